@@ -1,0 +1,47 @@
+/* Allocation and growable arrays. Running out of memory exits through the atexit handlers, which
+ * restore the terminal and remove half-written files, so callers never see NULL. */
+#ifndef WW_BASE_MEM_H
+#define WW_BASE_MEM_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(value, low, high) GREATER(low, LESSER(value, high))
+/* -1, 0 or 1, as qsort wants it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Zeroed. */
+void *mem_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+char *mem_strdup(const char *text) __attribute__((returns_nonnull));
+/* Returns `items`, moved if need be, with room for `needed`. New room is not zeroed. */
+void *mem_grow(void *items, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
+/* For what a library allocated. */
+void *mem_check(void *pointer) __attribute__((returns_nonnull));
+
+/* A zeroed VEC is empty. Growing one invalidates pointers into it. */
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */                              \
+        size_t count, capacity;                                                                    \
+    }
+
+#define VEC_RESERVE(vec, needed)                                                                   \
+    ((void)(((vec)->items && (needed) <= (vec)->capacity) ||                                       \
+            ((vec)->items =                                                                        \
+                 mem_grow((vec)->items, &(vec)->capacity, (needed), sizeof(*(vec)->items)))))
+#define VEC_PUSH(vec, ...)                                                                         \
+    (VEC_RESERVE(vec, (vec)->count + 1), (vec)->items[(vec)->count] = (__VA_ARGS__),               \
+     (void)(vec)->count++)
+#define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
+#define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+#define VEC_SORT(vec, compare)                                                                     \
+    ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+#define VEC_EACH(item, vec)                                                                        \
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
+         (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+#endif

@@ -1,0 +1,79 @@
+#include "base/progress.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+#include "base/mem.h"
+#include "base/nanos.h"
+
+#define SHOW_EVERY (100 * MILLISECOND)
+
+static progress_listener *listening;
+static volatile sig_atomic_t caught;
+static bool declined;
+static const char *current_stage;
+static nanos stage_began;
+static nanos last_shown;
+
+void progress_listen(progress_listener *listener)
+{
+    listening = listener;
+    declined = false;
+    current_stage = NULL;
+    last_shown = nanos_now();
+}
+
+static void on_signal(int number)
+{
+    caught = number;
+}
+
+void progress_catch_signals(void)
+{
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+    /* No SA_RESTART: a read from a silent pipe must return. */
+    const struct sigaction action = {.sa_handler = on_signal};
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction before;
+        sigaction(SIGNALS[i], &action, &before);
+        if (SIGNALS[i] == SIGHUP && before.sa_handler == SIG_IGN) /* under nohup */
+            sigaction(SIGHUP, &before, NULL);
+    }
+}
+
+int progress_signal(void)
+{
+    return caught;
+}
+
+static bool show(const char *stage, uint64_t done, uint64_t total, nanos elapsed)
+{
+    if (total == 0)
+        return listening(label("%s: %.0f MB", stage, (double)done / 1e6).text, 0);
+    const double fraction = LESSER((double)done / (double)total, 1.0);
+    if (elapsed < SECOND / 2 || fraction < 0.01)
+        return listening(label("%s: %.0f%%", stage, 100 * fraction).text, fraction);
+    const double left = (double)elapsed / SECOND * (1 - fraction) / fraction;
+    return listening(label("%s: %.0f%%, %.0f s left", stage, 100 * fraction, left).text, fraction);
+}
+
+bool progress_step(const char *stage, uint64_t done, uint64_t total)
+{
+    if (listening && !declined) {
+        const nanos now = nanos_now();
+        if (stage != current_stage) {
+            current_stage = stage;
+            stage_began = now;
+        }
+        if (now - last_shown >= SHOW_EVERY) {
+            last_shown = now;
+            declined = !show(stage, done, total, now - stage_began);
+        }
+    }
+    return !declined && !caught;
+}
+
+bool progress_check(struct error *error)
+{
+    return (!declined && !caught) || FAIL(error, "cancelled");
+}

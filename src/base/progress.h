@@ -1,0 +1,27 @@
+/* How slow work reports on itself and learns that it should stop. There is one listener for the
+ * whole process, because there is one terminal. */
+#ifndef WW_BASE_PROGRESS_H
+#define WW_BASE_PROGRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/label.h"
+
+/* Shows "Reading: 40%, 3 s left". Returns false to cancel the work. */
+typedef bool progress_listener(const char *status, double fraction);
+
+/* NULL for none. Also forgets a cancellation by the last listener. */
+void progress_listen(progress_listener *listener);
+/* Makes SIGINT, SIGTERM and SIGHUP cancel the work, so that it can clean up. */
+void progress_catch_signals(void);
+/* The signal that cancelled the work, or 0. */
+int progress_signal(void);
+
+/* Call every few milliseconds, with `total` 0 if unknown. Returns false once cancelled. */
+bool progress_step(const char *stage, uint64_t done, uint64_t total);
+/* Fails once cancelled: results since then are incomplete. */
+bool progress_check(struct error *error);
+
+#endif

@@ -1,0 +1,45 @@
+/* What whywait knows about system calls: their numbers, and what a wait inside each is for. */
+#ifndef WW_MODEL_CALLS_H
+#define WW_MODEL_CALLS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum __attribute__((packed)) call_family {
+    CALL_OTHER,
+    CALL_FUTEX,
+    CALL_SLEEP,
+    CALL_POLL,  /* on a set of descriptors; returns 0 when it times out */
+    CALL_EPOLL, /* the same, and its first argument is a descriptor */
+    CALL_READ,  /* from here to CALL_CLOSE the first argument is a descriptor */
+    CALL_WRITE,
+    CALL_RECEIVE,
+    CALL_SEND,
+    CALL_FILE,
+    CALL_CLOSE,
+    CALL_CHILD,
+    CALL_SIGNAL, /* waits for a signal */
+    CALL_EXIT,
+};
+
+enum call_abi {
+    ABI_X86_64,
+    ABI_GENERIC, /* arm64, riscv */
+    ABI_32_BIT,  /* the numbers that i386 and arm share */
+    ABI_COUNT,
+};
+
+/* Call numbers at or above this are never in the table. */
+#define CALL_NUMBER_LIMIT 512
+
+struct call {
+    const char *name;
+    enum call_family family;
+    int16_t numbers[ABI_COUNT]; /* -1 where the ABI lacks it */
+};
+
+/* Both return NULL for a call that is not in the table. */
+const struct call *call_by_name(const char *name);
+const struct call *call_by_number(enum call_abi abi, int64_t number);
+
+#endif

@@ -1,0 +1,68 @@
+#include "model/filter.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool name_matches(const char *name, const char *pattern)
+{
+    return strcmp(name, pattern) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool number_matches(uint64_t number, const char *pattern, int base)
+{
+    char *end = NULL;
+    return number && strtoull(pattern, &end, base) == number && *end == '\0';
+}
+
+bool thread_matches(const struct trace *trace, thread_id thread, const char *pattern)
+{
+    return number_matches((uint64_t)trace->threads.items[thread].tid, pattern, 10) ||
+           name_matches(trace_thread_name(trace, thread), pattern);
+}
+
+bool object_matches(const struct trace *trace, object_id object, const char *pattern)
+{
+    const struct object *candidate = &trace->objects.items[object];
+    const char *name = trace_object_name(trace, object);
+    const char *last_word = strrchr(name, ' ');
+    return number_matches(candidate->address, pattern, 16) || name_matches(name, pattern) ||
+           (last_word && strcmp(last_word + 1, pattern) == 0) ||
+           strcmp(OBJECT_KIND_NAMES[candidate->kind], pattern) == 0;
+}
+
+static size_t match(bool **set, size_t count, const struct trace *trace, const char *pattern,
+                    bool (*matches)(const struct trace *, uint32_t, const char *))
+{
+    free(*set);
+    *set = mem_alloc(count, sizeof **set);
+    size_t found = 0;
+    for (uint32_t id = 1; id < count; id++) {
+        (*set)[id] = matches(trace, id, pattern);
+        found += (*set)[id];
+    }
+    return found;
+}
+
+size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern)
+{
+    filter->thread_label = label("%s", pattern);
+    return match(&filter->threads, trace->threads.count, trace, pattern, thread_matches);
+}
+
+size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern)
+{
+    filter->object_label = label("%s", pattern);
+    return match(&filter->objects, trace->objects.count, trace, pattern, object_matches);
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+    return !filter->threads && !filter->objects && filter->from == 0 && filter->to == NANOS_MAX;
+}
+
+void filter_clear(struct filter *filter)
+{
+    free(filter->threads);
+    free(filter->objects);
+    *filter = FILTER_NONE;
+}

@@ -1,0 +1,38 @@
+/* The one filter type. It narrows and clips results, and never changes the analysis. */
+#ifndef WW_MODEL_FILTER_H
+#define WW_MODEL_FILTER_H
+
+#include "model/trace.h"
+
+struct filter {
+    nanos from, to;
+    bool *threads; /* by id; NULL lets all through */
+    bool *objects;
+    struct label thread_label, object_label;
+};
+
+#define FILTER_NONE ((struct filter){.to = NANOS_MAX})
+
+/* Whether `pattern` is the thread's tid, its name, or a glob that matches its name. */
+bool thread_matches(const struct trace *trace, thread_id thread, const char *pattern);
+/* Whether `pattern` is the object's address, kind, name or last word, or a glob of its name. */
+bool object_matches(const struct trace *trace, object_id object, const char *pattern);
+
+/* These return the number of matches. */
+size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern);
+size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern);
+bool filter_is_empty(const struct filter *filter);
+/* Frees, and leaves FILTER_NONE. */
+void filter_clear(struct filter *filter);
+
+static inline bool filter_has_thread(const struct filter *filter, thread_id thread)
+{
+    return !filter->threads || filter->threads[thread];
+}
+
+static inline bool filter_has_object(const struct filter *filter, object_id object)
+{
+    return !filter->objects || filter->objects[object];
+}
+
+#endif

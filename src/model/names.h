@@ -1,0 +1,25 @@
+/* Interned strings: equal text, equal id. Id 0 is "". A zeroed pool is empty. */
+#ifndef WW_MODEL_NAMES_H
+#define WW_MODEL_NAMES_H
+
+#include "base/map.h"
+#include "base/mem.h"
+#include "model/ids.h"
+
+/* Longer names are cut. */
+#define NAME_MAX_BYTES 1024
+
+struct names {
+    VEC(const char *) texts;
+    VEC(char *) pages;
+    size_t page_used;
+    struct map by_hash;
+};
+
+name_id names_add(struct names *names, const char *text, size_t length);
+name_id names_intern(struct names *names, const char *text);
+/* Valid until names_free. Raw: sanitise before showing it. */
+const char *names_text(const struct names *names, name_id id);
+void names_free(struct names *names);
+
+#endif

@@ -1,0 +1,72 @@
+/* What the analysis derives for one program, and the store keeps so that opening is quick. */
+#ifndef WW_MODEL_RESULTS_H
+#define WW_MODEL_RESULTS_H
+
+#include "base/mem.h"
+#include "model/slice.h"
+
+/* The choices on which every derived figure depends. */
+struct program_key {
+    process_id process; /* with its descendants; if this and `thread` are 0, all threads */
+    thread_id thread;   /* with its descendants, where its process is unknown */
+    thread_id end_thread;
+    uint32_t cpus;
+    bool follow_holders;
+};
+
+struct thread_total {
+    thread_id thread;
+    nanos states[STATE_COUNT];
+    nanos path;
+    int64_t waits;
+    int64_t preemptions;
+};
+
+struct object_total {
+    object_id object;
+    int64_t waits;
+    int64_t transitions;
+    int64_t inferred; /* transitions whose waker was not seen directly */
+    nanos wait;
+    nanos path;
+    nanos held_up;
+};
+
+struct totals {
+    nanos start, end;
+    VEC(nanos) at_count; /* the time with each number of active threads */
+    nanos path[LEVEL_COUNT][BEHAVIOUR_COUNT];
+    VEC(struct thread_total) threads; /* ranked */
+    VEC(struct object_total) objects; /* ranked */
+};
+
+enum stall_kind {
+    STALL_LOCK,
+    STALL_RUNNABLE,
+    STALL_WAIT,
+    STALL_BUSY,
+    STALL_KIND_COUNT,
+};
+
+struct stall {
+    nanos start, end;
+    nanos typical; /* the median that it stands out from, or 0 */
+    thread_id thread;
+    object_id object; /* of a busy spell, the one that it mostly waited for */
+    enum stall_kind kind;
+    bool idle; /* a wait for work, or a join: these rank last */
+};
+
+struct stalls {
+    VEC(struct stall) ranked; /* the worst; `found` may be more */
+    int64_t found;
+};
+
+extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];
+
+nanos totals_level(const struct totals *totals, enum level level, uint32_t cpus);
+nanos totals_behaviour(const struct totals *totals, enum behaviour behaviour);
+nanos totals_path(const struct totals *totals);
+void totals_free(struct totals *totals);
+
+#endif

@@ -1,0 +1,122 @@
+/* A slice is a stretch of time on a track. One record serves every track, so that there is one
+ * codec, one cursor and one way to draw. The enums' numbers are part of the store's format. */
+#ifndef WW_MODEL_SLICE_H
+#define WW_MODEL_SLICE_H
+
+#include "base/nanos.h"
+#include "model/ids.h"
+
+enum track_kind {
+    TRACK_THREAD, /* gapless over the thread's life; `state` is an enum state */
+    TRACK_CPU,    /* STATE_RUNNING with `thread`, STATE_WAITING when idle, or STATE_UNKNOWN */
+    /* The rest are derived for one program. */
+    TRACK_CONCURRENCY = 16, /* `state` is an enum level, and `count` the active threads */
+    TRACK_PATH,             /* `state` is an enum behaviour, of `thread` */
+    /* A wait of `thread` that the path crosses. It began at `since`, was ended at `start`, and the
+     * thread ran at `end`. With a `waker`, the path moved there: a transition. */
+    TRACK_CROSSINGS,
+};
+
+struct track {
+    enum track_kind kind;
+    uint32_t owner; /* a thread's id, a CPU's number, or 0 */
+};
+
+enum state {
+    STATE_RUNNING,
+    STATE_WOKEN,
+    STATE_PREEMPTED,
+    STATE_WAITING,
+    STATE_UNKNOWN,
+    STATE_COUNT,
+};
+
+enum level {
+    LEVEL_IDLE,
+    LEVEL_SERIAL,
+    LEVEL_UNDER,
+    LEVEL_FULL,
+    LEVEL_OVER,
+    LEVEL_COUNT,
+};
+
+enum behaviour {
+    BEHAVIOUR_CRUISE,
+    BEHAVIOUR_IMPACT,
+    BEHAVIOUR_OVERHEAD,
+    BEHAVIOUR_BLOCKING,
+    BEHAVIOUR_PREEMPTED,
+    BEHAVIOUR_UNKNOWN,
+    BEHAVIOUR_COUNT,
+};
+
+/* The most values that `state` takes on any track. */
+#define SLICE_STATES 6
+
+/* What ended a wait. */
+enum __attribute__((packed)) cause {
+    CAUSE_UNKNOWN,
+    CAUSE_THREAD, /* `waker` */
+    CAUSE_TIMER,
+    CAUSE_DISK,
+    CAUSE_NETWORK,
+    CAUSE_INTERRUPT,
+    CAUSE_UNRESOLVED, /* a signal or the process's exit: nobody released it */
+    CAUSE_UNFINISHED, /* nothing, before the trace ended */
+    CAUSE_CREATED,    /* a new thread's first slice; `waker` created it */
+    CAUSE_COUNT,
+};
+
+enum slice_flag {
+    SLICE_INFERRED = 1 << 0,        /* the cause was not seen directly */
+    SLICE_TIMED_OUT = 1 << 1,       /* the call's time limit passed */
+    SLICE_RETRY = 1 << 2,           /* a later part of the wait that began at `since` */
+    SLICE_UNINTERRUPTIBLE = 1 << 3, /* state D */
+};
+
+/* A woken slice repeats the object, waker and cause of the wait before it. */
+struct slice {
+    nanos start, end;
+    nanos since; /* when the wait began, retries included; otherwise `start` */
+    thread_id thread;
+    thread_id waker;
+    thread_id rival; /* woken or preempted: who had the CPU instead; 0 if it was idle */
+    object_id object;
+    stack_id stack;
+    stack_id waker_stack;
+    uint32_t count; /* on a wait, the limit of its poll in ms, or 0 */
+    uint16_t cpu;   /* where it ran, or ran next */
+    call_id call;
+    uint8_t state;
+    enum cause cause;
+    uint8_t flags;
+};
+
+/* Receives the slices of any number of tracks, each track's in order. */
+struct slice_sink {
+    void (*take)(void *receiver, struct track track, const struct slice *slice);
+    void *receiver;
+};
+
+extern const char *const STATE_NAMES[STATE_COUNT];
+extern const char *const LEVEL_NAMES[LEVEL_COUNT];
+extern const char *const BEHAVIOUR_NAMES[BEHAVIOUR_COUNT];
+extern const char *const CAUSE_NAMES[CAUSE_COUNT];
+
+static inline struct track track_of_thread(thread_id thread)
+{
+    return (struct track){TRACK_THREAD, thread};
+}
+
+static inline bool state_is_active(uint8_t state)
+{
+    return state <= STATE_PREEMPTED;
+}
+
+/* For qsort. */
+int slice_by_start(const void *left, const void *right);
+enum level level_of(uint32_t active, uint32_t cpus);
+/* How sure we are of what ended the wait: "seen", "inferred" or "unknown". */
+const char *slice_certainty(const struct slice *wait);
+
+#endif

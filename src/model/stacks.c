@@ -1,0 +1,66 @@
+#include "model/stacks.h"
+
+#include <string.h>
+
+static bool same_frame(const struct frame *a, const struct frame *b)
+{
+    return a->caller == b->caller && a->function == b->function && a->module == b->module &&
+           a->file == b->file && a->line == b->line && a->in_kernel == b->in_kernel;
+}
+
+stack_id stacks_add(struct stacks *stacks, const struct frame *frame)
+{
+    const uint32_t key[] = {frame->caller, frame->function, frame->module, frame->line};
+    const uint64_t hash = map_hash(key, sizeof key);
+    uint32_t scope = 0;
+    for (stack_id id; (id = map_get(&stacks->by_hash, scope, hash)); scope++)
+        if (same_frame(stacks_frame(stacks, id), frame))
+            return id;
+    VEC_PUSH(&stacks->frames, *frame);
+    map_put(&stacks->by_hash, scope, hash, (stack_id)stacks->frames.count);
+    return (stack_id)stacks->frames.count;
+}
+
+const struct frame *stacks_frame(const struct stacks *stacks, stack_id id)
+{
+    return &stacks->frames.items[id - 1];
+}
+
+static bool is_runtime(const char *module)
+{
+    static const char *const RUNTIMES[] = {"libc.so",  "libc-",   "libpthread", "libstdc++",
+                                           "ld-linux", "ld-musl", "libgcc_s",   "[vdso]"};
+    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
+        if (strncmp(basename(module), RUNTIMES[i], strlen(RUNTIMES[i])) == 0)
+            return true;
+    return false;
+}
+
+stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    while (id) {
+        const struct frame *frame = stacks_frame(stacks, id);
+        if (!frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)))
+            break;
+        id = frame->caller;
+    }
+    return id;
+}
+
+struct label stacks_describe(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    const struct frame *frame = stacks_frame(stacks, id);
+    if (!frame->function)
+        return label("[%s]",
+                     frame->module ? basename(names_text(names, frame->module)) : "unknown");
+    const char *function = names_text(names, frame->function);
+    if (!frame->file)
+        return label("%s", function);
+    return label("%.200s (%s:%u)", function, basename(names_text(names, frame->file)), frame->line);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    VEC_FREE(&stacks->frames);
+    map_free(&stacks->by_hash);
+}

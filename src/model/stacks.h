@@ -1,0 +1,37 @@
+/* Call stacks, as a tree of frames that share their callers. A stack's id is its innermost frame's,
+ * and a frame's caller always has a lower id. */
+#ifndef WW_MODEL_STACKS_H
+#define WW_MODEL_STACKS_H
+
+#include <stdbool.h>
+
+#include "base/label.h"
+#include "model/names.h"
+
+/* Frames beyond this many, counted from the innermost, are dropped. */
+#define STACK_MAX_DEPTH 1024
+
+struct frame {
+    stack_id caller;
+    name_id function; /* 0 if unknown */
+    name_id module;
+    name_id file;
+    uint32_t line;
+    bool in_kernel;
+};
+
+struct stacks {
+    VEC(struct frame) frames;
+    struct map by_hash;
+};
+
+stack_id stacks_add(struct stacks *stacks, const struct frame *frame);
+/* `id` is not 0. Valid until the next stacks_add. */
+const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
+/* The innermost frame in the program's own code, outside the kernel and the C library; or 0. */
+stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id);
+/* "post_entry (bank.c:41)", or as much of that as is known. */
+struct label stacks_describe(const struct stacks *stacks, const struct names *names, stack_id id);
+void stacks_free(struct stacks *stacks);
+
+#endif

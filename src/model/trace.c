@@ -1,0 +1,65 @@
+#include "model/trace.h"
+
+const char *const OBJECT_KIND_NAMES[] = {
+    "futex",   "mutex",           "rwlock",  "condition", "barrier", "semaphore", "join",
+    "pipe",    "socket",          "file",    "poll",      "child",   "sleep",     "page fault",
+    "syscall", "uninterruptible", "stopped", "unknown",
+};
+
+const char *const COUNTER_NAMES[] = {
+    [COUNTER_EVENTS] = "events",
+    [COUNTER_SWITCHES] = "switches",
+    [COUNTER_WAKEUPS] = "wakeups",
+    [COUNTER_FUTEX_CALLS] = "futex_calls",
+    [COUNTER_SAMPLES] = "samples",
+    [COUNTER_START] = "start_ns",
+    [COUNTER_END] = "end_ns",
+    [COUNTER_HEADER_CPUS] = "header_cpus",
+    [COUNTER_SEEN_CPUS] = "seen_cpus",
+    [COUNTER_LOSSES] = "losses",
+    [COUNTER_LOST_EVENTS] = "lost_events",
+    [COUNTER_UNREADABLE_LINES] = "unreadable_lines",
+    [COUNTER_FIRST_UNREADABLE_LINE] = "first_unreadable_line",
+    [COUNTER_LATE_EVENTS] = "late_events",
+    [COUNTER_UNFLAGGED_WAKERS] = "unflagged_wakers",
+    [COUNTER_UNITLESS_CLOCK] = "unitless_clock",
+};
+
+void trace_init(struct trace *trace)
+{
+    *trace = (struct trace){0};
+    VEC_PUSH(&trace->threads, (struct thread){0});
+    VEC_PUSH(&trace->processes, (struct process){0});
+    VEC_PUSH(&trace->objects, (struct object){.kind = OBJECT_UNKNOWN});
+    VEC_PUSH(&trace->calls, 0);
+}
+
+void trace_free(struct trace *trace)
+{
+    names_free(&trace->names);
+    stacks_free(&trace->stacks);
+    VEC_FREE(&trace->threads);
+    VEC_FREE(&trace->processes);
+    VEC_FREE(&trace->objects);
+    VEC_FREE(&trace->calls);
+}
+
+const char *trace_thread_name(const struct trace *trace, thread_id thread)
+{
+    return names_text(&trace->names, trace->threads.items[thread].name);
+}
+
+const char *trace_object_name(const struct trace *trace, object_id object)
+{
+    return names_text(&trace->names, trace->objects.items[object].name);
+}
+
+const char *trace_call_name(const struct trace *trace, call_id call)
+{
+    return names_text(&trace->names, trace->calls.items[call]);
+}
+
+int32_t trace_pid(const struct trace *trace, thread_id thread)
+{
+    return trace->processes.items[trace->threads.items[thread].process].pid;
+}

@@ -1,0 +1,123 @@
+/* All that a trace holds apart from its slices: the tracker builds it and the store keeps it. */
+#ifndef WW_MODEL_TRACE_H
+#define WW_MODEL_TRACE_H
+
+#include "model/slice.h"
+#include "model/stacks.h"
+
+struct process {
+    int32_t pid;
+    process_id parent;
+    thread_id main; /* 0 if the thread whose tid is `pid` never appears */
+    bool born;      /* forked or exec'd inside the trace */
+};
+
+struct thread {
+    int32_t tid;
+    process_id process;
+    name_id name;
+    thread_id creator;
+    stack_id creation_stack;
+    int16_t priority;
+    bool exited;
+    bool in_kernel;
+    nanos start, end;
+    nanos running;
+};
+
+enum __attribute__((packed)) object_kind {
+    OBJECT_FUTEX,
+    OBJECT_MUTEX,
+    OBJECT_RWLOCK,
+    OBJECT_CONDITION,
+    OBJECT_BARRIER,
+    OBJECT_SEMAPHORE,
+    OBJECT_JOIN,
+    OBJECT_PIPE,
+    OBJECT_SOCKET,
+    OBJECT_FILE,
+    OBJECT_POLL,
+    OBJECT_CHILD,
+    OBJECT_SLEEP,
+    OBJECT_PAGE_FAULT,
+    OBJECT_SYSCALL,
+    OBJECT_UNINTERRUPTIBLE,
+    OBJECT_STOPPED,
+    OBJECT_UNKNOWN,
+    OBJECT_KIND_COUNT,
+};
+
+struct object {
+    uint64_t address; /* a futex's, or 0 */
+    process_id process;
+    name_id name;
+    stack_id stack;    /* where it is waited for or held */
+    object_id same_as; /* set if it proved to be part of an object with a lower id */
+    enum object_kind kind;
+    bool taken_in_turns; /* those who wait for it also release it, as with a lock */
+};
+
+/* What the trace held and lacked. Damage is counted here, never hidden. */
+enum counter {
+    COUNTER_EVENTS,
+    COUNTER_SWITCHES,
+    COUNTER_WAKEUPS,
+    COUNTER_FUTEX_CALLS,
+    COUNTER_SAMPLES,
+    COUNTER_START,
+    COUNTER_END,
+    COUNTER_HEADER_CPUS,
+    COUNTER_SEEN_CPUS,
+    COUNTER_LOSSES,
+    COUNTER_LOST_EVENTS,
+    COUNTER_UNREADABLE_LINES,
+    COUNTER_FIRST_UNREADABLE_LINE,
+    COUNTER_LATE_EVENTS,
+    COUNTER_UNFLAGGED_WAKERS,
+    COUNTER_UNITLESS_CLOCK,
+    COUNTER_COUNT,
+};
+
+/* Item 0 of each array is a blank that stands for "none". */
+struct trace {
+    struct names names;
+    struct stacks stacks;
+    VEC(struct thread) threads;
+    VEC(struct process) processes;
+    VEC(struct object) objects;
+    VEC(name_id) calls;
+    name_id source; /* the file that it came from */
+    name_id format;
+    int64_t counters[COUNTER_COUNT];
+};
+
+extern const char *const OBJECT_KIND_NAMES[OBJECT_KIND_COUNT];
+extern const char *const COUNTER_NAMES[COUNTER_COUNT];
+
+void trace_init(struct trace *trace);
+void trace_free(struct trace *trace);
+
+/* Raw text that lives as long as the trace; "" for id 0. */
+const char *trace_thread_name(const struct trace *trace, thread_id thread);
+const char *trace_object_name(const struct trace *trace, object_id object);
+const char *trace_call_name(const struct trace *trace, call_id call);
+/* 0 if the thread's process is unknown. */
+int32_t trace_pid(const struct trace *trace, thread_id thread);
+
+static inline bool object_is_lock(const struct object *object)
+{
+    return object->kind == OBJECT_MUTEX || object->kind == OBJECT_RWLOCK;
+}
+
+static inline bool object_is_futex(const struct object *object)
+{
+    return object->kind <= OBJECT_JOIN;
+}
+
+/* A wait for a thread or process to finish says nothing about why that took long. */
+static inline bool object_is_join(const struct object *object)
+{
+    return object->kind == OBJECT_JOIN || object->kind == OBJECT_CHILD;
+}
+
+#endif
