@@ -1,0 +1,23 @@
+/* An importer turns one format's bytes into events. The table in importer.c lists them all. */
+#ifndef WW_IMPORTERS_IMPORTER_H
+#define WW_IMPORTERS_IMPORTER_H
+
+#include "importers/input.h"
+#include "model/event.h"
+#include "model/trace.h"
+
+struct importer {
+    /* Looks only at the input's head. */
+    bool (*recognise)(const struct input *input);
+    /* Sends events roughly in time order, and adds to the trace's names, stacks and counters.
+     * If the sink stops it, returns false and leaves `error` alone. */
+    bool (*read)(struct input *input, struct trace *trace, struct event_sink sink,
+                 struct error *error);
+};
+
+extern const struct importer TEXT_IMPORTER;
+
+/* Chooses by content. Failing that, says what the input seems to be and how to convert it. */
+const struct importer *importer_for(const struct input *input, struct error *error);
+
+#endif

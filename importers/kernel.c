@@ -1,0 +1,168 @@
+#include "importers/kernel.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <string.h>
+
+static bool looks_like_futex(const uint64_t *arguments)
+{
+    const uint64_t op = arguments[1] & ~(uint64_t)FUTEX_CLOCK_REALTIME;
+    return arguments[0] > 0xffff && arguments[0] % 4 == 0 && op >= FUTEX_WAIT_PRIVATE &&
+           op <= FUTEX_WAKE_BITSET_PRIVATE;
+}
+
+void abi_vote(struct abi_votes *votes, int64_t number, const uint64_t *arguments)
+{
+    for (enum call_abi abi = 0; abi < ABI_COUNT && looks_like_futex(arguments); abi++) {
+        const struct call *call = call_by_number(abi, number);
+        if (call && call->family == CALL_FUTEX)
+            votes->votes[abi] += 10;
+    }
+    /* Each architecture maps stacks and libraries at its own end of the address space. */
+    bool wide = false;
+    for (size_t i = 0; i < CALL_ARGUMENTS; i++) {
+        votes->votes[ABI_X86_64] += arguments[i] >> 40 == 0x7f;
+        votes->votes[ABI_GENERIC] += arguments[i] >> 32 == 0xffff || arguments[i] >> 32 == 0x7f;
+        wide |= arguments[i] > UINT32_MAX;
+    }
+    votes->calls++;
+    votes->wide_calls += wide;
+}
+
+enum call_abi abi_winner(const struct abi_votes *votes)
+{
+    enum call_abi winner = ABI_X86_64;
+    for (enum call_abi abi = 0; abi < ABI_COUNT; abi++)
+        if (votes->votes[abi] > votes->votes[winner])
+            winner = abi;
+    if (votes->votes[winner] == 0 && votes->calls >= 20 && votes->wide_calls == 0)
+        return ABI_32_BIT;
+    return winner;
+}
+
+void kernel_call_named(struct call_namer *namer, struct names *names, name_id name,
+                       struct event *event)
+{
+    uint32_t known = map_get(&namer->families, 0, name);
+    if (!known) {
+        const struct call *call = call_by_name(names_text(names, name));
+        known = 1U + (call ? call->family : CALL_OTHER);
+        map_put(&namer->families, 0, name, known);
+    }
+    event->call.name = name;
+    event->call.family = (enum call_family)(known - 1);
+}
+
+void kernel_call_numbered(struct call_namer *namer, struct names *names, int64_t number,
+                          struct event *event)
+{
+    struct numbered_call rare = {0};
+    const bool usual = number >= 0 && number < CALL_NUMBER_LIMIT;
+    struct numbered_call *known = usual ? &namer->by_number[number] : &rare;
+    if (!known->name) {
+        const struct call *call = call_by_number(namer->abi, number);
+        known->name = call ? names_intern(names, call->name)
+                           : names_intern(names, label("syscall %d", (int)number).text);
+        known->family = call ? call->family : CALL_OTHER;
+    }
+    event->call.name = known->name;
+    event->call.family = known->family;
+}
+
+void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
+                           struct event *event)
+{
+    int32_t limit_ms = 0;
+    event->call.first = arguments[0];
+    if (event->call.family == CALL_FUTEX) {
+        event->call.futex_op = (uint16_t)arguments[1];
+        event->call.value = (uint32_t)arguments[2];
+        event->call.timed = arguments[3] != 0;
+    } else if (event->call.family == CALL_POLL) {
+        if (strcmp(names_text(names, event->call.name), "poll") == 0)
+            limit_ms = (int32_t)arguments[2];
+    } else if (event->call.family == CALL_EPOLL) {
+        if (strcmp(names_text(names, event->call.name), "epoll_pwait2") != 0)
+            limit_ms = (int32_t)arguments[3];
+    }
+    if (limit_ms > 0)
+        event->call.value = (uint32_t)limit_ms;
+}
+
+enum leaving kernel_state_number(uint64_t state)
+{
+    const uint64_t preempted = 256 | 1024 | 2048 | 4096;
+    const uint64_t old_idle = 1024 | 2;
+    if (state == old_idle || state == 128 || state == 1)
+        return LEAVING_ASLEEP;
+    if (state == 0 || (state & preempted))
+        return LEAVING_RUNNABLE;
+    if (state == 2 || state == (128 | 2))
+        return LEAVING_UNINTERRUPTIBLE;
+    if (state == 4)
+        return LEAVING_STOPPED;
+    /* 16 and 32 swapped meanings in 4.14, so neither shows who led a process. */
+    return state == 16 || state == 32 ? LEAVING_DEAD : LEAVING_DEAD_OR_IDLE;
+}
+
+enum leaving kernel_state_letters(const char *letters, bool shifted)
+{
+    static const char ORDER[] = "RSDTtXZPI";
+    char letter = letters[0];
+    const char *place = letter ? strchr(ORDER + 1, letter) : NULL;
+    if (shifted && place)
+        letter = place[-1];
+    if (letter && letters[1] == '+')
+        return LEAVING_RUNNABLE;
+    if (letter && letters[1] == '|' && letters[2] != 'K')
+        return LEAVING_DEAD_OR_IDLE;
+    switch (letter) {
+    case 'R':
+        return LEAVING_RUNNABLE;
+    case 'S':
+    case 'I':
+        return LEAVING_ASLEEP;
+    case 'D':
+        return LEAVING_UNINTERRUPTIBLE;
+    case 'T':
+        return LEAVING_STOPPED;
+    case 'X':
+    case 'x':
+        return LEAVING_DEAD;
+    case 'Z':
+        return LEAVING_ZOMBIE;
+    default:
+        return LEAVING_DEAD_OR_IDLE;
+    }
+}
+
+enum cause kernel_softirq_source(uint64_t vector)
+{
+    static const enum cause SOURCES[] = {CAUSE_INTERRUPT, CAUSE_TIMER,     CAUSE_NETWORK,
+                                         CAUSE_NETWORK,   CAUSE_DISK,      CAUSE_DISK,
+                                         CAUSE_INTERRUPT, CAUSE_INTERRUPT, CAUSE_TIMER};
+    return vector < COUNT_OF(SOURCES) ? SOURCES[vector] : CAUSE_INTERRUPT;
+}
+
+enum cause kernel_irq_source(const char *device)
+{
+    static const struct {
+        const char *part;
+        enum cause source;
+    } DEVICES[] = {
+        {"nvme", CAUSE_DISK},    {"ahci", CAUSE_DISK},       {"ata_", CAUSE_DISK},
+        {"-req", CAUSE_DISK},    {"mmc", CAUSE_DISK},        {"ufshcd", CAUSE_DISK},
+        {"eth", CAUSE_NETWORK},  {"TxRx", CAUSE_NETWORK},    {"Tx-Rx", CAUSE_NETWORK},
+        {"mlx", CAUSE_NETWORK},  {"-input.", CAUSE_NETWORK}, {"-output.", CAUSE_NETWORK},
+        {"wlan", CAUSE_NETWORK}, {"timer", CAUSE_TIMER},
+    };
+    for (size_t i = 0; i < COUNT_OF(DEVICES); i++)
+        if (strstr(device, DEVICES[i].part))
+            return DEVICES[i].source;
+    return CAUSE_INTERRUPT;
+}
+
+enum fork_kind kernel_fork_kind(uint64_t clone_flags)
+{
+    return clone_flags & CLONE_THREAD ? FORK_THREAD : FORK_PROCESS;
+}

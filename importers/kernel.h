@@ -1,0 +1,45 @@
+/* What the kernel's numbers and names mean, whichever file format carries them. */
+#ifndef WW_IMPORTERS_KERNEL_H
+#define WW_IMPORTERS_KERNEL_H
+
+#include "model/event.h"
+#include "model/names.h"
+
+#define CALL_ARGUMENTS 6
+
+/* Traces do not say which architecture numbered their system calls, so the calls vote. */
+struct abi_votes {
+    uint64_t votes[ABI_COUNT];
+    uint64_t calls, wide_calls;
+};
+
+/* Names system calls without searching the table for each event. Zeroed, it is for x86-64. */
+struct call_namer {
+    enum call_abi abi;
+    struct map families;
+    struct numbered_call {
+        name_id name;
+        enum call_family family;
+    } by_number[CALL_NUMBER_LIMIT];
+};
+
+void abi_vote(struct abi_votes *votes, int64_t number, const uint64_t *arguments);
+enum call_abi abi_winner(const struct abi_votes *votes);
+
+/* These fill `event->call`'s name and family. */
+void kernel_call_named(struct call_namer *namer, struct names *names, name_id name,
+                       struct event *event);
+void kernel_call_numbered(struct call_namer *namer, struct names *names, int64_t number,
+                          struct event *event);
+/* Keeps what matters of a call that is already named. Never a buffer's contents. */
+void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
+                           struct event *event);
+
+enum leaving kernel_state_number(uint64_t state);
+/* `shifted`: some 4.14 to 4.19 kernels print each state as the next one's letter. */
+enum leaving kernel_state_letters(const char *letters, bool shifted);
+enum cause kernel_softirq_source(uint64_t vector);
+enum cause kernel_irq_source(const char *device);
+enum fork_kind kernel_fork_kind(uint64_t clone_flags);
+
+#endif

@@ -1,0 +1,28 @@
+/* An event's name and fields, in every spelling that the kernel, trace-cmd and perf print. */
+#ifndef WW_IMPORTERS_TEXT_PAYLOAD_H
+#define WW_IMPORTERS_TEXT_PAYLOAD_H
+
+#include "importers/kernel.h"
+#include "importers/text/prefix.h"
+
+enum verdict {
+    VERDICT_EVENT,
+    VERDICT_IGNORED, /* a sound event that whywait has no use for */
+    VERDICT_STACK,   /* frames follow, for the CPU's last event */
+    VERDICT_UNREADABLE,
+};
+
+struct payload_parser {
+    struct names *names;
+    struct call_namer calls;
+    struct abi_votes *votes; /* NULL once the ABI is chosen */
+    bool shifted_states;
+};
+
+/* Fills the event's kind and fields from [prefix->rest, end). */
+enum verdict payload_parse(struct payload_parser *parser, const struct prefix *prefix,
+                           const char *end, struct event *event);
+/* For payload_parse: an event whose name began with "sys_", which `at` has passed. */
+enum verdict payload_parse_call(struct payload_parser *parser, const char *at, struct event *event);
+
+#endif

@@ -1,0 +1,188 @@
+/* A task's name can hold anything, even a copy of the columns after it. So the time is found
+ * first, and the columns are read from there leftwards; whatever remains is the name.
+ *
+ *     tracefs   COMM-TID [(TGID)] [CPU] [FLAGS] TIME:
+ *     latency   COMM-TID CPUFLAGS TIMEus+:
+ *     perf      COMM [PID/]TID [[CPU]] TIME:
+ */
+#include "importers/text/prefix.h"
+
+#include "importers/text/scan.h"
+
+/* The unread part of the line; reading shortens it from the right. */
+struct left {
+    const char *start, *end;
+};
+
+static char last(const struct left *left)
+{
+    if (left->end == left->start)
+        return '\0';
+    return left->end[-1];
+}
+
+static bool take(struct left *left, char c)
+{
+    const bool found = last(left) == c;
+    left->end -= found;
+    return found;
+}
+
+static bool take_blanks(struct left *left)
+{
+    const char *end = left->end;
+    while (is_blank(last(left)))
+        left->end--;
+    return left->end != end;
+}
+
+/* Returns the number of digits: 0 if there are none, or too many. */
+static int take_number(struct left *left, int64_t *value)
+{
+    int digits = 0;
+    uint64_t sum = 0;
+    for (uint64_t scale = 1; is_digit(last(left)); scale *= 10, digits++)
+        sum += scale * (uint64_t)(*--left->end - '0');
+    *value = (int64_t)sum;
+    return digits <= 19 && sum < NANOS_MAX ? digits : 0;
+}
+
+static bool take_time(struct left *left, struct prefix *prefix)
+{
+    static const nanos SCALES[] = {0,     100000000, 10000000, 1000000, 100000,
+                                   10000, 1000,      100,      10,      1};
+    int64_t low = 0;
+    int64_t high = 0;
+    if (!is_digit(last(left))) {
+        /* The latency format: a delay mark follows the unit. */
+        left->end -= left->end > left->start;
+        if (!take(left, 's') || !take(left, 'u') || !take_number(left, &low) ||
+            low >= NANOS_MAX / MICROSECOND)
+            return false;
+        prefix->time = low * MICROSECOND;
+        return take_blanks(left);
+    }
+    const int digits = take_number(left, &low);
+    prefix->unitless = !take(left, '.');
+    prefix->time = low;
+    if (!prefix->unitless) {
+        if (digits > 9 || !take_number(left, &high) || high >= NANOS_MAX / SECOND)
+            return false;
+        prefix->time = high * SECOND + low * SCALES[digits];
+    }
+    return digits && (take_blanks(left) || last(left) == ']');
+}
+
+/* No other flag uses these letters, so it does not matter which column holds them. */
+static enum context context_of(const char *flags, const char *end)
+{
+    for (; flags < end; flags++) {
+        if (*flags == 's')
+            return CONTEXT_SOFTIRQ;
+        if (*flags == 'h' || *flags == 'H' || *flags == 'z' || *flags == 'Z')
+            return CONTEXT_HARDIRQ;
+    }
+    return CONTEXT_TASK;
+}
+
+static bool set_cpu(struct prefix *prefix, int64_t cpu)
+{
+    prefix->cpu = (uint16_t)cpu;
+    return cpu >= 0 && cpu < CPU_LIMIT;
+}
+
+static bool take_cpu_and_flags(struct left *left, struct prefix *prefix)
+{
+    int64_t cpu = 0;
+    if (last(left) != ']') {
+        const char *word = left->end;
+        while (word > left->start && !is_blank(word[-1]))
+            word--;
+        if (strspn(word, "0123456789/-") == (size_t)(left->end - word))
+            return true; /* perf's tid, with no CPU column */
+        const char *flags = word;
+        const bool fused = is_digit(*word) && scan_decimal(&flags, &cpu);
+        /* perf's one-letter "misc" column is not the flags. */
+        if (left->end - flags >= 3)
+            prefix->context = context_of(flags, left->end);
+        left->end = word;
+        take_blanks(left);
+        if (fused)
+            return set_cpu(prefix, cpu);
+    }
+    return take(left, ']') && take_number(left, &cpu) && take(left, '[') && set_cpu(prefix, cpu);
+}
+
+static bool take_id(struct left *left, int32_t *id)
+{
+    int64_t value = 0;
+    const bool found = take_number(left, &value) && value <= INT32_MAX;
+    *id = found ? (int32_t)value : TID_UNKNOWN;
+    return found;
+}
+
+static bool take_tgid(struct left *left, struct prefix *prefix)
+{
+    if (!take(left, ')'))
+        return true;
+    if (!take_id(left, &prefix->pid))
+        while (take(left, '-'))
+            continue;
+    take_blanks(left);
+    return take(left, '(');
+}
+
+static bool take_task(struct left *left, struct prefix *prefix)
+{
+    if (!take_id(left, &prefix->tid))
+        return false;
+    const bool dash = take(left, '-');
+    const bool minus_one = dash && prefix->tid == 1;
+    if (minus_one && (last(left) == '/' || starts_with(left->start, ":-1 "))) {
+        prefix->tid = TID_UNKNOWN; /* perf has already forgotten an exiting thread */
+    } else if (dash) {
+        return true;
+    }
+    prefix->from_perf = true;
+    if (take(left, '/')) {
+        if (!take_id(left, &prefix->pid))
+            return false;
+        if (take(left, '-'))
+            prefix->pid = TID_UNKNOWN;
+    }
+    return take_blanks(left) || left->end == left->start;
+}
+
+static bool parse_before(struct left left, struct prefix *prefix)
+{
+    *prefix = (struct prefix){.pid = TID_UNKNOWN, .cpu = CPU_UNKNOWN, .name = left.start};
+    if (!take_time(&left, prefix) || !take_cpu_and_flags(&left, prefix))
+        return false;
+    take_blanks(&left);
+    if (!take_tgid(&left, prefix))
+        return false;
+    take_blanks(&left);
+    if (!take_task(&left, prefix))
+        return false;
+    /* Without these rules, a line of any log could pass for an event. */
+    if (prefix->from_perf ? prefix->unitless : prefix->cpu == CPU_UNKNOWN)
+        return false;
+    const bool placeholder =
+        (*left.start == '<' && last(&left) == '>') || (*left.start == ':' && is_digit(last(&left)));
+    prefix->name_length = placeholder ? 0 : (size_t)(left.end - left.start);
+    return true;
+}
+
+bool prefix_parse(const char *line, struct prefix *prefix)
+{
+    const char *start = skip_blanks(line);
+    for (const char *colon = start; (colon = strchr(colon, ':')); colon++) {
+        if (colon - start > 200)
+            break;
+        if (is_blank(colon[1]) && parse_before((struct left){start, colon}, prefix)) {
+            prefix->rest = skip_blanks(colon + 1);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,19 @@
+/* The lines between events: headers, notices of lost events, and what a terminal adds. */
+#ifndef WW_IMPORTERS_TEXT_REMARK_H
+#define WW_IMPORTERS_TEXT_REMARK_H
+
+#include "model/event.h"
+
+struct remark {
+    bool opens_trace; /* what stands above it is no part of the trace */
+    bool lost;        /* `cpu` lost `lost_count` events here, or an unknown number if 0 */
+    uint16_t cpu;
+    uint64_t lost_count;
+    uint64_t overwritten; /* events that the header says are gone */
+    uint32_t cpus;
+};
+
+/* False if the line is none of these. */
+bool remark_parse(const char *line, struct remark *remark);
+
+#endif
