@@ -1,0 +1,65 @@
+#include "track/life.h"
+
+#include <assert.h>
+
+/* A wait that is retried for ever must not hold slices for ever. */
+#define HELD_MAX 512
+
+static void send_held(const struct lives *lives, struct task *task, size_t count)
+{
+    for (size_t i = 0; i < task->held.count; i++) {
+        if (i < count)
+            lives->sink.take(lives->sink.receiver, track_of_thread(task->id), &task->held.items[i]);
+        else
+            task->held.items[i - count] = task->held.items[i];
+    }
+    task->held.count -= count;
+    task->awaiting_return -= LESSER(task->awaiting_return, count);
+}
+
+void life_release(const struct lives *lives, struct task *task)
+{
+    if (task->held.count && !task->awaiting_return && !task->awaiting_waker)
+        send_held(lives, task, task->held.count);
+}
+
+static void close_slice(const struct lives *lives, struct task *task)
+{
+    if (task->open.state == STATE_RUNNING)
+        tasks_thread(lives->tasks, task)->running += task->open.end - task->open.start;
+    if (!task->awaiting_return && !task->awaiting_waker && !task->held.count) {
+        lives->sink.take(lives->sink.receiver, track_of_thread(task->id), &task->open);
+        return;
+    }
+    VEC_PUSH(&task->held, task->open);
+    if (task->held.count >= HELD_MAX)
+        send_held(lives, task, HELD_MAX / 2);
+}
+
+void life_change(const struct lives *lives, struct task *task, enum state state, nanos time)
+{
+    struct thread *thread = tasks_thread(lives->tasks, task);
+    if (!task->started) {
+        task->started = true;
+        thread->start = time;
+    } else if (time > task->open.start) {
+        task->open.end = time;
+        close_slice(lives, task);
+    } else {
+        assert(time == task->open.start);
+    }
+    thread->end = time;
+    task->open = (struct slice){.start = time, .since = time, .state = (uint8_t)state};
+}
+
+void life_correct(struct task *task, enum state state)
+{
+    const nanos start = task->open.start;
+    task->open = (struct slice){.start = start, .since = start, .state = (uint8_t)state};
+}
+
+nanos life_running(const struct lives *lives, const struct task *task, nanos now)
+{
+    const nanos open = task->open.state == STATE_RUNNING ? now - task->open.start : 0;
+    return tasks_thread(lives->tasks, task)->running + open;
+}

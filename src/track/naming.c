@@ -1,0 +1,113 @@
+/* Once every event has passed: each object's kind, and the best name that the trace allows. */
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "track/objects.h"
+
+static enum object_kind final_kind(const struct objects *objects, object_id id)
+{
+    const struct object *object = &objects->trace->objects.items[id];
+    const struct evidence *evidence = &objects->evidence.items[id];
+    if (object->kind == OBJECT_FUTEX && object->address) {
+        if (objects_is_lock(objects, id))
+            return OBJECT_MUTEX;
+        /* Only the kernel wakes a join's word. */
+        const bool disproved = (evidence->marks & MARK_UNKNOWN_TID) && evidence->last_waker;
+        return evidence->marks & MARK_NOT_JOIN || disproved ? OBJECT_FUTEX : OBJECT_JOIN;
+    }
+    if (object->kind != OBJECT_SYSCALL)
+        return object->kind;
+    if (evidence->marks & MARK_SOCKET)
+        return OBJECT_SOCKET;
+    if (evidence->marks & MARK_PIPE)
+        return OBJECT_PIPE;
+    return evidence->marks & MARK_FILE ? OBJECT_FILE : OBJECT_SYSCALL;
+}
+
+/* Where waiters' stacks stop in the C library, a holder's may still place the lock: in the
+ * outermost function that no thread was ever seen in without holding it. */
+static stack_id holding_site(const struct objects *objects, stack_id held_in)
+{
+    const struct trace *trace = objects->trace;
+    stack_id site = stacks_site(&trace->stacks, &trace->names, held_in);
+    while (site) {
+        const stack_id caller = stacks_frame(&trace->stacks, site)->caller;
+        if (!caller || stacks_site(&trace->stacks, &trace->names, caller) != caller ||
+            objects->sightings.items[caller] > objects->sightings.items[site])
+            break;
+        site = caller;
+    }
+    return site;
+}
+
+static struct label futex_name(const struct trace *trace, const struct object *object,
+                               const struct evidence *evidence)
+{
+    const char *kind = OBJECT_KIND_NAMES[object->kind];
+    const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
+    if (object->kind == OBJECT_JOIN && evidence->joined && !(evidence->marks & MARK_MANY_JOINED))
+        return label("join %s", trace_thread_name(trace, evidence->joined));
+    if (site)
+        return label("%s in %s", kind, stacks_describe(&trace->stacks, &trace->names, site).text);
+    if (object->address && object->kind != OBJECT_JOIN)
+        return label("%s 0x%" PRIx64, kind, object->address);
+    return label("%s", kind);
+}
+
+static struct label descriptor_name(const struct trace *trace, const struct object *object,
+                                    const struct evidence *evidence)
+{
+    struct label calls = label("%s", trace_call_name(trace, evidence->calls[0]));
+    for (size_t i = 1; i < COUNT_OF(evidence->calls) && evidence->calls[i]; i++)
+        calls = label("%s, %s", calls.text, trace_call_name(trace, evidence->calls[i]));
+    if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
+        return label("%s fd %d", calls.text, evidence->descriptor);
+    return label("%s fd %d (%s)", OBJECT_KIND_NAMES[object->kind], evidence->descriptor,
+                 calls.text);
+}
+
+static struct label name_of(const struct trace *trace, const struct object *object,
+                            const struct evidence *evidence)
+{
+    if (object_is_futex(object))
+        return futex_name(trace, object, evidence);
+    if (evidence->marks & MARK_DESCRIPTOR)
+        return descriptor_name(trace, object, evidence);
+    if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
+        return label("%s", trace_call_name(trace, evidence->calls[0]));
+    return label("%s", object->kind == OBJECT_UNKNOWN ? "untraced wait"
+                                                      : OBJECT_KIND_NAMES[object->kind]);
+}
+
+/* Runtimes that park each thread on a word of its own show one object as many. */
+static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
+{
+    struct object *object = &objects->trace->objects.items[id];
+    if (!object->stack || object_is_lock(object) || object->kind == OBJECT_JOIN ||
+        objects->evidence.items[id].marks & MARK_MANY_WAITERS)
+        return;
+    object->same_as = map_get(groups, object->process, object->stack);
+    if (object->same_as)
+        objects->trace->objects.items[object->same_as].address = 0;
+    else
+        map_put(groups, object->process, object->stack, id);
+}
+
+void objects_finish(struct objects *objects)
+{
+    struct trace *trace = objects->trace;
+    struct map groups = {0};
+    for (object_id id = 1; id < trace->objects.count; id++) {
+        struct object *object = &trace->objects.items[id];
+        const struct evidence *evidence = &objects->evidence.items[id];
+        object->kind = final_kind(objects, id);
+        object->taken_in_turns = evidence->turns > 0;
+        if (object->address || evidence->marks & MARK_DESCRIPTOR)
+            object->process = trace->threads.items[evidence->waiter].process;
+        group_by_stack(objects, &groups, id);
+        if (!object->stack && object_is_lock(object))
+            object->stack = holding_site(objects, evidence->held_in);
+        object->name = names_intern(&trace->names, name_of(trace, object, evidence).text);
+    }
+    map_free(&groups);
+}

@@ -1,0 +1,271 @@
+#include "track/objects.h"
+
+#include <linux/futex.h>
+
+/* Addresses use the low 56 bits of a key; the rest tells other objects apart. */
+#define KEY(kind, number) ((uint64_t)((kind) + 1) << 56 | (number))
+#define SPACE_SHARED UINT32_MAX
+
+void objects_init(struct objects *objects, struct tasks *tasks)
+{
+    *objects = (struct objects){.trace = tasks->trace, .tasks = tasks};
+    VEC_PUSH(&objects->evidence, (struct evidence){0});
+}
+
+void objects_free(struct objects *objects)
+{
+    VEC_FREE(&objects->evidence);
+    VEC_FREE(&objects->sightings);
+    map_free(&objects->by_key);
+    map_free(&objects->call_ids);
+}
+
+static int futex_command(const struct open_call *call)
+{
+    const bool known = call->name && call->family == CALL_FUTEX && call->has_arguments;
+    return known ? call->futex_op & FUTEX_CMD_MASK : -1;
+}
+
+static bool takes_pi_lock(const struct open_call *call)
+{
+    return futex_command(call) == FUTEX_LOCK_PI || futex_command(call) == FUTEX_LOCK_PI2;
+}
+
+bool call_waits_on_futex(const struct open_call *call)
+{
+    const int command = futex_command(call);
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
+           command == FUTEX_WAIT_REQUEUE_PI || takes_pi_lock(call);
+}
+
+bool call_wakes_futex(const struct open_call *call)
+{
+    return futex_command(call) >= 0 && !call_waits_on_futex(call);
+}
+
+static object_id find_or_add(struct objects *objects, uint32_t space, uint64_t key,
+                             enum object_kind kind)
+{
+    object_id id = map_get(&objects->by_key, space, key);
+    if (!id) {
+        id = (object_id)objects->trace->objects.count;
+        VEC_PUSH(&objects->trace->objects, (struct object){.kind = kind});
+        VEC_PUSH(&objects->evidence, (struct evidence){0});
+        map_put(&objects->by_key, space, key, id);
+    }
+    return id;
+}
+
+static uint32_t futex_space(const struct objects *objects, const struct task *task)
+{
+    const bool private = task->call.futex_op & FUTEX_PRIVATE_FLAG;
+    return private ? tasks_space(objects->tasks, task) : SPACE_SHARED;
+}
+
+/* A glibc condition alternates between two words, and a rwlock has one for each side. */
+static object_id find_other_word(const struct objects *objects, uint32_t space, uint64_t address)
+{
+    const object_id other = map_get(&objects->by_key, space, address ^ 4);
+    return objects->evidence.items[other].marks & MARK_PAIRED ? other : 0;
+}
+
+static const struct task *joined_task(const struct objects *objects, const struct task *task)
+{
+    const struct task *joined = task->call.value > 2 && task->call.value <= INT32_MAX
+                                    ? tasks_find(objects->tasks, (int32_t)task->call.value)
+                                    : NULL;
+    if (!joined || joined == task || tasks_thread(objects->tasks, joined)->in_kernel)
+        return NULL;
+    return tasks_space(objects->tasks, joined) == tasks_space(objects->tasks, task) ? joined : NULL;
+}
+
+static void weigh_expected_value(struct evidence *evidence, const struct open_call *call,
+                                 const struct task *joined)
+{
+    if (call->value != 2 && !takes_pi_lock(call))
+        evidence->marks |= MARK_NOT_MUTEX;
+    if (joined) {
+        if (evidence->joined && evidence->joined != joined->id)
+            evidence->marks |= MARK_MANY_JOINED;
+        evidence->joined = joined->id;
+    } else {
+        /* In a container, tids differ from the trace's. */
+        const bool might_be_tid = call->value > 2 && !(call->futex_op & FUTEX_PRIVATE_FLAG);
+        evidence->marks |= might_be_tid ? MARK_UNKNOWN_TID : MARK_NOT_JOIN;
+    }
+}
+
+static object_id futex_object(struct objects *objects, const struct task *task)
+{
+    const struct open_call *call = &task->call;
+    const struct task *joined = joined_task(objects, task);
+    const uint32_t space = joined ? tasks_space(objects->tasks, task) : futex_space(objects, task);
+    const uint64_t address = call->first & (KEY(0, 0) - 1);
+    const bool paired = futex_command(call) == FUTEX_WAIT_BITSET && call->value != 2 && !joined;
+    object_id id = map_get(&objects->by_key, space, address);
+    if (!id && paired && (id = find_other_word(objects, space, address)))
+        map_put(&objects->by_key, space, address, id);
+    if (!id)
+        id = find_or_add(objects, space, address, OBJECT_FUTEX);
+
+    struct object *object = &objects->trace->objects.items[id];
+    if (!object->address || address < object->address)
+        object->address = address;
+    objects->evidence.items[id].marks |= paired ? MARK_PAIRED : 0;
+    weigh_expected_value(&objects->evidence.items[id], call, joined);
+    return id;
+}
+
+static object_id descriptor_object(struct objects *objects, const struct task *task,
+                                   enum leaving leaving)
+{
+    const enum call_family family = task->call.family;
+    const uint32_t descriptor = (uint32_t)task->call.first;
+    const enum object_kind kind = family == CALL_EPOLL ? OBJECT_POLL : OBJECT_SYSCALL;
+    const object_id id =
+        find_or_add(objects, tasks_space(objects->tasks, task), KEY(kind, descriptor), kind);
+    struct evidence *evidence = &objects->evidence.items[id];
+    evidence->descriptor = (int32_t)descriptor;
+    evidence->marks |= MARK_DESCRIPTOR;
+    if (family == CALL_RECEIVE || family == CALL_SEND)
+        evidence->marks |= MARK_SOCKET;
+    else if (family == CALL_FILE || leaving == LEAVING_UNINTERRUPTIBLE)
+        evidence->marks |= MARK_FILE;
+    return id;
+}
+
+/* One for the whole trace: such waits have nothing more to tell them apart by. */
+static object_id common_object(struct objects *objects, enum object_kind kind, uint32_t detail)
+{
+    return find_or_add(objects, SPACE_SHARED, KEY(kind, detail), kind);
+}
+
+static object_id object_of_wait(struct objects *objects, const struct task *task,
+                                enum leaving leaving, struct clue clue)
+{
+    const struct open_call *call = &task->call;
+    const bool asleep = leaving != LEAVING_UNINTERRUPTIBLE;
+    if (leaving == LEAVING_STOPPED)
+        return common_object(objects, OBJECT_STOPPED, 0);
+    if (clue.page_fault)
+        return common_object(objects, OBJECT_PAGE_FAULT, 0);
+    if (!call->name)
+        return common_object(objects, asleep ? OBJECT_UNKNOWN : OBJECT_UNINTERRUPTIBLE, 0);
+    if (asleep && call_waits_on_futex(call))
+        return futex_object(objects, task);
+    if (asleep && call->family == CALL_FUTEX && !call->has_arguments)
+        return common_object(objects, clue.futex_kind, clue.site);
+    if (call->has_arguments && call->family >= CALL_EPOLL && call->family <= CALL_CLOSE)
+        return descriptor_object(objects, task, leaving);
+    if (call->family == CALL_SLEEP)
+        return common_object(objects, OBJECT_SLEEP, 0);
+    if (call->family == CALL_CHILD)
+        return common_object(objects, OBJECT_CHILD, 0);
+    const bool polls = call->family == CALL_POLL || call->family == CALL_EPOLL;
+    return common_object(objects, polls ? OBJECT_POLL : OBJECT_SYSCALL, call->name);
+}
+
+static call_id call_id_of(struct objects *objects, name_id name)
+{
+    uint32_t id = map_get(&objects->call_ids, 0, name);
+    if (!id && name && objects->trace->calls.count < UINT16_MAX) {
+        id = (uint32_t)objects->trace->calls.count;
+        VEC_PUSH(&objects->trace->calls, name);
+        map_put(&objects->call_ids, 0, name, id);
+    }
+    return (call_id)id;
+}
+
+static bool waited_lately(const struct task *task, object_id object)
+{
+    for (size_t i = 0; i < COUNT_OF(task->recent); i++)
+        if (task->recent[i] == object)
+            return true;
+    return false;
+}
+
+static void note_futex_waiter(struct object *object, struct task *task, struct clue clue,
+                              const struct slice *wait)
+{
+    if (object->kind == OBJECT_FUTEX)
+        object->kind = clue.futex_kind;
+    if (!object->stack && clue.site)
+        object->stack = wait->stack;
+    if (waited_lately(task, wait->object))
+        return;
+    for (size_t i = COUNT_OF(task->recent) - 1; i > 0; i--)
+        task->recent[i] = task->recent[i - 1];
+    task->recent[0] = wait->object;
+}
+
+void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
+                        struct clue clue, struct slice *wait)
+{
+    wait->object = object_of_wait(objects, task, leaving, clue);
+    wait->call = call_id_of(objects, task->call.name);
+    if (task->call.name && task->call.family != CALL_FUTEX)
+        wait->count = task->call.value;
+
+    struct evidence *evidence = &objects->evidence.items[wait->object];
+    if (!evidence->waiter)
+        evidence->waiter = task->id;
+    if (evidence->waiter != task->id)
+        evidence->marks |= MARK_MANY_WAITERS;
+    for (size_t i = 0; i < COUNT_OF(evidence->calls); i++) {
+        if (!evidence->calls[i])
+            evidence->calls[i] = wait->call;
+        if (evidence->calls[i] == wait->call)
+            break;
+    }
+    struct object *object = &objects->trace->objects.items[wait->object];
+    if (object_is_futex(object))
+        note_futex_waiter(object, task, clue, wait);
+}
+
+object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time)
+{
+    const uint32_t space = futex_space(objects, task);
+    const uint64_t address = task->call.first & (KEY(0, 0) - 1);
+    object_id id = map_get(&objects->by_key, space, address);
+    if (!id && !(id = find_other_word(objects, space, address)))
+        return 0;
+    struct evidence *evidence = &objects->evidence.items[id];
+    evidence->last_waker = task->id;
+    evidence->last_wake = time;
+    evidence->turns += waited_lately(task, id) ? 1 : -1;
+    evidence->turns = CLAMP(evidence->turns, -1000000, 1000000);
+    return id;
+}
+
+void objects_note_site(struct objects *objects, struct task *task, stack_id site, nanos time)
+{
+    task->last_site = site;
+    task->last_site_time = time;
+    while (objects->sightings.count <= site)
+        VEC_PUSH(&objects->sightings, 0);
+    for (; site; site = stacks_frame(&objects->trace->stacks, site)->caller)
+        objects->sightings.items[site]++;
+}
+
+void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait)
+{
+    stack_id site = holder->last_site;
+    holder->last_site = 0;
+    if (!site || holder->last_site_time < wait->start)
+        return;
+    stack_id *held_in = &objects->evidence.items[wait->object].held_in;
+    stack_id known = *held_in ? *held_in : site;
+    while (known != site) {
+        stack_id *deeper = known > site ? &known : &site;
+        *deeper = stacks_frame(&objects->trace->stacks, *deeper)->caller;
+    }
+    if (known)
+        *held_in = known;
+}
+
+bool objects_is_lock(const struct objects *objects, object_id object)
+{
+    const struct object *known = &objects->trace->objects.items[object];
+    return object_is_lock(known) || (known->kind == OBJECT_FUTEX && known->address &&
+                                     !(objects->evidence.items[object].marks & MARK_NOT_MUTEX));
+}

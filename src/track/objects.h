@@ -1,0 +1,63 @@
+/* What waits were for. Evidence gathers as events pass; kinds and names are settled at the end. */
+#ifndef WW_TRACK_OBJECTS_H
+#define WW_TRACK_OBJECTS_H
+
+#include "track/clues.h"
+#include "track/tasks.h"
+
+enum object_mark {
+    MARK_NOT_MUTEX = 1 << 0,   /* a wait expected something other than 2 */
+    MARK_NOT_JOIN = 1 << 1,    /* a wait expected what cannot be a tid */
+    MARK_UNKNOWN_TID = 1 << 2, /* a wait expected what might be a tid, but is none that we know */
+    MARK_PAIRED = 1 << 3,      /* waited on as glibc's two-word conditions and rwlocks are */
+    MARK_MANY_WAITERS = 1 << 4,
+    MARK_MANY_JOINED = 1 << 5,
+    MARK_DESCRIPTOR = 1 << 6,
+    MARK_FILE = 1 << 7,
+    MARK_SOCKET = 1 << 8,
+    MARK_PIPE = 1 << 9,
+};
+
+struct evidence {
+    uint16_t marks;
+    call_id calls[3];
+    int32_t descriptor;
+    thread_id waiter; /* the first */
+    thread_id joined;
+    thread_id last_waker;
+    int32_t turns; /* wakes by its own waiters, less wakes by others */
+    nanos last_wake;
+    stack_id held_in;      /* the deepest frame common to all the stacks of its holders */
+    struct task *awaiting; /* tasks whose timed-out waits on it lack a waker */
+};
+
+struct objects {
+    struct trace *trace;
+    struct tasks *tasks;
+    VEC(struct evidence) evidence; /* by object id */
+    VEC(uint32_t) sightings;       /* by stack id: how often a thread was seen in that frame */
+    struct map by_key;
+    struct map call_ids;
+};
+
+void objects_init(struct objects *objects, struct tasks *tasks);
+void objects_free(struct objects *objects);
+
+/* Fills in the object and call of a wait that `task` begins. */
+void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
+                        struct clue clue, struct slice *wait);
+/* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */
+object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time);
+/* Notes that `task` was seen with `site` as its innermost frame. */
+void objects_note_site(struct objects *objects, struct task *task, stack_id site, nanos time);
+/* Notes that `holder` ended `wait`, so that where it was meanwhile can name the lock. */
+void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait);
+/* By the evidence so far. */
+bool objects_is_lock(const struct objects *objects, object_id object);
+/* Settles kinds, names and which objects are one. In naming.c. */
+void objects_finish(struct objects *objects);
+
+bool call_waits_on_futex(const struct open_call *call);
+bool call_wakes_futex(const struct open_call *call);
+
+#endif

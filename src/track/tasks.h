@@ -1,0 +1,42 @@
+/* Who is who: from tids to threads, and from threads to processes. */
+#ifndef WW_TRACK_TASKS_H
+#define WW_TRACK_TASKS_H
+
+#include "track/task.h"
+
+struct tasks {
+    struct trace *trace;
+    VEC(struct task *) all; /* by thread id */
+    VEC(bool) certain;      /* by process id: its membership was seen, not presumed */
+    struct map by_tid;
+    struct map by_pid;
+};
+
+void tasks_init(struct tasks *tasks, struct trace *trace);
+void tasks_free(struct tasks *tasks);
+
+/* The living task with this tid, or NULL. Tasks never move in memory. */
+struct task *tasks_find(const struct tasks *tasks, int32_t tid);
+/* A task that has not started, which takes the tid over. */
+struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time);
+void tasks_set_name(struct tasks *tasks, const struct task *task, name_id name);
+void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid);
+
+void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid);
+void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *child,
+                     enum fork_kind kind);
+/* The task leads a process: it called exec, or became a zombie. */
+void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec);
+/* One woke the other through a private futex, so they share a process. */
+void tasks_note_kin(struct tasks *tasks, const struct task *a, const struct task *b);
+/* Which memory and descriptors the task uses; 0 stands for all whose process is in doubt. */
+uint32_t tasks_space(const struct tasks *tasks, const struct task *task);
+/* Settles the presumed processes. */
+void tasks_finish(struct tasks *tasks);
+
+static inline struct thread *tasks_thread(const struct tasks *tasks, const struct task *task)
+{
+    return &tasks->trace->threads.items[task->id];
+}
+
+#endif

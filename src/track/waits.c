@@ -1,0 +1,212 @@
+#include "track/waits.h"
+
+/* The most running time between two parts of one wait. A thread that got a contended lock shows
+ * it by waking the next waiter, so a lock's limit can be generous; other futexes give no sign. */
+#define LOCK_RETRY_MAX MILLISECOND
+#define OTHER_RETRY_MAX (150 * MICROSECOND)
+
+static struct evidence *evidence_of(const struct waits *waits, object_id object)
+{
+    return &waits->objects->evidence.items[object];
+}
+
+static void copy_cause(struct slice *woken, const struct slice *wait)
+{
+    woken->object = wait->object;
+    woken->call = wait->call;
+    woken->waker = wait->waker;
+    woken->cause = wait->cause;
+    woken->flags = wait->flags & (SLICE_INFERRED | SLICE_TIMED_OUT);
+}
+
+static void update_woken(struct task *task, struct slice *wait)
+{
+    if (wait < VEC_LAST(&task->held) && wait[1].state == STATE_WOKEN)
+        copy_cause(&wait[1], wait);
+}
+
+/* The parts that timed out were really waiting for whoever wakes the object. */
+static void give_waker(struct task *task, thread_id waker)
+{
+    VEC_EACH (wait, &task->held) {
+        if (wait->state == STATE_WAITING && wait->object == task->other_retry.object &&
+            wait->cause == CAUSE_TIMER) {
+            wait->cause = CAUSE_THREAD;
+            wait->waker = waker;
+            wait->flags |= SLICE_INFERRED;
+            update_woken(task, wait);
+        }
+    }
+}
+
+static void stop_awaiting_waker(struct waits *waits, struct task *task)
+{
+    struct task **link = &evidence_of(waits, task->other_retry.object)->awaiting;
+    while (*link != task)
+        link = &(*link)->next_awaiting;
+    *link = task->next_awaiting;
+    task->awaiting_waker = false;
+    life_release(waits->lives, task);
+}
+
+static void end_other_retry(struct waits *waits, struct task *task)
+{
+    const struct retry *retry = &task->other_retry;
+    if (task->awaiting_waker) {
+        const struct evidence *evidence = evidence_of(waits, retry->object);
+        if (retry->parts > 1 && evidence->last_wake > retry->since &&
+            evidence->last_waker != task->id)
+            give_waker(task, evidence->last_waker);
+        stop_awaiting_waker(waits, task);
+    }
+    task->other_retry.object = 0;
+}
+
+static void end_retries(struct waits *waits, struct task *task)
+{
+    task->lock_retry.object = 0;
+    end_other_retry(waits, task);
+}
+
+static void stop_awaiting_return(struct waits *waits, struct task *task)
+{
+    task->awaiting_return = 0;
+    life_release(waits->lives, task);
+}
+
+void waits_abandon(struct waits *waits, struct task *task)
+{
+    task->call.name = 0;
+    end_retries(waits, task);
+    stop_awaiting_return(waits, task);
+}
+
+static void on_futex_wake(struct waits *waits, struct task *task, nanos time)
+{
+    const object_id object = objects_note_wake(waits->objects, task, time);
+    if (!object)
+        return;
+    if (object == task->lock_retry.object)
+        task->lock_retry.object = 0;
+    if (object == task->other_retry.object || !objects_is_lock(waits->objects, object))
+        end_other_retry(waits, task);
+    for (struct task *waiter; (waiter = evidence_of(waits, object)->awaiting);) {
+        const nanos ran = life_running(waits->lives, waiter, time) - waiter->other_retry.running;
+        if (ran > OTHER_RETRY_MAX) {
+            stop_awaiting_waker(waits, waiter);
+            waiter->other_retry.object = 0;
+        } else {
+            give_waker(waiter, task->id);
+            stop_awaiting_waker(waits, waiter);
+        }
+    }
+}
+
+void waits_on_call(struct waits *waits, struct task *task, const struct event *event)
+{
+    stop_awaiting_return(waits, task);
+    task->woken_early = false;
+    task->call = (struct open_call){.name = event->call.name,
+                                    .family = event->call.family,
+                                    .has_arguments = true,
+                                    .timed = event->call.timed,
+                                    .futex_op = event->call.futex_op,
+                                    .value = event->call.value,
+                                    .first = event->call.first};
+    if (task->call.family != CALL_FUTEX)
+        end_retries(waits, task);
+    else if (call_wakes_futex(&task->call))
+        on_futex_wake(waits, task, event->time);
+}
+
+static void await_waker(struct waits *waits, struct task *task)
+{
+    if (task->awaiting_waker)
+        return;
+    struct evidence *evidence = evidence_of(waits, task->other_retry.object);
+    task->awaiting_waker = true;
+    task->next_awaiting = evidence->awaiting;
+    evidence->awaiting = task;
+}
+
+void waits_on_return(struct waits *waits, struct task *task, const struct event *event)
+{
+    waits->returns_traced = true;
+    if (task->awaiting_return && task->call.name == event->call.name) {
+        struct slice *wait = &task->held.items[task->awaiting_return - 1];
+        wakers_review(waits->lives->tasks, task, event->call.result, wait);
+        update_woken(task, wait);
+        if (wait->object == task->other_retry.object && wait->flags & SLICE_TIMED_OUT) {
+            task->other_retry.timed_out = true;
+            await_waker(waits, task);
+        }
+    }
+    task->call.name = 0;
+    stop_awaiting_return(waits, task);
+}
+
+static bool continues_other_retry(const struct waits *waits, const struct task *task, nanos ran)
+{
+    const struct retry *retry = &task->other_retry;
+    if (retry->object != task->open.object || ran > OTHER_RETRY_MAX)
+        return false;
+    /* A consumer with tiny tasks also goes straight back, but has not lost a race. Nor has a
+     * thread at a barrier, which expects a new value each round. */
+    return retry->timed_out || (evidence_of(waits, retry->object)->turns > 0 &&
+                                (task->call.timed || task->call.value == retry->value));
+}
+
+static void link_retry(struct waits *waits, struct task *task)
+{
+    struct slice *wait = &task->open;
+    const nanos running = life_running(waits->lives, task, wait->start);
+    const bool lock = objects_is_lock(waits->objects, wait->object) && !task->call.timed;
+    struct retry *retry = lock ? &task->lock_retry : &task->other_retry;
+    const nanos ran = running - retry->running;
+    if (lock ? retry->object == wait->object && ran <= LOCK_RETRY_MAX
+             : continues_other_retry(waits, task, ran)) {
+        wait->since = retry->since;
+        wait->flags |= SLICE_RETRY;
+    } else if (!lock) {
+        end_retries(waits, task);
+    }
+    *retry = (struct retry){.object = wait->object,
+                            .value = task->call.value,
+                            .parts = wait->flags & SLICE_RETRY ? retry->parts + 1 : 1,
+                            .since = wait->since,
+                            .running = running};
+}
+
+void waits_begin(struct waits *waits, struct task *task, const struct event *event,
+                 struct clue clue)
+{
+    const enum leaving leaving = event->swap.leaving;
+    /* A call that waited before and never returned is stale, if no call ever returns. */
+    if ((task->awaiting_return && !waits->returns_traced) || !task->call.has_arguments)
+        task->call.name = 0;
+    if (!task->call.name)
+        task->call = (struct open_call){.name = clue.call, .family = clue.family};
+    stop_awaiting_return(waits, task);
+
+    life_change(waits->lives, task, STATE_WAITING, event->time);
+    task->open.stack = event->stack;
+    task->open.flags = leaving == LEAVING_UNINTERRUPTIBLE ? SLICE_UNINTERRUPTIBLE : 0;
+    objects_begin_wait(waits->objects, task, leaving, clue, &task->open);
+    if (call_waits_on_futex(&task->call) && leaving == LEAVING_ASLEEP)
+        link_retry(waits, task);
+    else
+        end_retries(waits, task);
+}
+
+void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time)
+{
+    if (waking)
+        wakers_judge(waits->objects, waking, task);
+    const struct slice wait = task->open;
+    if (!task->call.has_arguments)
+        task->call.name = 0;
+    if (task->call.name && time > wait.start)
+        task->awaiting_return = task->held.count + 1;
+    life_change(waits->lives, task, STATE_WOKEN, time);
+    copy_cause(&task->open, &wait);
+}

@@ -1,0 +1,165 @@
+#include "track/wakers.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+static bool in_call(const struct task *task, enum call_family family)
+{
+    return task->call.name && task->call.family == family;
+}
+
+static bool is_sending(const struct task *task)
+{
+    return in_call(task, CALL_WRITE) || in_call(task, CALL_SEND) || in_call(task, CALL_CLOSE);
+}
+
+static bool may_await_socket(const struct task *task)
+{
+    return !(task->open.flags & SLICE_UNINTERRUPTIBLE) && task->call.name &&
+           task->call.family >= CALL_POLL && task->call.family <= CALL_SEND;
+}
+
+static void blame(struct slice *wait, const struct waking *waking, bool inferred)
+{
+    wait->cause = CAUSE_THREAD;
+    wait->waker = waking->current->id;
+    wait->waker_stack = waking->event->stack;
+    wait->flags |= inferred ? SLICE_INFERRED : 0;
+}
+
+static void judge_interrupt(struct objects *objects, const struct waking *waking, struct task *task)
+{
+    struct slice *wait = &task->open;
+    const bool traffic = waking->context == CONTEXT_SOFTIRQ && may_await_socket(task) &&
+                         waking->source != CAUSE_TIMER && waking->source != CAUSE_DISK;
+    if (traffic || waking->source == CAUSE_NETWORK)
+        objects->evidence.items[wait->object].marks |= may_await_socket(task) ? MARK_SOCKET : 0;
+
+    if (traffic && waking->current && is_sending(waking->current)) {
+        blame(wait, waking, true); /* loopback: the softirq delivers what this task sends */
+    } else if (waking->source != CAUSE_UNKNOWN && waking->source != CAUSE_INTERRUPT) {
+        wait->cause = waking->source;
+    } else if (in_call(task, CALL_SLEEP)) {
+        wait->cause = CAUSE_TIMER;
+    } else if (traffic) {
+        wait->cause = CAUSE_NETWORK;
+        wait->flags |= SLICE_INFERRED;
+    } else if (waking->event->kind == EVENT_WAKING) {
+        /* Not so for sched_wakeup, whose interrupt may only carry another CPU's wake-up. */
+        wait->cause = CAUSE_INTERRUPT;
+    }
+}
+
+/* With no flags, the current task may be a bystander whom an interrupt happened to land on. */
+static void judge_unflagged(struct objects *objects, const struct waking *waking, struct task *task)
+{
+    struct slice *wait = &task->open;
+    const struct task *current = waking->current;
+    const bool exiting = current->exiting || in_call(current, CALL_EXIT);
+    const struct evidence *evidence = &objects->evidence.items[wait->object];
+    if (call_waits_on_futex(&task->call)) {
+        /* A thread wakes its joiner before sched_process_exit says that it is exiting. */
+        if (in_call(current, CALL_FUTEX) || exiting || evidence->joined == current->id)
+            blame(wait, waking, false);
+        else if (!(evidence->marks & MARK_NOT_JOIN) && !evidence->joined)
+            blame(wait, waking, true);
+        return;
+    }
+    if (exiting && in_call(task, CALL_CHILD)) {
+        blame(wait, waking, false);
+        return;
+    }
+    /* Disks end long uninterruptible waits; the kernel's own locks end short ones. */
+    const bool for_disk =
+        wait->flags & SLICE_UNINTERRUPTIBLE &&
+        (evidence->marks & MARK_DESCRIPTOR || waking->event->time - wait->start > MILLISECOND);
+    if (tasks_thread(objects->tasks, current)->in_kernel ||
+        !(for_disk || in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP))) {
+        blame(wait, waking, true);
+        objects->trace->counters[COUNTER_UNFLAGGED_WAKERS]++;
+    }
+}
+
+static void learn_from_waker(struct objects *objects, struct task *waker, const struct task *task)
+{
+    if (tasks_thread(objects->tasks, waker)->in_kernel)
+        return;
+    if (in_call(waker, CALL_FUTEX) && call_waits_on_futex(&task->call)) {
+        objects_note_holder(objects, waker, &task->open);
+        if (task->call.futex_op & FUTEX_PRIVATE_FLAG)
+            tasks_note_kin(objects->tasks, waker, task);
+    } else if (may_await_socket(task)) {
+        objects->evidence.items[task->open.object].marks |=
+            in_call(waker, CALL_SEND) ? MARK_SOCKET : MARK_PIPE;
+    }
+}
+
+void wakers_judge(struct objects *objects, const struct waking *waking, struct task *task)
+{
+    if (waking->context > CONTEXT_TASK || waking->idle) {
+        judge_interrupt(objects, waking, task);
+    } else if (in_call(task, CALL_SLEEP)) {
+        task->open.cause = CAUSE_TIMER; /* or a signal, which the call's result will show */
+    } else if (waking->current && waking->current != task) {
+        if (waking->context == CONTEXT_TASK)
+            blame(&task->open, waking, false);
+        else
+            judge_unflagged(objects, waking, task);
+        if (task->open.waker)
+            learn_from_waker(objects, waking->current, task);
+    }
+}
+
+static bool timed_out(const struct open_call *call, int64_t result)
+{
+    switch (call->family) {
+    case CALL_POLL:
+    case CALL_EPOLL:
+        return result == 0;
+    case CALL_RECEIVE:
+    case CALL_READ:
+    case CALL_SIGNAL:
+        return result == -EAGAIN;
+    default:
+        return result == -ETIMEDOUT;
+    }
+}
+
+static bool was_interrupted(int64_t result)
+{
+    /* ERESTARTSYS and its kin: tracepoints see them, and programs never do. */
+    return result == -EINTR || (result <= -512 && result >= -516 && result != -515);
+}
+
+/* make and shells wait for their children by waiting for SIGCHLD. */
+static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const struct task *task)
+{
+    const struct trace *trace = tasks->trace;
+    if (!waker || !tasks->all.items[waker]->exiting || task->call.family == CALL_FUTEX)
+        return false;
+    const process_id own = tasks_thread(tasks, task)->process;
+    const process_id process = trace->threads.items[waker].process;
+    const thread_id parent = trace->threads.items[trace->processes.items[process].main].creator;
+    return parent && process != own && trace->threads.items[parent].process == own;
+}
+
+void wakers_review(const struct tasks *tasks, const struct task *task, int64_t result,
+                   struct slice *wait)
+{
+    if (wait->flags & SLICE_UNINTERRUPTIBLE)
+        return;
+    if (timed_out(&task->call, result)) {
+        wait->cause = CAUSE_TIMER;
+        wait->flags |= SLICE_TIMED_OUT;
+    } else if (!was_interrupted(result)) {
+        return;
+    } else if (is_exiting_child(tasks, wait->waker, task)) {
+        wait->flags |= SLICE_INFERRED;
+        return;
+    } else {
+        wait->cause = CAUSE_UNRESOLVED;
+    }
+    wait->flags &= (uint8_t)~SLICE_INFERRED;
+    wait->waker = 0;
+    wait->waker_stack = 0;
+}
