@@ -1,0 +1,40 @@
+/* Reading the slices of a track. */
+#ifndef WW_DB_CURSOR_H
+#define WW_DB_CURSOR_H
+
+#include "db/store.h"
+
+/* Begin with CURSOR(store, track) and end with cursor_close. Each move returns a slice that is
+ * valid until the next, or NULL past either end; after that only a seek is allowed. */
+struct cursor {
+    struct store *store;
+    struct track track;
+    VEC(struct slice) block;
+    size_t at;
+    int64_t sequence;
+};
+
+#define CURSOR(in, ...) ((struct cursor){.store = (in), .track = (__VA_ARGS__)})
+
+/* The first slice that ends after `time`. */
+const struct slice *cursor_seek(struct cursor *cursor, nanos time);
+/* The same, or failing that the last slice. */
+const struct slice *cursor_seek_or_last(struct cursor *cursor, nanos time);
+const struct slice *cursor_next(struct cursor *cursor);
+const struct slice *cursor_previous(struct cursor *cursor);
+void cursor_close(struct cursor *cursor);
+
+/* The slice with start <= time < end. Cached, for hopping between tracks. */
+bool store_slice_at(struct store *store, struct track track, nanos time, struct slice *slice);
+
+/* What a stretch of a track is made of. */
+struct mix {
+    nanos states[SLICE_STATES];
+    double count_time; /* the sum of each slice's count times its length */
+};
+
+/* Fills `count` stretches of `step` each, the first at `from`. */
+void store_mix(struct store *store, struct track track, nanos from, nanos step, size_t count,
+               struct mix *mixes);
+
+#endif

@@ -1,0 +1,125 @@
+/* The tables that say what the trace holds, whatever program is chosen. */
+#include <string.h>
+
+#include "db/rows.h"
+
+struct named {
+    name_id name;
+};
+
+struct counted {
+    name_id name;
+    int64_t value;
+};
+
+struct origin {
+    name_id source, format;
+};
+
+static const struct row_field PROCESS_FIELDS[] = {
+    FIELD(process, pid, "pid", VALUE_SIGNED),
+    FIELD(process, parent, "parent", VALUE_PROCESS),
+    FIELD(process, main, "main_thread", VALUE_THREAD),
+    FIELD(process, born, "born", VALUE_BOOL),
+};
+
+static const struct row_field THREAD_FIELDS[] = {
+    FIELD(thread, tid, "tid", VALUE_SIGNED),
+    FIELD(thread, name, "name", VALUE_NAME),
+    FIELD(thread, process, "process", VALUE_PROCESS),
+    FIELD(thread, creator, "creator", VALUE_THREAD),
+    FIELD(thread, creation_stack, "creation_stack", VALUE_STACK),
+    FIELD(thread, priority, "priority", VALUE_SIGNED),
+    FIELD(thread, exited, "exited", VALUE_BOOL),
+    FIELD(thread, in_kernel, "in_kernel", VALUE_BOOL),
+    FIELD(thread, start, "start_ns", VALUE_TIME),
+    FIELD(thread, end, "end_ns", VALUE_TIME),
+    FIELD(thread, running, "running_ns", VALUE_TIME),
+};
+
+static const struct row_field OBJECT_FIELDS[] = {
+    FIELD(object, name, "name", VALUE_NAME),
+    ENUM_FIELD(object, kind, "kind", OBJECT_KIND_NAMES),
+    FIELD(object, address, "address", VALUE_UNSIGNED),
+    FIELD(object, process, "process", VALUE_PROCESS),
+    FIELD(object, stack, "stack", VALUE_STACK),
+    FIELD(object, same_as, "same_as", VALUE_EARLIER),
+    FIELD(object, taken_in_turns, "taken_in_turns", VALUE_BOOL),
+};
+
+static const struct row_field FRAME_FIELDS[] = {
+    FIELD(frame, caller, "caller", VALUE_EARLIER), FIELD(frame, function, "function", VALUE_NAME),
+    FIELD(frame, module, "module", VALUE_NAME),    FIELD(frame, file, "file", VALUE_NAME),
+    FIELD(frame, line, "line", VALUE_UNSIGNED),    FIELD(frame, in_kernel, "in_kernel", VALUE_BOOL),
+};
+
+static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};
+
+static const struct row_field COUNTER_FIELDS[] = {
+    FIELD(counted, name, "name", VALUE_NAME),
+    FIELD(counted, value, "value", VALUE_TIME),
+};
+
+static const struct row_field ORIGIN_FIELDS[] = {
+    FIELD(origin, source, "source", VALUE_NAME),
+    FIELD(origin, format, "format", VALUE_NAME),
+};
+
+static const struct row_table PROCESSES = ROW_TABLE("processes", process, PROCESS_FIELDS);
+static const struct row_table THREADS = ROW_TABLE("threads", thread, THREAD_FIELDS);
+static const struct row_table OBJECTS = ROW_TABLE("objects", object, OBJECT_FIELDS);
+static const struct row_table STACKS = ROW_TABLE("stacks", frame, FRAME_FIELDS);
+static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
+static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
+static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
+
+void store_save_trace(struct store *store)
+{
+    struct trace *trace = &store->trace;
+    struct counted counters[COUNTER_COUNT];
+    for (enum counter i = 0; i < COUNTER_COUNT; i++)
+        counters[i] =
+            (struct counted){names_intern(&trace->names, COUNTER_NAMES[i]), trace->counters[i]};
+    store_flush(store);
+    rows_save(store, &ORIGIN, &(struct origin){trace->source, trace->format}, 1);
+    rows_save(store, &COUNTERS, counters, COUNTER_COUNT);
+    rows_save(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);
+    rows_save(store, &THREADS, trace->threads.items + 1, trace->threads.count - 1);
+    rows_save(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
+    rows_save(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
+    rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
+}
+
+/* By name, so that a later release can add counters without a new format. */
+static void load_counters(struct store *store)
+{
+    VEC(struct counted) rows = {0};
+    ROWS_ALLOCATE(store, &COUNTERS, &rows, 0);
+    rows_load(store, &COUNTERS, rows.items, rows.count);
+    VEC_EACH (row, &rows)
+        for (enum counter i = 0; i < COUNTER_COUNT; i++)
+            if (strcmp(COUNTER_NAMES[i], names_text(&store->trace.names, row->name)) == 0)
+                store->trace.counters[i] = row->value;
+    VEC_FREE(&rows);
+}
+
+void store_load_trace(struct store *store)
+{
+    struct trace *trace = &store->trace;
+    ROWS_ALLOCATE(store, &PROCESSES, &trace->processes, 1);
+    ROWS_ALLOCATE(store, &THREADS, &trace->threads, 1);
+    ROWS_ALLOCATE(store, &OBJECTS, &trace->objects, 1);
+    ROWS_ALLOCATE(store, &CALLS, &trace->calls, 1);
+    ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
+    trace->objects.items[0].kind = OBJECT_UNKNOWN;
+    rows_load(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);
+    rows_load(store, &THREADS, trace->threads.items + 1, trace->threads.count - 1);
+    rows_load(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
+    rows_load(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
+    rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
+    struct origin origin = {0};
+    rows_load(store, &ORIGIN, &origin, 1);
+    trace->source = origin.source;
+    trace->format = origin.format;
+    load_counters(store);
+}

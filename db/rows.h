@@ -1,0 +1,67 @@
+/* Plain tables, described as data: one description makes the schema, the writer and the reader. */
+#ifndef WW_DB_ROWS_H
+#define WW_DB_ROWS_H
+
+#include "db/private.h"
+
+enum value_type {
+    VALUE_SIGNED,
+    VALUE_UNSIGNED,
+    VALUE_BOOL,
+    VALUE_TIME,
+    VALUE_NAME, /* a name_id, kept as its text */
+    VALUE_ENUM, /* kept as its name */
+    /* Ids are NULL for none, and are checked when read. */
+    VALUE_EARLIER, /* of an earlier row of the same table */
+    VALUE_THREAD,
+    VALUE_PROCESS,
+    VALUE_OBJECT,
+    VALUE_STACK,
+    VALUE_TYPE_COUNT,
+};
+
+struct row_field {
+    const char *column;
+    size_t offset, size;
+    enum value_type type;
+    const char *const *names;
+    size_t name_count;
+};
+
+#define FIELD(record, member, name, value_type)                                                    \
+    {                                                                                              \
+        .column = (name), .offset = offsetof(struct record, member),                               \
+        .size = sizeof(((struct record *)0)->member), .type = (value_type)                         \
+    }
+#define ENUM_FIELD(record, member, name, list)                                                     \
+    {                                                                                              \
+        .column = (name), .offset = offsetof(struct record, member),                               \
+        .size = sizeof(((struct record *)0)->member), .type = VALUE_ENUM, .names = (list),         \
+        .name_count = COUNT_OF(list)                                                               \
+    }
+
+/* Every table also has an `id`, which counts from 1. */
+struct row_table {
+    const char *name;
+    size_t row_size;
+    const struct row_field *fields;
+    size_t field_count;
+};
+
+#define ROW_TABLE(name, record, fields)                                                            \
+    {                                                                                              \
+        name, sizeof(struct record), fields, COUNT_OF(fields)                                      \
+    }
+
+/* Replaces the table: in the file if the store is being created, else in memory over it. */
+void rows_save(struct store *store, const struct row_table *table, const void *rows, size_t count);
+size_t rows_count(struct store *store, const struct row_table *table);
+/* Fills `count` zeroed rows. The trace's arrays must have their final lengths. */
+void rows_load(struct store *store, const struct row_table *table, void *rows, size_t count);
+
+/* Replaces the VEC with `blanks` zeroed items, then room for the table's rows. */
+#define ROWS_ALLOCATE(store, table, vec, blanks)                                                   \
+    (free((vec)->items), (vec)->count = (vec)->capacity = rows_count(store, table) + (blanks),     \
+     (vec)->items = mem_alloc((vec)->count, sizeof(*(vec)->items)))
+
+#endif

@@ -1,0 +1,168 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/progress.h"
+#include "db/private.h"
+
+#define APPLICATION_ID 0x77687977 /* "whyw" */
+#define FORMAT_VERSION 1
+
+void store_fail(struct store *store, const char *reason)
+{
+    if (store->failed)
+        return;
+    store->failed = true;
+    if (store->writable)
+        error_format(&store->failure, "cannot write the store: %s", reason);
+    else
+        error_format(&store->failure, "cannot read the store: %s; import the trace again", reason);
+}
+
+bool store_ok(struct store *store, int status)
+{
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+        return true;
+    const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(store->db) : 0;
+    store_fail(store, cause ? strerror(cause) : sqlite3_errmsg(store->db));
+    return false;
+}
+
+void store_execute(struct store *store, const char *sql)
+{
+    if (!store->failed)
+        store_ok(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+}
+
+sqlite3_stmt *store_prepare(struct store *store, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!store->failed)
+        store_ok(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL));
+    return statement;
+}
+
+bool store_step(struct store *store, sqlite3_stmt *statement)
+{
+    if (store->failed)
+        return false;
+    const int status = sqlite3_step(statement);
+    return store_ok(store, status) && status == SQLITE_ROW;
+}
+
+int64_t store_query_number(struct store *store, const char *sql)
+{
+    sqlite3_stmt *query = store_prepare(store, sql);
+    const int64_t number = store_step(store, query) ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return number;
+}
+
+bool store_check(const struct store *store, struct error *error)
+{
+    if (store->failed)
+        *error = store->failure;
+    return !store->failed && progress_check(error);
+}
+
+bool store_recognise(const char *path)
+{
+    /* Reading a pipe here would take its first bytes from the importer. */
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    char header[72];
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool whole = fd >= 0 && read(fd, header, sizeof header) == sizeof header;
+    if (fd >= 0)
+        close(fd);
+    return whole && memcmp(header, "SQLite format 3", 16) == 0 &&
+           memcmp(header + 68, "whyw", 4) == 0;
+}
+
+static struct store *open_database(const char *path, bool writable)
+{
+    struct store *store = mem_alloc(1, sizeof *store);
+    store->writable = writable;
+    trace_init(&store->trace);
+    /* SQLite gives names such as "file:x" and ":memory:" meanings of their own. */
+    struct buffer plain = {0};
+    buffer_printf(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    const int mode = writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    store_ok(store, sqlite3_open_v2(plain.items, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL));
+    VEC_FREE(&plain);
+    return store;
+}
+
+static struct store *checked(struct store *store, struct error *error)
+{
+    if (store_check(store, error))
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+struct store *store_open(const char *path, struct error *error)
+{
+    struct store *store = open_database(path, false);
+    if (!store->failed) {
+        /* A store may come from anywhere: nothing in it gets to run. */
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    }
+    /* One long transaction saves a lock and a stat for every block read. */
+    store_execute(store, "PRAGMA cache_size = -8192; BEGIN");
+    const int64_t version = store_query_number(store, "PRAGMA user_version");
+    if (version > FORMAT_VERSION) {
+        store->failed = true;
+        error_format(&store->failure,
+                     "the store is in format %lld, newer than this whywait's %d; upgrade whywait",
+                     (long long)version, FORMAT_VERSION);
+    } else if (version < 1) {
+        store_fail(store, "it was never finished");
+    }
+    store_load_trace(store);
+    return checked(store, error);
+}
+
+struct store *store_create(const char *path, struct error *error)
+{
+    struct store *store = open_database(path, true);
+    /* No journal: the file is renamed into place only when it is whole. */
+    store_execute(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                         "PRAGMA cache_size = -8192; BEGIN");
+    store_create_blocks(store, false);
+    return checked(store, error);
+}
+
+bool store_commit(struct store *store, struct error *error)
+{
+    store_execute(store, label("PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+                               APPLICATION_ID, FORMAT_VERSION)
+                             .text);
+    return store_check(store, error);
+}
+
+struct trace *store_trace(struct store *store)
+{
+    return &store->trace;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t table = 0; table < COUNT_OF(store->block_queries); table++)
+        for (enum block_query query = 0; query < BLOCK_QUERY_COUNT; query++)
+            sqlite3_finalize(store->block_queries[table][query]);
+    sqlite3_close(store->db);
+    store_forget_cached(store);
+    store_free_open_blocks(store);
+    trace_free(&store->trace);
+    free(store);
+}
