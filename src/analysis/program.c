@@ -1,0 +1,128 @@
+#include "analysis/program.h"
+
+#include "model/filter.h"
+
+/* With `pid` 0, of all processes. */
+static process_id busiest_process(const struct trace *trace, int32_t pid)
+{
+    nanos *running = mem_alloc(trace->processes.count, sizeof *running);
+    VEC_EACH (thread, &trace->threads)
+        running[thread->process] += thread->in_kernel ? -1 : thread->running;
+    process_id best = 0;
+    for (process_id id = 1; id < trace->processes.count; id++)
+        if ((pid ? trace->processes.items[id].pid == pid : running[id] >= 0) &&
+            (!best || running[id] > running[best]))
+            best = id;
+    free(running);
+    return best;
+}
+
+static process_id default_process(const struct trace *trace)
+{
+    const struct process *processes = trace->processes.items;
+    process_id process = busiest_process(trace, 0);
+    for (size_t steps = 0; steps < trace->processes.count; steps++) {
+        if (!processes[processes[process].parent].born)
+            break;
+        process = processes[process].parent;
+    }
+    return process;
+}
+
+static bool choose_pid(struct program_key *key, const struct trace *trace, int32_t pid,
+                       struct error *error)
+{
+    key->process = busiest_process(trace, pid);
+    for (thread_id id = 1; id < trace->threads.count && !key->process && !key->thread; id++) {
+        if (trace->threads.items[id].tid == pid) {
+            key->process = trace->threads.items[id].process;
+            key->thread = key->process ? 0 : id;
+        }
+    }
+    return key->process || key->thread ||
+           FAIL(error,
+                "no process %d in this trace; list them with: whywait report --all "
+                "--view threads",
+                pid);
+}
+
+/* A creator is always mentioned before what it creates, so one pass finds all descendants. */
+static void gather_threads(struct program *program, const struct trace *trace)
+{
+    const struct program_key *key = &program->key;
+    bool *processes = mem_alloc(trace->processes.count, sizeof *processes);
+    processes[key->process] = key->process != 0;
+    program->members = mem_alloc(trace->threads.count, sizeof *program->members);
+    program->start = NANOS_MAX;
+    for (thread_id id = 1; id < trace->threads.count; id++) {
+        const struct thread *thread = &trace->threads.items[id];
+        if ((key->process || key->thread) && id != key->thread && !processes[thread->process] &&
+            !program->members[thread->creator])
+            continue;
+        processes[thread->process] = thread->process != 0;
+        program->members[id] = true;
+        VEC_PUSH(&program->threads, id);
+        program->start = LESSER(program->start, thread->start);
+        program->end = GREATER(program->end, thread->end);
+    }
+    free(processes);
+}
+
+static thread_id busiest_thread(const struct program *program, const struct trace *trace,
+                                const char *pattern)
+{
+    const struct thread *threads = trace->threads.items;
+    thread_id best = 0;
+    VEC_EACH (id, &program->threads)
+        if ((!pattern || thread_matches(trace, *id, pattern)) &&
+            (!best || threads[*id].running > threads[best].running))
+            best = *id;
+    return best;
+}
+
+static void name_program(struct program *program, const struct trace *trace, thread_id main)
+{
+    const struct program_key *key = &program->key;
+    program->pid = key->thread ? trace->threads.items[key->thread].tid
+                               : trace->processes.items[key->process].pid;
+    const char *name = trace_thread_name(trace, main ? main : program->threads.items[0]);
+    program->name = program->pid ? label("%s (%d)", name, program->pid) : label("all threads");
+}
+
+static uint32_t count_cpus(const struct trace *trace, uint32_t asked)
+{
+    const int64_t header = trace->counters[COUNTER_HEADER_CPUS];
+    const int64_t found = header ? header : trace->counters[COUNTER_SEEN_CPUS];
+    return asked ? asked : (uint32_t)CLAMP(found, 1, UINT16_MAX);
+}
+
+bool program_choose(struct program *program, const struct trace *trace,
+                    const struct program_choice *choice, struct error *error)
+{
+    *program = (struct program){
+        .key = {.cpus = count_cpus(trace, choice->cpus), .follow_holders = choice->follow_holders}};
+    struct program_key *key = &program->key;
+    if (choice->pid && !choose_pid(key, trace, choice->pid, error))
+        return false;
+    if (!choice->pid && !choice->all)
+        key->process = default_process(trace);
+    gather_threads(program, trace);
+    if (program->threads.count == 0)
+        return FAIL(error, "the trace holds no thread but the idle task; record for longer");
+
+    const thread_id main = key->thread ? key->thread : trace->processes.items[key->process].main;
+    name_program(program, trace, main);
+    program->exits = trace->threads.items[main].exited && !choice->end_thread;
+    key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
+    return key->end_thread ||
+           FAIL(error,
+                "no thread of %s matches '%s'; list them with: whywait report --view threads",
+                program->name.text, choice->end_thread);
+}
+
+void program_free(struct program *program)
+{
+    VEC_FREE(&program->threads);
+    free(program->members);
+    program->members = NULL;
+}

@@ -1,0 +1,17 @@
+/* A thread's slices, joined into whole spells: a wait with its retries, or a time runnable. */
+#ifndef WW_ANALYSIS_SPELLS_H
+#define WW_ANALYSIS_SPELLS_H
+
+#include "analysis/analysis.h"
+
+/* `spell` is the last slice of it, with `since` at its beginning. */
+typedef void spell_visitor(void *context, const struct slice *spell);
+
+/* Visits all but the running slices, in order of ending. */
+void spells_scan(const struct analysis *analysis, thread_id thread, spell_visitor *visit,
+                 void *context);
+/* The last part of the wait that `part` of `thread` belongs to. */
+struct slice spells_last_part(const struct analysis *analysis, thread_id thread,
+                              const struct slice *part);
+
+#endif

@@ -1,0 +1,186 @@
+/* Stalls, one thread at a time, in three passes: what is usual for each object, where the busy
+ * spells lie and what is usual for them, and what stands out. */
+#include "analysis/median.h"
+#include "analysis/spells.h"
+#include "base/progress.h"
+
+#define STALL_MIN MILLISECOND
+#define UNUSUAL 10
+#define STALLS_KEPT ((size_t)10000)
+
+struct habit {
+    object_id object;
+    struct median waits;
+    nanos typical;
+};
+
+struct finder {
+    const struct analysis *analysis;
+    const struct filter *filter;
+    struct stalls *stalls;
+    thread_id thread;
+    struct map habit_by_object;
+    VEC(struct habit) habits;
+    object_id idle_object;
+
+    struct median busy_lengths;
+    VEC(struct stall) busy_spells;
+    nanos busy_since;     /* NANOS_MAX until an idle wait has been seen */
+    struct stall longest; /* wait or time runnable in this busy spell */
+    bool longest_is_stall;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct stall *a = left;
+    const struct stall *b = right;
+    if (a->idle != b->idle)
+        return COMPARE(a->idle, b->idle);
+    if (a->end - a->start != b->end - b->start)
+        return COMPARE(b->end - b->start, a->end - a->start);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->thread, b->thread);
+}
+
+static void keep_worst(struct stalls *stalls)
+{
+    VEC_SORT(&stalls->ranked, by_rank);
+    stalls->ranked.count = LESSER(stalls->ranked.count, STALLS_KEPT);
+}
+
+static void add_stall(const struct finder *finder, const struct stall *stall)
+{
+    if (stall->end <= finder->filter->from || stall->start >= finder->filter->to ||
+        !filter_has_object(finder->filter, stall->object))
+        return;
+    finder->stalls->found++;
+    VEC_PUSH(&finder->stalls->ranked, *stall);
+    if (finder->stalls->ranked.count == 2 * STALLS_KEPT)
+        keep_worst(finder->stalls);
+}
+
+static struct habit *habit_for(struct finder *finder, object_id object)
+{
+    uint32_t number = map_get(&finder->habit_by_object, 0, object);
+    if (!number) {
+        VEC_PUSH(&finder->habits, (struct habit){.object = object});
+        number = (uint32_t)finder->habits.count;
+        map_put(&finder->habit_by_object, 0, object, number);
+    }
+    return &finder->habits.items[number - 1];
+}
+
+static void learn_habit(void *context, const struct slice *spell)
+{
+    if (spell->state == STATE_WAITING)
+        median_add(&habit_for(context, spell->object)->waits, spell->end - spell->since);
+}
+
+static bool could_be_idle_on(const struct object *object)
+{
+    return !object_is_lock(object) && !object_is_join(object) && !object->taken_in_turns &&
+           object->kind != OBJECT_FILE && object->kind != OBJECT_PAGE_FAULT &&
+           object->kind != OBJECT_UNINTERRUPTIBLE && object->kind != OBJECT_STOPPED;
+}
+
+/* A thread waits for work where its typical waits add up to most. Counting medians, not totals,
+ * keeps one long stall from being taken for idleness. */
+static void settle_habits(struct finder *finder)
+{
+    double most = 0;
+    VEC_EACH (habit, &finder->habits) {
+        habit->typical = median_finish(&habit->waits);
+        const double usual_time = (double)habit->typical * (double)habit->waits.seen;
+        if (usual_time > most &&
+            could_be_idle_on(&finder->analysis->trace->objects.items[habit->object])) {
+            most = usual_time;
+            finder->idle_object = habit->object;
+        }
+    }
+}
+
+static void end_busy_spell(struct finder *finder, const struct slice *idle)
+{
+    const nanos length = idle->since - finder->busy_since;
+    const bool one_cause = (finder->longest.end - finder->longest.start) * 2 > length;
+    if (length > 0)
+        median_add(&finder->busy_lengths, length);
+    /* A spell that is mostly one stall is that stall. */
+    if (length >= STALL_MIN && !(one_cause && finder->longest_is_stall))
+        VEC_PUSH(&finder->busy_spells,
+                 (struct stall){.start = finder->busy_since,
+                                .end = idle->since,
+                                .thread = finder->thread,
+                                .object = one_cause ? finder->longest.object : 0,
+                                .kind = STALL_BUSY});
+    finder->busy_since = idle->end;
+    finder->longest = (struct stall){0};
+}
+
+static bool judge_wait(struct finder *finder, const struct slice *wait, struct stall *stall)
+{
+    const struct object *object = &finder->analysis->trace->objects.items[wait->object];
+    stall->object = wait->object;
+    stall->kind = object_is_lock(object) ? STALL_LOCK : STALL_WAIT;
+    stall->idle = wait->object == finder->idle_object || object_is_join(object);
+    stall->typical = habit_for(finder, wait->object)->typical;
+    return stall->kind == STALL_LOCK || (stall->end - stall->start) / UNUSUAL >= stall->typical;
+}
+
+static void judge_spell(void *context, const struct slice *spell)
+{
+    struct finder *finder = context;
+    if (spell->state == STATE_UNKNOWN) {
+        finder->busy_since = NANOS_MAX;
+        return;
+    }
+    struct stall stall = {
+        .start = spell->since, .end = spell->end, .thread = finder->thread, .kind = STALL_RUNNABLE};
+    const nanos length = stall.end - stall.start;
+    const bool waiting = spell->state == STATE_WAITING;
+    const bool is_stall = (!waiting || judge_wait(finder, spell, &stall)) && length >= STALL_MIN;
+    if (is_stall)
+        add_stall(finder, &stall);
+    if (waiting && spell->object == finder->idle_object) {
+        end_busy_spell(finder, spell);
+    } else if (length > finder->longest.end - finder->longest.start) {
+        finder->longest = stall;
+        finder->longest_is_stall = is_stall;
+    }
+}
+
+static void find_in_thread(struct finder *finder)
+{
+    spells_scan(finder->analysis, finder->thread, learn_habit, finder);
+    settle_habits(finder);
+    spells_scan(finder->analysis, finder->thread, judge_spell, finder);
+    const nanos typical = median_finish(&finder->busy_lengths);
+    VEC_EACH (spell, &finder->busy_spells) {
+        spell->typical = typical;
+        if ((spell->end - spell->start) / UNUSUAL >= typical)
+            add_stall(finder, spell);
+    }
+    map_free(&finder->habit_by_object);
+    VEC_FREE(&finder->habits);
+    VEC_FREE(&finder->busy_spells);
+}
+
+void stalls_find(const struct analysis *analysis, const struct filter *filter,
+                 struct stalls *stalls)
+{
+    *stalls = (struct stalls){0};
+    const struct program *program = &analysis->program;
+    for (size_t i = 0; i < program->threads.count; i++) {
+        const thread_id id = program->threads.items[i];
+        const struct thread *thread = &analysis->trace->threads.items[id];
+        if (!progress_step("Finding stalls", i, program->threads.count))
+            break;
+        if (filter_has_thread(filter, id) && thread->start < filter->to &&
+            thread->end > filter->from)
+            find_in_thread(&(struct finder){.analysis = analysis,
+                                            .filter = filter,
+                                            .stalls = stalls,
+                                            .thread = id,
+                                            .busy_since = NANOS_MAX});
+    }
+    keep_worst(stalls);
+}

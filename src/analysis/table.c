@@ -1,0 +1,136 @@
+#include "analysis/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define GUTTER 2
+#define BAR_CELLS 10
+#define TEXT_CELLS_MIN 12
+/* Text is cut to this before any column is given up for it. */
+#define TEXT_CELLS_FAIR 26
+
+void table_row(const struct table *table, size_t number, struct row *row)
+{
+    memset(row->cells, 0, sizeof row->cells);
+    row->link = (struct link){0};
+    table->type->fill(table, number, row);
+}
+
+static struct label share_bar(int64_t millionths)
+{
+    struct label bar = label("%4s ", label_percent(millionths, 1000000).text);
+    const int64_t halves = (CLAMP(millionths, 0, 1000000) * BAR_CELLS * 2 + 500000) / 1000000;
+    for (int64_t i = 0; i < BAR_CELLS; i++) {
+        const char *full = text_is_ascii() ? "#" : "█";
+        const char *half = text_is_ascii() ? "-" : "▌";
+        bar = label("%s%s", bar.text, halves > 2 * i + 1 ? full : halves > 2 * i ? half : " ");
+    }
+    return bar;
+}
+
+static struct label cell_text(enum cell_type type, const struct cell *cell)
+{
+    if (cell->absent)
+        return label("-");
+    switch (type) {
+    case CELL_TEXT:
+        return label("%s", cell->text);
+    case CELL_SPAN:
+        return nanos_span(cell->number);
+    case CELL_MOMENT:
+        return nanos_moment(cell->number, MICROSECOND);
+    case CELL_ADDRESS:
+        return label("0x%" PRIx64, (uint64_t)cell->number);
+    case CELL_SHARE:
+        return share_bar(cell->number);
+    default:
+        return label("%" PRId64, cell->number);
+    }
+}
+
+static int total_width(const struct table_layout *layout)
+{
+    int total = -GUTTER;
+    for (size_t i = 0; i < TABLE_COLUMNS_MAX; i++)
+        total += layout->widths[i] ? layout->widths[i] + GUTTER : 0;
+    return total;
+}
+
+static void narrow_texts(const struct table_type *type, int *widths, int excess, int floor)
+{
+    for (; excess > 0; excess--) {
+        int *widest = NULL;
+        for (size_t i = 0; i < type->column_count; i++)
+            if (type->columns[i].type == CELL_TEXT && widths[i] > (widest ? *widest : floor))
+                widest = &widths[i];
+        if (!widest)
+            return;
+        --*widest;
+    }
+}
+
+static bool drop_column(const struct table_type *type, struct table_layout *layout)
+{
+    size_t victim = 0;
+    uint8_t highest = 0;
+    for (size_t i = 0; i < type->column_count; i++) {
+        if (layout->widths[i] && type->columns[i].expendable > highest) {
+            highest = type->columns[i].expendable;
+            victim = i;
+        }
+    }
+    if (highest)
+        layout->widths[victim] = 0;
+    return highest != 0;
+}
+
+static bool fits_fairly(const struct table_type *type, struct table_layout layout, int width)
+{
+    narrow_texts(type, layout.widths, total_width(&layout) - width, TEXT_CELLS_FAIR);
+    return total_width(&layout) <= width;
+}
+
+void table_lay_out(const struct table *table, size_t rows, int width, struct table_layout *layout)
+{
+    const struct table_type *type = table->type;
+    *layout = (struct table_layout){0};
+    for (size_t number = 0; number < LESSER(rows, table->count); number++) {
+        struct row row;
+        table_row(table, number, &row);
+        for (size_t i = 0; i < type->column_count; i++) {
+            const struct column *column = &type->columns[i];
+            if (!column->title || (row.cells[i].absent && column->expendable))
+                continue;
+            const int cells = text_width(cell_text(column->type, &row.cells[i]).text);
+            layout->widths[i] =
+                GREATER(layout->widths[i], GREATER(cells, text_width(column->title)));
+        }
+    }
+    while (!fits_fairly(type, *layout, width) && drop_column(type, layout))
+        continue;
+    narrow_texts(type, layout->widths, total_width(layout) - width, TEXT_CELLS_MIN);
+}
+
+void table_format(const struct table *table, const struct table_layout *layout,
+                  const struct row *row, struct buffer *line)
+{
+    int owed = 0; /* spaces are written only before more text */
+    for (size_t i = 0; i < table->type->column_count; i++) {
+        const struct column *column = &table->type->columns[i];
+        const int width = layout->widths[i];
+        if (!width)
+            continue;
+        const struct label text =
+            row ? cell_text(column->type, &row->cells[i]) : label("%s", column->title);
+        const bool left = column->type == CELL_TEXT || column->type == CELL_SHARE;
+        const int indent = left ? 0 : GREATER(width - text_width(text.text), 0);
+        buffer_printf(line, "%*s", owed + indent, "");
+        /* A number is never cut, even in a row that the layout did not measure. */
+        const int used = text_fit(line, text.text, left ? width : GREATER(width, 24));
+        owed = GREATER(width - indent - used, 0) + GUTTER;
+    }
+    while (line->count && line->items[line->count - 1] == ' ')
+        line->items[--line->count] = '\0';
+}

@@ -1,0 +1,85 @@
+#include "analysis/warnings.h"
+
+#define RECORD_WITH_PERF                                                                           \
+    "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
+    "sched:sched_process_fork -e 'syscalls:sys_*_futex' -- COMMAND"
+
+bool warnings_check_usable(const struct trace *trace, struct error *error)
+{
+    if (trace->counters[COUNTER_SWITCHES] > 0)
+        return true;
+    return FAIL(error, "no scheduler events%s; record sched_switch and sched_waking: %s",
+                trace->counters[COUNTER_SAMPLES] ? " (it has CPU samples only)" : "",
+                RECORD_WITH_PERF);
+}
+
+static void warn(struct warnings *warnings, struct label text)
+{
+    if (warnings->count < COUNT_OF(warnings->items))
+        warnings->items[warnings->count++] = text;
+}
+
+static void warn_of_gaps(const struct analysis *analysis, struct warnings *warnings)
+{
+    const int64_t *counters = analysis->trace->counters;
+    nanos unknown = 0;
+    nanos lived = 0;
+    VEC_EACH (thread, &analysis->totals.threads) {
+        unknown += thread->states[STATE_UNKNOWN] / MICROSECOND;
+        for (enum state state = 0; state < STATE_COUNT; state++)
+            lived += thread->states[state] / MICROSECOND;
+    }
+    const struct label share = label_percent(unknown, lived);
+    const int64_t lost = counters[COUNTER_LOST_EVENTS];
+    if (lost || counters[COUNTER_LOSSES])
+        warn(warnings,
+             label("%s lost, and %s of the threads' time is unknown; record with a larger "
+                   "buffer (buffer_size_kb, or perf record -m)",
+                   lost ? label_count((uint64_t)lost, "event").text : "events", share.text));
+    else if (unknown * 100 > lived)
+        warn(warnings, label("%s of the threads' time is unknown, because some of their switches "
+                             "are missing; record all CPUs and tasks (perf record -a)",
+                             share.text));
+}
+
+static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
+{
+    if (counters[COUNTER_UNREADABLE_LINES])
+        warn(
+            warnings,
+            label("%s skipped; the first is line %lld",
+                  label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
+                  (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]));
+    if (counters[COUNTER_LATE_EVENTS])
+        warn(warnings,
+             label("%s came too far out of order and got later times; sort the trace by time",
+                   label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text));
+    if (counters[COUNTER_UNITLESS_CLOCK])
+        warn(warnings,
+             label("the trace's clock is a counter, not time: each tick is shown as 1 ns; "
+                   "record with trace_clock set to mono"));
+}
+
+void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
+{
+    const int64_t *counters = analysis->trace->counters;
+    warnings->count = 0;
+    warn_of_gaps(analysis, warnings);
+    warn_of_damage(counters, warnings);
+    if (!counters[COUNTER_WAKEUPS])
+        warn(warnings, label("no wake-up events, so wakers are unknown and the path stays on one "
+                             "thread; record sched:sched_waking too"));
+    if (!counters[COUNTER_FUTEX_CALLS])
+        warn(warnings, label("no futex events, so locks cannot be named; record "
+                             "syscalls:sys_enter_futex and syscalls:sys_exit_futex too "
+                             "(perf record -e 'syscalls:sys_*_futex')"));
+    int64_t inferred = 0;
+    VEC_EACH (object, &analysis->totals.objects)
+        inferred += object->inferred;
+    if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
+        warn(warnings,
+             label("the trace has no interrupt flags, so %s on the path inferred, not "
+                   "seen; tracefs text has them, and so have call chains (perf record -g)",
+                   inferred == 1 ? "1 waker is"
+                                 : label("%lld wakers are", (long long)inferred).text));
+}

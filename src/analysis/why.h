@@ -1,0 +1,33 @@
+/* Why a stall happened: the path's walk, clipped to the stall and crossing into any process. */
+#ifndef WW_ANALYSIS_WHY_H
+#define WW_ANALYSIS_WHY_H
+
+#include "analysis/analysis.h"
+
+/* All the steps in which one thread did one thing. */
+struct why_total {
+    struct slice step; /* the longest */
+    nanos time;
+    int64_t count;
+};
+
+struct why {
+    struct stall stall;
+    VEC(struct why_total) totals; /* largest first */
+    VEC(struct slice) steps;      /* oldest first; only the newest, if `omitted` */
+    int64_t omitted;
+    int64_t inferred; /* wakers on the way that were not seen directly */
+};
+
+/* The worst stall that the filter lets through, or with `at` the one then. Where the filter names
+ * a thread that had none, its longest wait or the one at `at` will do. False if nothing will. */
+bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *stall);
+/* Treats the wait or time runnable of `thread` at `time` as a stall. False if it was running. */
+bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
+                  struct stall *stall);
+void why_explain(const struct analysis *analysis, const struct stall *stall, struct why *why);
+/* The largest total in a sentence: "98% of it: serial waits in poll, timed out (2 times)". */
+struct label why_verdict(const struct analysis *analysis, const struct why *why);
+void why_free(struct why *why);
+
+#endif
