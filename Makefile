@@ -1,0 +1,80 @@
+# make         build build/whywait; installs nothing
+# make demo    install missing packages, build, and open a bundled trace at its stall
+# make test    install missing packages, build, and run all tests, also under ASan and UBSan
+# make lint    clang-format, clang-tidy and shellcheck
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+JOBS := $(shell nproc)
+
+LIBRARIES := ncursesw sqlite3 jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
+	-Wno-format-nonliteral
+# Expanded late: `make test` installs pkg-config and the libraries first.
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Isrc -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
+	$$(shell pkg-config --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
+LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(wildcard src/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
+ALL_C := $(SOURCES) $(wildcard tests/*/*.c)
+ALL_HEADERS := $(wildcard src/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
+SCRIPTS := .ci/run $(wildcard scripts/*.sh tests/*.sh tests/*/*.sh)
+
+.PHONY: all demo test test-programs lint format clean libraries
+
+all: $(BUILD)/whywait
+
+$(BUILD)/whywait: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
+
+$(BUILD)/obj/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+libraries:
+	@scripts/packages.sh check build
+
+demo:
+	@scripts/packages.sh install build
+	@$(MAKE) -s -j$(JOBS) all
+	@$(BUILD)/whywait --stall tests/traces/stall.ftrace.txt
+
+test-programs: all $(BUILD)/unit-tests
+
+test:
+	@scripts/packages.sh install build test
+	@$(MAKE) -s -j$(JOBS) test-programs
+	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+	@tests/run.sh $(BUILD) $(BUILD)/sanitized
+
+lint:
+	@scripts/packages.sh install build test lint
+	@$(MAKE) -s -j$(JOBS) lint-steps
+
+.PHONY: lint-steps
+lint-steps: $(ALL_C:%=$(BUILD)/lint/%.ok)
+	clang-format --dry-run --Werror $(ALL_C) $(ALL_HEADERS)
+	shellcheck -x $(SCRIPTS)
+
+$(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) -Werror -O2 -c -o /dev/null $<
+	clang-tidy --quiet $< -- $(COMPILE_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+format:
+	clang-format -i $(ALL_C) $(ALL_HEADERS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

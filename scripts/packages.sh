@@ -1,0 +1,57 @@
+#!/bin/sh
+# Usage: packages.sh check|install GROUP...      GROUP is build, test or lint
+# Finds what is missing by trying it, so that tools from anywhere count. `install` then installs
+# it on Debian and Ubuntu; `check`, or any other system, names it and fails.
+set -eu
+
+action=$1
+shift
+missing=
+
+need() {
+    package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+
+has_header() {
+    printf '#include <%s>\n' "$1" | ${CC:-cc} -E -x c -
+}
+
+probe() {
+    case $1 in
+    build)
+        need gcc ${CC:-cc} --version
+        need libc6-dev has_header stdio.h
+        need pkg-config command -v pkg-config
+        need libncurses-dev pkg-config --exists ncursesw
+        need libsqlite3-dev pkg-config --exists sqlite3
+        need libjansson-dev pkg-config --exists jansson
+        ;;
+    test)
+        need libcmocka-dev pkg-config --exists cmocka
+        for tool in tmux jq sqlite3; do need "$tool" command -v "$tool"; done
+        ;;
+    lint)
+        for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done
+        ;;
+    esac
+}
+
+for group; do probe "$group"; done
+[ -n "$missing" ] || exit 0
+
+as_root=
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+if [ "$action" != install ] || ! command -v apt-get >/dev/null ||
+    ! command -v "${as_root:-true}" >/dev/null; then
+    echo "whywait needs these packages, by their Debian names:$missing" >&2
+    [ "$action" = install ] || echo "On Debian and Ubuntu, 'make demo' installs them." >&2
+    exit 1
+fi
+
+echo "Installing:$missing" >&2
+# One stale source should not stop packages that the others have.
+$as_root apt-get update -qq >&2 || true
+# shellcheck disable=SC2086 # one word a package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >&2

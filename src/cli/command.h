@@ -1,0 +1,36 @@
+/* A command is one file and one of these. Only this folder prints errors. */
+#ifndef WW_CLI_COMMAND_H
+#define WW_CLI_COMMAND_H
+
+#include "analysis/page.h"
+#include "cli/options.h"
+
+struct command {
+    const char *name;
+    enum command_bit bit;
+    const char *usage;
+    const char *purpose;
+    const char *examples;
+    /* Returns the exit status. It has filled `error` if that is to be printed. */
+    int (*run)(const struct options *options, struct error *error);
+};
+
+extern const struct command VIEWER_COMMAND, IMPORT_COMMAND, REPORT_COMMAND, WHY_COMMAND;
+
+/* What the commands share, in session.c. */
+
+/* Opens the operand and applies the shared options. Close it whether or not this succeeds. */
+bool session_open(struct analysis *analysis, const struct options *options, struct error *error);
+void session_close(struct analysis *analysis);
+/* Fails if the moment lies outside the program's window. */
+bool session_moment(const struct analysis *analysis, const struct moment *moment, nanos *time,
+                    struct error *error);
+/* Shows progress on stderr, if that is a terminal, until the next call with false. */
+void session_show_progress(bool show);
+void session_print_warnings(const struct analysis *analysis);
+/* An empty page as wide as stdout. */
+struct page session_page(void);
+/* Prints it, unless making it ran into damage, and frees it. */
+bool session_print_page(const struct analysis *analysis, struct page *page, struct error *error);
+
+#endif

@@ -1,0 +1,95 @@
+#include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+#define VERSION "0.1.0"
+
+static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &REPORT_COMMAND, &WHY_COMMAND,
+                                                 &IMPORT_COMMAND};
+
+static const struct command *command_named(const char *name)
+{
+    for (size_t i = 1; name && i < COUNT_OF(COMMANDS); i++)
+        if (strcmp(COMMANDS[i]->name, name) == 0)
+            return COMMANDS[i];
+    return &VIEWER_COMMAND;
+}
+
+static void print_help(FILE *out, const struct command *command)
+{
+    const bool all = command == &VIEWER_COMMAND;
+    if (all)
+        fputs("whywait tells why a threaded Linux program waited.\n\n", out);
+    fputs("Usage:\n", out);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (all || COMMANDS[i] == command)
+            fprintf(out, "  whywait %s\n      %s\n", COMMANDS[i]->usage, COMMANDS[i]->purpose);
+    fputs("\nTRACE is a store (.ww), the text of tracefs's trace file or of perf script,\n"
+          "or - for standard input.\n\nOptions:\n",
+          out);
+    options_print_help(out, command->bit);
+    fputs("\nExamples:\n", out);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (all || COMMANDS[i] == command)
+            fputs(COMMANDS[i]->examples, out);
+}
+
+static int run(const struct command *command, int argc, char **argv, struct error *error)
+{
+    struct options options;
+    if (!options_parse(&options, command->bit, argc, argv, error))
+        return STATUS_USAGE;
+    if (options.help) {
+        print_help(stdout, command);
+        return STATUS_DONE;
+    }
+    if (options.version) {
+        puts("whywait " VERSION);
+        return STATUS_DONE;
+    }
+    if (options.operand_count == 1)
+        return command->run(&options, error);
+    if (options.operand_count == 0)
+        error_format(error, "name a trace: whywait %s", command->usage);
+    else if (command == &VIEWER_COMMAND && access(options.operands[0], F_OK) != 0)
+        error_format(error, "no command '%s'", options.operands[0]);
+    else
+        error_format(error, "one trace at a time, but '%s' is a second", options.operands[1]);
+    return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    /* Files and pipes always get UTF-8. */
+    text_set_ascii(strcmp(nl_langinfo(CODESET), "UTF-8") != 0 && isatty(STDOUT_FILENO));
+    progress_catch_signals();
+    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
+
+    const struct command *command = command_named(argc > 1 ? argv[1] : NULL);
+    const bool named = command != &VIEWER_COMMAND;
+    struct error error = {0};
+    int status = run(command, argc - named, argv + named, &error);
+    if (progress_signal()) {
+        /* All is cleaned up; now let the shell see what ended us. */
+        signal(progress_signal(), SIG_DFL);
+        raise(progress_signal());
+    }
+    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+        error_format(&error, "cannot write the output: %s", strerror(errno));
+        status = STATUS_FAILED;
+    }
+    if (status == STATUS_USAGE && *error.text)
+        text_line(stderr, "whywait: %s; see whywait %s%s--help", error.text, command->name,
+                  named ? " " : "");
+    else if (status != STATUS_DONE && *error.text)
+        text_line(stderr, "whywait: %s", error.text);
+    return status;
+}

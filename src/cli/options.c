@@ -1,0 +1,148 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY)
+#define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT)
+#define FOR_ALL (~0U)
+#define AT(member) offsetof(struct options, member)
+#define FIRST_LONG_CODE 256
+
+enum value {
+    VALUE_NONE,
+    VALUE_TEXT,
+    VALUE_NUMBER, /* 32 bits, above 0 */
+    VALUE_MOMENT,
+};
+
+static const struct option_spec {
+    const char *name;
+    char letter;
+    enum value value;
+    const char *placeholder;
+    size_t offset;
+    unsigned commands;
+    const char *help;
+} SPECS[] = {
+    {"output", 'o', VALUE_TEXT, "X.ww", AT(output), FOR_IMPORT, "the store to write"},
+    {"view", 0, VALUE_TEXT, "NAME", AT(view), FOR_REPORT,
+     "threads, objects, transitions, stalls, path or concurrency"},
+    {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY, "print JSON"},
+    {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT, "print one view as tab-separated values"},
+    {"stall", 0, VALUE_NONE, "", AT(stall), FOR_VIEWER, "open at the worst stall"},
+    {"at", 0, VALUE_MOMENT, "TIME", AT(at), FOR_WHY, "explain the stall at TIME, not the worst"},
+    {"pid", 0, VALUE_NUMBER, "PID", AT(choice.pid), FOR_PROGRAM,
+     "analyse this process and its descendants"},
+    {"all", 0, VALUE_NONE, "", AT(choice.all), FOR_PROGRAM, "analyse every thread in the trace"},
+    {"cpus", 0, VALUE_NUMBER, "N", AT(choice.cpus), FOR_PROGRAM, "the CPUs that the program had"},
+    {"end-thread", 0, VALUE_TEXT, "THREAD", AT(choice.end_thread), FOR_PROGRAM,
+     "walk the critical path back from this thread's end"},
+    {"follow-holders", 0, VALUE_NONE, "", AT(choice.follow_holders), FOR_PROGRAM,
+     "keep the path on a lock's holder past the wait's start"},
+    {"thread", 0, VALUE_TEXT, "THREAD", AT(thread), FOR_ANALYSIS,
+     "only this tid, name or glob ('worker-*')"},
+    {"object", 0, VALUE_TEXT, "OBJECT", AT(object), FOR_ANALYSIS,
+     "only this address, kind, name or glob"},
+    {"from", 0, VALUE_MOMENT, "TIME", AT(from), FOR_ANALYSIS,
+     "only from TIME: seconds as in the trace, or +150ms"},
+    {"to", 0, VALUE_MOMENT, "TIME", AT(to), FOR_ANALYSIS, "only until TIME"},
+    {"help", 'h', VALUE_NONE, "", AT(help), FOR_ALL, "show this help"},
+    {"version", 0, VALUE_NONE, "", AT(version), FOR_VIEWER, "show the version"},
+};
+
+static bool set_number(const struct option_spec *spec, const char *text, int32_t *number,
+                       struct error *error)
+{
+    char *end = NULL;
+    const long long value = strtoll(text, &end, 10);
+    if (*end || value < 1 || value > INT32_MAX)
+        return FAIL(error, "--%s takes a whole number above 0, not '%s'", spec->name, text);
+    *number = (int32_t)value;
+    return true;
+}
+
+static bool set_option(struct options *options, const struct option_spec *spec, const char *text,
+                       struct error *error)
+{
+    void *member = (char *)options + spec->offset;
+    struct moment *moment = member;
+    switch (spec->value) {
+    case VALUE_NONE:
+        *(bool *)member = true;
+        return true;
+    case VALUE_TEXT:
+        *(const char **)member = text;
+        return *text || FAIL(error, "--%s needs a value", spec->name);
+    case VALUE_NUMBER:
+        return set_number(spec, text, member, error);
+    default:
+        *moment = (struct moment){.text = text, .relative = *text == '+'};
+        return nanos_parse(text + moment->relative, &moment->value) ||
+               FAIL(error,
+                    "--%s takes a time such as 44.25 (seconds, as in the trace) or +150ms "
+                    "(from the program's start), not '%s'",
+                    spec->name, text);
+    }
+}
+
+static const struct option_spec *spec_of(int code, enum command_bit command)
+{
+    if (code >= FIRST_LONG_CODE)
+        return &SPECS[code - FIRST_LONG_CODE];
+    for (const struct option_spec *spec = SPECS; spec < SPECS + COUNT_OF(SPECS); spec++)
+        if (spec->letter == code && spec->commands & command)
+            return spec;
+    return NULL;
+}
+
+static bool check_conflicts(const struct options *options, struct error *error)
+{
+    if (options->json && options->tsv)
+        return FAIL(error, "choose one of --json and --tsv");
+    if (options->choice.all && options->choice.pid)
+        return FAIL(error, "choose one of --pid and --all");
+    return true;
+}
+
+bool options_parse(struct options *options, enum command_bit command, int argc, char **argv,
+                   struct error *error)
+{
+    struct option longs[COUNT_OF(SPECS) + 1] = {0};
+    struct label letters = label(":");
+    for (size_t i = 0, count = 0; i < COUNT_OF(SPECS); i++) {
+        const struct option_spec *spec = &SPECS[i];
+        if (!(spec->commands & command))
+            continue;
+        longs[count++] =
+            (struct option){spec->name, spec->value != VALUE_NONE, NULL, FIRST_LONG_CODE + (int)i};
+        if (spec->letter)
+            letters = label("%s%c%s", letters.text, spec->letter, spec->value ? ":" : "");
+    }
+    *options = (struct options){0};
+    for (int code; (code = getopt_long(argc, argv, letters.text, longs, NULL)) != -1;) {
+        const struct option_spec *spec = spec_of(code, command);
+        if (code == ':')
+            return FAIL(error, "%s needs a value", argv[optind - 1]);
+        if (!spec && optopt > 0 && optopt < FIRST_LONG_CODE)
+            return FAIL(error, "unknown option '-%c'", optopt);
+        if (!spec)
+            return FAIL(error, "unknown option '%s'", argv[optind - 1]);
+        if (!set_option(options, spec, optarg, error))
+            return false;
+    }
+    options->operands = argv + optind;
+    options->operand_count = argc - optind;
+    return check_conflicts(options, error);
+}
+
+void options_print_help(FILE *out, enum command_bit command)
+{
+    for (const struct option_spec *spec = SPECS; spec < SPECS + COUNT_OF(SPECS); spec++) {
+        const struct label letter = spec->letter ? label("-%c, ", spec->letter) : (struct label){0};
+        if (spec->commands & command)
+            fprintf(out, "  %-20s%s\n",
+                    label("%s--%s %s", letter.text, spec->name, spec->placeholder).text,
+                    spec->help);
+    }
+}

@@ -1,0 +1,44 @@
+/* The command line. One table of options feeds the parser and the help. */
+#ifndef WW_CLI_OPTIONS_H
+#define WW_CLI_OPTIONS_H
+
+#include <stdio.h>
+
+#include "analysis/program.h"
+
+enum status {
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_USAGE,
+};
+
+/* Which commands take an option. */
+enum command_bit {
+    FOR_VIEWER = 1 << 0,
+    FOR_IMPORT = 1 << 1,
+    FOR_REPORT = 1 << 2,
+    FOR_WHY = 1 << 3,
+};
+
+struct moment {
+    const char *text; /* NULL if not given */
+    nanos value;
+    bool relative; /* to the program's start */
+};
+
+struct options {
+    struct program_choice choice;
+    const char *thread, *object;
+    struct moment from, to, at;
+    const char *output;
+    const char *view;
+    bool json, tsv, stall, help, version;
+    char **operands;
+    int operand_count;
+};
+
+bool options_parse(struct options *options, enum command_bit command, int argc, char **argv,
+                   struct error *error);
+void options_print_help(FILE *out, enum command_bit command);
+
+#endif

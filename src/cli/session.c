@@ -1,0 +1,134 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "analysis/warnings.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "ingest/ingest.h"
+#include "report/report.h"
+
+/* For a file or a pipe: wide enough that names are rarely cut. */
+#define UNBOUNDED_WIDTH 200
+
+static bool progress_showing;
+
+static bool print_progress(const char *status, double fraction)
+{
+    (void)fraction;
+    fprintf(stderr, "\r%-40s", status);
+    progress_showing = true;
+    return true;
+}
+
+void session_show_progress(bool show)
+{
+    progress_listen(show && isatty(STDERR_FILENO) ? print_progress : NULL);
+    if (progress_showing)
+        fprintf(stderr, "\r%40s\r", "");
+    progress_showing = false;
+}
+
+static nanos absolute(const struct analysis *analysis, const struct moment *moment)
+{
+    return LESSER(moment->value + (moment->relative ? analysis->program.start : 0), NANOS_MAX);
+}
+
+static bool outside(const struct analysis *analysis, const char *what, struct error *error)
+{
+    const struct program *program = &analysis->program;
+    return FAIL(
+        error,
+        "%s is outside %s, which spans %s to %s s; a time such as +5ms counts from its start", what,
+        program->name.text, nanos_moment(program->start, MICROSECOND).text,
+        nanos_moment(program->end, MICROSECOND).text);
+}
+
+bool session_moment(const struct analysis *analysis, const struct moment *moment, nanos *time,
+                    struct error *error)
+{
+    *time = absolute(analysis, moment);
+    return (*time >= analysis->program.start && *time <= analysis->program.end) ||
+           outside(analysis, moment->text, error);
+}
+
+static bool filter_times(struct analysis *analysis, const struct options *options,
+                         struct error *error)
+{
+    struct filter *filter = &analysis->filter;
+    if (options->from.text)
+        filter->from = absolute(analysis, &options->from);
+    if (options->to.text)
+        filter->to = absolute(analysis, &options->to);
+    if (filter->from > analysis->program.end)
+        return outside(analysis, options->from.text, error);
+    if (filter->to < analysis->program.start)
+        return outside(analysis, options->to.text, error);
+    return filter->from < filter->to || FAIL(error, "--from must come before --to");
+}
+
+static bool filter_threads(struct analysis *analysis, const char *pattern, struct error *error)
+{
+    const size_t found = filter_match_threads(&analysis->filter, analysis->trace, pattern);
+    VEC_EACH (thread, &analysis->program.threads)
+        if (filter_has_thread(&analysis->filter, *thread))
+            return true;
+    return FAIL(error, "no thread of %s matches '%s'; %s", analysis->program.name.text, pattern,
+                found ? "one of another program does: add --all or --pid"
+                      : "list them with: whywait report --view threads");
+}
+
+static bool apply_filters(struct analysis *analysis, const struct options *options,
+                          struct error *error)
+{
+    if (!filter_times(analysis, options, error) ||
+        (options->thread && !filter_threads(analysis, options->thread, error)))
+        return false;
+    if (options->object &&
+        !filter_match_objects(&analysis->filter, analysis->trace, options->object))
+        return FAIL(error, "no object matches '%s'; list them with: whywait report --view objects",
+                    options->object);
+    return filter_is_empty(&analysis->filter) || analysis_refilter(analysis, error);
+}
+
+bool session_open(struct analysis *analysis, const struct options *options, struct error *error)
+{
+    *analysis = (struct analysis){0};
+    session_show_progress(true);
+    struct store *store = ingest_open(options->operands[0], &options->choice, error);
+    const bool done = store && analysis_open(analysis, store, &options->choice, error) &&
+                      apply_filters(analysis, options, error);
+    session_show_progress(false);
+    return done;
+}
+
+void session_close(struct analysis *analysis)
+{
+    analysis_close(analysis);
+    store_close(analysis->store);
+}
+
+void session_print_warnings(const struct analysis *analysis)
+{
+    struct warnings warnings;
+    warnings_gather(analysis, &warnings);
+    fflush(stdout);
+    for (size_t i = 0; i < warnings.count; i++)
+        text_line(stderr, "whywait: warning: %s", warnings.items[i].text);
+}
+
+struct page session_page(void)
+{
+    struct winsize size;
+    const bool sized = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 20;
+    return (struct page){.width = sized ? size.ws_col : UNBOUNDED_WIDTH};
+}
+
+bool session_print_page(const struct analysis *analysis, struct page *page, struct error *error)
+{
+    const bool sound = store_check(analysis->store, error);
+    if (sound)
+        report_text(stdout, page);
+    page_free(page);
+    return sound;
+}

@@ -1,0 +1,15 @@
+/* One import from end to end: read, track, write, summarise, rename. */
+#ifndef WW_INGEST_INGEST_H
+#define WW_INGEST_INGEST_H
+
+#include "analysis/analysis.h"
+
+/* Imports the trace at `path` ("-" is stdin) into a store at `target`, with the results for the
+ * chosen program. After a failure `target` is as it was. */
+bool ingest_import(const char *path, const char *target, const struct program_choice *choice,
+                   struct error *error);
+/* Opens a store, or a raw trace by way of the cache. */
+struct store *ingest_open(const char *path, const struct program_choice *choice,
+                          struct error *error);
+
+#endif

@@ -1,0 +1,134 @@
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "analysis/warnings.h"
+#include "analysis/words.h"
+#include "base/text.h"
+#include "report/report.h"
+
+static json_t *string(const char *raw)
+{
+    if (!*raw)
+        return json_null();
+    struct buffer mended = {0};
+    text_mend(&mended, raw);
+    json_t *value = mem_check(json_string(buffer_text(&mended)));
+    VEC_FREE(&mended);
+    return value;
+}
+
+static void set_number(json_t *object, const char *key, int64_t value)
+{
+    json_object_set_new(object, key, json_integer(value));
+}
+
+static json_t *cell_value(enum cell_type type, const struct cell *cell)
+{
+    if (cell->absent)
+        return json_null();
+    if (type == CELL_ADDRESS)
+        return json_sprintf("0x%" PRIx64, (uint64_t)cell->number);
+    return type == CELL_TEXT ? string(cell->text) : json_integer(cell->number);
+}
+
+static json_t *rows_of(struct table table)
+{
+    json_t *rows = json_array();
+    for (size_t number = 0; number < table.count; number++) {
+        struct row row;
+        table_row(&table, number, &row);
+        json_t *object = json_object();
+        for (size_t i = 0; i < table.type->column_count; i++) {
+            const struct column *column = &table.type->columns[i];
+            if (column->key)
+                json_object_set_new(object, column->key, cell_value(column->type, &row.cells[i]));
+        }
+        json_array_append_new(rows, object);
+    }
+    return rows;
+}
+
+static json_t *begin(const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    return mem_check(json_pack("{s:{s:o, s:o}}", "program", "name", string(program->name.text),
+                               "pid", program->pid ? json_integer(program->pid) : json_null()));
+}
+
+static void set_window(json_t *root, const struct analysis *analysis)
+{
+    set_number(root, "start_ns", analysis->totals.start);
+    set_number(root, "end_ns", analysis->totals.end);
+    set_number(root, "cpus", analysis->program.key.cpus);
+}
+
+static void finish(FILE *out, json_t *root, const struct analysis *analysis)
+{
+    struct warnings warnings;
+    warnings_gather(analysis, &warnings);
+    json_t *list = json_array();
+    for (size_t i = 0; i < warnings.count; i++)
+        json_array_append_new(list, string(warnings.items[i].text));
+    json_object_set_new(root, "warnings", list);
+    /* In ASCII, since C1 controls and direction overrides would otherwise reach the terminal. */
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', out);
+    json_decref(root);
+}
+
+void report_json_summary(FILE *out, const struct analysis *analysis)
+{
+    const struct totals *totals = &analysis->totals;
+    json_t *levels = json_object();
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        set_number(levels, label("%s_ns", LEVEL_NAMES[level]).text,
+                   totals_level(totals, level, analysis->program.key.cpus));
+    json_t *path = json_object();
+    for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
+        set_number(path, label("%s_ns", BEHAVIOUR_NAMES[how]).text, totals_behaviour(totals, how));
+    struct table stalls = table_of_stalls(analysis);
+    stalls.count = LESSER(stalls.count, 100);
+
+    json_t *root = begin(analysis);
+    set_window(root, analysis);
+    set_number(root, "switches", analysis->trace->counters[COUNTER_SWITCHES]);
+    json_object_set_new(root, "concurrency", levels);
+    json_object_set_new(root, "path", path);
+    json_object_set_new(root, "threads", rows_of(table_of_threads(analysis)));
+    json_object_set_new(root, "objects", rows_of(table_of_objects(analysis)));
+    json_object_set_new(root, "stalls", rows_of(stalls));
+    json_object_set_new(root, "findings", json_array());
+    finish(out, root, analysis);
+}
+
+void report_json_view(FILE *out, const char *view, const struct table *table)
+{
+    json_t *root = begin(table->analysis);
+    set_window(root, table->analysis);
+    json_object_set_new(root, "view", string(view));
+    json_object_set_new(root, "rows", rows_of(*table));
+    finish(out, root, table->analysis);
+}
+
+void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why)
+{
+    static const struct why NO_STALL;
+    const struct trace *trace = analysis->trace;
+    const bool found = why != NULL;
+    why = found ? why : &NO_STALL;
+    const struct stall *stall = &why->stall;
+    json_t *root = begin(analysis);
+    json_object_set_new(
+        root, "tid", found ? json_integer(trace->threads.items[stall->thread].tid) : json_null());
+    json_object_set_new(root, "name", string(trace_thread_name(trace, stall->thread)));
+    json_object_set_new(root, "start_ns", found ? json_integer(stall->start) : json_null());
+    json_object_set_new(root, "end_ns", found ? json_integer(stall->end) : json_null());
+    json_object_set_new(root, "object", string(trace_object_name(trace, stall->object)));
+    json_object_set_new(root, "kind", string(found ? STALL_KIND_NAMES[stall->kind] : ""));
+    set_number(root, "inferred_wakers", why->inferred);
+    json_object_set_new(root, "totals", rows_of(table_of_why(analysis, why)));
+    json_object_set_new(root, "steps",
+                        rows_of(table_of_steps(analysis, why->steps.items, why->steps.count)));
+    set_number(root, "steps_omitted", why->omitted);
+    finish(out, root, analysis);
+}

@@ -1,0 +1,17 @@
+/* Results as text, JSON or TSV. Whether the stream took them is the caller's to check. */
+#ifndef WW_REPORT_REPORT_H
+#define WW_REPORT_REPORT_H
+
+#include <stdio.h>
+
+#include "analysis/page.h"
+
+void report_text(FILE *out, const struct page *page);
+void report_tsv(FILE *out, const struct table *table);
+
+void report_json_summary(FILE *out, const struct analysis *analysis);
+void report_json_view(FILE *out, const char *view, const struct table *table);
+/* With no `why`, the same keys with nothing in them. */
+void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why);
+
+#endif

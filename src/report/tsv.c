@@ -1,0 +1,50 @@
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/report.h"
+
+static void add_cell(struct buffer *line, enum cell_type type, const struct cell *cell)
+{
+    if (cell->absent)
+        return;
+    if (type == CELL_ADDRESS) {
+        buffer_printf(line, "0x%" PRIx64, (uint64_t)cell->number);
+    } else if (type != CELL_TEXT) {
+        buffer_printf(line, "%" PRId64, cell->number);
+    } else {
+        /* A spreadsheet would run a formula, and would let a quote swallow the cells after it. */
+        const char first = cell->text[strspn(cell->text, " ")];
+        if (first && strchr("=+-@\"", first))
+            buffer_printf(line, "'");
+        text_fit(line, cell->text, INT_MAX);
+    }
+}
+
+/* With no `row`, the keys. */
+static void print_row(FILE *out, const struct table_type *type, const struct row *row)
+{
+    struct buffer line = {0};
+    const char *separator = "";
+    for (size_t i = 0; i < type->column_count; i++) {
+        if (!type->columns[i].key)
+            continue;
+        buffer_printf(&line, "%s%s", separator, row ? "" : type->columns[i].key);
+        if (row)
+            add_cell(&line, type->columns[i].type, &row->cells[i]);
+        separator = "\t";
+    }
+    fprintf(out, "%s\n", buffer_text(&line));
+    VEC_FREE(&line);
+}
+
+void report_tsv(FILE *out, const struct table *table)
+{
+    print_row(out, table->type, NULL);
+    for (size_t number = 0; number < table->count; number++) {
+        struct row row;
+        table_row(table, number, &row);
+        print_row(out, table->type, &row);
+    }
+}
