@@ -32,6 +32,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, priority, "priority", VALUE_SIGNED),
     FIELD(thread, exited, "exited", VALUE_BOOL),
     FIELD(thread, in_kernel, "in_kernel", VALUE_BOOL),
+    FIELD(thread, glimpsed, "glimpsed", VALUE_BOOL),
     FIELD(thread, start, "start_ns", VALUE_TIME),
     FIELD(thread, end, "end_ns", VALUE_TIME),
     FIELD(thread, running, "running_ns", VALUE_TIME),

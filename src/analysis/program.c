@@ -68,6 +68,11 @@ static void gather_threads(struct program *program, const struct trace *trace)
     free(processes);
 }
 
+static nanos trusted_running(const struct thread *thread)
+{
+    return thread->glimpsed ? -1 : thread->running;
+}
+
 static thread_id busiest_thread(const struct program *program, const struct trace *trace,
                                 const char *pattern)
 {
@@ -75,7 +80,7 @@ static thread_id busiest_thread(const struct program *program, const struct trac
     thread_id best = 0;
     VEC_EACH (id, &program->threads)
         if ((!pattern || thread_matches(trace, *id, pattern)) &&
-            (!best || threads[*id].running > threads[best].running))
+            (!best || trusted_running(&threads[*id]) > trusted_running(&threads[best])))
             best = *id;
     return best;
 }

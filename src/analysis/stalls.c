@@ -174,7 +174,7 @@ void stalls_find(const struct analysis *analysis, const struct filter *filter,
         const struct thread *thread = &analysis->trace->threads.items[id];
         if (!progress_step("Finding stalls", i, program->threads.count))
             break;
-        if (filter_has_thread(filter, id) && thread->start < filter->to &&
+        if (filter_has_thread(filter, id) && !thread->glimpsed && thread->start < filter->to &&
             thread->end > filter->from)
             find_in_thread(&(struct finder){.analysis = analysis,
                                             .filter = filter,

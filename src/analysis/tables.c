@@ -217,7 +217,7 @@ static void fill_stall(const struct table *table, size_t index, struct row *row)
                                        words_stall(table->analysis, stall).text));
     *cell++ = number(stall->start);
     *cell++ = number(stall->end);
-    *cell++ = optional(stall->typical);
+    *cell++ = optional(stall->typical * 2 < stall->end - stall->start ? stall->typical : 0);
     *cell++ = text(STALL_KIND_NAMES[stall->kind]);
     *cell++ = object_name(table, stall->object);
     *cell = number(stall->idle);

@@ -37,9 +37,11 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
                    "buffer (buffer_size_kb, or perf record -m)",
                    lost ? label_count((uint64_t)lost, "event").text : "events", share.text));
     else if (unknown * 100 > lived)
-        warn(warnings, label("%s of the threads' time is unknown, because some of their switches "
-                             "are missing; record all CPUs and tasks (perf record -a)",
-                             share.text));
+        warn(warnings,
+             label(
+                 "%s of the threads' time is unknown, because some of their switches "
+                 "are missing; choose one program with --pid, or record all tasks (perf record -a)",
+                 share.text));
 }
 
 static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
@@ -77,9 +79,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     VEC_EACH (object, &analysis->totals.objects)
         inferred += object->inferred;
     if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
-        warn(warnings,
-             label("the trace has no interrupt flags, so %s on the path inferred, not "
-                   "seen; tracefs text has them, and so have call chains (perf record -g)",
-                   inferred == 1 ? "1 waker is"
-                                 : label("%lld wakers are", (long long)inferred).text));
+        warn(warnings, label("no interrupt flags, so the path rests on %s; tracefs text has the "
+                             "flags, and call chains (perf record -g) do as well",
+                             label_count((uint64_t)inferred, "inferred waker").text));
 }

@@ -21,6 +21,7 @@ struct thread {
     int16_t priority;
     bool exited;
     bool in_kernel;
+    bool glimpsed; /* outside the trace's filter: seen only where it met a thread inside */
     nanos start, end;
     nanos running;
 };

@@ -32,6 +32,7 @@ struct task {
     nanos last_seen;
     bool started; /* `open` is valid */
     bool exiting;
+    bool made_calls;
     bool woken_early;      /* a waking came before the switch-out that it may answer */
     bool process_presumed; /* taken from its creator, for want of better */
     struct slice open;

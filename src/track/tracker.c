@@ -30,6 +30,7 @@ struct tracker {
     struct clues clues;
     bool begun;
     nanos now;
+    int64_t surprises; /* times that a CPU ran another task than its last switch said */
     VEC(nanos) losses; /* when each began */
     nanos blind_until; /* until then some CPU is unseen, and could run any thread */
     struct cpu cpus[CPU_LIMIT];
@@ -123,6 +124,7 @@ static void see_running(struct tracker *tracker, struct task *task, uint16_t num
     }
     if (!task && (!cpu || (cpu->known && !cpu->current)))
         return;
+    tracker->surprises += cpu && cpu->known;
     if (cpu && cpu->current)
         lose_running(tracker, cpu->current);
     else if (cpu)
@@ -451,6 +453,19 @@ static void outlive_trace(struct tracker *tracker, struct task *task)
     tasks_thread(&tracker->tasks, task)->exited = gone;
 }
 
+/* A trace filtered by pid shows other tasks only when they take a CPU from, or give it to, one of
+ * the chosen. Their slices look whole and are not. */
+static void mark_glimpsed(struct tracker *tracker)
+{
+    struct trace *trace = tracker->trace;
+    if (!tracker->waits.returns_traced ||
+        tracker->surprises * 200 < trace->counters[COUNTER_SWITCHES])
+        return;
+    for (thread_id id = 1; id < trace->threads.count; id++)
+        trace->threads.items[id].glimpsed =
+            !tracker->tasks.all.items[id]->made_calls && !trace->threads.items[id].process;
+}
+
 void tracker_finish(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
@@ -464,6 +479,7 @@ void tracker_finish(struct tracker *tracker)
     }
     trace->counters[COUNTER_END] = tracker->now;
     tasks_finish(&tracker->tasks);
+    mark_glimpsed(tracker);
     objects_finish(&tracker->objects);
 }
 

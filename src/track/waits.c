@@ -106,6 +106,7 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
 {
     stop_awaiting_return(waits, task);
     task->woken_early = false;
+    task->made_calls = true;
     task->call = (struct open_call){.name = event->call.name,
                                     .family = event->call.family,
                                     .has_arguments = true,
@@ -134,7 +135,7 @@ void waits_on_return(struct waits *waits, struct task *task, const struct event 
     waits->returns_traced = true;
     if (task->awaiting_return && task->call.name == event->call.name) {
         struct slice *wait = &task->held.items[task->awaiting_return - 1];
-        wakers_review(waits->lives->tasks, task, event->call.result, wait);
+        wakers_review(waits->objects, task, event->call.result, wait);
         update_woken(task, wait);
         if (wait->object == task->other_retry.object && wait->flags & SLICE_TIMED_OUT) {
             task->other_retry.timed_out = true;

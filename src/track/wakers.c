@@ -143,7 +143,18 @@ static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const s
     return parent && process != own && trace->threads.items[parent].process == own;
 }
 
-void wakers_review(const struct tasks *tasks, const struct task *task, int64_t result,
+/* A futex wait that succeeded was woken by a thread, even if its timer got there first. */
+static void find_late_waker(const struct objects *objects, struct slice *wait)
+{
+    const struct evidence *evidence = &objects->evidence.items[wait->object];
+    if (wait->waker || evidence->last_wake < wait->end)
+        return;
+    wait->cause = CAUSE_THREAD;
+    wait->waker = evidence->last_waker;
+    wait->flags |= SLICE_INFERRED;
+}
+
+void wakers_review(const struct objects *objects, const struct task *task, int64_t result,
                    struct slice *wait)
 {
     if (wait->flags & SLICE_UNINTERRUPTIBLE)
@@ -152,8 +163,10 @@ void wakers_review(const struct tasks *tasks, const struct task *task, int64_t r
         wait->cause = CAUSE_TIMER;
         wait->flags |= SLICE_TIMED_OUT;
     } else if (!was_interrupted(result)) {
+        if (task->call.timed && result == 0)
+            find_late_waker(objects, wait);
         return;
-    } else if (is_exiting_child(tasks, wait->waker, task)) {
+    } else if (is_exiting_child(objects->tasks, wait->waker, task)) {
         wait->flags |= SLICE_INFERRED;
         return;
     } else {

@@ -16,7 +16,7 @@ struct waking {
 /* Fills in the cause, waker and certainty of `task`'s open wait, at the moment of waking. */
 void wakers_judge(struct objects *objects, const struct waking *waking, struct task *task);
 /* Corrects them by what `task`'s call returned. */
-void wakers_review(const struct tasks *tasks, const struct task *task, int64_t result,
+void wakers_review(const struct objects *objects, const struct task *task, int64_t result,
                    struct slice *wait);
 
 #endif
