@@ -18,9 +18,13 @@ static nanos last_shown;
 void progress_listen(progress_listener *listener)
 {
     listening = listener;
-    declined = false;
     current_stage = NULL;
     last_shown = nanos_now();
+}
+
+void progress_resume(void)
+{
+    declined = false;
 }
 
 static void on_signal(int number)
@@ -49,12 +53,12 @@ int progress_signal(void)
 static bool show(const char *stage, uint64_t done, uint64_t total, nanos elapsed)
 {
     if (total == 0)
-        return listening(label("%s: %.0f MB", stage, (double)done / 1e6).text, 0);
+        return listening(label("%s: %.0f MB", stage, (double)done / 1e6).text);
     const double fraction = LESSER((double)done / (double)total, 1.0);
     if (elapsed < SECOND / 2 || fraction < 0.01)
-        return listening(label("%s: %.0f%%", stage, 100 * fraction).text, fraction);
+        return listening(label("%s: %.0f%%", stage, 100 * fraction).text);
     const double left = (double)elapsed / SECOND * (1 - fraction) / fraction;
-    return listening(label("%s: %.0f%%, %.0f s left", stage, 100 * fraction, left).text, fraction);
+    return listening(label("%s: %.0f%%, %.0f s left", stage, 100 * fraction, left).text);
 }
 
 bool progress_step(const char *stage, uint64_t done, uint64_t total)

@@ -10,10 +10,12 @@
 #include "base/label.h"
 
 /* Shows "Reading: 40%, 3 s left". Returns false to cancel the work. */
-typedef bool progress_listener(const char *status, double fraction);
+typedef bool progress_listener(const char *status);
 
-/* NULL for none. Also forgets a cancellation by the last listener. */
+/* NULL for none. It is first called only once work has gone on for a moment. */
 void progress_listen(progress_listener *listener);
+/* Forgets a cancellation by the listener, but not one by a signal. */
+void progress_resume(void);
 /* Makes SIGINT, SIGTERM and SIGHUP cancel the work, so that it can clean up. */
 void progress_catch_signals(void);
 /* The signal that cancelled the work, or 0. */

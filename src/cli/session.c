@@ -13,9 +13,8 @@
 
 static bool progress_showing;
 
-static bool print_progress(const char *status, double fraction)
+static bool print_progress(const char *status)
 {
-    (void)fraction;
     fprintf(stderr, "\r%-40s", status);
     progress_showing = true;
     return true;

@@ -1,0 +1,68 @@
+#include "ui/draw.h"
+
+#include "base/text.h"
+
+int draw_within(int y, int x, int cells, attr_t style, const char *text)
+{
+    if (x < 0 || y < 0 || y >= LINES)
+        return x;
+    struct buffer safe = {0};
+    const int used = text_fit(&safe, text, LESSER(cells, COLS - x));
+    attrset(style);
+    mvaddstr(y, x, buffer_text(&safe));
+    VEC_FREE(&safe);
+    return x + used;
+}
+
+int draw_text(int y, int x, enum role role, const char *text)
+{
+    return draw_within(y, x, COLS, theme_style(role), text);
+}
+
+int draw_glyph(int y, int x, enum role role)
+{
+    attrset(theme_style(role));
+    mvaddstr(y, x, theme_glyph(role));
+    return x + 1;
+}
+
+int draw_right(int y, enum role role, const char *text)
+{
+    const int x = GREATER(COLS - 1 - text_width(text), 0);
+    draw_text(y, x, role, text);
+    return x;
+}
+
+void draw_fill(int y, int x, enum role role)
+{
+    while (x < COLS)
+        x = draw_glyph(y, x, role);
+}
+
+void draw_rule(int y, const char *title)
+{
+    draw_fill(y, 0, ROLE_RULE);
+    draw_text(y, 1, ROLE_STRONG, label(" %s ", title).text);
+}
+
+void draw_line(int y, const struct line *line, bool selected)
+{
+    static const enum role ROLES[] = {
+        [LINE_PLAIN] = ROLE_PLAIN, [LINE_HEADING] = ROLE_STRONG,  [LINE_TITLES] = ROLE_FAINT,
+        [LINE_NOTE] = ROLE_FAINT,  [LINE_WARNING] = ROLE_WARNING,
+    };
+    if (selected) {
+        draw_fill(y, 0, ROLE_SELECTED);
+        draw_text(y, 0, ROLE_SELECTED, theme_glyph(ROLE_POINTER));
+    }
+    draw_text(y, 1, selected ? ROLE_SELECTED : ROLES[line->style], line->text);
+}
+
+int draw_page(struct area area, struct page *page)
+{
+    int shown = 0;
+    for (; shown < area.height && (size_t)shown < page->lines.count; shown++)
+        draw_line(area.top + shown, &page->lines.items[shown], false);
+    page_free(page);
+    return area.top + shown;
+}

@@ -1,0 +1,27 @@
+/* Putting text on the screen. All of it is sanitised and clipped here. */
+#ifndef WW_UI_DRAW_H
+#define WW_UI_DRAW_H
+
+#include "analysis/page.h"
+#include "ui/theme.h"
+
+/* Whole rows of the screen. */
+struct area {
+    int top, height;
+};
+
+/* These return the column after what they drew. */
+int draw_within(int y, int x, int cells, attr_t style, const char *text);
+int draw_text(int y, int x, enum role role, const char *text);
+int draw_glyph(int y, int x, enum role role);
+/* Ends one cell before the right edge. Returns the column where it begins. */
+int draw_right(int y, enum role role, const char *text);
+/* The role's glyph, from `x` to the right edge. */
+void draw_fill(int y, int x, enum role role);
+/* A rule across the screen, with a title in it. */
+void draw_rule(int y, const char *title);
+void draw_line(int y, const struct line *line, bool selected);
+/* As many of its lines as fit. Frees the page, and returns the row after them. */
+int draw_page(struct area area, struct page *page);
+
+#endif

@@ -1,0 +1,92 @@
+#include "ui/keys.h"
+
+#include "base/text.h"
+#include "ui/draw.h"
+#include "ui/term.h"
+
+static const struct binding {
+    int keys[8];
+    const char *spelled;
+    const char *help;
+    const char *hint_keys, *hint; /* one hint may stand for this action and its opposite */
+    const char *heading;          /* opens a group in the help */
+} BINDINGS[ACTION_COUNT] = {
+    [ACTION_NEXT_STALL] =
+        {{'e'}, "e", "go to the worst stall, then the next", "e", "stall", "Follow a stall"},
+    [ACTION_PREVIOUS_STALL] = {{'E'}, "E", "go to the previous stall", NULL, NULL, NULL},
+    [ACTION_NEXT_FRAME] =
+        {{'.'}, ".", "next frame: the next change of state", ". ,", "frame", NULL},
+    [ACTION_PREVIOUS_FRAME] = {{','}, ",", "previous frame", NULL, NULL, NULL},
+    [ACTION_WAKER] = {{'['}, "[", "go to the waker, at the moment of waking", "[", "waker", NULL},
+    [ACTION_WOKEN] = {{']'}, "]", "go to the next thread that this one wakes", NULL, NULL, NULL},
+    [ACTION_DRILL] = {{'\r', '\n', KEY_ENTER},
+                      "Enter",
+                      "drill in: object, its transitions, that moment",
+                      "Enter",
+                      "drill",
+                      NULL},
+    [ACTION_BACK] = {{KEY_ESCAPE, '<', KEY_BACKSPACE}, "Esc <", "come back", "Esc", "back", NULL},
+    [ACTION_ZOOM_IN] = {{'w', '+', '='}, "w +", "zoom in at the cursor", "w s", "zoom", "Move"},
+    [ACTION_ZOOM_OUT] = {{'s', '-'}, "s -", "zoom out", NULL, NULL, NULL},
+    [ACTION_PAN_LEFT] = {{'a'}, "a", "pan left", "a d", "pan", NULL},
+    [ACTION_PAN_RIGHT] = {{'d'}, "d", "pan right", NULL, NULL, NULL},
+    [ACTION_LEFT] = {{'h', KEY_LEFT}, "h Left", "move the cursor left", NULL, NULL, NULL},
+    [ACTION_RIGHT] = {{'l', KEY_RIGHT}, "l Right", "move the cursor right", NULL, NULL, NULL},
+    [ACTION_FIT] = {{'f'}, "f", "fit the slice under the cursor", "f 0", "fit", NULL},
+    [ACTION_FIT_ALL] = {{'0'}, "0", "fit the whole trace", NULL, NULL, NULL},
+    [ACTION_DOWN] = {{'j', KEY_DOWN}, "j Down", "next row", "j k", "row", NULL},
+    [ACTION_UP] = {{'k', KEY_UP}, "k Up", "previous row", NULL, NULL, NULL},
+    [ACTION_PAGE_DOWN] = {{KEY_NPAGE, ' '}, "PgDn Space", "a page down", "Space", "more", NULL},
+    [ACTION_PAGE_UP] = {{KEY_PPAGE}, "PgUp", "a page up", NULL, NULL, NULL},
+    [ACTION_FIRST] = {{'g', KEY_HOME}, "g Home", "first row", NULL, NULL, NULL},
+    [ACTION_LAST] = {{'G', KEY_END}, "G End", "last row", NULL, NULL, NULL},
+    [ACTION_FILTER_THREAD] = {{'t'}, "t", "filter by thread", "t", "thread", "Filter and look"},
+    [ACTION_FILTER_LOCK] =
+        {{'L'}, "L", "filter by lock, or by any other object", "L", "lock", NULL},
+    [ACTION_CLEAR_FILTERS] = {{'x'}, "x", "clear the filters", NULL, NULL, NULL},
+    [ACTION_VIEW] = {{'1', '2', '3', '4', '5'}, "1 to 5", "choose a view", NULL, NULL, NULL},
+    [ACTION_NEXT_VIEW] = {{'\t'}, "Tab", "next view", "Tab", "view", NULL},
+    [ACTION_PREVIOUS_VIEW] = {{KEY_BTAB}, "Shift-Tab", "previous view", NULL, NULL, NULL},
+    [ACTION_REDRAW] = {{KEY_CONTROL('l')}, "Ctrl-L", "redraw the screen", NULL, NULL, NULL},
+    [ACTION_HELP] = {{'?', KEY_F(1)}, "?", "this help", "?", "help", NULL},
+    [ACTION_QUIT] = {{'q'}, "q", "quit", "q", "quit", NULL},
+};
+
+enum action keys_action(int key)
+{
+    for (enum action action = 0; key > 0 && action < ACTION_COUNT; action++)
+        for (size_t i = 0; i < COUNT_OF(BINDINGS[action].keys); i++)
+            if (BINDINGS[action].keys[i] == key)
+                return action;
+    return ACTION_NONE;
+}
+
+static int hint_width(enum action action)
+{
+    return text_width(BINDINGS[action].hint_keys) + text_width(BINDINGS[action].hint) + 3;
+}
+
+static int draw_hint(int y, int x, enum action action)
+{
+    x = draw_text(y, x, ROLE_KEY, BINDINGS[action].hint_keys);
+    return draw_text(y, x + 1, ROLE_PLAIN, BINDINGS[action].hint) + 2;
+}
+
+void keys_draw_hints(int y, const enum action *actions)
+{
+    const int room = COLS + 2 - hint_width(ACTION_HELP) - hint_width(ACTION_QUIT);
+    int x = 1;
+    for (; *actions && x + hint_width(*actions) <= room; actions++)
+        x = draw_hint(y, x, *actions);
+    draw_hint(y, draw_hint(y, x, ACTION_HELP), ACTION_QUIT);
+}
+
+void keys_add_help(struct page *page)
+{
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
+        const struct binding *binding = &BINDINGS[action];
+        if (binding->heading)
+            page_add_text(page, LINE_HEADING, 0, binding->heading);
+        page_add_text(page, LINE_PLAIN, 2, label("%-12s%s", binding->spelled, binding->help).text);
+    }
+}

@@ -1,0 +1,48 @@
+/* Keys map to named actions in one table, which also feeds the help and the hint bar. */
+#ifndef WW_UI_KEYS_H
+#define WW_UI_KEYS_H
+
+#include "analysis/page.h"
+
+enum action {
+    ACTION_NONE,
+    ACTION_NEXT_STALL,
+    ACTION_PREVIOUS_STALL,
+    ACTION_NEXT_FRAME,
+    ACTION_PREVIOUS_FRAME,
+    ACTION_WAKER,
+    ACTION_WOKEN,
+    ACTION_DRILL,
+    ACTION_BACK,
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+    ACTION_PAN_LEFT,
+    ACTION_PAN_RIGHT,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_FIT,
+    ACTION_FIT_ALL,
+    ACTION_DOWN,
+    ACTION_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_PAGE_UP,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_FILTER_THREAD,
+    ACTION_FILTER_LOCK,
+    ACTION_CLEAR_FILTERS,
+    ACTION_VIEW, /* the key's digit says which */
+    ACTION_NEXT_VIEW,
+    ACTION_PREVIOUS_VIEW,
+    ACTION_REDRAW,
+    ACTION_HELP,
+    ACTION_QUIT,
+    ACTION_COUNT,
+};
+
+enum action keys_action(int key);
+/* As many hints as fit, and always those for help and quitting. `actions` ends at ACTION_NONE. */
+void keys_draw_hints(int y, const enum action *actions);
+void keys_add_help(struct page *page);
+
+#endif

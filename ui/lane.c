@@ -1,0 +1,240 @@
+#include "ui/lane.h"
+
+#include "base/text.h"
+
+#define LABEL_CELLS_MIN 6
+
+int scale_column(const struct scale *scale, nanos time)
+{
+    return scale->left + (int)CLAMP((time - scale->from) / scale->step, 0, scale->cells - 1);
+}
+
+static nanos middle_of(const struct scale *scale, int cell)
+{
+    return scale->from + scale->step * cell + scale->step / 2;
+}
+
+/* The caller frees them. */
+static struct mix *mixes_of(const struct analysis *analysis, const struct scale *scale,
+                            struct track track)
+{
+    struct mix *mixes = mem_alloc((size_t)scale->cells, sizeof *mixes);
+    store_mix(analysis->store, track, scale->from, scale->step, (size_t)scale->cells, mixes);
+    return mixes;
+}
+
+static nanos mix_total(const struct mix *mix)
+{
+    nanos total = 0;
+    for (size_t state = 0; state < SLICE_STATES; state++)
+        total += mix->states[state];
+    return total;
+}
+
+/* Among the states from `first` on. */
+static size_t largest_state(const struct mix *mix, size_t first)
+{
+    size_t largest = first;
+    for (size_t state = first; state < SLICE_STATES; state++)
+        if (mix->states[state] > mix->states[largest])
+            largest = state;
+    return largest;
+}
+
+static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
+{
+    draw_text(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
+}
+
+void lane_draw_ruler(const struct scale *scale, int y)
+{
+    static const int ROUND[] = {1, 2, 5};
+    const nanos end = scale->from + scale->step * scale->cells;
+    nanos tick = 1;
+    nanos decade = 1;
+    for (size_t i = 1; tick / scale->step < text_width(nanos_moment(end, tick).text) + 4; i++) {
+        if (decade > NANOS_MAX / 50)
+            return;
+        decade *= i % COUNT_OF(ROUND) ? 1 : 10;
+        tick = decade * ROUND[i % COUNT_OF(ROUND)];
+    }
+    for (nanos time = (scale->from + tick - 1) / tick * tick; time < end; time += tick) {
+        const int x = draw_glyph(y, scale_column(scale, time), ROLE_TICK);
+        const struct label text = nanos_moment(time, tick);
+        if (x + text_width(text.text) <= COLS)
+            draw_text(y, x, ROLE_FAINT, text.text);
+    }
+}
+
+void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y)
+{
+    struct mix *mixes = mixes_of(analysis, scale, CONCURRENCY_TRACK);
+    for (int cell = 0; cell < scale->cells; cell++) {
+        const struct mix *mix = &mixes[cell];
+        const nanos total = mix_total(mix);
+        const int x = scale->left + cell;
+        const size_t level = largest_state(mix, LEVEL_IDLE);
+        if (total == 0)
+            continue;
+        if (level == LEVEL_IDLE && mix->states[LEVEL_IDLE] < total) {
+            draw_text(y, x, ROLE_IDLE, theme_glyph(ROLE_SERIAL)); /* a burst in an idle stretch */
+        } else if (level == LEVEL_UNDER && !text_is_ascii()) {
+            const double share = mix->count_time / (double)total / analysis->program.key.cpus;
+            draw_text(y, x, ROLE_UNDER, theme_bar(CLAMP((int)(6 * share + 0.5), 2, 5)));
+        } else {
+            draw_glyph(y, x, (enum role)(ROLE_IDLE + level));
+        }
+    }
+    free(mixes);
+}
+
+/* Centres the longer text if it fits among the cells, else the shorter, cut if it must be. */
+static void draw_label(const struct scale *scale, int y, int first, int end, attr_t style,
+                       const char *longer, const char *shorter)
+{
+    const int room = end - first - 2;
+    const char *text = text_width(longer) + 4 <= room ? longer : shorter;
+    if (room < LESSER(text_width(text), LABEL_CELLS_MIN))
+        return;
+    const struct label padded = label(text_width(text) + 2 <= room ? " %s " : "%s", text);
+    const int indent = GREATER(room - text_width(padded.text), 0) / 2;
+    draw_within(y, scale->left + first + 1 + indent, room, style, padded.text);
+}
+
+static const enum role PATH_ROLES[BEHAVIOUR_COUNT] = {ROLE_RUNNING, ROLE_IMPACT,    ROLE_WOKEN,
+                                                      ROLE_SLEEP,   ROLE_PREEMPTED, ROLE_UNKNOWN};
+
+static bool same_activity(const struct slice *a, const struct slice *b)
+{
+    return a->thread == b->thread && a->state == b->state && a->object == b->object;
+}
+
+static void label_path(const struct analysis *analysis, const struct scale *scale, int y)
+{
+    struct slice run = {0};
+    for (int cell = 0, first = 0; cell <= scale->cells; cell++) {
+        struct slice step = {0};
+        if (cell < scale->cells)
+            store_slice_at(analysis->store, PATH_TRACK, middle_of(scale, cell), &step);
+        if (same_activity(&step, &run))
+            continue;
+        const bool blocking = run.state == BEHAVIOUR_BLOCKING;
+        const char *who = trace_thread_name(analysis->trace, run.thread);
+        const char *what = blocking ? trace_object_name(analysis->trace, run.object) : "";
+        if (run.thread)
+            draw_label(scale, y, first, cell,
+                       blocking ? theme_style(ROLE_PLAIN)
+                                : theme_style(PATH_ROLES[run.state]) | A_REVERSE,
+                       blocking ? label("%s: %s", who, what).text : who, who);
+        run = step;
+        first = cell;
+    }
+}
+
+void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y)
+{
+    struct mix *mixes = mixes_of(analysis, scale, PATH_TRACK);
+    for (int cell = 0; cell < scale->cells; cell++) {
+        const struct mix *mix = &mixes[cell];
+        const size_t most = largest_state(mix, 0);
+        const nanos impact = mix->states[BEHAVIOUR_IMPACT];
+        const nanos running = mix->states[BEHAVIOUR_CRUISE] + impact;
+        if (most == BEHAVIOUR_BLOCKING && running)
+            draw_bar(y, scale->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
+                     running, mix_total(mix));
+        else if (mix->states[most])
+            draw_glyph(y, scale->left + cell, PATH_ROLES[most]);
+    }
+    free(mixes);
+    label_path(analysis, scale, y);
+}
+
+static bool only_waits(const struct mix *mix)
+{
+    return mix->states[STATE_WAITING] > 0 && mix->states[STATE_WAITING] == mix_total(mix);
+}
+
+/* The bar's height is the share that the thread ran, and is never nothing if it ran at all. */
+static void draw_busy_cell(int y, int x, const struct mix *mix, nanos step)
+{
+    static const enum role ROLES[STATE_COUNT] = {ROLE_RUNNING, ROLE_WOKEN, ROLE_PREEMPTED,
+                                                 ROLE_WAIT, ROLE_UNKNOWN};
+    const nanos running = mix->states[STATE_RUNNING];
+    struct mix active = *mix;
+    active.states[STATE_WAITING] = 0;
+    const size_t most = largest_state(&active, 0);
+    if (running && (most == STATE_RUNNING || active.states[most] * 3 < step))
+        draw_bar(y, x, ROLE_RUNNING, running, step);
+    else if (most < STATE_COUNT && active.states[most])
+        draw_glyph(y, x, ROLES[most]);
+}
+
+static enum role wait_role(const struct analysis *analysis, object_id id)
+{
+    const struct object *object = &analysis->trace->objects.items[id];
+    if (object_is_lock(object))
+        return ROLE_LOCK_WAIT;
+    return object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT;
+}
+
+/* Draws the wait that fills cell `first`, and returns the cell after it. */
+static int draw_wait(const struct analysis *analysis, const struct scale *scale, int y,
+                     thread_id thread, const struct mix *mixes, int first)
+{
+    const nanos born = analysis->trace->threads.items[thread].start;
+    struct slice wait = {0};
+    store_slice_at(analysis->store, track_of_thread(thread),
+                   GREATER(scale->from + scale->step * first, born), &wait);
+    const enum role role = wait_role(analysis, wait.object);
+    /* Under a lock filter, other waits fade into the background. */
+    const bool wanted = filter_has_object(&analysis->filter, wait.object);
+    int end = first;
+    do
+        draw_text(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
+    while (end < scale->cells && only_waits(&mixes[end]) && middle_of(scale, end) < wait.end);
+    const char *name = trace_object_name(analysis->trace, wait.object);
+    if (wanted)
+        draw_label(scale, y, first, end, theme_style(role),
+                   label("%s, %s", name, nanos_span(wait.end - wait.start).text).text, name);
+    return end;
+}
+
+void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
+                      thread_id thread)
+{
+    struct mix *mixes = mixes_of(analysis, scale, track_of_thread(thread));
+    for (int cell = 0; cell < scale->cells;) {
+        if (only_waits(&mixes[cell])) {
+            cell = draw_wait(analysis, scale, y, thread, mixes, cell);
+        } else {
+            draw_busy_cell(y, scale->left + cell, &mixes[cell], scale->step);
+            cell++;
+        }
+    }
+    free(mixes);
+}
+
+static int draw_key(int y, int x, enum role role, const char *name, int gap)
+{
+    if (x + 2 > COLS)
+        return x;
+    return draw_text(y, draw_glyph(y, x, role) + gap, ROLE_FAINT, name) + 1 + gap;
+}
+
+void lane_draw_legend(struct area area)
+{
+    static const char *const THREAD_KEYS[] = {"running", "woken", "preempted", "lock",
+                                              "wait",    "sleep", "unknown"};
+    const int gap = COLS >= 110;
+    int x = area.height > 0 ? draw_text(area.top, 1, ROLE_FAINT, "threads: ") : COLS;
+    for (size_t i = 0; i < COUNT_OF(THREAD_KEYS); i++)
+        x = draw_key(area.top, x, (enum role)(ROLE_RUNNING + i), THREAD_KEYS[i], gap);
+    if (area.height < 2)
+        return;
+    x = 1;
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        x = draw_key(area.top + 1, x, (enum role)(ROLE_IDLE + level), LEVEL_NAMES[level], gap);
+    x = draw_text(area.top + 1, x + 1, ROLE_FAINT, "path: ");
+    for (enum behaviour how = 0; how <= BEHAVIOUR_BLOCKING; how++)
+        x = draw_key(area.top + 1, x, PATH_ROLES[how], BEHAVIOUR_NAMES[how], gap);
+}
