@@ -14,14 +14,18 @@ need() {
     "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 
+compiler() {
+    ${CC:-cc} "$@"
+}
+
 has_header() {
-    printf '#include <%s>\n' "$1" | ${CC:-cc} -E -x c -
+    printf '#include <%s>\n' "$1" | compiler -E -x c -
 }
 
 probe() {
     case $1 in
     build)
-        need gcc ${CC:-cc} --version
+        need gcc compiler --version
         need libc6-dev has_header stdio.h
         need pkg-config command -v pkg-config
         need libncurses-dev pkg-config --exists ncursesw
@@ -31,6 +35,8 @@ probe() {
     test)
         need libcmocka-dev pkg-config --exists cmocka
         for tool in tmux jq sqlite3; do need "$tool" command -v "$tool"; done
+        need xz-utils command -v xz
+        need procps command -v pkill
         ;;
     lint)
         for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done

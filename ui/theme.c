@@ -65,6 +65,7 @@ const char *theme_glyph(enum role role)
 const char *theme_bar(int eighths)
 {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char *const ASCII_BARS[] = {"+", "+", "+", "+", "#", "#", "#", "#"};
-    return (text_is_ascii() ? ASCII_BARS : BARS)[CLAMP(eighths, 1, 8) - 1];
+    if (text_is_ascii())
+        return eighths > 4 ? "#" : "+";
+    return BARS[CLAMP(eighths, 1, 8) - 1];
 }

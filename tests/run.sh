@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Usage: run.sh BUILD...      ONLY=regex chooses some of the tests
+# Runs each build's unit tests, and every test_* function in cases/ against its binary.
+set -u
+tests=$(cd "$(dirname "$0")" && pwd)
+readonly SKIPPED=77
+
+run_case() {
+    local build=$1 file=$2 name=$3 scratch status
+    scratch=$(mktemp -d)
+    # shellcheck disable=SC2016 # for the inner shell
+    (cd "$scratch" && BUILD=$build TESTS=$tests timeout -k 5 120 bash -c \
+        'source "$TESTS/harness.sh"; source "$1"; "$2"' case "$file" "$name") \
+        >"$scratch.log" 2>&1 </dev/null
+    status=$?
+    name="${build##*/} $(basename "$file" .sh): ${name#test_}"
+    case $status in
+    0) echo "pass $name" ;;
+    "$SKIPPED") echo "skip $name ($(tail -n 1 "$scratch.log"))" ;;
+    *) printf 'FAIL %s\n%s\n' "$name" "$(sed 's/^/    /' "$scratch.log")" ;;
+    esac
+    rm -rf "$scratch" "$scratch.log"
+}
+
+run_units() {
+    local output
+    output=$("$1/unit-tests" 2>&1) || printf 'FAIL %s unit\n%s\n' "${1##*/}" "$output"
+    sed -n "s/^\[ *OK *\] /pass ${1##*/} unit: /p" <<<"$output"
+}
+
+run_build() {
+    local file name jobs
+    [[ unit =~ ${ONLY:-.} ]] && run_units "$1"
+    for file in "$tests"/cases/*.sh; do
+        # Recordings measure real time, so nothing runs beside them.
+        if [[ $file == */record*.sh ]]; then jobs=1; else jobs=$(nproc); fi
+        while read -r name; do
+            [[ "$(basename "$file") $name" =~ ${ONLY:-.} ]] || continue
+            while (($(jobs -rp | wc -l) >= jobs)); do wait -n; done
+            run_case "$1" "$file" "$name" &
+        done < <(grep -o '^test_\w*' "$file")
+        wait
+    done
+}
+
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+for build; do run_build "$(cd "$build" && pwd)"; done | tee "$log" | grep --line-buffered -v '^pass '
+passed=$(grep -c '^pass ' "$log")
+failed=$(grep -c '^FAIL ' "$log")
+skipped=$(grep -c '^skip ' "$log")
+((skipped == 0)) || echo "$skipped skipped"
+echo "$passed passed, $failed failed"
+((passed > 0 && failed == 0))

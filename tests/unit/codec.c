@@ -1,0 +1,57 @@
+#include "db/codec.h"
+#include "unit.h"
+
+#define SLICES 200
+
+static struct slice slices[SLICES], copies[SLICES];
+static uint8_t bytes[SLICES * CODEC_SLICE_MAX_BYTES];
+
+static size_t pack_random_slices(uint64_t seed)
+{
+    nanos time = 5000 * SECOND;
+    for (struct slice *slice = slices; slice < slices + SLICES; slice++) {
+        const uint32_t range = roll(&seed, 2) ? 2 : UINT32_MAX;
+        time += roll(&seed, range);
+        *slice = (struct slice){.start = time,
+                                .since = time - roll(&seed, range),
+                                .end = time + roll(&seed, range),
+                                .thread = roll(&seed, range),
+                                .waker = roll(&seed, range),
+                                .object = roll(&seed, range),
+                                .stack = roll(&seed, range),
+                                .cpu = (uint16_t)roll(&seed, range),
+                                .state = (uint8_t)roll(&seed, SLICE_STATES),
+                                .cause = (enum cause)roll(&seed, CAUSE_COUNT)};
+        time = slice->end;
+    }
+    return codec_pack(slices, SLICES, bytes);
+}
+
+TEST(slices_survive_packing)
+{
+    for (uint64_t seed = 1; seed <= 50; seed++) {
+        const size_t length = pack_random_slices(seed);
+        assert_true(codec_unpack(bytes, length, slices[0].start, copies, SLICES));
+        for (const struct slice *a = slices, *b = copies; a < slices + SLICES; a++, b++) {
+            assert_true(a->start == b->start && a->end == b->end && a->since == b->since);
+            assert_true(a->thread == b->thread && a->waker == b->waker && a->object == b->object);
+            assert_true(a->stack == b->stack && a->cpu == b->cpu);
+            assert_true(a->state == b->state && a->cause == b->cause);
+        }
+    }
+}
+
+TEST(a_cut_block_is_refused)
+{
+    for (size_t length = pack_random_slices(1); length-- > 0;)
+        assert_false(codec_unpack(bytes, length, slices[0].start, copies, SLICES));
+}
+
+int run_codec_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(slices_survive_packing),
+        cmocka_unit_test(a_cut_block_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

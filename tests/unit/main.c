@@ -1,0 +1,6 @@
+#include "unit.h"
+
+int main(void)
+{
+    return run_base_tests() + run_codec_tests() + run_order_tests() + run_property_tests() != 0;
+}
