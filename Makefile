@@ -7,31 +7,46 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS := $(shell nproc)
 
-LIBRARIES := ncursesw sqlite3 jansson
+LIBRARIES := ncursesw sqlite3 jansson libtracefs libtraceevent libdw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Expanded late: `make test` installs pkg-config and the libraries first.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Isrc -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Isrc -Iinclude -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
 	$$(shell pkg-config --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
-LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES))
+LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard src/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
+PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)
+EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-ALL_C := $(SOURCES) $(wildcard tests/*/*.c)
-ALL_HEADERS := $(wildcard src/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
+ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
+ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh tests/*.sh tests/*/*.sh)
 
 .PHONY: all demo test test-programs lint format clean libraries
 
-all: $(BUILD)/whywait
+all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
 $(BUILD)/whywait: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+# It goes into other people's programs, so it is never sanitized, and brings its own unwinder.
+PRELOAD_VERSIONS := $(wildcard src/record/preload/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).map)
+$(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload/*.h src/model/*.h) | libraries
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -U_FORTIFY_SOURCE -fPIC -shared \
+		-fvisibility=hidden -fexceptions -static-libgcc -Wl,-z,now -o $@ $(PRELOAD_SOURCES) \
+		$(PRELOAD_VERSIONS:%=-Wl,--version-script=%) -pthread -ldl
+
+# As a service would be built: optimised, with no frame pointers.
+$(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -g -fomit-frame-pointer -o $@ $< -pthread -ldl
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
@@ -45,10 +60,10 @@ libraries:
 
 demo:
 	@scripts/packages.sh install build
-	@$(MAKE) -s -j$(JOBS) all
-	@$(BUILD)/whywait --stall tests/traces/stall.ftrace.txt
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/examples/chained_stall
+	@scripts/demo.sh $(BUILD)
 
-test-programs: all $(BUILD)/unit-tests
+test-programs: all $(BUILD)/unit-tests $(EXAMPLES)
 
 test:
 	@scripts/packages.sh install build test
@@ -72,7 +87,7 @@ $(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
 	@touch $@
 
 format:
-	clang-format -i $(ALL_C) $(ALL_HEADERS)
+	@clang-format -i $(ALL_C) $(ALL_HEADERS)
 
 clean:
 	rm -rf $(BUILD)

@@ -51,7 +51,7 @@ static inline uint64_t get(struct bytes *bytes)
 
 static inline void get_fields(const struct slice *slice, nanos last_end, uint64_t *fields)
 {
-    fields[FIELD_COUNT] = slice->count;
+    fields[FIELD_COUNT] = (uint64_t)slice->count;
     fields[FIELD_THREAD] = slice->thread;
     fields[FIELD_RIVAL] = slice->rival;
     fields[FIELD_CPU] = slice->cpu;
@@ -68,7 +68,7 @@ static inline void set_field(struct slice *slice, enum field field, uint64_t val
 {
     switch (field) {
     case FIELD_COUNT:
-        slice->count = (uint32_t)value;
+        slice->count = (int64_t)value;
         break;
     case FIELD_THREAD:
         slice->thread = (thread_id)value;
@@ -160,7 +160,7 @@ size_t codec_pack_totals(const struct slice *slices, size_t count, uint8_t *byte
     uint64_t totals[SLICE_STATES + 1] = {0};
     for (const struct slice *slice = slices; slice < slices + count; slice++) {
         totals[slice->state] += (uint64_t)(slice->end - slice->start);
-        totals[SLICE_STATES] += (uint64_t)(slice->end - slice->start) * slice->count;
+        totals[SLICE_STATES] += (uint64_t)(slice->end - slice->start) * (uint64_t)slice->count;
     }
     uint8_t *at = bytes;
     for (size_t i = 0; i < COUNT_OF(totals); i++)

@@ -15,7 +15,7 @@ static bool resolve(const struct trace *trace, struct track track, struct slice 
         GREATER(slice->stack, slice->waker_stack) > trace->stacks.frames.count ||
         slice->call >= trace->calls.count || slice->cause >= CAUSE_COUNT ||
         slice->state >= states ||
-        (track.kind == TRACK_CONCURRENCY && slice->count >= trace->threads.count))
+        (track.kind == TRACK_CONCURRENCY && (uint64_t)slice->count >= trace->threads.count))
         return false;
     if (trace->objects.items[slice->object].same_as)
         slice->object = trace->objects.items[slice->object].same_as;
@@ -151,7 +151,7 @@ static void spread_slice(const struct columns *columns, const struct slice *slic
         const nanos column = (time - columns->from) / columns->step;
         const nanos length = LESSER(end, columns->from + (column + 1) * columns->step) - time;
         columns->mixes[column].states[slice->state] += length;
-        columns->mixes[column].count_time += (double)length * slice->count;
+        columns->mixes[column].count_time += (double)length * (double)slice->count;
         time += length;
     }
 }

@@ -21,6 +21,8 @@ static const struct row_field PROCESS_FIELDS[] = {
     FIELD(process, parent, "parent", VALUE_PROCESS),
     FIELD(process, main, "main_thread", VALUE_THREAD),
     FIELD(process, born, "born", VALUE_BOOL),
+    FIELD(process, arguments, "arguments", VALUE_NAME),
+    FIELD(process, cpus, "cpus", VALUE_UNSIGNED),
 };
 
 static const struct row_field THREAD_FIELDS[] = {
@@ -33,9 +35,13 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, exited, "exited", VALUE_BOOL),
     FIELD(thread, in_kernel, "in_kernel", VALUE_BOOL),
     FIELD(thread, glimpsed, "glimpsed", VALUE_BOOL),
+    FIELD(thread, inherited, "inherited", VALUE_BOOL),
+    FIELD(thread, samples, "samples", VALUE_TIME),
     FIELD(thread, start, "start_ns", VALUE_TIME),
     FIELD(thread, end, "end_ns", VALUE_TIME),
     FIELD(thread, running, "running_ns", VALUE_TIME),
+    FIELD(thread, user, "user_ns", VALUE_TIME),
+    FIELD(thread, system, "system_ns", VALUE_TIME),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {
@@ -44,6 +50,7 @@ static const struct row_field OBJECT_FIELDS[] = {
     FIELD(object, address, "address", VALUE_UNSIGNED),
     FIELD(object, process, "process", VALUE_PROCESS),
     FIELD(object, stack, "stack", VALUE_STACK),
+    FIELD(object, created, "creation_stack", VALUE_STACK),
     FIELD(object, same_as, "same_as", VALUE_EARLIER),
     FIELD(object, taken_in_turns, "taken_in_turns", VALUE_BOOL),
 };
@@ -52,6 +59,12 @@ static const struct row_field FRAME_FIELDS[] = {
     FIELD(frame, caller, "caller", VALUE_EARLIER), FIELD(frame, function, "function", VALUE_NAME),
     FIELD(frame, module, "module", VALUE_NAME),    FIELD(frame, file, "file", VALUE_NAME),
     FIELD(frame, line, "line", VALUE_UNSIGNED),    FIELD(frame, in_kernel, "in_kernel", VALUE_BOOL),
+};
+
+static const struct row_field LANE_FIELDS[] = {
+    FIELD(lane, thread, "thread", VALUE_THREAD),
+    ENUM_FIELD(lane, kind, "kind", LANE_KIND_NAMES),
+    FIELD(lane, depth, "depth", VALUE_UNSIGNED),
 };
 
 static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};
@@ -70,6 +83,7 @@ static const struct row_table PROCESSES = ROW_TABLE("processes", process, PROCES
 static const struct row_table THREADS = ROW_TABLE("threads", thread, THREAD_FIELDS);
 static const struct row_table OBJECTS = ROW_TABLE("objects", object, OBJECT_FIELDS);
 static const struct row_table STACKS = ROW_TABLE("stacks", frame, FRAME_FIELDS);
+static const struct row_table LANES = ROW_TABLE("lanes", lane, LANE_FIELDS);
 static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
 static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
 static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
@@ -88,6 +102,7 @@ void store_save_trace(struct store *store)
     rows_save(store, &THREADS, trace->threads.items + 1, trace->threads.count - 1);
     rows_save(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
     rows_save(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
+    rows_save(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
 }
 
@@ -111,12 +126,14 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &THREADS, &trace->threads, 1);
     ROWS_ALLOCATE(store, &OBJECTS, &trace->objects, 1);
     ROWS_ALLOCATE(store, &CALLS, &trace->calls, 1);
+    ROWS_ALLOCATE(store, &LANES, &trace->lanes, 1);
     ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
     trace->objects.items[0].kind = OBJECT_UNKNOWN;
     rows_load(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);
     rows_load(store, &THREADS, trace->threads.items + 1, trace->threads.count - 1);
     rows_load(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
     rows_load(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
+    rows_load(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
     struct origin origin = {0};
     rows_load(store, &ORIGIN, &origin, 1);

@@ -78,6 +78,9 @@ void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
         event->call.futex_op = (uint16_t)arguments[1];
         event->call.value = (uint32_t)arguments[2];
         event->call.timed = arguments[3] != 0;
+    } else if (event->call.family == CALL_CLOSE) {
+        event->call.first =
+            arguments[*names_text(names, event->call.name) == 'd']; /* dup closes its second */
     } else if (event->call.family == CALL_POLL) {
         if (strcmp(names_text(names, event->call.name), "poll") == 0)
             limit_ms = (int32_t)arguments[2];

@@ -31,6 +31,10 @@ probe() {
         need libncurses-dev pkg-config --exists ncursesw
         need libsqlite3-dev pkg-config --exists sqlite3
         need libjansson-dev pkg-config --exists jansson
+        need libtracefs-dev pkg-config --exists libtracefs
+        need libtraceevent-dev pkg-config --exists libtraceevent
+        need libdw-dev pkg-config --exists libdw
+        need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)
         need libcmocka-dev pkg-config --exists cmocka

@@ -3,10 +3,18 @@
 
 terminal() { tmux -u -f /dev/null -S "$PWD/tmux.socket" "$@"; }
 
+# Killed outright, since a hang-up during LeakSanitizer's last check makes that spin for ever.
+close_terminal() {
+    local pane
+    pane=$(terminal display -p '#{pane_pid}' 2>/dev/null) || return 0
+    pkill -KILL -s "$pane" || true
+    terminal kill-server 2>/dev/null || true
+}
+
 # shell COMMAND: runs it at SIZE (80x24), then notes its status and the terminal's modes.
 shell() {
     local size=${SIZE:-80x24}
-    trap 'terminal kill-server 2>/dev/null || true' EXIT
+    trap close_terminal EXIT
     printf '%s\n' 'trap : INT' 'stty -g >modes.before' "$1" 'status=$?' 'stty -g >modes.after' \
         "echo \"exit \$status\"" 'exec sleep 120' >script.sh
     terminal new-session -d -x "${size%x*}" -y "${size#*x}" 'exec bash script.sh'

@@ -61,21 +61,13 @@ bool chain_add_line(struct chain *chain, struct names *names, const char *line, 
     return true;
 }
 
-static stack_id add_outermost_first(struct chain *chain, struct stacks *stacks, stack_id stack)
-{
-    while (chain->frames.count) {
-        struct frame frame = chain->frames.items[--chain->frames.count];
-        frame.caller = stack;
-        stack = stacks_add(stacks, &frame);
-    }
-    return stack;
-}
-
 stack_id chain_finish(struct chain *chain, struct stacks *stacks, stack_id inner)
 {
-    const stack_id outer = add_outermost_first(chain, stacks, 0);
-    for (; inner && chain->frames.count < STACK_MAX_DEPTH;
-         inner = stacks_frame(stacks, inner)->caller)
-        VEC_PUSH(&chain->frames, *stacks_frame(stacks, inner));
-    return add_outermost_first(chain, stacks, outer);
+    stack_id outer = 0;
+    while (chain->frames.count) {
+        struct frame frame = chain->frames.items[--chain->frames.count];
+        frame.caller = outer;
+        outer = stacks_add(stacks, &frame);
+    }
+    return stacks_graft(stacks, outer, inner);
 }

@@ -68,8 +68,9 @@ static enum verdict parse_entry(struct payload_parser *parser, const char *field
     const enum call_family family = event->call.family;
     const char *op = family == CALL_FUTEX ? strchr(fields, 'F') : NULL;
     /* What follows a descriptor may quote the user's data, and is never read. */
-    const size_t wanted =
-        family == CALL_FUTEX || family == CALL_POLL || family == CALL_EPOLL ? 4 : 1;
+    const size_t wanted = family == CALL_FUTEX || family == CALL_POLL || family == CALL_EPOLL
+                              ? 4
+                              : 1 + (family == CALL_CLOSE);
     if (op && starts_with(op, "FUTEX_"))
         scan_named_futex(fields, op, arguments);
     else if (scan_arguments(fields, wanted, arguments) < 3 && family == CALL_FUTEX)

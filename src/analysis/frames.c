@@ -93,7 +93,8 @@ static struct label wait_ends(const struct analysis *analysis, const char *who,
     const struct label length = nanos_span(wait->end - wait->start);
     const char *call = trace_call_name(analysis->trace, wait->call);
     if (wait->flags & SLICE_TIMED_OUT && wait->count)
-        return label("%s's %u ms %s timed out after %s", who, wait->count, call, length.text);
+        return label("%s's %u ms %s timed out after %s", who, (uint32_t)wait->count, call,
+                     length.text);
     if (wait->flags & SLICE_TIMED_OUT)
         return label("%s's wait %s timed out after %s", who,
                      words_object(analysis, wait->object, wait->call).text, length.text);
@@ -178,7 +179,9 @@ void frames_chain(const struct analysis *analysis, thread_id thread, nanos time,
         if (link->state != STATE_WAITING)
             break;
         link->end = spells_last_part(analysis, thread, link).end;
-        thread = thread_of(analysis, link->waker)->in_kernel ? 0 : link->waker;
+        thread = link->waker ? link->waker : link->rival;
+        if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->glimpsed)
+            break;
     }
 }
 

@@ -20,7 +20,10 @@ static process_id busiest_process(const struct trace *trace, int32_t pid)
 static process_id default_process(const struct trace *trace)
 {
     const struct process *processes = trace->processes.items;
-    process_id process = busiest_process(trace, 0);
+    const int32_t recorded = (int32_t)trace->counters[COUNTER_RECORDED_PID];
+    process_id process = busiest_process(trace, recorded);
+    if (recorded)
+        return process;
     for (size_t steps = 0; steps < trace->processes.count; steps++) {
         if (!processes[processes[process].parent].born)
             break;
@@ -52,12 +55,16 @@ static void gather_threads(struct program *program, const struct trace *trace)
     const struct program_key *key = &program->key;
     bool *processes = mem_alloc(trace->processes.count, sizeof *processes);
     processes[key->process] = key->process != 0;
+    /* All that was recorded belongs, even where the forks came before the trace. */
+    const bool recorded =
+        key->process && !trace->counters[COUNTER_WHOLE_MACHINE] &&
+        trace->processes.items[key->process].pid == trace->counters[COUNTER_RECORDED_PID];
     program->members = mem_alloc(trace->threads.count, sizeof *program->members);
     program->start = NANOS_MAX;
     for (thread_id id = 1; id < trace->threads.count; id++) {
         const struct thread *thread = &trace->threads.items[id];
-        if ((key->process || key->thread) && id != key->thread && !processes[thread->process] &&
-            !program->members[thread->creator])
+        if ((key->process || key->thread) && id != key->thread && (!recorded || thread->glimpsed) &&
+            !processes[thread->process] && !program->members[thread->creator])
             continue;
         processes[thread->process] = thread->process != 0;
         program->members[id] = true;
@@ -94,18 +101,30 @@ static void name_program(struct program *program, const struct trace *trace, thr
     program->name = program->pid ? label("%s (%d)", name, program->pid) : label("all threads");
 }
 
-static uint32_t count_cpus(const struct trace *trace, uint32_t asked)
+/* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs
+ * are those of the processes that did a fair part of the work. */
+static uint32_t count_cpus(const struct program *program, const struct trace *trace)
 {
-    const int64_t header = trace->counters[COUNTER_HEADER_CPUS];
-    const int64_t found = header ? header : trace->counters[COUNTER_SEEN_CPUS];
-    return asked ? asked : (uint32_t)CLAMP(found, 1, UINT16_MAX);
+    nanos *running = mem_alloc(trace->processes.count, sizeof *running);
+    nanos most = 0;
+    VEC_EACH (id, &program->threads) {
+        const struct thread *thread = &trace->threads.items[*id];
+        running[thread->process] = LESSER(running[thread->process] + thread->running, NANOS_MAX);
+        most = GREATER(most, running[thread->process]);
+    }
+    int64_t found = 0;
+    for (process_id id = 1; id < trace->processes.count; id++)
+        if (running[id] >= most / 10 && program->members[trace->processes.items[id].main])
+            found = GREATER(found, trace->processes.items[id].cpus);
+    free(running);
+    found = found ? found : trace->counters[COUNTER_HEADER_CPUS];
+    return (uint32_t)CLAMP(found ? found : trace->counters[COUNTER_SEEN_CPUS], 1, UINT16_MAX);
 }
 
 bool program_choose(struct program *program, const struct trace *trace,
                     const struct program_choice *choice, struct error *error)
 {
-    *program = (struct program){
-        .key = {.cpus = count_cpus(trace, choice->cpus), .follow_holders = choice->follow_holders}};
+    *program = (struct program){.key = {.follow_holders = choice->follow_holders}};
     struct program_key *key = &program->key;
     if (choice->pid && !choose_pid(key, trace, choice->pid, error))
         return false;
@@ -117,6 +136,7 @@ bool program_choose(struct program *program, const struct trace *trace,
 
     const thread_id main = key->thread ? key->thread : trace->processes.items[key->process].main;
     name_program(program, trace, main);
+    key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
     program->exits = trace->threads.items[main].exited && !choice->end_thread;
     key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
     return key->end_thread ||

@@ -2,6 +2,7 @@
 
 /* Between two parts of a wait there is at most a brief wait for a lock, and some preemptions. */
 #define SLICES_BETWEEN_PARTS 32
+#define CIRCLE_MAX 256
 
 struct scan {
     spell_visitor *visit;
@@ -75,4 +76,17 @@ struct slice spells_last_part(const struct analysis *analysis, thread_id thread,
         }
     }
     return last;
+}
+
+size_t spells_deadlock(const struct analysis *analysis, thread_id thread, nanos time)
+{
+    struct slice wait = {.rival = thread};
+    for (size_t count = 1; count <= CIRCLE_MAX && wait.rival; count++) {
+        if (!store_slice_at(analysis->store, track_of_thread(wait.rival), time, &wait) ||
+            wait.state != STATE_WAITING)
+            break;
+        if (wait.rival == thread)
+            return count;
+    }
+    return 0;
 }

@@ -13,5 +13,8 @@ void spells_scan(const struct analysis *analysis, thread_id thread, spell_visito
 /* The last part of the wait that `part` of `thread` belongs to. */
 struct slice spells_last_part(const struct analysis *analysis, thread_id thread,
                               const struct slice *part);
+/* How many threads form a circle with `thread` at `time`, each waiting for a lock that
+ * the next holds; 0 if it is in none. */
+size_t spells_deadlock(const struct analysis *analysis, thread_id thread, nanos time);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/progress.h"
 
 #define STALL_MIN MILLISECOND
-#define UNUSUAL 10
+
 #define STALLS_KEPT ((size_t)10000)
 
 struct habit {
@@ -123,7 +123,8 @@ static bool judge_wait(struct finder *finder, const struct slice *wait, struct s
     stall->kind = object_is_lock(object) ? STALL_LOCK : STALL_WAIT;
     stall->idle = wait->object == finder->idle_object || object_is_join(object);
     stall->typical = habit_for(finder, wait->object)->typical;
-    return stall->kind == STALL_LOCK || (stall->end - stall->start) / UNUSUAL >= stall->typical;
+    return stall->kind == STALL_LOCK ||
+           (stall->end - stall->start) / STALL_UNUSUAL >= stall->typical;
 }
 
 static void judge_spell(void *context, const struct slice *spell)
@@ -156,7 +157,7 @@ static void find_in_thread(struct finder *finder)
     const nanos typical = median_finish(&finder->busy_lengths);
     VEC_EACH (spell, &finder->busy_spells) {
         spell->typical = typical;
-        if ((spell->end - spell->start) / UNUSUAL >= typical)
+        if ((spell->end - spell->start) / STALL_UNUSUAL >= typical)
             add_stall(finder, spell);
     }
     map_free(&finder->habit_by_object);

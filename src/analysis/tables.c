@@ -286,7 +286,7 @@ static void fill_step_cells(const struct table *table, const struct slice *step,
     *cell++ = kept(&row->scratch[1], words_site(table->analysis, step->stack));
     *cell++ = object_name(table, step->object);
     *cell++ = text(trace_call_name(trace, step->call));
-    *cell = text(trace_thread_name(trace, step->rival));
+    *cell = text(trace_thread_name(trace, step->state == BEHAVIOUR_PREEMPTED ? step->rival : 0));
     row->link = (struct link){step->thread, step->object, step->start, step->end};
 }
 

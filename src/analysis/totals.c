@@ -61,7 +61,7 @@ static void sum_levels_and_path(struct summer *summer)
          level && level->start < totals->end; level = cursor_next(&levels)) {
         const nanos from = GREATER(level->start, totals->start);
         const nanos to = LESSER(level->end, totals->end);
-        while (totals->at_count.count <= level->count)
+        while (totals->at_count.count <= (size_t)level->count)
             VEC_PUSH(&totals->at_count, 0);
         totals->at_count.items[level->count] += to - from;
         for (; step && step->start < to; step = cursor_next(&path)) {

@@ -4,6 +4,7 @@
  * Invariant: each detour on the stack ends later than the one below it, and later than `from`. */
 #include "analysis/walk.h"
 
+#include "analysis/spells.h"
 #include "base/progress.h"
 
 /* Inferred wakers can point at each other. No true chain of waits is this long. */
@@ -69,8 +70,9 @@ static void move_to(struct walker *walker, thread_id thread, struct follower fol
 static bool can_follow(const struct walker *walker, thread_id other)
 {
     const struct thread *thread = &walker->analysis->trace->threads.items[other];
-    const bool allowed = walker->walk->any_process ? other && !thread->in_kernel
-                                                   : walker->analysis->program.members[other];
+    const bool allowed = walker->walk->any_process
+                             ? other && !thread->in_kernel && !thread->glimpsed
+                             : walker->analysis->program.members[other];
     return allowed && other != walker->thread && thread->start <= walker->time &&
            walker->time <= thread->end && walker->hops_in_place < HOPS_IN_PLACE_MAX;
 }
@@ -102,10 +104,20 @@ static nanos holder_answers_from(const struct walker *walker, const struct slice
     return wait->since;
 }
 
+/* A wait that never ended leads to the lock's holder, unless that leads round in a circle. */
+static thread_id next_thread(const struct walker *walker, const struct slice *wait)
+{
+    if (wait->cause == CAUSE_UNFINISHED &&
+        !spells_deadlock(walker->analysis, walker->thread, walker->time - 1))
+        return wait->rival;
+    return wait->cause == CAUSE_THREAD ? wait->waker : 0;
+}
+
 static void pass_wait(struct walker *walker, const struct slice *wait)
 {
     const struct analysis *analysis = walker->analysis;
-    if (wait->cause != CAUSE_THREAD || !can_follow(walker, wait->waker)) {
+    const thread_id next = next_thread(walker, wait);
+    if (!can_follow(walker, next)) {
         cross(walker, wait, 0);
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
         walker->ran_at = walker->time;
@@ -118,7 +130,7 @@ static void pass_wait(struct walker *walker, const struct slice *wait)
         if (until > limit(walker))
             VEC_PUSH(&walker->detours, (struct detour){walker->thread, until, walker->follower});
     }
-    move_to(walker, wait->waker, (struct follower){wait->object, wait->since});
+    move_to(walker, next, (struct follower){wait->object, wait->since});
 }
 
 static void pass_slice(struct walker *walker, const struct slice *slice)
@@ -149,9 +161,9 @@ static void pass_slice(struct walker *walker, const struct slice *slice)
 /* Returns false where the walk must end. */
 static bool pass_start(struct walker *walker)
 {
-    const thread_id creator = walker->analysis->trace->threads.items[walker->thread].creator;
-    if (can_follow(walker, creator)) {
-        move_to(walker, creator, NO_FOLLOWER);
+    const struct thread *thread = &walker->analysis->trace->threads.items[walker->thread];
+    if (!thread->inherited && can_follow(walker, thread->creator)) {
+        move_to(walker, thread->creator, NO_FOLLOWER);
         return true;
     }
     if (!walker->detours.count && !walker->walk->any_process)

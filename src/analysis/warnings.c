@@ -6,7 +6,7 @@
 
 bool warnings_check_usable(const struct trace *trace, struct error *error)
 {
-    if (trace->counters[COUNTER_SWITCHES] > 0)
+    if (trace->counters[COUNTER_SWITCHES] > 0 || trace->counters[COUNTER_SIGHT])
         return true;
     return FAIL(error, "no scheduler events%s; record sched_switch and sched_waking: %s",
                 trace->counters[COUNTER_SAMPLES] ? " (it has CPU samples only)" : "",
@@ -34,9 +34,11 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
     if (lost || counters[COUNTER_LOSSES])
         warn(warnings,
              label("%s lost, and %s of the threads' time is unknown; record with a larger "
-                   "buffer (buffer_size_kb, or perf record -m)",
-                   lost ? label_count((uint64_t)lost, "event").text : "events", share.text));
-    else if (unknown * 100 > lived)
+                   "buffer (%s)",
+                   lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
+                   counters[COUNTER_SIGHT] ? "sudo whywait record --buffer 64"
+                                           : "buffer_size_kb, or perf record -m"));
+    else if (unknown * 100 > lived && !counters[COUNTER_SIGHT])
         warn(warnings,
              label(
                  "%s of the threads' time is unknown, because some of their switches "
@@ -62,12 +64,46 @@ static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
                    "record with trace_clock set to mono"));
 }
 
+static void warn_of_sight(const int64_t *counters, struct warnings *warnings)
+{
+    const bool watched = !counters[COUNTER_UNWATCHED];
+    if (counters[COUNTER_SIGHT] == SIGHT_SWITCHES && watched)
+        warn(warnings,
+             label("recorded without privilege, so wakers are inferred, and waits for the disk and "
+                   "for other programs have no cause; record with sudo to see them"));
+    else if (counters[COUNTER_SIGHT] == SIGHT_SWITCHES)
+        warn(warnings, label("recorded without privilege or the preload library, so waits have no "
+                             "object and no waker; record with sudo to see them"));
+    else if (counters[COUNTER_SIGHT] == SIGHT_LIBRARY)
+        warn(warnings,
+             label("%s; record with sudo to see the rest",
+                   watched ? "recorded by the preload library alone, so wakers are inferred, and "
+                             "time preempted or in calls that it does not wrap counts as running"
+                           : "nothing was seen, since the preload library was not loaded (is the "
+                             "program static?)"));
+    if (counters[COUNTER_DROPPED_NOTES])
+        warn(warnings,
+             label("the preload library dropped %s, so some waits lack a stack or a waker",
+                   label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text));
+    if (counters[COUNTER_DROPPED_SPANS])
+        warn(warnings, label("%s left out, since too many were open at once",
+                             label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text));
+    if (counters[COUNTER_CUT_SHORT])
+        warn(warnings,
+             label("%s; this is what came before",
+                   counters[COUNTER_SIGHT] ? "the disk filled up, and the recording stopped early"
+                                           : "the file is cut short or damaged"));
+}
+
 void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;
     warnings->count = 0;
     warn_of_gaps(analysis, warnings);
     warn_of_damage(counters, warnings);
+    warn_of_sight(counters, warnings);
+    if (counters[COUNTER_SIGHT])
+        return;
     if (!counters[COUNTER_WAKEUPS])
         warn(warnings, label("no wake-up events, so wakers are unknown and the path stays on one "
                              "thread; record sched:sched_waking too"));

@@ -78,6 +78,8 @@ struct label words_cause(const struct analysis *analysis, const struct slice *wa
     if (wait->cause == CAUSE_CREATED)
         return wait->waker ? label("created by %s", words_thread(analysis, wait->waker).text)
                            : label("created");
+    if (wait->cause != CAUSE_THREAD && wait->rival && wait->state == STATE_WAITING)
+        return label("held by %s", words_thread(analysis, wait->rival).text);
     if (wait->cause == CAUSE_THREAD)
         return label("%s by %s%s", waking_verb(analysis, wait),
                      words_thread(analysis, wait->waker).text, doubt);
@@ -110,12 +112,15 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
     }
 }
 
+/* So that a blocking step can be described as the wait that it is. */
+_Static_assert((int)BEHAVIOUR_BLOCKING == (int)STATE_WAITING, "one number for both");
+
 static struct label blocking_step(const struct analysis *analysis, const struct slice *step)
 {
     if (object_of(analysis, step->object)->kind == OBJECT_SLEEP)
         return label("sleeps");
     const struct label object = words_object(analysis, step->object, step->call);
-    if (step->cause == CAUSE_UNKNOWN) /* or not kept, as on the stored path */
+    if (step->cause == CAUSE_UNKNOWN && !step->rival) /* or not kept, as on the stored path */
         return label("waits %s", object.text);
     return label("waits %s, %s", object.text, words_cause(analysis, step).text);
 }

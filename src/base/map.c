@@ -67,6 +67,21 @@ void map_put(struct map *map, uint32_t scope, uint64_t key, uint32_t id)
     *slot = (struct map_slot){key, scope, id};
 }
 
+void map_remove(struct map *map, uint32_t scope, uint64_t key)
+{
+    if (!map_get(map, scope, key))
+        return;
+    size_t at = (size_t)(find(map, scope, key) - map->slots);
+    map->slots[at].id = 0;
+    map->count--;
+    /* Those after it may have been placed by stepping over it. */
+    while (map->slots[at = (at + 1) & (map->capacity - 1)].id) {
+        const struct map_slot moved = map->slots[at];
+        map->slots[at].id = 0;
+        *find(map, moved.scope, moved.key) = moved;
+    }
+}
+
 void map_free(struct map *map)
 {
     free(map->slots);

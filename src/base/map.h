@@ -14,6 +14,7 @@ struct map {
 uint32_t map_get(const struct map *map, uint32_t scope, uint64_t key);
 /* Adds or replaces. */
 void map_put(struct map *map, uint32_t scope, uint64_t key, uint32_t id);
+void map_remove(struct map *map, uint32_t scope, uint64_t key);
 void map_free(struct map *map);
 
 uint64_t map_hash(const void *bytes, size_t length);

@@ -11,16 +11,20 @@ struct command {
     const char *usage;
     const char *purpose;
     const char *examples;
+    int least_operands, most_operands;
     /* Returns the exit status. It has filled `error` if that is to be printed. */
     int (*run)(const struct options *options, struct error *error);
 };
 
-extern const struct command VIEWER_COMMAND, IMPORT_COMMAND, REPORT_COMMAND, WHY_COMMAND;
+extern const struct command VIEWER_COMMAND, RECORD_COMMAND, IMPORT_COMMAND, REPORT_COMMAND,
+    WHY_COMMAND;
 
 /* What the commands share, in session.c. */
 
 /* Opens the operand and applies the shared options. Close it whether or not this succeeds. */
 bool session_open(struct analysis *analysis, const struct options *options, struct error *error);
+bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,
+                       struct error *error);
 void session_close(struct analysis *analysis);
 /* Fails if the moment lies outside the program's window. */
 bool session_moment(const struct analysis *analysis, const struct moment *moment, nanos *time,
@@ -28,6 +32,8 @@ bool session_moment(const struct analysis *analysis, const struct moment *moment
 /* Shows progress on stderr, if that is a terminal, until the next call with false. */
 void session_show_progress(bool show);
 void session_print_warnings(const struct analysis *analysis);
+/* "app (500), 3 threads, 20 ms, from 31 events" */
+struct label session_describe(const struct analysis *analysis);
 /* An empty page as wide as stdout. */
 struct page session_page(void);
 /* Prints it, unless making it ran into damage, and frees it. */

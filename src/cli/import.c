@@ -13,6 +13,14 @@ static struct label default_target(const char *path)
     return label("%.*s.ww", (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
 }
 
+static bool is_recording(const char *path)
+{
+    struct store *store = store_open(path, &(struct error){0});
+    const bool recorded = store && store_trace(store)->counters[COUNTER_SIGHT];
+    store_close(store);
+    return recorded;
+}
+
 static bool check_target(const char *path, const char *target, bool *replaces, struct error *error)
 {
     struct stat status;
@@ -21,13 +29,16 @@ static bool check_target(const char *path, const char *target, bool *replaces, s
         return FAIL(error, "%s: it is a store already; open it with: whywait %s", path, path);
     if (*replaces && !store_recognise(target))
         return FAIL(error, "%s exists and is not a store; name another with -o", target);
+    if (*replaces && is_recording(target))
+        return FAIL(error, "%s is a recording, which cannot be made again; name another with -o",
+                    target);
     return true;
 }
 
 static int run(const struct options *options, struct error *error)
 {
     const struct label fallback = default_target(options->operands[0]);
-    char *target = (char *)(options->output ? options->output : fallback.text);
+    const char *target = options->output ? options->output : fallback.text;
     bool replaces = false;
     if (!check_target(options->operands[0], target, &replaces, error))
         return STATUS_FAILED;
@@ -38,14 +49,10 @@ static int run(const struct options *options, struct error *error)
         return STATUS_FAILED;
 
     struct analysis analysis;
-    const struct options stored = {.choice = options->choice, .operands = &target};
-    const bool opened = session_open(&analysis, &stored, error);
+    const bool opened = session_open_path(&analysis, target, options, error);
     if (opened) {
-        const struct program *program = &analysis.program;
-        text_line(stdout, "%s %s: %s, %s, %s, from %s", replaces ? "Replaced" : "Wrote", target,
-                  program->name.text, label_count(program->threads.count, "thread").text,
-                  nanos_span(program->end - program->start).text,
-                  label_count((uint64_t)analysis.trace->counters[COUNTER_EVENTS], "event").text);
+        text_line(stdout, "%s %s: %s", replaces ? "Replaced" : "Wrote", target,
+                  session_describe(&analysis).text);
         session_print_warnings(&analysis);
     }
     session_close(&analysis);
@@ -59,5 +66,7 @@ const struct command IMPORT_COMMAND = {
     .purpose = "turn a trace into a store that opens at once",
     .examples = "  whywait import trace.txt -o run.ww\n"
                 "  perf script | whywait import - -o run.ww\n",
+    .least_operands = 1,
+    .most_operands = 1,
     .run = run,
 };

@@ -11,8 +11,8 @@
 
 #define VERSION "0.1.0"
 
-static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &REPORT_COMMAND, &WHY_COMMAND,
-                                                 &IMPORT_COMMAND};
+static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &RECORD_COMMAND, &REPORT_COMMAND,
+                                                 &WHY_COMMAND, &IMPORT_COMMAND};
 
 static const struct command *command_named(const char *name)
 {
@@ -54,7 +54,8 @@ static int run(const struct command *command, int argc, char **argv, struct erro
         puts("whywait " VERSION);
         return STATUS_DONE;
     }
-    if (options.operand_count == 1)
+    if (options.operand_count >= command->least_operands &&
+        options.operand_count <= command->most_operands)
         return command->run(&options, error);
     if (options.operand_count == 0)
         error_format(error, "name a trace: whywait %s", command->usage);

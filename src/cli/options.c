@@ -13,6 +13,7 @@ enum value {
     VALUE_NONE,
     VALUE_TEXT,
     VALUE_NUMBER, /* 32 bits, above 0 */
+    VALUE_DURATION,
     VALUE_MOMENT,
 };
 
@@ -25,7 +26,25 @@ static const struct option_spec {
     unsigned commands;
     const char *help;
 } SPECS[] = {
-    {"output", 'o', VALUE_TEXT, "X.ww", AT(output), FOR_IMPORT, "the store to write"},
+    {"output", 'o', VALUE_TEXT, "X.ww", AT(output), FOR_IMPORT | FOR_RECORD, "the store to write"},
+    {"force", 'f', VALUE_NONE, "", AT(force), FOR_RECORD, "replace it if it exists"},
+    {"pid", 'p', VALUE_NUMBER, "PID", AT(record.pid), FOR_RECORD,
+     "record this process and its descendants"},
+    {"all", 'a', VALUE_NONE, "", AT(record.whole_machine), FOR_RECORD, "record the whole machine"},
+    {"duration", 'd', VALUE_DURATION, "T", AT(record.duration), FOR_RECORD,
+     "stop after T, such as 10s, and end the command"},
+    {"on-stall", 0, VALUE_DURATION, "T", AT(on_stall), FOR_RECORD,
+     "keep only the seconds around stalls of T or more"},
+    {"keep", 0, VALUE_NUMBER, "N", AT(keep), FOR_RECORD, "keep the N longest of those (10)"},
+    {"user", 'u', VALUE_TEXT, "NAME", AT(user), FOR_RECORD,
+     "run the command as NAME (under sudo: as you)"},
+    {"buffer", 0, VALUE_NUMBER, "MB", AT(record.buffer_mb), FOR_RECORD,
+     "the kernel's buffer for each CPU (8)"},
+    {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,
+     "load nothing into the command"},
+    {"no-samples", 0, VALUE_NONE, "", AT(record.no_samples), FOR_RECORD, "take no CPU samples"},
+    {"no-kernel", 0, VALUE_NONE, "", AT(record.no_kernel), FOR_RECORD,
+     "use neither tracefs nor perf events"},
     {"view", 0, VALUE_TEXT, "NAME", AT(view), FOR_REPORT,
      "threads, objects, transitions, stalls, path or concurrency"},
     {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY, "print JSON"},
@@ -40,7 +59,7 @@ static const struct option_spec {
      "walk the critical path back from this thread's end"},
     {"follow-holders", 0, VALUE_NONE, "", AT(choice.follow_holders), FOR_PROGRAM,
      "keep the path on a lock's holder past the wait's start"},
-    {"thread", 0, VALUE_TEXT, "THREAD", AT(thread), FOR_ANALYSIS,
+    {"thread", 0, VALUE_TEXT, "THREAD", AT(thread), FOR_ANALYSIS | FOR_RECORD,
      "only this tid, name or glob ('worker-*')"},
     {"object", 0, VALUE_TEXT, "OBJECT", AT(object), FOR_ANALYSIS,
      "only this address, kind, name or glob"},
@@ -74,6 +93,10 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
     case VALUE_TEXT:
         *(const char **)member = text;
         return *text || FAIL(error, "--%s needs a value", spec->name);
+    case VALUE_DURATION:
+        return (nanos_parse(text, member) && *(nanos *)member > 0) ||
+               FAIL(error, "--%s takes a length of time such as 100ms or 10s, not '%s'", spec->name,
+                    text);
     case VALUE_NUMBER:
         return set_number(spec, text, member, error);
     default:
@@ -109,7 +132,8 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
                    struct error *error)
 {
     struct option longs[COUNT_OF(SPECS) + 1] = {0};
-    struct label letters = label(":");
+    /* What follows the command's name is the command's. */
+    struct label letters = label(command == FOR_RECORD ? "+:" : ":");
     for (size_t i = 0, count = 0; i < COUNT_OF(SPECS); i++) {
         const struct option_spec *spec = &SPECS[i];
         if (!(spec->commands & command))

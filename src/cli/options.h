@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/program.h"
+#include "ingest/recording.h"
 
 enum status {
     STATUS_DONE,
@@ -18,6 +19,7 @@ enum command_bit {
     FOR_IMPORT = 1 << 1,
     FOR_REPORT = 1 << 2,
     FOR_WHY = 1 << 3,
+    FOR_RECORD = 1 << 4,
 };
 
 struct moment {
@@ -33,6 +35,11 @@ struct options {
     const char *output;
     const char *view;
     bool json, tsv, stall, help, version;
+    struct record_request record;
+    const char *user;
+    nanos on_stall;
+    uint32_t keep;
+    bool force;
     char **operands;
     int operand_count;
 };

@@ -95,5 +95,7 @@ const struct command REPORT_COMMAND = {
     .examples = "  whywait report trace.txt\n"
                 "  whywait report run.ww --json | jq '.objects[0]'\n"
                 "  whywait report run.ww --view transitions --object 0x601040\n",
+    .least_operands = 1,
+    .most_operands = 1,
     .run = run,
 };

@@ -92,9 +92,15 @@ static bool apply_filters(struct analysis *analysis, const struct options *optio
 
 bool session_open(struct analysis *analysis, const struct options *options, struct error *error)
 {
+    return session_open_path(analysis, options->operands[0], options, error);
+}
+
+bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,
+                       struct error *error)
+{
     *analysis = (struct analysis){0};
     session_show_progress(true);
-    struct store *store = ingest_open(options->operands[0], &options->choice, error);
+    struct store *store = ingest_open(path, &options->choice, error);
     const bool done = store && analysis_open(analysis, store, &options->choice, error) &&
                       apply_filters(analysis, options, error);
     session_show_progress(false);
@@ -114,6 +120,15 @@ void session_print_warnings(const struct analysis *analysis)
     fflush(stdout);
     for (size_t i = 0; i < warnings.count; i++)
         text_line(stderr, "whywait: warning: %s", warnings.items[i].text);
+}
+
+struct label session_describe(const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    return label("%s, %s, %s, from %s", program->name.text,
+                 label_count(program->threads.count, "thread").text,
+                 nanos_span(program->end - program->start).text,
+                 label_count((uint64_t)analysis->trace->counters[COUNTER_EVENTS], "event").text);
 }
 
 struct page session_page(void)

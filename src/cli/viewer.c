@@ -24,5 +24,7 @@ const struct command VIEWER_COMMAND = {
     .purpose = "explore it in the terminal; press ? there for the keys",
     .examples = "  whywait trace.txt\n"
                 "  perf script | whywait - --stall\n",
+    .least_operands = 1,
+    .most_operands = 1,
     .run = run,
 };

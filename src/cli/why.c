@@ -55,5 +55,7 @@ const struct command WHY_COMMAND = {
     .purpose = "explain the worst stall, or the one at TIME",
     .examples = "  whywait why trace.txt\n"
                 "  whywait why run.ww --thread collector --at 44.5\n",
+    .least_operands = 1,
+    .most_operands = 1,
     .run = run,
 };

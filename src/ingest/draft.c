@@ -35,9 +35,18 @@ const char *draft_begin(const char *target, struct error *error)
     return NULL;
 }
 
-bool draft_publish(const char *target, struct error *error)
+static bool take_name(const char *target, bool replace)
 {
-    if (fsync(fd) != 0 || rename(name.items, target) != 0)
+    /* NFS and some others cannot refuse to replace. There the caller's own look must do. */
+    return renameat2(AT_FDCWD, name.items, AT_FDCWD, target, replace ? 0 : RENAME_NOREPLACE) == 0 ||
+           (errno == EINVAL && rename(name.items, target) == 0);
+}
+
+bool draft_publish(const char *target, const struct draft_terms *terms, struct error *error)
+{
+    /* A disk that knows no owners is no reason to lose a recording. */
+    if ((fchown(fd, terms->owner, terms->group) != 0 && errno == EIO) || fsync(fd) != 0 ||
+        !take_name(target, terms->replace))
         return FAIL(error, "cannot write %s: %s", target, strerror(errno));
     close(fd);
     fd = -1;

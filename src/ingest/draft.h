@@ -3,12 +3,22 @@
 #ifndef WW_INGEST_DRAFT_H
 #define WW_INGEST_DRAFT_H
 
+#include <sys/types.h>
+
 #include "base/error.h"
 
 /* Creates an empty file of mode 0600 beside `target`. Returns its name, valid until the end. */
 const char *draft_begin(const char *target, struct error *error);
+struct draft_terms {
+    bool replace; /* `target` may exist */
+    uid_t owner;  /* with `group`, -1 to leave it ours */
+    gid_t group;
+};
+
+#define DRAFT_REPLACING (&(const struct draft_terms){true, (uid_t)-1, (gid_t)-1})
+
 /* The bytes reach the disk before the name does. */
-bool draft_publish(const char *target, struct error *error);
+bool draft_publish(const char *target, const struct draft_terms *terms, struct error *error);
 /* Does nothing after draft_publish. */
 void draft_discard(void);
 

@@ -5,7 +5,7 @@
 #include "analysis/warnings.h"
 #include "importers/importer.h"
 #include "ingest/cache.h"
-#include "ingest/draft.h"
+
 #include "track/sorter.h"
 #include "track/tracker.h"
 
@@ -23,15 +23,16 @@ static bool take(void *receiver, const struct event *events, size_t count)
            store_check(pipeline->store, pipeline->error);
 }
 
-static bool read_facts(struct store *store, const struct importer *importer, struct input *input,
-                       struct error *error)
+static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
     struct tracker *tracker = tracker_new(trace, store_sink(store));
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
-    struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
-    const bool done =
-        importer->read(input, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
+    const struct event_sink ordered = {take, &pipeline};
+    struct sorter *sorter = sorter_new(trace, ordered);
+    const bool done = source->read(source->context, trace,
+                                   source->ordered ? ordered : sorter_sink(sorter), error) &&
+                      sorter_finish(sorter);
     sorter_free(sorter);
     if (done)
         tracker_finish(tracker);
@@ -55,29 +56,57 @@ static const char *shown_name(const char *path)
 }
 
 /* Returns the name of a whole store that is still a draft of `target`. */
+static const char *write_draft(const struct ingest_source *source, const char *target,
+                               const struct program_choice *choice, struct error *error)
+{
+    const char *draft = draft_begin(target, error);
+    struct store *store = draft ? store_create(draft, error) : NULL;
+    const bool done =
+        store && read_facts(store, source, error) && finish_store(store, choice, error);
+    store_close(store);
+    return done ? draft : NULL;
+}
+
+bool ingest_save(const struct ingest_source *source, const char *target,
+                 const struct program_choice *choice, const struct draft_terms *terms,
+                 struct error *error)
+{
+    const bool done =
+        write_draft(source, target, choice, error) && draft_publish(target, terms, error);
+    draft_discard();
+    return done;
+}
+
+struct file {
+    const char *path;
+    struct input input;
+    const struct importer *importer;
+};
+
+static bool read_file(void *context, struct trace *trace, struct event_sink sink,
+                      struct error *error)
+{
+    struct file *file = context;
+    trace->source = names_intern(&trace->names, basename(shown_name(file->path)));
+    return file->importer->read(&file->input, trace, sink, error);
+}
+
 static const char *import_draft(const char *path, const char *target,
                                 const struct program_choice *choice, struct error *error)
 {
-    struct input input;
-    const struct importer *importer =
-        input_open(&input, path, error) ? importer_for(&input, error) : NULL;
-    const char *draft = importer ? draft_begin(target, error) : NULL;
-    struct store *store = draft ? store_create(draft, error) : NULL;
-    if (store) {
-        struct trace *trace = store_trace(store);
-        trace->source = names_intern(&trace->names, basename(shown_name(path)));
-    }
-    const bool done =
-        store && read_facts(store, importer, &input, error) && finish_store(store, choice, error);
-    store_close(store);
-    input_close(&input);
-    return done ? draft : NULL;
+    struct file file = {.path = path};
+    file.importer = input_open(&file.input, path, error) ? importer_for(&file.input, error) : NULL;
+    const struct ingest_source source = {read_file, &file, .ordered = false};
+    const char *draft = file.importer ? write_draft(&source, target, choice, error) : NULL;
+    input_close(&file.input);
+    return draft;
 }
 
 bool ingest_import(const char *path, const char *target, const struct program_choice *choice,
                    struct error *error)
 {
-    const bool done = import_draft(path, target, choice, error) && draft_publish(target, error);
+    const bool done =
+        import_draft(path, target, choice, error) && draft_publish(target, DRAFT_REPLACING, error);
     draft_discard();
     if (!done)
         error_blame(error, shown_name(path));
@@ -97,7 +126,7 @@ static struct store *open_raw(const char *path, const struct program_choice *cho
         /* Once open, a store needs no name. */
         store = draft ? store_open(draft, error) : NULL;
         if (store && entry)
-            draft_publish(entry, &(struct error){0});
+            draft_publish(entry, DRAFT_REPLACING, &(struct error){0});
         draft_discard();
     }
     if (store && entry)

@@ -3,6 +3,20 @@
 #define WW_INGEST_INGEST_H
 
 #include "analysis/analysis.h"
+#include "ingest/draft.h"
+#include "model/event.h"
+
+struct ingest_source {
+    /* As an importer's. */
+    bool (*read)(void *context, struct trace *trace, struct event_sink sink, struct error *error);
+    void *context;
+    bool ordered; /* its events have been through a sorter */
+};
+
+/* Makes a store of any events. After a failure `target` is as it was. */
+bool ingest_save(const struct ingest_source *source, const char *target,
+                 const struct program_choice *choice, const struct draft_terms *terms,
+                 struct error *error);
 
 /* Imports the trace at `path` ("-" is stdin) into a store at `target`, with the results for the
  * chosen program. After a failure `target` is as it was. */

@@ -49,6 +49,8 @@ static const struct call CALLS[] = {
     {"flock", CALL_FILE, {73, 32, 143}},
     {"getdents64", CALL_FILE, {217, 61, -1}},
     {"close", CALL_CLOSE, {3, 57, 6}},
+    {"dup2", CALL_CLOSE, {33, -1, 63}},
+    {"dup3", CALL_CLOSE, {292, 24, -1}},
     {"wait4", CALL_CHILD, {61, 260, 114}},
     {"waitid", CALL_CHILD, {247, 95, -1}},
     {"vfork", CALL_CHILD, {58, -1, 190}},
@@ -121,4 +123,9 @@ const struct call *call_by_number(enum call_abi abi, int64_t number)
         if (CALLS[i].numbers[abi] == number)
             return &CALLS[i];
     return NULL;
+}
+
+const struct call *call_at(size_t index)
+{
+    return index < COUNT_OF(CALLS) ? &CALLS[index] : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef WW_MODEL_CALLS_H
 #define WW_MODEL_CALLS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,5 +42,12 @@ struct call {
 /* Both return NULL for a call that is not in the table. */
 const struct call *call_by_name(const char *name);
 const struct call *call_by_number(enum call_abi abi, int64_t number);
+/* The table's calls, in order; NULL after the last. */
+const struct call *call_at(size_t index);
+
+static inline bool call_has_descriptor(enum call_family family)
+{
+    return family >= CALL_EPOLL && family <= CALL_CLOSE;
+}
 
 #endif

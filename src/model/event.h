@@ -1,4 +1,5 @@
-/* The one event model. Every importer produces these, and only the tracker consumes them. */
+/* The one event model. Importers and the recorder produce these, and only the tracker consumes
+ * them. */
 #ifndef WW_MODEL_EVENT_H
 #define WW_MODEL_EVENT_H
 
@@ -6,8 +7,7 @@
 
 #include "base/nanos.h"
 #include "model/calls.h"
-#include "model/ids.h"
-#include "model/slice.h"
+#include "model/trace.h"
 
 #define TID_IDLE 0
 #define TID_UNKNOWN (-1)
@@ -27,8 +27,46 @@ enum __attribute__((packed)) event_kind {
     EVENT_RETURN,
     EVENT_IRQ_ENTER,
     EVENT_IRQ_LEAVE,
+    EVENT_LOST,  /* with no `lost.until`, the sorter finds the times */
+    EVENT_FENCE, /* for the sorter: no later event is earlier than this */
+    /* The rest are notes about a thread. They do not say that it is running. */
     EVENT_SAMPLE,
-    EVENT_LOST, /* needs only `cpu` and `lost.count`: the sorter finds the times */
+    EVENT_STACK,  /* for the switch just before it on its CPU */
+    EVENT_THREAD, /* its process, name, creator and creation stack, as far as known */
+    EVENT_FOUND,  /* it was seen to be inside `call`, or else runnable or gone */
+    EVENT_PROCESS,
+    EVENT_USAGE,
+    EVENT_DESCRIPTOR,
+    EVENT_DECLARE, /* names `sync.address` */
+    EVENT_INTENT,  /* it may now wait for `sync`, until EVENT_INTENT_END */
+    EVENT_INTENT_END,
+    EVENT_RELEASE,
+    EVENT_SPAN,
+};
+
+enum __attribute__((packed)) span_step {
+    SPAN_BEGIN,
+    SPAN_END,
+    SPAN_ASYNC_BEGIN,
+    SPAN_ASYNC_END,
+    SPAN_COUNTER,
+};
+
+/* Addresses from here up stand for what processes share, such as one direction of a pipe. */
+#define CHANNEL_FIRST (UINT64_C(1) << 63)
+#define CHANNEL_CHILDREN(pid) (CHANNEL_FIRST | UINT64_C(1) << 62 | (uint32_t)(pid))
+
+/* An object, as the program knows it. */
+struct sync {
+    uint64_t address;
+    uint64_t partner; /* a condition's mutex */
+    int32_t holder;   /* a mutex's, as a tid; or 0 */
+    stack_id created;
+    name_id label;
+    uint8_t size;
+    enum object_kind kind;
+    bool for_all; /* a release that wakes every waiter */
+    bool chosen;  /* a label that the program gave, which outranks a symbol */
 };
 
 enum __attribute__((packed)) context {
@@ -63,15 +101,16 @@ struct task_ref {
 
 struct event {
     nanos time;
-    uint32_t order; /* the sorter's: keeps equal times in file order */
-    int32_t tid;    /* the current task */
-    int32_t pid;    /* its process, or TID_UNKNOWN */
-    name_id name;   /* its name, less trusted than one in a payload */
+
+    int32_t tid;  /* the current task */
+    int32_t pid;  /* its process, or TID_UNKNOWN */
+    name_id name; /* its name, less trusted than one in a payload */
     stack_id stack;
     uint16_t cpu;
     enum event_kind kind;
     enum context context;
     union {
+        /* Either side may be TID_UNKNOWN, where each thread reports only on itself. */
         struct {
             struct task_ref prev, next;
             enum leaving leaving;
@@ -80,16 +119,21 @@ struct event {
         struct {
             struct task_ref ref;
             int32_t old_tid; /* EVENT_EXEC */
+            int32_t creator; /* EVENT_THREAD */
             enum fork_kind fork;
         } task;
         struct {
             uint64_t first; /* the first argument: a descriptor, or a futex's address */
-            int64_t result; /* EVENT_RETURN */
+            union {
+                int64_t result; /* EVENT_RETURN */
+                int32_t holder; /* EVENT_FOUND */
+            };
             uint32_t value; /* what a futex expects; a poll's limit in ms, or 0 */
             name_id name;
             uint16_t futex_op; /* with its flags */
             bool timed;        /* a futex wait with a time limit */
             enum call_family family;
+            enum leaving leaving; /* EVENT_FOUND */
         } call;
         struct {
             enum cause source;
@@ -99,8 +143,52 @@ struct event {
             nanos until;
             uint64_t count; /* 0 if unknown */
         } lost;
+        nanos weight; /* the CPU time that a sample stands for */
+        struct sync sync;
+        struct {
+            name_id arguments;
+            uint32_t cpus;
+        } process;
+        struct {
+            nanos user, system;
+        } usage;
+        struct {
+            int32_t number;
+            name_id target;
+            enum object_kind kind;
+        } descriptor;
+        struct {
+            int64_t number; /* an asynchronous span's id, or a counter's value */
+            name_id name;
+            enum span_step step;
+            bool spin; /* on the lock at `number`, which will give it a name */
+        } span;
     };
 };
+
+struct events {
+    struct event *items;
+    size_t count, capacity;
+};
+
+/* Adds one with no CPU, process or payload. Valid until the next is added. */
+static inline struct event *events_add(struct events *events, enum event_kind kind, nanos time,
+                                       int32_t tid)
+{
+    VEC_PUSH(events,
+             (struct event){
+                 .time = time, .tid = tid, .pid = TID_UNKNOWN, .cpu = CPU_UNKNOWN, .kind = kind});
+    return VEC_LAST(events);
+}
+
+/* Makes the event a switch in which only its own thread is known: it takes a CPU, or leaves one. */
+static inline void event_make_half_switch(struct event *event, bool arrives, enum leaving leaving)
+{
+    event->kind = EVENT_SWITCH;
+    event->swap.prev = (struct task_ref){.tid = arrives ? TID_UNKNOWN : event->tid};
+    event->swap.next = (struct task_ref){.tid = arrives ? event->tid : TID_UNKNOWN};
+    event->swap.leaving = leaving;
+}
 
 /* Receives events in batches. Returning false stops the source; the receiver holds the error. */
 struct event_sink {

@@ -29,6 +29,8 @@ name_id names_add(struct names *names, const char *text, size_t length)
         if (strncmp(known, text, length) == 0 && known[length] == '\0')
             return id;
     }
+    if (names->pages_max && names->pages.count > names->pages_max)
+        return 0;
     VEC_PUSH(&names->texts, keep(names, text, length));
     map_put(&names->by_hash, scope, hash, (name_id)names->texts.count);
     return (name_id)names->texts.count;
@@ -42,6 +44,12 @@ name_id names_intern(struct names *names, const char *text)
 const char *names_text(const struct names *names, name_id id)
 {
     return id ? names->texts.items[id - 1] : "";
+}
+
+void names_follow(struct names *names, const struct names *source)
+{
+    while (names->texts.count < source->texts.count)
+        names_intern(names, source->texts.items[names->texts.count]);
 }
 
 void names_free(struct names *names)

@@ -13,6 +13,7 @@ struct names {
     VEC(const char *) texts;
     VEC(char *) pages;
     size_t page_used;
+    size_t pages_max; /* if set, names that would need more become "" */
     struct map by_hash;
 };
 
@@ -20,6 +21,8 @@ name_id names_add(struct names *names, const char *text, size_t length);
 name_id names_intern(struct names *names, const char *text);
 /* Valid until names_free. Raw: sanitise before showing it. */
 const char *names_text(const struct names *names, name_id id);
+/* Adds what `source` has gained, with the same ids. `names` holds nothing of its own. */
+void names_follow(struct names *names, const struct names *source);
 void names_free(struct names *names);
 
 #endif

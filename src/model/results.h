@@ -40,6 +40,9 @@ struct totals {
     VEC(struct object_total) objects; /* ranked */
 };
 
+/* How many times its usual length a wait or a busy spell must be, to be a stall. */
+#define STALL_UNUSUAL 10
+
 enum stall_kind {
     STALL_LOCK,
     STALL_RUNNABLE,

@@ -7,8 +7,13 @@
 #include "model/ids.h"
 
 enum track_kind {
-    TRACK_THREAD, /* gapless over the thread's life; `state` is an enum state */
-    TRACK_CPU,    /* STATE_RUNNING with `thread`, STATE_WAITING when idle, or STATE_UNKNOWN */
+    TRACK_THREAD,  /* gapless over the thread's life; `state` is an enum state */
+    TRACK_CPU,     /* STATE_RUNNING with `thread`, STATE_WAITING when idle, or STATE_UNKNOWN */
+    TRACK_SAMPLES, /* a thread's: 1 ns each, with a `stack` and the time that it stands for in
+                      `count` */
+    /* A lane's. The frames of `stack` are the names of the span and of those around it. A counter's
+     * value is in `count`. */
+    TRACK_SPANS,
     /* The rest are derived for one program. */
     TRACK_CONCURRENCY = 16, /* `state` is an enum level, and `count` the active threads */
     TRACK_PATH,             /* `state` is an enum behaviour, of `thread` */
@@ -19,7 +24,7 @@ enum track_kind {
 
 struct track {
     enum track_kind kind;
-    uint32_t owner; /* a thread's id, a CPU's number, or 0 */
+    uint32_t owner; /* a thread's or lane's id, a CPU's number, or 0 */
 };
 
 enum state {
@@ -77,15 +82,18 @@ enum slice_flag {
 /* A woken slice repeats the object, waker and cause of the wait before it. */
 struct slice {
     nanos start, end;
-    nanos since; /* when the wait began, retries included; otherwise `start` */
+    nanos since;   /* when the wait began, retries included; otherwise `start` */
+    int64_t count; /* on a wait, the limit of its poll in ms, or 0 */
     thread_id thread;
     thread_id waker;
-    thread_id rival; /* woken or preempted: who had the CPU instead; 0 if it was idle */
+    /* Woken or preempted: who had the CPU instead; 0 if it was idle. Waiting for a lock that nobody
+     * released: who held it, if known. */
+    thread_id rival;
     object_id object;
     stack_id stack;
     stack_id waker_stack;
-    uint32_t count; /* on a wait, the limit of its poll in ms, or 0 */
-    uint16_t cpu;   /* where it ran, or ran next */
+
+    uint16_t cpu; /* where it ran, or ran next */
     call_id call;
     uint8_t state;
     enum cause cause;

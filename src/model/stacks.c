@@ -26,12 +26,40 @@ const struct frame *stacks_frame(const struct stacks *stacks, stack_id id)
     return &stacks->frames.items[id - 1];
 }
 
+stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner)
+{
+    stack_id ids[STACK_MAX_DEPTH];
+    size_t depth = 0;
+    for (; inner && depth < STACK_MAX_DEPTH; inner = stacks_frame(stacks, inner)->caller)
+        ids[depth++] = inner;
+    while (depth) {
+        struct frame frame = *stacks_frame(stacks, ids[--depth]);
+        frame.caller = outer;
+        outer = stacks_add(stacks, &frame);
+    }
+    return outer;
+}
+
+static bool begins(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The C++ and Rust libraries are largely compiled into the program. */
+static bool is_standard(const char *function, const char *file)
+{
+    function += *function == '<';
+    return begins(function, "std::") || begins(function, "core::") ||
+           begins(function, "__gthread") || begins(file, "/usr/include/") ||
+           begins(file, "/rustc/");
+}
+
 static bool is_runtime(const char *module)
 {
     static const char *const RUNTIMES[] = {"libc.so",  "libc-",   "libpthread", "libstdc++",
                                            "ld-linux", "ld-musl", "libgcc_s",   "[vdso]"};
     for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
-        if (strncmp(basename(module), RUNTIMES[i], strlen(RUNTIMES[i])) == 0)
+        if (begins(basename(module), RUNTIMES[i]))
             return true;
     return false;
 }
@@ -40,7 +68,8 @@ stack_id stacks_site(const struct stacks *stacks, const struct names *names, sta
 {
     while (id) {
         const struct frame *frame = stacks_frame(stacks, id);
-        if (!frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)))
+        if (!frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)) &&
+            !is_standard(names_text(names, frame->function), names_text(names, frame->file)))
             break;
         id = frame->caller;
     }

@@ -26,6 +26,8 @@ struct stacks {
 };
 
 stack_id stacks_add(struct stacks *stacks, const struct frame *frame);
+/* A copy of the frames of `inner`, as if called from `outer`. */
+stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner);
 /* `id` is not 0. Valid until the next stacks_add. */
 const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
 /* The innermost frame in the program's own code, outside the kernel and the C library; or 0. */

@@ -6,6 +6,8 @@ const char *const OBJECT_KIND_NAMES[] = {
     "syscall", "uninterruptible", "stopped", "unknown",
 };
 
+const char *const LANE_KIND_NAMES[] = {"nested", "async", "counter"};
+
 const char *const COUNTER_NAMES[] = {
     [COUNTER_EVENTS] = "events",
     [COUNTER_SWITCHES] = "switches",
@@ -23,6 +25,13 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_LATE_EVENTS] = "late_events",
     [COUNTER_UNFLAGGED_WAKERS] = "unflagged_wakers",
     [COUNTER_UNITLESS_CLOCK] = "unitless_clock",
+    [COUNTER_SIGHT] = "sight",
+    [COUNTER_RECORDED_PID] = "recorded_pid",
+    [COUNTER_WHOLE_MACHINE] = "whole_machine",
+    [COUNTER_UNWATCHED] = "unwatched",
+    [COUNTER_DROPPED_NOTES] = "dropped_notes",
+    [COUNTER_DROPPED_SPANS] = "dropped_spans",
+    [COUNTER_CUT_SHORT] = "cut_short",
 };
 
 void trace_init(struct trace *trace)
@@ -32,6 +41,7 @@ void trace_init(struct trace *trace)
     VEC_PUSH(&trace->processes, (struct process){0});
     VEC_PUSH(&trace->objects, (struct object){.kind = OBJECT_UNKNOWN});
     VEC_PUSH(&trace->calls, 0);
+    VEC_PUSH(&trace->lanes, (struct lane){0});
 }
 
 void trace_free(struct trace *trace)
@@ -42,6 +52,7 @@ void trace_free(struct trace *trace)
     VEC_FREE(&trace->processes);
     VEC_FREE(&trace->objects);
     VEC_FREE(&trace->calls);
+    VEC_FREE(&trace->lanes);
 }
 
 const char *trace_thread_name(const struct trace *trace, thread_id thread)

@@ -10,6 +10,8 @@ struct process {
     process_id parent;
     thread_id main; /* 0 if the thread whose tid is `pid` never appears */
     bool born;      /* forked or exec'd inside the trace */
+    name_id arguments;
+    uint32_t cpus; /* that its affinity and quota allow; 0 if unknown */
 };
 
 struct thread {
@@ -21,9 +23,12 @@ struct thread {
     int16_t priority;
     bool exited;
     bool in_kernel;
-    bool glimpsed; /* outside the trace's filter: seen only where it met a thread inside */
+    bool glimpsed;  /* outside the trace's filter: seen only where it met a thread inside */
+    bool inherited; /* it has a creator, yet is older than the trace */
     nanos start, end;
+    int64_t samples;
     nanos running;
+    nanos user, system; /* by the kernel's accounts; both 0 if unknown */
 };
 
 enum __attribute__((packed)) object_kind {
@@ -52,10 +57,36 @@ struct object {
     uint64_t address; /* a futex's, or 0 */
     process_id process;
     name_id name;
-    stack_id stack;    /* where it is waited for or held */
+    stack_id stack; /* where it is waited for or held */
+    stack_id created;
     object_id same_as; /* set if it proved to be part of an object with a lower id */
     enum object_kind kind;
     bool taken_in_turns; /* those who wait for it also release it, as with a lock */
+};
+
+enum lane_kind {
+    LANE_NESTED,
+    LANE_ASYNC,
+    LANE_COUNTER,
+    LANE_KIND_COUNT,
+};
+
+/* A row of a thread's spans that do not overlap. */
+struct lane {
+    thread_id thread;
+    enum lane_kind kind;
+    uint32_t depth; /* among the thread's lanes of this kind */
+};
+
+/* Begins the name of a span that is a thread spinning for a lock. */
+#define SPIN_SPAN_PREFIX "spinning on "
+
+/* How much a recording could see. Each sees less than the one before. */
+enum sight {
+    SIGHT_IMPORTED, /* not a recording */
+    SIGHT_KERNEL,
+    SIGHT_SWITCHES, /* the program's own switches, but no wake-ups */
+    SIGHT_LIBRARY,  /* only the calls that the preload library wraps */
 };
 
 /* What the trace held and lacked. Damage is counted here, never hidden. */
@@ -76,6 +107,13 @@ enum counter {
     COUNTER_LATE_EVENTS,
     COUNTER_UNFLAGGED_WAKERS,
     COUNTER_UNITLESS_CLOCK,
+    COUNTER_SIGHT,
+    COUNTER_RECORDED_PID,
+    COUNTER_WHOLE_MACHINE,
+    COUNTER_UNWATCHED, /* 1 if no preload library reported */
+    COUNTER_DROPPED_NOTES,
+    COUNTER_DROPPED_SPANS,
+    COUNTER_CUT_SHORT, /* 1 if the file or the recording ended before its time */
     COUNTER_COUNT,
 };
 
@@ -87,12 +125,14 @@ struct trace {
     VEC(struct process) processes;
     VEC(struct object) objects;
     VEC(name_id) calls;
+    VEC(struct lane) lanes;
     name_id source; /* the file that it came from */
     name_id format;
     int64_t counters[COUNTER_COUNT];
 };
 
 extern const char *const OBJECT_KIND_NAMES[OBJECT_KIND_COUNT];
+extern const char *const LANE_KIND_NAMES[LANE_KIND_COUNT];
 extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
 void trace_init(struct trace *trace);

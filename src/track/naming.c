@@ -45,6 +45,12 @@ static struct label futex_name(const struct trace *trace, const struct object *o
 {
     const char *kind = OBJECT_KIND_NAMES[object->kind];
     const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
+    const stack_id made = stacks_site(&trace->stacks, &trace->names, object->created);
+    if (evidence->label)
+        return label("%s", names_text(&trace->names, evidence->label));
+    if (made)
+        return label("%s made in %s", kind,
+                     stacks_describe(&trace->stacks, &trace->names, made).text);
     if (object->kind == OBJECT_JOIN && evidence->joined && !(evidence->marks & MARK_MANY_JOINED))
         return label("join %s", trace_thread_name(trace, evidence->joined));
     if (site)
@@ -60,6 +66,11 @@ static struct label descriptor_name(const struct trace *trace, const struct obje
     struct label calls = label("%s", trace_call_name(trace, evidence->calls[0]));
     for (size_t i = 1; i < COUNT_OF(evidence->calls) && evidence->calls[i]; i++)
         calls = label("%s, %s", calls.text, trace_call_name(trace, evidence->calls[i]));
+    if (evidence->label && object->kind == OBJECT_SYSCALL)
+        return label("%s %.250s", calls.text, names_text(&trace->names, evidence->label));
+    if (evidence->label)
+        return label("%s %.250s (%s)", OBJECT_KIND_NAMES[object->kind],
+                     names_text(&trace->names, evidence->label), calls.text);
     if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
         return label("%s fd %d", calls.text, evidence->descriptor);
     return label("%s fd %d (%s)", OBJECT_KIND_NAMES[object->kind], evidence->descriptor,
@@ -83,7 +94,8 @@ static struct label name_of(const struct trace *trace, const struct object *obje
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *object = &objects->trace->objects.items[id];
-    if (!object->stack || object_is_lock(object) || object->kind == OBJECT_JOIN ||
+    if (!object->stack || object->created || objects->evidence.items[id].label ||
+        object_is_lock(object) || object->kind == OBJECT_JOIN ||
         objects->evidence.items[id].marks & MARK_MANY_WAITERS)
         return;
     object->same_as = map_get(groups, object->process, object->stack);
@@ -93,10 +105,26 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
         map_put(groups, object->process, object->stack, id);
 }
 
+/* A file opened again, or another word of one variable. Statics that only share a name lie apart.
+ */
+static void group_by_name(struct objects *objects, struct map *groups, object_id id)
+{
+    struct object *all = objects->trace->objects.items;
+    const struct evidence *evidence = &objects->evidence.items[id];
+    if (!evidence->label && !(evidence->marks & MARK_DESCRIPTOR))
+        return;
+    const object_id first = map_get(groups, all[id].process, all[id].name);
+    if (first && (evidence->marks & MARK_CHOSEN || all[first].address - all[id].address + 64 < 128))
+        all[id].same_as = first;
+    else
+        map_put(groups, all[id].process, all[id].name, id);
+}
+
 void objects_finish(struct objects *objects)
 {
     struct trace *trace = objects->trace;
     struct map groups = {0};
+    struct map namesakes = {0};
     for (object_id id = 1; id < trace->objects.count; id++) {
         struct object *object = &trace->objects.items[id];
         const struct evidence *evidence = &objects->evidence.items[id];
@@ -108,6 +136,8 @@ void objects_finish(struct objects *objects)
         if (!object->stack && object_is_lock(object))
             object->stack = holding_site(objects, evidence->held_in);
         object->name = names_intern(&trace->names, name_of(trace, object, evidence).text);
+        group_by_name(objects, &namesakes, id);
     }
+    map_free(&namesakes);
     map_free(&groups);
 }

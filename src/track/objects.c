@@ -5,6 +5,8 @@
 /* Addresses use the low 56 bits of a key; the rest tells other objects apart. */
 #define KEY(kind, number) ((uint64_t)((kind) + 1) << 56 | (number))
 #define SPACE_SHARED UINT32_MAX
+/* A join waits on a word somewhere in the thread's own structure. */
+#define THREAD_HANDLE_BYTES 4096
 
 void objects_init(struct objects *objects, struct tasks *tasks)
 {
@@ -18,6 +20,8 @@ void objects_free(struct objects *objects)
     VEC_FREE(&objects->sightings);
     map_free(&objects->by_key);
     map_free(&objects->call_ids);
+    VEC_FREE(&objects->declarations);
+    map_free(&objects->declared);
 }
 
 static int futex_command(const struct open_call *call)
@@ -54,6 +58,54 @@ static object_id find_or_add(struct objects *objects, uint32_t space, uint64_t k
         map_put(&objects->by_key, space, key, id);
     }
     return id;
+}
+
+static struct declaration *declaration_of(const struct objects *objects, uint32_t space,
+                                          uint64_t key)
+{
+    const uint32_t number = map_get(&objects->declared, space, key);
+    return number ? &objects->declarations.items[number - 1] : NULL;
+}
+
+static void apply(struct objects *objects, object_id id, const struct declaration *declaration)
+{
+    if (!id || !declaration || !declaration->label)
+        return;
+    struct object *object = &objects->trace->objects.items[id];
+    objects->evidence.items[id].label = declaration->label;
+    objects->evidence.items[id].marks |= declaration->chosen ? MARK_CHOSEN : 0;
+    if (object->kind == OBJECT_FUTEX || object->kind == OBJECT_SYSCALL)
+        object->kind = declaration->kind;
+}
+
+/* Memory and descriptors are reused, so another label means another object. */
+static void declare(struct objects *objects, uint32_t space, uint64_t key,
+                    struct declaration declaration)
+{
+    if (!declaration_of(objects, space, key)) {
+        VEC_PUSH(&objects->declarations, (struct declaration){0});
+        map_put(&objects->declared, space, key, (uint32_t)objects->declarations.count);
+    }
+    struct declaration *known = declaration_of(objects, space, key);
+    if (known->chosen && !declaration.chosen)
+        return;
+    if (!declaration.label || (known->label && known->label != declaration.label))
+        map_remove(&objects->by_key, space, key);
+    *known = declaration;
+    apply(objects, map_get(&objects->by_key, space, key), known);
+}
+
+void objects_declare(struct objects *objects, const struct task *task, const struct sync *sync)
+{
+    declare(objects, tasks_space(objects->tasks, task), sync->address & (KEY(0, 0) - 1),
+            (struct declaration){sync->label, sync->kind, sync->chosen});
+}
+
+void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
+                      name_id target, enum object_kind kind)
+{
+    declare(objects, tasks_space(objects->tasks, task), KEY(OBJECT_SYSCALL, (uint32_t)descriptor),
+            (struct declaration){target, kind, false});
 }
 
 static uint32_t futex_space(const struct objects *objects, const struct task *task)
@@ -95,6 +147,34 @@ static void weigh_expected_value(struct evidence *evidence, const struct open_ca
     }
 }
 
+static bool is_intended(const struct task *task)
+{
+    const struct intent *intent = &task->intent;
+    const uint64_t size =
+        intent->sync.kind == OBJECT_JOIN ? THREAD_HANDLE_BYTES : intent->sync.size;
+    return intent->open && task->call.first - intent->sync.address < size;
+}
+
+/* All the words of an object that the program named are that one object. */
+static object_id intended_object(struct objects *objects, const struct task *task, uint32_t space)
+{
+    const struct sync *sync = &task->intent.sync;
+    const uint64_t address = sync->address & (KEY(0, 0) - 1);
+    const object_id old = map_get(&objects->by_key, space, address);
+    const struct object *known = &objects->trace->objects.items[old];
+    if ((known->kind != OBJECT_FUTEX && known->kind != sync->kind) ||
+        (known->created && sync->created && known->created != sync->created))
+        map_remove(&objects->by_key, space, address);
+
+    const object_id id = find_or_add(objects, space, address, sync->kind);
+    struct object *object = &objects->trace->objects.items[id];
+    object->kind = sync->kind;
+    object->address = address;
+    object->created = sync->created ? sync->created : object->created;
+    map_put(&objects->by_key, space, task->call.first & (KEY(0, 0) - 1), id);
+    return id;
+}
+
 static object_id futex_object(struct objects *objects, const struct task *task)
 {
     const struct open_call *call = &task->call;
@@ -102,7 +182,9 @@ static object_id futex_object(struct objects *objects, const struct task *task)
     const uint32_t space = joined ? tasks_space(objects->tasks, task) : futex_space(objects, task);
     const uint64_t address = call->first & (KEY(0, 0) - 1);
     const bool paired = futex_command(call) == FUTEX_WAIT_BITSET && call->value != 2 && !joined;
-    object_id id = map_get(&objects->by_key, space, address);
+    const bool intended = is_intended(task) && task->intent.sync.kind != OBJECT_FUTEX;
+    object_id id = intended ? intended_object(objects, task, space)
+                            : map_get(&objects->by_key, space, address);
     if (!id && paired && (id = find_other_word(objects, space, address)))
         map_put(&objects->by_key, space, address, id);
     if (!id)
@@ -111,7 +193,10 @@ static object_id futex_object(struct objects *objects, const struct task *task)
     struct object *object = &objects->trace->objects.items[id];
     if (!object->address || address < object->address)
         object->address = address;
-    objects->evidence.items[id].marks |= paired ? MARK_PAIRED : 0;
+    if (!objects->evidence.items[id].label)
+        apply(objects, id,
+              declaration_of(objects, tasks_space(objects->tasks, task), object->address));
+    objects->evidence.items[id].marks |= paired && !intended ? MARK_PAIRED : 0;
     weigh_expected_value(&objects->evidence.items[id], call, joined);
     return id;
 }
@@ -122,8 +207,9 @@ static object_id descriptor_object(struct objects *objects, const struct task *t
     const enum call_family family = task->call.family;
     const uint32_t descriptor = (uint32_t)task->call.first;
     const enum object_kind kind = family == CALL_EPOLL ? OBJECT_POLL : OBJECT_SYSCALL;
-    const object_id id =
-        find_or_add(objects, tasks_space(objects->tasks, task), KEY(kind, descriptor), kind);
+    const uint32_t space = tasks_space(objects->tasks, task);
+    const object_id id = find_or_add(objects, space, KEY(kind, descriptor), kind);
+    apply(objects, id, declaration_of(objects, space, KEY(kind, descriptor)));
     struct evidence *evidence = &objects->evidence.items[id];
     evidence->descriptor = (int32_t)descriptor;
     evidence->marks |= MARK_DESCRIPTOR;
@@ -155,7 +241,7 @@ static object_id object_of_wait(struct objects *objects, const struct task *task
         return futex_object(objects, task);
     if (asleep && call->family == CALL_FUTEX && !call->has_arguments)
         return common_object(objects, clue.futex_kind, clue.site);
-    if (call->has_arguments && call->family >= CALL_EPOLL && call->family <= CALL_CLOSE)
+    if (call->has_arguments && call_has_descriptor(call->family))
         return descriptor_object(objects, task, leaving);
     if (call->family == CALL_SLEEP)
         return common_object(objects, OBJECT_SLEEP, 0);
@@ -249,6 +335,12 @@ void objects_note_site(struct objects *objects, struct task *task, stack_id site
 
 void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait)
 {
+    if (objects->trace->objects.items[wait->object].kind == OBJECT_JOIN) {
+        struct evidence *evidence = &objects->evidence.items[wait->object];
+        evidence->marks |=
+            evidence->joined && evidence->joined != holder->id ? MARK_MANY_JOINED : 0;
+        evidence->joined = holder->id;
+    }
     stack_id site = holder->last_site;
     holder->last_site = 0;
     if (!site || holder->last_site_time < wait->start)

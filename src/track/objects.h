@@ -16,12 +16,14 @@ enum object_mark {
     MARK_FILE = 1 << 7,
     MARK_SOCKET = 1 << 8,
     MARK_PIPE = 1 << 9,
+    MARK_CHOSEN = 1 << 10, /* the program gave the label */
 };
 
 struct evidence {
     uint16_t marks;
     call_id calls[3];
     int32_t descriptor;
+    name_id label;    /* its symbol, or what its descriptor leads to */
     thread_id waiter; /* the first */
     thread_id joined;
     thread_id last_waker;
@@ -38,6 +40,13 @@ struct objects {
     VEC(uint32_t) sightings;       /* by stack id: how often a thread was seen in that frame */
     struct map by_key;
     struct map call_ids;
+    VEC(struct declaration {
+        name_id label;
+        enum object_kind kind;
+        bool chosen;
+    })
+    declarations;
+    struct map declared; /* from an object's key to 1 + its place in `declarations` */
 };
 
 void objects_init(struct objects *objects, struct tasks *tasks);
@@ -52,6 +61,11 @@ object_id objects_note_wake(struct objects *objects, const struct task *task, na
 void objects_note_site(struct objects *objects, struct task *task, stack_id site, nanos time);
 /* Notes that `holder` ended `wait`, so that where it was meanwhile can name the lock. */
 void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait);
+/* What the program or its symbols call an address. */
+void objects_declare(struct objects *objects, const struct task *task, const struct sync *sync);
+/* What a descriptor now leads to; with no `target`, it has been closed. */
+void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
+                      name_id target, enum object_kind kind);
 /* By the evidence so far. */
 bool objects_is_lock(const struct objects *objects, object_id object);
 /* Settles kinds, names and which objects are one. In naming.c. */

@@ -1,8 +1,12 @@
+/* Input is mostly in order, or comes as one ordered run for each CPU. So events are kept as they
+ * came, with the places where time steps back, and are merged only then. */
 #include "track/sorter.h"
 
 #include <string.h>
 
-#define CAPACITY ((size_t)3 * SORTER_WINDOW)
+#include "base/heap.h"
+
+#define BATCH_EVENTS 1024
 
 struct cpu_clock {
     bool seen;
@@ -10,16 +14,22 @@ struct cpu_clock {
     nanos last;
 };
 
+struct run {
+    size_t at, end;
+};
+
 struct sorter {
     struct trace *trace;
     struct event_sink next;
+    size_t window;
     bool begun;
-    bool disordered;
     nanos first, latest;
     nanos sent_until;
     struct cpu_clock cpus[CPU_LIMIT];
-    size_t count;
-    struct event events[CAPACITY + 1];
+    VEC(struct event) events;
+    VEC(struct run) runs;
+    struct heap heads;
+    struct event batch[BATCH_EVENTS];
 };
 
 struct sorter *sorter_new(struct trace *trace, struct event_sink next)
@@ -27,43 +37,82 @@ struct sorter *sorter_new(struct trace *trace, struct event_sink next)
     struct sorter *sorter = mem_alloc(1, sizeof *sorter);
     sorter->trace = trace;
     sorter->next = next;
+    sorter->window = SORTER_WINDOW;
     return sorter;
 }
 
-static int by_time(const void *left, const void *right)
+static bool send(struct sorter *sorter, const struct event *events, size_t count)
 {
-    const struct event *a = left;
-    const struct event *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
-}
-
-static bool send_events(struct sorter *sorter, size_t keep)
-{
-    if (sorter->disordered) {
-        for (uint32_t i = 0; i < sorter->count; i++)
-            sorter->events[i].order = i;
-        qsort(sorter->events, sorter->count, sizeof *sorter->events, by_time);
-        sorter->disordered = false;
-    }
-    const size_t count = sorter->count - keep;
     if (count == 0)
         return true;
-    sorter->sent_until = sorter->events[count - 1].time;
-    const bool taken = sorter->next.take(sorter->next.receiver, sorter->events, count);
-    memmove(sorter->events, sorter->events + count, keep * sizeof *sorter->events);
-    sorter->count = keep;
+    sorter->sent_until = events[count - 1].time;
+    return sorter->next.take(sorter->next.receiver, events, count);
+}
+
+static bool merge(struct sorter *sorter, size_t most, nanos until)
+{
+    const struct event *events = sorter->events.items;
+    struct heap *heads = &sorter->heads;
+    heads->count = 0;
+    for (uint32_t i = 0; i < sorter->runs.count; i++)
+        heap_push(heads, events[sorter->runs.items[i].at].time, i);
+    size_t count = 0;
+    for (; most && heads->count && heads->items->time <= until; most--) {
+        struct run *run = &sorter->runs.items[heads->items->number];
+        sorter->batch[count++] = events[run->at++];
+        if (run->at < run->end)
+            heap_delay_first(heads, events[run->at].time);
+        else
+            heap_pop(heads);
+        if (count == BATCH_EVENTS && !send(sorter, sorter->batch, count))
+            return false;
+        count %= BATCH_EVENTS;
+    }
+    return send(sorter, sorter->batch, count);
+}
+
+static void close_gaps(struct sorter *sorter)
+{
+    struct event *events = sorter->events.items;
+    size_t kept = 0;
+    sorter->events.count = 0;
+    VEC_EACH (run, &sorter->runs) {
+        const size_t at = sorter->events.count;
+        const size_t length = run->end - run->at;
+        memmove(events + at, events + run->at, length * sizeof *events);
+        sorter->events.count += length;
+        if (length)
+            sorter->runs.items[kept++] = (struct run){at, at + length};
+    }
+    sorter->runs.count = kept;
+}
+
+/* The earliest `most` events, or as many of them as are no later than `until`. */
+static bool send_events(struct sorter *sorter, size_t most, nanos until)
+{
+    bool taken = true;
+    if (sorter->runs.count == 1 && until == NANOS_MAX) {
+        sorter->runs.items->at = most;
+        taken = send(sorter, sorter->events.items, most);
+    } else {
+        taken = merge(sorter, most, until);
+    }
+    close_gaps(sorter);
     return taken;
 }
 
 static void add(struct sorter *sorter, const struct event *event)
 {
-    struct event *copy = &sorter->events[sorter->count++];
-    *copy = *event;
+    const size_t at = sorter->events.count;
+    VEC_PUSH(&sorter->events, *event);
+    struct event *copy = &sorter->events.items[at];
     if (copy->time < sorter->sent_until) {
-        sorter->trace->counters[COUNTER_LATE_EVENTS] += copy->kind != EVENT_LOST;
+        sorter->trace->counters[COUNTER_LATE_EVENTS] += copy->kind < EVENT_LOST;
         copy->time = sorter->sent_until;
     }
-    sorter->disordered |= copy->time < sorter->latest;
+    if (at == 0 || copy->time < copy[-1].time)
+        VEC_PUSH(&sorter->runs, (struct run){at, at});
+    VEC_LAST(&sorter->runs)->end++;
     sorter->latest = GREATER(sorter->latest, copy->time);
 }
 
@@ -82,7 +131,22 @@ static void note_loss(struct sorter *sorter, const struct event *event)
     int64_t *counters = sorter->trace->counters;
     counters[COUNTER_LOSSES]++;
     counters[COUNTER_LOST_EVENTS] += (int64_t)LESSER(event->lost.count, UINT32_MAX);
-    sorter->cpus[event->cpu % CPU_LIMIT].lost = true;
+    if (event->lost.until)
+        add(sorter, event);
+    else
+        sorter->cpus[event->cpu % CPU_LIMIT].lost = true;
+}
+
+static void note_event(struct sorter *sorter, const struct event *event)
+{
+    if (!sorter->begun)
+        sorter->first = event->time;
+    sorter->begun = true;
+    const uint16_t cpu = event->cpu % CPU_LIMIT;
+    if (sorter->cpus[cpu].lost)
+        add_loss(sorter, cpu, event->time);
+    sorter->cpus[cpu] = (struct cpu_clock){.seen = true, .last = event->time};
+    add(sorter, event);
 }
 
 static bool take(void *receiver, const struct event *events, size_t count)
@@ -91,17 +155,15 @@ static bool take(void *receiver, const struct event *events, size_t count)
     for (const struct event *event = events; event < events + count; event++) {
         if (event->kind == EVENT_LOST) {
             note_loss(sorter, event);
-            continue;
+        } else if (event->kind != EVENT_FENCE) {
+            note_event(sorter, event);
+        } else {
+            sorter->window = SORTER_FENCED_WINDOW;
+            if (!send_events(sorter, sorter->events.count, event->time - 1))
+                return false;
         }
-        if (!sorter->begun)
-            sorter->first = event->time;
-        sorter->begun = true;
-        const uint16_t cpu = event->cpu % CPU_LIMIT;
-        if (sorter->cpus[cpu].lost)
-            add_loss(sorter, cpu, event->time);
-        sorter->cpus[cpu] = (struct cpu_clock){.seen = true, .last = event->time};
-        add(sorter, event);
-        if (sorter->count >= CAPACITY && !send_events(sorter, SORTER_WINDOW))
+        if (sorter->events.count >= sorter->window * 3 &&
+            !send_events(sorter, sorter->events.count - sorter->window, NANOS_MAX))
             return false;
     }
     return true;
@@ -114,16 +176,16 @@ struct event_sink sorter_sink(struct sorter *sorter)
 
 bool sorter_finish(struct sorter *sorter)
 {
-    for (uint16_t cpu = 0; cpu < CPU_LIMIT && sorter->begun; cpu++) {
+    for (uint16_t cpu = 0; cpu < CPU_LIMIT && sorter->begun; cpu++)
         if (sorter->cpus[cpu].lost)
             add_loss(sorter, cpu, sorter->latest);
-        if (sorter->count >= CAPACITY && !send_events(sorter, SORTER_WINDOW))
-            return false;
-    }
-    return send_events(sorter, 0);
+    return send_events(sorter, sorter->events.count, NANOS_MAX);
 }
 
 void sorter_free(struct sorter *sorter)
 {
+    VEC_FREE(&sorter->events);
+    VEC_FREE(&sorter->runs);
+    VEC_FREE(&sorter->heads);
     free(sorter);
 }

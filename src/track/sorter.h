@@ -8,6 +8,8 @@
 
 /* An event that belongs further back than this is counted as late, and moved forward in time. */
 #define SORTER_WINDOW 32768
+/* For a source that sends fences, which normally keep far fewer waiting. */
+#define SORTER_FENCED_WINDOW 524288
 
 struct sorter;
 

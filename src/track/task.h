@@ -26,6 +26,21 @@ struct retry {
     nanos running; /* the thread's running time when its last part began */
 };
 
+/* The object that a task has said that it is about to wait for. */
+struct intent {
+    bool open;
+    bool relocking; /* it has left a condition, and now wants the condition's mutex */
+    nanos since;
+    stack_id stack;
+    struct sync sync;
+};
+
+struct release {
+    nanos time; /* 0 for none */
+    thread_id by;
+    stack_id stack;
+};
+
 struct task {
     thread_id id;
     uint32_t losses_seen;
@@ -51,6 +66,20 @@ struct task {
 
     stack_id last_site;
     nanos last_site_time;
+
+    struct intent intent;
+    stack_id release_stack; /* of the release that it is making */
+    /* Where wake-ups are not traced: its place among the sleepers, and the release that it is owed.
+     */
+    uint32_t queue;
+    struct task *next_queued;
+    struct release owed;
+
+    int32_t holder; /* the tid that had the lock when it began to wait, or when last looked at */
+    nanos holder_seen;
+    nanos sampled_until;
+    bool has_baseline;
+    nanos user_before, system_before; /* used before the recording */
 };
 
 #endif

@@ -27,6 +27,11 @@ struct task *tasks_find(const struct tasks *tasks, int32_t tid)
     return tasks->trace->threads.items[id].exited ? NULL : tasks->all.items[id];
 }
 
+struct task *tasks_find_last(const struct tasks *tasks, int32_t tid)
+{
+    return tasks->all.items[map_get(&tasks->by_tid, 0, (uint64_t)tid)];
+}
+
 struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time)
 {
     struct task *task = mem_alloc(1, sizeof *task);
@@ -112,6 +117,9 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
 {
     if (parent) {
         tasks_thread(tasks, child)->creator = parent->id;
+        tasks_thread(tasks, child)->inherited = false;
+        if (!tasks_thread(tasks, child)->name)
+            tasks_set_name(tasks, child, tasks_thread(tasks, parent)->name);
         if (!tasks_thread(tasks, parent)->process)
             start_process(tasks, parent, false);
     }
@@ -162,7 +170,7 @@ void tasks_finish(struct tasks *tasks)
         struct process *process = &trace->processes.items[thread->process];
         if (process->main == id && thread->creator && creators != thread->process) {
             process->parent = creators;
-            process->born = true;
+            process->born |= !thread->inherited;
         }
         if (!thread->name)
             thread->name = names_intern(&trace->names, label("tid %d", thread->tid).text);

@@ -17,6 +17,8 @@ void tasks_free(struct tasks *tasks);
 
 /* The living task with this tid, or NULL. Tasks never move in memory. */
 struct task *tasks_find(const struct tasks *tasks, int32_t tid);
+/* The same, living or not. */
+struct task *tasks_find_last(const struct tasks *tasks, int32_t tid);
 /* A task that has not started, which takes the tid over. */
 struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time);
 void tasks_set_name(struct tasks *tasks, const struct task *task, name_id name);

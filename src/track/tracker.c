@@ -11,12 +11,16 @@
  * `current`, unless the trace has no CPU column. */
 #include "track/tracker.h"
 
-#include "track/waits.h"
+#include "track/notes.h"
+
+/* A thread that leaves a CPU this shortly before another takes it made way for that one. */
+#define HAND_OVER_MAX (50 * MICROSECOND)
 
 struct cpu {
     bool seen;
     bool known; /* `current` can be trusted; NULL then means idle */
     struct task *current;
+    struct task *left; /* at `since`, for nobody knows whom */
     nanos since;
     enum cause hard_irq, soft_irq; /* CAUSE_UNKNOWN outside one */
 };
@@ -28,6 +32,7 @@ struct tracker {
     struct lives lives;
     struct waits waits;
     struct clues clues;
+    struct notes notes;
     bool begun;
     nanos now;
     int64_t surprises; /* times that a CPU ran another task than its last switch said */
@@ -153,8 +158,21 @@ static void bury(struct tracker *tracker, struct task *task)
     tasks_thread(&tracker->tasks, task)->exited = true;
 }
 
+static void on_vanished(struct tracker *tracker, const struct event *event)
+{
+    struct task *task = tasks_find(&tracker->tasks, event->tid);
+    if (!task)
+        return;
+    if (task->open.state == STATE_WAITING) {
+        waits_leave_unfinished(&tracker->waits, task);
+        task->open.cause = CAUSE_UNRESOLVED;
+    }
+    end_life(tracker, task, tracker->now);
+    tasks_thread(&tracker->tasks, task)->exited = true;
+}
+
 static void switch_out(struct tracker *tracker, const struct event *event, struct task *task,
-                       const struct task *next)
+                       const struct task *next, stack_id stack)
 {
     const enum leaving leaving = event->swap.leaving;
     if (leaving == LEAVING_DEAD || leaving == LEAVING_ZOMBIE ||
@@ -170,8 +188,13 @@ static void switch_out(struct tracker *tracker, const struct event *event, struc
         task->open.rival = next ? next->id : 0;
         task->open.cpu = event->cpu;
     } else {
-        waits_begin(&tracker->waits, task, event,
-                    clues_of(&tracker->clues, tracker->trace, event->stack));
+        struct clue clue = clues_of(&tracker->clues, tracker->trace, stack);
+        if (task->intent.open && task->intent.stack) {
+            stack = task->intent.stack;
+            clue.site = clues_of(&tracker->clues, tracker->trace, stack).site;
+        }
+        releases_before_sleep(&tracker->notes.releases, task);
+        waits_begin(&tracker->waits, task, leaving, stack, clue, tracker->now);
     }
 }
 
@@ -192,7 +215,7 @@ static void switch_in(struct tracker *tracker, const struct event *event, struct
     else if (task->open.state == STATE_WAITING && task->woken_early)
         life_correct(task, STATE_WOKEN);
     else if (task->open.state == STATE_WAITING)
-        waits_end(&tracker->waits, task, NULL, tracker->now);
+        releases_end_wait(&tracker->notes.releases, task, tracker->now);
 
     if (task->open.state != STATE_UNKNOWN && !task->open.rival) {
         task->open.rival = prev ? prev->id : 0;
@@ -216,10 +239,48 @@ static struct task *mention_scheduled(struct tracker *tracker, const struct task
     return task;
 }
 
-static void on_switch(struct tracker *tracker, const struct event *event)
+/* A thread says that it has a CPU, and nothing says who had it before. */
+static void on_arrival(struct tracker *tracker, const struct event *event)
+{
+    struct cpu *cpu = cpu_of(tracker, event->cpu);
+    struct task *task = mention(tracker, event->swap.next.tid, event->swap.next.name);
+    if (!task || (cpu ? cpu->current == task : task->started && task->open.state == STATE_RUNNING))
+        return;
+    if (event->pid > 0)
+        tasks_note_pid(&tracker->tasks, task, event->pid);
+    if (cpu && cpu->current)
+        lose_running(tracker, cpu->current);
+    struct task *prev =
+        cpu && tracker->now - cpu->since < HAND_OVER_MAX && cpu->left != task ? cpu->left : NULL;
+    if (prev && prev->open.state == STATE_PREEMPTED && !prev->open.rival)
+        prev->open.rival = task->id;
+    const struct thread *thread = tasks_thread(&tracker->tasks, task);
+    if (!task->started && (!thread->creator || thread->inherited))
+        task->last_seen = tracker->now;
+    switch_in(tracker, event, task, prev);
+    begin_turn(tracker, cpu, task);
+}
+
+/* A recording's stacks come by another way, as the CPU's next event. */
+static stack_id stack_of_switch(const struct tracker *tracker, const struct event *event,
+                                const struct event *end)
+{
+    if (event->stack || !tracker->trace->counters[COUNTER_SIGHT])
+        return event->stack;
+    for (const struct event *next = event + 1;
+         next < end && next->time - event->time < HAND_OVER_MAX; next++)
+        if (next->cpu == event->cpu)
+            return next->kind == EVENT_STACK && next->tid == event->swap.prev.tid ? next->stack : 0;
+    return 0;
+}
+
+static void on_switch(struct tracker *tracker, const struct event *event, stack_id stack)
 {
     tracker->trace->counters[COUNTER_SWITCHES]++;
-    struct task *prev = mention_scheduled(tracker, &event->swap.prev);
+    struct cpu *cpu = cpu_of(tracker, event->cpu);
+    const bool half = event->swap.next.tid == TID_UNKNOWN;
+    struct task *prev = half ? mention(tracker, event->swap.prev.tid, event->swap.prev.name)
+                             : mention_scheduled(tracker, &event->swap.prev);
     see_running(tracker, prev, event->cpu);
     if (event->swap.prev.tid == event->swap.next.tid)
         return;
@@ -227,12 +288,17 @@ static void on_switch(struct tracker *tracker, const struct event *event)
     if (prev) {
         if (event->pid > 0 && event->tid == event->swap.prev.tid)
             tasks_note_pid(&tracker->tasks, prev, event->pid);
-        note_site(tracker, prev, event->stack);
-        switch_out(tracker, event, prev, next);
+        note_site(tracker, prev, stack);
+        switch_out(tracker, event, prev, next, stack);
     }
     if (next)
         switch_in(tracker, event, next, prev);
-    begin_turn(tracker, cpu_of(tracker, event->cpu), next);
+    if (!half) {
+        begin_turn(tracker, cpu, next);
+    } else if (cpu) {
+        end_turn(tracker, cpu, tracker->now);
+        cpu->left = prev;
+    }
 }
 
 static struct waking describe_waking(struct tracker *tracker, const struct event *event,
@@ -414,12 +480,16 @@ static bool take(void *receiver, const struct event *events, size_t count)
     tracker->begun |= count > 0;
     for (const struct event *event = events; event < events + count; event++) {
         tracker->now = event->time;
-        if (event->kind == EVENT_SWITCH)
-            on_switch(tracker, event);
+        if (event->kind == EVENT_SWITCH && event->swap.prev.tid == TID_UNKNOWN)
+            on_arrival(tracker, event);
+        else if (event->kind == EVENT_SWITCH)
+            on_switch(tracker, event, stack_of_switch(tracker, event, events + count));
         else if (event->kind == EVENT_LOST)
             on_lost(tracker, event);
-        else if (event->kind == EVENT_SAMPLE)
-            tracker->trace->counters[COUNTER_SAMPLES]++;
+        else if (event->kind == EVENT_FOUND && event->call.leaving == LEAVING_DEAD)
+            on_vanished(tracker, event);
+        else if (event->kind >= EVENT_SAMPLE)
+            notes_take(&tracker->notes, event);
         else
             on_task_event(tracker, event);
     }
@@ -434,6 +504,7 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink)
     objects_init(&tracker->objects, &tracker->tasks);
     tracker->lives = (struct lives){&tracker->tasks, sink};
     tracker->waits = (struct waits){.lives = &tracker->lives, .objects = &tracker->objects};
+    notes_init(&tracker->notes, &tracker->waits, &tracker->clues);
     return tracker;
 }
 
@@ -446,7 +517,7 @@ static void outlive_trace(struct tracker *tracker, struct task *task)
 {
     apply_losses(tracker, task);
     if (task->open.state == STATE_WAITING)
-        task->open.cause = CAUSE_UNFINISHED;
+        waits_leave_unfinished(&tracker->waits, task);
     /* A filter may hide an exiting thread's last switch. */
     const bool gone = task->exiting && task->open.state == STATE_RUNNING;
     end_life(tracker, task, gone ? task->last_seen : tracker->now);
@@ -458,8 +529,10 @@ static void outlive_trace(struct tracker *tracker, struct task *task)
 static void mark_glimpsed(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
-    if (!tracker->waits.returns_traced ||
-        tracker->surprises * 200 < trace->counters[COUNTER_SWITCHES])
+    if (trace->counters[COUNTER_SIGHT]
+            ? trace->counters[COUNTER_WHOLE_MACHINE]
+            : (!tracker->waits.returns_traced ||
+               tracker->surprises * 200 < trace->counters[COUNTER_SWITCHES]))
         return;
     for (thread_id id = 1; id < trace->threads.count; id++)
         trace->threads.items[id].glimpsed =
@@ -478,9 +551,26 @@ void tracker_finish(struct tracker *tracker)
             end_turn(tracker, cpu, tracker->now);
     }
     trace->counters[COUNTER_END] = tracker->now;
+    spans_finish(&tracker->notes.spans, tracker->now);
     tasks_finish(&tracker->tasks);
     mark_glimpsed(tracker);
     objects_finish(&tracker->objects);
+}
+
+const struct slice *tracker_open_slice(const struct tracker *tracker, thread_id thread)
+{
+    const struct task *task = tracker->tasks.all.items[thread];
+    return task->started && !tracker->trace->threads.items[thread].exited ? &task->open : NULL;
+}
+
+bool tracker_is_lock(const struct tracker *tracker, object_id object)
+{
+    return objects_is_lock(&tracker->objects, object);
+}
+
+nanos tracker_now(const struct tracker *tracker)
+{
+    return tracker->now;
 }
 
 void tracker_free(struct tracker *tracker)
@@ -489,6 +579,7 @@ void tracker_free(struct tracker *tracker)
         return;
     tasks_free(&tracker->tasks);
     objects_free(&tracker->objects);
+    notes_free(&tracker->notes);
     VEC_FREE(&tracker->clues.by_stack);
     VEC_FREE(&tracker->losses);
     free(tracker);

@@ -1,5 +1,7 @@
 #include "track/waits.h"
 
+#include <linux/futex.h>
+
 /* The most running time between two parts of one wait. A thread that got a contended lock shows
  * it by waking the next waiter, so a lock's limit can be generous; other futexes give no sign. */
 #define LOCK_RETRY_MAX MILLISECOND
@@ -102,6 +104,14 @@ static void on_futex_wake(struct waits *waits, struct task *task, nanos time)
     }
 }
 
+void waits_on_release(struct waits *waits, struct task *task, uint64_t address, nanos time)
+{
+    const struct open_call call = task->call;
+    task->call = (struct open_call){.first = address, .futex_op = FUTEX_WAKE_PRIVATE};
+    on_futex_wake(waits, task, time);
+    task->call = call;
+}
+
 void waits_on_call(struct waits *waits, struct task *task, const struct event *event)
 {
     stop_awaiting_return(waits, task);
@@ -114,6 +124,8 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
                                     .futex_op = event->call.futex_op,
                                     .value = event->call.value,
                                     .first = event->call.first};
+    if (task->call.family == CALL_CLOSE && waits->objects->trace->counters[COUNTER_SIGHT])
+        objects_describe(waits->objects, task, (int32_t)task->call.first, 0, OBJECT_SYSCALL);
     if (task->call.family != CALL_FUTEX)
         end_retries(waits, task);
     else if (call_wakes_futex(&task->call))
@@ -133,7 +145,8 @@ static void await_waker(struct waits *waits, struct task *task)
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event)
 {
     waits->returns_traced = true;
-    if (task->awaiting_return && task->call.name == event->call.name) {
+    task->release_stack = 0;
+    if (task->awaiting_return && task->call.name == event->call.name && !task->intent.relocking) {
         struct slice *wait = &task->held.items[task->awaiting_return - 1];
         wakers_review(waits->objects, task, event->call.result, wait);
         update_woken(task, wait);
@@ -178,10 +191,9 @@ static void link_retry(struct waits *waits, struct task *task)
                             .running = running};
 }
 
-void waits_begin(struct waits *waits, struct task *task, const struct event *event,
-                 struct clue clue)
+void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,
+                 struct clue clue, nanos time)
 {
-    const enum leaving leaving = event->swap.leaving;
     /* A call that waited before and never returned is stale, if no call ever returns. */
     if ((task->awaiting_return && !waits->returns_traced) || !task->call.has_arguments)
         task->call.name = 0;
@@ -189,8 +201,10 @@ void waits_begin(struct waits *waits, struct task *task, const struct event *eve
         task->call = (struct open_call){.name = clue.call, .family = clue.family};
     stop_awaiting_return(waits, task);
 
-    life_change(waits->lives, task, STATE_WAITING, event->time);
-    task->open.stack = event->stack;
+    life_change(waits->lives, task, STATE_WAITING, time);
+    task->open.stack = stack;
+    task->holder = task->intent.open ? task->intent.sync.holder : 0;
+    task->holder_seen = task->intent.since;
     task->open.flags = leaving == LEAVING_UNINTERRUPTIBLE ? SLICE_UNINTERRUPTIBLE : 0;
     objects_begin_wait(waits->objects, task, leaving, clue, &task->open);
     if (call_waits_on_futex(&task->call) && leaving == LEAVING_ASLEEP)
@@ -199,10 +213,20 @@ void waits_begin(struct waits *waits, struct task *task, const struct event *eve
         end_retries(waits, task);
 }
 
+/* A release since the holder was seen may have passed the lock to another. */
+static void note_holder(const struct waits *waits, struct task *task)
+{
+    if (!task->holder || evidence_of(waits, task->open.object)->last_wake >= task->holder_seen)
+        return;
+    const struct task *holder = tasks_find_last(waits->objects->tasks, task->holder);
+    task->open.rival = holder ? holder->id : 0;
+}
+
 void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time)
 {
     if (waking)
         wakers_judge(waits->objects, waking, task);
+    note_holder(waits, task);
     const struct slice wait = task->open;
     if (!task->call.has_arguments)
         task->call.name = 0;
@@ -210,4 +234,10 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
         task->awaiting_return = task->held.count + 1;
     life_change(waits->lives, task, STATE_WOKEN, time);
     copy_cause(&task->open, &wait);
+}
+
+void waits_leave_unfinished(struct waits *waits, struct task *task)
+{
+    task->open.cause = CAUSE_UNFINISHED;
+    note_holder(waits, task);
 }

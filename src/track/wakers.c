@@ -23,7 +23,8 @@ static void blame(struct slice *wait, const struct waking *waking, bool inferred
 {
     wait->cause = CAUSE_THREAD;
     wait->waker = waking->current->id;
-    wait->waker_stack = waking->event->stack;
+    wait->waker_stack =
+        waking->event->stack ? waking->event->stack : waking->current->release_stack;
     wait->flags |= inferred ? SLICE_INFERRED : 0;
 }
 

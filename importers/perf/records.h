@@ -1,0 +1,53 @@
+/* perf_event_open's records, whether from a live ring or a file. */
+#ifndef WW_IMPORTERS_PERF_RECORDS_H
+#define WW_IMPORTERS_PERF_RECORDS_H
+
+#include <linux/perf_event.h>
+
+#include "importers/tracepoints.h"
+#include "symbols/symbols.h"
+
+/* The registers that unwinding needs, by perf's numbers. */
+#ifdef __aarch64__
+enum {
+    REGISTER_FP = 29,
+    REGISTER_LINK = 30,
+    REGISTER_SP = 31,
+    REGISTER_PC = 32
+};
+#else
+enum {
+    REGISTER_FP = 6,
+    REGISTER_LINK = 6,
+    REGISTER_SP = 7,
+    REGISTER_PC = 8
+};
+#endif
+#define UNWIND_REGISTERS                                                                           \
+    (UINT64_C(1) << REGISTER_FP | UINT64_C(1) << REGISTER_LINK | UINT64_C(1) << REGISTER_SP |      \
+     UINT64_C(1) << REGISTER_PC)
+
+struct perf_decoder {
+    struct trace *trace;
+    struct symbols *symbols;
+    struct tracepoints *tracepoints; /* NULL if there are none */
+    bool live;                       /* the pids are of processes on this machine now */
+    bool only_descendants;           /* of those that were read into `symbols` */
+    bool tracks_tasks;               /* no tracepoints say when tasks start, end and switch */
+    /* For a file: the build id that it lists for a path, or NULL. */
+    const uint8_t *(*build_id_of)(void *context, const char *path);
+    void *context;
+};
+
+/* `record` is whole and aligned. Its time; 0 if it has none. */
+nanos perf_record_time(const struct perf_event_attr *attr, const struct perf_event_header *record);
+/* Learns of a fork, or else of an exec or a mapping. Do so before decoding what follows in time. */
+void perf_note_fork(struct perf_decoder *decoder, const struct perf_event_attr *attr,
+                    const struct perf_event_header *record);
+void perf_note_mapping(struct perf_decoder *decoder, const struct perf_event_attr *attr,
+                       const struct perf_event_header *record);
+/* Adds the record's events, with raw stacks. */
+void perf_decode(struct perf_decoder *decoder, const struct perf_event_attr *attr,
+                 const struct perf_event_header *record, struct events *out);
+
+#endif

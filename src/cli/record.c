@@ -1,0 +1,128 @@
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "record/proc.h"
+
+#define KEEP_BY_DEFAULT 10
+
+static void say(const char *text)
+{
+    text_line(stderr, "whywait: %s", text);
+}
+
+/* On stderr, since stdout is the command's. */
+static void saved(const char *path, const char *occasion)
+{
+    struct analysis analysis;
+    struct error error;
+    session_show_progress(false);
+    if (session_open_path(&analysis, path, &(struct options){0}, &error)) {
+        text_line(stderr, "whywait: wrote %s: %s", path,
+                  occasion ? occasion : session_describe(&analysis).text);
+        session_print_warnings(&analysis);
+    }
+    session_close(&analysis);
+}
+
+static bool check_usage(const struct options *options, struct error *error)
+{
+    const struct record_request *request = &options->record;
+    if (request->pid && (request->whole_machine || options->operand_count))
+        return FAIL(error, "-p records a running process, so it takes neither -a nor a command");
+    if (!request->pid && !request->whole_machine && !options->operand_count)
+        return FAIL(error, "name what to record: a command after --, or -p PID, or -a");
+    if ((options->thread || options->keep) && !options->on_stall)
+        return FAIL(error, "--thread and --keep choose among stalls, so they need --on-stall");
+    return !options->force || options->output || FAIL(error, "--force needs -o");
+}
+
+/* Under sudo the stores are the invoking user's, and so is the command unless --user says. */
+static bool choose_user(const struct options *options, struct recording *recording,
+                        struct error *error)
+{
+    const char *uid = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+    const char *gid = getenv("SUDO_GID");
+    recording->owner = uid ? (uid_t)strtoul(uid, NULL, 10) : (uid_t)-1;
+    recording->group = uid && gid ? (gid_t)strtoul(gid, NULL, 10) : (gid_t)-1;
+    if (!options->operand_count || (!options->user && !uid))
+        return true;
+    const struct passwd *user =
+        options->user ? getpwnam(options->user) : getpwuid(recording->owner);
+    if (!user)
+        return FAIL(error, "no user %s; name one with --user", options->user ? options->user : uid);
+    recording->request.user = user->pw_uid == geteuid() ? NULL : user;
+    return true;
+}
+
+static char *stem_of(const struct options *options)
+{
+    if (options->output) {
+        const size_t length = strlen(options->output);
+        const bool suffixed = length > 3 && strcmp(options->output + length - 3, ".ww") == 0;
+        return mem_check(strndup(options->output, suffixed ? length - 3 : length));
+    }
+    struct proc_text name = {"machine", 0};
+    if (options->record.pid && !proc_read(&name, "/proc/%d/comm", options->record.pid))
+        return mem_strdup("process");
+    char *stem = mem_strdup(options->operand_count ? basename(options->operands[0]) : name.text);
+    stem[strcspn(stem, "\n")] = '\0';
+    for (char *at = stem; *at; at++)
+        if (!isalnum((unsigned char)*at) && (at == stem || !strchr("._+-", *at)))
+            *at = '_';
+    return stem;
+}
+
+static bool check_output(const struct options *options, struct error *error)
+{
+    struct stat status;
+    if (!options->output || lstat(options->output, &status) != 0)
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, "%s exists and is not a file; name another with -o", options->output);
+    return options->force ||
+           FAIL(error, "%s exists; name another, or replace it with --force", options->output);
+}
+
+static int run(const struct options *options, struct error *error)
+{
+    struct recording recording = {.request = options->record,
+                                  .path = options->output,
+                                  .replace = options->force,
+                                  .stall = options->on_stall,
+                                  .thread = options->thread,
+                                  .keep = options->keep ? options->keep : KEEP_BY_DEFAULT,
+                                  .say = say,
+                                  .saved = saved};
+    recording.request.command = options->operand_count ? options->operands : NULL;
+    if (!check_usage(options, error))
+        return STATUS_USAGE;
+    if (!choose_user(options, &recording, error) || !check_output(options, error))
+        return STATUS_FAILED;
+    char *stem = stem_of(options);
+    recording.stem = stem;
+    int status = 0;
+    session_show_progress(true);
+    const bool done = recording_run(&recording, &status, error);
+    session_show_progress(false);
+    free(stem);
+    if (done)
+        *error->text = '\0';
+    return done || status ? status : STATUS_FAILED;
+}
+
+const struct command RECORD_COMMAND = {
+    .name = "record",
+    .bit = FOR_RECORD,
+    .usage = "record [-o X.ww] [-p PID | -a] [--duration T] [--on-stall T] [-- COMMAND...]",
+    .purpose = "record a command, a running process or the whole machine",
+    .examples = "  whywait record -- ./app --threads 8\n"
+                "  sudo whywait record -p 4242 --duration 10s\n"
+                "  sudo whywait record -p 4242 --on-stall 100ms --thread 'worker-*'\n",
+    .most_operands = INT_MAX,
+    .run = run,
+};

@@ -1,0 +1,28 @@
+/* The command being recorded. It is forked at once and held back until all is ready. */
+#ifndef WW_RECORD_COMMAND_H
+#define WW_RECORD_COMMAND_H
+
+#include <pwd.h>
+#include <signal.h>
+
+#include "record/library.h"
+
+struct child {
+    pid_t pid; /* 0 if there is none */
+    int gate;
+    bool reaped;
+    int status; /* as a shell would give it */
+};
+
+/* With no `user` it runs as we do. `mask` is the signal mask that it should have. If it cannot load
+ * `library` it will run without, and `doubt` says why. */
+bool child_prepare(struct child *child, char **argv, const struct passwd *user,
+                   const struct library *library, const sigset_t *mask, struct error *doubt,
+                   struct error *error);
+bool child_release(struct child *child, struct error *error);
+/* Leaves it unreaped, so that /proc still has its accounts. */
+bool child_has_exited(const struct child *child);
+/* Waits for it. One that was never released exits without running anything. */
+void child_reap(struct child *child);
+
+#endif

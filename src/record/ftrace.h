@@ -1,0 +1,22 @@
+/* The kernel's scheduler and system-call events, through a tracefs instance of our own. Nothing
+ * outside that instance is changed, and it is removed on every way out but SIGKILL. */
+#ifndef WW_RECORD_FTRACE_H
+#define WW_RECORD_FTRACE_H
+
+#include "base/error.h"
+#include "model/event.h"
+#include "record/proc.h"
+
+struct ftrace;
+
+/* Ready, but not yet tracing. It first removes what killed recorders left. */
+struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_machine,
+                           struct error *error);
+/* These threads, and all that they go on to create. */
+bool ftrace_follow(struct ftrace *ftrace, const struct ids *tids, struct error *error);
+void ftrace_switch(struct ftrace *ftrace, bool on);
+/* Adds all events up to `until`, and perhaps a few more. */
+void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out);
+void ftrace_close(struct ftrace *ftrace);
+
+#endif

@@ -1,0 +1,34 @@
+/* Reading /proc, where anything may vanish at any moment. */
+#ifndef WW_RECORD_PROC_H
+#define WW_RECORD_PROC_H
+
+#include <stdbool.h>
+
+#include "base/label.h"
+#include "base/mem.h"
+
+struct ids {
+    int32_t *items;
+    size_t count, capacity;
+};
+
+struct proc_text {
+    char text[4096];
+    size_t length;
+};
+
+/* Its first bytes, terminated; none if it cannot be read. */
+bool proc_read(struct proc_text *file, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* These append. */
+void proc_list_processes(struct ids *pids);
+void proc_list_threads(int32_t pid, struct ids *tids);
+/* `pid` and its living descendants, each after its parent. */
+void proc_list_family(int32_t pid, struct ids *pids);
+/* The field of a stat file that proc(5) gives this number, from 3 on; "" if there is none. */
+const char *proc_stat_field(const struct proc_text *stat, int number);
+/* The last number on a line of a task's status, or 0. */
+int32_t proc_status_number(int32_t tid, const char *key);
+bool proc_is_alive(int32_t tid);
+
+#endif

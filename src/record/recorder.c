@@ -1,0 +1,356 @@
+#include "record/recorder.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "record/census.h"
+#include "record/command.h"
+#include "record/ftrace.h"
+#include "record/perf.h"
+
+#define ROUND (20 * MILLISECOND)
+/* A thread can be held up between reading the clock and publishing its note. */
+#define FENCE_LAG (100 * MILLISECOND)
+#define ACCOUNTS_EVERY (250 * MILLISECOND)
+/* However long a recording runs, its names take no more than this. */
+#define NAME_PAGES_MAX 512
+
+struct recorder {
+    struct record_request request;
+    int32_t pid; /* 0 for the whole machine */
+    struct trace facts;
+    struct symbols symbols;
+    struct census census;
+    struct descriptors descriptors;
+    struct child child;
+    struct ftrace *ftrace;
+    struct perf *perf;
+    struct library *library;
+    struct error doubt;
+    sigset_t signals, usual_mask;
+    nanos began, drained, accounts_due;
+    bool timed_out;
+};
+
+static void list_threads(const struct ids *pids, struct ids *tids)
+{
+    VEC_EACH (pid, pids)
+        proc_list_threads(*pid, tids);
+}
+
+static void list_targets(const struct recorder *recorder, struct ids *pids)
+{
+    if (!recorder->pid)
+        proc_list_processes(pids);
+    else if (recorder->child.pid)
+        VEC_PUSH(pids, recorder->child.pid);
+    else
+        proc_list_family(recorder->pid, pids);
+}
+
+/* Those that are being recorded now, as far as their forks have been seen. */
+static void list_members(const struct recorder *recorder, struct ids *pids)
+{
+    const struct spaces *spaces = &recorder->symbols.spaces;
+    const nanos now = nanos_now();
+    for (size_t i = 0; i < spaces->histories.count; i++) {
+        const struct space space = {spaces_pid(spaces, i), now};
+        if (space.pid != getpid() && spaces_descends(spaces, space) && proc_is_alive(space.pid))
+            VEC_PUSH(pids, space.pid);
+    }
+}
+
+/* A thread made while the list was being read has no traced parent, so look again. */
+static bool follow_targets(struct recorder *recorder, struct error *error)
+{
+    bool done = true;
+    for (int pass = 0; done && recorder->pid && pass < (recorder->child.pid ? 1 : 2); pass++) {
+        struct ids pids = {0};
+        struct ids tids = {0};
+        list_targets(recorder, &pids);
+        list_threads(&pids, &tids);
+        done = ftrace_follow(recorder->ftrace, &tids, error);
+        VEC_FREE(&pids);
+        VEC_FREE(&tids);
+    }
+    return done;
+}
+
+static void open_perf(struct recorder *recorder, struct error *error)
+{
+    struct ids pids = {0};
+    struct ids tids = {0};
+    list_targets(recorder, &pids);
+    list_threads(&pids, &tids);
+    const struct perf_request request = {recorder->pid ? &tids : NULL, recorder->ftrace != NULL,
+                                         !recorder->request.no_samples};
+    recorder->perf = perf_open(&recorder->facts, &recorder->symbols, &request, error);
+    VEC_FREE(&pids);
+    VEC_FREE(&tids);
+}
+
+static bool open_kernel(struct recorder *recorder, struct error *error)
+{
+    const struct record_request *request = &recorder->request;
+    struct error no_ftrace = {"--no-kernel was given"};
+    struct error no_perf = no_ftrace;
+    if (!request->no_kernel)
+        recorder->ftrace =
+            ftrace_open(&recorder->facts, request->buffer_mb, !recorder->pid, &no_ftrace);
+    if (!recorder->ftrace && !recorder->pid)
+        return FAIL(error, "cannot record the whole machine: %s", no_ftrace.text);
+    if (recorder->ftrace && !follow_targets(recorder, error))
+        return false;
+    if (!request->no_kernel)
+        open_perf(recorder, &no_perf);
+    if (!recorder->ftrace && !recorder->perf && !recorder->library)
+        return FAIL(error, "nothing to record with: %s; %s; try sudo", no_ftrace.text,
+                    no_perf.text);
+    if (recorder->ftrace ? !recorder->perf : geteuid() == 0 && !request->no_kernel)
+        recorder->doubt = recorder->ftrace ? no_perf : no_ftrace;
+    recorder->facts.counters[COUNTER_SIGHT] = recorder->ftrace ? SIGHT_KERNEL
+                                              : recorder->perf ? SIGHT_SWITCHES
+                                                               : SIGHT_LIBRARY;
+    return true;
+}
+
+static bool find_target(struct recorder *recorder, struct error *error)
+{
+    const struct record_request *request = &recorder->request;
+    if (!request->command) {
+        recorder->pid = request->pid ? proc_status_number(request->pid, "Tgid") : 0;
+        return recorder->pid || !request->pid || FAIL(error, "no process %d", request->pid);
+    }
+    const struct library_user user = {&recorder->facts, &recorder->symbols, &recorder->descriptors};
+    if (!request->no_preload)
+        recorder->library =
+            library_open(user, request->user ? request->user->pw_uid : geteuid(), &recorder->doubt);
+    if (!child_prepare(&recorder->child, request->command, request->user, recorder->library,
+                       &recorder->usual_mask, &recorder->doubt, error))
+        return false;
+    recorder->pid = request->whole_machine ? 0 : recorder->child.pid;
+    return true;
+}
+
+static void take_first_stock(struct recorder *recorder, struct events *out)
+{
+    struct ids pids = {0};
+    list_targets(recorder, &pids);
+    VEC_EACH (pid, &pids)
+        spaces_read(&recorder->symbols.spaces, (struct space){*pid, recorder->began - SECOND});
+    if (recorder->child.pid && recorder->pid)
+        census_identify(&recorder->census, recorder->pid, recorder->began, out);
+    else
+        recorder_take_stock(recorder, recorder->began, out);
+    VEC_EACH (pid, &pids)
+        if (*pid != getpid())
+            census_account(&recorder->census, *pid, out);
+    VEC_FREE(&pids);
+}
+
+bool recorder_start(struct recorder **result, const struct record_request *request,
+                    struct events *out, struct error *error)
+{
+    struct recorder *recorder = *result = mem_alloc(1, sizeof *recorder);
+    struct trace *facts = &recorder->facts;
+    recorder->request = *request;
+    trace_init(facts);
+    facts->names.pages_max = NAME_PAGES_MAX;
+    recorder->symbols.own_kernel = true;
+    recorder->census = (struct census){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
+    recorder->descriptors.names = &facts->names;
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
+    sigemptyset(&recorder->signals);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction usual;
+        if (sigaction(SIGNALS[i], NULL, &usual) == 0 && usual.sa_handler != SIG_IGN)
+            sigaddset(&recorder->signals, SIGNALS[i]);
+    }
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &recorder->signals, &recorder->usual_mask);
+    if (!find_target(recorder, error))
+        return false;
+
+    /* Raised only now, so that the command keeps its own. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if (!open_kernel(recorder, error))
+        return false;
+    facts->counters[COUNTER_RECORDED_PID] =
+        recorder->child.pid ? recorder->child.pid : recorder->pid;
+    facts->counters[COUNTER_WHOLE_MACHINE] = !recorder->pid;
+    facts->counters[COUNTER_HEADER_CPUS] = sysconf(_SC_NPROCESSORS_ONLN);
+    facts->counters[COUNTER_UNWATCHED] = 1;
+    if (recorder->library)
+        library_start(recorder->library, !recorder->perf);
+    events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
+    recorder->began = recorder->drained = nanos_now();
+    if (recorder->ftrace)
+        ftrace_switch(recorder->ftrace, true);
+    take_first_stock(recorder, out);
+    return !recorder->child.pid || child_release(&recorder->child, error);
+}
+
+void recorder_take_stock(struct recorder *recorder, nanos since, struct events *out)
+{
+    struct ids pids = {0};
+    list_members(recorder, &pids);
+    VEC_EACH (pid, &pids) {
+        if (since)
+            census_identify(&recorder->census, *pid, since, out);
+        census_find(&recorder->census, *pid, recorder->pid != 0, out);
+    }
+    VEC_FREE(&pids);
+}
+
+static void take_accounts(struct recorder *recorder, struct events *out)
+{
+    const nanos began = nanos_now();
+    struct ids pids = {0};
+    list_members(recorder, &pids);
+    VEC_EACH (pid, &pids) {
+        census_account(&recorder->census, *pid, out);
+        census_describe(&recorder->census, *pid, nanos_now(), out);
+    }
+    VEC_FREE(&pids);
+    recorder->accounts_due = began + GREATER(ACCOUNTS_EVERY, (nanos_now() - began) * 200);
+}
+
+static void drain(struct recorder *recorder, nanos until, struct events *out)
+{
+    if (recorder->ftrace) {
+        ftrace_drain(recorder->ftrace, until, out);
+        descriptors_look_up(&recorder->descriptors, out);
+    }
+    if (recorder->perf)
+        perf_drain(recorder->perf, until, out);
+    for (size_t i = 0, count = out->count; i < count; i++) {
+        if (out->items[i].kind != EVENT_EXEC)
+            continue;
+        if (!recorder->perf)
+            spaces_read(&recorder->symbols.spaces,
+                        (struct space){out->items[i].tid, out->items[i].time});
+        census_describe(&recorder->census, out->items[i].tid, nanos_now(), out);
+    }
+    if (recorder->library)
+        library_drain(recorder->library, until, out);
+    recorder->drained = until;
+}
+
+/* Whether a signal to stop came. The terminal's has reached the command too; others are passed on.
+ */
+static bool await_signal(struct recorder *recorder, nanos time)
+{
+    siginfo_t info;
+    const int number =
+        sigtimedwait(&recorder->signals, &info, &(struct timespec){time / SECOND, time % SECOND});
+    if (number <= 0 || number == SIGCHLD || number == SIGPIPE)
+        return false;
+    if (recorder->child.pid && !recorder->child.reaped &&
+        (info.si_code != SI_KERNEL || number == SIGHUP))
+        kill(recorder->child.pid, number);
+    return true;
+}
+
+static bool target_has_ended(const struct recorder *recorder)
+{
+    struct proc_text stat;
+    if (recorder->child.pid || !recorder->pid)
+        return recorder->child.pid && child_has_exited(&recorder->child);
+    return !proc_read(&stat, "/proc/%d/stat", recorder->pid) ||
+           (*proc_stat_field(&stat, 3) == 'Z' && atoi(proc_stat_field(&stat, 20)) <= 1);
+}
+
+bool recorder_poll(struct recorder *recorder, struct events *out)
+{
+    const nanos end =
+        recorder->request.duration ? recorder->began + recorder->request.duration : NANOS_MAX;
+    const nanos left = LESSER(recorder->drained + ROUND, end) - nanos_now();
+    if (await_signal(recorder, GREATER(left, 0)) || target_has_ended(recorder))
+        return false;
+    recorder->timed_out = nanos_now() >= end;
+    if (recorder->timed_out)
+        return false;
+    if (nanos_now() >= recorder->accounts_due)
+        take_accounts(recorder, out);
+    drain(recorder, nanos_now(), out);
+    events_add(out, EVENT_FENCE, recorder->drained - FENCE_LAG, TID_UNKNOWN);
+    return true;
+}
+
+static void close_sources(struct recorder *recorder)
+{
+    library_close(recorder->library);
+    perf_close(recorder->perf);
+    ftrace_close(recorder->ftrace);
+    recorder->library = NULL;
+    recorder->perf = NULL;
+    recorder->ftrace = NULL;
+}
+
+void recorder_stop(struct recorder *recorder, struct events *out)
+{
+    if (recorder->perf)
+        perf_drain(recorder->perf, nanos_now(), out); /* for the latest forks */
+    take_accounts(recorder, out);
+    recorder_take_stock(recorder, 0, out);
+    if (recorder->child.pid && child_has_exited(&recorder->child))
+        child_reap(&recorder->child);
+    const nanos end = nanos_now();
+    if (recorder->ftrace)
+        ftrace_switch(recorder->ftrace, false);
+    drain(recorder, end, out);
+    /* The sources stop at different moments, and threads would seem to stand still between them. */
+    size_t kept = 0;
+    VEC_EACH (event, out) {
+        if (event->time <= end || event->kind == EVENT_DESCRIPTOR || event->kind == EVENT_PROCESS) {
+            event->time = LESSER(event->time, end);
+            out->items[kept++] = *event;
+        }
+    }
+    out->count = kept;
+    if (recorder->timed_out && recorder->child.pid && !recorder->child.reaped)
+        kill(recorder->child.pid, SIGTERM);
+    close_sources(recorder);
+}
+
+int recorder_close(struct recorder *recorder)
+{
+    close_sources(recorder);
+    if (recorder->began)
+        while (recorder->child.pid && !child_has_exited(&recorder->child))
+            await_signal(recorder, SECOND);
+    child_reap(&recorder->child);
+    while (await_signal(recorder, 0))
+        continue;
+    sigprocmask(SIG_SETMASK, &recorder->usual_mask, NULL);
+    const int status =
+        recorder->timed_out && recorder->child.status == 128 + SIGTERM ? 0 : recorder->child.status;
+    descriptors_free(&recorder->descriptors);
+    symbols_free(&recorder->symbols);
+    trace_free(&recorder->facts);
+    free(recorder);
+    return status;
+}
+
+struct trace *recorder_facts(struct recorder *recorder)
+{
+    return &recorder->facts;
+}
+
+struct symbols *recorder_symbols(struct recorder *recorder)
+{
+    return &recorder->symbols;
+}
+
+const char *recorder_doubt(const struct recorder *recorder)
+{
+    return recorder->doubt.text;
+}
+
+nanos recorder_began(const struct recorder *recorder)
+{
+    return recorder->began;
+}

@@ -1,0 +1,44 @@
+/* A live recording: the best sources that we are allowed, read in rounds. Each round's events come
+ * in no order but end with a fence, and their stacks are raw.
+ *
+ * From recorder_start to recorder_close the signals that end a process only end the recording. */
+#ifndef WW_RECORD_RECORDER_H
+#define WW_RECORD_RECORDER_H
+
+#include <pwd.h>
+
+#include "base/error.h"
+#include "symbols/symbols.h"
+
+struct record_request {
+    char **command;
+    int32_t pid;
+    bool whole_machine;        /* perhaps while `command` runs */
+    const struct passwd *user; /* to run the command as; NULL for ourselves */
+    nanos duration;            /* 0 for no limit */
+    uint32_t buffer_mb;        /* for each CPU; 0 for the default */
+    bool no_preload, no_kernel, no_samples;
+};
+
+struct recorder;
+
+/* The first events go in `out`. Close the result whether or not `error` was filled. */
+bool recorder_start(struct recorder **result, const struct record_request *request,
+                    struct events *out, struct error *error);
+/* Sleeps until a round is due, and appends it. False once the recording should end. */
+bool recorder_poll(struct recorder *recorder, struct events *out);
+/* Appends the last round, and releases the sources. */
+void recorder_stop(struct recorder *recorder, struct events *out);
+/* For a recording that begins afresh at `since`: who is alive now, and what they wait in. */
+void recorder_take_stock(struct recorder *recorder, nanos since, struct events *out);
+/* Waits for the command and returns its status: 0 if there is none, or if time ran out on it. */
+int recorder_close(struct recorder *recorder);
+
+/* Holds the names that the events use, and the counters. */
+struct trace *recorder_facts(struct recorder *recorder);
+struct symbols *recorder_symbols(struct recorder *recorder);
+/* Why a source that should have worked is missing; "" if none is. */
+const char *recorder_doubt(const struct recorder *recorder);
+nanos recorder_began(const struct recorder *recorder);
+
+#endif

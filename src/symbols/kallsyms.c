@@ -1,0 +1,61 @@
+#include "symbols/kallsyms.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Anything further from a symbol is in code that has none, such as a BPF program. */
+#define FUNCTION_MAX_BYTES 65536
+
+struct kernel_symbol {
+    uint64_t address;
+    size_t name;
+};
+
+static int by_address(const void *left, const void *right)
+{
+    return COMPARE(((const struct kernel_symbol *)left)->address,
+                   ((const struct kernel_symbol *)right)->address);
+}
+
+static void load(struct kallsyms *kallsyms)
+{
+    FILE *file = fopen("/proc/kallsyms", "re");
+    char line[1024];
+    kallsyms->loaded = true;
+    while (file && fgets(line, sizeof line, file)) {
+        char *rest = NULL;
+        const uint64_t address = strtoull(line, &rest, 16);
+        if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+            continue;
+        VEC_PUSH(&kallsyms->symbols, (struct kernel_symbol){address, kallsyms->names.count});
+        buffer_add(&kallsyms->names, rest + 3, strcspn(rest + 3, ".\t\n"));
+        buffer_add(&kallsyms->names, "", 1);
+    }
+    if (file)
+        fclose(file);
+    VEC_SORT(&kallsyms->symbols, by_address);
+}
+
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address)
+{
+    if (!kallsyms->loaded)
+        load(kallsyms);
+    const struct kernel_symbol *symbols = kallsyms->symbols.items;
+    size_t low = 0;
+    for (size_t high = kallsyms->symbols.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (symbols[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address - symbols[low - 1].address < FUNCTION_MAX_BYTES
+               ? kallsyms->names.items + symbols[low - 1].name
+               : "";
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+    VEC_FREE(&kallsyms->symbols);
+    VEC_FREE(&kallsyms->names);
+}

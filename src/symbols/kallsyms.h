@@ -1,0 +1,20 @@
+/* The running kernel's function names. A zeroed table reads them on first use. */
+#ifndef WW_SYMBOLS_KALLSYMS_H
+#define WW_SYMBOLS_KALLSYMS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+struct kallsyms {
+    bool loaded;
+    VEC(struct kernel_symbol) symbols;
+    struct buffer names;
+};
+
+/* "" if the kernel hides its addresses. */
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+#endif

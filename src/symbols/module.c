@@ -1,0 +1,216 @@
+#include "symbols/module.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+#define VDSO_MAX_BYTES 65536
+
+struct module *module_new(const struct module_origin *origin)
+{
+    struct module *module = mem_alloc(1, sizeof *module);
+    *module = (struct module){.origin = *origin, .fd = -1, .debug_fd = -1};
+    module->origin.path = mem_strdup(origin->path);
+    return module;
+}
+
+static void close_file(struct module *module)
+{
+    elf_end(module->elf);
+    if (module->fd >= 0)
+        close(module->fd);
+    module->elf = NULL;
+    module->fd = -1;
+}
+
+void module_free(struct module *module)
+{
+    dwfl_end(module->session);
+    if (module->frames)
+        dwarf_cfi_end(module->frames);
+    close_file(module);
+    if (module->debug_fd >= 0)
+        close(module->debug_fd);
+    VEC_FREE(&module->segments);
+    VEC_FREE(&module->variables);
+    map_free(&module->variable_by_address);
+    free((char *)module->origin.path);
+    free(module);
+}
+
+/* The path comes from a trace, and merely opening a device can do things. */
+static int open_regular(const char *root, const char *path, uint64_t inode)
+{
+    struct buffer whole = {0};
+    struct stat status;
+    buffer_printf(&whole, "%s%s", root, path);
+    const bool wanted = stat(whole.items, &status) == 0 && S_ISREG(status.st_mode) &&
+                        (!inode || status.st_ino == inode);
+    const int fd = wanted ? open(whole.items, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    VEC_FREE(&whole);
+    return fd;
+}
+
+static int open_own_vdso(uint64_t size)
+{
+    const int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (fd >= 0 &&
+        write(fd, (void *)getauxval(AT_SYSINFO_EHDR), LESSER(size, VDSO_MAX_BYTES)) < 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+static struct label root_of(const struct module_origin *origin)
+{
+    return label("/proc/%d/root", origin->pid);
+}
+
+static int open_file(const struct module_origin *origin)
+{
+    static const uint8_t UNKNOWN[BUILD_ID_BYTES];
+    if (!origin->pid)
+        return memcmp(origin->build_id, UNKNOWN, BUILD_ID_BYTES) ? open_regular("", origin->path, 0)
+                                                                 : -1;
+    if (strcmp(origin->path, "[vdso]") == 0)
+        return open_own_vdso(origin->end - origin->start);
+    int fd = open_regular(root_of(origin).text, origin->path, origin->inode);
+    if (fd < 0) /* deleted or replaced since it was mapped */
+        fd = open_regular("",
+                          label("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, origin->pid,
+                                origin->start, origin->end)
+                              .text,
+                          0);
+    return fd >= 0 ? fd : open_regular("", origin->path, origin->inode);
+}
+
+/* A container's debug files can be reached only while its process lives. */
+static void open_debug_file(struct module *module, const uint8_t *id, ssize_t length)
+{
+    struct label path = label("/usr/lib/debug/.build-id/%02x/", id[0]);
+    for (ssize_t i = 1; i < LESSER(length, 64); i++)
+        path = label("%s%02x", path.text, id[i]);
+    module->debug_fd =
+        open_regular(root_of(&module->origin).text, label("%s.debug", path.text).text, 0);
+}
+
+bool module_open(struct module *module)
+{
+    if (module->tried)
+        return module->elf;
+    module->tried = true;
+    elf_version(EV_CURRENT);
+    module->fd = open_file(&module->origin);
+    module->elf = module->fd >= 0 ? elf_begin(module->fd, ELF_C_READ, NULL) : NULL;
+    const void *id = NULL;
+    const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id) : -1;
+    size_t count = 0;
+    if (!module->elf || elf_getphdrnum(module->elf, &count) != 0 ||
+        (!module->origin.pid &&
+         (length <= 0 ||
+          memcmp(id, module->origin.build_id, (size_t)LESSER(length, BUILD_ID_BYTES)) != 0))) {
+        close_file(module);
+        return false;
+    }
+    if (module->origin.pid && length > 0)
+        open_debug_file(module, id, length);
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count; i++)
+        if (gelf_getphdr(module->elf, (int)i, &segment) && segment.p_type == PT_LOAD)
+            VEC_PUSH(&module->segments, segment);
+    module->frames = dwarf_getcfi_elf(module->elf);
+    return true;
+}
+
+uint64_t module_bias(struct module *module, uint64_t start, uint64_t offset)
+{
+    module_open(module);
+    VEC_EACH (segment, &module->segments)
+        if (segment->p_flags & PF_X && offset < segment->p_offset + segment->p_filesz)
+            return start - offset + segment->p_offset - segment->p_vaddr;
+    return start - offset;
+}
+
+bool module_is_data(const struct module *module, uint64_t address)
+{
+    VEC_EACH (segment, &module->segments)
+        if (segment->p_flags & PF_W && address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+static int find_debug_file(Dwfl_Module *symbols, void **user, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word crc, char **found)
+{
+    struct module *module = *user;
+    const int fd = module->debug_fd;
+    module->debug_fd = -1;
+    return fd >= 0
+               ? fd
+               : dwfl_standard_find_debuginfo(symbols, user, name, base, file, link, crc, found);
+}
+
+Dwfl_Module *module_symbols(struct module *module)
+{
+    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = find_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    if (module->tried_symbols || !module_open(module))
+        return module->symbols;
+    module->tried_symbols = true;
+    unsetenv("DEBUGINFOD_URLS"); /* or libdw would ask the network for each file */
+    module->session = mem_check(dwfl_begin(&CALLBACKS));
+    const int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
+    const char *path = module->origin.path;
+    module->symbols = fd >= 0 ? dwfl_report_elf(module->session, path, path, fd, 0, true) : NULL;
+    dwfl_report_end(module->session, NULL, NULL);
+    void **user = NULL;
+    if (module->symbols &&
+        dwfl_module_info(module->symbols, &user, NULL, NULL, NULL, NULL, NULL, NULL))
+        *user = module;
+    else if (fd >= 0)
+        close(fd);
+    return module->symbols;
+}
+
+struct label module_demangle(const char *name)
+{
+    /* Not the version, nor the compiler's suffix on a copy or a local static. */
+    const bool mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+    char *bare = mem_check(strndup(name, strcspn(name, "@")));
+    char *plain = mangled ? cplus_demangle(bare, DMGL_AUTO) : NULL;
+    char *dot = strchr(bare, '.');
+    if (!plain && dot &&
+        (strchr("0123456789", dot[1]) ||
+         strstr(".isra.part.cold.constprop.lto_priv", label("%.5s", dot).text)))
+        *dot = '\0';
+    const struct label result = label("%s", plain ? plain : bare);
+    free(plain);
+    free(bare);
+    return result;
+}
+
+struct label module_symbol(struct module *module, uint64_t address, uint64_t *offset,
+                           uint64_t *size)
+{
+    GElf_Sym symbol;
+    GElf_Off into = 0;
+    const char *name =
+        module_symbols(module)
+            ? dwfl_module_addrinfo(module->symbols, address, &into, &symbol, NULL, NULL, NULL)
+            : NULL;
+    /* In a stripped file the nearest symbol is usually some other function. */
+    if (!name || into >= symbol.st_size)
+        return (struct label){0};
+    *offset = into;
+    *size = symbol.st_size;
+    return module_demangle(name);
+}

@@ -1,0 +1,59 @@
+/* One ELF file that some process has mapped. Addresses here are the file's own, as linked. */
+#ifndef WW_SYMBOLS_MODULE_H
+#define WW_SYMBOLS_MODULE_H
+
+#include <elfutils/libdwfl.h>
+
+#include "model/trace.h"
+
+#define BUILD_ID_BYTES 20
+
+/* What a trace knows of a file. A file that does not match it is not used. */
+struct module_origin {
+    const char *path;
+    int32_t pid;         /* a process that may still have it open, perhaps in a container; or 0 */
+    uint64_t start, end; /* where that process has it */
+    uint64_t inode;
+    uint8_t build_id[BUILD_ID_BYTES]; /* zeroed if unknown */
+};
+
+struct module {
+    struct module_origin origin;
+    bool tried, tried_symbols, indexed;
+    int fd, debug_fd;
+    Elf *elf;
+    Dwarf_CFI *frames;
+    VEC(GElf_Phdr) segments;
+    Dwfl *session;
+    Dwfl_Module *symbols;
+    VEC(Dwarf_Die) variables;
+    struct map variable_by_address;
+};
+
+struct variable {
+    struct label name; /* "shards[3].lock" */
+    enum object_kind kind;
+};
+
+struct module *module_new(const struct module_origin *origin);
+void module_free(struct module *module);
+/* Opens the file on first use. False if it is not at hand. */
+bool module_open(struct module *module);
+/* What to subtract from a process's addresses, given one of its executable mappings. */
+uint64_t module_bias(struct module *module, uint64_t start, uint64_t offset);
+bool module_is_data(const struct module *module, uint64_t address);
+/* Loads symbols and debug information on first use. NULL if that fails. */
+Dwfl_Module *module_symbols(struct module *module);
+/* The symbol that covers `address`, demangled, and how far into it that is. "" for none. */
+struct label module_symbol(struct module *module, uint64_t address, uint64_t *offset,
+                           uint64_t *size);
+struct label module_demangle(const char *name);
+
+/* In lines.c: the function at `address` and those inlined there, as a stack with no caller. A
+ * return address with no name is shown by its offset, so that call sites can be told apart. */
+stack_id module_frames(struct module *module, uint64_t address, bool returning,
+                       struct trace *trace);
+/* In variables.c. False if `address` is in no named variable. */
+bool module_variable(struct module *module, uint64_t address, struct variable *variable);
+
+#endif

@@ -1,0 +1,233 @@
+#include "symbols/spaces.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+/* No file's data lies further than this after its code. */
+#define DATA_REACH (UINT64_C(1) << 32)
+/* A damaged trace could make a process its own ancestor. */
+#define GENERATIONS_MAX 256
+
+enum change_kind {
+    CHANGE_FORK,
+    CHANGE_EXEC,
+    CHANGE_READ,
+    CHANGE_MAP,
+};
+
+struct change {
+    nanos time;
+    enum change_kind kind;
+    int32_t parent;
+    uint32_t module;
+    uint64_t start, end, offset;
+};
+
+struct history {
+    int32_t pid;
+    VEC(struct change) changes; /* in time order */
+};
+
+static struct history *history_of(const struct spaces *spaces, int32_t pid)
+{
+    const uint32_t number = map_get(&spaces->history_by_pid, 0, (uint64_t)pid);
+    return number ? &spaces->histories.items[number - 1] : NULL;
+}
+
+static void add_change(struct spaces *spaces, int32_t pid, struct change change)
+{
+    if (!history_of(spaces, pid)) {
+        VEC_PUSH(&spaces->histories, (struct history){.pid = pid});
+        map_put(&spaces->history_by_pid, 0, (uint64_t)pid, (uint32_t)spaces->histories.count);
+    }
+    struct history *history = history_of(spaces, pid);
+    VEC_PUSH(&history->changes, change);
+    struct change *at = VEC_LAST(&history->changes);
+    for (; at > history->changes.items && at[-1].time > change.time; at--)
+        *at = at[-1];
+    *at = change;
+}
+
+void spaces_map(struct spaces *spaces, struct space space, const struct module_origin *origin,
+                uint64_t offset)
+{
+    const uint64_t identity = map_hash(origin->path, strlen(origin->path)) ^ origin->inode;
+    uint32_t module = map_get(&spaces->module_by_identity, 0, identity);
+    if (!module) {
+        VEC_PUSH(&spaces->modules, module_new(origin));
+        module = (uint32_t)spaces->modules.count;
+        map_put(&spaces->module_by_identity, 0, identity, module);
+    }
+    /* The newest user of a file is the likeliest to be alive when it is opened. */
+    struct module *known = spaces->modules.items[module - 1];
+    if (!known->elf && origin->pid) {
+        const char *path = known->origin.path;
+        known->origin = *origin;
+        known->origin.path = path;
+        known->tried = false;
+    }
+    add_change(
+        spaces, space.pid,
+        (struct change){space.time, CHANGE_MAP, 0, module, origin->start, origin->end, offset});
+}
+
+void spaces_exec(struct spaces *spaces, struct space space)
+{
+    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_EXEC});
+}
+
+void spaces_fork(struct spaces *spaces, struct space space, int32_t parent)
+{
+    add_change(spaces, space.pid,
+               (struct change){.time = space.time, .kind = CHANGE_FORK, .parent = parent});
+}
+
+void spaces_read(struct spaces *spaces, struct space space)
+{
+    FILE *maps = fopen(label("/proc/%d/maps", space.pid).text, "re");
+    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_READ});
+    char *line = NULL;
+    for (size_t room = 0; maps && getline(&line, &room, maps) > 0;) {
+        struct module_origin origin = {.pid = space.pid};
+        uint64_t offset = 0;
+        char modes[5];
+        int path = 0;
+        line[strcspn(line, "\n")] = '\0';
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &origin.start, &origin.end, modes, &offset, &origin.inode, &path) < 5 ||
+            modes[2] != 'x')
+            continue;
+        origin.path = line[path] ? line + path : "[anon]";
+        spaces_map(spaces, space, &origin, offset);
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+}
+
+/* Goes back through a process's changes, and on into its parent's as they were at the fork. */
+struct retrace {
+    const struct spaces *spaces;
+    const struct change *first, *at;
+    int generations;
+};
+
+static void turn_to(struct retrace *retrace, struct space space)
+{
+    const struct history *history =
+        retrace->generations++ < GENERATIONS_MAX ? history_of(retrace->spaces, space.pid) : NULL;
+    retrace->first = retrace->at = history ? history->changes.items : NULL;
+    if (history)
+        retrace->at += history->changes.count;
+    while (retrace->at != retrace->first && retrace->at[-1].time > space.time)
+        retrace->at--;
+}
+
+static struct retrace retrace_from(const struct spaces *spaces, struct space space)
+{
+    struct retrace retrace = {.spaces = spaces};
+    turn_to(&retrace, space);
+    return retrace;
+}
+
+static const struct change *earlier(struct retrace *retrace)
+{
+    while (retrace->at != retrace->first) {
+        const struct change *change = --retrace->at;
+        if (change->kind != CHANGE_FORK)
+            return change;
+        turn_to(retrace, (struct space){change->parent, change->time});
+    }
+    return NULL;
+}
+
+bool spaces_descends(const struct spaces *spaces, struct space space)
+{
+    struct retrace retrace = retrace_from(spaces, space);
+    const struct change *change = earlier(&retrace);
+    while (change && change->kind != CHANGE_READ)
+        change = earlier(&retrace);
+    return change;
+}
+
+static struct location locate(struct spaces *spaces, const struct change *map, uint64_t address)
+{
+    struct module *module = spaces->modules.items[map->module - 1];
+    return (struct location){map->module, address - module_bias(module, map->start, map->offset)};
+}
+
+struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address)
+{
+    struct retrace retrace = retrace_from(spaces, space);
+    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;)
+        if (address >= map->start && address < map->end)
+            return locate(spaces, map, address);
+    return (struct location){0};
+}
+
+struct location spaces_locate_data(struct spaces *spaces, struct space space, uint64_t address)
+{
+    struct retrace retrace = retrace_from(spaces, space);
+    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+        if (address - map->start >= DATA_REACH)
+            continue;
+        const struct location location = locate(spaces, map, address);
+        if (module_is_data(spaces_module(spaces, location), location.address))
+            return location;
+    }
+    return (struct location){0};
+}
+
+int32_t spaces_pid(const struct spaces *spaces, size_t index)
+{
+    return spaces->histories.items[index].pid;
+}
+
+static bool is_alive(int32_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+void spaces_forget(struct spaces *spaces, nanos time)
+{
+    /* The living may owe their mappings to any of their ancestors. */
+    struct map needed = {0};
+    VEC_EACH (history, &spaces->histories) {
+        const struct history *kept =
+            VEC_LAST(&history->changes)->time >= time || is_alive(history->pid) ? history : NULL;
+        while (kept && !map_get(&needed, 0, (uint64_t)kept->pid)) {
+            map_put(&needed, 0, (uint64_t)kept->pid, 1);
+            const struct change *fork = VEC_LAST(&kept->changes);
+            while (fork > kept->changes.items && fork->kind != CHANGE_FORK)
+                fork--;
+            kept = fork->kind == CHANGE_FORK ? history_of(spaces, fork->parent) : NULL;
+        }
+    }
+    size_t count = 0;
+    map_free(&spaces->history_by_pid);
+    VEC_EACH (history, &spaces->histories) {
+        if (map_get(&needed, 0, (uint64_t)history->pid)) {
+            spaces->histories.items[count++] = *history;
+            map_put(&spaces->history_by_pid, 0, (uint64_t)history->pid, (uint32_t)count);
+        } else {
+            VEC_FREE(&history->changes);
+        }
+    }
+    spaces->histories.count = count;
+    map_free(&needed);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+    VEC_EACH (module, &spaces->modules)
+        module_free(*module);
+    VEC_EACH (history, &spaces->histories)
+        VEC_FREE(&history->changes);
+    VEC_FREE(&spaces->modules);
+    VEC_FREE(&spaces->histories);
+    map_free(&spaces->module_by_identity);
+    map_free(&spaces->history_by_pid);
+}

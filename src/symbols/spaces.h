@@ -1,0 +1,50 @@
+/* What each process had mapped where, and when. Changes may be told in any order. */
+#ifndef WW_SYMBOLS_SPACES_H
+#define WW_SYMBOLS_SPACES_H
+
+#include "symbols/module.h"
+
+/* A process at a moment. */
+struct space {
+    int32_t pid;
+    nanos time;
+};
+
+/* `module` counts from 1, and is 0 where nothing known is mapped. */
+struct location {
+    uint32_t module;
+    uint64_t address;
+};
+
+/* A zeroed one is empty. */
+struct spaces {
+    VEC(struct module *) modules;
+    struct map module_by_identity;
+    VEC(struct history) histories;
+    struct map history_by_pid;
+};
+
+/* Executable mappings only. */
+void spaces_map(struct spaces *spaces, struct space space, const struct module_origin *origin,
+                uint64_t offset);
+void spaces_exec(struct spaces *spaces, struct space space);
+void spaces_fork(struct spaces *spaces, struct space space, int32_t parent);
+/* Reads a living process's mappings, as if it had made them at `space.time`. */
+void spaces_read(struct spaces *spaces, struct space space);
+/* Whether it was read, or was forked from one that was, however distantly. */
+bool spaces_descends(const struct spaces *spaces, struct space space);
+/* The pid of one of `histories`. */
+int32_t spaces_pid(const struct spaces *spaces, size_t index);
+/* Forgets the processes that are gone and have changed nothing since `time`. */
+void spaces_forget(struct spaces *spaces, nanos time);
+void spaces_free(struct spaces *spaces);
+
+struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address);
+struct location spaces_locate_data(struct spaces *spaces, struct space space, uint64_t address);
+
+static inline struct module *spaces_module(const struct spaces *spaces, struct location location)
+{
+    return spaces->modules.items[location.module - 1];
+}
+
+#endif

@@ -1,0 +1,161 @@
+#include "symbols/symbols.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MODULE_KERNEL UINT16_MAX
+#define UNWIND_DEPTH 256
+
+struct raw_frame {
+    stack_id caller;
+    stack_id named; /* 0 until it is asked for */
+    struct location location;
+    bool returning;
+};
+
+static stack_id add_raw(struct symbols *symbols, stack_id caller, struct location location,
+                        bool returning)
+{
+    const uint64_t place =
+        (uint64_t)location.module << 48 ^ (location.address << 17 >> 16 | returning);
+    stack_id id = map_get(&symbols->raw_by_place, caller, place);
+    if (id || symbols->raw.count >= RAW_FRAMES_MAX)
+        return id ? id : caller;
+    VEC_PUSH(&symbols->raw, (struct raw_frame){caller, 0, location, returning});
+    map_put(&symbols->raw_by_place, caller, place, (stack_id)symbols->raw.count);
+    return (stack_id)symbols->raw.count;
+}
+
+stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const uint64_t *addresses,
+                           size_t count, bool returning)
+{
+    stack_id stack = 0;
+    while (count--) {
+        const bool after_call = count > 0 || returning;
+        const struct location location =
+            spaces_locate_code(&symbols->spaces, space, addresses[count] - after_call);
+        if (location.module && location.module < MODULE_KERNEL)
+            stack = add_raw(symbols, stack, location, after_call);
+    }
+    return stack;
+}
+
+stack_id symbols_unwind(struct symbols *symbols, struct space space, const struct stack_copy *copy)
+{
+    uint64_t addresses[UNWIND_DEPTH];
+    const size_t count =
+        unwind(&symbols->unwinder, &symbols->spaces, space, *copy, addresses, UNWIND_DEPTH);
+    return symbols_raw_stack(symbols, space, addresses, count, false);
+}
+
+stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint64_t *addresses,
+                            size_t count)
+{
+    while (count--)
+        outer = add_raw(symbols, outer,
+                        (struct location){MODULE_KERNEL, addresses[count] - (count > 0)}, false);
+    return outer;
+}
+
+static stack_id name_frame(struct symbols *symbols, struct trace *trace,
+                           const struct raw_frame *raw, stack_id caller)
+{
+    const struct location location = raw->location;
+    if (location.module == MODULE_KERNEL) {
+        const char *name =
+            symbols->own_kernel ? kallsyms_name(&symbols->kallsyms, location.address) : "";
+        const struct frame frame = {.caller = caller,
+                                    .function = names_intern(&trace->names, name),
+                                    .module = names_intern(&trace->names, "kernel"),
+                                    .in_kernel = true};
+        const bool repeats = !*name && caller && stacks_frame(&trace->stacks, caller)->in_kernel;
+        return repeats ? caller : stacks_add(&trace->stacks, &frame);
+    }
+    struct module *module = spaces_module(&symbols->spaces, location);
+    if (symbols->hidden_module &&
+        strcmp(basename(module->origin.path), symbols->hidden_module) == 0)
+        return caller;
+    const uint64_t key = location.address << 1 | raw->returning;
+    stack_id frames = map_get(&symbols->frames_by_location, location.module, key);
+    if (!frames) {
+        frames = module_frames(module, location.address, raw->returning, trace);
+        map_put(&symbols->frames_by_location, location.module, key, frames);
+    }
+    return stacks_graft(&trace->stacks, caller, frames);
+}
+
+static stack_id name_stack(struct symbols *symbols, struct trace *trace, stack_id id)
+{
+    struct raw_frame *unnamed[STACK_MAX_DEPTH];
+    size_t depth = 0;
+    for (; id && !symbols->raw.items[id - 1].named && depth < STACK_MAX_DEPTH;
+         id = symbols->raw.items[id - 1].caller)
+        unnamed[depth++] = &symbols->raw.items[id - 1];
+    stack_id named = id ? symbols->raw.items[id - 1].named : 0;
+    while (depth--)
+        named = unnamed[depth]->named = name_frame(symbols, trace, unnamed[depth], named);
+    return named;
+}
+
+static bool find_variable(struct symbols *symbols, const struct event *event, uint64_t address,
+                          struct variable *variable)
+{
+    const struct location location =
+        spaces_locate_data(&symbols->spaces, (struct space){event->pid, event->time}, address);
+    return location.module &&
+           module_variable(spaces_module(&symbols->spaces, location), location.address, variable);
+}
+
+static void declare(struct symbols *symbols, struct trace *trace, const struct event *event,
+                    uint64_t address, struct events *out)
+{
+    struct variable variable;
+    if (!address || event->pid <= 0 || map_get(&symbols->looked_up, (uint32_t)event->pid, address))
+        return;
+    map_put(&symbols->looked_up, (uint32_t)event->pid, address, 1);
+    if (find_variable(symbols, event, address, &variable))
+        events_add(out, EVENT_DECLARE, event->time, event->tid)->sync =
+            (struct sync){.address = address,
+                          .kind = variable.kind,
+                          .label = names_intern(&trace->names, variable.name.text)};
+}
+
+static name_id name_spin(struct symbols *symbols, struct trace *trace, const struct event *event)
+{
+    struct variable lock;
+    if (!find_variable(symbols, event, (uint64_t)event->span.number, &lock))
+        lock.name = label("0x%" PRIx64, (uint64_t)event->span.number);
+    return names_intern(&trace->names, label(SPIN_SPAN_PREFIX "%s", lock.name.text).text);
+}
+
+void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct event *events,
+                     size_t count, struct events *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct event event = events[i];
+        if (event.stack)
+            event.stack = name_stack(symbols, trace, event.stack);
+        if ((event.kind == EVENT_CALL || event.kind == EVENT_FOUND) &&
+            event.call.family == CALL_FUTEX) {
+            declare(symbols, trace, &event, event.call.first, out);
+        } else if (event.kind == EVENT_INTENT && event.sync.size) {
+            event.sync.created = name_stack(symbols, trace, event.sync.created);
+            declare(symbols, trace, &event, event.sync.address, out);
+            declare(symbols, trace, &event, event.sync.partner, out);
+        } else if (event.kind == EVENT_SPAN && event.span.spin) {
+            event.span.name = name_spin(symbols, trace, &event);
+        }
+        VEC_PUSH(out, event);
+    }
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    spaces_free(&symbols->spaces);
+    unwinder_free(&symbols->unwinder);
+    kallsyms_free(&symbols->kallsyms);
+    VEC_FREE(&symbols->raw);
+    map_free(&symbols->raw_by_place);
+    map_free(&symbols->frames_by_location);
+    map_free(&symbols->looked_up);
+}

@@ -1,0 +1,40 @@
+/* Stacks in two steps. Addresses become a *raw* stack at once, which is cheap and needs the process
+ * as it is. Names, files and lines are looked up later, which is slow and needs only the files. */
+#ifndef WW_SYMBOLS_SYMBOLS_H
+#define WW_SYMBOLS_SYMBOLS_H
+
+#include "model/event.h"
+#include "symbols/kallsyms.h"
+#include "symbols/unwind.h"
+
+/* Once there are this many raw frames, stacks lose the inner ones that are new. */
+#define RAW_FRAMES_MAX (1 << 20)
+
+/* A zeroed one is empty. */
+struct symbols {
+    struct spaces spaces;
+    struct unwinder unwinder;
+    struct kallsyms kallsyms;
+    bool own_kernel;           /* kernel addresses are those of the running one */
+    const char *hidden_module; /* its frames are left out */
+    VEC(struct raw_frame) raw;
+    struct map raw_by_place;
+    struct map frames_by_location;
+    struct map looked_up; /* addresses, by pid */
+};
+
+/* `addresses` come innermost first. `returning` says that the first is a return address too. */
+stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const uint64_t *addresses,
+                           size_t count, bool returning);
+stack_id symbols_unwind(struct symbols *symbols, struct space space, const struct stack_copy *copy);
+/* Adds the kernel's frames inside `outer`. */
+stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint64_t *addresses,
+                            size_t count);
+
+/* Appends the events to `out` with their raw stacks named, and declares each lock that is a global.
+ * Always for the same trace. */
+void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct event *events,
+                     size_t count, struct events *out);
+void symbols_free(struct symbols *symbols);
+
+#endif

@@ -1,0 +1,156 @@
+#include "symbols/unwind.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#ifdef __aarch64__
+#define DWARF_FP 29
+#define DWARF_SP 31
+#else
+#define DWARF_FP 6
+#define DWARF_SP 7
+#endif
+/* Drops a pointer authentication code. */
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+enum __attribute__((packed)) base {
+    BASE_LOST,
+    BASE_UNCHANGED,
+    BASE_CFA,
+    BASE_SP,
+    BASE_FP,
+};
+
+struct place {
+    int32_t offset;
+    enum base base;
+    bool in_memory;
+};
+
+/* Where a frame keeps its caller's registers. */
+struct rule {
+    struct place cfa, pc, fp;
+};
+
+static enum base base_of(uint64_t number)
+{
+    return number == DWARF_SP ? BASE_SP : number == DWARF_FP ? BASE_FP : BASE_LOST;
+}
+
+static struct place place_of(const Dwarf_Op *ops, size_t count, bool in_memory)
+{
+    struct place place = {.base = ops ? BASE_LOST : BASE_UNCHANGED, .in_memory = in_memory};
+    for (size_t i = 0; ops && i < count; i++) {
+        const Dwarf_Op *op = &ops[i];
+        if (op->atom == DW_OP_call_frame_cfa)
+            place.base = BASE_CFA;
+        else if (op->atom == DW_OP_plus_uconst)
+            place.offset += (int32_t)op->number;
+        else if (op->atom == DW_OP_bregx)
+            place = (struct place){(int32_t)op->number2, base_of(op->number), in_memory};
+        else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+            place = (struct place){(int32_t)op->number, base_of(op->atom - DW_OP_breg0), in_memory};
+        else if (op->atom == DW_OP_deref && !place.in_memory)
+            place.in_memory = true;
+        else
+            return (struct place){0};
+    }
+    return place;
+}
+
+static struct place register_place(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    return dwarf_frame_register(frame, number, room, &ops, &count) == 0 ? place_of(ops, count, true)
+                                                                        : (struct place){0};
+}
+
+static struct rule read_rule(const struct module *module, uint64_t address)
+{
+    /* Generated code, and Go's, has no tables but keeps a frame pointer. */
+    struct rule rule = {{16, BASE_FP, false}, {-8, BASE_CFA, true}, {-16, BASE_CFA, true}};
+    Dwarf_Frame *frame = NULL;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (!module->elf && *module->origin.path == '/' && module->origin.path[1] != '/')
+        return (struct rule){0};
+    if (module->frames && dwarf_cfi_addrframe(module->frames, address, &frame) == 0 &&
+        dwarf_frame_cfa(frame, &ops, &count) == 0)
+        rule = (struct rule){place_of(ops, count, false),
+                             register_place(frame, dwarf_frame_info(frame, NULL, NULL, NULL)),
+                             register_place(frame, DWARF_FP)};
+    free(frame);
+    return rule;
+}
+
+static struct rule rule_at(struct unwinder *unwinder, const struct spaces *spaces,
+                           struct location location)
+{
+    const struct module *module = spaces_module(spaces, location);
+    if (!module->frames)
+        return read_rule(module, location.address);
+    uint32_t number = map_get(&unwinder->rule_by_location, location.module, location.address);
+    if (!number) {
+        VEC_PUSH(&unwinder->rules, read_rule(module, location.address));
+        number = (uint32_t)unwinder->rules.count;
+        map_put(&unwinder->rule_by_location, location.module, location.address, number);
+    }
+    return unwinder->rules.items[number - 1];
+}
+
+struct registers {
+    uint64_t sp, fp, cfa;
+};
+
+/* 0 if it cannot be known. */
+static uint64_t value_at(struct place place, const struct registers *now,
+                         const struct stack_copy *copy, uint64_t unchanged)
+{
+    const uint64_t bases[] = {[BASE_CFA] = now->cfa, [BASE_SP] = now->sp, [BASE_FP] = now->fp};
+    uint64_t value = bases[place.base] + (uint64_t)(int64_t)place.offset;
+    if (place.base == BASE_UNCHANGED)
+        return unchanged;
+    if (!bases[place.base])
+        return 0;
+    if (!place.in_memory)
+        return value;
+    /* In an epilogue the register has been popped already. */
+    if (value < copy->sp)
+        return unchanged;
+    if (copy->size < sizeof value || value - copy->sp > copy->size - sizeof value)
+        return 0;
+    memcpy(&value, copy->bytes + (value - copy->sp), sizeof value);
+    return value;
+}
+
+size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,
+              struct stack_copy copy, uint64_t *addresses, size_t room)
+{
+    struct registers now = {copy.sp, copy.fp, 0};
+    size_t count = 0;
+    for (uint64_t pc = copy.pc; pc && count < room;) {
+        /* A return address may lie just past its function. */
+        const struct location location = spaces_locate_code(spaces, space, pc - (count > 0));
+        if (!location.module)
+            break;
+        addresses[count++] = pc;
+        const struct rule rule = rule_at(unwinder, spaces, location);
+        now.cfa = value_at(rule.cfa, &now, &copy, 0);
+        if (now.cfa < now.sp)
+            break;
+        pc = value_at(rule.pc, &now, &copy, count == 1 ? copy.link : 0) & ADDRESS_MASK;
+        /* libdw 0.188 calls a register that a function never saves undefined. */
+        const uint64_t fp =
+            rule.fp.base == BASE_LOST ? now.fp : value_at(rule.fp, &now, &copy, now.fp);
+        now = (struct registers){now.cfa, fp, 0};
+    }
+    return count;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    VEC_FREE(&unwinder->rules);
+    map_free(&unwinder->rule_by_location);
+}

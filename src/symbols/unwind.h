@@ -1,0 +1,26 @@
+/* Walks a copy of a user stack by the call frame information that libdw reads. Each address's rule
+ * is worked out once, since a recording unwinds the same few thousands of times a second. */
+#ifndef WW_SYMBOLS_UNWIND_H
+#define WW_SYMBOLS_UNWIND_H
+
+#include "symbols/spaces.h"
+
+struct stack_copy {
+    uint64_t pc, sp;
+    uint64_t fp, link;    /* 0 if unknown */
+    const uint8_t *bytes; /* from `sp` up */
+    size_t size;
+};
+
+/* A zeroed one is ready. */
+struct unwinder {
+    VEC(struct rule) rules;
+    struct map rule_by_location;
+};
+
+/* Fills `addresses` with the pc and then the return addresses. Returns how many. */
+size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,
+              struct stack_copy copy, uint64_t *addresses, size_t room);
+void unwinder_free(struct unwinder *unwinder);
+
+#endif

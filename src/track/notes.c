@@ -1,0 +1,171 @@
+#include "track/notes.h"
+
+void notes_init(struct notes *notes, struct waits *waits, struct clues *clues)
+{
+    *notes = (struct notes){waits, clues, {.waits = waits}, {.lives = waits->lives}};
+}
+
+void notes_free(struct notes *notes)
+{
+    releases_free(&notes->releases);
+    spans_free(&notes->spans);
+}
+
+static struct tasks *tasks_of(const struct notes *notes)
+{
+    return notes->waits->objects->tasks;
+}
+
+/* What is read from /proc may be about a thread that has just exited, and must not revive it. */
+static struct task *subject_of(const struct notes *notes, const struct event *event)
+{
+    struct tasks *tasks = tasks_of(notes);
+    struct task *task = event->tid > TID_IDLE ? tasks_find_last(tasks, event->tid) : NULL;
+    const bool introduces =
+        event->kind == EVENT_THREAD || event->kind == EVENT_SAMPLE || event->kind == EVENT_SPAN;
+    if (!task && introduces && event->tid > TID_IDLE)
+        task = tasks_add(tasks, event->tid, event->time);
+    if (task && introduces && event->pid > 0)
+        tasks_note_pid(tasks, task, event->pid);
+    if (task && !tasks_thread(tasks, task)->name)
+        tasks_set_name(tasks, task, event->name);
+    return task;
+}
+
+static void appear(const struct notes *notes, struct task *task, nanos time)
+{
+    if (!task->started && !tasks_thread(tasks_of(notes), task)->exited)
+        life_change(notes->waits->lives, task, STATE_UNKNOWN, time);
+}
+
+static void on_sample(struct notes *notes, struct task *task, const struct event *event)
+{
+    struct trace *trace = tasks_of(notes)->trace;
+    const struct slice_sink *sink = &notes->waits->lives->sink;
+    const nanos start = GREATER(event->time, task->sampled_until);
+    const struct slice sample = {.start = start,
+                                 .since = start,
+                                 .end = start + 1,
+                                 .count = event->weight,
+                                 .stack = event->stack};
+    appear(notes, task, event->time);
+    task->sampled_until = sample.end;
+    tasks_thread(tasks_of(notes), task)->samples++;
+    trace->counters[COUNTER_SAMPLES]++;
+    sink->take(sink->receiver, (struct track){TRACK_SAMPLES, task->id}, &sample);
+}
+
+static void on_thread(const struct notes *notes, struct task *task, const struct event *event)
+{
+    struct tasks *tasks = tasks_of(notes);
+    struct thread *thread = tasks_thread(tasks, task);
+    const struct task *creator =
+        event->task.creator ? tasks_find_last(tasks, event->task.creator) : NULL;
+    tasks_set_name(tasks, task, event->task.ref.name);
+    if (event->task.ref.priority)
+        thread->priority = event->task.ref.priority;
+    if (event->stack)
+        thread->creation_stack = event->stack;
+    if (creator && !thread->creator && creator->id < task->id) {
+        thread->creator = creator->id;
+        thread->inherited = event->task.fork == FORK_UNKNOWN;
+    }
+}
+
+/* A thread that no event has mentioned has been as it was found since the trace began. */
+static void on_found(struct notes *notes, struct task *task, const struct event *event)
+{
+    struct trace *trace = tasks_of(notes)->trace;
+    const struct thread *thread = tasks_thread(tasks_of(notes), task);
+    const bool asleep = event->call.leaving != LEAVING_RUNNABLE;
+    if (thread->exited || (!task->started && thread->creator && !thread->inherited))
+        return;
+    if (!task->started && asleep) {
+        const nanos since =
+            trace->counters[COUNTER_LOSSES] ? event->time : trace->counters[COUNTER_START];
+        waits_on_call(notes->waits, task, event);
+        waits_begin(notes->waits, task, event->call.leaving, event->stack,
+                    clues_of(notes->clues, trace, event->stack), since);
+    }
+    appear(notes, task, event->time);
+    if (task->open.state != STATE_WAITING || !asleep ||
+        (task->call.first != event->call.first && !task->intent.open))
+        return;
+    struct object *object = &trace->objects.items[task->open.object];
+    task->open.stack = task->open.stack ? task->open.stack : event->stack;
+    if (!object->stack && object->address)
+        object->stack = event->stack;
+    if (event->call.holder) {
+        task->holder = event->call.holder;
+        task->holder_seen = event->time;
+    }
+}
+
+static void on_usage(const struct notes *notes, struct task *task, const struct event *event)
+{
+    struct thread *thread = tasks_thread(tasks_of(notes), task);
+    if (!task->has_baseline && (!thread->creator || thread->inherited)) {
+        task->user_before = event->usage.user;
+        task->system_before = event->usage.system;
+    }
+    task->has_baseline = true;
+    /* /proc rounds down to ticks, and may come after an exact figure. */
+    thread->user = GREATER(thread->user, event->usage.user - task->user_before);
+    thread->system = GREATER(thread->system, event->usage.system - task->system_before);
+}
+
+static void on_process(const struct notes *notes, const struct task *task,
+                       const struct event *event)
+{
+    const process_id id = tasks_thread(tasks_of(notes), task)->process;
+    struct process *process = &tasks_of(notes)->trace->processes.items[id];
+    if (id && event->process.arguments)
+        process->arguments = event->process.arguments;
+    if (id && event->process.cpus)
+        process->cpus = event->process.cpus;
+}
+
+void notes_take(struct notes *notes, const struct event *event)
+{
+    struct task *task = event->kind == EVENT_STACK ? NULL : subject_of(notes, event);
+    if (!task)
+        return;
+    switch (event->kind) {
+    case EVENT_SAMPLE:
+        on_sample(notes, task, event);
+        break;
+    case EVENT_THREAD:
+        on_thread(notes, task, event);
+        break;
+    case EVENT_FOUND:
+        on_found(notes, task, event);
+        break;
+    case EVENT_PROCESS:
+        on_process(notes, task, event);
+        break;
+    case EVENT_USAGE:
+        on_usage(notes, task, event);
+        break;
+    case EVENT_DESCRIPTOR:
+        objects_describe(notes->waits->objects, task, event->descriptor.number,
+                         event->descriptor.target, event->descriptor.kind);
+        break;
+    case EVENT_DECLARE:
+        objects_declare(notes->waits->objects, task, &event->sync);
+        break;
+    case EVENT_INTENT:
+        task->intent = (struct intent){true, false, event->time, event->stack, event->sync};
+        notes->waits->returns_traced = true;
+        break;
+    case EVENT_INTENT_END:
+        task->intent = (struct intent){0};
+        break;
+    case EVENT_RELEASE:
+        releases_note(&notes->releases, task, event);
+        break;
+    default:
+        appear(notes, task, event->time);
+        spans_take(&notes->spans, task, event);
+        break;
+    }
+}
