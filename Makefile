@@ -1,6 +1,7 @@
 # make         build build/whywait; installs nothing
 # make demo    install missing packages, build, and open a bundled trace at its stall
 # make test    install missing packages, build, and run all tests, also under ASan and UBSan
+# make bench   measure against the targets; PARTS=record chooses some
 # make lint    clang-format, clang-tidy and shellcheck
 
 BUILD ?= build
@@ -28,7 +29,7 @@ ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh tests/*.sh tests/*/*.sh)
 
-.PHONY: all demo test test-programs lint format clean libraries
+.PHONY: all bench demo test test-programs lint format clean libraries
 
 all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
@@ -70,6 +71,15 @@ test:
 	@$(MAKE) -s -j$(JOBS) test-programs
 	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 	@tests/run.sh $(BUILD) $(BUILD)/sanitized
+
+$(BUILD)/bench/%: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -g -o $@ $< -pthread -ldl
+
+bench:
+	@scripts/packages.sh install build bench
+	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+	@tests/bench/run.sh $(BUILD) $(PARTS)
 
 lint:
 	@scripts/packages.sh install build test lint

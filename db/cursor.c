@@ -77,16 +77,8 @@ const struct slice *cursor_seek(struct cursor *cursor, nanos time)
                         time < VEC_LAST(&cursor->block)->end;
     if (!loaded && !load(cursor, BLOCK_AFTER, time, INT64_MAX))
         return NULL;
-    size_t low = 0;
-    for (size_t high = cursor->block.count - 1; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (cursor->block.items[middle].end > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    cursor->at = low;
-    return &cursor->block.items[low];
+    cursor->at = VEC_COUNT_UP_TO(&cursor->block, end, time);
+    return &cursor->block.items[cursor->at];
 }
 
 const struct slice *cursor_seek_or_last(struct cursor *cursor, nanos time)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: packages.sh check|install GROUP...      GROUP is build, test or lint
+# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench or lint
 # Finds what is missing by trying it, so that tools from anywhere count. `install` then installs
 # it on Debian and Ubuntu; `check`, or any other system, names it and fails.
 set -eu
@@ -41,6 +41,11 @@ probe() {
         for tool in tmux jq sqlite3; do need "$tool" command -v "$tool"; done
         need xz-utils command -v xz
         need procps command -v pkill
+        ;;
+    bench)
+        for tool in pigz jq; do need "$tool" command -v "$tool"; done
+        need linux-perf command -v perf
+        need time test -x /usr/bin/time
         ;;
     lint)
         for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done

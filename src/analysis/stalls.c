@@ -12,6 +12,7 @@ struct habit {
     object_id object;
     struct median waits;
     nanos typical;
+    uint64_t from_outside; /* the waits that no thread of the program ended */
 };
 
 struct finder {
@@ -71,8 +72,13 @@ static struct habit *habit_for(struct finder *finder, object_id object)
 
 static void learn_habit(void *context, const struct slice *spell)
 {
-    if (spell->state == STATE_WAITING)
-        median_add(&habit_for(context, spell->object)->waits, spell->end - spell->since);
+    struct finder *finder = context;
+    if (spell->state != STATE_WAITING)
+        return;
+    struct habit *habit = habit_for(finder, spell->object);
+    median_add(&habit->waits, spell->end - spell->since);
+    habit->from_outside +=
+        spell->cause != CAUSE_TIMER && !finder->analysis->program.members[spell->waker];
 }
 
 static bool could_be_idle_on(const struct object *object)
@@ -89,9 +95,14 @@ static void settle_habits(struct finder *finder)
     double most = 0;
     VEC_EACH (habit, &finder->habits) {
         habit->typical = median_finish(&habit->waits);
-        const double usual_time = (double)habit->typical * (double)habit->waits.seen;
-        if (usual_time > most &&
-            could_be_idle_on(&finder->analysis->trace->objects.items[habit->object])) {
+        const struct object *object = &finder->analysis->trace->objects.items[habit->object];
+        /* A server that polls both for clients and for its own threads gets its work from the
+         * clients. */
+        const bool serves =
+            object->kind == OBJECT_POLL && habit->from_outside * 2 > habit->waits.seen;
+        const double usual_time =
+            (double)habit->typical * (double)habit->waits.seen * (serves ? 10 : 1);
+        if (usual_time > most && could_be_idle_on(object)) {
             most = usual_time;
             finder->idle_object = habit->object;
         }

@@ -200,7 +200,9 @@ void recorder_take_stock(struct recorder *recorder, nanos since, struct events *
     VEC_EACH (pid, &pids) {
         if (since)
             census_identify(&recorder->census, *pid, since, out);
-        census_find(&recorder->census, *pid, recorder->pid != 0, out);
+        /* Until it is released, the command waits only for us. */
+        if (*pid != recorder->child.pid || recorder->drained != recorder->began || !since)
+            census_find(&recorder->census, *pid, recorder->pid != 0, out);
     }
     VEC_FREE(&pids);
 }

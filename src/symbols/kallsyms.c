@@ -41,14 +41,7 @@ const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address)
     if (!kallsyms->loaded)
         load(kallsyms);
     const struct kernel_symbol *symbols = kallsyms->symbols.items;
-    size_t low = 0;
-    for (size_t high = kallsyms->symbols.count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (symbols[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = VEC_COUNT_UP_TO(&kallsyms->symbols, address, address);
     return low && address - symbols[low - 1].address < FUNCTION_MAX_BYTES
                ? kallsyms->names.items + symbols[low - 1].name
                : "";

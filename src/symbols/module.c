@@ -14,6 +14,11 @@
 
 #define VDSO_MAX_BYTES 65536
 
+struct symbol {
+    uint64_t address, size;
+    const char *name;
+};
+
 struct module *module_new(const struct module_origin *origin)
 {
     struct module *module = mem_alloc(1, sizeof *module);
@@ -40,6 +45,7 @@ void module_free(struct module *module)
     if (module->debug_fd >= 0)
         close(module->debug_fd);
     VEC_FREE(&module->segments);
+    VEC_FREE(&module->by_address);
     VEC_FREE(&module->variables);
     map_free(&module->variable_by_address);
     free((char *)module->origin.path);
@@ -159,6 +165,32 @@ static int find_debug_file(Dwfl_Module *symbols, void **user, const char *name, 
                : dwfl_standard_find_debuginfo(symbols, user, name, base, file, link, crc, found);
 }
 
+/* Of aliases, the one with the fewest leading underscores comes last, and is the one found. */
+static int by_address(const void *left, const void *right)
+{
+    const struct symbol *a = left;
+    const struct symbol *b = right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    const int order = COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+    return order ? order : strcmp(b->name, a->name);
+}
+
+static void index_symbols(struct module *module)
+{
+    const int count = module->symbols ? dwfl_module_getsymtab(module->symbols) : 0;
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address = 0;
+        const char *name =
+            dwfl_module_getsym_info(module->symbols, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
+            GELF_ST_TYPE(symbol.st_info) != STT_TLS)
+            VEC_PUSH(&module->by_address, (struct symbol){address, symbol.st_size, name});
+    }
+    VEC_SORT(&module->by_address, by_address);
+}
+
 Dwfl_Module *module_symbols(struct module *module)
 {
     static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = find_debug_file,
@@ -178,6 +210,7 @@ Dwfl_Module *module_symbols(struct module *module)
         *user = module;
     else if (fd >= 0)
         close(fd);
+    index_symbols(module);
     return module->symbols;
 }
 
@@ -201,16 +234,13 @@ struct label module_demangle(const char *name)
 struct label module_symbol(struct module *module, uint64_t address, uint64_t *offset,
                            uint64_t *size)
 {
-    GElf_Sym symbol;
-    GElf_Off into = 0;
-    const char *name =
-        module_symbols(module)
-            ? dwfl_module_addrinfo(module->symbols, address, &into, &symbol, NULL, NULL, NULL)
-            : NULL;
+    module_symbols(module);
+    const struct symbol *symbols = module->by_address.items;
+    const size_t after = VEC_COUNT_UP_TO(&module->by_address, address, address);
     /* In a stripped file the nearest symbol is usually some other function. */
-    if (!name || into >= symbol.st_size)
+    if (!after || address - symbols[after - 1].address >= symbols[after - 1].size)
         return (struct label){0};
-    *offset = into;
-    *size = symbol.st_size;
-    return module_demangle(name);
+    *offset = address - symbols[after - 1].address;
+    *size = symbols[after - 1].size;
+    return module_demangle(symbols[after - 1].name);
 }

@@ -26,6 +26,7 @@ struct module {
     VEC(GElf_Phdr) segments;
     Dwfl *session;
     Dwfl_Module *symbols;
+    VEC(struct symbol) by_address; /* libdw searches its own table from end to end */
     VEC(Dwarf_Die) variables;
     struct map variable_by_address;
 };

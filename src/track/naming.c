@@ -1,5 +1,6 @@
 /* Once every event has passed: each object's kind, and the best name that the trace allows. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "track/objects.h"
@@ -46,8 +47,9 @@ static struct label futex_name(const struct trace *trace, const struct object *o
     const char *kind = OBJECT_KIND_NAMES[object->kind];
     const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
     const stack_id made = stacks_site(&trace->stacks, &trace->names, object->created);
+    const char *own = names_text(&trace->names, evidence->label);
     if (evidence->label)
-        return label("%s", names_text(&trace->names, evidence->label));
+        return strstr(own, "+0x") ? label("%s at %s", kind, own) : label("%s", own);
     if (made)
         return label("%s made in %s", kind,
                      stacks_describe(&trace->stacks, &trace->names, made).text);
@@ -113,11 +115,12 @@ static void group_by_name(struct objects *objects, struct map *groups, object_id
     const struct evidence *evidence = &objects->evidence.items[id];
     if (!evidence->label && !(evidence->marks & MARK_DESCRIPTOR))
         return;
-    const object_id first = map_get(groups, all[id].process, all[id].name);
+    const process_id scope = all[id].kind == OBJECT_FILE && evidence->label ? 0 : all[id].process;
+    const object_id first = map_get(groups, scope, all[id].name);
     if (first && (evidence->marks & MARK_CHOSEN || all[first].address - all[id].address + 64 < 128))
         all[id].same_as = first;
     else
-        map_put(groups, all[id].process, all[id].name, id);
+        map_put(groups, scope, all[id].name, id);
 }
 
 void objects_finish(struct objects *objects)

@@ -60,6 +60,14 @@ static object_id find_or_add(struct objects *objects, uint32_t space, uint64_t k
     return id;
 }
 
+/* exec closes descriptors with no call to show for it. */
+static uint64_t descriptor_key(const struct objects *objects, const struct task *task,
+                               enum object_kind kind, uint32_t descriptor)
+{
+    const uint64_t execs = map_get(&objects->tasks->execs, tasks_space(objects->tasks, task), 0);
+    return KEY(kind, execs << 32 | descriptor);
+}
+
 static struct declaration *declaration_of(const struct objects *objects, uint32_t space,
                                           uint64_t key)
 {
@@ -104,7 +112,8 @@ void objects_declare(struct objects *objects, const struct task *task, const str
 void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
                       name_id target, enum object_kind kind)
 {
-    declare(objects, tasks_space(objects->tasks, task), KEY(OBJECT_SYSCALL, (uint32_t)descriptor),
+    declare(objects, tasks_space(objects->tasks, task),
+            descriptor_key(objects, task, OBJECT_SYSCALL, (uint32_t)descriptor),
             (struct declaration){target, kind, false});
 }
 
@@ -208,8 +217,9 @@ static object_id descriptor_object(struct objects *objects, const struct task *t
     const uint32_t descriptor = (uint32_t)task->call.first;
     const enum object_kind kind = family == CALL_EPOLL ? OBJECT_POLL : OBJECT_SYSCALL;
     const uint32_t space = tasks_space(objects->tasks, task);
-    const object_id id = find_or_add(objects, space, KEY(kind, descriptor), kind);
-    apply(objects, id, declaration_of(objects, space, KEY(kind, descriptor)));
+    const uint64_t key = descriptor_key(objects, task, kind, descriptor);
+    const object_id id = find_or_add(objects, space, key, kind);
+    apply(objects, id, declaration_of(objects, space, key));
     struct evidence *evidence = &objects->evidence.items[id];
     evidence->descriptor = (int32_t)descriptor;
     evidence->marks |= MARK_DESCRIPTOR;

@@ -19,6 +19,7 @@ void tasks_free(struct tasks *tasks)
     VEC_FREE(&tasks->certain);
     map_free(&tasks->by_tid);
     map_free(&tasks->by_pid);
+    map_free(&tasks->execs);
 }
 
 struct task *tasks_find(const struct tasks *tasks, int32_t tid)
@@ -137,6 +138,7 @@ void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec)
         start_process(tasks, task, true);
     if (by_exec) {
         const process_id process = tasks_thread(tasks, task)->process;
+        map_put(&tasks->execs, process, 0, map_get(&tasks->execs, process, 0) % UINT16_MAX + 1);
         tasks->trace->processes.items[process].born = true;
         tasks->trace->processes.items[process].main = task->id;
         tasks->certain.items[process] = true;

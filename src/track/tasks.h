@@ -8,6 +8,7 @@ struct tasks {
     struct trace *trace;
     VEC(struct task *) all; /* by thread id */
     VEC(bool) certain;      /* by process id: its membership was seen, not presumed */
+    struct map execs;       /* how many each process has made */
     struct map by_tid;
     struct map by_pid;
 };

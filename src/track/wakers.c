@@ -42,6 +42,9 @@ static void judge_interrupt(struct objects *objects, const struct waking *waking
         wait->cause = waking->source;
     } else if (in_call(task, CALL_SLEEP)) {
         wait->cause = CAUSE_TIMER;
+    } else if (wait->flags & SLICE_UNINTERRUPTIBLE && in_call(task, CALL_FILE)) {
+        wait->cause = CAUSE_DISK;
+        wait->flags |= SLICE_INFERRED;
     } else if (traffic) {
         wait->cause = CAUSE_NETWORK;
         wait->flags |= SLICE_INFERRED;

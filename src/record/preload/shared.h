@@ -25,7 +25,8 @@
 #define WRAPPED_CALLS(X)                                                                           \
     X(futex)                                                                                       \
     X(read)                                                                                        \
-    X(readv) X(write) X(writev) X(pread64) X(pwrite64) X(recvfrom) X(recvmsg) X(sendto) X(sendmsg) \
+    X(readv)                                                                                       \
+    X(write) X(writev) X(pread64) X(pwrite64) X(recvfrom) X(recvmsg) X(sendto) X(sendmsg)          \
         X(accept) X(connect) X(poll) X(ppoll) X(select) X(pselect6) X(epoll_wait) X(epoll_pwait)   \
             X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4) X(waitid)
 

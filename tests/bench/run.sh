@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Usage: run.sh BUILD [PART...]
+# Each part is a file here. Figures are ratios within this one run; docs/performance.md has the method.
+set -euo pipefail
+BENCH=$(cd "$(dirname "$0")" && pwd)
+BUILD=$(cd "$1" && pwd)
+shift
+scratch=$(mktemp -d "$BUILD/bench/run.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export PATH="$BUILD:$BUILD/bench:$PATH" XDG_CACHE_HOME="$scratch/cache" LC_ALL=C.UTF-8
+
+calculate() { awk "BEGIN { printf \"%.${2:-2}f\", $1 }"; }
+median() { sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
+
+# verdict WHAT VALUE LIMIT UNIT
+verdict() {
+    printf '%-58s %9s %-3s at most %-7s %s\n' "$1" "$2" "$4" "$3" \
+        "$(awk "BEGIN { print $2 <= $3 ? \"pass\" : \"MISS\" }")"
+}
+
+note() { printf '%-58s %9s %s\n' "$@"; }
+
+echo "$(nproc) CPUs, Linux $(uname -r), as $(id -un)"
+(($#)) || set -- record
+for part; do
+    printf '\n%s\n' "$part"
+    # shellcheck disable=SC1090 # each part is checked by itself
+    source "$BENCH/$part.sh"
+done
