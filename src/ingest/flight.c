@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "ingest/packing.h"
 #include "ingest/recording.h"
 #include "ingest/watch.h"
 #include "record/proc.h"
@@ -13,12 +14,12 @@
 #define BEFORE (2 * SECOND)
 #define AFTER SECOND
 #define PATIENCE (3 * SECOND) /* for a stall to end, once it has become one */
-#define EVENTS_MAX ((size_t)1 << 21)
+#define BYTES_MAX ((size_t)64 << 20)
 #define LASTING_MAX ((size_t)1 << 15)
 
 struct round {
     nanos start;
-    struct events events;
+    struct buffer packed;
 };
 
 struct capture {
@@ -30,8 +31,9 @@ struct flight {
     const struct recording *recording;
     struct recorder *recorder;
     VEC(struct round) rounds;
-    size_t events;
-    struct events lasting; /* from dropped rounds, and still true */
+    size_t bytes;
+    struct buffer scratch;
+    struct events lasting; /* still true after their round is dropped */
     nanos now;
     struct alarm pending;
     nanos first_start, last_end, noticed; /* of all the stalls that `pending` stands for */
@@ -65,29 +67,28 @@ static void prune_lasting(struct events *lasting)
 static void drop_oldest(struct flight *flight)
 {
     struct round *oldest = flight->rounds.items;
-    VEC_EACH (event, &oldest->events)
-        if (lasts(event))
-            VEC_PUSH(&flight->lasting, *event);
-    if (flight->lasting.count > LASTING_MAX)
-        prune_lasting(&flight->lasting);
-    flight->events -= oldest->events.count;
-    VEC_FREE(&oldest->events);
+    flight->bytes -= oldest->packed.capacity;
+    VEC_FREE(&oldest->packed);
     memmove(oldest, oldest + 1, --flight->rounds.count * sizeof *oldest);
 }
 
 static void keep_round(struct flight *flight, const struct events *events)
 {
-    struct round round = {
-        flight->now,
-        {mem_alloc(events->count, sizeof *events->items), events->count, events->count}};
-    memcpy(round.events.items, events->items, events->count * sizeof *events->items);
+    struct round round = {.start = flight->now};
+    events_pack(events, &flight->scratch);
+    buffer_add(&round.packed, flight->scratch.items, flight->scratch.count);
     VEC_PUSH(&flight->rounds, round);
-    flight->events += events->count;
+    flight->bytes += round.packed.capacity;
+    VEC_EACH (event, events)
+        if (lasts(event))
+            VEC_PUSH(&flight->lasting, *event);
+    if (flight->lasting.count > LASTING_MAX)
+        prune_lasting(&flight->lasting);
     const nanos before = flight->now;
     flight->now = nanos_now();
     const nanos needed = flight->now - BEFORE - flight->recording->stall - PATIENCE - AFTER;
     while (flight->rounds.count > 1 &&
-           (flight->events > EVENTS_MAX || flight->rounds.items[1].start < needed))
+           (flight->bytes > BYTES_MAX || flight->rounds.items[1].start < needed))
         drop_oldest(flight);
     if (before / (10 * SECOND) != flight->now / (10 * SECOND))
         spaces_forget(&recorder_symbols(flight->recorder)->spaces, needed);
@@ -106,6 +107,8 @@ static bool send_rounds(void *context, struct event_sink sink, struct error *err
     recorder_take_stock(flight->recorder, start, &stock);
     prune_lasting(&flight->lasting);
     VEC_EACH (event, &flight->lasting) {
+        if (event->time >= start)
+            continue;
         event->time = start;
         if (event->kind == EVENT_THREAD)
             event->task.creator = 0;
@@ -115,8 +118,9 @@ static bool send_rounds(void *context, struct event_sink sink, struct error *err
         event->time = LESSER(event->time, flight->now);
     bool going = sink.take(sink.receiver, stock.items, stock.count);
     VEC_EACH (round, &flight->rounds) {
+        events_unpack(&round->packed, &stock);
         /* CPU times are known only now and then, and not at the window's edges. */
-        VEC_EACH (event, &round->events) {
+        VEC_EACH (event, &stock) {
             if (going && event->kind != EVENT_USAGE && event->time >= start)
                 going = sink.take(sink.receiver, event, 1);
         }
@@ -153,7 +157,7 @@ static void begin_saving(struct flight *flight)
         return;
     struct error error = {0};
     progress_listen(NULL);
-    recorder_facts(flight->recorder)->counters[COUNTER_EVENTS] = (int64_t)flight->events;
+
     const bool done = recording_save(recording, flight->recorder, flight->saving.path, send_rounds,
                                      flight, &error);
     if (done)
@@ -214,8 +218,8 @@ static void take_round(struct flight *flight, struct watch *watch, struct events
 static bool is_due(const struct flight *flight)
 {
     const bool crowded =
-        flight->events > EVENTS_MAX / 4 * 3 && flight->first_start - flight->rounds.items->start <
-                                                   (flight->now - flight->rounds.items->start) / 4;
+        flight->bytes > BYTES_MAX / 4 * 3 && flight->first_start - flight->rounds.items->start <
+                                                 (flight->now - flight->rounds.items->start) / 4;
     return flight->now > flight->last_end + AFTER || flight->now > flight->noticed + PATIENCE ||
            crowded;
 }
@@ -247,11 +251,12 @@ bool recording_fly(const struct recording *recording, struct recorder *recorder,
 
     watch_free(watch);
     VEC_EACH (round, &flight.rounds)
-        VEC_FREE(&round->events);
+        VEC_FREE(&round->packed);
     VEC_EACH (capture, &flight.kept)
         free(capture->path);
     VEC_FREE(&flight.rounds);
     VEC_FREE(&flight.lasting);
+    VEC_FREE(&flight.scratch);
     VEC_FREE(&flight.kept);
     return all_saved || FAIL(error, "not every stall could be saved");
 }

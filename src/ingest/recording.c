@@ -38,6 +38,7 @@ static bool take_ordered(void *receiver, const struct event *events, size_t coun
 {
     struct replay *replay = receiver;
     replay->placed.count = replay->named.count = 0;
+    replay->trace->counters[COUNTER_EVENTS] += (int64_t)count;
     for (size_t i = 0; i < count; i++) {
         VEC_PUSH(&replay->placed, events[i]);
         place(replay, VEC_LAST(&replay->placed));
@@ -54,6 +55,7 @@ static bool read_rounds(void *context, struct trace *trace, struct event_sink si
     const struct trace *facts = recorder_facts(replay->recorder);
     names_follow(&trace->names, &facts->names);
     memcpy(trace->counters, facts->counters, sizeof trace->counters);
+    trace->counters[COUNTER_EVENTS] = 0;
     trace->format = names_intern(&trace->names, "recording");
     replay->trace = trace;
     replay->next = sink;

@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/progress.h"
 
+#define FREE_EVERY (64 << 10)
 #define FLOOR_MAX ((uint64_t)256 << 20)
-#define BATCH_EVENTS 4096
 
 static uint64_t free_bytes(const struct spool *spool)
 {
@@ -32,40 +33,58 @@ bool spool_open(struct spool *spool, const char *beside, struct error *error)
         return FAIL(error, "cannot write %s: %s; choose another place with -o", beside,
                     strerror(errno));
     const uint64_t room = free_bytes(spool);
-    spool->floor = LESSER(room / 4, FLOOR_MAX);
+    spool->floor = LESSER(room / 2, FLOOR_MAX);
     return true;
 }
 
 bool spool_add(struct spool *spool, const struct events *events)
 {
-    const uint64_t room = free_bytes(spool);
-    const size_t size = events->count * sizeof *events->items;
+    struct buffer *round = &spool->round;
+    events_pack(events, round);
+    const struct iovec parts[] = {{&round->count, sizeof round->count},
+                                  {round->items, round->count}};
+    const size_t size = sizeof round->count + round->count;
     /* A round is in no order, so a part of one is of no use. */
-    if (room < spool->floor + size ||
-        pwrite(spool->fd, events->items, size, spool->size) != (ssize_t)size)
+    if (free_bytes(spool) < spool->floor + size ||
+        pwritev(spool->fd, parts, COUNT_OF(parts), spool->size) != (ssize_t)size)
         return false;
     spool->size += (off_t)size;
     return true;
 }
 
+static bool read_round(struct spool *spool, off_t *at)
+{
+    struct buffer *round = &spool->round;
+    if (pread(spool->fd, &round->count, sizeof round->count, *at) != sizeof round->count ||
+        round->count > round->capacity)
+        return false;
+    *at += (off_t)(sizeof round->count + round->count);
+    return pread(spool->fd, round->items, round->count, *at - (off_t)round->count) ==
+           (ssize_t)round->count;
+}
+
 bool spool_read(struct spool *spool, struct event_sink sink, struct error *error)
 {
-    struct event *events = mem_alloc(BATCH_EVENTS, sizeof *events);
-    bool going = ftruncate(spool->fd, spool->size) == 0;
-    for (off_t at = 0, size = 0; going && at < spool->size; at += size) {
-        size = LESSER(spool->size - at, (off_t)(BATCH_EVENTS * sizeof *events));
-        going = pread(spool->fd, events, (size_t)size, at) == size ||
+    struct events events = {0};
+    bool going = true;
+    for (off_t at = 0, freed = 0; going && at < spool->size;) {
+        going = read_round(spool, &at) ||
                 FAIL(error, "cannot read the recording back: %s", strerror(errno));
-        fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, size);
+        if (at - freed >= FREE_EVERY || at == spool->size) {
+            fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, freed, at - freed);
+            freed = at / FREE_EVERY * FREE_EVERY;
+        }
         progress_step("Saving", (uint64_t)at, (uint64_t)spool->size);
-        going = going && sink.take(sink.receiver, events, (size_t)size / sizeof *events);
+        if (going)
+            events_unpack(&spool->round, &events);
+        going = going && sink.take(sink.receiver, events.items, events.count);
     }
-    free(events);
+    VEC_FREE(&events);
     return going;
 }
 
 void spool_close(struct spool *spool)
 {
-    if (spool->fd >= 0)
-        close(spool->fd);
+    close(spool->fd);
+    VEC_FREE(&spool->round);
 }

@@ -7,12 +7,13 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "model/event.h"
+#include "ingest/packing.h"
 
 struct spool {
     int fd;
     off_t size;
-    uint64_t floor; /* the free space that is left for others */
+    struct buffer round; /* packed; each follows its size in the file */
+    uint64_t floor;      /* the free space that is left for others */
 };
 
 bool spool_open(struct spool *spool, const char *beside, struct error *error);

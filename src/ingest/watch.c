@@ -177,6 +177,7 @@ struct alarm watch_round(struct watch *watch, const struct events *events, nanos
     }
     watch->since = since;
     watch->alarm = (struct alarm){0};
+    /* The tracker's one name of its own, "futex", is among them already. */
     names_follow(&watch->trace.names, &watch->facts->names);
     strip(watch, events);
     const struct event_sink sink = sorter_sink(watch->sorter);

@@ -37,12 +37,14 @@ enum __attribute__((packed)) event_kind {
     EVENT_PROCESS,
     EVENT_USAGE,
     EVENT_DESCRIPTOR,
-    EVENT_DECLARE, /* names `sync.address` */
-    EVENT_INTENT,  /* it may now wait for `sync`, until EVENT_INTENT_END */
-    EVENT_INTENT_END,
+    EVENT_DECLARE,    /* names `sync.address` */
+    EVENT_INTENT,     /* it may now wait for `sync`, until EVENT_INTENT_END */
+    EVENT_INTENT_END, /* with `call.result` */
     EVENT_RELEASE,
     EVENT_SPAN,
 };
+
+#define EVENT_KIND_COUNT (EVENT_SPAN + 1)
 
 enum __attribute__((packed)) span_step {
     SPAN_BEGIN,
@@ -59,14 +61,17 @@ enum __attribute__((packed)) span_step {
 /* An object, as the program knows it. */
 struct sync {
     uint64_t address;
-    uint64_t partner; /* a condition's mutex */
+    uint64_t partner; /* a condition's mutex; what a bare futex expects */
     int32_t holder;   /* a mutex's, as a tid; or 0 */
     stack_id created;
     name_id label;
     uint8_t size;
     enum object_kind kind;
-    bool for_all; /* a release that wakes every waiter */
-    bool chosen;  /* a label that the program gave, which outranks a symbol */
+    union {
+        bool for_all; /* a release that wakes every waiter */
+        bool timed;   /* a wait with a time limit */
+    };
+    bool chosen; /* a label that the program gave, which outranks a symbol */
 };
 
 enum __attribute__((packed)) context {

@@ -213,6 +213,17 @@ void ftrace_switch(struct ftrace *ftrace, bool on)
     set(ftrace, "tracing_on", on ? "1" : "0");
 }
 
+void ftrace_switch_futexes(struct ftrace *ftrace, bool on)
+{
+    /* In this order, no call is seen to begin and never end unless it sleeps. */
+    set(ftrace,
+        on ? "events/syscalls/sys_exit_futex/enable" : "events/syscalls/sys_enter_futex/enable",
+        on ? "1" : "0");
+    set(ftrace,
+        on ? "events/syscalls/sys_enter_futex/enable" : "events/syscalls/sys_exit_futex/enable",
+        on ? "1" : "0");
+}
+
 void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out)
 {
     VEC_EACH (ring, &ftrace->rings)

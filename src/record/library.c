@@ -172,11 +172,12 @@ static bool read_chunk(struct library *library, uint32_t number, nanos until, st
     return true;
 }
 
-void library_drain(struct library *library, nanos until, struct events *out)
+uint64_t library_drain(struct library *library, nanos until, struct events *out)
 {
     struct shared *shared = library->shared;
     const uint32_t touched = shared->chunks_touched;
     library->rounds++;
+    library->notes.futex_notes = 0;
     for (uint32_t number = 0; number < LESSER(touched, CHUNK_COUNT); number++) {
         struct chunk_head *head = &shared->heads[number];
         struct reading *reading = &library->readings[number];
@@ -196,6 +197,7 @@ void library_drain(struct library *library, nanos until, struct events *out)
     note_reader_find_vanished(&library->notes, until, out);
     library->notes.user.trace->counters[COUNTER_DROPPED_NOTES] =
         (int64_t)(shared->dropped & NANOS_MAX);
+    return library->notes.futex_notes;
 }
 
 void library_close(struct library *library)

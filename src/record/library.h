@@ -22,8 +22,8 @@ struct library *library_open(struct library_user user, uid_t owner, struct error
 bool library_inject(const struct library *library, struct error *error);
 /* Call once the trace's sight is settled. `maps` says that nothing else tells of mappings. */
 void library_start(struct library *library, bool maps);
-/* Takes the notes before `until`. */
-void library_drain(struct library *library, nanos until, struct events *out);
+/* Takes the notes before `until`. Returns how many stand for a futex call. */
+uint64_t library_drain(struct library *library, nanos until, struct events *out);
 void library_close(struct library *library);
 
 #endif

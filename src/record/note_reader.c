@@ -1,6 +1,5 @@
 #include "record/note_reader.h"
 
-#include <linux/futex.h>
 #include <string.h>
 #include <whywait.h>
 
@@ -121,21 +120,13 @@ static void read_wait(const struct reading *reading)
     const stack_id created = raw_stack(reading, &note->site, note->site != 0);
     add_with_stack(reading, EVENT_INTENT)->sync = (struct sync){
         .address = note->address,
-        .partner = kind == OBJECT_CONDITION ? note->other : 0,
+        .partner = note->other,
         .holder = note_reader_outer_tid(reading->reader, reading->author, note->value),
         .created = created,
         .size = GREATER(note->size, 1),
-        .kind = kind};
-    if (reading->sight == SIGHT_KERNEL)
-        return;
-    struct event *call = add_call(reading, EVENT_CALL, WRAPPED_futex);
-    call->call.first = note->address;
-    call->call.futex_op = FUTEX_WAIT_PRIVATE;
-    call->call.timed = note->flag;
-    /* Apart from a mutex, each wait expects a new value, and one that is no tid. */
-    call->call.value = kind == OBJECT_FUTEX   ? (uint32_t)note->other
-                       : kind == OBJECT_MUTEX ? 2
-                                              : ++reading->reader->waits | 1U << 31;
+        .kind = kind,
+        .timed = note->flag};
+    reading->reader->futex_notes++;
     add_switch(reading, false, LEAVING_ASLEEP);
 }
 
@@ -156,9 +147,9 @@ static void read_call(const struct reading *reading)
 static void read_done(const struct reading *reading)
 {
     add_switch(reading, true, LEAVING_RUNNABLE);
-    if (reading->sight != SIGHT_KERNEL)
+    if (reading->sight != SIGHT_KERNEL && reading->note->kind != WRAPPED_futex)
         add_call(reading, EVENT_RETURN, reading->note->kind)->call.result = reading->note->value;
-    add(reading, EVENT_INTENT_END);
+    add(reading, EVENT_INTENT_END)->call.result = reading->note->value;
 }
 
 static void read_mark(const struct reading *reading)
@@ -185,7 +176,7 @@ void note_reader_read(struct note_reader *reader, struct note_author *author,
     int64_t *counters = reader->user.trace->counters;
     const struct reading reading = {reader, author, note, (enum sight)counters[COUNTER_SIGHT], out};
     struct event *event = NULL;
-    counters[COUNTER_EVENTS]++;
+
     switch (note->type) {
     case NOTE_STACK:
         author->stacks[note->slot % STACK_SLOTS] =
@@ -211,6 +202,7 @@ void note_reader_read(struct note_reader *reader, struct note_author *author,
         read_done(&reading);
         break;
     case NOTE_RELEASE:
+        reader->futex_notes++;
         add_with_stack(&reading, EVENT_RELEASE)->sync =
             (struct sync){.address = note->address, .for_all = note->flag};
         break;

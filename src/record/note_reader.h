@@ -21,7 +21,7 @@ struct note_reader {
         name_id name;
         enum call_family family;
     } calls[WRAPPED_COUNT];
-    uint32_t waits;
+    uint64_t futex_notes;  /* waits and releases, since it was last zeroed */
     struct map outer_tids; /* by container and the tid there */
     struct ids living;     /* where nothing else will say that they ended */
 };

@@ -13,6 +13,7 @@
 /* A thread can be held up between reading the clock and publishing its note. */
 #define FENCE_LAG (100 * MILLISECOND)
 #define ACCOUNTS_EVERY (250 * MILLISECOND)
+#define STORM_NOTES_A_SECOND 100000
 /* However long a recording runs, its names take no more than this. */
 #define NAME_PAGES_MAX 512
 
@@ -31,6 +32,7 @@ struct recorder {
     sigset_t signals, usual_mask;
     nanos began, drained, accounts_due;
     bool timed_out;
+    bool in_storm;
 };
 
 static void list_threads(const struct ids *pids, struct ids *tids)
@@ -220,6 +222,23 @@ static void take_accounts(struct recorder *recorder, struct events *out)
     recorder->accounts_due = began + GREATER(ACCOUNTS_EVERY, (nanos_now() - began) * 200);
 }
 
+/* Futex calls are two thirds of what tracing costs a program that does little but hand off. While
+ * that lasts, and the library's notes say the same, they are not traced. */
+static void weather_storm(struct recorder *recorder, uint64_t notes, nanos time,
+                          const struct events *events)
+{
+    const double rate = (double)notes * SECOND / (double)GREATER(time, 1);
+    uint64_t calls = 0;
+    if (recorder->in_storm ? rate > STORM_NOTES_A_SECOND / 2.0 : rate < STORM_NOTES_A_SECOND)
+        return;
+    VEC_EACH (event, events)
+        calls += event->kind == EVENT_CALL && event->call.family == CALL_FUTEX;
+    if (recorder->in_storm || notes * 10 >= calls * 9) {
+        recorder->in_storm = !recorder->in_storm;
+        ftrace_switch_futexes(recorder->ftrace, !recorder->in_storm);
+    }
+}
+
 static void drain(struct recorder *recorder, nanos until, struct events *out)
 {
     if (recorder->ftrace) {
@@ -236,8 +255,9 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
                         (struct space){out->items[i].tid, out->items[i].time});
         census_describe(&recorder->census, out->items[i].tid, nanos_now(), out);
     }
-    if (recorder->library)
-        library_drain(recorder->library, until, out);
+    const uint64_t notes = recorder->library ? library_drain(recorder->library, until, out) : 0;
+    if (recorder->ftrace && recorder->pid)
+        weather_storm(recorder, notes, until - recorder->drained, out);
     recorder->drained = until;
 }
 

@@ -141,7 +141,8 @@ void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct 
         } else if (event.kind == EVENT_INTENT && event.sync.size) {
             event.sync.created = name_stack(symbols, trace, event.sync.created);
             declare(symbols, trace, &event, event.sync.address, out);
-            declare(symbols, trace, &event, event.sync.partner, out);
+            if (event.sync.kind == OBJECT_CONDITION)
+                declare(symbols, trace, &event, event.sync.partner, out);
         } else if (event.kind == EVENT_SPAN && event.span.spin) {
             event.span.name = name_spin(symbols, trace, &event);
         }

@@ -154,11 +154,10 @@ void notes_take(struct notes *notes, const struct event *event)
         objects_declare(notes->waits->objects, task, &event->sync);
         break;
     case EVENT_INTENT:
-        task->intent = (struct intent){true, false, event->time, event->stack, event->sync};
-        notes->waits->returns_traced = true;
+        waits_on_intent(notes->waits, task, event);
         break;
     case EVENT_INTENT_END:
-        task->intent = (struct intent){0};
+        waits_on_intent_end(notes->waits, task, event->call.result);
         break;
     case EVENT_RELEASE:
         releases_note(&notes->releases, task, event);

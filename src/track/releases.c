@@ -20,12 +20,12 @@ static uint32_t queue_for(struct releases *releases, const struct task *task, ui
 
 void releases_note(struct releases *releases, struct task *task, const struct event *event)
 {
+    if (event->sync.address < CHANNEL_FIRST)
+        waits_on_release(releases->waits, task, event->sync.address, event->time);
     if (!is_needed(releases)) {
         task->release_stack = event->stack;
         return;
     }
-    if (event->sync.address < CHANNEL_FIRST)
-        waits_on_release(releases->waits, task, event->sync.address, event->time);
     const uint32_t number = queue_for(releases, task, event->sync.address);
     struct queue *queue = &releases->queues.items[number - 1];
     queue->last = (struct release){event->time, task->id, event->stack};
@@ -52,19 +52,10 @@ static void leave_queue(struct releases *releases, struct task *task)
 
 void releases_before_sleep(struct releases *releases, struct task *task)
 {
-    struct intent *intent = &task->intent;
+    const struct intent *intent = &task->intent;
     leave_queue(releases, task);
     if (!is_needed(releases) || !intent->open || !intent->sync.address)
         return;
-    /* A second sleep inside one wait for a condition is for its mutex. */
-    if (intent->sync.partner && task->owed.time >= intent->since) {
-        intent->relocking = true;
-        intent->since = task->owed.time;
-        intent->sync =
-            (struct sync){.address = intent->sync.partner, .size = 1, .kind = OBJECT_MUTEX};
-        task->call.first = intent->sync.address;
-        task->call.timed = false;
-    }
     task->owed = (struct release){0};
     task->queue = queue_for(releases, task, intent->sync.address);
     struct task **link = &releases->queues.items[task->queue - 1].first;

@@ -10,6 +10,7 @@ struct open_call {
     name_id name; /* 0 outside any */
     enum call_family family;
     bool has_arguments; /* false if only a stack named it */
+    bool presumed;      /* from an intent, and not traced */
     bool timed;
     uint16_t futex_op;
     uint32_t value;
@@ -29,6 +30,7 @@ struct retry {
 /* The object that a task has said that it is about to wait for. */
 struct intent {
     bool open;
+    bool slept;
     bool relocking; /* it has left a condition, and now wants the condition's mutex */
     nanos since;
     stack_id stack;

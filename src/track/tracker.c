@@ -193,6 +193,8 @@ static void switch_out(struct tracker *tracker, const struct event *event, struc
             stack = task->intent.stack;
             clue.site = clues_of(&tracker->clues, tracker->trace, stack).site;
         }
+        if (leaving == LEAVING_ASLEEP)
+            waits_before_sleep(task);
         releases_before_sleep(&tracker->notes.releases, task);
         waits_begin(&tracker->waits, task, leaving, stack, clue, tracker->now);
     }

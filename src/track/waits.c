@@ -117,6 +117,8 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
     stop_awaiting_return(waits, task);
     task->woken_early = false;
     task->made_calls = true;
+    if (event->call.family != CALL_FUTEX)
+        task->release_stack = 0;
     task->call = (struct open_call){.name = event->call.name,
                                     .family = event->call.family,
                                     .has_arguments = true,
@@ -159,6 +161,53 @@ void waits_on_return(struct waits *waits, struct task *task, const struct event 
     stop_awaiting_return(waits, task);
 }
 
+void waits_on_intent(struct waits *waits, struct task *task, const struct event *event)
+{
+    const struct sync *sync = &event->sync;
+    task->intent =
+        (struct intent){.open = true, .since = event->time, .stack = event->stack, .sync = *sync};
+    waits->returns_traced = true;
+    if (!sync->size)
+        return;
+    if (!waits->futex_name)
+        waits->futex_name = names_intern(&waits->objects->trace->names, "futex");
+    /* Apart from a mutex, each wait expects a new value, and one that is no tid. */
+    const uint32_t value = sync->kind == OBJECT_FUTEX   ? (uint32_t)sync->partner
+                           : sync->kind == OBJECT_MUTEX ? 2
+                                                        : ++waits->intents | 1U << 31;
+    waits_on_call(waits, task,
+                  &(struct event){.call = {.first = sync->address,
+                                           .value = value,
+                                           .name = waits->futex_name,
+                                           .futex_op = FUTEX_WAIT_PRIVATE,
+                                           .timed = sync->timed,
+                                           .family = CALL_FUTEX}});
+    task->call.presumed = true;
+}
+
+void waits_on_intent_end(struct waits *waits, struct task *task, int64_t result)
+{
+    if (task->intent.sync.size && task->call.name)
+        waits_on_return(waits, task,
+                        &(struct event){.call = {.result = result, .name = task->call.name}});
+    task->intent = (struct intent){0};
+}
+
+void waits_before_sleep(struct task *task)
+{
+    struct intent *intent = &task->intent;
+    /* A second sleep inside one wait for a condition is for its mutex. */
+    if (task->call.presumed && intent->slept && intent->sync.kind == OBJECT_CONDITION) {
+        intent->relocking = true;
+        intent->since = task->open.start;
+        intent->sync =
+            (struct sync){.address = intent->sync.partner, .size = 1, .kind = OBJECT_MUTEX};
+        task->call.first = intent->sync.address;
+        task->call.timed = false;
+    }
+    intent->slept = intent->open;
+}
+
 static bool continues_other_retry(const struct waits *waits, const struct task *task, nanos ran)
 {
     const struct retry *retry = &task->other_retry;
@@ -194,8 +243,12 @@ static void link_retry(struct waits *waits, struct task *task)
 void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,
                  struct clue clue, nanos time)
 {
-    /* A call that waited before and never returned is stale, if no call ever returns. */
-    if ((task->awaiting_return && !waits->returns_traced) || !task->call.has_arguments)
+    /* A call that waited before and never returned is stale, if no call ever returns, or if a
+     * recording stopped tracing futexes meanwhile. */
+    const bool may_not_return =
+        !waits->returns_traced ||
+        (waits->futex_name && task->call.family == CALL_FUTEX && !task->intent.open);
+    if ((task->awaiting_return && may_not_return) || !task->call.has_arguments)
         task->call.name = 0;
     if (!task->call.name)
         task->call = (struct open_call){.name = clue.call, .family = clue.family};

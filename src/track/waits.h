@@ -9,11 +9,18 @@ struct waits {
     const struct lives *lives;
     struct objects *objects;
     bool returns_traced;
+    name_id futex_name;
+    uint32_t intents;
 };
 
 void waits_on_call(struct waits *waits, struct task *task, const struct event *event);
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event);
-/* Stands for the futex call of a release, where calls are not traced. */
+/* An intent stands for a futex call, until a traced one takes its place. */
+void waits_on_intent(struct waits *waits, struct task *task, const struct event *event);
+void waits_on_intent_end(struct waits *waits, struct task *task, int64_t result);
+/* Call before waits_begin. */
+void waits_before_sleep(struct task *task);
+/* A release stands for a futex call too. */
 void waits_on_release(struct waits *waits, struct task *task, uint64_t address, nanos time);
 /* Opens a waiting slice at a switch-out. */
 void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,

@@ -23,8 +23,10 @@ static void blame(struct slice *wait, const struct waking *waking, bool inferred
 {
     wait->cause = CAUSE_THREAD;
     wait->waker = waking->current->id;
-    wait->waker_stack =
-        waking->event->stack ? waking->event->stack : waking->current->release_stack;
+    wait->waker_stack = waking->event->stack ? waking->event->stack
+                        : waking->current->intent.open && !waking->current->intent.sync.size
+                            ? waking->current->intent.stack
+                            : waking->current->release_stack;
     wait->flags |= inferred ? SLICE_INFERRED : 0;
 }
 

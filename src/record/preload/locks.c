@@ -42,12 +42,19 @@ static bool unlock_may_wake(const pthread_rwlock_t *lock)
     (__libc_single_threaded && !word_of(mutex) ? REAL(pthread_mutex_lock)(mutex)                   \
                                                : REAL(pthread_mutex_trylock)(mutex))
 
-/* Defines `name`, which tries `attempt` and then waits in the real one. */
+#define UNWRAP(...) __VA_ARGS__
+
+/* Defines `name`, which tries `attempt`. The wait is apart, to keep the usual way short. */
 #define LOCKER(name, parameters, arguments, attempt, wait)                                         \
+    __attribute__((noinline, cold)) static int wait_in_##name(struct caller caller,                \
+                                                              UNWRAP parameters)                   \
+    {                                                                                              \
+        return WAITING(wait, caller, REAL(name) arguments);                                        \
+    }                                                                                              \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
         const int error = (attempt);                                                               \
-        return error == EBUSY ? WAITING(wait, REAL(name) arguments) : error;                       \
+        return error == EBUSY ? wait_in_##name(CALLER, UNWRAP arguments) : error;                  \
     }
 
 // clang-format off
@@ -111,7 +118,7 @@ RELEASER(sem_post, sem_t, may_have_waiters, false)
         if (has_sleepers(mutex))                                                                   \
             release(mutex, false, CALLER);                                                         \
         return WAITING(WAIT_ON(condition, OBJECT_CONDITION, .other = (uintptr_t)mutex,             \
-                               .flag = (timed)), REAL(name) arguments);                            \
+                               .flag = (timed)), CALLER, REAL(name) arguments);                    \
     }
 CONDITION_WAITER(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex),
                  (condition, mutex), false)

@@ -17,7 +17,8 @@ struct caller {
     uintptr_t address, frame;
 };
 #define CALLER                                                                                     \
-    ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0)})
+    ((struct caller){(uintptr_t)__builtin_return_address(0),                                       \
+                     (uintptr_t)__builtin_dwarf_cfa() - sizeof(void *)})
 #define NO_CALLER ((struct caller){0})
 
 /* The function that a wrapper hides. The constructor finds them all, since dlsym takes a lock. */
@@ -25,11 +26,12 @@ struct real {
     const char *name;
     void *function;
 };
-void *real_find(struct real *real);
+void *real_find(struct real *real) __attribute__((cold));
 #define REAL(name)                                                                                 \
     __extension__({                                                                                \
         static struct real real __attribute__((section("ww_real"), used)) = {#name, NULL};         \
-        (__typeof__(&(name)))(real.function ? real.function : real_find(&real));                   \
+        (__typeof__(&(name)))(__builtin_expect(real.function != NULL, 1) ? real.function           \
+                                                                         : real_find(&real));      \
     })
 
 extern struct shared *log_shared;

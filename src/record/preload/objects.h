@@ -16,10 +16,10 @@ int wait_end(const void *object, int error);
                    .kind = (object_kind),                                                          \
                    __VA_ARGS__})
 /* The value of `call`, which returns 0 or an errno, with its wait noted. */
-#define WAITING(wait, call)                                                                        \
+#define WAITING(wait, caller, call)                                                                \
     __extension__({                                                                                \
         const struct note noted = (wait);                                                          \
-        wait_begin(noted, CALLER) ? wait_end((void *)(uintptr_t)noted.address, call) : (call);     \
+        wait_begin(noted, caller) ? wait_end((void *)(uintptr_t)noted.address, call) : (call);     \
     })
 
 void release(const void *object, bool for_all, struct caller caller);

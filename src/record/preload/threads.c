@@ -44,5 +44,5 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *how, void *(*
 EXPORT int pthread_join(pthread_t thread, void **result)
 {
     const struct note wait = {.address = (uintptr_t)thread, .size = 1, .kind = OBJECT_JOIN};
-    return WAITING(wait, REAL(pthread_join)(thread, result));
+    return WAITING(wait, CALLER, REAL(pthread_join)(thread, result));
 }
