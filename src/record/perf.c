@@ -77,21 +77,36 @@ static void describe_streams(struct perf *perf, bool privileged, long cpus)
     *samples = *stacks;
     samples->config = PERF_COUNT_SW_CPU_CLOCK;
     /* Odd, so as not to beat with the program's own timers. */
-    samples->sample_period = (uint64_t)(SECOND / (CLAMP(SAMPLES_A_SECOND / cpus, 49, 499) | 1));
+    samples->sample_period = (uint64_t)(SECOND / (CLAMP(SAMPLES_A_SECOND / cpus, 49, 249) | 1));
     samples->sample_stack_user = SAMPLE_STACK_BYTES;
     samples->exclude_idle = 1;
 }
 
+static long count_cpus(void)
+{
+    return LESSER(sysconf(_SC_NPROCESSORS_CONF), CPU_LIMIT);
+}
+
+static void close_stream(struct perf *perf, enum stream stream)
+{
+    size_t kept = 0;
+    VEC_EACH (ring, &perf->rings) {
+        if (ring->stream == stream)
+            munmap(ring->head, perf->ring_bytes + (size_t)getpagesize());
+        else
+            perf->rings.items[kept++] = *ring;
+    }
+    perf->rings.count = kept;
+    VEC_EACH (fd, &perf->fds[stream])
+        close(*fd);
+    VEC_FREE(&perf->fds[stream]);
+}
+
 static void close_streams(struct perf *perf)
 {
-    VEC_EACH (ring, &perf->rings)
-        munmap(ring->head, perf->ring_bytes + (size_t)getpagesize());
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        close_stream(perf, stream);
     VEC_FREE(&perf->rings);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        VEC_EACH (fd, &perf->fds[stream])
-            close(*fd);
-        VEC_FREE(&perf->fds[stream]);
-    }
 }
 
 /* One ring for the CPU, which all the threads' events share. */
@@ -141,7 +156,7 @@ static bool open_streams(struct perf *perf, const struct perf_request *request, 
 struct perf *perf_open(struct trace *trace, struct symbols *symbols,
                        const struct perf_request *request, struct error *error)
 {
-    const long cpus = LESSER(sysconf(_SC_NPROCESSORS_CONF), CPU_LIMIT);
+    const long cpus = count_cpus();
     struct perf *perf = mem_alloc(1, sizeof *perf);
     perf->decoder = (struct perf_decoder){
         trace, symbols, .live = true, .only_descendants = request->beside_ftrace && request->tids,
@@ -161,6 +176,17 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
     error_format(error, "cannot use perf events: %s", strerror(cause));
     free(perf);
     return NULL;
+}
+
+void perf_weather_storm(struct perf *perf)
+{
+    if (!perf->attrs[STREAM_STACKS].inherit)
+        return;
+    close_stream(perf, STREAM_STACKS);
+    perf->attrs[STREAM_STACKS].disabled = perf->stacks_paused = true;
+    perf->stack_credit = -STACKS_SAVED_UP;
+    for (int cpu = 0; cpu < count_cpus(); cpu++)
+        open_on_cpu(perf, STREAM_STACKS, NULL, cpu);
 }
 
 static const struct perf_event_header *record_at(struct perf *perf, const struct ring *ring,

@@ -19,6 +19,8 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
                        const struct perf_request *request, struct error *error);
 /* Takes the records before `until`. */
 void perf_drain(struct perf *perf, nanos until, struct events *out);
+/* Switches have become so frequent that events on threads cost too much, even when disabled. */
+void perf_weather_storm(struct perf *perf);
 void perf_close(struct perf *perf);
 
 #endif

@@ -236,6 +236,8 @@ static void weather_storm(struct recorder *recorder, uint64_t notes, nanos time,
     if (recorder->in_storm || notes * 10 >= calls * 9) {
         recorder->in_storm = !recorder->in_storm;
         ftrace_switch_futexes(recorder->ftrace, !recorder->in_storm);
+        if (recorder->perf)
+            perf_weather_storm(recorder->perf);
     }
 }
 

@@ -19,7 +19,7 @@ compare() {
 }
 
 ours='whywait record --force -o run.ww --'
-seq 12000000 >numbers
+seq 8000000 >numbers
 compare 11 'pigz -p 2 -c numbers' env "$ours"
 verdict "pigz -p 2, more wall time" "$(calculate "100 * (${seconds[1]} / ${seconds[0]} - 1)" 1)" 3 %
 

@@ -214,6 +214,6 @@ EXPORT long syscall(long number, ...)
     const long result =
         REAL(syscall)(number, values[0], values[1], values[2], values[3], values[4], values[5]);
     if (noted)
-        wait_end(word, result < 0 ? errno : 0);
+        wait_end(result < 0 ? errno : 0);
     return result;
 }

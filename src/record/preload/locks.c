@@ -1,4 +1,5 @@
-/* Each wrapper tries the lock first, so that only a contended one costs anything. */
+/* Each wrapper tries the lock first, so that only a contended one costs anything. A release is
+ * noted only if glibc's own fields say that somebody waits. */
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -27,11 +28,25 @@ static bool has_sleepers(const pthread_mutex_t *mutex)
     return word == 2 || word < 0;
 }
 
-/* A reader wakes nobody while other readers remain; glibc counts them above three flag bits. */
+/* Readers are counted above three flags, of which 2 is a writer's claim. In the writers' own word
+ * 2 marks a sleeper. A reader wakes nobody while other readers remain. */
 static bool unlock_may_wake(const pthread_rwlock_t *lock)
 {
-    return may_have_waiters(lock) &&
-           (lock->__data.__cur_writer || lock->__data.__readers >> 3 <= 1);
+    const unsigned readers = lock->__data.__readers;
+    if (lock->__data.__cur_writer)
+        return readers >> 3 || lock->__data.__writers || lock->__data.__writers_futex & 2;
+    return readers & 2 && readers >> 3 <= 1;
+}
+
+static bool has_waiters(const pthread_cond_t *condition)
+{
+    return condition->__data.__wrefs >> 3;
+}
+
+/* The high half of its first word counts them. */
+static bool has_takers(const sem_t *semaphore)
+{
+    return (uint64_t)semaphore->__align >> 32;
 }
 
 #define MUTEX_WAIT(mutex, timed)                                                                   \
@@ -108,9 +123,9 @@ MAKER(pthread_cond_destroy, (pthread_cond_t *object), (object), NULL)
     }
 RELEASER(pthread_mutex_unlock, pthread_mutex_t, has_sleepers, false)
 RELEASER(pthread_rwlock_unlock, pthread_rwlock_t, unlock_may_wake, false)
-RELEASER(pthread_cond_signal, pthread_cond_t, may_have_waiters, false)
-RELEASER(pthread_cond_broadcast, pthread_cond_t, may_have_waiters, true)
-RELEASER(sem_post, sem_t, may_have_waiters, false)
+RELEASER(pthread_cond_signal, pthread_cond_t, has_waiters, false)
+RELEASER(pthread_cond_broadcast, pthread_cond_t, has_waiters, true)
+RELEASER(sem_post, sem_t, has_takers, false)
 
 #define CONDITION_WAITER(name, parameters, arguments, timed)                                       \
     EXPORT int name parameters                                                                     \
@@ -138,7 +153,7 @@ CONDITION_WAITER(pthread_cond_clockwait,
             wait_begin(WAIT_ON(semaphore, OBJECT_SEMAPHORE, .flag = (timed)), CALLER);             \
         const int result = REAL(name) arguments;                                                   \
         if (noted)                                                                                 \
-            wait_end(semaphore, result ? errno : 0);                                               \
+            wait_end(result ? errno : 0);                                                          \
         return result;                                                                             \
     }
 SEMAPHORE_WAITER(sem_wait, (sem_t *semaphore), (semaphore), false)
@@ -160,7 +175,7 @@ EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
                 .time = arrived, .type = NOTE_RELEASE, .address = (uintptr_t)barrier, .flag = true},
             CALLER, NULL);
     if (noted)
-        wait_end(barrier, 0);
+        wait_end(0);
     return result;
 }
 

@@ -8,6 +8,11 @@ static struct site {
     _Atomic(const void *) object, site;
 } sites[SITES];
 
+static uint32_t hash_of(const void *object)
+{
+    return (uint32_t)((uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+}
+
 void made_at(const void *object, const void *site)
 {
     struct site *entry = &sites[hash_of(object) % SITES];
@@ -27,15 +32,11 @@ bool wait_begin(struct note wait, struct caller caller)
     const void *site = entry->site;
     wait.type = NOTE_WAIT;
     wait.site = entry->object == object ? (uintptr_t)site : 0;
-    if (!log_note(wait, caller, NULL))
-        return false;
-    atomic_fetch_add(waiters_of(object), 1);
-    return true;
+    return log_note(wait, caller, NULL);
 }
 
-int wait_end(const void *object, int error)
+int wait_end(int error)
 {
-    atomic_fetch_sub(waiters_of(object), 1);
     log_done(WRAPPED_futex, -error);
     return error;
 }

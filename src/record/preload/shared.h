@@ -15,7 +15,7 @@
 
 #define CHUNK_COUNT 8192
 #define CHUNK_BYTES 8192
-#define WAITER_COUNTS 4096
+
 #define STACK_SLOTS 12
 #define NOTE_FRAMES 32
 #define NOTE_TEXT_BYTES 1000
@@ -27,9 +27,10 @@
     X(read)                                                                                        \
     X(readv)                                                                                       \
     X(write)                                                                                       \
-    X(writev) X(pread64) X(pwrite64) X(recvfrom) X(recvmsg) X(sendto) X(sendmsg) X(accept)         \
-        X(connect) X(poll) X(ppoll) X(select) X(pselect6) X(epoll_wait) X(epoll_pwait)             \
-            X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4) X(waitid)
+    X(writev)                                                                                      \
+    X(pread64) X(pwrite64) X(recvfrom) X(recvmsg) X(sendto) X(sendmsg) X(accept) X(connect)        \
+        X(poll) X(ppoll) X(select) X(pselect6) X(epoll_wait) X(epoll_pwait) X(clock_nanosleep)     \
+            X(fsync) X(fdatasync) X(flock) X(wait4) X(waitid)
 
 #define WRAPPED_NUMBER(name) WRAPPED_##name,
 enum __attribute__((packed)) wrapped {
@@ -85,8 +86,7 @@ struct shared {
     _Alignas(64) _Atomic uint32_t next_chunk; /* the recorder moves it back */
     _Atomic uint32_t chunks_touched;
     _Atomic uint64_t dropped;
-    /* By a hash of the address: releases that nobody waits for are not noted. */
-    _Atomic uint32_t waiters[WAITER_COUNTS];
+
     struct chunk_head heads[CHUNK_COUNT];
     _Alignas(4096) uint8_t chunks[CHUNK_COUNT][CHUNK_BYTES];
 };
