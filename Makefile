@@ -12,13 +12,13 @@ LIBRARIES := ncursesw sqlite3 jansson libtracefs libtraceevent libdw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Expanded late: `make test` installs pkg-config and the libraries first.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Isrc -Iinclude -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -Isrc -Iinclude -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
 	$$(shell pkg-config --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
-LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty
+LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
+SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)

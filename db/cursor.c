@@ -114,7 +114,7 @@ void store_forget_cached(struct store *store)
     map_free(&store->cached_by_track);
 }
 
-bool store_slice_at(struct store *store, struct track track, nanos time, struct slice *slice)
+static const struct slice *seek_cached(struct store *store, struct track track, nanos time)
 {
     uint32_t number = map_get(&store->cached_by_track, track.kind, track.owner);
     if (!number) {
@@ -124,7 +124,20 @@ bool store_slice_at(struct store *store, struct track track, nanos time, struct 
         number = (uint32_t)store->cached.count;
         map_put(&store->cached_by_track, track.kind, track.owner, number);
     }
-    const struct slice *found = cursor_seek(&store->cached.items[number - 1], time);
+    return cursor_seek(&store->cached.items[number - 1], time);
+}
+
+bool store_slice_after(struct store *store, struct track track, nanos time, struct slice *slice)
+{
+    const struct slice *found = seek_cached(store, track, time);
+    if (found)
+        *slice = *found;
+    return found;
+}
+
+bool store_slice_at(struct store *store, struct track track, nanos time, struct slice *slice)
+{
+    const struct slice *found = seek_cached(store, track, time);
     if (!found || found->start > time)
         return false;
     *slice = *found;

@@ -27,6 +27,9 @@ void cursor_close(struct cursor *cursor);
 /* The slice with start <= time < end. Cached, for hopping between tracks. */
 bool store_slice_at(struct store *store, struct track track, nanos time, struct slice *slice);
 
+/* The same, or else the next. */
+bool store_slice_after(struct store *store, struct track track, nanos time, struct slice *slice);
+
 /* What a stretch of a track is made of. */
 struct mix {
     nanos states[SLICE_STATES];

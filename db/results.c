@@ -50,6 +50,9 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread_total, path, "path_ns", VALUE_TIME),
     FIELD(thread_total, waits, "waits", VALUE_SIGNED),
     FIELD(thread_total, preemptions, "preemptions", VALUE_SIGNED),
+    FIELD(thread_total, switches, "switches", VALUE_TIME),
+    FIELD(thread_total, wakeups, "wakeups", VALUE_TIME),
+    FIELD(thread_total, slowest_wakeup, "slowest_wakeup_ns", VALUE_TIME),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {
@@ -60,6 +63,7 @@ static const struct row_field OBJECT_FIELDS[] = {
     FIELD(object_total, held_up, "held_up_ns", VALUE_TIME),
     FIELD(object_total, transitions, "transitions", VALUE_SIGNED),
     FIELD(object_total, inferred, "inferred_transitions", VALUE_SIGNED),
+    FIELD(object_total, stack, "stack", VALUE_STACK),
 };
 
 static const struct row_field STALL_FIELDS[] = {

@@ -10,6 +10,8 @@ unset NO_COLOR TMUX
 source "$TESTS/screen.sh"
 # shellcheck source=tests/ftrace.sh
 source "$TESTS/ftrace.sh"
+# shellcheck source=tests/recording.sh
+source "$TESTS/recording.sh"
 
 fail() {
     printf '%s\n' "$@" >&2

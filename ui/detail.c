@@ -34,9 +34,9 @@ static size_t frame_number(const struct scene *scene)
     return number;
 }
 
-static struct label frame_sentence(const struct scene *scene)
+static struct label frame_sentence(struct scene *scene)
 {
-    const struct cast cast = stepping_cast(scene);
+    const struct cast cast = *stepping_cast(scene);
     struct label change = {0};
     if (!scene_in_stall(scene)) {
         frames_sentence(scene->analysis, &cast, scene->place.cursor, &change);
@@ -58,6 +58,12 @@ static struct label footnote(const struct scene *scene)
     if (scene_in_stall(scene))
         return label("Why: %s%s", why_verdict(analysis, &scene->why).text,
                      scene->why.inferred ? "; some wakers are inferred" : "");
+    const struct queue queue =
+        analysis->filter.objects ? lane_queue_at(analysis, scene->place.cursor) : (struct queue){0};
+    if (queue.count)
+        return label("Held by %s; queue: %s",
+                     queue.holder ? words_thread(analysis, queue.holder).text : "nobody known",
+                     queue.names.text);
     if (!store_slice_at(analysis->store, PATH_TRACK, scene->place.cursor, &step))
         return (struct label){0};
     return label("Critical path: %s %s (%s)", words_thread(analysis, step.thread).text,
@@ -108,7 +114,7 @@ static int draw_chain(const struct scene *scene, struct area area)
     return area.top + shown;
 }
 
-void detail_draw(const struct scene *scene, struct area area)
+void detail_draw(struct scene *scene, struct area area)
 {
     if (area.height < 2)
         return;
@@ -118,15 +124,19 @@ void detail_draw(const struct scene *scene, struct area area)
     struct page sentence = view_page();
     page_add_text(&sentence, LINE_HEADING, 0, frame_sentence(scene).text);
     int y = draw_page((struct area){area.top + 1, LESSER(2, area.height - 1)}, &sentence);
+    page_free(&sentence);
     y = draw_chain(scene, (struct area){y, bottom - y - (area.height >= DETAIL_ROWS)});
     /* The rest stays on one row while chains of different lengths come and go. */
     y = LESSER(GREATER(y, area.top + DETAIL_ROWS - 1), bottom);
-    if (y < bottom)
-        draw_text(y, 1, in_stall ? ROLE_KEY : ROLE_FAINT, footnote(scene).text);
+    struct page note = view_page();
+    page_add_text(&note, in_stall ? LINE_WARNING : LINE_NOTE, 0, footnote(scene).text);
+    draw_page((struct area){y, LESSER(bottom - y, 2)}, &note);
+    page_free(&note);
     if (in_stall && bottom - y > 4) {
         struct page totals = view_page();
-        const struct table table = table_of_why(scene->analysis, &scene->why);
-        page_add_table(&totals, &table, (size_t)(bottom - y - 4), 0);
+        page_add_table(&totals, table_of_why(scene->analysis, &scene->why),
+                       (size_t)(bottom - y - 4), 0);
         draw_page((struct area){y + 2, bottom - y - 2}, &totals);
+        page_free(&totals);
     }
 }

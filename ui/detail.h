@@ -8,6 +8,6 @@
 /* Enough for a chain of three threads. */
 #define DETAIL_ROWS 7
 
-void detail_draw(const struct scene *scene, struct area area);
+void detail_draw(struct scene *scene, struct area area);
 
 #endif

@@ -1,5 +1,7 @@
 #include "ui/draw.h"
 
+#include <wchar.h>
+
 #include "base/text.h"
 
 int draw_within(int y, int x, int cells, attr_t style, const char *text)
@@ -56,13 +58,38 @@ void draw_line(int y, const struct line *line, bool selected)
         draw_text(y, 0, ROLE_SELECTED, theme_glyph(ROLE_POINTER));
     }
     draw_text(y, 1, selected ? ROLE_SELECTED : ROLES[line->style], line->text);
+    for (const struct tint *tint = line->tints.items; tint < line->tints.items + line->tints.count;
+         tint++)
+        mvchgat(y, 1 + tint->start, tint->cells, A_NORMAL,
+                (short)PAIR_NUMBER(theme_style(theme_role_of(tint->tone))), NULL);
 }
 
-int draw_page(struct area area, struct page *page)
+int draw_page(struct area area, const struct page *page)
 {
     int shown = 0;
     for (; shown < area.height && (size_t)shown < page->lines.count; shown++)
         draw_line(area.top + shown, &page->lines.items[shown], false);
-    page_free(page);
+
     return area.top + shown;
+}
+
+static bool is_among(int y, int x, const wchar_t *glyphs)
+{
+    wchar_t found[2] = {0};
+    return y >= 0 && mvinnwstr(y, x, found, 1) > 0 && wcschr(glyphs, found[0]);
+}
+
+void draw_restyle_bar(int y, int x, enum role role)
+{
+    if (is_among(y, x, L"█#"))
+        draw_glyph(y, x, role);
+    else if (is_among(y, x, L"▁▂▃▄▅▆▇+"))
+        mvchgat(y, x, 1, A_NORMAL, (short)PAIR_NUMBER(theme_style(role)), NULL);
+}
+
+void draw_over_line(int y, int x, enum role role, const char *glyph)
+{
+    /* In ASCII these also occur inside labels. */
+    if (is_among(y, x, L" ─━┄") || (is_among(y, x, L"-=.") && is_among(y, x - 1, L"-=.")))
+        draw_text(y, x, role, glyph);
 }

@@ -21,7 +21,10 @@ void draw_fill(int y, int x, enum role role);
 /* A rule across the screen, with a title in it. */
 void draw_rule(int y, const char *title);
 void draw_line(int y, const struct line *line, bool selected);
-/* As many of its lines as fit. Frees the page, and returns the row after them. */
-int draw_page(struct area area, struct page *page);
+/* As many of its lines as fit. Returns the row after them. */
+int draw_page(struct area area, const struct page *page);
+/* These change a cell that has been drawn: only a bar, and only a line or a blank. */
+void draw_restyle_bar(int y, int x, enum role role);
+void draw_over_line(int y, int x, enum role role, const char *glyph);
 
 #endif

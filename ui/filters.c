@@ -1,5 +1,6 @@
 #include "ui/filters.h"
 
+#include "analysis/words.h"
 #include "base/progress.h"
 
 static void offer_objects(const struct trace *trace, const struct totals *totals, bool locks,
@@ -14,8 +15,47 @@ static void offer_objects(const struct trace *trace, const struct totals *totals
     }
 }
 
-void filters_offer(const struct scene *scene, struct picker *picker, bool objects)
+static int busiest_first(const void *left, const void *right)
 {
+    const struct choice *a = left;
+    const struct choice *b = right;
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->id, b->id);
+}
+
+static void offer_programs(const struct analysis *analysis, struct picker *picker)
+{
+    const struct trace *trace = analysis->trace;
+    *picker = (struct picker){.noun = "program", .time_title = "running", .pick = PICK_PROGRAM};
+    VEC_PUSH(&picker->choices, (struct choice){.name = "all threads"});
+    for (process_id id = 1; id < trace->processes.count; id++) {
+        const struct process *process = &trace->processes.items[id];
+        VEC_PUSH(&picker->choices,
+                 (struct choice){id,
+                                 process->arguments ? words_command(analysis, id)
+                                                    : trace_thread_name(trace, process->main),
+                                 (uint64_t)process->pid, 0});
+    }
+    struct choice *choices = picker->choices.items;
+    for (thread_id id = 1; id < trace->threads.count; id++) {
+        const struct thread *thread = &trace->threads.items[id];
+        choices->time = LESSER(choices->time + thread->running, NANOS_MAX);
+        if (thread->process)
+            choices[thread->process].time =
+                LESSER(choices[thread->process].time + thread->running, NANOS_MAX);
+        if (!*choices[thread->process].name)
+            choices[thread->process].name = trace_thread_name(trace, id);
+    }
+    VEC_SORT(&picker->choices, busiest_first);
+    picker_start(picker);
+}
+
+void filters_offer(const struct scene *scene, struct picker *picker, enum pick pick)
+{
+    const bool objects = pick == PICK_OBJECT;
+    if (pick == PICK_PROGRAM) {
+        offer_programs(scene->analysis, picker);
+        return;
+    }
     /* The whole program's, so that one filter does not hide the choices for the next. */
     const struct analysis *analysis = scene->analysis;
     const struct trace *trace = analysis->trace;
@@ -24,7 +64,7 @@ void filters_offer(const struct scene *scene, struct picker *picker, bool object
     store_load_results(analysis->store, &analysis->program.key, &totals, &stalls);
     *picker = (struct picker){.noun = objects ? "lock" : "thread",
                               .time_title = objects ? "held up" : "on path",
-                              .of_objects = objects};
+                              .pick = pick};
     if (objects) {
         offer_objects(trace, &totals, true, picker);
         offer_objects(trace, &totals, false, picker);
@@ -53,11 +93,45 @@ static void apply(struct scene *scene)
     scene_refresh(scene);
 }
 
-void filters_accept(struct scene *scene, const struct picker *picker)
+static void choose_program(struct scene *scene, int32_t pid, struct program_choice *choice)
 {
+    struct analysis *analysis = scene->analysis;
+    const char *source_folder = analysis->source_folder;
+    const struct program_choice wanted = {
+        .pid = pid, .all = !pid, .cpus = choice->cpus, .follow_holders = choice->follow_holders};
+    struct error error = {0};
+    scene_free(scene);
+    analysis_close(analysis);
+    if (analysis_open(analysis, analysis->store, &wanted, &error)) {
+        *choice = wanted;
+    } else {
+        progress_resume();
+        progress_listen(NULL);
+        analysis_close(analysis);
+        analysis_open(analysis, analysis->store, choice, &(struct error){0});
+    }
+    analysis->source_folder = source_folder;
+    scene_init(scene, analysis);
+    scene->message = label("%.300s", error.text);
+}
+
+void filters_clip(struct scene *scene, nanos from, nanos to)
+{
+    scene->analysis->filter.from = from;
+    scene->analysis->filter.to = to;
+    apply(scene);
+    scene_show(scene, 0, NANOS_MAX);
+}
+
+void filters_accept(struct scene *scene, const struct picker *picker, struct program_choice *choice)
+{
+    if (picker->pick == PICK_PROGRAM) {
+        choose_program(scene, (int32_t)picker_choice(picker)->number, choice);
+        return;
+    }
     struct filter *filter = &scene->analysis->filter;
     const struct trace *trace = scene->analysis->trace;
-    const bool objects = picker->of_objects;
+    const bool objects = picker->pick == PICK_OBJECT;
     bool **set = objects ? &filter->objects : &filter->threads;
     free(*set);
     *set = mem_alloc(objects ? trace->objects.count : trace->threads.count, sizeof **set);
@@ -67,6 +141,11 @@ void filters_accept(struct scene *scene, const struct picker *picker)
 
 void filters_clear(struct scene *scene)
 {
+    const bool clipped = scene->analysis->filter.to < NANOS_MAX;
     filter_clear(&scene->analysis->filter);
+    scene->query = (struct label){0};
+    scene->mark = 0;
     apply(scene);
+    if (clipped)
+        scene_show(scene, 0, NANOS_MAX);
 }

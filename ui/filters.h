@@ -1,14 +1,17 @@
-/* Choosing the thread and lock filters in the viewer. */
+/* Choosing the filters and the program in the viewer. */
 #ifndef WW_UI_FILTERS_H
 #define WW_UI_FILTERS_H
 
 #include "ui/picker.h"
 #include "ui/scene.h"
 
-/* Fills the picker with the program's threads, or its objects with the locks first. */
-void filters_offer(const struct scene *scene, struct picker *picker, bool objects);
+/* Fills the picker with the program's threads, its objects with the locks first, or all processes.
+ */
+void filters_offer(const struct scene *scene, struct picker *picker, enum pick pick);
 /* Applies what the picker accepted. */
-void filters_accept(struct scene *scene, const struct picker *picker);
+void filters_accept(struct scene *scene, const struct picker *picker,
+                    struct program_choice *choice);
+void filters_clip(struct scene *scene, nanos from, nanos to);
 void filters_clear(struct scene *scene);
 
 #endif

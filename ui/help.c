@@ -1,4 +1,5 @@
 #include "ui/view.h"
+#include "ui/viewer.h"
 
 static const char *const TERMS[] = {
     "A stall is a wait for a lock or a CPU of 1 ms or more, or a wait or busy spell ten times as "
@@ -12,26 +13,16 @@ static const char *const TERMS[] = {
     "A waker marked inferred was not seen directly, and may be wrong.",
 };
 
-static struct page make_page(void)
+static void fill(struct page *page, const struct scene *scene)
 {
-    struct page page = view_page();
-    keys_add_help(&page);
-    page_add_text(&page, LINE_HEADING, 0, "Words");
+    (void)scene;
+    viewer_add_keys(page);
+    page_add_text(page, LINE_HEADING, 0, "Words");
     for (size_t i = 0; i < COUNT_OF(TERMS); i++)
-        page_add_text(&page, LINE_PLAIN, 2, TERMS[i]);
-    return page;
-}
-
-static void draw(struct scene *scene, struct area area)
-{
-    pager_draw(scene, area, make_page());
-}
-
-static void act(struct scene *scene, enum action action)
-{
-    pager_act(scene, make_page(), action);
+        page_add_text(page, LINE_PLAIN, 2, TERMS[i]);
 }
 
 static const enum action HINTS[] = {ACTION_PAGE_DOWN, ACTION_BACK, ACTION_NONE};
 
-const struct view HELP_VIEW = {"Help", draw, act, HINTS};
+const struct view HELP_VIEW = {"Help",     pager_draw,     pager_act,   pager_selected,
+                               pager_find, .hints = HINTS, .fill = fill};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ui/draw.h"
 #include "ui/term.h"
+#include "ui/viewer.h"
 
 static const struct binding {
     int keys[8];
@@ -17,36 +18,61 @@ static const struct binding {
     [ACTION_NEXT_FRAME] =
         {{'.'}, ".", "next frame: the next change of state", ". ,", "frame", NULL},
     [ACTION_PREVIOUS_FRAME] = {{','}, ",", "previous frame", NULL, NULL, NULL},
+    [ACTION_PLAY] = {{'p'}, "p", "play the frames; any key stops", "p", "play", NULL},
     [ACTION_WAKER] = {{'['}, "[", "go to the waker, at the moment of waking", "[", "waker", NULL},
     [ACTION_WOKEN] = {{']'}, "]", "go to the next thread that this one wakes", NULL, NULL, NULL},
     [ACTION_DRILL] = {{'\r', '\n', KEY_ENTER},
                       "Enter",
-                      "drill in: object, its transitions, that moment",
+                      "drill in: object, transition, source, moment",
                       "Enter",
                       "drill",
                       NULL},
+    [ACTION_INSPECT] = {{'i'}, "i", "all the details of the selection", "i", "details", NULL},
+    [ACTION_SOURCE] = {{'S'}, "S", "its lines of source and its stacks", "S", "source", NULL},
+    [ACTION_EDIT] = {{'o'}, "o", "open $EDITOR at the line shown", "o", "edit", NULL},
     [ACTION_BACK] = {{KEY_ESCAPE, '<', KEY_BACKSPACE}, "Esc <", "come back", "Esc", "back", NULL},
+    [ACTION_COPY] =
+        {{'y'}, "y", "copy the explanation to the clipboard (OSC 52)", "y", "copy", NULL},
     [ACTION_ZOOM_IN] = {{'w', '+', '='}, "w +", "zoom in at the cursor", "w s", "zoom", "Move"},
     [ACTION_ZOOM_OUT] = {{'s', '-'}, "s -", "zoom out", NULL, NULL, NULL},
     [ACTION_PAN_LEFT] = {{'a'}, "a", "pan left", "a d", "pan", NULL},
     [ACTION_PAN_RIGHT] = {{'d'}, "d", "pan right", NULL, NULL, NULL},
-    [ACTION_LEFT] = {{'h', KEY_LEFT}, "h Left", "move the cursor left", NULL, NULL, NULL},
-    [ACTION_RIGHT] = {{'l', KEY_RIGHT}, "l Right", "move the cursor right", NULL, NULL, NULL},
+    [ACTION_LEFT] = {{'h', KEY_LEFT},
+                     "h Left",
+                     "move left: the cursor, a frame, a pane",
+                     "h l",
+                     "across",
+                     NULL},
+    [ACTION_RIGHT] = {{'l', KEY_RIGHT}, "l Right", "move right", NULL, NULL, NULL},
     [ACTION_FIT] = {{'f'}, "f", "fit the slice under the cursor", "f 0", "fit", NULL},
     [ACTION_FIT_ALL] = {{'0'}, "0", "fit the whole trace", NULL, NULL, NULL},
+    [ACTION_GO_TO] = {{':'}, ":", "go to a time", NULL, NULL, NULL},
     [ACTION_DOWN] = {{'j', KEY_DOWN}, "j Down", "next row", "j k", "row", NULL},
     [ACTION_UP] = {{'k', KEY_UP}, "k Up", "previous row", NULL, NULL, NULL},
     [ACTION_PAGE_DOWN] = {{KEY_NPAGE, ' '}, "PgDn Space", "a page down", "Space", "more", NULL},
     [ACTION_PAGE_UP] = {{KEY_PPAGE}, "PgUp", "a page up", NULL, NULL, NULL},
     [ACTION_FIRST] = {{'g', KEY_HOME}, "g Home", "first row", NULL, NULL, NULL},
     [ACTION_LAST] = {{'G', KEY_END}, "G End", "last row", NULL, NULL, NULL},
-    [ACTION_FILTER_THREAD] = {{'t'}, "t", "filter by thread", "t", "thread", "Filter and look"},
+    [ACTION_FILTER_THREAD] = {{'t'}, "t", "filter by thread", "t", "thread", "Filter and find"},
     [ACTION_FILTER_LOCK] =
         {{'L'}, "L", "filter by lock, or by any other object", "L", "lock", NULL},
-    [ACTION_CLEAR_FILTERS] = {{'x'}, "x", "clear the filters", NULL, NULL, NULL},
-    [ACTION_VIEW] = {{'1', '2', '3', '4', '5'}, "1 to 5", "choose a view", NULL, NULL, NULL},
+    [ACTION_MARK] = {{'m'}, "m", "mark one end of a range, then the other", "m", "mark", NULL},
+    [ACTION_CLEAR_FILTERS] = {{'x'}, "x", "clear the filters and the range", NULL, NULL, NULL},
+    [ACTION_PROGRAM] = {{'P'}, "P", "analyse another program of the trace", NULL, NULL, NULL},
+    [ACTION_SEARCH] = {{'/'}, "/", "search", "/", "search", NULL},
+    [ACTION_NEXT_MATCH] = {{'n'}, "n", "next match", NULL, NULL, NULL},
+    [ACTION_PREVIOUS_MATCH] = {{'N'}, "N", "previous match", NULL, NULL, NULL},
+    [ACTION_SORT] = {{'>'}, ">", "sort by the next column", ">", "sort", NULL},
+    [ACTION_REVERSE] = {{'r'}, "r", "reverse the order", NULL, NULL, NULL},
+    [ACTION_FOLD] = {{'z'}, "z", "fold or unfold a process or family", "z", "fold", NULL},
+    [ACTION_FOLD_ALL] = {{'Z'}, "Z", "fold or unfold all families", NULL, NULL, NULL},
+    [ACTION_VIEW] =
+        {{'1', '2', '3', '4', '5', '6', '7', '8'}, "1 to 8", "choose a view", NULL, NULL, "Look"},
     [ACTION_NEXT_VIEW] = {{'\t'}, "Tab", "next view", "Tab", "view", NULL},
     [ACTION_PREVIOUS_VIEW] = {{KEY_BTAB}, "Shift-Tab", "previous view", NULL, NULL, NULL},
+    [ACTION_NEXT_VARIANT] = {{'v'}, "v", "the view's next table or graph", NULL, NULL, NULL},
+    [ACTION_PREVIOUS_VARIANT] = {{'V'}, "V", "its previous one", NULL, NULL, NULL},
+    [ACTION_MOUSE] = {{'M'}, "M", "mouse on or off: click, wheel, drag a range", NULL, NULL, NULL},
     [ACTION_REDRAW] = {{KEY_CONTROL('l')}, "Ctrl-L", "redraw the screen", NULL, NULL, NULL},
     [ACTION_HELP] = {{'?', KEY_F(1)}, "?", "this help", "?", "help", NULL},
     [ACTION_QUIT] = {{'q'}, "q", "quit", "q", "quit", NULL},
@@ -72,16 +98,16 @@ static int draw_hint(int y, int x, enum action action)
     return draw_text(y, x + 1, ROLE_PLAIN, BINDINGS[action].hint) + 2;
 }
 
-void keys_draw_hints(int y, const enum action *actions)
+void keys_draw_hints(int y, const enum action *actions, bool has_help)
 {
     const int room = COLS + 2 - hint_width(ACTION_HELP) - hint_width(ACTION_QUIT);
     int x = 1;
     for (; *actions && x + hint_width(*actions) <= room; actions++)
         x = draw_hint(y, x, *actions);
-    draw_hint(y, draw_hint(y, x, ACTION_HELP), ACTION_QUIT);
+    draw_hint(y, has_help ? draw_hint(y, x, ACTION_HELP) : x, ACTION_QUIT);
 }
 
-void keys_add_help(struct page *page)
+void viewer_add_keys(struct page *page)
 {
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         const struct binding *binding = &BINDINGS[action];

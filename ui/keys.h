@@ -10,10 +10,15 @@ enum action {
     ACTION_PREVIOUS_STALL,
     ACTION_NEXT_FRAME,
     ACTION_PREVIOUS_FRAME,
+    ACTION_PLAY,
     ACTION_WAKER,
     ACTION_WOKEN,
     ACTION_DRILL,
+    ACTION_INSPECT,
+    ACTION_SOURCE,
+    ACTION_EDIT,
     ACTION_BACK,
+    ACTION_COPY,
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,
     ACTION_PAN_LEFT,
@@ -22,6 +27,7 @@ enum action {
     ACTION_RIGHT,
     ACTION_FIT,
     ACTION_FIT_ALL,
+    ACTION_GO_TO,
     ACTION_DOWN,
     ACTION_UP,
     ACTION_PAGE_DOWN,
@@ -30,10 +36,22 @@ enum action {
     ACTION_LAST,
     ACTION_FILTER_THREAD,
     ACTION_FILTER_LOCK,
+    ACTION_MARK,
     ACTION_CLEAR_FILTERS,
+    ACTION_PROGRAM,
+    ACTION_SEARCH,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_SORT,
+    ACTION_REVERSE,
+    ACTION_FOLD,
+    ACTION_FOLD_ALL,
     ACTION_VIEW, /* the key's digit says which */
     ACTION_NEXT_VIEW,
     ACTION_PREVIOUS_VIEW,
+    ACTION_NEXT_VARIANT,
+    ACTION_PREVIOUS_VARIANT,
+    ACTION_MOUSE,
     ACTION_REDRAW,
     ACTION_HELP,
     ACTION_QUIT,
@@ -42,7 +60,6 @@ enum action {
 
 enum action keys_action(int key);
 /* As many hints as fit, and always those for help and quitting. `actions` ends at ACTION_NONE. */
-void keys_draw_hints(int y, const enum action *actions);
-void keys_add_help(struct page *page);
+void keys_draw_hints(int y, const enum action *actions, bool has_help);
 
 #endif

@@ -4,12 +4,20 @@
 
 #define LABEL_CELLS_MIN 6
 
+struct scale scale_of(int left, nanos from, nanos span)
+{
+    struct scale scale = {.left = LESSER(left, COLS / 3), .from = from, .span = span};
+    scale.cells = GREATER(COLS - scale.left, 1);
+    scale.step = GREATER((span + scale.cells - 1) / scale.cells, 1);
+    return scale;
+}
+
 int scale_column(const struct scale *scale, nanos time)
 {
     return scale->left + (int)CLAMP((time - scale->from) / scale->step, 0, scale->cells - 1);
 }
 
-static nanos middle_of(const struct scale *scale, int cell)
+nanos scale_time(const struct scale *scale, int cell)
 {
     return scale->from + scale->step * cell + scale->step / 2;
 }
@@ -50,6 +58,8 @@ void lane_draw_ruler(const struct scale *scale, int y)
 {
     static const int ROUND[] = {1, 2, 5};
     const nanos end = scale->from + scale->step * scale->cells;
+    draw_within(y, 1, scale->left - 2, theme_style(ROLE_FAINT),
+                label("%s wide", nanos_span(scale->span).text).text);
     nanos tick = 1;
     nanos decade = 1;
     for (size_t i = 1; tick / scale->step < text_width(nanos_moment(end, tick).text) + 4; i++) {
@@ -88,9 +98,8 @@ void lane_draw_concurrency(const struct analysis *analysis, const struct scale *
     free(mixes);
 }
 
-/* Centres the longer text if it fits among the cells, else the shorter, cut if it must be. */
-static void draw_label(const struct scale *scale, int y, int first, int end, attr_t style,
-                       const char *longer, const char *shorter)
+void lane_draw_label(const struct scale *scale, int y, int first, int end, attr_t style,
+                     const char *longer, const char *shorter)
 {
     const int room = end - first - 2;
     const char *text = text_width(longer) + 4 <= room ? longer : shorter;
@@ -101,8 +110,10 @@ static void draw_label(const struct scale *scale, int y, int first, int end, att
     draw_within(y, scale->left + first + 1 + indent, room, style, padded.text);
 }
 
-static const enum role PATH_ROLES[BEHAVIOUR_COUNT] = {ROLE_RUNNING, ROLE_IMPACT,    ROLE_WOKEN,
-                                                      ROLE_SLEEP,   ROLE_PREEMPTED, ROLE_UNKNOWN};
+static enum role path_role(size_t behaviour)
+{
+    return theme_role_of((enum tone)(TONE_BEHAVIOUR + behaviour));
+}
 
 static bool same_activity(const struct slice *a, const struct slice *b)
 {
@@ -115,17 +126,17 @@ static void label_path(const struct analysis *analysis, const struct scale *scal
     for (int cell = 0, first = 0; cell <= scale->cells; cell++) {
         struct slice step = {0};
         if (cell < scale->cells)
-            store_slice_at(analysis->store, PATH_TRACK, middle_of(scale, cell), &step);
+            store_slice_at(analysis->store, PATH_TRACK, scale_time(scale, cell), &step);
         if (same_activity(&step, &run))
             continue;
         const bool blocking = run.state == BEHAVIOUR_BLOCKING;
         const char *who = trace_thread_name(analysis->trace, run.thread);
         const char *what = blocking ? trace_object_name(analysis->trace, run.object) : "";
         if (run.thread)
-            draw_label(scale, y, first, cell,
-                       blocking ? theme_style(ROLE_PLAIN)
-                                : theme_style(PATH_ROLES[run.state]) | A_REVERSE,
-                       blocking ? label("%s: %s", who, what).text : who, who);
+            lane_draw_label(scale, y, first, cell,
+                            blocking ? theme_style(ROLE_PLAIN)
+                                     : theme_style(path_role(run.state)) | A_REVERSE,
+                            blocking ? label("%s: %s", who, what).text : who, who);
         run = step;
         first = cell;
     }
@@ -143,7 +154,7 @@ void lane_draw_path(const struct analysis *analysis, const struct scale *scale, 
             draw_bar(y, scale->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
                      running, mix_total(mix));
         else if (mix->states[most])
-            draw_glyph(y, scale->left + cell, PATH_ROLES[most]);
+            draw_glyph(y, scale->left + cell, path_role(most));
     }
     free(mixes);
     label_path(analysis, scale, y);
@@ -191,11 +202,11 @@ static int draw_wait(const struct analysis *analysis, const struct scale *scale,
     int end = first;
     do
         draw_text(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
-    while (end < scale->cells && only_waits(&mixes[end]) && middle_of(scale, end) < wait.end);
+    while (end < scale->cells && only_waits(&mixes[end]) && scale_time(scale, end) < wait.end);
     const char *name = trace_object_name(analysis->trace, wait.object);
     if (wanted)
-        draw_label(scale, y, first, end, theme_style(role),
-                   label("%s, %s", name, nanos_span(wait.end - wait.start).text).text, name);
+        lane_draw_label(scale, y, first, end, theme_style(role),
+                        label("%s, %s", name, nanos_span(wait.end - wait.start).text).text, name);
     return end;
 }
 
@@ -214,6 +225,35 @@ void lane_draw_thread(const struct analysis *analysis, const struct scale *scale
     free(mixes);
 }
 
+void lane_draw_load(const struct analysis *analysis, const struct scale *scale, int y,
+                    const struct track *tracks, size_t count)
+{
+    double *running = mem_alloc((size_t)scale->cells, sizeof *running);
+    for (size_t i = 0; i < count; i++) {
+        struct mix *mixes = mixes_of(analysis, scale, tracks[i]);
+        for (int cell = 0; cell < scale->cells; cell++)
+            running[cell] += (double)mixes[cell].states[STATE_RUNNING] / (double)scale->step;
+        free(mixes);
+    }
+    for (int cell = 0; cell < scale->cells; cell++)
+        if (running[cell] > 0)
+            draw_text(y, scale->left + cell, ROLE_LOAD,
+                      theme_bar((int)(8 * running[cell] /
+                                          (double)LESSER(count, analysis->program.key.cpus) +
+                                      0.5)));
+    free(running);
+}
+
+void lane_draw_cursor(const struct scale *scale, struct area lanes, nanos cursor, nanos mark)
+{
+    const int x = scale_column(scale, cursor);
+    if (mark)
+        draw_glyph(lanes.top, scale_column(scale, mark), ROLE_MARK);
+    draw_glyph(lanes.top, x, ROLE_CURSOR);
+    for (int y = lanes.top + 1; y < lanes.top + lanes.height; y++)
+        mvchgat(y, x, 1, A_REVERSE, (short)PAIR_NUMBER(theme_style(ROLE_CURSOR)), NULL);
+}
+
 static int draw_key(int y, int x, enum role role, const char *name, int gap)
 {
     if (x + 2 > COLS)
@@ -226,7 +266,7 @@ void lane_draw_legend(struct area area)
     static const char *const THREAD_KEYS[] = {"running", "woken", "preempted", "lock",
                                               "wait",    "sleep", "unknown"};
     const int gap = COLS >= 110;
-    int x = area.height > 0 ? draw_text(area.top, 1, ROLE_FAINT, "threads: ") : COLS;
+    int x = area.height > 0 ? draw_key(area.top, 1, ROLE_ON_PATH, "on the path", gap) : COLS;
     for (size_t i = 0; i < COUNT_OF(THREAD_KEYS); i++)
         x = draw_key(area.top, x, (enum role)(ROLE_RUNNING + i), THREAD_KEYS[i], gap);
     if (area.height < 2)
@@ -236,5 +276,5 @@ void lane_draw_legend(struct area area)
         x = draw_key(area.top + 1, x, (enum role)(ROLE_IDLE + level), LEVEL_NAMES[level], gap);
     x = draw_text(area.top + 1, x + 1, ROLE_FAINT, "path: ");
     for (enum behaviour how = 0; how <= BEHAVIOUR_BLOCKING; how++)
-        x = draw_key(area.top + 1, x, PATH_ROLES[how], BEHAVIOUR_NAMES[how], gap);
+        x = draw_key(area.top + 1, x, path_role(how), BEHAVIOUR_NAMES[how], gap);
 }

@@ -4,20 +4,19 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "ui/prompt.h"
 #include "ui/term.h"
-
-#define QUERY_MAX_BYTES 100
 
 static struct label number_of(const struct picker *picker, const struct choice *choice)
 {
     if (!choice->number)
         return (struct label){0};
-    return label(picker->of_objects ? "0x%" PRIx64 : "%" PRIu64, choice->number);
+    return label(picker->pick == PICK_OBJECT ? "0x%" PRIx64 : "%" PRIu64, choice->number);
 }
 
 static bool is_exact(const struct picker *picker, const struct choice *choice)
 {
-    const char *query = buffer_text(&picker->query);
+    const char *query = picker->query.text;
     return *query &&
            (strcmp(choice->name, query) == 0 || strcmp(number_of(picker, choice).text, query) == 0);
 }
@@ -25,7 +24,7 @@ static bool is_exact(const struct picker *picker, const struct choice *choice)
 /* What was typed whole comes first, so that Enter takes "worker-1" and not "worker-10" too. */
 static void narrow(struct picker *picker)
 {
-    const char *query = buffer_text(&picker->query);
+    const char *query = picker->query.text;
     picker->matches.count = 0;
     VEC_EACH (choice, &picker->choices)
         if (is_exact(picker, choice))
@@ -37,7 +36,8 @@ static void narrow(struct picker *picker)
             !is_exact(picker, choice))
             VEC_PUSH(&picker->matches, choice);
     /* Threads come in families, and locks do not. */
-    picker->offers_all = *query && picker->matches.count > 1 && exact != 1 && !picker->of_objects;
+    picker->offers_all =
+        *query && picker->matches.count > 1 && exact != 1 && picker->pick == PICK_THREAD;
     picker->scroll.selected = picker->scroll.top = 0;
     picker->scroll.count = picker->matches.count + picker->offers_all;
 }
@@ -54,15 +54,16 @@ static struct label row_text(const struct picker *picker, size_t row)
     const struct choice *choice = picker->matches.items[row - picker->offers_all];
     const struct label number = number_of(picker, choice);
     return label("%10s  %s  %s", nanos_span(choice->time).text, choice->name,
-                 picker->of_objects && strstr(choice->name, number.text) ? "" : number.text);
+                 picker->pick == PICK_OBJECT && strstr(choice->name, number.text) ? ""
+                                                                                  : number.text);
 }
 
 void picker_draw(struct picker *picker, struct area area)
 {
-    draw_rule(area.top, label("Filter by %s", picker->noun).text);
-    const int x =
-        draw_text(area.top + 1, 1, ROLE_KEY, label("> %s", buffer_text(&picker->query)).text);
-    draw_text(area.top + 1, x, ROLE_SELECTED, " ");
+    draw_rule(
+        area.top,
+        label(picker->pick == PICK_PROGRAM ? "Choose a %s" : "Filter by %s", picker->noun).text);
+    prompt_draw(area.top + 1, ">", &picker->query);
     draw_text(area.top + 2, 1, ROLE_FAINT,
               picker->matches.count ? label("%10s  %s", picker->time_title, picker->noun).text
                                     : "Nothing matches.");
@@ -77,13 +78,6 @@ void picker_draw(struct picker *picker, struct area area)
               "Type to narrow the list. Up and Down choose, Enter accepts, Esc cancels.");
 }
 
-static void erase_character(struct buffer *query)
-{
-    while (query->count && (query->items[--query->count] & 0xc0) == 0x80)
-        continue;
-    buffer_add(query, "", 0);
-}
-
 enum picking picker_key(struct picker *picker, int key)
 {
     const enum action action = keys_action(key);
@@ -91,18 +85,16 @@ enum picking picker_key(struct picker *picker, int key)
         return PICKING_CANCELLED;
     if (action == ACTION_DRILL)
         return picker->matches.count ? PICKING_ACCEPTED : PICKING_GOES_ON;
-    if (key == KEY_BACKSPACE || key == 0x7f || key == '\b') {
-        erase_character(&picker->query);
-    } else if (key == KEY_CONTROL('u')) {
-        picker->query.count = 0;
-    } else if (key >= ' ' && key <= UINT8_MAX && picker->query.count < QUERY_MAX_BYTES) {
-        buffer_printf(&picker->query, "%c", key);
-    } else {
+    if (prompt_key(&picker->query, key))
+        narrow(picker);
+    else
         scroll_act(&picker->scroll, action);
-        return PICKING_GOES_ON;
-    }
-    narrow(picker);
     return PICKING_GOES_ON;
+}
+
+const struct choice *picker_choice(const struct picker *picker)
+{
+    return picker->matches.items[picker->scroll.selected - picker->offers_all];
 }
 
 struct label picker_result(const struct picker *picker, bool *set)
@@ -110,10 +102,9 @@ struct label picker_result(const struct picker *picker, bool *set)
     if (picker->offers_all && picker->scroll.selected == 0) {
         VEC_EACH (match, &picker->matches)
             set[(*match)->id] = true;
-        return label("%s (%zu)", buffer_text(&picker->query), picker->matches.count);
+        return label("%s (%zu)", picker->query.text, picker->matches.count);
     }
-    const struct choice *choice =
-        picker->matches.items[picker->scroll.selected - picker->offers_all];
+    const struct choice *choice = picker_choice(picker);
     set[choice->id] = true;
     return label("%s", choice->name);
 }
@@ -121,7 +112,6 @@ struct label picker_result(const struct picker *picker, bool *set)
 void picker_free(struct picker *picker)
 {
     VEC_FREE(&picker->choices);
-    VEC_FREE(&picker->query);
     VEC_FREE(&picker->matches);
     *picker = (struct picker){0};
 }

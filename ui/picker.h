@@ -12,12 +12,18 @@ struct choice {
     nanos time;
 };
 
+enum pick {
+    PICK_THREAD,
+    PICK_OBJECT,
+    PICK_PROGRAM,
+};
+
 struct picker {
     const char *noun;
     const char *time_title;
-    bool of_objects;
+    enum pick pick;
     VEC(struct choice) choices;
-    struct buffer query;
+    struct label query;
     VEC(const struct choice *) matches;
     bool offers_all; /* a first row stands for all the matches */
     struct scroll scroll;
@@ -35,6 +41,8 @@ void picker_draw(struct picker *picker, struct area area);
 enum picking picker_key(struct picker *picker, int key);
 /* Once accepted: marks the chosen ids in `set`, and returns what to call them. */
 struct label picker_result(const struct picker *picker, bool *set);
+/* Once accepted, where one alone can be chosen. */
+const struct choice *picker_choice(const struct picker *picker);
 /* Leaves it zeroed. */
 void picker_free(struct picker *picker);
 

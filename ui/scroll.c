@@ -38,3 +38,30 @@ size_t scroll_end(const struct scroll *scroll)
 {
     return LESSER(scroll->top + scroll->height, scroll->count);
 }
+
+bool scroll_takes(enum action action)
+{
+    return action >= ACTION_DOWN && action <= ACTION_LAST;
+}
+
+bool scroll_click(struct scroll *scroll, int y)
+{
+    const bool on_row =
+        y >= scroll->y && scroll->top + (size_t)(y - scroll->y) < scroll_end(scroll);
+    if (on_row)
+        scroll->selected = scroll->top + (size_t)(y - scroll->y);
+    return on_row;
+}
+
+bool scroll_find(struct scroll *scroll, bool forward, bool (*matches)(void *context, size_t row),
+                 void *context)
+{
+    for (size_t tries = 0, row = scroll->selected; tries < scroll->count; tries++) {
+        row = (row + (forward ? 1 : scroll->count - 1)) % scroll->count;
+        if (matches(context, row)) {
+            scroll->selected = row;
+            return true;
+        }
+    }
+    return false;
+}

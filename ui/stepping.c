@@ -1,21 +1,26 @@
 #include "ui/stepping.h"
 
 #include "analysis/spells.h"
-#include "analysis/tables.h"
+
 #include "analysis/words.h"
 
-struct cast stepping_cast(const struct scene *scene)
+#define FOLDED_THREADS_STEPPED 64
+
+const struct cast *stepping_cast(struct scene *scene)
 {
     if (scene_in_stall(scene))
-        return scene->cast;
+        return &scene->cast;
     const struct scroll *scroll = &scene->scrolls[VIEW_TIMELINE];
-    const size_t top = LESSER(scroll->top, scene->rows.threads.count);
-    struct cast in_sight = {0};
-    if (scene->rows.threads.count) {
-        in_sight.threads.items = scene->rows.threads.items + top;
-        in_sight.threads.count = LESSER(scroll->height, scene->rows.threads.count - top);
+    scene->in_sight.threads.count = 0;
+    for (size_t at = scroll->top; at < LESSER(scroll->top + scroll->height, scene->rows.count);
+         at++) {
+        const struct timeline_row *row = &scene->rows.items[at];
+        if (row->kind == ROW_THREAD)
+            VEC_PUSH(&scene->in_sight.threads, row->thread);
+        for (uint32_t i = 0; row->folded && i < LESSER(row->count, FOLDED_THREADS_STEPPED); i++)
+            VEC_PUSH(&scene->in_sight.threads, scene->rows.members.items[row->first + i]);
     }
-    return in_sight;
+    return &scene->in_sight;
 }
 
 void stepping_stall(struct scene *scene, bool forward)
@@ -23,7 +28,7 @@ void stepping_stall(struct scene *scene, bool forward)
     const struct stalls *stalls = &scene->analysis->stalls;
     if (stalls->ranked.count == 0) {
         scene->message = label("%s", filter_is_empty(&scene->analysis->filter)
-                                         ? table_of_stalls(scene->analysis).type->when_empty
+                                         ? NO_STALLS
                                          : "No stalls under this filter; x clears it.");
         return;
     }
@@ -33,7 +38,8 @@ void stepping_stall(struct scene *scene, bool forward)
     scene->rank = CLAMP(wanted, 1, stalls->ranked.count);
     if (scene->place.view != VIEW_TIMELINE || !scene->place.stall.thread)
         scene_drill(scene, VIEW_TIMELINE);
-    scene->scrolls[VIEW_STALLS].selected = scene->rank - 1;
+    if (!scene->variants[VIEW_STALLS] && !scene->scrolls[VIEW_STALLS].column)
+        scene->scrolls[VIEW_STALLS].selected = scene->rank - 1;
     scene_set_stall(scene, &stalls->ranked.items[scene->rank - 1]);
 }
 
@@ -58,7 +64,7 @@ void stepping_frame(struct scene *scene, bool forward)
         step_in_stall(scene, forward);
         return;
     }
-    const struct cast cast = stepping_cast(scene);
+    const struct cast cast = *stepping_cast(scene);
     nanos time = scene->place.cursor;
     struct label sentence;
     if (!frames_step(scene->analysis, &cast, forward, &time)) {

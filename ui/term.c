@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <resolv.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -13,6 +16,8 @@
 
 static SCREEN *screen;
 static FILE *keyboard;
+static int typed_ahead[256];
+static size_t typed_count;
 
 void term_close(void)
 {
@@ -40,7 +45,9 @@ static void restore_on_every_exit(void)
     const struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
     for (size_t i = 0; i < COUNT_OF(FATAL); i++)
         sigaction(FATAL[i], &action, NULL);
-    atexit(term_close);
+    static bool registered;
+    if (!registered)
+        registered = atexit(term_close) == 0;
 }
 
 bool term_open(struct error *error)
@@ -69,7 +76,7 @@ bool term_open(struct error *error)
     return true;
 }
 
-int term_key(bool wait)
+static int read_key(nanos patience)
 {
     /* Blocked except inside ppoll, so that none can slip in between looking and sleeping. */
     sigset_t wakers;
@@ -84,11 +91,68 @@ int term_key(bool wait)
     int key = TERM_CLOSED;
     while (!progress_signal() && !(input.revents & (POLLHUP | POLLERR | POLLNVAL))) {
         key = getch();
-        if (key != ERR || !wait)
+        if (key != ERR || !patience)
             break;
         key = TERM_CLOSED;
-        ppoll(&input, 1, NULL, &usual);
+        if (ppoll(&input, 1, &(struct timespec){patience / SECOND, patience % SECOND}, &usual) == 0)
+            patience = 0;
     }
     sigprocmask(SIG_SETMASK, &usual, NULL);
     return key;
+}
+
+int term_key(nanos patience)
+{
+    if (typed_count == 0)
+        return read_key(patience);
+    const int key = typed_ahead[0];
+    memmove(typed_ahead, typed_ahead + 1, --typed_count * sizeof *typed_ahead);
+    return key;
+}
+
+bool term_escape_pressed(void)
+{
+    for (int key; (key = read_key(0)) > 0;) {
+        if (key == KEY_ESCAPE) {
+            typed_count = 0;
+            return true;
+        }
+        if (typed_count < COUNT_OF(typed_ahead))
+            typed_ahead[typed_count++] = key;
+    }
+    return false;
+}
+
+void term_use_mouse(bool on)
+{
+    mouseinterval(0);
+    mousemask(on ? BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED : 0,
+              NULL);
+}
+
+void term_copy(const char *text)
+{
+    const size_t room = strlen(text) * 2 + 8;
+    char *encoded = mem_alloc(room, 1);
+    if (b64_ntop((const unsigned char *)text, strlen(text), encoded, room) > 0)
+        printf("\033]52;c;%s\a", encoded);
+    fflush(stdout);
+    free(encoded);
+}
+
+bool term_edit(const char *path, uint32_t line)
+{
+    /* EDITOR may have arguments of its own. The path is only ever a parameter. */
+    struct label number = label("+%u", line);
+    char *const words[] = {"sh", "-c",        "exec ${EDITOR:-${VISUAL:-vi}} \"$@\" </dev/tty",
+                           "sh", number.text, (char *)path,
+                           NULL};
+    pid_t pid = 0;
+    int status = 1;
+    endwin();
+    if (posix_spawn(&pid, "/bin/sh", NULL, NULL, words, environ) == 0)
+        while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+            continue;
+    refresh();
+    return status == 0;
 }

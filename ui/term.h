@@ -5,6 +5,7 @@
 #include <curses.h>
 
 #include "base/error.h"
+#include "base/nanos.h"
 
 #define KEY_ESCAPE 27
 #define KEY_CONTROL(letter) ((letter)&0x1f)
@@ -14,7 +15,13 @@
 
 bool term_open(struct error *error);
 void term_close(void);
-/* Sleeps until there is a key, if `wait`. A resize is KEY_RESIZE. */
-int term_key(bool wait);
+/* Sleeps until there is a key, or for `patience`. A resize is KEY_RESIZE. */
+int term_key(nanos patience);
+/* Looks through all that has been typed, and keeps the rest for term_key. */
+bool term_escape_pressed(void);
+void term_use_mouse(bool on);
+void term_copy(const char *text);
+/* Lends the terminal to the user's editor. `path` is absolute. */
+bool term_edit(const char *path, uint32_t line);
 
 #endif

@@ -22,7 +22,7 @@ static const struct look {
     [ROLE_CURSOR] = {"▼", "v", COLOR_CYAN, 38, A_BOLD},
     [ROLE_POINTER] = {"▶", ">", COLOR_CYAN, 38, A_BOLD},
     [ROLE_BRANCH] = {"└", "`", INK, 244, A_NORMAL},
-    [ROLE_RUNNING] = {"█", "#", COLOR_GREEN, 35, A_NORMAL},
+    [ROLE_RUNNING] = {"█", "#", COLOR_GREEN, 36, A_NORMAL},
     [ROLE_WOKEN] = {"░", ":", COLOR_YELLOW, 178, A_NORMAL},
     [ROLE_PREEMPTED] = {"▒", "%", COLOR_YELLOW, 178, A_NORMAL},
     [ROLE_LOCK_WAIT] = {"━", "=", COLOR_RED, 203, A_BOLD},
@@ -32,9 +32,19 @@ static const struct look {
     [ROLE_IDLE] = {"·", ".", INK, 244, A_NORMAL},
     [ROLE_SERIAL] = {"▁", "_", COLOR_RED, 203, A_NORMAL},
     [ROLE_UNDER] = {"▄", "-", COLOR_YELLOW, 178, A_NORMAL},
-    [ROLE_FULL] = {"▆", "=", COLOR_GREEN, 35, A_NORMAL},
+    [ROLE_FULL] = {"▆", "=", COLOR_GREEN, 36, A_NORMAL},
     [ROLE_OVER] = {"█", "#", COLOR_BLUE, 69, A_NORMAL},
     [ROLE_IMPACT] = {"▓", "@", COLOR_RED, 203, A_NORMAL},
+    [ROLE_ON_PATH] = {"▓", "@", COLOR_YELLOW, 208, A_NORMAL},
+    [ROLE_CHOSEN] = {"▓", "@", COLOR_CYAN, 38, A_NORMAL},
+    [ROLE_OTHERS] = {"▒", "%", INK, 246, A_NORMAL},
+    [ROLE_LOAD] = {"▄", "+", COLOR_GREEN, 72, A_NORMAL},
+    [ROLE_SPAN] = {"═", "~", COLOR_MAGENTA, 140, A_NORMAL},
+    [ROLE_SPAN_START] = {"╞", "[", COLOR_MAGENTA, 140, A_NORMAL},
+    [ROLE_MARK] = {"◆", "*", COLOR_YELLOW, 172, A_BOLD},
+    [ROLE_ARROW] = {"│", "|", INK, INK, A_NORMAL},
+    [ROLE_ARROW_UP] = {"↑", "^", INK, INK, A_NORMAL},
+    [ROLE_ARROW_DOWN] = {"↓", "v", INK, INK, A_NORMAL},
 };
 
 static bool coloured;
@@ -68,4 +78,19 @@ const char *theme_bar(int eighths)
     if (text_is_ascii())
         return eighths > 4 ? "#" : "+";
     return BARS[CLAMP(eighths, 1, 8) - 1];
+}
+
+attr_t theme_label_style(enum role role)
+{
+    const bool is_line = role == ROLE_LOCK_WAIT || role == ROLE_SPAN;
+    return theme_style(role) | (is_line ? 0 : A_REVERSE);
+}
+
+enum role theme_role_of(enum tone tone)
+{
+    static const enum role BEHAVIOURS[BEHAVIOUR_COUNT] = {
+        ROLE_RUNNING, ROLE_IMPACT, ROLE_WOKEN, ROLE_SLEEP, ROLE_PREEMPTED, ROLE_UNKNOWN};
+    if (tone >= TONE_BEHAVIOUR)
+        return BEHAVIOURS[tone - TONE_BEHAVIOUR];
+    return tone ? (enum role)(ROLE_IDLE + tone - TONE_LEVEL) : ROLE_LOAD;
 }

@@ -4,6 +4,8 @@
 
 #include <curses.h>
 
+#include "analysis/table.h"
+
 enum role {
     ROLE_PLAIN,
     ROLE_FAINT,
@@ -33,6 +35,16 @@ enum role {
     ROLE_OVER,
 
     ROLE_IMPACT,
+    ROLE_ON_PATH,
+    ROLE_CHOSEN,
+    ROLE_OTHERS,
+    ROLE_LOAD,
+    ROLE_SPAN,
+    ROLE_SPAN_START,
+    ROLE_MARK,
+    ROLE_ARROW,
+    ROLE_ARROW_UP,
+    ROLE_ARROW_DOWN,
     ROLE_COUNT,
 };
 
@@ -43,5 +55,8 @@ attr_t theme_style(enum role role);
 const char *theme_glyph(enum role role);
 /* A bar that is `eighths` high, from 1 to 8. */
 const char *theme_bar(int eighths);
+/* For text that stands in a run of the role's glyphs. */
+attr_t theme_label_style(enum role role);
+enum role theme_role_of(enum tone tone);
 
 #endif

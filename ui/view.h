@@ -1,4 +1,4 @@
-/* A view is one file and one of these. */
+/* A view is one of these. Scrolling, sorting and searching are written once, for all of them. */
 #ifndef WW_UI_VIEW_H
 #define WW_UI_VIEW_H
 
@@ -8,22 +8,46 @@
 struct view {
     const char *name;
     void (*draw)(struct scene *scene, struct area area);
-    /* Gets the actions that the viewer itself does not take. */
-    void (*act)(struct scene *scene, enum action action);
+    /* Gets an action first. False leaves it to the viewer. */
+    bool (*act)(struct scene *scene, enum action action);
+    /* What the selection is about. */
+    struct link (*selected)(struct scene *scene);
+    /* Selects the next match of the scene's query. False if there is none. */
+    bool (*find)(struct scene *scene, bool forward);
+    void (*click)(struct scene *scene, int y, int x); /* NULL to select the row */
     const enum action *hints;
+    /* The topics that `v` goes through, ending at NULL. "" is a variant that is no table. */
+    const char *const *variants;
+    /* For a pager: what it shows. */
+    void (*fill)(struct page *page, const struct scene *scene);
 };
 
 extern const struct view SUMMARY_VIEW, TIMELINE_VIEW, THREADS_VIEW, OBJECTS_VIEW, STALLS_VIEW,
-    TRANSITIONS_VIEW, HELP_VIEW;
+    PATH_VIEW, CPUS_VIEW, STACKS_VIEW, TRANSITIONS_VIEW, DETAILS_VIEW, SOURCE_VIEW, HELP_VIEW;
+extern const struct view *const VIEWS[VIEW_COUNT];
 
-/* For views that are a table or a page, in list.c. They use the current view's scroll. */
-extern const enum action LIST_HINTS[];
-/* `note` goes under the table and says how to read it. */
-void list_draw(struct scene *scene, struct area area, struct table table, const char *note);
-void list_act(struct scene *scene, struct table table, enum action action);
-/* These free the page. Only lines that lead somewhere are selected. */
-void pager_draw(struct scene *scene, struct area area, struct page page);
-void pager_act(struct scene *scene, struct page page, enum action action);
+/* The chosen variant's; NULL if it is no table. */
+const struct topic *view_topic(const struct scene *scene);
+/* One row that lists the variants. Returns what is left of the area. */
+struct area view_draw_variants(const struct scene *scene, struct area area, const char *untabled);
+
+/* For a view that is a table, in sheet.c. */
+extern const enum action SHEET_HINTS[];
+void sheet_draw(struct scene *scene, struct area area);
+bool sheet_act(struct scene *scene, enum action action);
+struct link sheet_selected(struct scene *scene);
+bool sheet_find(struct scene *scene, bool forward);
+
+/* For a view that is a page, in pager.c. Only lines that lead somewhere are selected. */
+void pager_draw(struct scene *scene, struct area area);
+bool pager_act(struct scene *scene, enum action action);
+struct link pager_selected(struct scene *scene);
+bool pager_find(struct scene *scene, bool forward);
+/* The page that `fill` gives for `about`, made anew only when need be. */
+const struct page *pager_page(struct scene *scene, struct link about,
+                              void (*fill)(struct page *, const struct scene *));
+/* Fills the details of the kept page's subject. */
+void pager_fill_details(struct page *page, const struct scene *scene);
 
 /* An empty page as wide as the screen. */
 static inline struct page view_page(void)

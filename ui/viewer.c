@@ -1,82 +1,31 @@
-/* The frame around the views, and the loop that reads keys. */
+/* The loop that reads keys, and the actions that are the same in every view. */
 #include "ui/viewer.h"
 
 #include "analysis/warnings.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "ui/filters.h"
+#include "ui/frame.h"
+#include "ui/prompt.h"
 #include "ui/stepping.h"
 #include "ui/term.h"
 #include "ui/view.h"
 
 #define COLS_MIN 30
 #define LINES_MIN 9
-
-static const struct view *const VIEWS[VIEW_COUNT] = {
-    [VIEW_SUMMARY] = &SUMMARY_VIEW, [VIEW_TIMELINE] = &TIMELINE_VIEW,
-    [VIEW_THREADS] = &THREADS_VIEW, [VIEW_OBJECTS] = &OBJECTS_VIEW,
-    [VIEW_STALLS] = &STALLS_VIEW,   [VIEW_TRANSITIONS] = &TRANSITIONS_VIEW,
-    [VIEW_HELP] = &HELP_VIEW,
-};
+#define PLAY_EVERY (700 * MILLISECOND)
 
 struct viewer {
     struct scene scene;
+    struct viewer_start start;
     struct picker picker; /* open while it has a noun */
-    const char *title;
+    enum action asking;   /* what `typed` is for */
+    struct label typed;
     size_t warnings;
+    int pressed_at; /* the column where the mouse's button went down */
+    bool playing;
     bool quitting;
 };
-
-static struct label header_notes(const struct viewer *viewer)
-{
-    const struct filter *filter = &viewer->scene.analysis->filter;
-    struct label notes = {0};
-    if (filter->threads)
-        notes = label(" thread: %s ", filter->thread_label.text);
-    if (filter->objects)
-        notes = label("%s lock: %s ", notes.text, filter->object_label.text);
-    if (filter->from > 0 || filter->to < NANOS_MAX)
-        notes = label("%s clipped ", notes.text);
-    if (!*notes.text && viewer->warnings)
-        notes = label(" %s ", label_count(viewer->warnings, "warning").text);
-    return notes;
-}
-
-/* Where room is short the program's name outlasts the rest. */
-static void draw_header(const struct viewer *viewer)
-{
-    const struct analysis *analysis = viewer->scene.analysis;
-    const struct program *program = &analysis->program;
-    const struct label notes = header_notes(viewer);
-    const int room = GREATER(COLS - text_width(notes.text) - 2,
-                             LESSER(text_width(program->name.text), COLS / 3));
-    const struct label facts = label(
-        "%s  %s, %s  %s", program->name.text, label_count(program->threads.count, "thread").text,
-        label_count(program->key.cpus, "CPU").text,
-        nanos_span(analysis->totals.end - analysis->totals.start).text);
-    const struct label whole = label("whywait  %s  %s", viewer->title, facts.text);
-    const char *text = text_width(whole.text) <= room   ? whole.text
-                       : text_width(facts.text) <= room ? facts.text
-                                                        : program->name.text;
-    draw_fill(0, 0, ROLE_BAR);
-    draw_within(0, 1, room, theme_style(ROLE_BAR), text);
-    draw_text(0, room + 2, ROLE_WARNING, notes.text);
-}
-
-static enum view_id tab_of(enum view_id view)
-{
-    return view == VIEW_TRANSITIONS ? VIEW_OBJECTS : view;
-}
-
-static void draw_tabs(enum view_id current)
-{
-    int x = 0;
-    for (enum view_id view = 0; view < VIEW_TABS; view++) {
-        const bool chosen = view == tab_of(current);
-        x = draw_text(1, x, chosen ? ROLE_KEY : ROLE_FAINT,
-                      label(chosen ? "[%u %s]" : " %u %s ", view + 1, VIEWS[view]->name).text);
-    }
-}
 
 static void draw(struct viewer *viewer)
 {
@@ -87,71 +36,263 @@ static void draw(struct viewer *viewer)
         draw_text(0, 0, ROLE_PLAIN, "Too small. q quits.");
         return;
     }
-    draw_header(viewer);
-    draw_tabs(scene->place.view);
+    frame_draw_top(scene, viewer->start.title, viewer->warnings);
     if (viewer->picker.noun) {
         picker_draw(&viewer->picker, (struct area){2, LINES - 2});
         return;
     }
     view->draw(scene, (struct area){2, LINES - 3});
-    keys_draw_hints(LINES - 1, view->hints);
-
-    /* Over the legend, so that nothing moves. */
-    struct page message = view_page();
-    page_add_text(&message, LINE_WARNING, 0, scene->message.text);
-    const int rows = LESSER((int)message.lines.count, 3);
-    for (int y = LINES - 1 - rows; y < LINES - 1; y++)
-        draw_fill(y, 0, ROLE_PLAIN);
-    draw_page((struct area){LINES - 1 - rows, rows}, &message);
+    draw_fill(LINES - 1, 0, ROLE_PLAIN);
+    if (viewer->asking)
+        prompt_draw(LINES - 1,
+                    viewer->asking == ACTION_SEARCH ? "Search:" : "Go to (44.25, or +150ms):",
+                    &viewer->typed);
+    else
+        keys_draw_hints(LINES - 1, view->hints, true);
+    frame_draw_message(scene);
 }
 
-static void turn_to(struct scene *scene, enum view_id view)
+static void turn_to(struct scene *scene, unsigned view)
 {
     scene->history.count = 0;
-    scene->place.view = view % VIEW_TABS;
+    scene->place.view = scene->place.tab = view % VIEW_TABS;
 }
 
-static void act(struct viewer *viewer, int key)
+static void change_variant(struct scene *scene, bool forward)
+{
+    const char *const *variants = VIEWS[scene->place.view]->variants;
+    size_t count = 0;
+    while (variants && variants[count])
+        count++;
+    if (count < 2)
+        return;
+    scene->variants[scene->place.view] =
+        (scene->variants[scene->place.view] + (forward ? 1 : count - 1)) % count;
+    *scene_scroll(scene) = (struct scroll){0};
+}
+
+static void find(struct scene *scene, bool forward)
+{
+    if (!*scene->query.text || !VIEWS[scene->place.view]->find(scene, forward))
+        scene->message = *scene->query.text ? label("Nothing here matches '%s'.", scene->query.text)
+                                            : label("Press / to search.");
+}
+
+static void go_to_time(struct scene *scene, const char *text)
+{
+    const struct analysis *analysis = scene->analysis;
+    nanos time = 0;
+    const bool parsed = nanos_parse(text + (*text == '+'), &time);
+    time += *text == '+' ? analysis->program.start : 0;
+    if (!parsed || time < analysis->totals.start || time > analysis->totals.end) {
+        scene->message = label("Give a time from %s to %s.",
+                               nanos_moment(analysis->totals.start, MICROSECOND).text,
+                               nanos_moment(analysis->totals.end, MICROSECOND).text);
+        return;
+    }
+    scene_drill(scene, scene->place.view == VIEW_CPUS ? VIEW_CPUS : VIEW_TIMELINE);
+    scene_set_cursor(scene, time);
+}
+
+static bool has_time_axis(const struct scene *scene)
+{
+    return scene->place.view == VIEW_TIMELINE ||
+           (scene->place.view == VIEW_CPUS && !view_topic(scene));
+}
+
+static void mark(struct scene *scene)
+{
+    const nanos began = scene->mark;
+    const struct link link = VIEWS[scene->place.view]->selected(scene);
+    scene->mark = 0;
+    if (!has_time_axis(scene) && link.to) {
+        filters_clip(scene, link.from, link.to);
+    } else if (!has_time_axis(scene)) {
+        scene->message =
+            label("Mark a range on the timeline, or on a row that is a stretch of time.");
+    } else if (!began) {
+        scene->mark = scene->place.cursor;
+        scene->message = label("Move the cursor and press m again to keep only that range.");
+    } else if (began != scene->place.cursor) {
+        filters_clip(scene, LESSER(began, scene->place.cursor),
+                     GREATER(began, scene->place.cursor));
+    }
+}
+
+static void copy(struct scene *scene)
+{
+    const struct view *view = VIEWS[scene->place.view];
+    struct page page = {.width = 100};
+    struct buffer text = {0};
+    const struct link link = view->selected(scene);
+    if (scene->place.view == VIEW_TIMELINE && scene_in_stall(scene))
+        page_add_why(&page, scene->analysis, &scene->why);
+    else if (view->fill)
+        view->fill(&page, scene);
+    else
+        page_add_details(&page, scene->analysis, link);
+    VEC_EACH (line, &page.lines) {
+        text_fit(&text, line->text, page.width);
+        buffer_printf(&text, "\n");
+    }
+    term_copy(buffer_text(&text));
+    scene->message =
+        label("Sent %s to the terminal's clipboard.", label_count(page.lines.count, "line").text);
+    page_free(&page);
+    VEC_FREE(&text);
+}
+
+static void act_on_selection(struct scene *scene, enum action action)
+{
+    const struct link link = VIEWS[scene->place.view]->selected(scene);
+    if (action == ACTION_DRILL)
+        scene_follow(scene, link);
+    else if (action == ACTION_INSPECT && link.target)
+        scene_open(scene, VIEW_DETAILS, link);
+    else if (action == ACTION_SOURCE && !scene_show_source(scene, link))
+        scene->message = label("The trace has no stack for this. whywait record takes them.");
+}
+
+static void act_on_viewer(struct viewer *viewer, enum action action)
 {
     struct scene *scene = &viewer->scene;
-    const enum view_id view = scene->place.view;
-    const enum action action = keys_action(key);
-    if (action == ACTION_BACK ||
-        (view == VIEW_HELP && (action == ACTION_HELP || action == ACTION_QUIT)))
-        scene_back(scene);
-    else if (action == ACTION_QUIT)
+    if (action == ACTION_FILTER_THREAD || action == ACTION_FILTER_LOCK ||
+        action == ACTION_PROGRAM) {
+        filters_offer(scene, &viewer->picker,
+                      action == ACTION_PROGRAM       ? PICK_PROGRAM
+                      : action == ACTION_FILTER_LOCK ? PICK_OBJECT
+                                                     : PICK_THREAD);
+    } else if (action == ACTION_SEARCH || action == ACTION_GO_TO) {
+        viewer->asking = action;
+        viewer->typed = (struct label){0};
+    } else if (action == ACTION_PLAY) {
+        viewer->playing = true;
+        if (scene->place.view != VIEW_TIMELINE)
+            stepping_stall(scene, true);
+    } else if (action == ACTION_MOUSE) {
+        viewer->start.mouse = !viewer->start.mouse;
+        term_use_mouse(viewer->start.mouse);
+        scene->message = label("The mouse is %s.", viewer->start.mouse ? "on" : "off");
+    } else if (action == ACTION_REDRAW) {
+        clearok(stdscr, TRUE);
+    } else if (action == ACTION_QUIT) {
         viewer->quitting = true;
+    }
+}
+
+static void act(struct viewer *viewer, enum action action, int key)
+{
+    struct scene *scene = &viewer->scene;
+    if (VIEWS[scene->place.view]->act(scene, action))
+        return;
+    if (action == ACTION_BACK ||
+        (scene->place.view == VIEW_HELP && (action == ACTION_HELP || action == ACTION_QUIT)))
+        scene_back(scene);
     else if (action == ACTION_HELP)
-        scene_drill(scene, VIEW_HELP);
+        scene_open(scene, VIEW_HELP, EVERYTHING);
     else if (action == ACTION_VIEW)
-        turn_to(scene, (enum view_id)(key - '1'));
+        turn_to(scene, (unsigned)(key - '1'));
     else if (action == ACTION_NEXT_VIEW || action == ACTION_PREVIOUS_VIEW)
-        turn_to(scene, tab_of(view) + (action == ACTION_NEXT_VIEW ? 1 : VIEW_TABS - 1));
+        turn_to(scene, scene->place.tab + (action == ACTION_NEXT_VIEW ? 1 : VIEW_TABS - 1));
+    else if (action == ACTION_NEXT_VARIANT || action == ACTION_PREVIOUS_VARIANT)
+        change_variant(scene, action == ACTION_NEXT_VARIANT);
     else if (action == ACTION_NEXT_STALL || action == ACTION_PREVIOUS_STALL)
         stepping_stall(scene, action == ACTION_NEXT_STALL);
-    else if (action == ACTION_FILTER_THREAD || action == ACTION_FILTER_LOCK)
-        filters_offer(scene, &viewer->picker, action == ACTION_FILTER_LOCK);
+    else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH)
+        find(scene, action == ACTION_NEXT_MATCH);
+    else if (action == ACTION_DRILL || action == ACTION_INSPECT || action == ACTION_SOURCE)
+        act_on_selection(scene, action);
     else if (action == ACTION_CLEAR_FILTERS)
         filters_clear(scene);
-    else if (action == ACTION_REDRAW)
-        clearok(stdscr, TRUE);
+    else if (action == ACTION_MARK)
+        mark(scene);
+    else if (action == ACTION_COPY)
+        copy(scene);
     else
-        VIEWS[view]->act(scene, action);
+        act_on_viewer(viewer, action);
+}
+
+static void take_mouse(struct viewer *viewer)
+{
+    struct scene *scene = &viewer->scene;
+    const struct view *view = VIEWS[scene->place.view];
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return;
+    const bool up = event.bstate & BUTTON4_PRESSED;
+    const bool dragged = event.bstate & BUTTON1_RELEASED && has_time_axis(scene) &&
+                         abs(event.x - viewer->pressed_at) > 1 &&
+                         viewer->pressed_at >= scene->scale.left;
+    if (event.bstate & BUTTON1_PRESSED)
+        viewer->pressed_at = event.y == TABS_ROW ? 0 : event.x;
+    if (up || event.bstate & BUTTON5_PRESSED) {
+        const bool zooms = has_time_axis(scene) && event.x >= scene->scale.left;
+        if (zooms)
+            view->click(scene, -1, event.x);
+        act(viewer,
+            zooms ? up ? ACTION_ZOOM_IN : ACTION_ZOOM_OUT
+            : up  ? ACTION_UP
+                  : ACTION_DOWN,
+            0);
+    } else if (dragged) {
+        scene->mark = scene->place.cursor;
+        view->click(scene, -1, GREATER(event.x, scene->scale.left));
+        mark(scene);
+    } else if (!(event.bstate & BUTTON1_PRESSED)) {
+        return;
+    } else if (event.y == TABS_ROW && frame_tab_at(event.x) < VIEW_TABS) {
+        turn_to(scene, frame_tab_at(event.x));
+    } else if (view->click) {
+        view->click(scene, event.y, event.x);
+    } else {
+        scroll_click(scene_scroll(scene), event.y);
+    }
+}
+
+static void take_answer(struct viewer *viewer, int key)
+{
+    struct scene *scene = &viewer->scene;
+    const bool entered = keys_action(key) == ACTION_DRILL;
+    if (entered && viewer->asking == ACTION_GO_TO) {
+        go_to_time(scene, viewer->typed.text);
+    } else if (entered) {
+        scene->query = viewer->typed;
+        if (*scene->query.text)
+            find(scene, true);
+    }
+    if (!prompt_key(&viewer->typed, key) && (entered || key == KEY_ESCAPE))
+        viewer->asking = ACTION_NONE;
+}
+
+static void count_warnings(struct viewer *viewer)
+{
+    struct warnings warnings;
+    warnings_gather(viewer->scene.analysis, &warnings);
+    viewer->warnings = warnings.count;
 }
 
 static void take_key(struct viewer *viewer, int key)
 {
+    const bool was_playing = viewer->playing;
+    if (key == KEY_RESIZE)
+        return;
+    viewer->scene.message = (struct label){0};
+    viewer->playing = false;
     if (key == TERM_CLOSED) {
         viewer->quitting = true;
     } else if (viewer->picker.noun) {
         const enum picking outcome = picker_key(&viewer->picker, key);
         if (outcome == PICKING_ACCEPTED)
-            filters_accept(&viewer->scene, &viewer->picker);
+            filters_accept(&viewer->scene, &viewer->picker, &viewer->start.choice);
         if (outcome != PICKING_GOES_ON)
             picker_free(&viewer->picker);
-    } else if (key != KEY_RESIZE) {
-        viewer->scene.message = (struct label){0};
-        act(viewer, key);
+        count_warnings(viewer);
+    } else if (viewer->asking) {
+        take_answer(viewer, key);
+    } else if (key == KEY_MOUSE) {
+        take_mouse(viewer);
+    } else if (!was_playing || keys_action(key) != ACTION_PLAY) {
+        act(viewer, keys_action(key), key);
     }
 }
 
@@ -160,59 +301,60 @@ static bool show_progress(const char *status)
     draw_fill(LINES - 1, 0, ROLE_PLAIN);
     draw_text(LINES - 1, 1, ROLE_WARNING, label("%s. Esc cancels.", status).text);
     refresh();
-    const int key = term_key(false);
-    if (key > 0 && key != KEY_ESCAPE)
-        ungetch(key);
-    return key != KEY_ESCAPE;
+    return !term_escape_pressed();
 }
 
-/* A list that was cut short by Esc must not pass for the whole. */
-static void recover_from_cancel(struct scene *scene)
+/* What was cut short by Esc must not pass for the whole. */
+static bool recover_from_cancel(struct scene *scene)
 {
-    struct error error;
-    if (progress_check(&error))
-        return;
+    if (progress_signal() || progress_check(&(struct error){0}))
+        return false;
     progress_resume();
-    scene->handoffs_of = 0;
-    scene_back(scene);
+    scene_forget(scene);
+    if (scene->history.count)
+        scene_back(scene);
+    else
+        turn_to(scene, VIEW_TIMELINE);
     scene->message = label("Cancelled.");
+    return true;
 }
 
-static void greet(struct viewer *viewer, bool at_stall)
+static void take_keys(struct viewer *viewer)
 {
-    struct warnings warnings;
-    warnings_gather(viewer->scene.analysis, &warnings);
-    viewer->warnings = warnings.count;
-    if (warnings.count)
-        viewer->scene.message = label("Warning: %s.%s", warnings.items[0].text,
-                                      warnings.count > 1 ? " Press 1 for the others." : "");
-    if (at_stall)
-        stepping_stall(&viewer->scene, true);
+    int key = term_key(viewer->playing ? PLAY_EVERY : NANOS_MAX);
+    if (key == TERM_NO_KEY && viewer->playing) {
+        stepping_frame(&viewer->scene, true);
+        viewer->playing = !*viewer->scene.message.text;
+    }
+    /* All that was typed meanwhile comes before the next drawing, so held keys never lag. */
+    for (; key != TERM_NO_KEY; key = viewer->quitting ? TERM_NO_KEY : term_key(0)) {
+        const enum view_id view = viewer->scene.place.view;
+        progress_listen(show_progress);
+        take_key(viewer, key);
+        /* Some keys need to know how a view is laid out. */
+        if (!recover_from_cancel(&viewer->scene) && viewer->scene.place.view != view)
+            break;
+    }
 }
 
-bool viewer_run(struct analysis *analysis, const char *title, bool at_stall, struct error *error)
+bool viewer_run(struct analysis *analysis, const struct viewer_start *start, struct error *error)
 {
     if (!term_open(error))
         return false;
     theme_init();
-    struct viewer viewer = {.title = title};
+    term_use_mouse(start->mouse);
+    struct viewer viewer = {.start = *start};
     scene_init(&viewer.scene, analysis);
-    greet(&viewer, at_stall);
+    count_warnings(&viewer);
+    if (start->at_stall)
+        stepping_stall(&viewer.scene, true);
     while (!viewer.quitting && store_check(analysis->store, error)) {
         progress_listen(show_progress);
         draw(&viewer);
-        if (!progress_signal() && !progress_check(error)) {
-            recover_from_cancel(&viewer.scene);
+        if (recover_from_cancel(&viewer.scene))
             continue;
-        }
         refresh();
-        /* All that was typed meanwhile comes before the next drawing, so held keys never lag. */
-        for (int key = term_key(true); key != TERM_NO_KEY;
-             key = viewer.quitting ? TERM_NO_KEY : term_key(false)) {
-            progress_listen(show_progress);
-            take_key(&viewer, key);
-            recover_from_cancel(&viewer.scene);
-        }
+        take_keys(&viewer);
     }
     progress_listen(NULL);
     picker_free(&viewer.picker);

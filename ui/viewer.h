@@ -2,10 +2,22 @@
 #ifndef WW_UI_VIEWER_H
 #define WW_UI_VIEWER_H
 
-#include "analysis/analysis.h"
+#include "analysis/page.h"
+
+struct viewer_start {
+    const char *title;
+    struct program_choice choice; /* that the analysis was opened with */
+    bool at_stall;
+    bool mouse;
+};
 
 /* Runs until the user quits or a signal comes, and leaves the terminal as it was. It may change
- * the analysis's filter. */
-bool viewer_run(struct analysis *analysis, const char *title, bool at_stall, struct error *error);
+ * the analysis's filter and program. */
+bool viewer_run(struct analysis *analysis, const struct viewer_start *start, struct error *error);
+/* Lets the user choose a row of a table that owns nothing; `chosen` is its count for none. */
+bool viewer_browse(const char *folder, const struct table *table, size_t *chosen,
+                   struct error *error);
+/* The key table, as the help shows it. */
+void viewer_add_keys(struct page *page);
 
 #endif

@@ -243,6 +243,8 @@ static enum verdict parse_perf(struct payload_parser *parser, const char *at, co
     if (after_modifiers != ':' && after_modifiers != ' ' && after_modifiers != '\0')
         return parse_tracepoint(parser, name, end, event);
     event->kind = EVENT_SAMPLE;
+    parser->untimed_samples |=
+        !number || !(starts_with(at, "cpu-clock") || starts_with(at, "task-clock"));
     event->weight = CLAMP(number, 1, NANOS_MAX >> 24);
     return VERDICT_EVENT;
 }

@@ -17,6 +17,7 @@ struct payload_parser {
     struct call_namer calls;
     struct abi_votes *votes; /* NULL once the ABI is chosen */
     bool shifted_states;
+    bool untimed_samples;
 };
 
 /* Fills the event's kind and fields from [prefix->rest, end). */

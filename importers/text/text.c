@@ -233,6 +233,7 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     reader->foreign_tids = dialect.foreign_tids;
     char *text = mem_alloc(LINE_MAX_BYTES + LINE_PADDING, 1);
     const bool done = read_all(reader, input, text, error);
+    trace->counters[COUNTER_UNTIMED_SAMPLES] = reader->payload.untimed_samples;
     free(text);
     reader_free(reader);
     return done;

@@ -10,11 +10,25 @@
 #define PATH_TRACK ((struct track){TRACK_PATH, 0})
 #define CROSSINGS_TRACK ((struct track){TRACK_CROSSINGS, 0})
 
+/* Threads whose names differ only by a number at the end. */
+struct family {
+    thread_id first;
+    bool varied; /* on the first: their names do differ */
+};
+
+/* Of the threads that pass the filter. `user` and `system` are 0 where it clips time. */
+struct usage {
+    nanos running, user, system;
+    nanos lived, unknown; /* in microseconds, since their sums can be vast */
+};
+
 struct analysis {
     struct store *store; /* borrowed */
     const struct trace *trace;
     struct program program;
-    bool *namesakes; /* by name id: more than one thread has it */
+    bool *namesakes;           /* by name id: more than one thread has it */
+    struct family *families;   /* by thread id */
+    const char *source_folder; /* borrowed; or NULL */
     /* Both follow the filter, which starts empty. */
     struct filter filter;
     struct totals totals;
@@ -27,11 +41,19 @@ bool analysis_open(struct analysis *analysis, struct store *store,
 /* Call after changing `filter`. */
 bool analysis_refilter(struct analysis *analysis, struct error *error);
 void analysis_close(struct analysis *analysis);
+struct usage analysis_usage(const struct analysis *analysis);
+/* The bytes of a name that its family shares. */
+size_t analysis_family_stem(const char *name);
 
 /* The steps of analysis_open, each in the file of its name. */
 void concurrency_derive(const struct analysis *analysis);
 void totals_compute(const struct analysis *analysis, struct totals *totals);
 void stalls_find(const struct analysis *analysis, const struct filter *filter,
                  struct stalls *stalls);
+
+/* Every wait, time runnable and busy spell of a thread that touches the window, stall or not. */
+typedef void stall_visitor(void *context, const struct stall *spell);
+void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visit,
+                       void *context);
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef WW_ANALYSIS_PAGE_H
 #define WW_ANALYSIS_PAGE_H
 
-#include "analysis/tables.h"
+#include "analysis/views/views.h"
+
+#define PAGE_INDENT 2
 
 enum line_style {
     LINE_PLAIN,
@@ -16,6 +18,7 @@ struct line {
     char *text;
     enum line_style style;
     struct link link;
+    struct tints tints;
 };
 
 struct page {
@@ -23,12 +26,28 @@ struct page {
     VEC(struct line) lines;
 };
 
+/* Takes the text. */
+struct line *page_add_line(struct page *page, enum line_style style, struct buffer *text);
 /* Wrapped to the page's width. */
 void page_add_text(struct page *page, enum line_style style, int indent, const char *text);
-/* Its first `rows` rows, and how many more there are. */
-void page_add_table(struct page *page, const struct table *table, size_t rows, int indent);
-void page_add_summary(struct page *page, const struct analysis *analysis);
-void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why);
+/* The same, with its first line leading somewhere. */
+void page_add_link(struct page *page, enum line_style style, int indent, const char *text,
+                   struct link link);
+/* After a blank line, unless the page is empty. */
+void page_add_heading(struct page *page, const char *text);
+/* Its first `rows` rows, and how many more there are. These two free the table. */
+void page_add_table(struct page *page, struct table table, size_t rows, int indent);
+void page_add_section(struct page *page, const char *heading, struct table table, size_t rows);
 void page_free(struct page *page);
+
+/* In summary.c. */
+void page_add_summary(struct page *page, const struct analysis *analysis);
+/* The critical path as one bar: a colour for each level, and a glyph for each behaviour. */
+void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent);
+
+/* In details.c. */
+void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why);
+/* All about what the link leads to. */
+void page_add_details(struct page *page, const struct analysis *analysis, struct link about);
 
 #endif

@@ -7,7 +7,7 @@ static process_id busiest_process(const struct trace *trace, int32_t pid)
 {
     nanos *running = mem_alloc(trace->processes.count, sizeof *running);
     VEC_EACH (thread, &trace->threads)
-        running[thread->process] += thread->in_kernel ? -1 : thread->running;
+        running[thread->process] += thread->in_kernel ? -1 : thread->running + thread->samples;
     process_id best = 0;
     for (process_id id = 1; id < trace->processes.count; id++)
         if ((pid ? trace->processes.items[id].pid == pid : running[id] >= 0) &&
@@ -77,7 +77,7 @@ static void gather_threads(struct program *program, const struct trace *trace)
 
 static nanos trusted_running(const struct thread *thread)
 {
-    return thread->glimpsed ? -1 : thread->running;
+    return thread->glimpsed ? -1 : thread->running + thread->samples;
 }
 
 static thread_id busiest_thread(const struct program *program, const struct trace *trace,

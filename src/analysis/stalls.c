@@ -18,7 +18,9 @@ struct habit {
 struct finder {
     const struct analysis *analysis;
     const struct filter *filter;
-    struct stalls *stalls;
+    struct stalls *stalls; /* or else each spell is visited */
+    stall_visitor *visit;
+    void *context;
     thread_id thread;
     struct map habit_by_object;
     VEC(struct habit) habits;
@@ -50,13 +52,19 @@ static void keep_worst(struct stalls *stalls)
 
 static void add_stall(const struct finder *finder, const struct stall *stall)
 {
-    if (stall->end <= finder->filter->from || stall->start >= finder->filter->to ||
-        !filter_has_object(finder->filter, stall->object))
+    if (!finder->stalls || stall->end <= finder->filter->from ||
+        stall->start >= finder->filter->to || !filter_has_object(finder->filter, stall->object))
         return;
     finder->stalls->found++;
     VEC_PUSH(&finder->stalls->ranked, *stall);
     if (finder->stalls->ranked.count == 2 * STALLS_KEPT)
         keep_worst(finder->stalls);
+}
+
+static void visit(const struct finder *finder, const struct stall *spell)
+{
+    if (finder->visit && spell->end > finder->filter->from && spell->start < finder->filter->to)
+        finder->visit(finder->context, spell);
 }
 
 static struct habit *habit_for(struct finder *finder, object_id object)
@@ -113,8 +121,13 @@ static void end_busy_spell(struct finder *finder, const struct slice *idle)
 {
     const nanos length = idle->since - finder->busy_since;
     const bool one_cause = (finder->longest.end - finder->longest.start) * 2 > length;
-    if (length > 0)
+    if (length > 0) {
         median_add(&finder->busy_lengths, length);
+        visit(finder, &(struct stall){.start = finder->busy_since,
+                                      .end = idle->since,
+                                      .thread = finder->thread,
+                                      .kind = STALL_BUSY});
+    }
     /* A spell that is mostly one stall is that stall. */
     if (length >= STALL_MIN && !(one_cause && finder->longest_is_stall))
         VEC_PUSH(&finder->busy_spells,
@@ -150,6 +163,8 @@ static void judge_spell(void *context, const struct slice *spell)
     const nanos length = stall.end - stall.start;
     const bool waiting = spell->state == STATE_WAITING;
     const bool is_stall = (!waiting || judge_wait(finder, spell, &stall)) && length >= STALL_MIN;
+    stall.cut = spell->cause == CAUSE_UNFINISHED || spell->cause == CAUSE_UNRESOLVED;
+    visit(finder, &stall);
     if (is_stall)
         add_stall(finder, &stall);
     if (waiting && spell->object == finder->idle_object) {
@@ -195,4 +210,15 @@ void stalls_find(const struct analysis *analysis, const struct filter *filter,
                                             .busy_since = NANOS_MAX});
     }
     keep_worst(stalls);
+}
+
+void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visitor,
+                       void *context)
+{
+    find_in_thread(&(struct finder){.analysis = analysis,
+                                    .filter = &analysis->filter,
+                                    .visit = visitor,
+                                    .context = context,
+                                    .thread = thread,
+                                    .busy_since = NANOS_MAX});
 }

@@ -26,6 +26,10 @@ static void sum_wait(struct summer *summer, thread_id thread, const struct slice
     const bool counts = !(wait->flags & SLICE_RETRY) || object->waits == 0;
     object->waits += counts;
     object->wait += clipped(summer, wait);
+    if (wait->stack && wait->end - wait->since > object->longest) {
+        object->longest = wait->end - wait->since;
+        object->stack = wait->stack;
+    }
     summer->threads[thread].waits += counts;
     summer->involved[thread] = summer->involved[wait->waker] = true;
 }
@@ -38,6 +42,10 @@ static void sum_thread(struct summer *summer, thread_id thread)
          slice && slice->start < summer->totals->end; slice = cursor_next(&cursor)) {
         total->states[slice->state] += clipped(summer, slice);
         total->preemptions += slice->state == STATE_PREEMPTED;
+        total->switches += slice->state == STATE_RUNNING;
+        total->wakeups += slice->state == STATE_WOKEN;
+        if (slice->state == STATE_WOKEN)
+            total->slowest_wakeup = GREATER(total->slowest_wakeup, slice->end - slice->start);
         if (slice->state == STATE_WAITING)
             sum_wait(summer, thread, slice);
     }

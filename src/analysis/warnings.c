@@ -6,10 +6,10 @@
 
 bool warnings_check_usable(const struct trace *trace, struct error *error)
 {
-    if (trace->counters[COUNTER_SWITCHES] > 0 || trace->counters[COUNTER_SIGHT])
-        return true;
-    return FAIL(error, "no scheduler events%s; record sched_switch and sched_waking: %s",
-                trace->counters[COUNTER_SAMPLES] ? " (it has CPU samples only)" : "",
+    return trace_has_states(trace) || trace->counters[COUNTER_SAMPLES] ||
+           FAIL(error,
+                "no scheduler events; record sched_switch and sched_waking: sudo whywait record -- "
+                "COMMAND, or %s",
                 RECORD_WITH_PERF);
 }
 
@@ -22,14 +22,8 @@ static void warn(struct warnings *warnings, struct label text)
 static void warn_of_gaps(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;
-    nanos unknown = 0;
-    nanos lived = 0;
-    VEC_EACH (thread, &analysis->totals.threads) {
-        unknown += thread->states[STATE_UNKNOWN] / MICROSECOND;
-        for (enum state state = 0; state < STATE_COUNT; state++)
-            lived += thread->states[state] / MICROSECOND;
-    }
-    const struct label share = label_percent(unknown, lived);
+    const struct usage usage = analysis_usage(analysis);
+    const struct label share = label_percent(usage.unknown, usage.lived);
     const int64_t lost = counters[COUNTER_LOST_EVENTS];
     if (lost || counters[COUNTER_LOSSES])
         warn(warnings,
@@ -38,7 +32,7 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
                    lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
                    counters[COUNTER_SIGHT] ? "sudo whywait record --buffer 64"
                                            : "buffer_size_kb, or perf record -m"));
-    else if (unknown * 100 > lived && !counters[COUNTER_SIGHT])
+    else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_SIGHT])
         warn(warnings,
              label(
                  "%s of the threads' time is unknown, because some of their switches "
@@ -99,8 +93,15 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;
     warnings->count = 0;
-    warn_of_gaps(analysis, warnings);
     warn_of_damage(counters, warnings);
+    if (!trace_has_states(analysis->trace)) {
+        warn(
+            warnings,
+            label("no scheduler events: this trace has CPU samples only, so it shows where threads "
+                  "ran and not why they waited; record with: sudo whywait record -- COMMAND"));
+        return;
+    }
+    warn_of_gaps(analysis, warnings);
     warn_of_sight(counters, warnings);
     if (counters[COUNTER_SIGHT])
         return;

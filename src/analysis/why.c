@@ -1,6 +1,6 @@
 #include "analysis/why.h"
 
-#include "analysis/spells.h"
+#include "analysis/handoffs.h"
 #include "analysis/walk.h"
 #include "analysis/words.h"
 
@@ -8,87 +8,12 @@
 /* Below this, who held the CPU longest is not worth looking up. */
 #define LONG_PREEMPTION (200 * MICROSECOND)
 
-bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
-                  struct stall *stall)
-{
-    struct slice slice;
-    if (!store_slice_at(analysis->store, track_of_thread(thread), time, &slice) ||
-        slice.state == STATE_RUNNING || slice.state == STATE_UNKNOWN)
-        return false;
-    *stall = (struct stall){
-        .start = slice.since, .end = slice.end, .thread = thread, .kind = STALL_RUNNABLE};
-    if (slice.state == STATE_WAITING) {
-        stall->end = spells_last_part(analysis, thread, &slice).end;
-        stall->object = slice.object;
-        stall->kind =
-            object_is_lock(&analysis->trace->objects.items[slice.object]) ? STALL_LOCK : STALL_WAIT;
-    }
-    return true;
-}
-
-struct longest {
-    const struct filter *filter;
-    struct slice wait;
-    thread_id thread, scanning;
-};
-
-static void note_longest(void *context, const struct slice *spell)
-{
-    struct longest *longest = context;
-    if (spell->state == STATE_WAITING && filter_has_object(longest->filter, spell->object) &&
-        spell->end > longest->filter->from && spell->since < longest->filter->to &&
-        spell->end - spell->since > longest->wait.end - longest->wait.since) {
-        longest->wait = *spell;
-        longest->thread = longest->scanning;
-    }
-}
-
-static bool choose_plain_wait(const struct analysis *analysis, const nanos *at, struct stall *stall)
-{
-    struct longest longest = {.filter = &analysis->filter};
-    VEC_EACH (thread, &analysis->program.threads) {
-        if (!filter_has_thread(&analysis->filter, *thread))
-            continue;
-        longest.scanning = *thread;
-        if (!at)
-            spells_scan(analysis, *thread, note_longest, &longest);
-        else if (why_stall_at(analysis, *thread, *at, stall) &&
-                 filter_has_object(&analysis->filter, stall->object))
-            return true;
-    }
-    return longest.thread && why_stall_at(analysis, longest.thread, longest.wait.start, stall);
-}
-
-static bool choose_from(const struct stalls *stalls, const nanos *at, struct stall *stall)
-{
-    VEC_EACH (candidate, &stalls->ranked) {
-        if (!at || (candidate->start <= *at && *at < candidate->end)) {
-            *stall = *candidate;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *stall)
-{
-    bool found = choose_from(&analysis->stalls, at, stall);
-    if (!found && at && analysis->stalls.found > (int64_t)analysis->stalls.ranked.count) {
-        struct filter moment = analysis->filter;
-        struct stalls then;
-        moment.from = *at;
-        moment.to = *at + 1;
-        stalls_find(analysis, &moment, &then);
-        found = choose_from(&then, at, stall);
-        VEC_FREE(&then.ranked);
-    }
-    return found || (analysis->filter.threads && choose_plain_wait(analysis, at, stall));
-}
-
 struct explainer {
     const struct analysis *analysis;
     struct why *why;
+    bool by_family;
     struct map total_by_kind;
+    struct map samples_by_site;
 };
 
 /* The task that first took the CPU is often a kernel thread that kept it for microseconds. */
@@ -114,24 +39,55 @@ static thread_id main_rival(const struct analysis *analysis, const struct slice 
     return rival;
 }
 
-static void add_to_total(struct explainer *explainer, const struct slice *step)
+/* A running step is where most of its total's samples fell. */
+static void place_by_samples(struct explainer *explainer, uint32_t number, struct slice *step)
 {
+    const struct analysis *analysis = explainer->analysis;
+    struct why_total *total = &explainer->why->totals.items[number - 1];
+    struct slice sample = {.end = step->start};
+    while (store_slice_after(analysis->store, (struct track){TRACK_SAMPLES, step->thread},
+                             sample.end, &sample) &&
+           sample.start < step->end) {
+        const uint64_t site =
+            stacks_site_key(&analysis->trace->stacks, &analysis->trace->names, sample.stack);
+        const uint32_t count = map_get(&explainer->samples_by_site, number, site) + 1;
+        map_put(&explainer->samples_by_site, number, site, count);
+        if (site && count > total->site_samples) {
+            total->site_samples = count;
+            total->step.stack = sample.stack;
+        }
+        step->stack = sample.stack;
+    }
+}
+
+static void add_to_total(struct explainer *explainer, struct slice *step)
+{
+    const struct analysis *analysis = explainer->analysis;
+    const thread_id who =
+        explainer->by_family ? analysis->families[step->thread].first : step->thread;
     struct why *why = explainer->why;
     const bool blocking = step->state == BEHAVIOUR_BLOCKING;
     const uint64_t kind = (uint64_t)(step->object ? step->object : step->rival) << 32 |
                           (blocking ? (uint32_t)step->call << 16 | (uint32_t)step->cause << 8 : 0) |
                           step->state;
-    uint32_t number = map_get(&explainer->total_by_kind, step->thread, kind);
+    uint32_t number = map_get(&explainer->total_by_kind, who, kind);
     if (!number) {
         VEC_PUSH(&why->totals, (struct why_total){.step = *step});
         number = (uint32_t)why->totals.count;
-        map_put(&explainer->total_by_kind, step->thread, kind, number);
+        map_put(&explainer->total_by_kind, who, kind, number);
     }
     struct why_total *total = &why->totals.items[number - 1];
     total->time += step->end - step->start;
     total->count++;
-    if (step->end - step->start > total->step.end - total->step.start)
+    total->of_many |= step->thread != total->step.thread;
+    why->time += step->end - step->start;
+    const stack_id stack = step->stack ? step->stack : total->step.stack;
+    if (step->end - step->start > total->step.end - total->step.start) {
         total->step = *step;
+        total->step.stack = stack;
+    }
+    if (step->state <= BEHAVIOUR_IMPACT && analysis->trace->threads.items[step->thread].samples)
+        place_by_samples(explainer, number, step);
 }
 
 static void take(void *receiver, struct track track, const struct slice *slice)
@@ -146,7 +102,7 @@ static void take(void *receiver, struct track track, const struct slice *slice)
     if (step.state == BEHAVIOUR_PREEMPTED && step.end - step.start >= LONG_PREEMPTION)
         step.rival = main_rival(explainer->analysis, &step);
     add_to_total(explainer, &step);
-    if (why->steps.count < STEPS_KEPT)
+    if (why->steps.count < STEPS_KEPT && !explainer->by_family)
         VEC_PUSH(&why->steps, step);
     else
         why->omitted++;
@@ -159,19 +115,43 @@ static int by_time_taken(const void *left, const void *right)
     return a->time != b->time ? COMPARE(b->time, a->time) : slice_by_start(&a->step, &b->step);
 }
 
+static void explain(struct explainer *explainer, thread_id thread, nanos from, nanos to)
+{
+    const struct walk walk = {
+        .thread = thread, .from = from, .to = to, .any_process = true, .detailed = true};
+    walk_back(explainer->analysis, &walk, (struct slice_sink){take, explainer});
+}
+
+static void finish(struct explainer *explainer)
+{
+    map_free(&explainer->total_by_kind);
+    map_free(&explainer->samples_by_site);
+    VEC_SORT(&explainer->why->steps, slice_by_start);
+    VEC_SORT(&explainer->why->totals, by_time_taken);
+}
+
 void why_explain(const struct analysis *analysis, const struct stall *stall, struct why *why)
 {
     *why = (struct why){.stall = *stall};
     struct explainer explainer = {.analysis = analysis, .why = why};
-    const struct walk walk = {.thread = stall->thread,
-                              .from = stall->start,
-                              .to = stall->end,
-                              .any_process = true,
-                              .detailed = true};
-    walk_back(analysis, &walk, (struct slice_sink){take, &explainer});
-    map_free(&explainer.total_by_kind);
-    VEC_SORT(&why->steps, slice_by_start);
-    VEC_SORT(&why->totals, by_time_taken);
+    explain(&explainer, stall->thread, stall->start, stall->end);
+    finish(&explainer);
+}
+
+void why_explain_waits(const struct analysis *analysis, object_id object, struct why *why)
+{
+    *why = (struct why){0};
+    struct explainer explainer = {.analysis = analysis, .why = why, .by_family = true};
+    struct handoffs handoffs;
+    handoffs_find(analysis, object, &handoffs);
+    VEC_EACH (handoff, &handoffs.ranked)
+        if (why->omitted < STEPS_KEPT &&
+            (object || object_is_lock(&analysis->trace->objects.items[handoff->wait.object])))
+            explain(&explainer, handoff->wait.thread,
+                    GREATER(handoff->wait.start, analysis->totals.start),
+                    LESSER(handoff->wait.end, analysis->totals.end));
+    VEC_FREE(&handoffs.ranked);
+    finish(&explainer);
 }
 
 struct label why_verdict(const struct analysis *analysis, const struct why *why)
@@ -181,10 +161,11 @@ struct label why_verdict(const struct analysis *analysis, const struct why *why)
     const struct why_total *top = why->totals.items;
     const struct label times =
         top->count > 1 ? label(" (%lld times)", (long long)top->count) : (struct label){0};
-    return label("%s of it: %s %s%s",
-                 label_percent(top->time, why->stall.end - why->stall.start).text,
-                 words_thread(analysis, top->step.thread).text,
-                 words_step(analysis, &top->step).text, times.text);
+    const struct label site = words_site(analysis, top->step.stack);
+    return label(
+        "%s of it: %s %s%s%s%s", label_percent(top->time, why->stall.end - why->stall.start).text,
+        words_thread(analysis, top->step.thread).text, words_step(analysis, &top->step).text,
+        times.text, *site.text ? ", at " : "", site.text);
 }
 
 void why_free(struct why *why)

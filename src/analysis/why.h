@@ -3,16 +3,20 @@
 #define WW_ANALYSIS_WHY_H
 
 #include "analysis/analysis.h"
+#include "analysis/link.h"
 
 /* All the steps in which one thread did one thing. */
 struct why_total {
     struct slice step; /* the longest */
     nanos time;
     int64_t count;
+    bool of_many;          /* threads of one family */
+    uint32_t site_samples; /* of a running step: those at the site of `step.stack` */
 };
 
 struct why {
     struct stall stall;
+    nanos time;                   /* all that the totals add up to */
     VEC(struct why_total) totals; /* largest first */
     VEC(struct slice) steps;      /* oldest first; only the newest, if `omitted` */
     int64_t omitted;
@@ -26,6 +30,14 @@ bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *
 bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
                   struct stall *stall);
 void why_explain(const struct analysis *analysis, const struct stall *stall, struct why *why);
+/* Totals alone, over the costliest waits for `object`, or with 0 for any lock. */
+void why_explain_waits(const struct analysis *analysis, object_id object, struct why *why);
+/* The stall, wait or other stretch of time that a link to a moment covers. */
+struct stall why_stall_of(const struct analysis *analysis, struct link link);
+/* One of the same sort and of the usual length. False if the stall is itself much like that. */
+bool why_typical(const struct analysis *analysis, const struct stall *stall, struct stall *typical);
+/* Where the stalled thread waited, or 0. */
+stack_id stall_stack(const struct analysis *analysis, const struct stall *stall);
 /* The largest total in a sentence: "98% of it: serial waits in poll, timed out (2 times)". */
 struct label why_verdict(const struct analysis *analysis, const struct why *why);
 void why_free(struct why *why);

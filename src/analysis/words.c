@@ -14,6 +14,23 @@ struct label words_thread(const struct analysis *analysis, thread_id thread)
     return analysis->namesakes[known->name] ? label("%s/%d", name, known->tid) : label("%s", name);
 }
 
+struct label words_family(const struct analysis *analysis, thread_id thread)
+{
+    const char *name = trace_thread_name(analysis->trace, thread);
+    const bool varied = analysis->families[analysis->families[thread].first].varied;
+    return varied ? label("%.*s*", (int)analysis_family_stem(name), name) : label("%s", name);
+}
+
+struct label words_waker(const struct analysis *analysis, thread_id waker, enum cause cause)
+{
+    return waker ? words_thread(analysis, waker) : label("(%s)", CAUSE_NAMES[cause]);
+}
+
+const char *words_command(const struct analysis *analysis, process_id process)
+{
+    return names_text(&analysis->trace->names, analysis->trace->processes.items[process].arguments);
+}
+
 struct label words_object(const struct analysis *analysis, object_id object, call_id call)
 {
     const char *name = trace_object_name(analysis->trace, object);
@@ -152,6 +169,9 @@ static struct label describe_stall(const struct analysis *analysis, const struct
                                    const char *length)
 {
     const struct label object = words_object(analysis, stall->object, 0);
+    if (stall->kind == STALL_BUSY && !stall->typical)
+        return label("from %s s, for %.*s", nanos_moment(stall->start, MICROSECOND).text,
+                     (int)strlen(length) - 1, length);
     if (stall->kind == STALL_RUNNABLE)
         return label("waited %sfor a CPU", length);
     if (stall->kind != STALL_BUSY)

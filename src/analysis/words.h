@@ -6,6 +6,12 @@
 
 /* The thread's name, with its tid if others share the name. */
 struct label words_thread(const struct analysis *analysis, thread_id thread);
+/* "worker-*", or the one name that all the family has. */
+struct label words_family(const struct analysis *analysis, thread_id thread);
+/* A thread, or else "(timer)". */
+struct label words_waker(const struct analysis *analysis, thread_id waker, enum cause cause);
+/* The process's arguments, or "". */
+const char *words_command(const struct analysis *analysis, process_id process);
 /* "for mutex 0x601040", "in poll", "to join beta" */
 struct label words_object(const struct analysis *analysis, object_id object, call_id call);
 /* What ended a wait: "released by saver (inferred)", "timed out" */

@@ -12,6 +12,7 @@ struct command {
     const char *purpose;
     const char *examples;
     int least_operands, most_operands;
+    void (*more_help)(FILE *out); /* or NULL */
     /* Returns the exit status. It has filled `error` if that is to be printed. */
     int (*run)(const struct options *options, struct error *error);
 };

@@ -35,6 +35,8 @@ static void print_help(FILE *out, const struct command *command)
           "or - for standard input.\n\nOptions:\n",
           out);
     options_print_help(out, command->bit);
+    if (command->more_help)
+        command->more_help(out);
     fputs("\nExamples:\n", out);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (all || COMMANDS[i] == command)

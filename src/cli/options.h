@@ -34,6 +34,8 @@ struct options {
     struct moment from, to, at;
     const char *output;
     const char *view;
+    const char *source_folder;
+    bool mouse, keys;
     bool json, tsv, stall, help, version;
     struct record_request record;
     const char *user;

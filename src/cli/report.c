@@ -4,60 +4,51 @@
 
 #include "cli/command.h"
 
-static const struct view {
-    const char *name;
-    struct table (*table)(const struct analysis *); /* NULL if it needs more than the totals */
-} VIEWS[] = {
-    {"threads", table_of_threads}, {"objects", table_of_objects}, {"transitions", NULL},
-    {"stalls", table_of_stalls},   {"path", table_of_path},       {"concurrency", table_of_levels},
-};
-
-static bool choose_view(const struct options *options, const struct view **view,
+static bool choose_view(const struct options *options, const struct topic **topic,
                         struct error *error)
 {
-    const char *name = options->view ? options->view : options->tsv ? "threads" : "summary";
-    struct label names = label("summary");
-    *view = NULL;
-    for (size_t i = 0; i < COUNT_OF(VIEWS); i++) {
-        if (strcmp(VIEWS[i].name, name) == 0)
-            *view = &VIEWS[i];
-        names = label("%s, %s", names.text, VIEWS[i].name);
-    }
-    if (!*view && strcmp(name, "summary") != 0)
-        return FAIL(error, "no view '%s'; choose from %s", name, names.text);
-    return *view || !options->tsv ||
-           FAIL(error, "--tsv prints one table, and the summary has many");
-}
-
-static bool print_table(const struct options *options, const char *name, const struct table *table,
-                        struct error *error)
-{
-    if (options->json) {
-        report_json_view(stdout, name, table);
-    } else if (options->tsv) {
-        report_tsv(stdout, table);
-    } else {
-        struct page page = session_page();
-        page_add_text(&page, LINE_HEADING, 0,
-                      label("%s: %s", table->analysis->program.name.text, name).text);
-        page_add_table(&page, table, SIZE_MAX, 0);
-        return session_print_page(table->analysis, &page, error);
-    }
-    return true;
+    const char *name = options->view ? options->view : "summary";
+    /* Of the summary's tables, this is the one to plot. */
+    *topic = topic_named(options->tsv && strcmp(name, "summary") == 0
+                             ? options->view ? "thread-counts" : "threads"
+                             : name);
+    if (*topic || strcmp(name, "summary") == 0)
+        return true;
+    struct buffer names = {0};
+    for (size_t i = 0; topic_at(i); i++)
+        buffer_printf(&names, ", %s", topic_at(i)->name);
+    error_format(error, "no view '%s'; choose from summary%s", name, names.items);
+    VEC_FREE(&names);
+    return false;
 }
 
 static bool print_view(const struct options *options, const struct analysis *analysis,
-                       const struct view *view, struct error *error)
+                       const struct topic *topic, struct error *error)
 {
-    struct handoffs handoffs = {0};
-    if (!view->table)
-        handoffs_find(analysis, 0, &handoffs);
-    const struct table table =
-        view->table ? view->table(analysis) : table_of_handoffs(analysis, &handoffs);
-    const bool done =
-        store_check(analysis->store, error) && print_table(options, view->name, &table, error);
-    VEC_FREE(&handoffs.ranked);
-    return done;
+    struct table table = topic->make(analysis, EVERYTHING);
+    const bool sound = store_check(analysis->store, error);
+    if (sound && options->json) {
+        report_json_view(stdout, topic->name, table);
+        return true;
+    }
+    if (sound && !options->tsv) {
+        struct page page = session_page();
+        page_add_heading(&page, label("%s: %s", analysis->program.name.text, topic->name).text);
+        page_add_text(&page, LINE_NOTE, 0, topic->note);
+        page_add_table(&page, table, SIZE_MAX, 0);
+        return session_print_page(analysis, &page, error);
+    }
+    if (sound)
+        report_tsv(stdout, &table);
+    table_free(&table);
+    return sound;
+}
+
+static void print_views(FILE *out)
+{
+    fputs("\nViews:\n", out);
+    for (size_t i = 0; topic_at(i); i++)
+        fprintf(out, "  %-20s%s\n", topic_at(i)->name, topic_at(i)->note);
 }
 
 static bool print_summary(const struct options *options, const struct analysis *analysis,
@@ -74,7 +65,7 @@ static bool print_summary(const struct options *options, const struct analysis *
 
 static int run(const struct options *options, struct error *error)
 {
-    const struct view *view = NULL;
+    const struct topic *view = NULL;
     if (!choose_view(options, &view, error))
         return STATUS_USAGE;
     struct analysis analysis;
@@ -97,5 +88,6 @@ const struct command REPORT_COMMAND = {
                 "  whywait report run.ww --view transitions --object 0x601040\n",
     .least_operands = 1,
     .most_operands = 1,
+    .more_help = print_views,
     .run = run,
 };

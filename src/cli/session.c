@@ -103,6 +103,7 @@ bool session_open_path(struct analysis *analysis, const char *path, const struct
     struct store *store = ingest_open(path, &options->choice, error);
     const bool done = store && analysis_open(analysis, store, &options->choice, error) &&
                       apply_filters(analysis, options, error);
+    analysis->source_folder = options->source_folder;
     session_show_progress(false);
     return done;
 }

@@ -1,30 +1,79 @@
+#include "ui/viewer.h"
+
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "ui/viewer.h"
+#include "ingest/catalog.h"
+#include "report/report.h"
+
+static int view(const struct options *given, char *path, struct error *error)
+{
+    struct options options = *given;
+    options.operands = &path;
+    if (!isatty(STDOUT_FILENO))
+        return REPORT_COMMAND.run(&options, error);
+    struct analysis analysis;
+    const struct viewer_start start = {strcmp(path, "-") == 0 ? "stdin" : basename(path),
+                                       options.choice, options.stall, options.mouse};
+    const bool done =
+        session_open(&analysis, &options, error) && viewer_run(&analysis, &start, error);
+    session_close(&analysis);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+static void print_page(struct page *page)
+{
+    report_text(stdout, page);
+    page_free(page);
+}
+
+static int browse(const struct options *options, const char *folder, struct error *error)
+{
+    struct catalog catalog;
+    struct page page = session_page();
+    size_t chosen = 0;
+    bool done = catalog_read(&catalog, folder, error);
+    const struct table table = catalog_table(&catalog);
+    if (done && table.count > 1 && isatty(STDOUT_FILENO)) {
+        done = viewer_browse(folder, &table, &chosen, error);
+    } else if (done && table.count > 1) {
+        page_add_table(&page, table, SIZE_MAX, 0);
+        print_page(&page);
+        chosen = table.count;
+    }
+    const int status = !done ? STATUS_FAILED
+                       : chosen < table.count
+                           ? view(options, catalog.entries.items[chosen].path, error)
+                           : STATUS_DONE;
+    catalog_free(&catalog);
+    return status;
+}
 
 static int run(const struct options *options, struct error *error)
 {
-    if (!isatty(STDOUT_FILENO))
-        return REPORT_COMMAND.run(options, error);
-    struct analysis analysis;
-    const char *path = options->operands[0];
-    const bool done = session_open(&analysis, options, error) &&
-                      viewer_run(&analysis, strcmp(path, "-") == 0 ? "stdin" : basename(path),
-                                 options->stall, error);
-    session_close(&analysis);
-    return done ? STATUS_DONE : STATUS_FAILED;
+    struct stat status;
+    if (options->keys) {
+        struct page page = session_page();
+        viewer_add_keys(&page);
+        print_page(&page);
+        return STATUS_DONE;
+    }
+    if (!options->operand_count)
+        return browse(options, ".", error);
+    char *path = options->operands[0];
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? browse(options, path, error)
+                                                               : view(options, path, error);
 }
 
 const struct command VIEWER_COMMAND = {
     .name = "",
     .bit = FOR_VIEWER,
-    .usage = "TRACE",
-    .purpose = "explore it in the terminal; press ? there for the keys",
+    .usage = "[TRACE | DIR]",
+    .purpose = "explore a trace in the terminal, or choose among a folder's",
     .examples = "  whywait trace.txt\n"
                 "  perf script | whywait - --stall\n",
-    .least_operands = 1,
     .most_operands = 1,
     .run = run,
 };

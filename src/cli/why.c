@@ -16,7 +16,7 @@ static bool print_why(const struct options *options, const struct analysis *anal
                       label("%s: %s", analysis->program.name.text,
                             options->at.text
                                 ? "No stall at that time; name a --thread to explain its wait then."
-                                : table_of_stalls(analysis).type->when_empty)
+                                : NO_STALLS)
                           .text);
     return session_print_page(analysis, &page, error);
 }

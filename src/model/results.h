@@ -20,6 +20,8 @@ struct thread_total {
     nanos path;
     int64_t waits;
     int64_t preemptions;
+    int64_t switches, wakeups;
+    nanos slowest_wakeup;
 };
 
 struct object_total {
@@ -30,6 +32,8 @@ struct object_total {
     nanos wait;
     nanos path;
     nanos held_up;
+    nanos longest; /* of its waits that have a stack */
+    stack_id stack;
 };
 
 struct totals {
@@ -57,6 +61,7 @@ struct stall {
     thread_id thread;
     object_id object; /* of a busy spell, the one that it mostly waited for */
     enum stall_kind kind;
+    bool cut;  /* by the end of the trace; not stored */
     bool idle; /* a wait for work, or a join: these rank last */
 };
 

@@ -64,28 +64,44 @@ static bool is_runtime(const char *module)
     return false;
 }
 
+bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    const struct frame *frame = stacks_frame(stacks, id);
+    return !frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)) &&
+           !is_standard(names_text(names, frame->function), names_text(names, frame->file));
+}
+
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)
 {
-    while (id) {
-        const struct frame *frame = stacks_frame(stacks, id);
-        if (!frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)) &&
-            !is_standard(names_text(names, frame->function), names_text(names, frame->file)))
-            break;
-        id = frame->caller;
-    }
+    while (id && !stacks_is_own(stacks, names, id))
+        id = stacks_frame(stacks, id)->caller;
     return id;
+}
+
+uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    const stack_id site = stacks_site(stacks, names, id);
+    return site ? (uint64_t)stacks_frame(stacks, site)->function << 31 ^
+                      stacks_frame(stacks, site)->line
+                : 0;
+}
+
+struct label stacks_function(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    const struct frame frame = id ? *stacks_frame(stacks, id) : (struct frame){0};
+    if (frame.function)
+        return label("%s", names_text(names, frame.function));
+    const char *module = frame.module ? basename(names_text(names, frame.module)) : "unknown";
+    return label(*module == '[' ? "%s" : "[%s]", module);
 }
 
 struct label stacks_describe(const struct stacks *stacks, const struct names *names, stack_id id)
 {
     const struct frame *frame = stacks_frame(stacks, id);
-    if (!frame->function)
-        return label("[%s]",
-                     frame->module ? basename(names_text(names, frame->module)) : "unknown");
-    const char *function = names_text(names, frame->function);
-    if (!frame->file)
-        return label("%s", function);
-    return label("%.200s (%s:%u)", function, basename(names_text(names, frame->file)), frame->line);
+    const struct label function = stacks_function(stacks, names, id);
+    return frame->file ? label("%.200s (%s:%u)", function.text,
+                               basename(names_text(names, frame->file)), frame->line)
+                       : function;
 }
 
 void stacks_free(struct stacks *stacks)

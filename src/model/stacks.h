@@ -30,8 +30,14 @@ stack_id stacks_add(struct stacks *stacks, const struct frame *frame);
 stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner);
 /* `id` is not 0. Valid until the next stacks_add. */
 const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
-/* The innermost frame in the program's own code, outside the kernel and the C library; or 0. */
+/* Whether the frame is in the program's own code, outside the kernel and the language's library. */
+bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id);
+/* The innermost such frame; or 0. */
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id);
+/* Equal for stacks whose sites are one line, however it was reached; 0 if there is none. */
+uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id);
+/* Its name, or else its module's in brackets. `id` may be 0. */
+struct label stacks_function(const struct stacks *stacks, const struct names *names, stack_id id);
 /* "post_entry (bank.c:41)", or as much of that as is known. */
 struct label stacks_describe(const struct stacks *stacks, const struct names *names, stack_id id);
 void stacks_free(struct stacks *stacks);

@@ -107,6 +107,8 @@ enum counter {
     COUNTER_LATE_EVENTS,
     COUNTER_UNFLAGGED_WAKERS,
     COUNTER_UNITLESS_CLOCK,
+    COUNTER_CPU_LIMIT,
+    COUNTER_UNTIMED_SAMPLES, /* 1 if their weights count something other than nanoseconds */
     COUNTER_SIGHT,
     COUNTER_RECORDED_PID,
     COUNTER_WHOLE_MACHINE,
@@ -159,6 +161,18 @@ static inline bool object_is_futex(const struct object *object)
 static inline bool object_is_join(const struct object *object)
 {
     return object->kind == OBJECT_JOIN || object->kind == OBJECT_CHILD;
+}
+
+/* False for a trace of samples alone. */
+static inline bool trace_has_states(const struct trace *trace)
+{
+    return trace->counters[COUNTER_SWITCHES] || trace->counters[COUNTER_SIGHT];
+}
+
+/* One more than the highest CPU that has a track. */
+static inline uint32_t trace_cpu_limit(const struct trace *trace)
+{
+    return (uint32_t)LESSER(trace->counters[COUNTER_CPU_LIMIT], UINT16_MAX);
 }
 
 #endif

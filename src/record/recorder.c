@@ -140,7 +140,8 @@ static void take_first_stock(struct recorder *recorder, struct events *out)
     struct ids pids = {0};
     list_targets(recorder, &pids);
     VEC_EACH (pid, &pids)
-        spaces_read(&recorder->symbols.spaces, (struct space){*pid, recorder->began - SECOND});
+        (*pid == recorder->child.pid ? spaces_adopt : spaces_read)(
+            &recorder->symbols.spaces, (struct space){*pid, recorder->began - SECOND});
     if (recorder->child.pid && recorder->pid)
         census_identify(&recorder->census, recorder->pid, recorder->began, out);
     else

@@ -45,6 +45,7 @@ static json_t *rows_of(struct table table)
         }
         json_array_append_new(rows, object);
     }
+    table_free(&table);
     return rows;
 }
 
@@ -86,28 +87,35 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     json_t *path = json_object();
     for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
         set_number(path, label("%s_ns", BEHAVIOUR_NAMES[how]).text, totals_behaviour(totals, how));
-    struct table stalls = table_of_stalls(analysis);
+    struct table stalls = table_of_stalls(analysis, EVERYTHING);
     stalls.count = LESSER(stalls.count, 100);
 
     json_t *root = begin(analysis);
     set_window(root, analysis);
     set_number(root, "switches", analysis->trace->counters[COUNTER_SWITCHES]);
+    const struct usage usage = analysis_usage(analysis);
+    const bool accounted = usage.user || usage.system;
+    set_number(root, "running_ns", usage.running);
+    json_object_set_new(root, "user_ns", accounted ? json_integer(usage.user) : json_null());
+    json_object_set_new(root, "system_ns", accounted ? json_integer(usage.system) : json_null());
+    set_number(root, "samples", analysis->trace->counters[COUNTER_SAMPLES]);
     json_object_set_new(root, "concurrency", levels);
     json_object_set_new(root, "path", path);
-    json_object_set_new(root, "threads", rows_of(table_of_threads(analysis)));
-    json_object_set_new(root, "objects", rows_of(table_of_objects(analysis)));
+    json_object_set_new(root, "threads", rows_of(table_of_threads(analysis, EVERYTHING)));
+    json_object_set_new(root, "objects", rows_of(table_of_objects(analysis, EVERYTHING)));
     json_object_set_new(root, "stalls", rows_of(stalls));
     json_object_set_new(root, "findings", json_array());
     finish(out, root, analysis);
 }
 
-void report_json_view(FILE *out, const char *view, const struct table *table)
+void report_json_view(FILE *out, const char *view, struct table table)
 {
-    json_t *root = begin(table->analysis);
-    set_window(root, table->analysis);
+    json_t *root = begin(table.analysis);
+    set_window(root, table.analysis);
     json_object_set_new(root, "view", string(view));
-    json_object_set_new(root, "rows", rows_of(*table));
-    finish(out, root, table->analysis);
+    json_object_set_new(root, "rows", rows_of(table));
+    set_number(root, "rows_omitted", table.omitted);
+    finish(out, root, table.analysis);
 }
 
 void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why)
@@ -125,6 +133,8 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     json_object_set_new(root, "end_ns", found ? json_integer(stall->end) : json_null());
     json_object_set_new(root, "object", string(trace_object_name(trace, stall->object)));
     json_object_set_new(root, "kind", string(found ? STALL_KIND_NAMES[stall->kind] : ""));
+    json_object_set_new(root, "site",
+                        string(words_site(analysis, stall_stack(analysis, stall)).text));
     set_number(root, "inferred_wakers", why->inferred);
     json_object_set_new(root, "totals", rows_of(table_of_why(analysis, why)));
     json_object_set_new(root, "steps",

@@ -10,7 +10,8 @@ void report_text(FILE *out, const struct page *page);
 void report_tsv(FILE *out, const struct table *table);
 
 void report_json_summary(FILE *out, const struct analysis *analysis);
-void report_json_view(FILE *out, const char *view, const struct table *table);
+/* Frees the table. */
+void report_json_view(FILE *out, const char *view, struct table table);
 /* With no `why`, the same keys with nothing in them. */
 void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why);
 

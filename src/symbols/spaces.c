@@ -85,10 +85,15 @@ void spaces_fork(struct spaces *spaces, struct space space, int32_t parent)
                (struct change){.time = space.time, .kind = CHANGE_FORK, .parent = parent});
 }
 
+void spaces_adopt(struct spaces *spaces, struct space space)
+{
+    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_READ});
+}
+
 void spaces_read(struct spaces *spaces, struct space space)
 {
     FILE *maps = fopen(label("/proc/%d/maps", space.pid).text, "re");
-    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_READ});
+    spaces_adopt(spaces, space);
     char *line = NULL;
     for (size_t room = 0; maps && getline(&line, &room, maps) > 0;) {
         struct module_origin origin = {.pid = space.pid};

@@ -31,6 +31,8 @@ void spaces_exec(struct spaces *spaces, struct space space);
 void spaces_fork(struct spaces *spaces, struct space space, int32_t parent);
 /* Reads a living process's mappings, as if it had made them at `space.time`. */
 void spaces_read(struct spaces *spaces, struct space space);
+/* The same, for one whose present mappings are of no interest. */
+void spaces_adopt(struct spaces *spaces, struct space space);
 /* Whether it was read, or was forked from one that was, however distantly. */
 bool spaces_descends(const struct spaces *spaces, struct space space);
 /* The pid of one of `histories`. */

@@ -549,8 +549,10 @@ void tracker_finish(struct tracker *tracker)
             outlive_trace(tracker, tracker->tasks.all.items[id]);
     for (struct cpu *cpu = tracker->cpus; cpu < tracker->cpus + CPU_LIMIT; cpu++) {
         trace->counters[COUNTER_SEEN_CPUS] += cpu->seen;
-        if (cpu->seen)
-            end_turn(tracker, cpu, tracker->now);
+        if (!cpu->seen)
+            continue;
+        end_turn(tracker, cpu, tracker->now);
+        trace->counters[COUNTER_CPU_LIMIT] = cpu - tracker->cpus + 1;
     }
     trace->counters[COUNTER_END] = tracker->now;
     spans_finish(&tracker->notes.spans, tracker->now);

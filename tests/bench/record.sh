@@ -24,9 +24,12 @@ compare 11 'pigz -p 2 -c numbers' env "$ours"
 verdict "pigz -p 2, more wall time" "$(calculate "100 * (${seconds[1]} / ${seconds[0]} - 1)" 1)" 3 %
 
 if perf sched record -o perf.data true >/dev/null 2>&1; then
-    compare 7 'handoff 5000' env "$ours" 'perf sched record -o perf.data --'
-    verdict "hand-offs alone, wall time (limit: perf sched record)" \
-        "$(calculate "${seconds[1]} / ${seconds[0]}")" "$(calculate "${seconds[2]} / ${seconds[0]}")" x
+    # With few tokens every hand-off sleeps. With many, most do not, and perf sched never sees those.
+    for tokens in 4 32; do
+        compare 7 "handoff 5000 $tokens" env "$ours" 'perf sched record -o perf.data --'
+        verdict "hand-offs of $tokens tokens, wall time (limit: perf sched record)" \
+            "$(calculate "${seconds[1]} / ${seconds[0]}")" "$(calculate "${seconds[2]} / ${seconds[0]}")" x
+    done
 else
     note "hand-offs alone" skipped "perf sched record needs root"
 fi

@@ -96,3 +96,9 @@ test_timed_retries_on_the_gil_are_one_wait() {
     about '.stalls[0].length_ns' 161
     holds '.path.blocking_ns - object("^sleep").path_ns < 1e6'
 }
+
+test_a_trace_of_samples_alone_says_where_it_ran() {
+    report "$TRACES/imbalance-samples.script.txt" --view functions
+    has err 'CPU samples only'
+    holds '.rows[0].samples > (.rows[1:] | map(.samples) | add)'
+}

@@ -101,7 +101,7 @@ test_any_size_works() {
     view --stall "$TRACES/stall.ftrace.txt"
     for size in 5x3 31x9 40x12 200x50; do
         terminal resize-window -x "${size%x*}" -y "${size#*x}"
-        press 1 3 4 5 2 . t Escape
+        press 1 3 i 4 v 5 6 7 8 '?' 2 . t Escape
     done
     see '^ critical path .{170}'
     quit

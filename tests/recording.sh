@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Records the examples. The programs are copied here, where an ordinary user can reach them.
+
+stage() {
+    cp "$BUILD/whywait" "$BUILD/libwhywait-preload.so" "$BUILD"/examples/* .
+    chmod a+rwx .
+}
+
+# tracefs COMMAND: runs it in tracefs, mounted where nobody else sees.
+tracefs() { unshare -m sh -c "mount -t tracefs none /sys/kernel && cd /sys/kernel && $1"; }
+
+as_root() {
+    stage
+    AS=()
+    if [[ $(id -u) != 0 || $(readlink /proc/self/ns/pid) != 'pid:[4026531836]' ]] ||
+        ! tracefs 'test -w instances' 2>/dev/null; then
+        skip 'it needs root and tracefs'
+    fi
+}
+
+as_user() {
+    stage
+    AS=()
+    [[ $(id -u) != 0 ]] || AS=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+}
+
+needs_perf_events() {
+    "${AS[@]}" ./whywait record --no-preload -o probe.ww true 2>/dev/null ||
+        skip 'perf events are not allowed'
+}
+
+needs_two_cpus() { (($(nproc) > 1)) || skip 'it needs two CPUs'; }
+
+# record ARGUMENT...: into run.ww, leaving its report as the last JSON output.
+record() {
+    run "${STATUS:-0}" "${AS[@]}" ./whywait record --force -o run.ww "$@"
+    cp err record.err
+    report run.ww
+}
+
+# line_of EXAMPLE MARK: "file.c:12", for the line with that comment.
+line_of() { echo "$1.c:$(grep -n "/\* $2 \*/" "$TESTS/examples/$1.c" | cut -d: -f1)"; }
+
+# at_line FILTER EXAMPLE MARK
+at_line() { holds "$1 | endswith(\"($(line_of "$2" "$3"))\")"; }

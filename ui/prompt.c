@@ -1,0 +1,31 @@
+#include "ui/prompt.h"
+
+#include <string.h>
+
+#include "ui/term.h"
+
+#define TYPED_MAX_BYTES 100
+
+bool prompt_key(struct label *typed, int key)
+{
+    size_t length = strlen(typed->text);
+    if (key == KEY_BACKSPACE || key == 0x7f || key == '\b') {
+        while (length && (typed->text[--length] & 0xc0) == 0x80)
+            continue;
+    } else if (key == KEY_CONTROL('u')) {
+        length = 0;
+    } else if (key < ' ' || key > UINT8_MAX) {
+        return false;
+    } else if (length < TYPED_MAX_BYTES) {
+        typed->text[length++] = (char)key;
+    }
+    typed->text[length] = '\0';
+    return true;
+}
+
+void prompt_draw(int y, const char *opening, const struct label *typed)
+{
+    draw_fill(y, 0, ROLE_PLAIN);
+    draw_text(y, draw_text(y, 1, ROLE_KEY, label("%s %s", opening, typed->text).text),
+              ROLE_SELECTED, " ");
+}

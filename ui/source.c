@@ -1,0 +1,173 @@
+/* The waiter's line beside the releaser's, or any one stack, each with its frames beneath. */
+#include "analysis/source.h"
+
+#include <string.h>
+
+#include "analysis/words.h"
+#include "base/text.h"
+#include "ui/term.h"
+#include "ui/view.h"
+
+#define SIDE_BY_SIDE_COLS 110
+#define FRAME_ROWS 8
+
+struct pane {
+    struct area area;
+    int left, cells;
+};
+
+static stack_id stack_of(const struct scene *scene, size_t side)
+{
+    return side ? scene->place.about.other_stack : scene->place.about.stack;
+}
+
+static struct label title_of(const struct scene *scene, size_t side)
+{
+    const struct analysis *analysis = scene->analysis;
+    const struct link *about = &scene->place.about;
+    const struct label who = words_thread(analysis, about->thread);
+    const struct label object = words_object(analysis, about->object, 0);
+    if (about->target == TO_WAKING)
+        return side ? label("%s ends the wait", words_thread(analysis, about->other).text)
+                    : label("%s waits %s %s", who.text, nanos_span(about->to - about->from).text,
+                            object.text);
+    if (about->target == TO_OBJECT)
+        return side ? label("Where it was made") : label("The longest wait %s", object.text);
+    return about->target == TO_THREAD ? label("Where %s was created", who.text) : label("Source");
+}
+
+static void put(const struct pane *pane, int y, enum role role, const char *text)
+{
+    if (y < pane->area.top + pane->area.height)
+        draw_within(y, pane->left, pane->cells, theme_style(role), text);
+}
+
+static int draw_excerpt(const struct scene *scene, const struct pane *pane, int y, int rows,
+                        stack_id chosen)
+{
+    const struct trace *trace = scene->analysis->trace;
+    const struct frame *frame = stacks_frame(&trace->stacks, chosen);
+    struct excerpt excerpt;
+    source_read(scene->analysis, chosen, (uint32_t)GREATER(rows - 1, 0) / 2, &excerpt);
+    if (!excerpt.path)
+        put(pane, y++, ROLE_FAINT,
+            frame->file ? label(" %s is not here; try --source-dir.",
+                                names_text(&trace->names, frame->file))
+                              .text
+                        : " This frame has no debug information.");
+    for (size_t i = 0; i < excerpt.lines.count; i++) {
+        const bool here = excerpt.first + i == frame->line;
+        put(pane, y++, here ? ROLE_WARNING : ROLE_PLAIN,
+            label("%s%5zu  %s", here ? theme_glyph(ROLE_POINTER) : " ", excerpt.first + i,
+                  excerpt.lines.items[i].text)
+                .text);
+    }
+    source_free(&excerpt);
+    return y;
+}
+
+static void draw_pane(const struct scene *scene, const struct pane *pane, size_t side)
+{
+    const struct trace *trace = scene->analysis->trace;
+    const stack_id chosen = scene->source_frames[side];
+    const bool active = side == scene->source_pane;
+    const int bottom = pane->area.top + pane->area.height;
+    draw_fill(pane->area.top, pane->left, ROLE_RULE);
+    draw_within(pane->area.top, pane->left + 1, pane->cells - 1,
+                theme_style(active ? ROLE_KEY : ROLE_STRONG),
+                label(" %s ", title_of(scene, side).text).text);
+    const int frame_rows = LESSER(pane->area.height / 3, FRAME_ROWS);
+    int y =
+        draw_excerpt(scene, pane, pane->area.top + 1, pane->area.height - 1 - frame_rows, chosen);
+    int inner = 0;
+    for (stack_id id = stack_of(scene, side); id && id != chosen;
+         id = stacks_frame(&trace->stacks, id)->caller)
+        inner++;
+    int skipped = inner - (bottom - y - 1) / 3;
+    for (stack_id id = stack_of(scene, side); id && y < bottom;
+         id = stacks_frame(&trace->stacks, id)->caller)
+        if (skipped-- <= 0)
+            put(pane, y++,
+                id != chosen ? ROLE_FAINT
+                : active     ? ROLE_KEY
+                             : ROLE_STRONG,
+                label("%s %s", id == chosen ? "in" : "  ",
+                      stacks_describe(&trace->stacks, &trace->names, id).text)
+                    .text);
+}
+
+static void draw(struct scene *scene, struct area area)
+{
+    const bool both = stack_of(scene, 0) && stack_of(scene, 1);
+    const bool beside = both && COLS >= SIDE_BY_SIDE_COLS;
+    const int half = both && !beside ? area.height / 2 : area.height;
+    for (size_t side = 0; side < 2; side++) {
+        const bool second = side && both;
+        struct pane pane = {
+            {area.top, half}, second && beside ? COLS / 2 : 0, beside ? COLS / 2 - 1 : COLS};
+        if (second && !beside)
+            pane.area = (struct area){area.top + half, area.height - half};
+        if (stack_of(scene, side))
+            draw_pane(scene, &pane, side);
+    }
+}
+
+static void edit(struct scene *scene, stack_id chosen)
+{
+    struct excerpt excerpt;
+    source_read(scene->analysis, chosen, 0, &excerpt);
+    if (!excerpt.path)
+        scene->message = label("There is no file to open.");
+    else if (!term_edit(excerpt.path, excerpt.first))
+        scene->message = label("The editor failed; set EDITOR.");
+    source_free(&excerpt);
+}
+
+static bool act(struct scene *scene, enum action action)
+{
+    const struct stacks *stacks = &scene->analysis->trace->stacks;
+    stack_id *chosen = &scene->source_frames[scene->source_pane];
+    stack_id inner = stack_of(scene, scene->source_pane);
+    while (inner != *chosen && stacks_frame(stacks, inner)->caller != *chosen)
+        inner = stacks_frame(stacks, inner)->caller;
+    if (action == ACTION_DOWN)
+        *chosen =
+            stacks_frame(stacks, *chosen)->caller ? stacks_frame(stacks, *chosen)->caller : *chosen;
+    else if (action == ACTION_UP)
+        *chosen = inner;
+    else if (action == ACTION_LEFT || action == ACTION_RIGHT)
+        scene->source_pane ^= stack_of(scene, !scene->source_pane) != 0;
+    else if (action == ACTION_EDIT)
+        edit(scene, *chosen);
+    else if (action == ACTION_DRILL && scene->place.about.to)
+        scene_show_moment(scene, scene->place.about);
+    else
+        return false;
+    return true;
+}
+
+static struct link selected(struct scene *scene)
+{
+    return scene->place.about.target == TO_SOURCE ? EVERYTHING : scene->place.about;
+}
+
+static bool find(struct scene *scene, bool forward)
+{
+    const struct trace *trace = scene->analysis->trace;
+    stack_id *chosen = &scene->source_frames[scene->source_pane];
+    const stack_id before = *chosen;
+    for (stack_id last = 0; last != *chosen;) {
+        last = *chosen;
+        act(scene, forward ? ACTION_DOWN : ACTION_UP);
+        if (strcasestr(stacks_describe(&trace->stacks, &trace->names, *chosen).text,
+                       scene->query.text))
+            return true;
+    }
+    *chosen = before;
+    return false;
+}
+
+static const enum action HINTS[] = {ACTION_DRILL, ACTION_BACK, ACTION_EDIT,
+                                    ACTION_DOWN,  ACTION_LEFT, ACTION_NONE};
+
+const struct view SOURCE_VIEW = {"Source", draw, act, selected, find, .hints = HINTS};
