@@ -45,10 +45,10 @@ run_build() {
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
-for build; do run_build "$(cd "$build" && pwd)"; done | tee "$log" | grep --line-buffered -v '^pass '
-passed=$(grep -c '^pass ' "$log")
-failed=$(grep -c '^FAIL ' "$log")
-skipped=$(grep -c '^skip ' "$log")
+for build; do run_build "$(cd "$build" && pwd)"; done | tee "$log" | grep -a --line-buffered -v '^pass '
+passed=$(grep -ac '^pass ' "$log")
+failed=$(grep -ac '^FAIL ' "$log")
+skipped=$(grep -ac '^skip ' "$log")
 ((skipped == 0)) || echo "$skipped skipped"
 echo "$passed passed, $failed failed"
 ((passed > 0 && failed == 0))

@@ -72,8 +72,10 @@ static void add_row(struct rows *rows, const struct analysis *analysis, struct t
         const int cells = row.indent + text_width(rows_name(analysis, &row).text);
         rows->name_cells = CLAMP(cells, rows->name_cells, NAME_CELLS_MAX);
     }
-    int digits = 1;
-    for (int32_t tid = analysis->trace->threads.items[row.thread].tid; tid >= 10; tid /= 10)
+    int digits = 1 + (row.kind == ROW_FAMILY);
+    for (int64_t shown = row.kind == ROW_FAMILY ? (int64_t)row.count
+                                                : analysis->trace->threads.items[row.thread].tid;
+         shown >= 10; shown /= 10)
         digits++;
     rows->tid_cells = GREATER(rows->tid_cells, digits);
 }

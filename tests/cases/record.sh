@@ -5,7 +5,7 @@ kinds() {
     record "$@" ./features kinds
     report run.ww --view transitions --thread user
     is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
-        '[["arrived","features"],["mutex made ","features"],["table_lock","features"]]'
+        '[["arrived","features"],["mutex in us","features"],["table_lock","features"]]'
     report run.ww --view spans
     is '.rows[0].name' 'spinning on tiny_lock'
 }
@@ -129,7 +129,7 @@ test_the_whole_machine() {
 }
 
 global_state() { tracefs 'cat tracing_on trace_clock set_event set_event_pid trace_options; ls instances'; }
-is_tracing() { tracefs "grep -q 1 instances/whywait-$1-*/tracing_on && test -s /proc/$1/stat" 2>/dev/null; }
+is_tracing() { tracefs "grep -q 1 instances/whywait-$1-*/tracing_on" 2>/dev/null; }
 
 test_no_instance_outlives_the_next_run() {
     as_root

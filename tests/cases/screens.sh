@@ -19,9 +19,9 @@ test_tables_sort_and_search() {
     press /
     type_in reporter
     press Enter
-    see '^▶reporter-5'
+    see '^▶reporter +163'
     press n n N
-    see '^▶reporter-4'
+    see '^▶reporter +161'
     press G
     see '11 of 11'
     press g NPage PPage j k
@@ -87,11 +87,11 @@ test_samples_alone_open_on_a_flame_graph() {
 test_families_fold_and_threads_reorder() {
     view "$TRACES/lock.ftrace.txt"
     press 2
-    see '-reporter-\* +x6' reporter-0
+    see '-reporter +x6' 'reporter +158'
     press j z
-    see '▶\+(reporter|teller)-\*'
+    see '▶\+reporter'
     press Z
-    see '\+teller-\*' '\+reporter-\*'
+    see '\+teller-\*' '\+reporter'
     press '>'
     see 'in order of time on the path'
     press /
@@ -162,7 +162,8 @@ test_another_program_can_be_picked() {
 }
 
 test_the_mouse_clicks_wheels_and_drags() {
-    view "$WORKED/plain.txt"
+    shell "TERM=xterm-256color whywait '$WORKED/plain.txt'"
+    see 'q quit'
     press M
     see 'The mouse is on'
     type_in $'\e[<0;16;2M\e[<0;16;2m'
@@ -223,7 +224,9 @@ test_suspending_and_hanging_up() {
     press C-z
     see Stopped
     type_in 'fg'
-    press Enter 2
+    press Enter
+    see 'q quit'
+    press 2
     see '\[2 Timeline\]'
     local pid
     pid=$(pgrep -s "$(terminal display -p '#{pane_pid}')" -x whywait)

@@ -17,7 +17,7 @@ test_wakers() {
 
 test_objects_by_level_kind_and_thread() {
     rows object-levels '[.name, (.idle_ns, .serial_ns, .full_ns | ms)]' \
-        '[["join beta",3,8,2],["mutex 0x601040",0,3,0],["sleep",3,0,0]]'
+        '[["join beta",3,7,3],["mutex 0x601040",0,3,0],["sleep",3,0,0]]'
     rows kinds '[.name, (.path_ns | ms)]' '[["join",6],["mutex",4],["sleep",4]]'
     rows thread-objects '[.name, .object]' '[["app","join beta"],["beta","mutex 0x601040"],["beta","sleep"]]'
     rows holders '[.name, .behaviour, (.time_ns | ms)]' '[["alpha","impact",3]]'
@@ -60,7 +60,7 @@ test_every_view_prints_in_every_form() {
 
 test_the_manual_lists_the_keys_and_views_that_exist() {
     whywait --keys | sed -n 's/^  //p' >keys
-    whywait report --help | sed -n '/^Views:/,/^$/s/^  \([a-z-]*\) .*/`\1`/p' >>keys
+    whywait report --help | sed -n '/^Views:/,/^$/s/^  \([a-z-]*\) .*/\1/;T;s/.*/\x60&\x60/p' >>keys
     while IFS= read -r line; do
         grep -qF -- "$line" "$TESTS/../docs/viewer.md" || fail "the manual lacks: $line"
     done <keys

@@ -114,6 +114,7 @@ struct table table_of_counts(const struct analysis *analysis, struct link about)
     return (struct table){&TYPE, analysis, .count = analysis->totals.at_count.count};
 }
 
+#define CROSSINGS_SEARCHED 256
 #define NO_PATH "The critical path does not pass through this."
 
 static const struct column PART_COLUMNS[] = {
@@ -175,10 +176,12 @@ static nanos time_in_part(struct sharing *sharing, const struct slice *step, nan
     return sum;
 }
 
-/* A step belongs to the transition that it leads up to, or else that it follows at once. */
+/* A step belongs to the next transition on its object, or with none to the next of any. */
 static void share_with_transition(struct sharing *sharing, const struct slice *step, nanos time)
 {
     const struct slice *crossing = cursor_seek(&sharing->crossings, step->start);
+    for (int passed = 0; crossing && step->object && crossing->object != step->object; passed++)
+        crossing = passed < CROSSINGS_SEARCHED ? cursor_next(&sharing->crossings) : NULL;
     if (!crossing || !crossing->waker || crossing->since >= step->end)
         return;
     const struct link link = {crossing->since,  crossing->start, TO_WAKING,
