@@ -8,7 +8,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS := $(shell nproc)
 
-LIBRARIES := ncursesw sqlite3 jansson libtracefs libtraceevent libdw
+LIBRARIES := ncursesw sqlite3 jansson libtracefs libtraceevent libtracecmd libdw libarchive libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Expanded late: `make test` installs pkg-config and the libraries first.

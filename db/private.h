@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "db/cursor.h"
+#include "model/filter.h"
 
 #define BLOCK_SLICES 256
 
@@ -47,6 +48,7 @@ struct store {
 
     struct map cached_by_track;
     VEC(struct cursor) cached;
+    const struct filter *query_filter;
 };
 
 void store_fail(struct store *store, const char *reason);
@@ -66,5 +68,9 @@ void store_forget_cached(struct store *store);
 void store_free_open_blocks(struct store *store);
 
 void store_load_trace(struct store *store);
+int store_open_plainly(const char *path, bool writable, sqlite3 **db);
+void store_add_virtual_tables(struct store *store, const struct filter *filter);
+/* NULL after the last. */
+const char *store_virtual_table(size_t index);
 
 #endif

@@ -83,17 +83,28 @@ bool store_recognise(const char *path)
            memcmp(header + 68, "whyw", 4) == 0;
 }
 
+int store_open_plainly(const char *path, bool writable, sqlite3 **db)
+{
+    /* SQLite gives names such as "file:x" and ":memory:" meanings of their own. A file that is to
+     * be written was just made, so a link in its place was planted. */
+    char *folder = mem_check(strndup(path, (size_t)(basename(path) - path)));
+    char *real = realpath(*folder ? folder : ".", NULL);
+    struct buffer plain = {0};
+    buffer_printf(&plain, "%s/%s", real ? real : folder, basename(path));
+    const int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW : SQLITE_OPEN_READONLY;
+    const int status = sqlite3_open_v2(plain.items, db, mode | SQLITE_OPEN_NOMUTEX, NULL);
+    VEC_FREE(&plain);
+    free(real);
+    free(folder);
+    return status;
+}
+
 static struct store *open_database(const char *path, bool writable)
 {
     struct store *store = mem_alloc(1, sizeof *store);
     store->writable = writable;
     trace_init(&store->trace);
-    /* SQLite gives names such as "file:x" and ":memory:" meanings of their own. */
-    struct buffer plain = {0};
-    buffer_printf(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
-    const int mode = writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-    store_ok(store, sqlite3_open_v2(plain.items, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL));
-    VEC_FREE(&plain);
+    store_ok(store, store_open_plainly(path, writable, &store->db));
     return store;
 }
 

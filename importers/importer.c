@@ -2,28 +2,59 @@
 
 #include <string.h>
 
-static const struct importer *const IMPORTERS[] = {&TEXT_IMPORTER};
+static const struct importer *const IMPORTERS[] = {&PERF_IMPORTER, &DAT_IMPORTER, &EVENTS_IMPORTER,
+                                                   &TEXT_IMPORTER};
+
+#define SIGN(bytes) bytes, sizeof(bytes) - 1
+#define UTF16_ADVICE "it is UTF-16 text; try: iconv -f UTF-16 -t UTF-8 FILE | whywait -"
 
 static const struct {
-    const char *magic;
+    const char *sign;
+    size_t length;
+    size_t within; /* how far in it may begin */
     const char *advice;
 } UNREADABLE[] = {
-    {"PERFILE2", "it is a binary perf.data; try: perf script -i FILE | whywait -"},
-    {"\x17\x08\x44tracing", "it is a binary trace.dat; try: trace-cmd report FILE | whywait -"},
-    {"\x1f\x8b", "it is compressed with gzip; try: zcat FILE | whywait -"},
-    {"\xfd\x37zXZ", "it is compressed with xz; try: xzcat FILE | whywait -"},
-    {"\x28\xb5\x2f\xfd", "it is compressed with zstd; try: zstdcat FILE | whywait -"},
-    {"BZh", "it is compressed with bzip2; try: bzcat FILE | whywait -"},
-    {"PK\x03\x04", "it is a zip archive; try: unzip -p FILE | whywait -"},
-    {"\xff\xfe", "it is UTF-16 text; try: iconv -f UTF-16 -t UTF-8 FILE | whywait -"},
-    {"\xfe\xff", "it is UTF-16 text; try: iconv -f UTF-16 -t UTF-8 FILE | whywait -"},
-    {"SQLite format 3", "it is a database; a store must be named as a file, not piped or imported"},
+    {SIGN("2ELIFREP"), 0, "it is a big-endian perf.data; try: perf script -i FILE | whywait -"},
+    {SIGN("\xff\xfe"), 0, UTF16_ADVICE},
+    {SIGN("\xfe\xff"), 0, UTF16_ADVICE},
+    {SIGN("SQLite format 3"), 0, "it is a database; a store must be named as a plain file"},
+    {SIGN("\xc1\x1f\xfc\xc1"), 0, CTF_ADVICE},
+    {SIGN("\x57\x1d\xd1\x75"), 0, CTF_ADVICE},
+    {SIGN("/* CTF"), 0, CTF_ADVICE},
+    {SIGN("t\0z\0r\0e\0s\0.\0d\0l\0l\0"), 1024,
+     "it is a Windows ETL trace, which cannot be converted; open it in Windows Performance "
+     "Analyzer"},
+    {SIGN(".\0e\0t\0l\0"), 1024,
+     "it is a Windows ETL trace, which cannot be converted; open it in Windows Performance "
+     "Analyzer"},
+    {SIGN("TRACE:\nx\x9c"), 256,
+     "it is the output of atrace -z; try: traceconv systrace FILE | whywait -"},
+    {SIGN("\"traceEvents\""), 256,
+     "it is Trace Event JSON, which has no scheduler events that whywait reads; try: traceconv "
+     "systrace FILE | whywait -"},
 };
 
-const struct importer *importer_for(const struct input *input, struct error *error)
+/* It has no magic: only a row of packets, each field 1 with a length. */
+static bool is_perfetto(const struct buffer *head)
+{
+    const uint8_t *bytes = (const uint8_t *)head->items;
+    size_t at = 0;
+    int packets = 0;
+    for (; packets < 4 && at < head->count && bytes[at++] == 0x0a; packets++) {
+        size_t length = 0;
+        for (unsigned shift = 0;
+             shift < 35 && at < head->count && (shift == 0 || bytes[at - 1] & 0x80); shift += 7)
+            length |= (size_t)(bytes[at++] & 0x7f) << shift;
+        at += length;
+    }
+    return packets == 4 || (packets && at == head->count && bytes[1] != '\n');
+}
+
+static const struct importer *importer_of_head(const struct input *input, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(UNREADABLE); i++) {
-        if (strncmp(input->head.items, UNREADABLE[i].magic, strlen(UNREADABLE[i].magic)) == 0) {
+        const size_t reach = LESSER(input->head.count, UNREADABLE[i].within + UNREADABLE[i].length);
+        if (memmem(input->head.items, reach, UNREADABLE[i].sign, UNREADABLE[i].length)) {
             error_format(error, "%s", UNREADABLE[i].advice);
             return NULL;
         }
@@ -31,7 +62,18 @@ const struct importer *importer_for(const struct input *input, struct error *err
     for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++)
         if (IMPORTERS[i]->recognise(input))
             return IMPORTERS[i];
-    error_format(error, "not a trace that whywait recognises; give it the text of tracefs's "
-                        "'trace' file or of 'perf script'");
+    error_format(error, "%s",
+                 is_perfetto(&input->head)
+                     ? "it is a Perfetto protobuf trace; try: traceconv systrace FILE | whywait -"
+                     : "not a trace that whywait recognises; give it tracefs text, a trace.dat, a "
+                       "perf.data or the text of either, or make one with: whywait record");
     return NULL;
+}
+
+const struct importer *importer_for(struct input *input, struct error *error)
+{
+    const struct importer *importer = importer_of_head(input, error);
+    while (!importer && input_next_member(input))
+        importer = importer_of_head(input, error);
+    return importer;
 }

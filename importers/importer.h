@@ -13,11 +13,13 @@ struct importer {
      * If the sink stops it, returns false and leaves `error` alone. */
     bool (*read)(struct input *input, struct trace *trace, struct event_sink sink,
                  struct error *error);
+    /* Its events are EVENT_STATED, samples and spans, and carry the ids of what it declared. */
+    bool states_facts;
 };
 
-extern const struct importer TEXT_IMPORTER;
+extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER;
 
 /* Chooses by content. Failing that, says what the input seems to be and how to convert it. */
-const struct importer *importer_for(const struct input *input, struct error *error);
+const struct importer *importer_for(struct input *input, struct error *error);
 
 #endif

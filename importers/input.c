@@ -1,5 +1,7 @@
 #include "importers/input.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,43 +11,134 @@
 #include "base/progress.h"
 
 #define HEAD_BYTES ((size_t)1 << 20)
+#define BLOCK_BYTES 65536
+/* No trace shrinks this much; what does is meant to fill a disk. */
+#define RATIO_MAX 500
+#define RATIO_FREE_BYTES ((int64_t)64 << 20)
+
+static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t position,
+                         struct error *error)
+{
+    if (!input->archive) {
+        const ssize_t count = pread(input->fd, bytes, room, (off_t)position);
+        if (count < 0)
+            error_format(error, "cannot read it: %s", strerror(errno));
+        return count;
+    }
+    /* A piece at a time, since a failure loses what that call had unpacked. */
+    const ssize_t count =
+        input->cut ? 0 : archive_read_data(input->archive, bytes, LESSER(room, BLOCK_BYTES));
+    const int64_t packed = archive_filter_bytes(input->archive, -1);
+    if ((int64_t)position > RATIO_FREE_BYTES &&
+        (int64_t)position / RATIO_MAX > packed + BLOCK_BYTES) {
+        error_format(error, "it unpacks to over %d times its size, which no trace does", RATIO_MAX);
+        return -1;
+    }
+    input->cut |= count < 0 && position > 0;
+    if (count < 0 && !input->cut)
+        error_format(error, "cannot unpack it: %s; is it cut short?",
+                     archive_error_string(input->archive));
+    return input->cut ? 0 : count;
+}
 
 static bool fill(struct input *input, char *bytes, size_t room, size_t *got, struct error *error)
 {
     while (*got < room) {
-        if (!progress_step("Reading", input->position + *got, input->size))
+        const uint64_t position = input->position + *got;
+        if (!progress_step("Reading",
+                           input->archive ? (uint64_t)archive_filter_bytes(input->archive, -1)
+                                          : position,
+                           input->size))
             return progress_check(error);
-        const ssize_t count = read(input->fd, bytes + *got, room - *got);
-        if (count == 0)
-            break;
-        if (count > 0)
-            *got += (size_t)count;
-        else if (errno != EINTR)
-            return FAIL(error, "cannot read it: %s", strerror(errno));
+        const ssize_t count = read_some(input, bytes + *got, room - *got, position, error);
+        if (count <= 0)
+            return count == 0 && progress_check(error);
+        *got += (size_t)count;
     }
     return true;
+}
+
+static bool read_head(struct input *input, struct error *error)
+{
+    VEC_RESERVE(&input->head, HEAD_BYTES + 1);
+    input->head.count = 0;
+    const bool done = fill(input, input->head.items, HEAD_BYTES, &input->head.count, error);
+    input->head.items[input->head.count] = '\0';
+    return done;
+}
+
+static int next_file(struct input *input)
+{
+    struct archive_entry *entry = NULL;
+    int status = ARCHIVE_OK;
+    while ((status = archive_read_next_header(input->archive, &entry)) == ARCHIVE_OK &&
+           archive_entry_filetype(entry) != AE_IFREG)
+        continue;
+    return status;
+}
+
+/* libarchive's own reader would wait on through a signal. */
+static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+{
+    static char bytes[BLOCK_BYTES];
+    const ssize_t count =
+        progress_signal() ? -1 : read(((const struct input *)context)->fd, bytes, sizeof bytes);
+    if (count < 0)
+        archive_set_error(archive, errno, "%s", strerror(errno));
+    *block = bytes;
+    return count;
+}
+
+static bool unpack(struct input *input, struct error *error)
+{
+    struct archive *archive = input->archive = mem_check(archive_read_new());
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_zip(archive);
+    archive_read_support_format_tar(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_support_format_empty(archive);
+    const int status = archive_read_open(archive, input, NULL, read_block, NULL) == ARCHIVE_OK
+                           ? next_file(input)
+                           : ARCHIVE_FATAL;
+    if (status != ARCHIVE_OK && status != ARCHIVE_EOF)
+        return FAIL(error, "cannot unpack it: %s; is it cut short?", archive_error_string(archive));
+    if (input->size && archive_filter_count(archive) == 1 &&
+        archive_format(archive) == ARCHIVE_FORMAT_RAW) {
+        archive_read_free(archive);
+        input->archive = NULL;
+    }
+    return status == ARCHIVE_EOF || read_head(input, error);
 }
 
 bool input_open(struct input *input, const char *path, struct error *error)
 {
     *input = (struct input){0};
-    const bool standard = strcmp(path, "-") == 0;
-    input->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    input->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return FAIL(error, "cannot open it: %s; check the path%s", strerror(errno),
                     errno == EACCES ? " and its permissions" : "");
     if (S_ISDIR(status.st_mode))
-        return FAIL(error, "it is a directory; name a trace inside it");
+        return FAIL(error, "it is a directory; %s",
+                    faccessat(input->fd, "metadata", F_OK, 0) == 0 ? CTF_ADVICE
+                                                                   : "name a trace inside it");
     if (isatty(input->fd))
         return FAIL(error, "it is a terminal; pipe a trace in, or name a file");
-    input->size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-    VEC_RESERVE(&input->head, HEAD_BYTES + 1);
-    if (!fill(input, input->head.items, HEAD_BYTES, &input->head.count, error))
-        return false;
-    input->head.items[input->head.count] = '\0';
-    return input->head.count > 0 ||
-           FAIL(error, "it is empty; check that tracing was on, then save the trace again");
+    input->size = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0
+                      ? (uint64_t)status.st_size
+                      : 0;
+    return unpack(input, error) &&
+           (input->head.count > 0 ||
+            FAIL(error, "it is empty; check that tracing was on, then save the trace again"));
+}
+
+bool input_next_member(struct input *input)
+{
+    return input->archive && archive_format(input->archive) != ARCHIVE_FORMAT_RAW &&
+           next_file(input) == ARCHIVE_OK && read_head(input, &(struct error){0});
 }
 
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error)
@@ -62,8 +155,31 @@ bool input_read(struct input *input, void *bytes, size_t room, size_t *got, stru
     return true;
 }
 
+bool input_make_seekable(struct input *input, struct error *error)
+{
+    if (!input->archive)
+        return true;
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    const int copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char *bytes = mem_alloc(HEAD_BYTES, 1);
+    bool done = true;
+    for (size_t got = 1; done && got;)
+        done = input_read(input, bytes, HEAD_BYTES, &got, error) &&
+               (write(copy, bytes, got) == (ssize_t)got ||
+                FAIL(error, "cannot unpack it into %s; set TMPDIR to a folder with room", folder));
+    free(bytes);
+    archive_read_free(input->archive);
+    close(input->fd);
+    *input =
+        (struct input){.fd = copy, .size = input->position, .cut = input->cut, .head = input->head};
+    return done;
+}
+
 void input_close(struct input *input)
 {
+    if (input->archive)
+        archive_read_free(input->archive);
     if (input->fd >= 0)
         close(input->fd);
     VEC_FREE(&input->head);

@@ -1,4 +1,4 @@
-/* A file or standard input, read once from the front. Its head is kept for recognising it. */
+/* A file or standard input, unpacked if need be. Its head is kept for recognising it. */
 #ifndef WW_IMPORTERS_INPUT_H
 #define WW_IMPORTERS_INPUT_H
 
@@ -7,17 +7,27 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define CTF_ADVICE                                                                                 \
+    "it is a CTF trace, as LTTng writes, and nothing converts that; record again with: sudo "      \
+    "whywait record"
+
 struct input {
     int fd;
-    uint64_t size;     /* 0 if unknown */
-    uint64_t position; /* bytes handed out so far */
+    struct archive *archive; /* NULL once `fd` is known to be a plain file */
+    uint64_t size;           /* of `fd`; 0 if unknown */
+    uint64_t position;       /* of the next byte, once unpacked */
+    bool cut;                /* it ended early, in the middle of a compressed stream */
     struct buffer head;
 };
 
 /* "-" is standard input. Fails on an empty input. Close it whether or not this succeeds. */
 bool input_open(struct input *input, const char *path, struct error *error);
+/* Moves on to an archive's next file. False if there is none. */
+bool input_next_member(struct input *input);
 /* Fills `bytes` unless the input ends first. Reports progress, and fails if cancelled. */
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error);
+/* Before any read: makes `fd` a plain file of `size`, so that `position` may be set at will. */
+bool input_make_seekable(struct input *input, struct error *error);
 void input_close(struct input *input);
 
 #endif

@@ -169,3 +169,10 @@ enum fork_kind kernel_fork_kind(uint64_t clone_flags)
 {
     return clone_flags & CLONE_THREAD ? FORK_THREAD : FORK_PROCESS;
 }
+
+enum call_abi kernel_abi_of_machine(const char *uname)
+{
+    if (uname && (strstr(uname, "aarch64") || strstr(uname, "arm64") || strstr(uname, "riscv")))
+        return ABI_GENERIC;
+    return uname && (strstr(uname, "i686") || strstr(uname, "armv")) ? ABI_32_BIT : ABI_X86_64;
+}

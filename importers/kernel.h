@@ -41,5 +41,7 @@ enum leaving kernel_state_letters(const char *letters, bool shifted);
 enum cause kernel_softirq_source(uint64_t vector);
 enum cause kernel_irq_source(const char *device);
 enum fork_kind kernel_fork_kind(uint64_t clone_flags);
+/* From what uname says; x86-64 if that is NULL or says nothing. */
+enum call_abi kernel_abi_of_machine(const char *uname);
 
 #endif

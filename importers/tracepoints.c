@@ -1,5 +1,6 @@
 #include "importers/tracepoints.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "importers/marker.h"
@@ -35,6 +36,8 @@ struct tracepoints {
     struct tep_handle *tep;
     struct trace *trace;
     bool swapped;
+    bool shifted_states;
+    struct map leavings; /* by prev_state; each plus 1 */
     struct call_namer calls;
     struct format *formats[UINT16_MAX + 1];
 };
@@ -93,12 +96,51 @@ static struct task_ref task(const struct record *record, size_t first)
                              (int16_t)number(record, first + 2)};
 }
 
+/* Kernels number states differently, but each one's format knows its letters. */
+static struct label state_letters(const struct record *record)
+{
+    const struct field *state = &record->format->fields[6];
+    uint8_t *bytes = mem_alloc(record->size, 1); /* with no names, which could imitate the key */
+    memcpy(bytes, record->bytes, sizeof(uint16_t));
+    memcpy(bytes + state->offset, record->bytes + state->offset, state->size);
+    struct trace_seq text;
+    trace_seq_init(&text);
+    tep_print_event(record->tracepoints->tep, &text,
+                    &(struct tep_record){.data = bytes, .size = (int)record->size}, "%s",
+                    TEP_PRINT_INFO);
+    trace_seq_terminate(&text);
+    const char *at = strstr(text.buffer, " prev_state=");
+    const struct label letters = label("%s", at ? at + strlen(" prev_state=") : "");
+    trace_seq_destroy(&text);
+    free(bytes);
+    return letters;
+}
+
+static enum leaving leaving_of(const struct record *record, bool idle)
+{
+    struct tracepoints *tracepoints = record->tracepoints;
+    const uint64_t state = (uint64_t)number(record, 6);
+    uint32_t known = map_get(&tracepoints->leavings, 0, state);
+    if (!known) {
+        const struct label letters = state_letters(record);
+        known = 1U + (isalpha((unsigned char)*letters.text)
+                          ? kernel_state_letters(letters.text, tracepoints->shifted_states)
+                          : kernel_state_number(state));
+        map_put(&tracepoints->leavings, 0, state, known);
+    }
+    /* The idle task never sleeps. */
+    if (idle && known - 1 == LEAVING_ASLEEP && state == 1 && !tracepoints->shifted_states) {
+        tracepoints->shifted_states = true;
+        map_free(&tracepoints->leavings);
+    }
+    return (enum leaving)(known - 1);
+}
+
 static bool decode_switch(const struct record *record, struct event *event)
 {
-    uint64_t state = (uint64_t)number(record, 6);
     event->swap.prev = task(record, 0);
     event->swap.next = task(record, 3);
-    event->swap.leaving = kernel_state_number(state);
+    event->swap.leaving = leaving_of(record, event->swap.prev.tid == TID_IDLE);
     return event->swap.prev.tid >= 0 && event->swap.next.tid >= 0;
 }
 
@@ -306,5 +348,7 @@ void tracepoints_free(struct tracepoints *tracepoints)
 {
     for (size_t id = 0; tracepoints && id < COUNT_OF(tracepoints->formats); id++)
         free(tracepoints->formats[id]);
+    if (tracepoints)
+        map_free(&tracepoints->leavings);
     free(tracepoints);
 }

@@ -34,11 +34,14 @@ probe() {
         need libtracefs-dev pkg-config --exists libtracefs
         need libtraceevent-dev pkg-config --exists libtraceevent
         need libdw-dev pkg-config --exists libdw
+        need libtracecmd-dev pkg-config --exists libtracecmd
+        need libarchive-dev pkg-config --exists libarchive
+        need libzstd-dev pkg-config --exists libzstd
         need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)
         need libcmocka-dev pkg-config --exists cmocka
-        for tool in tmux jq sqlite3; do need "$tool" command -v "$tool"; done
+        for tool in tmux jq sqlite3 zstd bzip2 zip; do need "$tool" command -v "$tool"; done
         need xz-utils command -v xz
         need procps command -v pkill
         ;;

@@ -3,28 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Reading past the end gives zeros and sets `overrun`. */
-struct reader {
-    const uint8_t *at, *end;
-    bool overrun;
-};
-
-static inline const uint8_t *skip(struct reader *reader, uint64_t size)
-{
-    const uint8_t *start = reader->at;
-    reader->overrun |= size > (uint64_t)(reader->end - start);
-    reader->at = reader->overrun ? reader->end : start + size;
-    return start;
-}
-
-#define TAKE(reader, type)                                                                         \
-    __extension__({                                                                                \
-        type taken = 0;                                                                            \
-        const uint8_t *from = skip(reader, sizeof taken);                                          \
-        if (!(reader)->overrun)                                                                    \
-            memcpy(&taken, from, sizeof taken);                                                    \
-        taken;                                                                                     \
-    })
+#include "importers/bytes.h"
 
 static struct reader reader_of(const struct perf_event_header *record)
 {
@@ -59,8 +38,8 @@ static inline void read_whereabouts(struct reader *reader, uint64_t fields, stru
     }
 }
 
-static struct event trailer_of(const struct perf_event_attr *attr,
-                               const struct perf_event_header *record)
+struct event perf_record_trailer(const struct perf_event_attr *attr,
+                                 const struct perf_event_header *record)
 {
     const uint64_t fields = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
     const size_t size = sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
@@ -74,7 +53,7 @@ static struct event trailer_of(const struct perf_event_attr *attr,
 nanos perf_record_time(const struct perf_event_attr *attr, const struct perf_event_header *record)
 {
     if (record->type != PERF_RECORD_SAMPLE)
-        return trailer_of(attr, record).time;
+        return perf_record_trailer(attr, record).time;
     struct reader reader = reader_of(record);
     struct event event;
     skip_words(&reader, attr->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
@@ -107,7 +86,8 @@ void perf_note_fork(struct perf_decoder *decoder, const struct perf_event_attr *
     const struct kinship kin = kinship_of(record);
     if (kin.pid != kin.parent_pid && kin.pid == kin.tid)
         spaces_fork(&decoder->symbols->spaces,
-                    (struct space){kin.pid, trailer_of(attr, record).time}, kin.parent_pid);
+                    (struct space){kin.pid, perf_record_trailer(attr, record).time},
+                    kin.parent_pid);
 }
 
 static void note_map(struct perf_decoder *decoder, struct space space,
@@ -123,10 +103,13 @@ static void note_map(struct perf_decoder *decoder, struct space space,
         executable = TAKE(reader, uint64_t) & PROT_EXEC;
         if (executable && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             memcpy(origin.build_id, identity + 4, LESSER(identity[0], BUILD_ID_BYTES));
-        else if (executable)
+        else if (executable) {
             memcpy(&origin.inode, identity + 8, sizeof origin.inode);
+            memcpy(&origin.generation, identity + 16, sizeof origin.generation);
+        }
     }
     origin.path = (const char *)reader->at;
+    origin.traced_at = decoder->traced_at;
     if (!executable || reader->overrun ||
         !memchr(reader->at, '\0', (size_t)(reader->end - reader->at)))
         return;
@@ -145,7 +128,8 @@ void perf_note_mapping(struct perf_decoder *decoder, const struct perf_event_att
     if (!execs && record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
         return;
     struct reader reader = reader_of(record);
-    const struct space space = {(int32_t)TAKE(&reader, uint64_t), trailer_of(attr, record).time};
+    const struct space space = {(int32_t)TAKE(&reader, uint64_t),
+                                perf_record_trailer(attr, record).time};
     if (space.pid <= 0 || !is_wanted(decoder, space))
         return;
     if (execs)
@@ -264,7 +248,8 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
             return false;
         if (sample.chain_length || sample.copy.pc)
             event->stack = stack_of(decoder->symbols, event, &sample, in_kernel);
-        if (own_tid != event->tid) /* perf ran in a container, or the thread is all but gone */
+        if (own_tid != event->tid ||
+            event->pid == 0) /* perf ran in a container, or the thread is all but gone */
             event->pid = TID_UNKNOWN;
         return true;
     }
@@ -322,7 +307,7 @@ void perf_decode(struct perf_decoder *decoder, const struct perf_event_attr *att
         out->count += decode_sample(decoder, attr, record, &out->items[out->count]);
         return;
     }
-    struct event event = trailer_of(attr, record);
+    struct event event = perf_record_trailer(attr, record);
     if (!decoder->tracks_tasks || !event.time)
         return;
     decoder->trace->counters[COUNTER_EVENTS]++;

@@ -37,10 +37,14 @@ struct perf_decoder {
     /* For a file: the build id that it lists for a path, or NULL. */
     const uint8_t *(*build_id_of)(void *context, const char *path);
     void *context;
+    time_t traced_at; /* or 0 */
 };
 
 /* `record` is whole and aligned. Its time; 0 if it has none. */
 nanos perf_record_time(const struct perf_event_attr *attr, const struct perf_event_header *record);
+/* The time, task and CPU of a record that is no sample. */
+struct event perf_record_trailer(const struct perf_event_attr *attr,
+                                 const struct perf_event_header *record);
 /* Learns of a fork, or else of an exec or a mapping. Do so before decoding what follows in time. */
 void perf_note_fork(struct perf_decoder *decoder, const struct perf_event_attr *attr,
                     const struct perf_event_header *record);

@@ -1,5 +1,6 @@
 #include "importers/text/payload.h"
 
+#include "importers/marker.h"
 #include "importers/text/scan.h"
 
 struct fields {
@@ -71,6 +72,7 @@ static void scan_state(struct fields *fields, struct event *event)
 
 static bool parse_switch(struct fields *fields, struct event *event)
 {
+    fields->parser->traces_switches = true;
     if (scan_word(&fields->at, "prev_comm=")) {
         if (!scan_keyed_task(fields, " prev_pid=", " prev_prio=", &event->swap.prev) ||
             !scan_word(&fields->at, " prev_state="))
@@ -215,7 +217,14 @@ static enum verdict parse_tracepoint(struct payload_parser *parser, const char *
         event->kind = point->kind;
         return point->parse(&fields, event) ? VERDICT_EVENT : VERDICT_UNREADABLE;
     }
-    if (starts_with(name, "<stack trace>") || starts_with(name, "<user stack trace>"))
+    if (scan_word(&name, "print:"))
+        name = skip_blanks(name);
+    if (scan_word(&name, "tracing_mark_write:") || scan_word(&name, "0:")) {
+        name = skip_blanks(name);
+        return marker_parse(parser->names, name, (size_t)(end - name), event) ? VERDICT_EVENT
+                                                                              : VERDICT_IGNORED;
+    }
+    if (strstr(name, "<stack trace") || starts_with(name, "<user stack trace>"))
         return VERDICT_STACK;
     /* A name that just stops was cut short. */
     return name[strcspn(name, ": ")] ? VERDICT_IGNORED : VERDICT_UNREADABLE;
@@ -228,6 +237,11 @@ static enum verdict parse_perf(struct payload_parser *parser, const char *at, co
     if (scan_decimal(&at, &number))
         at = skip_blanks(at);
     if (scan_word(&at, "PERF_RECORD_")) {
+        if (starts_with(at, "SWITCH") && !parser->traces_switches && event->tid > TID_IDLE) {
+            event_make_half_switch(event, !strstr(at, " OUT"),
+                                   strstr(at, " preempt") ? LEAVING_RUNNABLE : LEAVING_ASLEEP);
+            return VERDICT_EVENT;
+        }
         if (!scan_word(&at, "LOST lost ") || !scan_decimal(&at, &number))
             return VERDICT_IGNORED;
         event->kind = EVENT_LOST;

@@ -18,6 +18,7 @@ struct payload_parser {
     struct abi_votes *votes; /* NULL once the ABI is chosen */
     bool shifted_states;
     bool untimed_samples;
+    bool traces_switches; /* so perf's own records of them would count twice */
 };
 
 /* Fills the event's kind and fields from [prefix->rest, end). */

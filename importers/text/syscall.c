@@ -50,7 +50,11 @@ static void scan_named_futex(const char *fields, const char *op, uint64_t *argum
 static size_t scan_arguments(const char *at, size_t wanted, uint64_t *arguments)
 {
     size_t count = 0;
-    for (; count < wanted && (at = strchr(at, ':')); count++) {
+    at = skip_blanks(at);
+    const char separator = scan_word(&at, "__syscall_nr=") || scan_word(&at, "nr=")
+                               ? '='
+                               : ':'; /* trace-cmd report -R */
+    for (; count < wanted && (at = strchr(at, separator)); count++) {
         at = skip_blanks(at + 1);
         int64_t negative = 0;
         if (*at == '-' && scan_decimal(&at, &negative))
@@ -97,18 +101,35 @@ static enum verdict parse_result(const char *at, struct event *event)
     return VERDICT_EVENT;
 }
 
+/* trace-cmd report -R gives them as bytes, the lowest first. */
+static bool scan_argument_bytes(const char *at, uint64_t *arguments)
+{
+    uint8_t bytes[CALL_ARGUMENTS * sizeof *arguments];
+    size_t count = 0;
+    for (uint64_t byte = 0; count < sizeof bytes && scan_hex(&at, &byte); scan_word(&at, ", "))
+        bytes[count++] = (uint8_t)byte;
+    const size_t width = count / CALL_ARGUMENTS;
+    for (size_t i = 0; i < width * CALL_ARGUMENTS; i++)
+        arguments[i / width] |= (uint64_t)bytes[i] << 8 * (i % width);
+    return *at == ']';
+}
+
 static enum verdict parse_raw(struct payload_parser *parser, const char *at, bool entering,
                               struct event *event)
 {
     int64_t number = 0;
     at = skip_blanks(at);
-    if (!scan_word(&at, "NR ") || !scan_decimal(&at, &number))
+    if (!(scan_word(&at, "NR ") || scan_word(&at, "id=")) || !scan_decimal(&at, &number))
         return VERDICT_UNREADABLE;
     kernel_call_numbered(&parser->calls, parser->names, number, event);
     if (!entering)
-        return scan_word(&at, " = ") ? parse_result(at, event) : VERDICT_UNREADABLE;
-    uint64_t arguments[CALL_ARGUMENTS];
-    for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+        return scan_word(&at, " = ") || starts_with(at, " ret=") ? parse_result(at, event)
+                                                                 : VERDICT_UNREADABLE;
+    uint64_t arguments[CALL_ARGUMENTS] = {0};
+    const bool as_bytes = scan_word(&at, " args=ARRAY[");
+    if (as_bytes && !scan_argument_bytes(at, arguments))
+        return VERDICT_UNREADABLE;
+    for (size_t i = 0; i < CALL_ARGUMENTS && !as_bytes; i++)
         if (!scan_word(&at, i ? ", " : " (") || !scan_hex(&at, &arguments[i]))
             return VERDICT_UNREADABLE;
     if (parser->votes)

@@ -16,6 +16,9 @@
 
 struct dialect {
     bool is_trace;
+    bool is_page; /* systrace HTML: whatever is no event is the page */
+    bool traces_switches;
+    char line_end;
     bool shifted_states;
     bool foreign_tids; /* perf in a pid namespace: the prefix's tids are not the payload's */
     enum call_abi abi;
@@ -28,6 +31,9 @@ struct reader {
     struct chain chain;
     bool foreign_tids;
     bool has_header;
+    bool is_page;
+    bool in_message; /* after trace_printk, whose text may run on */
+    char line_end;
     bool stopped;
     uint64_t line;
     uint64_t agreeing_tids, differing_tids;
@@ -68,12 +74,18 @@ static void finish_chain(struct reader *reader)
 static void count_unreadable(struct reader *reader)
 {
     int64_t *counters = reader->trace->counters;
-    if (counters[COUNTER_UNREADABLE_LINES]++ == 0)
+    if (!reader->is_page && counters[COUNTER_UNREADABLE_LINES]++ == 0)
         counters[COUNTER_FIRST_UNREADABLE_LINE] = (int64_t)reader->line;
 }
 
 static void identify_task(struct reader *reader, const struct prefix *prefix, struct event *event)
 {
+    if (event->kind == EVENT_SWITCH &&
+        (event->swap.prev.tid == TID_UNKNOWN || event->swap.next.tid == TID_UNKNOWN)) {
+        event->swap.prev.name = event->swap.next.name =
+            names_add(&reader->trace->names, prefix->name, prefix->name_length);
+        return;
+    }
     if (event->kind == EVENT_SWITCH && prefix->from_perf && prefix->tid != TID_UNKNOWN) {
         if (prefix->tid != event->swap.prev.tid)
             reader->differing_tids++;
@@ -82,7 +94,7 @@ static void identify_task(struct reader *reader, const struct prefix *prefix, st
     }
     if (reader->foreign_tids)
         event->tid = event->pid = TID_UNKNOWN;
-    else if (event->kind != EVENT_SWITCH)
+    else if (event->kind != EVENT_SWITCH && !memmem(prefix->name, prefix->name_length, ":  ", 3))
         event->name = names_add(&reader->trace->names, prefix->name, prefix->name_length);
 }
 
@@ -104,6 +116,7 @@ static void read_event(struct reader *reader, const struct prefix *prefix, const
         *last = 0;
     }
     reader->chain_owner = *last;
+    reader->in_message = verdict == VERDICT_IGNORED && starts_with(prefix->rest, "bprint:");
     if (verdict == VERDICT_UNREADABLE) {
         count_unreadable(reader);
     } else if (reader->trace->counters[COUNTER_EVENTS]++ == 0) {
@@ -135,6 +148,9 @@ static void read_line(struct reader *reader, char *line, char *end)
 {
     while (end > line && (is_blank(end[-1]) || end[-1] == '\r'))
         end--;
+    if (reader->is_page && end - line >= 3 &&
+        starts_with(end - 3, "\\n\\")) /* inside a script's string */
+        end -= 3;
     *end = '\0';
     if (reader->line++ == 0 && starts_with(line, "\xef\xbb\xbf"))
         line += 3;
@@ -146,7 +162,8 @@ static void read_line(struct reader *reader, char *line, char *end)
         read_event(reader, &prefix, end);
     else if (remark_parse(line, &remark))
         apply_remark(reader, &remark);
-    else if (!chain_add_line(&reader->chain, &reader->trace->names, line, end))
+    else if (!reader->in_message &&
+             !chain_add_line(&reader->chain, &reader->trace->names, line, end))
         count_unreadable(reader);
 }
 
@@ -154,7 +171,8 @@ static void read_line(struct reader *reader, char *line, char *end)
 static size_t read_lines(struct reader *reader, char *text, size_t length)
 {
     char *line = text;
-    for (char *end; (end = memchr(line, '\n', (size_t)(text + length - line))); line = end + 1)
+    for (char *end; (end = memchr(line, reader->line_end, (size_t)(text + length - line)));
+         line = end + 1)
         read_line(reader, line, end);
     const size_t rest = (size_t)(text + length - line);
     memmove(text, line, rest);
@@ -167,6 +185,7 @@ static struct reader *reader_new(struct trace *trace, struct event_sink sink)
     reader->trace = trace;
     reader->sink = sink;
     reader->payload.names = &trace->names;
+    reader->line_end = '\n';
     return reader;
 }
 
@@ -186,10 +205,19 @@ static struct dialect learn_dialect(const struct input *input)
     reader->payload.votes = &votes;
     char *text = mem_alloc(input->head.count + LINE_PADDING, 1);
     memcpy(text, input->head.items, input->head.count);
-    text[input->head.count] = '\n';
+    if (!memchr(text, '\n', input->head.count))
+        reader->line_end = '\r';
+    text[input->head.count] = reader->line_end;
     read_lines(reader, text, input->head.count + 1);
+    const char *start = input->head.items + strspn(input->head.items, "\xef\xbb\xbf \t\r\n");
+    const bool is_page =
+        strncasecmp(start, "<!DOCTYPE html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
     const struct dialect dialect = {
-        .is_trace = reader->has_header || scratch.counters[COUNTER_EVENTS] > 0,
+        .is_page = is_page,
+        .traces_switches = reader->payload.traces_switches,
+        .line_end = reader->line_end,
+        .is_trace = reader->has_header || (is_page && strcasestr(start, "trace")) ||
+                    scratch.counters[COUNTER_EVENTS] > 0,
         .shifted_states = reader->payload.shifted_states,
         .foreign_tids = reader->differing_tids > reader->agreeing_tids,
         .abi = abi_winner(&votes),
@@ -209,6 +237,8 @@ static bool read_all(struct reader *reader, struct input *input, char *text, str
 {
     size_t rest = 0;
     for (size_t got = 1; got && !reader->stopped;) {
+        if (rest == LINE_MAX_BYTES && reader->is_page)
+            rest = 0;
         if (rest == LINE_MAX_BYTES)
             return FAIL(error,
                         "line %llu is longer than the limit of %zu KiB; is the file damaged?",
@@ -231,6 +261,9 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     reader->payload.shifted_states = dialect.shifted_states;
     reader->payload.calls.abi = dialect.abi;
     reader->foreign_tids = dialect.foreign_tids;
+    reader->payload.traces_switches = dialect.traces_switches;
+    reader->is_page = dialect.is_page;
+    reader->line_end = dialect.line_end;
     char *text = mem_alloc(LINE_MAX_BYTES + LINE_PADDING, 1);
     const bool done = read_all(reader, input, text, error);
     trace->counters[COUNTER_UNTIMED_SAMPLES] = reader->payload.untimed_samples;
@@ -239,4 +272,4 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     return done;
 }
 
-const struct importer TEXT_IMPORTER = {recognise, read_text};
+const struct importer TEXT_IMPORTER = {recognise, read_text, .states_facts = false};

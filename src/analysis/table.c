@@ -66,12 +66,12 @@ static struct label cell_text(enum cell_type type, const struct cell *cell)
 {
     if (cell->absent)
         return label("-");
+    if (cell->text)
+        return label("%s", cell->text);
     switch (type) {
     case CELL_LAYERS:
         return layered_bar(cell->number);
-    case CELL_TEXT:
-    case CELL_TAIL:
-        return label("%s", cell->text);
+
     case CELL_SPAN:
         return nanos_span(cell->number);
     case CELL_MOMENT:

@@ -49,6 +49,7 @@ struct cell {
     int64_t number;
     const char *text;
     bool absent;
+    bool is_real; /* a number, spelled in `text` */
 };
 
 struct row {

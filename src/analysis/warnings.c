@@ -6,6 +6,9 @@
 
 bool warnings_check_usable(const struct trace *trace, struct error *error)
 {
+    if (!trace_has_states(trace) && !trace->counters[COUNTER_SAMPLES] &&
+        trace->counters[COUNTER_CUT_SHORT])
+        return FAIL(error, "it is cut short or damaged before any scheduler event; copy it again");
     return trace_has_states(trace) || trace->counters[COUNTER_SAMPLES] ||
            FAIL(error,
                 "no scheduler events; record sched_switch and sched_waking: sudo whywait record -- "
@@ -33,11 +36,10 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
                    counters[COUNTER_SIGHT] ? "sudo whywait record --buffer 64"
                                            : "buffer_size_kb, or perf record -m"));
     else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_SIGHT])
-        warn(warnings,
-             label(
-                 "%s of the threads' time is unknown, because some of their switches "
-                 "are missing; choose one program with --pid, or record all tasks (perf record -a)",
-                 share.text));
+        warn(warnings, label("%s of the threads' time is unknown, because some of their switches "
+                             "are missing, as when only one process's switch-outs were recorded; "
+                             "choose one program with --pid, or record all tasks (perf record -a)",
+                             share.text));
 }
 
 static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
@@ -94,6 +96,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     const int64_t *counters = analysis->trace->counters;
     warnings->count = 0;
     warn_of_damage(counters, warnings);
+    warn_of_sight(counters, warnings);
     if (!trace_has_states(analysis->trace)) {
         warn(
             warnings,
@@ -102,9 +105,12 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
         return;
     }
     warn_of_gaps(analysis, warnings);
-    warn_of_sight(counters, warnings);
-    if (counters[COUNTER_SIGHT])
+    if (counters[COUNTER_SIGHT] || counters[COUNTER_STATED])
         return;
+    if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)
+        warn(warnings, label("events of only one of the %lld CPUs, so whatever ran on the others "
+                             "is missing; record them all (tracing_cpumask, or perf record -a)",
+                             (long long)counters[COUNTER_HEADER_CPUS]));
     if (!counters[COUNTER_WAKEUPS])
         warn(warnings, label("no wake-up events, so wakers are unknown and the path stays on one "
                              "thread; record sched:sched_waking too"));

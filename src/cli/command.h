@@ -18,7 +18,7 @@ struct command {
 };
 
 extern const struct command VIEWER_COMMAND, RECORD_COMMAND, IMPORT_COMMAND, REPORT_COMMAND,
-    WHY_COMMAND;
+    WHY_COMMAND, EXPORT_COMMAND, SQL_COMMAND;
 
 /* What the commands share, in session.c. */
 
@@ -27,6 +27,10 @@ bool session_open(struct analysis *analysis, const struct options *options, stru
 bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,
                        struct error *error);
 void session_close(struct analysis *analysis);
+typedef bool session_work(const struct options *options, const struct analysis *analysis,
+                          struct error *error);
+/* Opens, works, warns and closes. Returns the exit status. */
+int session_run(const struct options *options, session_work *work, struct error *error);
 /* Fails if the moment lies outside the program's window. */
 bool session_moment(const struct analysis *analysis, const struct moment *moment, nanos *time,
                     struct error *error);

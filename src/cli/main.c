@@ -12,7 +12,8 @@
 #define VERSION "0.1.0"
 
 static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &RECORD_COMMAND, &REPORT_COMMAND,
-                                                 &WHY_COMMAND, &IMPORT_COMMAND};
+                                                 &WHY_COMMAND,    &IMPORT_COMMAND, &EXPORT_COMMAND,
+                                                 &SQL_COMMAND};
 
 static const struct command *command_named(const char *name)
 {
@@ -31,8 +32,8 @@ static void print_help(FILE *out, const struct command *command)
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (all || COMMANDS[i] == command)
             fprintf(out, "  whywait %s\n      %s\n", COMMANDS[i]->usage, COMMANDS[i]->purpose);
-    fputs("\nTRACE is a store (.ww), the text of tracefs's trace file or of perf script,\n"
-          "or - for standard input.\n\nOptions:\n",
+    fputs("\nTRACE is a store (.ww), a trace.dat, a perf.data, or text from tracefs, trace-cmd,\n"
+          "perf script or atrace; it may be compressed, and - is standard input.\n\nOptions:\n",
           out);
     options_print_help(out, command->bit);
     if (command->more_help)
@@ -59,12 +60,14 @@ static int run(const struct command *command, int argc, char **argv, struct erro
     if (options.operand_count >= command->least_operands &&
         options.operand_count <= command->most_operands)
         return command->run(&options, error);
-    if (options.operand_count == 0)
-        error_format(error, "name a trace: whywait %s", command->usage);
+    if (options.operand_count < command->least_operands)
+        error_format(error, "%s: whywait %s",
+                     options.operand_count ? "something is missing" : "name a trace",
+                     command->usage);
     else if (command == &VIEWER_COMMAND && access(options.operands[0], F_OK) != 0)
         error_format(error, "no command '%s'", options.operands[0]);
     else
-        error_format(error, "one trace at a time, but '%s' is a second", options.operands[1]);
+        error_format(error, "'%s' is one word too many", options.operands[command->most_operands]);
     return STATUS_USAGE;
 }
 

@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY)
+#define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL)
 #define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT)
 #define FOR_ALL (~0U)
 #define AT(member) offsetof(struct options, member)
@@ -27,7 +27,11 @@ static const struct option_spec {
     const char *help;
 } SPECS[] = {
     {"output", 'o', VALUE_TEXT, "X.ww", AT(output), FOR_IMPORT | FOR_RECORD, "the store to write"},
-    {"force", 'f', VALUE_NONE, "", AT(force), FOR_RECORD, "replace it if it exists"},
+    {"format", 0, VALUE_TEXT, "FORMAT", AT(format), FOR_EXPORT, "events, chrome, folded or sqlite"},
+    {"stacks", 0, VALUE_TEXT, "WHICH", AT(stacks), FOR_EXPORT, "for folded: cpu, waits or path"},
+    {"output", 'o', VALUE_TEXT, "FILE", AT(output), FOR_EXPORT,
+     "the file to write, if not standard output"},
+    {"force", 'f', VALUE_NONE, "", AT(force), FOR_RECORD | FOR_EXPORT, "replace it if it exists"},
     {"pid", 'p', VALUE_NUMBER, "PID", AT(record.pid), FOR_RECORD,
      "record this process and its descendants"},
     {"all", 'a', VALUE_NONE, "", AT(record.whole_machine), FOR_RECORD, "record the whole machine"},
@@ -46,8 +50,9 @@ static const struct option_spec {
     {"no-kernel", 0, VALUE_NONE, "", AT(record.no_kernel), FOR_RECORD,
      "use neither tracefs nor perf events"},
     {"view", 0, VALUE_TEXT, "NAME", AT(view), FOR_REPORT, "one table, from the list below"},
-    {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY, "print JSON"},
-    {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT, "print one view as tab-separated values"},
+    {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY | FOR_SQL, "print JSON"},
+    {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT | FOR_SQL,
+     "print one table as tab-separated values"},
     {"stall", 0, VALUE_NONE, "", AT(stall), FOR_VIEWER, "open at the worst stall"},
     {"at", 0, VALUE_MOMENT, "TIME", AT(at), FOR_WHY, "explain the stall at TIME, not the worst"},
     {"pid", 0, VALUE_NUMBER, "PID", AT(choice.pid), FOR_PROGRAM,

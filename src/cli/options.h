@@ -20,6 +20,8 @@ enum command_bit {
     FOR_REPORT = 1 << 2,
     FOR_WHY = 1 << 3,
     FOR_RECORD = 1 << 4,
+    FOR_EXPORT = 1 << 5,
+    FOR_SQL = 1 << 6,
 };
 
 struct moment {
@@ -34,6 +36,7 @@ struct options {
     struct moment from, to, at;
     const char *output;
     const char *view;
+    const char *format, *stacks;
     const char *source_folder;
     bool mouse, keys;
     bool json, tsv, stall, help, version;

@@ -63,19 +63,19 @@ static bool print_summary(const struct options *options, const struct analysis *
     return session_print_page(analysis, &page, error);
 }
 
+static bool print(const struct options *options, const struct analysis *analysis,
+                  struct error *error)
+{
+    const struct topic *topic = NULL;
+    choose_view(options, &topic, error);
+    return topic ? print_view(options, analysis, topic, error)
+                 : print_summary(options, analysis, error);
+}
+
 static int run(const struct options *options, struct error *error)
 {
-    const struct topic *view = NULL;
-    if (!choose_view(options, &view, error))
-        return STATUS_USAGE;
-    struct analysis analysis;
-    const bool done = session_open(&analysis, options, error) &&
-                      (view ? print_view(options, &analysis, view, error)
-                            : print_summary(options, &analysis, error));
-    if (done)
-        session_print_warnings(&analysis);
-    session_close(&analysis);
-    return done ? STATUS_DONE : STATUS_FAILED;
+    const struct topic *topic = NULL;
+    return choose_view(options, &topic, error) ? session_run(options, print, error) : STATUS_USAGE;
 }
 
 const struct command REPORT_COMMAND = {

@@ -123,6 +123,16 @@ void session_print_warnings(const struct analysis *analysis)
         text_line(stderr, "whywait: warning: %s", warnings.items[i].text);
 }
 
+int session_run(const struct options *options, session_work *work, struct error *error)
+{
+    struct analysis analysis;
+    const bool done = session_open(&analysis, options, error) && work(options, &analysis, error);
+    if (done)
+        session_print_warnings(&analysis);
+    session_close(&analysis);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
 struct label session_describe(const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;

@@ -40,12 +40,7 @@ static bool explain(const struct options *options, const struct analysis *analys
 
 static int run(const struct options *options, struct error *error)
 {
-    struct analysis analysis;
-    const bool done = session_open(&analysis, options, error) && explain(options, &analysis, error);
-    if (done)
-        session_print_warnings(&analysis);
-    session_close(&analysis);
-    return done ? STATUS_DONE : STATUS_FAILED;
+    return session_run(options, explain, error);
 }
 
 const struct command WHY_COMMAND = {

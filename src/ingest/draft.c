@@ -10,10 +10,11 @@
 
 static struct buffer name;
 static int fd = -1;
+static pid_t writer;
 
 void draft_discard(void)
 {
-    if (fd >= 0) {
+    if (fd >= 0 && writer == getpid()) {
         unlink(name.items);
         close(fd);
     }
@@ -28,6 +29,7 @@ const char *draft_begin(const char *target, struct error *error)
         registered = atexit(draft_discard) == 0;
     draft_discard();
     buffer_printf(&name, "%s.part-XXXXXX", target);
+    writer = getpid();
     fd = mkostemp(name.items, O_CLOEXEC);
     if (fd >= 0)
         return name.items;

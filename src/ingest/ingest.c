@@ -4,9 +4,11 @@
 
 #include "analysis/warnings.h"
 #include "importers/importer.h"
+#include "ingest/apart.h"
 #include "ingest/cache.h"
 
 #include "track/sorter.h"
+#include "track/stated.h"
 #include "track/tracker.h"
 
 struct pipeline {
@@ -23,21 +25,40 @@ static bool take(void *receiver, const struct event *events, size_t count)
            store_check(pipeline->store, pipeline->error);
 }
 
-static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
+static bool read_evidence(struct store *store, const struct ingest_source *source,
+                          struct error *error)
 {
     struct trace *trace = store_trace(store);
     struct tracker *tracker = tracker_new(trace, store_sink(store));
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
-    const struct event_sink ordered = {take, &pipeline};
-    struct sorter *sorter = sorter_new(trace, ordered);
-    const bool done = source->read(source->context, trace,
-                                   source->ordered ? ordered : sorter_sink(sorter), error) &&
-                      sorter_finish(sorter);
-    sorter_free(sorter);
+    const bool done =
+        source->read(source->context, trace, (struct event_sink){take, &pipeline}, error);
     if (done)
         tracker_finish(tracker);
     tracker_free(tracker);
-    return done && warnings_check_usable(trace, error);
+    return done;
+}
+
+static bool read_statements(struct store *store, const struct ingest_source *source,
+                            struct error *error)
+{
+    struct trace *trace = store_trace(store);
+    struct scribe *scribe = scribe_new(trace, store_sink(store));
+    struct pipeline pipeline = {store, scribe_sink(scribe), error};
+    struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
+    const bool done =
+        source->read(source->context, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
+    if (done)
+        scribe_finish(scribe);
+    sorter_free(sorter);
+    scribe_free(scribe);
+    return done;
+}
+
+static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
+{
+    return (source->states_facts ? read_statements : read_evidence)(store, source, error) &&
+           warnings_check_usable(store_trace(store), error);
 }
 
 static bool finish_store(struct store *store, const struct program_choice *choice,
@@ -88,7 +109,11 @@ static bool read_file(void *context, struct trace *trace, struct event_sink sink
 {
     struct file *file = context;
     trace->source = names_intern(&trace->names, basename(shown_name(file->path)));
-    return file->importer->read(&file->input, trace, sink, error);
+    if (!file->importer->states_facts)
+        return apart_read(file->importer, &file->input, trace, sink, error);
+    const bool done = file->importer->read(&file->input, trace, sink, error);
+    trace->counters[COUNTER_CUT_SHORT] |= file->input.cut;
+    return done;
 }
 
 static const char *import_draft(const char *path, const char *target,
@@ -96,7 +121,8 @@ static const char *import_draft(const char *path, const char *target,
 {
     struct file file = {.path = path};
     file.importer = input_open(&file.input, path, error) ? importer_for(&file.input, error) : NULL;
-    const struct ingest_source source = {read_file, &file, .ordered = false};
+    const struct ingest_source source = {read_file, &file,
+                                         file.importer && file.importer->states_facts};
     const char *draft = file.importer ? write_draft(&source, target, choice, error) : NULL;
     input_close(&file.input);
     return draft;

@@ -10,7 +10,7 @@ struct ingest_source {
     /* As an importer's. */
     bool (*read)(void *context, struct trace *trace, struct event_sink sink, struct error *error);
     void *context;
-    bool ordered; /* its events have been through a sorter */
+    bool states_facts; /* as an importer does; otherwise its events come in order */
 };
 
 /* Makes a store of any events. After a failure `target` is as it was. */

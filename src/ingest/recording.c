@@ -86,7 +86,7 @@ bool recording_save(const struct recording *recording, struct recorder *recorder
                     round_source *rounds, void *context, struct error *error)
 {
     struct replay replay = {recorder, rounds, context, .trace = NULL};
-    const struct ingest_source source = {read_rounds, &replay, .ordered = true};
+    const struct ingest_source source = {read_rounds, &replay, .states_facts = false};
     const struct draft_terms terms = {recording->replace, recording->owner, recording->group};
     return ingest_save(&source, path, &(struct program_choice){0}, &terms, error);
 }

@@ -27,8 +27,9 @@ enum __attribute__((packed)) event_kind {
     EVENT_RETURN,
     EVENT_IRQ_ENTER,
     EVENT_IRQ_LEAVE,
-    EVENT_LOST,  /* with no `lost.until`, the sorter finds the times */
-    EVENT_FENCE, /* for the sorter: no later event is earlier than this */
+    EVENT_STATED, /* only from a source that states facts */
+    EVENT_LOST,   /* with no `lost.until`, the sorter finds the times */
+    EVENT_FENCE,  /* for the sorter: no later event is earlier than this */
     /* The rest are notes about a thread. They do not say that it is running. */
     EVENT_SAMPLE,
     EVENT_STACK,  /* for the switch just before it on its CPU */
@@ -52,6 +53,36 @@ enum __attribute__((packed)) span_step {
     SPAN_ASYNC_BEGIN,
     SPAN_ASYNC_END,
     SPAN_COUNTER,
+};
+
+#define EVENTS_MAGIC "whywait-events "
+#define EVENTS_VERSION 1
+
+enum __attribute__((packed)) verb {
+    VERB_START,
+    VERB_RUN,
+    VERB_BLOCK,
+    VERB_WAKE,
+    VERB_READY,
+    VERB_PREEMPT,
+    VERB_UNKNOWN,
+    VERB_EXIT,
+    VERB_COUNT,
+};
+
+extern const char *const VERB_NAMES[VERB_COUNT];
+extern const char *const SPAN_STEP_NAMES[SPAN_COUNTER + 1];
+
+/* The parts of a slice that a line can give. */
+struct stated {
+    nanos since;
+    thread_id waker, rival;
+    object_id object;
+    uint32_t limit;
+    call_id call;
+    enum verb verb;
+    enum cause cause;
+    uint8_t flags;
 };
 
 /* Addresses from here up stand for what processes share, such as one direction of a pipe. */
@@ -150,6 +181,7 @@ struct event {
         } lost;
         nanos weight; /* the CPU time that a sample stands for */
         struct sync sync;
+        struct stated stated;
         struct {
             name_id arguments;
             uint32_t cpus;

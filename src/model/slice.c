@@ -9,6 +9,8 @@ const char *const BEHAVIOUR_NAMES[] = {"cruise",   "impact",    "overhead",
 const char *const CAUSE_NAMES[] = {"unknown",   "thread",     "timer",      "disk",   "network",
                                    "interrupt", "unresolved", "unfinished", "created"};
 
+const char *const SLICE_FLAG_NAMES[] = {"inferred", "timed-out", "retry", "uninterruptible"};
+
 int slice_by_start(const void *left, const void *right)
 {
     return COMPARE(((const struct slice *)left)->start, ((const struct slice *)right)->start);

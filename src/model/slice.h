@@ -79,6 +79,9 @@ enum slice_flag {
     SLICE_UNINTERRUPTIBLE = 1 << 3, /* state D */
 };
 
+#define SLICE_FLAG_COUNT 4
+extern const char *const SLICE_FLAG_NAMES[SLICE_FLAG_COUNT];
+
 /* A woken slice repeats the object, waker and cause of the wait before it. */
 struct slice {
     nanos start, end;

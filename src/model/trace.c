@@ -27,6 +27,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_UNITLESS_CLOCK] = "unitless_clock",
     [COUNTER_CPU_LIMIT] = "cpu_limit",
     [COUNTER_UNTIMED_SAMPLES] = "untimed_samples",
+    [COUNTER_STATED] = "stated",
     [COUNTER_SIGHT] = "sight",
     [COUNTER_RECORDED_PID] = "recorded_pid",
     [COUNTER_WHOLE_MACHINE] = "whole_machine",

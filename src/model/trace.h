@@ -109,6 +109,7 @@ enum counter {
     COUNTER_UNITLESS_CLOCK,
     COUNTER_CPU_LIMIT,
     COUNTER_UNTIMED_SAMPLES, /* 1 if their weights count something other than nanoseconds */
+    COUNTER_STATED,          /* 1 if a program wrote it, and no kernel */
     COUNTER_SIGHT,
     COUNTER_RECORDED_PID,
     COUNTER_WHOLE_MACHINE,

@@ -1,12 +1,12 @@
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "analysis/warnings.h"
 #include "analysis/words.h"
 #include "base/text.h"
+#include "report/json.h"
 #include "report/report.h"
 
-static json_t *string(const char *raw)
+json_t *report_json_string(const char *raw)
 {
     if (!*raw)
         return json_null();
@@ -28,7 +28,9 @@ static json_t *cell_value(enum cell_type type, const struct cell *cell)
         return json_null();
     if (type == CELL_ADDRESS)
         return json_sprintf("0x%" PRIx64, (uint64_t)cell->number);
-    return type == CELL_TEXT ? string(cell->text) : json_integer(cell->number);
+    if (cell->is_real)
+        return json_real(strtod(cell->text, NULL));
+    return cell->text ? report_json_string(cell->text) : json_integer(cell->number);
 }
 
 static json_t *rows_of(struct table table)
@@ -49,11 +51,25 @@ static json_t *rows_of(struct table table)
     return rows;
 }
 
+static void dump(FILE *out, json_t *root)
+{
+    /* In ASCII, since C1 controls and direction overrides would otherwise reach the terminal. */
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+    json_decref(root);
+}
+
+void report_json_rows(FILE *out, struct table table)
+{
+    dump(out, rows_of(table));
+}
+
 static json_t *begin(const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
-    return mem_check(json_pack("{s:{s:o, s:o}}", "program", "name", string(program->name.text),
-                               "pid", program->pid ? json_integer(program->pid) : json_null()));
+    return mem_check(json_pack("{s:{s:o, s:o}}", "program", "name",
+                               report_json_string(program->name.text), "pid",
+                               program->pid ? json_integer(program->pid) : json_null()));
 }
 
 static void set_window(json_t *root, const struct analysis *analysis)
@@ -69,12 +85,9 @@ static void finish(FILE *out, json_t *root, const struct analysis *analysis)
     warnings_gather(analysis, &warnings);
     json_t *list = json_array();
     for (size_t i = 0; i < warnings.count; i++)
-        json_array_append_new(list, string(warnings.items[i].text));
+        json_array_append_new(list, report_json_string(warnings.items[i].text));
     json_object_set_new(root, "warnings", list);
-    /* In ASCII, since C1 controls and direction overrides would otherwise reach the terminal. */
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
-    json_decref(root);
+    dump(out, root);
 }
 
 void report_json_summary(FILE *out, const struct analysis *analysis)
@@ -112,7 +125,7 @@ void report_json_view(FILE *out, const char *view, struct table table)
 {
     json_t *root = begin(table.analysis);
     set_window(root, table.analysis);
-    json_object_set_new(root, "view", string(view));
+    json_object_set_new(root, "view", report_json_string(view));
     json_object_set_new(root, "rows", rows_of(table));
     set_number(root, "rows_omitted", table.omitted);
     finish(out, root, table.analysis);
@@ -128,13 +141,15 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     json_t *root = begin(analysis);
     json_object_set_new(
         root, "tid", found ? json_integer(trace->threads.items[stall->thread].tid) : json_null());
-    json_object_set_new(root, "name", string(trace_thread_name(trace, stall->thread)));
+    json_object_set_new(root, "name", report_json_string(trace_thread_name(trace, stall->thread)));
     json_object_set_new(root, "start_ns", found ? json_integer(stall->start) : json_null());
     json_object_set_new(root, "end_ns", found ? json_integer(stall->end) : json_null());
-    json_object_set_new(root, "object", string(trace_object_name(trace, stall->object)));
-    json_object_set_new(root, "kind", string(found ? STALL_KIND_NAMES[stall->kind] : ""));
-    json_object_set_new(root, "site",
-                        string(words_site(analysis, stall_stack(analysis, stall)).text));
+    json_object_set_new(root, "object",
+                        report_json_string(trace_object_name(trace, stall->object)));
+    json_object_set_new(root, "kind",
+                        report_json_string(found ? STALL_KIND_NAMES[stall->kind] : ""));
+    json_object_set_new(
+        root, "site", report_json_string(words_site(analysis, stall_stack(analysis, stall)).text));
     set_number(root, "inferred_wakers", why->inferred);
     json_object_set_new(root, "totals", rows_of(table_of_why(analysis, why)));
     json_object_set_new(root, "steps",

@@ -14,5 +14,10 @@ void report_json_summary(FILE *out, const struct analysis *analysis);
 void report_json_view(FILE *out, const char *view, struct table table);
 /* With no `why`, the same keys with nothing in them. */
 void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why);
+/* These two free the table. The second takes a table of stacks. */
+void report_json_rows(FILE *out, struct table table);
+void report_folded(FILE *out, struct table table);
+void report_events(FILE *out, const struct analysis *analysis);
+void report_chrome(FILE *out, const struct analysis *analysis);
 
 #endif

@@ -47,6 +47,20 @@ const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address)
                : "";
 }
 
+bool kallsyms_fit(struct kallsyms *kallsyms, const uint8_t *build_id, size_t length,
+                  uint64_t address)
+{
+    char notes[4096];
+    FILE *file = fopen("/sys/kernel/notes", "re");
+    const size_t size = file ? fread(notes, 1, sizeof notes, file) : 0;
+    if (file)
+        fclose(file);
+    /* Each boot puts the same kernel at another address. */
+    return memmem(notes, size, build_id, length) && *kallsyms_name(kallsyms, address) &&
+           kallsyms->symbols.items[VEC_COUNT_UP_TO(&kallsyms->symbols, address, address) - 1]
+                   .address == address;
+}
+
 void kallsyms_free(struct kallsyms *kallsyms)
 {
     VEC_FREE(&kallsyms->symbols);

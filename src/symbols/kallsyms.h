@@ -15,6 +15,9 @@ struct kallsyms {
 
 /* "" if the kernel hides its addresses. */
 const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
+/* Whether a kernel with this build id, and a symbol at `address`, is the one running now. */
+bool kallsyms_fit(struct kallsyms *kallsyms, const uint8_t *build_id, size_t length,
+                  uint64_t address);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 #endif

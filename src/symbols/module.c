@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/demangle.h>
+#include <linux/fs.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,12 +83,30 @@ static struct label root_of(const struct module_origin *origin)
     return label("/proc/%d/root", origin->pid);
 }
 
-static int open_file(const struct module_origin *origin)
+static bool has_build_id(const struct module_origin *origin)
 {
     static const uint8_t UNKNOWN[BUILD_ID_BYTES];
+    return memcmp(origin->build_id, UNKNOWN, BUILD_ID_BYTES) != 0;
+}
+
+/* perf lists build ids only for files that a sample landed in, and not for their callers. */
+static int open_unchanged(const struct module_origin *origin)
+{
+    const int fd = origin->inode ? open_regular("", origin->path, origin->inode) : -1;
+    struct stat status;
+    long generation = 0;
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ctime <= origin->traced_at &&
+                   (!origin->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
+                    (uint32_t)generation == (uint32_t)origin->generation)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int open_file(const struct module_origin *origin)
+{
     if (!origin->pid)
-        return memcmp(origin->build_id, UNKNOWN, BUILD_ID_BYTES) ? open_regular("", origin->path, 0)
-                                                                 : -1;
+        return has_build_id(origin) ? open_regular("", origin->path, 0) : open_unchanged(origin);
     if (strcmp(origin->path, "[vdso]") == 0)
         return open_own_vdso(origin->end - origin->start);
     int fd = open_regular(root_of(origin).text, origin->path, origin->inode);
@@ -121,7 +141,7 @@ bool module_open(struct module *module)
     const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id) : -1;
     size_t count = 0;
     if (!module->elf || elf_getphdrnum(module->elf, &count) != 0 ||
-        (!module->origin.pid &&
+        (has_build_id(&module->origin) &&
          (length <= 0 ||
           memcmp(id, module->origin.build_id, (size_t)LESSER(length, BUILD_ID_BYTES)) != 0))) {
         close_file(module);

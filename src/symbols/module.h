@@ -13,7 +13,8 @@ struct module_origin {
     const char *path;
     int32_t pid;         /* a process that may still have it open, perhaps in a container; or 0 */
     uint64_t start, end; /* where that process has it */
-    uint64_t inode;
+    uint64_t inode, generation;
+    time_t traced_at; /* for a file trace with no build id: the inode must be older than this */
     uint8_t build_id[BUILD_ID_BYTES]; /* zeroed if unknown */
 };
 

@@ -2,7 +2,10 @@
 
 void notes_init(struct notes *notes, struct waits *waits, struct clues *clues)
 {
-    *notes = (struct notes){waits, clues, {.waits = waits}, {.lives = waits->lives}};
+    *notes = (struct notes){waits,
+                            clues,
+                            {.waits = waits},
+                            {.trace = waits->objects->trace, .sink = waits->lives->sink}};
 }
 
 void notes_free(struct notes *notes)
@@ -36,23 +39,6 @@ static void appear(const struct notes *notes, struct task *task, nanos time)
 {
     if (!task->started && !tasks_thread(tasks_of(notes), task)->exited)
         life_change(notes->waits->lives, task, STATE_UNKNOWN, time);
-}
-
-static void on_sample(struct notes *notes, struct task *task, const struct event *event)
-{
-    struct trace *trace = tasks_of(notes)->trace;
-    const struct slice_sink *sink = &notes->waits->lives->sink;
-    const nanos start = GREATER(event->time, task->sampled_until);
-    const struct slice sample = {.start = start,
-                                 .since = start,
-                                 .end = start + 1,
-                                 .count = event->weight,
-                                 .stack = event->stack};
-    appear(notes, task, event->time);
-    task->sampled_until = sample.end;
-    tasks_thread(tasks_of(notes), task)->samples++;
-    trace->counters[COUNTER_SAMPLES]++;
-    sink->take(sink->receiver, (struct track){TRACK_SAMPLES, task->id}, &sample);
 }
 
 static void on_thread(const struct notes *notes, struct task *task, const struct event *event)
@@ -132,7 +118,8 @@ void notes_take(struct notes *notes, const struct event *event)
         return;
     switch (event->kind) {
     case EVENT_SAMPLE:
-        on_sample(notes, task, event);
+        appear(notes, task, event->time);
+        spans_take_sample(&notes->spans, task->id, event, &task->sampled_until);
         break;
     case EVENT_THREAD:
         on_thread(notes, task, event);
@@ -164,7 +151,7 @@ void notes_take(struct notes *notes, const struct event *event)
         break;
     default:
         appear(notes, task, event->time);
-        spans_take(&notes->spans, task, event);
+        spans_take(&notes->spans, task->id, event);
         break;
     }
 }

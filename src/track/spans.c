@@ -1,13 +1,8 @@
 #include "track/spans.h"
 
-static struct trace *trace_of(const struct spans *spans)
-{
-    return spans->lives->tasks->trace;
-}
-
 static uint32_t lane_at(struct spans *spans, thread_id thread, enum lane_kind kind, uint32_t depth)
 {
-    struct trace *trace = trace_of(spans);
+    struct trace *trace = spans->trace;
     const uint64_t key = (uint64_t)kind << 32 | depth;
     uint32_t lane = map_get(&spans->lanes, thread, key);
     if (!lane && depth < SPAN_LANES_MAX) {
@@ -31,7 +26,7 @@ static uint32_t free_lane(struct spans *spans, thread_id thread, enum lane_kind 
 
 static void begin(struct spans *spans, uint32_t lane, stack_id outer, const struct event *event)
 {
-    struct trace *trace = trace_of(spans);
+    struct trace *trace = spans->trace;
     if (!lane) {
         trace->counters[COUNTER_DROPPED_SPANS]++;
         return;
@@ -52,7 +47,7 @@ static void end(struct spans *spans, uint32_t lane, nanos time)
     if (!span || !span->stack)
         return;
     span->end = GREATER(time, span->start + 1);
-    spans->lives->sink.take(spans->lives->sink.receiver, (struct track){TRACK_SPANS, lane}, span);
+    spans->sink.take(spans->sink.receiver, (struct track){TRACK_SPANS, lane}, span);
     span->stack = 0;
 }
 
@@ -73,31 +68,46 @@ static void take_nested(struct spans *spans, thread_id thread, const struct even
         map_remove(&spans->depths, thread, 0);
 }
 
-void spans_take(struct spans *spans, const struct task *task, const struct event *event)
+void spans_take(struct spans *spans, thread_id thread, const struct event *event)
 {
     if (event->span.step <= SPAN_END) {
-        take_nested(spans, task->id, event);
+        take_nested(spans, thread, event);
         return;
     }
     /* Any thread of the process may end an asynchronous span, or set a counter. */
     const bool counter = event->span.step == SPAN_COUNTER;
     const int64_t identity[] = {event->span.name, counter, counter ? 0 : event->span.number};
     const uint64_t key = map_hash(identity, sizeof identity);
-    const uint32_t space = tasks_space(spans->lives->tasks, task);
+    const uint32_t space = spans->trace->threads.items[thread].process;
     uint32_t lane = map_get(&spans->by_name, space, key);
     end(spans, lane, event->time);
     map_remove(&spans->by_name, space, key);
     if (event->span.step == SPAN_ASYNC_END)
         return;
-    lane = lane ? lane : free_lane(spans, task->id, counter ? LANE_COUNTER : LANE_ASYNC);
+    lane = lane ? lane : free_lane(spans, thread, counter ? LANE_COUNTER : LANE_ASYNC);
     begin(spans, lane, 0, event);
     if (lane)
         map_put(&spans->by_name, space, key, lane);
 }
 
+void spans_take_sample(const struct spans *spans, thread_id thread, const struct event *event,
+                       nanos *sampled_until)
+{
+    const nanos start = GREATER(event->time, *sampled_until);
+    const struct slice sample = {.start = start,
+                                 .since = start,
+                                 .end = start + 1,
+                                 .count = event->weight,
+                                 .stack = event->stack};
+    *sampled_until = sample.end;
+    spans->trace->threads.items[thread].samples++;
+    spans->trace->counters[COUNTER_SAMPLES]++;
+    spans->sink.take(spans->sink.receiver, (struct track){TRACK_SAMPLES, thread}, &sample);
+}
+
 void spans_finish(struct spans *spans, nanos time)
 {
-    const struct trace *trace = trace_of(spans);
+    const struct trace *trace = spans->trace;
     for (uint32_t lane = 1; lane < spans->open.count; lane++) {
         const struct lane *known = &trace->lanes.items[lane];
         spans->open.items[lane].cause = CAUSE_UNFINISHED;

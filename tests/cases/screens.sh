@@ -166,7 +166,9 @@ test_the_mouse_clicks_wheels_and_drags() {
     see 'q quit'
     press M
     see 'The mouse is on'
-    type_in $'\e[<0;16;2M\e[<0;16;2m'
+    type_in $'\e[<0;16;2M'
+    see '\[2 Timeline\]'
+    type_in $'\e[<0;16;2m'
     see '\[2 Timeline\]'
     type_in $'\e[<0;30;8M'
     see '^▶beta'

@@ -1,0 +1,178 @@
+/* trace.dat, through libtracecmd. */
+#include <string.h>
+#include <trace-cmd.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/progress.h"
+#include "importers/importer.h"
+#include "importers/tracepoints.h"
+
+/* Exported by the library, and missing from its header. */
+int tracecmd_cpus(struct tracecmd_input *handle);
+const char *tracecmd_get_trace_clock(struct tracecmd_input *handle);
+const char *tracecmd_get_uname(struct tracecmd_input *handle);
+
+#define MAGIC "\x17\x08\x44tracing"
+#define BATCH_EVENTS 2048
+#define RECORD_MAX_BYTES 65536
+
+/* One CPU of one instance. */
+struct stream {
+    struct tracecmd_input *handle;
+    int cpu;
+    struct tep_record *next;
+};
+
+struct reader {
+    struct trace *trace;
+    struct tep_handle *formats;
+    struct tracepoints *tracepoints;
+    struct tep_format_field *callers; /* of a kernel stack */
+    VEC(struct tracecmd_input *) handles;
+    VEC(struct stream) streams;
+    struct heap order;
+    struct events events;
+    uint64_t bytes_read;
+};
+
+static bool recognise(const struct input *input)
+{
+    return strncmp(input->head.items, MAGIC, strlen(MAGIC)) == 0;
+}
+
+static bool is_stack(const struct reader *reader, struct tep_record *record)
+{
+    return record && reader->callers && record->size >= reader->callers->offset &&
+           tep_data_type(reader->formats, record) == reader->callers->event->id;
+}
+
+static stack_id read_stack(const struct reader *reader, const struct tep_record *record)
+{
+    const int word = tep_get_long_size(reader->formats) == 4 ? 4 : 8;
+    stack_id stack = 0;
+    for (int i = LESSER((record->size - reader->callers->offset) / word, STACK_MAX_DEPTH);
+         i-- > 0;) {
+        const char *name = tep_find_function(
+            reader->formats,
+            tep_read_number(reader->formats,
+                            (const char *)record->data + reader->callers->offset + i * word, word));
+        if (name)
+            stack =
+                stacks_add(&reader->trace->stacks,
+                           &(struct frame){.caller = stack,
+                                           .function = names_intern(&reader->trace->names, name),
+                                           .in_kernel = true});
+    }
+    return stack;
+}
+
+static void advance(struct reader *reader, struct stream *stream)
+{
+    reader->bytes_read += (uint64_t)stream->next->record_size;
+    tracecmd_free_record(stream->next);
+    stream->next = tracecmd_read_data(stream->handle, stream->cpu);
+}
+
+static void read_record(struct reader *reader, struct stream *stream)
+{
+    const struct tep_record *record = stream->next;
+    if (record->missed_events) {
+        struct event *loss = events_add(&reader->events, EVENT_LOST, 0, TID_UNKNOWN);
+        loss->cpu = (uint16_t)stream->cpu;
+        loss->lost.count = (uint64_t)GREATER(record->missed_events, 0);
+    }
+    struct event *event =
+        events_add(&reader->events, EVENT_SWITCH, (nanos)(record->ts & NANOS_MAX), TID_UNKNOWN);
+    event->cpu = (uint16_t)stream->cpu;
+    const bool useful =
+        record->size > 0 && record->size <= RECORD_MAX_BYTES &&
+        tracepoints_decode(reader->tracepoints, record->data, (size_t)record->size, event);
+    if (useful && event->kind == EVENT_SPAN && tep_is_pid_registered(reader->formats, event->tid))
+        event->name = names_intern(&reader->trace->names,
+                                   tep_data_comm_from_pid(reader->formats, event->tid));
+    advance(reader, stream);
+    if (is_stack(reader, stream->next)) {
+        event->stack = read_stack(reader, stream->next);
+        advance(reader, stream);
+    }
+    reader->events.count -= !useful;
+}
+
+static void open_streams(struct reader *reader, struct tracecmd_input *handle)
+{
+    VEC_PUSH(&reader->handles, handle);
+    const char *clock = tracecmd_get_trace_clock(handle);
+    for (int cpu = 0; cpu < LESSER(tracecmd_cpus(handle), CPU_LIMIT); cpu++) {
+        struct tep_record *first = tracecmd_read_cpu_first(handle, cpu);
+        if (!first)
+            continue;
+        heap_push(&reader->order, (nanos)(first->ts & NANOS_MAX), (uint32_t)reader->streams.count);
+        VEC_PUSH(&reader->streams, (struct stream){handle, cpu, first});
+        reader->trace->counters[COUNTER_UNITLESS_CLOCK] |=
+            clock && (strcmp(clock, "counter") == 0 || strcmp(clock, "uptime") == 0 ||
+                      strcmp(clock, "x86-tsc") == 0);
+    }
+}
+
+static bool read_streams(struct reader *reader, uint64_t size, struct event_sink sink,
+                         struct error *error)
+{
+    while (reader->order.count) {
+        struct stream *stream = &reader->streams.items[reader->order.items->number];
+        read_record(reader, stream);
+        if (stream->next)
+            heap_delay_first(&reader->order, (nanos)(stream->next->ts & NANOS_MAX));
+        else
+            heap_pop(&reader->order);
+        if (reader->events.count < BATCH_EVENTS && reader->order.count)
+            continue;
+        if (!progress_step("Reading", reader->bytes_read, reader->bytes_read <= size ? size : 0))
+            return progress_check(error);
+        if (!sink.take(sink.receiver, reader->events.items, reader->events.count))
+            return false;
+        reader->events.count = 0;
+    }
+    return true;
+}
+
+static bool read_dat(struct input *input, struct trace *trace, struct event_sink sink,
+                     struct error *error)
+{
+    if (!input_make_seekable(input, error))
+        return false;
+    tracecmd_set_loglevel(TEP_LOG_NONE);
+    lseek(input->fd, 0, SEEK_SET);
+    struct tracecmd_input *top = tracecmd_open_fd(dup(input->fd), TRACECMD_FL_LOAD_NO_PLUGINS);
+    if (!top)
+        return FAIL(error, "it is a trace.dat that is cut short or damaged; copy it again");
+    struct reader reader = {trace, .formats = tracecmd_get_tep(top)};
+    const enum call_abi abi = tep_get_long_size(reader.formats) == 4
+                                  ? ABI_32_BIT
+                                  : kernel_abi_of_machine(tracecmd_get_uname(top));
+    struct tep_event *stack = tep_find_event_by_name(reader.formats, "ftrace", "kernel_stack");
+    reader.callers = stack ? tep_find_field(stack, "caller") : NULL;
+    reader.tracepoints = tracepoints_new(reader.formats, trace, abi);
+    trace->format = names_intern(&trace->names, "trace.dat");
+    trace->counters[COUNTER_HEADER_CPUS] = CLAMP(tracecmd_cpus(top), 0, CPU_LIMIT);
+    open_streams(&reader, top);
+    for (int i = 0; i < tracecmd_buffer_instances(top); i++) {
+        struct tracecmd_input *instance = tracecmd_buffer_instance_handle(top, i);
+        if (instance)
+            open_streams(&reader, instance);
+        trace->counters[COUNTER_CUT_SHORT] |= !instance;
+    }
+    const bool done = read_streams(&reader, input->size, sink, error);
+    VEC_EACH (stream, &reader.streams)
+        tracecmd_free_record(stream->next);
+    while (reader.handles.count)
+        tracecmd_close(reader.handles.items[--reader.handles.count]);
+    tracepoints_free(reader.tracepoints);
+    VEC_FREE(&reader.handles);
+    VEC_FREE(&reader.streams);
+    VEC_FREE(&reader.order);
+    VEC_FREE(&reader.events);
+    return done;
+}
+
+const struct importer DAT_IMPORTER = {recognise, read_dat, .states_facts = false};

@@ -1,0 +1,317 @@
+/* whywait's own format, which docs/events.md describes. It states facts and not evidence, so its
+ * declarations go straight into the trace, and its events carry the trace's own ids. */
+#include <string.h>
+
+#include "importers/events/line.h"
+#include "importers/importer.h"
+
+#define LINE_MAX_BYTES ((size_t)1 << 16)
+
+enum noun {
+    NOUN_THREAD,
+    NOUN_PROCESS,
+    NOUN_OBJECT,
+    NOUN_SITE,
+    NOUN_CALL,
+};
+
+struct reader {
+    struct trace *trace;
+    struct names ids;
+    struct map by_id; /* by noun, and the id's place in `ids` */
+    struct words words;
+    struct events events;
+    int64_t line;
+    bool begun;
+};
+
+static int place_of(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
+}
+
+static name_id name_of(const struct reader *reader, const char *key)
+{
+    return names_intern(&reader->trace->names, words_value(&reader->words, key));
+}
+
+/* "file.c:41:function", as __FILE__, __LINE__ and __func__ give it. */
+static stack_id add_site(struct trace *trace, const char *text)
+{
+    const char *colon = strchr(text, ':');
+    char *rest = NULL;
+    const uint32_t line = colon ? (uint32_t)strtoul(colon + 1, &rest, 10) : 0;
+    const struct frame frame = {
+        .function = names_intern(&trace->names, line && *rest == ':' ? rest + 1 : text),
+        .file = line ? names_add(&trace->names, text, (size_t)(colon - text)) : 0,
+        .line = line};
+    return stacks_add(&trace->stacks, &frame);
+}
+
+/* Whatever is mentioned exists, and is named by its id until a declaration says more. */
+static uint32_t add(struct trace *trace, enum noun noun, const char *id)
+{
+    const name_id name = noun == NOUN_SITE ? 0 : names_intern(&trace->names, id);
+    const int32_t number = (int32_t)(strtol(id, NULL, 10) & INT32_MAX);
+    switch (noun) {
+    case NOUN_THREAD:
+        VEC_PUSH(
+            &trace->threads,
+            (struct thread){.tid = number ? number : (int32_t)trace->threads.count, .name = name});
+        return (uint32_t)trace->threads.count - 1;
+    case NOUN_PROCESS:
+        VEC_PUSH(&trace->processes,
+                 (struct process){.pid = number ? number : (int32_t)trace->processes.count});
+        return (uint32_t)trace->processes.count - 1;
+    case NOUN_OBJECT:
+        VEC_PUSH(&trace->objects, (struct object){.name = name, .kind = OBJECT_FUTEX});
+        return (uint32_t)trace->objects.count - 1;
+    case NOUN_SITE:
+        return add_site(trace, id);
+    default:
+        if (trace->calls.count < UINT16_MAX)
+            VEC_PUSH(&trace->calls, name);
+        return (uint32_t)trace->calls.count - 1;
+    }
+}
+
+static uint32_t find(struct reader *reader, enum noun noun, const char *id)
+{
+    const name_id key = names_intern(&reader->ids, id);
+    uint32_t number = key ? map_get(&reader->by_id, noun, key) : 0;
+    if (key && !number && (number = add(reader->trace, noun, id)))
+        map_put(&reader->by_id, noun, key, number);
+    return number;
+}
+
+static uint32_t find_value(struct reader *reader, enum noun noun, const char *key)
+{
+    return find(reader, noun, words_value(&reader->words, key));
+}
+
+static nanos time_of(const struct words *words, const char *key)
+{
+    nanos time = 0;
+    return nanos_parse(words_value(words, key), &time) ? time : 0;
+}
+
+static void declare_thread(struct reader *reader, const char *id)
+{
+    const struct words *words = &reader->words;
+    const thread_id number = find(reader, NOUN_THREAD, id);
+    struct thread thread = reader->trace->threads.items[number];
+    thread.tid = *words_value(words, "tid") ? (int32_t)words_number(words, "tid") : thread.tid;
+    thread.name = name_of(reader, "name") ? name_of(reader, "name") : thread.name;
+    thread.process = find_value(reader, NOUN_PROCESS, "process");
+    thread.creator = find_value(reader, NOUN_THREAD, "creator");
+    thread.creation_stack = find_value(reader, NOUN_SITE, "site");
+    thread.priority = (int16_t)words_number(words, "priority");
+    thread.in_kernel = words_number(words, "kernel");
+    thread.glimpsed = words_number(words, "glimpsed");
+    thread.inherited = words_number(words, "inherited");
+    thread.user = time_of(words, "user");
+    thread.system = time_of(words, "system");
+    reader->trace->threads.items[number] = thread;
+    struct process *process = &reader->trace->processes.items[thread.process];
+    if (thread.process &&
+        (*words_value(words, "main") ? words_number(words, "main") : !process->main))
+        process->main = number;
+}
+
+static void declare_process(struct reader *reader, const char *id)
+{
+    const process_id number = find(reader, NOUN_PROCESS, id);
+    const process_id parent = find_value(reader, NOUN_PROCESS, "parent");
+    struct process *process = &reader->trace->processes.items[number];
+    process->pid = *words_value(&reader->words, "pid")
+                       ? (int32_t)words_number(&reader->words, "pid")
+                       : process->pid;
+    process->parent = parent;
+    process->born = words_number(&reader->words, "born");
+    process->arguments = name_of(reader, "command");
+    process->cpus = (uint32_t)words_number(&reader->words, "cpus");
+}
+
+static bool declare_object(struct reader *reader, const char *id)
+{
+    const int kind =
+        place_of(OBJECT_KIND_NAMES, OBJECT_KIND_COUNT, words_value(&reader->words, "kind"));
+    const object_id number = find(reader, NOUN_OBJECT, id);
+    struct object *object = &reader->trace->objects.items[number];
+    object->kind = kind >= 0 ? (enum object_kind)kind : OBJECT_FUTEX;
+    object->name = name_of(reader, "name") ? name_of(reader, "name") : object->name;
+    object->address = (uint64_t)words_number(&reader->words, "address");
+    object->process = find_value(reader, NOUN_PROCESS, "process");
+    object->stack = find_value(reader, NOUN_SITE, "site");
+    object->created = find_value(reader, NOUN_SITE, "made");
+    object->taken_in_turns = words_number(&reader->words, "turns");
+    return kind >= 0 || !*words_value(&reader->words, "kind");
+}
+
+static void declare_site(struct reader *reader, const char *id)
+{
+    const struct frame frame = {find_value(reader, NOUN_SITE, "caller"),
+                                name_of(reader, "function"),
+                                name_of(reader, "module"),
+                                name_of(reader, "file"),
+                                (uint32_t)words_number(&reader->words, "line"),
+                                words_number(&reader->words, "kernel")};
+    map_put(&reader->by_id, NOUN_SITE, names_intern(&reader->ids, id),
+            stacks_add(&reader->trace->stacks, &frame));
+}
+
+static bool declare(struct reader *reader, const char *noun, const char *id)
+{
+    int64_t *counters = reader->trace->counters;
+    const int counter = place_of(COUNTER_NAMES, COUNTER_COUNT, id);
+    if (strcmp(noun, "thread") == 0)
+        declare_thread(reader, id);
+    else if (strcmp(noun, "process") == 0)
+        declare_process(reader, id);
+    else if (strcmp(noun, "site") == 0)
+        declare_site(reader, id);
+    else if (strcmp(noun, "cpus") == 0)
+        counters[COUNTER_HEADER_CPUS] = strtol(id, NULL, 10) & UINT16_MAX;
+    else if (strcmp(noun, "count") == 0 && counter >= 0)
+        counters[counter] = strtoll(words_at(&reader->words, 2), NULL, 10) & NANOS_MAX;
+    else
+        return strcmp(noun, "count") == 0 ||
+               (strcmp(noun, "object") == 0 && declare_object(reader, id));
+    return true;
+}
+
+static bool read_state(struct reader *reader, enum verb verb, struct event *event)
+{
+    const struct words *words = &reader->words;
+    const int cause = place_of(CAUSE_NAMES, CAUSE_COUNT, words_value(words, "cause"));
+    const thread_id by = find_value(reader, NOUN_THREAD, "by");
+    event->kind = EVENT_STATED;
+    event->stated = (struct stated){
+        .since = *words_value(words, "since") ? LESSER(time_of(words, "since"), event->time)
+                                              : event->time,
+        .waker = by,
+        .rival = find_value(reader, NOUN_THREAD, verb == VERB_BLOCK ? "holder" : "behind"),
+        .object = verb == VERB_BLOCK
+                      ? find(reader, NOUN_OBJECT, *words_at(words, 3) ? words_at(words, 3) : "wait")
+                      : find_value(reader, NOUN_OBJECT, "object"),
+        .limit = (uint32_t)words_number(words, "limit"),
+        .call = (call_id)find_value(reader, NOUN_CALL, "call"),
+        .verb = verb,
+        .cause = cause >= 0 ? (enum cause)cause
+                 : by       ? CAUSE_THREAD
+                            : CAUSE_UNKNOWN};
+    for (unsigned bit = 0; bit < SLICE_FLAG_COUNT; bit++)
+        event->stated.flags |= words_number(words, SLICE_FLAG_NAMES[bit]) ? 1U << bit : 0;
+    return cause >= 0 || !*words_value(words, "cause");
+}
+
+static bool read_event(struct reader *reader, nanos time)
+{
+    const struct words *words = &reader->words;
+    const int verb = place_of(VERB_NAMES, VERB_COUNT, words_at(words, 1));
+    const int step = place_of(SPAN_STEP_NAMES, SPAN_COUNTER + 1, words_at(words, 1));
+    const uint64_t cpu =
+        *words_value(words, "cpu") ? (uint64_t)words_number(words, "cpu") : CPU_UNKNOWN;
+    if (!*words_at(words, 2) || (cpu >= CPU_LIMIT && cpu != CPU_UNKNOWN) ||
+        (verb < 0 && step < 0 && strcmp(words_at(words, 1), "sample") != 0))
+        return false;
+    struct event event = {.time = time,
+                          .tid = (int32_t)find(reader, NOUN_THREAD, words_at(words, 2)),
+                          .stack = find_value(reader, NOUN_SITE, "site"),
+                          .cpu = (uint16_t)cpu,
+                          .kind = EVENT_SAMPLE};
+    if (verb >= 0 && !read_state(reader, (enum verb)verb, &event))
+        return false;
+    if (step >= 0) {
+        event.kind = EVENT_SPAN;
+        event.span.step = (enum span_step)step;
+        event.span.name = names_intern(&reader->trace->names, words_at(words, 3));
+        event.span.number = strtoll(words_at(words, 4), NULL, 10);
+    } else if (verb < 0) {
+        event.weight = CLAMP(words_number(words, "weight"), 1, NANOS_MAX >> 24);
+    }
+    VEC_PUSH(&reader->events, event);
+    return true;
+}
+
+static bool read_line(struct reader *reader, char *line, struct error *error)
+{
+    int64_t *counters = reader->trace->counters;
+    const char *header = reader->begun ? NULL : strstr(line, EVENTS_MAGIC);
+    nanos time = 0;
+    reader->line++;
+    if (!reader->begun) {
+        const long version =
+            header ? strtol(header + strlen(EVENTS_MAGIC), NULL, 10) : EVENTS_VERSION;
+        reader->begun = header;
+        return version == EVENTS_VERSION || FAIL(error,
+                                                 "it is in version %ld of the events format, and "
+                                                 "this whywait reads %d; upgrade whywait",
+                                                 version, EVENTS_VERSION);
+    }
+    const struct words *words = &reader->words;
+    const bool sound =
+        words_split(line, &reader->words) &&
+        (words->count == 0 ||
+         (nanos_parse(words_at(words, 0), &time)
+              ? read_event(reader, time)
+              : *words_at(words, 1) && declare(reader, words_at(words, 0), words_at(words, 1))));
+    if (!sound && counters[COUNTER_UNREADABLE_LINES]++ == 0)
+        counters[COUNTER_FIRST_UNREADABLE_LINE] = reader->line;
+    return true;
+}
+
+static bool read_lines(struct reader *reader, struct input *input, char *text,
+                       struct event_sink sink, struct error *error)
+{
+    size_t rest = 0;
+    for (size_t got = 1; got;) {
+        if (rest == LINE_MAX_BYTES)
+            return FAIL(error, "line %lld is longer than the limit of %zu KiB",
+                        (long long)reader->line + 1, LINE_MAX_BYTES >> 10);
+        if (!input_read(input, text + rest, LINE_MAX_BYTES - rest, &got, error))
+            return false;
+        char *line = text;
+        char *const stop = text + rest + got + (got == 0);
+        if (got == 0)
+            text[rest] = '\n';
+        for (char *end; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1) {
+            *end = '\0';
+            if (!read_line(reader, line, error))
+                return false;
+        }
+        rest = (size_t)(stop - line);
+        memmove(text, line, rest);
+        if (!sink.take(sink.receiver, reader->events.items, reader->events.count))
+            return false;
+        reader->events.count = 0;
+    }
+    return true;
+}
+
+static bool recognise(const struct input *input)
+{
+    const char *magic = memmem(input->head.items, LESSER(input->head.count, 1024), EVENTS_MAGIC,
+                               strlen(EVENTS_MAGIC));
+    return magic && (magic == input->head.items || strchr("\n\xbf ", magic[-1]));
+}
+
+static bool read_events(struct input *input, struct trace *trace, struct event_sink sink,
+                        struct error *error)
+{
+    struct reader reader = {.trace = trace};
+    char *text = mem_alloc(LINE_MAX_BYTES + 1, 1);
+    trace->format = names_intern(&trace->names, "events");
+    trace->counters[COUNTER_STATED] = 1;
+    const bool done = read_lines(&reader, input, text, sink, error);
+    free(text);
+    names_free(&reader.ids);
+    map_free(&reader.by_id);
+    VEC_FREE(&reader.events);
+    return done;
+}
+
+const struct importer EVENTS_IMPORTER = {recognise, read_events, .states_facts = true};

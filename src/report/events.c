@@ -1,0 +1,322 @@
+/* The analysis as whywait's own text format, which gives the same analysis again. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "model/event.h"
+#include "report/report.h"
+
+struct strand {
+    struct cursor cursor;
+    const struct slice *slice;
+    thread_id thread;
+    bool begun, inside; /* of the slice */
+};
+
+struct writer {
+    FILE *out;
+    const struct analysis *analysis;
+    const struct trace *trace;
+    bool *shown; /* by thread id */
+    nanos from, to;
+    VEC(struct strand) strands;
+    struct heap order;
+};
+
+static void put_quoted(FILE *out, const char *text)
+{
+    /* Whatever could trouble a terminal is spelled out. */
+    struct buffer safe = {0};
+    text_fit(&safe, text, INT32_MAX);
+    const bool plain = strcmp(buffer_text(&safe), text) == 0;
+    fputc('"', out);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        fprintf(out,
+                *at == '"' || *at == '\\'             ? "\\%c"
+                : plain || (*at >= ' ' && *at < 0x7f) ? "%c"
+                                                      : "\\x%02x",
+                *at);
+    fputc('"', out);
+    VEC_FREE(&safe);
+}
+
+static void put_text(const struct writer *writer, const char *key, name_id name)
+{
+    if (!name)
+        return;
+    fprintf(writer->out, " %s=", key);
+    put_quoted(writer->out, names_text(&writer->trace->names, name));
+}
+
+static void put_number(const struct writer *writer, const char *key, int64_t value)
+{
+    if (value)
+        fprintf(writer->out, " %s=%" PRId64, key, value);
+}
+
+static void put_thread(const struct writer *writer, const char *key, thread_id thread)
+{
+    put_number(writer, key, writer->shown[thread] ? thread : 0);
+}
+
+static void declare_threads(const struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (process_id id = 1; id < trace->processes.count; id++) {
+        const struct process *process = &trace->processes.items[id];
+        fprintf(writer->out, "process %u pid=%d", id, process->pid);
+        put_number(writer, "parent", process->parent < id ? process->parent : 0);
+        put_number(writer, "born", process->born);
+        put_number(writer, "cpus", process->cpus);
+        put_text(writer, "command", process->arguments);
+        fputc('\n', writer->out);
+    }
+    for (thread_id id = 1; id < trace->threads.count; id++) {
+        const struct thread *thread = &trace->threads.items[id];
+        if (!writer->shown[id])
+            continue;
+        fprintf(writer->out, "thread %u tid=%d main=%d", id, thread->tid,
+                trace->processes.items[thread->process].main == id);
+        put_text(writer, "name", thread->name);
+        put_number(writer, "process", thread->process);
+        put_thread(writer, "creator", thread->creator);
+        put_number(writer, "site", thread->creation_stack);
+        put_number(writer, "priority", thread->priority);
+        put_number(writer, "kernel", thread->in_kernel);
+        put_number(writer, "glimpsed", thread->glimpsed);
+        put_number(writer, "inherited", thread->inherited);
+        if (thread->user || thread->system)
+            fprintf(writer->out, " user=%" PRId64 "ns system=%" PRId64 "ns", thread->user,
+                    thread->system);
+        fputc('\n', writer->out);
+    }
+}
+
+static void declare_rest(const struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (object_id id = 1; id < trace->objects.count; id++) {
+        const struct object *object = &trace->objects.items[id];
+        if (object->same_as)
+            continue;
+        fprintf(writer->out, "object %u kind=\"%s\" address=0x%" PRIx64, id,
+                OBJECT_KIND_NAMES[object->kind], object->address);
+        put_text(writer, "name", object->name);
+        put_number(writer, "process", object->process);
+        put_number(writer, "site", object->stack);
+        put_number(writer, "made", object->created);
+        put_number(writer, "turns", object->taken_in_turns);
+        fputc('\n', writer->out);
+    }
+    const struct program *program = &writer->analysis->program;
+    int64_t counters[COUNTER_COUNT];
+    memcpy(counters, trace->counters, sizeof counters);
+    counters[COUNTER_END] = writer->to;
+    counters[COUNTER_SAMPLES] = 0;
+    counters[COUNTER_WHOLE_MACHINE] |= counters[COUNTER_RECORDED_PID] != program->pid;
+    counters[COUNTER_RECORDED_PID] = program->key.process ? program->pid : 0;
+    for (enum counter i = 0; i < COUNTER_COUNT; i++)
+        if (counters[i] || i == COUNTER_STATED)
+            fprintf(writer->out, "count %s %" PRId64 "\n", COUNTER_NAMES[i], counters[i]);
+}
+
+static void declare_sites(const struct writer *writer)
+{
+    for (stack_id id = 1; id <= writer->trace->stacks.frames.count; id++) {
+        const struct frame *frame = stacks_frame(&writer->trace->stacks, id);
+        fprintf(writer->out, "site %u", id);
+        put_number(writer, "caller", frame->caller);
+        put_text(writer, "function", frame->function);
+        put_text(writer, "module", frame->module);
+        put_text(writer, "file", frame->file);
+        put_number(writer, "line", frame->line);
+        put_number(writer, "kernel", frame->in_kernel);
+        fputc('\n', writer->out);
+    }
+}
+
+static void begin_line(const struct writer *writer, nanos time, const char *verb, thread_id thread)
+{
+    fprintf(writer->out, "%s %s %u", nanos_moment(time, 1).text, verb, thread);
+}
+
+static void put_flags(const struct writer *writer, uint8_t flags)
+{
+    for (unsigned bit = 0; bit < SLICE_FLAG_COUNT; bit++)
+        put_number(writer, SLICE_FLAG_NAMES[bit], flags >> bit & 1);
+}
+
+static void put_cause(const struct writer *writer, const struct slice *slice)
+{
+    put_thread(writer, "by", slice->waker);
+    if (slice->cause && slice->cause != CAUSE_THREAD)
+        fprintf(writer->out, " cause=%s", CAUSE_NAMES[slice->cause]);
+}
+
+static void put_place(const struct writer *writer, const struct slice *slice)
+{
+    if (slice->cpu != CPU_UNKNOWN)
+        fprintf(writer->out, " cpu=%u", slice->cpu);
+    put_thread(writer, "behind", slice->rival);
+}
+
+static void write_state(const struct writer *writer, const struct strand *strand, nanos time)
+{
+    static const enum verb VERBS[STATE_COUNT] = {VERB_RUN, VERB_READY, VERB_PREEMPT, VERB_BLOCK,
+                                                 VERB_UNKNOWN};
+    const struct slice *slice = strand->slice;
+    begin_line(writer, time,
+               VERB_NAMES[slice->cause == CAUSE_CREATED ? VERB_START : VERBS[slice->state]],
+               strand->thread);
+    if (slice->state == STATE_WAITING) {
+        fprintf(writer->out, " %u", slice->object);
+        put_number(writer, "site", slice->stack);
+        put_thread(writer, "holder", slice->rival);
+        put_number(writer, "limit", slice->count);
+        put_text(writer, "call", writer->trace->calls.items[slice->call]);
+        if (slice->since != slice->start)
+            fprintf(writer->out, " since=%s",
+                    nanos_moment(GREATER(slice->since, writer->from), 1).text);
+    } else if (slice->state != STATE_UNKNOWN) {
+        put_place(writer, slice);
+        put_number(writer, "object", slice->object);
+        put_cause(writer, slice);
+    }
+    put_flags(writer, slice->flags);
+    fputc('\n', writer->out);
+}
+
+/* The waking says all there is to say of the time woken after it. */
+static void step_thread(const struct writer *writer, struct strand *strand, nanos time)
+{
+    const struct slice ended = strand->inside ? *strand->slice : (struct slice){0};
+    const struct slice *next = strand->slice =
+        strand->inside ? cursor_next(&strand->cursor) : strand->slice;
+    const bool wakes = ended.state == STATE_WAITING && ended.cause != CAUSE_UNFINISHED;
+    const bool woken = wakes && next && next->state == STATE_WOKEN &&
+                       next->object == ended.object && next->waker == ended.waker;
+    strand->inside = true;
+    if (wakes) {
+        begin_line(writer, time, VERB_NAMES[VERB_WAKE], strand->thread);
+        put_cause(writer, &ended);
+        put_number(writer, "site", ended.waker_stack);
+        if (woken)
+            put_place(writer, next);
+        fputc('\n', writer->out);
+    }
+    if (next && !woken)
+        write_state(writer, strand, time);
+    if (!next && writer->trace->threads.items[strand->thread].exited) {
+        begin_line(writer, time, VERB_NAMES[VERB_EXIT], strand->thread);
+        fputc('\n', writer->out);
+    }
+}
+
+static void step_span(const struct writer *writer, struct strand *strand, nanos time)
+{
+    const struct slice *span = strand->slice;
+    const enum lane_kind kind = writer->trace->lanes.items[strand->cursor.track.owner].kind;
+    const enum span_step step =
+        kind == LANE_COUNTER
+            ? SPAN_COUNTER
+            : (kind == LANE_ASYNC ? SPAN_ASYNC_BEGIN : SPAN_BEGIN) + strand->inside;
+    if (!strand->inside || (kind != LANE_COUNTER && span->cause != CAUSE_UNFINISHED)) {
+        begin_line(writer, time, SPAN_STEP_NAMES[step], strand->thread);
+        fputc(' ', writer->out);
+        put_quoted(writer->out,
+                   span->stack
+                       ? names_text(&writer->trace->names,
+                                    stacks_frame(&writer->trace->stacks, span->stack)->function)
+                       : "");
+        fprintf(writer->out, " %" PRId64 "\n", span->count);
+    }
+    if (strand->inside)
+        strand->slice = cursor_next(&strand->cursor);
+    strand->inside = !strand->inside;
+}
+
+static void step(const struct writer *writer, struct strand *strand, nanos time)
+{
+    if (strand->cursor.track.kind == TRACK_THREAD) {
+        step_thread(writer, strand, time);
+    } else if (strand->cursor.track.kind == TRACK_SPANS) {
+        step_span(writer, strand, time);
+    } else {
+        begin_line(writer, time, "sample", strand->thread);
+        put_number(writer, "site", strand->slice->stack);
+        fprintf(writer->out, " weight=%" PRId64 "\n", strand->slice->count);
+        strand->slice = cursor_next(&strand->cursor);
+    }
+}
+
+static void add_strand(struct writer *writer, struct track track, thread_id thread)
+{
+    const nanos start = GREATER(writer->trace->threads.items[thread].start, writer->from);
+    if (!writer->shown[thread])
+        return;
+    heap_push(&writer->order, start, (uint32_t)writer->strands.count);
+    VEC_PUSH(&writer->strands,
+             (struct strand){CURSOR(writer->analysis->store, track), .thread = thread});
+}
+
+static void write_events(struct writer *writer)
+{
+    while (writer->order.count && writer->order.items->time <= writer->to && !progress_signal()) {
+        const nanos time = writer->order.items->time;
+        struct strand *strand = &writer->strands.items[writer->order.items->number];
+        if (strand->begun)
+            step(writer, strand, time);
+        else
+            strand->slice = cursor_seek(&strand->cursor, writer->from);
+        if (!strand->begun && !strand->slice && strand->cursor.track.kind == TRACK_THREAD) {
+            begin_line(
+                writer, time,
+                VERB_NAMES[writer->trace->threads.items[strand->thread].exited ? VERB_EXIT
+                                                                               : VERB_UNKNOWN],
+                strand->thread);
+            fputc('\n', writer->out);
+        }
+        strand->begun = true;
+        if (strand->slice) {
+            heap_delay_first(&writer->order, GREATER(time, strand->inside ? strand->slice->end
+                                                                          : strand->slice->start));
+        } else {
+            cursor_close(&strand->cursor);
+            heap_pop(&writer->order);
+        }
+    }
+}
+
+void report_events(FILE *out, const struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    const struct filter *filter = &analysis->filter;
+    struct writer writer = {out,          analysis,
+                            trace,        mem_alloc(trace->threads.count, sizeof(bool)),
+                            filter->from, .to = LESSER(filter->to, trace->counters[COUNTER_END])};
+    for (thread_id id = 1; id < trace->threads.count; id++)
+        writer.shown[id] = !filter->threads && !filter->objects &&
+                           trace->threads.items[id].start <= writer.to &&
+                           trace->threads.items[id].end >= writer.from;
+    VEC_EACH (total, &analysis->totals.threads)
+        writer.shown[total->thread] = true;
+    fprintf(out, EVENTS_MAGIC "%d\n", EVENTS_VERSION);
+    declare_sites(&writer);
+    declare_threads(&writer);
+    declare_rest(&writer);
+    for (thread_id id = 1; id < trace->threads.count; id++) {
+        add_strand(&writer, track_of_thread(id), id);
+        if (trace->threads.items[id].samples)
+            add_strand(&writer, (struct track){TRACK_SAMPLES, id}, id);
+    }
+    for (uint32_t id = 1; id < trace->lanes.count; id++)
+        add_strand(&writer, (struct track){TRACK_SPANS, id}, trace->lanes.items[id].thread);
+    write_events(&writer);
+    VEC_EACH (strand, &writer.strands)
+        cursor_close(&strand->cursor);
+    VEC_FREE(&writer.strands);
+    VEC_FREE(&writer.order);
+    free(writer.shown);
+}
