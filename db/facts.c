@@ -37,6 +37,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, glimpsed, "glimpsed", VALUE_BOOL),
     FIELD(thread, inherited, "inherited", VALUE_BOOL),
     FIELD(thread, samples, "samples", VALUE_TIME),
+    FIELD(thread, empty_wakes, "empty_wakes", VALUE_TIME),
     FIELD(thread, start, "start_ns", VALUE_TIME),
     FIELD(thread, end, "end_ns", VALUE_TIME),
     FIELD(thread, running, "running_ns", VALUE_TIME),

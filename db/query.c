@@ -117,8 +117,9 @@ bool store_export(struct store *store, const struct filter *filter, const char *
                   struct error *error)
 {
     static const char *const PLAIN[] = {
-        "origin",  "counters",    "processes",   "threads",       "objects",       "stacks",
-        "program", "concurrency", "path_totals", "thread_totals", "object_totals", "stalls"};
+        "origin",        "counters", "processes",   "threads",     "objects",
+        "stacks",        "program",  "concurrency", "path_totals", "thread_totals",
+        "object_totals", "stalls",   "findings"};
     sqlite3 *copy = NULL;
     store_add_virtual_tables(store, filter);
     bool done =

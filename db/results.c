@@ -73,6 +73,23 @@ static const struct row_field STALL_FIELDS[] = {
     FIELD(stall, idle, "idle", VALUE_BOOL),
 };
 
+static const char *const TARGET_NAMES[TARGET_COUNT] = {"nothing", "moment", "waking", "thread",
+                                                       "object",  "part",   "source"};
+
+static const struct row_field FINDING_FIELDS[] = {
+    ENUM_FIELD(finding, kind, "kind", FINDING_KIND_NAMES),
+    FIELD(finding, stake, "at_stake_ns", VALUE_TIME),
+    FIELD(finding, text, "text", VALUE_NAME),
+    FIELD(finding, inferred, "inferred", VALUE_BOOL),
+    ENUM_FIELD(finding, evidence.target, "evidence", TARGET_NAMES),
+    FIELD(finding, evidence.from, "start_ns", VALUE_TIME),
+    FIELD(finding, evidence.to, "end_ns", VALUE_TIME),
+    FIELD(finding, evidence.thread, "thread", VALUE_THREAD),
+    FIELD(finding, evidence.object, "object", VALUE_OBJECT),
+    FIELD(finding, evidence.stack, "stack", VALUE_STACK),
+};
+
+static const struct row_table FINDINGS = ROW_TABLE("findings", finding, FINDING_FIELDS);
 static const struct row_table PROGRAM = ROW_TABLE("program", program_row, PROGRAM_FIELDS);
 static const struct row_table CONCURRENCY = ROW_TABLE("concurrency", count_row, COUNT_FIELDS);
 static const struct row_table PATH = ROW_TABLE("path_totals", path_row, PATH_FIELDS);
@@ -153,4 +170,15 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
     rows_load(store, &OBJECTS, totals->objects.items, totals->objects.count);
     rows_load(store, &STALLS, stalls->ranked.items, stalls->ranked.count);
     return true;
+}
+
+void store_save_findings(struct store *store, const struct findings *findings)
+{
+    rows_save(store, &FINDINGS, findings->items, findings->count);
+}
+
+void store_load_findings(struct store *store, struct findings *findings)
+{
+    ROWS_ALLOCATE(store, &FINDINGS, findings, 0);
+    rows_load(store, &FINDINGS, findings->items, findings->count);
 }

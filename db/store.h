@@ -39,5 +39,8 @@ void store_save_results(struct store *store, const struct program_key *key,
 /* False if the derived tables are for another key. */
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,
                         struct stalls *stalls);
+/* These go with the results. */
+void store_save_findings(struct store *store, const struct findings *findings);
+void store_load_findings(struct store *store, struct findings *findings);
 
 #endif

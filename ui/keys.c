@@ -31,6 +31,12 @@ static const struct binding {
     [ACTION_SOURCE] = {{'S'}, "S", "its lines of source and its stacks", "S", "source", NULL},
     [ACTION_EDIT] = {{'o'}, "o", "open $EDITOR at the line shown", "o", "edit", NULL},
     [ACTION_BACK] = {{KEY_ESCAPE, '<', KEY_BACKSPACE}, "Esc <", "come back", "Esc", "back", NULL},
+    [ACTION_WHAT_IF] = {{'W'},
+                        "W",
+                        "what if this object were gone, or this thread twice as fast",
+                        "W",
+                        "what if",
+                        NULL},
     [ACTION_COPY] =
         {{'y'}, "y", "copy the explanation to the clipboard (OSC 52)", "y", "copy", NULL},
     [ACTION_ZOOM_IN] = {{'w', '+', '='}, "w +", "zoom in at the cursor", "w s", "zoom", "Move"},

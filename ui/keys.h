@@ -18,6 +18,7 @@ enum action {
     ACTION_SOURCE,
     ACTION_EDIT,
     ACTION_BACK,
+    ACTION_WHAT_IF,
     ACTION_COPY,
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,

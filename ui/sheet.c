@@ -8,9 +8,10 @@
 /* In a larger trace, details that read whole tracks wait until they are asked for. */
 #define PREVIEW_EVENTS_MAX 300000
 
-const enum action SHEET_HINTS[] = {
-    ACTION_DRILL,      ACTION_BACK,          ACTION_INSPECT,     ACTION_SORT,   ACTION_SEARCH,
-    ACTION_NEXT_STALL, ACTION_FILTER_THREAD, ACTION_FILTER_LOCK, ACTION_SOURCE, ACTION_NONE};
+const enum action SHEET_HINTS[] = {ACTION_DRILL,      ACTION_BACK,          ACTION_INSPECT,
+                                   ACTION_WHAT_IF,    ACTION_SORT,          ACTION_SEARCH,
+                                   ACTION_NEXT_STALL, ACTION_FILTER_THREAD, ACTION_FILTER_LOCK,
+                                   ACTION_SOURCE,     ACTION_NONE};
 
 static struct sheet *sheet_of(struct scene *scene)
 {

@@ -1,7 +1,8 @@
 /* The loop that reads keys, and the actions that are the same in every view. */
 #include "ui/viewer.h"
 
-#include "analysis/warnings.h"
+#include "analysis/whatif/whatif.h"
+#include "analysis/words.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "ui/filters.h"
@@ -142,11 +143,40 @@ static void copy(struct scene *scene)
     VEC_FREE(&text);
 }
 
+static struct label what_if(const struct analysis *analysis, struct link link)
+{
+    struct changes changes = {0};
+    struct prediction prediction = {0};
+    struct error error;
+    if (link.object)
+        changes_set_object(&changes, analysis, link.object, SPEED_GONE);
+    else if (link.thread)
+        changes_set_thread(&changes, analysis, link.thread, 2);
+    else
+        return label("Select an object or a thread first.");
+    VEC_PUSH(&prediction.curve, (struct point){analysis->program.key.cpus, 0});
+    const bool done = whatif_predict(analysis, &changes, &prediction, &error);
+    const nanos elapsed = prediction.curve.items->elapsed;
+    changes_free(&changes);
+    VEC_FREE(&prediction.curve);
+    if (!done)
+        return label("%.300s.", error.text);
+    return label(
+        "%s the run would take %s instead of %s (%+.0f%%).%s%s",
+        link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
+                    : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
+        nanos_span(elapsed).text, nanos_span(prediction.recorded).text,
+        100 * ((double)elapsed / (double)GREATER(prediction.recorded, 1) - 1),
+        prediction.doubts.count ? " But " : "", prediction.doubts.items->text);
+}
+
 static void act_on_selection(struct scene *scene, enum action action)
 {
     const struct link link = VIEWS[scene->place.view]->selected(scene);
     if (action == ACTION_DRILL)
         scene_follow(scene, link);
+    else if (action == ACTION_WHAT_IF)
+        scene->message = what_if(scene->analysis, link);
     else if (action == ACTION_INSPECT && link.target)
         scene_open(scene, VIEW_DETAILS, link);
     else if (action == ACTION_SOURCE && !scene_show_source(scene, link))
@@ -200,7 +230,8 @@ static void act(struct viewer *viewer, enum action action, int key)
         stepping_stall(scene, action == ACTION_NEXT_STALL);
     else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH)
         find(scene, action == ACTION_NEXT_MATCH);
-    else if (action == ACTION_DRILL || action == ACTION_INSPECT || action == ACTION_SOURCE)
+    else if (action == ACTION_DRILL || action == ACTION_INSPECT || action == ACTION_SOURCE ||
+             action == ACTION_WHAT_IF)
         act_on_selection(scene, action);
     else if (action == ACTION_CLEAR_FILTERS)
         filters_clear(scene);

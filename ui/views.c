@@ -48,7 +48,7 @@ static void draw_path(struct scene *scene, struct area area)
 {
     struct page bar = view_page();
     area = view_draw_variants(scene, area, "");
-    page_add_path_bar(&bar, scene->analysis, 0);
+    page_add_path_bar(&bar, scene->analysis, 0, 0);
     const int y = draw_page((struct area){area.top, LESSER(area.height / 4, 3)}, &bar);
     page_free(&bar);
     sheet_draw(scene, (struct area){y, area.top + area.height - y});

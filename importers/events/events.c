@@ -112,6 +112,7 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.in_kernel = words_number(words, "kernel");
     thread.glimpsed = words_number(words, "glimpsed");
     thread.inherited = words_number(words, "inherited");
+    thread.empty_wakes = words_number(words, "empty-wakes") & NANOS_MAX;
     thread.user = time_of(words, "user");
     thread.system = time_of(words, "system");
     reader->trace->threads.items[number] = thread;

@@ -18,19 +18,24 @@ static void forget_results(struct analysis *analysis)
 {
     totals_free(&analysis->totals);
     VEC_FREE(&analysis->stalls.ranked);
+    VEC_FREE(&analysis->findings);
 }
 
 static bool load_results(struct analysis *analysis)
 {
-    return filter_is_empty(&analysis->filter) &&
-           store_load_results(analysis->store, &analysis->program.key, &analysis->totals,
-                              &analysis->stalls);
+    const bool kept = filter_is_empty(&analysis->filter) &&
+                      store_load_results(analysis->store, &analysis->program.key, &analysis->totals,
+                                         &analysis->stalls);
+    if (kept)
+        store_load_findings(analysis->store, &analysis->findings);
+    return kept;
 }
 
 static void compute_results(struct analysis *analysis)
 {
     totals_compute(analysis, &analysis->totals);
     stalls_find(analysis, &analysis->filter, &analysis->stalls);
+    findings_find(analysis, &analysis->findings);
 }
 
 static bool *find_namesakes(const struct trace *trace)
@@ -103,8 +108,10 @@ bool analysis_open(struct analysis *analysis, struct store *store,
         concurrency_derive(analysis);
         derive_path(analysis);
         compute_results(analysis);
-        if (store_check(store, error))
+        if (store_check(store, error)) {
             store_save_results(store, &analysis->program.key, &analysis->totals, &analysis->stalls);
+            store_save_findings(store, &analysis->findings);
+        }
     }
     return store_check(store, error);
 }

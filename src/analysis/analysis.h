@@ -29,10 +29,11 @@ struct analysis {
     bool *namesakes;           /* by name id: more than one thread has it */
     struct family *families;   /* by thread id */
     const char *source_folder; /* borrowed; or NULL */
-    /* Both follow the filter, which starts empty. */
+    /* These follow the filter, which starts empty. */
     struct filter filter;
     struct totals totals;
     struct stalls stalls;
+    struct findings findings;
 };
 
 /* Loads the program's results, or derives them. Close it whether or not this succeeds. */
@@ -47,6 +48,7 @@ size_t analysis_family_stem(const char *name);
 
 /* The steps of analysis_open, each in the file of its name. */
 void concurrency_derive(const struct analysis *analysis);
+void findings_find(const struct analysis *analysis, struct findings *findings);
 void totals_compute(const struct analysis *analysis, struct totals *totals);
 void stalls_find(const struct analysis *analysis, const struct filter *filter,
                  struct stalls *stalls);

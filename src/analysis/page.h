@@ -42,8 +42,9 @@ void page_free(struct page *page);
 
 /* In summary.c. */
 void page_add_summary(struct page *page, const struct analysis *analysis);
-/* The critical path as one bar: a colour for each level, and a glyph for each behaviour. */
-void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent);
+/* The critical path as one bar: a colour for each level, and a glyph for each behaviour. The page
+ * is as wide as `whole`, or as the path. */
+void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent, nanos whole);
 
 /* In details.c. */
 void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why);

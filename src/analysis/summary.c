@@ -48,10 +48,11 @@ static void add_path_key(struct page *page, const struct totals *totals, int ind
     page_add_line(page, LINE_PLAIN, &text)->tints = tints;
 }
 
-void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent)
+void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent, nanos whole)
 {
     const struct totals *totals = &analysis->totals;
-    const double cell = (double)totals_path(totals) / LESSER(page->width - indent, BAR_CELLS_MAX);
+    const double cell =
+        (double)GREATER(whole, totals_path(totals)) / LESSER(page->width - indent, BAR_CELLS_MAX);
     struct buffer text = {0};
     struct tints tints = {0};
     nanos passed = 0;
@@ -112,6 +113,24 @@ static void add_opening(struct page *page, const struct analysis *analysis)
         page_add_text(page, LINE_NOTE, 0, label("Only object %s.", filter->object_label.text).text);
 }
 
+static void add_findings(struct page *page, const struct analysis *analysis)
+{
+    struct buffer text = {0};
+    page_add_heading(page, "Findings");
+    if (table_of_findings(analysis, EVERYTHING).count == 0)
+        page_add_text(page, LINE_PLAIN, PAGE_INDENT, "Nothing stands out.");
+    VEC_EACH (finding, &analysis->findings) {
+        const bool harmless = finding->kind == FINDING_HARMLESS;
+        text.count = 0;
+        buffer_printf(&text, "%s%s%s", harmless ? "" : FINDING_KIND_NAMES[finding->kind],
+                      harmless ? "" : ": ", names_text(&analysis->trace->names, finding->text));
+        page_add_link(page, harmless ? LINE_NOTE : LINE_PLAIN, PAGE_INDENT, text.items,
+                      finding->evidence);
+        page_add_text(page, LINE_NOTE, 2 * PAGE_INDENT, FINDING_ADVICE[finding->kind]);
+    }
+    VEC_FREE(&text);
+}
+
 static void add_completeness(struct page *page, const struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
@@ -143,6 +162,7 @@ void page_add_summary(struct page *page, const struct analysis *analysis)
         page_add_section(page, "Where it ran", table_of_functions(analysis, EVERYTHING), 15);
         return;
     }
+    add_findings(page, analysis);
     /* Without an exit the path is mostly waiting for work, and the stalls say more. */
     if (!program->exits)
         add_stalls(page, analysis);
@@ -152,7 +172,7 @@ void page_add_summary(struct page *page, const struct analysis *analysis)
                                  words_thread(analysis, program->key.end_thread).text,
                                  program->key.follow_holders ? ", following holders" : "")
                                .text);
-    page_add_path_bar(page, analysis, PAGE_INDENT);
+    page_add_path_bar(page, analysis, PAGE_INDENT, 0);
     page_add_section(page, "Objects, by what they cost the critical path",
                      table_of_objects(analysis, EVERYTHING), TOP_ROWS);
     if (program->exits)

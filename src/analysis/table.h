@@ -4,8 +4,8 @@
 #define WW_ANALYSIS_TABLE_H
 
 #include "analysis/analysis.h"
-#include "analysis/link.h"
 #include "base/buffer.h"
+#include "model/link.h"
 
 #define TABLE_COLUMNS_MAX 24
 

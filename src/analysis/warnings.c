@@ -16,7 +16,7 @@ bool warnings_check_usable(const struct trace *trace, struct error *error)
                 RECORD_WITH_PERF);
 }
 
-static void warn(struct warnings *warnings, struct label text)
+void warnings_add(struct warnings *warnings, struct label text)
 {
     if (warnings->count < COUNT_OF(warnings->items))
         warnings->items[warnings->count++] = text;
@@ -29,66 +29,72 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
     const struct label share = label_percent(usage.unknown, usage.lived);
     const int64_t lost = counters[COUNTER_LOST_EVENTS];
     if (lost || counters[COUNTER_LOSSES])
-        warn(warnings,
-             label("%s lost, and %s of the threads' time is unknown; record with a larger "
-                   "buffer (%s)",
-                   lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
-                   counters[COUNTER_SIGHT] ? "sudo whywait record --buffer 64"
-                                           : "buffer_size_kb, or perf record -m"));
+        warnings_add(warnings,
+                     label("%s lost, and %s of the threads' time is unknown; record with a larger "
+                           "buffer (%s)",
+                           lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
+                           counters[COUNTER_SIGHT] ? "sudo whywait record --buffer 64"
+                                                   : "buffer_size_kb, or perf record -m"));
     else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_SIGHT])
-        warn(warnings, label("%s of the threads' time is unknown, because some of their switches "
-                             "are missing, as when only one process's switch-outs were recorded; "
-                             "choose one program with --pid, or record all tasks (perf record -a)",
-                             share.text));
+        warnings_add(warnings,
+                     label("%s of the threads' time is unknown, because some of their switches "
+                           "are missing, as when only one process's switch-outs were recorded; "
+                           "choose one program with --pid, or record all tasks (perf record -a)",
+                           share.text));
 }
 
 static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
 {
     if (counters[COUNTER_UNREADABLE_LINES])
-        warn(
+        warnings_add(
             warnings,
             label("%s skipped; the first is line %lld",
                   label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
                   (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]));
     if (counters[COUNTER_LATE_EVENTS])
-        warn(warnings,
-             label("%s came too far out of order and got later times; sort the trace by time",
-                   label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text));
+        warnings_add(
+            warnings,
+            label("%s came too far out of order and got later times; sort the trace by time",
+                  label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text));
     if (counters[COUNTER_UNITLESS_CLOCK])
-        warn(warnings,
-             label("the trace's clock is a counter, not time: each tick is shown as 1 ns; "
-                   "record with trace_clock set to mono"));
+        warnings_add(warnings,
+                     label("the trace's clock is a counter, not time: each tick is shown as 1 ns; "
+                           "record with trace_clock set to mono"));
 }
 
 static void warn_of_sight(const int64_t *counters, struct warnings *warnings)
 {
     const bool watched = !counters[COUNTER_UNWATCHED];
     if (counters[COUNTER_SIGHT] == SIGHT_SWITCHES && watched)
-        warn(warnings,
-             label("recorded without privilege, so wakers are inferred, and waits for the disk and "
-                   "for other programs have no cause; record with sudo to see them"));
+        warnings_add(
+            warnings,
+            label("recorded without privilege, so wakers are inferred, and waits for the disk and "
+                  "for other programs have no cause; record with sudo to see them"));
     else if (counters[COUNTER_SIGHT] == SIGHT_SWITCHES)
-        warn(warnings, label("recorded without privilege or the preload library, so waits have no "
-                             "object and no waker; record with sudo to see them"));
+        warnings_add(warnings,
+                     label("recorded without privilege or the preload library, so waits have no "
+                           "object and no waker; record with sudo to see them"));
     else if (counters[COUNTER_SIGHT] == SIGHT_LIBRARY)
-        warn(warnings,
-             label("%s; record with sudo to see the rest",
-                   watched ? "recorded by the preload library alone, so wakers are inferred, and "
-                             "time preempted or in calls that it does not wrap counts as running"
-                           : "nothing was seen, since the preload library was not loaded (is the "
-                             "program static?)"));
+        warnings_add(
+            warnings,
+            label("%s; record with sudo to see the rest",
+                  watched ? "recorded by the preload library alone, so wakers are inferred, and "
+                            "time preempted or in calls that it does not wrap counts as running"
+                          : "nothing was seen, since the preload library was not loaded (is the "
+                            "program static?)"));
     if (counters[COUNTER_DROPPED_NOTES])
-        warn(warnings,
-             label("the preload library dropped %s, so some waits lack a stack or a waker",
-                   label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text));
+        warnings_add(warnings,
+                     label("the preload library dropped %s, so some waits lack a stack or a waker",
+                           label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text));
     if (counters[COUNTER_DROPPED_SPANS])
-        warn(warnings, label("%s left out, since too many were open at once",
-                             label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text));
+        warnings_add(warnings,
+                     label("%s left out, since too many were open at once",
+                           label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text));
     if (counters[COUNTER_CUT_SHORT])
-        warn(warnings,
-             label("%s; this is what came before",
-                   counters[COUNTER_SIGHT] ? "the disk filled up, and the recording stopped early"
-                                           : "the file is cut short or damaged"));
+        warnings_add(warnings, label("%s; this is what came before",
+                                     counters[COUNTER_SIGHT]
+                                         ? "the disk filled up, and the recording stopped early"
+                                         : "the file is cut short or damaged"));
 }
 
 void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
@@ -98,7 +104,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     warn_of_damage(counters, warnings);
     warn_of_sight(counters, warnings);
     if (!trace_has_states(analysis->trace)) {
-        warn(
+        warnings_add(
             warnings,
             label("no scheduler events: this trace has CPU samples only, so it shows where threads "
                   "ran and not why they waited; record with: sudo whywait record -- COMMAND"));
@@ -108,21 +114,24 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     if (counters[COUNTER_SIGHT] || counters[COUNTER_STATED])
         return;
     if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)
-        warn(warnings, label("events of only one of the %lld CPUs, so whatever ran on the others "
-                             "is missing; record them all (tracing_cpumask, or perf record -a)",
-                             (long long)counters[COUNTER_HEADER_CPUS]));
+        warnings_add(warnings,
+                     label("events of only one of the %lld CPUs, so whatever ran on the others "
+                           "is missing; record them all (tracing_cpumask, or perf record -a)",
+                           (long long)counters[COUNTER_HEADER_CPUS]));
     if (!counters[COUNTER_WAKEUPS])
-        warn(warnings, label("no wake-up events, so wakers are unknown and the path stays on one "
-                             "thread; record sched:sched_waking too"));
+        warnings_add(warnings,
+                     label("no wake-up events, so wakers are unknown and the path stays on one "
+                           "thread; record sched:sched_waking too"));
     if (!counters[COUNTER_FUTEX_CALLS])
-        warn(warnings, label("no futex events, so locks cannot be named; record "
-                             "syscalls:sys_enter_futex and syscalls:sys_exit_futex too "
-                             "(perf record -e 'syscalls:sys_*_futex')"));
+        warnings_add(warnings, label("no futex events, so locks cannot be named; record "
+                                     "syscalls:sys_enter_futex and syscalls:sys_exit_futex too "
+                                     "(perf record -e 'syscalls:sys_*_futex')"));
     int64_t inferred = 0;
     VEC_EACH (object, &analysis->totals.objects)
         inferred += object->inferred;
     if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
-        warn(warnings, label("no interrupt flags, so the path rests on %s; tracefs text has the "
-                             "flags, and call chains (perf record -g) do as well",
-                             label_count((uint64_t)inferred, "inferred waker").text));
+        warnings_add(warnings,
+                     label("no interrupt flags, so the path rests on %s; tracefs text has the "
+                           "flags, and call chains (perf record -g) do as well",
+                           label_count((uint64_t)inferred, "inferred waker").text));
 }

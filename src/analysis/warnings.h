@@ -9,6 +9,7 @@ struct warnings {
     size_t count;
 };
 
+void warnings_add(struct warnings *warnings, struct label text);
 void warnings_gather(const struct analysis *analysis, struct warnings *warnings);
 /* Fails, saying what to record, if the trace holds nothing that can be analysed. */
 bool warnings_check_usable(const struct trace *trace, struct error *error);

@@ -3,7 +3,7 @@
 #define WW_ANALYSIS_WHY_H
 
 #include "analysis/analysis.h"
-#include "analysis/link.h"
+#include "model/link.h"
 
 /* All the steps in which one thread did one thing. */
 struct why_total {

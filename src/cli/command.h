@@ -18,7 +18,7 @@ struct command {
 };
 
 extern const struct command VIEWER_COMMAND, RECORD_COMMAND, IMPORT_COMMAND, REPORT_COMMAND,
-    WHY_COMMAND, EXPORT_COMMAND, SQL_COMMAND;
+    WHY_COMMAND, EXPORT_COMMAND, SQL_COMMAND, WHATIF_COMMAND, DIFF_COMMAND;
 
 /* What the commands share, in session.c. */
 

@@ -3,8 +3,8 @@
 #include <getopt.h>
 #include <string.h>
 
-#define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL)
-#define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT)
+#define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL | FOR_DIFF)
+#define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT | FOR_WHATIF)
 #define FOR_ALL (~0U)
 #define AT(member) offsetof(struct options, member)
 #define FIRST_LONG_CODE 256
@@ -15,6 +15,7 @@ enum value {
     VALUE_NUMBER, /* 32 bits, above 0 */
     VALUE_DURATION,
     VALUE_MOMENT,
+    VALUE_LIST,
 };
 
 static const struct option_spec {
@@ -50,15 +51,26 @@ static const struct option_spec {
     {"no-kernel", 0, VALUE_NONE, "", AT(record.no_kernel), FOR_RECORD,
      "use neither tracefs nor perf events"},
     {"view", 0, VALUE_TEXT, "NAME", AT(view), FOR_REPORT, "one table, from the list below"},
-    {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY | FOR_SQL, "print JSON"},
-    {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT | FOR_SQL,
+    {"json", 0, VALUE_NONE, "", AT(json), FOR_REPORT | FOR_WHY | FOR_SQL | FOR_WHATIF | FOR_DIFF,
+     "print JSON"},
+    {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT | FOR_SQL | FOR_WHATIF | FOR_DIFF,
      "print one table as tab-separated values"},
+    {"cpus", 0, VALUE_TEXT, "N,...", AT(cpus), FOR_WHATIF,
+     "with this many CPUs; a list gives a curve"},
+    {"without", 0, VALUE_LIST, "OBJECT", AT(without), FOR_WHATIF, "if nobody waited for it"},
+    {"faster", 0, VALUE_LIST, "NAME=F", AT(faster), FOR_WHATIF,
+     "if a thread, object or function were F times as fast"},
+    {"recorded-cpus", 0, VALUE_NUMBER, "N", AT(choice.cpus), FOR_WHATIF,
+     "the CPUs that the program had"},
+    {"fail-if-slower", 0, VALUE_TEXT, "P%", AT(slower), FOR_DIFF,
+     "exit with 1 if a new run is that much slower"},
     {"stall", 0, VALUE_NONE, "", AT(stall), FOR_VIEWER, "open at the worst stall"},
     {"at", 0, VALUE_MOMENT, "TIME", AT(at), FOR_WHY, "explain the stall at TIME, not the worst"},
     {"pid", 0, VALUE_NUMBER, "PID", AT(choice.pid), FOR_PROGRAM,
      "analyse this process and its descendants"},
     {"all", 0, VALUE_NONE, "", AT(choice.all), FOR_PROGRAM, "analyse every thread in the trace"},
-    {"cpus", 0, VALUE_NUMBER, "N", AT(choice.cpus), FOR_PROGRAM, "the CPUs that the program had"},
+    {"cpus", 0, VALUE_NUMBER, "N", AT(choice.cpus), FOR_PROGRAM & ~FOR_WHATIF,
+     "the CPUs that the program had"},
     {"end-thread", 0, VALUE_TEXT, "THREAD", AT(choice.end_thread), FOR_PROGRAM,
      "walk the critical path back from this thread's end"},
     {"follow-holders", 0, VALUE_NONE, "", AT(choice.follow_holders), FOR_PROGRAM,
@@ -94,6 +106,7 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
 {
     void *member = (char *)options + spec->offset;
     struct moment *moment = member;
+    struct text_list *list = member;
     switch (spec->value) {
     case VALUE_NONE:
         *(bool *)member = true;
@@ -101,6 +114,11 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
     case VALUE_TEXT:
         *(const char **)member = text;
         return *text || FAIL(error, "--%s needs a value", spec->name);
+    case VALUE_LIST:
+        if (list->count == COUNT_OF(list->items))
+            return FAIL(error, "--%s may be given %zu times at most", spec->name, list->count);
+        list->items[list->count++] = text;
+        return true;
     case VALUE_DURATION:
         return (nanos_parse(text, member) && *(nanos *)member > 0) ||
                FAIL(error, "--%s takes a length of time such as 100ms or 10s, not '%s'", spec->name,
@@ -173,7 +191,7 @@ void options_print_help(FILE *out, enum command_bit command)
     for (const struct option_spec *spec = SPECS; spec < SPECS + COUNT_OF(SPECS); spec++) {
         const struct label letter = spec->letter ? label("-%c, ", spec->letter) : (struct label){0};
         if (spec->commands & command)
-            fprintf(out, "  %-20s%s\n",
+            fprintf(out, "  %-21s%s\n",
                     label("%s--%s %s", letter.text, spec->name, spec->placeholder).text,
                     spec->help);
     }

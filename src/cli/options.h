@@ -22,12 +22,19 @@ enum command_bit {
     FOR_RECORD = 1 << 4,
     FOR_EXPORT = 1 << 5,
     FOR_SQL = 1 << 6,
+    FOR_WHATIF = 1 << 7,
+    FOR_DIFF = 1 << 8,
 };
 
 struct moment {
     const char *text; /* NULL if not given */
     nanos value;
     bool relative; /* to the program's start */
+};
+
+struct text_list {
+    const char *items[32];
+    size_t count;
 };
 
 struct options {
@@ -37,6 +44,8 @@ struct options {
     const char *output;
     const char *view;
     const char *format, *stacks;
+    const char *cpus, *slower;
+    struct text_list without, faster;
     const char *source_folder;
     bool mouse, keys;
     bool json, tsv, stall, help, version;

@@ -3,7 +3,7 @@
 #define WW_MODEL_RESULTS_H
 
 #include "base/mem.h"
-#include "model/slice.h"
+#include "model/link.h"
 
 /* The choices on which every derived figure depends. */
 struct program_key {
@@ -70,6 +70,40 @@ struct stalls {
     int64_t found;
 };
 
+/* The more particular come first. */
+enum finding_kind {
+    FINDING_DEADLOCK,
+    FINDING_INVERSION,
+    FINDING_TIMEOUT,
+    FINDING_CONTENTION,
+    FINDING_MISSED_PERIOD,
+    FINDING_IMBALANCE,
+    FINDING_SPINNING,
+    FINDING_POLLING,
+    FINDING_OVERHEAD,
+    FINDING_IO,
+    FINDING_OVERSUBSCRIPTION,
+    FINDING_SERIAL,
+    FINDING_HARMLESS, /* no fault, but something that looks like one */
+    FINDING_KIND_COUNT,
+};
+
+struct finding {
+    enum finding_kind kind;
+    nanos stake;
+    name_id text;
+    bool inferred;
+    struct link evidence;
+};
+
+struct findings {
+    struct finding *items; /* ranked */
+    size_t count, capacity;
+};
+
+extern const char *const FINDING_KIND_NAMES[FINDING_KIND_COUNT];
+/* What usually helps. */
+extern const char *const FINDING_ADVICE[FINDING_KIND_COUNT];
 extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];
 
 nanos totals_level(const struct totals *totals, enum level level, uint32_t cpus);

@@ -104,7 +104,8 @@ static void read_process(const struct reading *reading)
 static void read_thread_end(const struct reading *reading)
 {
     const struct note *note = reading->note;
-    add(reading, EVENT_THREAD)->task.ref.name = text_of(reading);
+    add(reading, EVENT_THREAD)->task.ref =
+        (struct task_ref){0, text_of(reading), (int16_t)note->value};
     struct event *usage = add(reading, EVENT_USAGE);
     usage->usage.user = (nanos)(note->other & NANOS_MAX);
     usage->usage.system = (nanos)(note->site & NANOS_MAX);

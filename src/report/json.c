@@ -83,7 +83,9 @@ static void finish(FILE *out, json_t *root, const struct analysis *analysis)
 {
     struct warnings warnings;
     warnings_gather(analysis, &warnings);
-    json_t *list = json_array();
+    json_t *list = json_object_get(root, "warnings")
+                       ? json_incref(json_object_get(root, "warnings"))
+                       : json_array();
     for (size_t i = 0; i < warnings.count; i++)
         json_array_append_new(list, report_json_string(warnings.items[i].text));
     json_object_set_new(root, "warnings", list);
@@ -117,7 +119,13 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     json_object_set_new(root, "threads", rows_of(table_of_threads(analysis, EVERYTHING)));
     json_object_set_new(root, "objects", rows_of(table_of_objects(analysis, EVERYTHING)));
     json_object_set_new(root, "stalls", rows_of(stalls));
-    json_object_set_new(root, "findings", json_array());
+    json_object_set_new(root, "findings", rows_of(table_of_findings(analysis, EVERYTHING)));
+    json_t *notes = json_array();
+    VEC_EACH (finding, &analysis->findings)
+        if (finding->kind == FINDING_HARMLESS)
+            json_array_append_new(
+                notes, report_json_string(names_text(&analysis->trace->names, finding->text)));
+    json_object_set_new(root, "notes", notes);
     finish(out, root, analysis);
 }
 
@@ -156,4 +164,44 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
                         rows_of(table_of_steps(analysis, why->steps.items, why->steps.count)));
     set_number(root, "steps_omitted", why->omitted);
     finish(out, root, analysis);
+}
+
+void report_json_whatif(FILE *out, const struct prediction *prediction, struct table curve)
+{
+    json_t *root = begin(curve.analysis);
+    json_t *doubts = json_array();
+    for (size_t i = 0; i < prediction->doubts.count; i++)
+        json_array_append_new(doubts, report_json_string(prediction->doubts.items[i].text));
+    set_number(root, "recorded_ns", prediction->recorded);
+    set_number(root, "recorded_cpus", curve.analysis->program.key.cpus);
+    set_number(root, "predicted_ns", VEC_LAST(&prediction->curve)->elapsed);
+    set_number(root, "limit_ns", prediction->limit);
+    json_object_set_new(root, "curve", rows_of(curve));
+    json_object_set_new(root, "warnings", doubts);
+    finish(out, root, curve.analysis);
+}
+
+void report_json_diff(FILE *out, const struct comparison *comparison)
+{
+    json_t *root = mem_check(json_pack("{s:[]}", "runs"));
+    for (size_t run = 0; run < comparison->runs; run++)
+        json_array_append_new(json_object_get(root, "runs"),
+                              json_pack("{s:o, s:I}", "name",
+                                        report_json_string(comparison->titles[run]), "elapsed_ns",
+                                        (json_int_t)comparison->measures.items->values[run]));
+    for (enum section section = 0; section < SECTION_COUNT; section++)
+        json_object_set_new(root, SECTION_NAMES[section], json_array());
+    VEC_EACH (measure, &comparison->measures) {
+        json_t *values = json_array();
+        for (size_t run = 0; run < comparison->runs; run++)
+            json_array_append_new(values, measure->present >> run & 1
+                                              ? json_integer(measure->values[run])
+                                              : json_null());
+        json_array_append_new(
+            json_object_get(root, SECTION_NAMES[measure->section]),
+            json_pack("{s:o, s:o}", "name",
+                      report_json_string(names_text(&comparison->names, measure->name)),
+                      "values_ns", values));
+    }
+    dump(out, root);
 }

@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-#include "analysis/page.h"
+#include "analysis/compare.h"
+#include "analysis/whatif/whatif.h"
 
 void report_text(FILE *out, const struct page *page);
 void report_tsv(FILE *out, const struct table *table);
@@ -14,6 +15,8 @@ void report_json_summary(FILE *out, const struct analysis *analysis);
 void report_json_view(FILE *out, const char *view, struct table table);
 /* With no `why`, the same keys with nothing in them. */
 void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why);
+void report_json_whatif(FILE *out, const struct prediction *prediction, struct table curve);
+void report_json_diff(FILE *out, const struct comparison *comparison);
 /* These two free the table. The second takes a table of stacks. */
 void report_json_rows(FILE *out, struct table table);
 void report_folded(FILE *out, struct table table);

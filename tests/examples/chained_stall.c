@@ -35,7 +35,7 @@ static void *collector(void *unused)
 {
     for (int i = 0; i < 100; i++) {
         pthread_mutex_lock(&buffer_lock); /* planted */
-        work(100);
+        work(250);
         pthread_mutex_unlock(&buffer_lock);
         usleep(2000);
     }

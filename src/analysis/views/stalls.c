@@ -120,3 +120,32 @@ struct table table_of_steps(const struct analysis *analysis, const struct slice 
     TABLE_TYPE(TYPE, STEPS_COLUMNS, fill_step, "No steps.");
     return (struct table){&TYPE, analysis, steps, .count = count};
 }
+
+static const struct column FINDING_COLUMNS[] = {
+    {"kind", "kind", CELL_TEXT, 0},     {"at_stake_ns", "at stake", CELL_SPAN, 0},
+    {"text", "finding", CELL_TEXT, 0},  {"advice", NULL, CELL_TEXT, 0},
+    {"inferred", NULL, CELL_NUMBER, 0},
+};
+
+static void fill_finding(const struct table *table, size_t index, struct row *row)
+{
+    const struct finding *finding = &table->analysis->findings.items[index];
+    struct cell *cell = row->cells;
+    *cell++ = text(FINDING_KIND_NAMES[finding->kind]);
+    *cell++ = number(finding->stake);
+    *cell++ = text(names_text(&table->analysis->trace->names, finding->text));
+    *cell++ = text(FINDING_ADVICE[finding->kind]);
+    *cell = number(finding->inferred);
+    row->link = finding->evidence;
+}
+
+struct table table_of_findings(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, FINDING_COLUMNS, fill_finding, "Nothing stands out.");
+    struct table table = {&TYPE, .analysis = analysis};
+    (void)about;
+    while (table.count < analysis->findings.count &&
+           analysis->findings.items[table.count].kind != FINDING_HARMLESS)
+        table.count++;
+    return table;
+}

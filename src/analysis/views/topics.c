@@ -3,6 +3,7 @@
 #include "analysis/views/views.h"
 
 static const struct topic TOPICS[] = {
+    {"findings", table_of_findings, "findings", "What is wrong, by the time at stake."},
     {"threads", table_of_threads, "threads",
      "Each thread's time on the critical path, running, wanting a CPU and waiting."},
     {"families", table_of_families, "families",

@@ -213,8 +213,12 @@ static void end_thread(void *unused)
     char name[17] = "";
     getrusage(RUSAGE_THREAD, &usage);
     prctl(PR_GET_NAME, name);
+    struct sched_param policy = {0};
+    sched_getparam(0, &policy);
     self.ended = true;
     log_text((struct note){.type = NOTE_THREAD_END,
+                           .value = policy.sched_priority ? 99 - policy.sched_priority
+                                                          : 120 + getpriority(PRIO_PROCESS, 0),
                            .address = (uintptr_t)pthread_self(),
                            .other = nanos_of(usage.ru_utime),
                            .site = nanos_of(usage.ru_stime)},

@@ -35,8 +35,13 @@
     X(sendto)                                                                                      \
     X(sendmsg)                                                                                     \
     X(accept)                                                                                      \
-    X(connect) X(poll) X(ppoll) X(select) X(pselect6) X(epoll_wait) X(epoll_pwait)                 \
-        X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4) X(waitid)
+    X(connect)                                                                                     \
+    X(poll)                                                                                        \
+    X(ppoll)                                                                                       \
+    X(select)                                                                                      \
+    X(pselect6)                                                                                    \
+    X(epoll_wait) X(epoll_pwait) X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4)        \
+        X(waitid)
 
 #define WRAPPED_NUMBER(name) WRAPPED_##name,
 enum __attribute__((packed)) wrapped {
@@ -47,7 +52,8 @@ enum __attribute__((packed)) note_type {
     NOTE_STACK,   /* return addresses follow, for `slot` */
     NOTE_PROCESS, /* arguments follow; `value` CPUs allowed, `other` the parent, `flag` by exec */
     NOTE_THREAD,  /* `value` is the creator, if known, and the stack is the creator's */
-    NOTE_THREAD_END, /* its name follows; `address` its handle, `other` user and `site` system time
+    NOTE_THREAD_END, /* its name follows; `value` priority, `address` handle, `other` user and
+                      * `site` system time
                       */
     NOTE_WAIT,       /* `kind` of object, `value` its holder, `other` its mutex, `flag` timed */
     NOTE_CALL,       /* `kind` of call, `value` its descriptor or limit, `address` a channel */

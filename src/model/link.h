@@ -1,6 +1,6 @@
 /* What a row is about, and so where it leads. Any part may be 0. */
-#ifndef WW_ANALYSIS_LINK_H
-#define WW_ANALYSIS_LINK_H
+#ifndef WW_MODEL_LINK_H
+#define WW_MODEL_LINK_H
 
 #include "model/slice.h"
 
@@ -12,6 +12,7 @@ enum target {
     TO_OBJECT,
     TO_PART, /* of the critical path */
     TO_SOURCE,
+    TARGET_COUNT,
 };
 
 struct link {

@@ -1,0 +1,184 @@
+#include <fnmatch.h>
+
+#include "analysis/whatif/script.h"
+
+#define CALIBRATION_ROUNDS 6
+
+static void set_speed(double **speeds, size_t count, uint32_t id, double speed)
+{
+    *speeds = *speeds ? *speeds : mem_alloc(count, sizeof **speeds);
+    (*speeds)[id] = speed;
+}
+
+void changes_set_object(struct changes *changes, const struct analysis *analysis, object_id object,
+                        double speed)
+{
+    set_speed(&changes->objects, analysis->trace->objects.count, object, speed);
+}
+
+void changes_set_thread(struct changes *changes, const struct analysis *analysis, thread_id thread,
+                        double speed)
+{
+    set_speed(&changes->threads, analysis->trace->threads.count, thread, speed);
+}
+
+static bool match_objects(struct changes *changes, const struct analysis *analysis,
+                          const char *pattern, double speed)
+{
+    bool found = false;
+    VEC_EACH (total, &analysis->totals.objects) {
+        if (object_matches(analysis->trace, total->object, pattern)) {
+            changes_set_object(changes, analysis, total->object, speed);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool match_threads(struct changes *changes, const struct analysis *analysis,
+                          const char *pattern, double speed)
+{
+    bool found = false;
+    VEC_EACH (thread, &analysis->program.threads) {
+        if (thread_matches(analysis->trace, *thread, pattern)) {
+            changes_set_thread(changes, analysis, *thread, speed);
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* With all that it calls. */
+static bool match_function(struct changes *changes, const struct trace *trace, const char *pattern,
+                           double speed)
+{
+    bool *inside = mem_alloc(trace->stacks.frames.count + 1, sizeof *inside);
+    bool found = false;
+    for (stack_id id = 1; id <= trace->stacks.frames.count && trace->counters[COUNTER_SAMPLES];
+         id++) {
+        const struct frame *frame = stacks_frame(&trace->stacks, id);
+        inside[id] = inside[frame->caller] ||
+                     fnmatch(pattern, names_text(&trace->names, frame->function), 0) == 0;
+        if (inside[id])
+            set_speed(&changes->stacks, trace->stacks.frames.count + 1, id, speed);
+        found |= inside[id];
+    }
+    free(inside);
+    return found;
+}
+
+bool changes_add_without(struct changes *changes, const struct analysis *analysis,
+                         const char *pattern, struct error *error)
+{
+    return match_objects(changes, analysis, pattern, SPEED_GONE) ||
+           FAIL(error, "no object matches '%s'; list them with: whywait report --view objects",
+                pattern);
+}
+
+bool changes_add_faster(struct changes *changes, const struct analysis *analysis,
+                        const char *pattern, double speed, struct error *error)
+{
+    return match_threads(changes, analysis, pattern, speed) ||
+           match_objects(changes, analysis, pattern, speed) ||
+           match_function(changes, analysis->trace, pattern, speed) ||
+           FAIL(error,
+                "no thread, object or sampled function matches '%s'; list them with: whywait "
+                "report --view threads, objects or functions",
+                pattern);
+}
+
+void changes_free(struct changes *changes)
+{
+    free(changes->threads);
+    free(changes->objects);
+    free(changes->stacks);
+}
+
+static bool check_support(const struct analysis *analysis, struct error *error)
+{
+    const int64_t *counters = analysis->trace->counters;
+    const struct usage usage = analysis_usage(analysis);
+    const bool has_wakers = counters[COUNTER_WAKEUPS] || counters[COUNTER_STATED] ||
+                            (counters[COUNTER_SIGHT] && !counters[COUNTER_UNWATCHED]);
+    if (!trace_has_states(analysis->trace) || !has_wakers)
+        return FAIL(error, "this trace cannot support a prediction, since it does not show who "
+                           "woke whom; record with: sudo whywait record");
+    return usage.unknown <= usage.lived / 10 ||
+           FAIL(error,
+                "this trace cannot support a prediction, since %s of its threads' time is unknown; "
+                "choose one program with --pid, or record again",
+                label_percent(usage.unknown, usage.lived).text);
+}
+
+static void add_doubts(const struct analysis *analysis, const struct script *script, nanos replayed,
+                       struct prediction *prediction)
+{
+    struct warnings *doubts = &prediction->doubts;
+    if (!analysis->program.exits)
+        warnings_add(doubts, label("the program does not exit in this trace, so its length is set "
+                                   "by when work arrived, and a prediction says little"));
+    if (llabs(replayed - prediction->recorded) > prediction->recorded / 10)
+        warnings_add(
+            doubts,
+            label("replayed unchanged, the run takes %s and not %s, so the model misses something "
+                  "here, such as other programs' load; the prediction is scaled to match",
+                  nanos_span(replayed).text, nanos_span(prediction->recorded).text));
+    if (script->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
+        warnings_add(doubts, label("locks are seen only when contended, and more CPUs bring more "
+                                   "contention, so this may be too hopeful"));
+    if (analysis->trace->counters[COUNTER_SIGHT] == SIGHT_LIBRARY)
+        warnings_add(doubts, label("time spent preempted was recorded as work"));
+    if (script->inferred)
+        warnings_add(doubts, label("this rests on %s",
+                                   label_count((uint64_t)script->inferred, "inferred waker").text));
+    VEC_EACH (finding, &analysis->findings)
+        if (finding->kind == FINDING_SPINNING || finding->kind == FINDING_POLLING)
+            warnings_add(doubts, label("threads that spin or poll hide what they wait for, and are "
+                                       "replayed as if that were work"));
+}
+
+/* What looks like one critical section may be several, with unseen gaps. If the replay is too slow
+ * for that reason, the sections shrink until it fits. Returns the replay's length. */
+static nanos calibrate(struct script *script, const struct analysis *analysis, nanos recorded)
+{
+    const struct changes none = {0};
+    const uint32_t cpus = analysis->program.key.cpus;
+    nanos replayed = script_replay(script, analysis, &none, cpus);
+    for (int round = 0;
+         round < CALIBRATION_ROUNDS && script->lock_waits && replayed > recorded + recorded / 25;
+         round++) {
+        const nanos before = replayed;
+        script_shorten_holds(script, analysis, (double)recorded / (double)replayed);
+        replayed = script_replay(script, analysis, &none, cpus);
+        if (replayed > before - before / 100)
+            break;
+    }
+    return replayed;
+}
+
+bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
+                    struct prediction *prediction, struct error *error)
+{
+    const struct program *program = &analysis->program;
+    if (!check_support(analysis, error))
+        return false;
+    struct script script;
+    script_write(&script, analysis);
+    prediction->recorded = program->end - program->start;
+    /* Threads that are ended by the main one's exit outlast it a little. */
+    const nanos tail = program->end - analysis->trace->threads.items[program->key.end_thread].end;
+    const nanos replayed = calibrate(&script, analysis, prediction->recorded - tail);
+    const double scale = (double)(prediction->recorded - tail) / (double)GREATER(replayed, 1);
+    VEC_EACH (point, &prediction->curve)
+        point->elapsed =
+            tail +
+            (nanos)(scale * (double)script_replay(&script, analysis, changes, point->cpus) + 0.5);
+    prediction->limit =
+        tail + (nanos)(scale * (double)script_replay(&script, analysis, changes, UINT32_MAX) + 0.5);
+    add_doubts(analysis, &script, replayed + tail, prediction);
+    script_free(&script, analysis);
+    return store_check(analysis->store, error) &&
+           (replayed ||
+            FAIL(error,
+                 "this trace cannot support a prediction, since its wakers go round in a circle"));
+}

@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# Diagnosis, prediction and comparison, on recordings whose answers are known.
+
+leads_with() {
+    report "$TRACES/$1"
+    is '.findings[0].kind' "$2"
+    holds ".findings[0].text | test(\"$3\")"
+}
+
+test_the_planted_fault_leads() {
+    leads_with lock.ftrace.txt lock-contention 'b340 holds up the critical path for 410'
+    holds '(.findings | map(.text) | join("") | contains("b300") | not) and (.notes[0] | test("b300 is harmless"))'
+    leads_with imbalance.ftrace.txt load-imbalance '^solver-2'
+    leads_with crowd.ftrace.txt oversubscription '4 CPUs'
+    leads_with inversion.ftrace.txt priority-inversion '^control.*logger.*comms'
+    leads_with fsync.ftrace.txt.xz lock-contention '83.*logger.*fsync'
+}
+
+test_real_runtimes() {
+    leads_with server.ftrace.txt.xz lock-contention 'e280 stalls pool.*sleeps'
+    leads_with python-gil.ftrace.txt.xz lock-contention 'python3 seem to take turns.*e6f0'
+    leads_with openmp.ftrace.txt.xz spinning '800 futex wakes'
+    report "$TRACES/java.ftrace.txt.xz"
+    holds 'any(.findings[]; .kind == "lock-contention" and (.text | test("work\\*")))'
+}
+
+test_a_ring_of_semaphores_is_no_lock() {
+    report "$TRACES/overrun.ftrace.txt"
+    is '.findings | map(.kind)' '["oversubscription"]'
+}
+
+test_a_replay_fits_the_run_that_it_came_from() {
+    local name
+    for name in stall lock; do
+        run 0 whywait whatif "$TRACES/$name.ftrace.txt" --cpus 4
+        lacks err 'replayed unchanged'
+    done
+}
+
+test_a_healthy_run_has_nothing_to_say() {
+    {
+        at 0 0 idle && switch R app-1
+        at 90 0 app-1 && switch X idle
+    } >trace
+    run 0 whywait report trace
+    has out 'Nothing stands out'
+}
+
+test_a_deadlock_can_be_implied() {
+    {
+        at 0 0 idle && switch R a-1
+        at 0 0 a-1 && spawn b-2
+        at 1 0 a-1 && futex 601040 80 2 && switch S b-2
+        at 2 0 b-2 && futex 601080 80 2 && switch S idle
+        at 500 0 idle && switch R other-9
+    } >trace
+    report trace
+    is '.findings | map(.kind)' '["deadlock"]'
+}
+
+test_a_finding_leads_to_its_evidence_and_a_key_to_the_gain() {
+    view "$TRACES/lock.ftrace.txt"
+    see '^▶.*lock-contention'
+    press Enter
+    see 'Transitions of mutex 0x562e5ba2b340'
+    press 4 W
+    see 'Without mutex 0x562e5ba2b340.* instead of 961.7 ms'
+    press 3 W
+    see 'With demo twice as fast'
+}
+
+predicts() {
+    run 0 whywait whatif plan --json "${@:2}"
+    is '.predicted_ns | ms | round' "$1"
+}
+
+# main runs 10 ms, then a and b run 30 ms each on one CPU, 20 ms of it under a lock.
+test_predictions_on_a_run_worked_by_hand() {
+    printf '%s\n' 'whywait-events 1' 'cpus 1' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
+        'object m kind=mutex' 'object j kind=join' '0 run main' '10ms start a by=main cpu=0 behind=main' \
+        '10ms start b by=main cpu=0 behind=a' '10ms block main j' '10ms run a' '10ms preempt a' '10ms run b' \
+        '10ms block b m' '10ms run a' '30ms wake b by=a cpu=0 behind=a' '40ms exit a' '40ms run b' \
+        '70ms wake main by=b' '70ms exit b' '70ms run main' '70ms exit main' >plan
+    predicts 70 --cpus 1
+    predicts 60 --cpus 2
+    predicts 40 --cpus 2 --without m
+    predicts 55 --cpus 1 --faster b=2
+    run 0 whywait whatif plan --json --cpus 1,2,64
+    is '[.curve[].predicted_ns, .limit_ns, .recorded_ns | ms | round]' '[70,60,60,60,70]'
+}
+
+test_a_prediction_is_refused_where_it_would_be_a_guess() {
+    refuses 1 'cannot support a prediction' whatif "$TRACES/imbalance-samples.script.txt"
+    refuses 1 "no object matches 'x'" whatif "$WORKED/plain.txt" --without x
+    refuses 2 'NAME=FACTOR' whatif "$WORKED/plain.txt" --faster alpha
+    refuses 2 'numbers above 0' whatif "$WORKED/plain.txt" --cpus 1,,2
+}
+
+test_diff_matches_by_name_and_can_fail_a_build() {
+    cp "$WORKED/plain.txt" old
+    sed 's/601040/777000/; s/100.020000/100.025000/' old >new
+    run 0 whywait diff old new --json --fail-if-slower 30%
+    is '.runs | map(.elapsed_ns | ms)' '[20,25]'
+    is '.objects[] | select(.name == "mutex of beta").values_ns | ms' '[4,4]'
+    run 1 whywait diff old new --fail-if-slower 10%
+    has out 'elapsed +20 ms +25 ms +\+5 ms \(\+25%\)'
+    has err 'new is 25.0% slower than old'
+    run 0 whywait diff old new old --tsv
+    has out $'^time\telapsed\t20000000\t25000000\t20000000$'
+}
