@@ -284,7 +284,8 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
     const struct scan *scan = (struct scan *)base;
     /* The same in every scan, since SQLite joins the scans of an OR by it. */
-    *id = (sqlite3_int64)((uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at);
+    const uint64_t place = (uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at;
+    *id = (sqlite3_int64)place;
     return SQLITE_OK;
 }
 

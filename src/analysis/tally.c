@@ -1,5 +1,7 @@
 #include "analysis/tally.h"
 
+#include <assert.h>
+
 #include "base/progress.h"
 
 struct sum *tally_add(struct tally *tally, uint32_t scope, uint64_t key, nanos time,
@@ -11,6 +13,7 @@ struct sum *tally_add(struct tally *tally, uint32_t scope, uint64_t key, nanos t
         number = (uint32_t)tally->sums.count;
         map_put(&tally->by_key, scope, key, number);
     }
+    assert(tally->sums.items);
     struct sum *sum = &tally->sums.items[number - 1];
     if (time > sum->longest) {
         sum->longest = time;

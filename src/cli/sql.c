@@ -23,7 +23,7 @@ static bool print_result(const struct options *options, const struct analysis *a
         const char *name = names_text(&result->names, result->columns[i]);
         columns[i] = (struct column){name, name, CELL_NUMBER, 0};
     }
-    for (size_t i = 0; i < result->values.count; i++)
+    for (size_t i = 0; result->column_count && i < result->values.count; i++)
         if (result->values.items[i].type == QUERY_TEXT)
             columns[i % result->column_count].type = CELL_TEXT;
     const struct table_type type = {columns, result->column_count, fill, "No rows."};

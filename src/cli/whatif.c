@@ -21,8 +21,10 @@ static bool read_cpus(const char *list, struct prediction *prediction, struct er
 static double speed_in(const char *change)
 {
     const char *equals = strrchr(change, '=');
+    if (!equals || equals == change)
+        return 0;
     char *end = NULL;
-    const double speed = equals && equals != change ? strtod(equals + 1, &end) : 0;
+    const double speed = strtod(equals + 1, &end);
     return speed >= SPEED_MIN && speed < SPEED_GONE && (!*end || strcmp(end, "x") == 0) ? speed : 0;
 }
 

@@ -111,12 +111,12 @@ test_exported_events_give_the_same_report() {
     for file in "$WORKED/plain.txt" "$TRACES"/{names.ftrace.txt,overrun.ftrace.txt,lock-stacks.script.txt.xz,python-gil.ftrace.txt.xz}; do
         report "$file"
         mv out first
-        whywait export "$file" --format events >events
+        whywait export "$file" --format=events >events
         lacks events $'\e'
         report events
         cmp out first
     done
-    whywait export "$WORKED/plain.txt" --format events --thread beta --from +6ms --to +9ms >events
+    whywait export "$WORKED/plain.txt" --format=events --thread beta --from +6ms --to +9ms >events
     report events
     is '.threads | map([.name, (.waiting_ns | ms)])' '[["beta",3]]'
 }
@@ -172,6 +172,6 @@ test_the_manuals_queries_run() {
         run 0 whywait sql "$TRACES/lock-stacks.script.txt.xz" --json "$query"
         holds 'length > 0'
         count=$((count + 1))
-    done < <(sed -n '/^```sql/,/^```$/p' "$TESTS/../docs/store.md" | grep -v -e '^```' -e '^--' | tr '\n' ' ' | tr ';' '\n' | grep SELECT)
+    done < <(sed -n '/^...sql$/,/^$/p' "$TESTS/../docs/store.md" | grep -v -e '^```' -e '^--' | tr '\n' ' ' | tr ';' '\n' | grep SELECT)
     ((count == 5))
 }

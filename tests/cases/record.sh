@@ -2,7 +2,7 @@
 # The recorder itself: its sources, its names, and what it leaves behind.
 
 kinds() {
-    record "$@" ./features kinds
+    record ./features kinds
     report run.ww --view transitions --thread user
     is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
         '[["arrived","features"],["mutex in us","features"],["table_lock","features"]]'
@@ -97,6 +97,7 @@ test_attaching_finds_a_deadlock_that_began_earlier() {
     as_root
     ./deadlock &
     trap 'kill $!' EXIT
+    # shellcheck disable=SC2317 # until_true calls it
     stuck() { [[ $(grep -l '^202 ' /proc/$!/task/*/syscall | wc -l) == 3 ]]; }
     [[ $(uname -m) == x86_64 ]] || skip 'it knows futex by number'
     until_true stuck

@@ -165,6 +165,8 @@ static void advance(struct stage *stage, uint32_t cpus)
     struct heap *next = !stage->timers.count || (stage->running.count && to_finish <= to_timer)
                             ? &stage->running
                             : &stage->timers;
+    if (!next->count)
+        return;
     const double passed = GREATER(next == &stage->running ? to_finish : to_timer, 0);
     const thread_id thread = next->items->number;
     stage->now = LESSER(stage->now + passed, (double)(NANOS_MAX >> 8));

@@ -109,7 +109,7 @@ static bool begin_wait(enum wrapped call, int number, int limit_ms, struct calle
     EXPORT type name parameters                                                                    \
     {                                                                                              \
         const bool noted = (begin);                                                                \
-        const type result = REAL(name) arguments;                                                  \
+        const type result = REAL(name) arguments; /* NOLINT(bugprone-macro-parentheses) */         \
         if (noted)                                                                                 \
             log_done(WRAPPED_##call, result == (type)-1 ? -errno : (int64_t)result);               \
         return result;                                                                             \

@@ -59,6 +59,8 @@ static bool has_takers(const sem_t *semaphore)
 
 #define UNWRAP(...) __VA_ARGS__
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
+
 /* Defines `name`, which tries `attempt`. The wait is apart, to keep the usual way short. */
 #define LOCKER(name, parameters, arguments, attempt, wait)                                         \
     __attribute__((noinline, cold)) static int wait_in_##name(struct caller caller,                \
@@ -115,7 +117,7 @@ MAKER(pthread_rwlock_destroy, (pthread_rwlock_t *object), (object), NULL)
 MAKER(pthread_cond_destroy, (pthread_cond_t *object), (object), NULL)
 
 #define RELEASER(name, type, awaited, for_all)                                                     \
-    EXPORT int name(type *object) /* NOLINT(bugprone-macro-parentheses): a type */                 \
+    EXPORT int name(type *object)                  \
     {                                                                                              \
         if (awaited(object))                                                                       \
             release(object, for_all, CALLER);                                                      \
@@ -201,3 +203,4 @@ void whywait_mark_1(int mark, const char *name, uint64_t number)
     log_text((struct note){.type = NOTE_MARK, .kind = (uint8_t)mark, .address = number},
              name ? name : "");
 }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -40,8 +40,8 @@
     X(ppoll)                                                                                       \
     X(select)                                                                                      \
     X(pselect6)                                                                                    \
-    X(epoll_wait) X(epoll_pwait) X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4)        \
-        X(waitid)
+    X(epoll_wait)                                                                                  \
+    X(epoll_pwait) X(clock_nanosleep) X(fsync) X(fdatasync) X(flock) X(wait4) X(waitid)
 
 #define WRAPPED_NUMBER(name) WRAPPED_##name,
 enum __attribute__((packed)) wrapped {
