@@ -1,22 +1,28 @@
-/* The tables of blocks, and writing slices into them. */
-#include "db/codec.h"
-#include "db/private.h"
+#include "db/blocks.h"
 
-/* With very many threads, all open blocks are written early rather than outgrow this. */
-#define OPEN_SLICES_MAX (512 * 1024)
+#include <string.h>
+
+#define COLUMNS "start_ns, end_ns, sequence, items, data"
+enum column {
+    START,
+    END,
+    SEQUENCE,
+    ITEMS,
+    DATA
+};
 
 static const char *table_name(bool derived)
 {
     return derived ? "program_blocks" : "blocks";
 }
 
-void store_create_blocks(struct store *store, bool derived)
+void blocks_create(struct store *store, bool derived)
 {
     const char *schema = store->writable ? "main" : "temp";
     const char *table = table_name(derived);
     store_execute(store, label("CREATE TABLE IF NOT EXISTS %s.%s (track INTEGER, start_ns INTEGER, "
-                               "end_ns INTEGER, sequence INTEGER, slices INTEGER, totals BLOB, "
-                               "data BLOB); DELETE FROM %s.%s",
+                               "end_ns INTEGER, sequence INTEGER, items INTEGER, data BLOB); "
+                               "DELETE FROM %s.%s",
                                schema, table, schema, table)
                              .text);
     store_execute(store, label("CREATE INDEX IF NOT EXISTS %s.%s_by_time ON %s "
@@ -25,20 +31,22 @@ void store_create_blocks(struct store *store, bool derived)
                              .text);
 }
 
-sqlite3_stmt *store_block_query(struct store *store, enum block_query query, struct track track)
+/* With the track bound. NULL if the store has failed. */
+static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
+                                   const struct block *block)
 {
     static const struct {
         const char *before, *after;
     } SQL[] = {
-        [BLOCK_INSERT] = {"INSERT INTO", "(track, " BLOCK_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?)"},
-        [BLOCK_AFTER] = {"SELECT " BLOCK_COLUMNS " FROM",
+        [BLOCK_INSERT] = {"INSERT INTO", "(track, " COLUMNS ") VALUES (?, ?, ?, ?, ?, ?)"},
+        [BLOCK_AFTER] = {"SELECT " COLUMNS " FROM",
                          "WHERE track = ?1 AND (end_ns, sequence) > (?2, ?3) "
                          "ORDER BY end_ns, sequence"},
-        [BLOCK_BEFORE] = {"SELECT " BLOCK_COLUMNS " FROM",
+        [BLOCK_BEFORE] = {"SELECT " COLUMNS " FROM",
                           "WHERE track = ?1 AND (end_ns, sequence) < (?2, ?3) "
                           "ORDER BY end_ns DESC, sequence DESC"},
     };
-    const bool derived = track.kind >= TRACK_CONCURRENCY;
+    const bool derived = block->track.kind >= TRACK_CONCURRENCY;
     sqlite3_stmt **statement = &store->block_queries[derived][query];
     if (!*statement)
         *statement = store_prepare(
@@ -46,89 +54,82 @@ sqlite3_stmt *store_block_query(struct store *store, enum block_query query, str
             label("%s %s %s", SQL[query].before, table_name(derived), SQL[query].after).text);
     if (store->failed)
         return NULL;
-    sqlite3_bind_int64(*statement, 1, (int64_t)track.kind << 32 | track.owner);
+    sqlite3_bind_int64(*statement, 1,
+                       (int64_t)block->rung << 40 | (int64_t)block->track.kind << 32 |
+                           block->track.owner);
     return *statement;
 }
 
-static void reverse(struct slice *first, struct slice *last)
+void blocks_insert(struct store *store, const struct block *block)
 {
-    for (; first < last; first++, last--) {
-        const struct slice swapped = *first;
-        *first = *last;
-        *last = swapped;
+    pthread_mutex_lock(&store->lock);
+    sqlite3_stmt *insert = statement_for(store, BLOCK_INSERT, block);
+    if (insert) {
+        sqlite3_bind_int64(insert, 2 + START, block->start);
+        sqlite3_bind_int64(insert, 2 + END, block->end);
+        sqlite3_bind_int64(insert, 2 + SEQUENCE, block->sequence);
+        sqlite3_bind_int64(insert, 2 + ITEMS, (int64_t)block->count);
+        sqlite3_bind_blob64(insert, 2 + DATA, block->bytes, block->size, SQLITE_STATIC);
+        store_step(store, insert);
+        sqlite3_reset(insert);
+        sqlite3_bind_null(insert, 2 + DATA);
     }
+    pthread_mutex_unlock(&store->lock);
 }
 
-static void write_block(struct store *store, struct open_block *block)
+/* A damaged index could lead back to a block already read, and so round for ever. */
+static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block *block)
 {
-    struct slice *slices = block->slices.items;
-    const size_t count = block->slices.count;
-    block->slices.count = 0;
-    sqlite3_stmt *insert = count ? store_block_query(store, BLOCK_INSERT, block->track) : NULL;
-    if (!insert)
-        return;
-    if (store->backward)
-        reverse(slices, slices + count - 1);
-    uint8_t data[BLOCK_SLICES * CODEC_SLICE_MAX_BYTES];
-    uint8_t totals[CODEC_TOTALS_MAX_BYTES];
-    store->blocks_written++;
-    sqlite3_bind_int64(insert, 2 + BLOCK_START, slices[0].start);
-    sqlite3_bind_int64(insert, 2 + BLOCK_END, slices[count - 1].end);
-    sqlite3_bind_int64(insert, 2 + BLOCK_SEQUENCE,
-                       store->backward ? -store->blocks_written : store->blocks_written);
-    sqlite3_bind_int64(insert, 2 + BLOCK_COUNT, (int64_t)count);
-    sqlite3_bind_blob64(insert, 2 + BLOCK_TOTALS, totals, codec_pack_totals(slices, count, totals),
-                        SQLITE_STATIC);
-    sqlite3_bind_blob64(insert, 2 + BLOCK_DATA, data, codec_pack(slices, count, data),
-                        SQLITE_STATIC);
-    store_step(store, insert);
-    sqlite3_reset(insert);
-    sqlite3_clear_bindings(insert);
+    const struct block before = *block;
+    const void *bytes = sqlite3_column_blob(row, DATA);
+    block->start = sqlite3_column_int64(row, START);
+    block->end = sqlite3_column_int64(row, END);
+    block->sequence = sqlite3_column_int64(row, SEQUENCE);
+    block->count = (size_t)sqlite3_column_int64(row, ITEMS);
+    block->size = (size_t)sqlite3_column_bytes(row, DATA);
+    const int order = block->end != before.end ? COMPARE(block->end, before.end)
+                                               : COMPARE(block->sequence, before.sequence);
+    if (!bytes || block->size > BLOCK_MAX_BYTES || order != (direction == BLOCK_AFTER ? 1 : -1) ||
+        block->count - 1 >= (block->rung ? BLOCK_RUNS : BLOCK_SLICES))
+        return false;
+    memcpy(block->bytes, bytes, block->size);
+    memset(block->bytes + block->size, 0, CODEC_ITEM_MAX_BYTES);
+    return true;
 }
 
-void store_free_open_blocks(struct store *store)
+bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
 {
-    VEC_EACH (block, &store->open)
-        VEC_FREE(&block->slices);
-    VEC_FREE(&store->open);
-    map_free(&store->open_by_track);
-    store->open_room = 0;
-}
-
-void store_flush(struct store *store)
-{
-    VEC_EACH (block, &store->open)
-        write_block(store, block);
-    store_free_open_blocks(store);
-}
-
-static void take(void *receiver, struct track track, const struct slice *slice)
-{
-    struct store *store = receiver;
-    uint32_t number = map_get(&store->open_by_track, track.kind, track.owner);
-    if (!number) {
-        VEC_PUSH(&store->open, (struct open_block){.track = track});
-        number = (uint32_t)store->open.count;
-        map_put(&store->open_by_track, track.kind, track.owner, number);
+    pthread_mutex_lock(&store->lock);
+    sqlite3_stmt *query = statement_for(store, direction, block);
+    if (query) {
+        sqlite3_bind_int64(query, 2, block->end);
+        sqlite3_bind_int64(query, 3, block->sequence);
     }
-    struct open_block *block = &store->open.items[number - 1];
-    const size_t room = block->slices.capacity;
-    VEC_PUSH(&block->slices, *slice);
-    store->open_room += block->slices.capacity - room;
-    if (block->slices.count == BLOCK_SLICES)
-        write_block(store, block);
-    if (store->open_room > OPEN_SLICES_MAX)
-        store_flush(store);
+    const bool found = store_step(store, query);
+    const bool sound = found && read_row(query, direction, block);
+    sqlite3_reset(query);
+    pthread_mutex_unlock(&store->lock);
+    if (found && !sound)
+        blocks_damaged(store);
+    return sound;
 }
 
-struct slice_sink store_sink(struct store *store)
+void blocks_damaged(struct store *store)
 {
-    store->backward = false;
-    return (struct slice_sink){take, store};
+    pthread_mutex_lock(&store->lock);
+    store_fail(store, "a block of slices is damaged");
+    pthread_mutex_unlock(&store->lock);
 }
 
-struct slice_sink store_backward_sink(struct store *store)
+void store_find_epochs(struct store *store, uint64_t slices, struct moments *ends)
 {
-    store->backward = true;
-    return (struct slice_sink){take, store};
+    sqlite3_stmt *query = store_prepare(
+        store, "SELECT end_ns, items FROM blocks WHERE track < 1 << 32 ORDER BY end_ns");
+    for (uint64_t gathered = 0; store_step(store, query);) {
+        gathered += (uint64_t)sqlite3_column_int64(query, 1);
+        if (gathered >= slices)
+            VEC_PUSH(ends, sqlite3_column_int64(query, 0));
+        gathered = gathered >= slices ? 0 : gathered;
+    }
+    sqlite3_finalize(query);
 }

@@ -4,6 +4,8 @@
 #include "db/codec.h"
 
 #define STATE_BITS 3
+/* A run keeps its mean count in sixteenths. */
+#define MEAN_SCALE 16
 
 /* Those that change most come first, so that most headers fit in one byte. */
 enum field {
@@ -16,17 +18,15 @@ enum field {
     FIELD_DETAIL,
     FIELD_STACK,
     FIELD_WAKER_STACK,
-    REPEATED_FIELDS,
     /* These two are present whenever they are not zero. */
-    FIELD_EARLIER = REPEATED_FIELDS,
+    FIELD_EARLIER,
     FIELD_GAP,
     ALL_FIELDS,
 };
 
-struct bytes {
-    const uint8_t *at, *end;
-    bool overrun;
-};
+/* An id's place in `struct repeated`. */
+#define ID(field) ((field)-FIELD_THREAD)
+#define ID_BITS(present) ((present) >> FIELD_THREAD & ((1U << CODEC_REPEATED_IDS) - 1))
 
 static inline uint8_t *put(uint8_t *at, uint64_t value)
 {
@@ -36,143 +36,156 @@ static inline uint8_t *put(uint8_t *at, uint64_t value)
     return at + 1;
 }
 
-static inline uint64_t get(struct bytes *bytes)
+static inline uint64_t get(const uint8_t **at)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && bytes->at < bytes->end; shift += 7) {
-        const uint8_t byte = *bytes->at++;
+    uint64_t value = *(*at)++;
+    if (value < 0x80)
+        return value;
+    value &= 0x7f;
+    for (unsigned shift = 7; shift < 64; shift += 7) {
+        const uint8_t byte = *(*at)++;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
-            return value;
+            break;
     }
-    bytes->overrun = true;
-    return 0;
+    return value;
 }
 
-static inline void get_fields(const struct slice *slice, nanos last_end, uint64_t *fields)
+/* Text traces count in microseconds, which saves a byte on most times. */
+static inline uint8_t *put_time(uint8_t *at, nanos time)
 {
-    fields[FIELD_COUNT] = (uint64_t)slice->count;
-    fields[FIELD_THREAD] = slice->thread;
-    fields[FIELD_RIVAL] = slice->rival;
-    fields[FIELD_CPU] = slice->cpu;
-    fields[FIELD_WAKER] = slice->waker;
-    fields[FIELD_OBJECT] = slice->object;
-    fields[FIELD_DETAIL] = (uint32_t)slice->call << 12 | (uint32_t)slice->flags << 4 | slice->cause;
-    fields[FIELD_STACK] = slice->stack;
-    fields[FIELD_WAKER_STACK] = slice->waker_stack;
-    fields[FIELD_EARLIER] = (uint64_t)(slice->start - slice->since);
-    fields[FIELD_GAP] = (uint64_t)(slice->start - last_end);
+    const uint64_t micros = (uint64_t)time / MICROSECOND;
+    return put(at, micros * MICROSECOND == (uint64_t)time ? micros << 1 : (uint64_t)time << 1 | 1);
 }
 
-static inline void set_field(struct slice *slice, enum field field, uint64_t value)
+static inline uint64_t get_time(const uint8_t **at)
 {
-    switch (field) {
-    case FIELD_COUNT:
-        slice->count = (int64_t)value;
-        break;
-    case FIELD_THREAD:
-        slice->thread = (thread_id)value;
-        break;
-    case FIELD_RIVAL:
-        slice->rival = (thread_id)value;
-        break;
-    case FIELD_CPU:
-        slice->cpu = (uint16_t)value;
-        break;
-    case FIELD_WAKER:
-        slice->waker = (thread_id)value;
-        break;
-    case FIELD_OBJECT:
-        slice->object = (object_id)value;
-        break;
-    case FIELD_DETAIL:
-        slice->cause = (enum cause)(value & 0xf);
-        slice->flags = (uint8_t)(value >> 4);
-        slice->call = (call_id)(value >> 12);
-        break;
-    case FIELD_STACK:
-        slice->stack = (stack_id)value;
-        break;
-    default:
-        slice->waker_stack = (stack_id)value;
-        break;
-    }
+    const uint64_t value = get(at);
+    return (value >> 1) * (value & 1 ? 1 : MICROSECOND);
 }
 
-size_t codec_pack(const struct slice *slices, size_t count, uint8_t *bytes)
+uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *at)
 {
-    uint64_t last[SLICE_STATES][ALL_FIELDS] = {0};
-    uint8_t *at = bytes;
-    nanos last_end = slices[0].start;
-    for (const struct slice *slice = slices; slice < slices + count; slice++) {
-        uint64_t fields[ALL_FIELDS];
-        get_fields(slice, last_end, fields);
-        uint64_t *known = last[slice->state];
-        unsigned present = 0;
-        for (enum field field = 0; field < ALL_FIELDS; field++)
-            present |= (unsigned)(fields[field] != known[field]) << field;
-        at = put(at, present << STATE_BITS | slice->state);
-        at = put(at, (uint64_t)(slice->end - slice->start));
-        for (; present; present &= present - 1) {
-            const int field = __builtin_ctz(present);
-            at = put(at, fields[field]);
-            known[field] = field < REPEATED_FIELDS ? fields[field] : 0;
-        }
-        last_end = slice->end;
+    struct repeated *last = &packer->last[slice->state];
+    const uint32_t ids[CODEC_REPEATED_IDS] = {[ID(FIELD_THREAD)] = slice->thread,
+                                              [ID(FIELD_RIVAL)] = slice->rival,
+                                              [ID(FIELD_CPU)] = slice->cpu,
+                                              [ID(FIELD_WAKER)] = slice->waker,
+                                              [ID(FIELD_OBJECT)] = slice->object,
+                                              [ID(FIELD_DETAIL)] = (uint32_t)slice->call << 12 |
+                                                                   (uint32_t)slice->flags << 4 |
+                                                                   slice->cause,
+                                              [ID(FIELD_STACK)] = slice->stack,
+                                              [ID(FIELD_WAKER_STACK)] = slice->waker_stack};
+    unsigned present = (unsigned)(slice->count != last->count) << FIELD_COUNT |
+                       (unsigned)(slice->start != slice->since) << FIELD_EARLIER |
+                       (unsigned)(slice->start != packer->end) << FIELD_GAP;
+#pragma GCC unroll 8
+    for (unsigned id = 0; id < CODEC_REPEATED_IDS; id++) {
+        present |= (unsigned)(ids[id] != last->ids[id]) << (FIELD_THREAD + id);
+        last->ids[id] = ids[id];
     }
-    return (size_t)(at - bytes);
+    at = put_time(put(at, present << STATE_BITS | slice->state), slice->end - slice->start);
+    if (present & 1U << FIELD_COUNT)
+        at = put(at, (uint64_t)slice->count);
+    for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
+        at = put(at, last->ids[__builtin_ctz(rest)]);
+    if (present & 1U << FIELD_EARLIER)
+        at = put_time(at, slice->start - slice->since);
+    if (present & 1U << FIELD_GAP)
+        at = put_time(at, slice->start - packer->end);
+    last->count = slice->count;
+    packer->end = slice->end;
+    return at;
+}
+
+static inline void repeat(struct slice *slice, const struct repeated *last)
+{
+    slice->count = last->count;
+    slice->thread = last->ids[ID(FIELD_THREAD)];
+    slice->rival = last->ids[ID(FIELD_RIVAL)];
+    slice->cpu = (uint16_t)last->ids[ID(FIELD_CPU)];
+    slice->waker = last->ids[ID(FIELD_WAKER)];
+    slice->object = last->ids[ID(FIELD_OBJECT)];
+    slice->cause = (enum cause)(last->ids[ID(FIELD_DETAIL)] & 0xf);
+    slice->flags = (uint8_t)(last->ids[ID(FIELD_DETAIL)] >> 4);
+    slice->call = (call_id)(last->ids[ID(FIELD_DETAIL)] >> 12);
+    slice->stack = last->ids[ID(FIELD_STACK)];
+    slice->waker_stack = last->ids[ID(FIELD_WAKER_STACK)];
+}
+
+static inline bool is_time(uint64_t time, uint64_t gap, uint64_t length)
+{
+    return (time | gap | length | (time + gap + length)) <= NANOS_MAX;
 }
 
 bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice *slices,
                   size_t count)
 {
-    static const struct slice BLANK;
-    const struct slice *last[SLICE_STATES] = {&BLANK, &BLANK, &BLANK, &BLANK, &BLANK, &BLANK};
-    struct bytes source = {bytes, bytes + length, false};
+    struct repeated lasts[SLICE_STATES] = {0};
+    const uint8_t *at = bytes;
     uint64_t time = (uint64_t)start;
     for (struct slice *slice = slices; slice < slices + count; slice++) {
-        const uint64_t header = get(&source);
-        const uint64_t duration = get(&source);
+        const uint64_t header = get(&at);
+        const uint64_t duration = get_time(&at);
         const uint8_t state = header & ((1 << STATE_BITS) - 1);
         const uint64_t present = header >> STATE_BITS;
         if (state >= SLICE_STATES || present >> ALL_FIELDS)
             return false;
-        *slice = *last[state];
-        for (uint64_t rest = present & ((1 << REPEATED_FIELDS) - 1); rest; rest &= rest - 1)
-            set_field(slice, (enum field)__builtin_ctzll(rest), get(&source));
-        const uint64_t earlier = present >> FIELD_EARLIER & 1 ? get(&source) : 0;
-        const uint64_t gap = present >> FIELD_GAP & 1 ? get(&source) : 0;
-        if ((time | gap | duration) > NANOS_MAX || time + gap + duration > NANOS_MAX ||
-            earlier > time + gap)
+        struct repeated *last = &lasts[state];
+        if (present & 1U << FIELD_COUNT)
+            last->count = (int64_t)get(&at);
+        for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
+            last->ids[__builtin_ctz(rest)] = (uint32_t)get(&at);
+        const uint64_t earlier = present & 1U << FIELD_EARLIER ? get_time(&at) : 0;
+        const uint64_t gap = present & 1U << FIELD_GAP ? get_time(&at) : 0;
+        if (!is_time(time, gap, duration) || earlier > time + gap || at > bytes + length)
             return false;
+        repeat(slice, last);
         slice->state = state;
         slice->start = (nanos)(time + gap);
         slice->since = slice->start - (nanos)earlier;
         slice->end = slice->start + (nanos)duration;
         time = (uint64_t)slice->end;
-        last[state] = slice;
     }
-    return !source.overrun && source.at == source.end;
+    return at == bytes + length;
 }
 
-size_t codec_pack_totals(const struct slice *slices, size_t count, uint8_t *bytes)
+uint8_t *codec_pack_run(nanos last_end, const struct run *run, uint8_t *at)
 {
-    uint64_t totals[SLICE_STATES + 1] = {0};
-    for (const struct slice *slice = slices; slice < slices + count; slice++) {
-        totals[slice->state] += (uint64_t)(slice->end - slice->start);
-        totals[SLICE_STATES] += (uint64_t)(slice->end - slice->start) * (uint64_t)slice->count;
-    }
-    uint8_t *at = bytes;
-    for (size_t i = 0; i < COUNT_OF(totals); i++)
-        at = put(at, totals[i]);
-    return (size_t)(at - bytes);
+    const double mean = run->mix.count_time / (double)GREATER(run->end - run->start, 1);
+    unsigned present = 0;
+    for (unsigned state = 0; state < SLICE_STATES; state++)
+        present |= (unsigned)(run->mix.states[state] != 0) << state;
+    at = put_time(put_time(put(at, present), run->start - last_end), run->end - run->start);
+    for (; present; present &= present - 1)
+        at = put_time(at, run->mix.states[__builtin_ctz(present)]);
+    return put(at, (uint64_t)(CLAMP(mean, 0, UINT32_MAX) * MEAN_SCALE + 0.5));
 }
 
-bool codec_unpack_totals(const uint8_t *bytes, size_t length, struct mix *totals)
+bool codec_unpack_runs(const uint8_t *bytes, size_t length, nanos start, struct run *runs,
+                       size_t count)
 {
-    struct bytes source = {bytes, bytes + length, false};
-    for (size_t state = 0; state < SLICE_STATES; state++)
-        totals->states[state] = (nanos)(get(&source) & NANOS_MAX);
-    totals->count_time = (double)get(&source);
-    return !source.overrun;
+    const uint8_t *at = bytes;
+    uint64_t time = (uint64_t)start;
+    for (struct run *run = runs; run < runs + count; run++) {
+        uint64_t present = get(&at);
+        const uint64_t gap = get_time(&at);
+        uint64_t rest = get_time(&at);
+        if (present >> SLICE_STATES || !is_time(time, gap, rest))
+            return false;
+        *run = (struct run){.start = (nanos)(time + gap), .end = (nanos)(time + gap + rest)};
+        for (; present; present &= present - 1) {
+            const uint64_t part = get_time(&at);
+            if (part > rest)
+                return false;
+            run->mix.states[__builtin_ctzll(present)] = (nanos)part;
+            rest -= part;
+        }
+        run->mix.count_time = (double)get(&at) / MEAN_SCALE * (double)(run->end - run->start);
+        time = (uint64_t)run->end;
+        if (at > bytes + length)
+            return false;
+    }
+    return at == bytes + length;
 }

@@ -4,16 +4,33 @@
 
 #include "db/cursor.h"
 
-#define CODEC_SLICE_MAX_BYTES 96
-#define CODEC_TOTALS_MAX_BYTES (10 * (SLICE_STATES + 1))
+/* The most that one item takes. Bytes to be unpacked must be followed by as many readable ones. */
+#define CODEC_ITEM_MAX_BYTES 160
+#define CODEC_REPEATED_IDS 8
 
-/* These return the bytes written. */
-size_t codec_pack(const struct slice *slices, size_t count, uint8_t *bytes);
-size_t codec_pack_totals(const struct slice *slices, size_t count, uint8_t *bytes);
+/* What a block's next slice is compared with. Begin with zeros, and `end` at its first start. */
+struct packer {
+    nanos end;
+    struct repeated {
+        int64_t count;
+        uint32_t ids[CODEC_REPEATED_IDS];
+    } last[SLICE_STATES];
+};
 
-/* These trust nothing, and return false for bytes that codec_pack cannot have written. */
+/* Some slices in a row, added up. */
+struct run {
+    nanos start, end;
+    struct mix mix;
+};
+
+/* These return the end of what they wrote. */
+uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *at);
+uint8_t *codec_pack_run(nanos last_end, const struct run *run, uint8_t *at);
+
+/* These trust nothing, and return false for bytes that cannot have been packed. */
 bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice *slices,
                   size_t count);
-bool codec_unpack_totals(const uint8_t *bytes, size_t length, struct mix *totals);
+bool codec_unpack_runs(const uint8_t *bytes, size_t length, nanos start, struct run *runs,
+                       size_t count);
 
 #endif

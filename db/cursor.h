@@ -20,11 +20,18 @@ struct cursor {
 const struct slice *cursor_seek(struct cursor *cursor, nanos time);
 /* The same, or failing that the last slice. */
 const struct slice *cursor_seek_or_last(struct cursor *cursor, nanos time);
-const struct slice *cursor_next(struct cursor *cursor);
+const struct slice *cursor_next_block(struct cursor *cursor);
 const struct slice *cursor_previous(struct cursor *cursor);
 void cursor_close(struct cursor *cursor);
 
-/* The slice with start <= time < end. Cached, for hopping between tracks. */
+static inline const struct slice *cursor_next(struct cursor *cursor)
+{
+    return cursor->at + 1 < cursor->block.count ? &cursor->block.items[++cursor->at]
+                                                : cursor_next_block(cursor);
+}
+
+/* The slice with start <= time < end. Cached, for hopping between tracks; so, unlike cursors, it is
+ * for one thread at a time. */
 bool store_slice_at(struct store *store, struct track track, nanos time, struct slice *slice);
 
 /* The same, or else the next. */

@@ -96,7 +96,7 @@ void store_save_trace(struct store *store)
     for (enum counter i = 0; i < COUNTER_COUNT; i++)
         counters[i] =
             (struct counted){names_intern(&trace->names, COUNTER_NAMES[i]), trace->counters[i]};
-    store_flush(store);
+
     rows_save(store, &ORIGIN, &(struct origin){trace->source, trace->format}, 1);
     rows_save(store, &COUNTERS, counters, COUNTER_COUNT);
     rows_save(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);

@@ -2,12 +2,11 @@
 #ifndef WW_DB_PRIVATE_H
 #define WW_DB_PRIVATE_H
 
+#include <pthread.h>
 #include <sqlite3.h>
 
 #include "db/cursor.h"
 #include "model/filter.h"
-
-#define BLOCK_SLICES 256
 
 enum block_query {
     BLOCK_INSERT,
@@ -16,35 +15,14 @@ enum block_query {
     BLOCK_QUERY_COUNT,
 };
 
-/* A block's row, in the order of these columns. */
-#define BLOCK_COLUMNS "start_ns, end_ns, sequence, slices, totals, data"
-enum block_column {
-    BLOCK_START,
-    BLOCK_END,
-    BLOCK_SEQUENCE,
-    BLOCK_COUNT,
-    BLOCK_TOTALS,
-    BLOCK_DATA,
-};
-
-struct open_block {
-    struct track track;
-    VEC(struct slice) slices;
-};
-
 struct store {
     sqlite3 *db;
+    pthread_mutex_t lock; /* for blocks, the only tables that several threads use at once */
     bool writable;
     bool failed;
     struct error failure;
     struct trace trace;
     sqlite3_stmt *block_queries[2][BLOCK_QUERY_COUNT]; /* facts, derived */
-
-    struct map open_by_track;
-    VEC(struct open_block) open;
-    size_t open_room;
-    int64_t blocks_written;
-    bool backward;
 
     struct map cached_by_track;
     VEC(struct cursor) cached;
@@ -61,11 +39,7 @@ sqlite3_stmt *store_prepare(struct store *store, const char *sql);
 bool store_step(struct store *store, sqlite3_stmt *statement);
 int64_t store_query_number(struct store *store, const char *sql);
 
-/* Reset, with the track bound as ?1. NULL if the store has failed. */
-sqlite3_stmt *store_block_query(struct store *store, enum block_query query, struct track track);
-void store_create_blocks(struct store *store, bool derived);
 void store_forget_cached(struct store *store);
-void store_free_open_blocks(struct store *store);
 
 void store_load_trace(struct store *store);
 int store_open_plainly(const char *path, bool writable, sqlite3 **db);

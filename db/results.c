@@ -1,4 +1,5 @@
 /* The tables derived for one program. */
+#include "db/blocks.h"
 #include "db/rows.h"
 
 struct program_row {
@@ -100,7 +101,7 @@ static const struct row_table STALLS = ROW_TABLE("stalls", stall, STALL_FIELDS);
 void store_reset_results(struct store *store)
 {
     store_forget_cached(store);
-    store_create_blocks(store, true);
+    blocks_create(store, true);
     rows_save(store, &PROGRAM, NULL, 0);
 }
 
@@ -161,14 +162,18 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
     if (!same_key(key, &program.key))
         return false;
     *totals = (struct totals){.start = program.start, .end = program.end};
-    *stalls = (struct stalls){.found = program.stalls};
+
     load_breakdowns(store, totals);
     ROWS_ALLOCATE(store, &THREADS, &totals->threads, 0);
     ROWS_ALLOCATE(store, &OBJECTS, &totals->objects, 0);
-    ROWS_ALLOCATE(store, &STALLS, &stalls->ranked, 0);
+
     rows_load(store, &THREADS, totals->threads.items, totals->threads.count);
     rows_load(store, &OBJECTS, totals->objects.items, totals->objects.count);
-    rows_load(store, &STALLS, stalls->ranked.items, stalls->ranked.count);
+    if (stalls) {
+        *stalls = (struct stalls){.found = program.stalls};
+        ROWS_ALLOCATE(store, &STALLS, &stalls->ranked, 0);
+        rows_load(store, &STALLS, stalls->ranked.items, stalls->ranked.count);
+    }
     return true;
 }
 

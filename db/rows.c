@@ -75,6 +75,11 @@ static void bind_value(const struct store *store, sqlite3_stmt *insert, int plac
 void rows_save(struct store *store, const struct row_table *table, const void *rows, size_t count)
 {
     create(store, table);
+    rows_append(store, table, rows, count);
+}
+
+void rows_append(struct store *store, const struct row_table *table, const void *rows, size_t count)
+{
     struct buffer sql = {0};
     buffer_printf(&sql, "INSERT INTO %s VALUES (NULL", table->name);
     for (size_t i = 0; i < table->field_count; i++)
@@ -130,14 +135,20 @@ static bool is_valid(const struct trace *trace, const struct row_field *field, i
 
 void rows_load(struct store *store, const struct row_table *table, void *rows, size_t count)
 {
+    rows_load_after(store, table, 0, rows, count);
+}
+
+void rows_load_after(struct store *store, const struct row_table *table, int64_t skipped,
+                     void *rows, size_t count)
+{
     struct buffer sql = {0};
     buffer_printf(&sql, "SELECT id");
     for (size_t i = 0; i < table->field_count; i++)
         buffer_printf(&sql, ", %s", table->fields[i].column);
-    buffer_printf(&sql, " FROM %s ORDER BY id", table->name);
+    buffer_printf(&sql, " FROM %s WHERE id > %lld ORDER BY id", table->name, (long long)skipped);
     sqlite3_stmt *query = store_prepare(store, sql.items);
     for (size_t number = 0; number < count && store_step(store, query); number++) {
-        bool sound = sqlite3_column_int64(query, 0) == (int64_t)number + 1;
+        bool sound = sqlite3_column_int64(query, 0) == skipped + (int64_t)number + 1;
         for (size_t i = 0; sound && i < table->field_count; i++) {
             const struct row_field *field = &table->fields[i];
             const int64_t value = column_value(store, query, (int)i + 1, field);

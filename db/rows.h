@@ -55,9 +55,14 @@ struct row_table {
 
 /* Replaces the table: in the file if the store is being created, else in memory over it. */
 void rows_save(struct store *store, const struct row_table *table, const void *rows, size_t count);
+void rows_append(struct store *store, const struct row_table *table, const void *rows,
+                 size_t count);
 size_t rows_count(struct store *store, const struct row_table *table);
 /* Fills `count` zeroed rows. The trace's arrays must have their final lengths. */
 void rows_load(struct store *store, const struct row_table *table, void *rows, size_t count);
+
+void rows_load_after(struct store *store, const struct row_table *table, int64_t skipped,
+                     void *rows, size_t count);
 
 /* Replaces the VEC with `blanks` zeroed items, then room for the table's rows. */
 #define ROWS_ALLOCATE(store, table, vec, blanks)                                                   \

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/progress.h"
-#include "db/private.h"
+#include "db/blocks.h"
 
 #define APPLICATION_ID 0x77687977 /* "whyw" */
 #define FORMAT_VERSION 1
@@ -103,6 +103,7 @@ static struct store *open_database(const char *path, bool writable)
 {
     struct store *store = mem_alloc(1, sizeof *store);
     store->writable = writable;
+    pthread_mutex_init(&store->lock, NULL);
     trace_init(&store->trace);
     store_ok(store, store_open_plainly(path, writable, &store->db));
     return store;
@@ -145,9 +146,10 @@ struct store *store_create(const char *path, struct error *error)
 {
     struct store *store = open_database(path, true);
     /* No journal: the file is renamed into place only when it is whole. */
-    store_execute(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                         "PRAGMA cache_size = -8192; BEGIN");
-    store_create_blocks(store, false);
+    store_execute(store,
+                  "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                  "PRAGMA cache_size = -8192; BEGIN");
+    blocks_create(store, false);
     return checked(store, error);
 }
 
@@ -173,7 +175,7 @@ void store_close(struct store *store)
             sqlite3_finalize(store->block_queries[table][query]);
     sqlite3_close(store->db);
     store_forget_cached(store);
-    store_free_open_blocks(store);
+    pthread_mutex_destroy(&store->lock);
     trace_free(&store->trace);
     free(store);
 }

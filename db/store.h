@@ -6,6 +6,7 @@
 #define WW_DB_STORE_H
 
 #include "base/error.h"
+#include "model/digest.h"
 #include "model/results.h"
 #include "model/trace.h"
 
@@ -26,21 +27,29 @@ void store_close(struct store *store);
 struct trace *store_trace(struct store *store);
 void store_save_trace(struct store *store);
 
-/* Slices can be read only after store_flush. One flush's slices go all forwards or all backwards.
- */
-struct slice_sink store_sink(struct store *store);
-struct slice_sink store_backward_sink(struct store *store);
-void store_flush(struct store *store);
+struct moments {
+    nanos *items;
+    size_t count, capacity;
+};
+
+/* Times, in order, between which all threads together have about so many slices. */
+void store_find_epochs(struct store *store, uint64_t slices, struct moments *ends);
 
 /* Empties the derived tables. For an opened store, the new ones live only until it is closed. */
 void store_reset_results(struct store *store);
 void store_save_results(struct store *store, const struct program_key *key,
                         const struct totals *totals, const struct stalls *stalls);
-/* False if the derived tables are for another key. */
+/* False if the derived tables are for another key. `stalls` may be NULL. */
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,
                         struct stalls *stalls);
 /* These go with the results. */
 void store_save_findings(struct store *store, const struct findings *findings);
 void store_load_findings(struct store *store, struct findings *findings);
+void store_reset_digests(struct store *store);
+void store_add_addends(struct store *store, const struct addends *addends);
+void store_save_digests(struct store *store, const struct digests *digests);
+void store_load_digests(struct store *store, struct digests *digests);
+/* Replaces what `addends` held. */
+void store_load_addends(struct store *store, const struct digest *digest, struct addends *addends);
 
 #endif

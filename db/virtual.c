@@ -2,7 +2,7 @@
  * still tests every row, so narrowing need only be generous. */
 #include <string.h>
 
-#include "db/private.h"
+#include "db/blocks.h"
 
 enum column {
     COLUMN_THREAD,

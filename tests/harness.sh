@@ -13,6 +13,13 @@ source "$TESTS/ftrace.sh"
 # shellcheck source=tests/recording.sh
 source "$TESTS/recording.sh"
 
+# A failed case must not leave a recorder running.
+leave_nothing() {
+    jobs -p | xargs -r kill 2>/dev/null || true
+    [[ ! -e tmux.socket ]] || close_terminal
+}
+trap leave_nothing EXIT
+
 fail() {
     printf '%s\n' "$@" >&2
     exit 1

@@ -14,7 +14,6 @@ close_terminal() {
 # shell COMMAND: runs it at SIZE (80x24), then notes its status and the terminal's modes.
 shell() {
     local size=${SIZE:-80x24}
-    trap close_terminal EXIT
     printf '%s\n' 'trap : INT' 'stty -g >modes.before' "$1" 'status=$?' 'stty -g >modes.after' \
         "echo \"exit \$status\"" 'exec sleep 120' >script.sh
     terminal new-session -d -x "${size%x*}" -y "${size#*x}" 'exec bash script.sh'

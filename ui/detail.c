@@ -11,8 +11,8 @@ static struct label stall_title(const struct scene *scene)
     const size_t rank = scene_rank_of(scene, &scene->place.stall);
     if (!rank)
         return sentence;
-    return label("Stall %zu of %lld: %s", rank, (long long)scene->analysis->stalls.found,
-                 sentence.text);
+    return label("Stall %zu of %lld%s: %s", rank, (long long)scene->analysis->stalls.found,
+                 scene->analysis->lacks_stalls ? " or more" : "", sentence.text);
 }
 
 static struct label moment_title(const struct scene *scene)

@@ -60,8 +60,7 @@ void filters_offer(const struct scene *scene, struct picker *picker, enum pick p
     const struct analysis *analysis = scene->analysis;
     const struct trace *trace = analysis->trace;
     struct totals totals = {0};
-    struct stalls stalls = {0};
-    store_load_results(analysis->store, &analysis->program.key, &totals, &stalls);
+    store_load_results(analysis->store, &analysis->program.key, &totals, NULL);
     *picker = (struct picker){.noun = objects ? "lock" : "thread",
                               .time_title = objects ? "held up" : "on path",
                               .pick = pick};
@@ -76,7 +75,6 @@ void filters_offer(const struct scene *scene, struct picker *picker, enum pick p
                                      total->path});
     }
     totals_free(&totals);
-    VEC_FREE(&stalls.ranked);
     picker_start(picker);
 }
 

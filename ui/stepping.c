@@ -26,6 +26,8 @@ const struct cast *stepping_cast(struct scene *scene)
 void stepping_stall(struct scene *scene, bool forward)
 {
     const struct stalls *stalls = &scene->analysis->stalls;
+    if (scene->rank >= stalls->ranked.count && forward)
+        analysis_complete_stalls(scene->analysis);
     if (stalls->ranked.count == 0) {
         scene->message = label("%s", filter_is_empty(&scene->analysis->filter)
                                          ? NO_STALLS

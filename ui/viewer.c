@@ -32,6 +32,10 @@ static void draw(struct viewer *viewer)
 {
     struct scene *scene = &viewer->scene;
     const struct view *view = VIEWS[scene->place.view];
+    if (scene->place.view == VIEW_SUMMARY)
+        analysis_complete(scene->analysis);
+    else if (scene->place.view == VIEW_STALLS)
+        analysis_complete_stalls(scene->analysis);
     erase();
     if (COLS < COLS_MIN || LINES < LINES_MIN) {
         draw_text(0, 0, ROLE_PLAIN, "Too small. q quits.");

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "analysis/walk.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "db/writer.h"
 
 static void derive_path(const struct analysis *analysis)
 {
@@ -10,8 +13,44 @@ static void derive_path(const struct analysis *analysis)
     const struct walk walk = {.thread = program->key.end_thread,
                               .from = program->start,
                               .to = analysis->trace->threads.items[program->key.end_thread].end};
-    walk_back(analysis, &walk, store_backward_sink(analysis->store));
-    store_flush(analysis->store);
+    struct track_writer *writer = writer_open(analysis->store, true);
+    walk_back(analysis, &walk, writer_sink(writer));
+    writer_close(writer);
+}
+
+/* What needs only the threads' own tracks. */
+enum first_job {
+    JOB_CONCURRENCY,
+    JOB_PATH,
+    JOB_STALLS,
+    FIRST_JOBS
+};
+
+static void run_first_job(void *context, size_t job, size_t worker)
+{
+    (void)worker;
+    struct analysis *analysis = context;
+    if (job == JOB_CONCURRENCY)
+        concurrency_derive(analysis);
+    else if (job == JOB_PATH)
+        derive_path(analysis);
+    else
+        stalls_find(analysis, &analysis->filter, &analysis->all_stalls);
+}
+
+static void derive_results(struct analysis *analysis)
+{
+    struct store *store = analysis->store;
+    store_reset_results(store);
+    parallel_run("Analysing", FIRST_JOBS, run_first_job, analysis);
+    digests_make(analysis, 0, &analysis->digests);
+    totals_compute(analysis, &analysis->totals);
+    stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
+    findings_find(analysis, &analysis->findings);
+    if (store_check(store, &(struct error){0})) {
+        store_save_results(store, &analysis->program.key, &analysis->totals, &analysis->stalls);
+        store_save_findings(store, &analysis->findings);
+    }
 }
 
 static void forget_results(struct analysis *analysis)
@@ -19,23 +58,6 @@ static void forget_results(struct analysis *analysis)
     totals_free(&analysis->totals);
     VEC_FREE(&analysis->stalls.ranked);
     VEC_FREE(&analysis->findings);
-}
-
-static bool load_results(struct analysis *analysis)
-{
-    const bool kept = filter_is_empty(&analysis->filter) &&
-                      store_load_results(analysis->store, &analysis->program.key, &analysis->totals,
-                                         &analysis->stalls);
-    if (kept)
-        store_load_findings(analysis->store, &analysis->findings);
-    return kept;
-}
-
-static void compute_results(struct analysis *analysis)
-{
-    totals_compute(analysis, &analysis->totals);
-    stalls_find(analysis, &analysis->filter, &analysis->stalls);
-    findings_find(analysis, &analysis->findings);
 }
 
 static bool *find_namesakes(const struct trace *trace)
@@ -103,30 +125,61 @@ bool analysis_open(struct analysis *analysis, struct store *store,
     if (!program_choose(&analysis->program, analysis->trace, choice, error))
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
-    if (!load_results(analysis)) {
-        store_reset_results(store);
-        concurrency_derive(analysis);
-        derive_path(analysis);
-        compute_results(analysis);
-        if (store_check(store, error)) {
-            store_save_results(store, &analysis->program.key, &analysis->totals, &analysis->stalls);
-            store_save_findings(store, &analysis->findings);
-        }
+    if (store_load_results(store, &analysis->program.key, &analysis->totals,
+                           &analysis->all_stalls)) {
+        stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
+        store_load_findings(store, &analysis->findings);
+        store_load_digests(store, &analysis->digests);
+    } else {
+        derive_results(analysis);
     }
     return store_check(store, error);
 }
 
 bool analysis_refilter(struct analysis *analysis, struct error *error)
 {
+    const struct stalls *all = &analysis->all_stalls;
     forget_results(analysis);
-    if (!load_results(analysis))
-        compute_results(analysis);
+    stalls_select(all, &analysis->filter, &analysis->stalls);
+    analysis->lacks_findings = !filter_is_empty(&analysis->filter);
+    analysis->lacks_stalls = analysis->lacks_findings && all->found > (int64_t)all->ranked.count;
+    if (analysis->lacks_findings) {
+        totals_compute(analysis, &analysis->totals);
+    } else {
+        store_load_results(analysis->store, &analysis->program.key, &analysis->totals, NULL);
+        store_load_findings(analysis->store, &analysis->findings);
+    }
     return store_check(analysis->store, error);
+}
+
+void analysis_complete_stalls(struct analysis *analysis)
+{
+    struct stalls stalls;
+    if (!analysis->lacks_stalls)
+        return;
+    stalls_find(analysis, &analysis->filter, &stalls);
+    analysis->lacks_stalls = !progress_check(&(struct error){0});
+    VEC_FREE(&(analysis->lacks_stalls ? &stalls : &analysis->stalls)->ranked);
+    if (!analysis->lacks_stalls)
+        analysis->stalls = stalls;
+}
+
+void analysis_complete(struct analysis *analysis)
+{
+    analysis_complete_stalls(analysis);
+    if (!analysis->lacks_findings)
+        return;
+    findings_find(analysis, &analysis->findings);
+    analysis->lacks_findings = !progress_check(&(struct error){0});
+    if (analysis->lacks_findings)
+        VEC_FREE(&analysis->findings);
 }
 
 void analysis_close(struct analysis *analysis)
 {
     forget_results(analysis);
+    VEC_FREE(&analysis->all_stalls.ranked);
+    VEC_FREE(&analysis->digests);
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -29,18 +29,25 @@ struct analysis {
     bool *namesakes;           /* by name id: more than one thread has it */
     struct family *families;   /* by thread id */
     const char *source_folder; /* borrowed; or NULL */
+    struct digests digests;
+    struct stalls all_stalls;
     /* These follow the filter, which starts empty. */
     struct filter filter;
     struct totals totals;
     struct stalls stalls;
     struct findings findings;
+    /* Until analysis_complete: there are no findings, and perhaps only the worst stalls. */
+    bool lacks_findings, lacks_stalls;
 };
 
 /* Loads the program's results, or derives them. Close it whether or not this succeeds. */
 bool analysis_open(struct analysis *analysis, struct store *store,
                    const struct program_choice *choice, struct error *error);
-/* Call after changing `filter`. */
+/* Call after changing `filter`. It is quick, and may leave some things lacking. */
 bool analysis_refilter(struct analysis *analysis, struct error *error);
+/* These take time in proportion to the trace. If cancelled, they change nothing. */
+void analysis_complete_stalls(struct analysis *analysis);
+void analysis_complete(struct analysis *analysis);
 void analysis_close(struct analysis *analysis);
 struct usage analysis_usage(const struct analysis *analysis);
 /* The bytes of a name that its family shares. */
@@ -48,10 +55,14 @@ size_t analysis_family_stem(const char *name);
 
 /* The steps of analysis_open, each in the file of its name. */
 void concurrency_derive(const struct analysis *analysis);
+/* `epoch_slices` is 0 but in tests. */
+void digests_make(const struct analysis *analysis, uint64_t epoch_slices, struct digests *digests);
 void findings_find(const struct analysis *analysis, struct findings *findings);
 void totals_compute(const struct analysis *analysis, struct totals *totals);
 void stalls_find(const struct analysis *analysis, const struct filter *filter,
                  struct stalls *stalls);
+/* Those of `all` that pass the filter. */
+void stalls_select(const struct stalls *all, const struct filter *filter, struct stalls *stalls);
 
 /* Every wait, time runnable and busy spell of a thread that touches the window, stall or not. */
 typedef void stall_visitor(void *context, const struct stall *spell);

@@ -67,7 +67,9 @@ static bool choose_from(const struct stalls *stalls, const nanos *at, struct sta
 bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *stall)
 {
     bool found = choose_from(&analysis->stalls, at, stall);
-    if (!found && at && analysis->stalls.found > (int64_t)analysis->stalls.ranked.count) {
+    if (!found && at &&
+        (analysis->lacks_stalls ||
+         analysis->stalls.found > (int64_t)analysis->stalls.ranked.count)) {
         struct filter moment = analysis->filter;
         struct stalls then;
         moment.from = *at;

@@ -2,29 +2,53 @@
 #include "analysis/analysis.h"
 #include "base/heap.h"
 #include "base/progress.h"
+#include "db/writer.h"
 
+/* What all threads together may hold of their next turns. */
+#define TURNS_HELD ((size_t)1 << 21)
+#define TURNS_MIN 8
+#define TURNS_MAX 1024
+
+/* A thread turns active and inactive by turns. */
 struct strand {
-    struct cursor cursor;
-    const struct slice *next; /* the first slice not yet passed; NULL before its life and after */
-    bool begun;
+    nanos *turns; /* the next few; only during its life, so that short ones cost no memory */
+    uint32_t count, at;
     bool active;
+    bool ended; /* no turns follow these */
 };
 
-/* Takes the strand's turn, and returns when its next is: NANOS_MAX if it has none. A strand holds a
- * block only during its life, so that short-lived threads cost no memory. */
-static nanos advance(struct strand *strand)
+static void read_turns(struct strand *strand, struct cursor *cursor, nanos time, size_t room)
 {
-    if (!strand->begun)
-        strand->next = cursor_seek(&strand->cursor, -1);
-    strand->begun = true;
-    strand->active = strand->next && state_is_active(strand->next->state);
-    nanos until = NANOS_MAX;
-    for (; strand->next && state_is_active(strand->next->state) == strand->active;
-         strand->next = cursor_next(&strand->cursor))
-        until = strand->next->end;
-    if (!strand->next)
-        cursor_close(&strand->cursor);
-    return until;
+    strand->turns = strand->turns ? strand->turns : mem_alloc(room + 1, sizeof *strand->turns);
+    strand->count = strand->at = 0;
+    bool active = strand->active;
+    const struct slice *slice = cursor_seek(cursor, time);
+    for (; slice && strand->count < room; slice = cursor_next(cursor)) {
+        strand->turns[strand->count] = slice->start;
+        strand->count += state_is_active(slice->state) != active;
+        active = state_is_active(slice->state);
+        time = slice->end;
+    }
+    strand->ended = !slice;
+    if (strand->ended && active)
+        strand->turns[strand->count++] = time;
+}
+
+/* When the strand's next turn after the one at `time` is; NANOS_MAX if it has none. */
+static nanos next_turn(const struct analysis *analysis, struct strand *strand, thread_id thread,
+                       nanos time)
+{
+    if (strand->at == strand->count && !strand->ended) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
+        read_turns(strand, &cursor, time,
+                   CLAMP(TURNS_HELD / analysis->program.threads.count, TURNS_MIN, TURNS_MAX));
+        cursor_close(&cursor);
+    }
+    if (strand->at < strand->count)
+        return strand->turns[strand->at++];
+    free(strand->turns);
+    strand->turns = NULL;
+    return NANOS_MAX;
 }
 
 struct writer {
@@ -59,15 +83,12 @@ void concurrency_derive(const struct analysis *analysis)
     const size_t threads = program->threads.count;
     struct strand *strands = mem_alloc(threads, sizeof *strands);
     struct heap turns = {0}; /* when each may next turn active or inactive */
-    for (size_t i = 0; i < threads; i++) {
-        const thread_id thread = program->threads.items[i];
-        strands[i].cursor = CURSOR(analysis->store, track_of_thread(thread));
-        heap_push(&turns, analysis->trace->threads.items[thread].start, (uint32_t)i);
-    }
+    for (uint32_t i = 0; i < threads; i++)
+        heap_push(&turns, analysis->trace->threads.items[program->threads.items[i]].start, i);
 
-    struct writer writer = {store_sink(analysis->store),
-                            program->key.cpus,
-                            {.start = program->start, .end = program->start}};
+    struct track_writer *track = writer_open(analysis->store, false);
+    struct writer writer = {
+        writer_sink(track), program->key.cpus, {.start = program->start, .end = program->start}};
     uint32_t active = 0;
     for (size_t steps = 0; turns.count; steps++) {
         if (steps % 65536 == 0 &&
@@ -76,18 +97,21 @@ void concurrency_derive(const struct analysis *analysis)
             break;
         struct strand *strand = &strands[turns.items->number];
         extend(&writer, active, turns.items->time);
-        active -= strand->active;
-        const nanos next = advance(strand);
-        active += strand->active;
+        if (strand->turns) { /* else this is its birth */
+            strand->active = !strand->active;
+            active += strand->active ? 1 : UINT32_MAX;
+        }
+        const nanos next = next_turn(analysis, strand, program->threads.items[turns.items->number],
+                                     turns.items->time);
         if (next == NANOS_MAX)
             heap_pop(&turns);
         else
             heap_delay_first(&turns, next);
     }
     close_slice(&writer);
-    store_flush(analysis->store);
+    writer_close(track);
     for (size_t i = 0; i < threads; i++)
-        cursor_close(&strands[i].cursor);
+        free(strands[i].turns);
     VEC_FREE(&turns);
     free(strands);
 }

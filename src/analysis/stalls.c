@@ -2,7 +2,7 @@
  * spells lie and what is usual for them, and what stands out. */
 #include "analysis/median.h"
 #include "analysis/spells.h"
-#include "base/progress.h"
+#include "base/parallel.h"
 
 #define STALL_MIN MILLISECOND
 
@@ -41,7 +41,9 @@ static int by_rank(const void *left, const void *right)
         return COMPARE(a->idle, b->idle);
     if (a->end - a->start != b->end - b->start)
         return COMPARE(b->end - b->start, a->end - a->start);
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->thread, b->thread);
+    return a->start != b->start     ? COMPARE(a->start, b->start)
+           : a->thread != b->thread ? COMPARE(a->thread, b->thread)
+                                    : COMPARE(a->kind, b->kind);
 }
 
 static void keep_worst(struct stalls *stalls)
@@ -50,15 +52,32 @@ static void keep_worst(struct stalls *stalls)
     stalls->ranked.count = LESSER(stalls->ranked.count, STALLS_KEPT);
 }
 
+static bool passes(const struct filter *filter, const struct stall *stall)
+{
+    return stall->end > filter->from && stall->start < filter->to &&
+           filter_has_thread(filter, stall->thread) && filter_has_object(filter, stall->object);
+}
+
+void stalls_select(const struct stalls *all, const struct filter *filter, struct stalls *stalls)
+{
+    *stalls = (struct stalls){0};
+    VEC_EACH (stall, &all->ranked)
+        if (passes(filter, stall))
+            VEC_PUSH(&stalls->ranked, *stall);
+    stalls->found = filter_is_empty(filter) ? all->found : (int64_t)stalls->ranked.count;
+}
+
 static void add_stall(const struct finder *finder, const struct stall *stall)
 {
-    if (!finder->stalls || stall->end <= finder->filter->from ||
-        stall->start >= finder->filter->to || !filter_has_object(finder->filter, stall->object))
+    if (!finder->stalls || !passes(finder->filter, stall))
         return;
-    finder->stalls->found++;
-    VEC_PUSH(&finder->stalls->ranked, *stall);
-    if (finder->stalls->ranked.count == 2 * STALLS_KEPT)
-        keep_worst(finder->stalls);
+    struct stalls *stalls = finder->stalls;
+    /* Once some have been dropped, the last of those kept is the one to beat. */
+    const bool full = stalls->found++ >= (int64_t)(2 * STALLS_KEPT);
+    if (!full || by_rank(stall, &stalls->ranked.items[STALLS_KEPT - 1]) < 0)
+        VEC_PUSH(&stalls->ranked, *stall);
+    if (stalls->ranked.count == 2 * STALLS_KEPT)
+        keep_worst(stalls);
 }
 
 static void visit(const struct finder *finder, const struct stall *spell)
@@ -191,23 +210,38 @@ static void find_in_thread(struct finder *finder)
     VEC_FREE(&finder->busy_spells);
 }
 
+struct search {
+    const struct analysis *analysis;
+    const struct filter *filter;
+    struct stalls by_worker[PARALLEL_MAX];
+};
+
+static void search_thread(void *context, size_t job, size_t worker)
+{
+    struct search *search = context;
+    const struct filter *filter = search->filter;
+    const thread_id id = search->analysis->program.threads.items[job];
+    const struct thread *thread = &search->analysis->trace->threads.items[id];
+    if (filter_has_thread(filter, id) && !thread->glimpsed && thread->start < filter->to &&
+        thread->end > filter->from)
+        find_in_thread(&(struct finder){.analysis = search->analysis,
+                                        .filter = filter,
+                                        .stalls = &search->by_worker[worker],
+                                        .thread = id,
+                                        .busy_since = NANOS_MAX});
+}
+
 void stalls_find(const struct analysis *analysis, const struct filter *filter,
                  struct stalls *stalls)
 {
+    struct search search = {analysis, .filter = filter};
     *stalls = (struct stalls){0};
-    const struct program *program = &analysis->program;
-    for (size_t i = 0; i < program->threads.count; i++) {
-        const thread_id id = program->threads.items[i];
-        const struct thread *thread = &analysis->trace->threads.items[id];
-        if (!progress_step("Finding stalls", i, program->threads.count))
-            break;
-        if (filter_has_thread(filter, id) && !thread->glimpsed && thread->start < filter->to &&
-            thread->end > filter->from)
-            find_in_thread(&(struct finder){.analysis = analysis,
-                                            .filter = filter,
-                                            .stalls = stalls,
-                                            .thread = id,
-                                            .busy_since = NANOS_MAX});
+    parallel_run("Finding stalls", analysis->program.threads.count, search_thread, &search);
+    for (struct stalls *part = search.by_worker; part < search.by_worker + PARALLEL_MAX; part++) {
+        stalls->found += part->found;
+        VEC_EACH (stall, &part->ranked)
+            VEC_PUSH(&stalls->ranked, *stall);
+        VEC_FREE(&part->ranked);
     }
     keep_worst(stalls);
 }

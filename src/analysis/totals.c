@@ -1,8 +1,5 @@
-/* Sums over the tracks, within the filter. */
-#include <string.h>
-
-#include "analysis/analysis.h"
-#include "base/progress.h"
+/* Sums within the filter: of the digests that fit in the window, and of the slices between them. */
+#include "analysis/addends.h"
 
 struct summer {
     const struct analysis *analysis;
@@ -13,105 +10,138 @@ struct summer {
     bool *involved;               /* by thread id: it waited for or released a filtered object */
 };
 
-static nanos clipped(const struct summer *summer, const struct slice *slice)
+static void add_to(int64_t *sum, int64_t amount)
 {
-    return nanos_overlap(slice->start, slice->end, summer->totals->start, summer->totals->end);
+    *sum = LESSER(*sum + amount, NANOS_MAX);
 }
 
-static void sum_wait(struct summer *summer, thread_id thread, const struct slice *wait)
+static void add_state(struct thread_total *total, const struct addend *addend)
 {
-    if (!filter_has_object(summer->filter, wait->object))
-        return;
-    struct object_total *object = &summer->objects[wait->object];
-    const bool counts = !(wait->flags & SLICE_RETRY) || object->waits == 0;
-    object->waits += counts;
-    object->wait += clipped(summer, wait);
-    if (wait->stack && wait->end - wait->since > object->longest) {
-        object->longest = wait->end - wait->since;
-        object->stack = wait->stack;
+    add_to(&total->states[addend->state], addend->time);
+    if (addend->state == STATE_PREEMPTED) {
+        add_to(&total->preemptions, addend->count);
+    } else if (addend->state == STATE_RUNNING) {
+        add_to(&total->switches, addend->count);
+    } else if (addend->state == STATE_WOKEN) {
+        add_to(&total->wakeups, addend->count);
+        total->slowest_wakeup = GREATER(total->slowest_wakeup, addend->most);
     }
-    summer->threads[thread].waits += counts;
-    summer->involved[thread] = summer->involved[wait->waker] = true;
 }
 
-static void sum_thread(struct summer *summer, thread_id thread)
+static void add_wait(struct summer *summer, const struct addend *addend)
 {
-    struct thread_total *total = &summer->threads[thread];
-    struct cursor cursor = CURSOR(summer->analysis->store, track_of_thread(thread));
-    for (const struct slice *slice = cursor_seek(&cursor, summer->totals->start);
-         slice && slice->start < summer->totals->end; slice = cursor_next(&cursor)) {
-        total->states[slice->state] += clipped(summer, slice);
-        total->preemptions += slice->state == STATE_PREEMPTED;
-        total->switches += slice->state == STATE_RUNNING;
-        total->wakeups += slice->state == STATE_WOKEN;
-        if (slice->state == STATE_WOKEN)
-            total->slowest_wakeup = GREATER(total->slowest_wakeup, slice->end - slice->start);
-        if (slice->state == STATE_WAITING)
-            sum_wait(summer, thread, slice);
+    struct object_total *object = &summer->objects[addend->object];
+    add_to(&object->waits, addend->count);
+    add_to(&object->wait, addend->time);
+    if (addend->most > object->longest) {
+        object->longest = addend->most;
+        object->stack = addend->stack;
     }
-    cursor_close(&cursor);
+    add_to(&summer->threads[addend->thread].waits, addend->count);
+    summer->involved[addend->thread] = true;
 }
 
-static bool step_passes(const struct summer *summer, const struct slice *step)
+static void add(void *receiver, const struct addend *addend)
 {
-    return filter_has_thread(summer->filter, step->thread) &&
-           filter_has_object(summer->filter, step->object);
-}
-
-/* The path runs beside the concurrency track, so that each of its moments gets a level. */
-static void sum_levels_and_path(struct summer *summer)
-{
+    struct summer *summer = receiver;
     struct totals *totals = summer->totals;
-    struct cursor levels = CURSOR(summer->analysis->store, CONCURRENCY_TRACK);
-    struct cursor path = CURSOR(summer->analysis->store, PATH_TRACK);
-    const struct slice *step = cursor_seek(&path, totals->start);
-    for (const struct slice *level = cursor_seek(&levels, totals->start);
-         level && level->start < totals->end; level = cursor_next(&levels)) {
-        const nanos from = GREATER(level->start, totals->start);
-        const nanos to = LESSER(level->end, totals->end);
-        while (totals->at_count.count <= (size_t)level->count)
+    struct object_total *object = &summer->objects[addend->object];
+    const bool has_thread = filter_has_thread(summer->filter, addend->thread);
+    const bool has_object = filter_has_object(summer->filter, addend->object);
+    if (addend->kind == ADDEND_STATE) {
+        add_state(&summer->threads[addend->thread], addend);
+    } else if (addend->kind == ADDEND_WAIT && has_thread && has_object) {
+        add_wait(summer, addend);
+    } else if (addend->kind == ADDEND_RELEASE) {
+        summer->involved[addend->thread] |= has_object;
+    } else if (addend->kind == ADDEND_ACTIVE) {
+        while (totals->at_count.count <= addend->thread)
             VEC_PUSH(&totals->at_count, 0);
-        totals->at_count.items[level->count] += to - from;
-        for (; step && step->start < to; step = cursor_next(&path)) {
-            const nanos time =
-                step_passes(summer, step) ? nanos_overlap(step->start, step->end, from, to) : 0;
-            totals->path[level->state][step->state] += time;
-            summer->threads[step->thread].path += time;
-            summer->objects[step->object].path += time;
-            if (step->end > to)
-                break;
-        }
+        add_to(&totals->at_count.items[addend->thread], addend->time);
+    } else if (addend->kind == ADDEND_PATH && has_thread && has_object) {
+        add_to(&totals->path[addend->state / BEHAVIOUR_COUNT][addend->state % BEHAVIOUR_COUNT],
+               addend->time);
+        add_to(&summer->threads[addend->thread].path, addend->time);
+        add_to(&object->path, addend->time);
+    } else if (addend->kind == ADDEND_CROSSING && has_object &&
+               (has_thread || filter_has_thread(summer->filter, addend->waker))) {
+        add_to(&object->held_up, addend->time);
+        add_to(&object->transitions, addend->count);
+        add_to(&object->inferred, addend->state & CROSSING_INFERRED ? addend->count : 0);
     }
-    cursor_close(&levels);
-    cursor_close(&path);
 }
 
-/* Whatever is charged to an object lies inside a wait for it that the path crosses, so the union
- * of those waits is its held-up time. Going backwards they end in order, and one mark for each
- * object is enough. A wait that ends after the window may still reach into it. */
-static void sum_crossings(struct summer *summer)
+static struct piece piece_of(struct summer *summer, nanos from, nanos to)
 {
+    return (struct piece){summer->analysis,
+                          summer->filter,
+                          from,
+                          to,
+                          from == summer->totals->start,
+                          to == summer->totals->end,
+                          add,
+                          summer};
+}
+
+static void scan_crossings(const struct piece *piece)
+{
+    const struct digest *next = NULL;
+    struct addends open = {0};
+    VEC_EACH (digest, &piece->analysis->digests)
+        if (digest->start >= piece->to && (!next || digest->start == next->start))
+            next = digest;
+    if (next)
+        store_load_addends(piece->analysis->store, next, &open);
+    addends_of_crossings(piece, next ? next->start : NANOS_MAX, &open);
+    VEC_FREE(&open);
+}
+
+static void add_slices(struct summer *summer, nanos from, nanos to)
+{
+    const struct piece piece = piece_of(summer, from, to);
+    addends_of_threads(&piece);
+    addends_of_path(&piece);
+    scan_crossings(&piece);
+}
+
+static void add_digest(struct summer *summer, const struct digest *digest)
+{
+    const struct filter *filter = summer->filter;
+    struct addends addends = {0};
+    store_load_addends(summer->analysis->store, digest, &addends);
+    /* The wait that a nested one's time went to may be one that the filter stops. */
+    bool recount = false;
+    VEC_EACH (addend, &addends)
+        recount |= filter->threads && addend->kind == ADDEND_CROSSING &&
+                   addend->state & CROSSING_NESTED &&
+                   (filter->threads[addend->thread] || filter->threads[addend->waker]);
+    VEC_EACH (addend, &addends)
+        if (!recount || addend->kind != ADDEND_CROSSING)
+            add(summer, addend);
+    VEC_FREE(&addends);
+    const struct piece piece = piece_of(summer, digest->start, digest->end);
+    if (recount)
+        scan_crossings(&piece);
+}
+
+/* Slices that straddle the window's edges count too, and only a scan knows of them. */
+static void add_window(struct summer *summer)
+{
+    const struct program *program = &summer->analysis->program;
     const struct totals *totals = summer->totals;
-    nanos *counted = mem_alloc(summer->analysis->trace->objects.count, sizeof *counted);
-    struct cursor cursor = CURSOR(summer->analysis->store, CROSSINGS_TRACK);
-    for (const struct slice *wait = cursor_seek_or_last(&cursor, NANOS_MAX);
-         wait && wait->end > totals->start; wait = cursor_previous(&cursor)) {
-        if (wait->since >= totals->end || !filter_has_object(summer->filter, wait->object) ||
-            !(filter_has_thread(summer->filter, wait->thread) ||
-              filter_has_thread(summer->filter, wait->waker)))
+    const nanos last = totals->end - (totals->end != program->end);
+    nanos time = totals->start;
+    VEC_EACH (digest, &summer->analysis->digests) {
+        if (digest->start < time || digest->end > last || digest->end <= digest->start ||
+            (digest->start == totals->start && totals->start != program->start))
             continue;
-        struct object_total *object = &summer->objects[wait->object];
-        nanos *back = &counted[wait->object]; /* how far back from the end it has been counted */
-        object->held_up +=
-            nanos_overlap(wait->since, wait->end, totals->start, totals->end - *back);
-        *back = GREATER(*back, totals->end - wait->since);
-        if (wait->waker && wait->start >= totals->start && wait->start <= totals->end) {
-            object->transitions++;
-            object->inferred += (wait->flags & SLICE_INFERRED) != 0;
-        }
+        if (time < digest->start)
+            add_slices(summer, time, digest->start);
+        add_digest(summer, digest);
+        time = digest->end;
     }
-    cursor_close(&cursor);
-    free(counted);
+    if (time < totals->end || time == totals->start)
+        add_slices(summer, time, totals->end);
 }
 
 static int by_thread_rank(const void *left, const void *right)
@@ -160,6 +190,9 @@ static void rank(struct summer *summer)
     totals->objects.capacity = trace->objects.count;
     for (object_id id = 1; id < trace->objects.count; id++) {
         summer->objects[id].object = id;
+        /* The window may hold only the later parts of a wait. */
+        summer->objects[id].waits =
+            GREATER(summer->objects[id].waits, summer->objects[id].wait > 0);
         if (summer->objects[id].waits || summer->objects[id].path)
             totals->objects.items[totals->objects.count++] = summer->objects[id];
     }
@@ -179,14 +212,7 @@ void totals_compute(const struct analysis *analysis, struct totals *totals)
                             mem_alloc(trace->threads.count, sizeof *summer.threads),
                             mem_alloc(trace->objects.count, sizeof *summer.objects),
                             mem_alloc(trace->threads.count, sizeof *summer.involved)};
-    for (size_t i = 0; i < program->threads.count; i++) {
-        if (!progress_step("Adding up", i, program->threads.count))
-            break;
-        if (filter_has_thread(summer.filter, program->threads.items[i]))
-            sum_thread(&summer, program->threads.items[i]);
-    }
-    sum_levels_and_path(&summer);
-    sum_crossings(&summer);
+    add_window(&summer);
     rank(&summer);
     free(summer.threads);
     free(summer.involved);

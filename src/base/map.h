@@ -6,12 +6,36 @@
 #include <stdint.h>
 
 struct map {
-    struct map_slot *slots;
+    struct map_slot {
+        uint64_t key;
+        uint32_t scope;
+        uint32_t id;
+    } * slots;
     size_t count, capacity;
 };
 
-/* 0 when absent. */
-uint32_t map_get(const struct map *map, uint32_t scope, uint64_t key);
+static inline uint64_t map_scramble(uint64_t value)
+{
+    value *= UINT64_C(0x9e3779b97f4a7c15);
+    return value ^ (value >> 32);
+}
+
+/* The key's slot, or the empty one that it would take. */
+static inline struct map_slot *map_find(const struct map *map, uint32_t scope, uint64_t key)
+{
+    for (size_t at = map_scramble(map_scramble(key) + scope);; at++) {
+        struct map_slot *slot = &map->slots[at & (map->capacity - 1)];
+        if (!slot->id || (slot->key == key && slot->scope == scope))
+            return slot;
+    }
+}
+
+/* 0 when absent. Inline, because an import asks several times for each event. */
+static inline uint32_t map_get(const struct map *map, uint32_t scope, uint64_t key)
+{
+    return map->count ? map_find(map, scope, key)->id : 0;
+}
+
 /* Adds or replaces. */
 void map_put(struct map *map, uint32_t scope, uint64_t key, uint32_t id);
 void map_remove(struct map *map, uint32_t scope, uint64_t key);

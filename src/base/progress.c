@@ -1,6 +1,7 @@
 #include "base/progress.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "base/mem.h"
@@ -8,9 +9,9 @@
 
 #define SHOW_EVERY (100 * MILLISECOND)
 
-static progress_listener *listening;
-static volatile sig_atomic_t caught;
-static bool declined;
+static _Thread_local progress_listener *listening;
+static atomic_int caught;
+static atomic_bool declined;
 static const char *current_stage;
 static nanos stage_began;
 static nanos last_shown;

@@ -12,7 +12,7 @@
 /* Shows "Reading: 40%, 3 s left". Returns false to cancel the work. */
 typedef bool progress_listener(const char *status);
 
-/* NULL for none. It is first called only once work has gone on for a moment. */
+/* NULL for none. It hears only of this thread, once its work has gone on for a moment. */
 void progress_listen(progress_listener *listener);
 /* Forgets a cancellation by the listener, but not one by a signal. */
 void progress_resume(void);

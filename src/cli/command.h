@@ -27,7 +27,7 @@ bool session_open(struct analysis *analysis, const struct options *options, stru
 bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,
                        struct error *error);
 void session_close(struct analysis *analysis);
-typedef bool session_work(const struct options *options, const struct analysis *analysis,
+typedef bool session_work(const struct options *options, struct analysis *analysis,
                           struct error *error);
 /* Opens, works, warns and closes. Returns the exit status. */
 int session_run(const struct options *options, session_work *work, struct error *error);

@@ -51,8 +51,7 @@ static bool write_file(const char *path, const struct options *options,
            FAIL(error, "cannot write %s: %s", options->output, strerror(errno));
 }
 
-static bool export(const struct options *options, const struct analysis *analysis,
-                   struct error *error)
+static bool export(const struct options *options, struct analysis *analysis, struct error *error)
 {
     struct stat status;
     if (!options->output) {

@@ -63,11 +63,14 @@ static bool print_summary(const struct options *options, const struct analysis *
     return session_print_page(analysis, &page, error);
 }
 
-static bool print(const struct options *options, const struct analysis *analysis,
-                  struct error *error)
+static bool print(const struct options *options, struct analysis *analysis, struct error *error)
 {
     const struct topic *topic = NULL;
     choose_view(options, &topic, error);
+    if (!topic || topic->make == table_of_findings)
+        analysis_complete(analysis);
+    else if (topic->make == table_of_stalls)
+        analysis_complete_stalls(analysis);
     return topic ? print_view(options, analysis, topic, error)
                  : print_summary(options, analysis, error);
 }

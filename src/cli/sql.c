@@ -39,8 +39,7 @@ static bool print_result(const struct options *options, const struct analysis *a
     return session_print_page(analysis, &page, error);
 }
 
-static bool query(const struct options *options, const struct analysis *analysis,
-                  struct error *error)
+static bool query(const struct options *options, struct analysis *analysis, struct error *error)
 {
     struct query_result result;
     const bool done =

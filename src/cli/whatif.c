@@ -89,8 +89,7 @@ static bool print(const struct options *options, const struct analysis *analysis
     return done;
 }
 
-static bool predict(const struct options *options, const struct analysis *analysis,
-                    struct error *error)
+static bool predict(const struct options *options, struct analysis *analysis, struct error *error)
 {
     const uint32_t own = analysis->program.key.cpus;
     const bool changed = options->faster.count || options->without.count;

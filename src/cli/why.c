@@ -21,12 +21,13 @@ static bool print_why(const struct options *options, const struct analysis *anal
     return session_print_page(analysis, &page, error);
 }
 
-static bool explain(const struct options *options, const struct analysis *analysis,
-                    struct error *error)
+static bool explain(const struct options *options, struct analysis *analysis, struct error *error)
 {
     nanos at = 0;
     if (options->at.text && !session_moment(analysis, &options->at, &at, error))
         return false;
+    if (!options->at.text && !analysis->stalls.ranked.count)
+        analysis_complete_stalls(analysis);
     struct stall stall;
     struct why why = {0};
     const bool found = why_choose(analysis, options->at.text ? &at : NULL, &stall);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "analysis/warnings.h"
+#include "db/writer.h"
 #include "importers/importer.h"
 #include "ingest/apart.h"
 #include "ingest/cache.h"
-
 #include "track/sorter.h"
 #include "track/stated.h"
 #include "track/tracker.h"
@@ -25,11 +25,11 @@ static bool take(void *receiver, const struct event *events, size_t count)
            store_check(pipeline->store, pipeline->error);
 }
 
-static bool read_evidence(struct store *store, const struct ingest_source *source,
-                          struct error *error)
+static bool read_evidence(struct store *store, struct slice_sink sink,
+                          const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
-    struct tracker *tracker = tracker_new(trace, store_sink(store));
+    struct tracker *tracker = tracker_new(trace, sink);
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
     const bool done =
         source->read(source->context, trace, (struct event_sink){take, &pipeline}, error);
@@ -39,11 +39,11 @@ static bool read_evidence(struct store *store, const struct ingest_source *sourc
     return done;
 }
 
-static bool read_statements(struct store *store, const struct ingest_source *source,
-                            struct error *error)
+static bool read_statements(struct store *store, struct slice_sink sink,
+                            const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
-    struct scribe *scribe = scribe_new(trace, store_sink(store));
+    struct scribe *scribe = scribe_new(trace, sink);
     struct pipeline pipeline = {store, scribe_sink(scribe), error};
     struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
     const bool done =
@@ -57,8 +57,11 @@ static bool read_statements(struct store *store, const struct ingest_source *sou
 
 static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
 {
-    return (source->states_facts ? read_statements : read_evidence)(store, source, error) &&
-           warnings_check_usable(store_trace(store), error);
+    struct track_writer *writer = writer_open(store, false);
+    const bool done = (source->states_facts ? read_statements : read_evidence)(
+        store, writer_sink(writer), source, error);
+    writer_close(writer);
+    return done && warnings_check_usable(store_trace(store), error);
 }
 
 static bool finish_store(struct store *store, const struct program_choice *choice,

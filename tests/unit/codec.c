@@ -4,7 +4,7 @@
 #define SLICES 200
 
 static struct slice slices[SLICES], copies[SLICES];
-static uint8_t bytes[SLICES * CODEC_SLICE_MAX_BYTES];
+static uint8_t bytes[(SLICES + 1) * CODEC_ITEM_MAX_BYTES];
 
 static size_t pack_random_slices(uint64_t seed)
 {
@@ -24,7 +24,11 @@ static size_t pack_random_slices(uint64_t seed)
                                 .cause = (enum cause)roll(&seed, CAUSE_COUNT)};
         time = slice->end;
     }
-    return codec_pack(slices, SLICES, bytes);
+    struct packer packer = {.end = slices[0].start};
+    uint8_t *at = bytes;
+    for (size_t i = 0; i < SLICES; i++)
+        at = codec_pack(&packer, &slices[i], at);
+    return (size_t)(at - bytes);
 }
 
 TEST(slices_survive_packing)

@@ -1,4 +1,5 @@
 /* What must hold for any trace: seeded runs of a toy scheduler, whole and with lines missing. */
+
 #include <unistd.h>
 
 #include "analysis/why.h"
@@ -116,6 +117,93 @@ static void stalls_are_explained(const struct analysis *analysis, const struct s
     }
 }
 
+static void assert_same_totals(const struct totals *a, const struct totals *b)
+{
+    assert_memory_equal(a->path, b->path, sizeof a->path);
+    assert_int_equal(a->at_count.count, b->at_count.count);
+    assert_memory_equal(a->at_count.items, b->at_count.items, a->at_count.count * sizeof(nanos));
+    assert_int_equal(a->threads.count, b->threads.count);
+    assert_memory_equal(a->threads.items, b->threads.items,
+                        a->threads.count * sizeof *a->threads.items);
+    assert_int_equal(a->objects.count, b->objects.count);
+    assert_memory_equal(a->objects.items, b->objects.items,
+                        a->objects.count * sizeof *a->objects.items);
+}
+
+static bool *random_set(uint64_t *seed, size_t count)
+{
+    bool *set = roll(seed, 2) ? mem_alloc(count, sizeof *set) : NULL;
+    for (size_t id = 1; set && id < count; id++)
+        set[id] = roll(seed, 2);
+    return set;
+}
+
+/* Often the edge of a digest, where mistakes would hide. */
+static nanos random_time(uint64_t *seed, const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    const struct digests *digests = &analysis->digests;
+    return digests->count && roll(seed, 2)
+               ? digests->items[roll(seed, (uint32_t)digests->count)].start
+               : program->start +
+                     roll(seed, (uint32_t)((program->end - program->start) / MICROSECOND)) *
+                         MICROSECOND;
+}
+
+static void digests_agree(const struct analysis *analysis, const struct simulation *truth)
+{
+    uint64_t seed = truth->seed;
+    struct analysis plain = *analysis;
+    struct analysis digested = *analysis;
+    digested.digests = (struct digests){0};
+    digests_make(analysis, 1, &digested.digests);
+    assert_true(digested.digests.count > 3 || truth->steps < 3000);
+    for (int round = 0; round < 30; round++) {
+        struct totals slow;
+        struct totals quick;
+        plain.filter = digested.filter =
+            (struct filter){round % 3 ? random_time(&seed, &digested) : 0,
+                            round % 4 ? random_time(&seed, &digested) : NANOS_MAX,
+                            random_set(&seed, analysis->trace->threads.count),
+                            .objects = random_set(&seed, analysis->trace->objects.count)};
+        totals_compute(&plain, &slow);
+        totals_compute(&digested, &quick);
+        assert_same_totals(&slow, &quick);
+        totals_free(&slow);
+        totals_free(&quick);
+        filter_clear(&plain.filter);
+    }
+    VEC_FREE(&digested.digests);
+}
+
+static void mixes_add_up(const struct analysis *analysis, const struct simulation *truth)
+{
+    (void)truth;
+    struct mix mixes[7];
+    const nanos step =
+        (analysis->program.end - analysis->program.start) / (nanos)COUNT_OF(mixes) + 1;
+    VEC_EACH (total, &analysis->totals.threads) {
+        store_mix(analysis->store, track_of_thread(total->thread), analysis->program.start, step,
+                  COUNT_OF(mixes), mixes);
+        for (enum state each = 0; each < STATE_COUNT; each++) {
+            nanos error = total->states[each];
+            for (size_t column = 0; column < COUNT_OF(mixes); column++)
+                error -= mixes[column].states[each];
+            assert_true(llabs(error) <= (nanos)COUNT_OF(mixes));
+        }
+    }
+}
+
+TEST(digests_give_the_totals_that_slices_give)
+{
+    check_all(digests_agree);
+}
+
+TEST(a_drawn_row_holds_all_the_threads_time)
+{
+    check_all(mixes_add_up);
+}
+
 TEST(slices_tile_each_life)
 {
     check_all(lives_are_tiled);
@@ -143,6 +231,8 @@ int run_property_tests(void)
         cmocka_unit_test(levels_sum_to_the_window),
         cmocka_unit_test(the_path_has_no_gap),
         cmocka_unit_test(steps_tile_each_stall),
+        cmocka_unit_test(digests_give_the_totals_that_slices_give),
+        cmocka_unit_test(a_drawn_row_holds_all_the_threads_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,9 @@
 #include "analysis/findings/findings.h"
 
+#include <stdatomic.h>
+
+#include "base/parallel.h"
+
 #define NAP_MAX (10 * MILLISECOND)
 #define NOTHING_MAX (100 * MICROSECOND)
 #define FINDINGS_MAX 12
@@ -37,7 +41,6 @@ struct label inquiry_share(const struct inquiry *inquiry, nanos time)
 struct observer {
     struct inquiry *inquiry;
     struct tally blocking;
-    thread_id thread;
     object_id peer_object; /* of the last wait for a peer */
     nanos ran;             /* since its last nap */
 };
@@ -53,9 +56,7 @@ static void observe(void *context, thread_id thread, const struct slice *slice, 
     struct observer *observer = context;
     const struct analysis *analysis = observer->inquiry->analysis;
     struct conduct *conduct = &observer->inquiry->conduct[thread];
-    observer->ran = (observer->thread == thread ? observer->ran : 0) +
-                    (slice->state == STATE_RUNNING ? time : 0);
-    observer->thread = thread;
+    observer->ran += slice->state == STATE_RUNNING ? time : 0;
     if (!scan_wants_wait(analysis, EVERYTHING, slice))
         return;
     const struct object *object = &analysis->trace->objects.items[slice->object];
@@ -73,12 +74,23 @@ static void observe(void *context, thread_id thread, const struct slice *slice, 
         conduct->peer_time += time;
         conduct->peer_waits++;
         conduct->retries += !!(slice->flags & SLICE_RETRY);
-        observer->inquiry->conduct[slice->waker].caused_time += time;
+        atomic_fetch_add_explicit(&observer->inquiry->conduct[slice->waker].caused_time, time,
+                                  memory_order_relaxed);
         /* One long wait at the start or the end is not what it usually waits for. */
         if (slice->object == observer->peer_object)
             keep_longer(&conduct->peer_wait, thread, slice);
         observer->peer_object = slice->object;
     }
+}
+
+static void observe_thread(void *context, size_t job, size_t worker)
+{
+    (void)worker;
+    struct observer observer = {.inquiry = context};
+    const struct analysis *analysis = observer.inquiry->analysis;
+    const thread_id thread = analysis->program.threads.items[job];
+    if (filter_has_thread(&analysis->filter, thread))
+        scan_track(analysis, track_of_thread(thread), observe, &observer);
 }
 
 static void observe_path(void *context, thread_id unused, const struct slice *step, nanos time)
@@ -123,7 +135,7 @@ void findings_find(const struct analysis *analysis, struct findings *findings)
                               mem_alloc(trace->threads.count, sizeof *inquiry.conduct),
                               .blamed = mem_alloc(trace->objects.count, sizeof(bool))};
     struct observer observer = {.inquiry = &inquiry};
-    scan_threads(analysis, EVERYTHING, TRACK_THREAD, observe, &observer);
+    parallel_run("Diagnosing", analysis->program.threads.count, observe_thread, &inquiry);
     if (totals_behaviour(&analysis->totals, BEHAVIOUR_BLOCKING) >= STAKE_MIN)
         scan_track(analysis, PATH_TRACK, observe_path, &observer);
     inquiry.blocking = tally_table(&observer.blocking, NULL, analysis, false);

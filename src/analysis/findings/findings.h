@@ -12,8 +12,8 @@
 struct conduct {
     int64_t naps, empty_naps; /* short sleeps; those after which it did next to nothing */
     nanos nap_time, lock_time;
-    nanos peer_time;   /* waiting for its own family, on anything but a known lock */
-    nanos caused_time; /* its family's waiting of that sort, which it ended */
+    nanos peer_time;           /* waiting for its own family, on anything but a known lock */
+    _Atomic nanos caused_time; /* its family's waiting of that sort, which it ended */
     int64_t peer_waits, retries;
     struct link nap, peer_wait; /* the longest */
 };

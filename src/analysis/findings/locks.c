@@ -229,7 +229,7 @@ void find_turn_taking(struct inquiry *inquiry)
                                     conduct->peer_time, conduct->peer_wait);
         sum->parts[0] += total->states[STATE_RUNNING];
         sum->parts[1] += total->path;
-        sum->parts[2] = GREATER(sum->parts[2], conduct->caused_time);
+        sum->parts[2] = GREATER(sum->parts[2], (nanos)conduct->caused_time);
         sum->parts[3] += conduct->peer_waits;
         sum->parts[4] += total->states[STATE_RUNNING] + total->states[STATE_WOKEN] +
                          total->states[STATE_PREEMPTED] + conduct->peer_time;

@@ -1,0 +1,30 @@
+/* The tables of blocks. A track is a ladder: rung 0 holds its slices, and each rung above holds
+ * runs that add up the one below. Any thread may call these. */
+#ifndef WW_DB_BLOCKS_H
+#define WW_DB_BLOCKS_H
+
+#include "db/codec.h"
+#include "db/private.h"
+
+#define BLOCK_SLICES 256
+#define BLOCK_RUNS 64
+#define BLOCK_MAX_BYTES (BLOCK_SLICES * CODEC_ITEM_MAX_BYTES)
+#define RUNGS 5
+
+struct block {
+    struct track track;
+    uint32_t rung;
+    nanos start, end;
+    int64_t sequence; /* orders the blocks that end together */
+    size_t count, size;
+    uint8_t *bytes;
+};
+
+void blocks_create(struct store *store, bool derived);
+void blocks_insert(struct store *store, const struct block *block);
+/* Turns `block` into the next, or the one before, by its end and sequence. Its bytes need room for
+ * BLOCK_MAX_BYTES + CODEC_ITEM_MAX_BYTES. False if there is none. */
+bool blocks_fetch(struct store *store, enum block_query direction, struct block *block);
+void blocks_damaged(struct store *store);
+
+#endif

@@ -1,0 +1,60 @@
+#include "base/parallel.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/mem.h"
+#include "base/progress.h"
+
+struct team {
+    const char *stage;
+    size_t jobs;
+    parallel_job *run;
+    void *context;
+    atomic_size_t next_job, next_worker;
+};
+
+size_t parallel_width(void)
+{
+    const char *chosen = getenv("WHYWAIT_THREADS");
+    cpu_set_t cpus;
+    const long count = chosen                                          ? strtol(chosen, NULL, 10)
+                       : sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
+                                                                       : PARALLEL_MAX;
+    return (size_t)CLAMP(count, 1, PARALLEL_MAX);
+}
+
+bool parallel_start(pthread_t *thread, void *(*routine)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, NULL, routine, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void *work(void *argument)
+{
+    struct team *team = argument;
+    const size_t worker = team->next_worker++;
+    for (size_t job;
+         (job = team->next_job++) < team->jobs && progress_step(team->stage, job, team->jobs);)
+        team->run(team->context, job, worker);
+    return NULL;
+}
+
+void parallel_run(const char *stage, size_t jobs, parallel_job *run, void *context)
+{
+    struct team team = {stage, jobs, run, context, 0, 0};
+    pthread_t helpers[PARALLEL_MAX];
+    const size_t width = LESSER(parallel_width(), jobs);
+    size_t count = 0;
+    while (count + 1 < width && parallel_start(&helpers[count], work, &team))
+        count++;
+    work(&team);
+    while (count)
+        pthread_join(helpers[--count], NULL);
+}
