@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#define SPINS 1000
 #define COLUMNS "start_ns, end_ns, sequence, items, data"
 enum column {
     START,
@@ -29,6 +30,15 @@ void blocks_create(struct store *store, bool derived)
                                "(track, end_ns, sequence)",
                                schema, table, table)
                              .text);
+}
+
+/* It is held for microseconds, less than going to sleep would cost. */
+static void lock(struct store *store)
+{
+    for (int tries = 0; tries < SPINS; tries++)
+        if (pthread_mutex_trylock(&store->lock) == 0)
+            return;
+    pthread_mutex_lock(&store->lock);
 }
 
 /* With the track bound. NULL if the store has failed. */
@@ -62,7 +72,7 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
 
 void blocks_insert(struct store *store, const struct block *block)
 {
-    pthread_mutex_lock(&store->lock);
+    lock(store);
     sqlite3_stmt *insert = statement_for(store, BLOCK_INSERT, block);
     if (insert) {
         sqlite3_bind_int64(insert, 2 + START, block->start);
@@ -99,7 +109,7 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
 
 bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
 {
-    pthread_mutex_lock(&store->lock);
+    lock(store);
     sqlite3_stmt *query = statement_for(store, direction, block);
     if (query) {
         sqlite3_bind_int64(query, 2, block->end);
@@ -116,7 +126,7 @@ bool blocks_fetch(struct store *store, enum block_query direction, struct block 
 
 void blocks_damaged(struct store *store)
 {
-    pthread_mutex_lock(&store->lock);
+    lock(store);
     store_fail(store, "a block of slices is damaged");
     pthread_mutex_unlock(&store->lock);
 }

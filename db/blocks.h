@@ -6,9 +6,11 @@
 #include "db/codec.h"
 #include "db/private.h"
 
-#define BLOCK_SLICES 256
+/* A block ends with the slice that takes it past this, so that two fill one of SQLite's pages. */
+#define BLOCK_BYTES 1976
+#define BLOCK_SLICES 512
 #define BLOCK_RUNS 64
-#define BLOCK_MAX_BYTES (BLOCK_SLICES * CODEC_ITEM_MAX_BYTES)
+#define BLOCK_MAX_BYTES (BLOCK_RUNS * CODEC_ITEM_MAX_BYTES)
 #define RUNGS 5
 
 struct block {

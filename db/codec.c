@@ -3,6 +3,9 @@
  * slices take three or four bytes. */
 #include "db/codec.h"
 
+#include <endian.h>
+#include <string.h>
+
 #define STATE_BITS 3
 /* A run keeps its mean count in sixteenths. */
 #define MEAN_SCALE 16
@@ -36,19 +39,30 @@ static inline uint8_t *put(uint8_t *at, uint64_t value)
     return at + 1;
 }
 
-static inline uint64_t get(const uint8_t **at)
+static inline uint64_t get_long(const uint8_t **at)
 {
-    uint64_t value = *(*at)++;
-    if (value < 0x80)
-        return value;
-    value &= 0x7f;
-    for (unsigned shift = 7; shift < 64; shift += 7) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
         const uint8_t byte = *(*at)++;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             break;
     }
     return value;
+}
+
+/* Lengths vary at random, so up to four bytes are read with no branch. */
+static inline uint64_t get(const uint8_t **at)
+{
+    uint32_t word = 0;
+    memcpy(&word, *at, sizeof word);
+    word = le32toh(word);
+    const uint32_t ends = ~word & 0x80808080;
+    if (!ends)
+        return get_long(at);
+    *at += (unsigned)__builtin_ctz(ends) / 8 + 1;
+    word &= ends ^ (ends - 1);
+    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
 }
 
 /* Text traces count in microseconds, which saves a byte on most times. */

@@ -1,7 +1,8 @@
 #include "db/blocks.h"
 
-/* At 16 KB a block. */
-#define CACHED_TRACKS_MAX 2048
+/* At up to 32 KB a block. */
+#define CACHED_TRACKS_MAX 1024
+#define NEAR_SLICES 4
 
 /* Everything that a slice points at must exist, so that no reader needs to check again. */
 static bool resolve(const struct trace *trace, struct track track, struct slice *slice)
@@ -21,6 +22,8 @@ static bool resolve(const struct trace *trace, struct track track, struct slice 
 
 static bool unpack(struct cursor *cursor, const struct block *block)
 {
+    if (block->count > cursor->block.capacity)
+        VEC_FREE(&cursor->block);
     VEC_RESERVE(&cursor->block, block->count);
     cursor->block.count = block->count;
     cursor->sequence = block->sequence;
@@ -54,7 +57,14 @@ const struct slice *cursor_seek(struct cursor *cursor, nanos time)
                         time < VEC_LAST(&cursor->block)->end;
     if (!loaded && !load(cursor, BLOCK_AFTER, time, INT64_MAX))
         return NULL;
-    cursor->at = VEC_COUNT_UP_TO(&cursor->block, end, time);
+    /* A walk mostly wants a slice just before the last. */
+    const struct slice *slices = cursor->block.items;
+    const size_t near = cursor->at - LESSER(cursor->at, NEAR_SLICES);
+    if (slices[near].start <= time && time < slices[cursor->at].end)
+        while (cursor->at > near && slices[cursor->at - 1].end > time)
+            cursor->at--;
+    else
+        cursor->at = VEC_COUNT_UP_TO(&cursor->block, end, time);
     return &cursor->block.items[cursor->at];
 }
 

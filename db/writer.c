@@ -117,7 +117,7 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
         if (open->track.kind == TRACK_CONCURRENCY)
             mix->count_time += (double)(slice->end - slice->start) * (double)slice->count;
     }
-    if (rung->count == BLOCK_SLICES)
+    if (rung->count == BLOCK_SLICES || rung->bytes.count > BLOCK_BYTES)
         write_block(writer, open->track, 0, rung);
     if (rung->added == RUN_SLICES)
         lift_run(writer, open, 0);

@@ -12,7 +12,8 @@ struct reader {
 };
 
 /* Returns where it was. */
-static inline const uint8_t *skip(struct reader *reader, uint64_t size)
+__attribute__((always_inline)) static inline const uint8_t *skip(struct reader *reader,
+                                                                 uint64_t size)
 {
     const uint8_t *start = reader->at;
     reader->overrun |= size > (uint64_t)(reader->end - start);

@@ -1,5 +1,7 @@
 /* trace.dat, through libtracecmd. */
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <trace-cmd.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@ const char *tracecmd_get_uname(struct tracecmd_input *handle);
 
 #define MAGIC "\x17\x08\x44tracing"
 #define BATCH_EVENTS 2048
+#define MAPPED_BYTES_MAX (16 << 20)
 #define RECORD_MAX_BYTES 65536
 
 /* One CPU of one instance. */
@@ -115,9 +118,29 @@ static void open_streams(struct reader *reader, struct tracecmd_input *handle)
     }
 }
 
-static bool read_streams(struct reader *reader, uint64_t size, struct event_sink sink,
+/* The library maps the whole file, and every page read would stay ours until the end. */
+static void release_mapped_pages(int fd)
+{
+    struct stat status;
+    FILE *maps = fstat(fd, &status) == 0 ? fopen("/proc/self/maps", "re") : NULL;
+    char line[256];
+    while (maps && fgets(line, sizeof line, maps)) {
+        char *start = NULL;
+        char *end = NULL;
+        unsigned long inode = 0;
+        if (sscanf(line, "%p-%p r--p %*s %*s %lu", (void **)&start, (void **)&end, &inode) == 3 &&
+            inode == status.st_ino)
+            madvise(start, (size_t)(end - start), MADV_DONTNEED);
+    }
+    if (maps)
+        fclose(maps);
+}
+
+static bool read_streams(struct reader *reader, const struct input *input, struct event_sink sink,
                          struct error *error)
 {
+    const uint64_t size = input->size;
+    uint64_t released = 0;
     while (reader->order.count) {
         struct stream *stream = &reader->streams.items[reader->order.items->number];
         read_record(reader, stream);
@@ -132,6 +155,10 @@ static bool read_streams(struct reader *reader, uint64_t size, struct event_sink
         if (!sink.take(sink.receiver, reader->events.items, reader->events.count))
             return false;
         reader->events.count = 0;
+        if (reader->bytes_read - released > MAPPED_BYTES_MAX) {
+            released = reader->bytes_read;
+            release_mapped_pages(input->fd);
+        }
     }
     return true;
 }
@@ -162,7 +189,7 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
             open_streams(&reader, instance);
         trace->counters[COUNTER_CUT_SHORT] |= !instance;
     }
-    const bool done = read_streams(&reader, input->size, sink, error);
+    const bool done = read_streams(&reader, input, sink, error);
     VEC_EACH (stream, &reader.streams)
         tracecmd_free_record(stream->next);
     while (reader.handles.count)

@@ -8,6 +8,7 @@
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
 #define FIELDS_MAX 7
+#define COMMS_KEPT 1024
 
 struct field {
     uint16_t offset, size; /* both 0 if this kernel lacks it */
@@ -32,6 +33,12 @@ struct format {
     enum call_family family;
 };
 
+/* The name that a task last had, which is quicker to compare than to look up. */
+struct comm {
+    uint8_t bytes[16];
+    name_id name;
+};
+
 struct tracepoints {
     struct tep_handle *tep;
     struct trace *trace;
@@ -39,6 +46,7 @@ struct tracepoints {
     bool shifted_states;
     struct map leavings; /* by prev_state; each plus 1 */
     struct call_namer calls;
+    struct comm comms[COMMS_KEPT];
     struct format *formats[UINT16_MAX + 1];
 };
 
@@ -90,10 +98,19 @@ static name_id name(const struct record *record, size_t field)
     return names_add(&record->tracepoints->trace->names, start, length);
 }
 
-static struct task_ref task(const struct record *record, size_t first)
+static inline struct task_ref task(const struct record *record, size_t first)
 {
-    return (struct task_ref){(int32_t)number(record, first + 1), name(record, first),
-                             (int16_t)number(record, first + 2)};
+    const int32_t tid = (int32_t)number(record, first + 1);
+    const struct field *place = &record->format->fields[first];
+    struct comm *known = &record->tracepoints->comms[(uint32_t)tid % COMMS_KEPT];
+    const uint8_t *bytes = record->bytes + place->offset;
+    if (place->size != sizeof known->bytes)
+        return (struct task_ref){tid, name(record, first), (int16_t)number(record, first + 2)};
+    if (memcmp(known->bytes, bytes, sizeof known->bytes) != 0) {
+        memcpy(known->bytes, bytes, sizeof known->bytes);
+        known->name = name(record, first);
+    }
+    return (struct task_ref){tid, known->name, (int16_t)number(record, first + 2)};
 }
 
 /* Kernels number states differently, but each one's format knows its letters. */

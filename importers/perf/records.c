@@ -22,7 +22,8 @@ static inline void skip_words(struct reader *reader, uint64_t flags)
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-static inline void read_whereabouts(struct reader *reader, uint64_t fields, struct event *event)
+__attribute__((always_inline)) static inline void
+read_whereabouts(struct reader *reader, uint64_t fields, struct event *event)
 {
     *event = (struct event){.tid = TID_UNKNOWN, .pid = TID_UNKNOWN, .cpu = CPU_UNKNOWN};
     if (fields & PERF_SAMPLE_TID) {

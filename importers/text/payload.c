@@ -63,7 +63,7 @@ static void scan_state(struct fields *fields, struct event *event)
         return;
     }
     /* The idle task never sleeps. */
-    if (event->swap.prev.tid == TID_IDLE && *fields->at == 'S')
+    if (event->swap.prev.tid == TID_IDLE && *fields->at == 'S' && fields->parser->votes)
         fields->parser->shifted_states = true;
     event->swap.leaving = kernel_state_letters(fields->at, fields->parser->shifted_states);
     while (*fields->at && *fields->at != ' ')
@@ -72,7 +72,7 @@ static void scan_state(struct fields *fields, struct event *event)
 
 static bool parse_switch(struct fields *fields, struct event *event)
 {
-    fields->parser->traces_switches = true;
+    fields->parser->traces_switches |= fields->parser->votes != NULL;
     if (scan_word(&fields->at, "prev_comm=")) {
         if (!scan_keyed_task(fields, " prev_pid=", " prev_prio=", &event->swap.prev) ||
             !scan_word(&fields->at, " prev_state="))

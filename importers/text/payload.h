@@ -15,7 +15,7 @@ enum verdict {
 struct payload_parser {
     struct names *names;
     struct call_namer calls;
-    struct abi_votes *votes; /* NULL once the ABI is chosen */
+    struct abi_votes *votes; /* NULL once the dialect is learnt */
     bool shifted_states;
     bool untimed_samples;
     bool traces_switches; /* so perf's own records of them would count twice */

@@ -180,9 +180,33 @@ bool prefix_parse(const char *line, struct prefix *prefix)
         if (colon - start > 200)
             break;
         if (is_blank(colon[1]) && parse_before((struct left){start, colon}, prefix)) {
+            prefix->colon = (size_t)(colon - line);
             prefix->rest = skip_blanks(colon + 1);
             return true;
         }
     }
     return false;
+}
+
+size_t prefix_time_at(const char *line, size_t colon, nanos *time)
+{
+    const char *end = line + colon;
+    const char *point = end - 7;
+    if (colon < 12 || *end != ':' || !is_blank(end[1]) || (*point != '.' && *(point -= 3) != '.'))
+        return 0;
+    const char *start = point;
+    while (start > line && point - start < 9 && is_digit(start[-1]))
+        start--;
+    if (start == point || start == line || !is_blank(start[-1]))
+        return 0;
+    uint64_t sum = 0;
+    for (const char *at = start; at < point; at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    bool digits = true;
+    for (const char *at = point + 1; at < end; at++) {
+        digits &= is_digit(*at);
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    }
+    *time = (nanos)(end - point == 7 ? sum * MICROSECOND : sum);
+    return digits ? (size_t)(start - line) : 0;
 }

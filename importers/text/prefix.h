@@ -13,9 +13,12 @@ struct prefix {
     nanos time;
     bool unitless; /* the clock is a counter */
     bool from_perf;
+    size_t colon;     /* its place in the line, after the time */
     const char *rest; /* the event's name, or perf's period before it */
 };
 
 bool prefix_parse(const char *line, struct prefix *prefix);
+/* Reads the usual kinds of time, if one ends at that place. Returns where it starts, or 0. */
+size_t prefix_time_at(const char *line, size_t colon, nanos *time);
 
 #endif

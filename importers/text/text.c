@@ -3,9 +3,10 @@
  * Some things about a file show only after lines that depend on them: how states are spelled,
  * whose system-call numbers these are, whether tids are a container's. So the head is read twice,
  * first only to learn that dialect. */
+#include "base/conveyor.h"
 #include "importers/importer.h"
 #include "importers/text/chain.h"
-#include "importers/text/payload.h"
+#include "importers/text/lines.h"
 #include "importers/text/remark.h"
 #include "importers/text/scan.h"
 
@@ -14,35 +15,31 @@
 /* tracefs prints a stack as a later event, so this many stay behind to receive theirs. */
 #define EVENTS_HELD 128
 
-struct dialect {
-    bool is_trace;
-    bool is_page; /* systrace HTML: whatever is no event is the page */
-    bool traces_switches;
-    char line_end;
-    bool shifted_states;
-    bool foreign_tids; /* perf in a pid namespace: the prefix's tids are not the payload's */
-    enum call_abi abi;
-};
-
 struct reader {
     struct trace *trace;
     struct event_sink sink;
-    struct payload_parser payload;
     struct chain chain;
-    bool foreign_tids;
     bool has_header;
     bool is_page;
     bool in_message; /* after trace_printk, whose text may run on */
-    char line_end;
     bool stopped;
-    uint64_t line;
-    uint64_t agreeing_tids, differing_tids;
+    uint64_t lines; /* before the chunk in hand */
     /* Events are numbered from 1; 0 stands for one that was ignored. */
     uint64_t sent;
     uint64_t chain_owner;
     uint64_t last_on_cpu[CPU_LIMIT];
     size_t count;
     struct event batch[BATCH_EVENTS];
+};
+
+struct source {
+    struct reader *reader;
+    struct input *input;
+    struct error *error;
+    bool failed, too_long;
+    struct buffer rest; /* the unfinished line that the last chunk ended with */
+    struct chunk chunks[CONVEYOR_SLOTS_MAX];
+    struct id_map names[CONVEYOR_SLOTS_MAX]; /* from each chunk's to the trace's */
 };
 
 static void send_events(struct reader *reader, size_t keep)
@@ -71,58 +68,28 @@ static void finish_chain(struct reader *reader)
     reader->chain.frames.count = 0;
 }
 
-static void count_unreadable(struct reader *reader)
+static void count_unreadable(struct reader *reader, const struct text_line *line)
 {
     int64_t *counters = reader->trace->counters;
     if (!reader->is_page && counters[COUNTER_UNREADABLE_LINES]++ == 0)
-        counters[COUNTER_FIRST_UNREADABLE_LINE] = (int64_t)reader->line;
+        counters[COUNTER_FIRST_UNREADABLE_LINE] = (int64_t)(reader->lines + line->number + 1);
 }
 
-static void identify_task(struct reader *reader, const struct prefix *prefix, struct event *event)
+static void take_event_line(struct reader *reader, const struct text_line *line)
 {
-    if (event->kind == EVENT_SWITCH &&
-        (event->swap.prev.tid == TID_UNKNOWN || event->swap.next.tid == TID_UNKNOWN)) {
-        event->swap.prev.name = event->swap.next.name =
-            names_add(&reader->trace->names, prefix->name, prefix->name_length);
-        return;
-    }
-    if (event->kind == EVENT_SWITCH && prefix->from_perf && prefix->tid != TID_UNKNOWN) {
-        if (prefix->tid != event->swap.prev.tid)
-            reader->differing_tids++;
-        else if (prefix->tid != TID_IDLE)
-            reader->agreeing_tids++;
-    }
-    if (reader->foreign_tids)
-        event->tid = event->pid = TID_UNKNOWN;
-    else if (event->kind != EVENT_SWITCH && !memmem(prefix->name, prefix->name_length, ":  ", 3))
-        event->name = names_add(&reader->trace->names, prefix->name, prefix->name_length);
-}
-
-static void read_event(struct reader *reader, const struct prefix *prefix, const char *end)
-{
-    finish_chain(reader);
-    struct event *event = next_event(reader);
-    *event = (struct event){.time = prefix->time,
-                            .tid = prefix->tid,
-                            .pid = prefix->pid,
-                            .cpu = prefix->cpu,
-                            .context = prefix->context};
-    uint64_t *last = &reader->last_on_cpu[prefix->cpu % CPU_LIMIT];
-    const enum verdict verdict = payload_parse(&reader->payload, prefix, end, event);
-    if (verdict == VERDICT_EVENT) {
-        identify_task(reader, prefix, event);
+    uint64_t *last = &reader->last_on_cpu[line->cpu % CPU_LIMIT];
+    if (line->verdict == VERDICT_EVENT)
         *last = reader->sent + ++reader->count;
-    } else if (verdict != VERDICT_STACK) {
+    else if (line->verdict != VERDICT_STACK)
         *last = 0;
-    }
     reader->chain_owner = *last;
-    reader->in_message = verdict == VERDICT_IGNORED && starts_with(prefix->rest, "bprint:");
-    if (verdict == VERDICT_UNREADABLE) {
-        count_unreadable(reader);
+    reader->in_message = line->runs_on;
+    if (line->verdict == VERDICT_UNREADABLE) {
+        count_unreadable(reader, line);
     } else if (reader->trace->counters[COUNTER_EVENTS]++ == 0) {
-        reader->trace->counters[COUNTER_UNITLESS_CLOCK] = prefix->unitless;
+        reader->trace->counters[COUNTER_UNITLESS_CLOCK] = line->unitless;
         reader->trace->format =
-            names_intern(&reader->trace->names, prefix->from_perf ? "perf script" : "ftrace text");
+            names_intern(&reader->trace->names, line->from_perf ? "perf script" : "ftrace text");
     }
 }
 
@@ -144,39 +111,38 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
     }
 }
 
-static void read_line(struct reader *reader, char *line, char *end)
+static void take_other_line(struct reader *reader, char *text, const struct text_line *line)
 {
-    while (end > line && (is_blank(end[-1]) || end[-1] == '\r'))
-        end--;
-    if (reader->is_page && end - line >= 3 &&
-        starts_with(end - 3, "\\n\\")) /* inside a script's string */
-        end -= 3;
-    *end = '\0';
-    if (reader->line++ == 0 && starts_with(line, "\xef\xbb\xbf"))
-        line += 3;
-    if (line == end)
-        return;
-    struct prefix prefix;
     struct remark remark;
-    if (!starts_with(line, "# ") && prefix_parse(line, &prefix))
-        read_event(reader, &prefix, end);
-    else if (remark_parse(line, &remark))
+    if (remark_parse(text + line->start, &remark))
         apply_remark(reader, &remark);
-    else if (!reader->in_message &&
-             !chain_add_line(&reader->chain, &reader->trace->names, line, end))
-        count_unreadable(reader);
+    else if (!reader->in_message && !chain_add_line(&reader->chain, &reader->trace->names,
+                                                    text + line->start, text + line->end))
+        count_unreadable(reader, line);
 }
 
-/* Returns the length of the unfinished line at the end, having moved it to the front. */
-static size_t read_lines(struct reader *reader, char *text, size_t length)
+static void take_lines(struct reader *reader, const struct chunk *chunk, struct id_map *names)
 {
-    char *line = text;
-    for (char *end; (end = memchr(line, reader->line_end, (size_t)(text + length - line)));
-         line = end + 1)
-        read_line(reader, line, end);
-    const size_t rest = (size_t)(text + length - line);
-    memmove(text, line, rest);
-    return rest;
+    if (!names->count)
+        VEC_PUSH(names, 0);
+    while (names->count <= chunk->names.texts.count)
+        VEC_PUSH(names, names_intern(&reader->trace->names,
+                                     names_text(&chunk->names, (name_id)names->count)));
+    const struct event *event = chunk->events.items;
+    VEC_EACH (line, &chunk->lines) {
+        if (!line->has_prefix) {
+            take_other_line(reader, chunk->text, line);
+            continue;
+        }
+        finish_chain(reader);
+        if (line->verdict == VERDICT_EVENT) {
+            struct event *copy = next_event(reader);
+            *copy = *event++;
+            event_translate_names(copy, names);
+        }
+        take_event_line(reader, line);
+    }
+    reader->lines += chunk->line_count;
 }
 
 static struct reader *reader_new(struct trace *trace, struct event_sink sink)
@@ -184,45 +150,40 @@ static struct reader *reader_new(struct trace *trace, struct event_sink sink)
     struct reader *reader = mem_alloc(1, sizeof *reader);
     reader->trace = trace;
     reader->sink = sink;
-    reader->payload.names = &trace->names;
-    reader->line_end = '\n';
     return reader;
 }
 
 static void reader_free(struct reader *reader)
 {
-    map_free(&reader->payload.calls.families);
     VEC_FREE(&reader->chain.frames);
     free(reader);
 }
 
 static struct dialect learn_dialect(const struct input *input)
 {
+    const struct buffer *head = &input->head;
+    struct dialect dialect = {.line_end = memchr(head->items, '\n', head->count) ? '\n' : '\r'};
     struct trace scratch;
-    trace_init(&scratch);
     struct abi_votes votes = {0};
+    struct id_map names = {0};
+    struct chunk chunk;
+    trace_init(&scratch);
     struct reader *reader = reader_new(&scratch, (struct event_sink){0});
-    reader->payload.votes = &votes;
-    char *text = mem_alloc(input->head.count + LINE_PADDING, 1);
-    memcpy(text, input->head.items, input->head.count);
-    if (!memchr(text, '\n', input->head.count))
-        reader->line_end = '\r';
-    text[input->head.count] = reader->line_end;
-    read_lines(reader, text, input->head.count + 1);
-    const char *start = input->head.items + strspn(input->head.items, "\xef\xbb\xbf \t\r\n");
-    const bool is_page =
+    chunk_init(&chunk, head->count, &dialect, &votes);
+    memcpy(chunk.text, head->items, chunk.length = head->count);
+    chunk_parse(&chunk);
+    take_lines(reader, &chunk, &names);
+    const char *start = head->items + strspn(head->items, "\xef\xbb\xbf \t\r\n");
+    dialect.is_page =
         strncasecmp(start, "<!DOCTYPE html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
-    const struct dialect dialect = {
-        .is_page = is_page,
-        .traces_switches = reader->payload.traces_switches,
-        .line_end = reader->line_end,
-        .is_trace = reader->has_header || (is_page && strcasestr(start, "trace")) ||
-                    scratch.counters[COUNTER_EVENTS] > 0,
-        .shifted_states = reader->payload.shifted_states,
-        .foreign_tids = reader->differing_tids > reader->agreeing_tids,
-        .abi = abi_winner(&votes),
-    };
-    free(text);
+    dialect.is_trace = reader->has_header || (dialect.is_page && strcasestr(start, "trace")) ||
+                       scratch.counters[COUNTER_EVENTS] > 0;
+    dialect.traces_switches = chunk.payload.traces_switches;
+    dialect.shifted_states = chunk.payload.shifted_states;
+    dialect.foreign_tids = chunk.differing_tids > chunk.agreeing_tids;
+    dialect.abi = abi_winner(&votes);
+    chunk_free(&chunk);
+    VEC_FREE(&names);
     reader_free(reader);
     trace_free(&scratch);
     return dialect;
@@ -233,41 +194,62 @@ static bool recognise(const struct input *input)
     return learn_dialect(input).is_trace;
 }
 
-static bool read_all(struct reader *reader, struct input *input, char *text, struct error *error)
+static bool fill_chunk(void *context, size_t slot)
 {
-    size_t rest = 0;
-    for (size_t got = 1; got && !reader->stopped;) {
-        if (rest == LINE_MAX_BYTES && reader->is_page)
-            rest = 0;
-        if (rest == LINE_MAX_BYTES)
-            return FAIL(error,
-                        "line %llu is longer than the limit of %zu KiB; is the file damaged?",
-                        (unsigned long long)reader->line + 1, LINE_MAX_BYTES >> 10);
-        if (!input_read(input, text + rest, LINE_MAX_BYTES - rest, &got, error))
-            return false;
-        rest = read_lines(reader, text, rest + got);
-    }
-    read_line(reader, text, text + rest);
-    finish_chain(reader);
-    send_events(reader, 0);
-    return !reader->stopped;
+    struct source *source = context;
+    struct chunk *chunk = &source->chunks[slot];
+    const size_t rest = source->rest.count;
+    size_t got = 0;
+    memcpy(chunk->text, buffer_text(&source->rest), rest);
+    source->failed =
+        !input_read(source->input, chunk->text + rest, LINE_MAX_BYTES - rest, &got, source->error);
+    const char *last = memrchr(chunk->text, chunk->dialect.line_end, rest + got);
+    const bool full = rest + got == LINE_MAX_BYTES;
+    chunk->length = full && last ? (size_t)(last + 1 - chunk->text) : rest + got;
+    source->rest.count = 0;
+    buffer_add(&source->rest, chunk->text + chunk->length, rest + got - chunk->length);
+    source->too_long = full && !last && !chunk->dialect.is_page;
+    return chunk->length && !source->failed && !source->too_long;
+}
+
+static void parse_chunk(void *context, size_t slot)
+{
+    chunk_parse(&((struct source *)context)->chunks[slot]);
+}
+
+static bool take_chunk(void *context, size_t slot)
+{
+    struct source *source = context;
+    take_lines(source->reader, &source->chunks[slot], &source->names[slot]);
+    return !source->reader->stopped;
 }
 
 static bool read_text(struct input *input, struct trace *trace, struct event_sink sink,
                       struct error *error)
 {
     const struct dialect dialect = learn_dialect(input);
+    const size_t slots = parallel_width() > 1 ? parallel_width() + 1 : 1;
     struct reader *reader = reader_new(trace, sink);
-    reader->payload.shifted_states = dialect.shifted_states;
-    reader->payload.calls.abi = dialect.abi;
-    reader->foreign_tids = dialect.foreign_tids;
-    reader->payload.traces_switches = dialect.traces_switches;
+    struct source *source = mem_alloc(1, sizeof *source);
+    *source = (struct source){reader, input, .error = error};
     reader->is_page = dialect.is_page;
-    reader->line_end = dialect.line_end;
-    char *text = mem_alloc(LINE_MAX_BYTES + LINE_PADDING, 1);
-    const bool done = read_all(reader, input, text, error);
-    trace->counters[COUNTER_UNTIMED_SAMPLES] = reader->payload.untimed_samples;
-    free(text);
+    for (size_t slot = 0; slot < slots; slot++)
+        chunk_init(&source->chunks[slot], LINE_MAX_BYTES, &dialect, NULL);
+    conveyor_run(&(struct conveyor_steps){fill_chunk, parse_chunk, take_chunk}, source, slots);
+    finish_chain(reader);
+    send_events(reader, 0);
+    const bool done =
+        !source->failed && !reader->stopped &&
+        (!source->too_long ||
+         FAIL(error, "line %llu is longer than the limit of %zu KiB; is the file damaged?",
+              (unsigned long long)reader->lines + 1, LINE_MAX_BYTES >> 10));
+    for (size_t slot = 0; slot < slots; slot++) {
+        trace->counters[COUNTER_UNTIMED_SAMPLES] |= source->chunks[slot].payload.untimed_samples;
+        chunk_free(&source->chunks[slot]);
+        VEC_FREE(&source->names[slot]);
+    }
+    VEC_FREE(&source->rest);
+    free(source);
     reader_free(reader);
     return done;
 }

@@ -17,6 +17,7 @@
 
 #define SLOT_EVENTS 4096
 #define SLOTS 32
+#define PREFETCH_EVENTS 16
 /* A library may loop for ever on a damaged file. */
 #define CPU_SECONDS_A_BATCH 20
 
@@ -29,8 +30,8 @@ struct message {
 };
 
 struct ring {
-    struct error error;
     struct event slots[SLOTS][SLOT_EVENTS];
+    struct error error;
 };
 
 struct link_end {
@@ -43,7 +44,7 @@ struct link_end {
     uint32_t filled;
     size_t names_sent, frames_sent;
     /* Ours: by the child's ids. */
-    VEC(uint32_t) names, stacks;
+    struct id_map names, stacks;
 };
 
 static void allow_cpu_time(void)
@@ -123,31 +124,6 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
     _exit(!send_batch(end, true, !done));
 }
 
-static inline void translate(const uint32_t *ids, size_t count, uint32_t *id)
-{
-    *id = *id < count ? ids[*id] : 0;
-}
-
-static void translate_event(const struct link_end *end, struct event *event)
-{
-    const uint32_t *names = end->names.items;
-    const size_t count = end->names.count;
-    translate(names, count, &event->name);
-    translate(end->stacks.items, end->stacks.count, &event->stack);
-    if (event->kind == EVENT_SWITCH) {
-        translate(names, count, &event->swap.prev.name);
-        translate(names, count, &event->swap.next.name);
-    } else if (event->kind <= EVENT_RENAME || event->kind == EVENT_THREAD) {
-        translate(names, count, &event->task.ref.name);
-    } else if (event->kind <= EVENT_RETURN) {
-        translate(names, count, &event->call.name);
-    } else if (event->kind == EVENT_DECLARE) {
-        translate(names, count, &event->sync.label);
-    } else if (event->kind == EVENT_SPAN) {
-        translate(names, count, &event->span.name);
-    }
-}
-
 static bool receive(const struct link_end *end, void *bytes, size_t size)
 {
     for (ssize_t got = 0; size; size -= (size_t)got, bytes = (char *)bytes + got) {
@@ -175,16 +151,16 @@ static bool receive_batch(struct link_end *end, struct message *message)
     if (!receive(end, frames, message->frames * sizeof *frames))
         return false;
     for (struct frame *frame = frames; frame < frames + message->frames; frame++) {
-        translate(end->stacks.items, end->stacks.count, &frame->caller);
-        translate(end->names.items, end->names.count, &frame->function);
-        translate(end->names.items, end->names.count, &frame->module);
-        translate(end->names.items, end->names.count, &frame->file);
+        id_translate(&end->stacks, &frame->caller);
+        id_translate(&end->names, &frame->function);
+        id_translate(&end->names, &frame->module);
+        id_translate(&end->names, &frame->file);
         VEC_PUSH(&end->stacks, stacks_add(&trace->stacks, frame));
     }
     for (enum counter i = 0; i < COUNTER_COUNT; i++)
         trace->counters[i] = message->counters[i] ? message->counters[i] : trace->counters[i];
     trace->format = message->format;
-    translate(end->names.items, end->names.count, &trace->format);
+    id_translate(&end->names, &trace->format);
     return true;
 }
 
@@ -195,8 +171,12 @@ static bool take_batches(struct link_end *end, struct event_sink sink, struct er
     VEC_PUSH(&end->stacks, 0);
     while (!message.last && receive_batch(end, &message)) {
         struct event *events = end->ring->slots[end->batches++ % SLOTS];
-        for (uint32_t i = 0; i < message.events; i++)
-            translate_event(end, &events[i]);
+        for (uint32_t i = 0; i < message.events; i++) {
+            __builtin_prefetch(&events[(i + PREFETCH_EVENTS) % SLOT_EVENTS],
+                               1); /* they come from another CPU's cache */
+            event_translate_names(&events[i], &end->names);
+            id_translate(&end->stacks, &events[i].stack);
+        }
         if (!sink.take(sink.receiver, events, message.events))
             return false;
         send(end->socket, "", 1, MSG_NOSIGNAL);

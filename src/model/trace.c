@@ -72,8 +72,3 @@ const char *trace_call_name(const struct trace *trace, call_id call)
 {
     return names_text(&trace->names, trace->calls.items[call]);
 }
-
-int32_t trace_pid(const struct trace *trace, thread_id thread)
-{
-    return trace->processes.items[trace->threads.items[thread].process].pid;
-}

@@ -146,8 +146,12 @@ void trace_free(struct trace *trace);
 const char *trace_thread_name(const struct trace *trace, thread_id thread);
 const char *trace_object_name(const struct trace *trace, object_id object);
 const char *trace_call_name(const struct trace *trace, call_id call);
+
 /* 0 if the thread's process is unknown. */
-int32_t trace_pid(const struct trace *trace, thread_id thread);
+static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
+{
+    return trace->processes.items[trace->threads.items[thread].process].pid;
+}
 
 static inline bool object_is_lock(const struct object *object)
 {

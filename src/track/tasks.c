@@ -22,12 +22,6 @@ void tasks_free(struct tasks *tasks)
     map_free(&tasks->execs);
 }
 
-struct task *tasks_find(const struct tasks *tasks, int32_t tid)
-{
-    const thread_id id = map_get(&tasks->by_tid, 0, (uint64_t)tid);
-    return tasks->trace->threads.items[id].exited ? NULL : tasks->all.items[id];
-}
-
 struct task *tasks_find_last(const struct tasks *tasks, int32_t tid)
 {
     return tasks->all.items[map_get(&tasks->by_tid, 0, (uint64_t)tid)];
@@ -153,12 +147,6 @@ void tasks_note_kin(struct tasks *tasks, const struct task *a, const struct task
         *first = *second;
     else if (!*second)
         *second = *first;
-}
-
-uint32_t tasks_space(const struct tasks *tasks, const struct task *task)
-{
-    const process_id process = tasks_thread(tasks, task)->process;
-    return tasks->certain.items[process] ? process : 0;
 }
 
 void tasks_finish(struct tasks *tasks)

@@ -16,9 +16,7 @@ struct tasks {
 void tasks_init(struct tasks *tasks, struct trace *trace);
 void tasks_free(struct tasks *tasks);
 
-/* The living task with this tid, or NULL. Tasks never move in memory. */
-struct task *tasks_find(const struct tasks *tasks, int32_t tid);
-/* The same, living or not. */
+/* The task that last had this tid, or NULL. Tasks never move in memory. */
 struct task *tasks_find_last(const struct tasks *tasks, int32_t tid);
 /* A task that has not started, which takes the tid over. */
 struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time);
@@ -32,14 +30,27 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
 void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec);
 /* One woke the other through a private futex, so they share a process. */
 void tasks_note_kin(struct tasks *tasks, const struct task *a, const struct task *b);
-/* Which memory and descriptors the task uses; 0 stands for all whose process is in doubt. */
-uint32_t tasks_space(const struct tasks *tasks, const struct task *task);
+
 /* Settles the presumed processes. */
 void tasks_finish(struct tasks *tasks);
 
 static inline struct thread *tasks_thread(const struct tasks *tasks, const struct task *task)
 {
     return &tasks->trace->threads.items[task->id];
+}
+
+/* The living task with this tid, or NULL. */
+static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
+{
+    const thread_id id = map_get(&tasks->by_tid, 0, (uint64_t)tid);
+    return tasks->trace->threads.items[id].exited ? NULL : tasks->all.items[id];
+}
+
+/* Which memory and descriptors the task uses; 0 stands for all whose process is in doubt. */
+static inline uint32_t tasks_space(const struct tasks *tasks, const struct task *task)
+{
+    const process_id process = tasks_thread(tasks, task)->process;
+    return tasks->certain.items[process] ? process : 0;
 }
 
 #endif

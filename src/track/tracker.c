@@ -93,14 +93,15 @@ static void apply_losses(struct tracker *tracker, struct task *task)
     task->losses_seen = (uint32_t)tracker->losses.count;
 }
 
-static struct task *mention(struct tracker *tracker, int32_t tid, name_id name)
+static inline struct task *mention(struct tracker *tracker, int32_t tid, name_id name)
 {
     if (tid <= TID_IDLE)
         return NULL;
     struct task *task = tasks_find(&tracker->tasks, tid);
     if (!task)
         task = tasks_add(&tracker->tasks, tid, tracker->now);
-    tasks_set_name(&tracker->tasks, task, name);
+    if (name)
+        tasks_set_name(&tracker->tasks, task, name);
     apply_losses(tracker, task);
     return task;
 }

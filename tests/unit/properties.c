@@ -38,7 +38,7 @@ static void check_all(property *check)
     for (uint32_t seed = 1; seed <= SEEDS; seed++)
         check_one(check,
                   &(struct simulation){.seed = seed,
-                                       .steps = 50 + seed * seed * 20,
+                                       .steps = 50 + seed * seed * (seed % 8 ? 20 : 200),
                                        .lines_dropped = seed % 3 ? 0 : seed * 5},
                   seed % 4 == 0);
 }
@@ -157,7 +157,7 @@ static void digests_agree(const struct analysis *analysis, const struct simulati
     struct analysis digested = *analysis;
     digested.digests = (struct digests){0};
     digests_make(analysis, 1, &digested.digests);
-    assert_true(digested.digests.count > 3 || truth->steps < 3000);
+    assert_true(digested.digests.count > 3 || truth->steps < 9000);
     for (int round = 0; round < 30; round++) {
         struct totals slow;
         struct totals quick;

@@ -1,0 +1,194 @@
+/* Threads repeat themselves: most lines differ from an earlier one only in their time. So what the
+ * text on each side of the time meant is remembered, and most lines are compared, not parsed. */
+#include "importers/text/lines.h"
+
+#include "importers/text/scan.h"
+
+#define TASKS_KEPT 4096
+#define PAYLOADS_KEPT 8192
+
+/* What stands before the time. */
+struct known_task {
+    uint8_t length;
+    char text[71];
+    struct prefix prefix;
+    name_id name;
+    bool doubtful_name;
+};
+
+struct known_payload {
+    struct event event;
+    uint8_t length;
+    bool from_perf;
+    char text[190];
+};
+
+struct memo {
+    size_t colon; /* after the last line's time */
+    struct known_task tasks[TASKS_KEPT];
+    struct known_payload payloads[PAYLOADS_KEPT];
+};
+
+/* Weak and quick: a collision costs only one parse. */
+static inline size_t slot_of(const char *text, size_t length, size_t slots)
+{
+    uint64_t hash = 0;
+    uint64_t word = 0;
+    for (size_t at = 0; at + sizeof word < length; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        hash = (hash << 11 | hash >> 53) + word;
+    }
+    if (length >= sizeof word)
+        memcpy(&word, text + length - sizeof word, sizeof word);
+    return map_scramble(map_scramble(hash) + word) % slots;
+}
+
+static const struct known_task *read_prefix(struct chunk *chunk, const char *line, size_t length,
+                                            struct prefix *prefix)
+{
+    struct memo *memo = chunk->memo;
+    nanos time = 0;
+    size_t before = memo->colon < length ? prefix_time_at(line, memo->colon, &time) : 0;
+    struct known_task *known = &memo->tasks[slot_of(line, before, TASKS_KEPT)];
+    if (before && known->length == before && memcmp(known->text, line, before) == 0) {
+        *prefix = known->prefix;
+        prefix->time = time;
+        prefix->rest = skip_blanks(line + memo->colon + 1);
+        return known;
+    }
+    if (starts_with(line, "# ") || !prefix_parse(line, prefix))
+        return NULL;
+    memo->colon = prefix->colon;
+    before = prefix_time_at(line, memo->colon, &time);
+    known = &memo->tasks[slot_of(line, before, TASKS_KEPT)];
+    known->length = before <= sizeof known->text ? (uint8_t)before : 0;
+    memcpy(known->text, line, known->length);
+    known->prefix = *prefix;
+    known->name = names_add(&chunk->names, prefix->name, prefix->name_length);
+    known->doubtful_name = memmem(prefix->name, prefix->name_length, ":  ", 3);
+    return known;
+}
+
+static bool is_half_switch(const struct event *event)
+{
+    return event->kind == EVENT_SWITCH &&
+           (event->swap.prev.tid == TID_UNKNOWN || event->swap.next.tid == TID_UNKNOWN);
+}
+
+static inline void place_event(struct event *event, const struct prefix *prefix)
+{
+    event->time = prefix->time;
+    event->tid = prefix->tid;
+    event->pid = prefix->pid;
+    event->cpu = prefix->cpu;
+    event->context = prefix->context;
+}
+
+static enum verdict read_payload(struct chunk *chunk, const struct prefix *prefix, const char *end,
+                                 struct event *event)
+{
+    const size_t length = (size_t)(end - prefix->rest);
+    struct known_payload *known =
+        &chunk->memo->payloads[slot_of(prefix->rest, length, PAYLOADS_KEPT)];
+    const bool same = length && known->length == length && known->from_perf == prefix->from_perf &&
+                      memcmp(known->text, prefix->rest, length) == 0;
+    *event = same ? known->event : (struct event){0};
+    place_event(event, prefix);
+    const enum verdict verdict =
+        same ? VERDICT_EVENT : payload_parse(&chunk->payload, prefix, end, event);
+    if (!same && verdict == VERDICT_EVENT && event->kind <= EVENT_IRQ_LEAVE &&
+        !is_half_switch(event) && length <= sizeof known->text && !chunk->payload.votes) {
+        known->event = *event;
+        known->length = (uint8_t)length;
+        known->from_perf = prefix->from_perf;
+        memcpy(known->text, prefix->rest, length);
+    }
+    return verdict;
+}
+
+static void identify_task(struct chunk *chunk, const struct known_task *task, struct event *event)
+{
+    if (is_half_switch(event)) {
+        event->swap.prev.name = event->swap.next.name = task->name;
+        return;
+    }
+    if (event->kind == EVENT_SWITCH && task->prefix.from_perf && task->prefix.tid != TID_UNKNOWN) {
+        if (task->prefix.tid != event->swap.prev.tid)
+            chunk->differing_tids++;
+        else if (task->prefix.tid != TID_IDLE)
+            chunk->agreeing_tids++;
+    }
+    if (chunk->dialect.foreign_tids)
+        event->tid = event->pid = TID_UNKNOWN;
+    else if (event->kind != EVENT_SWITCH && !task->doubtful_name)
+        event->name = task->name;
+}
+
+static void parse_line(struct chunk *chunk, char *start, char *end)
+{
+    while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
+        end--;
+    if (chunk->dialect.is_page && end - start >= 3 &&
+        starts_with(end - 3, "\\n\\")) /* inside a script's string */
+        end -= 3;
+    *end = '\0';
+    if (starts_with(start, "\xef\xbb\xbf"))
+        start += 3;
+    if (start == end)
+        return;
+    VEC_PUSH(&chunk->lines, (struct text_line){chunk->line_count, (uint32_t)(start - chunk->text),
+                                               .end = (uint32_t)(end - chunk->text)});
+    struct prefix prefix;
+    const struct known_task *task = read_prefix(chunk, start, (size_t)(end - start), &prefix);
+    if (!task)
+        return;
+    VEC_RESERVE(&chunk->events, chunk->events.count + 1);
+    struct text_line *line = VEC_LAST(&chunk->lines);
+    struct event *event = &chunk->events.items[chunk->events.count];
+    line->verdict = read_payload(chunk, &prefix, end, event);
+    line->cpu = prefix.cpu;
+    line->has_prefix = true;
+    line->from_perf = prefix.from_perf;
+    line->unitless = prefix.unitless;
+    line->runs_on = line->verdict == VERDICT_IGNORED && starts_with(prefix.rest, "bprint:");
+    if (line->verdict == VERDICT_EVENT) {
+        identify_task(chunk, task, event);
+        chunk->events.count++;
+    }
+}
+
+void chunk_parse(struct chunk *chunk)
+{
+    char *const last = chunk->text + chunk->length;
+    chunk->line_count = 0;
+    chunk->lines.count = chunk->events.count = 0;
+    for (char *line = chunk->text; line < last; chunk->line_count++) {
+        char *end = memchr(line, chunk->dialect.line_end, (size_t)(last - line));
+        end = end ? end : last;
+        parse_line(chunk, line, end);
+        line = end + 1;
+    }
+}
+
+void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
+                struct abi_votes *votes)
+{
+    *chunk = (struct chunk){.text = mem_alloc(room + LINE_PADDING, 1),
+                            .dialect = *dialect,
+                            .memo = mem_alloc(1, sizeof *chunk->memo),
+                            .payload = {.names = &chunk->names,
+                                        .calls = {.abi = dialect->abi},
+                                        .votes = votes,
+                                        .shifted_states = dialect->shifted_states,
+                                        .traces_switches = dialect->traces_switches}};
+}
+
+void chunk_free(struct chunk *chunk)
+{
+    free(chunk->text);
+    free(chunk->memo);
+    VEC_FREE(&chunk->lines);
+    VEC_FREE(&chunk->events);
+    names_free(&chunk->names);
+    map_free(&chunk->payload.calls.families);
+}

@@ -1,0 +1,49 @@
+/* The part of reading text that needs no other line, and so can be done on any CPU. */
+#ifndef WW_IMPORTERS_TEXT_LINES_H
+#define WW_IMPORTERS_TEXT_LINES_H
+
+#include "importers/text/payload.h"
+
+struct dialect {
+    bool is_trace;
+    bool is_page; /* systrace HTML: whatever is no event is the page */
+    bool traces_switches;
+    char line_end;
+    bool shifted_states;
+    bool foreign_tids; /* perf in a pid namespace: the prefix's tids are not the payload's */
+    enum call_abi abi;
+};
+
+/* One that is not blank. */
+struct text_line {
+    uint32_t number;     /* within the chunk, from 0 */
+    uint32_t start, end; /* terminated there */
+    enum verdict verdict;
+    uint16_t cpu;
+    bool has_prefix; /* or else the rest says nothing */
+    bool from_perf, unitless;
+    bool runs_on; /* trace_printk, whose text may have more lines */
+};
+
+/* Whole lines, and what was made of them. */
+struct chunk {
+    char *text; /* followed by LINE_PADDING */
+    size_t length;
+    uint32_t line_count;
+    VEC(struct text_line) lines;
+    struct events events; /* one for each VERDICT_EVENT */
+    /* These last from one text to the next. */
+    struct dialect dialect;
+    struct names names; /* of the events */
+    struct payload_parser payload;
+    struct memo *memo;
+    uint64_t agreeing_tids, differing_tids;
+};
+
+/* With `votes`, it learns the dialect; without, it keeps to it. */
+void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
+                struct abi_votes *votes);
+void chunk_parse(struct chunk *chunk);
+void chunk_free(struct chunk *chunk);
+
+#endif
