@@ -6,12 +6,12 @@
 #include "db/codec.h"
 #include "db/private.h"
 
-/* A block ends with the slice that takes it past this, so that two fill one of SQLite's pages. */
-#define BLOCK_BYTES 1976
+/* A block ends with the item that takes it past this, so that three fill one of SQLite's pages. */
+#define BLOCK_BYTES 1310
 #define BLOCK_SLICES 512
-#define BLOCK_RUNS 64
-#define BLOCK_MAX_BYTES (BLOCK_RUNS * CODEC_ITEM_MAX_BYTES)
-#define RUNGS 5
+#define BLOCK_RUNS 128
+#define BLOCK_MAX_BYTES (BLOCK_BYTES + CODEC_ITEM_MAX_BYTES)
+#define RUNGS 8
 
 struct block {
     struct track track;

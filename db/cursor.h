@@ -43,8 +43,14 @@ struct mix {
     double count_time; /* the sum of each slice's count times its length */
 };
 
-/* Fills `count` stretches of `step` each, the first at `from`. */
-void store_mix(struct store *store, struct track track, nanos from, nanos step, size_t count,
-               struct mix *mixes);
+/* `count` stretches of `step` each, the first at `from`. */
+struct columns {
+    nanos from, step;
+    size_t count;
+};
+
+/* Adds each track's columns to its row of `mixes`. */
+void store_mix(struct store *store, const struct track *tracks, size_t count,
+               struct columns columns, struct mix *mixes);
 
 #endif

@@ -128,7 +128,7 @@ struct store *store_open(const char *path, struct error *error)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     }
     /* One long transaction saves a lock and a stat for every block read. */
-    store_execute(store, "PRAGMA cache_size = -8192; BEGIN");
+    store_execute(store, "PRAGMA cache_size = -32768; BEGIN");
     const int64_t version = store_query_number(store, "PRAGMA user_version");
     if (version > FORMAT_VERSION) {
         store->failed = true;

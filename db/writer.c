@@ -3,9 +3,9 @@
 #include "db/blocks.h"
 
 #define RUN_SLICES 32
-#define RUN_RUNS 16
+#define RUN_RUNS 4
 /* A reader does as well with the rung below. */
-#define BLOCK_RUNS_MIN 4
+#define BLOCK_RUNS_MIN 2
 /* With very many threads, all open blocks are written early rather than outgrow this. */
 #define OPEN_BYTES_MAX ((size_t)32 << 20)
 #define BACKWARD_SLICES 32768
@@ -22,7 +22,7 @@ struct open_track {
     struct track track;
     struct rung slices;
     struct packer packer;
-    struct rung *upper;     /* RUNGS - 1 of them, once there is a run */
+    struct rung *upper;     /* RUNGS - 1 of them, once the track has filled a block */
     VEC(struct slice) held; /* by a backward writer, until it turns them round */
 };
 
@@ -72,10 +72,6 @@ static inline struct mix *extend_run(struct rung *rung, nanos start, nanos end)
 /* Hands the run of rung `number` up, and so on while that completes one. */
 static void lift_run(struct track_writer *writer, struct open_track *open, uint32_t number)
 {
-    if (!open->upper) {
-        open->upper = mem_alloc(RUNGS - 1, sizeof *open->upper);
-        writer->open_bytes += (RUNGS - 1) * sizeof *open->upper;
-    }
     for (; number < RUNGS - 1; number++) {
         struct rung *below = number ? &open->upper[number - 1] : &open->slices;
         struct rung *rung = &open->upper[number];
@@ -89,7 +85,7 @@ static void lift_run(struct track_writer *writer, struct open_track *open, uint3
         for (size_t state = 0; state < SLICE_STATES; state++)
             mix->states[state] += run->mix.states[state];
         mix->count_time += run->mix.count_time;
-        if (rung->count == BLOCK_RUNS)
+        if (rung->count == BLOCK_RUNS || rung->bytes.count > BLOCK_BYTES)
             write_block(writer, open->track, number + 1, rung);
         if (rung->added < RUN_RUNS)
             return;
@@ -111,16 +107,21 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
         open->packer = (struct packer){.end = rung->start = slice->start};
     append(writer, rung, bytes, codec_pack(&open->packer, slice, bytes));
     rung->end = slice->end;
-    if (is_drawn_as_mix(open->track.kind)) {
+    if (open->upper) {
         struct mix *mix = extend_run(rung, slice->start, slice->end);
         mix->states[slice->state] += slice->end - slice->start;
         if (open->track.kind == TRACK_CONCURRENCY)
             mix->count_time += (double)(slice->end - slice->start) * (double)slice->count;
     }
-    if (rung->count == BLOCK_SLICES || rung->bytes.count > BLOCK_BYTES)
-        write_block(writer, open->track, 0, rung);
     if (rung->added == RUN_SLICES)
         lift_run(writer, open, 0);
+    if (rung->count < BLOCK_SLICES && rung->bytes.count <= BLOCK_BYTES)
+        return;
+    write_block(writer, open->track, 0, rung);
+    if (!open->upper && is_drawn_as_mix(open->track.kind)) {
+        open->upper = mem_alloc(RUNGS - 1, sizeof *open->upper);
+        writer->open_bytes += (RUNGS - 1) * sizeof *open->upper;
+    }
 }
 
 /* Writes out all that the track holds. It may then begin again, later or earlier. */
@@ -130,7 +131,11 @@ static void finish_track(struct track_writer *writer, struct open_track *open)
     while (open->held.count)
         add_slice(writer, open, &open->held.items[--open->held.count]);
     write_block(writer, open->track, 0, &open->slices);
+    if (open->upper && open->slices.added)
+        lift_run(writer, open, 0);
     for (uint32_t number = 1; open->upper && number < RUNGS; number++) {
+        if (open->upper[number - 1].added)
+            lift_run(writer, open, number);
         write_block(writer, open->track, number, &open->upper[number - 1]);
         VEC_FREE(&open->upper[number - 1].bytes);
     }

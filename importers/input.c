@@ -127,6 +127,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
                                                                    : "name a trace inside it");
     if (isatty(input->fd))
         return FAIL(error, "it is a terminal; pipe a trace in, or name a file");
+    fcntl(input->fd, F_SETPIPE_SZ, HEAD_BYTES); /* if it is a pipe, the writer will wait less */
     input->size = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0
                       ? (uint64_t)status.st_size
                       : 0;

@@ -46,7 +46,8 @@ probe() {
         need procps command -v pkill
         ;;
     bench)
-        for tool in pigz jq; do need "$tool" command -v "$tool"; done
+        for tool in pigz jq trace-cmd; do need "$tool" command -v "$tool"; done
+        need xz-utils command -v xz
         need linux-perf command -v perf
         need time test -x /usr/bin/time
         ;;

@@ -18,12 +18,11 @@ static int y_of(const struct scene *scene, thread_id thread)
 static void highlight_path(const struct scene *scene)
 {
     const struct scale *scale = &scene->scale;
-    for (int cell = 0; cell < scale->cells; cell++) {
-        struct slice step;
-        if (store_slice_at(scene->analysis->store, PATH_TRACK, scale_time(scale, cell), &step) &&
-            step.state <= BEHAVIOUR_IMPACT)
-            draw_restyle_bar(y_of(scene, step.thread), scale->left + cell, ROLE_ON_PATH);
-    }
+    struct slice *steps = lane_path_steps(scene->analysis, scale);
+    for (int cell = 0; cell < scale->cells; cell++)
+        if (steps[cell].thread && steps[cell].state <= BEHAVIOUR_IMPACT)
+            draw_restyle_bar(y_of(scene, steps[cell].thread), scale->left + cell, ROLE_ON_PATH);
+    free(steps);
 }
 
 static void draw_arrow(const struct scene *scene, thread_id waker, thread_id woken, nanos time,

@@ -58,8 +58,9 @@ static struct label footnote(const struct scene *scene)
     if (scene_in_stall(scene))
         return label("Why: %s%s", why_verdict(analysis, &scene->why).text,
                      scene->why.inferred ? "; some wakers are inferred" : "");
-    const struct queue queue =
-        analysis->filter.objects ? lane_queue_at(analysis, scene->place.cursor) : (struct queue){0};
+    const struct queue queue = analysis->filter.objects
+                                   ? lane_queue_at(analysis, &scene->scale, scene->place.cursor)
+                                   : (struct queue){0};
     if (queue.count)
         return label("Held by %s; queue: %s",
                      queue.holder ? words_thread(analysis, queue.holder).text : "nobody known",

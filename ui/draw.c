@@ -21,10 +21,15 @@ int draw_text(int y, int x, enum role role, const char *text)
     return draw_within(y, x, COLS, theme_style(role), text);
 }
 
-int draw_glyph(int y, int x, enum role role)
+void draw_cell(int y, int x, enum role role, const char *glyph)
 {
     attrset(theme_style(role));
-    mvaddstr(y, x, theme_glyph(role));
+    mvaddstr(y, x, glyph);
+}
+
+int draw_glyph(int y, int x, enum role role)
+{
+    draw_cell(y, x, role, theme_glyph(role));
     return x + 1;
 }
 

@@ -26,5 +26,7 @@ int draw_page(struct area area, const struct page *page);
 /* These change a cell that has been drawn: only a bar, and only a line or a blank. */
 void draw_restyle_bar(int y, int x, enum role role);
 void draw_over_line(int y, int x, enum role role, const char *glyph);
+/* `glyph` is the theme's, so it needs no sanitising. */
+void draw_cell(int y, int x, enum role role, const char *glyph);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define LABEL_CELLS_MIN 6
+#define BRIEF_STEPS 8
 
 struct scale scale_of(int left, nanos from, nanos span)
 {
@@ -22,13 +23,27 @@ nanos scale_time(const struct scale *scale, int cell)
     return scale->from + scale->step * cell + scale->step / 2;
 }
 
-/* The caller frees them. */
-static struct mix *mixes_of(const struct analysis *analysis, const struct scale *scale,
-                            struct track track)
+struct mix *lane_mixes(const struct analysis *analysis, const struct scale *scale,
+                       const struct track *tracks, size_t count)
 {
-    struct mix *mixes = mem_alloc((size_t)scale->cells, sizeof *mixes);
-    store_mix(analysis->store, track, scale->from, scale->step, (size_t)scale->cells, mixes);
+    struct mix *mixes = mem_alloc(count * (size_t)scale->cells, sizeof *mixes);
+    store_mix(analysis->store, tracks, count,
+              (struct columns){scale->from, scale->step, (size_t)scale->cells}, mixes);
     return mixes;
+}
+
+struct slice *lane_path_steps(const struct analysis *analysis, const struct scale *scale)
+{
+    struct slice *steps = mem_alloc((size_t)scale->cells + 1, sizeof *steps);
+    for (int cell = 0, brief = 0; cell < scale->cells; cell++) {
+        /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
+        if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
+            continue;
+        const bool found =
+            store_slice_at(analysis->store, PATH_TRACK, scale_time(scale, cell), &steps[cell]);
+        brief = found && lane_is_brief(scale, &steps[cell]) ? brief + 1 : 0;
+    }
+    return steps;
 }
 
 static nanos mix_total(const struct mix *mix)
@@ -51,7 +66,7 @@ static size_t largest_state(const struct mix *mix, size_t first)
 
 static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
 {
-    draw_text(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
+    draw_cell(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
 }
 
 void lane_draw_ruler(const struct scale *scale, int y)
@@ -78,7 +93,7 @@ void lane_draw_ruler(const struct scale *scale, int y)
 
 void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y)
 {
-    struct mix *mixes = mixes_of(analysis, scale, CONCURRENCY_TRACK);
+    struct mix *mixes = lane_mixes(analysis, scale, &CONCURRENCY_TRACK, 1);
     for (int cell = 0; cell < scale->cells; cell++) {
         const struct mix *mix = &mixes[cell];
         const nanos total = mix_total(mix);
@@ -87,10 +102,10 @@ void lane_draw_concurrency(const struct analysis *analysis, const struct scale *
         if (total == 0)
             continue;
         if (level == LEVEL_IDLE && mix->states[LEVEL_IDLE] < total) {
-            draw_text(y, x, ROLE_IDLE, theme_glyph(ROLE_SERIAL)); /* a burst in an idle stretch */
+            draw_cell(y, x, ROLE_IDLE, theme_glyph(ROLE_SERIAL)); /* a burst in an idle stretch */
         } else if (level == LEVEL_UNDER && !text_is_ascii()) {
             const double share = mix->count_time / (double)total / analysis->program.key.cpus;
-            draw_text(y, x, ROLE_UNDER, theme_bar(CLAMP((int)(6 * share + 0.5), 2, 5)));
+            draw_cell(y, x, ROLE_UNDER, theme_bar(CLAMP((int)(6 * share + 0.5), 2, 5)));
         } else {
             draw_glyph(y, x, (enum role)(ROLE_IDLE + level));
         }
@@ -122,11 +137,10 @@ static bool same_activity(const struct slice *a, const struct slice *b)
 
 static void label_path(const struct analysis *analysis, const struct scale *scale, int y)
 {
+    struct slice *steps = lane_path_steps(analysis, scale);
     struct slice run = {0};
     for (int cell = 0, first = 0; cell <= scale->cells; cell++) {
-        struct slice step = {0};
-        if (cell < scale->cells)
-            store_slice_at(analysis->store, PATH_TRACK, scale_time(scale, cell), &step);
+        const struct slice step = steps[cell];
         if (same_activity(&step, &run))
             continue;
         const bool blocking = run.state == BEHAVIOUR_BLOCKING;
@@ -140,11 +154,12 @@ static void label_path(const struct analysis *analysis, const struct scale *scal
         run = step;
         first = cell;
     }
+    free(steps);
 }
 
 void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y)
 {
-    struct mix *mixes = mixes_of(analysis, scale, PATH_TRACK);
+    struct mix *mixes = lane_mixes(analysis, scale, &PATH_TRACK, 1);
     for (int cell = 0; cell < scale->cells; cell++) {
         const struct mix *mix = &mixes[cell];
         const size_t most = largest_state(mix, 0);
@@ -201,7 +216,7 @@ static int draw_wait(const struct analysis *analysis, const struct scale *scale,
     const bool wanted = filter_has_object(&analysis->filter, wait.object);
     int end = first;
     do
-        draw_text(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
+        draw_cell(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
     while (end < scale->cells && only_waits(&mixes[end]) && scale_time(scale, end) < wait.end);
     const char *name = trace_object_name(analysis->trace, wait.object);
     if (wanted)
@@ -211,9 +226,8 @@ static int draw_wait(const struct analysis *analysis, const struct scale *scale,
 }
 
 void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
-                      thread_id thread)
+                      thread_id thread, const struct mix *mixes)
 {
-    struct mix *mixes = mixes_of(analysis, scale, track_of_thread(thread));
     for (int cell = 0; cell < scale->cells;) {
         if (only_waits(&mixes[cell])) {
             cell = draw_wait(analysis, scale, y, thread, mixes, cell);
@@ -222,26 +236,25 @@ void lane_draw_thread(const struct analysis *analysis, const struct scale *scale
             cell++;
         }
     }
-    free(mixes);
 }
 
 void lane_draw_load(const struct analysis *analysis, const struct scale *scale, int y,
                     const struct track *tracks, size_t count)
 {
-    double *running = mem_alloc((size_t)scale->cells, sizeof *running);
-    for (size_t i = 0; i < count; i++) {
-        struct mix *mixes = mixes_of(analysis, scale, tracks[i]);
-        for (int cell = 0; cell < scale->cells; cell++)
-            running[cell] += (double)mixes[cell].states[STATE_RUNNING] / (double)scale->step;
-        free(mixes);
+    struct mix *mixes = lane_mixes(analysis, scale, tracks, count);
+    for (int cell = 0; cell < scale->cells; cell++) {
+        double running = 0;
+        for (size_t i = 0; i < count; i++)
+            running +=
+                (double)mixes[i * (size_t)scale->cells + (size_t)cell].states[STATE_RUNNING] /
+                (double)scale->step;
+        if (running > 0)
+            draw_cell(
+                y, scale->left + cell, ROLE_LOAD,
+                theme_bar(
+                    (int)(8 * running / (double)LESSER(count, analysis->program.key.cpus) + 0.5)));
     }
-    for (int cell = 0; cell < scale->cells; cell++)
-        if (running[cell] > 0)
-            draw_text(y, scale->left + cell, ROLE_LOAD,
-                      theme_bar((int)(8 * running[cell] /
-                                          (double)LESSER(count, analysis->program.key.cpus) +
-                                      0.5)));
-    free(running);
+    free(mixes);
 }
 
 void lane_draw_cursor(const struct scale *scale, struct area lanes, nanos cursor, nanos mark)

@@ -17,11 +17,22 @@ int scale_column(const struct scale *scale, nanos time);
 /* The middle of a cell. */
 nanos scale_time(const struct scale *scale, int cell);
 
+static inline bool lane_is_brief(const struct scale *scale, const struct slice *slice)
+{
+    return slice->end - slice->start < scale->step / 64;
+}
+
+/* A row of cells for each track. The caller frees what these two return. */
+struct mix *lane_mixes(const struct analysis *analysis, const struct scale *scale,
+                       const struct track *tracks, size_t count);
+/* The path's step at each cell, or a blank; and one more blank. */
+struct slice *lane_path_steps(const struct analysis *analysis, const struct scale *scale);
+
 void lane_draw_ruler(const struct scale *scale, int y);
 void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y);
 void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y);
 void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
-                      thread_id thread);
+                      thread_id thread, const struct mix *mixes);
 /* Up to two rows. */
 void lane_draw_legend(struct area area);
 /* How much of the time the tracks ran, together. */
@@ -40,9 +51,10 @@ struct queue {
     uint32_t count;
     struct label names;
     thread_id holder; /* 0 if unknown */
+    int brief;        /* the threads in slices far shorter than a cell */
 };
 
-struct queue lane_queue_at(const struct analysis *analysis, nanos time);
+struct queue lane_queue_at(const struct analysis *analysis, const struct scale *scale, nanos time);
 /* Two rows: the holder, and the queue. */
 void lane_draw_lock(const struct analysis *analysis, const struct scale *scale, int y);
 void lane_draw_spans(const struct analysis *analysis, const struct scale *scale, int y,

@@ -98,15 +98,17 @@ void lane_draw_cpu(const struct analysis *analysis, const struct scale *scale, i
     draw_stretches(scale, y, read_turn, &(struct strip){analysis, cpu, chosen});
 }
 
-struct queue lane_queue_at(const struct analysis *analysis, nanos time)
+struct queue lane_queue_at(const struct analysis *analysis, const struct scale *scale, nanos time)
 {
     struct queue queue = {0};
     nanos soonest = NANOS_MAX;
     for (size_t i = 0; i < LESSER(analysis->totals.threads.count, QUEUE_THREADS_MAX); i++) {
         const thread_id thread = analysis->totals.threads.items[i].thread;
         struct slice wait;
-        if (!store_slice_at(analysis->store, track_of_thread(thread), time, &wait) ||
-            wait.state != STATE_WAITING || !filter_has_object(&analysis->filter, wait.object))
+        if (!store_slice_at(analysis->store, track_of_thread(thread), time, &wait))
+            continue;
+        queue.brief += lane_is_brief(scale, &wait);
+        if (wait.state != STATE_WAITING || !filter_has_object(&analysis->filter, wait.object))
             continue;
         queue.names = label("%s%s%s", queue.names.text, queue.count++ ? ", " : "",
                             trace_thread_name(analysis->trace, thread));
@@ -151,8 +153,13 @@ void lane_draw_lock(const struct analysis *analysis, const struct scale *scale, 
 {
     const struct queues queues = {analysis, scale,
                                   mem_alloc((size_t)scale->cells, sizeof *queues.by_cell)};
-    for (int cell = 0; cell < scale->cells; cell++)
-        queues.by_cell[cell] = lane_queue_at(analysis, scale_time(scale, cell));
+    /* Each brief slice costs a block, and is only a sample of its cell; so those stand for more. */
+    for (int cell = 0, sampled = 0; cell < scale->cells; cell++) {
+        sampled = cell - sampled > queues.by_cell[sampled].brief / 2 ? cell : sampled;
+        queues.by_cell[cell] = sampled == cell
+                                   ? lane_queue_at(analysis, scale, scale_time(scale, cell))
+                                   : queues.by_cell[sampled];
+    }
     draw_stretches(scale, y, read_holder, &queues);
     draw_stretches(scale, y + 1, read_queue, &queues);
     free(queues.by_cell);

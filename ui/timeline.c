@@ -50,8 +50,23 @@ static void draw_lane(const struct scene *scene, int y, const struct timeline_ro
         lane_draw_load(scene->analysis, &scene->scale, y, tracks, count);
     else if (row->kind == ROW_SPANS)
         lane_draw_spans(scene->analysis, &scene->scale, y, row->lane);
-    else if (row->kind == ROW_THREAD)
-        lane_draw_thread(scene->analysis, &scene->scale, y, row->thread);
+}
+
+/* All are read at once, which takes every CPU. */
+static void draw_threads(const struct scene *scene, const struct scroll *scroll)
+{
+    const struct timeline_row *rows = scene->rows.items;
+    VEC(struct track) tracks = {0};
+    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
+        if (rows[row].kind == ROW_THREAD)
+            VEC_PUSH(&tracks, track_of_thread(rows[row].thread));
+    struct mix *mixes = lane_mixes(scene->analysis, &scene->scale, tracks.items, tracks.count);
+    for (size_t row = scroll->top, drawn = 0; row < scroll_end(scroll); row++)
+        if (rows[row].kind == ROW_THREAD)
+            lane_draw_thread(scene->analysis, &scene->scale, scroll->y + (int)(row - scroll->top),
+                             rows[row].thread, mixes + drawn++ * (size_t)scene->scale.cells);
+    free(mixes);
+    VEC_FREE(&tracks);
 }
 
 static void draw_head(const struct scene *scene, int y)
@@ -88,6 +103,7 @@ static void draw(struct scene *scene, struct area area)
         draw_name(scene, y, &scene->rows.items[row], row == scroll->selected);
         draw_lane(scene, y, &scene->rows.items[row]);
     }
+    draw_threads(scene, scroll);
     arrows_draw(scene);
     lane_draw_cursor(&scene->scale, (struct area){area.top, y - area.top}, scene->place.cursor,
                      scene->mark);

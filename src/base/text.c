@@ -79,7 +79,8 @@ int text_width(const char *raw)
 
 int text_fit(struct buffer *out, const char *raw, int cells)
 {
-    const bool cut = cells > 0 && text_width(raw) > cells;
+    /* No byte is shown in more than four cells. */
+    const bool cut = cells > 0 && strlen(raw) > (size_t)cells / 4 && text_width(raw) > cells;
     int used = 0;
     while (*raw) {
         const struct character next = next_character(raw);

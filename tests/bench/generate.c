@@ -3,9 +3,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CPUS 4
-#define PID 1000
+#define PID 1000000
 #define EVENTS_A_HANDOFF 6
 
 static uint64_t state;
@@ -17,37 +18,64 @@ static uint64_t below(uint64_t limit)
     return (state >> 33) % limit;
 }
 
+static char text[1 << 20];
+static char *at = text;
+
+static void flush(void)
+{
+    if (fwrite(text, (size_t)(at - text), 1, stdout) != 1)
+        exit(EXIT_FAILURE);
+    at = text;
+}
+
+/* printf would take longer than the import. */
+static inline void put(const char *words, uint64_t number, unsigned base, int digits)
+{
+    at = stpcpy(at, words) + digits;
+    for (int i = 1; i <= digits; i++, number /= base)
+        at[-i] = "0123456789abcdef"[number % base];
+}
+
 static void begin(uint64_t thread, unsigned cpu)
 {
+    if (at > text + sizeof text - 1024)
+        flush();
     now += below(3);
-    printf("%10s%05u-%-7u (%7u) [%03u] ..... %5u.%06u: ", "worker-", (unsigned)(thread % 100000),
-           (unsigned)(PID + thread), PID, cpu, (unsigned)(now / 1000000),
-           (unsigned)(now % 1000000));
+    put("\n    worker-", thread, 10, 5);
+    put("-", PID + thread, 10, 7);
+    put(" (", PID, 10, 7);
+    put(") [", cpu, 10, 3);
+    put("] .....  ", now / 1000000, 10, 4);
+    put(".", now, 10, 6);
 }
 
 static void call_futex(uint64_t thread, unsigned cpu, uint64_t object, unsigned op)
 {
     begin(thread, cpu);
-    printf("sys_futex(uaddr: %llx, op: %x, val: %x, utime: 0, uaddr2: 0, val3: 0)\n",
-           0x7f0000000000ULL + object * 64, op, op == 0x81);
+    put(": sys_futex(uaddr: 7f00", object * 64, 16, 8);
+    put(", op: ", op, 16, 2);
+    put(", val: ", op & 1, 16, 1);
+    at = stpcpy(at, ", utime: 0, uaddr2: 0, val3: 0)");
 }
 
 static void hand_off(unsigned cpu, uint64_t from, uint64_t to, uint64_t woken_on, uint64_t waits_on)
 {
     call_futex(from, cpu, woken_on, 0x81);
     begin(from, cpu);
-    printf("sched_waking: comm=worker-%05u pid=%u prio=120 target_cpu=%03u\n",
-           (unsigned)(to % 100000), (unsigned)(PID + to), cpu);
+    put(": sched_waking: comm=worker-", to, 10, 5);
+    put(" pid=", PID + to, 10, 7);
+    put(" prio=120 target_cpu=", cpu, 10, 3);
     begin(from, cpu);
-    puts("sys_futex -> 0x1");
+    at = stpcpy(at, ": sys_futex -> 0x1");
     call_futex(from, cpu, waits_on, 0x80);
     begin(from, cpu);
-    printf("sched_switch: prev_comm=worker-%05u prev_pid=%u prev_prio=120 prev_state=S ==> "
-           "next_comm=worker-%05u next_pid=%u next_prio=120\n",
-           (unsigned)(from % 100000), (unsigned)(PID + from), (unsigned)(to % 100000),
-           (unsigned)(PID + to));
+    put(": sched_switch: prev_comm=worker-", from, 10, 5);
+    put(" prev_pid=", PID + from, 10, 7);
+    put(" prev_prio=120 prev_state=S ==> next_comm=worker-", to, 10, 5);
+    put(" next_pid=", PID + to, 10, 7);
+    at = stpcpy(at, " next_prio=120");
     begin(to, cpu);
-    puts("sys_futex -> 0x0");
+    at = stpcpy(at, ": sys_futex -> 0x0");
 }
 
 int main(int argc, char **argv)
@@ -72,6 +100,8 @@ int main(int argc, char **argv)
         awaited[from] = (objects > ring * CPUS ? i : from) % objects;
         hand_off(cpu, from, to, awaited[to], awaited[from]);
     }
+    *at++ = '\n';
+    flush();
     free(awaited);
     return 0;
 }

@@ -8,6 +8,7 @@
 #include "unit.h"
 
 #define SEEDS 24
+#define COLUMNS 7
 
 typedef void property(const struct analysis *analysis, const struct simulation *truth);
 
@@ -179,12 +180,11 @@ static void digests_agree(const struct analysis *analysis, const struct simulati
 static void mixes_add_up(const struct analysis *analysis, const struct simulation *truth)
 {
     (void)truth;
-    struct mix mixes[7];
-    const nanos step =
-        (analysis->program.end - analysis->program.start) / (nanos)COUNT_OF(mixes) + 1;
+    const nanos step = (analysis->program.end - analysis->program.start) / COLUMNS + 1;
     VEC_EACH (total, &analysis->totals.threads) {
-        store_mix(analysis->store, track_of_thread(total->thread), analysis->program.start, step,
-                  COUNT_OF(mixes), mixes);
+        struct mix mixes[COLUMNS] = {0};
+        store_mix(analysis->store, &(struct track){TRACK_THREAD, total->thread}, 1,
+                  (struct columns){analysis->program.start, step, COLUMNS}, mixes);
         for (enum state each = 0; each < STATE_COUNT; each++) {
             nanos error = total->states[each];
             for (size_t column = 0; column < COUNT_OF(mixes); column++)
