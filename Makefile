@@ -29,7 +29,7 @@ ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh tests/*.sh tests/*/*.sh)
 
-.PHONY: all bench demo test test-programs lint format clean libraries
+.PHONY: all bench demo fuzz test test-programs lint format clean libraries
 
 all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
@@ -80,6 +80,19 @@ bench:
 	@scripts/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 	@tests/bench/run.sh $(BUILD) $(PARTS)
+
+FUZZ_TARGETS ?= text events perf notes store
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/packages.sh install build test fuzz
+	@$(MAKE) -s -j$(JOBS) all
+	@$(MAKE) -s -j$(JOBS) $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%) BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+	@tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+$(FUZZ_TARGETS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES) \
+		$(if $(filter perf,$*),-Xlinker --wrap=tep_parse_event)
 
 lint:
 	@scripts/packages.sh install build test lint

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench or lint
+# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench, fuzz, deb or lint
 # Finds what is missing by trying it, so that tools from anywhere count. `install` then installs
 # it on Debian and Ubuntu; `check`, or any other system, names it and fails.
 set -eu
@@ -20,6 +20,14 @@ compiler() {
 
 has_header() {
     printf '#include <%s>\n' "$1" | compiler -E -x c -
+}
+
+can_link() {
+    program=$(mktemp)
+    echo 'int main(void) { return 0; }' | "$@" -x c -o "$program" -
+    status=$?
+    rm -f "$program"
+    return $status
 }
 
 probe() {
@@ -50,6 +58,10 @@ probe() {
         need xz-utils command -v xz
         need linux-perf command -v perf
         need time test -x /usr/bin/time
+        ;;
+    fuzz)
+        need clang command -v clang
+        need libclang-rt-dev can_link clang -fsanitize=fuzzer-no-link,address
         ;;
     lint)
         for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done

@@ -120,7 +120,7 @@ bool analysis_open(struct analysis *analysis, struct store *store,
                    const struct program_choice *choice, struct error *error)
 {
     *analysis =
-        (struct analysis){.store = store, .trace = store_trace(store), .filter = FILTER_NONE};
+        (struct analysis){.store = store, .trace = store_trace(store), .filter = FILTER_EMPTY};
     analysis->namesakes = find_namesakes(analysis->trace);
     if (!program_choose(&analysis->program, analysis->trace, choice, error))
         return false;

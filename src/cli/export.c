@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -43,7 +44,8 @@ static bool write_file(const char *path, const struct options *options,
 {
     if (strcmp(options->format, "sqlite") == 0)
         return store_export(analysis->store, &analysis->filter, path, error);
-    FILE *out = fopen(path, "we");
+    /* The draft was just made, so a link in its place was planted. */
+    FILE *out = fdopen(open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC), "w");
     if (out)
         write_text(out, options, analysis);
     const bool failed = !out || ferror(out);

@@ -64,5 +64,5 @@ void filter_clear(struct filter *filter)
 {
     free(filter->threads);
     free(filter->objects);
-    *filter = FILTER_NONE;
+    *filter = FILTER_EMPTY;
 }

@@ -11,7 +11,7 @@ struct filter {
     struct label thread_label, object_label;
 };
 
-#define FILTER_NONE ((struct filter){.to = NANOS_MAX})
+#define FILTER_EMPTY ((struct filter){.to = NANOS_MAX})
 
 /* Whether `pattern` is the thread's tid, its name, or a glob that matches its name. */
 bool thread_matches(const struct trace *trace, thread_id thread, const char *pattern);
@@ -22,7 +22,7 @@ bool object_matches(const struct trace *trace, object_id object, const char *pat
 size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern);
 size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern);
 bool filter_is_empty(const struct filter *filter);
-/* Frees, and leaves FILTER_NONE. */
+/* Frees, and leaves FILTER_EMPTY. */
 void filter_clear(struct filter *filter);
 
 static inline bool filter_has_thread(const struct filter *filter, thread_id thread)

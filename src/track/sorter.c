@@ -152,7 +152,7 @@ static void note_event(struct sorter *sorter, const struct event *event)
 static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct sorter *sorter = receiver;
-    for (const struct event *event = events; event < events + count; event++) {
+    for (const struct event *event = events; count--; event++) {
         if (event->kind == EVENT_LOST) {
             note_loss(sorter, event);
         } else if (event->kind != EVENT_FENCE) {

@@ -148,7 +148,7 @@ static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct scribe *scribe = receiver;
     cover_threads(scribe);
-    for (const struct event *event = events; event < events + count; event++) {
+    for (const struct event *event = events; count--; event++) {
         struct life *life = &scribe->lives.items[event->tid];
         scribe->first = scribe->events++ ? scribe->first : event->time;
         scribe->now = event->time;

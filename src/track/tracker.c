@@ -478,9 +478,11 @@ static void on_task_event(struct tracker *tracker, const struct event *event)
 static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct tracker *tracker = receiver;
-    if (!tracker->begun && count)
+    if (count == 0)
+        return true;
+    if (!tracker->begun)
         tracker->trace->counters[COUNTER_START] = events->time;
-    tracker->begun |= count > 0;
+    tracker->begun = true;
     for (const struct event *event = events; event < events + count; event++) {
         tracker->now = event->time;
         if (event->kind == EVENT_SWITCH && event->swap.prev.tid == TID_UNKNOWN)

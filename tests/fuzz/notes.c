@@ -1,0 +1,55 @@
+/* The recorder's reader of notes, which the recorded program is free to forge. */
+#include <string.h>
+
+#include "fuzz.h"
+#include "record/note_reader.h"
+
+#define AUTHORS 4
+/* Above any real one, so that nothing is read from /proc. */
+#define PID 5000000
+
+struct notes {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+static bool read_notes(void *context, struct trace *trace, struct event_sink sink,
+                       struct error *error)
+{
+    (void)error;
+    const struct notes *notes = context;
+    struct symbols symbols = {0};
+    struct descriptors descriptors = {.names = &trace->names, .sockets_due = NANOS_MAX};
+    struct note_reader reader = {.user = {trace, &symbols, &descriptors}};
+    struct note_author authors[AUTHORS] = {
+        {PID, .pid = PID}, {PID + 1, .pid = PID}, {PID + 2, .pid = PID}, {PID + 3, .pid = PID + 3}};
+    struct events raw = {0};
+    struct events named = {0};
+    trace->counters[COUNTER_SIGHT] = SIGHT_LIBRARY;
+    note_reader_start(&reader, false);
+    nanos now = SECOND;
+    for (size_t at = 0; notes->size - at >= sizeof(struct note);) {
+        _Alignas(8) uint8_t copy[NOTE_BYTES(UINT8_MAX)] = {0};
+        struct note *note = memcpy(copy, notes->bytes + at, LESSER(notes->size - at, sizeof copy));
+        struct note_author *author = &authors[(uint64_t)note->time % AUTHORS];
+        note->extra = (uint8_t)note->extra;
+        note->time = now += (uint32_t)note->time;
+        note_reader_read(&reader, author, note, &raw);
+        at = LESSER(at + NOTE_BYTES(note->extra), notes->size);
+    }
+    symbols_resolve(&symbols, trace, raw.items, raw.count, &named);
+    const bool done = sink.take(sink.receiver, named.items, named.count);
+    VEC_FREE(&raw);
+    VEC_FREE(&named);
+    note_reader_stop(&reader);
+    descriptors_free(&descriptors);
+    symbols_free(&symbols);
+    return done;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    fuzz_use_events(&(struct ingest_source){read_notes, &(struct notes){bytes, size}, false},
+                    map_hash(bytes, size));
+    return 0;
+}
