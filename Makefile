@@ -1,9 +1,16 @@
-# make         build build/whywait; installs nothing
-# make demo    install missing packages, build, and open a bundled trace at its stall
-# make test    install missing packages, build, and run all tests, also under ASan and UBSan
-# make bench   measure against the targets; PARTS=record chooses some
-# make lint    clang-format, clang-tidy and shellcheck
+# make           build build/whywait; installs nothing
+# make install   into PREFIX (/usr/local), under DESTDIR; `make uninstall` undoes it
+# make deb       build a Debian package in build/
+# These install the packages that they lack:
+# make demo      record an example and open it at its stall
+# make test      run all tests, also under ASan and UBSan
+# make lint      clang-format, clang-tidy, shellcheck and the layers
+# make race      run the threaded code under TSan
+# make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
+# make bench     measure against the targets; PARTS='import record whatif' chooses
+# make pictures  redraw the pictures in docs/
 
+PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS := $(shell nproc)
@@ -27,9 +34,9 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
-SCRIPTS := .ci/run $(wildcard scripts/*.sh tests/*.sh tests/*/*.sh)
+SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh)
 
-.PHONY: all bench demo fuzz test test-programs lint format clean libraries
+.PHONY: all bench clean deb demo format fuzz install libraries lint pictures race test test-programs uninstall
 
 all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
@@ -59,12 +66,52 @@ $(BUILD)/obj/%.o: %.c | libraries
 libraries:
 	@scripts/packages.sh check build
 
+$(BUILD)/whywait.1: $(BUILD)/whywait packaging/manual.sh
+	packaging/manual.sh $< >$@.part && mv $@.part $@
+
+# Each is FROM:TO:MODE. The program looks for its library in ../lib/whywait.
+INSTALLED := $(BUILD)/whywait:bin/whywait:755 \
+	$(BUILD)/libwhywait-preload.so:lib/whywait/libwhywait-preload.so:644 \
+	$(BUILD)/whywait.1:share/man/man1/whywait.1:644 \
+	include/whywait.h:include/whywait.h:644 \
+	packaging/completion.bash:share/bash-completion/completions/whywait:644 \
+	packaging/completion.zsh:share/zsh/site-functions/_whywait:644 \
+	$(foreach page,$(wildcard docs/*.md),$(page):share/doc/whywait/$(notdir $(page)):644)
+part = $(word $1,$(subst :, ,$(entry)))
+
+install: all $(BUILD)/whywait.1
+	@$(foreach entry,$(INSTALLED),install -D -m $(call part,3) $(call part,1) '$(DESTDIR)$(PREFIX)/$(call part,2)' &&) true
+
+uninstall:
+	@rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(PREFIX)/$(call part,2)')
+	@rmdir '$(DESTDIR)$(PREFIX)/lib/whywait' '$(DESTDIR)$(PREFIX)/share/doc/whywait' 2>/dev/null || true
+
+deb:
+	@scripts/packages.sh install build deb
+	@rm -rf $(BUILD)/debian
+	@$(MAKE) -s -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/debian/whywait
+	@packaging/deb.sh $(BUILD)
+
+pictures:
+	@scripts/packages.sh install build test
+	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES)
+	@scripts/pictures.sh $(BUILD)
+
 demo:
 	@scripts/packages.sh install build
 	@$(MAKE) -s -j$(JOBS) all $(BUILD)/examples/chained_stall
 	@scripts/demo.sh $(BUILD)
 
-test-programs: all $(BUILD)/unit-tests $(EXAMPLES)
+$(BUILD)/fail_write.so: tests/faults/fail_write.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
+
+test-programs: all $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_write.so $(BUILD)/bench/generate
+
+race:
+	@scripts/packages.sh install build test
+	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/race CFLAGS='-O1 -g -fsanitize=thread'
+	@ONLY='^large' TSAN_OPTIONS=halt_on_error=1:exitcode=99:die_after_fork=0 tests/run.sh $(BUILD)/race
 
 test:
 	@scripts/packages.sh install build test
@@ -102,10 +149,11 @@ lint:
 lint-steps: $(ALL_C:%=$(BUILD)/lint/%.ok)
 	clang-format --dry-run --Werror $(ALL_C) $(ALL_HEADERS)
 	shellcheck -x $(SCRIPTS)
+	scripts/layers.sh
 
 $(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE_FLAGS) -Werror -O2 -c -o /dev/null $<
+	$(CC) $(COMPILE_FLAGS) -Werror -fsyntax-only $<
 	clang-tidy --quiet $< -- $(COMPILE_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
@@ -115,4 +163,4 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(ALL_C:%.c=$(BUILD)/obj/%.d)

@@ -16,12 +16,6 @@ static int allow_reading(void *unused, int action, const char *a, const char *b,
                : SQLITE_OK;
 }
 
-static int is_cancelled(void *unused)
-{
-    (void)unused;
-    return progress_signal();
-}
-
 static struct query_value value_of(sqlite3_stmt *query, int column, struct names *names)
 {
     const int type = sqlite3_column_type(query, column);
@@ -65,7 +59,7 @@ bool store_query(struct store *store, const struct filter *filter, const char *s
     *result = (struct query_result){0};
     store_add_virtual_tables(store, filter);
     sqlite3_set_authorizer(store->db, allow_reading, NULL);
-    sqlite3_progress_handler(store->db, 10000, is_cancelled, NULL);
+
     bool done = (sqlite3_prepare_v2(store->db, sql, -1, &query, &sql) == SQLITE_OK &&
                  sqlite3_prepare_v2(store->db, sql, -1, &second, NULL) == SQLITE_OK) ||
                 FAIL(error, "the query failed: %s", sqlite3_errmsg(store->db));

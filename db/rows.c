@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+#define ROW_MIN_BYTES 8
+
 static int64_t read_member(const struct row_field *field, const char *row)
 {
     const void *member = row + field->offset;
@@ -100,7 +102,15 @@ void rows_append(struct store *store, const struct row_table *table, const void 
 
 size_t rows_count(struct store *store, const struct row_table *table)
 {
-    return (size_t)store_query_number(store, label("SELECT count(*) FROM %s", table->name).text);
+    /* Ids have no gaps, and a row takes some bytes, so damage cannot ask for endless memory. */
+    const int64_t count =
+        store_query_number(store, label("SELECT max(id) FROM %s", table->name).text);
+    const int64_t pages = store_query_number(store, "PRAGMA main.page_count") +
+                          store_query_number(store, "PRAGMA temp.page_count");
+    const int64_t bytes = pages * store_query_number(store, "PRAGMA page_size");
+    if (count < 0 || count > bytes / ROW_MIN_BYTES)
+        store_fail(store, label("%s is damaged", table->name).text);
+    return store->failed ? 0 : (size_t)count;
 }
 
 static int64_t column_value(struct store *store, sqlite3_stmt *query, int place,

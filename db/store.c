@@ -10,6 +10,8 @@
 
 #define APPLICATION_ID 0x77687977 /* "whyw" */
 #define FORMAT_VERSION 1
+#define VALUE_MAX_BYTES (16 << 20)
+#define STEPS_BETWEEN_LOOKS 10000
 
 void store_fail(struct store *store, const char *reason)
 {
@@ -117,6 +119,12 @@ static struct store *checked(struct store *store, struct error *error)
     return NULL;
 }
 
+static int is_cancelled(void *unused)
+{
+    (void)unused;
+    return progress_signal();
+}
+
 struct store *store_open(const char *path, struct error *error)
 {
     struct store *store = open_database(path, false);
@@ -126,9 +134,14 @@ struct store *store_open(const char *path, struct error *error)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+        sqlite3_drop_modules(store->db, (const char *[]){"json_each", "json_tree", NULL});
+        sqlite3_limit(store->db, SQLITE_LIMIT_LENGTH, VALUE_MAX_BYTES);
+        sqlite3_progress_handler(store->db, STEPS_BETWEEN_LOOKS, is_cancelled, NULL);
     }
     /* One long transaction saves a lock and a stat for every block read. */
-    store_execute(store, "PRAGMA cache_size = -32768; BEGIN");
+    store_execute(
+        store,
+        "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0; PRAGMA cache_size = -32768; BEGIN");
     const int64_t version = store_query_number(store, "PRAGMA user_version");
     if (version > FORMAT_VERSION) {
         store->failed = true;

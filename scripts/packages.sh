@@ -37,12 +37,12 @@ probe() {
         need libc6-dev has_header stdio.h
         need pkg-config command -v pkg-config
         need libncurses-dev pkg-config --exists ncursesw
-        need libsqlite3-dev pkg-config --exists sqlite3
+        need libsqlite3-dev pkg-config --exists 'sqlite3 >= 3.31'
         need libjansson-dev pkg-config --exists jansson
-        need libtracefs-dev pkg-config --exists libtracefs
+        need libtracefs-dev pkg-config --exists 'libtracefs >= 1.6'
         need libtraceevent-dev pkg-config --exists libtraceevent
         need libdw-dev pkg-config --exists libdw
-        need libtracecmd-dev pkg-config --exists libtracecmd
+        need libtracecmd-dev pkg-config --exists 'libtracecmd >= 1.2'
         need libarchive-dev pkg-config --exists libarchive
         need libzstd-dev pkg-config --exists libzstd
         need libiberty-dev has_header libiberty/demangle.h
@@ -58,6 +58,9 @@ probe() {
         need xz-utils command -v xz
         need linux-perf command -v perf
         need time test -x /usr/bin/time
+        ;;
+    deb)
+        need dpkg-dev command -v dpkg-shlibdeps
         ;;
     fuzz)
         need clang command -v clang
@@ -86,3 +89,10 @@ echo "Installing:$missing" >&2
 $as_root apt-get update -qq >&2 || true
 # shellcheck disable=SC2086 # one word a package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >&2
+
+missing=
+for group; do probe "$group"; done
+if [ -n "$missing" ]; then
+    echo "This system's release of these is too old for whywait, which needs Debian 12, Ubuntu 24.04 or later:$missing" >&2
+    exit 1
+fi

@@ -286,7 +286,8 @@ static bool read_lines(struct reader *reader, struct input *input, char *text,
         }
         rest = (size_t)(stop - line);
         memmove(text, line, rest);
-        if (!sink.take(sink.receiver, reader->events.items, reader->events.count))
+        if (!trace_check_limits(reader->trace, error) ||
+            !sink.take(sink.receiver, reader->events.items, reader->events.count))
             return false;
         reader->events.count = 0;
     }

@@ -199,7 +199,8 @@ static bool read_sample(const struct perf_event_attr *attr, const struct perf_ev
     if (fields & PERF_SAMPLE_BRANCH_STACK) {
         const uint64_t branches = TAKE(&reader, uint64_t) & UINT16_MAX;
         skip_words(&reader, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-        skip(&reader, branches * sizeof(struct perf_branch_entry));
+        const bool counted = attr->branch_sample_type & 1U << 19; /* PERF_SAMPLE_BRANCH_COUNTERS */
+        skip(&reader, branches * (sizeof(struct perf_branch_entry) + counted * sizeof(uint64_t)));
     }
     if (fields & PERF_SAMPLE_REGS_USER)
         read_user_state(&reader, attr, &sample->copy);

@@ -3,20 +3,23 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 
 #define SOURCE_MAX_BYTES (64 << 20)
 #define TAB_STOP 4
 
-/* A trace can name any path, and reading a device or a file of /proc can block or do harm. */
+/* A trace can name any path, and reading a device or a file of /proc can block or do harm. Nor may
+ * a trace make root print a private file. */
 static char *found_at(const char *folder, const char *tail)
 {
     struct buffer path = {0};
     struct stat status;
     buffer_printf(&path, "%s%s%s", folder, *folder ? "/" : "", tail);
     const bool plain = stat(path.items, &status) == 0 && S_ISREG(status.st_mode) &&
-                       status.st_size > 0 && status.st_size < SOURCE_MAX_BYTES;
+                       status.st_size > 0 && status.st_size < SOURCE_MAX_BYTES &&
+                       (*folder || geteuid() != 0 || status.st_mode & S_IROTH);
     char *whole = plain ? realpath(path.items, NULL) : NULL;
     VEC_FREE(&path);
     return whole;
@@ -25,7 +28,7 @@ static char *found_at(const char *folder, const char *tail)
 static char *find(const char *folder, const char *file)
 {
     for (const char *tail = file; folder && tail; tail = strchr(tail + 1, '/')) {
-        char *path = found_at(folder, tail);
+        char *path = strstr(tail, "../") ? NULL : found_at(folder, tail);
         if (path)
             return path;
     }

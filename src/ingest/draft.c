@@ -1,12 +1,18 @@
 #include "ingest/draft.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+
+#define EMPTY_SECONDS 60
 
 static struct buffer name;
 static int fd = -1;
@@ -22,17 +28,50 @@ void draft_discard(void)
     VEC_FREE(&name);
 }
 
+/* A draft's writer holds this. SQLite locks other bytes. */
+static bool lock(int file)
+{
+    return fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0;
+}
+
+/* What a killed writer left. An empty one may be new, and not locked yet. */
+static void remove_abandoned(const char *target)
+{
+    const char *base = basename(target);
+    char *path = mem_check(strndup(target, (size_t)(base - target)));
+    DIR *folder = opendir(*path ? path : ".");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, base, strlen(base)) != 0 ||
+            fnmatch(".part-??????", entry->d_name + strlen(base), 0) != 0)
+            continue;
+        struct stat status;
+        const int file =
+            openat(dirfd(folder), entry->d_name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        if (file >= 0 && fstat(file, &status) == 0 && status.st_uid == geteuid() &&
+            (status.st_size || time(NULL) - status.st_mtime > EMPTY_SECONDS) && lock(file))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        if (file >= 0)
+            close(file);
+    }
+    if (folder)
+        closedir(folder);
+    free(path);
+}
+
 const char *draft_begin(const char *target, struct error *error)
 {
     static bool registered;
     if (!registered)
         registered = atexit(draft_discard) == 0;
     draft_discard();
+    remove_abandoned(target);
     buffer_printf(&name, "%s.part-XXXXXX", target);
     writer = getpid();
     fd = mkostemp(name.items, O_CLOEXEC);
-    if (fd >= 0)
+    if (fd >= 0) {
+        lock(fd);
         return name.items;
+    }
     error_format(error, "cannot write %s: %s; choose another place", target, strerror(errno));
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* A file written under a temporary name, which takes its real one only when it is whole. A draft
- * that is still open when the process exits is removed. There is one at a time. */
+ * that is still open when the process exits is removed; after a kill, by the next for that target.
+ * There is one at a time. */
 #ifndef WW_INGEST_DRAFT_H
 #define WW_INGEST_DRAFT_H
 

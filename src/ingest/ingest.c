@@ -22,7 +22,8 @@ static bool take(void *receiver, const struct event *events, size_t count)
 {
     const struct pipeline *pipeline = receiver;
     return pipeline->tracker.take(pipeline->tracker.receiver, events, count) &&
-           store_check(pipeline->store, pipeline->error);
+           store_check(pipeline->store, pipeline->error) &&
+           trace_check_limits(store_trace(pipeline->store), pipeline->error);
 }
 
 static bool read_evidence(struct store *store, struct slice_sink sink,

@@ -1,5 +1,8 @@
 #include "model/trace.h"
 
+#define THREADS_MAX 1000000
+#define OBJECTS_MAX 8000000
+
 const char *const OBJECT_KIND_NAMES[] = {
     "futex",   "mutex",           "rwlock",  "condition", "barrier", "semaphore", "join",
     "pipe",    "socket",          "file",    "poll",      "child",   "sleep",     "page fault",
@@ -71,4 +74,14 @@ const char *trace_object_name(const struct trace *trace, object_id object)
 const char *trace_call_name(const struct trace *trace, call_id call)
 {
     return names_text(&trace->names, trace->calls.items[call]);
+}
+
+bool trace_check_limits(const struct trace *trace, struct error *error)
+{
+    if (trace->threads.count > THREADS_MAX)
+        return FAIL(error, "it has more than the limit of %d threads; trace a shorter time",
+                    THREADS_MAX);
+    return trace->objects.count <= OBJECTS_MAX ||
+           FAIL(error, "it has more than the limit of %d objects; trace a shorter time",
+                OBJECTS_MAX);
 }

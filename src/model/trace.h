@@ -2,6 +2,7 @@
 #ifndef WW_MODEL_TRACE_H
 #define WW_MODEL_TRACE_H
 
+#include "base/error.h"
 #include "model/slice.h"
 #include "model/stacks.h"
 
@@ -141,6 +142,7 @@ extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
 void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
+bool trace_check_limits(const struct trace *trace, struct error *error);
 
 /* Raw text that lives as long as the trace; "" for id 0. */
 const char *trace_thread_name(const struct trace *trace, thread_id thread);

@@ -44,7 +44,13 @@ bool call_waits_on_futex(const struct open_call *call)
 
 bool call_wakes_futex(const struct open_call *call)
 {
-    return futex_command(call) >= 0 && !call_waits_on_futex(call);
+    return futex_command(call) >= 0 && !call_waits_on_futex(call) &&
+           futex_command(call) != FUTEX_TRYLOCK_PI;
+}
+
+bool call_counts_woken(const struct open_call *call)
+{
+    return call_wakes_futex(call) && futex_command(call) != FUTEX_UNLOCK_PI;
 }
 
 static object_id find_or_add(struct objects *objects, uint32_t space, uint64_t key,

@@ -73,5 +73,7 @@ void objects_finish(struct objects *objects);
 
 bool call_waits_on_futex(const struct open_call *call);
 bool call_wakes_futex(const struct open_call *call);
+/* Whether its result is the number that it woke. */
+bool call_counts_woken(const struct open_call *call);
 
 #endif

@@ -149,7 +149,7 @@ void waits_on_return(struct waits *waits, struct task *task, const struct event 
     waits->returns_traced = true;
     task->release_stack = 0;
     tasks_thread(waits->objects->tasks, task)->empty_wakes +=
-        event->call.result == 0 && call_wakes_futex(&task->call);
+        event->call.result == 0 && call_counts_woken(&task->call);
     if (task->awaiting_return && task->call.name == event->call.name && !task->intent.relocking) {
         struct slice *wait = &task->held.items[task->awaiting_return - 1];
         wakers_review(waits->objects, task, event->call.result, wait);

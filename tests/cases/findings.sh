@@ -89,6 +89,14 @@ test_predictions_on_a_run_worked_by_hand() {
     is '[.curve[].predicted_ns, .limit_ns, .recorded_ns | ms | round]' '[70,60,60,60,70]'
 }
 
+test_a_guessed_join_is_owned_up_to() {
+    printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
+        'object j kind=join' '0 run main' '1ms start a by=main' '1ms start b by=main' '1ms block main j' '1ms run a' \
+        '1ms run b' '81ms exit a' '101ms wake main by=b' '101ms exit b' '101ms run main' '102ms exit main' >plan
+    predicts 82 --faster b=10
+    has err 'if it does not, expect 12 ms'
+}
+
 test_a_prediction_is_refused_where_it_would_be_a_guess() {
     refuses 1 'cannot support a prediction' whatif "$TRACES/imbalance-samples.script.txt"
     refuses 1 "no object matches 'x'" whatif "$WORKED/plain.txt" --without x

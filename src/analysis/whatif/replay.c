@@ -72,7 +72,9 @@ static bool take_cue(struct stage *stage, thread_id thread, const struct cue *cu
     struct actor *actor = &stage->actors[thread];
     struct lock *lock = &stage->locks[cue->object];
     const double speed = speed_of(stage->changes->objects, cue->object);
-    if (speed >= SPEED_GONE && cue->kind != CUE_SIGNAL)
+    if ((speed >= SPEED_GONE && cue->kind != CUE_SIGNAL) ||
+        (cue->kind == CUE_AWAIT && stage->script->guesses_ignored &&
+         cue->signal >= stage->script->first_guessed))
         return true;
     if (cue->kind == CUE_SIGNAL) {
         if (stage->signals[cue->signal])

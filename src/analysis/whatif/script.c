@@ -245,10 +245,11 @@ void script_write(struct script *script, const struct analysis *analysis)
     struct writer writer = {.script = script, .analysis = analysis, .locks = locks};
     *script =
         (struct script){.parts = mem_alloc(analysis->trace->threads.count, sizeof *script->parts)};
-    VEC_EACH (thread, &analysis->program.threads) {
+    VEC_EACH (thread, &analysis->program.threads)
         write_thread(&writer, *thread);
+    script->first_guessed = script->signals;
+    VEC_EACH (thread, &analysis->program.threads)
         write_hidden_join(&writer, *thread);
-    }
     script->latency = median_finish(&writer.latencies);
     for (size_t id = 0; id < objects; id++)
         VEC_SORT(&locks[id].releases, nanos_ascending);

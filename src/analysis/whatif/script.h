@@ -38,6 +38,8 @@ struct script {
     uint32_t signals;
     nanos latency; /* from a wake-up to running, on an idle CPU */
     int64_t lock_waits, inferred;
+    uint32_t first_guessed; /* signals from here on stand for joins that were not seen */
+    bool guesses_ignored;
 };
 
 void script_write(struct script *script, const struct analysis *analysis);

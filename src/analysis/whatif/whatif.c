@@ -156,6 +156,13 @@ static nanos calibrate(struct script *script, const struct analysis *analysis, n
     return replayed;
 }
 
+static nanos predict(const struct script *script, const struct analysis *analysis,
+                     const struct changes *changes, uint32_t cpus, double scale)
+{
+    return (nanos)LESSER(scale * (double)script_replay(script, analysis, changes, cpus) + 0.5,
+                         (double)(NANOS_MAX / 2));
+}
+
 bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
                     struct prediction *prediction, struct error *error)
 {
@@ -170,12 +177,19 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
     const nanos replayed = calibrate(&script, analysis, prediction->recorded - tail);
     const double scale = (double)(prediction->recorded - tail) / (double)GREATER(replayed, 1);
     VEC_EACH (point, &prediction->curve)
-        point->elapsed =
-            tail +
-            (nanos)(scale * (double)script_replay(&script, analysis, changes, point->cpus) + 0.5);
-    prediction->limit =
-        tail + (nanos)(scale * (double)script_replay(&script, analysis, changes, UINT32_MAX) + 0.5);
+        point->elapsed = tail + predict(&script, analysis, changes, point->cpus, scale);
+    prediction->limit = tail + predict(&script, analysis, changes, UINT32_MAX, scale);
     add_doubts(analysis, &script, replayed + tail, prediction);
+    script.guesses_ignored = true;
+    const struct point *last = VEC_LAST(&prediction->curve);
+    const nanos unjoined = script.first_guessed < script.signals
+                               ? predict(&script, analysis, changes, last->cpus, scale) + tail
+                               : last->elapsed;
+    if (unjoined < last->elapsed - last->elapsed / 10)
+        warnings_add(&prediction->doubts,
+                     label("this takes it that the program joins the threads that ended early, "
+                           "which a trace does not show; if it does not, expect %s",
+                           nanos_span(unjoined).text));
     script_free(&script, analysis);
     return store_check(analysis->store, error) &&
            (replayed ||

@@ -1,0 +1,36 @@
+#!/bin/sh
+# Fails if a folder includes a header of a layer that it must not know, or a library that belongs
+# to another folder. docs/architecture.md shows the layers.
+set -eu
+cd "$(dirname "$0")/.."
+status=0
+
+# layer FOLDER ALLOWED...
+layer() {
+    folder=$1
+    shift
+    allowed=$(echo "${folder#src/} $*" | tr ' ' '|')
+    ! grep -rn '#include ".*/' "$folder" | grep -Ev "#include \"($allowed)/" || status=1
+}
+
+# library HEADER FOLDER
+library() {
+    ! grep -rnE "#include <$1" src importers db ui | grep -v "^$2/" || status=1
+}
+
+layer src/base
+layer src/model base
+layer src/symbols base model
+layer importers base model symbols
+layer src/record base model symbols importers
+layer src/track base model
+layer db base model
+layer src/analysis base model db
+layer src/ingest base model importers record track db analysis
+layer ui base model analysis
+layer src/report base model analysis
+library 'sqlite3' db
+library 'n?curses' ui
+library 'jansson' src/report
+[ $status = 0 ] || echo "These includes cross the layers." >&2
+exit $status
