@@ -142,6 +142,11 @@ bool input_next_member(struct input *input)
            next_file(input) == ARCHIVE_OK && read_head(input, &(struct error){0});
 }
 
+char input_line_end(const struct input *input)
+{
+    return memchr(input->head.items, '\n', input->head.count) ? '\n' : '\r';
+}
+
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error)
 {
     *got = 0;

@@ -24,6 +24,8 @@ struct input {
 bool input_open(struct input *input, const char *path, struct error *error);
 /* Moves on to an archive's next file. False if there is none. */
 bool input_next_member(struct input *input);
+/* Of text: a newline, or a carriage return if there is none. */
+char input_line_end(const struct input *input);
 /* Fills `bytes` unless the input ends first. Reports progress, and fails if cancelled. */
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error);
 /* Before any read: makes `fd` a plain file of `size`, so that `position` may be set at will. */

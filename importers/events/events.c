@@ -269,6 +269,7 @@ static bool read_lines(struct reader *reader, struct input *input, char *text,
                        struct event_sink sink, struct error *error)
 {
     size_t rest = 0;
+    const char line_end = input_line_end(input);
     for (size_t got = 1; got;) {
         if (rest == LINE_MAX_BYTES)
             return FAIL(error, "line %lld is longer than the limit of %zu KiB",
@@ -278,8 +279,8 @@ static bool read_lines(struct reader *reader, struct input *input, char *text,
         char *line = text;
         char *const stop = text + rest + got + (got == 0);
         if (got == 0)
-            text[rest] = '\n';
-        for (char *end; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1) {
+            text[rest] = line_end;
+        for (char *end; (end = memchr(line, line_end, (size_t)(stop - line))); line = end + 1) {
             *end = '\0';
             if (!read_line(reader, line, error))
                 return false;
@@ -298,7 +299,7 @@ static bool recognise(const struct input *input)
 {
     const char *magic = memmem(input->head.items, LESSER(input->head.count, 1024), EVENTS_MAGIC,
                                strlen(EVENTS_MAGIC));
-    return magic && (magic == input->head.items || strchr("\n\xbf ", magic[-1]));
+    return magic && (magic == input->head.items || strchr("\r\n\xbf ", magic[-1]));
 }
 
 static bool read_events(struct input *input, struct trace *trace, struct event_sink sink,

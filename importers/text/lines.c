@@ -4,8 +4,8 @@
 
 #include "importers/text/scan.h"
 
-#define TASKS_KEPT 4096
-#define PAYLOADS_KEPT 8192
+#define SLOTS_MAX 8192
+#define USUAL_LINE_BYTES 128
 
 /* What stands before the time. */
 struct known_task {
@@ -25,8 +25,9 @@ struct known_payload {
 
 struct memo {
     size_t colon; /* after the last line's time */
-    struct known_task tasks[TASKS_KEPT];
-    struct known_payload payloads[PAYLOADS_KEPT];
+    size_t slots; /* a power of two */
+    struct known_task *tasks;
+    struct known_payload *payloads;
 };
 
 /* Weak and quick: a collision costs only one parse. */
@@ -40,7 +41,7 @@ static inline size_t slot_of(const char *text, size_t length, size_t slots)
     }
     if (length >= sizeof word)
         memcpy(&word, text + length - sizeof word, sizeof word);
-    return map_scramble(map_scramble(hash) + word) % slots;
+    return map_scramble(map_scramble(hash) + word) & (slots - 1);
 }
 
 static const struct known_task *read_prefix(struct chunk *chunk, const char *line, size_t length,
@@ -49,7 +50,7 @@ static const struct known_task *read_prefix(struct chunk *chunk, const char *lin
     struct memo *memo = chunk->memo;
     nanos time = 0;
     size_t before = memo->colon < length ? prefix_time_at(line, memo->colon, &time) : 0;
-    struct known_task *known = &memo->tasks[slot_of(line, before, TASKS_KEPT)];
+    struct known_task *known = &memo->tasks[slot_of(line, before, memo->slots)];
     if (before && known->length == before && memcmp(known->text, line, before) == 0) {
         *prefix = known->prefix;
         prefix->time = time;
@@ -60,7 +61,7 @@ static const struct known_task *read_prefix(struct chunk *chunk, const char *lin
         return NULL;
     memo->colon = prefix->colon;
     before = prefix_time_at(line, memo->colon, &time);
-    known = &memo->tasks[slot_of(line, before, TASKS_KEPT)];
+    known = &memo->tasks[slot_of(line, before, memo->slots)];
     known->length = before <= sizeof known->text ? (uint8_t)before : 0;
     memcpy(known->text, line, known->length);
     known->prefix = *prefix;
@@ -89,7 +90,7 @@ static enum verdict read_payload(struct chunk *chunk, const struct prefix *prefi
 {
     const size_t length = (size_t)(end - prefix->rest);
     struct known_payload *known =
-        &chunk->memo->payloads[slot_of(prefix->rest, length, PAYLOADS_KEPT)];
+        &chunk->memo->payloads[slot_of(prefix->rest, length, chunk->memo->slots)];
     const bool same = length && known->length == length && known->from_perf == prefix->from_perf &&
                       memcmp(known->text, prefix->rest, length) == 0;
     *event = same ? known->event : (struct event){0};
@@ -170,12 +171,22 @@ void chunk_parse(struct chunk *chunk)
     }
 }
 
+static struct memo *memo_new(size_t text_bytes)
+{
+    struct memo *memo = mem_alloc(1, sizeof *memo);
+    for (memo->slots = 1; memo->slots < LESSER(text_bytes / USUAL_LINE_BYTES, SLOTS_MAX);)
+        memo->slots *= 2;
+    memo->tasks = mem_alloc(memo->slots, sizeof *memo->tasks);
+    memo->payloads = mem_alloc(memo->slots, sizeof *memo->payloads);
+    return memo;
+}
+
 void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
                 struct abi_votes *votes)
 {
     *chunk = (struct chunk){.text = mem_alloc(room + LINE_PADDING, 1),
                             .dialect = *dialect,
-                            .memo = mem_alloc(1, sizeof *chunk->memo),
+                            .memo = memo_new(dialect->head_bytes),
                             .payload = {.names = &chunk->names,
                                         .calls = {.abi = dialect->abi},
                                         .votes = votes,
@@ -186,6 +197,8 @@ void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
 void chunk_free(struct chunk *chunk)
 {
     free(chunk->text);
+    free(chunk->memo->tasks);
+    free(chunk->memo->payloads);
     free(chunk->memo);
     VEC_FREE(&chunk->lines);
     VEC_FREE(&chunk->events);

@@ -12,6 +12,7 @@ struct dialect {
     bool shifted_states;
     bool foreign_tids; /* perf in a pid namespace: the prefix's tids are not the payload's */
     enum call_abi abi;
+    size_t head_bytes; /* few in a small file */
 };
 
 /* One that is not blank. */

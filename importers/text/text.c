@@ -162,7 +162,7 @@ static void reader_free(struct reader *reader)
 static struct dialect learn_dialect(const struct input *input)
 {
     const struct buffer *head = &input->head;
-    struct dialect dialect = {.line_end = memchr(head->items, '\n', head->count) ? '\n' : '\r'};
+    struct dialect dialect = {.line_end = input_line_end(input), .head_bytes = head->count};
     struct trace scratch;
     struct abi_votes votes = {0};
     struct id_map names = {0};

@@ -2,8 +2,9 @@
 #include "analysis/spells.h"
 #include "analysis/why.h"
 
-bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
-                  struct stall *stall)
+/* Treats the wait or time runnable of `thread` at `time` as a stall. False if it was running. */
+static bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
+                         struct stall *stall)
 {
     struct slice slice;
     if (!store_slice_at(analysis->store, track_of_thread(thread), time, &slice) ||

@@ -26,9 +26,6 @@ struct why {
 /* The worst stall that the filter lets through, or with `at` the one then. Where the filter names
  * a thread that had none, its longest wait or the one at `at` will do. False if nothing will. */
 bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *stall);
-/* Treats the wait or time runnable of `thread` at `time` as a stall. False if it was running. */
-bool why_stall_at(const struct analysis *analysis, thread_id thread, nanos time,
-                  struct stall *stall);
 void why_explain(const struct analysis *analysis, const struct stall *stall, struct why *why);
 /* Totals alone, over the costliest waits for `object`, or with 0 for any lock. */
 void why_explain_waits(const struct analysis *analysis, object_id object, struct why *why);

@@ -129,7 +129,8 @@ static void open_debug_file(struct module *module, const uint8_t *id, ssize_t le
         open_regular(root_of(&module->origin).text, label("%s.debug", path.text).text, 0);
 }
 
-bool module_open(struct module *module)
+/* Opens the file on first use. False if it is not at hand. */
+static bool module_open(struct module *module)
 {
     if (module->tried)
         return module->elf;
@@ -211,7 +212,8 @@ static void index_symbols(struct module *module)
     VEC_SORT(&module->by_address, by_address);
 }
 
-Dwfl_Module *module_symbols(struct module *module)
+/* Loads symbols and debug information on first use. NULL if that fails. */
+static Dwfl_Module *module_symbols(struct module *module)
 {
     static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};

@@ -39,13 +39,9 @@ struct variable {
 
 struct module *module_new(const struct module_origin *origin);
 void module_free(struct module *module);
-/* Opens the file on first use. False if it is not at hand. */
-bool module_open(struct module *module);
 /* What to subtract from a process's addresses, given one of its executable mappings. */
 uint64_t module_bias(struct module *module, uint64_t start, uint64_t offset);
 bool module_is_data(const struct module *module, uint64_t address);
-/* Loads symbols and debug information on first use. NULL if that fails. */
-Dwfl_Module *module_symbols(struct module *module);
 /* The symbol that covers `address`, demangled, and how far into it that is. "" for none. */
 struct label module_symbol(struct module *module, uint64_t address, uint64_t *offset,
                            uint64_t *size);

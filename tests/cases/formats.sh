@@ -175,3 +175,12 @@ test_the_manuals_queries_run() {
     done < <(sed -n '/^...sql$/,/^$/p' "$TESTS/../docs/store.md" | grep -v -e '^```' -e '^--' | tr '\n' ' ' | tr ';' '\n' | grep SELECT)
     ((count == 5))
 }
+
+test_the_own_format_with_any_line_end() {
+    local end
+    for end in '\r\n' '\r'; do
+        sed -z "s/\n/$end/g" "$TESTS/frozen/1.events" >trace
+        report trace
+        is '.objects[0].held_up_ns | ms' 14
+    done
+}

@@ -126,3 +126,16 @@ test_a_reused_tid_is_another_thread() {
     report trace
     is '[.threads[] | select(.tid == 2) | [.name, (.running_ns | ms)]] | sort' '[["b",2],["c",1]]'
 }
+
+test_unlocking_a_pi_mutex_is_no_empty_wake() {
+    {
+        at 0 0 idle && switch R a-1
+        at 1 0 a-1 && futex 601040 87 0
+        at 2 0 a-1 && returns futex 0
+        at 3 0 a-1 && futex 601080 81 1
+        at 4 0 a-1 && returns futex 0
+        at 5 0 a-1 && switch S idle
+    } >trace
+    run 0 whywait sql trace --json 'SELECT empty_wakes FROM threads'
+    is '.[0].empty_wakes' 1
+}
