@@ -112,9 +112,9 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
         mix->states[slice->state] += slice->end - slice->start;
         if (open->track.kind == TRACK_CONCURRENCY)
             mix->count_time += (double)(slice->end - slice->start) * (double)slice->count;
+        if (rung->added == RUN_SLICES)
+            lift_run(writer, open, 0);
     }
-    if (rung->added == RUN_SLICES)
-        lift_run(writer, open, 0);
     if (rung->count < BLOCK_SLICES && rung->bytes.count <= BLOCK_BYTES)
         return;
     write_block(writer, open->track, 0, rung);

@@ -122,7 +122,9 @@ bool analysis_open(struct analysis *analysis, struct store *store,
     *analysis =
         (struct analysis){.store = store, .trace = store_trace(store), .filter = FILTER_EMPTY};
     analysis->namesakes = find_namesakes(analysis->trace);
-    if (!program_choose(&analysis->program, analysis->trace, choice, error))
+    if (!trace_check_limits(analysis->trace, error) ||
+        !trace_check_lifetimes(analysis->trace, error) ||
+        !program_choose(&analysis->program, analysis->trace, choice, error))
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,

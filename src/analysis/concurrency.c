@@ -38,7 +38,7 @@ static void read_turns(struct strand *strand, struct cursor *cursor, nanos time,
 static nanos next_turn(const struct analysis *analysis, struct strand *strand, thread_id thread,
                        nanos time)
 {
-    if (strand->at == strand->count && !strand->ended) {
+    if (!strand->turns || (strand->at == strand->count && !strand->ended)) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
         read_turns(strand, &cursor, time,
                    CLAMP(TURNS_HELD / analysis->program.threads.count, TURNS_MIN, TURNS_MAX));

@@ -2,6 +2,7 @@
 
 #define THREADS_MAX 1000000
 #define OBJECTS_MAX 8000000
+#define LIFETIMES_MAX (NANOS_MAX / 4)
 
 const char *const OBJECT_KIND_NAMES[] = {
     "futex",   "mutex",           "rwlock",  "condition", "barrier", "semaphore", "join",
@@ -84,4 +85,17 @@ bool trace_check_limits(const struct trace *trace, struct error *error)
     return trace->objects.count <= OBJECTS_MAX ||
            FAIL(error, "it has more than the limit of %d objects; trace a shorter time",
                 OBJECTS_MAX);
+}
+
+/* So that no sum over threads can overflow. */
+bool trace_check_lifetimes(const struct trace *trace, struct error *error)
+{
+    nanos sum = 0;
+    VEC_EACH (thread, &trace->threads) {
+        sum += GREATER(thread->end - thread->start, thread->running);
+        if (sum > LIFETIMES_MAX || thread->samples > LIFETIMES_MAX / THREADS_MAX)
+            return FAIL(error, "its threads together live longer than the limit of 36 years; is a "
+                               "timestamp damaged?");
+    }
+    return true;
 }

@@ -143,6 +143,7 @@ extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
 bool trace_check_limits(const struct trace *trace, struct error *error);
+bool trace_check_lifetimes(const struct trace *trace, struct error *error);
 
 /* Raw text that lives as long as the trace; "" for id 0. */
 const char *trace_thread_name(const struct trace *trace, thread_id thread);

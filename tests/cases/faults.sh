@@ -132,6 +132,8 @@ test_a_store_from_elsewhere_gets_to_run_nothing() {
 test_input_past_a_limit_is_refused() {
     { echo 'whywait-events 1' && seq -f 'thread t%.0f' 1000100; } >many
     refuses 1 'limit of 1000000 threads' report many
+    printf '%s\n' 'whywait-events 1' '0 run a' '0 run b' '0 run c' '4000000000 exit a' >long
+    refuses 1 'limit of 36 years' report long
     { echo '# tracer: nop' && head -c 100M /dev/zero | tr '\0' '\n'; } | zstd -q >bomb
     refuses 1 'unpacks to over 500 times' report bomb
 }

@@ -110,15 +110,17 @@ static void begin_stretch(struct stage *stage, thread_id thread, const struct st
     double time = (double)length / actor->speed;
     actor->place = until;
     if (stretch->object) {
-        heap_push(&stage->timers,
-                  (nanos)(stage->now + time / speed_of(stage->changes->objects, stretch->object)),
-                  thread);
+        heap_push(
+            &stage->timers,
+            (nanos)LESSER(stage->now + time / speed_of(stage->changes->objects, stretch->object),
+                          (double)NANOS_MAX),
+            thread);
         return;
     }
     const double share =
         stage->changes->stacks ? sampled_share(stage, thread, began, began + length) : 1;
     time *= (share < 0 ? actor->in_functions : share) / speed_of(stage->changes->threads, thread);
-    heap_push(&stage->running, (nanos)(stage->service + time), thread);
+    heap_push(&stage->running, (nanos)LESSER(stage->service + time, (double)NANOS_MAX), thread);
 }
 
 static void act(struct stage *stage, thread_id thread)

@@ -160,7 +160,7 @@ static nanos predict(const struct script *script, const struct analysis *analysi
                      const struct changes *changes, uint32_t cpus, double scale)
 {
     return (nanos)LESSER(scale * (double)script_replay(script, analysis, changes, cpus) + 0.5,
-                         (double)(NANOS_MAX / 2));
+                         (double)NANOS_MAX / 2);
 }
 
 bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
