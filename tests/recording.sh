@@ -25,8 +25,9 @@ as_user() {
 }
 
 needs_perf_events() {
-    "${AS[@]}" ./whywait record --no-preload -o probe.ww true 2>/dev/null ||
-        skip 'perf events are not allowed'
+    "${AS[@]}" ./whywait record --no-preload -o probe.ww true 2>err && return
+    has err '^whywait: nothing to record with'
+    skip 'perf events are not allowed'
 }
 
 needs_two_cpus() { (($(nproc) > 1)) || skip 'it needs two CPUs'; }

@@ -51,9 +51,20 @@ static int mount_privately(void)
     const int mount = made ? (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0) : -1;
     if (context >= 0)
         close(context);
-    if (mount >= 0)
-        tracefs_set_tracing_dir(label("/proc/self/fd/%d", mount).text);
     return mount;
+}
+
+static bool adopt(const char *folder)
+{
+    return eaccess(label("%s/instances", folder).text, W_OK) == 0 &&
+           tracefs_set_tracing_dir(label("%s", folder).text) == 0;
+}
+
+/* Before Linux 5.2, or for a member of tracefs's group, the system's own mount has to serve. */
+static bool find_tracefs(int mount)
+{
+    return adopt(label("/proc/self/fd/%d", mount).text) || adopt("/sys/kernel/tracing") ||
+           adopt("/sys/kernel/debug/tracing");
 }
 
 /* The kernel refuses to remove one whose files are open, which guards against a reused pid. */
@@ -187,9 +198,12 @@ struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_m
 
     struct proc_text stat;
     proc_read(&stat, "/proc/self/stat");
-    tracefs_instances_walk(remove_if_abandoned, NULL);
-    ftrace->instance = tracefs_instance_create(
-        label("whywait-%d-%llx", getpid(), strtoull(proc_stat_field(&stat, 22), NULL, 10)).text);
+    if (find_tracefs(ftrace->mount)) {
+        tracefs_instances_walk(remove_if_abandoned, NULL);
+        ftrace->instance = tracefs_instance_create(
+            label("whywait-%d-%llx", getpid(), strtoull(proc_stat_field(&stat, 22), NULL, 10))
+                .text);
+    }
     if (ftrace->instance && configure(ftrace, buffer_mb, whole_machine))
         return ftrace;
     error_format(error, "cannot use tracefs: %s", geteuid() ? "it needs root" : strerror(errno));
