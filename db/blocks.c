@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "db/recent.h"
+
 #define SPINS 1000
 #define COLUMNS "start_ns, end_ns, sequence, items, data"
 enum column {
@@ -21,6 +23,8 @@ void blocks_create(struct store *store, bool derived)
 {
     const char *schema = store->writable ? "main" : "temp";
     const char *table = table_name(derived);
+    free(store->recent);
+    store->recent = NULL;
     store_execute(store, label("CREATE TABLE IF NOT EXISTS %s.%s (track INTEGER, start_ns INTEGER, "
                                "end_ns INTEGER, sequence INTEGER, items INTEGER, data BLOB); "
                                "DELETE FROM %s.%s",
@@ -64,9 +68,7 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
             label("%s %s %s", SQL[query].before, table_name(derived), SQL[query].after).text);
     if (store->failed)
         return NULL;
-    sqlite3_bind_int64(*statement, 1,
-                       (int64_t)block->rung << 40 | (int64_t)block->track.kind << 32 |
-                           block->track.owner);
+    sqlite3_bind_int64(*statement, 1, block_key(block));
     return *statement;
 }
 
@@ -97,9 +99,9 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
     block->sequence = sqlite3_column_int64(row, SEQUENCE);
     block->count = (size_t)sqlite3_column_int64(row, ITEMS);
     block->size = (size_t)sqlite3_column_bytes(row, DATA);
-    const int order = block->end != before.end ? COMPARE(block->end, before.end)
-                                               : COMPARE(block->sequence, before.sequence);
-    if (!bytes || block->size > BLOCK_MAX_BYTES || order != (direction == BLOCK_AFTER ? 1 : -1) ||
+
+    if (!bytes || block->size > BLOCK_MAX_BYTES ||
+        block_order(block, &before) != (direction == BLOCK_AFTER ? 1 : -1) ||
         block->count - 1 >= (block->rung ? BLOCK_RUNS : BLOCK_SLICES))
         return false;
     memcpy(block->bytes, bytes, block->size);
@@ -109,7 +111,13 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
 
 bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
 {
+    const struct block asked = *block;
+    const bool remembers = direction == BLOCK_AFTER && !store->writable;
     lock(store);
+    if (remembers && recent_find(store->recent, block)) {
+        pthread_mutex_unlock(&store->lock);
+        return true;
+    }
     sqlite3_stmt *query = statement_for(store, direction, block);
     if (query) {
         sqlite3_bind_int64(query, 2, block->end);
@@ -118,6 +126,8 @@ bool blocks_fetch(struct store *store, enum block_query direction, struct block 
     const bool found = store_step(store, query);
     const bool sound = found && read_row(query, direction, block);
     sqlite3_reset(query);
+    if (remembers && sound)
+        recent_keep(&store->recent, &asked, block);
     pthread_mutex_unlock(&store->lock);
     if (found && !sound)
         blocks_damaged(store);

@@ -22,6 +22,17 @@ struct block {
     uint8_t *bytes;
 };
 
+/* The `track` column: which rung of which track. */
+static inline int64_t block_key(const struct block *block)
+{
+    return (int64_t)block->rung << 40 | (int64_t)block->track.kind << 32 | block->track.owner;
+}
+
+static inline int block_order(const struct block *a, const struct block *b)
+{
+    return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->sequence, b->sequence);
+}
+
 void blocks_create(struct store *store, bool derived);
 void blocks_insert(struct store *store, const struct block *block);
 /* Turns `block` into the next, or the one before, by its end and sequence. Its bytes need room for

@@ -24,6 +24,7 @@ static const struct row_table DIGESTS = ROW_TABLE("digests", digest, DIGEST_FIEL
 
 void store_reset_digests(struct store *store)
 {
+    VEC_FREE(&store->addends);
     rows_save(store, &ADDENDS, NULL, 0);
 }
 
@@ -43,15 +44,21 @@ void store_load_digests(struct store *store, struct digests *digests)
     rows_load(store, &DIGESTS, digests->items, digests->count);
 }
 
-void store_load_addends(struct store *store, const struct digest *digest, struct addends *addends)
+const struct addends *store_addends(struct store *store, const struct digest *digest)
 {
+    struct addends *addends = &store->addends;
     const size_t count = (size_t)LESSER(digest->count, DIGEST_ADDENDS_MAX);
+    /* Each change of filter asks for the whole trace's again. */
+    if (addends->items && store->addends_first == digest->first && addends->count == count)
+        return addends;
     free(addends->items);
     *addends = (struct addends){mem_alloc(count, sizeof *addends->items), count, count};
+    store->addends_first = digest->first;
     rows_load_after(store, &ADDENDS, digest->first, addends->items, count);
     VEC_EACH (addend, addends)
         if (addend->state >=
             (addend->kind == ADDEND_STATE ? STATE_COUNT : LEVEL_COUNT * BEHAVIOUR_COUNT))
             store_fail(store, "a digest is damaged");
     addends->count = store->failed ? 0 : count;
+    return addends;
 }

@@ -187,6 +187,8 @@ void store_close(struct store *store)
             sqlite3_finalize(store->block_queries[table][query]);
     sqlite3_close(store->db);
     store_forget_cached(store);
+    free(store->recent);
+    VEC_FREE(&store->addends);
     pthread_mutex_destroy(&store->lock);
     trace_free(&store->trace);
     free(store);

@@ -49,7 +49,7 @@ void store_reset_digests(struct store *store);
 void store_add_addends(struct store *store, const struct addends *addends);
 void store_save_digests(struct store *store, const struct digests *digests);
 void store_load_digests(struct store *store, struct digests *digests);
-/* Replaces what `addends` held. */
-void store_load_addends(struct store *store, const struct digest *digest, struct addends *addends);
+/* Valid until the next call. */
+const struct addends *store_addends(struct store *store, const struct digest *digest);
 
 #endif

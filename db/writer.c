@@ -92,10 +92,15 @@ static void lift_run(struct track_writer *writer, struct open_track *open, uint3
     }
 }
 
-static bool is_drawn_as_mix(enum track_kind kind)
+/* For a track that has proved long, if it is drawn as a mix. */
+static void begin_runs(struct track_writer *writer, struct open_track *open)
 {
-    return kind == TRACK_THREAD || kind == TRACK_CPU || kind == TRACK_CONCURRENCY ||
-           kind == TRACK_PATH;
+    const enum track_kind kind = open->track.kind;
+    if (open->upper || (kind != TRACK_THREAD && kind != TRACK_CPU && kind != TRACK_CONCURRENCY &&
+                        kind != TRACK_PATH))
+        return;
+    open->upper = mem_alloc(RUNGS - 1, sizeof *open->upper);
+    writer->open_bytes += (RUNGS - 1) * sizeof *open->upper;
 }
 
 static void add_slice(struct track_writer *writer, struct open_track *open,
@@ -118,16 +123,15 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
     if (rung->count < BLOCK_SLICES && rung->bytes.count <= BLOCK_BYTES)
         return;
     write_block(writer, open->track, 0, rung);
-    if (!open->upper && is_drawn_as_mix(open->track.kind)) {
-        open->upper = mem_alloc(RUNGS - 1, sizeof *open->upper);
-        writer->open_bytes += (RUNGS - 1) * sizeof *open->upper;
-    }
+    begin_runs(writer, open);
 }
 
 /* Writes out all that the track holds. It may then begin again, later or earlier. */
 static void finish_track(struct track_writer *writer, struct open_track *open)
 {
     const int64_t sequence = writer->sequence;
+    if (open->held.count > BLOCK_SLICES)
+        begin_runs(writer, open);
     while (open->held.count)
         add_slice(writer, open, &open->held.items[--open->held.count]);
     write_block(writer, open->track, 0, &open->slices);

@@ -23,8 +23,19 @@ int draw_text(int y, int x, enum role role, const char *text)
 
 void draw_cell(int y, int x, enum role role, const char *glyph)
 {
-    attrset(theme_style(role));
-    mvaddstr(y, x, glyph);
+    /* Converting each cell's glyph anew would take a tenth of a redraw. */
+    static struct {
+        const char *glyph;
+        cchar_t cell;
+    } last[ROLE_COUNT];
+    if (last[role].glyph != glyph) {
+        const attr_t style = theme_style(role);
+        wchar_t wide[2] = {0};
+        mbstowcs(wide, glyph, 1);
+        setcchar(&last[role].cell, wide, style & ~A_COLOR, (short)PAIR_NUMBER(style), NULL);
+        last[role].glyph = glyph;
+    }
+    mvadd_wchnstr(y, x, &last[role].cell, 1);
 }
 
 int draw_glyph(int y, int x, enum role role)

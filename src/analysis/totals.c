@@ -86,14 +86,13 @@ static struct piece piece_of(struct summer *summer, nanos from, nanos to)
 static void scan_crossings(const struct piece *piece)
 {
     const struct digest *next = NULL;
-    struct addends open = {0};
     VEC_EACH (digest, &piece->analysis->digests)
         if (digest->start >= piece->to && (!next || digest->start == next->start))
             next = digest;
     if (next)
-        store_load_addends(piece->analysis->store, next, &open);
-    addends_of_crossings(piece, next ? next->start : NANOS_MAX, &open);
-    VEC_FREE(&open);
+        addends_of_crossings(piece, next->start, store_addends(piece->analysis->store, next));
+    else
+        addends_of_crossings(piece, NANOS_MAX, &(struct addends){0});
 }
 
 static void add_slices(struct summer *summer, nanos from, nanos to)
@@ -107,18 +106,16 @@ static void add_slices(struct summer *summer, nanos from, nanos to)
 static void add_digest(struct summer *summer, const struct digest *digest)
 {
     const struct filter *filter = summer->filter;
-    struct addends addends = {0};
-    store_load_addends(summer->analysis->store, digest, &addends);
+    const struct addends *addends = store_addends(summer->analysis->store, digest);
     /* The wait that a nested one's time went to may be one that the filter stops. */
     bool recount = false;
-    VEC_EACH (addend, &addends)
+    VEC_EACH (addend, addends)
         recount |= filter->threads && addend->kind == ADDEND_CROSSING &&
                    addend->state & CROSSING_NESTED &&
                    (filter->threads[addend->thread] || filter->threads[addend->waker]);
-    VEC_EACH (addend, &addends)
+    VEC_EACH (addend, addends)
         if (!recount || addend->kind != ADDEND_CROSSING)
             add(summer, addend);
-    VEC_FREE(&addends);
     const struct piece piece = piece_of(summer, digest->start, digest->end);
     if (recount)
         scan_crossings(&piece);

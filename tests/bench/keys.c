@@ -2,6 +2,7 @@
  * to its first screen, then those of COUNT keys, picked from the words of KEYS with a fixed seed.
  * The last key of a word is timed, until the viewer sleeps again with all of its output written. */
 #include <fcntl.h>
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -13,6 +14,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#define QUIET_MS 10
 
 static pid_t viewer;
 static int terminal;
@@ -42,6 +45,8 @@ static long number_in(const char *file, const char *key)
 static double until_idle(double start, long reads)
 {
     char output[65536];
+    /* Looking at /proc all the while would take a CPU from the viewer. */
+    poll(&(struct pollfd){.fd = terminal, .events = POLLIN}, 1, QUIET_MS);
     while (number_in("io", "syscr:") == reads || number_in("syscall", "") != SYS_ppoll)
         if (read(terminal, output, sizeof output) < 0)
             usleep(100);

@@ -194,6 +194,32 @@ static void mixes_add_up(const struct analysis *analysis, const struct simulatio
     }
 }
 
+/* Going backwards passes by the cache of blocks, so it can check the seeks that use it. */
+static void seeks_agree(const struct analysis *analysis, const struct simulation *truth)
+{
+    uint64_t seed = truth->seed;
+    VEC_EACH (id, &analysis->program.threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*id));
+        VEC(struct slice) all = {0};
+        for (const struct slice *slice = cursor_seek_or_last(&cursor, NANOS_MAX); slice;
+             slice = cursor_previous(&cursor))
+            VEC_PUSH(&all, *slice);
+        for (size_t tries = 0; tries < LESSER(all.count, 500); tries++) {
+            const struct slice *wanted = &all.items[roll(&seed, (uint32_t)all.count)];
+            const struct slice *found =
+                cursor_seek(&cursor, tries % 2 ? wanted->start : wanted->end - 1);
+            assert_true(found && found->start == wanted->start);
+        }
+        VEC_FREE(&all);
+        cursor_close(&cursor);
+    }
+}
+
+TEST(seeks_in_any_order_find_their_slice)
+{
+    check_all(seeks_agree);
+}
+
 TEST(digests_give_the_totals_that_slices_give)
 {
     check_all(digests_agree);
@@ -231,6 +257,7 @@ int run_property_tests(void)
         cmocka_unit_test(levels_sum_to_the_window),
         cmocka_unit_test(the_path_has_no_gap),
         cmocka_unit_test(steps_tile_each_stall),
+        cmocka_unit_test(seeks_in_any_order_find_their_slice),
         cmocka_unit_test(digests_give_the_totals_that_slices_give),
         cmocka_unit_test(a_drawn_row_holds_all_the_threads_time),
     };
