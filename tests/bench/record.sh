@@ -20,7 +20,7 @@ compare() {
 
 ours='whywait record --force -o run.ww --'
 seq 8000000 >numbers
-compare 11 'pigz -p 2 -c numbers' env "$ours"
+compare 31 'pigz -p 2 -c numbers' env "$ours"
 verdict "pigz -p 2, more wall time" "$(calculate "100 * (${seconds[1]} / ${seconds[0]} - 1)" 1)" 3 %
 
 if perf sched record -o perf.data true >/dev/null 2>&1; then
@@ -34,6 +34,7 @@ else
     note "hand-offs alone" skipped "perf sched record needs root"
 fi
 
-verdict "an uncontended lock and unlock, more time" \
-    "$(calculate "$($ours uncontended 2>/dev/null) - $(uncontended)")" 5 ns
+verdict "an uncontended lock and unlock, more time" "$(for _ in $(seq 9); do
+    calculate "$($ours uncontended 2>/dev/null) - $(uncontended)" && echo
+done | median)" 5 ns
 note "a span's two marks, when not recorded" "$(uncontended marks)" ns

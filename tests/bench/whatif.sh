@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Predictions against real re-runs. Both runs are recorded, and each figure is the median of three.
+# Predictions against real re-runs. Both runs are recorded, and each figure is the median of seven.
 
 hits=0
 pairs=0
@@ -7,12 +7,14 @@ pairs=0
 # pair 'BEFORE' 'WHATIF OPTIONS' 'AFTER'
 pair() {
     local predicted real miss
-    rm -f predicted real
-    for _ in 1 2 3; do
+    rm -f recorded predicted real
+    for _ in 1 2 3 4 5 6 7; do
         # shellcheck disable=SC2086 # each is several words
         {
             whywait record --force -o before.ww -- $1 >/dev/null
-            whywait whatif before.ww --json $2 | jq .predicted_ns >>predicted
+            whywait whatif before.ww --json $2 >answer
+            jq .recorded_ns answer >>recorded
+            jq .predicted_ns answer >>predicted
             whywait record --force -o after.ww -- $3 >/dev/null
             whywait report after.ww --json | jq '.end_ns - .start_ns' >>real
         } 2>/dev/null
@@ -23,7 +25,7 @@ pair() {
     pairs=$((pairs + 1))
     ((${miss#-} > 10)) || hits=$((hits + 1))
     printf '| %-34s | %-26s | %6s | %9s | %6s | %+4d%% |\n' "${1/taskset -c 0/1 CPU:}" "$2" \
-        "$(whywait report before.ww --json 2>/dev/null | jq '(.end_ns - .start_ns) / 1e6 | round')" \
+        "$(calculate "$(median <recorded) / 1e6" 0)" \
         "$(calculate "$predicted / 1e6" 0)" "$(calculate "$real / 1e6" 0)" "$miss"
 }
 
