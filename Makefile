@@ -44,7 +44,7 @@ $(BUILD)/whywait: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
 
 # It goes into other people's programs, so it is never sanitized, and brings its own unwinder.
-PRELOAD_VERSIONS := $(wildcard src/record/preload/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).map)
+PRELOAD_VERSIONS := $(wildcard src/record/preload/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))).map)
 $(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload/*.h src/model/*.h) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -U_FORTIFY_SOURCE -fPIC -shared \

@@ -111,6 +111,8 @@ static void give_crossing(const struct piece *piece, nanos *counted, const struc
         .thread = wait->thread,
         .waker = wait->waker,
         .object = wait->object,
+        .stack = wait->stack,
+        .most = wait->stack ? wait->end - wait->since : 0,
         .time = nanos_overlap(wait->since, wait->end, piece->from, piece->to - *back),
         .count =
             wait->waker && wait->start >= piece->from && wait->start < piece->to + piece->last};
@@ -122,7 +124,7 @@ static void give_crossing(const struct piece *piece, nanos *counted, const struc
     give(piece, addend);
     if (wait->since < piece->from && wait->start >= piece->from)
         give(piece, (struct addend){wait->since, wait->end, wait->start, wait->thread, wait->waker,
-                                    wait->object, .kind = ADDEND_OPEN,
+                                    wait->object, wait->stack, .kind = ADDEND_OPEN,
                                     .state = wait->flags & SLICE_INFERRED});
 }
 
@@ -137,7 +139,8 @@ void addends_of_crossings(const struct piece *piece, nanos edge, const struct ad
             give_crossing(piece, counted,
                           &(struct slice){wait->count, wait->most, wait->time,
                                           .thread = wait->thread, .waker = wait->waker,
-                                          .object = wait->object, .flags = wait->state});
+                                          .object = wait->object, .stack = wait->stack,
+                                          .flags = wait->state});
     struct cursor cursor = CURSOR(piece->analysis->store, CROSSINGS_TRACK);
     for (const struct slice *wait = cursor_seek_or_last(&cursor, edge);
          wait && wait->end + !piece->first > piece->from; wait = cursor_previous(&cursor))

@@ -28,15 +28,22 @@ static void add_state(struct thread_total *total, const struct addend *addend)
     }
 }
 
+/* A longer wait that delays nobody must not lend its line to what the path waited for. */
+static void offer_site(struct object_total *object, const struct addend *addend, bool crossed)
+{
+    if (addend->most && (crossed != object->crossed ? crossed : addend->most > object->longest)) {
+        object->longest = addend->most;
+        object->stack = addend->stack;
+        object->crossed = crossed;
+    }
+}
+
 static void add_wait(struct summer *summer, const struct addend *addend)
 {
     struct object_total *object = &summer->objects[addend->object];
     add_to(&object->waits, addend->count);
     add_to(&object->wait, addend->time);
-    if (addend->most > object->longest) {
-        object->longest = addend->most;
-        object->stack = addend->stack;
-    }
+    offer_site(object, addend, false);
     add_to(&summer->threads[addend->thread].waits, addend->count);
     summer->involved[addend->thread] = true;
 }
@@ -66,6 +73,7 @@ static void add(void *receiver, const struct addend *addend)
     } else if (addend->kind == ADDEND_CROSSING && has_object &&
                (has_thread || filter_has_thread(summer->filter, addend->waker))) {
         add_to(&object->held_up, addend->time);
+        offer_site(object, addend, true);
         add_to(&object->transitions, addend->count);
         add_to(&object->inferred, addend->state & CROSSING_INFERRED ? addend->count : 0);
     }

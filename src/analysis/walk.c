@@ -85,6 +85,7 @@ static void cross(struct walker *walker, const struct slice *wait, thread_id wak
                                    .thread = walker->thread,
                                    .waker = waker,
                                    .object = wait->object,
+                                   .stack = wait->stack,
                                    .flags = wait->flags & SLICE_INFERRED};
     walker->sink.take(walker->sink.receiver, CROSSINGS_TRACK, &crossing);
 }

@@ -10,7 +10,7 @@
 
 enum __attribute__((packed)) addend_kind {
     ADDEND_STATE,    /* of `thread` */
-    ADDEND_WAIT,     /* of `thread` for `object`; `most` is the longest with a `stack` */
+    ADDEND_WAIT,     /* of `thread` for `object` */
     ADDEND_RELEASE,  /* of `object` by `thread` */
     ADDEND_ACTIVE,   /* the time with as many active threads as `thread` says */
     ADDEND_PATH,     /* `state` is level * BEHAVIOUR_COUNT + behaviour */
@@ -27,7 +27,8 @@ enum crossing_mark {
 };
 
 struct addend {
-    nanos time, most;
+    nanos time;
+    nanos most; /* the longest; of waits and crossings, the longest with a `stack` */
     int64_t count;
     thread_id thread, waker;
     object_id object;

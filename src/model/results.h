@@ -32,8 +32,10 @@ struct object_total {
     nanos wait;
     nanos path;
     nanos held_up;
-    nanos longest; /* of its waits that have a stack */
+    /* Of its longest wait with a stack: among those that the path crosses, if any is. */
+    nanos longest;
     stack_id stack;
+    bool crossed;
 };
 
 struct totals {

@@ -89,6 +89,20 @@ test_predictions_on_a_run_worked_by_hand() {
     is '[.curve[].predicted_ns, .limit_ns, .recorded_ns | ms | round]' '[70,60,60,60,70]'
 }
 
+# idler waits longest for the lock, at another line, and nobody waits for idler.
+test_an_objects_line_is_the_one_on_the_path() {
+    printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread owner process=p' \
+        'thread idler process=p' 'object m kind=mutex' '0 run main' '0 run owner' '0 run idler' \
+        '1ms block idler m site=a.c:1:idle' '20ms block main m site=a.c:2:serve' '50ms wake main by=owner' \
+        '50ms run main' '51ms wake idler by=main' '51ms run idler' '52ms exit idler' '52ms exit owner' \
+        '60ms exit main' >plan
+    report plan
+    is '.objects[0].site' 'serve (a.c:2)'
+    holds '.findings[0].text | test("taken in serve")'
+    report plan --thread idler
+    is '.objects[0].site' 'idle (a.c:1)'
+}
+
 test_a_guessed_join_is_owned_up_to() {
     printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
         'object j kind=join' '0 run main' '1ms start a by=main' '1ms start b by=main' '1ms block main j' '1ms run a' \

@@ -173,16 +173,22 @@ static nanos rare_stalls(const struct analysis *analysis, object_id object,
 static void judge_lock(struct inquiry *inquiry, const struct object_total *total)
 {
     const struct analysis *analysis = inquiry->analysis;
-    const struct link link = {.target = TO_OBJECT, .object = total->object, .stack = total->stack};
     const struct stall *worst = NULL;
     const nanos stalled =
         analysis->program.exits ? 0 : rare_stalls(analysis, total->object, &worst);
-    const struct label site = words_site(analysis, total->stack);
+    const bool holds_up = inquiry_matters(inquiry, total->held_up, 5);
+    struct slice wait = {.stack = total->stack};
+    if (worst && !holds_up)
+        store_slice_at(analysis->store, track_of_thread(worst->thread), worst->start, &wait);
+    const struct link link = {.target = TO_OBJECT,
+                              .object = total->object,
+                              .stack = wait.stack ? wait.stack : total->stack};
+    const struct label site = words_site(analysis, link.stack);
     const char *name = name_of(inquiry, total->object);
     const struct label lock = *site.text && !strstr(name, site.text)
                                   ? label("%s, taken in %s,", name, site.text)
                                   : label("%s", name);
-    if (inquiry_matters(inquiry, total->held_up, 5))
+    if (holds_up)
         inquiry_add(inquiry, FINDING_CONTENTION, total->held_up, link, total->inferred,
                     label("%s holds up the critical path for %s%s", lock.text,
                           inquiry_share(inquiry, total->held_up).text,
