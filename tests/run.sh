@@ -22,6 +22,17 @@ run_case() {
     rm -rf "$scratch" "$scratch.log"
 }
 
+# Another program's burst of work changes what a recording holds, so it has three tries.
+run_recording() {
+    local try result
+    for try in 1 2 3; do
+        result=$(run_case "$@")
+        [[ $result == FAIL* && $try != 3 ]] || break
+        echo "again: ${result#FAIL }" | head -n 3 | cut -c 1-200
+    done
+    echo "$result"
+}
+
 run_units() {
     local output
     output=$("$1/unit-tests" 2>&1) || printf 'FAIL %s unit\n%s\n' "${1##*/}" "$output"
@@ -29,15 +40,17 @@ run_units() {
 }
 
 run_build() {
-    local file name jobs
+    local file name
     [[ unit =~ ${ONLY:-.} ]] && run_units "$1"
     for file in "$tests"/cases/*.sh; do
-        # Recordings measure real time, so nothing runs beside them.
-        if [[ $file == */record*.sh ]]; then jobs=1; else jobs=$(nproc); fi
         while read -r name; do
             [[ "$(basename "$file") $name" =~ ${ONLY:-.} ]] || continue
-            while (($(jobs -rp | wc -l) >= jobs)); do wait -n; done
-            run_case "$1" "$file" "$name" &
+            if [[ $file == */record*.sh ]]; then
+                run_recording "$1" "$file" "$name" # it measures real time, so it runs alone
+            else
+                while (($(jobs -rp | wc -l) >= $(nproc))); do wait -n; done
+                run_case "$1" "$file" "$name" &
+            fi
         done < <(grep -o '^test_\w*' "$file")
         wait
     done

@@ -29,6 +29,12 @@ test_a_ring_of_semaphores_is_no_lock() {
     is '.findings | map(.kind)' '["oversubscription"]'
 }
 
+test_without_flags_a_kernel_lock_is_not_taken_for_the_disk() {
+    sed -E 's/(\[00.\]) [^ ]{5} /\1 /' "$TRACES/overrun.ftrace.txt" >bare
+    report bare
+    holds '.findings[] | select(.kind == "io").text | test("a kernel lock .* looks the same")'
+}
+
 test_a_replay_fits_the_run_that_it_came_from() {
     local name
     for name in stall lock; do

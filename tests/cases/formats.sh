@@ -17,6 +17,7 @@ same_figures() {
 
 test_one_recording_in_every_form_gives_one_report() {
     same_figures "$TRACES"/stall.{ftrace.txt,bare.txt,report.txt,report-raw.txt.xz,dat.xz,v7.dat.xz}
+    same_figures "$TRACES"/stall.{dat,big-endian.dat,instance.dat}.xz
     same_figures "$TRACES"/stall-perf.{data.xz,script-ns.txt.xz}
 }
 

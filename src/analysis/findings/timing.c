@@ -146,14 +146,20 @@ void find_io(struct inquiry *inquiry)
     struct table table = tally_table(&objects, NULL, analysis, false);
     if (inquiry_matters(inquiry, table.whole, 10)) {
         const struct sum *top = sum_at(&table, 0);
+        const bool unsure =
+            analysis->trace->counters[COUNTER_UNFLAGGED_WAKERS] &&
+            analysis->trace->objects.items[top->link.object].kind == OBJECT_UNINTERRUPTIBLE;
         inquiry_add(inquiry, FINDING_IO, table.whole, top->link, false,
                     label("The critical path waits %s for things outside the program; %s of it is "
-                          "%s waiting %s%s",
+                          "%s waiting %s%s%s",
                           inquiry_share(inquiry, table.whole).text,
                           label_percent(top->time, table.whole).text,
                           words_family(analysis, top->link.thread).text,
                           words_object(analysis, top->link.object, 0).text,
-                          at_site(analysis, top->link.stack).text));
+                          at_site(analysis, top->link.stack).text,
+                          unsure ? ". Without interrupt flags, a kernel lock held by one of its "
+                                   "own threads looks the same"
+                                 : ""));
     }
     table_free(&table);
 }
