@@ -96,15 +96,15 @@ static struct label name_of(const struct trace *trace, const struct object *obje
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *object = &objects->trace->objects.items[id];
-    if (!object->stack || object->created || objects->evidence.items[id].label ||
-        object_is_lock(object) || object->kind == OBJECT_JOIN ||
-        objects->evidence.items[id].marks & MARK_MANY_WAITERS)
+    if (!object->stack || objects->evidence.items[id].label || object_is_lock(object) ||
+        object->kind == OBJECT_JOIN || objects->evidence.items[id].marks & MARK_MANY_WAITERS)
         return;
-    object->same_as = map_get(groups, object->process, object->stack);
+    const uint64_t sites = (uint64_t)object->created << 32 | object->stack;
+    object->same_as = map_get(groups, object->process, sites);
     if (object->same_as)
         objects->trace->objects.items[object->same_as].address = 0;
     else
-        map_put(groups, object->process, object->stack, id);
+        map_put(groups, object->process, sites, id);
 }
 
 /* A file opened again, or another word of one variable. Statics that only share a name lie apart.

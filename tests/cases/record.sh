@@ -28,6 +28,12 @@ test_a_heap_lock_is_named_by_where_it_was_made() {
     holds 'thread("rival-0").created | startswith("start (example.h:")'
 }
 
+test_a_condition_for_each_thread_is_one_object() {
+    as_user
+    record ./features parked
+    is '.objects | map(select(.kind == "condition") | [.waits, .address])' '[[3,null]]'
+}
+
 test_spans_and_chosen_names() {
     as_user
     record ./features spans

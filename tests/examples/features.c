@@ -63,6 +63,27 @@ static void kinds(void)
     pthread_join(user, NULL);
 }
 
+/* As the JVM does: each thread sleeps on a condition of its own. */
+static void *park(void *unused)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t own;
+    struct timespec until;
+    pthread_cond_init(&own, NULL);
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until = (struct timespec){until.tv_sec + (until.tv_nsec + 50000000) / 1000000000,
+                              (until.tv_nsec + 50000000) % 1000000000};
+    pthread_mutex_lock(&mutex);
+    pthread_cond_clockwait(&own, &mutex, CLOCK_MONOTONIC, &until);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static void parked(void)
+{
+    run_team("parker", 3, park);
+}
+
 static void spans(void)
 {
     whywait_name(lock, "cache lock");
@@ -125,8 +146,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } FEATURES[] = {{"heap", heap},       {"kinds", kinds}, {"spans", spans},
-                    {"survive", survive}, {"serve", serve}, {"hiccups", hiccups}};
+    } FEATURES[] = {{"heap", heap},   {"kinds", kinds},     {"spans", spans},  {"survive", survive},
+                    {"serve", serve}, {"hiccups", hiccups}, {"parked", parked}};
     make_lock();
     for (size_t i = 0; argc > 1 && i < sizeof FEATURES / sizeof *FEATURES; i++)
         if (strcmp(argv[1], FEATURES[i].name) == 0)
