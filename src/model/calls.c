@@ -47,6 +47,7 @@ static const struct call CALLS[] = {
     {"fallocate", CALL_FILE, {285, 47, -1}},
     {"ftruncate", CALL_FILE, {77, 46, 93}},
     {"flock", CALL_FILE, {73, 32, 143}},
+    {"fcntl", CALL_FILE, {72, 25, 55}},
     {"getdents64", CALL_FILE, {217, 61, -1}},
     {"close", CALL_CLOSE, {3, 57, 6}},
     {"dup2", CALL_CLOSE, {33, -1, 63}},
@@ -78,7 +79,7 @@ static const struct call CALLS[] = {
     {"mlock", CALL_OTHER, {149, 228, 150}},
     {"brk", CALL_OTHER, {12, 214, 45}},
     {"ioctl", CALL_OTHER, {16, 29, 54}},
-    {"fcntl", CALL_OTHER, {72, 25, 55}},
+
     {"clone", CALL_OTHER, {56, 220, 120}},
     {"clone3", CALL_OTHER, {435, 435, 435}},
     {"fork", CALL_OTHER, {57, -1, 2}},

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/calls.h"
+
 static bool same_frame(const struct frame *a, const struct frame *b)
 {
     return a->caller == b->caller && a->function == b->function && a->module == b->module &&
@@ -40,35 +42,43 @@ stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner)
     return outer;
 }
 
-static bool begins(const char *text, const char *prefix)
+static bool begins_with_any(const char *text, const char *const *prefixes)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
 }
 
-/* The C++ and Rust libraries are largely compiled into the program. */
+/* The libraries of C++, Rust and Go are largely compiled into the program. */
 static bool is_standard(const char *function, const char *file)
 {
-    function += *function == '<';
-    return begins(function, "std::") || begins(function, "core::") ||
-           begins(function, "__gthread") || begins(file, "/usr/include/") ||
-           begins(file, "/rustc/");
+    static const char *const FUNCTIONS[] = {"std::", "core::",   "__gthread", "runtime.",
+                                            "sync.", "syscall.", "internal/", NULL};
+    static const char *const FILES[] = {"/usr/include/", "/rustc/", NULL};
+    return begins_with_any(function + (*function == '<'), FUNCTIONS) ||
+           begins_with_any(file, FILES);
 }
 
-static bool is_runtime(const char *module)
+/* In a static program only its names tell the C library, which comes without lines. */
+static bool is_static_libc(const char *function, const char *file)
 {
-    static const char *const RUNTIMES[] = {"libc.so",  "libc-",   "libpthread", "libstdc++",
-                                           "ld-linux", "ld-musl", "libgcc_s",   "[vdso]"};
-    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
-        if (begins(basename(module), RUNTIMES[i]))
-            return true;
-    return false;
+    static const char *const FUNCTIONS[] = {
+        "__", "_IO_", "pthread_", "sem_", "do_futex_wait", "futex_wait", "usleep", NULL};
+    return !*file && (begins_with_any(function, FUNCTIONS) || call_by_name(function) ||
+                      strcmp(function, "sleep") == 0);
 }
 
 bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id)
 {
+    static const char *const RUNTIMES[] = {"libc.so",   "libc-",    "libpthread",
+                                           "libstdc++", "ld-linux", "ld-musl",
+                                           "libgcc_s",  "[vdso]",   NULL};
     const struct frame *frame = stacks_frame(stacks, id);
-    return !frame->in_kernel && frame->function && !is_runtime(names_text(names, frame->module)) &&
-           !is_standard(names_text(names, frame->function), names_text(names, frame->file));
+    const char *function = names_text(names, frame->function);
+    const char *file = names_text(names, frame->file);
+    return !frame->in_kernel && frame->function &&
+           !begins_with_any(basename(names_text(names, frame->module)), RUNTIMES) &&
+           !is_standard(function, file) && !is_static_libc(function, file);
 }
 
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)

@@ -158,7 +158,8 @@ static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
 
 static inline bool object_is_lock(const struct object *object)
 {
-    return object->kind == OBJECT_MUTEX || object->kind == OBJECT_RWLOCK;
+    return object->kind == OBJECT_MUTEX || object->kind == OBJECT_RWLOCK ||
+           (object->kind == OBJECT_FILE && object->taken_in_turns);
 }
 
 static inline bool object_is_futex(const struct object *object)

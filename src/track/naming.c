@@ -25,6 +25,13 @@ static enum object_kind final_kind(const struct objects *objects, object_id id)
     return evidence->marks & MARK_FILE ? OBJECT_FILE : OBJECT_SYSCALL;
 }
 
+/* These calls sleep only for another's lock on the file. */
+static bool is_file_lock(const struct trace *trace, const struct evidence *evidence)
+{
+    const char *call = trace_call_name(trace, evidence->calls[0]);
+    return !evidence->calls[1] && (strcmp(call, "flock") == 0 || strcmp(call, "fcntl") == 0);
+}
+
 /* Where waiters' stacks stop in the C library, a holder's may still place the lock: in the
  * outermost function that no thread was ever seen in without holding it. */
 static stack_id holding_site(const struct objects *objects, stack_id held_in)
@@ -132,7 +139,7 @@ void objects_finish(struct objects *objects)
         struct object *object = &trace->objects.items[id];
         const struct evidence *evidence = &objects->evidence.items[id];
         object->kind = final_kind(objects, id);
-        object->taken_in_turns = evidence->turns > 0;
+        object->taken_in_turns = evidence->turns > 0 || is_file_lock(trace, evidence);
         if (object->address || evidence->marks & MARK_DESCRIPTOR)
             object->process = trace->threads.items[evidence->waiter].process;
         group_by_stack(objects, &groups, id);

@@ -109,6 +109,29 @@ test_an_objects_line_is_the_one_on_the_path() {
     is '.objects[0].site' 'idle (a.c:1)'
 }
 
+test_a_static_programs_c_library_is_not_the_site() {
+    printf '%s\n' 'whywait-events 1' 'object m kind=mutex' 'site 1 function=read file=a.c line=7' \
+        'site 2 function=pthread_mutex_lock caller=1' 'site 3 function=__lll_lock_wait caller=2' \
+        '0 run a' '0 run b' '1ms block a m site=3' '9ms wake a by=b' '9ms run a' '10ms exit a' >plan
+    report plan
+    is '.objects[0].site' 'read (a.c:7)'
+}
+
+test_a_file_lock_is_a_lock() {
+    {
+        at 0 0 idle && switch R a-1
+        at 0 1 idle && switch R b-2
+        at 1 0 a-1 && call flock 'fd: 3, cmd: 2' && switch S idle
+        at 21 1 b-2 && call flock 'fd: 3, cmd: 8' && wake a-1 && returns flock 0 && switch X idle
+        at 21 0 idle && switch R a-1
+        at 22 0 a-1 && returns flock 0
+        at 60 0 a-1 && switch X idle
+    } >trace
+    report trace
+    holds '.findings[] | select(.kind == "lock-contention").text | startswith("file fd 3 (flock)")'
+    is '.stalls[0] | [.kind, (.length_ns | ms)]' '["lock",20]'
+}
+
 test_a_guessed_join_is_owned_up_to() {
     printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
         'object j kind=join' '0 run main' '1ms start a by=main' '1ms start b by=main' '1ms block main j' '1ms run a' \
