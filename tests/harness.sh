@@ -56,7 +56,12 @@ refuses() {
     [[ $(wc -l <err) == 1 && ! -s out ]] || fail "more than one line:" "$(cat out err)"
 }
 
-report() { run 0 whywait report --json "$@"; }
+# Whatever else a case asks of a report, its levels sum to its window.
+report() {
+    run 0 whywait report --json "$@"
+    holds '.concurrency == null or .threads == [] or ((.concurrency | add) - (.end_ns - .start_ns) | fabs) < 1000'
+}
+
 why() { run 0 whywait why --json "$@"; }
 
 # shellcheck disable=SC2016 # jq's variables

@@ -108,6 +108,7 @@ void concurrency_derive(const struct analysis *analysis)
         else
             heap_delay_first(&turns, next);
     }
+    extend(&writer, active, program->end); /* threads that end waiting take no last turn */
     close_slice(&writer);
     writer_close(track);
     for (size_t i = 0; i < threads; i++)

@@ -10,7 +10,7 @@ const char *const FINDING_KIND_NAMES[] = {"deadlock",         "priority-inversio
                                           "oversubscription", "serial",
                                           "harmless"};
 const char *const FINDING_ADVICE[] = {
-    [FINDING_DEADLOCK] = "Take these locks in one order everywhere.",
+    [FINDING_DEADLOCK] = "Take locks in one order everywhere, and release them on every way out.",
     [FINDING_INVERSION] = "Use PTHREAD_PRIO_INHERIT, or do not share the lock across priorities.",
     [FINDING_TIMEOUT] = "Find why the answer never came, and hold nothing while waiting for it.",
     [FINDING_CONTENTION] = "Move work and I/O out from under the lock, or split it.",

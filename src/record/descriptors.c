@@ -77,6 +77,8 @@ void descriptors_describe(struct descriptors *descriptors, struct event *event, 
         const char *anonymous = "anon_inode:";
         link += strncmp(link, anonymous, strlen(anonymous)) == 0 ? strlen(anonymous) : 0;
         event->descriptor.target = names_intern(descriptors->names, link);
+        if (strcmp(link, "[timerfd]") == 0)
+            event->descriptor.kind = OBJECT_SLEEP;
     }
 }
 

@@ -132,6 +132,27 @@ test_a_file_lock_is_a_lock() {
     is '.stalls[0] | [.kind, (.length_ns | ms)]' '["lock",20]'
 }
 
+test_a_poller_that_often_finds_work_misses_no_period() {
+    awk 'BEGIN {
+        print "whywait-events 1\nobject nap kind=sleep\n0 run a"
+        for (i = 1; i <= 600; i++) {
+            t += i % 30 ? 5 : 12000
+            print t "us block a nap"
+            t += 250
+            print t "us wake a cause=timer\n" t "us run a"
+        }
+        print t + 1 "us exit a"
+    }' >plan
+    report plan
+    is '.findings | map(.kind)' '["polling"]'
+}
+
+test_a_run_that_ends_with_all_waiting_is_idle_to_its_end() {
+    printf '%s\n' 'whywait-events 1' '0 run a' '2ms block a m' '300ms exit a' >plan
+    report plan
+    is '[.concurrency.serial_ns, .concurrency.idle_ns, .path.blocking_ns | ms]' '[2,298,298]'
+}
+
 test_a_guessed_join_is_owned_up_to() {
     printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
         'object j kind=join' '0 run main' '1ms start a by=main' '1ms start b by=main' '1ms block main j' '1ms run a' \

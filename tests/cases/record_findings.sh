@@ -40,3 +40,15 @@ test_io() {
     [[ $(stat -f -c %T .) != tmpfs ]] || skip 'it needs a disk'
     twins journal io 'fsync.*journal.c'
 }
+
+test_a_lock_whose_holder_exited() {
+    as_user
+    record --duration 300ms ./features orphan
+    holds '.findings[0] | .kind == "deadlock" and (.text | test("holder .* has exited"))'
+}
+
+test_a_timerfd_is_a_period_and_no_io() {
+    as_root
+    record ./features ticks
+    is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
+}

@@ -1,6 +1,7 @@
 /* Usage: features NAME. Things that a recorder must get right, one at a time. */
 #include <dlfcn.h>
 #include <signal.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <whywait.h>
 
@@ -84,6 +85,27 @@ static void parked(void)
     run_team("parker", 3, park);
 }
 
+static void *forget(void *unused)
+{
+    pthread_mutex_lock(lock);
+    return unused;
+}
+
+static void orphan(void)
+{
+    run_team("forgetter", 1, forget);
+    pthread_mutex_lock(lock);
+}
+
+static void ticks(void)
+{
+    const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    uint64_t expired = 0;
+    timerfd_settime(timer, 0, &(struct itimerspec){{0, 5000000}, {0, 5000000}}, NULL);
+    for (int i = 0; i < 40 && read(timer, &expired, sizeof expired) > 0; i++)
+        work(i == 20 ? 60000 : 300);
+}
+
 static void spans(void)
 {
     whywait_name(lock, "cache lock");
@@ -146,8 +168,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } FEATURES[] = {{"heap", heap},   {"kinds", kinds},     {"spans", spans},  {"survive", survive},
-                    {"serve", serve}, {"hiccups", hiccups}, {"parked", parked}};
+    } FEATURES[] = {{"heap", heap},       {"kinds", kinds},   {"spans", spans},
+                    {"survive", survive}, {"serve", serve},   {"hiccups", hiccups},
+                    {"parked", parked},   {"orphan", orphan}, {"ticks", ticks}};
     make_lock();
     for (size_t i = 0; argc > 1 && i < sizeof FEATURES / sizeof *FEATURES; i++)
         if (strcmp(argv[1], FEATURES[i].name) == 0)

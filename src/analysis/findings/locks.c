@@ -48,6 +48,20 @@ static void report_circle(struct inquiry *inquiry, struct slice wait, size_t cou
                 label("%s, for %s", text.text, nanos_span(link.to - link.from).text));
 }
 
+static void judge_orphan(struct inquiry *inquiry, const struct slice *wait)
+{
+    const struct analysis *analysis = inquiry->analysis;
+    const struct thread *holder = &analysis->trace->threads.items[wait->rival];
+    if (!holder->exited || holder->end > wait->end - STUCK_MIN)
+        return;
+    inquiry->blamed[wait->object] = true;
+    inquiry_add(
+        inquiry, FINDING_DEADLOCK, wait->end - wait->since, link_to_wait(wait->thread, wait), false,
+        label("Deadlock: %s waits for %s, whose holder %s has exited, for %s",
+              words_thread(analysis, wait->thread).text, name_of(inquiry, wait->object),
+              words_thread(analysis, wait->rival).text, nanos_span(wait->end - wait->since).text));
+}
+
 void find_deadlock(struct inquiry *inquiry)
 {
     const struct analysis *analysis = inquiry->analysis;
@@ -69,6 +83,8 @@ void find_deadlock(struct inquiry *inquiry)
             spells_deadlock(analysis, total->thread, wait.since + (wait.end - wait.since) / 10 * 9);
         if (count && !inquiry->blamed[wait.object])
             report_circle(inquiry, wait, count);
+        else if (!inquiry->blamed[wait.object])
+            judge_orphan(inquiry, &wait);
         stuck[on_locks++ % 2] = wait;
     }
     /* With nobody else left to hold them, two locks can only be held crosswise. */
@@ -220,6 +236,14 @@ void find_contention(struct inquiry *inquiry)
             judge_lock(inquiry, total);
 }
 
+static bool has_inferred_wakers(const struct analysis *analysis, object_id object)
+{
+    VEC_EACH (total, &analysis->totals.objects)
+        if (total->object == object)
+            return total->inferred;
+    return false;
+}
+
 /* A runtime's own lock shows as no mutex: CPython's is a condition, and the JVM parks each thread
  * on a word of its own. What shows is a family whose members run by turns, each woken by another.
  */
@@ -257,7 +281,8 @@ void find_turn_taking(struct inquiry *inquiry)
         if (mutual && by_turns && object->kind != OBJECT_BARRIER && sum->time > sum->parts[0] / 2 &&
             inquiry_matters(inquiry, stake, 5))
             inquiry_add(
-                inquiry, FINDING_CONTENTION, stake, sum->link, true,
+                inquiry, FINDING_CONTENTION, stake, sum->link,
+                has_inferred_wakers(analysis, sum->link.object),
                 label("%lld threads of %s seem to take turns at one lock, such as a monitor or an "
                       "interpreter's: they ran %s, and waited %s for each other, as on %s",
                       (long long)sum->count, words_family(analysis, sum->link.thread).text,

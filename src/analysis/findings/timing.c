@@ -93,6 +93,12 @@ static void judge_period(struct inquiry *inquiry, const struct sum *sum)
     if (!timed || period->count < NAPS_MIN || period->p90 > period->median / 2 * 3 ||
         period->most / 3 < period->median || period->most - period->median < LATE_MIN)
         return;
+    /* A poller that often finds work has no period to miss. */
+    const double others =
+        (period->mean * (double)period->count - (double)period->most) / (double)(period->count - 1);
+    if (period->median < MILLISECOND && others > 1.5 * (double)period->median &&
+        inquiry_stake(inquiry, FINDING_POLLING))
+        return;
     struct why why;
     why_explain(analysis,
                 &(struct stall){.start = sum->link.from, .end = sum->link.to, .thread = sum->scope},
