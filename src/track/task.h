@@ -23,6 +23,7 @@ struct retry {
     uint32_t value;
     uint32_t parts;
     bool timed_out; /* its last part did */
+    bool waited;    /* false while each part has proved to be no wait */
     nanos since;
     nanos running; /* the thread's running time when its last part began */
 };

@@ -228,8 +228,8 @@ static void link_retry(struct waits *waits, struct task *task)
     const bool lock = objects_is_lock(waits->objects, wait->object) && !task->call.timed;
     struct retry *retry = lock ? &task->lock_retry : &task->other_retry;
     const nanos ran = running - retry->running;
-    if (lock ? retry->object == wait->object && ran <= LOCK_RETRY_MAX
-             : continues_other_retry(waits, task, ran)) {
+    if (retry->waited && (lock ? retry->object == wait->object && ran <= LOCK_RETRY_MAX
+                               : continues_other_retry(waits, task, ran))) {
         wait->since = retry->since;
         wait->flags |= SLICE_RETRY;
     } else if (!lock) {
@@ -238,6 +238,7 @@ static void link_retry(struct waits *waits, struct task *task)
     *retry = (struct retry){.object = wait->object,
                             .value = task->call.value,
                             .parts = wait->flags & SLICE_RETRY ? retry->parts + 1 : 1,
+                            .waited = wait->flags & SLICE_RETRY,
                             .since = wait->since,
                             .running = running};
 }
@@ -283,6 +284,8 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
         wakers_judge(waits->objects, waking, task);
     note_holder(waits, task);
     const struct slice wait = task->open;
+    task->lock_retry.waited |= task->lock_retry.object == wait.object && time > wait.start;
+    task->other_retry.waited |= task->other_retry.object == wait.object && time > wait.start;
     if (!task->call.has_arguments)
         task->call.name = 0;
     if (task->call.name && time > wait.start)

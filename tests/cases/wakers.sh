@@ -88,6 +88,21 @@ test_a_waking_before_the_switch_out_means_no_wait() {
     is .objects '[]'
 }
 
+test_a_wait_after_no_wait_is_no_retry() {
+    {
+        at 0 0 idle && switch R a-1
+        at 1 0 a-1 && futex 601040 80 2
+        at 2 1 b-2 && wake a-1
+        at 3 0 a-1 && switch S idle
+        resume 6 futex 0
+        at 6.01 0 a-1 && futex 601040 80 2 && switch S idle
+        at 9.01 1 b-2 && futex 601040 81 1 && wake a-1
+        resume 9.01 futex 0
+    } >trace
+    report trace --all
+    is '.stalls | map(select(.kind == "lock").length_ns | ms)' '[3]'
+}
+
 test_a_lost_race_is_one_wait() {
     {
         begin futex 601040 80 2
