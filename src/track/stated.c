@@ -117,7 +117,7 @@ static void take_state(struct scribe *scribe, const struct event *event)
     } else if (stated->verb == VERB_BLOCK) {
         change(scribe, id, STATE_WAITING);
         life->open = (struct slice){scribe->now,
-                                    .since = LESSER(stated->since, scribe->now),
+                                    .since = CLAMP(stated->since, thread->start, scribe->now),
                                     .count = stated->limit,
                                     .rival = stated->rival,
                                     .object = stated->object,

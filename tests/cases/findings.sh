@@ -153,6 +153,12 @@ test_a_run_that_ends_with_all_waiting_is_idle_to_its_end() {
     is '[.concurrency.serial_ns, .concurrency.idle_ns, .path.blocking_ns | ms]' '[2,298,298]'
 }
 
+test_a_retried_wait_is_no_older_than_its_thread() {
+    printf '%s\n' 'whywait-events 1' 'object m kind=mutex' '100 run a' '101 block a m retry=1 since=1' '102 exit a' >plan
+    report plan
+    is '.stalls[0].length_ns | ms' 2000
+}
+
 test_a_guessed_join_is_owned_up_to() {
     printf '%s\n' 'whywait-events 1' 'cpus 4' 'thread main process=p' 'thread a process=p' 'thread b process=p' \
         'object j kind=join' '0 run main' '1ms start a by=main' '1ms start b by=main' '1ms block main j' '1ms run a' \

@@ -180,7 +180,7 @@ static nanos rare_stalls(const struct analysis *analysis, object_id object,
         const nanos length = stall->end - stall->start;
         if (stall->kind == STALL_LOCK && stall->object == object && length >= RARE_STALL_MIN) {
             *worst = sum ? *worst : stall;
-            sum += length;
+            sum = LESSER(sum + length, NANOS_MAX);
         }
     }
     return sum;
