@@ -26,8 +26,10 @@ static size_t set_of(const struct block *block)
 
 bool recent_find(const struct recent *recent, struct block *block)
 {
-    for (size_t way = 0; recent && way < WAYS; way++) {
-        const struct entry *entry = &recent->sets[set_of(block)].entries[way];
+    if (!recent)
+        return false;
+    const struct entry *entries = recent->sets[set_of(block)].entries;
+    for (const struct entry *entry = entries; entry < entries + WAYS; entry++) {
         if (!entry->block.count || block_key(&entry->block) != block_key(block) ||
             block_order(block, &entry->earliest) < 0 || block_order(block, &entry->block) >= 0)
             continue;

@@ -159,7 +159,7 @@ struct store *store_create(const char *path, struct error *error)
 {
     struct store *store = open_database(path, true);
     /* No journal: the file is renamed into place only when it is whole. */
-    store_execute(store, " PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+    store_execute(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                          "PRAGMA cache_size = -8192; BEGIN");
     blocks_create(store, false);
     return checked(store, error);

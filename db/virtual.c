@@ -226,9 +226,6 @@ static struct label text_of(const struct scan *scan, enum column column)
     const struct trace *trace = &table_of(scan)->store->trace;
     const enum track_kind kind = table_of(scan)->shape->kind;
     const struct slice *slice = scan->slice;
-    const stack_id site = kind == TRACK_SPANS
-                              ? slice->stack
-                              : stacks_site(&trace->stacks, &trace->names, slice->stack);
     switch (column) {
     case COLUMN_NAME:
     case COLUMN_WAKER_NAME:
@@ -239,8 +236,12 @@ static struct label text_of(const struct scan *scan, enum column column)
                                               : STATE_NAMES[slice->state]);
     case COLUMN_OBJECT_NAME:
         return label("%s", trace_object_name(trace, slice->object));
-    case COLUMN_SITE:
+    case COLUMN_SITE: {
+        const stack_id site = kind == TRACK_SPANS
+                                  ? slice->stack
+                                  : stacks_site(&trace->stacks, &trace->names, slice->stack);
         return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
+    }
     default:
         return label("%s", slice->state != STATE_WAITING ? ""
                            : column == COLUMN_CAUSE      ? CAUSE_NAMES[slice->cause]

@@ -22,7 +22,7 @@ struct open_track {
     struct track track;
     struct rung slices;
     struct packer packer;
-    struct rung *upper;     /* RUNGS - 1 of them, once the track has filled a block */
+    struct rung *upper;     /* RUNGS - 1 of them, once the track has proved long */
     VEC(struct slice) held; /* by a backward writer, until it turns them round */
 };
 

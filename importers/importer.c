@@ -6,6 +6,9 @@ static const struct importer *const IMPORTERS[] = {&PERF_IMPORTER, &DAT_IMPORTER
                                                    &TEXT_IMPORTER};
 
 #define SIGN(bytes) bytes, sizeof(bytes) - 1
+#define ETL_ADVICE                                                                                 \
+    "it is a Windows ETL trace, which cannot be converted; open it in Windows Performance "        \
+    "Analyzer"
 #define UTF16_ADVICE "it is UTF-16 text; try: iconv -f UTF-16 -t UTF-8 FILE | whywait -"
 
 static const struct {
@@ -21,12 +24,8 @@ static const struct {
     {SIGN("\xc1\x1f\xfc\xc1"), 0, CTF_ADVICE},
     {SIGN("\x57\x1d\xd1\x75"), 0, CTF_ADVICE},
     {SIGN("/* CTF"), 0, CTF_ADVICE},
-    {SIGN("t\0z\0r\0e\0s\0.\0d\0l\0l\0"), 1024,
-     "it is a Windows ETL trace, which cannot be converted; open it in Windows Performance "
-     "Analyzer"},
-    {SIGN(".\0e\0t\0l\0"), 1024,
-     "it is a Windows ETL trace, which cannot be converted; open it in Windows Performance "
-     "Analyzer"},
+    {SIGN("t\0z\0r\0e\0s\0.\0d\0l\0l\0"), 1024, ETL_ADVICE},
+    {SIGN(".\0e\0t\0l\0"), 1024, ETL_ADVICE},
     {SIGN("TRACE:\nx\x9c"), 256,
      "it is the output of atrace -z; try: traceconv systrace FILE | whywait -"},
     {SIGN("\"traceEvents\""), 256,

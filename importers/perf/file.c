@@ -51,8 +51,7 @@ static void note_kernel(struct file *file, struct reader reader)
 static void survey(struct file *file, const struct perf_event_attr *attr,
                    const struct perf_event_header *record)
 {
-    struct reader reader = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                            false};
+    struct reader reader = perf_record_body(record);
     perf_note_fork(&file->decoder, attr, record);
     perf_note_mapping(&file->decoder, attr, record);
     if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
@@ -89,8 +88,7 @@ static void send_events(struct file *file)
 static void note_loss(struct file *file, const struct perf_event_attr *attr,
                       const struct perf_event_header *record)
 {
-    struct reader reader = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                            false};
+    struct reader reader = perf_record_body(record);
     skip(&reader, record->type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0);
     const uint64_t count = TAKE(&reader, uint64_t);
     /* At its end perf repeats the totals in this second form. */
@@ -155,8 +153,7 @@ static const struct perf_event_header *record_at(struct file *file, struct chunk
 /* All compressed records are one stream, and a record inside may span two of them. */
 static void take_compressed(struct file *file, const struct perf_event_header *record)
 {
-    struct reader reader = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                            false};
+    struct reader reader = perf_record_body(record);
     const uint64_t size = record->type == RECORD_COMPRESSED2 ? TAKE(&reader, uint64_t) : UINT64_MAX;
     ZSTD_inBuffer in = {reader.at, LESSER(size, (size_t)(reader.end - reader.at)), 0};
     for (bool full = true; (full || in.pos < in.size) && !file->damaged && !file->stopped;) {
@@ -173,8 +170,7 @@ static void take_compressed(struct file *file, const struct perf_event_header *r
 
 static uint64_t payload_of(const struct perf_event_header *record)
 {
-    struct reader reader = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                            false};
+    struct reader reader = perf_record_body(record);
     return record->type == RECORD_TRACING_DATA ? TAKE(&reader, uint32_t)
            : record->type == RECORD_AUXTRACE   ? TAKE(&reader, uint64_t) & NANOS_MAX
                                                : 0;

@@ -168,8 +168,7 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
 void perf_header_add(struct perf_header *header, const struct input *input,
                      const struct perf_event_header *record, uint64_t payload)
 {
-    struct reader reader = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                            false};
+    struct reader reader = perf_record_body(record);
     struct buffer bytes = {0};
     if (record->type == RECORD_ATTR) {
         struct reader size = reader;

@@ -5,12 +5,6 @@
 
 #include "importers/bytes.h"
 
-static struct reader reader_of(const struct perf_event_header *record)
-{
-    return (struct reader){(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
-                           false};
-}
-
 static inline void skip_words(struct reader *reader, uint64_t flags)
 {
     for (; flags; flags &= flags - 1)
@@ -44,7 +38,7 @@ struct event perf_record_trailer(const struct perf_event_attr *attr,
 {
     const uint64_t fields = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
     const size_t size = sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
-    struct reader reader = reader_of(record);
+    struct reader reader = perf_record_body(record);
     struct event event;
     skip(&reader, (uint64_t)(reader.end - reader.at) - size);
     read_whereabouts(&reader, fields, &event);
@@ -55,7 +49,7 @@ nanos perf_record_time(const struct perf_event_attr *attr, const struct perf_eve
 {
     if (record->type != PERF_RECORD_SAMPLE)
         return perf_record_trailer(attr, record).time;
-    struct reader reader = reader_of(record);
+    struct reader reader = perf_record_body(record);
     struct event event;
     skip_words(&reader, attr->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
     read_whereabouts(&reader, attr->sample_type, &event);
@@ -128,7 +122,7 @@ void perf_note_mapping(struct perf_decoder *decoder, const struct perf_event_att
         record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
     if (!execs && record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2)
         return;
-    struct reader reader = reader_of(record);
+    struct reader reader = perf_record_body(record);
     const struct space space = {(int32_t)TAKE(&reader, uint64_t),
                                 perf_record_trailer(attr, record).time};
     if (space.pid <= 0 || !is_wanted(decoder, space))
@@ -179,7 +173,7 @@ static bool read_sample(const struct perf_event_attr *attr, const struct perf_ev
                         struct event *event, struct sample *sample)
 {
     const uint64_t fields = attr->sample_type;
-    struct reader reader = reader_of(record);
+    struct reader reader = perf_record_body(record);
     skip_words(&reader, fields & PERF_SAMPLE_IDENTIFIER);
     *sample = (struct sample){.pc = fields & PERF_SAMPLE_IP ? TAKE(&reader, uint64_t) : 0};
     read_whereabouts(&reader, fields, event);
@@ -269,7 +263,7 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
 static void decode_name(const struct perf_decoder *decoder, const struct perf_event_header *record,
                         struct event event, struct events *out)
 {
-    struct reader reader = reader_of(record);
+    struct reader reader = perf_record_body(record);
     const int32_t pid = TAKE(&reader, int32_t);
     const int32_t tid = TAKE(&reader, int32_t);
     const name_id name = names_add(&decoder->trace->names, (const char *)reader.at,

@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "importers/bytes.h"
 #include "importers/tracepoints.h"
 #include "symbols/symbols.h"
 
@@ -53,5 +54,11 @@ void perf_note_mapping(struct perf_decoder *decoder, const struct perf_event_att
 /* Adds the record's events, with raw stacks. */
 void perf_decode(struct perf_decoder *decoder, const struct perf_event_attr *attr,
                  const struct perf_event_header *record, struct events *out);
+
+static inline struct reader perf_record_body(const struct perf_event_header *record)
+{
+    return (struct reader){(const uint8_t *)(record + 1), (const uint8_t *)record + record->size,
+                           false};
+}
 
 #endif

@@ -67,11 +67,9 @@ static void add_chain(struct page *page, const struct analysis *analysis, const 
         page, label("Who waits for whom at %s s", nanos_moment(time, MICROSECOND).text).text);
     for (size_t link = 0; link <= chain.count; link++) {
         const struct label site =
-            words_site(analysis, link < chain.count ? chain.links[link].stack : 0);
+            words_at_site(analysis, link < chain.count ? chain.links[link].stack : 0);
         page_add_text(page, LINE_PLAIN, PAGE_INDENT * (1 + (int)link),
-                      label("%s%s%s", frames_link(analysis, &chain, link).text,
-                            *site.text ? ", at " : "", site.text)
-                          .text);
+                      label("%s%s", frames_link(analysis, &chain, link).text, site.text).text);
     }
 }
 

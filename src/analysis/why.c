@@ -161,11 +161,10 @@ struct label why_verdict(const struct analysis *analysis, const struct why *why)
     const struct why_total *top = why->totals.items;
     const struct label times =
         top->count > 1 ? label(" (%lld times)", (long long)top->count) : (struct label){0};
-    const struct label site = words_site(analysis, top->step.stack);
     return label(
-        "%s of it: %s %s%s%s%s", label_percent(top->time, why->stall.end - why->stall.start).text,
+        "%s of it: %s %s%s%s", label_percent(top->time, why->stall.end - why->stall.start).text,
         words_thread(analysis, top->step.thread).text, words_step(analysis, &top->step).text,
-        times.text, *site.text ? ", at " : "", site.text);
+        times.text, words_at_site(analysis, top->step.stack).text);
 }
 
 void why_free(struct why *why)

@@ -199,3 +199,9 @@ struct label words_site(const struct analysis *analysis, stack_id stack)
     const stack_id site = stacks_site(&trace->stacks, &trace->names, stack);
     return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
 }
+
+struct label words_at_site(const struct analysis *analysis, stack_id stack)
+{
+    const struct label site = words_site(analysis, stack);
+    return *site.text ? label(", at %s", site.text) : site;
+}

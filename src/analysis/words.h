@@ -26,5 +26,7 @@ struct label words_stall(const struct analysis *analysis, const struct stall *st
 struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall);
 /* The program's own innermost frame, or "". */
 struct label words_site(const struct analysis *analysis, stack_id stack);
+/* The same after ", at ", to end a sentence. */
+struct label words_at_site(const struct analysis *analysis, stack_id stack);
 
 #endif

@@ -3,6 +3,7 @@
 #define WW_CLI_COMMAND_H
 
 #include "analysis/page.h"
+#include "analysis/warnings.h"
 #include "cli/options.h"
 
 struct command {
@@ -36,6 +37,7 @@ bool session_moment(const struct analysis *analysis, const struct moment *moment
                     struct error *error);
 /* Shows progress on stderr, if that is a terminal, until the next call with false. */
 void session_show_progress(bool show);
+void session_warn(const struct warnings *warnings);
 void session_print_warnings(const struct analysis *analysis);
 /* "app (500), 3 threads, 20 ms, from 31 events" */
 struct label session_describe(const struct analysis *analysis);

@@ -114,13 +114,18 @@ void session_close(struct analysis *analysis)
     store_close(analysis->store);
 }
 
+void session_warn(const struct warnings *warnings)
+{
+    fflush(stdout);
+    for (size_t i = 0; i < warnings->count; i++)
+        text_line(stderr, "whywait: warning: %s", warnings->items[i].text);
+}
+
 void session_print_warnings(const struct analysis *analysis)
 {
     struct warnings warnings;
     warnings_gather(analysis, &warnings);
-    fflush(stdout);
-    for (size_t i = 0; i < warnings.count; i++)
-        text_line(stderr, "whywait: warning: %s", warnings.items[i].text);
+    session_warn(&warnings);
 }
 
 int session_run(const struct options *options, session_work *work, struct error *error)

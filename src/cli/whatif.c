@@ -83,9 +83,7 @@ static bool print(const struct options *options, const struct analysis *analysis
                 .text);
     }
     const bool done = session_print_page(analysis, &page, error);
-    fflush(stdout);
-    for (size_t i = 0; i < prediction->doubts.count; i++)
-        text_line(stderr, "whywait: warning: %s", prediction->doubts.items[i].text);
+    session_warn(&prediction->doubts);
     return done;
 }
 

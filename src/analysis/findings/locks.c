@@ -145,7 +145,7 @@ void find_inversion(struct inquiry *inquiry)
     }
 }
 
-/* "; meanwhile teller-* runs, holding it (97%), at work (a.c:3)" */
+/* "; for 97% of the waiting, teller-* runs with it held, at work (a.c:3)" */
 static struct label holders_doing(const struct analysis *analysis, object_id object)
 {
     struct why why;
@@ -158,15 +158,13 @@ static struct label holders_doing(const struct analysis *analysis, object_id obj
                       total->time >= why.time / 5
                   ? total
                   : top;
-    if (top) {
-        const struct label site = words_site(analysis, top->step.stack);
-        text = label("; for %s of the waiting, %s %s%s%s", label_percent(top->time, why.time).text,
+    if (top)
+        text = label("; for %s of the waiting, %s %s%s", label_percent(top->time, why.time).text,
                      words_family(analysis, top->step.thread).text,
                      top->step.state == BEHAVIOUR_IMPACT && top->step.object == object
                          ? "runs with it held"
                          : words_step(analysis, &top->step).text,
-                     *site.text ? ", at " : "", site.text);
-    }
+                     words_at_site(analysis, top->step.stack).text);
     why_free(&why);
     return text;
 }

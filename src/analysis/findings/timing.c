@@ -5,12 +5,6 @@
 #define NAPS_MIN 20
 #define LATE_MIN (10 * MILLISECOND)
 
-static struct label at_site(const struct analysis *analysis, stack_id stack)
-{
-    const struct label site = words_site(analysis, stack);
-    return *site.text ? label(", at %s", site.text) : site;
-}
-
 static bool judge_stall(struct inquiry *inquiry, const struct stall *stall)
 {
     const struct analysis *analysis = inquiry->analysis;
@@ -29,7 +23,7 @@ static bool judge_stall(struct inquiry *inquiry, const struct stall *stall)
                           words_thread(analysis, top->step.thread).text,
                           words_object(analysis, top->step.object, top->step.call).text,
                           label_count((uint64_t)top->count, "time").text,
-                          at_site(analysis, top->step.stack).text));
+                          words_at_site(analysis, top->step.stack).text));
     why_free(&why);
     return found;
 }
@@ -50,7 +44,7 @@ void find_timeouts(struct inquiry *inquiry)
                               inquiry_share(inquiry, sum->parts[0]).text,
                               words_thread(analysis, sum->scope).text,
                               words_object(analysis, sum->link.object, 0).text,
-                              at_site(analysis, sum->link.stack).text));
+                              words_at_site(analysis, sum->link.stack).text));
     }
 }
 
@@ -77,7 +71,7 @@ void find_polling(struct inquiry *inquiry)
                   "%s %s",
                   words_thread(analysis, total->thread).text, (long long)conduct->naps,
                   nanos_span(conduct->nap_time / conduct->naps).text,
-                  at_site(analysis, conduct->nap.stack).text,
+                  words_at_site(analysis, conduct->nap.stack).text,
                   delays ? "is on the critical path for" : "keeps a CPU busy for",
                   inquiry_share(inquiry, delays ? on_path : total->states[STATE_RUNNING]).text));
         return;
@@ -162,7 +156,7 @@ void find_io(struct inquiry *inquiry)
                           label_percent(top->time, table.whole).text,
                           words_family(analysis, top->link.thread).text,
                           words_object(analysis, top->link.object, 0).text,
-                          at_site(analysis, top->link.stack).text,
+                          words_at_site(analysis, top->link.stack).text,
                           unsure ? ". Without interrupt flags, a kernel lock held by one of its "
                                    "own threads looks the same"
                                  : ""));
