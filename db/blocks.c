@@ -102,7 +102,7 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
 
     if (!bytes || block->size > BLOCK_MAX_BYTES ||
         block_order(block, &before) != (direction == BLOCK_AFTER ? 1 : -1) ||
-        block->count - 1 >= (block->rung ? BLOCK_RUNS : BLOCK_SLICES))
+        block->count - 1 >= (block->zoom_level ? BLOCK_BUCKETS : BLOCK_SLICES))
         return false;
     memcpy(block->bytes, bytes, block->size);
     memset(block->bytes + block->size, 0, CODEC_ITEM_MAX_BYTES);

@@ -1,5 +1,5 @@
-/* The tables of blocks. A track is a ladder: rung 0 holds its slices, and each rung above holds
- * runs that add up the one below. Any thread may call these. */
+/* The tables of blocks. A track is a ladder: zoom level 0 holds its slices, and each zoom level
+ * above holds buckets that add up the one below. Any thread may call these. */
 #ifndef WW_DB_BLOCKS_H
 #define WW_DB_BLOCKS_H
 
@@ -9,23 +9,23 @@
 /* A block ends with the item that takes it past this, so that three fill one of SQLite's pages. */
 #define BLOCK_BYTES 1310
 #define BLOCK_SLICES 512
-#define BLOCK_RUNS 128
+#define BLOCK_BUCKETS 128
 #define BLOCK_MAX_BYTES (BLOCK_BYTES + CODEC_ITEM_MAX_BYTES)
-#define RUNGS 8
+#define ZOOM_LEVELS 8
 
 struct block {
     struct track track;
-    uint32_t rung;
+    uint32_t zoom_level;
     nanos start, end;
     int64_t sequence; /* orders the blocks that end together */
     size_t count, size;
     uint8_t *bytes;
 };
 
-/* The `track` column: which rung of which track. */
+/* The `track` column: which zoom level of which track. */
 static inline int64_t block_key(const struct block *block)
 {
-    return (int64_t)block->rung << 40 | (int64_t)block->track.kind << 32 | block->track.owner;
+    return (int64_t)block->zoom_level << 40 | (int64_t)block->track.kind << 32 | block->track.owner;
 }
 
 static inline int block_order(const struct block *a, const struct block *b)

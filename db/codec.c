@@ -7,12 +7,12 @@
 #include <string.h>
 
 #define STATE_BITS 3
-/* A run keeps its mean count in sixteenths. */
+/* A bucket keeps its mean count in sixteenths. */
 #define MEAN_SCALE 16
 
 /* Those that change most come first, so that most headers fit in one byte. */
 enum field {
-    FIELD_COUNT,
+    FIELD_NUMBER,
     FIELD_THREAD,
     FIELD_RIVAL,
     FIELD_CPU,
@@ -88,10 +88,10 @@ uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *a
                                               [ID(FIELD_OBJECT)] = slice->object,
                                               [ID(FIELD_DETAIL)] = (uint32_t)slice->call << 12 |
                                                                    (uint32_t)slice->flags << 4 |
-                                                                   slice->cause,
+                                                                   slice->ended_by,
                                               [ID(FIELD_STACK)] = slice->stack,
                                               [ID(FIELD_WAKER_STACK)] = slice->waker_stack};
-    unsigned present = (unsigned)(slice->count != last->count) << FIELD_COUNT |
+    unsigned present = (unsigned)(slice->number != last->number) << FIELD_NUMBER |
                        (unsigned)(slice->start != slice->since) << FIELD_EARLIER |
                        (unsigned)(slice->start != packer->end) << FIELD_GAP;
 #pragma GCC unroll 8
@@ -100,28 +100,28 @@ uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *a
         last->ids[id] = ids[id];
     }
     at = put_time(put(at, present << STATE_BITS | slice->state), slice->end - slice->start);
-    if (present & 1U << FIELD_COUNT)
-        at = put(at, (uint64_t)slice->count);
+    if (present & 1U << FIELD_NUMBER)
+        at = put(at, (uint64_t)slice->number);
     for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
         at = put(at, last->ids[__builtin_ctz(rest)]);
     if (present & 1U << FIELD_EARLIER)
         at = put_time(at, slice->start - slice->since);
     if (present & 1U << FIELD_GAP)
         at = put_time(at, slice->start - packer->end);
-    last->count = slice->count;
+    last->number = slice->number;
     packer->end = slice->end;
     return at;
 }
 
 static inline void repeat(struct slice *slice, const struct repeated *last)
 {
-    slice->count = last->count;
+    slice->number = last->number;
     slice->thread = last->ids[ID(FIELD_THREAD)];
     slice->rival = last->ids[ID(FIELD_RIVAL)];
     slice->cpu = (uint16_t)last->ids[ID(FIELD_CPU)];
     slice->waker = last->ids[ID(FIELD_WAKER)];
     slice->object = last->ids[ID(FIELD_OBJECT)];
-    slice->cause = (enum cause)(last->ids[ID(FIELD_DETAIL)] & 0xf);
+    slice->ended_by = (enum wake_source)(last->ids[ID(FIELD_DETAIL)] & 0xf);
     slice->flags = (uint8_t)(last->ids[ID(FIELD_DETAIL)] >> 4);
     slice->call = (call_id)(last->ids[ID(FIELD_DETAIL)] >> 12);
     slice->stack = last->ids[ID(FIELD_STACK)];
@@ -147,8 +147,8 @@ bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice
         if (state >= SLICE_STATES || present >> ALL_FIELDS)
             return false;
         struct repeated *last = &lasts[state];
-        if (present & 1U << FIELD_COUNT)
-            last->count = (int64_t)get(&at);
+        if (present & 1U << FIELD_NUMBER)
+            last->number = (int64_t)get(&at);
         for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
             last->ids[__builtin_ctz(rest)] = (uint32_t)get(&at);
         const uint64_t earlier = present & 1U << FIELD_EARLIER ? get_time(&at) : 0;
@@ -165,39 +165,41 @@ bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice
     return at == bytes + length;
 }
 
-uint8_t *codec_pack_run(nanos last_end, const struct run *run, uint8_t *at)
+uint8_t *codec_pack_bucket(nanos last_end, const struct bucket *bucket, uint8_t *at)
 {
-    const double mean = run->mix.count_time / (double)GREATER(run->end - run->start, 1);
+    const double mean = bucket->times.active_time / (double)MAX(bucket->end - bucket->start, 1);
     unsigned present = 0;
     for (unsigned state = 0; state < SLICE_STATES; state++)
-        present |= (unsigned)(run->mix.states[state] != 0) << state;
-    at = put_time(put_time(put(at, present), run->start - last_end), run->end - run->start);
+        present |= (unsigned)(bucket->times.states[state] != 0) << state;
+    at =
+        put_time(put_time(put(at, present), bucket->start - last_end), bucket->end - bucket->start);
     for (; present; present &= present - 1)
-        at = put_time(at, run->mix.states[__builtin_ctz(present)]);
+        at = put_time(at, bucket->times.states[__builtin_ctz(present)]);
     return put(at, (uint64_t)(CLAMP(mean, 0, UINT32_MAX) * MEAN_SCALE + 0.5));
 }
 
-bool codec_unpack_runs(const uint8_t *bytes, size_t length, nanos start, struct run *runs,
-                       size_t count)
+bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, struct bucket *buckets,
+                          size_t count)
 {
     const uint8_t *at = bytes;
     uint64_t time = (uint64_t)start;
-    for (struct run *run = runs; run < runs + count; run++) {
+    for (struct bucket *bucket = buckets; bucket < buckets + count; bucket++) {
         uint64_t present = get(&at);
         const uint64_t gap = get_time(&at);
         uint64_t rest = get_time(&at);
         if (present >> SLICE_STATES || !is_time(time, gap, rest))
             return false;
-        *run = (struct run){.start = (nanos)(time + gap), .end = (nanos)(time + gap + rest)};
+        *bucket = (struct bucket){.start = (nanos)(time + gap), .end = (nanos)(time + gap + rest)};
         for (; present; present &= present - 1) {
             const uint64_t part = get_time(&at);
             if (part > rest)
                 return false;
-            run->mix.states[__builtin_ctzll(present)] = (nanos)part;
+            bucket->times.states[__builtin_ctzll(present)] = (nanos)part;
             rest -= part;
         }
-        run->mix.count_time = (double)get(&at) / MEAN_SCALE * (double)(run->end - run->start);
-        time = (uint64_t)run->end;
+        bucket->times.active_time =
+            (double)get(&at) / MEAN_SCALE * (double)(bucket->end - bucket->start);
+        time = (uint64_t)bucket->end;
         if (at > bytes + length)
             return false;
     }

@@ -12,25 +12,25 @@
 struct packer {
     nanos end;
     struct repeated {
-        int64_t count;
+        int64_t number;
         uint32_t ids[CODEC_REPEATED_IDS];
     } last[SLICE_STATES];
 };
 
 /* Some slices in a row, added up. */
-struct run {
+struct bucket {
     nanos start, end;
-    struct mix mix;
+    struct state_times times;
 };
 
 /* These return the end of what they wrote. */
 uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *at);
-uint8_t *codec_pack_run(nanos last_end, const struct run *run, uint8_t *at);
+uint8_t *codec_pack_bucket(nanos last_end, const struct bucket *bucket, uint8_t *at);
 
 /* These trust nothing, and return false for bytes that cannot have been packed. */
 bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice *slices,
                   size_t count);
-bool codec_unpack_runs(const uint8_t *bytes, size_t length, nanos start, struct run *runs,
-                       size_t count);
+bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, struct bucket *buckets,
+                          size_t count);
 
 #endif

@@ -7,16 +7,16 @@
 /* Everything that a slice points at must exist, so that no reader needs to check again. */
 static bool resolve(const struct trace *trace, struct track track, struct slice *slice)
 {
-    const thread_id thread = GREATER(slice->thread, GREATER(slice->waker, slice->rival));
+    const thread_id thread = MAX(slice->thread, MAX(slice->waker, slice->rival));
     const uint8_t states = track.kind == TRACK_PATH ? BEHAVIOUR_COUNT : STATE_COUNT;
-    if (thread >= trace->threads.count || slice->object >= trace->objects.count ||
-        GREATER(slice->stack, slice->waker_stack) > trace->stacks.frames.count ||
-        slice->call >= trace->calls.count || slice->cause >= CAUSE_COUNT ||
+    if (thread >= trace_thread_limit(trace) || slice->object >= trace_object_limit(trace) ||
+        MAX(slice->stack, slice->waker_stack) > trace->stacks.frames.count ||
+        slice->call >= trace->calls.count || slice->ended_by >= WAKE_SOURCE_COUNT ||
         slice->state >= states ||
-        (track.kind == TRACK_CONCURRENCY && (uint64_t)slice->count >= trace->threads.count))
+        (track.kind == TRACK_CONCURRENCY && (uint64_t)slice->active >= trace_thread_limit(trace)))
         return false;
-    if (trace->objects.items[slice->object].same_as)
-        slice->object = trace->objects.items[slice->object].same_as;
+    if (trace_object(trace, slice->object)->same_as)
+        slice->object = trace_object(trace, slice->object)->same_as;
     return true;
 }
 
@@ -59,7 +59,7 @@ const struct slice *cursor_seek(struct cursor *cursor, nanos time)
         return NULL;
     /* A walk mostly wants a slice just before the last. */
     const struct slice *slices = cursor->block.items;
-    const size_t near = cursor->at - LESSER(cursor->at, NEAR_SLICES);
+    const size_t near = cursor->at - MIN(cursor->at, NEAR_SLICES);
     if (slices[near].start <= time && time < slices[cursor->at].end)
         while (cursor->at > near && slices[cursor->at - 1].end > time)
             cursor->at--;

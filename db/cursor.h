@@ -38,9 +38,9 @@ bool store_slice_at(struct store *store, struct track track, nanos time, struct 
 bool store_slice_after(struct store *store, struct track track, nanos time, struct slice *slice);
 
 /* What a stretch of a track is made of. */
-struct mix {
+struct state_times {
     nanos states[SLICE_STATES];
-    double count_time; /* the sum of each slice's count times its length */
+    double active_time; /* the sum of each slice's count times its length */
 };
 
 /* `count` stretches of `step` each, the first at `from`. */
@@ -49,8 +49,8 @@ struct columns {
     size_t count;
 };
 
-/* Adds each track's columns to its row of `mixes`. */
-void store_mix(struct store *store, const struct track *tracks, size_t count,
-               struct columns columns, struct mix *mixes);
+/* Adds each track's columns to its row of `cells`. */
+void store_state_times(struct store *store, const struct track *tracks, size_t count,
+                       struct columns columns, struct state_times *cells);
 
 #endif

@@ -24,8 +24,8 @@ struct store {
     struct trace trace;
     sqlite3_stmt *block_queries[2][BLOCK_QUERY_COUNT]; /* facts, derived */
     struct recent *recent;
-    struct addends addends; /* of the digest that was read last */
-    int64_t addends_first;
+    struct partial_totals partial_totals; /* of the rollup that was read last */
+    int64_t partial_totals_first;
 
     struct map cached_by_track;
     VEC(struct cursor) cached;

@@ -135,9 +135,9 @@ static bool is_valid(const struct trace *trace, const struct row_field *field, i
         [VALUE_TIME] = (uint64_t)NANOS_MAX + 1,
         [VALUE_ENUM] = field->name_count,
         [VALUE_EARLIER] = row + 1,
-        [VALUE_THREAD] = trace->threads.count,
-        [VALUE_PROCESS] = trace->processes.count,
-        [VALUE_OBJECT] = trace->objects.count,
+        [VALUE_THREAD] = trace_thread_limit(trace),
+        [VALUE_PROCESS] = trace_process_limit(trace),
+        [VALUE_OBJECT] = trace_object_limit(trace),
         [VALUE_STACK] = trace->stacks.frames.count + 1,
     };
     return !limits[field->type] || (uint64_t)value < limits[field->type];

@@ -28,8 +28,8 @@ bool store_ok(struct store *store, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
         return true;
-    const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(store->db) : 0;
-    store_fail(store, cause ? strerror(cause) : sqlite3_errmsg(store->db));
+    const int error_number = status == SQLITE_IOERR ? sqlite3_system_errno(store->db) : 0;
+    store_fail(store, error_number ? strerror(error_number) : sqlite3_errmsg(store->db));
     return false;
 }
 
@@ -188,7 +188,7 @@ void store_close(struct store *store)
     sqlite3_close(store->db);
     store_forget_cached(store);
     free(store->recent);
-    VEC_FREE(&store->addends);
+    VEC_FREE(&store->partial_totals);
     pthread_mutex_destroy(&store->lock);
     trace_free(&store->trace);
     free(store);

@@ -6,8 +6,8 @@
 #define WW_DB_STORE_H
 
 #include "base/error.h"
-#include "model/digest.h"
 #include "model/results.h"
+#include "model/rollup.h"
 #include "model/trace.h"
 
 struct store;
@@ -45,11 +45,11 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
 /* These go with the results. */
 void store_save_findings(struct store *store, const struct findings *findings);
 void store_load_findings(struct store *store, struct findings *findings);
-void store_reset_digests(struct store *store);
-void store_add_addends(struct store *store, const struct addends *addends);
-void store_save_digests(struct store *store, const struct digests *digests);
-void store_load_digests(struct store *store, struct digests *digests);
+void store_reset_rollups(struct store *store);
+void store_add_partial_totals(struct store *store, const struct partial_totals *partial_totals);
+void store_save_rollups(struct store *store, const struct rollups *rollups);
+void store_load_rollups(struct store *store, struct rollups *rollups);
 /* Valid until the next call. */
-const struct addends *store_addends(struct store *store, const struct digest *digest);
+const struct partial_totals *store_partial_totals(struct store *store, const struct rollup *rollup);
 
 #endif

@@ -17,7 +17,7 @@ enum column {
     COLUMN_OBJECT_NAME,
     COLUMN_WAKER,
     COLUMN_WAKER_NAME,
-    COLUMN_CAUSE,
+    COLUMN_ENDED_BY,
     COLUMN_CERTAINTY,
     COLUMN_STACK,
     COLUMN_SITE,
@@ -31,7 +31,7 @@ enum column {
     "object INTEGER, object_name TEXT, waker INTEGER, waker_name TEXT, cause TEXT, certainty "     \
     "TEXT, stack INTEGER, site TEXT"
 #define WAIT_MEANINGS                                                                              \
-    COLUMN_OBJECT, COLUMN_OBJECT_NAME, COLUMN_WAKER, COLUMN_WAKER_NAME, COLUMN_CAUSE,              \
+    COLUMN_OBJECT, COLUMN_OBJECT_NAME, COLUMN_WAKER, COLUMN_WAKER_NAME, COLUMN_ENDED_BY,           \
         COLUMN_CERTAINTY, COLUMN_STACK, COLUMN_SITE
 
 static const struct shape {
@@ -154,7 +154,7 @@ static bool wants_thread(const struct scan *scan, thread_id thread)
     const struct store *store = table_of(scan)->store;
     return filter_has_thread(store->query_filter, thread) &&
            (!scan->wanted_thread || scan->wanted_thread == thread) &&
-           (!scan->wanted_tid || scan->wanted_tid == store->trace.threads.items[thread].tid);
+           (!scan->wanted_tid || scan->wanted_tid == trace_thread(&store->trace, thread)->tid);
 }
 
 static int settle(struct scan *scan)
@@ -196,15 +196,15 @@ static int start_scan(sqlite3_vtab_cursor *base, int unused, const char *letters
                           .from = store->query_filter->from, .to = store->query_filter->to - 1};
     scan->owners_end = (uint32_t)(kind == TRACK_PATH    ? 1
                                   : kind == TRACK_SPANS ? store->trace.lanes.count
-                                                        : store->trace.threads.count);
+                                                        : trace_thread_limit(&store->trace));
     for (int i = 0; i < argc; i++) {
         const int type = sqlite3_value_numeric_type(argv[i]);
         const int64_t value = CLAMP(sqlite3_value_int64(argv[i]), -1, NANOS_MAX);
         const char letter = type == SQLITE_INTEGER || type == SQLITE_FLOAT ? letters[i] : '-';
         scan->wanted_thread = letter == 't' ? value : scan->wanted_thread;
         scan->wanted_tid = letter == 'i' ? value : scan->wanted_tid;
-        scan->from = letter == 'f' || letter == 'a' ? GREATER(scan->from, value - 1) : scan->from;
-        scan->to = letter == 'u' || letter == 'a' ? LESSER(scan->to, value) : scan->to;
+        scan->from = letter == 'f' || letter == 'a' ? MAX(scan->from, value - 1) : scan->from;
+        scan->to = letter == 'u' || letter == 'a' ? MIN(scan->to, value) : scan->to;
     }
     return settle(scan);
 }
@@ -244,7 +244,7 @@ static struct label text_of(const struct scan *scan, enum column column)
     }
     default:
         return label("%s", slice->state != STATE_WAITING ? ""
-                           : column == COLUMN_CAUSE      ? CAUSE_NAMES[slice->cause]
+                           : column == COLUMN_ENDED_BY   ? WAKE_SOURCE_NAMES[slice->ended_by]
                                                          : slice_certainty(slice));
     }
 }
@@ -262,7 +262,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         int64_t value;
     } numbers[COLUMN_VALUE + 1] = {
         [COLUMN_THREAD] = {true, true, scan->thread},
-        [COLUMN_TID] = {true, true, table_of(scan)->store->trace.threads.items[scan->thread].tid},
+        [COLUMN_TID] = {true, true, trace_thread(&table_of(scan)->store->trace, scan->thread)->tid},
         [COLUMN_START] = {true, true, slice->start},
         [COLUMN_END] = {true, true, slice->end},
         [COLUMN_DURATION] = {true, true, slice->end - slice->start},
@@ -270,7 +270,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         [COLUMN_OBJECT] = {true, slice->object, slice->object},
         [COLUMN_WAKER] = {true, slice->waker, slice->waker},
         [COLUMN_STACK] = {true, slice->stack, slice->stack},
-        [COLUMN_VALUE] = {true, true, slice->count},
+        [COLUMN_VALUE] = {true, true, slice->number},
     };
     if (numbers[column].present) {
         sqlite3_result_int64(context, numbers[column].value);

@@ -2,28 +2,28 @@
 
 #include "db/blocks.h"
 
-#define RUN_SLICES 32
-#define RUN_RUNS 4
-/* A reader does as well with the rung below. */
-#define BLOCK_RUNS_MIN 2
+#define BUCKET_SLICES 32
+#define BUCKETS_MERGED 4
+/* A reader does as well with the level below. */
+#define BLOCK_BUCKETS_MIN 2
 /* With very many threads, all open blocks are written early rather than outgrow this. */
 #define OPEN_BYTES_MAX ((size_t)32 << 20)
 #define BACKWARD_SLICES 32768
 
-struct rung {
+struct zoom_level {
     nanos start, end;
     uint32_t count; /* of the items in `bytes` */
-    uint32_t added; /* to `run`, which is for the rung above */
+    uint32_t added; /* to `bucket`, which is for the level above */
     VEC(uint8_t) bytes;
-    struct run run;
+    struct bucket bucket;
 };
 
 struct open_track {
     struct track track;
-    struct rung slices;
+    struct zoom_level slices;
     struct packer packer;
-    struct rung *upper;     /* RUNGS - 1 of them, once the track has proved long */
-    VEC(struct slice) held; /* by a backward writer, until it turns them round */
+    struct zoom_level *upper; /* ZOOM_LEVELS - 1 of them, once the track has proved long */
+    VEC(struct slice) held;   /* by a backward writer, until it turns them round */
 };
 
 struct track_writer {
@@ -36,94 +36,94 @@ struct track_writer {
 };
 
 static void write_block(struct track_writer *writer, struct track track, uint32_t number,
-                        struct rung *rung)
+                        struct zoom_level *level)
 {
-    if (rung->count >= (number ? BLOCK_RUNS_MIN : 1))
+    if (level->count >= (number ? BLOCK_BUCKETS_MIN : 1))
         blocks_insert(writer->store,
-                      &(struct block){track, number, rung->start, rung->end, ++writer->sequence,
-                                      rung->count, rung->bytes.count, rung->bytes.items});
-    rung->bytes.count = rung->count = 0;
+                      &(struct block){track, number, level->start, level->end, ++writer->sequence,
+                                      level->count, level->bytes.count, level->bytes.items});
+    level->bytes.count = level->count = 0;
 }
 
 /* Packing goes by way of the stack, so that a short track's buffer stays small. */
-static inline void append(struct track_writer *writer, struct rung *rung, const uint8_t *bytes,
-                          const uint8_t *end)
+static inline void append(struct track_writer *writer, struct zoom_level *level,
+                          const uint8_t *bytes, const uint8_t *end)
 {
-    const size_t room = rung->bytes.capacity;
+    const size_t room = level->bytes.capacity;
     const size_t size = (size_t)(end - bytes);
-    VEC_RESERVE(&rung->bytes, rung->bytes.count + GREATER(size, sizeof(uint64_t)));
+    VEC_RESERVE(&level->bytes, level->bytes.count + MAX(size, sizeof(uint64_t)));
     if (size <= sizeof(uint64_t))
-        __builtin_memcpy(rung->bytes.items + rung->bytes.count, bytes, sizeof(uint64_t));
+        __builtin_memcpy(level->bytes.items + level->bytes.count, bytes, sizeof(uint64_t));
     else
-        __builtin_memcpy(rung->bytes.items + rung->bytes.count, bytes, size);
-    rung->bytes.count += size;
-    rung->count++;
-    writer->open_bytes += rung->bytes.capacity - room;
+        __builtin_memcpy(level->bytes.items + level->bytes.count, bytes, size);
+    level->bytes.count += size;
+    level->count++;
+    writer->open_bytes += level->bytes.capacity - room;
 }
 
-static inline struct mix *extend_run(struct rung *rung, nanos start, nanos end)
+static inline struct state_times *extend_bucket(struct zoom_level *level, nanos start, nanos end)
 {
-    if (rung->added++ == 0)
-        rung->run = (struct run){.start = start};
-    rung->run.end = rung->end = end;
-    return &rung->run.mix;
+    if (level->added++ == 0)
+        level->bucket = (struct bucket){.start = start};
+    level->bucket.end = level->end = end;
+    return &level->bucket.times;
 }
 
-/* Hands the run of rung `number` up, and so on while that completes one. */
-static void lift_run(struct track_writer *writer, struct open_track *open, uint32_t number)
+/* Hands the bucket of level `number` up, and so on while that completes one. */
+static void lift_bucket(struct track_writer *writer, struct open_track *open, uint32_t number)
 {
-    for (; number < RUNGS - 1; number++) {
-        struct rung *below = number ? &open->upper[number - 1] : &open->slices;
-        struct rung *rung = &open->upper[number];
-        const struct run *run = &below->run;
+    for (; number < ZOOM_LEVELS - 1; number++) {
+        struct zoom_level *below = number ? &open->upper[number - 1] : &open->slices;
+        struct zoom_level *level = &open->upper[number];
+        const struct bucket *bucket = &below->bucket;
         uint8_t bytes[CODEC_ITEM_MAX_BYTES] = {0};
         below->added = 0;
-        if (!rung->count)
-            rung->start = rung->end = run->start;
-        append(writer, rung, bytes, codec_pack_run(rung->end, run, bytes));
-        struct mix *mix = extend_run(rung, run->start, run->end);
+        if (!level->count)
+            level->start = level->end = bucket->start;
+        append(writer, level, bytes, codec_pack_bucket(level->end, bucket, bytes));
+        struct state_times *times = extend_bucket(level, bucket->start, bucket->end);
         for (size_t state = 0; state < SLICE_STATES; state++)
-            mix->states[state] += run->mix.states[state];
-        mix->count_time += run->mix.count_time;
-        if (rung->count == BLOCK_RUNS || rung->bytes.count > BLOCK_BYTES)
-            write_block(writer, open->track, number + 1, rung);
-        if (rung->added < RUN_RUNS)
+            times->states[state] += bucket->times.states[state];
+        times->active_time += bucket->times.active_time;
+        if (level->count == BLOCK_BUCKETS || level->bytes.count > BLOCK_BYTES)
+            write_block(writer, open->track, number + 1, level);
+        if (level->added < BUCKETS_MERGED)
             return;
     }
 }
 
-/* For a track that has proved long, if it is drawn as a mix. */
-static void begin_runs(struct track_writer *writer, struct open_track *open)
+/* For a track that has proved long, if it is drawn as a times. */
+static void begin_buckets(struct track_writer *writer, struct open_track *open)
 {
     const enum track_kind kind = open->track.kind;
     if (open->upper || (kind != TRACK_THREAD && kind != TRACK_CPU && kind != TRACK_CONCURRENCY &&
                         kind != TRACK_PATH))
         return;
-    open->upper = mem_alloc(RUNGS - 1, sizeof *open->upper);
-    writer->open_bytes += (RUNGS - 1) * sizeof *open->upper;
+    open->upper = mem_alloc(ZOOM_LEVELS - 1, sizeof *open->upper);
+    writer->open_bytes += (ZOOM_LEVELS - 1) * sizeof *open->upper;
 }
 
 static void add_slice(struct track_writer *writer, struct open_track *open,
                       const struct slice *slice)
 {
-    struct rung *rung = &open->slices;
+    struct zoom_level *level = &open->slices;
     uint8_t bytes[CODEC_ITEM_MAX_BYTES];
-    if (!rung->count)
-        open->packer = (struct packer){.end = rung->start = slice->start};
-    append(writer, rung, bytes, codec_pack(&open->packer, slice, bytes));
-    rung->end = slice->end;
+    if (!level->count)
+        open->packer = (struct packer){.end = level->start = slice->start};
+    append(writer, level, bytes, codec_pack(&open->packer, slice, bytes));
+    level->end = slice->end;
     if (open->upper) {
-        struct mix *mix = extend_run(rung, slice->start, slice->end);
-        mix->states[slice->state] += slice->end - slice->start;
+        struct state_times *times = extend_bucket(level, slice->start, slice->end);
+        times->states[slice->state] += slice->end - slice->start;
         if (open->track.kind == TRACK_CONCURRENCY)
-            mix->count_time += (double)(slice->end - slice->start) * (double)slice->count;
-        if (rung->added == RUN_SLICES)
-            lift_run(writer, open, 0);
+            times->active_time += (double)(slice->end - slice->start) * (double)slice->active;
+        if (level->added == BUCKET_SLICES)
+            lift_bucket(writer, open, 0);
     }
-    if (rung->count < BLOCK_SLICES && rung->bytes.count <= BLOCK_BYTES)
+    if (level->count < BLOCK_SLICES && level->bytes.count <= BLOCK_BYTES)
         return;
-    write_block(writer, open->track, 0, rung);
-    begin_runs(writer, open);
+    write_block(writer, open->track, 0, level);
+    begin_buckets(writer, open);
 }
 
 /* Writes out all that the track holds. It may then begin again, later or earlier. */
@@ -131,15 +131,15 @@ static void finish_track(struct track_writer *writer, struct open_track *open)
 {
     const int64_t sequence = writer->sequence;
     if (open->held.count > BLOCK_SLICES)
-        begin_runs(writer, open);
+        begin_buckets(writer, open);
     while (open->held.count)
         add_slice(writer, open, &open->held.items[--open->held.count]);
     write_block(writer, open->track, 0, &open->slices);
     if (open->upper && open->slices.added)
-        lift_run(writer, open, 0);
-    for (uint32_t number = 1; open->upper && number < RUNGS; number++) {
+        lift_bucket(writer, open, 0);
+    for (uint32_t number = 1; open->upper && number < ZOOM_LEVELS; number++) {
         if (open->upper[number - 1].added)
-            lift_run(writer, open, number);
+            lift_bucket(writer, open, number);
         write_block(writer, open->track, number, &open->upper[number - 1]);
         VEC_FREE(&open->upper[number - 1].bytes);
     }

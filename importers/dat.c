@@ -54,8 +54,7 @@ static stack_id read_stack(const struct reader *reader, const struct tep_record 
 {
     const int word = tep_get_long_size(reader->formats) == 4 ? 4 : 8;
     stack_id stack = 0;
-    for (int i = LESSER((record->size - reader->callers->offset) / word, STACK_MAX_DEPTH);
-         i-- > 0;) {
+    for (int i = MIN((record->size - reader->callers->offset) / word, STACK_MAX_DEPTH); i-- > 0;) {
         const char *name = tep_find_function(
             reader->formats,
             tep_read_number(reader->formats,
@@ -83,7 +82,7 @@ static void read_record(struct reader *reader, struct stream *stream)
     if (record->missed_events) {
         struct event *loss = events_add(&reader->events, EVENT_LOST, 0, TID_UNKNOWN);
         loss->cpu = (uint16_t)stream->cpu;
-        loss->lost.count = (uint64_t)GREATER(record->missed_events, 0);
+        loss->lost.count = (uint64_t)MAX(record->missed_events, 0);
     }
     struct event *event =
         events_add(&reader->events, EVENT_SWITCH, (nanos)(record->ts & NANOS_MAX), TID_UNKNOWN);
@@ -106,7 +105,7 @@ static void open_streams(struct reader *reader, struct tracecmd_input *handle)
 {
     VEC_PUSH(&reader->handles, handle);
     const char *clock = tracecmd_get_trace_clock(handle);
-    for (int cpu = 0; cpu < LESSER(tracecmd_cpus(handle), CPU_LIMIT); cpu++) {
+    for (int cpu = 0; cpu < MIN(tracecmd_cpus(handle), CPU_LIMIT); cpu++) {
         struct tep_record *first = tracecmd_read_cpu_first(handle, cpu);
         if (!first)
             continue;

@@ -52,7 +52,7 @@ static bool is_perfetto(const struct buffer *head)
 static const struct importer *importer_of_head(const struct input *input, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(UNREADABLE); i++) {
-        const size_t reach = LESSER(input->head.count, UNREADABLE[i].within + UNREADABLE[i].length);
+        const size_t reach = MIN(input->head.count, UNREADABLE[i].within + UNREADABLE[i].length);
         if (memmem(input->head.items, reach, UNREADABLE[i].sign, UNREADABLE[i].length)) {
             error_format(error, "%s", UNREADABLE[i].advice);
             return NULL;

@@ -27,7 +27,7 @@ static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t
     }
     /* A piece at a time, since a failure loses what that call had unpacked. */
     const ssize_t count =
-        input->cut ? 0 : archive_read_data(input->archive, bytes, LESSER(room, BLOCK_BYTES));
+        input->cut ? 0 : archive_read_data(input->archive, bytes, MIN(room, BLOCK_BYTES));
     const int64_t packed = archive_filter_bytes(input->archive, -1);
     if ((int64_t)position > RATIO_FREE_BYTES &&
         (int64_t)position / RATIO_MAX > packed + BLOCK_BYTES) {
@@ -151,7 +151,7 @@ bool input_read(struct input *input, void *bytes, size_t room, size_t *got, stru
 {
     *got = 0;
     if (input->position < input->head.count) {
-        *got = LESSER(room, input->head.count - input->position);
+        *got = MIN(room, input->head.count - input->position);
         memcpy(bytes, input->head.items + input->position, *got);
     }
     const bool ended = input->head.count < HEAD_BYTES;

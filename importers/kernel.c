@@ -139,30 +139,30 @@ enum leaving kernel_state_letters(const char *letters, bool shifted)
     }
 }
 
-enum cause kernel_softirq_source(uint64_t vector)
+enum wake_source kernel_softirq_source(uint64_t vector)
 {
-    static const enum cause SOURCES[] = {CAUSE_INTERRUPT, CAUSE_TIMER,     CAUSE_NETWORK,
-                                         CAUSE_NETWORK,   CAUSE_DISK,      CAUSE_DISK,
-                                         CAUSE_INTERRUPT, CAUSE_INTERRUPT, CAUSE_TIMER};
-    return vector < COUNT_OF(SOURCES) ? SOURCES[vector] : CAUSE_INTERRUPT;
+    static const enum wake_source SOURCES[] = {WAKE_INTERRUPT, WAKE_TIMER,     WAKE_NETWORK,
+                                               WAKE_NETWORK,   WAKE_DISK,      WAKE_DISK,
+                                               WAKE_INTERRUPT, WAKE_INTERRUPT, WAKE_TIMER};
+    return vector < COUNT_OF(SOURCES) ? SOURCES[vector] : WAKE_INTERRUPT;
 }
 
-enum cause kernel_irq_source(const char *device)
+enum wake_source kernel_irq_source(const char *device)
 {
     static const struct {
         const char *part;
-        enum cause source;
+        enum wake_source source;
     } DEVICES[] = {
-        {"nvme", CAUSE_DISK},    {"ahci", CAUSE_DISK},       {"ata_", CAUSE_DISK},
-        {"-req", CAUSE_DISK},    {"mmc", CAUSE_DISK},        {"ufshcd", CAUSE_DISK},
-        {"eth", CAUSE_NETWORK},  {"TxRx", CAUSE_NETWORK},    {"Tx-Rx", CAUSE_NETWORK},
-        {"mlx", CAUSE_NETWORK},  {"-input.", CAUSE_NETWORK}, {"-output.", CAUSE_NETWORK},
-        {"wlan", CAUSE_NETWORK}, {"timer", CAUSE_TIMER},
+        {"nvme", WAKE_DISK},    {"ahci", WAKE_DISK},       {"ata_", WAKE_DISK},
+        {"-req", WAKE_DISK},    {"mmc", WAKE_DISK},        {"ufshcd", WAKE_DISK},
+        {"eth", WAKE_NETWORK},  {"TxRx", WAKE_NETWORK},    {"Tx-Rx", WAKE_NETWORK},
+        {"mlx", WAKE_NETWORK},  {"-input.", WAKE_NETWORK}, {"-output.", WAKE_NETWORK},
+        {"wlan", WAKE_NETWORK}, {"timer", WAKE_TIMER},
     };
     for (size_t i = 0; i < COUNT_OF(DEVICES); i++)
         if (strstr(device, DEVICES[i].part))
             return DEVICES[i].source;
-    return CAUSE_INTERRUPT;
+    return WAKE_INTERRUPT;
 }
 
 enum fork_kind kernel_fork_kind(uint64_t clone_flags)

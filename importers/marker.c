@@ -9,7 +9,7 @@ bool marker_parse(struct names *names, const char *text, size_t length, struct e
                                    [SPAN_ASYNC_BEGIN] = 'S',
                                    [SPAN_ASYNC_END] = 'F',
                                    [SPAN_COUNTER] = 'C'};
-    struct label copy = label("%.*s", (int)LESSER(length, sizeof copy.text), text);
+    struct label copy = label("%.*s", (int)MIN(length, sizeof copy.text), text);
     char *at = copy.text;
     at[strcspn(at, "\n")] = '\0';
     const char *letter = memchr(LETTERS, *at, sizeof LETTERS);

@@ -86,8 +86,8 @@ static const char *text(const struct record *record, size_t field, size_t *lengt
         offset = (uint16_t)number(record, field);
         *length = (uint32_t)number(record, field) >> 16;
     }
-    offset = LESSER(offset, record->size);
-    *length = LESSER(*length, record->size - offset);
+    offset = MIN(offset, record->size);
+    *length = MIN(*length, record->size - offset);
     return (const char *)record->bytes + offset;
 }
 
@@ -155,10 +155,10 @@ static enum leaving leaving_of(const struct record *record, bool idle)
 
 static bool decode_switch(const struct record *record, struct event *event)
 {
-    event->swap.prev = task(record, 0);
-    event->swap.next = task(record, 3);
-    event->swap.leaving = leaving_of(record, event->swap.prev.tid == TID_IDLE);
-    return event->swap.prev.tid >= 0 && event->swap.next.tid >= 0;
+    event->sched_switch.prev = task(record, 0);
+    event->sched_switch.next = task(record, 3);
+    event->sched_switch.leaving = leaving_of(record, event->sched_switch.prev.tid == TID_IDLE);
+    return event->sched_switch.prev.tid >= 0 && event->sched_switch.next.tid >= 0;
 }
 
 static bool decode_task(const struct record *record, struct event *event)
@@ -187,7 +187,7 @@ static bool decode_softirq(const struct record *record, struct event *event)
 static bool decode_timer(const struct record *record, struct event *event)
 {
     (void)record;
-    event->irq.source = CAUSE_TIMER;
+    event->irq.source = WAKE_TIMER;
     return true;
 }
 
@@ -260,7 +260,7 @@ static struct field field_of(const struct tep_format_field *field, struct format
     if (!field || field->offset < 0 || field->size < 0 || field->offset > INT16_MAX ||
         field->size > INT16_MAX)
         return (struct field){0};
-    format->least_size = GREATER(format->least_size, (size_t)(field->offset + field->size));
+    format->least_size = MAX(format->least_size, (size_t)(field->offset + field->size));
     return (struct field){(uint16_t)field->offset, (uint16_t)field->size,
                           field->flags & TEP_FIELD_IS_DYNAMIC};
 }
@@ -337,7 +337,7 @@ void tracepoints_decode_page(struct tracepoints *tracepoints, struct kbuffer *re
         struct event *loss = events_add(out, EVENT_LOST, *last, TID_UNKNOWN);
         loss->cpu = cpu;
         loss->lost.until = *last ? (nanos)time : 0;
-        loss->lost.count = (uint64_t)GREATER(missed, 0);
+        loss->lost.count = (uint64_t)MAX(missed, 0);
     }
     for (; record && time < NANOS_MAX; record = kbuffer_next_event(reader, &time)) {
         const size_t length = (size_t)kbuffer_event_size(reader);

@@ -1,6 +1,6 @@
 #include "ui/arrows.h"
 
-#include "analysis/spells.h"
+#include "analysis/walk/whole_waits.h"
 
 /* More transitions than one in this many cells would hide the threads. */
 #define CELLS_PER_ARROW 5
@@ -35,7 +35,7 @@ static void draw_arrow(const struct scene *scene, thread_id waker, thread_id wok
     if (!waker || from < 0 || to < 0 || from == to || time < scale->from ||
         time > scale_time(scale, scale->cells))
         return;
-    for (int y = LESSER(from, to) + 1; y < GREATER(from, to); y++)
+    for (int y = MIN(from, to) + 1; y < MAX(from, to); y++)
         draw_over_line(y, x, role, theme_glyph(ROLE_ARROW));
     draw_text(to, x, role, theme_glyph(to < from ? ROLE_ARROW_UP : ROLE_ARROW_DOWN));
 }
@@ -68,7 +68,7 @@ void arrows_draw(const struct scene *scene)
     if (store_slice_at(scene->analysis->store, track_of_thread(thread), scene->place.cursor,
                        &wait) &&
         wait.state == STATE_WAITING) {
-        wait = spells_last_part(scene->analysis, thread, &wait);
+        wait = whole_waits_last_part(scene->analysis, thread, &wait);
         draw_arrow(scene, wait.waker, thread, wait.end, ROLE_KEY);
     }
 }

@@ -1,5 +1,5 @@
 /* Who ran on each CPU, on the timeline's scale; and the same as tables. */
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "ui/view.h"
 
 #define TITLE_CELLS 15
@@ -51,7 +51,7 @@ static void draw(struct scene *scene, struct area area)
     }
     struct scroll *scroll = scene_scroll(scene);
     scroll_fit(scroll, trace_cpu_limit(scene->analysis->trace),
-               area.height - 3 - LESSER(area.height / 3, 10));
+               area.height - 3 - MIN(area.height / 3, 10));
     scroll->y = area.top + 1;
     scene->scale = scale_of(TITLE_CELLS, scene->place.from, scene->place.span);
     lane_draw_ruler(&scene->scale, area.top);

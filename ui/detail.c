@@ -1,6 +1,6 @@
 #include "ui/detail.h"
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "base/text.h"
 #include "ui/stepping.h"
 #include "ui/view.h"
@@ -18,11 +18,11 @@ static struct label stall_title(const struct scene *scene)
 static struct label moment_title(const struct scene *scene)
 {
     const nanos cursor = scene->place.cursor;
-    const struct label time = nanos_moment(cursor, LESSER(MICROSECOND, scene->place.span / 100));
+    const struct label time = nanos_moment(cursor, MIN(MICROSECOND, scene->place.span / 100));
     struct slice level;
     if (!store_slice_at(scene->analysis->store, CONCURRENCY_TRACK, cursor, &level))
         return label("%s s", time.text);
-    return label("%s s: %s active (%s)", time.text, label_count(level.count, "thread").text,
+    return label("%s s: %s active (%s)", time.text, label_count(level.active, "thread").text,
                  LEVEL_NAMES[level.state]);
 }
 
@@ -36,15 +36,15 @@ static size_t frame_number(const struct scene *scene)
 
 static struct label frame_sentence(struct scene *scene)
 {
-    const struct cast cast = *stepping_cast(scene);
+    const struct thread_set involved = *stepping_cast(scene);
     struct label change = {0};
     if (!scene_in_stall(scene)) {
-        frames_sentence(scene->analysis, &cast, scene->place.cursor, &change);
+        playback_sentence(scene->analysis, &involved, scene->place.cursor, &change);
         return change;
     }
     const size_t number = frame_number(scene);
     const nanos time = scene->frames.times.items[number - 1];
-    frames_sentence(scene->analysis, &cast, time, &change);
+    playback_sentence(scene->analysis, &involved, time, &change);
     return label("%s %zu of %zu, %s s: %s", time == scene->place.cursor ? "Frame" : "After frame",
                  number, scene->frames.times.count, nanos_moment(time, MICROSECOND).text,
                  change.text);
@@ -74,8 +74,8 @@ static struct label footnote(const struct scene *scene)
 static void draw_link(const struct analysis *analysis, int y, int depth,
                       const struct wait_chain *chain, size_t link)
 {
-    const struct label text = frames_link(analysis, chain, link);
-    int x = 1 + 2 * GREATER(depth - 1, 0);
+    const struct label text = playback_link(analysis, chain, link);
+    int x = 1 + 2 * MAX(depth - 1, 0);
     if (depth > 0)
         x = draw_glyph(y, x, ROLE_BRANCH) + 1;
     x = draw_text(y, x, ROLE_PLAIN, text.text);
@@ -90,21 +90,22 @@ static int draw_chain(const struct scene *scene, struct area area)
 {
     const struct analysis *analysis = scene->analysis;
     struct wait_chain chain;
-    frames_chain(analysis, scene->place.thread, scene->place.cursor, &chain);
+    playback_chain(analysis, scene->place.thread, scene->place.cursor, &chain);
     if (area.height < 1 || !scene->place.thread)
         return area.top;
     if (chain.count == 0) {
         const bool early =
-            scene->place.cursor < analysis->trace->threads.items[scene->place.thread].start;
+            scene->place.cursor < trace_thread(analysis->trace, scene->place.thread)->start;
         draw_text(area.top, 1, ROLE_FAINT,
                   label("%s %s", words_thread(analysis, scene->place.thread).text,
                         early ? "has not appeared yet" : "has ended")
                       .text);
         return area.top + 1;
     }
-    const int links = (int)chain.count + (*frames_link(analysis, &chain, chain.count).text != '\0');
-    const int shown = LESSER(links, area.height);
-    const int skipped = shown >= 3 ? GREATER((int)chain.count - shown, 0) : 0;
+    const int links =
+        (int)chain.count + (*playback_link(analysis, &chain, chain.count).text != '\0');
+    const int shown = MIN(links, area.height);
+    const int skipped = shown >= 3 ? MAX((int)chain.count - shown, 0) : 0;
     for (int row = 0; row < shown; row++) {
         if (row == 1 && skipped)
             draw_text(area.top + row, draw_glyph(area.top + row, 1, ROLE_BRANCH) + 1, ROLE_FAINT,
@@ -124,14 +125,14 @@ void detail_draw(struct scene *scene, struct area area)
     draw_rule(area.top, (in_stall ? stall_title(scene) : moment_title(scene)).text);
     struct page sentence = view_page();
     page_add_text(&sentence, LINE_HEADING, 0, frame_sentence(scene).text);
-    int y = draw_page((struct area){area.top + 1, LESSER(2, area.height - 1)}, &sentence);
+    int y = draw_page((struct area){area.top + 1, MIN(2, area.height - 1)}, &sentence);
     page_free(&sentence);
     y = draw_chain(scene, (struct area){y, bottom - y - (area.height >= DETAIL_ROWS)});
     /* The rest stays on one row while chains of different lengths come and go. */
-    y = LESSER(GREATER(y, area.top + DETAIL_ROWS - 1), bottom);
+    y = MIN(MAX(y, area.top + DETAIL_ROWS - 1), bottom);
     struct page note = view_page();
     page_add_text(&note, in_stall ? LINE_WARNING : LINE_NOTE, 0, footnote(scene).text);
-    draw_page((struct area){y, LESSER(bottom - y, 2)}, &note);
+    draw_page((struct area){y, MIN(bottom - y, 2)}, &note);
     page_free(&note);
     if (in_stall && bottom - y > 4) {
         struct page totals = view_page();

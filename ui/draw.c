@@ -9,7 +9,7 @@ int draw_within(int y, int x, int cells, attr_t style, const char *text)
     if (x < 0 || y < 0 || y >= LINES)
         return x;
     struct buffer safe = {0};
-    const int used = text_fit(&safe, text, LESSER(cells, COLS - x));
+    const int used = text_fit(&safe, text, MIN(cells, COLS - x));
     attrset(style);
     mvaddstr(y, x, buffer_text(&safe));
     VEC_FREE(&safe);
@@ -46,7 +46,7 @@ int draw_glyph(int y, int x, enum role role)
 
 int draw_right(int y, enum role role, const char *text)
 {
-    const int x = GREATER(COLS - 1 - text_width(text), 0);
+    const int x = MAX(COLS - 1 - text_width(text), 0);
     draw_text(y, x, role, text);
     return x;
 }

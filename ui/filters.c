@@ -1,13 +1,13 @@
 #include "ui/filters.h"
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "base/progress.h"
 
 static void offer_objects(const struct trace *trace, const struct totals *totals, bool locks,
                           struct picker *picker)
 {
     VEC_EACH (total, &totals->objects) {
-        const struct object *object = &trace->objects.items[total->object];
+        const struct object *object = trace_object(trace, total->object);
         if (object_is_lock(object) == locks)
             VEC_PUSH(&picker->choices,
                      (struct choice){total->object, trace_object_name(trace, total->object),
@@ -27,8 +27,8 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     const struct trace *trace = analysis->trace;
     *picker = (struct picker){.noun = "program", .time_title = "running", .pick = PICK_PROGRAM};
     VEC_PUSH(&picker->choices, (struct choice){.name = "all threads"});
-    for (process_id id = 1; id < trace->processes.count; id++) {
-        const struct process *process = &trace->processes.items[id];
+    for (process_id id = 1; id < trace_process_limit(trace); id++) {
+        const struct process *process = trace_process(trace, id);
         VEC_PUSH(&picker->choices,
                  (struct choice){id,
                                  process->arguments ? words_command(analysis, id)
@@ -36,12 +36,12 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
                                  (uint64_t)process->pid, 0});
     }
     struct choice *choices = picker->choices.items;
-    for (thread_id id = 1; id < trace->threads.count; id++) {
-        const struct thread *thread = &trace->threads.items[id];
-        choices->time = LESSER(choices->time + thread->running, NANOS_MAX);
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        choices->time = MIN(choices->time + thread->running, NANOS_MAX);
         if (thread->process)
             choices[thread->process].time =
-                LESSER(choices[thread->process].time + thread->running, NANOS_MAX);
+                MIN(choices[thread->process].time + thread->running, NANOS_MAX);
         if (!*choices[thread->process].name)
             choices[thread->process].name = trace_thread_name(trace, id);
     }
@@ -71,7 +71,7 @@ void filters_offer(const struct scene *scene, struct picker *picker, enum pick p
         VEC_EACH (total, &totals.threads)
             VEC_PUSH(&picker->choices,
                      (struct choice){total->thread, trace_thread_name(trace, total->thread),
-                                     (uint64_t)trace->threads.items[total->thread].tid,
+                                     (uint64_t)trace_thread(trace, total->thread)->tid,
                                      total->path});
     }
     totals_free(&totals);
@@ -132,7 +132,7 @@ void filters_accept(struct scene *scene, const struct picker *picker, struct pro
     const bool objects = picker->pick == PICK_OBJECT;
     bool **set = objects ? &filter->objects : &filter->threads;
     free(*set);
-    *set = mem_alloc(objects ? trace->objects.count : trace->threads.count, sizeof **set);
+    *set = mem_alloc(objects ? trace_object_limit(trace) : trace_thread_limit(trace), sizeof **set);
     *(objects ? &filter->object_label : &filter->thread_label) = picker_result(picker, *set);
     apply(scene);
 }

@@ -26,8 +26,8 @@ static void draw_header(const struct analysis *analysis, const char *title, size
 {
     const struct program *program = &analysis->program;
     const struct label notes = header_notes(analysis, warnings);
-    const int room = GREATER(COLS - text_width(notes.text) - 2,
-                             LESSER(text_width(program->name.text), COLS / 3));
+    const int room =
+        MAX(COLS - text_width(notes.text) - 2, MIN(text_width(program->name.text), COLS / 3));
     const struct label facts = label(
         "%s  %s, %s  %s", program->name.text, label_count(program->threads.count, "thread").text,
         label_count(program->key.cpus, "CPU").text,
@@ -65,7 +65,7 @@ void frame_draw_top(const struct scene *scene, const char *title, size_t warning
     for (enum view_id view = 0; view < VIEW_TABS; view++)
         draw_text(TABS_ROW, tab_column(view) + 1, ROLE_FAINT,
                   label("%u %s", view + 1, VIEWS[view]->name).text);
-    draw_text(TABS_ROW, LESSER(tab_column(tab), COLS - text_width(chosen.text)), ROLE_KEY,
+    draw_text(TABS_ROW, MIN(tab_column(tab), COLS - text_width(chosen.text)), ROLE_KEY,
               chosen.text);
 }
 
@@ -74,7 +74,7 @@ void frame_draw_message(const struct scene *scene)
 {
     struct page message = view_page();
     page_add_text(&message, LINE_WARNING, 0, scene->message.text);
-    const int rows = LESSER((int)message.lines.count, 3);
+    const int rows = MIN((int)message.lines.count, 3);
     for (int y = LINES - 1 - rows; y < LINES - 1; y++)
         draw_fill(y, 0, ROLE_PLAIN);
     draw_page((struct area){LINES - 1 - rows, rows}, &message);

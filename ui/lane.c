@@ -7,9 +7,9 @@
 
 struct scale scale_of(int left, nanos from, nanos span)
 {
-    struct scale scale = {.left = LESSER(left, COLS / 3), .from = from, .span = span};
-    scale.cells = GREATER(COLS - scale.left, 1);
-    scale.step = GREATER((span + scale.cells - 1) / scale.cells, 1);
+    struct scale scale = {.left = MIN(left, COLS / 3), .from = from, .span = span};
+    scale.cells = MAX(COLS - scale.left, 1);
+    scale.step = MAX((span + scale.cells - 1) / scale.cells, 1);
     return scale;
 }
 
@@ -23,13 +23,13 @@ nanos scale_time(const struct scale *scale, int cell)
     return scale->from + scale->step * cell + scale->step / 2;
 }
 
-struct mix *lane_mixes(const struct analysis *analysis, const struct scale *scale,
-                       const struct track *tracks, size_t count)
+struct state_times *lane_state_times(const struct analysis *analysis, const struct scale *scale,
+                                     const struct track *tracks, size_t count)
 {
-    struct mix *mixes = mem_alloc(count * (size_t)scale->cells, sizeof *mixes);
-    store_mix(analysis->store, tracks, count,
-              (struct columns){scale->from, scale->step, (size_t)scale->cells}, mixes);
-    return mixes;
+    struct state_times *cells = mem_alloc(count * (size_t)scale->cells, sizeof *cells);
+    store_state_times(analysis->store, tracks, count,
+                      (struct columns){scale->from, scale->step, (size_t)scale->cells}, cells);
+    return cells;
 }
 
 struct slice *lane_path_steps(const struct analysis *analysis, const struct scale *scale)
@@ -46,20 +46,20 @@ struct slice *lane_path_steps(const struct analysis *analysis, const struct scal
     return steps;
 }
 
-static nanos mix_total(const struct mix *mix)
+static nanos total_time(const struct state_times *times)
 {
     nanos total = 0;
     for (size_t state = 0; state < SLICE_STATES; state++)
-        total += mix->states[state];
+        total += times->states[state];
     return total;
 }
 
 /* Among the states from `first` on. */
-static size_t largest_state(const struct mix *mix, size_t first)
+static size_t largest_state(const struct state_times *times, size_t first)
 {
     size_t largest = first;
     for (size_t state = first; state < SLICE_STATES; state++)
-        if (mix->states[state] > mix->states[largest])
+        if (times->states[state] > times->states[largest])
             largest = state;
     return largest;
 }
@@ -93,24 +93,24 @@ void lane_draw_ruler(const struct scale *scale, int y)
 
 void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y)
 {
-    struct mix *mixes = lane_mixes(analysis, scale, &CONCURRENCY_TRACK, 1);
+    struct state_times *cells = lane_state_times(analysis, scale, &CONCURRENCY_TRACK, 1);
     for (int cell = 0; cell < scale->cells; cell++) {
-        const struct mix *mix = &mixes[cell];
-        const nanos total = mix_total(mix);
+        const struct state_times *times = &cells[cell];
+        const nanos total = total_time(times);
         const int x = scale->left + cell;
-        const size_t level = largest_state(mix, LEVEL_IDLE);
+        const size_t level = largest_state(times, LEVEL_IDLE);
         if (total == 0)
             continue;
-        if (level == LEVEL_IDLE && mix->states[LEVEL_IDLE] < total) {
+        if (level == LEVEL_IDLE && times->states[LEVEL_IDLE] < total) {
             draw_cell(y, x, ROLE_IDLE, theme_glyph(ROLE_SERIAL)); /* a burst in an idle stretch */
         } else if (level == LEVEL_UNDER && !text_is_ascii()) {
-            const double share = mix->count_time / (double)total / analysis->program.key.cpus;
+            const double share = times->active_time / (double)total / analysis->program.key.cpus;
             draw_cell(y, x, ROLE_UNDER, theme_bar(CLAMP((int)(6 * share + 0.5), 2, 5)));
         } else {
             draw_glyph(y, x, (enum role)(ROLE_IDLE + level));
         }
     }
-    free(mixes);
+    free(cells);
 }
 
 void lane_draw_label(const struct scale *scale, int y, int first, int end, attr_t style,
@@ -118,10 +118,10 @@ void lane_draw_label(const struct scale *scale, int y, int first, int end, attr_
 {
     const int room = end - first - 2;
     const char *text = text_width(longer) + 4 <= room ? longer : shorter;
-    if (room < LESSER(text_width(text), LABEL_CELLS_MIN))
+    if (room < MIN(text_width(text), LABEL_CELLS_MIN))
         return;
     const struct label padded = label(text_width(text) + 2 <= room ? " %s " : "%s", text);
-    const int indent = GREATER(room - text_width(padded.text), 0) / 2;
+    const int indent = MAX(room - text_width(padded.text), 0) / 2;
     draw_within(y, scale->left + first + 1 + indent, room, style, padded.text);
 }
 
@@ -159,34 +159,34 @@ static void label_path(const struct analysis *analysis, const struct scale *scal
 
 void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y)
 {
-    struct mix *mixes = lane_mixes(analysis, scale, &PATH_TRACK, 1);
+    struct state_times *cells = lane_state_times(analysis, scale, &PATH_TRACK, 1);
     for (int cell = 0; cell < scale->cells; cell++) {
-        const struct mix *mix = &mixes[cell];
-        const size_t most = largest_state(mix, 0);
-        const nanos impact = mix->states[BEHAVIOUR_IMPACT];
-        const nanos running = mix->states[BEHAVIOUR_CRUISE] + impact;
+        const struct state_times *times = &cells[cell];
+        const size_t most = largest_state(times, 0);
+        const nanos impact = times->states[BEHAVIOUR_IMPACT];
+        const nanos running = times->states[BEHAVIOUR_CRUISE] + impact;
         if (most == BEHAVIOUR_BLOCKING && running)
             draw_bar(y, scale->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
-                     running, mix_total(mix));
-        else if (mix->states[most])
+                     running, total_time(times));
+        else if (times->states[most])
             draw_glyph(y, scale->left + cell, path_role(most));
     }
-    free(mixes);
+    free(cells);
     label_path(analysis, scale, y);
 }
 
-static bool only_waits(const struct mix *mix)
+static bool only_waits(const struct state_times *times)
 {
-    return mix->states[STATE_WAITING] > 0 && mix->states[STATE_WAITING] == mix_total(mix);
+    return times->states[STATE_WAITING] > 0 && times->states[STATE_WAITING] == total_time(times);
 }
 
 /* The bar's height is the share that the thread ran, and is never nothing if it ran at all. */
-static void draw_busy_cell(int y, int x, const struct mix *mix, nanos step)
+static void draw_busy_cell(int y, int x, const struct state_times *times, nanos step)
 {
     static const enum role ROLES[STATE_COUNT] = {ROLE_RUNNING, ROLE_WOKEN, ROLE_PREEMPTED,
                                                  ROLE_WAIT, ROLE_UNKNOWN};
-    const nanos running = mix->states[STATE_RUNNING];
-    struct mix active = *mix;
+    const nanos running = times->states[STATE_RUNNING];
+    struct state_times active = *times;
     active.states[STATE_WAITING] = 0;
     const size_t most = largest_state(&active, 0);
     if (running && (most == STATE_RUNNING || active.states[most] * 3 < step))
@@ -197,7 +197,7 @@ static void draw_busy_cell(int y, int x, const struct mix *mix, nanos step)
 
 static enum role wait_role(const struct analysis *analysis, object_id id)
 {
-    const struct object *object = &analysis->trace->objects.items[id];
+    const struct object *object = trace_object(analysis->trace, id);
     if (object_is_lock(object))
         return ROLE_LOCK_WAIT;
     return object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT;
@@ -205,19 +205,19 @@ static enum role wait_role(const struct analysis *analysis, object_id id)
 
 /* Draws the wait that fills cell `first`, and returns the cell after it. */
 static int draw_wait(const struct analysis *analysis, const struct scale *scale, int y,
-                     thread_id thread, const struct mix *mixes, int first)
+                     thread_id thread, const struct state_times *cells, int first)
 {
-    const nanos born = analysis->trace->threads.items[thread].start;
+    const nanos born = trace_thread(analysis->trace, thread)->start;
     struct slice wait = {0};
     store_slice_at(analysis->store, track_of_thread(thread),
-                   GREATER(scale->from + scale->step * first, born), &wait);
+                   MAX(scale->from + scale->step * first, born), &wait);
     const enum role role = wait_role(analysis, wait.object);
     /* Under a lock filter, other waits fade into the background. */
     const bool wanted = filter_has_object(&analysis->filter, wait.object);
     int end = first;
     do
         draw_cell(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
-    while (end < scale->cells && only_waits(&mixes[end]) && scale_time(scale, end) < wait.end);
+    while (end < scale->cells && only_waits(&cells[end]) && scale_time(scale, end) < wait.end);
     const char *name = trace_object_name(analysis->trace, wait.object);
     if (wanted)
         lane_draw_label(scale, y, first, end, theme_style(role),
@@ -226,13 +226,13 @@ static int draw_wait(const struct analysis *analysis, const struct scale *scale,
 }
 
 void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
-                      thread_id thread, const struct mix *mixes)
+                      thread_id thread, const struct state_times *cells)
 {
     for (int cell = 0; cell < scale->cells;) {
-        if (only_waits(&mixes[cell])) {
-            cell = draw_wait(analysis, scale, y, thread, mixes, cell);
+        if (only_waits(&cells[cell])) {
+            cell = draw_wait(analysis, scale, y, thread, cells, cell);
         } else {
-            draw_busy_cell(y, scale->left + cell, &mixes[cell], scale->step);
+            draw_busy_cell(y, scale->left + cell, &cells[cell], scale->step);
             cell++;
         }
     }
@@ -241,20 +241,19 @@ void lane_draw_thread(const struct analysis *analysis, const struct scale *scale
 void lane_draw_load(const struct analysis *analysis, const struct scale *scale, int y,
                     const struct track *tracks, size_t count)
 {
-    struct mix *mixes = lane_mixes(analysis, scale, tracks, count);
+    struct state_times *cells = lane_state_times(analysis, scale, tracks, count);
     for (int cell = 0; cell < scale->cells; cell++) {
         double running = 0;
         for (size_t i = 0; i < count; i++)
             running +=
-                (double)mixes[i * (size_t)scale->cells + (size_t)cell].states[STATE_RUNNING] /
+                (double)cells[i * (size_t)scale->cells + (size_t)cell].states[STATE_RUNNING] /
                 (double)scale->step;
         if (running > 0)
-            draw_cell(
-                y, scale->left + cell, ROLE_LOAD,
-                theme_bar(
-                    (int)(8 * running / (double)LESSER(count, analysis->program.key.cpus) + 0.5)));
+            draw_cell(y, scale->left + cell, ROLE_LOAD,
+                      theme_bar((int)(8 * running / (double)MIN(count, analysis->program.key.cpus) +
+                                      0.5)));
     }
-    free(mixes);
+    free(cells);
 }
 
 void lane_draw_cursor(const struct scale *scale, struct area lanes, nanos cursor, nanos mark)

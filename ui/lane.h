@@ -23,8 +23,8 @@ static inline bool lane_is_brief(const struct scale *scale, const struct slice *
 }
 
 /* A row of cells for each track. The caller frees what these two return. */
-struct mix *lane_mixes(const struct analysis *analysis, const struct scale *scale,
-                       const struct track *tracks, size_t count);
+struct state_times *lane_state_times(const struct analysis *analysis, const struct scale *scale,
+                                     const struct track *tracks, size_t count);
 /* The path's step at each cell, or a blank; and one more blank. */
 struct slice *lane_path_steps(const struct analysis *analysis, const struct scale *scale);
 
@@ -32,7 +32,7 @@ void lane_draw_ruler(const struct scale *scale, int y);
 void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y);
 void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y);
 void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
-                      thread_id thread, const struct mix *mixes);
+                      thread_id thread, const struct state_times *cells);
 /* Up to two rows. */
 void lane_draw_legend(struct area area);
 /* How much of the time the tracks ran, together. */

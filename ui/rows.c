@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "base/text.h"
 
 #define FAMILY_MIN 3
@@ -55,7 +55,7 @@ static void rank_entries(struct entry *entries, size_t count, const struct analy
     qsort(entries, count, sizeof *entries, by_value);
     for (uint32_t i = 0; i < count; i++) {
         const thread_id thread = entries[i].total->thread;
-        const process_id process = analysis->trace->threads.items[thread].process;
+        const process_id process = trace_thread(analysis->trace, thread)->process;
         const process_id group = sizes[process] > 1 ? process : 0;
         entries[i].rank = i + 1;
         entries[i].family = best_rank(&ranks, group, analysis->families[thread].first, i + 1);
@@ -74,10 +74,10 @@ static void add_row(struct rows *rows, const struct analysis *analysis, struct t
     }
     int digits = 1 + (row.kind == ROW_FAMILY);
     for (int64_t shown = row.kind == ROW_FAMILY ? (int64_t)row.count
-                                                : analysis->trace->threads.items[row.thread].tid;
+                                                : trace_thread(analysis->trace, row.thread)->tid;
          shown >= 10; shown /= 10)
         digits++;
-    rows->tid_cells = GREATER(rows->tid_cells, digits);
+    rows->tid_cells = MAX(rows->tid_cells, digits);
 }
 
 void rows_add_thread(struct rows *rows, const struct analysis *analysis, thread_id thread,
@@ -95,7 +95,7 @@ void rows_add_thread(struct rows *rows, const struct analysis *analysis, thread_
 static uint64_t fold_key(const struct analysis *analysis, const struct timeline_row *row)
 {
     const uint64_t process = row->kind == ROW_PROCESS || row->indent
-                                 ? analysis->trace->threads.items[row->thread].process
+                                 ? trace_thread(analysis->trace, row->thread)->process
                                  : 0;
     return process << 32 | (row->kind == ROW_FAMILY ? analysis->families[row->thread].first : 0);
 }
@@ -134,7 +134,7 @@ static void add_processes(struct rows *rows, const struct analysis *analysis,
     for (uint32_t at = 0, next = 0; at < count; at = next) {
         while (next < count && entries[next].process == entries[at].process)
             next++;
-        const process_id process = analysis->trace->threads.items[rows->members.items[at]].process;
+        const process_id process = trace_thread(analysis->trace, rows->members.items[at])->process;
         const bool grouped = process && sizes[process] > 1 && next - at < count;
         if (!grouped ||
             add_group(rows, analysis,
@@ -143,7 +143,8 @@ static void add_processes(struct rows *rows, const struct analysis *analysis,
     }
 }
 
-void rows_arrange(struct rows *rows, const struct analysis *analysis, const struct cast *pinned)
+void rows_arrange(struct rows *rows, const struct analysis *analysis,
+                  const struct thread_set *pinned)
 {
     const struct trace *trace = analysis->trace;
     struct map placed = {0};
@@ -157,12 +158,12 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis, const stru
         rows_add_thread(rows, analysis, *thread, 0);
     }
     struct entry *entries = mem_alloc(analysis->totals.threads.count, sizeof *entries);
-    uint32_t *sizes = mem_alloc(trace->processes.count, sizeof *sizes);
+    uint32_t *sizes = mem_alloc(trace_process_limit(trace), sizeof *sizes);
     size_t count = 0;
     VEC_EACH (total, &analysis->totals.threads) {
         const int64_t values[ORDER_COUNT] = {0, total->path, total->states[STATE_RUNNING],
                                              total->states[STATE_WAITING]};
-        sizes[trace->threads.items[total->thread].process]++;
+        sizes[trace_thread(trace, total->thread)->process]++;
         if (!map_get(&placed, 0, total->thread))
             entries[count++] = (struct entry){
                 total, rows->order == ORDER_NAME ? trace_thread_name(trace, total->thread) : NULL,
@@ -208,7 +209,7 @@ struct label rows_name(const struct analysis *analysis, const struct timeline_ro
 {
     const struct trace *trace = analysis->trace;
     const char *fold = row->folded ? "+" : "-";
-    const thread_id main = trace->processes.items[trace->threads.items[row->thread].process].main;
+    const thread_id main = trace_process(trace, trace_thread(trace, row->thread)->process)->main;
     switch (row->kind) {
     case ROW_SPANS:
         return label("%s", trace->lanes.items[row->lane].kind == LANE_NESTED

@@ -2,7 +2,7 @@
 #ifndef WW_UI_ROWS_H
 #define WW_UI_ROWS_H
 
-#include "analysis/frames.h"
+#include "analysis/walk/playback.h"
 
 enum row_kind {
     ROW_THREAD,
@@ -44,7 +44,8 @@ struct rows {
 extern const char *const ROW_ORDER_NAMES[ORDER_COUNT];
 
 /* The `pinned` threads come first and ungrouped, even if they are outside the program. */
-void rows_arrange(struct rows *rows, const struct analysis *analysis, const struct cast *pinned);
+void rows_arrange(struct rows *rows, const struct analysis *analysis,
+                  const struct thread_set *pinned);
 /* The thread's own row, or else the folded group that hides it, or else `count`. */
 size_t rows_find(const struct rows *rows, thread_id thread);
 void rows_add_thread(struct rows *rows, const struct analysis *analysis, thread_id thread,

@@ -7,11 +7,11 @@
 static void load_stall(struct scene *scene)
 {
     why_free(&scene->why);
-    scene->cast.threads.count = scene->frames.times.count = 0;
+    scene->involved.threads.count = scene->frames.times.count = 0;
     if (scene->place.stall.thread) {
         why_explain(scene->analysis, &scene->place.stall, &scene->why);
-        frames_cast_of(scene->analysis, &scene->why, &scene->cast);
-        frames_of_stall(scene->analysis, &scene->cast, &scene->place.stall, &scene->frames);
+        playback_threads_of(scene->analysis, &scene->why, &scene->involved);
+        playback_of_stall(scene->analysis, &scene->involved, &scene->place.stall, &scene->frames);
     }
     scene_arrange(scene);
 }
@@ -36,7 +36,7 @@ static void keep_selection(struct scene *scene)
 
 void scene_arrange(struct scene *scene)
 {
-    rows_arrange(&scene->rows, scene->analysis, &scene->cast);
+    rows_arrange(&scene->rows, scene->analysis, &scene->involved);
     scene->scrolls[VIEW_TIMELINE].top = 0;
     keep_selection(scene);
 }
@@ -48,7 +48,7 @@ void scene_select(struct scene *scene, thread_id thread)
         const size_t row = rows_find(&scene->rows, thread);
         if (row < scene->rows.count && scene->rows.items[row].folded) {
             rows_flip(&scene->rows, scene->analysis, row);
-            rows_arrange(&scene->rows, scene->analysis, &scene->cast);
+            rows_arrange(&scene->rows, scene->analysis, &scene->involved);
         }
     }
     if (!select_row(scene, thread)) {
@@ -109,7 +109,7 @@ void scene_free(struct scene *scene)
 {
     why_free(&scene->why);
     VEC_FREE(&scene->history);
-    VEC_FREE(&scene->cast.threads);
+    VEC_FREE(&scene->involved.threads);
     VEC_FREE(&scene->in_sight.threads);
     rows_free(&scene->rows);
     VEC_FREE(&scene->frames.times);
@@ -207,9 +207,9 @@ bool scene_show_source(struct scene *scene, struct link link)
     const struct trace *trace = scene->analysis->trace;
     struct slice wait;
     if (link.target == TO_THREAD) {
-        link.stack = trace->threads.items[link.thread].creation_stack;
+        link.stack = trace_thread(trace, link.thread)->creation_stack;
     } else if (link.target == TO_OBJECT) {
-        link.other_stack = trace->objects.items[link.object].created;
+        link.other_stack = trace_object(trace, link.object)->created;
     } else if (link.target != TO_SOURCE && link.to &&
                store_slice_at(scene->analysis->store, track_of_thread(link.thread), link.to - 1,
                               &wait) &&
@@ -266,8 +266,8 @@ bool scene_travel(struct scene *scene, enum action action)
         if (place->span / 2 >= SPAN_MIN)
             scene_show(scene, place->cursor - before / 2, place->span / 2);
     } else if (action == ACTION_ZOOM_OUT) {
-        scene_show(scene, place->cursor - LESSER(before, NANOS_MAX / 2) * 2,
-                   LESSER(place->span, NANOS_MAX / 2) * 2);
+        scene_show(scene, place->cursor - MIN(before, NANOS_MAX / 2) * 2,
+                   MIN(place->span, NANOS_MAX / 2) * 2);
     } else if (action == ACTION_PAN_LEFT || action == ACTION_PAN_RIGHT) {
         scene_show(scene, place->from + place->span / (action == ACTION_PAN_LEFT ? -4 : 4),
                    place->span);

@@ -2,8 +2,8 @@
 #ifndef WW_UI_SCENE_H
 #define WW_UI_SCENE_H
 
-#include "analysis/flame.h"
-#include "analysis/frames.h"
+#include "analysis/totals/flame.h"
+#include "analysis/walk/playback.h"
 #include "ui/lane.h"
 #include "ui/rows.h"
 #include "ui/scroll.h"
@@ -75,8 +75,8 @@ struct scene {
 
     /* Derived from `place` and the filter. */
     struct why why;
-    struct cast cast, in_sight;
-    struct frames frames;
+    struct thread_set involved, in_sight;
+    struct playback_moments frames;
     struct rows rows;   /* of the timeline */
     struct scale scale; /* as last drawn */
     struct sheet sheet;

@@ -8,11 +8,11 @@ static size_t less_by(size_t value, size_t amount)
 void scroll_fit(struct scroll *scroll, size_t count, int height)
 {
     scroll->count = count;
-    scroll->height = (size_t)GREATER(height, 1);
-    scroll->selected = LESSER(scroll->selected, less_by(count, 1));
+    scroll->height = (size_t)MAX(height, 1);
+    scroll->selected = MIN(scroll->selected, less_by(count, 1));
     scroll->top =
         CLAMP(scroll->top, less_by(scroll->selected + 1, scroll->height), scroll->selected);
-    scroll->top = LESSER(scroll->top, less_by(count, scroll->height));
+    scroll->top = MIN(scroll->top, less_by(count, scroll->height));
 }
 
 bool scroll_act(struct scroll *scroll, enum action action)
@@ -36,7 +36,7 @@ bool scroll_act(struct scroll *scroll, enum action action)
 
 size_t scroll_end(const struct scroll *scroll)
 {
-    return LESSER(scroll->top + scroll->height, scroll->count);
+    return MIN(scroll->top + scroll->height, scroll->count);
 }
 
 bool scroll_takes(enum action action)

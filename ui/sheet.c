@@ -92,7 +92,7 @@ void sheet_draw(struct scene *scene, struct area area)
     const struct sheet *sheet = sheet_of(scene);
     const struct table *table = &sheet->table;
     struct scroll *scroll = scene_scroll(scene);
-    scroll_fit(scroll, table->count, area.height - 2 - LESSER(area.height * 2 / 5, 14));
+    scroll_fit(scroll, table->count, area.height - 2 - MIN(area.height * 2 / 5, 14));
     scroll->y = area.top + 1;
     if (table->count == 0) {
         struct page note = view_page();

@@ -1,9 +1,9 @@
 /* The waiter's line beside the releaser's, or any one stack, each with its frames beneath. */
-#include "analysis/source.h"
+#include "analysis/wording/source.h"
 
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "base/text.h"
 #include "ui/term.h"
 #include "ui/view.h"
@@ -48,7 +48,7 @@ static int draw_excerpt(const struct scene *scene, const struct pane *pane, int 
     const struct trace *trace = scene->analysis->trace;
     const struct frame *frame = stacks_frame(&trace->stacks, chosen);
     struct excerpt excerpt;
-    source_read(scene->analysis, chosen, (uint32_t)GREATER(rows - 1, 0) / 2, &excerpt);
+    source_read(scene->analysis, chosen, (uint32_t)MAX(rows - 1, 0) / 2, &excerpt);
     if (!excerpt.path)
         put(pane, y++, ROLE_FAINT,
             frame->file ? label(" %s is not here; try --source-dir.",
@@ -76,7 +76,7 @@ static void draw_pane(const struct scene *scene, const struct pane *pane, size_t
     draw_within(pane->area.top, pane->left + 1, pane->cells - 1,
                 theme_style(active ? ROLE_KEY : ROLE_STRONG),
                 label(" %s ", title_of(scene, side).text).text);
-    const int frame_rows = LESSER(pane->area.height / 3, FRAME_ROWS);
+    const int frame_rows = MIN(pane->area.height / 3, FRAME_ROWS);
     int y =
         draw_excerpt(scene, pane, pane->area.top + 1, pane->area.height - 1 - frame_rows, chosen);
     int inner = 0;

@@ -1,7 +1,7 @@
 /* A flame graph, hanging from its root. */
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "ui/view.h"
 
 #define STATUS_ROWS 3
@@ -52,7 +52,7 @@ static void lay_out(const struct kept_flame *kept, struct boxes *boxes)
         double left = parent.left;
         for (uint32_t child = nodes[parent.node].child; child; child = nodes[child].sibling) {
             const double width = parent.width * (double)nodes[child].weight /
-                                 (double)GREATER(nodes[parent.node].weight, 1);
+                                 (double)MAX(nodes[parent.node].weight, 1);
             if (cell_of(left + width) > cell_of(left))
                 VEC_PUSH(boxes, (struct box){child, left, width});
             left += width;
@@ -84,7 +84,7 @@ static void draw_box(const struct scene *scene, const struct box *box, int y)
                              ? theme_style(ROLE_UNKNOWN) | A_REVERSE | A_UNDERLINE
                              : theme_style(ROLES[node->part]) | A_REVERSE;
     attrset(style);
-    mvhline(y, x, ' ' | style, GREATER(cells - 1, 1));
+    mvhline(y, x, ' ' | style, MAX(cells - 1, 1));
     if (cells > 2)
         draw_within(y, x, cells - 1, style,
                     label("%s%s", chosen ? theme_glyph(ROLE_POINTER) : "",

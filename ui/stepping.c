@@ -1,23 +1,22 @@
 #include "ui/stepping.h"
 
-#include "analysis/spells.h"
+#include "analysis/walk/whole_waits.h"
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 
 #define FOLDED_THREADS_STEPPED 64
 
-const struct cast *stepping_cast(struct scene *scene)
+const struct thread_set *stepping_cast(struct scene *scene)
 {
     if (scene_in_stall(scene))
-        return &scene->cast;
+        return &scene->involved;
     const struct scroll *scroll = &scene->scrolls[VIEW_TIMELINE];
     scene->in_sight.threads.count = 0;
-    for (size_t at = scroll->top; at < LESSER(scroll->top + scroll->height, scene->rows.count);
-         at++) {
+    for (size_t at = scroll->top; at < MIN(scroll->top + scroll->height, scene->rows.count); at++) {
         const struct timeline_row *row = &scene->rows.items[at];
         if (row->kind == ROW_THREAD)
             VEC_PUSH(&scene->in_sight.threads, row->thread);
-        for (uint32_t i = 0; row->folded && i < LESSER(row->count, FOLDED_THREADS_STEPPED); i++)
+        for (uint32_t i = 0; row->folded && i < MIN(row->count, FOLDED_THREADS_STEPPED); i++)
             VEC_PUSH(&scene->in_sight.threads, scene->rows.members.items[row->first + i]);
     }
     return &scene->in_sight;
@@ -34,7 +33,7 @@ void stepping_stall(struct scene *scene, bool forward)
                                          : "No stalls under this filter; x clears it.");
         return;
     }
-    const size_t wanted = forward ? scene->rank + 1 : GREATER(scene->rank, 1) - 1;
+    const size_t wanted = forward ? scene->rank + 1 : MAX(scene->rank, 1) - 1;
     if (scene->rank && (wanted < 1 || wanted > stalls->ranked.count))
         scene->message = label("This is the %s stall.", forward ? "last" : "worst");
     scene->rank = CLAMP(wanted, 1, stalls->ranked.count);
@@ -66,16 +65,16 @@ void stepping_frame(struct scene *scene, bool forward)
         step_in_stall(scene, forward);
         return;
     }
-    const struct cast cast = *stepping_cast(scene);
+    const struct thread_set involved = *stepping_cast(scene);
     nanos time = scene->place.cursor;
     struct label sentence;
-    if (!frames_step(scene->analysis, &cast, forward, &time)) {
+    if (!playback_step(scene->analysis, &involved, forward, &time)) {
         scene->message =
             label("No %s frame among the threads in view.", forward ? "later" : "earlier");
         return;
     }
     scene_set_cursor(scene, time);
-    const thread_id changed = frames_sentence(scene->analysis, &cast, time, &sentence);
+    const thread_id changed = playback_sentence(scene->analysis, &involved, time, &sentence);
     if (changed)
         scene_select(scene, changed);
 }
@@ -87,12 +86,13 @@ static bool last_waking(const struct scene *scene, struct slice *waking)
     struct cursor cursor = CURSOR(scene->analysis->store, track_of_thread(thread));
     const struct slice *slice = cursor_seek_or_last(&cursor, scene->place.cursor);
     while (slice && slice->state != STATE_WAITING && slice->state != STATE_UNKNOWN &&
-           slice->cause != CAUSE_CREATED)
+           slice->ended_by != WAKE_CREATED)
         slice = cursor_previous(&cursor);
     const bool found = slice && slice->state != STATE_UNKNOWN;
     if (found)
-        *waking = slice->state == STATE_WAITING ? spells_last_part(scene->analysis, thread, slice)
-                                                : *slice;
+        *waking = slice->state == STATE_WAITING
+                      ? whole_waits_last_part(scene->analysis, thread, slice)
+                      : *slice;
     cursor_close(&cursor);
     return found;
 }
@@ -113,12 +113,12 @@ void stepping_waker(struct scene *scene)
         scene->message = label("The trace does not show what woke %s.", who.text);
         return;
     }
-    const bool created = waking.cause == CAUSE_CREATED;
-    const struct label cause = words_cause(analysis, &waking);
+    const bool created = waking.ended_by == WAKE_CREATED;
+    const struct label ended_by = words_ending(analysis, &waking);
     scene->message =
-        created ? label("%s was %s.", who.text, cause.text)
+        created ? label("%s was %s.", who.text, ended_by.text)
                 : label("%s waited %s: %s.", who.text,
-                        words_object(analysis, waking.object, waking.call).text, cause.text);
+                        words_object(analysis, waking.object, waking.call).text, ended_by.text);
     if (waking.waker)
         jump(scene, waking.waker, created ? waking.start : waking.end);
     else
@@ -129,7 +129,7 @@ void stepping_woken(struct scene *scene)
 {
     const struct analysis *analysis = scene->analysis;
     struct slice wait;
-    if (!frames_next_woken(analysis, scene->place.thread, scene->place.cursor, &wait)) {
+    if (!playback_next_woken(analysis, scene->place.thread, scene->place.cursor, &wait)) {
         scene->message = label("%s wakes no thread of the program after this.",
                                words_thread(analysis, scene->place.thread).text);
         return;

@@ -5,7 +5,7 @@
 #include "ui/scene.h"
 
 /* Whose changes are frames: the stall's chain, else the rows in sight. */
-const struct cast *stepping_cast(struct scene *scene);
+const struct thread_set *stepping_cast(struct scene *scene);
 
 void stepping_stall(struct scene *scene, bool forward);
 void stepping_frame(struct scene *scene, bool forward);

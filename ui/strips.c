@@ -1,7 +1,7 @@
 /* Rows that are made of named stretches: spans, a CPU's turns, and a lock's holder and queue. */
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "ui/lane.h"
 
 /* A lock's rows look at no more threads than this. */
@@ -54,7 +54,7 @@ static void read_span(const void *context, nanos from, nanos to, struct stretch 
         span.start >= to)
         return;
     const struct label name = stacks_function(&trace->stacks, &trace->names, span.stack);
-    const struct label value = label("%lld", (long long)span.count);
+    const struct label value = label("%lld", (long long)span.value);
     if (trace->lanes.items[strip->owner].kind == LANE_COUNTER)
         *stretch = (struct stretch){(uint64_t)span.end, ROLE_SPAN,
                                     label("%s = %s", name.text, value.text), value};
@@ -102,7 +102,7 @@ struct queue lane_queue_at(const struct analysis *analysis, const struct scale *
 {
     struct queue queue = {0};
     nanos soonest = NANOS_MAX;
-    for (size_t i = 0; i < LESSER(analysis->totals.threads.count, QUEUE_THREADS_MAX); i++) {
+    for (size_t i = 0; i < MIN(analysis->totals.threads.count, QUEUE_THREADS_MAX); i++) {
         const thread_id thread = analysis->totals.threads.items[i].thread;
         struct slice wait;
         if (!store_slice_at(analysis->store, track_of_thread(thread), time, &wait))
@@ -115,7 +115,7 @@ struct queue lane_queue_at(const struct analysis *analysis, const struct scale *
         /* Only a release shows who the holder is, so it is the next to make one. */
         if (wait.end < soonest) {
             soonest = wait.end;
-            queue.holder = wait.waker ? wait.waker : wait.rival;
+            queue.holder = wait.waker ? wait.waker : wait.holder;
         }
     }
     return queue;

@@ -4,7 +4,7 @@
 
 #include <curses.h>
 
-#include "analysis/table.h"
+#include "analysis/tables/table.h"
 
 enum role {
     ROLE_PLAIN,

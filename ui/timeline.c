@@ -24,7 +24,7 @@ static void draw_name(const struct scene *scene, int y, const struct timeline_ro
             ? label("x%u", row->count)
             : label("%d", row->kind == ROW_PROCESS
                               ? trace_pid(analysis->trace, row->thread)
-                              : analysis->trace->threads.items[row->thread].tid);
+                              : trace_thread(analysis->trace, row->thread)->tid);
     const int number_x = left >= TITLE_CELLS ? left - 1 - text_width(number.text) : left;
     /* Threads of other programs appear only as wakers. */
     const bool faint = row->kind == ROW_SPANS || !analysis->program.members[row->thread];
@@ -42,7 +42,7 @@ static void draw_name(const struct scene *scene, int y, const struct timeline_ro
 static void draw_lane(const struct scene *scene, int y, const struct timeline_row *row)
 {
     struct track tracks[GROUP_THREADS_DRAWN];
-    const uint32_t count = row->folded ? LESSER(row->count, GROUP_THREADS_DRAWN) : 0;
+    const uint32_t count = row->folded ? MIN(row->count, GROUP_THREADS_DRAWN) : 0;
     for (uint32_t i = 0; i < count; i++)
         tracks[i] = track_of_thread(
             scene->rows.members.items[row->first + (uint64_t)i * row->count / count]);
@@ -60,12 +60,13 @@ static void draw_threads(const struct scene *scene, const struct scroll *scroll)
     for (size_t row = scroll->top; row < scroll_end(scroll); row++)
         if (rows[row].kind == ROW_THREAD)
             VEC_PUSH(&tracks, track_of_thread(rows[row].thread));
-    struct mix *mixes = lane_mixes(scene->analysis, &scene->scale, tracks.items, tracks.count);
+    struct state_times *cells =
+        lane_state_times(scene->analysis, &scene->scale, tracks.items, tracks.count);
     for (size_t row = scroll->top, drawn = 0; row < scroll_end(scroll); row++)
         if (rows[row].kind == ROW_THREAD)
             lane_draw_thread(scene->analysis, &scene->scale, scroll->y + (int)(row - scroll->top),
-                             rows[row].thread, mixes + drawn++ * (size_t)scene->scale.cells);
-    free(mixes);
+                             rows[row].thread, cells + drawn++ * (size_t)scene->scale.cells);
+    free(cells);
     VEC_FREE(&tracks);
 }
 
@@ -89,13 +90,13 @@ static void draw(struct scene *scene, struct area area)
     struct scroll *scroll = scene_scroll(scene);
     const int head =
         HEAD_ROWS + (scene->analysis->filter.objects && area.height > 12 ? LOCK_ROWS : 0);
-    const int spare = GREATER(area.height - head - THREAD_ROWS_MIN, 0);
-    const int detail = LESSER(spare, DETAIL_ROWS);
-    const int legend = LESSER(spare - detail, 2);
+    const int spare = MAX(area.height - head - THREAD_ROWS_MIN, 0);
+    const int detail = MIN(spare, DETAIL_ROWS);
+    const int legend = MIN(spare - detail, 2);
     scroll_fit(scroll, scene->rows.count, area.height - head - detail - legend);
     scroll->y = area.top + head;
     scene->scale =
-        scale_of(GREATER(scene->rows.name_cells + scene->rows.tid_cells + 2, TITLE_CELLS) + 1,
+        scale_of(MAX(scene->rows.name_cells + scene->rows.tid_cells + 2, TITLE_CELLS) + 1,
                  scene->place.from, scene->place.span);
     draw_head(scene, area.top);
     int y = scroll->y;
@@ -163,7 +164,7 @@ static void fold(struct scene *scene, bool all)
         map_free(&scene->rows.flipped);
     }
     const size_t group = all ? 0 : rows_flip(&scene->rows, scene->analysis, scroll->selected);
-    rows_arrange(&scene->rows, scene->analysis, &scene->cast);
+    rows_arrange(&scene->rows, scene->analysis, &scene->involved);
     scroll->selected = group;
     scene->place.thread = selected_row(scene)->thread;
 }
@@ -215,12 +216,13 @@ static bool act(struct scene *scene, enum action action)
 static bool find(struct scene *scene, bool forward)
 {
     const struct analysis *analysis = scene->analysis;
-    const size_t pinned = scene->cast.threads.count;
+    const size_t pinned = scene->involved.threads.count;
     const size_t count = pinned + scene->rows.members.count;
     thread_id *all = mem_alloc(count, sizeof *all);
     size_t at = 0;
     for (size_t i = 0; i < count; i++) {
-        all[i] = i < pinned ? scene->cast.threads.items[i] : scene->rows.members.items[i - pinned];
+        all[i] =
+            i < pinned ? scene->involved.threads.items[i] : scene->rows.members.items[i - pinned];
         at = all[i] == scene->place.thread ? i : at;
     }
     bool found = false;

@@ -2,7 +2,7 @@
 #include "ui/viewer.h"
 
 #include "analysis/whatif/whatif.h"
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "ui/filters.h"
@@ -119,8 +119,7 @@ static void mark(struct scene *scene)
         scene->mark = scene->place.cursor;
         scene->message = label("Move the cursor and press m again to keep only that range.");
     } else if (began != scene->place.cursor) {
-        filters_clip(scene, LESSER(began, scene->place.cursor),
-                     GREATER(began, scene->place.cursor));
+        filters_clip(scene, MIN(began, scene->place.cursor), MAX(began, scene->place.cursor));
     }
 }
 
@@ -170,7 +169,7 @@ static struct label what_if(const struct analysis *analysis, struct link link)
         link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
                     : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
         nanos_span(elapsed).text, nanos_span(prediction.recorded).text,
-        100 * ((double)elapsed / (double)GREATER(prediction.recorded, 1) - 1),
+        100 * ((double)elapsed / (double)MAX(prediction.recorded, 1) - 1),
         prediction.doubts.count ? " But " : "", prediction.doubts.items->text);
 }
 
@@ -271,7 +270,7 @@ static void take_mouse(struct viewer *viewer)
             0);
     } else if (dragged) {
         scene->mark = scene->place.cursor;
-        view->click(scene, -1, GREATER(event.x, scene->scale.left));
+        view->click(scene, -1, MAX(event.x, scene->scale.left));
         mark(scene);
     } else if (!(event.bstate & BUTTON1_PRESSED)) {
         return;

@@ -2,7 +2,7 @@
 #ifndef WW_UI_VIEWER_H
 #define WW_UI_VIEWER_H
 
-#include "analysis/page.h"
+#include "analysis/wording/page.h"
 
 struct viewer_start {
     const char *title;

@@ -1,5 +1,5 @@
 /* The list of views, and those that are only a choice of tables or a page. */
-#include "analysis/warnings.h"
+#include "analysis/wording/warnings.h"
 #include "base/text.h"
 #include "ui/view.h"
 
@@ -25,7 +25,7 @@ struct area view_draw_variants(const struct scene *scene, struct area area, cons
                                                           : untabled)) < COLS + 3)
         first--;
     int x = draw_text(area.top, 1, ROLE_KEY, "v ");
-    for (size_t i = LESSER(first, chosen); variants[i]; i++) {
+    for (size_t i = MIN(first, chosen); variants[i]; i++) {
         const char *title = *variants[i] ? topic_named(variants[i])->title : untabled;
         x = draw_text(area.top, x, i == chosen ? ROLE_STRONG : ROLE_FAINT,
                       label(i == chosen ? "[%s]" : " %s ", title).text);
@@ -49,7 +49,7 @@ static void draw_path(struct scene *scene, struct area area)
     struct page bar = view_page();
     area = view_draw_variants(scene, area, "");
     page_add_path_bar(&bar, scene->analysis, 0, 0);
-    const int y = draw_page((struct area){area.top, LESSER(area.height / 4, 3)}, &bar);
+    const int y = draw_page((struct area){area.top, MIN(area.height / 4, 3)}, &bar);
     page_free(&bar);
     sheet_draw(scene, (struct area){y, area.top + area.height - y});
 }

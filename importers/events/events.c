@@ -187,12 +187,13 @@ static bool declare(struct reader *reader, const char *noun, const char *id)
 static bool read_state(struct reader *reader, enum verb verb, struct event *event)
 {
     const struct words *words = &reader->words;
-    const int cause = place_of(CAUSE_NAMES, CAUSE_COUNT, words_value(words, "cause"));
+    const int ended_by =
+        place_of(WAKE_SOURCE_NAMES, WAKE_SOURCE_COUNT, words_value(words, "cause"));
     const thread_id by = find_value(reader, NOUN_THREAD, "by");
     event->kind = EVENT_STATED;
     event->stated = (struct stated){
-        .since = *words_value(words, "since") ? LESSER(time_of(words, "since"), event->time)
-                                              : event->time,
+        .since =
+            *words_value(words, "since") ? MIN(time_of(words, "since"), event->time) : event->time,
         .waker = by,
         .rival = find_value(reader, NOUN_THREAD, verb == VERB_BLOCK ? "holder" : "behind"),
         .object = verb == VERB_BLOCK
@@ -201,12 +202,12 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
         .limit = (uint32_t)words_number(words, "limit"),
         .call = (call_id)find_value(reader, NOUN_CALL, "call"),
         .verb = verb,
-        .cause = cause >= 0 ? (enum cause)cause
-                 : by       ? CAUSE_THREAD
-                            : CAUSE_UNKNOWN};
+        .ended_by = ended_by >= 0 ? (enum wake_source)ended_by
+                    : by          ? WAKE_THREAD
+                                  : WAKE_UNKNOWN};
     for (unsigned bit = 0; bit < SLICE_FLAG_COUNT; bit++)
         event->stated.flags |= words_number(words, SLICE_FLAG_NAMES[bit]) ? 1U << bit : 0;
-    return cause >= 0 || !*words_value(words, "cause");
+    return ended_by >= 0 || !*words_value(words, "cause");
 }
 
 static bool read_event(struct reader *reader, nanos time)
@@ -297,8 +298,8 @@ static bool read_lines(struct reader *reader, struct input *input, char *text,
 
 static bool recognise(const struct input *input)
 {
-    const char *magic = memmem(input->head.items, LESSER(input->head.count, 1024), EVENTS_MAGIC,
-                               strlen(EVENTS_MAGIC));
+    const char *magic =
+        memmem(input->head.items, MIN(input->head.count, 1024), EVENTS_MAGIC, strlen(EVENTS_MAGIC));
     return magic && (magic == input->head.items || strchr("\r\n\xbf ", magic[-1]));
 }
 

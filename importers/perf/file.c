@@ -93,7 +93,7 @@ static void note_loss(struct file *file, const struct perf_event_attr *attr,
     const uint64_t count = TAKE(&reader, uint64_t);
     /* At its end perf repeats the totals in this second form. */
     if (record->type == PERF_RECORD_LOST_SAMPLES) {
-        file->lost_samples += (int64_t)LESSER(count, UINT32_MAX);
+        file->lost_samples += (int64_t)MIN(count, UINT32_MAX);
         return;
     }
     struct event *loss = events_add(&file->raw, EVENT_LOST, 0, TID_UNKNOWN);
@@ -111,11 +111,11 @@ static void decode(struct file *file, const struct perf_event_attr *attr,
         perf_decode(&file->decoder, attr, record, &file->raw);
     for (struct event *event = file->raw.items + before;
          before < file->raw.count && event < file->raw.items + file->raw.count; event++) {
-        file->latest = GREATER(file->latest, event->time);
+        file->latest = MAX(file->latest, event->time);
         if (event->kind == EVENT_SAMPLE)
             event->name = map_get(&file->names, 0, (uint64_t)event->tid);
-        else if (event->kind == EVENT_SWITCH && event->swap.prev.tid == TID_UNKNOWN)
-            event->swap.next.name = map_get(&file->names, 0, (uint64_t)event->tid);
+        else if (event->kind == EVENT_SWITCH && event->sched_switch.prev.tid == TID_UNKNOWN)
+            event->sched_switch.next.name = map_get(&file->names, 0, (uint64_t)event->tid);
     }
 }
 
@@ -155,7 +155,7 @@ static void take_compressed(struct file *file, const struct perf_event_header *r
 {
     struct reader reader = perf_record_body(record);
     const uint64_t size = record->type == RECORD_COMPRESSED2 ? TAKE(&reader, uint64_t) : UINT64_MAX;
-    ZSTD_inBuffer in = {reader.at, LESSER(size, (size_t)(reader.end - reader.at)), 0};
+    ZSTD_inBuffer in = {reader.at, MIN(size, (size_t)(reader.end - reader.at)), 0};
     for (bool full = true; (full || in.pos < in.size) && !file->damaged && !file->stopped;) {
         ZSTD_outBuffer out = {file->inner.bytes, CHUNK_BYTES, file->inner.count};
         file->damaged = ZSTD_isError(ZSTD_decompressStream(file->zstd, &out, &in));
@@ -208,7 +208,7 @@ static bool read_records(struct file *file, bool surveying, struct error *error)
     for (size_t got = 1;
          got && input->position < file->header.data_end && !file->damaged && !file->stopped;) {
         if (!input_read(input, chunk->bytes + chunk->count,
-                        LESSER(CHUNK_BYTES - chunk->count, file->header.data_end - input->position),
+                        MIN(CHUNK_BYTES - chunk->count, file->header.data_end - input->position),
                         &got, error))
             return false;
         chunk->count += got;
@@ -241,7 +241,7 @@ static bool study_events(struct file *file, struct error *error)
     file->decoder.tracks_tasks = records_switches && !traces_switches;
     file->decoder.tracepoints =
         header->formats ? tracepoints_new(header->formats, file->trace, header->abi) : NULL;
-    file->trace->counters[COUNTER_HEADER_CPUS] = LESSER(header->cpus, CPU_LIMIT);
+    file->trace->counters[COUNTER_HEADER_CPUS] = MIN(header->cpus, CPU_LIMIT);
     return true;
 }
 
@@ -265,7 +265,7 @@ static bool read_perf(struct input *input, struct trace *trace, struct event_sin
         (file->header.piped || !file->has_stacks || read_records(file, true, error)) &&
         read_records(file, false, error);
     trace->counters[COUNTER_LOST_EVENTS] =
-        GREATER(trace->counters[COUNTER_LOST_EVENTS], file->lost_samples);
+        MAX(trace->counters[COUNTER_LOST_EVENTS], file->lost_samples);
     tracepoints_free(file->decoder.tracepoints);
     perf_header_free(&file->header);
     symbols_free(&file->symbols);

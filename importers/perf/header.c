@@ -36,7 +36,7 @@ static void add_attr(struct perf_header *header, struct reader *reader, uint64_t
     struct perf_event_attr attr = {0};
     const uint8_t *bytes = skip(reader, size);
     if (!reader->overrun)
-        memcpy(&attr, bytes, LESSER(size, sizeof attr));
+        memcpy(&attr, bytes, MIN(size, sizeof attr));
     if (header->attrs.count < ATTRS_MAX)
         VEC_PUSH(&header->attrs, attr);
 }
@@ -157,10 +157,9 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
     }
     VEC_FREE(&list);
     VEC_FREE(&bytes);
-    header->data_start = LESSER(data.offset, input->size);
+    header->data_start = MIN(data.offset, input->size);
     /* A perf that was killed never wrote the size. */
-    header->data_end =
-        data.size ? header->data_start + LESSER(data.size, input->size) : input->size;
+    header->data_end = data.size ? header->data_start + MIN(data.size, input->size) : input->size;
     return header->attrs.count ||
            FAIL(error, "it is a perf.data whose header is cut short or damaged");
 }

@@ -97,7 +97,7 @@ static void note_map(struct perf_decoder *decoder, struct space space,
         const uint8_t *identity = skip(reader, 24);
         executable = TAKE(reader, uint64_t) & PROT_EXEC;
         if (executable && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-            memcpy(origin.build_id, identity + 4, LESSER(identity[0], BUILD_ID_BYTES));
+            memcpy(origin.build_id, identity + 4, MIN(identity[0], BUILD_ID_BYTES));
         else if (executable) {
             memcpy(&origin.inode, identity + 8, sizeof origin.inode);
             memcpy(&origin.generation, identity + 16, sizeof origin.generation);
@@ -166,7 +166,7 @@ static void read_user_state(struct reader *reader, const struct perf_event_attr 
                                     registers[REGISTER_FP],
                                     REGISTER_LINK == REGISTER_FP ? 0 : registers[REGISTER_LINK],
                                     bytes,
-                                    LESSER(filled, size)};
+                                    MIN(filled, size)};
 }
 
 static bool read_sample(const struct perf_event_attr *attr, const struct perf_event_header *record,

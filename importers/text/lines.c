@@ -72,8 +72,8 @@ static const struct known_task *read_prefix(struct chunk *chunk, const char *lin
 
 static bool is_half_switch(const struct event *event)
 {
-    return event->kind == EVENT_SWITCH &&
-           (event->swap.prev.tid == TID_UNKNOWN || event->swap.next.tid == TID_UNKNOWN);
+    return event->kind == EVENT_SWITCH && (event->sched_switch.prev.tid == TID_UNKNOWN ||
+                                           event->sched_switch.next.tid == TID_UNKNOWN);
 }
 
 static inline void place_event(struct event *event, const struct prefix *prefix)
@@ -110,11 +110,11 @@ static enum verdict read_payload(struct chunk *chunk, const struct prefix *prefi
 static void identify_task(struct chunk *chunk, const struct known_task *task, struct event *event)
 {
     if (is_half_switch(event)) {
-        event->swap.prev.name = event->swap.next.name = task->name;
+        event->sched_switch.prev.name = event->sched_switch.next.name = task->name;
         return;
     }
     if (event->kind == EVENT_SWITCH && task->prefix.from_perf && task->prefix.tid != TID_UNKNOWN) {
-        if (task->prefix.tid != event->swap.prev.tid)
+        if (task->prefix.tid != event->sched_switch.prev.tid)
             chunk->differing_tids++;
         else if (task->prefix.tid != TID_IDLE)
             chunk->agreeing_tids++;
@@ -174,7 +174,7 @@ void chunk_parse(struct chunk *chunk)
 static struct memo *memo_new(size_t text_bytes)
 {
     struct memo *memo = mem_alloc(1, sizeof *memo);
-    for (memo->slots = 1; memo->slots < LESSER(text_bytes / USUAL_LINE_BYTES, SLOTS_MAX);)
+    for (memo->slots = 1; memo->slots < MIN(text_bytes / USUAL_LINE_BYTES, SLOTS_MAX);)
         memo->slots *= 2;
     memo->tasks = mem_alloc(memo->slots, sizeof *memo->tasks);
     memo->payloads = mem_alloc(memo->slots, sizeof *memo->payloads);

@@ -59,13 +59,13 @@ static void scan_state(struct fields *fields, struct event *event)
 {
     int64_t number = 0;
     if (scan_decimal(&fields->at, &number)) {
-        event->swap.leaving = kernel_state_number((uint64_t)number);
+        event->sched_switch.leaving = kernel_state_number((uint64_t)number);
         return;
     }
     /* The idle task never sleeps. */
-    if (event->swap.prev.tid == TID_IDLE && *fields->at == 'S' && fields->parser->votes)
+    if (event->sched_switch.prev.tid == TID_IDLE && *fields->at == 'S' && fields->parser->votes)
         fields->parser->shifted_states = true;
-    event->swap.leaving = kernel_state_letters(fields->at, fields->parser->shifted_states);
+    event->sched_switch.leaving = kernel_state_letters(fields->at, fields->parser->shifted_states);
     while (*fields->at && *fields->at != ' ')
         fields->at++;
 }
@@ -74,20 +74,22 @@ static bool parse_switch(struct fields *fields, struct event *event)
 {
     fields->parser->traces_switches |= fields->parser->votes != NULL;
     if (scan_word(&fields->at, "prev_comm=")) {
-        if (!scan_keyed_task(fields, " prev_pid=", " prev_prio=", &event->swap.prev) ||
+        if (!scan_keyed_task(fields, " prev_pid=", " prev_prio=", &event->sched_switch.prev) ||
             !scan_word(&fields->at, " prev_state="))
             return false;
         scan_state(fields, event);
         scan_word(&fields->at, " ==>");
         return scan_word(&fields->at, " next_comm=") &&
-               scan_keyed_task(fields, " next_pid=", " next_prio=", &event->swap.next);
+               scan_keyed_task(fields, " next_pid=", " next_prio=", &event->sched_switch.next);
     }
-    if (!scan_plugin_task(fields, " ==> ", &event->swap.prev) || !scan_word(&fields->at, " "))
+    if (!scan_plugin_task(fields, " ==> ", &event->sched_switch.prev) ||
+        !scan_word(&fields->at, " "))
         return false;
     scan_state(fields, event);
-    if (event->swap.leaving == LEAVING_ZOMBIE) /* the plugin may have swapped X and Z */
-        event->swap.leaving = LEAVING_DEAD;
-    return scan_word(&fields->at, " ==> ") && scan_plugin_task(fields, NULL, &event->swap.next);
+    if (event->sched_switch.leaving == LEAVING_ZOMBIE) /* the plugin may have swapped X and Z */
+        event->sched_switch.leaving = LEAVING_DEAD;
+    return scan_word(&fields->at, " ==> ") &&
+           scan_plugin_task(fields, NULL, &event->sched_switch.next);
 }
 
 /* "NAME pid=7", from `fields->at`, with the last such key on the line. */
@@ -162,7 +164,7 @@ static bool parse_irq(struct fields *fields, struct event *event)
 static bool parse_timer(struct fields *fields, struct event *event)
 {
     (void)fields;
-    event->irq.source = CAUSE_TIMER;
+    event->irq.source = WAKE_TIMER;
     return true;
 }
 

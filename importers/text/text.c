@@ -3,7 +3,7 @@
  * Some things about a file show only after lines that depend on them: how states are spelled,
  * whose system-call numbers these are, whether tids are a container's. So the head is read twice,
  * first only to learn that dialect. */
-#include "base/conveyor.h"
+#include "base/ordered_work.h"
 #include "importers/importer.h"
 #include "importers/text/chain.h"
 #include "importers/text/lines.h"
@@ -38,8 +38,8 @@ struct source {
     struct error *error;
     bool failed, too_long;
     struct buffer rest; /* the unfinished line that the last chunk ended with */
-    struct chunk chunks[CONVEYOR_SLOTS_MAX];
-    struct id_map names[CONVEYOR_SLOTS_MAX]; /* from each chunk's to the trace's */
+    struct chunk chunks[ORDERED_WORK_SLOTS_MAX];
+    struct id_map names[ORDERED_WORK_SLOTS_MAX]; /* from each chunk's to the trace's */
 };
 
 static void send_events(struct reader *reader, size_t keep)
@@ -98,7 +98,7 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
     int64_t *counters = reader->trace->counters;
     if (remark->cpus)
         counters[COUNTER_HEADER_CPUS] = remark->cpus;
-    counters[COUNTER_LOST_EVENTS] += (int64_t)LESSER(remark->overwritten, UINT32_MAX);
+    counters[COUNTER_LOST_EVENTS] += (int64_t)MIN(remark->overwritten, UINT32_MAX);
     if (remark->opens_trace && counters[COUNTER_EVENTS] == 0) {
         reader->has_header = true;
         counters[COUNTER_UNREADABLE_LINES] = counters[COUNTER_FIRST_UNREADABLE_LINE] = 0;
@@ -235,7 +235,8 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     reader->is_page = dialect.is_page;
     for (size_t slot = 0; slot < slots; slot++)
         chunk_init(&source->chunks[slot], LINE_MAX_BYTES, &dialect, NULL);
-    conveyor_run(&(struct conveyor_steps){fill_chunk, parse_chunk, take_chunk}, source, slots);
+    ordered_work_run(&(struct ordered_work_steps){fill_chunk, parse_chunk, take_chunk}, source,
+                     slots);
     finish_chain(reader);
     send_events(reader, 0);
     const bool done =

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/walk.h"
+#include "analysis/walk/walk.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "db/writer.h"
@@ -12,7 +12,7 @@ static void derive_path(const struct analysis *analysis)
     const struct program *program = &analysis->program;
     const struct walk walk = {.thread = program->key.end_thread,
                               .from = program->start,
-                              .to = analysis->trace->threads.items[program->key.end_thread].end};
+                              .to = trace_thread(analysis->trace, program->key.end_thread)->end};
     struct track_writer *writer = writer_open(analysis->store, true);
     walk_back(analysis, &walk, writer_sink(writer));
     writer_close(writer);
@@ -26,13 +26,13 @@ enum first_job {
     FIRST_JOBS
 };
 
-static void run_first_job(void *context, size_t job, size_t worker)
+static void run_first_job(void *context, size_t item, size_t worker)
 {
     (void)worker;
     struct analysis *analysis = context;
-    if (job == JOB_CONCURRENCY)
+    if (item == JOB_CONCURRENCY)
         concurrency_derive(analysis);
-    else if (job == JOB_PATH)
+    else if (item == JOB_PATH)
         derive_path(analysis);
     else
         stalls_find(analysis, &analysis->filter, &analysis->all_stalls);
@@ -43,7 +43,7 @@ static void derive_results(struct analysis *analysis)
     struct store *store = analysis->store;
     store_reset_results(store);
     parallel_run("Analysing", FIRST_JOBS, run_first_job, analysis);
-    digests_make(analysis, 0, &analysis->digests);
+    rollups_make(analysis, 0, &analysis->rollups);
     totals_compute(analysis, &analysis->totals);
     stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
     findings_find(analysis, &analysis->findings);
@@ -83,16 +83,16 @@ size_t analysis_family_stem(const char *name)
 
 static struct family *find_families(const struct trace *trace, const struct program *program)
 {
-    struct family *families = mem_alloc(trace->threads.count, sizeof *families);
+    struct family *families = mem_alloc(trace_thread_limit(trace), sizeof *families);
     struct map firsts = {0};
-    for (thread_id id = 1; id < trace->threads.count; id++) {
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const char *name = trace_thread_name(trace, id);
         const uint64_t stem = map_hash(name, analysis_family_stem(name));
         const uint32_t scope = program->members[id];
         if (!map_get(&firsts, scope, stem))
             map_put(&firsts, scope, stem, id);
         const thread_id first = families[id].first = map_get(&firsts, scope, stem);
-        families[first].varied |= trace->threads.items[first].name != trace->threads.items[id].name;
+        families[first].varied |= trace_thread(trace, first)->name != trace_thread(trace, id)->name;
     }
     map_free(&firsts);
     return families;
@@ -104,14 +104,13 @@ struct usage analysis_usage(const struct analysis *analysis)
                        analysis->totals.end == analysis->program.end;
     struct usage usage = {0};
     VEC_EACH (total, &analysis->totals.threads) {
-        const struct thread *thread = &analysis->trace->threads.items[total->thread];
-        usage.running = LESSER(usage.running + total->states[STATE_RUNNING], NANOS_MAX);
-        usage.user = LESSER(usage.user + (whole ? thread->user : 0), NANOS_MAX);
-        usage.system = LESSER(usage.system + (whole ? thread->system : 0), NANOS_MAX);
-        usage.unknown =
-            LESSER(usage.unknown + total->states[STATE_UNKNOWN] / MICROSECOND, NANOS_MAX);
+        const struct thread *thread = trace_thread(analysis->trace, total->thread);
+        usage.running = MIN(usage.running + total->states[STATE_RUNNING], NANOS_MAX);
+        usage.user = MIN(usage.user + (whole ? thread->user : 0), NANOS_MAX);
+        usage.system = MIN(usage.system + (whole ? thread->system : 0), NANOS_MAX);
+        usage.unknown = MIN(usage.unknown + total->states[STATE_UNKNOWN] / MICROSECOND, NANOS_MAX);
         for (enum state state = 0; state < STATE_COUNT; state++)
-            usage.lived = LESSER(usage.lived + total->states[state] / MICROSECOND, NANOS_MAX);
+            usage.lived = MIN(usage.lived + total->states[state] / MICROSECOND, NANOS_MAX);
     }
     return usage;
 }
@@ -131,7 +130,7 @@ bool analysis_open(struct analysis *analysis, struct store *store,
                            &analysis->all_stalls)) {
         stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
         store_load_findings(store, &analysis->findings);
-        store_load_digests(store, &analysis->digests);
+        store_load_rollups(store, &analysis->rollups);
     } else {
         derive_results(analysis);
     }
@@ -181,7 +180,7 @@ void analysis_close(struct analysis *analysis)
 {
     forget_results(analysis);
     VEC_FREE(&analysis->all_stalls.ranked);
-    VEC_FREE(&analysis->digests);
+    VEC_FREE(&analysis->rollups);
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -2,7 +2,7 @@
 #ifndef WW_ANALYSIS_ANALYSIS_H
 #define WW_ANALYSIS_ANALYSIS_H
 
-#include "analysis/program.h"
+#include "analysis/program/program.h"
 #include "db/cursor.h"
 #include "model/filter.h"
 
@@ -29,7 +29,7 @@ struct analysis {
     bool *namesakes;           /* by name id: more than one thread has it */
     struct family *families;   /* by thread id */
     const char *source_folder; /* borrowed; or NULL */
-    struct digests digests;
+    struct rollups rollups;
     struct stalls all_stalls;
     /* These follow the filter, which starts empty. */
     struct filter filter;
@@ -56,7 +56,7 @@ size_t analysis_family_stem(const char *name);
 /* The steps of analysis_open, each in the file of its name. */
 void concurrency_derive(const struct analysis *analysis);
 /* `epoch_slices` is 0 but in tests. */
-void digests_make(const struct analysis *analysis, uint64_t epoch_slices, struct digests *digests);
+void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct rollups *rollups);
 void findings_find(const struct analysis *analysis, struct findings *findings);
 void totals_compute(const struct analysis *analysis, struct totals *totals);
 void stalls_find(const struct analysis *analysis, const struct filter *filter,

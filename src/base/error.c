@@ -13,6 +13,6 @@ void error_format(struct error *error, const char *format, ...)
 
 void error_blame(struct error *error, const char *subject)
 {
-    const struct error cause = *error;
-    error_format(error, "%.300s: %s", subject, cause.text);
+    const struct error ended_by = *error;
+    error_format(error, "%.300s: %s", subject, ended_by.text);
 }

@@ -25,7 +25,7 @@ uint64_t map_hash(const void *bytes, size_t length)
 static void grow(struct map *map)
 {
     const struct map old = *map;
-    map->capacity = GREATER(old.capacity * 2, 16);
+    map->capacity = MAX(old.capacity * 2, 16);
     map->slots = mem_alloc(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].id)

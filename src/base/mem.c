@@ -14,7 +14,7 @@ void *mem_check(void *pointer)
 
 void *mem_alloc(size_t count, size_t size)
 {
-    return mem_check(calloc(GREATER(count, 1), size));
+    return mem_check(calloc(MAX(count, 1), size));
 }
 
 char *mem_strdup(const char *text)
@@ -24,6 +24,6 @@ char *mem_strdup(const char *text)
 
 void *mem_grow(void *items, size_t *capacity, size_t needed, size_t size)
 {
-    *capacity = GREATER(GREATER(needed, 4), *capacity * 2);
+    *capacity = MAX(MAX(needed, 4), *capacity * 2);
     return mem_check(reallocarray(items, *capacity, size));
 }

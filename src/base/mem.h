@@ -5,11 +5,10 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/param.h> /* MIN and MAX */
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define CLAMP(value, low, high) GREATER(low, LESSER(value, high))
+#define CLAMP(value, low, high) MAX(low, MIN(value, high))
 /* -1, 0 or 1, as qsort wants it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -9,8 +9,8 @@
 
 struct team {
     const char *stage;
-    size_t jobs;
-    parallel_job *run;
+    size_t items;
+    parallel_worker *run;
     void *context;
     atomic_size_t next_job, next_worker;
 };
@@ -40,17 +40,17 @@ static void *work(void *argument)
 {
     struct team *team = argument;
     const size_t worker = team->next_worker++;
-    for (size_t job;
-         (job = team->next_job++) < team->jobs && progress_step(team->stage, job, team->jobs);)
-        team->run(team->context, job, worker);
+    for (size_t item;
+         (item = team->next_job++) < team->items && progress_step(team->stage, item, team->items);)
+        team->run(team->context, item, worker);
     return NULL;
 }
 
-void parallel_run(const char *stage, size_t jobs, parallel_job *run, void *context)
+void parallel_run(const char *stage, size_t items, parallel_worker *run, void *context)
 {
-    struct team team = {stage, jobs, run, context, 0, 0};
+    struct team team = {stage, items, run, context, 0, 0};
     pthread_t helpers[PARALLEL_MAX];
-    const size_t width = LESSER(parallel_width(), jobs);
+    const size_t width = MIN(parallel_width(), items);
     size_t count = 0;
     while (count + 1 < width && parallel_start(&helpers[count], work, &team))
         count++;

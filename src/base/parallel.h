@@ -14,8 +14,8 @@ size_t parallel_width(void);
 bool parallel_start(pthread_t *thread, void *(*routine)(void *), void *argument);
 
 /* No two jobs with one `worker` number run at once. */
-typedef void parallel_job(void *context, size_t job, size_t worker);
+typedef void parallel_worker(void *context, size_t item, size_t worker);
 /* Starts the jobs in order, and returns when all are done or the work is cancelled. */
-void parallel_run(const char *stage, size_t jobs, parallel_job *run, void *context);
+void parallel_run(const char *stage, size_t items, parallel_worker *run, void *context);
 
 #endif

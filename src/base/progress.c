@@ -55,7 +55,7 @@ static bool show(const char *stage, uint64_t done, uint64_t total, nanos elapsed
 {
     if (total == 0)
         return listening(label("%s: %.0f MB", stage, (double)done / 1e6).text);
-    const double fraction = LESSER((double)done / (double)total, 1.0);
+    const double fraction = MIN((double)done / (double)total, 1.0);
     if (elapsed < SECOND / 2 || fraction < 0.01)
         return listening(label("%s: %.0f%%", stage, 100 * fraction).text);
     const double left = (double)elapsed / SECOND * (1 - fraction) / fraction;

@@ -56,7 +56,7 @@ static struct character next_character(const char *raw)
     wchar_t code = 0;
     const size_t length = decode(raw, &code, &next.cells);
     next.broken = length == 0;
-    next.length = GREATER(length, 1);
+    next.length = MAX(length, 1);
     if (length <= 1)
         next.cells = snprintf(next.shown, sizeof next.shown, "\\x%02x", first);
     else if (ascii_only || next.cells < 0 || is_deceptive(code))

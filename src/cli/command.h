@@ -2,8 +2,8 @@
 #ifndef WW_CLI_COMMAND_H
 #define WW_CLI_COMMAND_H
 
-#include "analysis/page.h"
-#include "analysis/warnings.h"
+#include "analysis/wording/page.h"
+#include "analysis/wording/warnings.h"
 #include "cli/options.h"
 
 struct command {

@@ -19,7 +19,7 @@ static void add_bars(struct page *page, const struct comparison *comparison,
 {
     nanos longest = 1;
     for (size_t run = 0; run < comparison->runs; run++)
-        longest = GREATER(longest, totals_path(&analyses[run].totals));
+        longest = MAX(longest, totals_path(&analyses[run].totals));
     page_add_heading(page, "Critical path, to one scale");
     for (size_t run = 0; run < comparison->runs; run++) {
         page_add_text(
@@ -60,7 +60,7 @@ static bool check_limit(const struct comparison *comparison, double limit, struc
         if ((double)elapsed[run] > (double)elapsed[0] * (1 + limit / 100))
             return FAIL(error, "%s is %.1f%% slower than %s, which is more than %g%%",
                         comparison->titles[run],
-                        100 * ((double)elapsed[run] / (double)GREATER(elapsed[0], 1) - 1),
+                        100 * ((double)elapsed[run] / (double)MAX(elapsed[0], 1) - 1),
                         comparison->titles[0], limit);
     return true;
 }

@@ -16,7 +16,7 @@ static struct label default_target(const char *path)
 static bool is_recording(const char *path)
 {
     struct store *store = store_open(path, &(struct error){0});
-    const bool recorded = store && store_trace(store)->counters[COUNTER_SIGHT];
+    const bool recorded = store && store_trace(store)->counters[COUNTER_CAPTURE_LEVEL];
     store_close(store);
     return recorded;
 }

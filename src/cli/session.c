@@ -1,7 +1,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/warnings.h"
+#include "analysis/wording/warnings.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -30,7 +30,7 @@ void session_show_progress(bool show)
 
 static nanos absolute(const struct analysis *analysis, const struct moment *moment)
 {
-    return LESSER(moment->value + (moment->relative ? analysis->program.start : 0), NANOS_MAX);
+    return MIN(moment->value + (moment->relative ? analysis->program.start : 0), NANOS_MAX);
 }
 
 static bool outside(const struct analysis *analysis, const char *what, struct error *error)

@@ -28,7 +28,7 @@ static bool print_result(const struct options *options, const struct analysis *a
             columns[i % result->column_count].type = CELL_TEXT;
     const struct table_type type = {columns, result->column_count, fill, "No rows."};
     const struct table table = {&type, analysis, result,
-                                .count = result->values.count / GREATER(result->column_count, 1)};
+                                .count = result->values.count / MAX(result->column_count, 1)};
     struct page page = session_page();
     if (options->json)
         report_json_rows(stdout, table);

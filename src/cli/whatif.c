@@ -52,8 +52,7 @@ static void fill(const struct table *table, size_t number, struct row *row)
 {
     const struct prediction *prediction = table->source;
     const struct point *point = &prediction->curve.items[number];
-    row->scratch[0] =
-        label("%.2f", (double)prediction->recorded / (double)GREATER(point->elapsed, 1));
+    row->scratch[0] = label("%.2f", (double)prediction->recorded / (double)MAX(point->elapsed, 1));
     row->cells[0].number = point->cpus;
     row->cells[1].number = point->elapsed;
     row->cells[2] = (struct cell){.text = row->scratch[0].text, .is_real = true};

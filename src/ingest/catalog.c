@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/views/cells.h"
+#include "analysis/tables/cells.h"
 #include "base/progress.h"
 #include "importers/importer.h"
 #include "ingest/cache.h"

@@ -104,7 +104,7 @@ static bool send_rounds(void *context, struct event_sink sink, struct error *err
     const nanos start = flight->rounds.items->start;
     struct events stock = {0};
     events_add(&stock, EVENT_FENCE, 0, TID_UNKNOWN);
-    recorder_take_stock(flight->recorder, start, &stock);
+    recorder_snapshot(flight->recorder, start, &stock);
     prune_lasting(&flight->lasting);
     VEC_EACH (event, &flight->lasting) {
         if (event->time >= start)
@@ -115,7 +115,7 @@ static bool send_rounds(void *context, struct event_sink sink, struct error *err
         VEC_PUSH(&stock, *event);
     }
     VEC_EACH (event, &stock)
-        event->time = LESSER(event->time, flight->now);
+        event->time = MIN(event->time, flight->now);
     bool going = sink.take(sink.receiver, stock.items, stock.count);
     VEC_EACH (round, &flight->rounds) {
         events_unpack(&round->packed, &stock);
@@ -209,8 +209,8 @@ static void take_round(struct flight *flight, struct watch *watch, struct events
         flight->noticed = flight->now;
         flight->first_start = alarm.start;
     }
-    flight->first_start = LESSER(flight->first_start, alarm.start);
-    flight->last_end = GREATER(flight->last_end, alarm.end);
+    flight->first_start = MIN(flight->first_start, alarm.start);
+    flight->last_end = MAX(flight->last_end, alarm.end);
     if (length_of(&alarm) > length_of(&flight->pending))
         flight->pending = alarm;
 }
@@ -224,7 +224,7 @@ static bool is_due(const struct flight *flight)
            crowded;
 }
 
-bool recording_fly(const struct recording *recording, struct recorder *recorder,
+bool flight_record(const struct recording *recording, struct recorder *recorder,
                    struct events *events, struct error *error)
 {
     struct flight flight = {

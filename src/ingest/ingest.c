@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "analysis/warnings.h"
+#include "analysis/wording/warnings.h"
 #include "db/writer.h"
 #include "importers/importer.h"
-#include "ingest/apart.h"
 #include "ingest/cache.h"
+#include "ingest/reader_process.h"
 #include "track/sorter.h"
-#include "track/stated.h"
+#include "track/stated_tracker.h"
 #include "track/tracker.h"
 
 struct pipeline {
@@ -44,15 +44,15 @@ static bool read_statements(struct store *store, struct slice_sink sink,
                             const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
-    struct scribe *scribe = scribe_new(trace, sink);
-    struct pipeline pipeline = {store, scribe_sink(scribe), error};
+    struct stated_tracker *stated_tracker = stated_tracker_new(trace, sink);
+    struct pipeline pipeline = {store, stated_tracker_sink(stated_tracker), error};
     struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
     const bool done =
         source->read(source->context, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
     if (done)
-        scribe_finish(scribe);
+        stated_tracker_finish(stated_tracker);
     sorter_free(sorter);
-    scribe_free(scribe);
+    stated_tracker_free(stated_tracker);
     return done;
 }
 
@@ -114,7 +114,7 @@ static bool read_file(void *context, struct trace *trace, struct event_sink sink
     struct file *file = context;
     trace->source = names_intern(&trace->names, basename(shown_name(file->path)));
     if (!file->importer->states_facts)
-        return apart_read(file->importer, &file->input, trace, sink, error);
+        return reader_process_read(file->importer, &file->input, trace, sink, error);
     const bool done = file->importer->read(&file->input, trace, sink, error);
     trace->counters[COUNTER_CUT_SHORT] |= file->input.cut;
     return done;

@@ -127,14 +127,14 @@ bool recording_run(const struct recording *recording, int *status, struct error 
     struct recorder *recorder = NULL;
     struct events events = {0};
     bool done = recorder_start(&recorder, &recording->request, &events, error);
-    if (done && *recorder_doubt(recorder))
-        recording->say(label("warning: %.300s", recorder_doubt(recorder)).text);
+    if (done && *recorder_warning(recorder))
+        recording->say(label("warning: %.300s", recorder_warning(recorder)).text);
     if (done && !recording->request.command)
         recording->say(
             recording->request.duration
                 ? label("recording for %s", nanos_span(recording->request.duration).text).text
                 : "recording; Ctrl-C stops");
-    done = done && (recording->stall ? recording_fly(recording, recorder, &events, error)
+    done = done && (recording->stall ? flight_record(recording, recorder, &events, error)
                                      : keep_all(recording, recorder, &spool, &events, error));
     VEC_FREE(&events);
     spool_close(&spool);

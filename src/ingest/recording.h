@@ -32,7 +32,7 @@ char *recording_next_path(const struct recording *recording);
 bool recording_save(const struct recording *recording, struct recorder *recorder, const char *path,
                     round_source *rounds, void *context, struct error *error);
 /* In flight.c. Begins with `events`, and stops the recorder. */
-bool recording_fly(const struct recording *recording, struct recorder *recorder,
+bool flight_record(const struct recording *recording, struct recorder *recorder,
                    struct events *events, struct error *error);
 
 #endif

@@ -33,7 +33,7 @@ bool spool_open(struct spool *spool, const char *beside, struct error *error)
         return FAIL(error, "cannot write %s: %s; choose another place with -o", beside,
                     strerror(errno));
     const uint64_t room = free_bytes(spool);
-    spool->floor = LESSER(room / 2, FLOOR_MAX);
+    spool->floor = MIN(room / 2, FLOOR_MAX);
     return true;
 }
 

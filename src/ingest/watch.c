@@ -69,7 +69,7 @@ static struct habit *habit_of(struct watch *watch, thread_id thread, object_id o
 
 static void raise_alarm(struct watch *watch, thread_id thread, nanos start, nanos end)
 {
-    const struct thread *known = &watch->trace.threads.items[thread];
+    const struct thread *known = trace_thread(&watch->trace, thread);
     /* Threads with no process are outside the recording, and only glimpsed. */
     if (end - start >= watch->least && start + watch->least > watch->since &&
         end - start > watch->alarm.end - watch->alarm.start && known->process &&
@@ -130,7 +130,7 @@ static void take_slice(void *receiver, struct track track, const struct slice *s
 static void begin(struct watch *watch)
 {
     trace_init(&watch->trace);
-    watch->trace.counters[COUNTER_SIGHT] = watch->facts->counters[COUNTER_SIGHT];
+    watch->trace.counters[COUNTER_CAPTURE_LEVEL] = watch->facts->counters[COUNTER_CAPTURE_LEVEL];
     watch->tracker = tracker_new(&watch->trace, (struct slice_sink){take_slice, watch});
     watch->sorter = sorter_new(&watch->trace, tracker_sink(watch->tracker));
 }
@@ -170,7 +170,8 @@ static void strip(struct watch *watch, const struct events *events)
 
 struct alarm watch_round(struct watch *watch, const struct events *events, nanos since)
 {
-    if (watch->trace.threads.count + watch->trace.objects.count + watch->habits.count >
+    if (trace_thread_limit(&watch->trace) + trace_object_limit(&watch->trace) +
+            watch->habits.count >
         REMEMBERED_MAX) {
         end(watch);
         begin(watch);
@@ -186,7 +187,7 @@ struct alarm watch_round(struct watch *watch, const struct events *events, nanos
     if (last->kind != EVENT_FENCE)
         sorter_finish(watch->sorter);
     const nanos now = last->kind == EVENT_FENCE ? last->time : tracker_now(watch->tracker);
-    for (thread_id thread = 1; thread < watch->trace.threads.count; thread++) {
+    for (thread_id thread = 1; thread < trace_thread_limit(&watch->trace); thread++) {
         const struct slice *open = tracker_open_slice(watch->tracker, thread);
         if (open)
             judge(watch, thread, open, now);

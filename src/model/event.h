@@ -76,12 +76,15 @@ extern const char *const SPAN_STEP_NAMES[SPAN_COUNTER + 1];
 /* The parts of a slice that a line can give. */
 struct stated {
     nanos since;
-    thread_id waker, rival;
+    thread_id waker;
+    union {
+        thread_id rival, holder;
+    };
     object_id object;
     uint32_t limit;
     call_id call;
     enum verb verb;
-    enum cause cause;
+    enum wake_source ended_by;
     uint8_t flags;
 };
 
@@ -150,7 +153,7 @@ struct event {
         struct {
             struct task_ref prev, next;
             enum leaving leaving;
-        } swap;
+        } sched_switch;
         /* Wake-ups, EVENT_FORK (the child), EVENT_EXIT, EVENT_RENAME and EVENT_EXEC. */
         struct {
             struct task_ref ref;
@@ -172,7 +175,7 @@ struct event {
             enum leaving leaving; /* EVENT_FOUND */
         } call;
         struct {
-            enum cause source;
+            enum wake_source source;
             bool soft;
         } irq;
         struct {
@@ -222,9 +225,9 @@ static inline struct event *events_add(struct events *events, enum event_kind ki
 static inline void event_make_half_switch(struct event *event, bool arrives, enum leaving leaving)
 {
     event->kind = EVENT_SWITCH;
-    event->swap.prev = (struct task_ref){.tid = arrives ? TID_UNKNOWN : event->tid};
-    event->swap.next = (struct task_ref){.tid = arrives ? event->tid : TID_UNKNOWN};
-    event->swap.leaving = leaving;
+    event->sched_switch.prev = (struct task_ref){.tid = arrives ? TID_UNKNOWN : event->tid};
+    event->sched_switch.next = (struct task_ref){.tid = arrives ? event->tid : TID_UNKNOWN};
+    event->sched_switch.leaving = leaving;
 }
 
 /* Our ids, by those of a reader that has its own. */
@@ -242,8 +245,8 @@ static inline void event_translate_names(struct event *event, const struct id_ma
 {
     id_translate(names, &event->name);
     if (event->kind == EVENT_SWITCH) {
-        id_translate(names, &event->swap.prev.name);
-        id_translate(names, &event->swap.next.name);
+        id_translate(names, &event->sched_switch.prev.name);
+        id_translate(names, &event->sched_switch.next.name);
     } else if (event->kind <= EVENT_RENAME || event->kind == EVENT_THREAD) {
         id_translate(names, &event->task.ref.name);
     } else if (event->kind <= EVENT_RETURN) {

@@ -16,13 +16,13 @@ static bool number_matches(uint64_t number, const char *pattern, int base)
 
 bool thread_matches(const struct trace *trace, thread_id thread, const char *pattern)
 {
-    return number_matches((uint64_t)trace->threads.items[thread].tid, pattern, 10) ||
+    return number_matches((uint64_t)trace_thread(trace, thread)->tid, pattern, 10) ||
            name_matches(trace_thread_name(trace, thread), pattern);
 }
 
 bool object_matches(const struct trace *trace, object_id object, const char *pattern)
 {
-    const struct object *candidate = &trace->objects.items[object];
+    const struct object *candidate = trace_object(trace, object);
     const char *name = trace_object_name(trace, object);
     const char *last_word = strrchr(name, ' ');
     return number_matches(candidate->address, pattern, 16) || name_matches(name, pattern) ||
@@ -46,13 +46,13 @@ static size_t match(bool **set, size_t count, const struct trace *trace, const c
 size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern)
 {
     filter->thread_label = label("%s", pattern);
-    return match(&filter->threads, trace->threads.count, trace, pattern, thread_matches);
+    return match(&filter->threads, trace_thread_limit(trace), trace, pattern, thread_matches);
 }
 
 size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern)
 {
     filter->object_label = label("%s", pattern);
-    return match(&filter->objects, trace->objects.count, trace, pattern, object_matches);
+    return match(&filter->objects, trace_object_limit(trace), trace, pattern, object_matches);
 }
 
 bool filter_is_empty(const struct filter *filter)

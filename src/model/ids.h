@@ -9,6 +9,8 @@ typedef uint32_t process_id;
 typedef uint32_t object_id;
 typedef uint32_t name_id;
 typedef uint32_t stack_id;
+typedef uint32_t reason_id;
+typedef uint32_t endpoint_id;
 typedef uint16_t call_id;
 
 #endif

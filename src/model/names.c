@@ -18,7 +18,7 @@ static const char *keep(struct names *names, const char *text, size_t length)
 
 name_id names_add(struct names *names, const char *text, size_t length)
 {
-    length = strnlen(text, LESSER(length, NAME_MAX_BYTES));
+    length = strnlen(text, MIN(length, NAME_MAX_BYTES));
     if (length == 0)
         return 0;
     const uint64_t hash = map_hash(text, length);

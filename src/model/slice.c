@@ -6,8 +6,9 @@ const char *const STATE_NAMES[] = {"running", "woken", "preempted", "waiting", "
 const char *const LEVEL_NAMES[] = {"idle", "serial", "under", "full", "over"};
 const char *const BEHAVIOUR_NAMES[] = {"cruise",   "impact",    "overhead",
                                        "blocking", "preempted", "unknown"};
-const char *const CAUSE_NAMES[] = {"unknown",   "thread",     "timer",      "disk",   "network",
-                                   "interrupt", "unresolved", "unfinished", "created"};
+const char *const WAKE_SOURCE_NAMES[] = {"unknown",    "thread",     "timer",
+                                         "disk",       "network",    "interrupt",
+                                         "unresolved", "unfinished", "created"};
 
 const char *const SLICE_FLAG_NAMES[] = {"inferred", "timed-out", "retry", "uninterruptible"};
 
@@ -27,7 +28,7 @@ enum level level_of(uint32_t active, uint32_t cpus)
 
 const char *slice_certainty(const struct slice *wait)
 {
-    if (wait->cause == CAUSE_UNKNOWN || wait->cause == CAUSE_UNFINISHED)
+    if (wait->ended_by == WAKE_UNKNOWN || wait->ended_by == WAKE_UNFINISHED)
         return "unknown";
     return wait->flags & SLICE_INFERRED ? "inferred" : "seen";
 }

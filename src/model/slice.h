@@ -9,13 +9,12 @@
 enum track_kind {
     TRACK_THREAD,  /* gapless over the thread's life; `state` is an enum state */
     TRACK_CPU,     /* STATE_RUNNING with `thread`, STATE_WAITING when idle, or STATE_UNKNOWN */
-    TRACK_SAMPLES, /* a thread's: 1 ns each, with a `stack` and the time that it stands for in
-                      `count` */
+    TRACK_SAMPLES, /* a thread's: 1 ns each, with a `stack` and a `weight` */
     /* A lane's. The frames of `stack` are the names of the span and of those around it. A counter's
-     * value is in `count`. */
+     * value is in `value`. */
     TRACK_SPANS,
     /* The rest are derived for one program. */
-    TRACK_CONCURRENCY = 16, /* `state` is an enum level, and `count` the active threads */
+    TRACK_CONCURRENCY = 16, /* `state` is an enum level, with the number that are `active` */
     TRACK_PATH,             /* `state` is an enum behaviour, of `thread` */
     /* A wait of `thread` that the path crosses. It began at `since`, was ended at `start`, and the
      * thread ran at `end`. With a `waker`, the path moved there: a transition. */
@@ -59,17 +58,17 @@ enum behaviour {
 #define SLICE_STATES 6
 
 /* What ended a wait. */
-enum __attribute__((packed)) cause {
-    CAUSE_UNKNOWN,
-    CAUSE_THREAD, /* `waker` */
-    CAUSE_TIMER,
-    CAUSE_DISK,
-    CAUSE_NETWORK,
-    CAUSE_INTERRUPT,
-    CAUSE_UNRESOLVED, /* a signal or the process's exit: nobody released it */
-    CAUSE_UNFINISHED, /* nothing, before the trace ended */
-    CAUSE_CREATED,    /* a new thread's first slice; `waker` created it */
-    CAUSE_COUNT,
+enum __attribute__((packed)) wake_source {
+    WAKE_UNKNOWN,
+    WAKE_THREAD, /* `waker` */
+    WAKE_TIMER,
+    WAKE_DISK,
+    WAKE_NETWORK,
+    WAKE_INTERRUPT,
+    WAKE_UNRESOLVED, /* a signal or the process's exit: nobody released it */
+    WAKE_UNFINISHED, /* nothing, before the trace ended */
+    WAKE_CREATED,    /* a new thread's first slice; `waker` created it */
+    WAKE_SOURCE_COUNT,
 };
 
 enum slice_flag {
@@ -82,24 +81,33 @@ enum slice_flag {
 #define SLICE_FLAG_COUNT 4
 extern const char *const SLICE_FLAG_NAMES[SLICE_FLAG_COUNT];
 
-/* A woken slice repeats the object, waker and cause of the wait before it. */
+/* A woken slice repeats the object, waker and ending of the wait before it. The members of a union
+ * share their place in a block, and the track or the state says which of them a slice has. */
 struct slice {
     nanos start, end;
-    nanos since;   /* when the wait began, retries included; otherwise `start` */
-    int64_t count; /* on a wait, the limit of its poll in ms, or 0 */
+    nanos since; /* when the wait began, retries included; otherwise `start` */
+    union {
+        int64_t limit_ms; /* of a wait in a poll, or 0 */
+        nanos weight;     /* the CPU time that a sample stands for */
+        int64_t value;    /* a counter's value, or a span's id */
+        int64_t active;   /* the threads that are running or runnable */
+        int64_t number;   /* whichever of those it has, for the codec */
+    };
     thread_id thread;
     thread_id waker;
-    /* Woken or preempted: who had the CPU instead; 0 if it was idle. Waiting for a lock that nobody
-     * released: who held it, if known. */
-    thread_id rival;
+    union {
+        thread_id rival;  /* woken or preempted: who had the CPU instead; 0 if it was idle */
+        thread_id holder; /* waiting for a lock that nobody released: who held it, if known */
+    };
     object_id object;
-    stack_id stack;
+    stack_id stack; /* the user's frames, and inside them the kernel's */
     stack_id waker_stack;
+    reason_id reason; /* what events told of a wait, or of a wait for a CPU; 0 if nothing */
 
     uint16_t cpu; /* where it ran, or ran next */
     call_id call;
     uint8_t state;
-    enum cause cause;
+    enum wake_source ended_by;
     uint8_t flags;
 };
 
@@ -112,7 +120,7 @@ struct slice_sink {
 extern const char *const STATE_NAMES[STATE_COUNT];
 extern const char *const LEVEL_NAMES[LEVEL_COUNT];
 extern const char *const BEHAVIOUR_NAMES[BEHAVIOUR_COUNT];
-extern const char *const CAUSE_NAMES[CAUSE_COUNT];
+extern const char *const WAKE_SOURCE_NAMES[WAKE_SOURCE_COUNT];
 
 static inline struct track track_of_thread(thread_id thread)
 {

@@ -32,7 +32,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_CPU_LIMIT] = "cpu_limit",
     [COUNTER_UNTIMED_SAMPLES] = "untimed_samples",
     [COUNTER_STATED] = "stated",
-    [COUNTER_SIGHT] = "sight",
+    [COUNTER_CAPTURE_LEVEL] = "sight",
     [COUNTER_RECORDED_PID] = "recorded_pid",
     [COUNTER_WHOLE_MACHINE] = "whole_machine",
     [COUNTER_UNWATCHED] = "unwatched",
@@ -92,7 +92,7 @@ bool trace_check_lifetimes(const struct trace *trace, struct error *error)
 {
     nanos sum = 0;
     VEC_EACH (thread, &trace->threads) {
-        sum += GREATER(thread->end - thread->start, thread->running);
+        sum += MAX(thread->end - thread->start, thread->running);
         if (sum > LIFETIMES_MAX || thread->samples > LIFETIMES_MAX / THREADS_MAX)
             return FAIL(error, "its threads together live longer than the limit of 36 years; is a "
                                "timestamp damaged?");

@@ -84,11 +84,11 @@ struct lane {
 #define SPIN_SPAN_PREFIX "spinning on "
 
 /* How much a recording could see. Each sees less than the one before. */
-enum sight {
-    SIGHT_IMPORTED, /* not a recording */
-    SIGHT_KERNEL,
-    SIGHT_SWITCHES, /* the program's own switches, but no wake-ups */
-    SIGHT_LIBRARY,  /* only the calls that the preload library wraps */
+enum capture_level {
+    CAPTURE_IMPORTED, /* not a recording */
+    CAPTURE_KERNEL,
+    CAPTURE_SWITCHES, /* the program's own switches, but no wake-ups */
+    CAPTURE_LIBRARY,  /* only the calls that the preload library wraps */
 };
 
 /* What the trace held and lacked. Damage is counted here, never hidden. */
@@ -112,7 +112,7 @@ enum counter {
     COUNTER_CPU_LIMIT,
     COUNTER_UNTIMED_SAMPLES, /* 1 if their weights count something other than nanoseconds */
     COUNTER_STATED,          /* 1 if a program wrote it, and no kernel */
-    COUNTER_SIGHT,
+    COUNTER_CAPTURE_LEVEL,
     COUNTER_RECORDED_PID,
     COUNTER_WHOLE_MACHINE,
     COUNTER_UNWATCHED, /* 1 if no preload library reported */
@@ -145,6 +145,38 @@ void trace_free(struct trace *trace);
 bool trace_check_limits(const struct trace *trace, struct error *error);
 bool trace_check_lifetimes(const struct trace *trace, struct error *error);
 
+/* Outside the code that builds a trace, its rows are reached only through these, so that how they
+ * are loaded can change. Id 0 gives a blank row, and each limit is one more than the highest id. */
+static inline const struct thread *trace_thread(const struct trace *trace, thread_id id)
+{
+    return &trace->threads.items[id];
+}
+
+static inline const struct process *trace_process(const struct trace *trace, process_id id)
+{
+    return &trace->processes.items[id];
+}
+
+static inline const struct object *trace_object(const struct trace *trace, object_id id)
+{
+    return &trace->objects.items[id];
+}
+
+static inline uint32_t trace_thread_limit(const struct trace *trace)
+{
+    return (uint32_t)trace->threads.count;
+}
+
+static inline uint32_t trace_process_limit(const struct trace *trace)
+{
+    return (uint32_t)trace->processes.count;
+}
+
+static inline uint32_t trace_object_limit(const struct trace *trace)
+{
+    return (uint32_t)trace->objects.count;
+}
+
 /* Raw text that lives as long as the trace; "" for id 0. */
 const char *trace_thread_name(const struct trace *trace, thread_id thread);
 const char *trace_object_name(const struct trace *trace, object_id object);
@@ -153,7 +185,7 @@ const char *trace_call_name(const struct trace *trace, call_id call);
 /* 0 if the thread's process is unknown. */
 static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
 {
-    return trace->processes.items[trace->threads.items[thread].process].pid;
+    return trace_process(trace, trace_thread(trace, thread)->process)->pid;
 }
 
 static inline bool object_is_lock(const struct object *object)
@@ -176,13 +208,13 @@ static inline bool object_is_join(const struct object *object)
 /* False for a trace of samples alone. */
 static inline bool trace_has_states(const struct trace *trace)
 {
-    return trace->counters[COUNTER_SWITCHES] || trace->counters[COUNTER_SIGHT];
+    return trace->counters[COUNTER_SWITCHES] || trace->counters[COUNTER_CAPTURE_LEVEL];
 }
 
 /* One more than the highest CPU that has a track. */
 static inline uint32_t trace_cpu_limit(const struct trace *trace)
 {
-    return (uint32_t)LESSER(trace->counters[COUNTER_CPU_LIMIT], UINT16_MAX);
+    return (uint32_t)MIN(trace->counters[COUNTER_CPU_LIMIT], UINT16_MAX);
 }
 
 #endif

@@ -25,12 +25,12 @@ static void tell(int gate, const struct error *message)
 }
 
 _Noreturn static void run(int gate, char **argv, const struct passwd *user,
-                          const struct library *library, const sigset_t *mask)
+                          const struct preload_host *library, const sigset_t *mask)
 {
     struct error message = {0};
     const int refusal = user && !become(user) ? errno : 0;
     if (library)
-        library_inject(library, &message);
+        preload_host_inject(library, &message);
     tell(gate, &message);
     char go = 0;
     if (recv(gate, &go, 1, 0) != 1)
@@ -39,33 +39,33 @@ _Noreturn static void run(int gate, char **argv, const struct passwd *user,
     sigprocmask(SIG_SETMASK, mask, NULL);
     if (!refusal)
         execvp(argv[0], argv);
-    const int cause = refusal ? refusal : errno;
+    const int error_number = refusal ? refusal : errno;
     error_format(&message, "cannot run %s%s%s: %s", argv[0], user ? " as " : "",
-                 user ? user->pw_name : "", strerror(cause));
+                 user ? user->pw_name : "", strerror(error_number));
     tell(gate, &message);
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE);
+    _exit(error_number == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE);
 }
 
 bool child_prepare(struct child *child, char **argv, const struct passwd *user,
-                   const struct library *library, const sigset_t *mask, struct error *doubt,
+                   const struct preload_host *library, const sigset_t *mask, struct error *warning,
                    struct error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, "cannot start the command: %s", strerror(errno));
     const pid_t pid = fork();
-    const int cause = errno;
+    const int error_number = errno;
     close(ends[pid != 0]);
     if (pid == 0)
         run(ends[1], argv, user, library, mask);
     if (pid < 0) {
         close(ends[0]);
-        return FAIL(error, "cannot start the command: %s", strerror(cause));
+        return FAIL(error, "cannot start the command: %s", strerror(error_number));
     }
     *child = (struct child){.pid = pid, .gate = ends[0]};
     struct error message = {0};
     if (recv(child->gate, &message, sizeof message - 1, 0) > 0 && *message.text)
-        *doubt = message;
+        *warning = message;
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include <pwd.h>
 #include <signal.h>
 
-#include "record/library.h"
+#include "record/preload_host.h"
 
 struct child {
     pid_t pid; /* 0 if there is none */
@@ -15,9 +15,9 @@ struct child {
 };
 
 /* With no `user` it runs as we do. `mask` is the signal mask that it should have. If it cannot load
- * `library` it will run without, and `doubt` says why. */
+ * `library` it will run without, and `warning` says why. */
 bool child_prepare(struct child *child, char **argv, const struct passwd *user,
-                   const struct library *library, const sigset_t *mask, struct error *doubt,
+                   const struct preload_host *library, const sigset_t *mask, struct error *warning,
                    struct error *error);
 bool child_release(struct child *child, struct error *error);
 /* Leaves it unreaped, so that /proc still has its accounts. */

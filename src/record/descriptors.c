@@ -85,7 +85,7 @@ void descriptors_describe(struct descriptors *descriptors, struct event *event, 
 /* A CPU's events come together, so a call that sleeps is soon followed by its switch. */
 static bool sleeps(const struct events *events, size_t call)
 {
-    for (size_t i = call + 1; i < LESSER(events->count, call + 8); i++)
+    for (size_t i = call + 1; i < MIN(events->count, call + 8); i++)
         if (events->items[i].kind == EVENT_SWITCH || events->items[i].kind == EVENT_RETURN)
             return events->items[i].kind == EVENT_SWITCH;
     return false;

@@ -11,7 +11,7 @@
 
 #include "base/buffer.h"
 #include "importers/tracepoints.h"
-#include "record/census.h"
+#include "record/proc_snapshot.h"
 
 #define ROOT_PID_NAMESPACE 0xEFFFFFFCU
 #define BUFFERS_MAX_MB 256
@@ -159,7 +159,7 @@ static bool configure(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_mach
         !set(ftrace, "buffer_size_kb", label("%ld", kb).text) ||
         !enable_events(ftrace, whole_machine))
         return false;
-    for (int number = 0; number < LESSER(cpus, CPU_LIMIT); number++) {
+    for (int number = 0; number < MIN(cpus, CPU_LIMIT); number++) {
         struct tracefs_cpu *cpu = tracefs_cpu_open(ftrace->instance, number, true);
         if (!cpu)
             continue;
@@ -167,7 +167,7 @@ static bool configure(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_mach
         ftrace->page.count = (size_t)tracefs_cpu_read_size(cpu);
     }
     /* libtracefs gives the size without the page's header. */
-    ftrace->page.count = GREATER(ftrace->page.count, (size_t)getpagesize());
+    ftrace->page.count = MAX(ftrace->page.count, (size_t)getpagesize());
     VEC_RESERVE(&ftrace->page, ftrace->page.count * 2);
     return ftrace->rings.count > 0;
 }

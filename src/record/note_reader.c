@@ -7,7 +7,7 @@ struct reading {
     struct note_reader *reader;
     const struct note_author *author;
     const struct note *note;
-    enum sight sight;
+    enum capture_level sight;
     struct events *out;
 };
 
@@ -46,7 +46,7 @@ static struct event *add_with_stack(const struct reading *reading, enum event_ki
 
 static void add_switch(const struct reading *reading, bool arrives, enum leaving leaving)
 {
-    if (reading->sight == SIGHT_LIBRARY)
+    if (reading->sight == CAPTURE_LIBRARY)
         event_make_half_switch(add(reading, EVENT_SWITCH), arrives, leaving);
 }
 
@@ -81,7 +81,7 @@ static void read_birth(const struct reading *reading, int32_t creator, enum fork
     event->task.creator = note_reader_outer_tid(reading->reader, reading->author, creator);
     event->task.fork = fork;
     add_switch(reading, true, LEAVING_RUNNABLE);
-    if (reading->sight == SIGHT_LIBRARY)
+    if (reading->sight == CAPTURE_LIBRARY)
         VEC_PUSH(&reading->reader->living, reading->author->tid);
 }
 
@@ -124,7 +124,7 @@ static void read_wait(const struct reading *reading)
         .partner = note->other,
         .holder = note_reader_outer_tid(reading->reader, reading->author, note->value),
         .created = created,
-        .size = GREATER(note->size, 1),
+        .size = MAX(note->size, 1),
         .kind = kind,
         .timed = note->flag};
     reading->reader->futex_notes++;
@@ -137,7 +137,7 @@ static void read_call(const struct reading *reading)
     add_with_stack(reading, EVENT_INTENT)->sync.address =
         note->address == CHANNEL_CHILDREN(0) ? CHANNEL_CHILDREN(reading->author->pid)
                                              : note->address;
-    if (reading->sight == SIGHT_KERNEL)
+    if (reading->sight == CAPTURE_KERNEL)
         return;
     struct event *call = add_call(reading, EVENT_CALL, note->kind);
     call->call.first = (uint32_t)note->value;
@@ -148,7 +148,7 @@ static void read_call(const struct reading *reading)
 static void read_done(const struct reading *reading)
 {
     add_switch(reading, true, LEAVING_RUNNABLE);
-    if (reading->sight != SIGHT_KERNEL && reading->note->kind != WRAPPED_futex)
+    if (reading->sight != CAPTURE_KERNEL && reading->note->kind != WRAPPED_futex)
         add_call(reading, EVENT_RETURN, reading->note->kind)->call.result = reading->note->value;
     add(reading, EVENT_INTENT_END)->call.result = reading->note->value;
 }
@@ -175,14 +175,15 @@ void note_reader_read(struct note_reader *reader, struct note_author *author,
                       const struct note *note, struct events *out)
 {
     int64_t *counters = reader->user.trace->counters;
-    const struct reading reading = {reader, author, note, (enum sight)counters[COUNTER_SIGHT], out};
+    const struct reading reading = {reader, author, note,
+                                    (enum capture_level)counters[COUNTER_CAPTURE_LEVEL], out};
     struct event *event = NULL;
 
     switch (note->type) {
     case NOTE_STACK:
         author->stacks[note->slot % STACK_SLOTS] =
             raw_stack(&reading, (const uint64_t *)(note + 1),
-                      LESSER(note->extra / sizeof(uint64_t), NOTE_FRAMES));
+                      MIN(note->extra / sizeof(uint64_t), NOTE_FRAMES));
         break;
     case NOTE_PROCESS:
         read_process(&reading);

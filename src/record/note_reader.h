@@ -3,8 +3,8 @@
 #ifndef WW_RECORD_NOTE_READER_H
 #define WW_RECORD_NOTE_READER_H
 
-#include "record/library.h"
 #include "record/preload/shared.h"
+#include "record/preload_host.h"
 #include "record/proc.h"
 
 /* The thread that wrote a chunk, and the stacks that it has defined there. */
@@ -15,7 +15,7 @@ struct note_author {
 };
 
 struct note_reader {
-    struct library_user user;
+    struct preload_host_user user;
     bool reads_maps;
     struct wrapped_call {
         name_id name;

@@ -84,7 +84,7 @@ static void describe_streams(struct perf *perf, bool privileged, long cpus)
 
 static long count_cpus(void)
 {
-    return LESSER(sysconf(_SC_NPROCESSORS_CONF), CPU_LIMIT);
+    return MIN(sysconf(_SC_NPROCESSORS_CONF), CPU_LIMIT);
 }
 
 static void close_stream(struct perf *perf, enum stream stream)
@@ -165,20 +165,20 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
     perf->drained = nanos_now();
     describe_streams(perf, request->beside_ftrace, cpus);
     /* Rings are locked memory, of which an ordinary user may have little. */
-    int cause = ENOMEM;
+    int error_number = ENOMEM;
     for (perf->ring_bytes = RING_BYTES * (cpus <= 16 ? 2 : 1);
-         cause == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
+         error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
         if (open_streams(perf, request, cpus))
             return perf;
-        cause = errno;
+        error_number = errno;
         close_streams(perf);
     }
-    error_format(error, "cannot use perf events: %s", strerror(cause));
+    error_format(error, "cannot use perf events: %s", strerror(error_number));
     free(perf);
     return NULL;
 }
 
-void perf_weather_storm(struct perf *perf)
+void perf_throttle_stacks(struct perf *perf)
 {
     if (!perf->attrs[STREAM_STACKS].inherit)
         return;
@@ -250,7 +250,7 @@ static void ration_stacks(struct perf *perf, nanos now)
 {
     const double earned = STACKS_A_SECOND * (double)(now - perf->drained) / SECOND;
     perf->drained = now;
-    perf->stack_credit = LESSER(perf->stack_credit + earned, STACKS_SAVED_UP);
+    perf->stack_credit = MIN(perf->stack_credit + earned, STACKS_SAVED_UP);
     if (perf->stacks_paused == (perf->stack_credit < 0))
         return;
     perf->stacks_paused = !perf->stacks_paused;

@@ -20,7 +20,7 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
 /* Takes the records before `until`. */
 void perf_drain(struct perf *perf, nanos until, struct events *out);
 /* Switches have become so frequent that events on threads cost too much, even when disabled. */
-void perf_weather_storm(struct perf *perf);
+void perf_throttle_stacks(struct perf *perf);
 void perf_close(struct perf *perf);
 
 #endif

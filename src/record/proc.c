@@ -21,7 +21,7 @@ bool proc_read(struct proc_text *file, const char *format, ...)
     const ssize_t length = fd >= 0 ? read(fd, file->text, sizeof file->text - 1) : 0;
     if (fd >= 0)
         close(fd);
-    file->length = (size_t)GREATER(length, 0);
+    file->length = (size_t)MAX(length, 0);
     file->text[file->length] = '\0';
     return length > 0;
 }

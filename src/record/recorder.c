@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "record/census.h"
 #include "record/command.h"
 #include "record/ftrace.h"
 #include "record/perf.h"
+#include "record/proc_snapshot.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */
@@ -22,13 +22,13 @@ struct recorder {
     int32_t pid; /* 0 for the whole machine */
     struct trace facts;
     struct symbols symbols;
-    struct census census;
+    struct proc_snapshot proc_snapshot;
     struct descriptors descriptors;
     struct child child;
     struct ftrace *ftrace;
     struct perf *perf;
-    struct library *library;
-    struct error doubt;
+    struct preload_host *library;
+    struct error warning;
     sigset_t signals, usual_mask;
     nanos began, drained, accounts_due;
     bool timed_out;
@@ -110,10 +110,10 @@ static bool open_kernel(struct recorder *recorder, struct error *error)
         return FAIL(error, "nothing to record with: %s; %s; try sudo", no_ftrace.text,
                     no_perf.text);
     if (recorder->ftrace ? !recorder->perf : geteuid() == 0 && !request->no_kernel)
-        recorder->doubt = recorder->ftrace ? no_perf : no_ftrace;
-    recorder->facts.counters[COUNTER_SIGHT] = recorder->ftrace ? SIGHT_KERNEL
-                                              : recorder->perf ? SIGHT_SWITCHES
-                                                               : SIGHT_LIBRARY;
+        recorder->warning = recorder->ftrace ? no_perf : no_ftrace;
+    recorder->facts.counters[COUNTER_CAPTURE_LEVEL] = recorder->ftrace ? CAPTURE_KERNEL
+                                                      : recorder->perf ? CAPTURE_SWITCHES
+                                                                       : CAPTURE_LIBRARY;
     return true;
 }
 
@@ -124,18 +124,19 @@ static bool find_target(struct recorder *recorder, struct error *error)
         recorder->pid = request->pid ? proc_status_number(request->pid, "Tgid") : 0;
         return recorder->pid || !request->pid || FAIL(error, "no process %d", request->pid);
     }
-    const struct library_user user = {&recorder->facts, &recorder->symbols, &recorder->descriptors};
+    const struct preload_host_user user = {&recorder->facts, &recorder->symbols,
+                                           &recorder->descriptors};
     if (!request->no_preload)
-        recorder->library =
-            library_open(user, request->user ? request->user->pw_uid : geteuid(), &recorder->doubt);
+        recorder->library = preload_host_open(
+            user, request->user ? request->user->pw_uid : geteuid(), &recorder->warning);
     if (!child_prepare(&recorder->child, request->command, request->user, recorder->library,
-                       &recorder->usual_mask, &recorder->doubt, error))
+                       &recorder->usual_mask, &recorder->warning, error))
         return false;
     recorder->pid = request->whole_machine ? 0 : recorder->child.pid;
     return true;
 }
 
-static void take_first_stock(struct recorder *recorder, struct events *out)
+static void take_first_snapshot(struct recorder *recorder, struct events *out)
 {
     struct ids pids = {0};
     list_targets(recorder, &pids);
@@ -143,12 +144,12 @@ static void take_first_stock(struct recorder *recorder, struct events *out)
         (*pid == recorder->child.pid ? spaces_adopt : spaces_read)(
             &recorder->symbols.spaces, (struct space){*pid, recorder->began - SECOND});
     if (recorder->child.pid && recorder->pid)
-        census_identify(&recorder->census, recorder->pid, recorder->began, out);
+        proc_snapshot_identify(&recorder->proc_snapshot, recorder->pid, recorder->began, out);
     else
-        recorder_take_stock(recorder, recorder->began, out);
+        recorder_snapshot(recorder, recorder->began, out);
     VEC_EACH (pid, &pids)
         if (*pid != getpid())
-            census_account(&recorder->census, *pid, out);
+            proc_snapshot_account(&recorder->proc_snapshot, *pid, out);
     VEC_FREE(&pids);
 }
 
@@ -161,7 +162,8 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     trace_init(facts);
     facts->names.pages_max = NAME_PAGES_MAX;
     recorder->symbols.own_kernel = true;
-    recorder->census = (struct census){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
+    recorder->proc_snapshot =
+        (struct proc_snapshot){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
     recorder->descriptors.names = &facts->names;
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
     sigemptyset(&recorder->signals);
@@ -187,25 +189,25 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     facts->counters[COUNTER_HEADER_CPUS] = sysconf(_SC_NPROCESSORS_ONLN);
     facts->counters[COUNTER_UNWATCHED] = 1;
     if (recorder->library)
-        library_start(recorder->library, !recorder->perf);
+        preload_host_start(recorder->library, !recorder->perf);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
     recorder->began = recorder->drained = nanos_now();
     if (recorder->ftrace)
         ftrace_switch(recorder->ftrace, true);
-    take_first_stock(recorder, out);
+    take_first_snapshot(recorder, out);
     return !recorder->child.pid || child_release(&recorder->child, error);
 }
 
-void recorder_take_stock(struct recorder *recorder, nanos since, struct events *out)
+void recorder_snapshot(struct recorder *recorder, nanos since, struct events *out)
 {
     struct ids pids = {0};
     list_members(recorder, &pids);
     VEC_EACH (pid, &pids) {
         if (since)
-            census_identify(&recorder->census, *pid, since, out);
+            proc_snapshot_identify(&recorder->proc_snapshot, *pid, since, out);
         /* Until it is released, the command waits only for us. */
         if (*pid != recorder->child.pid || recorder->drained != recorder->began || !since)
-            census_find(&recorder->census, *pid, recorder->pid != 0, out);
+            proc_snapshot_find(&recorder->proc_snapshot, *pid, recorder->pid != 0, out);
     }
     VEC_FREE(&pids);
 }
@@ -216,19 +218,19 @@ static void take_accounts(struct recorder *recorder, struct events *out)
     struct ids pids = {0};
     list_members(recorder, &pids);
     VEC_EACH (pid, &pids) {
-        census_account(&recorder->census, *pid, out);
-        census_describe(&recorder->census, *pid, nanos_now(), out);
+        proc_snapshot_account(&recorder->proc_snapshot, *pid, out);
+        proc_snapshot_describe(&recorder->proc_snapshot, *pid, nanos_now(), out);
     }
     VEC_FREE(&pids);
-    recorder->accounts_due = began + GREATER(ACCOUNTS_EVERY, (nanos_now() - began) * 200);
+    recorder->accounts_due = began + MAX(ACCOUNTS_EVERY, (nanos_now() - began) * 200);
 }
 
 /* Futex calls are two thirds of what tracing costs a program that does little but hand off. While
  * that lasts, and the library's notes say the same, they are not traced. */
-static void weather_storm(struct recorder *recorder, uint64_t notes, nanos time,
-                          const struct events *events)
+static void throttle_futex_events(struct recorder *recorder, uint64_t notes, nanos time,
+                                  const struct events *events)
 {
-    const double rate = (double)notes * SECOND / (double)GREATER(time, 1);
+    const double rate = (double)notes * SECOND / (double)MAX(time, 1);
     uint64_t calls = 0;
     if (recorder->in_storm ? rate > STORM_NOTES_A_SECOND / 2.0 : rate < STORM_NOTES_A_SECOND)
         return;
@@ -238,7 +240,7 @@ static void weather_storm(struct recorder *recorder, uint64_t notes, nanos time,
         recorder->in_storm = !recorder->in_storm;
         ftrace_switch_futexes(recorder->ftrace, !recorder->in_storm);
         if (recorder->perf)
-            perf_weather_storm(recorder->perf);
+            perf_throttle_stacks(recorder->perf);
     }
 }
 
@@ -256,11 +258,12 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
         if (!recorder->perf)
             spaces_read(&recorder->symbols.spaces,
                         (struct space){out->items[i].tid, out->items[i].time});
-        census_describe(&recorder->census, out->items[i].tid, nanos_now(), out);
+        proc_snapshot_describe(&recorder->proc_snapshot, out->items[i].tid, nanos_now(), out);
     }
-    const uint64_t notes = recorder->library ? library_drain(recorder->library, until, out) : 0;
+    const uint64_t notes =
+        recorder->library ? preload_host_drain(recorder->library, until, out) : 0;
     if (recorder->ftrace && recorder->pid)
-        weather_storm(recorder, notes, until - recorder->drained, out);
+        throttle_futex_events(recorder, notes, until - recorder->drained, out);
     recorder->drained = until;
 }
 
@@ -292,8 +295,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
 {
     const nanos end =
         recorder->request.duration ? recorder->began + recorder->request.duration : NANOS_MAX;
-    const nanos left = LESSER(recorder->drained + ROUND, end) - nanos_now();
-    if (await_signal(recorder, GREATER(left, 0)) || target_has_ended(recorder))
+    const nanos left = MIN(recorder->drained + ROUND, end) - nanos_now();
+    if (await_signal(recorder, MAX(left, 0)) || target_has_ended(recorder))
         return false;
     recorder->timed_out = nanos_now() >= end;
     if (recorder->timed_out)
@@ -307,7 +310,7 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
 
 static void close_sources(struct recorder *recorder)
 {
-    library_close(recorder->library);
+    preload_host_close(recorder->library);
     perf_close(recorder->perf);
     ftrace_close(recorder->ftrace);
     recorder->library = NULL;
@@ -320,7 +323,7 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     if (recorder->perf)
         perf_drain(recorder->perf, nanos_now(), out); /* for the latest forks */
     take_accounts(recorder, out);
-    recorder_take_stock(recorder, 0, out);
+    recorder_snapshot(recorder, 0, out);
     if (recorder->child.pid && child_has_exited(&recorder->child))
         child_reap(&recorder->child);
     const nanos end = nanos_now();
@@ -331,7 +334,7 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     size_t kept = 0;
     VEC_EACH (event, out) {
         if (event->time <= end || event->kind == EVENT_DESCRIPTOR || event->kind == EVENT_PROCESS) {
-            event->time = LESSER(event->time, end);
+            event->time = MIN(event->time, end);
             out->items[kept++] = *event;
         }
     }
@@ -370,9 +373,9 @@ struct symbols *recorder_symbols(struct recorder *recorder)
     return &recorder->symbols;
 }
 
-const char *recorder_doubt(const struct recorder *recorder)
+const char *recorder_warning(const struct recorder *recorder)
 {
-    return recorder->doubt.text;
+    return recorder->warning.text;
 }
 
 nanos recorder_began(const struct recorder *recorder)

@@ -30,7 +30,7 @@ bool recorder_poll(struct recorder *recorder, struct events *out);
 /* Appends the last round, and releases the sources. */
 void recorder_stop(struct recorder *recorder, struct events *out);
 /* For a recording that begins afresh at `since`: who is alive now, and what they wait in. */
-void recorder_take_stock(struct recorder *recorder, nanos since, struct events *out);
+void recorder_snapshot(struct recorder *recorder, nanos since, struct events *out);
 /* Waits for the command and returns its status: 0 if there is none, or if time ran out on it. */
 int recorder_close(struct recorder *recorder);
 
@@ -38,7 +38,7 @@ int recorder_close(struct recorder *recorder);
 struct trace *recorder_facts(struct recorder *recorder);
 struct symbols *recorder_symbols(struct recorder *recorder);
 /* Why a source that should have worked is missing; "" if none is. */
-const char *recorder_doubt(const struct recorder *recorder);
+const char *recorder_warning(const struct recorder *recorder);
 nanos recorder_began(const struct recorder *recorder);
 
 #endif

@@ -1,5 +1,5 @@
 /* Trace Event JSON, for ui.perfetto.dev. It is written an event at a time, since it can be vast. */
-#include "analysis/words.h"
+#include "analysis/wording/words.h"
 #include "report/json.h"
 #include "report/report.h"
 
@@ -20,7 +20,7 @@ struct where {
 static struct where where_of(const struct writer *writer, thread_id thread)
 {
     const struct trace *trace = writer->analysis->trace;
-    const int32_t tid = trace->threads.items[thread].tid;
+    const int32_t tid = trace_thread(trace, thread)->tid;
     return (struct where){trace_pid(trace, thread) ? trace_pid(trace, thread) : tid, tid};
 }
 
@@ -48,7 +48,7 @@ static void put_name(struct writer *writer, const char *what, struct where where
 static void put_slice(struct writer *writer, struct where where, const char *category,
                       const char *name, const struct slice *slice, nanos time, json_t *args)
 {
-    put(writer, event("X", where, name, GREATER(slice->start, writer->analysis->totals.start)),
+    put(writer, event("X", where, name, MAX(slice->start, writer->analysis->totals.start)),
         json_pack("{s:s, s:f, s:o}", "cat", category, "dur", (double)time / MICROSECOND, "args",
                   args));
 }
@@ -64,7 +64,7 @@ static void write_state(void *context, thread_id thread, const struct slice *sli
               waits ? trace_object_name(analysis->trace, slice->object) : STATE_NAMES[slice->state],
               slice, time,
               waits ? json_pack("{s:o, s:o}", "ended",
-                                report_json_string(words_cause(analysis, slice).text), "site",
+                                report_json_string(words_ending(analysis, slice).text), "site",
                                 report_json_string(words_site(analysis, slice->stack).text))
                     : json_object());
     if (!waits || !analysis->program.members[slice->waker] ||
@@ -101,7 +101,7 @@ static void write_span(void *context, uint32_t id, const struct slice *span, nan
     const struct label name = stacks_function(&trace->stacks, &trace->names, span->stack);
     if (lane->kind == LANE_COUNTER)
         put(writer, event("C", where, name.text, span->start),
-            json_pack("{s:{s:I}}", "args", "value", (json_int_t)span->count));
+            json_pack("{s:{s:I}}", "args", "value", (json_int_t)span->value));
     else
         put_slice(writer, where, "span", name.text, span, time, json_object());
 }

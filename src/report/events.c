@@ -64,8 +64,8 @@ static void put_thread(const struct writer *writer, const char *key, thread_id t
 static void declare_threads(const struct writer *writer)
 {
     const struct trace *trace = writer->trace;
-    for (process_id id = 1; id < trace->processes.count; id++) {
-        const struct process *process = &trace->processes.items[id];
+    for (process_id id = 1; id < trace_process_limit(trace); id++) {
+        const struct process *process = trace_process(trace, id);
         fprintf(writer->out, "process %u pid=%d", id, process->pid);
         put_number(writer, "parent", process->parent < id ? process->parent : 0);
         put_number(writer, "born", process->born);
@@ -73,12 +73,12 @@ static void declare_threads(const struct writer *writer)
         put_text(writer, "command", process->arguments);
         fputc('\n', writer->out);
     }
-    for (thread_id id = 1; id < trace->threads.count; id++) {
-        const struct thread *thread = &trace->threads.items[id];
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
         if (!writer->shown[id])
             continue;
         fprintf(writer->out, "thread %u tid=%d main=%d", id, thread->tid,
-                trace->processes.items[thread->process].main == id);
+                trace_process(trace, thread->process)->main == id);
         put_text(writer, "name", thread->name);
         put_number(writer, "process", thread->process);
         put_thread(writer, "creator", thread->creator);
@@ -98,8 +98,8 @@ static void declare_threads(const struct writer *writer)
 static void declare_rest(const struct writer *writer)
 {
     const struct trace *trace = writer->trace;
-    for (object_id id = 1; id < trace->objects.count; id++) {
-        const struct object *object = &trace->objects.items[id];
+    for (object_id id = 1; id < trace_object_limit(trace); id++) {
+        const struct object *object = trace_object(trace, id);
         if (object->same_as)
             continue;
         fprintf(writer->out, "object %u kind=\"%s\" address=0x%" PRIx64, id,
@@ -152,8 +152,8 @@ static void put_flags(const struct writer *writer, uint8_t flags)
 static void put_cause(const struct writer *writer, const struct slice *slice)
 {
     put_thread(writer, "by", slice->waker);
-    if (slice->cause && slice->cause != CAUSE_THREAD)
-        fprintf(writer->out, " cause=%s", CAUSE_NAMES[slice->cause]);
+    if (slice->ended_by && slice->ended_by != WAKE_THREAD)
+        fprintf(writer->out, " cause=%s", WAKE_SOURCE_NAMES[slice->ended_by]);
 }
 
 static void put_place(const struct writer *writer, const struct slice *slice)
@@ -169,17 +169,17 @@ static void write_state(const struct writer *writer, const struct strand *strand
                                                  VERB_UNKNOWN};
     const struct slice *slice = strand->slice;
     begin_line(writer, time,
-               VERB_NAMES[slice->cause == CAUSE_CREATED ? VERB_START : VERBS[slice->state]],
+               VERB_NAMES[slice->ended_by == WAKE_CREATED ? VERB_START : VERBS[slice->state]],
                strand->thread);
     if (slice->state == STATE_WAITING) {
         fprintf(writer->out, " %u", slice->object);
         put_number(writer, "site", slice->stack);
-        put_thread(writer, "holder", slice->rival);
-        put_number(writer, "limit", slice->count);
+        put_thread(writer, "holder", slice->holder);
+        put_number(writer, "limit", slice->limit_ms);
         put_text(writer, "call", writer->trace->calls.items[slice->call]);
         if (slice->since != slice->start)
             fprintf(writer->out, " since=%s",
-                    nanos_moment(GREATER(slice->since, writer->from), 1).text);
+                    nanos_moment(MAX(slice->since, writer->from), 1).text);
     } else if (slice->state != STATE_UNKNOWN) {
         put_place(writer, slice);
         put_number(writer, "object", slice->object);
@@ -195,7 +195,7 @@ static void step_thread(const struct writer *writer, struct strand *strand, nano
     const struct slice ended = strand->inside ? *strand->slice : (struct slice){0};
     const struct slice *next = strand->slice =
         strand->inside ? cursor_next(&strand->cursor) : strand->slice;
-    const bool wakes = ended.state == STATE_WAITING && ended.cause != CAUSE_UNFINISHED;
+    const bool wakes = ended.state == STATE_WAITING && ended.ended_by != WAKE_UNFINISHED;
     const bool woken = wakes && next && next->state == STATE_WOKEN &&
                        next->object == ended.object && next->waker == ended.waker;
     strand->inside = true;
@@ -209,7 +209,7 @@ static void step_thread(const struct writer *writer, struct strand *strand, nano
     }
     if (next && !woken)
         write_state(writer, strand, time);
-    if (!next && writer->trace->threads.items[strand->thread].exited) {
+    if (!next && trace_thread(writer->trace, strand->thread)->exited) {
         begin_line(writer, time, VERB_NAMES[VERB_EXIT], strand->thread);
         fputc('\n', writer->out);
     }
@@ -223,7 +223,7 @@ static void step_span(const struct writer *writer, struct strand *strand, nanos 
         kind == LANE_COUNTER
             ? SPAN_COUNTER
             : (kind == LANE_ASYNC ? SPAN_ASYNC_BEGIN : SPAN_BEGIN) + strand->inside;
-    if (!strand->inside || (kind != LANE_COUNTER && span->cause != CAUSE_UNFINISHED)) {
+    if (!strand->inside || (kind != LANE_COUNTER && span->ended_by != WAKE_UNFINISHED)) {
         begin_line(writer, time, SPAN_STEP_NAMES[step], strand->thread);
         fputc(' ', writer->out);
         put_quoted(writer->out,
@@ -231,7 +231,7 @@ static void step_span(const struct writer *writer, struct strand *strand, nanos 
                        ? names_text(&writer->trace->names,
                                     stacks_frame(&writer->trace->stacks, span->stack)->function)
                        : "");
-        fprintf(writer->out, " %" PRId64 "\n", span->count);
+        fprintf(writer->out, " %" PRId64 "\n", span->value);
     }
     if (strand->inside)
         strand->slice = cursor_next(&strand->cursor);
@@ -247,14 +247,14 @@ static void step(const struct writer *writer, struct strand *strand, nanos time)
     } else {
         begin_line(writer, time, "sample", strand->thread);
         put_number(writer, "site", strand->slice->stack);
-        fprintf(writer->out, " weight=%" PRId64 "\n", strand->slice->count);
+        fprintf(writer->out, " weight=%" PRId64 "\n", strand->slice->weight);
         strand->slice = cursor_next(&strand->cursor);
     }
 }
 
 static void add_strand(struct writer *writer, struct track track, thread_id thread)
 {
-    const nanos start = GREATER(writer->trace->threads.items[thread].start, writer->from);
+    const nanos start = MAX(trace_thread(writer->trace, thread)->start, writer->from);
     if (!writer->shown[thread])
         return;
     heap_push(&writer->order, start, (uint32_t)writer->strands.count);
@@ -274,15 +274,15 @@ static void write_events(struct writer *writer)
         if (!strand->begun && !strand->slice && strand->cursor.track.kind == TRACK_THREAD) {
             begin_line(
                 writer, time,
-                VERB_NAMES[writer->trace->threads.items[strand->thread].exited ? VERB_EXIT
+                VERB_NAMES[trace_thread(writer->trace, strand->thread)->exited ? VERB_EXIT
                                                                                : VERB_UNKNOWN],
                 strand->thread);
             fputc('\n', writer->out);
         }
         strand->begun = true;
         if (strand->slice) {
-            heap_delay_first(&writer->order, GREATER(time, strand->inside ? strand->slice->end
-                                                                          : strand->slice->start));
+            heap_delay_first(&writer->order,
+                             MAX(time, strand->inside ? strand->slice->end : strand->slice->start));
         } else {
             cursor_close(&strand->cursor);
             heap_pop(&writer->order);
@@ -295,21 +295,21 @@ void report_events(FILE *out, const struct analysis *analysis)
     const struct trace *trace = analysis->trace;
     const struct filter *filter = &analysis->filter;
     struct writer writer = {out,          analysis,
-                            trace,        mem_alloc(trace->threads.count, sizeof(bool)),
-                            filter->from, .to = LESSER(filter->to, trace->counters[COUNTER_END])};
-    for (thread_id id = 1; id < trace->threads.count; id++)
+                            trace,        mem_alloc(trace_thread_limit(trace), sizeof(bool)),
+                            filter->from, .to = MIN(filter->to, trace->counters[COUNTER_END])};
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
         writer.shown[id] = !filter->threads && !filter->objects &&
-                           trace->threads.items[id].start <= writer.to &&
-                           trace->threads.items[id].end >= writer.from;
+                           trace_thread(trace, id)->start <= writer.to &&
+                           trace_thread(trace, id)->end >= writer.from;
     VEC_EACH (total, &analysis->totals.threads)
         writer.shown[total->thread] = true;
     fprintf(out, EVENTS_MAGIC "%d\n", EVENTS_VERSION);
     declare_sites(&writer);
     declare_threads(&writer);
     declare_rest(&writer);
-    for (thread_id id = 1; id < trace->threads.count; id++) {
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         add_strand(&writer, track_of_thread(id), id);
-        if (trace->threads.items[id].samples)
+        if (trace_thread(trace, id)->samples)
             add_strand(&writer, (struct track){TRACK_SAMPLES, id}, id);
     }
     for (uint32_t id = 1; id < trace->lanes.count; id++)

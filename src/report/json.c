@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "analysis/warnings.h"
-#include "analysis/words.h"
+#include "analysis/wording/warnings.h"
+#include "analysis/wording/words.h"
 #include "base/text.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -103,7 +103,7 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
         set_number(path, label("%s_ns", BEHAVIOUR_NAMES[how]).text, totals_behaviour(totals, how));
     struct table stalls = table_of_stalls(analysis, EVERYTHING);
-    stalls.count = LESSER(stalls.count, 100);
+    stalls.count = MIN(stalls.count, 100);
 
     json_t *root = begin(analysis);
     set_window(root, analysis);
@@ -148,7 +148,7 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     const struct stall *stall = &why->stall;
     json_t *root = begin(analysis);
     json_object_set_new(
-        root, "tid", found ? json_integer(trace->threads.items[stall->thread].tid) : json_null());
+        root, "tid", found ? json_integer(trace_thread(trace, stall->thread)->tid) : json_null());
     json_object_set_new(root, "name", report_json_string(trace_thread_name(trace, stall->thread)));
     json_object_set_new(root, "start_ns", found ? json_integer(stall->start) : json_null());
     json_object_set_new(root, "end_ns", found ? json_integer(stall->end) : json_null());

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/compare.h"
+#include "analysis/tables/compare.h"
 #include "analysis/whatif/whatif.h"
 
 void report_text(FILE *out, const struct page *page);

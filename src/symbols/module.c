@@ -70,8 +70,7 @@ static int open_regular(const char *root, const char *path, uint64_t inode)
 static int open_own_vdso(uint64_t size)
 {
     const int fd = memfd_create("vdso", MFD_CLOEXEC);
-    if (fd >= 0 &&
-        write(fd, (void *)getauxval(AT_SYSINFO_EHDR), LESSER(size, VDSO_MAX_BYTES)) < 0) {
+    if (fd >= 0 && write(fd, (void *)getauxval(AT_SYSINFO_EHDR), MIN(size, VDSO_MAX_BYTES)) < 0) {
         close(fd);
         return -1;
     }
@@ -123,7 +122,7 @@ static int open_file(const struct module_origin *origin)
 static void open_debug_file(struct module *module, const uint8_t *id, ssize_t length)
 {
     struct label path = label("/usr/lib/debug/.build-id/%02x/", id[0]);
-    for (ssize_t i = 1; i < LESSER(length, 64); i++)
+    for (ssize_t i = 1; i < MIN(length, 64); i++)
         path = label("%s%02x", path.text, id[i]);
     module->debug_fd =
         open_regular(root_of(&module->origin).text, label("%s.debug", path.text).text, 0);
@@ -144,7 +143,7 @@ static bool module_open(struct module *module)
     if (!module->elf || elf_getphdrnum(module->elf, &count) != 0 ||
         (has_build_id(&module->origin) &&
          (length <= 0 ||
-          memcmp(id, module->origin.build_id, (size_t)LESSER(length, BUILD_ID_BYTES)) != 0))) {
+          memcmp(id, module->origin.build_id, (size_t)MIN(length, BUILD_ID_BYTES)) != 0))) {
         close_file(module);
         return false;
     }

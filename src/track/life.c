@@ -14,7 +14,7 @@ static void send_held(const struct lives *lives, struct task *task, size_t count
             task->held.items[i - count] = task->held.items[i];
     }
     task->held.count -= count;
-    task->awaiting_return -= LESSER(task->awaiting_return, count);
+    task->awaiting_return -= MIN(task->awaiting_return, count);
 }
 
 void life_release(const struct lives *lives, struct task *task)

@@ -8,28 +8,28 @@
 static enum object_kind final_kind(const struct objects *objects, object_id id)
 {
     const struct object *object = &objects->trace->objects.items[id];
-    const struct evidence *evidence = &objects->evidence.items[id];
+    const struct object_usage *usage = &objects->usage.items[id];
     if (object->kind == OBJECT_FUTEX && object->address) {
         if (objects_is_lock(objects, id))
             return OBJECT_MUTEX;
         /* Only the kernel wakes a join's word. */
-        const bool disproved = (evidence->marks & MARK_UNKNOWN_TID) && evidence->last_waker;
-        return evidence->marks & MARK_NOT_JOIN || disproved ? OBJECT_FUTEX : OBJECT_JOIN;
+        const bool disproved = (usage->marks & MARK_UNKNOWN_TID) && usage->last_waker;
+        return usage->marks & MARK_NOT_JOIN || disproved ? OBJECT_FUTEX : OBJECT_JOIN;
     }
     if (object->kind != OBJECT_SYSCALL)
         return object->kind;
-    if (evidence->marks & MARK_SOCKET)
+    if (usage->marks & MARK_SOCKET)
         return OBJECT_SOCKET;
-    if (evidence->marks & MARK_PIPE)
+    if (usage->marks & MARK_PIPE)
         return OBJECT_PIPE;
-    return evidence->marks & MARK_FILE ? OBJECT_FILE : OBJECT_SYSCALL;
+    return usage->marks & MARK_FILE ? OBJECT_FILE : OBJECT_SYSCALL;
 }
 
 /* These calls sleep only for another's lock on the file. */
-static bool is_file_lock(const struct trace *trace, const struct evidence *evidence)
+static bool is_file_lock(const struct trace *trace, const struct object_usage *usage)
 {
-    const char *call = trace_call_name(trace, evidence->calls[0]);
-    return !evidence->calls[1] && (strcmp(call, "flock") == 0 || strcmp(call, "fcntl") == 0);
+    const char *call = trace_call_name(trace, usage->calls[0]);
+    return !usage->calls[1] && (strcmp(call, "flock") == 0 || strcmp(call, "fcntl") == 0);
 }
 
 /* Where waiters' stacks stop in the C library, a holder's may still place the lock: in the
@@ -49,19 +49,19 @@ static stack_id holding_site(const struct objects *objects, stack_id held_in)
 }
 
 static struct label futex_name(const struct trace *trace, const struct object *object,
-                               const struct evidence *evidence)
+                               const struct object_usage *usage)
 {
     const char *kind = OBJECT_KIND_NAMES[object->kind];
     const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
     const stack_id made = stacks_site(&trace->stacks, &trace->names, object->created);
-    const char *own = names_text(&trace->names, evidence->label);
-    if (evidence->label)
+    const char *own = names_text(&trace->names, usage->label);
+    if (usage->label)
         return strstr(own, "+0x") ? label("%s at %s", kind, own) : label("%s", own);
     if (made)
         return label("%s made in %s", kind,
                      stacks_describe(&trace->stacks, &trace->names, made).text);
-    if (object->kind == OBJECT_JOIN && evidence->joined && !(evidence->marks & MARK_MANY_JOINED))
-        return label("join %s", trace_thread_name(trace, evidence->joined));
+    if (object->kind == OBJECT_JOIN && usage->joined && !(usage->marks & MARK_MANY_JOINED))
+        return label("join %s", trace_thread_name(trace, usage->joined));
     if (site)
         return label("%s in %s", kind, stacks_describe(&trace->stacks, &trace->names, site).text);
     if (object->address && object->kind != OBJECT_JOIN)
@@ -70,31 +70,30 @@ static struct label futex_name(const struct trace *trace, const struct object *o
 }
 
 static struct label descriptor_name(const struct trace *trace, const struct object *object,
-                                    const struct evidence *evidence)
+                                    const struct object_usage *usage)
 {
-    struct label calls = label("%s", trace_call_name(trace, evidence->calls[0]));
-    for (size_t i = 1; i < COUNT_OF(evidence->calls) && evidence->calls[i]; i++)
-        calls = label("%s, %s", calls.text, trace_call_name(trace, evidence->calls[i]));
-    if (evidence->label && object->kind == OBJECT_SYSCALL)
-        return label("%s %.250s", calls.text, names_text(&trace->names, evidence->label));
-    if (evidence->label)
+    struct label calls = label("%s", trace_call_name(trace, usage->calls[0]));
+    for (size_t i = 1; i < COUNT_OF(usage->calls) && usage->calls[i]; i++)
+        calls = label("%s, %s", calls.text, trace_call_name(trace, usage->calls[i]));
+    if (usage->label && object->kind == OBJECT_SYSCALL)
+        return label("%s %.250s", calls.text, names_text(&trace->names, usage->label));
+    if (usage->label)
         return label("%s %.250s (%s)", OBJECT_KIND_NAMES[object->kind],
-                     names_text(&trace->names, evidence->label), calls.text);
+                     names_text(&trace->names, usage->label), calls.text);
     if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
-        return label("%s fd %d", calls.text, evidence->descriptor);
-    return label("%s fd %d (%s)", OBJECT_KIND_NAMES[object->kind], evidence->descriptor,
-                 calls.text);
+        return label("%s fd %d", calls.text, usage->descriptor);
+    return label("%s fd %d (%s)", OBJECT_KIND_NAMES[object->kind], usage->descriptor, calls.text);
 }
 
 static struct label name_of(const struct trace *trace, const struct object *object,
-                            const struct evidence *evidence)
+                            const struct object_usage *usage)
 {
     if (object_is_futex(object))
-        return futex_name(trace, object, evidence);
-    if (evidence->marks & MARK_DESCRIPTOR)
-        return descriptor_name(trace, object, evidence);
+        return futex_name(trace, object, usage);
+    if (usage->marks & MARK_DESCRIPTOR)
+        return descriptor_name(trace, object, usage);
     if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
-        return label("%s", trace_call_name(trace, evidence->calls[0]));
+        return label("%s", trace_call_name(trace, usage->calls[0]));
     return label("%s", object->kind == OBJECT_UNKNOWN ? "untraced wait"
                                                       : OBJECT_KIND_NAMES[object->kind]);
 }
@@ -103,8 +102,8 @@ static struct label name_of(const struct trace *trace, const struct object *obje
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *object = &objects->trace->objects.items[id];
-    if (!object->stack || objects->evidence.items[id].label || object_is_lock(object) ||
-        object->kind == OBJECT_JOIN || objects->evidence.items[id].marks & MARK_MANY_WAITERS)
+    if (!object->stack || objects->usage.items[id].label || object_is_lock(object) ||
+        object->kind == OBJECT_JOIN || objects->usage.items[id].marks & MARK_MANY_WAITERS)
         return;
     const uint64_t sites = (uint64_t)object->created << 32 | object->stack;
     object->same_as = map_get(groups, object->process, sites);
@@ -119,12 +118,12 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
 static void group_by_name(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *all = objects->trace->objects.items;
-    const struct evidence *evidence = &objects->evidence.items[id];
-    if (!evidence->label && !(evidence->marks & MARK_DESCRIPTOR))
+    const struct object_usage *usage = &objects->usage.items[id];
+    if (!usage->label && !(usage->marks & MARK_DESCRIPTOR))
         return;
-    const process_id scope = all[id].kind == OBJECT_FILE && evidence->label ? 0 : all[id].process;
+    const process_id scope = all[id].kind == OBJECT_FILE && usage->label ? 0 : all[id].process;
     const object_id first = map_get(groups, scope, all[id].name);
-    if (first && (evidence->marks & MARK_CHOSEN || all[first].address - all[id].address + 64 < 128))
+    if (first && (usage->marks & MARK_CHOSEN || all[first].address - all[id].address + 64 < 128))
         all[id].same_as = first;
     else
         map_put(groups, scope, all[id].name, id);
@@ -137,15 +136,15 @@ void objects_finish(struct objects *objects)
     struct map namesakes = {0};
     for (object_id id = 1; id < trace->objects.count; id++) {
         struct object *object = &trace->objects.items[id];
-        const struct evidence *evidence = &objects->evidence.items[id];
+        const struct object_usage *usage = &objects->usage.items[id];
         object->kind = final_kind(objects, id);
-        object->taken_in_turns = evidence->turns > 0 || is_file_lock(trace, evidence);
-        if (object->address || evidence->marks & MARK_DESCRIPTOR)
-            object->process = trace->threads.items[evidence->waiter].process;
+        object->taken_in_turns = usage->turns > 0 || is_file_lock(trace, usage);
+        if (object->address || usage->marks & MARK_DESCRIPTOR)
+            object->process = trace->threads.items[usage->waiter].process;
         group_by_stack(objects, &groups, id);
         if (!object->stack && object_is_lock(object))
-            object->stack = holding_site(objects, evidence->held_in);
-        object->name = names_intern(&trace->names, name_of(trace, object, evidence).text);
+            object->stack = holding_site(objects, usage->held_in);
+        object->name = names_intern(&trace->names, name_of(trace, object, usage).text);
         group_by_name(objects, &namesakes, id);
     }
     map_free(&namesakes);

@@ -11,12 +11,12 @@
 void objects_init(struct objects *objects, struct tasks *tasks)
 {
     *objects = (struct objects){.trace = tasks->trace, .tasks = tasks};
-    VEC_PUSH(&objects->evidence, (struct evidence){0});
+    VEC_PUSH(&objects->usage, (struct object_usage){0});
 }
 
 void objects_free(struct objects *objects)
 {
-    VEC_FREE(&objects->evidence);
+    VEC_FREE(&objects->usage);
     VEC_FREE(&objects->sightings);
     map_free(&objects->by_key);
     map_free(&objects->call_ids);
@@ -60,7 +60,7 @@ static object_id find_or_add(struct objects *objects, uint32_t space, uint64_t k
     if (!id) {
         id = (object_id)objects->trace->objects.count;
         VEC_PUSH(&objects->trace->objects, (struct object){.kind = kind});
-        VEC_PUSH(&objects->evidence, (struct evidence){0});
+        VEC_PUSH(&objects->usage, (struct object_usage){0});
         map_put(&objects->by_key, space, key, id);
     }
     return id;
@@ -86,8 +86,8 @@ static void apply(struct objects *objects, object_id id, const struct declaratio
     if (!id || !declaration || !declaration->label)
         return;
     struct object *object = &objects->trace->objects.items[id];
-    objects->evidence.items[id].label = declaration->label;
-    objects->evidence.items[id].marks |= declaration->chosen ? MARK_CHOSEN : 0;
+    objects->usage.items[id].label = declaration->label;
+    objects->usage.items[id].marks |= declaration->chosen ? MARK_CHOSEN : 0;
     if (object->kind == OBJECT_FUTEX || object->kind == OBJECT_SYSCALL)
         object->kind = declaration->kind;
 }
@@ -133,7 +133,7 @@ static uint32_t futex_space(const struct objects *objects, const struct task *ta
 static object_id find_other_word(const struct objects *objects, uint32_t space, uint64_t address)
 {
     const object_id other = map_get(&objects->by_key, space, address ^ 4);
-    return objects->evidence.items[other].marks & MARK_PAIRED ? other : 0;
+    return objects->usage.items[other].marks & MARK_PAIRED ? other : 0;
 }
 
 static const struct task *joined_task(const struct objects *objects, const struct task *task)
@@ -146,19 +146,19 @@ static const struct task *joined_task(const struct objects *objects, const struc
     return tasks_space(objects->tasks, joined) == tasks_space(objects->tasks, task) ? joined : NULL;
 }
 
-static void weigh_expected_value(struct evidence *evidence, const struct open_call *call,
+static void weigh_expected_value(struct object_usage *usage, const struct open_call *call,
                                  const struct task *joined)
 {
     if (call->value != 2 && !takes_pi_lock(call))
-        evidence->marks |= MARK_NOT_MUTEX;
+        usage->marks |= MARK_NOT_MUTEX;
     if (joined) {
-        if (evidence->joined && evidence->joined != joined->id)
-            evidence->marks |= MARK_MANY_JOINED;
-        evidence->joined = joined->id;
+        if (usage->joined && usage->joined != joined->id)
+            usage->marks |= MARK_MANY_JOINED;
+        usage->joined = joined->id;
     } else {
         /* In a container, tids differ from the trace's. */
         const bool might_be_tid = call->value > 2 && !(call->futex_op & FUTEX_PRIVATE_FLAG);
-        evidence->marks |= might_be_tid ? MARK_UNKNOWN_TID : MARK_NOT_JOIN;
+        usage->marks |= might_be_tid ? MARK_UNKNOWN_TID : MARK_NOT_JOIN;
     }
 }
 
@@ -208,11 +208,11 @@ static object_id futex_object(struct objects *objects, const struct task *task)
     struct object *object = &objects->trace->objects.items[id];
     if (!object->address || address < object->address)
         object->address = address;
-    if (!objects->evidence.items[id].label)
+    if (!objects->usage.items[id].label)
         apply(objects, id,
               declaration_of(objects, tasks_space(objects->tasks, task), object->address));
-    objects->evidence.items[id].marks |= paired && !intended ? MARK_PAIRED : 0;
-    weigh_expected_value(&objects->evidence.items[id], call, joined);
+    objects->usage.items[id].marks |= paired && !intended ? MARK_PAIRED : 0;
+    weigh_expected_value(&objects->usage.items[id], call, joined);
     return id;
 }
 
@@ -226,13 +226,13 @@ static object_id descriptor_object(struct objects *objects, const struct task *t
     const uint64_t key = descriptor_key(objects, task, kind, descriptor);
     const object_id id = find_or_add(objects, space, key, kind);
     apply(objects, id, declaration_of(objects, space, key));
-    struct evidence *evidence = &objects->evidence.items[id];
-    evidence->descriptor = (int32_t)descriptor;
-    evidence->marks |= MARK_DESCRIPTOR;
+    struct object_usage *usage = &objects->usage.items[id];
+    usage->descriptor = (int32_t)descriptor;
+    usage->marks |= MARK_DESCRIPTOR;
     if (family == CALL_RECEIVE || family == CALL_SEND)
-        evidence->marks |= MARK_SOCKET;
+        usage->marks |= MARK_SOCKET;
     else if (family == CALL_FILE || leaving == LEAVING_UNINTERRUPTIBLE)
-        evidence->marks |= MARK_FILE;
+        usage->marks |= MARK_FILE;
     return id;
 }
 
@@ -243,20 +243,20 @@ static object_id common_object(struct objects *objects, enum object_kind kind, u
 }
 
 static object_id object_of_wait(struct objects *objects, const struct task *task,
-                                enum leaving leaving, struct clue clue)
+                                enum leaving leaving, struct stack_hint stack_hint)
 {
     const struct open_call *call = &task->call;
     const bool asleep = leaving != LEAVING_UNINTERRUPTIBLE;
     if (leaving == LEAVING_STOPPED)
         return common_object(objects, OBJECT_STOPPED, 0);
-    if (clue.page_fault)
+    if (stack_hint.page_fault)
         return common_object(objects, OBJECT_PAGE_FAULT, 0);
     if (!call->name)
         return common_object(objects, asleep ? OBJECT_UNKNOWN : OBJECT_UNINTERRUPTIBLE, 0);
     if (asleep && call_waits_on_futex(call))
         return futex_object(objects, task);
     if (asleep && call->family == CALL_FUTEX && !call->has_arguments)
-        return common_object(objects, clue.futex_kind, clue.site);
+        return common_object(objects, stack_hint.futex_kind, stack_hint.site);
     if (call->has_arguments && call_has_descriptor(call->family))
         return descriptor_object(objects, task, leaving);
     if (call->family == CALL_SLEEP)
@@ -286,12 +286,12 @@ static bool waited_lately(const struct task *task, object_id object)
     return false;
 }
 
-static void note_futex_waiter(struct object *object, struct task *task, struct clue clue,
-                              const struct slice *wait)
+static void note_futex_waiter(struct object *object, struct task *task,
+                              struct stack_hint stack_hint, const struct slice *wait)
 {
     if (object->kind == OBJECT_FUTEX)
-        object->kind = clue.futex_kind;
-    if (!object->stack && clue.site)
+        object->kind = stack_hint.futex_kind;
+    if (!object->stack && stack_hint.site)
         object->stack = wait->stack;
     if (waited_lately(task, wait->object))
         return;
@@ -301,27 +301,27 @@ static void note_futex_waiter(struct object *object, struct task *task, struct c
 }
 
 void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
-                        struct clue clue, struct slice *wait)
+                        struct stack_hint stack_hint, struct slice *wait)
 {
-    wait->object = object_of_wait(objects, task, leaving, clue);
+    wait->object = object_of_wait(objects, task, leaving, stack_hint);
     wait->call = call_id_of(objects, task->call.name);
     if (task->call.name && task->call.family != CALL_FUTEX)
-        wait->count = task->call.value;
+        wait->limit_ms = task->call.value;
 
-    struct evidence *evidence = &objects->evidence.items[wait->object];
-    if (!evidence->waiter)
-        evidence->waiter = task->id;
-    if (evidence->waiter != task->id)
-        evidence->marks |= MARK_MANY_WAITERS;
-    for (size_t i = 0; i < COUNT_OF(evidence->calls); i++) {
-        if (!evidence->calls[i])
-            evidence->calls[i] = wait->call;
-        if (evidence->calls[i] == wait->call)
+    struct object_usage *usage = &objects->usage.items[wait->object];
+    if (!usage->waiter)
+        usage->waiter = task->id;
+    if (usage->waiter != task->id)
+        usage->marks |= MARK_MANY_WAITERS;
+    for (size_t i = 0; i < COUNT_OF(usage->calls); i++) {
+        if (!usage->calls[i])
+            usage->calls[i] = wait->call;
+        if (usage->calls[i] == wait->call)
             break;
     }
     struct object *object = &objects->trace->objects.items[wait->object];
     if (object_is_futex(object))
-        note_futex_waiter(object, task, clue, wait);
+        note_futex_waiter(object, task, stack_hint, wait);
 }
 
 object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time)
@@ -331,11 +331,11 @@ object_id objects_note_wake(struct objects *objects, const struct task *task, na
     object_id id = map_get(&objects->by_key, space, address);
     if (!id && !(id = find_other_word(objects, space, address)))
         return 0;
-    struct evidence *evidence = &objects->evidence.items[id];
-    evidence->last_waker = task->id;
-    evidence->last_wake = time;
-    evidence->turns += waited_lately(task, id) ? 1 : -1;
-    evidence->turns = CLAMP(evidence->turns, -1000000, 1000000);
+    struct object_usage *usage = &objects->usage.items[id];
+    usage->last_waker = task->id;
+    usage->last_wake = time;
+    usage->turns += waited_lately(task, id) ? 1 : -1;
+    usage->turns = CLAMP(usage->turns, -1000000, 1000000);
     return id;
 }
 
@@ -352,16 +352,15 @@ void objects_note_site(struct objects *objects, struct task *task, stack_id site
 void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait)
 {
     if (objects->trace->objects.items[wait->object].kind == OBJECT_JOIN) {
-        struct evidence *evidence = &objects->evidence.items[wait->object];
-        evidence->marks |=
-            evidence->joined && evidence->joined != holder->id ? MARK_MANY_JOINED : 0;
-        evidence->joined = holder->id;
+        struct object_usage *usage = &objects->usage.items[wait->object];
+        usage->marks |= usage->joined && usage->joined != holder->id ? MARK_MANY_JOINED : 0;
+        usage->joined = holder->id;
     }
     stack_id site = holder->last_site;
     holder->last_site = 0;
     if (!site || holder->last_site_time < wait->start)
         return;
-    stack_id *held_in = &objects->evidence.items[wait->object].held_in;
+    stack_id *held_in = &objects->usage.items[wait->object].held_in;
     stack_id known = *held_in ? *held_in : site;
     while (known != site) {
         stack_id *deeper = known > site ? &known : &site;
@@ -375,5 +374,5 @@ bool objects_is_lock(const struct objects *objects, object_id object)
 {
     const struct object *known = &objects->trace->objects.items[object];
     return object_is_lock(known) || (known->kind == OBJECT_FUTEX && known->address &&
-                                     !(objects->evidence.items[object].marks & MARK_NOT_MUTEX));
+                                     !(objects->usage.items[object].marks & MARK_NOT_MUTEX));
 }

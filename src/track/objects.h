@@ -2,7 +2,7 @@
 #ifndef WW_TRACK_OBJECTS_H
 #define WW_TRACK_OBJECTS_H
 
-#include "track/clues.h"
+#include "track/stack_hints.h"
 #include "track/tasks.h"
 
 enum object_mark {
@@ -19,7 +19,7 @@ enum object_mark {
     MARK_CHOSEN = 1 << 10, /* the program gave the label */
 };
 
-struct evidence {
+struct object_usage {
     uint16_t marks;
     call_id calls[3];
     int32_t descriptor;
@@ -36,8 +36,8 @@ struct evidence {
 struct objects {
     struct trace *trace;
     struct tasks *tasks;
-    VEC(struct evidence) evidence; /* by object id */
-    VEC(uint32_t) sightings;       /* by stack id: how often a thread was seen in that frame */
+    VEC(struct object_usage) usage; /* by object id */
+    VEC(uint32_t) sightings;        /* by stack id: how often a thread was seen in that frame */
     struct map by_key;
     struct map call_ids;
     VEC(struct declaration {
@@ -54,7 +54,7 @@ void objects_free(struct objects *objects);
 
 /* Fills in the object and call of a wait that `task` begins. */
 void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
-                        struct clue clue, struct slice *wait);
+                        struct stack_hint stack_hint, struct slice *wait);
 /* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */
 object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time);
 /* Notes that `task` was seen with `site` as its innermost frame. */

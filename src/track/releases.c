@@ -2,7 +2,7 @@
 
 static bool is_needed(const struct releases *releases)
 {
-    return releases->waits->objects->trace->counters[COUNTER_SIGHT] > SIGHT_KERNEL;
+    return releases->waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL] > CAPTURE_KERNEL;
 }
 
 static uint32_t queue_for(struct releases *releases, const struct task *task, uint64_t address)
@@ -84,15 +84,15 @@ void releases_end_wait(struct releases *releases, struct task *task, nanos now)
         claim_last(queue, task);
     if (queue && task->owed.time) {
         queue->last_taken |= task->owed.time == queue->last.time;
-        wait->cause = CAUSE_THREAD;
+        wait->ended_by = WAKE_THREAD;
         wait->waker = task->owed.by;
         wait->waker_stack = task->owed.stack;
         wait->flags |= SLICE_INFERRED;
         objects_note_holder(objects, objects->tasks->all.items[wait->waker], wait);
-        now = GREATER(task->owed.time, wait->start);
+        now = MAX(task->owed.time, wait->start);
     } else if (is_needed(releases) &&
                objects->trace->objects.items[wait->object].kind == OBJECT_SLEEP) {
-        wait->cause = CAUSE_TIMER;
+        wait->ended_by = WAKE_TIMER;
     }
     leave_queue(releases, task);
     waits_end(releases->waits, task, NULL, now);

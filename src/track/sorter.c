@@ -113,7 +113,7 @@ static void add(struct sorter *sorter, const struct event *event)
     if (at == 0 || copy->time < copy[-1].time)
         VEC_PUSH(&sorter->runs, (struct run){at, at});
     VEC_LAST(&sorter->runs)->end++;
-    sorter->latest = GREATER(sorter->latest, copy->time);
+    sorter->latest = MAX(sorter->latest, copy->time);
 }
 
 static void add_loss(struct sorter *sorter, uint16_t cpu, nanos until)
@@ -130,7 +130,7 @@ static void note_loss(struct sorter *sorter, const struct event *event)
 {
     int64_t *counters = sorter->trace->counters;
     counters[COUNTER_LOSSES]++;
-    counters[COUNTER_LOST_EVENTS] += (int64_t)LESSER(event->lost.count, UINT32_MAX);
+    counters[COUNTER_LOST_EVENTS] += (int64_t)MIN(event->lost.count, UINT32_MAX);
     if (event->lost.until)
         add(sorter, event);
     else

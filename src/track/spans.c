@@ -32,11 +32,11 @@ static void begin(struct spans *spans, uint32_t lane, stack_id outer, const stru
         return;
     }
     /* No slice is empty, so one that began and ended at once has already taken this moment. */
-    const nanos start = GREATER(event->time, spans->open.items[lane].end);
+    const nanos start = MAX(event->time, spans->open.items[lane].end);
     spans->open.items[lane] = (struct slice){
         .start = start,
         .since = start,
-        .count = event->span.number,
+        .value = event->span.number,
         .stack = stacks_add(&trace->stacks,
                             &(struct frame){.caller = outer, .function = event->span.name})};
 }
@@ -46,7 +46,7 @@ static void end(struct spans *spans, uint32_t lane, nanos time)
     struct slice *span = lane ? &spans->open.items[lane] : NULL;
     if (!span || !span->stack)
         return;
-    span->end = GREATER(time, span->start + 1);
+    span->end = MAX(time, span->start + 1);
     spans->sink.take(spans->sink.receiver, (struct track){TRACK_SPANS, lane}, span);
     span->stack = 0;
 }
@@ -93,11 +93,11 @@ void spans_take(struct spans *spans, thread_id thread, const struct event *event
 void spans_take_sample(const struct spans *spans, thread_id thread, const struct event *event,
                        nanos *sampled_until)
 {
-    const nanos start = GREATER(event->time, *sampled_until);
+    const nanos start = MAX(event->time, *sampled_until);
     const struct slice sample = {.start = start,
                                  .since = start,
                                  .end = start + 1,
-                                 .count = event->weight,
+                                 .weight = event->weight,
                                  .stack = event->stack};
     *sampled_until = sample.end;
     spans->trace->threads.items[thread].samples++;
@@ -110,7 +110,7 @@ void spans_finish(struct spans *spans, nanos time)
     const struct trace *trace = spans->trace;
     for (uint32_t lane = 1; lane < spans->open.count; lane++) {
         const struct lane *known = &trace->lanes.items[lane];
-        spans->open.items[lane].cause = CAUSE_UNFINISHED;
+        spans->open.items[lane].ended_by = WAKE_UNFINISHED;
         end(spans, lane,
             known->kind == LANE_NESTED ? trace->threads.items[known->thread].end : time);
     }

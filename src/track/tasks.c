@@ -139,7 +139,7 @@ void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec)
     }
 }
 
-void tasks_note_kin(struct tasks *tasks, const struct task *a, const struct task *b)
+void tasks_note_same_process(struct tasks *tasks, const struct task *a, const struct task *b)
 {
     process_id *first = &tasks_thread(tasks, a)->process;
     process_id *second = &tasks_thread(tasks, b)->process;

@@ -29,7 +29,7 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
 /* The task leads a process: it called exec, or became a zombie. */
 void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec);
 /* One woke the other through a private futex, so they share a process. */
-void tasks_note_kin(struct tasks *tasks, const struct task *a, const struct task *b);
+void tasks_note_same_process(struct tasks *tasks, const struct task *a, const struct task *b);
 
 /* Settles the presumed processes. */
 void tasks_finish(struct tasks *tasks);

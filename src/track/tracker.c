@@ -11,7 +11,7 @@
  * `current`, unless the trace has no CPU column. */
 #include "track/tracker.h"
 
-#include "track/notes.h"
+#include "track/annotations.h"
 
 /* A thread that leaves a CPU this shortly before another takes it made way for that one. */
 #define HAND_OVER_MAX (50 * MICROSECOND)
@@ -22,7 +22,7 @@ struct cpu {
     struct task *current;
     struct task *left; /* at `since`, for nobody knows whom */
     nanos since;
-    enum cause hard_irq, soft_irq; /* CAUSE_UNKNOWN outside one */
+    enum wake_source hard_irq, soft_irq; /* WAKE_UNKNOWN outside one */
 };
 
 struct tracker {
@@ -31,8 +31,8 @@ struct tracker {
     struct objects objects;
     struct lives lives;
     struct waits waits;
-    struct clues clues;
-    struct notes notes;
+    struct stack_hints stack_hints;
+    struct annotations annotations;
     bool begun;
     nanos now;
     int64_t surprises; /* times that a CPU ran another task than its last switch said */
@@ -59,7 +59,7 @@ static void end_turn(struct tracker *tracker, struct cpu *cpu, nanos time)
         const struct track track = {TRACK_CPU, (uint32_t)(cpu - tracker->cpus)};
         tracker->lives.sink.take(tracker->lives.sink.receiver, track, &turn);
     }
-    *cpu = (struct cpu){.seen = true, .since = GREATER(time, cpu->since)};
+    *cpu = (struct cpu){.seen = true, .since = MAX(time, cpu->since)};
 }
 
 static void begin_turn(struct tracker *tracker, struct cpu *cpu, struct task *task)
@@ -72,9 +72,9 @@ static void begin_turn(struct tracker *tracker, struct cpu *cpu, struct task *ta
 }
 
 /* From `time` on, or from the start of its open slice if that is later. */
-static void lose_sight(struct tracker *tracker, struct task *task, nanos time)
+static void mark_unknown(struct tracker *tracker, struct task *task, nanos time)
 {
-    time = GREATER(time, task->open.start);
+    time = MAX(time, task->open.start);
     struct cpu *cpu = cpu_of(tracker, task->open.cpu);
     if (task->open.state == STATE_RUNNING && cpu)
         end_turn(tracker, cpu, time);
@@ -89,7 +89,7 @@ static void apply_losses(struct tracker *tracker, struct task *task)
 {
     if (task->losses_seen < tracker->losses.count && task->started &&
         task->open.state != STATE_RUNNING)
-        lose_sight(tracker, task, tracker->losses.items[task->losses_seen]);
+        mark_unknown(tracker, task, tracker->losses.items[task->losses_seen]);
     task->losses_seen = (uint32_t)tracker->losses.count;
 }
 
@@ -114,9 +114,9 @@ static void start_running(struct tracker *tracker, struct task *task, uint16_t c
     task->woken_early = false;
 }
 
-static void lose_running(struct tracker *tracker, struct task *task)
+static void mark_unknown_since_seen(struct tracker *tracker, struct task *task)
 {
-    lose_sight(tracker, task, task->open.state == STATE_RUNNING ? task->last_seen : 0);
+    mark_unknown(tracker, task, task->open.state == STATE_RUNNING ? task->last_seen : 0);
 }
 
 /* The event shows `task`, or the idle task, on this CPU. */
@@ -132,11 +132,11 @@ static void see_running(struct tracker *tracker, struct task *task, uint16_t num
         return;
     tracker->surprises += cpu && cpu->known;
     if (cpu && cpu->current)
-        lose_running(tracker, cpu->current);
+        mark_unknown_since_seen(tracker, cpu->current);
     else if (cpu)
         cpu->known = false;
     if (task && task->started)
-        lose_running(tracker, task);
+        mark_unknown_since_seen(tracker, task);
     if (task)
         start_running(tracker, task, number);
     begin_turn(tracker, cpu, task);
@@ -151,10 +151,10 @@ static void end_life(struct tracker *tracker, struct task *task, nanos time)
 }
 
 /* Its tid has a new owner, so it died unseen. */
-static void bury(struct tracker *tracker, struct task *task)
+static void end_life_unseen(struct tracker *tracker, struct task *task)
 {
     if (task->started)
-        lose_running(tracker, task);
+        mark_unknown_since_seen(tracker, task);
     end_life(tracker, task, task->open.start);
     tasks_thread(&tracker->tasks, task)->exited = true;
 }
@@ -166,7 +166,7 @@ static void on_vanished(struct tracker *tracker, const struct event *event)
         return;
     if (task->open.state == STATE_WAITING) {
         waits_leave_unfinished(&tracker->waits, task);
-        task->open.cause = CAUSE_UNRESOLVED;
+        task->open.ended_by = WAKE_UNRESOLVED;
     }
     end_life(tracker, task, tracker->now);
     tasks_thread(&tracker->tasks, task)->exited = true;
@@ -175,7 +175,7 @@ static void on_vanished(struct tracker *tracker, const struct event *event)
 static void switch_out(struct tracker *tracker, const struct event *event, struct task *task,
                        const struct task *next, stack_id stack)
 {
-    const enum leaving leaving = event->swap.leaving;
+    const enum leaving leaving = event->sched_switch.leaving;
     if (leaving == LEAVING_DEAD || leaving == LEAVING_ZOMBIE ||
         (leaving == LEAVING_DEAD_OR_IDLE && task->exiting)) {
         if (leaving == LEAVING_ZOMBIE)
@@ -183,21 +183,21 @@ static void switch_out(struct tracker *tracker, const struct event *event, struc
         end_life(tracker, task, tracker->now);
         tasks_thread(&tracker->tasks, task)->exited = true;
     } else if (tracker->now < tracker->blind_until) {
-        lose_sight(tracker, task, tracker->now);
+        mark_unknown(tracker, task, tracker->now);
     } else if (leaving == LEAVING_RUNNABLE) {
         life_change(&tracker->lives, task, STATE_PREEMPTED, tracker->now);
         task->open.rival = next ? next->id : 0;
         task->open.cpu = event->cpu;
     } else {
-        struct clue clue = clues_of(&tracker->clues, tracker->trace, stack);
+        struct stack_hint stack_hint = stack_hints_of(&tracker->stack_hints, tracker->trace, stack);
         if (task->intent.open && task->intent.stack) {
             stack = task->intent.stack;
-            clue.site = clues_of(&tracker->clues, tracker->trace, stack).site;
+            stack_hint.site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
         }
         if (leaving == LEAVING_ASLEEP)
             waits_before_sleep(task);
-        releases_before_sleep(&tracker->notes.releases, task);
-        waits_begin(&tracker->waits, task, leaving, stack, clue, tracker->now);
+        releases_before_sleep(&tracker->annotations.releases, task);
+        waits_begin(&tracker->waits, task, leaving, stack, stack_hint, tracker->now);
     }
 }
 
@@ -205,7 +205,7 @@ static void start_as_created(struct tracker *tracker, struct task *task, nanos t
 {
     life_change(&tracker->lives, task, STATE_WOKEN, time);
     task->open.waker = tasks_thread(&tracker->tasks, task)->creator;
-    task->open.cause = CAUSE_CREATED;
+    task->open.ended_by = WAKE_CREATED;
 }
 
 static void switch_in(struct tracker *tracker, const struct event *event, struct task *task,
@@ -214,11 +214,11 @@ static void switch_in(struct tracker *tracker, const struct event *event, struct
     if (!task->started) /* sched_wakeup_new was not traced */
         start_as_created(tracker, task, task->last_seen);
     else if (task->open.state == STATE_RUNNING)
-        lose_running(tracker, task);
+        mark_unknown_since_seen(tracker, task);
     else if (task->open.state == STATE_WAITING && task->woken_early)
         life_correct(task, STATE_WOKEN);
     else if (task->open.state == STATE_WAITING)
-        releases_end_wait(&tracker->notes.releases, task, tracker->now);
+        releases_end_wait(&tracker->annotations.releases, task, tracker->now);
 
     if (task->open.state != STATE_UNKNOWN && !task->open.rival) {
         task->open.rival = prev ? prev->id : 0;
@@ -229,7 +229,8 @@ static void switch_in(struct tracker *tracker, const struct event *event, struct
 
 static void note_site(struct tracker *tracker, struct task *task, stack_id stack)
 {
-    const stack_id site = task && stack ? clues_of(&tracker->clues, tracker->trace, stack).site : 0;
+    const stack_id site =
+        task && stack ? stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site : 0;
     if (site)
         objects_note_site(&tracker->objects, task, site, tracker->now);
 }
@@ -246,13 +247,14 @@ static struct task *mention_scheduled(struct tracker *tracker, const struct task
 static void on_arrival(struct tracker *tracker, const struct event *event)
 {
     struct cpu *cpu = cpu_of(tracker, event->cpu);
-    struct task *task = mention(tracker, event->swap.next.tid, event->swap.next.name);
+    struct task *task =
+        mention(tracker, event->sched_switch.next.tid, event->sched_switch.next.name);
     if (!task || (cpu ? cpu->current == task : task->started && task->open.state == STATE_RUNNING))
         return;
     if (event->pid > 0)
         tasks_note_pid(&tracker->tasks, task, event->pid);
     if (cpu && cpu->current)
-        lose_running(tracker, cpu->current);
+        mark_unknown_since_seen(tracker, cpu->current);
     struct task *prev =
         cpu && tracker->now - cpu->since < HAND_OVER_MAX && cpu->left != task ? cpu->left : NULL;
     if (prev && prev->open.state == STATE_PREEMPTED && !prev->open.rival)
@@ -268,12 +270,14 @@ static void on_arrival(struct tracker *tracker, const struct event *event)
 static stack_id stack_of_switch(const struct tracker *tracker, const struct event *event,
                                 const struct event *end)
 {
-    if (event->stack || !tracker->trace->counters[COUNTER_SIGHT])
+    if (event->stack || !tracker->trace->counters[COUNTER_CAPTURE_LEVEL])
         return event->stack;
     for (const struct event *next = event + 1;
          next < end && next->time - event->time < HAND_OVER_MAX; next++)
         if (next->cpu == event->cpu)
-            return next->kind == EVENT_STACK && next->tid == event->swap.prev.tid ? next->stack : 0;
+            return next->kind == EVENT_STACK && next->tid == event->sched_switch.prev.tid
+                       ? next->stack
+                       : 0;
     return 0;
 }
 
@@ -281,15 +285,16 @@ static void on_switch(struct tracker *tracker, const struct event *event, stack_
 {
     tracker->trace->counters[COUNTER_SWITCHES]++;
     struct cpu *cpu = cpu_of(tracker, event->cpu);
-    const bool half = event->swap.next.tid == TID_UNKNOWN;
-    struct task *prev = half ? mention(tracker, event->swap.prev.tid, event->swap.prev.name)
-                             : mention_scheduled(tracker, &event->swap.prev);
+    const bool half = event->sched_switch.next.tid == TID_UNKNOWN;
+    struct task *prev =
+        half ? mention(tracker, event->sched_switch.prev.tid, event->sched_switch.prev.name)
+             : mention_scheduled(tracker, &event->sched_switch.prev);
     see_running(tracker, prev, event->cpu);
-    if (event->swap.prev.tid == event->swap.next.tid)
+    if (event->sched_switch.prev.tid == event->sched_switch.next.tid)
         return;
-    struct task *next = mention_scheduled(tracker, &event->swap.next);
+    struct task *next = mention_scheduled(tracker, &event->sched_switch.next);
     if (prev) {
-        if (event->pid > 0 && event->tid == event->swap.prev.tid)
+        if (event->pid > 0 && event->tid == event->sched_switch.prev.tid)
             tasks_note_pid(&tracker->tasks, prev, event->pid);
         note_site(tracker, prev, stack);
         switch_out(tracker, event, prev, next, stack);
@@ -309,7 +314,8 @@ static struct waking describe_waking(struct tracker *tracker, const struct event
 {
     static const struct cpu NO_CPU;
     const struct cpu *cpu = event->cpu < CPU_LIMIT ? &tracker->cpus[event->cpu] : &NO_CPU;
-    const struct clue clue = clues_of(&tracker->clues, tracker->trace, event->stack);
+    const struct stack_hint stack_hint =
+        stack_hints_of(&tracker->stack_hints, tracker->trace, event->stack);
     struct waking waking = {.event = event,
                             .current = current,
                             .idle = !current && (event->tid == TID_IDLE || cpu->known),
@@ -317,10 +323,10 @@ static struct waking describe_waking(struct tracker *tracker, const struct event
     if (waking.context == CONTEXT_UNKNOWN)
         waking.context = cpu->hard_irq   ? CONTEXT_HARDIRQ
                          : cpu->soft_irq ? CONTEXT_SOFTIRQ
-                                         : clue.context;
+                                         : stack_hint.context;
     waking.source = waking.context == CONTEXT_SOFTIRQ ? cpu->soft_irq : cpu->hard_irq;
-    if (clue.source)
-        waking.source = clue.source;
+    if (stack_hint.source)
+        waking.source = stack_hint.source;
     return waking;
 }
 
@@ -343,7 +349,7 @@ static void on_wake(struct tracker *tracker, const struct event *event, struct t
     } else if (state == STATE_UNKNOWN || (state == STATE_WOKEN && first_word)) {
         const bool started = task->started;
         if (started)
-            lose_sight(tracker, task, 0);
+            mark_unknown(tracker, task, 0);
         if (tracker->now >= tracker->blind_until)
             life_change(&tracker->lives, task, STATE_WOKEN, tracker->now);
         else if (!started)
@@ -370,7 +376,7 @@ static void on_fork(struct tracker *tracker, const struct event *event, struct t
     if (child && child == parent)
         return;
     if (child && child->started)
-        bury(tracker, child);
+        end_life_unseen(tracker, child);
     child = mention(tracker, event->task.ref.tid, event->task.ref.name);
     if (!child)
         return;
@@ -387,7 +393,7 @@ static void hand_over_tid(struct tracker *tracker, const struct event *event)
     if (!heir || heir == leader || event->task.ref.tid <= TID_IDLE)
         return;
     if (leader)
-        bury(tracker, leader);
+        end_life_unseen(tracker, leader);
     tasks_change_tid(&tracker->tasks, heir, event->task.ref.tid);
 }
 
@@ -396,8 +402,8 @@ static void on_irq(struct tracker *tracker, const struct event *event)
     struct cpu *cpu = cpu_of(tracker, event->cpu);
     if (!cpu)
         return;
-    enum cause *source = event->irq.soft ? &cpu->soft_irq : &cpu->hard_irq;
-    *source = event->kind == EVENT_IRQ_ENTER ? event->irq.source : CAUSE_UNKNOWN;
+    enum wake_source *source = event->irq.soft ? &cpu->soft_irq : &cpu->hard_irq;
+    *source = event->kind == EVENT_IRQ_ENTER ? event->irq.source : WAKE_UNKNOWN;
 }
 
 static void on_lost(struct tracker *tracker, const struct event *event)
@@ -406,9 +412,9 @@ static void on_lost(struct tracker *tracker, const struct event *event)
     if (!cpu || (!cpu->seen && event->lost.until <= tracker->now))
         return;
     VEC_PUSH(&tracker->losses, tracker->now);
-    tracker->blind_until = GREATER(tracker->blind_until, event->lost.until);
+    tracker->blind_until = MAX(tracker->blind_until, event->lost.until);
     if (cpu->current)
-        lose_sight(tracker, cpu->current, tracker->now);
+        mark_unknown(tracker, cpu->current, tracker->now);
     if (cpu->seen)
         end_turn(tracker, cpu, tracker->now);
 }
@@ -485,7 +491,7 @@ static bool take(void *receiver, const struct event *events, size_t count)
     tracker->begun = true;
     for (const struct event *event = events; event < events + count; event++) {
         tracker->now = event->time;
-        if (event->kind == EVENT_SWITCH && event->swap.prev.tid == TID_UNKNOWN)
+        if (event->kind == EVENT_SWITCH && event->sched_switch.prev.tid == TID_UNKNOWN)
             on_arrival(tracker, event);
         else if (event->kind == EVENT_SWITCH)
             on_switch(tracker, event, stack_of_switch(tracker, event, events + count));
@@ -494,7 +500,7 @@ static bool take(void *receiver, const struct event *events, size_t count)
         else if (event->kind == EVENT_FOUND && event->call.leaving == LEAVING_DEAD)
             on_vanished(tracker, event);
         else if (event->kind >= EVENT_SAMPLE)
-            notes_take(&tracker->notes, event);
+            annotations_take(&tracker->annotations, event);
         else
             on_task_event(tracker, event);
     }
@@ -509,7 +515,7 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink)
     objects_init(&tracker->objects, &tracker->tasks);
     tracker->lives = (struct lives){&tracker->tasks, sink};
     tracker->waits = (struct waits){.lives = &tracker->lives, .objects = &tracker->objects};
-    notes_init(&tracker->notes, &tracker->waits, &tracker->clues);
+    annotations_init(&tracker->annotations, &tracker->waits, &tracker->stack_hints);
     return tracker;
 }
 
@@ -534,7 +540,7 @@ static void outlive_trace(struct tracker *tracker, struct task *task)
 static void mark_glimpsed(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
-    if (trace->counters[COUNTER_SIGHT]
+    if (trace->counters[COUNTER_CAPTURE_LEVEL]
             ? trace->counters[COUNTER_WHOLE_MACHINE]
             : (!tracker->waits.returns_traced ||
                tracker->surprises * 200 < trace->counters[COUNTER_SWITCHES]))
@@ -558,7 +564,7 @@ void tracker_finish(struct tracker *tracker)
         trace->counters[COUNTER_CPU_LIMIT] = cpu - tracker->cpus + 1;
     }
     trace->counters[COUNTER_END] = tracker->now;
-    spans_finish(&tracker->notes.spans, tracker->now);
+    spans_finish(&tracker->annotations.spans, tracker->now);
     tasks_finish(&tracker->tasks);
     mark_glimpsed(tracker);
     objects_finish(&tracker->objects);
@@ -586,8 +592,8 @@ void tracker_free(struct tracker *tracker)
         return;
     tasks_free(&tracker->tasks);
     objects_free(&tracker->objects);
-    notes_free(&tracker->notes);
-    VEC_FREE(&tracker->clues.by_stack);
+    annotations_free(&tracker->annotations);
+    VEC_FREE(&tracker->stack_hints.by_stack);
     VEC_FREE(&tracker->losses);
     free(tracker);
 }

@@ -7,24 +7,24 @@
 #define LOCK_RETRY_MAX MILLISECOND
 #define OTHER_RETRY_MAX (150 * MICROSECOND)
 
-static struct evidence *evidence_of(const struct waits *waits, object_id object)
+static struct object_usage *usage_of(const struct waits *waits, object_id object)
 {
-    return &waits->objects->evidence.items[object];
+    return &waits->objects->usage.items[object];
 }
 
-static void copy_cause(struct slice *woken, const struct slice *wait)
+static void copy_ending(struct slice *woken, const struct slice *wait)
 {
     woken->object = wait->object;
     woken->call = wait->call;
     woken->waker = wait->waker;
-    woken->cause = wait->cause;
+    woken->ended_by = wait->ended_by;
     woken->flags = wait->flags & (SLICE_INFERRED | SLICE_TIMED_OUT);
 }
 
 static void update_woken(struct task *task, struct slice *wait)
 {
     if (wait < VEC_LAST(&task->held) && wait[1].state == STATE_WOKEN)
-        copy_cause(&wait[1], wait);
+        copy_ending(&wait[1], wait);
 }
 
 /* The parts that timed out were really waiting for whoever wakes the object. */
@@ -32,8 +32,8 @@ static void give_waker(struct task *task, thread_id waker)
 {
     VEC_EACH (wait, &task->held) {
         if (wait->state == STATE_WAITING && wait->object == task->other_retry.object &&
-            wait->cause == CAUSE_TIMER) {
-            wait->cause = CAUSE_THREAD;
+            wait->ended_by == WAKE_TIMER) {
+            wait->ended_by = WAKE_THREAD;
             wait->waker = waker;
             wait->flags |= SLICE_INFERRED;
             update_woken(task, wait);
@@ -43,7 +43,7 @@ static void give_waker(struct task *task, thread_id waker)
 
 static void stop_awaiting_waker(struct waits *waits, struct task *task)
 {
-    struct task **link = &evidence_of(waits, task->other_retry.object)->awaiting;
+    struct task **link = &usage_of(waits, task->other_retry.object)->awaiting;
     while (*link != task)
         link = &(*link)->next_awaiting;
     *link = task->next_awaiting;
@@ -55,10 +55,9 @@ static void end_other_retry(struct waits *waits, struct task *task)
 {
     const struct retry *retry = &task->other_retry;
     if (task->awaiting_waker) {
-        const struct evidence *evidence = evidence_of(waits, retry->object);
-        if (retry->parts > 1 && evidence->last_wake > retry->since &&
-            evidence->last_waker != task->id)
-            give_waker(task, evidence->last_waker);
+        const struct object_usage *usage = usage_of(waits, retry->object);
+        if (retry->parts > 1 && usage->last_wake > retry->since && usage->last_waker != task->id)
+            give_waker(task, usage->last_waker);
         stop_awaiting_waker(waits, task);
     }
     task->other_retry.object = 0;
@@ -92,7 +91,7 @@ static void on_futex_wake(struct waits *waits, struct task *task, nanos time)
         task->lock_retry.object = 0;
     if (object == task->other_retry.object || !objects_is_lock(waits->objects, object))
         end_other_retry(waits, task);
-    for (struct task *waiter; (waiter = evidence_of(waits, object)->awaiting);) {
+    for (struct task *waiter; (waiter = usage_of(waits, object)->awaiting);) {
         const nanos ran = life_running(waits->lives, waiter, time) - waiter->other_retry.running;
         if (ran > OTHER_RETRY_MAX) {
             stop_awaiting_waker(waits, waiter);
@@ -126,7 +125,7 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
                                     .futex_op = event->call.futex_op,
                                     .value = event->call.value,
                                     .first = event->call.first};
-    if (task->call.family == CALL_CLOSE && waits->objects->trace->counters[COUNTER_SIGHT])
+    if (task->call.family == CALL_CLOSE && waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL])
         objects_describe(waits->objects, task, (int32_t)task->call.first, 0, OBJECT_SYSCALL);
     if (task->call.family != CALL_FUTEX)
         end_retries(waits, task);
@@ -138,10 +137,10 @@ static void await_waker(struct waits *waits, struct task *task)
 {
     if (task->awaiting_waker)
         return;
-    struct evidence *evidence = evidence_of(waits, task->other_retry.object);
+    struct object_usage *usage = usage_of(waits, task->other_retry.object);
     task->awaiting_waker = true;
-    task->next_awaiting = evidence->awaiting;
-    evidence->awaiting = task;
+    task->next_awaiting = usage->awaiting;
+    usage->awaiting = task;
 }
 
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event)
@@ -217,7 +216,7 @@ static bool continues_other_retry(const struct waits *waits, const struct task *
         return false;
     /* A consumer with tiny tasks also goes straight back, but has not lost a race. Nor has a
      * thread at a barrier, which expects a new value each round. */
-    return retry->timed_out || (evidence_of(waits, retry->object)->turns > 0 &&
+    return retry->timed_out || (usage_of(waits, retry->object)->turns > 0 &&
                                 (task->call.timed || task->call.value == retry->value));
 }
 
@@ -244,7 +243,7 @@ static void link_retry(struct waits *waits, struct task *task)
 }
 
 void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,
-                 struct clue clue, nanos time)
+                 struct stack_hint stack_hint, nanos time)
 {
     /* A call that waited before and never returned is stale, if no call ever returns, or if a
      * recording stopped tracing futexes meanwhile. */
@@ -254,7 +253,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
     if ((task->awaiting_return && may_not_return) || !task->call.has_arguments)
         task->call.name = 0;
     if (!task->call.name)
-        task->call = (struct open_call){.name = clue.call, .family = clue.family};
+        task->call = (struct open_call){.name = stack_hint.call, .family = stack_hint.family};
     stop_awaiting_return(waits, task);
 
     life_change(waits->lives, task, STATE_WAITING, time);
@@ -262,7 +261,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
     task->holder = task->intent.open ? task->intent.sync.holder : 0;
     task->holder_seen = task->intent.since;
     task->open.flags = leaving == LEAVING_UNINTERRUPTIBLE ? SLICE_UNINTERRUPTIBLE : 0;
-    objects_begin_wait(waits->objects, task, leaving, clue, &task->open);
+    objects_begin_wait(waits->objects, task, leaving, stack_hint, &task->open);
     if (call_waits_on_futex(&task->call) && leaving == LEAVING_ASLEEP)
         link_retry(waits, task);
     else
@@ -272,10 +271,10 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
 /* A release since the holder was seen may have passed the lock to another. */
 static void note_holder(const struct waits *waits, struct task *task)
 {
-    if (!task->holder || evidence_of(waits, task->open.object)->last_wake >= task->holder_seen)
+    if (!task->holder || usage_of(waits, task->open.object)->last_wake >= task->holder_seen)
         return;
     const struct task *holder = tasks_find_last(waits->objects->tasks, task->holder);
-    task->open.rival = holder ? holder->id : 0;
+    task->open.holder = holder ? holder->id : 0;
 }
 
 void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time)
@@ -291,11 +290,11 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
     if (task->call.name && time > wait.start)
         task->awaiting_return = task->held.count + 1;
     life_change(waits->lives, task, STATE_WOKEN, time);
-    copy_cause(&task->open, &wait);
+    copy_ending(&task->open, &wait);
 }
 
 void waits_leave_unfinished(struct waits *waits, struct task *task)
 {
-    task->open.cause = CAUSE_UNFINISHED;
+    task->open.ended_by = WAKE_UNFINISHED;
     note_holder(waits, task);
 }

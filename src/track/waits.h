@@ -24,7 +24,7 @@ void waits_before_sleep(struct task *task);
 void waits_on_release(struct waits *waits, struct task *task, uint64_t address, nanos time);
 /* Opens a waiting slice at a switch-out. */
 void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,
-                 struct clue clue, nanos time);
+                 struct stack_hint stack_hint, nanos time);
 /* Ends the open wait, and opens a woken slice. With no `waking`, its cause stays unknown. */
 void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time);
 /* Nothing more will be learnt of the task's call or its past waits. */

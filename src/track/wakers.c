@@ -21,7 +21,7 @@ static bool may_await_socket(const struct task *task)
 
 static void blame(struct slice *wait, const struct waking *waking, bool inferred)
 {
-    wait->cause = CAUSE_THREAD;
+    wait->ended_by = WAKE_THREAD;
     wait->waker = waking->current->id;
     wait->waker_stack = waking->event->stack ? waking->event->stack
                         : waking->current->intent.open && !waking->current->intent.sync.size
@@ -34,25 +34,25 @@ static void judge_interrupt(struct objects *objects, const struct waking *waking
 {
     struct slice *wait = &task->open;
     const bool traffic = waking->context == CONTEXT_SOFTIRQ && may_await_socket(task) &&
-                         waking->source != CAUSE_TIMER && waking->source != CAUSE_DISK;
-    if (traffic || waking->source == CAUSE_NETWORK)
-        objects->evidence.items[wait->object].marks |= may_await_socket(task) ? MARK_SOCKET : 0;
+                         waking->source != WAKE_TIMER && waking->source != WAKE_DISK;
+    if (traffic || waking->source == WAKE_NETWORK)
+        objects->usage.items[wait->object].marks |= may_await_socket(task) ? MARK_SOCKET : 0;
 
     if (traffic && waking->current && is_sending(waking->current)) {
         blame(wait, waking, true); /* loopback: the softirq delivers what this task sends */
-    } else if (waking->source != CAUSE_UNKNOWN && waking->source != CAUSE_INTERRUPT) {
-        wait->cause = waking->source;
+    } else if (waking->source != WAKE_UNKNOWN && waking->source != WAKE_INTERRUPT) {
+        wait->ended_by = waking->source;
     } else if (in_call(task, CALL_SLEEP)) {
-        wait->cause = CAUSE_TIMER;
+        wait->ended_by = WAKE_TIMER;
     } else if (wait->flags & SLICE_UNINTERRUPTIBLE && in_call(task, CALL_FILE)) {
-        wait->cause = CAUSE_DISK;
+        wait->ended_by = WAKE_DISK;
         wait->flags |= SLICE_INFERRED;
     } else if (traffic) {
-        wait->cause = CAUSE_NETWORK;
+        wait->ended_by = WAKE_NETWORK;
         wait->flags |= SLICE_INFERRED;
     } else if (waking->event->kind == EVENT_WAKING) {
         /* Not so for sched_wakeup, whose interrupt may only carry another CPU's wake-up. */
-        wait->cause = CAUSE_INTERRUPT;
+        wait->ended_by = WAKE_INTERRUPT;
     }
 }
 
@@ -62,12 +62,12 @@ static void judge_unflagged(struct objects *objects, const struct waking *waking
     struct slice *wait = &task->open;
     const struct task *current = waking->current;
     const bool exiting = current->exiting || in_call(current, CALL_EXIT);
-    const struct evidence *evidence = &objects->evidence.items[wait->object];
+    const struct object_usage *usage = &objects->usage.items[wait->object];
     if (call_waits_on_futex(&task->call)) {
         /* A thread wakes its joiner before sched_process_exit says that it is exiting. */
-        if (in_call(current, CALL_FUTEX) || exiting || evidence->joined == current->id)
+        if (in_call(current, CALL_FUTEX) || exiting || usage->joined == current->id)
             blame(wait, waking, false);
-        else if (!(evidence->marks & MARK_NOT_JOIN) && !evidence->joined)
+        else if (!(usage->marks & MARK_NOT_JOIN) && !usage->joined)
             blame(wait, waking, true);
         return;
     }
@@ -78,7 +78,7 @@ static void judge_unflagged(struct objects *objects, const struct waking *waking
     /* Disks end long uninterruptible waits; the kernel's own locks end short ones. */
     const bool for_disk =
         wait->flags & SLICE_UNINTERRUPTIBLE &&
-        (evidence->marks & MARK_DESCRIPTOR || waking->event->time - wait->start > MILLISECOND);
+        (usage->marks & MARK_DESCRIPTOR || waking->event->time - wait->start > MILLISECOND);
     if (tasks_thread(objects->tasks, current)->in_kernel ||
         !(for_disk || in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP))) {
         blame(wait, waking, true);
@@ -93,9 +93,9 @@ static void learn_from_waker(struct objects *objects, struct task *waker, const 
     if (in_call(waker, CALL_FUTEX) && call_waits_on_futex(&task->call)) {
         objects_note_holder(objects, waker, &task->open);
         if (task->call.futex_op & FUTEX_PRIVATE_FLAG)
-            tasks_note_kin(objects->tasks, waker, task);
+            tasks_note_same_process(objects->tasks, waker, task);
     } else if (may_await_socket(task)) {
-        objects->evidence.items[task->open.object].marks |=
+        objects->usage.items[task->open.object].marks |=
             in_call(waker, CALL_SEND) ? MARK_SOCKET : MARK_PIPE;
     }
 }
@@ -105,7 +105,7 @@ void wakers_judge(struct objects *objects, const struct waking *waking, struct t
     if (waking->context > CONTEXT_TASK || waking->idle) {
         judge_interrupt(objects, waking, task);
     } else if (in_call(task, CALL_SLEEP)) {
-        task->open.cause = CAUSE_TIMER; /* or a signal, which the call's result will show */
+        task->open.ended_by = WAKE_TIMER; /* or a signal, which the call's result will show */
     } else if (waking->current && waking->current != task) {
         if (waking->context == CONTEXT_TASK)
             blame(&task->open, waking, false);
@@ -152,11 +152,11 @@ static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const s
 /* A futex wait that succeeded was woken by a thread, even if its timer got there first. */
 static void find_late_waker(const struct objects *objects, struct slice *wait)
 {
-    const struct evidence *evidence = &objects->evidence.items[wait->object];
-    if (wait->waker || evidence->last_wake < wait->end)
+    const struct object_usage *usage = &objects->usage.items[wait->object];
+    if (wait->waker || usage->last_wake < wait->end)
         return;
-    wait->cause = CAUSE_THREAD;
-    wait->waker = evidence->last_waker;
+    wait->ended_by = WAKE_THREAD;
+    wait->waker = usage->last_waker;
     wait->flags |= SLICE_INFERRED;
 }
 
@@ -166,7 +166,7 @@ void wakers_review(const struct objects *objects, const struct task *task, int64
     if (wait->flags & SLICE_UNINTERRUPTIBLE)
         return;
     if (timed_out(&task->call, result)) {
-        wait->cause = CAUSE_TIMER;
+        wait->ended_by = WAKE_TIMER;
         wait->flags |= SLICE_TIMED_OUT;
     } else if (!was_interrupted(result)) {
         if (task->call.timed && result == 0)
@@ -176,7 +176,7 @@ void wakers_review(const struct objects *objects, const struct task *task, int64
         wait->flags |= SLICE_INFERRED;
         return;
     } else {
-        wait->cause = CAUSE_UNRESOLVED;
+        wait->ended_by = WAKE_UNRESOLVED;
     }
     wait->flags &= (uint8_t)~SLICE_INFERRED;
     wait->waker = 0;

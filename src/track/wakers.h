@@ -9,8 +9,8 @@ struct waking {
     const struct event *event;
     struct task *current; /* NULL if the CPU was idle, or nobody knows who ran */
     bool idle;
-    enum context context; /* from the flags, irq events or the stack */
-    enum cause source;    /* in an interrupt: whose, if anything says */
+    enum context context;    /* from the flags, irq events or the stack */
+    enum wake_source source; /* in an interrupt: whose, if anything says */
 };
 
 /* Fills in the cause, waker and certainty of `task`'s open wait, at the moment of waking. */

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "analysis/frames.h"
+#include "analysis/walk/playback.h"
 #include "db/query.h"
 #include "report/report.h"
 #include "track/sorter.h"
@@ -28,22 +28,23 @@ const char *fuzz_file(const uint8_t *bytes, size_t size)
 static void use_stall(struct page *page, const struct analysis *analysis, const struct stall *stall)
 {
     struct why why;
-    struct cast cast = {0};
-    struct frames frames = {0};
+    struct thread_set cast = {0};
+    struct playback_moments frames = {0};
     struct wait_chain chain;
-    struct mix mixes[16] = {0};
+    struct state_times mixes[16] = {0};
     why_explain(analysis, stall, &why);
     page_add_why(page, analysis, &why);
-    frames_cast_of(analysis, &why, &cast);
-    frames_of_stall(analysis, &cast, stall, &frames);
-    frames_sentence(analysis, &cast, stall->end, &(struct label){0});
-    frames_chain(analysis, stall->thread, stall->start, &chain);
+    playback_threads_of(analysis, &why, &cast);
+    playback_of_stall(analysis, &cast, stall, &frames);
+    playback_sentence(analysis, &cast, stall->end, &(struct label){0});
+    playback_chain(analysis, stall->thread, stall->start, &chain);
     for (size_t link = 0; link < chain.count; link++)
-        frames_link(analysis, &chain, link);
-    store_mix(analysis->store, &(struct track){TRACK_THREAD, stall->thread}, 1,
-              (struct columns){analysis->totals.start,
-                               (analysis->totals.end - analysis->totals.start) / 16 + 1, 16},
-              mixes);
+        playback_link(analysis, &chain, link);
+    store_state_times(analysis->store, &(struct track){TRACK_THREAD, stall->thread}, 1,
+                      (struct columns){analysis->totals.start,
+                                       (analysis->totals.end - analysis->totals.start) / 16 + 1,
+                                       16},
+                      mixes);
     VEC_FREE(&frames.times);
     VEC_FREE(&cast.threads);
     why_free(&why);

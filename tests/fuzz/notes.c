@@ -25,17 +25,17 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
         {PID, .pid = PID}, {PID + 1, .pid = PID}, {PID + 2, .pid = PID}, {PID + 3, .pid = PID + 3}};
     struct events raw = {0};
     struct events named = {0};
-    trace->counters[COUNTER_SIGHT] = SIGHT_LIBRARY;
+    trace->counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_LIBRARY;
     note_reader_start(&reader, false);
     nanos now = SECOND;
     for (size_t at = 0; notes->size - at >= sizeof(struct note);) {
         _Alignas(8) uint8_t copy[NOTE_BYTES(UINT8_MAX)] = {0};
-        struct note *note = memcpy(copy, notes->bytes + at, LESSER(notes->size - at, sizeof copy));
+        struct note *note = memcpy(copy, notes->bytes + at, MIN(notes->size - at, sizeof copy));
         struct note_author *author = &authors[(uint64_t)note->time % AUTHORS];
         note->extra = (uint8_t)note->extra;
         note->time = now += (uint32_t)note->time;
         note_reader_read(&reader, author, note, &raw);
-        at = LESSER(at + NOTE_BYTES(note->extra), notes->size);
+        at = MIN(at + NOTE_BYTES(note->extra), notes->size);
     }
     symbols_resolve(&symbols, trace, raw.items, raw.count, &named);
     const bool done = sink.take(sink.receiver, named.items, named.count);

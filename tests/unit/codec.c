@@ -21,7 +21,7 @@ static size_t pack_random_slices(uint64_t seed)
                                 .stack = roll(&seed, range),
                                 .cpu = (uint16_t)roll(&seed, range),
                                 .state = (uint8_t)roll(&seed, SLICE_STATES),
-                                .cause = (enum cause)roll(&seed, CAUSE_COUNT)};
+                                .ended_by = (enum wake_source)roll(&seed, WAKE_SOURCE_COUNT)};
         time = slice->end;
     }
     struct packer packer = {.end = slices[0].start};
@@ -40,7 +40,7 @@ TEST(slices_survive_packing)
             assert_true(a->start == b->start && a->end == b->end && a->since == b->since);
             assert_true(a->thread == b->thread && a->waker == b->waker && a->object == b->object);
             assert_true(a->stack == b->stack && a->cpu == b->cpu);
-            assert_true(a->state == b->state && a->cause == b->cause);
+            assert_true(a->state == b->state && a->ended_by == b->ended_by);
         }
     }
 }

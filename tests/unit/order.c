@@ -1,5 +1,5 @@
 /* The two things that put streams in order within bounded memory. */
-#include "analysis/median.h"
+#include "analysis/totals/median.h"
 #include "track/sorter.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "analysis/why.h"
+#include "analysis/walk/why.h"
 #include "ingest/ingest.h"
 #include "simulation.h"
 #include "unit.h"
@@ -139,26 +139,26 @@ static bool *random_set(uint64_t *seed, size_t count)
     return set;
 }
 
-/* Often the edge of a digest, where mistakes would hide. */
+/* Often the edge of a rollup, where mistakes would hide. */
 static nanos random_time(uint64_t *seed, const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
-    const struct digests *digests = &analysis->digests;
-    return digests->count && roll(seed, 2)
-               ? digests->items[roll(seed, (uint32_t)digests->count)].start
+    const struct rollups *rollups = &analysis->rollups;
+    return rollups->count && roll(seed, 2)
+               ? rollups->items[roll(seed, (uint32_t)rollups->count)].start
                : program->start +
                      roll(seed, (uint32_t)((program->end - program->start) / MICROSECOND)) *
                          MICROSECOND;
 }
 
-static void digests_agree(const struct analysis *analysis, const struct simulation *truth)
+static void rollups_agree(const struct analysis *analysis, const struct simulation *truth)
 {
     uint64_t seed = truth->seed;
     struct analysis plain = *analysis;
     struct analysis digested = *analysis;
-    digested.digests = (struct digests){0};
-    digests_make(analysis, 1, &digested.digests);
-    assert_true(digested.digests.count > 3 || truth->steps < 9000);
+    digested.rollups = (struct rollups){0};
+    rollups_make(analysis, 1, &digested.rollups);
+    assert_true(digested.rollups.count > 3 || truth->steps < 9000);
     for (int round = 0; round < 30; round++) {
         struct totals slow;
         struct totals quick;
@@ -174,7 +174,7 @@ static void digests_agree(const struct analysis *analysis, const struct simulati
         totals_free(&quick);
         filter_clear(&plain.filter);
     }
-    VEC_FREE(&digested.digests);
+    VEC_FREE(&digested.rollups);
 }
 
 static void mixes_add_up(const struct analysis *analysis, const struct simulation *truth)
@@ -182,14 +182,14 @@ static void mixes_add_up(const struct analysis *analysis, const struct simulatio
     (void)truth;
     const nanos step = (analysis->program.end - analysis->program.start) / COLUMNS + 1;
     VEC_EACH (total, &analysis->totals.threads) {
-        struct mix mixes[COLUMNS] = {0};
-        store_mix(analysis->store, &(struct track){TRACK_THREAD, total->thread}, 1,
-                  (struct columns){analysis->program.start, step, COLUMNS}, mixes);
+        struct state_times cells[COLUMNS] = {0};
+        store_state_times(analysis->store, &(struct track){TRACK_THREAD, total->thread}, 1,
+                          (struct columns){analysis->program.start, step, COLUMNS}, cells);
         for (enum state each = 0; each < STATE_COUNT; each++) {
             nanos error = total->states[each];
-            for (size_t column = 0; column < COUNT_OF(mixes); column++)
-                error -= mixes[column].states[each];
-            assert_true(llabs(error) <= (nanos)COUNT_OF(mixes));
+            for (size_t column = 0; column < COUNT_OF(cells); column++)
+                error -= cells[column].states[each];
+            assert_true(llabs(error) <= (nanos)COUNT_OF(cells));
         }
     }
 }
@@ -204,7 +204,7 @@ static void seeks_agree(const struct analysis *analysis, const struct simulation
         for (const struct slice *slice = cursor_seek_or_last(&cursor, NANOS_MAX); slice;
              slice = cursor_previous(&cursor))
             VEC_PUSH(&all, *slice);
-        for (size_t tries = 0; tries < LESSER(all.count, 500); tries++) {
+        for (size_t tries = 0; tries < MIN(all.count, 500); tries++) {
             const struct slice *wanted = &all.items[roll(&seed, (uint32_t)all.count)];
             const struct slice *found =
                 cursor_seek(&cursor, tries % 2 ? wanted->start : wanted->end - 1);
@@ -220,9 +220,9 @@ TEST(seeks_in_any_order_find_their_slice)
     check_all(seeks_agree);
 }
 
-TEST(digests_give_the_totals_that_slices_give)
+TEST(rollups_give_the_totals_that_slices_give)
 {
-    check_all(digests_agree);
+    check_all(rollups_agree);
 }
 
 TEST(a_drawn_row_holds_all_the_threads_time)
@@ -258,7 +258,7 @@ int run_property_tests(void)
         cmocka_unit_test(the_path_has_no_gap),
         cmocka_unit_test(steps_tile_each_stall),
         cmocka_unit_test(seeks_in_any_order_find_their_slice),
-        cmocka_unit_test(digests_give_the_totals_that_slices_give),
+        cmocka_unit_test(rollups_give_the_totals_that_slices_give),
         cmocka_unit_test(a_drawn_row_holds_all_the_threads_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,7 +23,7 @@ nanos inquiry_stake(const struct inquiry *inquiry, enum finding_kind kind)
 {
     nanos most = 0;
     VEC_EACH (finding, inquiry->findings)
-        most = finding->kind == kind ? GREATER(most, finding->stake) : most;
+        most = finding->kind == kind ? MAX(most, finding->stake) : most;
     return most;
 }
 
@@ -59,7 +59,7 @@ static void observe(void *context, thread_id thread, const struct slice *slice, 
     observer->ran += slice->state == STATE_RUNNING ? time : 0;
     if (!scan_wants_wait(analysis, EVERYTHING, slice))
         return;
-    const struct object *object = &analysis->trace->objects.items[slice->object];
+    const struct object *object = trace_object(analysis->trace, slice->object);
     if ((object->kind == OBJECT_SLEEP || (slice->flags & SLICE_TIMED_OUT && !slice->waker)) &&
         time <= NAP_MAX) {
         conduct->naps++;
@@ -83,12 +83,12 @@ static void observe(void *context, thread_id thread, const struct slice *slice, 
     }
 }
 
-static void observe_thread(void *context, size_t job, size_t worker)
+static void observe_thread(void *context, size_t item, size_t worker)
 {
     (void)worker;
     struct observer observer = {.inquiry = context};
     const struct analysis *analysis = observer.inquiry->analysis;
-    const thread_id thread = analysis->program.threads.items[job];
+    const thread_id thread = analysis->program.threads.items[item];
     if (filter_has_thread(&analysis->filter, thread))
         scan_track(analysis, track_of_thread(thread), observe, &observer);
 }
@@ -132,8 +132,8 @@ void findings_find(const struct analysis *analysis, struct findings *findings)
     if (!trace_has_states(trace))
         return;
     struct inquiry inquiry = {analysis, findings, analysis->totals.end - analysis->totals.start,
-                              mem_alloc(trace->threads.count, sizeof *inquiry.conduct),
-                              .blamed = mem_alloc(trace->objects.count, sizeof(bool))};
+                              mem_alloc(trace_thread_limit(trace), sizeof *inquiry.conduct),
+                              .blamed = mem_alloc(trace_object_limit(trace), sizeof(bool))};
     struct observer observer = {.inquiry = &inquiry};
     parallel_run("Diagnosing", analysis->program.threads.count, observe_thread, &inquiry);
     if (totals_behaviour(&analysis->totals, BEHAVIOUR_BLOCKING) >= STAKE_MIN)
@@ -142,7 +142,7 @@ void findings_find(const struct analysis *analysis, struct findings *findings)
     for (size_t i = 0; i < COUNT_OF(DETECTIVES); i++)
         DETECTIVES[i](&inquiry);
     VEC_SORT(findings, by_stake);
-    findings->count = LESSER(findings->count, FINDINGS_MAX);
+    findings->count = MIN(findings->count, FINDINGS_MAX);
     table_free(&inquiry.blocking);
     free(inquiry.conduct);
     free(inquiry.blamed);

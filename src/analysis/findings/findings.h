@@ -2,8 +2,8 @@
 #ifndef WW_ANALYSIS_FINDINGS_FINDINGS_H
 #define WW_ANALYSIS_FINDINGS_FINDINGS_H
 
-#include "analysis/views/views.h"
-#include "analysis/words.h"
+#include "analysis/tables/tables.h"
+#include "analysis/wording/words.h"
 
 /* Less than this is never worth a finding, however short the run. */
 #define STAKE_MIN (5 * MILLISECOND)

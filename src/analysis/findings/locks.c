@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/spells.h"
+#include "analysis/walk/whole_waits.h"
 
 #define LOCKS_EXAMINED 3
 #define STALLS_EXAMINED 10
@@ -23,7 +23,7 @@ static bool last_wait(const struct analysis *analysis, thread_id thread, struct 
     for (int back = 0; slice && back < 8 && slice->end - slice->since < STUCK_MIN; back++)
         slice = cursor_previous(&cursor);
     const bool stuck = slice && slice->state == STATE_WAITING && !slice->waker &&
-                       slice->cause != CAUSE_TIMER && slice->end - slice->since >= STUCK_MIN;
+                       slice->ended_by != WAKE_TIMER && slice->end - slice->since >= STUCK_MIN;
     if (stuck)
         *wait = *slice;
     wait->thread = thread;
@@ -36,13 +36,13 @@ static void report_circle(struct inquiry *inquiry, struct slice wait, size_t cou
     const struct analysis *analysis = inquiry->analysis;
     const struct link link = link_to_wait(wait.thread, &wait);
     struct label text = label("Deadlock:");
-    for (thread_id thread = wait.thread; count--; thread = wait.rival) {
+    for (thread_id thread = wait.thread; count--; thread = wait.holder) {
         store_slice_at(analysis->store, track_of_thread(thread),
                        link.from + (link.to - link.from) / 10 * 9, &wait);
         inquiry->blamed[wait.object] = true;
         text = label("%s %s waits for %s, held by %s%s", text.text,
                      words_thread(analysis, thread).text, name_of(inquiry, wait.object),
-                     words_thread(analysis, wait.rival).text, count ? ";" : "");
+                     words_thread(analysis, wait.holder).text, count ? ";" : "");
     }
     inquiry_add(inquiry, FINDING_DEADLOCK, link.to - link.from, link, false,
                 label("%s, for %s", text.text, nanos_span(link.to - link.from).text));
@@ -51,7 +51,7 @@ static void report_circle(struct inquiry *inquiry, struct slice wait, size_t cou
 static void judge_orphan(struct inquiry *inquiry, const struct slice *wait)
 {
     const struct analysis *analysis = inquiry->analysis;
-    const struct thread *holder = &analysis->trace->threads.items[wait->rival];
+    const struct thread *holder = trace_thread(analysis->trace, wait->holder);
     if (!holder->exited || holder->end > wait->end - STUCK_MIN)
         return;
     inquiry->blamed[wait->object] = true;
@@ -59,7 +59,7 @@ static void judge_orphan(struct inquiry *inquiry, const struct slice *wait)
         inquiry, FINDING_DEADLOCK, wait->end - wait->since, link_to_wait(wait->thread, wait), false,
         label("Deadlock: %s waits for %s, whose holder %s has exited, for %s",
               words_thread(analysis, wait->thread).text, name_of(inquiry, wait->object),
-              words_thread(analysis, wait->rival).text, nanos_span(wait->end - wait->since).text));
+              words_thread(analysis, wait->holder).text, nanos_span(wait->end - wait->since).text));
 }
 
 void find_deadlock(struct inquiry *inquiry)
@@ -72,15 +72,15 @@ void find_deadlock(struct inquiry *inquiry)
         struct slice wait = {0};
         const bool waits =
             total->states[STATE_WAITING] >= STUCK_MIN && last_wait(analysis, total->thread, &wait);
-        const struct object *object = &analysis->trace->objects.items[wait.object];
+        const struct object *object = trace_object(analysis->trace, wait.object);
         if (!waits || !object_is_lock(object)) {
             others_could_hold |=
-                !object_is_join(object) && analysis->trace->threads.items[total->thread].end >
+                !object_is_join(object) && trace_thread(analysis->trace, total->thread)->end >
                                                analysis->program.end - STUCK_MIN;
             continue;
         }
-        const size_t count =
-            spells_deadlock(analysis, total->thread, wait.since + (wait.end - wait.since) / 10 * 9);
+        const size_t count = whole_waits_circle(analysis, total->thread,
+                                                wait.since + (wait.end - wait.since) / 10 * 9);
         if (count && !inquiry->blamed[wait.object])
             report_circle(inquiry, wait, count);
         else if (!inquiry->blamed[wait.object])
@@ -178,7 +178,7 @@ static nanos rare_stalls(const struct analysis *analysis, object_id object,
         const nanos length = stall->end - stall->start;
         if (stall->kind == STALL_LOCK && stall->object == object && length >= RARE_STALL_MIN) {
             *worst = sum ? *worst : stall;
-            sum = LESSER(sum + length, NANOS_MAX);
+            sum = MIN(sum + length, NANOS_MAX);
         }
     }
     return sum;
@@ -208,8 +208,8 @@ static void judge_lock(struct inquiry *inquiry, const struct object_total *total
                           inquiry_share(inquiry, total->held_up).text,
                           holders_doing(analysis, total->object).text));
     else if (worst)
-        inquiry_add(inquiry, FINDING_CONTENTION, LESSER(stalled, inquiry->window), link,
-                    analysis->trace->counters[COUNTER_SIGHT] > SIGHT_KERNEL,
+        inquiry_add(inquiry, FINDING_CONTENTION, MIN(stalled, inquiry->window), link,
+                    analysis->trace->counters[COUNTER_CAPTURE_LEVEL] > CAPTURE_KERNEL,
                     label("%s stalls %s for up to %s%s", lock.text,
                           words_family(analysis, worst->thread).text,
                           nanos_span(worst->end - worst->start).text,
@@ -230,7 +230,7 @@ void find_contention(struct inquiry *inquiry)
     VEC_EACH (total, &analysis->totals.objects)
         if (inquiry->findings->count - before < LOCKS_EXAMINED && total->wait >= STAKE_MIN &&
             !inquiry->blamed[total->object] &&
-            object_is_lock(&analysis->trace->objects.items[total->object]))
+            object_is_lock(trace_object(analysis->trace, total->object)))
             judge_lock(inquiry, total);
 }
 
@@ -257,23 +257,23 @@ void find_turn_taking(struct inquiry *inquiry)
                                     conduct->peer_time, conduct->peer_wait);
         sum->parts[0] += total->states[STATE_RUNNING];
         sum->parts[1] += total->path;
-        sum->parts[2] = GREATER(sum->parts[2], (nanos)conduct->caused_time);
+        sum->parts[2] = MAX(sum->parts[2], (nanos)conduct->caused_time);
         sum->parts[3] += conduct->peer_waits;
         sum->parts[4] += total->states[STATE_RUNNING] + total->states[STATE_WOKEN] +
                          total->states[STATE_PREEMPTED] + conduct->peer_time;
     }
     struct table table = tally_table(&families, NULL, analysis, false);
     for (size_t i = 0;
-         i < LESSER(table.count, LOCKS_EXAMINED) && !inquiry_stake(inquiry, FINDING_OVERHEAD) &&
+         i < MIN(table.count, LOCKS_EXAMINED) && !inquiry_stake(inquiry, FINDING_OVERHEAD) &&
          !inquiry_stake(inquiry, FINDING_IMBALANCE);
          i++) {
         const struct sum *sum = sum_at(&table, i);
-        const struct object *object = &analysis->trace->objects.items[sum->link.object];
+        const struct object *object = trace_object(analysis->trace, sum->link.object);
         /* Idle workers also wait much, but are all woken by one, or by no peer at all. */
         const bool mutual =
             sum->count > 1 && sum->parts[2] < sum->time / 4 * 3 && sum->parts[3] >= 20;
         const nanos stake =
-            (nanos)((double)sum->parts[1] * (double)sum->time / (double)GREATER(sum->parts[4], 1));
+            (nanos)((double)sum->parts[1] * (double)sum->time / (double)MAX(sum->parts[4], 1));
         /* Under one lock they cannot run side by side for long. */
         const bool by_turns = sum->parts[0] < inquiry->window / 2 * 3;
         if (mutual && by_turns && object->kind != OBJECT_BARRIER && sum->time > sum->parts[0] / 2 &&

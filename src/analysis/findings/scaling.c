@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/flame.h"
+#include "analysis/totals/flame.h"
 
 #define EMPTY_WAKES_MIN 100
 #define TINY_TASK (50 * MICROSECOND)
@@ -55,7 +55,7 @@ static bool find_sampled_spin(struct inquiry *inquiry)
         struct link link = sum_at(&table, 0)->link;
         link.target = TO_SOURCE;
         inquiry_add(
-            inquiry, FINDING_SPINNING, LESSER(table.whole, inquiry->window), link, false,
+            inquiry, FINDING_SPINNING, MIN(table.whole, inquiry->window), link, false,
             label("%s of the CPU time (%s) is spinning and not work, most of it by %s in %s",
                   label_percent(table.whole, all.whole).text, nanos_span(table.whole).text,
                   words_family(analysis, link.thread).text,
@@ -130,7 +130,7 @@ static void judge_straggler(struct inquiry *inquiry, const struct thread_total *
     if (most > usual / 10 * 14 && locked < stake && inquiry_matters(inquiry, stake, 10))
         inquiry_add(
             inquiry, FINDING_IMBALANCE, stake, link_to_thread(straggler->thread),
-            caused && analysis->trace->counters[COUNTER_SIGHT] > SIGHT_KERNEL,
+            caused && analysis->trace->counters[COUNTER_CAPTURE_LEVEL] > CAPTURE_KERNEL,
             label("%s is the straggler: it ran %s, where the other %zu of %s ran about %s%s",
                   words_thread(analysis, straggler->thread).text, nanos_span(most).text,
                   others.count, words_family(analysis, straggler->thread).text,
@@ -143,7 +143,7 @@ static void judge_straggler(struct inquiry *inquiry, const struct thread_total *
 void find_imbalance(struct inquiry *inquiry)
 {
     const struct totals *totals = &inquiry->analysis->totals;
-    for (size_t i = 0; i < LESSER(totals->threads.count, 3) && inquiry->analysis->program.exits &&
+    for (size_t i = 0; i < MIN(totals->threads.count, 3) && inquiry->analysis->program.exits &&
                        !inquiry_stake(inquiry, FINDING_IMBALANCE);
          i++)
         if (inquiry_matters(inquiry, totals->threads.items[i].path, 25))
@@ -162,7 +162,7 @@ void find_overhead(struct inquiry *inquiry)
     }
     VEC_EACH (total, &totals->threads)
         tiny_threads += total->states[STATE_RUNNING] < TINY_THREAD &&
-                        inquiry->analysis->trace->threads.items[total->thread].exited;
+                        trace_thread(inquiry->analysis->trace, total->thread)->exited;
     const nanos working =
         totals_behaviour(totals, BEHAVIOUR_CRUISE) + totals_behaviour(totals, BEHAVIOUR_IMPACT);
     const nanos handing = totals_behaviour(totals, BEHAVIOUR_OVERHEAD) +
@@ -170,9 +170,9 @@ void find_overhead(struct inquiry *inquiry)
     const struct link link =
         busiest ? (struct link){.target = TO_OBJECT, .object = busiest->object} : EVERYTHING;
     if (tiny_threads >= THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2 &&
-        inquiry_matters(inquiry, LESSER(working + handing, tiny_threads * TINY_THREAD), 30))
-        inquiry_add(inquiry, FINDING_OVERHEAD,
-                    LESSER(working + handing, tiny_threads * TINY_THREAD), link, false,
+        inquiry_matters(inquiry, MIN(working + handing, tiny_threads * TINY_THREAD), 30))
+        inquiry_add(inquiry, FINDING_OVERHEAD, MIN(working + handing, tiny_threads * TINY_THREAD),
+                    link, false,
                     label("%lld threads were created to run less than %s each, which is about what "
                           "creating one costs",
                           (long long)tiny_threads, nanos_span(TINY_THREAD).text));
@@ -202,7 +202,7 @@ void find_oversubscription(struct inquiry *inquiry)
                   sum_at(&rivals, i)->time, sum_at(&rivals, i)->link);
     struct table takers = tally_table(&families, NULL, analysis, false);
     struct label who = {0};
-    for (size_t i = 0; i < LESSER(takers.count, 3) && sum_at(&takers, i)->time > takers.whole / 10;
+    for (size_t i = 0; i < MIN(takers.count, 3) && sum_at(&takers, i)->time > takers.whole / 10;
          i++) {
         const thread_id taker = (thread_id)sum_at(&takers, i)->key;
         who = label("%s%s%s (%s%s)", who.text, i ? ", " : "; they go to ",

@@ -31,7 +31,7 @@ static bool judge_stall(struct inquiry *inquiry, const struct stall *stall)
 void find_timeouts(struct inquiry *inquiry)
 {
     const struct analysis *analysis = inquiry->analysis;
-    for (size_t i = 0; i < LESSER(analysis->stalls.ranked.count, STALLS_EXAMINED); i++)
+    for (size_t i = 0; i < MIN(analysis->stalls.ranked.count, STALLS_EXAMINED); i++)
         if (!analysis->stalls.ranked.items[i].idle &&
             judge_stall(inquiry, &analysis->stalls.ranked.items[i]))
             return;
@@ -60,7 +60,7 @@ void find_polling(struct inquiry *inquiry)
         for (size_t i = 0; i < inquiry->blocking.count && analysis->program.exits; i++)
             if (sum_at(&inquiry->blocking, i)->scope == total->thread &&
                 sum_at(&inquiry->blocking, i)->key == conduct->nap.object)
-                on_path = LESSER(sum_at(&inquiry->blocking, i)->time, conduct->nap_time);
+                on_path = MIN(sum_at(&inquiry->blocking, i)->time, conduct->nap_time);
         const bool delays = inquiry_matters(inquiry, on_path, 20);
         if (!delays && !inquiry_matters(inquiry, total->states[STATE_RUNNING], 3))
             continue;
@@ -81,8 +81,8 @@ void find_polling(struct inquiry *inquiry)
 static void judge_period(struct inquiry *inquiry, const struct sum *sum)
 {
     const struct analysis *analysis = inquiry->analysis;
-    const struct spread *period = &sum->spread;
-    const enum object_kind kind = analysis->trace->objects.items[sum->key].kind;
+    const struct distribution *period = &sum->distribution;
+    const enum object_kind kind = trace_object(analysis->trace, sum->key)->kind;
     const bool timed = kind == OBJECT_SLEEP || sum->key == inquiry->conduct[sum->scope].nap.object;
     if (!timed || period->count < NAPS_MIN || period->p90 > period->median / 2 * 3 ||
         period->most / 3 < period->median || period->most - period->median < LATE_MIN)
@@ -110,7 +110,7 @@ void find_missed_periods(struct inquiry *inquiry)
     const struct analysis *analysis = inquiry->analysis;
     bool sleeps = false;
     VEC_EACH (total, &analysis->totals.objects)
-        sleeps |= analysis->trace->objects.items[total->object].kind == OBJECT_SLEEP &&
+        sleeps |= trace_object(analysis->trace, total->object)->kind == OBJECT_SLEEP &&
                   total->waits >= NAPS_MIN;
     VEC_EACH (total, &analysis->totals.threads) {
         if (total->waits < NAPS_MIN ||
@@ -126,7 +126,7 @@ void find_missed_periods(struct inquiry *inquiry)
 
 static bool is_io(const struct analysis *analysis, object_id id)
 {
-    const enum object_kind kind = analysis->trace->objects.items[id].kind;
+    const enum object_kind kind = trace_object(analysis->trace, id)->kind;
     const bool may_be_idle = kind == OBJECT_SOCKET || kind == OBJECT_PIPE || kind == OBJECT_POLL ||
                              kind == OBJECT_SYSCALL;
     return kind == OBJECT_FILE || kind == OBJECT_PAGE_FAULT || kind == OBJECT_UNINTERRUPTIBLE ||
@@ -148,7 +148,7 @@ void find_io(struct inquiry *inquiry)
         const struct sum *top = sum_at(&table, 0);
         const bool unsure =
             analysis->trace->counters[COUNTER_UNFLAGGED_WAKERS] &&
-            analysis->trace->objects.items[top->link.object].kind == OBJECT_UNINTERRUPTIBLE;
+            trace_object(analysis->trace, top->link.object)->kind == OBJECT_UNINTERRUPTIBLE;
         inquiry_add(inquiry, FINDING_IO, table.whole, top->link, false,
                     label("The critical path waits %s for things outside the program; %s of it is "
                           "%s waiting %s%s%s",

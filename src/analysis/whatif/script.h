@@ -12,29 +12,29 @@ struct stretch {
 };
 
 /* At one place, they are taken in this order. */
-enum cue_kind {
-    CUE_RELEASE,
-    CUE_SIGNAL,
-    CUE_AWAIT,
-    CUE_ACQUIRE,
+enum sync_op_kind {
+    SYNC_OP_RELEASE,
+    SYNC_OP_SIGNAL,
+    SYNC_OP_AWAIT,
+    SYNC_OP_ACQUIRE,
 };
 
-struct cue {
+struct sync_op {
     nanos time; /* in the recording */
     nanos place;
-    enum cue_kind kind;
+    enum sync_op_kind kind;
     object_id object;
     uint32_t signal;
     nanos held_since; /* of a lock: the thread had it by then */
 };
 
-struct part {
+struct thread_script {
     VEC(struct stretch) stretches;
-    VEC(struct cue) cues;
+    VEC(struct sync_op) sync_ops;
 };
 
 struct script {
-    struct part *parts; /* by thread id */
+    struct thread_script *parts; /* by thread id */
     uint32_t signals;
     nanos latency; /* from a wake-up to running, on an idle CPU */
     int64_t lock_waits, inferred;

@@ -13,13 +13,13 @@ static void set_speed(double **speeds, size_t count, uint32_t id, double speed)
 void changes_set_object(struct changes *changes, const struct analysis *analysis, object_id object,
                         double speed)
 {
-    set_speed(&changes->objects, analysis->trace->objects.count, object, speed);
+    set_speed(&changes->objects, trace_object_limit(analysis->trace), object, speed);
 }
 
 void changes_set_thread(struct changes *changes, const struct analysis *analysis, thread_id thread,
                         double speed)
 {
-    set_speed(&changes->threads, analysis->trace->threads.count, thread, speed);
+    set_speed(&changes->threads, trace_thread_limit(analysis->trace), thread, speed);
 }
 
 static bool match_objects(struct changes *changes, const struct analysis *analysis,
@@ -99,7 +99,7 @@ static bool check_support(const struct analysis *analysis, struct error *error)
     const int64_t *counters = analysis->trace->counters;
     const struct usage usage = analysis_usage(analysis);
     const bool has_wakers = counters[COUNTER_WAKEUPS] || counters[COUNTER_STATED] ||
-                            (counters[COUNTER_SIGHT] && !counters[COUNTER_UNWATCHED]);
+                            (counters[COUNTER_CAPTURE_LEVEL] && !counters[COUNTER_UNWATCHED]);
     if (!trace_has_states(analysis->trace) || !has_wakers)
         return FAIL(error, "this trace cannot support a prediction, since it does not show who "
                            "woke whom; record with: sudo whywait record");
@@ -126,7 +126,7 @@ static void add_doubts(const struct analysis *analysis, const struct script *scr
     if (script->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
         warnings_add(doubts, label("locks are seen only when contended, and more CPUs bring more "
                                    "contention, so this may be too hopeful"));
-    if (analysis->trace->counters[COUNTER_SIGHT] == SIGHT_LIBRARY)
+    if (analysis->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
         warnings_add(doubts, label("time spent preempted was recorded as work"));
     if (script->inferred)
         warnings_add(doubts, label("this rests on %s",
@@ -159,8 +159,8 @@ static nanos calibrate(struct script *script, const struct analysis *analysis, n
 static nanos predict(const struct script *script, const struct analysis *analysis,
                      const struct changes *changes, uint32_t cpus, double scale)
 {
-    return (nanos)LESSER(scale * (double)script_replay(script, analysis, changes, cpus) + 0.5,
-                         (double)NANOS_MAX / 2);
+    return (nanos)MIN(scale * (double)script_replay(script, analysis, changes, cpus) + 0.5,
+                      (double)NANOS_MAX / 2);
 }
 
 bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
@@ -173,9 +173,9 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
     script_write(&script, analysis);
     prediction->recorded = program->end - program->start;
     /* Threads that are ended by the main one's exit outlast it a little. */
-    const nanos tail = program->end - analysis->trace->threads.items[program->key.end_thread].end;
+    const nanos tail = program->end - trace_thread(analysis->trace, program->key.end_thread)->end;
     const nanos replayed = calibrate(&script, analysis, prediction->recorded - tail);
-    const double scale = (double)(prediction->recorded - tail) / (double)GREATER(replayed, 1);
+    const double scale = (double)(prediction->recorded - tail) / (double)MAX(replayed, 1);
     VEC_EACH (point, &prediction->curve)
         point->elapsed = tail + predict(&script, analysis, changes, point->cpus, scale);
     prediction->limit = tail + predict(&script, analysis, changes, UINT32_MAX, scale);

@@ -3,7 +3,7 @@
 #ifndef WW_ANALYSIS_WHATIF_WHATIF_H
 #define WW_ANALYSIS_WHATIF_WHATIF_H
 
-#include "analysis/warnings.h"
+#include "analysis/wording/warnings.h"
 
 /* An object this much faster is not there at all. */
 #define SPEED_GONE 1e12

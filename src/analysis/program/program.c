@@ -1,0 +1,152 @@
+#include "analysis/program/program.h"
+
+#include "model/filter.h"
+
+/* With `pid` 0, of all processes. */
+static process_id busiest_process(const struct trace *trace, int32_t pid)
+{
+    nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
+    VEC_EACH (thread, &trace->threads)
+        running[thread->process] += thread->in_kernel ? -1 : thread->running + thread->samples;
+    process_id best = 0;
+    for (process_id id = 1; id < trace_process_limit(trace); id++)
+        if ((pid ? trace_process(trace, id)->pid == pid : running[id] >= 0) &&
+            (!best || running[id] > running[best]))
+            best = id;
+    free(running);
+    return best;
+}
+
+static process_id default_process(const struct trace *trace)
+{
+    const int32_t recorded = (int32_t)trace->counters[COUNTER_RECORDED_PID];
+    process_id process = busiest_process(trace, recorded);
+    if (recorded)
+        return process;
+    for (size_t steps = 0; steps < trace_process_limit(trace); steps++) {
+        if (!trace_process(trace, trace_process(trace, process)->parent)->born)
+            break;
+        process = trace_process(trace, process)->parent;
+    }
+    return process;
+}
+
+static bool choose_pid(struct program_key *key, const struct trace *trace, int32_t pid,
+                       struct error *error)
+{
+    key->process = busiest_process(trace, pid);
+    for (thread_id id = 1; id < trace_thread_limit(trace) && !key->process && !key->thread; id++) {
+        if (trace_thread(trace, id)->tid == pid) {
+            key->process = trace_thread(trace, id)->process;
+            key->thread = key->process ? 0 : id;
+        }
+    }
+    return key->process || key->thread ||
+           FAIL(error,
+                "no process %d in this trace; list them with: whywait report --all "
+                "--view threads",
+                pid);
+}
+
+/* A creator is always mentioned before what it creates, so one pass finds all descendants. */
+static void gather_threads(struct program *program, const struct trace *trace)
+{
+    const struct program_key *key = &program->key;
+    bool *processes = mem_alloc(trace_process_limit(trace), sizeof *processes);
+    processes[key->process] = key->process != 0;
+    /* All that was recorded belongs, even where the forks came before the trace. */
+    const bool recorded =
+        key->process && !trace->counters[COUNTER_WHOLE_MACHINE] &&
+        trace_process(trace, key->process)->pid == trace->counters[COUNTER_RECORDED_PID];
+    program->members = mem_alloc(trace_thread_limit(trace), sizeof *program->members);
+    program->start = NANOS_MAX;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        if ((key->process || key->thread) && id != key->thread && (!recorded || thread->glimpsed) &&
+            !processes[thread->process] && !program->members[thread->creator])
+            continue;
+        processes[thread->process] = thread->process != 0;
+        program->members[id] = true;
+        VEC_PUSH(&program->threads, id);
+        program->start = MIN(program->start, thread->start);
+        program->end = MAX(program->end, thread->end);
+    }
+    free(processes);
+}
+
+static nanos trusted_running(const struct thread *thread)
+{
+    return thread->glimpsed ? -1 : thread->running + thread->samples;
+}
+
+static thread_id busiest_thread(const struct program *program, const struct trace *trace,
+                                const char *pattern)
+{
+    thread_id best = 0;
+    VEC_EACH (id, &program->threads)
+        if ((!pattern || thread_matches(trace, *id, pattern)) &&
+            (!best || trusted_running(trace_thread(trace, *id)) >
+                          trusted_running(trace_thread(trace, best))))
+            best = *id;
+    return best;
+}
+
+static void name_program(struct program *program, const struct trace *trace, thread_id main)
+{
+    const struct program_key *key = &program->key;
+    program->pid = key->thread ? trace_thread(trace, key->thread)->tid
+                               : trace_process(trace, key->process)->pid;
+    const char *name = trace_thread_name(trace, main ? main : program->threads.items[0]);
+    program->name = program->pid ? label("%s (%d)", name, program->pid) : label("all threads");
+}
+
+/* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs
+ * are those of the processes that did a fair part of the work. */
+static uint32_t count_cpus(const struct program *program, const struct trace *trace)
+{
+    nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
+    nanos most = 0;
+    VEC_EACH (id, &program->threads) {
+        const struct thread *thread = trace_thread(trace, *id);
+        running[thread->process] = MIN(running[thread->process] + thread->running, NANOS_MAX);
+        most = MAX(most, running[thread->process]);
+    }
+    int64_t found = 0;
+    for (process_id id = 1; id < trace_process_limit(trace); id++)
+        if (running[id] >= most / 10 && program->members[trace_process(trace, id)->main])
+            found = MAX(found, trace_process(trace, id)->cpus);
+    free(running);
+    found = found ? found : trace->counters[COUNTER_HEADER_CPUS];
+    return (uint32_t)CLAMP(found ? found : trace->counters[COUNTER_SEEN_CPUS], 1, UINT16_MAX);
+}
+
+bool program_choose(struct program *program, const struct trace *trace,
+                    const struct program_choice *choice, struct error *error)
+{
+    *program = (struct program){.key = {.follow_holders = choice->follow_holders}};
+    struct program_key *key = &program->key;
+    if (choice->pid && !choose_pid(key, trace, choice->pid, error))
+        return false;
+    if (!choice->pid && !choice->all)
+        key->process = default_process(trace);
+    gather_threads(program, trace);
+    if (program->threads.count == 0)
+        return FAIL(error, "the trace holds no thread but the idle task; record for longer");
+
+    const thread_id main = key->thread ? key->thread : trace_process(trace, key->process)->main;
+    name_program(program, trace, main);
+    key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
+    program->exits = trace_thread(trace, main)->exited && !choice->end_thread;
+    key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
+    return key->end_thread ||
+           FAIL(error,
+                "no thread of %s matches '%s'; list them with: whywait report --view threads",
+                program->name.text, choice->end_thread);
+}
+
+void program_free(struct program *program)
+{
+    VEC_FREE(&program->threads);
+    free(program->members);
+    program->members = NULL;
+}

@@ -1,0 +1,96 @@
+#include "analysis/tables/cells.h"
+
+static const struct column CPU_COLUMNS[] = {
+    {"cpu", "CPU", CELL_NUMBER, 0}, {"name", "thread", CELL_TEXT, 0},
+    {"tid", "tid", CELL_NUMBER, 2}, {"time_ns", "time", CELL_SPAN, 0},
+    {NULL, "share", CELL_SHARE, 0}, {"turns", "turns", CELL_NUMBER, 1},
+};
+
+static void fill_cpu(const struct table *table, size_t index, struct row *row)
+{
+    const struct sum *sum = sum_at(table, index);
+    struct cell *cell = row->cells;
+    *cell++ = number(sum->scope);
+    *cell++ = sum->link.thread ? thread_name(table, sum->link.thread)
+                               : text(sum->key == STATE_UNKNOWN ? "(unseen)" : "(idle)");
+    *cell++ = tid_of(table, sum->link.thread);
+    *cell++ = number(sum->time);
+    *cell++ = share_of_window(table, sum->time);
+    *cell = number(sum->count);
+    row->link = sum->link.thread ? sum->link : EVERYTHING;
+}
+
+static void add_turn(void *context, uint32_t cpu, const struct slice *turn, nanos time)
+{
+    struct gathering *gathering = context;
+    if (scan_wants_thread(gathering->analysis, gathering->about, turn->thread))
+        tally_add(&gathering->tally, cpu, (uint64_t)turn->thread << 8 | turn->state, time,
+                  link_to_moment(turn->thread, 0, turn->start, turn->end));
+}
+
+static int by_cpu(const void *left, const void *right)
+{
+    const struct sum *a = left;
+    const struct sum *b = right;
+    return a->scope != b->scope ? COMPARE(a->scope, b->scope)
+           : a->time != b->time ? COMPARE(b->time, a->time)
+                                : COMPARE(a->key, b->key);
+}
+
+struct table table_of_cpus(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, CPU_COLUMNS, fill_cpu, "The trace does not say which CPUs threads ran on.");
+    struct gathering gathering = {analysis, .about = about};
+    for (uint32_t cpu = 0; cpu < trace_cpu_limit(analysis->trace); cpu++)
+        scan_track(analysis, (struct track){TRACK_CPU, cpu}, add_turn, &gathering);
+    const struct table table = tally_table(&gathering.tally, &TYPE, analysis, false);
+    VEC_SORT(&gathering.tally.sums, by_cpu);
+    return table;
+}
+
+static const struct column RIVAL_COLUMNS[] = {
+    {"name", "thread", CELL_TEXT, 0},       {"tid", "tid", CELL_NUMBER, 2},
+    {"rival", "kept off by", CELL_TEXT, 0}, {"rival_tid", NULL, CELL_NUMBER, 0},
+    {"time_ns", "time", CELL_SPAN, 0},      {NULL, "share", CELL_SHARE, 1},
+    {"count", "times", CELL_NUMBER, 0},
+};
+
+static void fill_rival(const struct table *table, size_t index, struct row *row)
+{
+    const struct sum *sum = sum_at(table, index);
+    struct cell *cell = row->cells;
+    *cell++ = thread_name(table, sum->scope);
+    *cell++ = tid_of(table, sum->scope);
+    *cell++ =
+        sum->key ? kept(row, words_thread(table->analysis, (thread_id)sum->key)) : text("(unseen)");
+    *cell++ = tid_of(table, (thread_id)sum->key);
+    *cell++ = number(sum->time);
+    *cell++ = share(sum->time, sum->group_time);
+    *cell = number(sum->count);
+    row->link = sum->link;
+}
+
+static void add_rivals(void *context, thread_id thread, const struct slice *slice, nanos time)
+{
+    struct gathering *gathering = context;
+    if (slice->state != STATE_PREEMPTED && (slice->state != STATE_WOKEN || !slice->rival))
+        return;
+    const struct link link = link_to_moment(thread, 0, slice->start, slice->end);
+    const nanos from = MAX(slice->start, gathering->analysis->totals.start);
+    struct slice turn;
+    for (nanos at = from;
+         at < from + time && store_slice_at(gathering->analysis->store,
+                                            (struct track){TRACK_CPU, slice->cpu}, at, &turn);
+         at = turn.end)
+        if (turn.state != STATE_WAITING)
+            tally_add(&gathering->tally, thread, turn.thread, MIN(turn.end, from + time) - at,
+                      link);
+}
+
+struct table table_of_rivals(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, RIVAL_COLUMNS, fill_rival, "Nobody was kept off a CPU.");
+    struct gathering gathering = {analysis, .about = about};
+    scan_threads(analysis, about, TRACK_THREAD, add_rivals, &gathering);
+    return tally_table(&gathering.tally, &TYPE, analysis, true);
+}

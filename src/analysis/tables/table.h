@@ -1,0 +1,100 @@
+/* A table is a view of results as rows and columns, made a row at a time. Text, JSON, TSV and the
+ * viewer all show the same tables. */
+#ifndef WW_ANALYSIS_TABLES_TABLE_H
+#define WW_ANALYSIS_TABLES_TABLE_H
+
+#include "analysis/analysis.h"
+#include "base/buffer.h"
+#include "model/link.h"
+
+#define TABLE_COLUMNS_MAX 24
+
+enum cell_type {
+    CELL_TEXT,
+    CELL_TAIL, /* a text that loses its beginning where room is short */
+    CELL_NUMBER,
+    CELL_SPAN,
+    CELL_MOMENT,
+    CELL_ADDRESS,
+    CELL_SHARE,  /* in millionths, shown as a percentage and a bar */
+    CELL_LAYERS, /* three shares as one bar, each in front of the next */
+};
+
+#define LAYERS(front, middle, back) ((front) << 40 | (middle) << 20 | (back))
+
+/* What a bar stands for, so that the viewer can colour it. */
+enum __attribute__((packed)) tone {
+    TONE_NONE,
+    TONE_LEVEL,
+    TONE_BEHAVIOUR = TONE_LEVEL + LEVEL_COUNT,
+    TONE_COUNT = TONE_BEHAVIOUR + BEHAVIOUR_COUNT,
+};
+
+struct tints {
+    uint8_t count;
+    struct tint {
+        uint16_t start, cells;
+        enum tone tone;
+    } items[LEVEL_COUNT * BEHAVIOUR_COUNT];
+};
+
+struct column {
+    const char *key;   /* in JSON and TSV; NULL if it is only for people */
+    const char *title; /* NULL if it is only for programs */
+    enum cell_type type;
+    uint8_t expendable; /* where room is short, the highest go first; 0 never does */
+};
+
+struct cell {
+    int64_t number;
+    const char *text;
+    bool absent;
+    bool is_real; /* a number, spelled in `text` */
+};
+
+struct row {
+    struct cell cells[TABLE_COLUMNS_MAX];
+    struct label scratch[4]; /* for texts that the cells point at */
+    size_t scratch_used;
+    struct link link;
+    enum tone tone;
+};
+
+struct table;
+
+struct table_type {
+    const struct column *columns;
+    size_t column_count;
+    void (*fill)(const struct table *table, size_t number, struct row *row);
+    const char *when_empty;
+};
+
+struct table {
+    const struct table_type *type;
+    const struct analysis *analysis;
+    const void *source;
+    size_t count;
+    void *owned;
+    int64_t omitted; /* rows beyond a limit */
+    nanos whole;     /* what its shares are of */
+};
+
+/* The cells that each column gets; 0 for one that is left out. */
+struct table_layout {
+    int widths[TABLE_COLUMNS_MAX];
+    size_t favourite; /* 1 + a column that is not to be left out, or 0; set before laying out */
+};
+
+void table_row(const struct table *table, size_t number, struct row *row);
+/* Fits the first `rows` rows into `width` cells. */
+void table_lay_out(const struct table *table, size_t rows, int width, struct table_layout *layout);
+/* Appends one line of safe text; with no `row`, the titles. */
+struct tints table_format(const struct table *table, const struct table_layout *layout,
+                          const struct row *row, struct buffer *line);
+/* The numbers of the rows, ordered by a column: texts ascending, and numbers descending. The caller
+ * frees them. */
+size_t *table_order(const struct table *table, size_t column, bool reversed);
+void table_free(struct table *table);
+void tints_add(struct tints *tints, int start, int cells, enum tone tone);
+
+#endif

@@ -1,0 +1,154 @@
+#include "analysis/totals/partial_totals.h"
+
+#include "base/progress.h"
+
+static void give(const struct time_range *range, struct partial_total partial_total)
+{
+    range->take(range->receiver, &partial_total);
+}
+
+static void give_wait(const struct time_range *range, thread_id thread, const struct slice *wait,
+                      nanos time, bool counts)
+{
+    give(range, (struct partial_total){.kind = PARTIAL_TOTAL_WAIT,
+                                       .thread = thread,
+                                       .object = wait->object,
+                                       .time = time,
+                                       .count = counts && !(wait->flags & SLICE_RETRY),
+                                       .most = wait->stack ? wait->end - wait->since : 0,
+                                       .stack = wait->stack});
+    give(range, (struct partial_total){
+                    .kind = PARTIAL_TOTAL_RELEASE, .thread = wait->waker, .object = wait->object});
+}
+
+static void give_thread(const struct time_range *range, thread_id thread)
+{
+    struct partial_total states[STATE_COUNT] = {0};
+    struct cursor cursor = CURSOR(range->analysis->store, track_of_thread(thread));
+    for (const struct slice *slice = cursor_seek(&cursor, range->from);
+         slice && slice->start < range->to; slice = cursor_next(&cursor)) {
+        struct partial_total *sum = &states[slice->state];
+        const nanos time = nanos_overlap(slice->start, slice->end, range->from, range->to);
+        const bool counts = range->first || slice->start >= range->from;
+        sum->time += time;
+        sum->count += counts;
+        sum->most = MAX(sum->most, slice->end - slice->start);
+        if (slice->state == STATE_WAITING)
+            give_wait(range, thread, slice, time, counts);
+    }
+    cursor_close(&cursor);
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        states[state].thread = thread;
+        states[state].state = (uint8_t)state;
+        if (states[state].most)
+            give(range, states[state]);
+    }
+}
+
+void partial_totals_of_threads(const struct time_range *range)
+{
+    const struct program *program = &range->analysis->program;
+    for (size_t i = 0;
+         i < program->threads.count && progress_step("Adding up", i, program->threads.count); i++) {
+        const thread_id id = program->threads.items[i];
+        const struct thread *thread = trace_thread(range->analysis->trace, id);
+        /* Only the waits of others show which objects a thread released. */
+        if ((filter_has_thread(range->filter, id) || range->filter->objects) &&
+            thread->start < range->to && thread->end > range->from)
+            give_thread(range, id);
+    }
+}
+
+/* The path runs beside the concurrency track, so that each of its moments gets a level. */
+void partial_totals_of_path(const struct time_range *range)
+{
+    VEC(nanos) at_count = {0};
+    struct cursor levels = CURSOR(range->analysis->store, CONCURRENCY_TRACK);
+    struct cursor path = CURSOR(range->analysis->store, PATH_TRACK);
+    const struct slice *step = cursor_seek(&path, range->from);
+    struct partial_total part = {.kind = PARTIAL_TOTAL_PATH};
+    for (const struct slice *level = cursor_seek(&levels, range->from);
+         level && level->start < range->to; level = cursor_next(&levels)) {
+        const nanos from = MAX(level->start, range->from);
+        const nanos to = MIN(level->end, range->to);
+        while (at_count.count <= (size_t)level->active)
+            VEC_PUSH(&at_count, 0);
+        at_count.items[level->active] += to - from;
+        for (; step && step->start < to; step = cursor_next(&path)) {
+            const uint8_t state = (uint8_t)(level->state * BEHAVIOUR_COUNT + step->state);
+            if (state != part.state || step->thread != part.thread || step->object != part.object) {
+                give(range, part);
+                part = (struct partial_total){.kind = PARTIAL_TOTAL_PATH,
+                                              .state = state,
+                                              .thread = step->thread,
+                                              .object = step->object};
+            }
+            part.time += nanos_overlap(step->start, step->end, from, to);
+            if (step->end > to)
+                break;
+        }
+    }
+    give(range, part);
+    for (uint32_t count = 0; count < at_count.count; count++)
+        if (at_count.items[count])
+            give(range, (struct partial_total){.kind = PARTIAL_TOTAL_ACTIVE,
+                                               .thread = count,
+                                               .time = at_count.items[count]});
+    VEC_FREE(&at_count);
+    cursor_close(&levels);
+    cursor_close(&path);
+}
+
+/* `counted` says for each object how far back from the piece's end it has been counted. */
+static void give_crossing(const struct time_range *range, nanos *counted, const struct slice *wait)
+{
+    const struct filter *filter = range->filter;
+    if (wait->since >= range->to || !filter_has_object(filter, wait->object) ||
+        !(filter_has_thread(filter, wait->thread) || filter_has_thread(filter, wait->waker)))
+        return;
+    nanos *back = &counted[wait->object];
+    struct partial_total partial_total = {
+        .kind = PARTIAL_TOTAL_CROSSING,
+        .thread = wait->thread,
+        .waker = wait->waker,
+        .object = wait->object,
+        .stack = wait->stack,
+        .most = wait->stack ? wait->end - wait->since : 0,
+        .time = nanos_overlap(wait->since, wait->end, range->from, range->to - *back),
+        .count =
+            wait->waker && wait->start >= range->from && wait->start < range->to + range->last};
+    if (wait->flags & SLICE_INFERRED)
+        partial_total.state |= CROSSING_INFERRED;
+    if (partial_total.time < nanos_overlap(wait->since, wait->end, range->from, range->to))
+        partial_total.state |= CROSSING_NESTED;
+    *back = MAX(*back, range->to - wait->since);
+    give(range, partial_total);
+    if (wait->since < range->from && wait->start >= range->from)
+        give(range,
+             (struct partial_total){wait->since, wait->end, wait->start, wait->thread, wait->waker,
+                                    wait->object, wait->stack, .kind = PARTIAL_TOTAL_OPEN,
+                                    .state = wait->flags & SLICE_INFERRED});
+}
+
+/* Whatever is charged to an object lies inside a wait for it that the path crosses, so the union
+ * of those waits is its held-up time. Going backwards they end in order, and one mark for each
+ * object is enough. */
+void partial_totals_of_crossings(const struct time_range *range, nanos edge,
+                                 const struct partial_totals *open)
+{
+    nanos *counted = mem_alloc(trace_object_limit(range->analysis->trace), sizeof *counted);
+    VEC_EACH (wait, open)
+        if (wait->kind == PARTIAL_TOTAL_OPEN)
+            give_crossing(range, counted,
+                          &(struct slice){wait->count, wait->most, wait->time,
+                                          .thread = wait->thread, .waker = wait->waker,
+                                          .object = wait->object, .stack = wait->stack,
+                                          .flags = wait->state});
+    struct cursor cursor = CURSOR(range->analysis->store, CROSSINGS_TRACK);
+    for (const struct slice *wait = cursor_seek_or_last(&cursor, edge);
+         wait && wait->end + !range->first > range->from; wait = cursor_previous(&cursor))
+        if (wait->start < edge)
+            give_crossing(range, counted, wait);
+    cursor_close(&cursor);
+    free(counted);
+}

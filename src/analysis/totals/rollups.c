@@ -1,0 +1,161 @@
+/* Makes a rollup of each epoch, of each group of epochs, and of the whole. It goes backwards, since
+ * an epoch needs the waits that the next leaves open. */
+#include "analysis/totals/partial_totals.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+
+#define GROUP_EPOCHS 16
+/* Each epoch reads one block of every thread twice, which must be a small part of it. */
+#define SLICES_A_THREAD 2048
+
+struct open_rollup {
+    struct partial_totals partial_totals;
+    struct map by_key;
+    bool overflowed; /* a rollup would be no shorter than the slices */
+};
+
+struct maker {
+    const struct analysis *analysis;
+    struct rollups *rollups;
+    struct moments edges;
+    size_t first; /* epoch of the group in hand */
+    int64_t saved;
+    struct partial_totals open;
+    struct open_rollup epochs[GROUP_EPOCHS];
+};
+
+static bool same_key(const struct partial_total *a, const struct partial_total *b)
+{
+    return a->kind == b->kind && a->state == b->state && a->thread == b->thread &&
+           a->waker == b->waker && a->object == b->object;
+}
+
+static void add(void *receiver, const struct partial_total *partial_total)
+{
+    struct open_rollup *rollup = receiver;
+    uint64_t key = (uint64_t)partial_total->thread << 32 | partial_total->object;
+    const uint32_t scope =
+        partial_total->waker << 8 | (uint32_t)partial_total->kind << 5 | partial_total->state;
+    uint32_t number = 0;
+    while ((number = map_get(&rollup->by_key, scope, key)) &&
+           !same_key(&rollup->partial_totals.items[number - 1], partial_total))
+        key = map_scramble(key + 1);
+    if (number) {
+        struct partial_total *sum = &rollup->partial_totals.items[number - 1];
+        sum->time += partial_total->time;
+        sum->count += partial_total->count;
+        sum->stack = partial_total->most > sum->most ? partial_total->stack : sum->stack;
+        sum->most = MAX(sum->most, partial_total->most);
+    } else if (!(rollup->overflowed |= rollup->partial_totals.count == ROLLUP_PARTIAL_TOTALS_MAX)) {
+        VEC_PUSH(&rollup->partial_totals, *partial_total);
+        if (partial_total->kind != PARTIAL_TOTAL_OPEN)
+            map_put(&rollup->by_key, scope, key, (uint32_t)rollup->partial_totals.count);
+    }
+}
+
+static struct time_range range_of(struct maker *maker, size_t epoch)
+{
+    static const struct filter NONE = {.to = NANOS_MAX};
+    const size_t at = maker->first + epoch;
+    return (struct time_range){maker->analysis,
+                               &NONE,
+                               maker->edges.items[at],
+                               maker->edges.items[at + 1],
+                               at == 0,
+                               at + 2 == maker->edges.count,
+                               add,
+                               &maker->epochs[epoch]};
+}
+
+static void sum_epoch(void *context, size_t epoch, size_t worker)
+{
+    (void)worker;
+    const struct time_range range = range_of(context, epoch);
+    partial_totals_of_threads(&range);
+    partial_totals_of_path(&range);
+}
+
+/* Keeps the draft, adds it to the larger one, and empties it. */
+static void settle(struct maker *maker, struct open_rollup *rollup, nanos from, nanos to,
+                   struct open_rollup *larger)
+{
+    if (!rollup->overflowed) {
+        store_add_partial_totals(maker->analysis->store, &rollup->partial_totals);
+        VEC_PUSH(maker->rollups,
+                 (struct rollup){from, to, maker->saved, (int64_t)rollup->partial_totals.count});
+        maker->saved += (int64_t)rollup->partial_totals.count;
+    }
+    VEC_EACH (partial_total, &rollup->partial_totals)
+        if (larger && partial_total->kind != PARTIAL_TOTAL_OPEN)
+            add(larger, partial_total);
+    if (larger)
+        larger->overflowed |= rollup->overflowed;
+    VEC_FREE(&rollup->partial_totals);
+    map_free(&rollup->by_key);
+    rollup->overflowed = false;
+}
+
+/* False if an epoch had too much to rollup. */
+static bool make_group(struct maker *maker, size_t count, struct open_rollup *whole)
+{
+    struct open_rollup group = {0};
+    bool whole_epochs = true;
+    parallel_run("Adding up", count, sum_epoch, maker);
+    for (size_t epoch = count; epoch-- > 0;) {
+        struct open_rollup *rollup = &maker->epochs[epoch];
+        const struct time_range range = range_of(maker, epoch);
+        partial_totals_of_crossings(&range, range.last ? NANOS_MAX : range.to, &maker->open);
+        maker->open.count = 0;
+        VEC_EACH (partial_total, &rollup->partial_totals)
+            if (partial_total->kind == PARTIAL_TOTAL_OPEN)
+                VEC_PUSH(&maker->open, *partial_total);
+        whole_epochs &= !rollup->overflowed;
+        rollup->overflowed = !whole_epochs;
+        settle(maker, rollup, range.from, range.to, &group);
+    }
+    settle(maker, &group, maker->edges.items[maker->first],
+           maker->edges.items[maker->first + count], whole);
+    return whole_epochs;
+}
+
+/* Of two for one stretch, the epoch's comes last: only it has the open waits. */
+static int by_start(const void *left, const void *right)
+{
+    const struct rollup *a = left;
+    const struct rollup *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->first, a->first);
+}
+
+static void find_edges(struct maker *maker, uint64_t epoch_slices)
+{
+    const struct program *program = &maker->analysis->program;
+    struct moments ends = {0};
+    store_find_epochs(maker->analysis->store, epoch_slices, &ends);
+    VEC_PUSH(&maker->edges, program->start);
+    VEC_EACH (end, &ends)
+        if (*end > *VEC_LAST(&maker->edges) && *end < program->end)
+            VEC_PUSH(&maker->edges, *end);
+    VEC_PUSH(&maker->edges, program->end);
+    VEC_FREE(&ends);
+}
+
+void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct rollups *rollups)
+{
+    struct maker maker = {analysis, rollups, .first = 0};
+    struct open_rollup whole = {0};
+    const uint64_t threads = analysis->program.threads.count;
+    rollups->count = 0;
+    store_reset_rollups(analysis->store);
+    find_edges(&maker, epoch_slices ? epoch_slices : MAX(threads, 64) * SLICES_A_THREAD);
+    size_t end = maker.edges.count > 2 ? maker.edges.count - 1 : 0;
+    for (bool going = true; end && going; end = maker.first) {
+        maker.first = end - MIN(end, GROUP_EPOCHS);
+        going = make_group(&maker, end - maker.first, &whole) && progress_check(&(struct error){0});
+    }
+    whole.overflowed |= end > 0 || !rollups->count;
+    settle(&maker, &whole, analysis->program.start, analysis->program.end, NULL);
+    VEC_SORT(rollups, by_start);
+    store_save_rollups(analysis->store, rollups);
+    VEC_FREE(&maker.edges);
+    VEC_FREE(&maker.open);
+}

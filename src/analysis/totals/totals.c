@@ -1,0 +1,230 @@
+/* Sums within the filter: of the rollups that fit in the window, and of the slices between them. */
+#include "analysis/totals/partial_totals.h"
+
+struct builder {
+    const struct analysis *analysis;
+    const struct filter *filter;
+    struct totals *totals;
+    struct thread_total *threads; /* by id */
+    struct object_total *objects; /* by id */
+    bool *involved;               /* by thread id: it waited for or released a filtered object */
+};
+
+static void add_to(int64_t *sum, int64_t amount)
+{
+    *sum = MIN(*sum + amount, NANOS_MAX);
+}
+
+static void add_state(struct thread_total *total, const struct partial_total *partial_total)
+{
+    add_to(&total->states[partial_total->state], partial_total->time);
+    if (partial_total->state == STATE_PREEMPTED) {
+        add_to(&total->preemptions, partial_total->count);
+    } else if (partial_total->state == STATE_RUNNING) {
+        add_to(&total->switches, partial_total->count);
+    } else if (partial_total->state == STATE_WOKEN) {
+        add_to(&total->wakeups, partial_total->count);
+        total->slowest_wakeup = MAX(total->slowest_wakeup, partial_total->most);
+    }
+}
+
+/* A longer wait that delays nobody must not lend its line to what the path waited for. */
+static void offer_site(struct object_total *object, const struct partial_total *partial_total,
+                       bool crossed)
+{
+    if (partial_total->most &&
+        (crossed != object->crossed ? crossed : partial_total->most > object->longest)) {
+        object->longest = partial_total->most;
+        object->stack = partial_total->stack;
+        object->crossed = crossed;
+    }
+}
+
+static void add_wait(struct builder *builder, const struct partial_total *partial_total)
+{
+    struct object_total *object = &builder->objects[partial_total->object];
+    add_to(&object->waits, partial_total->count);
+    add_to(&object->wait, partial_total->time);
+    offer_site(object, partial_total, false);
+    add_to(&builder->threads[partial_total->thread].waits, partial_total->count);
+    builder->involved[partial_total->thread] = true;
+}
+
+static void add(void *receiver, const struct partial_total *partial_total)
+{
+    struct builder *builder = receiver;
+    struct totals *totals = builder->totals;
+    struct object_total *object = &builder->objects[partial_total->object];
+    const bool has_thread = filter_has_thread(builder->filter, partial_total->thread);
+    const bool has_object = filter_has_object(builder->filter, partial_total->object);
+    if (partial_total->kind == PARTIAL_TOTAL_STATE) {
+        add_state(&builder->threads[partial_total->thread], partial_total);
+    } else if (partial_total->kind == PARTIAL_TOTAL_WAIT && has_thread && has_object) {
+        add_wait(builder, partial_total);
+    } else if (partial_total->kind == PARTIAL_TOTAL_RELEASE) {
+        builder->involved[partial_total->thread] |= has_object;
+    } else if (partial_total->kind == PARTIAL_TOTAL_ACTIVE) {
+        while (totals->at_count.count <= partial_total->thread)
+            VEC_PUSH(&totals->at_count, 0);
+        add_to(&totals->at_count.items[partial_total->thread], partial_total->time);
+    } else if (partial_total->kind == PARTIAL_TOTAL_PATH && has_thread && has_object) {
+        add_to(&totals->path[partial_total->state / BEHAVIOUR_COUNT]
+                            [partial_total->state % BEHAVIOUR_COUNT],
+               partial_total->time);
+        add_to(&builder->threads[partial_total->thread].path, partial_total->time);
+        add_to(&object->path, partial_total->time);
+    } else if (partial_total->kind == PARTIAL_TOTAL_CROSSING && has_object &&
+               (has_thread || filter_has_thread(builder->filter, partial_total->waker))) {
+        add_to(&object->held_up, partial_total->time);
+        offer_site(object, partial_total, true);
+        add_to(&object->transitions, partial_total->count);
+        add_to(&object->inferred,
+               partial_total->state & CROSSING_INFERRED ? partial_total->count : 0);
+    }
+}
+
+static struct time_range range_of(struct builder *builder, nanos from, nanos to)
+{
+    return (struct time_range){builder->analysis,
+                               builder->filter,
+                               from,
+                               to,
+                               from == builder->totals->start,
+                               to == builder->totals->end,
+                               add,
+                               builder};
+}
+
+static void scan_crossings(const struct time_range *range)
+{
+    const struct rollup *next = NULL;
+    VEC_EACH (rollup, &range->analysis->rollups)
+        if (rollup->start >= range->to && (!next || rollup->start == next->start))
+            next = rollup;
+    if (next)
+        partial_totals_of_crossings(range, next->start,
+                                    store_partial_totals(range->analysis->store, next));
+    else
+        partial_totals_of_crossings(range, NANOS_MAX, &(struct partial_totals){0});
+}
+
+static void add_slices(struct builder *builder, nanos from, nanos to)
+{
+    const struct time_range range = range_of(builder, from, to);
+    partial_totals_of_threads(&range);
+    partial_totals_of_path(&range);
+    scan_crossings(&range);
+}
+
+static void add_rollup(struct builder *builder, const struct rollup *rollup)
+{
+    const struct filter *filter = builder->filter;
+    const struct partial_totals *partial_totals =
+        store_partial_totals(builder->analysis->store, rollup);
+    /* The wait that a nested one's time went to may be one that the filter stops. */
+    bool recount = false;
+    VEC_EACH (partial_total, partial_totals)
+        recount |=
+            filter->threads && partial_total->kind == PARTIAL_TOTAL_CROSSING &&
+            partial_total->state & CROSSING_NESTED &&
+            (filter->threads[partial_total->thread] || filter->threads[partial_total->waker]);
+    VEC_EACH (partial_total, partial_totals)
+        if (!recount || partial_total->kind != PARTIAL_TOTAL_CROSSING)
+            add(builder, partial_total);
+    const struct time_range range = range_of(builder, rollup->start, rollup->end);
+    if (recount)
+        scan_crossings(&range);
+}
+
+/* Slices that straddle the window's edges count too, and only a scan knows of them. */
+static void add_window(struct builder *builder)
+{
+    const struct program *program = &builder->analysis->program;
+    const struct totals *totals = builder->totals;
+    const nanos last = totals->end - (totals->end != program->end);
+    nanos time = totals->start;
+    VEC_EACH (rollup, &builder->analysis->rollups) {
+        if (rollup->start < time || rollup->end > last || rollup->end <= rollup->start ||
+            (rollup->start == totals->start && totals->start != program->start))
+            continue;
+        if (time < rollup->start)
+            add_slices(builder, time, rollup->start);
+        add_rollup(builder, rollup);
+        time = rollup->end;
+    }
+    if (time < totals->end || time == totals->start)
+        add_slices(builder, time, totals->end);
+}
+
+static int by_thread_rank(const void *left, const void *right)
+{
+    const struct thread_total *a = left;
+    const struct thread_total *b = right;
+    if (a->path != b->path)
+        return COMPARE(b->path, a->path);
+    if (a->states[STATE_RUNNING] != b->states[STATE_RUNNING])
+        return COMPARE(b->states[STATE_RUNNING], a->states[STATE_RUNNING]);
+    return COMPARE(a->thread, b->thread);
+}
+
+static int by_object_rank(const void *left, const void *right, void *trace)
+{
+    const struct object_total *a = left;
+    const struct object_total *b = right;
+    const struct object *first = trace_object(trace, a->object);
+    const struct object *second = trace_object(trace, b->object);
+    const nanos a_cost = object_is_lock(first) ? a->held_up : a->path;
+    const nanos b_cost = object_is_lock(second) ? b->held_up : b->path;
+    if (object_is_join(first) != object_is_join(second))
+        return COMPARE(object_is_join(first), object_is_join(second));
+    if (a_cost != b_cost)
+        return COMPARE(b_cost, a_cost);
+    if (object_is_lock(first) != object_is_lock(second))
+        return COMPARE(object_is_lock(second), object_is_lock(first));
+    return a->wait != b->wait ? COMPARE(b->wait, a->wait) : COMPARE(a->object, b->object);
+}
+
+static void rank(struct builder *builder)
+{
+    const struct trace *trace = builder->analysis->trace;
+    struct totals *totals = builder->totals;
+    VEC_EACH (id, &builder->analysis->program.threads) {
+        const struct thread *thread = trace_thread(trace, *id);
+        builder->threads[*id].thread = *id;
+        if (filter_has_thread(builder->filter, *id) && thread->start <= totals->end &&
+            thread->end >= totals->start && (!builder->filter->objects || builder->involved[*id]))
+            VEC_PUSH(&totals->threads, builder->threads[*id]);
+    }
+    VEC_SORT(&totals->threads, by_thread_rank);
+
+    /* In place: there may be a million. */
+    totals->objects.items = builder->objects;
+    totals->objects.capacity = trace_object_limit(trace);
+    for (object_id id = 1; id < trace_object_limit(trace); id++) {
+        builder->objects[id].object = id;
+        /* The window may hold only the later parts of a wait. */
+        builder->objects[id].waits = MAX(builder->objects[id].waits, builder->objects[id].wait > 0);
+        if (builder->objects[id].waits || builder->objects[id].path)
+            totals->objects.items[totals->objects.count++] = builder->objects[id];
+    }
+    qsort_r(totals->objects.items, totals->objects.count, sizeof *totals->objects.items,
+            by_object_rank, (void *)trace);
+}
+
+void totals_compute(const struct analysis *analysis, struct totals *totals)
+{
+    const struct program *program = &analysis->program;
+    const struct trace *trace = analysis->trace;
+    *totals = (struct totals){.start = CLAMP(analysis->filter.from, program->start, program->end)};
+    totals->end = CLAMP(analysis->filter.to, totals->start, program->end);
+    struct builder builder = {analysis,
+                              &analysis->filter,
+                              totals,
+                              mem_alloc(trace_thread_limit(trace), sizeof *builder.threads),
+                              mem_alloc(trace_object_limit(trace), sizeof *builder.objects),
+                              mem_alloc(trace_thread_limit(trace), sizeof *builder.involved)};
+    add_window(&builder);
+    rank(&builder);
+    free(builder.threads);
+    free(builder.involved);
+}

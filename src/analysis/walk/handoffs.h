@@ -1,0 +1,21 @@
+/* The waits for an object, each with who ended it and whether the critical path crosses it. */
+#ifndef WW_ANALYSIS_WALK_HANDOFFS_H
+#define WW_ANALYSIS_WALK_HANDOFFS_H
+
+#include "analysis/analysis.h"
+
+struct handoff {
+    struct slice wait; /* with `thread` set */
+    nanos delay;       /* from its end until the waiter ran */
+    nanos held_up;     /* of the critical path; 0 if that does not cross it */
+};
+
+struct handoffs {
+    VEC(struct handoff) ranked; /* the costliest; `found` may be more */
+    int64_t found;
+};
+
+/* Within the filter. With `object` 0, those of all objects. */
+void handoffs_find(const struct analysis *analysis, object_id object, struct handoffs *handoffs);
+
+#endif

@@ -1,0 +1,227 @@
+#include "analysis/walk/playback.h"
+
+#include "analysis/walk/whole_waits.h"
+#include "analysis/wording/words.h"
+
+#define MOMENTS_MAX 100000
+
+static const struct thread *thread_of(const struct analysis *analysis, thread_id thread)
+{
+    return trace_thread(analysis->trace, thread);
+}
+
+void playback_threads_of(const struct analysis *analysis, const struct why *why,
+                         struct thread_set *involved)
+{
+    struct map known = {0};
+    involved->threads.count = 0;
+    VEC_PUSH(&involved->threads, why->stall.thread);
+    map_put(&known, 0, why->stall.thread, 1);
+    for (size_t i = why->steps.count; i-- > 0;) {
+        const thread_id thread = why->steps.items[i].thread;
+        if (!map_get(&known, 0, thread) && filter_has_thread(&analysis->filter, thread))
+            VEC_PUSH(&involved->threads, thread);
+        map_put(&known, 0, thread, 1);
+    }
+    map_free(&known);
+}
+
+/* The first edge after `time` of a slice that passes the filter; NANOS_MAX if none by `limit`. */
+static nanos next_change(const struct filter *filter, struct cursor *cursor, nanos time,
+                         nanos limit)
+{
+    for (const struct slice *slice = cursor_seek(cursor, time); slice && slice->start <= limit;
+         slice = cursor_next(cursor))
+        if (filter_has_object(filter, slice->object))
+            return slice->start > time ? slice->start : slice->end;
+    return NANOS_MAX;
+}
+
+/* The last before `time`; below 0 if none since `limit`. */
+static nanos previous_change(const struct filter *filter, struct cursor *cursor, nanos time,
+                             nanos limit)
+{
+    for (const struct slice *slice = cursor_seek_or_last(cursor, time);
+         slice && slice->end >= limit; slice = cursor_previous(cursor))
+        if (slice->start < time && filter_has_object(filter, slice->object))
+            return slice->end < time ? slice->end : slice->start;
+    return -1;
+}
+
+bool playback_step(const struct analysis *analysis, const struct thread_set *involved, bool forward,
+                   nanos *time)
+{
+    const struct filter *filter = &analysis->filter;
+    nanos best = forward ? NANOS_MAX : -1;
+    VEC_EACH (thread, &involved->threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
+        const nanos change = forward ? next_change(filter, &cursor, *time, best)
+                                     : previous_change(filter, &cursor, *time, best);
+        best = forward ? MIN(best, change) : MAX(best, change);
+        cursor_close(&cursor);
+    }
+    if (best < analysis->totals.start || best > analysis->totals.end)
+        return false;
+    *time = best;
+    return true;
+}
+
+void playback_of_stall(const struct analysis *analysis, const struct thread_set *involved,
+                       const struct stall *stall, struct playback_moments *frames)
+{
+    frames->times.count = 0;
+    VEC_PUSH(&frames->times, stall->start);
+    VEC_PUSH(&frames->times, stall->end);
+    VEC_EACH (thread, &involved->threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
+        nanos time = stall->start;
+        while (frames->times.count < MOMENTS_MAX &&
+               (time = next_change(&analysis->filter, &cursor, time, stall->end)) < stall->end)
+            VEC_PUSH(&frames->times, time);
+        cursor_close(&cursor);
+    }
+    VEC_SORT(&frames->times, nanos_ascending);
+    size_t distinct = 1;
+    VEC_EACH (time, &frames->times)
+        if (*time != frames->times.items[distinct - 1])
+            frames->times.items[distinct++] = *time;
+    frames->times.count = distinct;
+}
+
+static struct label wait_ends(const struct analysis *analysis, const char *who,
+                              const struct slice *wait)
+{
+    const struct label length = nanos_span(wait->end - wait->start);
+    const char *call = trace_call_name(analysis->trace, wait->call);
+    if (wait->flags & SLICE_TIMED_OUT && wait->limit_ms)
+        return label("%s's %u ms %s timed out after %s", who, (uint32_t)wait->limit_ms, call,
+                     length.text);
+    if (wait->flags & SLICE_TIMED_OUT)
+        return label("%s's wait %s timed out after %s", who,
+                     words_object(analysis, wait->object, wait->call).text, length.text);
+    return label("%s's %s wait %s ends: %s", who, nanos_span(wait->end - wait->since).text,
+                 words_object(analysis, wait->object, wait->call).text,
+                 words_ending(analysis, wait).text);
+}
+
+static struct label slice_begins(const struct analysis *analysis, const char *who,
+                                 const struct slice *slice)
+{
+    switch (slice->state) {
+    case STATE_RUNNING:
+        return slice->cpu == UINT16_MAX ? label("%s starts running", who)
+                                        : label("%s starts running on CPU %u", who, slice->cpu);
+    case STATE_WAITING:
+        return label("%s %s waiting %s", who,
+                     slice->flags & SLICE_RETRY ? "goes back to" : "starts",
+                     words_object(analysis, slice->object, slice->call).text);
+    case STATE_WOKEN:
+        return label("%s is %s", who,
+                     slice->ended_by == WAKE_CREATED ? words_ending(analysis, slice).text
+                                                     : "woken");
+    default:
+        return label("%s %s", who, words_state(analysis, slice).text);
+    }
+}
+
+static bool change_of(const struct analysis *analysis, thread_id thread, nanos time,
+                      struct label *change)
+{
+    const struct label who = words_thread(analysis, thread);
+    struct slice before = {0};
+    struct slice after = {0};
+    const bool ended =
+        store_slice_at(analysis->store, track_of_thread(thread), time - 1, &before) &&
+        before.end == time;
+    const bool begins = store_slice_at(analysis->store, track_of_thread(thread), time, &after) &&
+                        after.start == time;
+    if (ended && before.state == STATE_WAITING && before.ended_by != WAKE_UNFINISHED)
+        *change = wait_ends(analysis, who.text, &before);
+    else if (begins)
+        *change = slice_begins(analysis, who.text, &after);
+    else if (ended && thread_of(analysis, thread)->exited)
+        *change = label("%s exits", who.text);
+    else if (ended)
+        *change = label("the trace ends for %s", who.text);
+    return ended || begins;
+}
+
+thread_id playback_sentence(const struct analysis *analysis, const struct thread_set *involved,
+                            nanos time, struct label *sentence)
+{
+    thread_id first = 0;
+    VEC_EACH (thread, &involved->threads) {
+        struct label change;
+        if (!change_of(analysis, *thread, time, &change))
+            continue;
+        *sentence = first ? label("%s; %s", sentence->text, change.text) : change;
+        first = first ? first : *thread;
+    }
+    return first;
+}
+
+static bool in_chain(const struct wait_chain *chain, thread_id thread)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        if (chain->links[i].thread == thread)
+            return true;
+    return false;
+}
+
+void playback_chain(const struct analysis *analysis, thread_id thread, nanos time,
+                    struct wait_chain *chain)
+{
+    chain->count = 0;
+    while (thread && chain->count < CHAIN_MAX && !in_chain(chain, thread)) {
+        struct slice *link = &chain->links[chain->count];
+        if (!store_slice_at(analysis->store, track_of_thread(thread), time, link))
+            break;
+        chain->count++;
+        link->thread = thread;
+        if (link->state != STATE_WAITING)
+            break;
+        link->end = whole_waits_last_part(analysis, thread, link).end;
+        thread = link->waker ? link->waker : link->holder;
+        if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->glimpsed)
+            break;
+    }
+}
+
+struct label playback_link(const struct analysis *analysis, const struct wait_chain *chain,
+                           size_t link)
+{
+    if (link == 0)
+        return label("%s %s", words_thread(analysis, chain->links[0].thread).text,
+                     words_state(analysis, &chain->links[0]).text);
+    const struct slice *wait = &chain->links[link - 1];
+    if (link < chain->count)
+        return label("%s, which %s", words_ending(analysis, wait).text,
+                     words_state(analysis, &chain->links[link]).text);
+    const bool has_ending = wait->state == STATE_WAITING ||
+                            (wait->state == STATE_WOKEN && wait->ended_by != WAKE_UNKNOWN);
+    if (has_ending && wait->state == STATE_WOKEN && wait->object)
+        return label("from %s, %s", trace_object_name(analysis->trace, wait->object),
+                     words_ending(analysis, wait).text);
+    return has_ending ? words_ending(analysis, wait) : (struct label){0};
+}
+
+bool playback_next_woken(const struct analysis *analysis, thread_id thread, nanos time,
+                         struct slice *wait)
+{
+    nanos best = thread_of(analysis, thread)->end + 1;
+    bool found = false;
+    VEC_EACH (other, &analysis->program.threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*other));
+        for (const struct slice *slice = cursor_seek(&cursor, time - 1); slice && slice->end < best;
+             slice = cursor_next(&cursor)) {
+            if (slice->state == STATE_WAITING && slice->waker == thread) {
+                *wait = *slice;
+                wait->thread = *other;
+                best = slice->end;
+                found = true;
+            }
+        }
+        cursor_close(&cursor);
+    }
+    return found;
+}

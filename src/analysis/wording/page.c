@@ -1,0 +1,71 @@
+#include "analysis/wording/page.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+struct line *page_add_line(struct page *page, enum line_style style, struct buffer *text)
+{
+    VEC_PUSH(&page->lines, (struct line){.text = buffer_take(text), .style = style});
+    return VEC_LAST(&page->lines);
+}
+
+void page_add_link(struct page *page, enum line_style style, int indent, const char *text,
+                   struct link link)
+{
+    for (; *text; link = EVERYTHING) {
+        const size_t length = text_wrap(text, page->width - indent);
+        struct buffer line = {0};
+        buffer_printf(&line, "%*s%.*s", indent, "", (int)length, text);
+        page_add_line(page, style, &line)->link = link;
+        text += length + strspn(text + length, " ");
+    }
+}
+
+void page_add_text(struct page *page, enum line_style style, int indent, const char *text)
+{
+    page_add_link(page, style, indent, text, EVERYTHING);
+}
+
+void page_add_heading(struct page *page, const char *text)
+{
+    if (page->lines.count)
+        page_add_line(page, LINE_PLAIN, &(struct buffer){0});
+    page_add_text(page, LINE_HEADING, 0, text);
+}
+
+void page_add_table(struct page *page, struct table table, size_t rows, int indent)
+{
+    struct table_layout layout = {0};
+    struct buffer text = {0};
+    const size_t shown = MIN(rows, table.count);
+    table_lay_out(&table, shown, page->width - indent, &layout);
+    for (size_t number = 0; table.count && number <= shown; number++) {
+        struct row row = {.link = EVERYTHING};
+        if (number)
+            table_row(&table, number - 1, &row);
+        buffer_printf(&text, "%*s", indent, "");
+        const struct tints tints = table_format(&table, &layout, number ? &row : NULL, &text);
+        struct line *line = page_add_line(page, number ? LINE_PLAIN : LINE_TITLES, &text);
+        line->link = row.link;
+        line->tints = tints;
+    }
+    const int64_t more = (int64_t)(table.count - shown) + table.omitted;
+    if (table.count == 0 || more)
+        page_add_text(page, LINE_NOTE, indent,
+                      more ? label("and %lld more", (long long)more).text : table.type->when_empty);
+    table_free(&table);
+}
+
+void page_add_section(struct page *page, const char *heading, struct table table, size_t rows)
+{
+    page_add_heading(page, heading);
+    page_add_table(page, table, rows, PAGE_INDENT);
+}
+
+void page_free(struct page *page)
+{
+    VEC_EACH (line, &page->lines)
+        free(line->text);
+    VEC_FREE(&page->lines);
+}

@@ -1,0 +1,54 @@
+/* Pages: tables and sentences set out as lines for people, in a report or in the viewer. */
+#ifndef WW_ANALYSIS_WORDING_PAGE_H
+#define WW_ANALYSIS_WORDING_PAGE_H
+
+#include "analysis/tables/tables.h"
+
+#define PAGE_INDENT 2
+
+enum line_style {
+    LINE_PLAIN,
+    LINE_HEADING,
+    LINE_TITLES,
+    LINE_NOTE,
+    LINE_WARNING,
+};
+
+struct line {
+    char *text;
+    enum line_style style;
+    struct link link;
+    struct tints tints;
+};
+
+struct page {
+    int width;
+    VEC(struct line) lines;
+};
+
+/* Takes the text. */
+struct line *page_add_line(struct page *page, enum line_style style, struct buffer *text);
+/* Wrapped to the page's width. */
+void page_add_text(struct page *page, enum line_style style, int indent, const char *text);
+/* The same, with its first line leading somewhere. */
+void page_add_link(struct page *page, enum line_style style, int indent, const char *text,
+                   struct link link);
+/* After a blank line, unless the page is empty. */
+void page_add_heading(struct page *page, const char *text);
+/* Its first `rows` rows, and how many more there are. These two free the table. */
+void page_add_table(struct page *page, struct table table, size_t rows, int indent);
+void page_add_section(struct page *page, const char *heading, struct table table, size_t rows);
+void page_free(struct page *page);
+
+/* In summary.c. */
+void page_add_summary(struct page *page, const struct analysis *analysis);
+/* The critical path as one bar: a colour for each level, and a glyph for each behaviour. The page
+ * is as wide as `whole`, or as the path. */
+void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent, nanos whole);
+
+/* In details.c. */
+void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why);
+/* All about what the link leads to. */
+void page_add_details(struct page *page, const struct analysis *analysis, struct link about);
+
+#endif

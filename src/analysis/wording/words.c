@@ -1,0 +1,208 @@
+#include "analysis/wording/words.h"
+
+#include <string.h>
+
+static const struct object *object_of(const struct analysis *analysis, object_id object)
+{
+    return trace_object(analysis->trace, object);
+}
+
+struct label words_thread(const struct analysis *analysis, thread_id thread)
+{
+    const struct thread *known = trace_thread(analysis->trace, thread);
+    const char *name = trace_thread_name(analysis->trace, thread);
+    return analysis->namesakes[known->name] ? label("%s/%d", name, known->tid) : label("%s", name);
+}
+
+struct label words_family(const struct analysis *analysis, thread_id thread)
+{
+    const char *name = trace_thread_name(analysis->trace, thread);
+    const bool varied = analysis->families[analysis->families[thread].first].varied;
+    return varied ? label("%.*s*", (int)analysis_family_stem(name), name) : label("%s", name);
+}
+
+struct label words_waker(const struct analysis *analysis, thread_id waker,
+                         enum wake_source ended_by)
+{
+    return waker ? words_thread(analysis, waker) : label("(%s)", WAKE_SOURCE_NAMES[ended_by]);
+}
+
+const char *words_command(const struct analysis *analysis, process_id process)
+{
+    return names_text(&analysis->trace->names, trace_process(analysis->trace, process)->arguments);
+}
+
+struct label words_object(const struct analysis *analysis, object_id object, call_id call)
+{
+    const char *name = trace_object_name(analysis->trace, object);
+    const char *calls = strstr(name, " (");
+    switch (object_of(analysis, object)->kind) {
+    case OBJECT_JOIN:
+        return strcmp(name, "join") == 0 ? label("to join a thread") : label("to %s", name);
+    case OBJECT_CHILD:
+        return label("for a child process");
+    case OBJECT_PAGE_FAULT:
+        return label("for a page fault");
+    case OBJECT_SLEEP:
+        return label("in a sleep");
+    case OBJECT_POLL:
+    case OBJECT_SYSCALL:
+        return label("in %s", name);
+    case OBJECT_UNINTERRUPTIBLE:
+        return label("in the kernel (uninterruptible)");
+    case OBJECT_STOPPED:
+        return label("while stopped");
+    case OBJECT_UNKNOWN:
+        return label("in an untraced call");
+    case OBJECT_PIPE:
+    case OBJECT_SOCKET:
+    case OBJECT_FILE:
+        if (call && calls) /* the name lists every call; this wait was in one */
+            return label("for %.*s (%s)", (int)(calls - name), name,
+                         trace_call_name(analysis->trace, call));
+        return label("for %s", name);
+    default:
+        return label("for %s", name);
+    }
+}
+
+static const char *waking_verb(const struct analysis *analysis, const struct slice *wait)
+{
+    const struct object *object = object_of(analysis, wait->object);
+    const char *call = trace_call_name(analysis->trace, wait->call);
+    if (object_is_lock(object))
+        return "released";
+    if (object_is_join(object))
+        return "ended";
+    if (object->kind == OBJECT_PIPE || object->kind == OBJECT_SOCKET) {
+        if (strncmp(call, "read", 4) == 0 || strncmp(call, "recv", 4) == 0)
+            return "written";
+    }
+    return "woken";
+}
+
+struct label words_ending(const struct analysis *analysis, const struct slice *wait)
+{
+    static const char *const OUTSIDE[WAKE_SOURCE_COUNT] = {
+        [WAKE_UNKNOWN] = "waker unknown",
+        [WAKE_TIMER] = "woken by its timer",
+        [WAKE_DISK] = "woken by the disk",
+        [WAKE_NETWORK] = "woken by the network",
+        [WAKE_INTERRUPT] = "woken by an interrupt",
+        [WAKE_UNRESOLVED] = "cut short by a signal or an exit",
+        [WAKE_UNFINISHED] = "still waiting when the trace ends",
+    };
+    const char *doubt = wait->flags & SLICE_INFERRED ? " (inferred)" : "";
+    if (wait->ended_by == WAKE_CREATED)
+        return wait->waker ? label("created by %s", words_thread(analysis, wait->waker).text)
+                           : label("created");
+    if (wait->ended_by != WAKE_THREAD && wait->holder && wait->state == STATE_WAITING)
+        return label("held by %s", words_thread(analysis, wait->holder).text);
+    if (wait->ended_by == WAKE_THREAD)
+        return label("%s by %s%s", waking_verb(analysis, wait),
+                     words_thread(analysis, wait->waker).text, doubt);
+    if (wait->flags & SLICE_TIMED_OUT)
+        return label("timed out");
+    return label("%s%s", OUTSIDE[wait->ended_by], doubt);
+}
+
+struct label words_state(const struct analysis *analysis, const struct slice *slice)
+{
+    const struct label length = nanos_span(slice->end - slice->since);
+    const struct label rival = words_thread(analysis, slice->rival);
+    switch (slice->state) {
+    case STATE_RUNNING:
+        return slice->cpu == UINT16_MAX ? label("runs %s", length.text)
+                                        : label("runs %s on CPU %u", length.text, slice->cpu);
+    case STATE_WOKEN:
+        return slice->rival ? label("waits %s for a CPU, behind %s", length.text, rival.text)
+                            : label("takes %s to wake up", length.text);
+    case STATE_PREEMPTED:
+        return slice->rival ? label("is preempted by %s for %s", rival.text, length.text)
+                            : label("is off its CPU, runnable, for %s", length.text);
+    case STATE_WAITING:
+        if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)
+            return label("sleeps %s", length.text);
+        return label("waits %s %s", length.text,
+                     words_object(analysis, slice->object, slice->call).text);
+    default:
+        return label("is unseen for %s: events are missing", length.text);
+    }
+}
+
+/* So that a blocking step can be described as the wait that it is. */
+_Static_assert((int)BEHAVIOUR_BLOCKING == (int)STATE_WAITING, "one number for both");
+
+static struct label blocking_step(const struct analysis *analysis, const struct slice *step)
+{
+    if (object_of(analysis, step->object)->kind == OBJECT_SLEEP)
+        return label("sleeps");
+    const struct label object = words_object(analysis, step->object, step->call);
+    if (step->ended_by == WAKE_UNKNOWN && !step->holder) /* or not kept, as on the stored path */
+        return label("waits %s", object.text);
+    return label("waits %s, %s", object.text, words_ending(analysis, step).text);
+}
+
+struct label words_step(const struct analysis *analysis, const struct slice *step)
+{
+    const char *object = trace_object_name(analysis->trace, step->object);
+    switch (step->state) {
+    case BEHAVIOUR_CRUISE:
+        return label("runs");
+    case BEHAVIOUR_IMPACT:
+        return object_is_lock(object_of(analysis, step->object))
+                   ? label("runs, holding %s", object)
+                   : label("runs, awaited through %s", object);
+    case BEHAVIOUR_OVERHEAD:
+        return step->object ? label("wakes up from %s", object) : label("wakes up");
+    case BEHAVIOUR_BLOCKING:
+        return blocking_step(analysis, step);
+    case BEHAVIOUR_PREEMPTED:
+        return step->rival ? label("is preempted by %s", words_thread(analysis, step->rival).text)
+                           : label("is preempted");
+    default:
+        return label("is unseen: events are missing");
+    }
+}
+
+/* `length` is "" or ends in a space. */
+static struct label describe_stall(const struct analysis *analysis, const struct stall *stall,
+                                   const char *length)
+{
+    const struct label object = words_object(analysis, stall->object, 0);
+    if (stall->kind == STALL_BUSY && !stall->typical)
+        return label("from %s s, for %.*s", nanos_moment(stall->start, MICROSECOND).text,
+                     (int)strlen(length) - 1, length);
+    if (stall->kind == STALL_RUNNABLE)
+        return label("waited %sfor a CPU", length);
+    if (stall->kind != STALL_BUSY)
+        return label("waited %s%s", length, object.text);
+    if (stall->object)
+        return label("took %sover one busy spell, mostly waiting %s", length, object.text);
+    return label("took %sover one busy spell", length);
+}
+
+struct label words_stall(const struct analysis *analysis, const struct stall *stall)
+{
+    return describe_stall(analysis, stall, stall->kind == STALL_BUSY ? "long " : "");
+}
+
+struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall)
+{
+    const struct label length = label("%s ", nanos_span(stall->end - stall->start).text);
+    return label("%s %s", words_thread(analysis, stall->thread).text,
+                 describe_stall(analysis, stall, length.text).text);
+}
+
+struct label words_site(const struct analysis *analysis, stack_id stack)
+{
+    const struct trace *trace = analysis->trace;
+    const stack_id site = stacks_site(&trace->stacks, &trace->names, stack);
+    return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
+}
+
+struct label words_at_site(const struct analysis *analysis, stack_id stack)
+{
+    const struct label site = words_site(analysis, stack);
+    return *site.text ? label(", at %s", site.text) : site;
+}

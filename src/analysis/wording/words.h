@@ -1,0 +1,33 @@
+/* Slices and stalls in plain English. Reports and the viewer say the same things the same way. */
+#ifndef WW_ANALYSIS_WORDING_WORDS_H
+#define WW_ANALYSIS_WORDING_WORDS_H
+
+#include "analysis/analysis.h"
+
+/* The thread's name, with its tid if others share the name. */
+struct label words_thread(const struct analysis *analysis, thread_id thread);
+/* "worker-*", or the one name that all the family has. */
+struct label words_family(const struct analysis *analysis, thread_id thread);
+/* A thread, or else "(timer)". */
+struct label words_waker(const struct analysis *analysis, thread_id waker,
+                         enum wake_source ended_by);
+/* The process's arguments, or "". */
+const char *words_command(const struct analysis *analysis, process_id process);
+/* "for mutex 0x601040", "in poll", "to join beta" */
+struct label words_object(const struct analysis *analysis, object_id object, call_id call);
+/* What ended a wait: "released by saver (inferred)", "timed out" */
+struct label words_ending(const struct analysis *analysis, const struct slice *wait);
+/* What a thread does in a slice of its own track: "waits 202.8 ms for mutex 0x601040" */
+struct label words_state(const struct analysis *analysis, const struct slice *slice);
+/* What a thread does in a step of the path: "runs, holding mutex 0x601040" */
+struct label words_step(const struct analysis *analysis, const struct slice *step);
+/* Without the thread: "waited for mutex 0x601040" */
+struct label words_stall(const struct analysis *analysis, const struct stall *stall);
+/* With it, and the length: "collector waited 202.8 ms for mutex 0x601040" */
+struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall);
+/* The program's own innermost frame, or "". */
+struct label words_site(const struct analysis *analysis, stack_id stack);
+/* The same after ", at ", to end a sentence. */
+struct label words_at_site(const struct analysis *analysis, stack_id stack);
+
+#endif

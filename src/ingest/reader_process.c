@@ -1,0 +1,219 @@
+/* The child fills the slots of a shared ring, and sends the names and frames that are new down a
+ * socket with word of each. Their ids are its own, so every one is checked and translated. */
+#include "ingest/reader_process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/progress.h"
+#include "track/sorter.h"
+
+#define SLOT_EVENTS 4096
+#define SLOTS 32
+#define PREFETCH_EVENTS 16
+/* A library may loop for ever on a damaged file. */
+#define CPU_SECONDS_A_BATCH 20
+
+struct message {
+    uint32_t events, frames;
+    uint64_t name_bytes;
+    name_id format;
+    bool last, failed;
+    int64_t counters[COUNTER_COUNT];
+};
+
+struct ring {
+    struct event slots[SLOTS][SLOT_EVENTS];
+    struct error error;
+};
+
+struct link_end {
+    int socket;
+    struct ring *ring;
+    struct trace *trace;
+    uint64_t batches;
+    struct buffer bytes;
+    /* The child's: what it has yet to send. */
+    uint32_t filled;
+    size_t names_sent, frames_sent;
+    /* Ours: by the child's ids. */
+    struct id_map names, stacks;
+};
+
+static void allow_cpu_time(void)
+{
+    struct rusage usage;
+    struct rlimit limit;
+    if (getrusage(RUSAGE_SELF, &usage) != 0 || getrlimit(RLIMIT_CPU, &limit) != 0)
+        return;
+    limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
+                                                  CPU_SECONDS_A_BATCH));
+    setrlimit(RLIMIT_CPU, &limit);
+}
+
+static bool send_batch(struct link_end *end, bool last, bool failed)
+{
+    const struct trace *trace = end->trace;
+    struct message message = {
+        end->filled, (uint32_t)(trace->stacks.frames.count - end->frames_sent),
+        0,           trace->format,
+        last,        failed,
+        {0}};
+    memcpy(message.counters, trace->counters, sizeof message.counters);
+    end->bytes.count = 0;
+    buffer_add(&end->bytes, &message, sizeof message);
+    for (; end->names_sent < trace->names.texts.count; end->names_sent++)
+        buffer_add(&end->bytes, trace->names.texts.items[end->names_sent],
+                   strlen(trace->names.texts.items[end->names_sent]) + 1);
+    ((struct message *)end->bytes.items)->name_bytes = end->bytes.count - sizeof message;
+    for (; end->frames_sent < trace->stacks.frames.count; end->frames_sent++)
+        buffer_add(&end->bytes, &trace->stacks.frames.items[end->frames_sent],
+                   sizeof(struct frame));
+    end->filled = 0;
+    char freed = 0;
+    return send(end->socket, end->bytes.items, end->bytes.count, MSG_NOSIGNAL) ==
+               (ssize_t)end->bytes.count &&
+           (++end->batches < SLOTS || last || recv(end->socket, &freed, 1, 0) == 1);
+}
+
+static bool fill_slots(void *receiver, const struct event *events, size_t count)
+{
+    struct link_end *end = receiver;
+    for (size_t taken = 0; count; events += taken, count -= taken) {
+        taken = MIN(count, SLOT_EVENTS - end->filled);
+        memcpy(end->ring->slots[end->batches % SLOTS] + end->filled, events,
+               taken * sizeof *events);
+        end->filled += (uint32_t)taken;
+        if (end->filled == SLOT_EVENTS && !send_batch(end, false, false))
+            return false;
+    }
+    return true;
+}
+
+static bool keep_allowance(void *receiver, const struct event *events, size_t count)
+{
+    const struct event_sink *sorter = receiver;
+    static unsigned calls;
+    if (calls++ % 64 == 0)
+        allow_cpu_time();
+    return sorter->take(sorter->receiver, events, count);
+}
+
+_Noreturn static void run_child(const struct importer *importer, struct input *input,
+                                struct link_end *end)
+{
+    struct trace trace;
+    trace_init(&trace);
+    end->trace = &trace;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    allow_cpu_time();
+    struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, end});
+    struct event_sink sorting = sorter_sink(sorter);
+    const bool done = importer->read(input, &trace, (struct event_sink){keep_allowance, &sorting},
+                                     &end->ring->error) &&
+                      sorter_finish(sorter);
+    trace.counters[COUNTER_CUT_SHORT] |= input->cut;
+    _exit(!send_batch(end, true, !done));
+}
+
+static bool receive(const struct link_end *end, void *bytes, size_t size)
+{
+    for (ssize_t got = 0; size; size -= (size_t)got, bytes = (char *)bytes + got) {
+        got = progress_signal() ? 0 : recv(end->socket, bytes, size, MSG_WAITALL);
+        if (got <= 0)
+            return false;
+    }
+    return true;
+}
+
+static bool receive_batch(struct link_end *end, struct message *message)
+{
+    struct trace *trace = end->trace;
+    if (!receive(end, message, sizeof *message) || message->events > SLOT_EVENTS ||
+        message->name_bytes > INT32_MAX)
+        return false;
+    VEC_RESERVE(&end->bytes, message->name_bytes + 1);
+    end->bytes.items[message->name_bytes] = '\0';
+    if (!receive(end, end->bytes.items, message->name_bytes))
+        return false;
+    for (size_t at = 0; at < message->name_bytes; at += strlen(end->bytes.items + at) + 1)
+        VEC_PUSH(&end->names, names_intern(&trace->names, end->bytes.items + at));
+    VEC_RESERVE(&end->bytes, message->frames * sizeof(struct frame) + 1);
+    struct frame *frames = (struct frame *)end->bytes.items;
+    if (!receive(end, frames, message->frames * sizeof *frames))
+        return false;
+    for (struct frame *frame = frames; frame < frames + message->frames; frame++) {
+        id_translate(&end->stacks, &frame->caller);
+        id_translate(&end->names, &frame->function);
+        id_translate(&end->names, &frame->module);
+        id_translate(&end->names, &frame->file);
+        VEC_PUSH(&end->stacks, stacks_add(&trace->stacks, frame));
+    }
+    for (enum counter i = 0; i < COUNTER_COUNT; i++)
+        trace->counters[i] = message->counters[i] ? message->counters[i] : trace->counters[i];
+    trace->format = message->format;
+    id_translate(&end->names, &trace->format);
+    return true;
+}
+
+static bool take_batches(struct link_end *end, struct event_sink sink, struct error *error)
+{
+    struct message message = {0};
+    VEC_PUSH(&end->names, 0);
+    VEC_PUSH(&end->stacks, 0);
+    while (!message.last && receive_batch(end, &message)) {
+        struct event *events = end->ring->slots[end->batches++ % SLOTS];
+        for (uint32_t i = 0; i < message.events; i++) {
+            __builtin_prefetch(&events[(i + PREFETCH_EVENTS) % SLOT_EVENTS],
+                               1); /* they come from another CPU's cache */
+            event_translate_names(&events[i], &end->names);
+            id_translate(&end->stacks, &events[i].stack);
+        }
+        if (!sink.take(sink.receiver, events, message.events))
+            return false;
+        send(end->socket, "", 1, MSG_NOSIGNAL);
+    }
+    if (!progress_check(error))
+        return false;
+    if (message.failed)
+        return FAIL(error, "%.1000s", end->ring->error.text);
+    end->trace->counters[COUNTER_CUT_SHORT] |= !message.last;
+    return end->batches ||
+           FAIL(error, "it is cut short or damaged, so much that reading it failed; copy it again");
+}
+
+bool reader_process_read(const struct importer *importer, struct input *input, struct trace *trace,
+                         struct event_sink sink, struct error *error)
+{
+    int sockets[2];
+    struct link_end end = {.trace = trace,
+                           .ring = mmap(NULL, sizeof *end.ring, PROT_READ | PROT_WRITE,
+                                        MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (end.ring == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return FAIL(error, "cannot start reading: %s", strerror(errno));
+    const pid_t child = fork();
+    const int error_number = errno;
+    close(sockets[child != 0]);
+    end.socket = sockets[child == 0];
+    if (child == 0)
+        run_child(importer, input, &end);
+    const bool done = child > 0 ? take_batches(&end, sink, error)
+                                : FAIL(error, "cannot start reading: %s", strerror(error_number));
+    if (child > 0 && kill(child, SIGKILL) == 0)
+        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    close(end.socket);
+    munmap(end.ring, sizeof *end.ring);
+    VEC_FREE(&end.bytes);
+    VEC_FREE(&end.names);
+    VEC_FREE(&end.stacks);
+    return done;
+}

@@ -1,0 +1,214 @@
+#include "record/proc_snapshot.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "record/proc.h"
+
+#define PAGE_BYTES 4096
+#define STACK_PAGES 16
+
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_PRIORITY = 18,
+};
+
+static struct event *add_thread(struct proc_snapshot *proc_snapshot, int32_t pid, int32_t tid,
+                                nanos time, struct proc_text *stat, struct events *out)
+{
+    const char *name =
+        proc_read(stat, "/proc/%d/task/%d/stat", pid, tid) ? strchr(stat->text, '(') : NULL;
+    const char *end = strrchr(stat->text, ')');
+    if (!name || end < name)
+        return NULL;
+    struct event *event = events_add(out, EVENT_THREAD, time, tid);
+    event->pid = pid;
+    event->task.ref.name =
+        names_add(&proc_snapshot->trace->names, name + 1, (size_t)(end - name - 1));
+    event->task.ref.priority = (int16_t)(100 + atoi(proc_stat_field(stat, STAT_PRIORITY)));
+    return event;
+}
+
+void proc_snapshot_identify(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
+                            struct events *out)
+{
+    struct ids tids = {0};
+    struct proc_text stat;
+    proc_list_threads(pid, &tids);
+    VEC_EACH (tid, &tids) {
+        struct event *event = add_thread(proc_snapshot, pid, *tid, time, &stat, out);
+        if (event && *tid == pid)
+            event->task.creator = atoi(proc_stat_field(&stat, STAT_PARENT));
+    }
+    VEC_FREE(&tids);
+    proc_snapshot_describe(proc_snapshot, pid, time, out);
+}
+
+static uint32_t quota_at(const char *folder, bool unified)
+{
+    struct proc_text file;
+    char *rest = NULL;
+    proc_read(&file, unified ? "%s/cpu.max" : "%s/cpu.cfs_quota_us", folder);
+    const long quota = strtol(file.text, &rest, 10);
+    if (quota > 0 && !unified && proc_read(&file, "%s/cpu.cfs_period_us", folder))
+        rest = file.text;
+    const long period = strtol(rest, NULL, 10);
+    return quota > 0 && period > 0 ? (uint32_t)((quota + period - 1) / period) : UINT32_MAX;
+}
+
+/* The tightest of its control group's and those above it, in whole CPUs. */
+static uint32_t cpu_quota(int32_t pid)
+{
+    struct proc_text groups;
+    uint32_t least = UINT32_MAX;
+    proc_read(&groups, "/proc/%d/cgroup", pid);
+    char *rest = groups.text;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (!line || (*controllers && !strstr(label(",%s,", controllers).text, ",cpu,")))
+            continue;
+        for (char *cut = line + strlen(line); cut; cut = strrchr(line, '/')) {
+            *cut = '\0';
+            const uint32_t quota =
+                quota_at(label("/sys/fs/cgroup/%s%s", controllers, line).text, !*controllers);
+            least = MIN(least, quota);
+        }
+    }
+    return least;
+}
+
+static uint32_t cpus_allowed(int32_t pid)
+{
+    cpu_set_t all[CPU_LIMIT / CPU_SETSIZE] = {0};
+    cpu_set_t own[COUNT_OF(all)];
+    struct ids tids = {0};
+    proc_list_threads(pid, &tids);
+    VEC_EACH (tid, &tids)
+        if (sched_getaffinity(*tid, sizeof own, own) == 0)
+            CPU_OR_S(sizeof all, all, all, own);
+    VEC_FREE(&tids);
+    const uint32_t quota = cpu_quota(pid);
+    const uint32_t count = (uint32_t)CPU_COUNT_S(sizeof all, all);
+    return MIN(count, quota);
+}
+
+void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
+                            struct events *out)
+{
+    struct proc_text words;
+    proc_read(&words, "/proc/%d/cmdline", pid);
+    while (words.length &&
+           (words.text[words.length - 1] == '\0' || words.text[words.length - 1] == ' '))
+        words.length--;
+    for (size_t i = 0; i < words.length; i++)
+        if (!words.text[i])
+            words.text[i] = ' ';
+    struct event *event = events_add(out, EVENT_PROCESS, time, pid);
+    event->process.arguments = names_add(&proc_snapshot->trace->names, words.text, words.length);
+    event->process.cpus = cpus_allowed(pid);
+}
+
+void proc_snapshot_account(struct proc_snapshot *proc_snapshot, int32_t pid, struct events *out)
+{
+    const nanos tick = SECOND / sysconf(_SC_CLK_TCK);
+    struct ids tids = {0};
+    struct proc_text stat;
+    proc_list_threads(pid, &tids);
+    VEC_EACH (tid, &tids) {
+        const nanos now = nanos_now();
+        if (!add_thread(proc_snapshot, pid, *tid, now, &stat, out))
+            continue;
+        struct event *event = events_add(out, EVENT_USAGE, now, *tid);
+        event->usage.user = atoll(proc_stat_field(&stat, STAT_USER)) * tick;
+        event->usage.system = atoll(proc_stat_field(&stat, STAT_SYSTEM)) * tick;
+    }
+    VEC_FREE(&tids);
+}
+
+/* A page at a time, since a part that runs past the end of the memory is not read at all. */
+static size_t read_memory(int32_t tid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec parts[STACK_PAGES + 1];
+    size_t count = 0;
+    for (size_t left = size; left; left -= parts[count++].iov_len) {
+        const uint64_t at = address + size - left;
+        parts[count] = (struct iovec){(void *)at, MIN(left, PAGE_BYTES - at % PAGE_BYTES)};
+    }
+    const ssize_t got = process_vm_readv(tid, &(struct iovec){bytes, size}, 1, parts, count, 0);
+    return (size_t)MAX(got, 0);
+}
+
+/* glibc keeps the owner's tid in the mutex. Anything else has to look very like one to pass. */
+static int32_t holder_of(const struct event *wait)
+{
+    pthread_mutex_t mutex;
+    if (wait->call.family != CALL_FUTEX || wait->call.value != 2 ||
+        read_memory(wait->tid, wait->call.first, &mutex, sizeof mutex) != sizeof mutex ||
+        mutex.__data.__lock != 2 || mutex.__data.__nusers == 0 || mutex.__data.__owner <= 0)
+        return 0;
+    struct ids tids = {0};
+    int32_t holder = proc_status_number(wait->tid, "NSpid") == wait->tid ? mutex.__data.__owner : 0;
+    if (!holder) /* in a container */
+        proc_list_threads(wait->pid, &tids);
+    VEC_EACH (tid, &tids)
+        if (proc_status_number(*tid, "NSpid") == mutex.__data.__owner)
+            holder = *tid;
+    VEC_FREE(&tids);
+    return holder;
+}
+
+static void find_call(struct proc_snapshot *proc_snapshot, struct event *event, bool stacks)
+{
+    struct proc_text file;
+    struct proc_text again;
+    uint64_t values[CALL_ARGUMENTS + 2] = {0};
+    char *at = NULL;
+    proc_read(&file, "/proc/%d/task/%d/syscall", event->pid, event->tid);
+    const long number = strtol(file.text, &at, 10);
+    if (at == file.text || number < 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = strtoull(at, &at, 16);
+    kernel_call_numbered(&proc_snapshot->calls, &proc_snapshot->trace->names, number, event);
+    kernel_call_arguments(&proc_snapshot->trace->names, values, event);
+    if (!stacks)
+        return;
+    uint8_t bytes[STACK_PAGES * PAGE_BYTES];
+    struct stack_copy copy = {
+        .sp = values[CALL_ARGUMENTS], .pc = values[CALL_ARGUMENTS + 1], .bytes = bytes};
+    copy.size = read_memory(event->tid, copy.sp, bytes, sizeof bytes);
+    event->call.holder = holder_of(event);
+    /* The copy is good only if the thread stayed where it was. */
+    if (proc_read(&again, "/proc/%d/task/%d/syscall", event->pid, event->tid) &&
+        strcmp(file.text, again.text) == 0)
+        event->stack =
+            symbols_unwind(proc_snapshot->symbols, (struct space){event->pid, nanos_now()}, &copy);
+}
+
+void proc_snapshot_find(struct proc_snapshot *proc_snapshot, int32_t pid, bool stacks,
+                        struct events *out)
+{
+    struct ids tids = {0};
+    struct proc_text stat;
+    proc_list_threads(pid, &tids);
+    VEC_EACH (tid, &tids) {
+        proc_read(&stat, "/proc/%d/task/%d/stat", pid, *tid);
+        const char state[] = {*proc_stat_field(&stat, STAT_STATE), '\0'};
+        if (!*state || !strchr("RSDIT", *state))
+            continue;
+        struct event *event = events_add(out, EVENT_FOUND, 0, *tid);
+        event->pid = pid;
+        event->call.leaving = kernel_state_letters(state, false);
+        if (event->call.leaving != LEAVING_RUNNABLE)
+            find_call(proc_snapshot, event, stacks);
+        event->time = nanos_now();
+    }
+    VEC_FREE(&tids);
+}

@@ -1,0 +1,21 @@
+/* Events that tell something about a thread without saying that it runs or stops. */
+#ifndef WW_TRACK_ANNOTATIONS_H
+#define WW_TRACK_ANNOTATIONS_H
+
+#include "track/releases.h"
+#include "track/spans.h"
+
+struct annotations {
+    struct waits *waits;
+    struct stack_hints *stack_hints;
+    struct releases releases;
+    struct spans spans;
+};
+
+void annotations_init(struct annotations *annotations, struct waits *waits,
+                      struct stack_hints *stack_hints);
+/* Takes the kinds from EVENT_SAMPLE on. */
+void annotations_take(struct annotations *annotations, const struct event *event);
+void annotations_free(struct annotations *annotations);
+
+#endif
