@@ -4,14 +4,14 @@
 
 #include "db/recent.h"
 
-#define SPINS 1000
 #define COLUMNS "start_ns, end_ns, sequence, items, data"
 enum column {
     START,
     END,
     SEQUENCE,
     ITEMS,
-    DATA
+    DATA,
+    CODEC
 };
 
 static const char *table_name(bool derived)
@@ -26,7 +26,8 @@ void blocks_create(struct store *store, bool derived)
     free(store->recent);
     store->recent = NULL;
     store_execute(store, label("CREATE TABLE IF NOT EXISTS %s.%s (track INTEGER, start_ns INTEGER, "
-                               "end_ns INTEGER, sequence INTEGER, items INTEGER, data BLOB); "
+                               "end_ns INTEGER, sequence INTEGER, items INTEGER, data BLOB, "
+                               "codec INTEGER); "
                                "DELETE FROM %s.%s",
                                schema, table, schema, table)
                              .text);
@@ -36,15 +37,6 @@ void blocks_create(struct store *store, bool derived)
                              .text);
 }
 
-/* It is held for microseconds, less than going to sleep would cost. */
-static void lock(struct store *store)
-{
-    for (int tries = 0; tries < SPINS; tries++)
-        if (pthread_mutex_trylock(&store->lock) == 0)
-            return;
-    pthread_mutex_lock(&store->lock);
-}
-
 /* With the track bound. NULL if the store has failed. */
 static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
                                    const struct block *block)
@@ -52,20 +44,23 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
     static const struct {
         const char *before, *after;
     } SQL[] = {
-        [BLOCK_INSERT] = {"INSERT INTO", "(track, " COLUMNS ") VALUES (?, ?, ?, ?, ?, ?)"},
-        [BLOCK_AFTER] = {"SELECT " COLUMNS " FROM",
+        [BLOCK_INSERT] = {"INSERT INTO",
+                          "(track, " COLUMNS ", codec) VALUES (?, ?, ?, ?, ?, ?, ?)"},
+        [BLOCK_AFTER] = {"SELECT " COLUMNS ", %s FROM",
                          "WHERE track = ?1 AND (end_ns, sequence) > (?2, ?3) "
                          "ORDER BY end_ns, sequence"},
-        [BLOCK_BEFORE] = {"SELECT " COLUMNS " FROM",
+        [BLOCK_BEFORE] = {"SELECT " COLUMNS ", %s FROM",
                           "WHERE track = ?1 AND (end_ns, sequence) < (?2, ?3) "
                           "ORDER BY end_ns DESC, sequence DESC"},
     };
     const bool derived = block->track.kind >= TRACK_CONCURRENCY;
+    /* Format 1 has one codec, and no column for it. Its derived blocks are never read. */
+    const char *codec = store->format == 1 && !derived ? "1" : "codec";
     sqlite3_stmt **statement = &store->block_queries[derived][query];
     if (!*statement)
-        *statement = store_prepare(
-            store,
-            label("%s %s %s", SQL[query].before, table_name(derived), SQL[query].after).text);
+        *statement = store_prepare(store, label("%s %s %s", label(SQL[query].before, codec).text,
+                                                table_name(derived), SQL[query].after)
+                                              .text);
     if (store->failed)
         return NULL;
     sqlite3_bind_int64(*statement, 1, block_key(block));
@@ -74,7 +69,7 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
 
 void blocks_insert(struct store *store, const struct block *block)
 {
-    lock(store);
+    store_lock(store);
     sqlite3_stmt *insert = statement_for(store, BLOCK_INSERT, block);
     if (insert) {
         sqlite3_bind_int64(insert, 2 + START, block->start);
@@ -82,11 +77,12 @@ void blocks_insert(struct store *store, const struct block *block)
         sqlite3_bind_int64(insert, 2 + SEQUENCE, block->sequence);
         sqlite3_bind_int64(insert, 2 + ITEMS, (int64_t)block->count);
         sqlite3_bind_blob64(insert, 2 + DATA, block->bytes, block->size, SQLITE_STATIC);
+        sqlite3_bind_int64(insert, 2 + CODEC, block->codec);
         store_step(store, insert);
         sqlite3_reset(insert);
         sqlite3_bind_null(insert, 2 + DATA);
     }
-    pthread_mutex_unlock(&store->lock);
+    store_unlock(store);
 }
 
 /* A damaged index could lead back to a block already read, and so round for ever. */
@@ -100,7 +96,8 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
     block->count = (size_t)sqlite3_column_int64(row, ITEMS);
     block->size = (size_t)sqlite3_column_bytes(row, DATA);
 
-    if (!bytes || block->size > BLOCK_MAX_BYTES ||
+    block->codec = (uint32_t)sqlite3_column_int64(row, CODEC);
+    if (!bytes || block->codec - 1 >= CODEC_VERSION || block->size > BLOCK_MAX_BYTES ||
         block_order(block, &before) != (direction == BLOCK_AFTER ? 1 : -1) ||
         block->count - 1 >= (block->zoom_level ? BLOCK_BUCKETS : BLOCK_SLICES))
         return false;
@@ -113,9 +110,9 @@ bool blocks_fetch(struct store *store, enum block_query direction, struct block 
 {
     const struct block asked = *block;
     const bool remembers = direction == BLOCK_AFTER && !store->writable;
-    lock(store);
+    store_lock(store);
     if (remembers && recent_find(store->recent, block)) {
-        pthread_mutex_unlock(&store->lock);
+        store_unlock(store);
         return true;
     }
     sqlite3_stmt *query = statement_for(store, direction, block);
@@ -128,7 +125,7 @@ bool blocks_fetch(struct store *store, enum block_query direction, struct block 
     sqlite3_reset(query);
     if (remembers && sound)
         recent_keep(&store->recent, &asked, block);
-    pthread_mutex_unlock(&store->lock);
+    store_unlock(store);
     if (found && !sound)
         blocks_damaged(store);
     return sound;
@@ -136,9 +133,9 @@ bool blocks_fetch(struct store *store, enum block_query direction, struct block 
 
 void blocks_damaged(struct store *store)
 {
-    lock(store);
+    store_lock(store);
     store_fail(store, "a block of slices is damaged");
-    pthread_mutex_unlock(&store->lock);
+    store_unlock(store);
 }
 
 void store_find_epochs(struct store *store, uint64_t slices, struct moments *ends)

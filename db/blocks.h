@@ -1,4 +1,4 @@
-/* The tables of blocks. A track is a ladder: zoom level 0 holds its slices, and each zoom level
+/* The tables of blocks. Zoom level 0 of a track holds its slices, and each zoom level
  * above holds buckets that add up the one below. Any thread may call these. */
 #ifndef WW_DB_BLOCKS_H
 #define WW_DB_BLOCKS_H
@@ -20,6 +20,7 @@ struct block {
     int64_t sequence; /* orders the blocks that end together */
     size_t count, size;
     uint8_t *bytes;
+    uint32_t codec;
 };
 
 /* The `track` column: which zoom level of which track. */

@@ -3,7 +3,8 @@
  * slices take three or four bytes. */
 #include "db/codec.h"
 
-#include <endian.h>
+#include "db/varint.h"
+
 #include <string.h>
 
 #define STATE_BITS 3
@@ -21,9 +22,10 @@ enum field {
     FIELD_DETAIL,
     FIELD_STACK,
     FIELD_WAKER_STACK,
-    /* These two are present whenever they are not zero. */
+    /* The rest are present whenever they are not zero. */
     FIELD_EARLIER,
     FIELD_GAP,
+    FIELD_REASON, /* from codec 2 on */
     ALL_FIELDS,
 };
 
@@ -31,50 +33,17 @@ enum field {
 #define ID(field) ((field)-FIELD_THREAD)
 #define ID_BITS(present) ((present) >> FIELD_THREAD & ((1U << CODEC_REPEATED_IDS) - 1))
 
-static inline uint8_t *put(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at = (uint8_t)value;
-    return at + 1;
-}
-
-static inline uint64_t get_long(const uint8_t **at)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
-
-/* Lengths vary at random, so up to four bytes are read with no branch. */
-static inline uint64_t get(const uint8_t **at)
-{
-    uint32_t word = 0;
-    memcpy(&word, *at, sizeof word);
-    word = le32toh(word);
-    const uint32_t ends = ~word & 0x80808080;
-    if (!ends)
-        return get_long(at);
-    *at += (unsigned)__builtin_ctz(ends) / 8 + 1;
-    word &= ends ^ (ends - 1);
-    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
-}
-
 /* Text traces count in microseconds, which saves a byte on most times. */
 static inline uint8_t *put_time(uint8_t *at, nanos time)
 {
     const uint64_t micros = (uint64_t)time / MICROSECOND;
-    return put(at, micros * MICROSECOND == (uint64_t)time ? micros << 1 : (uint64_t)time << 1 | 1);
+    return varint_put(at, micros * MICROSECOND == (uint64_t)time ? micros << 1
+                                                                 : (uint64_t)time << 1 | 1);
 }
 
 static inline uint64_t get_time(const uint8_t **at)
 {
-    const uint64_t value = get(at);
+    const uint64_t value = varint_get(at);
     return (value >> 1) * (value & 1 ? 1 : MICROSECOND);
 }
 
@@ -93,21 +62,24 @@ uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *a
                                               [ID(FIELD_WAKER_STACK)] = slice->waker_stack};
     unsigned present = (unsigned)(slice->number != last->number) << FIELD_NUMBER |
                        (unsigned)(slice->start != slice->since) << FIELD_EARLIER |
-                       (unsigned)(slice->start != packer->end) << FIELD_GAP;
+                       (unsigned)(slice->start != packer->end) << FIELD_GAP |
+                       (unsigned)(slice->reason != 0) << FIELD_REASON;
 #pragma GCC unroll 8
     for (unsigned id = 0; id < CODEC_REPEATED_IDS; id++) {
         present |= (unsigned)(ids[id] != last->ids[id]) << (FIELD_THREAD + id);
         last->ids[id] = ids[id];
     }
-    at = put_time(put(at, present << STATE_BITS | slice->state), slice->end - slice->start);
+    at = put_time(varint_put(at, present << STATE_BITS | slice->state), slice->end - slice->start);
     if (present & 1U << FIELD_NUMBER)
-        at = put(at, (uint64_t)slice->number);
+        at = varint_put(at, (uint64_t)slice->number);
     for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
-        at = put(at, last->ids[__builtin_ctz(rest)]);
+        at = varint_put(at, last->ids[__builtin_ctz(rest)]);
     if (present & 1U << FIELD_EARLIER)
         at = put_time(at, slice->start - slice->since);
     if (present & 1U << FIELD_GAP)
         at = put_time(at, slice->start - packer->end);
+    if (present & 1U << FIELD_REASON)
+        at = varint_put(at, slice->reason);
     last->number = slice->number;
     packer->end = slice->end;
     return at;
@@ -133,26 +105,28 @@ static inline bool is_time(uint64_t time, uint64_t gap, uint64_t length)
     return (time | gap | length | (time + gap + length)) <= NANOS_MAX;
 }
 
-bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice *slices,
-                  size_t count)
+bool codec_unpack(uint32_t codec, const uint8_t *bytes, size_t length, nanos start,
+                  struct slice *slices, size_t count)
 {
+    const enum field fields = codec == 1 ? FIELD_REASON : ALL_FIELDS;
     struct repeated lasts[SLICE_STATES] = {0};
     const uint8_t *at = bytes;
     uint64_t time = (uint64_t)start;
     for (struct slice *slice = slices; slice < slices + count; slice++) {
-        const uint64_t header = get(&at);
+        const uint64_t header = varint_get(&at);
         const uint64_t duration = get_time(&at);
         const uint8_t state = header & ((1 << STATE_BITS) - 1);
         const uint64_t present = header >> STATE_BITS;
-        if (state >= SLICE_STATES || present >> ALL_FIELDS)
+        if (state >= SLICE_STATES || present >> fields)
             return false;
         struct repeated *last = &lasts[state];
         if (present & 1U << FIELD_NUMBER)
-            last->number = (int64_t)get(&at);
+            last->number = (int64_t)varint_get(&at);
         for (unsigned rest = ID_BITS(present); rest; rest &= rest - 1)
-            last->ids[__builtin_ctz(rest)] = (uint32_t)get(&at);
+            last->ids[__builtin_ctz(rest)] = (uint32_t)varint_get(&at);
         const uint64_t earlier = present & 1U << FIELD_EARLIER ? get_time(&at) : 0;
         const uint64_t gap = present & 1U << FIELD_GAP ? get_time(&at) : 0;
+        slice->reason = present & 1U << FIELD_REASON ? (reason_id)varint_get(&at) : 0;
         if (!is_time(time, gap, duration) || earlier > time + gap || at > bytes + length)
             return false;
         repeat(slice, last);
@@ -171,11 +145,11 @@ uint8_t *codec_pack_bucket(nanos last_end, const struct bucket *bucket, uint8_t 
     unsigned present = 0;
     for (unsigned state = 0; state < SLICE_STATES; state++)
         present |= (unsigned)(bucket->times.states[state] != 0) << state;
-    at =
-        put_time(put_time(put(at, present), bucket->start - last_end), bucket->end - bucket->start);
+    at = put_time(put_time(varint_put(at, present), bucket->start - last_end),
+                  bucket->end - bucket->start);
     for (; present; present &= present - 1)
         at = put_time(at, bucket->times.states[__builtin_ctz(present)]);
-    return put(at, (uint64_t)(CLAMP(mean, 0, UINT32_MAX) * MEAN_SCALE + 0.5));
+    return varint_put(at, (uint64_t)(CLAMP(mean, 0, UINT32_MAX) * MEAN_SCALE + 0.5));
 }
 
 bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, struct bucket *buckets,
@@ -184,7 +158,7 @@ bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, stru
     const uint8_t *at = bytes;
     uint64_t time = (uint64_t)start;
     for (struct bucket *bucket = buckets; bucket < buckets + count; bucket++) {
-        uint64_t present = get(&at);
+        uint64_t present = varint_get(&at);
         const uint64_t gap = get_time(&at);
         uint64_t rest = get_time(&at);
         if (present >> SLICE_STATES || !is_time(time, gap, rest))
@@ -198,7 +172,7 @@ bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, stru
             rest -= part;
         }
         bucket->times.active_time =
-            (double)get(&at) / MEAN_SCALE * (double)(bucket->end - bucket->start);
+            (double)varint_get(&at) / MEAN_SCALE * (double)(bucket->end - bucket->start);
         time = (uint64_t)bucket->end;
         if (at > bytes + length)
             return false;

@@ -5,8 +5,10 @@
 #include "db/cursor.h"
 
 /* The most that one item takes. Bytes to be unpacked must be followed by as many readable ones. */
-#define CODEC_ITEM_MAX_BYTES 160
+#define CODEC_ITEM_MAX_BYTES 176
 #define CODEC_REPEATED_IDS 8
+/* What is written. Each block says which codec packed it, and every earlier one is still read. */
+#define CODEC_VERSION 2
 
 /* What a block's next slice is compared with. Begin with zeros, and `end` at its first start. */
 struct packer {
@@ -28,8 +30,8 @@ uint8_t *codec_pack(struct packer *packer, const struct slice *slice, uint8_t *a
 uint8_t *codec_pack_bucket(nanos last_end, const struct bucket *bucket, uint8_t *at);
 
 /* These trust nothing, and return false for bytes that cannot have been packed. */
-bool codec_unpack(const uint8_t *bytes, size_t length, nanos start, struct slice *slices,
-                  size_t count);
+bool codec_unpack(uint32_t codec, const uint8_t *bytes, size_t length, nanos start,
+                  struct slice *slices, size_t count);
 bool codec_unpack_buckets(const uint8_t *bytes, size_t length, nanos start, struct bucket *buckets,
                           size_t count);
 

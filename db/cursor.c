@@ -11,8 +11,8 @@ static bool resolve(const struct trace *trace, struct track track, struct slice 
     const uint8_t states = track.kind == TRACK_PATH ? BEHAVIOUR_COUNT : STATE_COUNT;
     if (thread >= trace_thread_limit(trace) || slice->object >= trace_object_limit(trace) ||
         MAX(slice->stack, slice->waker_stack) > trace->stacks.frames.count ||
-        slice->call >= trace->calls.count || slice->ended_by >= WAKE_SOURCE_COUNT ||
-        slice->state >= states ||
+        slice->call >= trace->calls.count || slice->reason > trace->reasons.all.count ||
+        slice->ended_by >= WAKE_SOURCE_COUNT || slice->state >= states ||
         (track.kind == TRACK_CONCURRENCY && (uint64_t)slice->active >= trace_thread_limit(trace)))
         return false;
     if (trace_object(trace, slice->object)->same_as)
@@ -27,9 +27,9 @@ static bool unpack(struct cursor *cursor, const struct block *block)
     VEC_RESERVE(&cursor->block, block->count);
     cursor->block.count = block->count;
     cursor->sequence = block->sequence;
-    bool sound =
-        codec_unpack(block->bytes, block->size, block->start, cursor->block.items, block->count) &&
-        VEC_LAST(&cursor->block)->end == block->end;
+    bool sound = codec_unpack(block->codec, block->bytes, block->size, block->start,
+                              cursor->block.items, block->count) &&
+                 VEC_LAST(&cursor->block)->end == block->end;
     for (size_t i = 0; sound && i < block->count; i++)
         sound = resolve(&cursor->store->trace, cursor->track, &cursor->block.items[i]);
     if (!sound) {

@@ -47,7 +47,7 @@ static const struct row_field THREAD_FIELDS[] = {
 
 static const struct row_field OBJECT_FIELDS[] = {
     FIELD(object, name, "name", VALUE_NAME),
-    ENUM_FIELD(object, kind, "kind", OBJECT_KIND_NAMES),
+    ENUM_FIELD(object, kind, "kind", OBJECT_KINDS, OBJECT_UNKNOWN),
     FIELD(object, address, "address", VALUE_UNSIGNED),
     FIELD(object, process, "process", VALUE_PROCESS),
     FIELD(object, stack, "stack", VALUE_STACK),
@@ -64,8 +64,20 @@ static const struct row_field FRAME_FIELDS[] = {
 
 static const struct row_field LANE_FIELDS[] = {
     FIELD(lane, thread, "thread", VALUE_THREAD),
-    ENUM_FIELD(lane, kind, "kind", LANE_KIND_NAMES),
+    ENUM_FIELD(lane, kind, "kind", LANE_KIND_NAMES, LANE_NESTED),
     FIELD(lane, depth, "depth", VALUE_UNSIGNED),
+};
+
+static const struct row_field REASON_FIELDS[] = {
+    ENUM_FIELD(reason, kind, "kind", REASON_KINDS, REASON_NONE),
+    FIELD(reason, subject, "subject", VALUE_NAME),
+    FIELD(reason, detail, "detail", VALUE_NAME),
+    FIELD(reason, inferred, "inferred", VALUE_BOOL),
+};
+
+static const struct row_field ENDPOINT_FIELDS[] = {
+    FIELD(endpoint, name, "name", VALUE_NAME),
+    FIELD(endpoint, process, "process", VALUE_PROCESS),
 };
 
 static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};
@@ -85,6 +97,9 @@ static const struct row_table THREADS = ROW_TABLE("threads", thread, THREAD_FIEL
 static const struct row_table OBJECTS = ROW_TABLE("objects", object, OBJECT_FIELDS);
 static const struct row_table STACKS = ROW_TABLE("stacks", frame, FRAME_FIELDS);
 static const struct row_table LANES = ROW_TABLE("lanes", lane, LANE_FIELDS);
+static const struct row_table REASONS = ROW_TABLE_SINCE(2, "reasons", reason, REASON_FIELDS);
+static const struct row_table ENDPOINTS =
+    ROW_TABLE_SINCE(2, "endpoints", endpoint, ENDPOINT_FIELDS);
 static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
 static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
 static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
@@ -104,6 +119,8 @@ void store_save_trace(struct store *store)
     rows_save(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
     rows_save(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
     rows_save(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
+    rows_save(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
+    rows_save(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
 }
 
@@ -128,6 +145,8 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &OBJECTS, &trace->objects, 1);
     ROWS_ALLOCATE(store, &CALLS, &trace->calls, 1);
     ROWS_ALLOCATE(store, &LANES, &trace->lanes, 1);
+    ROWS_ALLOCATE(store, &REASONS, &trace->reasons.all, 0);
+    ROWS_ALLOCATE(store, &ENDPOINTS, &trace->endpoints, 1);
     ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
     trace->objects.items[0].kind = OBJECT_UNKNOWN;
     rows_load(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);
@@ -135,6 +154,8 @@ void store_load_trace(struct store *store)
     rows_load(store, &OBJECTS, trace->objects.items + 1, trace->objects.count - 1);
     rows_load(store, &CALLS, trace->calls.items + 1, trace->calls.count - 1);
     rows_load(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
+    rows_load(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
+    rows_load(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
     struct origin origin = {0};
     rows_load(store, &ORIGIN, &origin, 1);

@@ -18,6 +18,7 @@ enum block_query {
 struct store {
     sqlite3 *db;
     pthread_mutex_t lock; /* for blocks, the only tables that several threads use at once */
+    uint32_t format;      /* the version that wrote the file */
     bool writable;
     bool failed;
     struct error failure;
@@ -32,6 +33,8 @@ struct store {
     const struct filter *query_filter;
 };
 
+void store_lock(struct store *store);
+void store_unlock(struct store *store);
 void store_fail(struct store *store, const char *reason);
 /* False, and the store has failed, unless `status` is SQLITE_OK, SQLITE_ROW or SQLITE_DONE. */
 bool store_ok(struct store *store, int status);

@@ -6,6 +6,7 @@ struct program_row {
     struct program_key key;
     nanos start, end;
     int64_t stalls;
+    uint32_t analysis_version;
 };
 
 struct count_row {
@@ -28,6 +29,7 @@ static const struct row_field PROGRAM_FIELDS[] = {
     FIELD(program_row, start, "start_ns", VALUE_TIME),
     FIELD(program_row, end, "end_ns", VALUE_TIME),
     FIELD(program_row, stalls, "stalls", VALUE_TIME),
+    FIELD_SINCE(2, program_row, analysis_version, "analysis_version", VALUE_UNSIGNED),
 };
 
 static const struct row_field COUNT_FIELDS[] = {
@@ -36,8 +38,8 @@ static const struct row_field COUNT_FIELDS[] = {
 };
 
 static const struct row_field PATH_FIELDS[] = {
-    ENUM_FIELD(path_row, level, "level", LEVEL_NAMES),
-    ENUM_FIELD(path_row, behaviour, "behaviour", BEHAVIOUR_NAMES),
+    ENUM_FIELD(path_row, level, "level", LEVEL_NAMES, LEVEL_IDLE),
+    ENUM_FIELD(path_row, behaviour, "behaviour", BEHAVIOUR_NAMES, BEHAVIOUR_UNKNOWN),
     FIELD(path_row, time, "time_ns", VALUE_TIME),
 };
 
@@ -68,9 +70,12 @@ static const struct row_field OBJECT_FIELDS[] = {
 };
 
 static const struct row_field STALL_FIELDS[] = {
-    FIELD(stall, thread, "thread", VALUE_THREAD), ENUM_FIELD(stall, kind, "kind", STALL_KIND_NAMES),
-    FIELD(stall, object, "object", VALUE_OBJECT), FIELD(stall, start, "start_ns", VALUE_TIME),
-    FIELD(stall, end, "end_ns", VALUE_TIME),      FIELD(stall, typical, "typical_ns", VALUE_TIME),
+    FIELD(stall, thread, "thread", VALUE_THREAD),
+    ENUM_FIELD(stall, kind, "kind", STALL_KIND_NAMES, STALL_WAIT),
+    FIELD(stall, object, "object", VALUE_OBJECT),
+    FIELD(stall, start, "start_ns", VALUE_TIME),
+    FIELD(stall, end, "end_ns", VALUE_TIME),
+    FIELD(stall, typical, "typical_ns", VALUE_TIME),
     FIELD(stall, idle, "idle", VALUE_BOOL),
 };
 
@@ -78,11 +83,11 @@ static const char *const TARGET_NAMES[TARGET_COUNT] = {"nothing", "moment", "wak
                                                        "object",  "part",   "source"};
 
 static const struct row_field FINDING_FIELDS[] = {
-    ENUM_FIELD(finding, kind, "kind", FINDING_KIND_NAMES),
+    ENUM_FIELD(finding, kind, "kind", FINDING_KINDS, FINDING_UNEXPLAINED),
     FIELD(finding, stake, "at_stake_ns", VALUE_TIME),
     FIELD(finding, text, "text", VALUE_NAME),
     FIELD(finding, inferred, "inferred", VALUE_BOOL),
-    ENUM_FIELD(finding, evidence.target, "evidence", TARGET_NAMES),
+    ENUM_FIELD(finding, evidence.target, "evidence", TARGET_NAMES, TO_NOTHING),
     FIELD(finding, evidence.from, "start_ns", VALUE_TIME),
     FIELD(finding, evidence.to, "end_ns", VALUE_TIME),
     FIELD(finding, evidence.thread, "thread", VALUE_THREAD),
@@ -123,7 +128,8 @@ static void save_breakdowns(struct store *store, const struct totals *totals)
 void store_save_results(struct store *store, const struct program_key *key,
                         const struct totals *totals, const struct stalls *stalls)
 {
-    const struct program_row program = {*key, totals->start, totals->end, stalls->found};
+    const struct program_row program = {*key, totals->start, totals->end, stalls->found,
+                                        ANALYSIS_VERSION};
     rows_save(store, &PROGRAM, &program, 1);
     save_breakdowns(store, totals);
     rows_save(store, &THREADS, totals->threads.items, totals->threads.count);
@@ -159,7 +165,7 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
     if (store->writable)
         return false;
     rows_load(store, &PROGRAM, &program, 1);
-    if (!same_key(key, &program.key))
+    if (program.analysis_version != ANALYSIS_VERSION || !same_key(key, &program.key))
         return false;
     *totals = (struct totals){.start = program.start, .end = program.end};
 

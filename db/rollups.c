@@ -5,7 +5,7 @@ static const char *const KIND_NAMES[PARTIAL_TOTAL_KIND_COUNT] = {
     "state", "wait", "release", "active", "path", "crossing", "open"};
 
 static const struct row_field PARTIAL_TOTAL_FIELDS[] = {
-    ENUM_FIELD(partial_total, kind, "kind", KIND_NAMES),
+    ENUM_FIELD(partial_total, kind, "kind", KIND_NAMES, PARTIAL_TOTAL_RELEASE),
     FIELD(partial_total, state, "state", VALUE_UNSIGNED),
     FIELD(partial_total, thread, "thread", VALUE_THREAD),
     FIELD(partial_total, waker, "waker", VALUE_THREAD),

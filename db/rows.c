@@ -41,6 +41,11 @@ static void write_member(const struct row_field *field, char *row, int64_t value
     }
 }
 
+static const char *enum_name(const struct row_field *field, size_t value)
+{
+    return *(const char *const *)((const char *)field->names + value * field->name_stride);
+}
+
 static bool is_text(const struct row_field *field)
 {
     return field->type == VALUE_NAME || field->type == VALUE_ENUM;
@@ -69,7 +74,7 @@ static void bind_value(const struct store *store, sqlite3_stmt *insert, int plac
         sqlite3_bind_text(insert, place, names_text(&store->trace.names, (name_id)value), -1,
                           SQLITE_STATIC);
     else if (field->type == VALUE_ENUM)
-        sqlite3_bind_text(insert, place, field->names[value], -1, SQLITE_STATIC);
+        sqlite3_bind_text(insert, place, enum_name(field, (size_t)value), -1, SQLITE_STATIC);
     else
         sqlite3_bind_int64(insert, place, value);
 }
@@ -100,8 +105,18 @@ void rows_append(struct store *store, const struct row_table *table, const void 
     VEC_FREE(&sql);
 }
 
+/* A table in memory, which stands in for the file's, has today's columns. */
+static uint32_t format_of(struct store *store, const struct row_table *table)
+{
+    const struct label sql =
+        label("SELECT 1 FROM sqlite_temp_master WHERE name = '%s'", table->name);
+    return store_query_number(store, sql.text) ? UINT32_MAX : store->format;
+}
+
 size_t rows_count(struct store *store, const struct row_table *table)
 {
+    if (table->since > format_of(store, table))
+        return 0;
     /* Ids have no gaps, and a row takes some bytes, so damage cannot ask for endless memory. */
     const int64_t count =
         store_query_number(store, label("SELECT max(id) FROM %s", table->name).text);
@@ -122,9 +137,9 @@ static int64_t column_value(struct store *store, sqlite3_stmt *query, int place,
     if (field->type == VALUE_NAME)
         return text ? names_intern(&store->trace.names, text) : 0;
     for (size_t i = 0; text && i < field->name_count; i++)
-        if (strcmp(field->names[i], text) == 0)
+        if (strcmp(enum_name(field, i), text) == 0)
             return (int64_t)i;
-    return -1;
+    return field->unknown;
 }
 
 static bool is_valid(const struct trace *trace, const struct row_field *field, int64_t value,
@@ -133,11 +148,11 @@ static bool is_valid(const struct trace *trace, const struct row_field *field, i
     const uint64_t limits[VALUE_TYPE_COUNT] = {
         [VALUE_BOOL] = 2,
         [VALUE_TIME] = (uint64_t)NANOS_MAX + 1,
-        [VALUE_ENUM] = field->name_count,
         [VALUE_EARLIER] = row + 1,
         [VALUE_THREAD] = trace_thread_limit(trace),
         [VALUE_PROCESS] = trace_process_limit(trace),
         [VALUE_OBJECT] = trace_object_limit(trace),
+        [VALUE_ENDPOINT] = trace->endpoints.count,
         [VALUE_STACK] = trace->stacks.frames.count + 1,
     };
     return !limits[field->type] || (uint64_t)value < limits[field->type];
@@ -151,10 +166,14 @@ void rows_load(struct store *store, const struct row_table *table, void *rows, s
 void rows_load_after(struct store *store, const struct row_table *table, int64_t skipped,
                      void *rows, size_t count)
 {
+    if (!count)
+        return;
+    const uint32_t format = format_of(store, table);
     struct buffer sql = {0};
     buffer_printf(&sql, "SELECT id");
     for (size_t i = 0; i < table->field_count; i++)
-        buffer_printf(&sql, ", %s", table->fields[i].column);
+        buffer_printf(&sql, ", %s",
+                      table->fields[i].since > format ? "NULL" : table->fields[i].column);
     buffer_printf(&sql, " FROM %s WHERE id > %lld ORDER BY id", table->name, (long long)skipped);
     sqlite3_stmt *query = store_prepare(store, sql.items);
     for (size_t number = 0; number < count && store_step(store, query); number++) {

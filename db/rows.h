@@ -17,6 +17,7 @@ enum value_type {
     VALUE_PROCESS,
     VALUE_OBJECT,
     VALUE_STACK,
+    VALUE_ENDPOINT,
     VALUE_TYPE_COUNT,
 };
 
@@ -24,20 +25,27 @@ struct row_field {
     const char *column;
     size_t offset, size;
     enum value_type type;
-    const char *const *names;
-    size_t name_count;
+    /* The format that brought the column, or 0 for the first. In an older store it reads as 0. */
+    uint32_t since;
+    /* An enum's table, each of whose rows is or begins with a name. */
+    const void *names;
+    size_t name_count, name_stride;
+    int64_t unknown; /* what a name that is not in the table reads as */
 };
 
-#define FIELD(record, member, name, value_type)                                                    \
+#define MEMBER(record, member, name)                                                               \
+    .column = (name), .offset = offsetof(struct record, member),                                   \
+    .size = sizeof(((struct record *)0)->member)
+#define FIELD_SINCE(format, record, member, name, value_type)                                      \
     {                                                                                              \
-        .column = (name), .offset = offsetof(struct record, member),                               \
-        .size = sizeof(((struct record *)0)->member), .type = (value_type)                         \
+        MEMBER(record, member, name), .type = (value_type), .since = (format)                      \
     }
-#define ENUM_FIELD(record, member, name, list)                                                     \
+#define FIELD(record, member, name, value_type) FIELD_SINCE(0, record, member, name, value_type)
+#define ENUM_FIELD(record, member, name, list, if_unknown)                                         \
     {                                                                                              \
-        .column = (name), .offset = offsetof(struct record, member),                               \
-        .size = sizeof(((struct record *)0)->member), .type = VALUE_ENUM, .names = (list),         \
-        .name_count = COUNT_OF(list)                                                               \
+        MEMBER(record, member, name), .type = VALUE_ENUM, .names = (list),                         \
+                                      .name_count = COUNT_OF(list),                                \
+                                      .name_stride = sizeof((list)[0]), .unknown = (if_unknown)    \
     }
 
 /* Every table also has an `id`, which counts from 1. */
@@ -46,12 +54,14 @@ struct row_table {
     size_t row_size;
     const struct row_field *fields;
     size_t field_count;
+    uint32_t since; /* as a field's: in an older store the table has no rows */
 };
 
-#define ROW_TABLE(name, record, fields)                                                            \
+#define ROW_TABLE_SINCE(format, name, record, fields)                                              \
     {                                                                                              \
-        name, sizeof(struct record), fields, COUNT_OF(fields)                                      \
+        name, sizeof(struct record), fields, COUNT_OF(fields), format                              \
     }
+#define ROW_TABLE(name, record, fields) ROW_TABLE_SINCE(0, name, record, fields)
 
 /* Replaces the table: in the file if the store is being created, else in memory over it. */
 void rows_save(struct store *store, const struct row_table *table, const void *rows, size_t count);

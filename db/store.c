@@ -9,9 +9,24 @@
 #include "db/blocks.h"
 
 #define APPLICATION_ID 0x77687977 /* "whyw" */
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
+#define LOCK_SPINS 1000
 #define VALUE_MAX_BYTES (16 << 20)
 #define STEPS_BETWEEN_LOOKS 10000
+
+/* It is held for microseconds, less than going to sleep would cost. */
+void store_lock(struct store *store)
+{
+    for (int tries = 0; tries < LOCK_SPINS; tries++)
+        if (pthread_mutex_trylock(&store->lock) == 0)
+            return;
+    pthread_mutex_lock(&store->lock);
+}
+
+void store_unlock(struct store *store)
+{
+    pthread_mutex_unlock(&store->lock);
+}
 
 void store_fail(struct store *store, const char *reason)
 {
@@ -105,6 +120,7 @@ static struct store *open_database(const char *path, bool writable)
 {
     struct store *store = mem_alloc(1, sizeof *store);
     store->writable = writable;
+    store->format = FORMAT_VERSION;
     pthread_mutex_init(&store->lock, NULL);
     trace_init(&store->trace);
     store_ok(store, store_open_plainly(path, writable, &store->db));
@@ -151,6 +167,7 @@ struct store *store_open(const char *path, struct error *error)
     } else if (version < 1) {
         store_fail(store, "it was never finished");
     }
+    store->format = (uint32_t)CLAMP(version, 1, FORMAT_VERSION);
     store_load_trace(store);
     return checked(store, error);
 }

@@ -41,7 +41,8 @@ static void write_block(struct track_writer *writer, struct track track, uint32_
     if (level->count >= (number ? BLOCK_BUCKETS_MIN : 1))
         blocks_insert(writer->store,
                       &(struct block){track, number, level->start, level->end, ++writer->sequence,
-                                      level->count, level->bytes.count, level->bytes.items});
+                                      level->count, level->bytes.count, level->bytes.items,
+                                      CODEC_VERSION});
     level->bytes.count = level->count = 0;
 }
 

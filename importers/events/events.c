@@ -138,18 +138,17 @@ static void declare_process(struct reader *reader, const char *id)
 
 static bool declare_object(struct reader *reader, const char *id)
 {
-    const int kind =
-        place_of(OBJECT_KIND_NAMES, OBJECT_KIND_COUNT, words_value(&reader->words, "kind"));
+    const enum object_kind kind = object_kind_named(words_value(&reader->words, "kind"));
     const object_id number = find(reader, NOUN_OBJECT, id);
     struct object *object = &reader->trace->objects.items[number];
-    object->kind = kind >= 0 ? (enum object_kind)kind : OBJECT_FUTEX;
+    object->kind = kind < OBJECT_KIND_COUNT ? kind : OBJECT_FUTEX;
     object->name = name_of(reader, "name") ? name_of(reader, "name") : object->name;
     object->address = (uint64_t)words_number(&reader->words, "address");
     object->process = find_value(reader, NOUN_PROCESS, "process");
     object->stack = find_value(reader, NOUN_SITE, "site");
     object->created = find_value(reader, NOUN_SITE, "made");
     object->taken_in_turns = words_number(&reader->words, "turns");
-    return kind >= 0 || !*words_value(&reader->words, "kind");
+    return kind < OBJECT_KIND_COUNT || !*words_value(&reader->words, "kind");
 }
 
 static void declare_site(struct reader *reader, const char *id)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/wording/warnings.h"
+#include "db/jobs.h"
 #include "db/writer.h"
 #include "importers/importer.h"
 #include "ingest/cache.h"
@@ -26,11 +27,11 @@ static bool take(void *receiver, const struct event *events, size_t count)
            trace_check_limits(store_trace(pipeline->store), pipeline->error);
 }
 
-static bool read_evidence(struct store *store, struct slice_sink sink,
+static bool read_evidence(struct store *store, struct slice_sink sink, struct job_sink jobs,
                           const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
-    struct tracker *tracker = tracker_new(trace, sink);
+    struct tracker *tracker = tracker_new(trace, sink, jobs);
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
     const bool done =
         source->read(source->context, trace, (struct event_sink){take, &pipeline}, error);
@@ -40,11 +41,11 @@ static bool read_evidence(struct store *store, struct slice_sink sink,
     return done;
 }
 
-static bool read_statements(struct store *store, struct slice_sink sink,
+static bool read_statements(struct store *store, struct slice_sink sink, struct job_sink jobs,
                             const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
-    struct stated_tracker *stated_tracker = stated_tracker_new(trace, sink);
+    struct stated_tracker *stated_tracker = stated_tracker_new(trace, sink, jobs);
     struct pipeline pipeline = {store, stated_tracker_sink(stated_tracker), error};
     struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
     const bool done =
@@ -59,8 +60,10 @@ static bool read_statements(struct store *store, struct slice_sink sink,
 static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
 {
     struct track_writer *writer = writer_open(store, false);
+    struct job_writer *jobs = job_writer_open(store);
     const bool done = (source->states_facts ? read_statements : read_evidence)(
-        store, writer_sink(writer), source, error);
+        store, writer_sink(writer), job_writer_sink(jobs), source, error);
+    job_writer_close(jobs);
     writer_close(writer);
     return done && warnings_check_usable(store_trace(store), error);
 }

@@ -127,11 +127,17 @@ static void take_slice(void *receiver, struct track track, const struct slice *s
     routine->busy_since = slice->end;
 }
 
+static void ignore_job(void *unused, const struct job *job)
+{
+    (void)unused, (void)job;
+}
+
 static void begin(struct watch *watch)
 {
     trace_init(&watch->trace);
     watch->trace.counters[COUNTER_CAPTURE_LEVEL] = watch->facts->counters[COUNTER_CAPTURE_LEVEL];
-    watch->tracker = tracker_new(&watch->trace, (struct slice_sink){take_slice, watch});
+    watch->tracker = tracker_new(&watch->trace, (struct slice_sink){take_slice, watch},
+                                 (struct job_sink){ignore_job, NULL});
     watch->sorter = sorter_new(&watch->trace, tracker_sink(watch->tracker));
 }
 

@@ -27,7 +27,7 @@ bool object_matches(const struct trace *trace, object_id object, const char *pat
     const char *last_word = strrchr(name, ' ');
     return number_matches(candidate->address, pattern, 16) || name_matches(name, pattern) ||
            (last_word && strcmp(last_word + 1, pattern) == 0) ||
-           strcmp(OBJECT_KIND_NAMES[candidate->kind], pattern) == 0;
+           strcmp(OBJECT_KINDS[candidate->kind].name, pattern) == 0;
 }
 
 static size_t match(bool **set, size_t count, const struct trace *trace, const char *pattern,

@@ -42,8 +42,8 @@ static inline struct link link_to_wait(thread_id thread, const struct slice *wai
 static inline bool link_equals(struct link a, struct link b)
 {
     return a.from == b.from && a.to == b.to && a.target == b.target && a.thread == b.thread &&
-           a.object == b.object && a.stack == b.stack && a.level == b.level &&
-           a.behaviour == b.behaviour;
+           a.other == b.other && a.object == b.object && a.other_stack == b.other_stack &&
+           a.stack == b.stack && a.level == b.level && a.behaviour == b.behaviour;
 }
 
 #endif

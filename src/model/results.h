@@ -3,7 +3,12 @@
 #define WW_MODEL_RESULTS_H
 
 #include "base/mem.h"
+#include "model/finding_kind.h"
 #include "model/link.h"
+
+/* Derived tables are a cache, and this is part of its key. Raise it with any change that makes the
+ * analysis give another answer, and old stores get the new one. */
+#define ANALYSIS_VERSION 2
 
 /* The choices on which every derived figure depends. */
 struct program_key {
@@ -72,24 +77,6 @@ struct stalls {
     int64_t found;
 };
 
-/* The more particular come first. */
-enum finding_kind {
-    FINDING_DEADLOCK,
-    FINDING_INVERSION,
-    FINDING_TIMEOUT,
-    FINDING_CONTENTION,
-    FINDING_MISSED_PERIOD,
-    FINDING_IMBALANCE,
-    FINDING_SPINNING,
-    FINDING_POLLING,
-    FINDING_OVERHEAD,
-    FINDING_IO,
-    FINDING_OVERSUBSCRIPTION,
-    FINDING_SERIAL,
-    FINDING_HARMLESS, /* no fault, but something that looks like one */
-    FINDING_KIND_COUNT,
-};
-
 struct finding {
     enum finding_kind kind;
     nanos stake;
@@ -103,9 +90,6 @@ struct findings {
     size_t count, capacity;
 };
 
-extern const char *const FINDING_KIND_NAMES[FINDING_KIND_COUNT];
-/* What usually helps. */
-extern const char *const FINDING_ADVICE[FINDING_KIND_COUNT];
 extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];
 
 nanos totals_level(const struct totals *totals, enum level level, uint32_t cpus);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/calls.h"
+#include "model/runtimes/runtimes.h"
 
 static bool same_frame(const struct frame *a, const struct frame *b)
 {
@@ -28,12 +28,13 @@ const struct frame *stacks_frame(const struct stacks *stacks, stack_id id)
     return &stacks->frames.items[id - 1];
 }
 
-stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner)
+static stack_id graft(struct stacks *stacks, stack_id outer, stack_id inner, bool only_kernel)
 {
     stack_id ids[STACK_MAX_DEPTH];
     size_t depth = 0;
     for (; inner && depth < STACK_MAX_DEPTH; inner = stacks_frame(stacks, inner)->caller)
-        ids[depth++] = inner;
+        if (!only_kernel || stacks_frame(stacks, inner)->in_kernel)
+            ids[depth++] = inner;
     while (depth) {
         struct frame frame = *stacks_frame(stacks, ids[--depth]);
         frame.caller = outer;
@@ -42,43 +43,19 @@ stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner)
     return outer;
 }
 
-static bool begins_with_any(const char *text, const char *const *prefixes)
+stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner)
 {
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
+    return graft(stacks, outer, inner, false);
 }
 
-/* The libraries of C++, Rust and Go are largely compiled into the program. */
-static bool is_standard(const char *function, const char *file)
+stack_id stacks_graft_kernel(struct stacks *stacks, stack_id user, stack_id inner)
 {
-    static const char *const FUNCTIONS[] = {"std::", "core::",   "__gthread", "runtime.",
-                                            "sync.", "syscall.", "internal/", NULL};
-    static const char *const FILES[] = {"/usr/include/", "/rustc/", NULL};
-    return begins_with_any(function + (*function == '<'), FUNCTIONS) ||
-           begins_with_any(file, FILES);
-}
-
-/* In a static program only its names tell the C library, which comes without lines. */
-static bool is_static_libc(const char *function, const char *file)
-{
-    static const char *const FUNCTIONS[] = {
-        "__", "_IO_", "pthread_", "sem_", "do_futex_wait", "futex_wait", "usleep", NULL};
-    return !*file && (begins_with_any(function, FUNCTIONS) || call_by_name(function) ||
-                      strcmp(function, "sleep") == 0);
+    return graft(stacks, user, inner, true);
 }
 
 bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id)
 {
-    static const char *const RUNTIMES[] = {"libc.so",   "libc-",    "libpthread",
-                                           "libstdc++", "ld-linux", "ld-musl",
-                                           "libgcc_s",  "[vdso]",   NULL};
-    const struct frame *frame = stacks_frame(stacks, id);
-    const char *function = names_text(names, frame->function);
-    const char *file = names_text(names, frame->file);
-    return !frame->in_kernel && frame->function &&
-           !begins_with_any(basename(names_text(names, frame->module)), RUNTIMES) &&
-           !is_standard(function, file) && !is_static_libc(function, file);
+    return stacks_frame(stacks, id)->function && !runtime_of_frame(stacks, names, id);
 }
 
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)

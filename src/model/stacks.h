@@ -28,6 +28,8 @@ struct stacks {
 stack_id stacks_add(struct stacks *stacks, const struct frame *frame);
 /* A copy of the frames of `inner`, as if called from `outer`. */
 stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner);
+/* The kernel's frames of `inner`, as if called from `user`. */
+stack_id stacks_graft_kernel(struct stacks *stacks, stack_id user, stack_id inner);
 /* `id` is not 0. Valid until the next stacks_add. */
 const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
 /* Whether the frame is in the program's own code, outside the kernel and the language's library. */

@@ -4,12 +4,6 @@
 #define OBJECTS_MAX 8000000
 #define LIFETIMES_MAX (NANOS_MAX / 4)
 
-const char *const OBJECT_KIND_NAMES[] = {
-    "futex",   "mutex",           "rwlock",  "condition", "barrier", "semaphore", "join",
-    "pipe",    "socket",          "file",    "poll",      "child",   "sleep",     "page fault",
-    "syscall", "uninterruptible", "stopped", "unknown",
-};
-
 const char *const LANE_KIND_NAMES[] = {"nested", "async", "counter"};
 
 const char *const COUNTER_NAMES[] = {
@@ -47,6 +41,7 @@ void trace_init(struct trace *trace)
     VEC_PUSH(&trace->threads, (struct thread){0});
     VEC_PUSH(&trace->processes, (struct process){0});
     VEC_PUSH(&trace->objects, (struct object){.kind = OBJECT_UNKNOWN});
+    VEC_PUSH(&trace->endpoints, (struct endpoint){0});
     VEC_PUSH(&trace->calls, 0);
     VEC_PUSH(&trace->lanes, (struct lane){0});
 }
@@ -58,6 +53,8 @@ void trace_free(struct trace *trace)
     VEC_FREE(&trace->threads);
     VEC_FREE(&trace->processes);
     VEC_FREE(&trace->objects);
+    VEC_FREE(&trace->endpoints);
+    reasons_free(&trace->reasons);
     VEC_FREE(&trace->calls);
     VEC_FREE(&trace->lanes);
 }

@@ -3,6 +3,8 @@
 #define WW_MODEL_TRACE_H
 
 #include "base/error.h"
+#include "model/job.h"
+#include "model/object_kind.h"
 #include "model/slice.h"
 #include "model/stacks.h"
 
@@ -31,28 +33,6 @@ struct thread {
     int64_t empty_wakes; /* its futex wakes that woke nobody */
     nanos running;
     nanos user, system; /* by the kernel's accounts; both 0 if unknown */
-};
-
-enum __attribute__((packed)) object_kind {
-    OBJECT_FUTEX,
-    OBJECT_MUTEX,
-    OBJECT_RWLOCK,
-    OBJECT_CONDITION,
-    OBJECT_BARRIER,
-    OBJECT_SEMAPHORE,
-    OBJECT_JOIN,
-    OBJECT_PIPE,
-    OBJECT_SOCKET,
-    OBJECT_FILE,
-    OBJECT_POLL,
-    OBJECT_CHILD,
-    OBJECT_SLEEP,
-    OBJECT_PAGE_FAULT,
-    OBJECT_SYSCALL,
-    OBJECT_UNINTERRUPTIBLE,
-    OBJECT_STOPPED,
-    OBJECT_UNKNOWN,
-    OBJECT_KIND_COUNT,
 };
 
 struct object {
@@ -129,6 +109,8 @@ struct trace {
     VEC(struct thread) threads;
     VEC(struct process) processes;
     VEC(struct object) objects;
+    VEC(struct endpoint) endpoints;
+    struct reasons reasons;
     VEC(name_id) calls;
     VEC(struct lane) lanes;
     name_id source; /* the file that it came from */
@@ -136,7 +118,6 @@ struct trace {
     int64_t counters[COUNTER_COUNT];
 };
 
-extern const char *const OBJECT_KIND_NAMES[OBJECT_KIND_COUNT];
 extern const char *const LANE_KIND_NAMES[LANE_KIND_COUNT];
 extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
@@ -160,6 +141,11 @@ static inline const struct process *trace_process(const struct trace *trace, pro
 static inline const struct object *trace_object(const struct trace *trace, object_id id)
 {
     return &trace->objects.items[id];
+}
+
+static inline const struct endpoint *trace_endpoint(const struct trace *trace, endpoint_id id)
+{
+    return &trace->endpoints.items[id];
 }
 
 static inline uint32_t trace_thread_limit(const struct trace *trace)
@@ -190,19 +176,18 @@ static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
 
 static inline bool object_is_lock(const struct object *object)
 {
-    return object->kind == OBJECT_MUTEX || object->kind == OBJECT_RWLOCK ||
+    return object_kind_has(object->kind, TRAIT_LOCK) ||
            (object->kind == OBJECT_FILE && object->taken_in_turns);
 }
 
 static inline bool object_is_futex(const struct object *object)
 {
-    return object->kind <= OBJECT_JOIN;
+    return object_kind_has(object->kind, TRAIT_FUTEX);
 }
 
-/* A wait for a thread or process to finish says nothing about why that took long. */
 static inline bool object_is_join(const struct object *object)
 {
-    return object->kind == OBJECT_JOIN || object->kind == OBJECT_CHILD;
+    return object_kind_has(object->kind, TRAIT_JOIN);
 }
 
 /* False for a trace of samples alone. */

@@ -103,7 +103,7 @@ static void declare_rest(const struct writer *writer)
         if (object->same_as)
             continue;
         fprintf(writer->out, "object %u kind=\"%s\" address=0x%" PRIx64, id,
-                OBJECT_KIND_NAMES[object->kind], object->address);
+                OBJECT_KINDS[object->kind].name, object->address);
         put_text(writer, "name", object->name);
         put_number(writer, "process", object->process);
         put_number(writer, "site", object->stack);

@@ -3,11 +3,11 @@
 void annotations_init(struct annotations *annotations, struct waits *waits,
                       struct stack_hints *stack_hints)
 {
-    *annotations =
-        (struct annotations){waits,
-                             stack_hints,
-                             {.waits = waits},
-                             {.trace = waits->objects->trace, .sink = waits->lives->sink}};
+    *annotations = (struct annotations){
+        waits,
+        stack_hints,
+        {.waits = waits},
+        {.trace = waits->objects->trace, .sink = waits->lives->sink, .jobs = waits->lives->jobs}};
 }
 
 void annotations_free(struct annotations *annotations)

@@ -7,6 +7,7 @@
 struct lives {
     struct tasks *tasks;
     struct slice_sink sink;
+    struct job_sink jobs;
 };
 
 /* Ends the open slice at `time`, or starts the life there, and opens a blank one in `state`. */

@@ -51,7 +51,7 @@ static stack_id holding_site(const struct objects *objects, stack_id held_in)
 static struct label futex_name(const struct trace *trace, const struct object *object,
                                const struct object_usage *usage)
 {
-    const char *kind = OBJECT_KIND_NAMES[object->kind];
+    const char *kind = OBJECT_KINDS[object->kind].name;
     const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
     const stack_id made = stacks_site(&trace->stacks, &trace->names, object->created);
     const char *own = names_text(&trace->names, usage->label);
@@ -78,11 +78,11 @@ static struct label descriptor_name(const struct trace *trace, const struct obje
     if (usage->label && object->kind == OBJECT_SYSCALL)
         return label("%s %.250s", calls.text, names_text(&trace->names, usage->label));
     if (usage->label)
-        return label("%s %.250s (%s)", OBJECT_KIND_NAMES[object->kind],
+        return label("%s %.250s (%s)", OBJECT_KINDS[object->kind].name,
                      names_text(&trace->names, usage->label), calls.text);
     if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
         return label("%s fd %d", calls.text, usage->descriptor);
-    return label("%s fd %d (%s)", OBJECT_KIND_NAMES[object->kind], usage->descriptor, calls.text);
+    return label("%s fd %d (%s)", OBJECT_KINDS[object->kind].name, usage->descriptor, calls.text);
 }
 
 static struct label name_of(const struct trace *trace, const struct object *object,
@@ -95,7 +95,7 @@ static struct label name_of(const struct trace *trace, const struct object *obje
     if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
         return label("%s", trace_call_name(trace, usage->calls[0]));
     return label("%s", object->kind == OBJECT_UNKNOWN ? "untraced wait"
-                                                      : OBJECT_KIND_NAMES[object->kind]);
+                                                      : OBJECT_KINDS[object->kind].name);
 }
 
 /* Runtimes that park each thread on a word of its own show one object as many. */

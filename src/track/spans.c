@@ -41,13 +41,22 @@ static void begin(struct spans *spans, uint32_t lane, stack_id outer, const stru
                             &(struct frame){.caller = outer, .function = event->span.name})};
 }
 
-static void end(struct spans *spans, uint32_t lane, nanos time)
+static void end(struct spans *spans, uint32_t lane, thread_id ender, nanos time)
 {
     struct slice *span = lane ? &spans->open.items[lane] : NULL;
     if (!span || !span->stack)
         return;
     span->end = MAX(time, span->start + 1);
     spans->sink.take(spans->sink.receiver, (struct track){TRACK_SPANS, lane}, span);
+    const struct lane *place = &spans->trace->lanes.items[lane];
+    if (place->kind == LANE_ASYNC || (place->kind == LANE_NESTED && place->depth == 0)) {
+        struct job job = job_on_thread(JOB_SPAN, ender, span->start, span->end);
+        job.first_thread = place->thread;
+        job.name = span->stack;
+        job.number = span->value;
+        job.flags = span->ended_by == WAKE_UNFINISHED ? JOB_UNFINISHED : 0;
+        spans->jobs.take(spans->jobs.receiver, &job);
+    }
     span->stack = 0;
 }
 
@@ -61,7 +70,7 @@ static void take_nested(struct spans *spans, thread_id thread, const struct even
         map_put(&spans->depths, thread, 0, depth + 1);
         return;
     }
-    end(spans, inner, event->time);
+    end(spans, inner, thread, event->time);
     if (depth > 1)
         map_put(&spans->depths, thread, 0, depth - 1);
     else
@@ -80,7 +89,7 @@ void spans_take(struct spans *spans, thread_id thread, const struct event *event
     const uint64_t key = map_hash(identity, sizeof identity);
     const uint32_t space = spans->trace->threads.items[thread].process;
     uint32_t lane = map_get(&spans->by_name, space, key);
-    end(spans, lane, event->time);
+    end(spans, lane, thread, event->time);
     map_remove(&spans->by_name, space, key);
     if (event->span.step == SPAN_ASYNC_END)
         return;
@@ -111,7 +120,7 @@ void spans_finish(struct spans *spans, nanos time)
     for (uint32_t lane = 1; lane < spans->open.count; lane++) {
         const struct lane *known = &trace->lanes.items[lane];
         spans->open.items[lane].ended_by = WAKE_UNFINISHED;
-        end(spans, lane,
+        end(spans, lane, known->thread,
             known->kind == LANE_NESTED ? trace->threads.items[known->thread].end : time);
     }
 }

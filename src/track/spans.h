@@ -11,6 +11,7 @@
 struct spans {
     struct trace *trace;
     struct slice_sink sink;
+    struct job_sink jobs;
     VEC(struct slice) open; /* by lane id; `stack` is 0 while the lane is free */
     struct map lanes;       /* by thread, kind and depth */
     struct map depths;      /* by thread: how many nested spans are open */

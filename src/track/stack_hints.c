@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/runtimes/runtimes.h"
+
 struct sign {
     const char *part;
     uint8_t meaning;
@@ -19,20 +21,6 @@ static const struct sign SOURCES[] = {
     {"hrtimer_", WAKE_TIMER}, {"call_timer_fn", WAKE_TIMER},   {"blk_", WAKE_DISK},
     {"bio_endio", WAKE_DISK}, {"net_rx_action", WAKE_NETWORK}, {"sock_def_", WAKE_NETWORK},
     {NULL, WAKE_UNKNOWN},
-};
-
-static const struct sign FUTEX_KINDS[] = {
-    {"lll_lock_wait", OBJECT_MUTEX},
-    {"pthread_mutex_", OBJECT_MUTEX},
-    {"pthread_rwlock_", OBJECT_RWLOCK},
-    {"pthread_cond_", OBJECT_CONDITION},
-    {"barrier_wait", OBJECT_BARRIER},
-    {"sem_wait", OBJECT_SEMAPHORE},
-    {"sem_timedwait", OBJECT_SEMAPHORE},
-    {"sem_clockwait", OBJECT_SEMAPHORE},
-    {"pthread_join", OBJECT_JOIN},
-    {"pthread_clockjoin", OBJECT_JOIN},
-    {NULL, OBJECT_FUTEX},
 };
 
 static uint8_t meaning_of(const struct sign *signs, const char *function)
@@ -68,15 +56,15 @@ static void read_kernel_frame(struct stack_hint *stack_hint, struct trace *trace
 
 static struct stack_hint read_stack(struct trace *trace, stack_id stack)
 {
-    struct stack_hint stack_hint = {.known = true,
-                                    .site = stacks_site(&trace->stacks, &trace->names, stack)};
+    struct stack_hint stack_hint = {
+        .known = true,
+        .futex_kind = runtime_traits(&trace->stacks, &trace->names, stack).futex_kind,
+        .site = stacks_site(&trace->stacks, &trace->names, stack)};
     while (stack && stack != stack_hint.site) {
         const struct frame *frame = stacks_frame(&trace->stacks, stack);
         const char *function = names_text(&trace->names, frame->function);
         if (frame->in_kernel && frame->function)
             read_kernel_frame(&stack_hint, trace, function);
-        else if (stack_hint.futex_kind == OBJECT_FUTEX)
-            stack_hint.futex_kind = meaning_of(FUTEX_KINDS, function);
         stack = frame->caller;
     }
     return stack_hint;

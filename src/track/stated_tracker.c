@@ -173,12 +173,13 @@ static bool take(void *receiver, const struct event *events, size_t count)
     return true;
 }
 
-struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink sink)
+struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink sink,
+                                          struct job_sink jobs)
 {
     struct stated_tracker *stated_tracker = mem_alloc(1, sizeof *stated_tracker);
     stated_tracker->trace = trace;
     stated_tracker->sink = sink;
-    stated_tracker->spans = (struct spans){.trace = trace, .sink = sink};
+    stated_tracker->spans = (struct spans){.trace = trace, .sink = sink, .jobs = jobs};
     return stated_tracker;
 }
 

@@ -7,7 +7,8 @@
 
 struct stated_tracker;
 
-struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink sink);
+struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink sink,
+                                          struct job_sink jobs);
 struct event_sink stated_tracker_sink(struct stated_tracker *stated_tracker);
 void stated_tracker_finish(struct stated_tracker *stated_tracker);
 void stated_tracker_free(struct stated_tracker *stated_tracker);

@@ -191,7 +191,7 @@ static void switch_out(struct tracker *tracker, const struct event *event, struc
     } else {
         struct stack_hint stack_hint = stack_hints_of(&tracker->stack_hints, tracker->trace, stack);
         if (task->intent.open && task->intent.stack) {
-            stack = task->intent.stack;
+            stack = stacks_graft_kernel(&tracker->trace->stacks, task->intent.stack, stack);
             stack_hint.site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
         }
         if (leaving == LEAVING_ASLEEP)
@@ -507,13 +507,13 @@ static bool take(void *receiver, const struct event *events, size_t count)
     return true;
 }
 
-struct tracker *tracker_new(struct trace *trace, struct slice_sink sink)
+struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct job_sink jobs)
 {
     struct tracker *tracker = mem_alloc(1, sizeof *tracker);
     tracker->trace = trace;
     tasks_init(&tracker->tasks, trace);
     objects_init(&tracker->objects, &tracker->tasks);
-    tracker->lives = (struct lives){&tracker->tasks, sink};
+    tracker->lives = (struct lives){&tracker->tasks, sink, jobs};
     tracker->waits = (struct waits){.lives = &tracker->lives, .objects = &tracker->objects};
     annotations_init(&tracker->annotations, &tracker->waits, &tracker->stack_hints);
     return tracker;

@@ -8,7 +8,7 @@
 
 struct tracker;
 
-struct tracker *tracker_new(struct trace *trace, struct slice_sink sink);
+struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct job_sink jobs);
 struct event_sink tracker_sink(struct tracker *tracker);
 /* Ends every open slice and names the objects. The trace is complete only after this. */
 void tracker_finish(struct tracker *tracker);

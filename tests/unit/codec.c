@@ -19,6 +19,7 @@ static size_t pack_random_slices(uint64_t seed)
                                 .waker = roll(&seed, range),
                                 .object = roll(&seed, range),
                                 .stack = roll(&seed, range),
+                                .reason = roll(&seed, range),
                                 .cpu = (uint16_t)roll(&seed, range),
                                 .state = (uint8_t)roll(&seed, SLICE_STATES),
                                 .ended_by = (enum wake_source)roll(&seed, WAKE_SOURCE_COUNT)};
@@ -35,11 +36,11 @@ TEST(slices_survive_packing)
 {
     for (uint64_t seed = 1; seed <= 50; seed++) {
         const size_t length = pack_random_slices(seed);
-        assert_true(codec_unpack(bytes, length, slices[0].start, copies, SLICES));
+        assert_true(codec_unpack(CODEC_VERSION, bytes, length, slices[0].start, copies, SLICES));
         for (const struct slice *a = slices, *b = copies; a < slices + SLICES; a++, b++) {
             assert_true(a->start == b->start && a->end == b->end && a->since == b->since);
             assert_true(a->thread == b->thread && a->waker == b->waker && a->object == b->object);
-            assert_true(a->stack == b->stack && a->cpu == b->cpu);
+            assert_true(a->stack == b->stack && a->reason == b->reason && a->cpu == b->cpu);
             assert_true(a->state == b->state && a->ended_by == b->ended_by);
         }
     }
@@ -48,7 +49,7 @@ TEST(slices_survive_packing)
 TEST(a_cut_block_is_refused)
 {
     for (size_t length = pack_random_slices(1); length-- > 0;)
-        assert_false(codec_unpack(bytes, length, slices[0].start, copies, SLICES));
+        assert_false(codec_unpack(CODEC_VERSION, bytes, length, slices[0].start, copies, SLICES));
 }
 
 int run_codec_tests(void)

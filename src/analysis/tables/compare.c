@@ -25,7 +25,7 @@ static void add(struct comparison *comparison, enum section section, const char 
 static struct label lasting_name(const struct analysis *analysis, object_id id, thread_id waiter)
 {
     const struct object *object = trace_object(analysis->trace, id);
-    const char *kind = OBJECT_KIND_NAMES[object->kind];
+    const char *kind = OBJECT_KINDS[object->kind].name;
     struct label name = label("%s", trace_object_name(analysis->trace, id));
     if (strstr(name.text, " 0x") || object->kind == OBJECT_PIPE || object->kind == OBJECT_SOCKET)
         return label("%s of %s", kind, words_family(analysis, waiter).text);

@@ -26,7 +26,7 @@ static void fill_object(const struct table *table, size_t index, struct row *row
     const struct object *object = trace_object(trace, total->object);
     struct cell *cell = row->cells;
     *cell++ = object_name(table, total->object);
-    *cell++ = text(OBJECT_KIND_NAMES[object->kind]);
+    *cell++ = text(OBJECT_KINDS[object->kind].name);
     *cell++ = optional((int64_t)object->address);
     *cell++ = number(total->held_up);
     *cell++ = number(total->path);
@@ -117,7 +117,7 @@ static const struct column GROUP_COLUMNS[] = {
 static void fill_group(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
-    const char *kind = OBJECT_KIND_NAMES[sum->scope];
+    const char *kind = OBJECT_KINDS[sum->scope].name;
     struct cell *cell = row->cells;
     *cell++ =
         sum->key

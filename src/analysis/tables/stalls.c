@@ -131,10 +131,10 @@ static void fill_finding(const struct table *table, size_t index, struct row *ro
 {
     const struct finding *finding = &table->analysis->findings.items[index];
     struct cell *cell = row->cells;
-    *cell++ = text(FINDING_KIND_NAMES[finding->kind]);
+    *cell++ = text(FINDING_KINDS[finding->kind].name);
     *cell++ = number(finding->stake);
     *cell++ = text(names_text(&table->analysis->trace->names, finding->text));
-    *cell++ = text(FINDING_ADVICE[finding->kind]);
+    *cell++ = text(FINDING_KINDS[finding->kind].advice);
     *cell = number(finding->inferred);
     row->link = finding->evidence;
 }

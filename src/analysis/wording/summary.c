@@ -122,11 +122,11 @@ static void add_findings(struct page *page, const struct analysis *analysis)
     VEC_EACH (finding, &analysis->findings) {
         const bool harmless = finding->kind == FINDING_HARMLESS;
         text.count = 0;
-        buffer_printf(&text, "%s%s%s", harmless ? "" : FINDING_KIND_NAMES[finding->kind],
+        buffer_printf(&text, "%s%s%s", harmless ? "" : FINDING_KINDS[finding->kind].name,
                       harmless ? "" : ": ", names_text(&analysis->trace->names, finding->text));
         page_add_link(page, harmless ? LINE_NOTE : LINE_PLAIN, PAGE_INDENT, text.items,
                       finding->evidence);
-        page_add_text(page, LINE_NOTE, 2 * PAGE_INDENT, FINDING_ADVICE[finding->kind]);
+        page_add_text(page, LINE_NOTE, 2 * PAGE_INDENT, FINDING_KINDS[finding->kind].advice);
     }
     VEC_FREE(&text);
 }

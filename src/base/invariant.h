@@ -1,0 +1,14 @@
+/* Checks of what the code holds to be always true. They cost time in the hottest loops, so only a
+ * build with -DWHYWAIT_DEBUG makes them, as the sanitized build of `make test` does. */
+#ifndef WW_BASE_INVARIANT_H
+#define WW_BASE_INVARIANT_H
+
+#include <assert.h>
+
+#ifdef WHYWAIT_DEBUG
+#define INVARIANT(condition) assert(condition)
+#else
+#define INVARIANT(condition) ((void)(0 && (condition)))
+#endif
+
+#endif

@@ -1,0 +1,90 @@
+/* A job is a stretch of time for whose end somebody waits, with the thread that finishes it.
+ *
+ * Requests and spans are facts, which the tracker finds and the store keeps as records. Any number
+ * may be open at once. The run and the cycles are derived by the analysis.
+ *
+ *     start        taken       left              resumed       end
+ *       |  queued    |  its own  |  others' turns   |  its own   |
+ *    arrives       is read                                  is answered
+ *
+ * One thread may serve many requests by turns. Its time is this request's from `taken` to `left`
+ * on `first_thread`, and from `resumed` to `end` on `thread`; the rest is other requests'. */
+#ifndef WW_MODEL_JOB_H
+#define WW_MODEL_JOB_H
+
+#include "base/nanos.h"
+#include "model/ids.h"
+
+enum __attribute__((packed)) job_kind {
+    JOB_REQUEST,
+    JOB_SPAN,
+    JOB_RUN,
+    JOB_CYCLE,
+    JOB_KIND_COUNT,
+};
+
+enum job_flag {
+    JOB_UNFINISHED = 1 << 0,     /* it was still open when the trace ended */
+    JOB_ARRIVAL_UNSEEN = 1 << 1, /* it starts at its wake-up or its read, so queueing is unseen */
+    JOB_BLURRED = 1 << 2,        /* pipelining or pushes make its edges doubtful */
+};
+
+/* A request keeps its longest calls. */
+#define JOB_CALLS_MAX 8
+
+/* A send on a socket that the program connected, up to the arrival of its answer. */
+struct peer_call {
+    nanos start, end;
+    endpoint_id peer;
+    thread_id sender;
+    thread_id answerer; /* who sent the answer, if the peer was recorded too; or 0 */
+    stack_id stack;     /* where it was sent or waited for, if known */
+    bool inferred;      /* only the order of events says that the job waited for it */
+};
+
+struct job {
+    nanos start, end;
+    /* start <= taken <= left <= end, and start <= resumed <= end. `left` is when `first_thread`
+     * first turned to another request, or else `end`. `resumed` is when `thread` last finished
+     * with another; if it never did, `taken`. A span has `start`, `end` and `start` here. */
+    nanos taken, left, resumed;
+    int64_t number; /* of a request's connection, counted from 1; or a span's own id */
+    thread_id thread, first_thread;
+    endpoint_id service; /* of a request */
+    stack_id name;       /* of a span: the frames are its name, and those of the spans around it */
+    enum job_kind kind;
+    uint8_t flags;
+    uint8_t call_count;
+    struct peer_call calls[JOB_CALLS_MAX]; /* by their ends, and all within the job */
+};
+
+/* An address that the program listens on, which is a service, or that it calls, which is a peer. */
+struct endpoint {
+    name_id name;       /* "127.0.0.1:5432", or the path of a Unix socket */
+    process_id process; /* that serves it, if known */
+};
+
+/* Receives jobs, in any order. */
+struct job_sink {
+    void (*take)(void *receiver, const struct job *job);
+    void *receiver;
+};
+
+/* As `--jobs` spells them, and in the singular. */
+extern const char *const JOB_KIND_PLURALS[JOB_KIND_COUNT];
+extern const char *const JOB_KIND_NAMES[JOB_KIND_COUNT];
+
+/* A job that one thread has to itself from beginning to end. */
+static inline struct job job_on_thread(enum job_kind kind, thread_id thread, nanos start, nanos end)
+{
+    return (struct job){.start = start,
+                        .end = end,
+                        .taken = start,
+                        .left = end,
+                        .resumed = start,
+                        .thread = thread,
+                        .first_thread = thread,
+                        .kind = kind};
+}
+
+#endif

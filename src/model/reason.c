@@ -1,0 +1,89 @@
+#include "model/reason.h"
+
+#include <string.h>
+
+const char *const WHAT_NAMES[] = {"unknown", "running",     "sleep", "peer",  "disk",
+                                  "memory",  "kernel-lock", "cpu",   "quota", "collector"};
+
+const struct reason_kind_info REASON_KINDS[] = {
+    [REASON_NONE] = {"none", WHAT_UNKNOWN, FINDING_UNEXPLAINED, false, false, "", "", ""},
+    [REASON_CLIENT] = {"client", WHAT_PEER, FINDING_IO, true, true, "for its client", " on ", ""},
+    [REASON_PEER] = {"peer", WHAT_PEER, FINDING_IO, false, false, "for an answer", " from ",
+                     "Look at that peer next: record it too, and the calls are followed into it."},
+    [REASON_HOUSEKEEPING] = {"housekeeping", WHAT_SLEEP, FINDING_SLEEP, true, false, "for work",
+                             " in ", ""},
+    [REASON_UNSEEN] = {"unseen", WHAT_UNKNOWN, FINDING_UNEXPLAINED, true, true,
+                       "for tasks whose own waits are not seen", " in ", ""},
+    [REASON_COLLECTOR] = {"collector", WHAT_COLLECTOR, FINDING_COLLECTOR, false, true,
+                          "for the garbage collector (GC)", " of ",
+                          "Allocate less, or give the collector a larger heap."},
+    [REASON_SPIN] = {"spin", WHAT_RUNNING, FINDING_SPINNING, false, false, "by spinning", " on ",
+                     ""},
+    [REASON_KERNEL_LOCK] = {"kernel-lock", WHAT_KERNEL_LOCK, FINDING_CONTENTION, false, false,
+                            "for a kernel lock", ", ", ""},
+    [REASON_DISK_READ] = {"disk-read", WHAT_DISK, FINDING_IO, false, true,
+                          "for the disk, in a read that missed the page cache", " of ", ""},
+    [REASON_DISK_SYNC] = {"disk-sync", WHAT_DISK, FINDING_IO, false, true,
+                          "for the disk to make writes durable", " in ",
+                          "Sync less often, by sharing one sync among several writes."},
+    [REASON_JOURNAL] = {"journal", WHAT_DISK, FINDING_IO, false, true,
+                        "for the file system's journal", " for ", ""},
+    [REASON_DIRTY_PAGES] = {"dirty-pages", WHAT_DISK, FINDING_IO, false, true,
+                            "for the disk, throttled for having too many dirty pages", " in ",
+                            "Write less, or to a faster disk."},
+    [REASON_MAJOR_FAULT] = {"major-fault", WHAT_DISK, FINDING_IO, false, true,
+                            "for the disk, in a major page fault", " on ", ""},
+    [REASON_SWAP] = {"swap", WHAT_MEMORY, FINDING_MEMORY, false, true,
+                     "for memory that was swapped out", " to ", "Use less memory, or add some."},
+    [REASON_RECLAIM] = {"reclaim", WHAT_MEMORY, FINDING_MEMORY, false, true,
+                        "for the kernel to reclaim memory", " in ",
+                        "Use less memory, or add some."},
+    [REASON_MEMORY_LIMIT] = {"memory-limit", WHAT_MEMORY, FINDING_MEMORY, false, true,
+                             "for memory, at its cgroup's limit", " in ",
+                             "Raise the cgroup's memory limit, or use less."},
+    [REASON_QUOTA] = {"quota", WHAT_QUOTA, FINDING_QUOTA, false, true,
+                      "for its CPU quota, throttled", " in cgroup ",
+                      "Raise the cgroup's CPU limit, or use less CPU."},
+    [REASON_INTERRUPTS] = {"interrupts", WHAT_CPU, FINDING_OVERSUBSCRIPTION, false, true,
+                           "for a CPU that is handling interrupts", " of ", ""},
+    [REASON_STEAL] = {"steal", WHAT_CPU, FINDING_OVERSUBSCRIPTION, false, true,
+                      "for a CPU that the hypervisor has taken (steal time)", " ", ""},
+    [REASON_IDLE_CPU] = {"idle-cpu", WHAT_CPU, FINDING_OVERSUBSCRIPTION, false, true,
+                         "for its CPU while another that it may use is idle", " ", ""},
+    [REASON_SUSPEND] = {"suspend", WHAT_SLEEP, FINDING_SUSPEND, false, true,
+                        "while the machine is suspended", " ", ""},
+};
+
+reason_id reasons_add(struct reasons *reasons, struct reason reason)
+{
+    if (reason.kind == REASON_NONE)
+        return 0;
+    const uint32_t scope = (uint32_t)reason.kind << 1 | reason.inferred;
+    const uint64_t key = (uint64_t)reason.subject << 32 | reason.detail;
+    reason_id id = map_get(&reasons->by_value, scope, key);
+    if (!id) {
+        VEC_PUSH(&reasons->all, reason);
+        id = (reason_id)reasons->all.count;
+        map_put(&reasons->by_value, scope, key, id);
+    }
+    return id;
+}
+
+struct reason reasons_get(const struct reasons *reasons, reason_id id)
+{
+    return id ? reasons->all.items[id - 1] : (struct reason){0};
+}
+
+void reasons_free(struct reasons *reasons)
+{
+    VEC_FREE(&reasons->all);
+    map_free(&reasons->by_value);
+}
+
+enum reason_kind reason_kind_named(const char *name)
+{
+    enum reason_kind kind = REASON_KIND_COUNT - 1;
+    while (kind > REASON_NONE && strcmp(REASON_KINDS[kind].name, name) != 0)
+        kind--;
+    return kind;
+}

@@ -1,0 +1,88 @@
+/* Why a thread was off its CPU, where that says more than the object does. A reason comes from
+ * events, and is then kept on the slice, or from the stack, by a rule of model/runtimes/. Adding a
+ * kind is a name here and a row in the table: causes and findings then know of it. */
+#ifndef WW_MODEL_REASON_H
+#define WW_MODEL_REASON_H
+
+#include <stdbool.h>
+
+#include "base/map.h"
+#include "base/mem.h"
+#include "model/finding_kind.h"
+#include "model/ids.h"
+
+/* What held a job. */
+enum __attribute__((packed)) cause_what {
+    WHAT_UNKNOWN,
+    WHAT_RUNNING,
+    WHAT_SLEEP, /* or a time-out */
+    WHAT_PEER,
+    WHAT_DISK,
+    WHAT_MEMORY,
+    WHAT_KERNEL_LOCK,
+    WHAT_CPU,
+    WHAT_QUOTA,
+    WHAT_COLLECTOR,
+    WHAT_COUNT,
+};
+
+enum __attribute__((packed)) reason_kind {
+    REASON_NONE,
+    REASON_CLIENT,       /* for a connection, or for data on a served socket; names the service */
+    REASON_PEER,         /* for the answer to a call; names the peer */
+    REASON_HOUSEKEEPING, /* a runtime's own thread or loop has nothing to do */
+    REASON_UNSEEN,       /* a runtime schedules tasks of its own, whose waits are not seen */
+    REASON_COLLECTOR,
+    REASON_SPIN,
+    REASON_KERNEL_LOCK,
+    REASON_DISK_READ,
+    REASON_DISK_SYNC,
+    REASON_JOURNAL,
+    REASON_DIRTY_PAGES,
+    REASON_MAJOR_FAULT,
+    REASON_SWAP,
+    REASON_RECLAIM,
+    REASON_MEMORY_LIMIT,
+    REASON_QUOTA,
+    REASON_INTERRUPTS,
+    REASON_STEAL,
+    REASON_IDLE_CPU,
+    REASON_SUSPEND,
+    REASON_KIND_COUNT,
+};
+
+struct reason_kind_info {
+    const char *name; /* in the store, in JSON and in the events format */
+    enum cause_what what;
+    enum finding_kind label;
+    bool for_work;      /* a thread that waits for this has nothing else to do */
+    bool is_final;      /* it is the cause whoever ends the wait, so the walk follows no waker */
+    const char *phrase; /* follows "waits" */
+    const char *before_subject; /* joins the phrase to the subject, if there is one */
+    const char *advice;         /* "" leaves that of the label */
+};
+
+struct reason {
+    enum reason_kind kind;
+    bool inferred;
+    name_id subject; /* the peer, the lock, the file or the cgroup; or 0 */
+    name_id detail;  /* shown after it in brackets, such as a cgroup's limit; or 0 */
+};
+
+/* Interned: equal reasons have equal ids. A zeroed pool is empty. */
+struct reasons {
+    VEC(struct reason) all;
+    struct map by_value;
+};
+
+extern const char *const WHAT_NAMES[WHAT_COUNT];
+extern const struct reason_kind_info REASON_KINDS[REASON_KIND_COUNT];
+
+/* 0 for REASON_NONE. */
+reason_id reasons_add(struct reasons *reasons, struct reason reason);
+struct reason reasons_get(const struct reasons *reasons, reason_id id);
+void reasons_free(struct reasons *reasons);
+/* REASON_NONE if there is none of that name. */
+enum reason_kind reason_kind_named(const char *name);
+
+#endif
