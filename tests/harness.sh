@@ -5,7 +5,8 @@ trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 export PATH="$BUILD:$PATH" XDG_CACHE_HOME="$PWD/.cache" LC_ALL=C.UTF-8
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
 export TRACES="$TESTS/traces" WORKED="$TESTS/worked"
-unset NO_COLOR TMUX
+readonly SCRATCH=$PWD
+unset NO_COLOR TMUX DEPENDS_ON_TIMING
 # shellcheck source=tests/screen.sh
 source "$TESTS/screen.sh"
 # shellcheck source=tests/ftrace.sh
@@ -22,7 +23,17 @@ trap leave_nothing EXIT
 
 fail() {
     printf '%s\n' "$@" >&2
-    exit 1
+    [[ -n ${DEPENDS_ON_TIMING:-} ]] || exit 1
+    touch "$SCRATCH/.mistimed"
+    exit 75
+}
+
+# timing ASSERTION...: marks an assertion that other load on the machine can make false. If it fails,
+# a case that records is run again, up to three times in all. Any other failure is final. Only
+# assertions about output can be marked, so a crash or an exit status never gets another try.
+timing() {
+    [[ $1 =~ ^(is|about|holds|has|lacks|at_line|see)$ ]] || fail "$1 cannot be marked with timing"
+    DEPENDS_ON_TIMING=yes "$@"
 }
 
 skip() {

@@ -3,8 +3,9 @@
 # Runs each build's unit tests, and every test_* function in cases/ against its binary.
 set -u
 tests=$(cd "$(dirname "$0")" && pwd)
-readonly SKIPPED=77
+readonly MISTIMED=75 SKIPPED=77 TRIES=3
 
+# Prints the result. Returns MISTIMED if an assertion marked with `timing` was what failed.
 run_case() {
     local build=$1 file=$2 name=$3 scratch status
     scratch=$(mktemp -d)
@@ -19,15 +20,16 @@ run_case() {
     "$SKIPPED") echo "skip $name ($(tail -n 1 "$scratch.log"))" ;;
     *) printf 'FAIL %s\n%s\n' "$name" "$(sed 's/^/    /' "$scratch.log")" ;;
     esac
+    [[ $status == "$MISTIMED" && -e $scratch/.mistimed ]] || status=0
     rm -rf "$scratch" "$scratch.log"
+    return "$status"
 }
 
-# Another program's burst of work changes what a recording holds, so it has three tries.
+# Another program's burst of work changes what a recording holds, so such a failure is tried again.
 run_recording() {
     local try result
-    for try in 1 2 3; do
-        result=$(run_case "$@")
-        [[ $result == FAIL* && $try != 3 ]] || break
+    for ((try = 1; ; try++)); do
+        if result=$(run_case "$@") || ((try == TRIES)); then break; fi
         echo "again: ${result#FAIL }" | head -n 3 | cut -c 1-200
     done
     echo "$result"

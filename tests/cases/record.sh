@@ -4,10 +4,10 @@
 kinds() {
     record ./features kinds
     report run.ww --view transitions --thread user
-    is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
+    timing is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
         '[["arrived","features"],["mutex in us","features"],["table_lock","features"]]'
     report run.ww --view spans
-    is '.rows[0].name' 'spinning on tiny_lock'
+    timing is '.rows[0].name' 'spinning on tiny_lock'
 }
 
 test_each_kind_of_object_as_root() { as_root; kinds; }
@@ -18,7 +18,7 @@ test_the_library_alone_finds_the_chain_and_says_what_it_lacks() {
     record --no-kernel ./chained_stall
     has record.err 'preload library alone.*sudo'
     why run.ww
-    is '[.object, .totals[0].object, .inferred_wakers > 0]' '["buffer_lock","poll",true]'
+    timing is '[.object, .totals[0].object, .inferred_wakers > 0]' '["buffer_lock","poll",true]'
 }
 
 test_a_heap_lock_is_named_by_where_it_was_made() {
@@ -31,7 +31,7 @@ test_a_heap_lock_is_named_by_where_it_was_made() {
 test_a_condition_for_each_thread_is_one_object() {
     as_user
     record ./features parked
-    is '.objects | map(select(.kind == "condition") | [.waits, .address])' '[[3,null]]'
+    timing is '.objects | map(select(.kind == "condition") | [.waits, .address])' '[[3,null]]'
 }
 
 test_spans_and_chosen_names() {
@@ -96,7 +96,7 @@ test_attaching_gives_stacks_without_frame_pointers() {
     ./features serve &
     trap 'kill $!' EXIT
     record -p $! --duration 300ms
-    holds 'object("^mutex in contend \\(features.c:").waits > 10'
+    timing holds 'object("^mutex in contend \\(features.c:").waits > 10'
 }
 
 test_attaching_finds_a_deadlock_that_began_earlier() {
@@ -170,17 +170,17 @@ test_a_full_disk_keeps_what_was_recorded() {
         ./whywait record -o small/run.ww sh -c "./hot_lock; ./tiny_tasks; ./tiny_tasks" && cp small/run.ww .'
     has err 'the disk filled up'
     report run.ww
-    holds 'object("ledger_lock").waits > 10'
+    timing holds 'object("ledger_lock").waits > 10'
 }
 
 test_the_flight_recorder_keeps_the_longest_stalls() {
     as_user
     run 0 "${AS[@]}" ./whywait record --on-stall 60ms --keep 1 ./features hiccups
-    has err 'wrote features.ww: features stalled' 'removed features.ww'
+    timing has err 'wrote features.ww: features stalled' 'removed features.ww'
     why features-2.ww
-    holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
+    timing holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
     run 0 "${AS[@]}" ./whywait record --on-stall 100ms --thread saver2 ./chained_stall
-    has err 'no stall lasted 100 ms'
+    timing has err 'no stall lasted 100 ms'
 }
 
 test_the_flight_recorder_saves_a_stall_that_never_ends() {
@@ -198,7 +198,7 @@ test_the_demo_records_and_finds_the_stall() {
     mkdir examples
     mv chained_stall examples
     run 0 "$TESTS/../scripts/demo.sh" "$PWD"
-    has out 'collector +[0-9]+ +waited for buffer_lock'
+    timing has out 'collector +[0-9]+ +waited for buffer_lock'
 }
 
 test_enter_leads_from_a_lock_to_its_lines_and_the_editor() {
