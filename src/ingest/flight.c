@@ -1,5 +1,7 @@
 /* The flight recorder. The last few seconds of rounds stay in memory. When a stall has ended, or
  * has gone on too long, a forked copy of us saves them, so that the recording never pauses. */
+#include "ingest/flight.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -7,7 +9,6 @@
 
 #include "base/progress.h"
 #include "ingest/packing.h"
-#include "ingest/recording.h"
 #include "ingest/watch.h"
 #include "record/proc.h"
 

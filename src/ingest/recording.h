@@ -2,37 +2,9 @@
 #ifndef WW_INGEST_RECORDING_H
 #define WW_INGEST_RECORDING_H
 
-#include "record/recorder.h"
-
-struct recording {
-    struct record_request request;
-    const char *stem; /* stores are STEM.ww, or else STEM-2.ww and so on */
-    const char *path; /* if set, the name of the first, whatever it is */
-    bool replace;     /* `path` may exist */
-    uid_t owner;      /* of the stores; with `group`, -1 to leave them ours */
-    gid_t group;
-    nanos stall;        /* 0 to keep it all */
-    const char *thread; /* whose stalls count; NULL for all */
-    uint32_t keep;      /* how many of the longest */
-    /* A line for the user: progress, or a warning. */
-    void (*say)(const char *text);
-    /* A store is whole. `occasion` is the stall that it was saved for, or NULL. */
-    void (*saved)(const char *path, const char *occasion);
-};
+#include "ingest/saving.h"
 
 /* Fails only if what was recorded could not be saved. `status` is the command's. */
 bool recording_run(const struct recording *recording, int *status, struct error *error);
-
-/* For the files of this folder. */
-
-/* Sends a recorder's rounds, as they came. */
-typedef bool round_source(void *context, struct event_sink sink, struct error *error);
-/* The first name that is free. The caller frees it. */
-char *recording_next_path(const struct recording *recording);
-bool recording_save(const struct recording *recording, struct recorder *recorder, const char *path,
-                    round_source *rounds, void *context, struct error *error);
-/* In flight.c. Begins with `events`, and stops the recorder. */
-bool flight_record(const struct recording *recording, struct recorder *recorder,
-                   struct events *events, struct error *error);
 
 #endif
