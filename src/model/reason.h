@@ -51,6 +51,7 @@ enum __attribute__((packed)) reason_kind {
     REASON_KIND_COUNT,
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): few rows, in the order that reads best
 struct reason_kind_info {
     const char *name; /* in the store, in JSON and in the events format */
     enum cause_what what;
