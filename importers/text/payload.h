@@ -2,15 +2,8 @@
 #ifndef WW_IMPORTERS_TEXT_PAYLOAD_H
 #define WW_IMPORTERS_TEXT_PAYLOAD_H
 
-#include "importers/kernel.h"
 #include "importers/text/prefix.h"
-
-enum verdict {
-    VERDICT_EVENT,
-    VERDICT_IGNORED, /* a sound event that whywait has no use for */
-    VERDICT_STACK,   /* frames follow, for the CPU's last event */
-    VERDICT_UNREADABLE,
-};
+#include "importers/tracepoints/table.h"
 
 struct payload_parser {
     struct names *names;

@@ -241,22 +241,7 @@ static inline void id_translate(const struct id_map *map, uint32_t *id)
     *id = *id < map->count ? map->items[*id] : 0;
 }
 
-static inline void event_translate_names(struct event *event, const struct id_map *names)
-{
-    id_translate(names, &event->name);
-    if (event->kind == EVENT_SWITCH) {
-        id_translate(names, &event->sched_switch.prev.name);
-        id_translate(names, &event->sched_switch.next.name);
-    } else if (event->kind <= EVENT_RENAME || event->kind == EVENT_THREAD) {
-        id_translate(names, &event->task.ref.name);
-    } else if (event->kind <= EVENT_RETURN) {
-        id_translate(names, &event->call.name);
-    } else if (event->kind == EVENT_DECLARE) {
-        id_translate(names, &event->sync.label);
-    } else if (event->kind == EVENT_SPAN) {
-        id_translate(names, &event->span.name);
-    }
-}
+void event_translate_names(struct event *event, const struct id_map *names);
 
 /* Receives events in batches. Returning false stops the source; the receiver holds the error. */
 struct event_sink {

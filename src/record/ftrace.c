@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "importers/tracepoints.h"
+#include "importers/tracepoints/table.h"
 #include "record/proc_snapshot.h"
 
 #define ROOT_PID_NAMESPACE 0xEFFFFFFCU
@@ -122,21 +123,17 @@ static void enable_calls(const struct ftrace *ftrace)
 
 static bool enable_events(const struct ftrace *ftrace, bool whole_machine)
 {
-    static const char *const TASKS[][2] = {{"sched", "sched_wakeup_new"},
-                                           {"sched", "sched_process_exec"},
-                                           {"sched", "sched_process_exit"},
-                                           {"task", "task_newtask"},
-                                           {"task", "task_rename"}};
-    /* Under a pid filter these show only when they interrupt the program, which tells nothing. */
-    static const char *const INTERRUPTS[] = {"irq_handler_entry", "irq_handler_exit",
-                                             "softirq_entry", "softirq_exit"};
-    for (size_t i = 0; i < COUNT_OF(TASKS); i++)
-        enable(ftrace, TASKS[i][0], TASKS[i][1]);
-    for (size_t i = 0; whole_machine && i < COUNT_OF(INTERRUPTS); i++)
-        enable(ftrace, "irq", INTERRUPTS[i]);
+    for (size_t i = 0; tracepoint_at(i); i++) {
+        const struct tracepoint *row = tracepoint_at(i);
+        const bool wanted = row->recorded == RECORDED_WHOLE_MACHINE
+                                ? whole_machine
+                                : row->recorded != RECORDED_NEVER;
+        if (wanted && !enable(ftrace, row->system, row->name) && row->recorded == RECORDED_OR_FAIL)
+            return false;
+    }
     enable_calls(ftrace);
     learn_format(ftrace, "ftrace", "print");
-    return enable(ftrace, "sched", "sched_switch") && enable(ftrace, "sched", "sched_waking");
+    return true;
 }
 
 static bool configure(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_machine)
