@@ -1,5 +1,6 @@
 #include "db/writer.h"
 
+#include "base/invariant.h"
 #include "db/blocks.h"
 
 #define BUCKET_SLICES 32
@@ -38,6 +39,7 @@ struct track_writer {
 static void write_block(struct track_writer *writer, struct track track, uint32_t number,
                         struct zoom_level *level)
 {
+    INVARIANT(number < ZOOM_LEVELS && level->count <= (number ? BLOCK_BUCKETS : BLOCK_SLICES));
     if (level->count >= (number ? BLOCK_BUCKETS_MIN : 1))
         blocks_insert(writer->store,
                       &(struct block){track, number, level->start, level->end, ++writer->sequence,
@@ -109,6 +111,9 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
 {
     struct zoom_level *level = &open->slices;
     uint8_t bytes[CODEC_ITEM_MAX_BYTES];
+    INVARIANT(slice->since <= slice->start && slice->start <= slice->end);
+    INVARIANT(slice->state < SLICE_STATES);
+    INVARIANT(!level->count || slice->start >= level->end);
     if (!level->count)
         open->packer = (struct packer){.end = level->start = slice->start};
     append(writer, level, bytes, codec_pack(&open->packer, slice, bytes));

@@ -10,6 +10,7 @@
 #include "ingest/reader_process.h"
 #include "track/sorter.h"
 #include "track/stated_tracker.h"
+#include "track/switch_stacks.h"
 #include "track/tracker.h"
 
 struct pipeline {
@@ -33,10 +34,12 @@ static bool read_evidence(struct store *store, struct slice_sink sink, struct jo
     struct trace *trace = store_trace(store);
     struct tracker *tracker = tracker_new(trace, sink, jobs);
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
-    const bool done =
-        source->read(source->context, trace, (struct event_sink){take, &pipeline}, error);
+    struct switch_stacks stacks = {.trace = trace, .next = {take, &pipeline}};
+    const bool done = source->read(source->context, trace, switch_stacks_sink(&stacks), error) &&
+                      switch_stacks_finish(&stacks);
     if (done)
         tracker_finish(tracker);
+    switch_stacks_free(&stacks);
     tracker_free(tracker);
     return done;
 }

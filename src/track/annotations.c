@@ -7,7 +7,7 @@ void annotations_init(struct annotations *annotations, struct waits *waits,
         waits,
         stack_hints,
         {.waits = waits},
-        {.trace = waits->objects->trace, .sink = waits->lives->sink, .jobs = waits->lives->jobs}};
+        {.trace = waits->objects->trace, .sink = waits->tracks->sink, .jobs = waits->tracks->jobs}};
 }
 
 void annotations_free(struct annotations *annotations)
@@ -40,7 +40,7 @@ static struct task *subject_of(const struct annotations *annotations, const stru
 static void appear(const struct annotations *annotations, struct task *task, nanos time)
 {
     if (!task->started && !tasks_thread(tasks_of(annotations), task)->exited)
-        life_change(annotations->waits->lives, task, STATE_UNKNOWN, time);
+        thread_track_change(annotations->waits->tracks, task, STATE_UNKNOWN, time);
 }
 
 static void on_thread(const struct annotations *annotations, struct task *task,

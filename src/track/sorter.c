@@ -1,10 +1,14 @@
 /* Input is mostly in order, or comes as one ordered run for each CPU. So events are kept as they
- * came, with the places where time steps back, and are merged only then. */
+ * came, with the places where time steps back, and are merged only then.
+ *
+ * Invariants: the runs cover `events` without gaps, none is empty, each is in order, and no event
+ * that is kept is earlier than one that was sent. */
 #include "track/sorter.h"
 
 #include <string.h>
 
 #include "base/heap.h"
+#include "base/invariant.h"
 
 #define BATCH_EVENTS 1024
 
@@ -41,10 +45,19 @@ struct sorter *sorter_new(struct trace *trace, struct event_sink next)
     return sorter;
 }
 
+static bool is_in_order(const struct event *events, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (events[i].time < events[i - 1].time)
+            return false;
+    return true;
+}
+
 static bool send(struct sorter *sorter, const struct event *events, size_t count)
 {
     if (count == 0)
         return true;
+    INVARIANT(events->time >= sorter->sent_until && is_in_order(events, count));
     sorter->sent_until = events[count - 1].time;
     return sorter->next.take(sorter->next.receiver, events, count);
 }
@@ -112,6 +125,7 @@ static void add(struct sorter *sorter, const struct event *event)
     }
     if (at == 0 || copy->time < copy[-1].time)
         VEC_PUSH(&sorter->runs, (struct run){at, at});
+    INVARIANT(VEC_LAST(&sorter->runs)->end == at);
     VEC_LAST(&sorter->runs)->end++;
     sorter->latest = MAX(sorter->latest, copy->time);
 }

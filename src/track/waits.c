@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "base/invariant.h"
+
 /* The most running time between two parts of one wait. A thread that got a contended lock shows
  * it by waking the next waiter, so a lock's limit can be generous; other futexes give no sign. */
 #define LOCK_RETRY_MAX MILLISECOND
@@ -48,7 +50,7 @@ static void stop_awaiting_waker(struct waits *waits, struct task *task)
         link = &(*link)->next_awaiting;
     *link = task->next_awaiting;
     task->awaiting_waker = false;
-    life_release(waits->lives, task);
+    thread_track_send_held(waits->tracks, task);
 }
 
 static void end_other_retry(struct waits *waits, struct task *task)
@@ -72,7 +74,7 @@ static void end_retries(struct waits *waits, struct task *task)
 static void stop_awaiting_return(struct waits *waits, struct task *task)
 {
     task->awaiting_return = 0;
-    life_release(waits->lives, task);
+    thread_track_send_held(waits->tracks, task);
 }
 
 void waits_abandon(struct waits *waits, struct task *task)
@@ -92,7 +94,8 @@ static void on_futex_wake(struct waits *waits, struct task *task, nanos time)
     if (object == task->other_retry.object || !objects_is_lock(waits->objects, object))
         end_other_retry(waits, task);
     for (struct task *waiter; (waiter = usage_of(waits, object)->awaiting);) {
-        const nanos ran = life_running(waits->lives, waiter, time) - waiter->other_retry.running;
+        const nanos ran =
+            thread_track_running_time(waits->tracks, waiter, time) - waiter->other_retry.running;
         if (ran > OTHER_RETRY_MAX) {
             stop_awaiting_waker(waits, waiter);
             waiter->other_retry.object = 0;
@@ -223,7 +226,7 @@ static bool continues_other_retry(const struct waits *waits, const struct task *
 static void link_retry(struct waits *waits, struct task *task)
 {
     struct slice *wait = &task->open;
-    const nanos running = life_running(waits->lives, task, wait->start);
+    const nanos running = thread_track_running_time(waits->tracks, task, wait->start);
     const bool lock = objects_is_lock(waits->objects, wait->object) && !task->call.timed;
     struct retry *retry = lock ? &task->lock_retry : &task->other_retry;
     const nanos ran = running - retry->running;
@@ -256,7 +259,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
         task->call = (struct open_call){.name = stack_hint.call, .family = stack_hint.family};
     stop_awaiting_return(waits, task);
 
-    life_change(waits->lives, task, STATE_WAITING, time);
+    thread_track_change(waits->tracks, task, STATE_WAITING, time);
     task->open.stack = stack;
     task->holder = task->intent.open ? task->intent.sync.holder : 0;
     task->holder_seen = task->intent.since;
@@ -279,6 +282,7 @@ static void note_holder(const struct waits *waits, struct task *task)
 
 void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time)
 {
+    INVARIANT(task->open.state == STATE_WAITING);
     if (waking)
         wakers_judge(waits->objects, waking, task);
     note_holder(waits, task);
@@ -289,7 +293,7 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
         task->call.name = 0;
     if (task->call.name && time > wait.start)
         task->awaiting_return = task->held.count + 1;
-    life_change(waits->lives, task, STATE_WOKEN, time);
+    thread_track_change(waits->tracks, task, STATE_WOKEN, time);
     copy_ending(&task->open, &wait);
 }
 

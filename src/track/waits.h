@@ -2,11 +2,11 @@
 #ifndef WW_TRACK_WAITS_H
 #define WW_TRACK_WAITS_H
 
-#include "track/life.h"
+#include "track/thread_track.h"
 #include "track/wakers.h"
 
 struct waits {
-    const struct lives *lives;
+    const struct thread_tracks *tracks;
     struct objects *objects;
     bool returns_traced;
     name_id futex_name;

@@ -1,6 +1,7 @@
-/* The two things that put streams in order within bounded memory. */
+/* The things that order and join streams within bounded memory. */
 #include "analysis/totals/median.h"
 #include "track/sorter.h"
+#include "track/switch_stacks.h"
 #include "unit.h"
 
 struct witness {
@@ -40,6 +41,42 @@ TEST(events_order_by_time_then_by_position)
     trace_free(&trace);
 }
 
+static bool collect(void *receiver, const struct event *events, size_t count)
+{
+    struct events *all = receiver;
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(all, events[i]);
+    return true;
+}
+
+TEST(a_switch_gets_its_stack_wherever_the_batches_end)
+{
+    const struct event events[] = {
+        {.time = 10, .kind = EVENT_SWITCH, .cpu = 0, .sched_switch.prev.tid = 1},
+        {.time = 11, .kind = EVENT_SWITCH, .cpu = 1, .sched_switch.prev.tid = 2},
+        {.time = 12, .kind = EVENT_STACK, .cpu = 0, .tid = 1, .stack = 7},
+        {.time = 13, .kind = EVENT_STACK, .cpu = 1, .tid = 2, .stack = 8},
+        {.time = 14, .kind = EVENT_SWITCH, .cpu = 0, .sched_switch.prev.tid = 3},
+        {.time = SECOND, .kind = EVENT_STACK, .cpu = 0, .tid = 3, .stack = 9},
+        {.time = SECOND, .kind = EVENT_SWITCH, .cpu = 1, .sched_switch.prev.tid = 4},
+    };
+    const struct trace trace = {.counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_KERNEL};
+    for (size_t batch = 1; batch <= COUNT_OF(events); batch++) {
+        struct events seen = {0};
+        struct switch_stacks stage = {.trace = &trace, .next = {collect, &seen}};
+        const struct event_sink sink = switch_stacks_sink(&stage);
+        for (size_t at = 0; at < COUNT_OF(events); at += batch)
+            sink.take(sink.receiver, events + at, MIN(batch, COUNT_OF(events) - at));
+        assert_true(switch_stacks_finish(&stage));
+        assert_int_equal(seen.count, COUNT_OF(events));
+        const stack_id wanted[] = {7, 8, 7, 8, 0, 9, 0};
+        for (size_t i = 0; i < seen.count; i++)
+            assert_int_equal(seen.items[i].stack, wanted[i]);
+        switch_stacks_free(&stage);
+        VEC_FREE(&seen);
+    }
+}
+
 TEST(a_median_is_exact_when_short_and_close_when_long)
 {
     struct median few = {0};
@@ -57,6 +94,7 @@ int run_order_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_order_by_time_then_by_position),
+        cmocka_unit_test(a_switch_gets_its_stack_wherever_the_batches_end),
         cmocka_unit_test(a_median_is_exact_when_short_and_close_when_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,24 @@
+/* The state that the parts of the tracker share. Nothing outside this folder includes it. */
+#ifndef WW_TRACK_PRIVATE_H
+#define WW_TRACK_PRIVATE_H
+
+#include "track/annotations.h"
+#include "track/cpus.h"
+
+struct tracker {
+    struct trace *trace;
+    struct tasks tasks;
+    struct objects objects;
+    struct thread_tracks tracks;
+    struct waits waits;
+    struct stack_hints stack_hints;
+    struct annotations annotations;
+    bool begun;
+    nanos now;
+    int64_t missed_switches; /* times that a CPU ran another task than its last switch said */
+    VEC(nanos) losses;       /* when each loss of events began */
+    nanos blind_until;       /* until then some CPU is unseen, and could run any thread */
+    struct cpus cpus;
+};
+
+#endif
