@@ -102,11 +102,11 @@ demo:
 	@$(MAKE) -s -j$(JOBS) all $(BUILD)/examples/chained_stall
 	@scripts/demo.sh $(BUILD)
 
-$(BUILD)/fail_write.so: tests/faults/fail_write.c
+$(BUILD)/fail_%.so: tests/faults/fail_%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
 
-test-programs: all $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_write.so $(BUILD)/bench/generate
+test-programs: all $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_read.so $(BUILD)/fail_write.so $(BUILD)/bench/generate
 
 race:
 	@scripts/packages.sh install build test

@@ -1,4 +1,5 @@
 /* trace.dat, through libtracecmd. */
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -37,6 +38,7 @@ struct reader {
     struct heap order;
     struct events events;
     uint64_t bytes_read;
+    int failure; /* the errno of a read that failed through no fault of the file's */
 };
 
 static bool recognise(const struct input *input)
@@ -69,11 +71,21 @@ static stack_id read_stack(const struct reader *reader, const struct tep_record 
     return stack;
 }
 
+/* The library returns NULL alike at a stream's end, at damage and when the machine fails it. */
+static void note_failure(struct reader *reader)
+{
+    if (errno == ENOMEM || errno == EIO)
+        reader->failure = errno;
+}
+
 static void advance(struct reader *reader, struct stream *stream)
 {
     reader->bytes_read += (uint64_t)stream->next->record_size;
     tracecmd_free_record(stream->next);
+    errno = 0;
     stream->next = tracecmd_read_data(stream->handle, stream->cpu);
+    if (!stream->next)
+        note_failure(reader);
 }
 
 static void read_record(struct reader *reader, struct stream *stream)
@@ -106,9 +118,12 @@ static void open_streams(struct reader *reader, struct tracecmd_input *handle)
     VEC_PUSH(&reader->handles, handle);
     const char *clock = tracecmd_get_trace_clock(handle);
     for (int cpu = 0; cpu < MIN(tracecmd_cpus(handle), CPU_LIMIT); cpu++) {
+        errno = 0;
         struct tep_record *first = tracecmd_read_cpu_first(handle, cpu);
-        if (!first)
+        if (!first) {
+            note_failure(reader);
             continue;
+        }
         heap_push(&reader->order, (nanos)(first->ts & NANOS_MAX), (uint32_t)reader->streams.count);
         VEC_PUSH(&reader->streams, (struct stream){handle, cpu, first});
         reader->trace->counters[COUNTER_UNITLESS_CLOCK] |=
@@ -183,12 +198,17 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
     trace->counters[COUNTER_HEADER_CPUS] = CLAMP(tracecmd_cpus(top), 0, CPU_LIMIT);
     open_streams(&reader, top);
     for (int i = 0; i < tracecmd_buffer_instances(top); i++) {
+        errno = 0;
         struct tracecmd_input *instance = tracecmd_buffer_instance_handle(top, i);
         if (instance)
             open_streams(&reader, instance);
+        else
+            note_failure(&reader);
         trace->counters[COUNTER_CUT_SHORT] |= !instance;
     }
-    const bool done = read_streams(&reader, input, sink, error);
+    const bool done =
+        read_streams(&reader, input, sink, error) &&
+        (!reader.failure || FAIL(error, "cannot read it: %s", strerror(reader.failure)));
     VEC_EACH (stream, &reader.streams)
         tracecmd_free_record(stream->next);
     while (reader.handles.count)
@@ -201,4 +221,4 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
     return done;
 }
 
-const struct importer DAT_IMPORTER = {recognise, read_dat, .states_facts = false};
+const struct importer DAT_IMPORTER = {recognise, read_dat, .crashes_on_damage = true};

@@ -15,6 +15,8 @@ struct importer {
                  struct error *error);
     /* Its events are EVENT_STATED, samples and spans, and carry the ids of what it declared. */
     bool states_facts;
+    /* It uses a library that is known to crash or hang on a damaged file. */
+    bool crashes_on_damage;
 };
 
 extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER;

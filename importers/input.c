@@ -16,6 +16,20 @@
 #define RATIO_MAX 500
 #define RATIO_FREE_BYTES ((int64_t)64 << 20)
 
+/* The errno, if unpacking failed through no fault of the file's; otherwise 0. */
+static int machine_failure(const struct input *input)
+{
+    return archive_errno(input->archive) == ENOMEM ? ENOMEM : input->failure;
+}
+
+static bool explain_unpacking(const struct input *input, struct error *error)
+{
+    if (machine_failure(input))
+        return FAIL(error, "cannot read it: %s", strerror(machine_failure(input)));
+    return FAIL(error, "cannot unpack it: %s; is it cut short?",
+                archive_error_string(input->archive));
+}
+
 static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t position,
                          struct error *error)
 {
@@ -34,10 +48,9 @@ static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t
         error_format(error, "it unpacks to over %d times its size, which no trace does", RATIO_MAX);
         return -1;
     }
-    input->cut |= count < 0 && position > 0;
+    input->cut |= count < 0 && position > 0 && !machine_failure(input);
     if (count < 0 && !input->cut)
-        error_format(error, "cannot unpack it: %s; is it cut short?",
-                     archive_error_string(input->archive));
+        explain_unpacking(input, error);
     return input->cut ? 0 : count;
 }
 
@@ -52,7 +65,7 @@ static bool fill(struct input *input, char *bytes, size_t room, size_t *got, str
             return progress_check(error);
         const ssize_t count = read_some(input, bytes + *got, room - *got, position, error);
         if (count <= 0)
-            return count == 0 && progress_check(error);
+            return progress_check(error) && count == 0;
         *got += (size_t)count;
     }
     return true;
@@ -81,10 +94,15 @@ static int next_file(struct input *input)
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
     static char bytes[BLOCK_BYTES];
-    const ssize_t count =
-        progress_signal() ? -1 : read(((const struct input *)context)->fd, bytes, sizeof bytes);
-    if (count < 0)
+    struct input *input = context;
+    ssize_t count = -1;
+    errno = EINTR;
+    while (count < 0 && errno == EINTR && !progress_signal())
+        count = read(input->fd, bytes, sizeof bytes);
+    if (count < 0) {
+        input->failure = errno;
         archive_set_error(archive, errno, "%s", strerror(errno));
+    }
     *block = bytes;
     return count;
 }
@@ -104,7 +122,7 @@ static bool unpack(struct input *input, struct error *error)
                            ? next_file(input)
                            : ARCHIVE_FATAL;
     if (status != ARCHIVE_OK && status != ARCHIVE_EOF)
-        return FAIL(error, "cannot unpack it: %s; is it cut short?", archive_error_string(archive));
+        return explain_unpacking(input, error);
     if (input->size && archive_filter_count(archive) == 1 &&
         archive_format(archive) == ARCHIVE_FORMAT_RAW) {
         archive_read_free(archive);
@@ -180,6 +198,15 @@ bool input_make_seekable(struct input *input, struct error *error)
     *input =
         (struct input){.fd = copy, .size = input->position, .cut = input->cut, .head = input->head};
     return done;
+}
+
+bool input_check_readable(const struct input *input, struct error *error)
+{
+    char bytes[BLOCK_BYTES];
+    ssize_t count = 0;
+    for (off_t at = 0; input->size && (count = pread(input->fd, bytes, sizeof bytes, at)) > 0;)
+        at += count;
+    return count >= 0 || FAIL(error, "cannot read it: %s", strerror(errno));
 }
 
 void input_close(struct input *input)

@@ -17,6 +17,7 @@ struct input {
     uint64_t size;           /* of `fd`; 0 if unknown */
     uint64_t position;       /* of the next byte, once unpacked */
     bool cut;                /* it ended early, in the middle of a compressed stream */
+    int failure;             /* the errno of a read of `fd` that failed while unpacking */
     struct buffer head;
 };
 
@@ -30,6 +31,8 @@ char input_line_end(const struct input *input);
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error);
 /* Before any read: makes `fd` a plain file of `size`, so that `position` may be set at will. */
 bool input_make_seekable(struct input *input, struct error *error);
+/* Reads all of a plain file, to tell a failing disk from a damaged file. */
+bool input_check_readable(const struct input *input, struct error *error);
 void input_close(struct input *input);
 
 #endif

@@ -2,6 +2,7 @@
  * the file, so a mapping may come after a sample that lies in it. */
 #include <sys/stat.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "importers/importer.h"
 #include "importers/perf/header.h"
@@ -158,7 +159,10 @@ static void take_compressed(struct file *file, const struct perf_event_header *r
     ZSTD_inBuffer in = {reader.at, MIN(size, (size_t)(reader.end - reader.at)), 0};
     for (bool full = true; (full || in.pos < in.size) && !file->damaged && !file->stopped;) {
         ZSTD_outBuffer out = {file->inner.bytes, CHUNK_BYTES, file->inner.count};
-        file->damaged = ZSTD_isError(ZSTD_decompressStream(file->zstd, &out, &in));
+        const size_t result = ZSTD_decompressStream(file->zstd, &out, &in);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+            mem_check(NULL);
+        file->damaged = ZSTD_isError(result);
         file->inner.count = out.pos;
         full = out.pos == out.size;
         size_t at = 0;
@@ -214,6 +218,8 @@ static bool read_records(struct file *file, bool surveying, struct error *error)
         chunk->count += got;
         take_chunk(file);
     }
+    if (file->header.failure)
+        return FAIL(error, "cannot read it: %s", strerror(file->header.failure));
     file->trace->counters[COUNTER_CUT_SHORT] =
         file->damaged || chunk->count || input->position != file->header.data_end;
     return !file->stopped;

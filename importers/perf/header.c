@@ -1,5 +1,6 @@
 #include "importers/perf/header.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define PIPE_HEADER_BYTES 16
@@ -18,14 +19,16 @@ struct section {
 };
 
 /* Empty if it is not all in the file. The reader lasts as long as `bytes` is unchanged. */
-static struct reader read_section(const struct input *input, struct section section,
-                                  struct buffer *bytes)
+static struct reader read_section(struct perf_header *header, const struct input *input,
+                                  struct section section, struct buffer *bytes)
 {
     const bool inside = section.size <= SECTION_MAX_BYTES && section.offset <= input->size &&
                         section.size <= input->size - section.offset;
     VEC_RESERVE(bytes, (inside ? section.size : 0) + 1);
-    const bool whole = inside && pread(input->fd, bytes->items, section.size,
-                                       (off_t)section.offset) == (ssize_t)section.size;
+    const ssize_t count =
+        inside ? pread(input->fd, bytes->items, section.size, (off_t)section.offset) : 0;
+    const bool whole = inside && count == (ssize_t)section.size;
+    header->failure = count < 0 ? errno : header->failure;
     return (struct reader){(uint8_t *)bytes->items,
                            (uint8_t *)bytes->items + (whole ? section.size : 0), false};
 }
@@ -138,14 +141,14 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
     const uint64_t features = data.size ? TAKE(&start, uint64_t) : 0;
     struct buffer list = {0};
     struct buffer bytes = {0};
-    for (struct reader reader = read_section(input, attrs, &list);
+    for (struct reader reader = read_section(header, input, attrs, &list);
          reader.at < reader.end && header->attrs.count < ATTRS_MAX;) {
         add_attr(header, &reader, attr_size - sizeof(struct section));
-        add_ids(header, read_section(input, take_section(&reader), &bytes));
+        add_ids(header, read_section(header, input, take_section(&reader), &bytes));
     }
     /* The features' places follow the data, in the order of their bits. */
     struct reader places = read_section(
-        input,
+        header, input,
         (struct section){data.offset + data.size,
                          sizeof(struct section) * (size_t)__builtin_popcountll(features)},
         &list);
@@ -153,13 +156,15 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
         const struct section place = take_section(&places);
         if (__builtin_ctzll(left) <= FEATURE_CPUS)
             read_feature(header, (uint64_t)__builtin_ctzll(left),
-                         read_section(input, place, &bytes));
+                         read_section(header, input, place, &bytes));
     }
     VEC_FREE(&list);
     VEC_FREE(&bytes);
     header->data_start = MIN(data.offset, input->size);
     /* A perf that was killed never wrote the size. */
     header->data_end = data.size ? header->data_start + MIN(data.size, input->size) : input->size;
+    if (header->failure)
+        return FAIL(error, "cannot read it: %s", strerror(header->failure));
     return header->attrs.count ||
            FAIL(error, "it is a perf.data whose header is cut short or damaged");
 }
@@ -175,9 +180,9 @@ void perf_header_add(struct perf_header *header, const struct input *input,
         add_attr(header, &reader, TAKE(&size, uint32_t));
         add_ids(header, reader);
     } else if (record->type == RECORD_TRACING_DATA) {
-        read_tracing_data(
-            header,
-            read_section(input, (struct section){payload, TAKE(&reader, uint32_t)}, &bytes));
+        read_tracing_data(header,
+                          read_section(header, input,
+                                       (struct section){payload, TAKE(&reader, uint32_t)}, &bytes));
     } else if (record->type == RECORD_BUILD_ID) {
         read_build_ids(header, (struct reader){(const uint8_t *)record, reader.end, false});
     } else if (record->type == RECORD_FEATURE) {

@@ -29,6 +29,7 @@ struct perf_header {
     struct map build_id_by_path;
     enum call_abi abi;
     uint32_t cpus;
+    int failure; /* the errno of a read that failed */
 };
 
 /* `input` is seekable. */

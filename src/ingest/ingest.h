@@ -7,10 +7,10 @@
 #include "model/event.h"
 
 struct ingest_source {
-    /* As an importer's. */
+    /* Sends events to `sink`, under the same contract as the `read` of a struct importer. */
     bool (*read)(void *context, struct trace *trace, struct event_sink sink, struct error *error);
     void *context;
-    bool states_facts; /* as an importer does; otherwise its events come in order */
+    bool states_facts; /* see struct importer; if false, the events come in order of time */
 };
 
 /* Makes a store of any events. After a failure `target` is as it was. */

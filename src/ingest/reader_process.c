@@ -29,9 +29,17 @@ struct message {
     int64_t counters[COUNTER_COUNT];
 };
 
+/* What the child notes when it ends before its last message. */
+enum early_end {
+    END_UNEXPLAINED, /* it had no chance to say, as when it is killed */
+    END_OUT_OF_MEMORY,
+    END_CRASHED, /* or it ran for too long without an event */
+};
+
 struct ring {
     struct event slots[SLOTS][SLOT_EVENTS];
     struct error error;
+    enum early_end early_end;
 };
 
 struct link_end {
@@ -39,6 +47,7 @@ struct link_end {
     struct ring *ring;
     struct trace *trace;
     uint64_t batches;
+    bool finished; /* the last message has come */
     struct buffer bytes;
     /* The child's: what it has yet to send. */
     uint32_t filled;
@@ -46,6 +55,62 @@ struct link_end {
     /* Ours: by the child's ids. */
     struct id_map names, stacks;
 };
+
+/* In the child, for its handlers. */
+static struct ring *own_ring;
+
+/* Runs before the parent's exit handlers could, which would remove the parent's files. */
+static void note_exit(void)
+{
+    own_ring->early_end = errno == ENOMEM ? END_OUT_OF_MEMORY : END_UNEXPLAINED;
+    _exit(EXIT_FAILURE);
+}
+
+/* The handler is reset as it is called, so the signal that it raises ends the process. */
+static void note_crash(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const bool sent_by_another = info->si_code <= 0 && info->si_pid != getpid();
+    if (!sent_by_another)
+        own_ring->early_end = errno == ENOMEM ? END_OUT_OF_MEMORY : END_CRASHED;
+    raise(number);
+}
+
+static void watch_for_early_end(struct ring *ring, bool expects_crashes)
+{
+    static const int SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGXCPU};
+    const struct sigaction action = {.sa_sigaction = note_crash,
+                                     .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
+    own_ring = ring;
+    atexit(note_exit);
+    for (size_t i = 0; expects_crashes && i < COUNT_OF(SIGNALS); i++)
+        sigaction(SIGNALS[i], &action, NULL);
+}
+
+/* A signal, even one that only stops the process for a while, may cut a transfer short. */
+static bool send_all(int socket, const char *bytes, size_t size)
+{
+    while (size) {
+        const ssize_t sent = TEMP_FAILURE_RETRY(send(socket, bytes, size, MSG_NOSIGNAL));
+        if (sent < 0)
+            return false;
+        bytes += sent;
+        size -= (size_t)sent;
+    }
+    return true;
+}
+
+static bool receive(const struct link_end *end, void *bytes, size_t size)
+{
+    while (size && !progress_signal()) {
+        const ssize_t got = recv(end->socket, bytes, size, MSG_WAITALL);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+        bytes = (char *)bytes + MAX(got, 0);
+        size -= (size_t)MAX(got, 0);
+    }
+    return size == 0;
+}
 
 static void allow_cpu_time(void)
 {
@@ -78,9 +143,8 @@ static bool send_batch(struct link_end *end, bool last, bool failed)
                    sizeof(struct frame));
     end->filled = 0;
     char freed = 0;
-    return send(end->socket, end->bytes.items, end->bytes.count, MSG_NOSIGNAL) ==
-               (ssize_t)end->bytes.count &&
-           (++end->batches < SLOTS || last || recv(end->socket, &freed, 1, 0) == 1);
+    return send_all(end->socket, end->bytes.items, end->bytes.count) &&
+           (++end->batches < SLOTS || last || receive(end, &freed, 1));
 }
 
 static bool fill_slots(void *receiver, const struct event *events, size_t count)
@@ -114,6 +178,7 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
     end->trace = &trace;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    watch_for_early_end(end->ring, importer->crashes_on_damage);
     allow_cpu_time();
     struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, end});
     struct event_sink sorting = sorter_sink(sorter);
@@ -121,17 +186,8 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
                                      &end->ring->error) &&
                       sorter_finish(sorter);
     trace.counters[COUNTER_CUT_SHORT] |= input->cut;
-    _exit(!send_batch(end, true, !done));
-}
-
-static bool receive(const struct link_end *end, void *bytes, size_t size)
-{
-    for (ssize_t got = 0; size; size -= (size_t)got, bytes = (char *)bytes + got) {
-        got = progress_signal() ? 0 : recv(end->socket, bytes, size, MSG_WAITALL);
-        if (got <= 0)
-            return false;
-    }
-    return true;
+    const bool cancelled = !progress_check(&end->ring->error);
+    _exit(!send_batch(end, true, !done || cancelled));
 }
 
 static bool receive_batch(struct link_end *end, struct message *message)
@@ -179,15 +235,32 @@ static bool take_batches(struct link_end *end, struct event_sink sink, struct er
         }
         if (!sink.take(sink.receiver, events, message.events))
             return false;
-        send(end->socket, "", 1, MSG_NOSIGNAL);
+        send_all(end->socket, "", 1);
     }
-    if (!progress_check(error))
-        return false;
-    if (message.failed)
-        return FAIL(error, "%.1000s", end->ring->error.text);
-    end->trace->counters[COUNTER_CUT_SHORT] |= !message.last;
-    return end->batches ||
-           FAIL(error, "it is cut short or damaged, so much that reading it failed; copy it again");
+    end->finished = message.last;
+    return progress_check(error) &&
+           (!message.failed || FAIL(error, "%.1000s", end->ring->error.text));
+}
+
+/* The child ended with `status` before its last message. What it had sent is kept only if damage
+ * in the file ended it, since any other part of a trace would pass for the whole. */
+static bool judge_early_end(const struct link_end *end, const struct input *input, int status,
+                            struct error *error)
+{
+    if (end->ring->early_end == END_OUT_OF_MEMORY)
+        return FAIL(error, "reading it ran out of memory; free some, or raise the limit");
+    if (end->ring->early_end == END_CRASHED) {
+        end->trace->counters[COUNTER_CUT_SHORT] = 1;
+        return input_check_readable(input, error) &&
+               (end->batches ||
+                FAIL(error,
+                     "it is cut short or damaged, so much that reading it failed; copy it again"));
+    }
+    if (!WIFSIGNALED(status))
+        return FAIL(error, "the process that was reading it failed; try again");
+    return FAIL(error, "the process that was reading it was ended by signal %d (%s)%s; try again",
+                WTERMSIG(status), strsignal(WTERMSIG(status)),
+                WTERMSIG(status) == SIGKILL ? ", perhaps for lack of memory" : "");
 }
 
 bool reader_process_read(const struct importer *importer, struct input *input, struct trace *trace,
@@ -205,11 +278,13 @@ bool reader_process_read(const struct importer *importer, struct input *input, s
     end.socket = sockets[child == 0];
     if (child == 0)
         run_child(importer, input, &end);
-    const bool done = child > 0 ? take_batches(&end, sink, error)
-                                : FAIL(error, "cannot start reading: %s", strerror(error_number));
+    bool done = child > 0 ? take_batches(&end, sink, error)
+                          : FAIL(error, "cannot start reading: %s", strerror(error_number));
+    /* A child that closed its socket is already exiting, and keeps its status. */
+    int status = 0;
     if (child > 0 && kill(child, SIGKILL) == 0)
-        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-            continue;
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    done = done && (end.finished || judge_early_end(&end, input, status, error));
     close(end.socket);
     munmap(end.ring, sizeof *end.ring);
     VEC_FREE(&end.bytes);

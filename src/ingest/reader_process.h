@@ -5,7 +5,8 @@
 
 #include "importers/importer.h"
 
-/* As the importer's own `read`, but the events come in order. */
+/* Does what the importer's `read` does, and sends the events in order of time. Only damage in the
+ * file gives a partial trace: a child that is killed, or runs out of memory, is a failure. */
 bool reader_process_read(const struct importer *importer, struct input *input, struct trace *trace,
                          struct event_sink sink, struct error *error);
 
