@@ -1,5 +1,7 @@
 #include "track/annotations.h"
 
+#include "track/kernel_threads.h"
+
 void annotations_init(struct annotations *annotations, struct waits *waits,
                       struct stack_hints *stack_hints)
 {
@@ -43,6 +45,17 @@ static void appear(const struct annotations *annotations, struct task *task, nan
         thread_track_change(annotations->waits->tracks, task, STATE_UNKNOWN, time);
 }
 
+static void on_sample(struct annotations *annotations, struct task *task, const struct event *event)
+{
+    struct trace *trace = tasks_of(annotations)->trace;
+    appear(annotations, task, event->time);
+    if (event->stack)
+        kernel_threads_note_stack(
+            trace, task, event->stack,
+            stack_hints_of(annotations->stack_hints, trace, event->stack).site);
+    spans_take_sample(&annotations->spans, task->id, event, &task->sampled_until);
+}
+
 static void on_thread(const struct annotations *annotations, struct task *task,
                       const struct event *event)
 {
@@ -58,6 +71,7 @@ static void on_thread(const struct annotations *annotations, struct task *task,
     if (creator && !thread->creator && creator->id < task->id) {
         thread->creator = creator->id;
         thread->inherited = event->task.fork == FORK_UNKNOWN;
+        kernel_threads_review(tasks->trace, task);
     }
 }
 
@@ -104,11 +118,13 @@ static void on_usage(const struct annotations *annotations, struct task *task,
     thread->system = MAX(thread->system, event->usage.system - task->system_before);
 }
 
-static void on_process(const struct annotations *annotations, const struct task *task,
+static void on_process(const struct annotations *annotations, struct task *task,
                        const struct event *event)
 {
     const process_id id = tasks_thread(tasks_of(annotations), task)->process;
     struct process *process = &tasks_of(annotations)->trace->processes.items[id];
+    if (event->process.arguments)
+        kernel_threads_rule_out(tasks_of(annotations)->trace, task);
     if (id && event->process.arguments)
         process->arguments = event->process.arguments;
     if (id && event->process.cpus)
@@ -122,8 +138,7 @@ void annotations_take(struct annotations *annotations, const struct event *event
         return;
     switch (event->kind) {
     case EVENT_SAMPLE:
-        appear(annotations, task, event->time);
-        spans_take_sample(&annotations->spans, task->id, event, &task->sampled_until);
+        on_sample(annotations, task, event);
         break;
     case EVENT_THREAD:
         on_thread(annotations, task, event);

@@ -21,7 +21,8 @@ struct cpus {
 /* NULL for CPU_UNKNOWN. */
 static inline struct cpu *cpus_find(struct cpus *cpus, uint16_t number)
 {
-    return number < CPU_LIMIT ? &cpus->all[number] : NULL;
+    struct cpu *first = cpus->all;
+    return number < CPU_LIMIT ? first + number : NULL;
 }
 
 /* Ends the CPU's open slice at `time`. After it, who runs there is unknown. */

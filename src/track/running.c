@@ -1,6 +1,7 @@
 #include "track/running.h"
 
 #include "base/invariant.h"
+#include "track/kernel_threads.h"
 
 void running_mark_unknown(struct tracker *tracker, struct task *task, nanos time)
 {
@@ -103,8 +104,10 @@ struct task *running_task_of(struct tracker *tracker, const struct event *event)
 
 void running_note_site(struct tracker *tracker, struct task *task, stack_id stack)
 {
-    const stack_id site =
-        task && stack ? stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site : 0;
+    if (!task || !stack)
+        return;
+    const stack_id site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
+    kernel_threads_note_stack(tracker->trace, task, stack, site);
     if (site)
         objects_note_site(&tracker->objects, task, site, tracker->now);
 }

@@ -73,9 +73,9 @@ static struct task *mention_scheduled(struct tracker *tracker, const struct task
 /* A thread says that it has a CPU, and nothing says who had it before. */
 static void on_arrival(struct tracker *tracker, const struct event *event)
 {
-    struct cpu *cpu = cpus_find(&tracker->cpus, event->cpu);
     struct task *task =
         running_mention(tracker, event->sched_switch.next.tid, event->sched_switch.next.name);
+    struct cpu *cpu = cpus_find(&tracker->cpus, event->cpu);
     if (!task || (cpu ? cpu->current == task : task->started && task->open.state == STATE_RUNNING))
         return;
     if (event->pid > 0)

@@ -44,6 +44,14 @@ struct release {
     stack_id stack;
 };
 
+/* What evidence, apart from its name and its creator, says of whose thread a task is. */
+enum __attribute__((packed)) task_origin {
+    ORIGIN_UNEXAMINED,
+    ORIGIN_UNCLEAR, /* its first stack did not tell */
+    ORIGIN_KERNEL,
+    ORIGIN_PROGRAM,
+};
+
 struct task {
     thread_id id;
     uint32_t losses_seen;
@@ -53,6 +61,7 @@ struct task {
     bool made_calls;
     bool woken_early;      /* a waking came before the switch-out that it may answer */
     bool process_presumed; /* taken from its creator, for want of better */
+    enum task_origin origin;
     struct slice open;
 
     /* A wait's cause is final only when its call returns, or later for one that timed out. Until

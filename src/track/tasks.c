@@ -1,6 +1,6 @@
 #include "track/tasks.h"
 
-#include <string.h>
+#include "track/kernel_threads.h"
 
 void tasks_init(struct tasks *tasks, struct trace *trace)
 {
@@ -44,28 +44,13 @@ void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid)
     map_put(&tasks->by_tid, 0, (uint64_t)tid, task->id);
 }
 
-/* No event says that a task is the kernel's, so its name must. */
-static bool is_kernel_name(const char *name)
-{
-    static const char *const PREFIXES[] = {
-        "kworker/",  "ksoftirqd/", "migration/", "rcu_",       "rcuc/",    "rcuog/",   "rcuop/",
-        "irq/",      "jbd2/",      "kswapd",     "kcompactd",  "kthreadd", "cpuhp/",   "napi/",
-        "watchdog/", "xfsaild/",   "btrfs-tran", "khugepaged", "ktimers",  "txg_sync", "dmcrypt_"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
-            return true;
-    return false;
-}
-
 void tasks_set_name(struct tasks *tasks, const struct task *task, name_id name)
 {
     struct thread *thread = tasks_thread(tasks, task);
     if (!name || name == thread->name)
         return;
     thread->name = name;
-    const bool by_kthreadd =
-        strcmp(trace_thread_name(tasks->trace, thread->creator), "kthreadd") == 0;
-    thread->in_kernel = by_kthreadd || is_kernel_name(names_text(&tasks->trace->names, name));
+    kernel_threads_review(tasks->trace, task);
 }
 
 static process_id add_process(struct tasks *tasks, int32_t pid, bool certain)
@@ -93,6 +78,8 @@ static bool leads_process(const struct tasks *tasks, const struct task *task)
 void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid)
 {
     struct thread *thread = tasks_thread(tasks, task);
+    if (pid != thread->tid) /* each kernel thread is a process of its own */
+        kernel_threads_rule_out(tasks->trace, task);
     if (trace_pid(tasks->trace, task->id) != pid) {
         /* tracefs looks tgids up as it prints, so a reused tid shows its last owner's. */
         if (tasks->certain.items[thread->process] && !task->process_presumed)
@@ -117,6 +104,12 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
             tasks_set_name(tasks, child, tasks_thread(tasks, parent)->name);
         if (!tasks_thread(tasks, parent)->process)
             start_process(tasks, parent, false);
+        kernel_threads_review(tasks->trace, child);
+    }
+    if (kind == FORK_THREAD) {
+        kernel_threads_rule_out(tasks->trace, child);
+        if (parent)
+            kernel_threads_rule_out(tasks->trace, parent);
     }
     if (kind == FORK_PROCESS && !leads_process(tasks, child)) {
         start_process(tasks, child, true);
@@ -131,6 +124,7 @@ void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec)
     if (!leads_process(tasks, task) && (by_exec || task->process_presumed))
         start_process(tasks, task, true);
     if (by_exec) {
+        kernel_threads_rule_out(tasks->trace, task);
         const process_id process = tasks_thread(tasks, task)->process;
         map_put(&tasks->execs, process, 0, map_get(&tasks->execs, process, 0) % UINT16_MAX + 1);
         tasks->trace->processes.items[process].born = true;
@@ -158,6 +152,8 @@ void tasks_finish(struct tasks *tasks)
         if (tasks->all.items[id]->process_presumed)
             thread->process = creators;
         struct process *process = &trace->processes.items[thread->process];
+        if (process->main && process->main != id && !tasks->all.items[id]->process_presumed)
+            kernel_threads_rule_out(trace, tasks->all.items[process->main]);
         if (process->main == id && thread->creator && creators != thread->process) {
             process->parent = creators;
             process->born |= !thread->inherited;

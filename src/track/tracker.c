@@ -13,6 +13,7 @@
 #include "track/tracker.h"
 
 #include "base/invariant.h"
+#include "track/kernel_threads.h"
 #include "track/lifecycle.h"
 #include "track/running.h"
 #include "track/switches.h"
@@ -22,10 +23,12 @@ static void on_own_event(struct tracker *tracker, const struct event *event, str
 {
     switch (event->kind) {
     case EVENT_CALL:
+        kernel_threads_rule_out(tracker->trace, task);
         tracker->trace->counters[COUNTER_FUTEX_CALLS] += event->call.family == CALL_FUTEX;
         waits_on_call(&tracker->waits, task, event);
         break;
     case EVENT_RETURN:
+        kernel_threads_rule_out(tracker->trace, task);
         waits_on_return(&tracker->waits, task, event);
         break;
     case EVENT_EXEC:
