@@ -161,16 +161,19 @@ static struct label what_if(const struct analysis *analysis, struct link link)
     const bool done = whatif_predict(analysis, &changes, &prediction, &error);
     const nanos elapsed = prediction.curve.items->elapsed;
     changes_free(&changes);
-    VEC_FREE(&prediction.curve);
+    const nanos recorded = prediction.recorded;
+    const struct label doubt = prediction.doubts.count
+                                   ? label(" But %s", prediction.doubts.items->text)
+                                   : (struct label){""};
+    prediction_free(&prediction);
     if (!done)
         return label("%.300s.", error.text);
     return label(
-        "%s the run would take %s instead of %s (%+.0f%%).%s%s",
+        "%s the run would take %s instead of %s (%+.0f%%).%s",
         link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
                     : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
-        nanos_span(elapsed).text, nanos_span(prediction.recorded).text,
-        100 * ((double)elapsed / (double)MAX(prediction.recorded, 1) - 1),
-        prediction.doubts.count ? " But " : "", prediction.doubts.items->text);
+        nanos_span(elapsed).text, nanos_span(recorded).text,
+        100 * ((double)elapsed / (double)MAX(recorded, 1) - 1), doubt.text);
 }
 
 static void act_on_selection(struct scene *scene, enum action action)
@@ -303,6 +306,7 @@ static void count_warnings(struct viewer *viewer)
     struct warnings warnings;
     warnings_gather(viewer->scene.analysis, &warnings);
     viewer->warnings = warnings.count;
+    warnings_free(&warnings);
 }
 
 static void take_key(struct viewer *viewer, int key)

@@ -76,8 +76,13 @@ static void fill_summary(struct page *page, const struct scene *scene)
 {
     struct warnings warnings;
     warnings_gather(scene->analysis, &warnings);
-    for (size_t i = 0; i < warnings.count; i++)
-        page_add_text(page, LINE_WARNING, 0, label("Warning: %s.", warnings.items[i].text).text);
+    VEC_EACH (warning, &warnings) {
+        struct buffer line = {0};
+        buffer_printf(&line, "Warning: %s.", warning->text);
+        page_add_text(page, LINE_WARNING, 0, buffer_text(&line));
+        VEC_FREE(&line);
+    }
+    warnings_free(&warnings);
     page_add_summary(page, scene->analysis);
 }
 

@@ -126,6 +126,7 @@ void session_print_warnings(const struct analysis *analysis)
     struct warnings warnings;
     warnings_gather(analysis, &warnings);
     session_warn(&warnings);
+    warnings_free(&warnings);
 }
 
 int session_run(const struct options *options, session_work *work, struct error *error)

@@ -100,7 +100,7 @@ static bool predict(const struct options *options, struct analysis *analysis, st
                       whatif_predict(analysis, &changes, &prediction, error) &&
                       print(options, analysis, &prediction, error);
     changes_free(&changes);
-    VEC_FREE(&prediction.curve);
+    prediction_free(&prediction);
     return done;
 }
 

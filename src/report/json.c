@@ -89,6 +89,7 @@ static void finish(FILE *out, json_t *root, const struct analysis *analysis)
     for (size_t i = 0; i < warnings.count; i++)
         json_array_append_new(list, report_json_string(warnings.items[i].text));
     json_object_set_new(root, "warnings", list);
+    warnings_free(&warnings);
     dump(out, root);
 }
 

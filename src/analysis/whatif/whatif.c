@@ -115,26 +115,26 @@ static void add_doubts(const struct analysis *analysis, const struct script *scr
 {
     struct warnings *doubts = &prediction->doubts;
     if (!analysis->program.exits)
-        warnings_add(doubts, label("the program does not exit in this trace, so its length is set "
-                                   "by when work arrived, and a prediction says little"));
+        warnings_add(doubts, "the program does not exit in this trace, so its length is set by "
+                             "when work arrived, and a prediction says little");
     if (llabs(replayed - prediction->recorded) > prediction->recorded / 10)
         warnings_add(
             doubts,
-            label("replayed unchanged, the run takes %s and not %s, so the model misses something "
-                  "here, such as other programs' load; the prediction is scaled to match",
-                  nanos_span(replayed).text, nanos_span(prediction->recorded).text));
+            "replayed unchanged, the run takes %s and not %s, so the model misses something here, "
+            "such as other programs' load; the prediction is scaled to match",
+            nanos_span(replayed).text, nanos_span(prediction->recorded).text);
     if (script->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
-        warnings_add(doubts, label("locks are seen only when contended, and more CPUs bring more "
-                                   "contention, so this may be too hopeful"));
+        warnings_add(doubts, "locks are seen only when contended, and more CPUs bring more "
+                             "contention, so this may be too hopeful");
     if (analysis->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
-        warnings_add(doubts, label("time spent preempted was recorded as work"));
+        warnings_add(doubts, "time spent preempted was recorded as work");
     if (script->inferred)
-        warnings_add(doubts, label("this rests on %s",
-                                   label_count((uint64_t)script->inferred, "inferred waker").text));
+        warnings_add(doubts, "this rests on %s",
+                     label_count((uint64_t)script->inferred, "inferred waker").text);
     VEC_EACH (finding, &analysis->findings)
         if (finding->kind == FINDING_SPINNING || finding->kind == FINDING_POLLING)
-            warnings_add(doubts, label("threads that spin or poll hide what they wait for, and are "
-                                       "replayed as if that were work"));
+            warnings_add(doubts, "threads that spin or poll hide what they wait for, and are "
+                                 "replayed as if that were work");
 }
 
 /* What looks like one critical section may be several, with unseen gaps. If the replay is too slow
@@ -187,12 +187,18 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
                                : last->elapsed;
     if (unjoined < last->elapsed - last->elapsed / 10)
         warnings_add(&prediction->doubts,
-                     label("this takes it that the program joins the threads that ended early, "
-                           "which a trace does not show; if it does not, expect %s",
-                           nanos_span(unjoined).text));
+                     "this takes it that the program joins the threads that ended early, which a "
+                     "trace does not show; if it does not, expect %s",
+                     nanos_span(unjoined).text);
     script_free(&script, analysis);
     return store_check(analysis->store, error) &&
            (replayed ||
             FAIL(error,
                  "this trace cannot support a prediction, since its wakers go round in a circle"));
+}
+
+void prediction_free(struct prediction *prediction)
+{
+    VEC_FREE(&prediction->curve);
+    warnings_free(&prediction->doubts);
 }

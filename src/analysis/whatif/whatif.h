@@ -38,5 +38,6 @@ struct prediction {
 /* Fills in the elapsed time of each point of `curve`. Fails if the trace cannot support that. */
 bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
                     struct prediction *prediction, struct error *error);
+void prediction_free(struct prediction *prediction);
 
 #endif

@@ -1,5 +1,7 @@
 #include "analysis/wording/warnings.h"
 
+#include "base/buffer.h"
+
 #define RECORD_WITH_PERF                                                                           \
     "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
     "sched:sched_process_fork -e 'syscalls:sys_*_futex' -- COMMAND"
@@ -16,10 +18,21 @@ bool warnings_check_usable(const struct trace *trace, struct error *error)
                 RECORD_WITH_PERF);
 }
 
-void warnings_add(struct warnings *warnings, struct label text)
+void warnings_add(struct warnings *warnings, const char *format, ...)
 {
-    if (warnings->count < COUNT_OF(warnings->items))
-        warnings->items[warnings->count++] = text;
+    struct buffer text = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    VEC_PUSH(warnings, (struct warning){buffer_take(&text)});
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    VEC_EACH (warning, warnings)
+        free(warning->text);
+    VEC_FREE(warnings);
 }
 
 static void warn_of_gaps(const struct analysis *analysis, struct warnings *warnings)
@@ -29,85 +42,77 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
     const struct label share = label_percent(usage.unknown, usage.lived);
     const int64_t lost = counters[COUNTER_LOST_EVENTS];
     if (lost || counters[COUNTER_LOSSES])
-        warnings_add(warnings,
-                     label("%s lost, and %s of the threads' time is unknown; record with a larger "
-                           "buffer (%s)",
-                           lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
-                           counters[COUNTER_CAPTURE_LEVEL] ? "sudo whywait record --buffer 64"
-                                                           : "buffer_size_kb, or perf record -m"));
+        warnings_add(
+            warnings,
+            "%s lost, and %s of the threads' time is unknown; record with a larger buffer (%s)",
+            lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
+            counters[COUNTER_CAPTURE_LEVEL] ? "sudo whywait record --buffer 64"
+                                            : "buffer_size_kb, or perf record -m");
     else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_CAPTURE_LEVEL])
         warnings_add(warnings,
-                     label("%s of the threads' time is unknown, because some of their switches "
-                           "are missing, as when only one process's switch-outs were recorded; "
-                           "choose one program with --pid, or record all tasks (perf record -a)",
-                           share.text));
+                     "%s of the threads' time is unknown, because some of their switches are "
+                     "missing, as when only one process's switch-outs were recorded; choose one "
+                     "program with --pid, or record all tasks (perf record -a)",
+                     share.text);
 }
 
 static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
 {
     if (counters[COUNTER_UNREADABLE_LINES])
         warnings_add(
-            warnings,
-            label("%s skipped; the first is line %lld",
-                  label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
-                  (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]));
+            warnings, "%s skipped; the first is line %lld",
+            label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
+            (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
     if (counters[COUNTER_LATE_EVENTS])
-        warnings_add(
-            warnings,
-            label("%s came too far out of order and got later times; sort the trace by time",
-                  label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text));
-    if (counters[COUNTER_UNITLESS_CLOCK])
         warnings_add(warnings,
-                     label("the trace's clock is a counter, not time: each tick is shown as 1 ns; "
-                           "record with trace_clock set to mono"));
+                     "%s came too far out of order and got later times; sort the trace by time",
+                     label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text);
+    if (counters[COUNTER_UNITLESS_CLOCK])
+        warnings_add(warnings, "the trace's clock is a counter, not time: each tick is shown as 1 "
+                               "ns; record with trace_clock set to mono");
 }
 
 static void warn_of_capture_level(const int64_t *counters, struct warnings *warnings)
 {
     const bool watched = !counters[COUNTER_UNWATCHED];
     if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES && watched)
-        warnings_add(
-            warnings,
-            label("recorded without privilege, so wakers are inferred, and waits for the disk and "
-                  "for other programs have no cause; record with sudo to see them"));
-    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES)
         warnings_add(warnings,
-                     label("recorded without privilege or the preload library, so waits have no "
-                           "object and no waker; record with sudo to see them"));
+                     "recorded without privilege, so wakers are inferred, and waits for the disk "
+                     "and for other programs have no cause; record with sudo to see them");
+    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES)
+        warnings_add(warnings, "recorded without privilege or the preload library, so waits have "
+                               "no object and no waker; record with sudo to see them");
     else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
-        warnings_add(
-            warnings,
-            label("%s; record with sudo to see the rest",
-                  watched ? "recorded by the preload library alone, so wakers are inferred, and "
-                            "time preempted or in calls that it does not wrap counts as running"
-                          : "nothing was seen, since the preload library was not loaded (is the "
-                            "program static?)"));
+        warnings_add(warnings, "%s; record with sudo to see the rest",
+                     watched ? "recorded by the preload library alone, so wakers are inferred, and "
+                               "time preempted or in calls that it does not wrap counts as running"
+                             : "nothing was seen, since the preload library was not loaded (is the "
+                               "program static?)");
     if (counters[COUNTER_DROPPED_NOTES])
         warnings_add(warnings,
-                     label("the preload library dropped %s, so some waits lack a stack or a waker",
-                           label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text));
+                     "the preload library dropped %s, so some waits lack a stack or a waker",
+                     label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text);
     if (counters[COUNTER_DROPPED_SPANS])
-        warnings_add(warnings,
-                     label("%s left out, since too many were open at once",
-                           label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text));
+        warnings_add(warnings, "%s left out, since too many were open at once",
+                     label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text);
     if (counters[COUNTER_CUT_SHORT])
-        warnings_add(warnings, label("%s; this is what came before",
-                                     counters[COUNTER_CAPTURE_LEVEL]
-                                         ? "the disk filled up, and the recording stopped early"
-                                         : "the file is cut short or damaged"));
+        warnings_add(warnings, "%s; this is what came before",
+                     counters[COUNTER_CAPTURE_LEVEL]
+                         ? "the disk filled up, and the recording stopped early"
+                         : "the file is cut short or damaged");
 }
 
 void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;
-    warnings->count = 0;
+    *warnings = (struct warnings){0};
     warn_of_damage(counters, warnings);
     warn_of_capture_level(counters, warnings);
     if (!trace_has_states(analysis->trace)) {
         warnings_add(
             warnings,
-            label("no scheduler events: this trace has CPU samples only, so it shows where threads "
-                  "ran and not why they waited; record with: sudo whywait record -- COMMAND"));
+            "no scheduler events: this trace has CPU samples only, so it shows where threads ran "
+            "and not why they waited; record with: sudo whywait record -- COMMAND");
         return;
     }
     warn_of_gaps(analysis, warnings);
@@ -115,23 +120,22 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
         return;
     if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)
         warnings_add(warnings,
-                     label("events of only one of the %lld CPUs, so whatever ran on the others "
-                           "is missing; record them all (tracing_cpumask, or perf record -a)",
-                           (long long)counters[COUNTER_HEADER_CPUS]));
+                     "events of only one of the %lld CPUs, so whatever ran on the others is "
+                     "missing; record them all (tracing_cpumask, or perf record -a)",
+                     (long long)counters[COUNTER_HEADER_CPUS]);
     if (!counters[COUNTER_WAKEUPS])
-        warnings_add(warnings,
-                     label("no wake-up events, so wakers are unknown and the path stays on one "
-                           "thread; record sched:sched_waking too"));
+        warnings_add(warnings, "no wake-up events, so wakers are unknown and the path stays on one "
+                               "thread; record sched:sched_waking too");
     if (!counters[COUNTER_FUTEX_CALLS])
-        warnings_add(warnings, label("no futex events, so locks cannot be named; record "
-                                     "syscalls:sys_enter_futex and syscalls:sys_exit_futex too "
-                                     "(perf record -e 'syscalls:sys_*_futex')"));
+        warnings_add(warnings,
+                     "no futex events, so locks cannot be named; record syscalls:sys_enter_futex "
+                     "and syscalls:sys_exit_futex too (perf record -e 'syscalls:sys_*_futex')");
     int64_t inferred = 0;
     VEC_EACH (object, &analysis->totals.objects)
         inferred += object->inferred;
     if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
         warnings_add(warnings,
-                     label("no interrupt flags, so the path rests on %s; tracefs text has the "
-                           "flags, and call chains (perf record -g) do as well",
-                           label_count((uint64_t)inferred, "inferred waker").text));
+                     "no interrupt flags, so the path rests on %s; tracefs text has the flags, and "
+                     "call chains (perf record -g) do as well",
+                     label_count((uint64_t)inferred, "inferred waker").text);
 }
