@@ -21,8 +21,7 @@ struct cpus {
 /* NULL for CPU_UNKNOWN. */
 static inline struct cpu *cpus_find(struct cpus *cpus, uint16_t number)
 {
-    struct cpu *first = cpus->all;
-    return number < CPU_LIMIT ? first + number : NULL;
+    return number < CPU_LIMIT ? &cpus->all[number] : NULL;
 }
 
 /* Ends the CPU's open slice at `time`. After it, who runs there is unknown. */

@@ -5,6 +5,6 @@
 #include "track/private.h"
 
 /* For EVENT_SWITCH, either side of which may be unknown. */
-void switches_take(struct tracker *tracker, const struct event *event);
+void switches_take(struct tracker *tracker, const struct event *event) __attribute__((nonnull));
 
 #endif
