@@ -33,6 +33,8 @@ struct store {
     const struct filter *query_filter;
 };
 
+/* In connection.c. */
+int store_open_plainly(const char *path, bool writable, sqlite3 **db);
 void store_lock(struct store *store);
 void store_unlock(struct store *store);
 void store_fail(struct store *store, const char *reason);
@@ -45,10 +47,9 @@ sqlite3_stmt *store_prepare(struct store *store, const char *sql);
 bool store_step(struct store *store, sqlite3_stmt *statement);
 int64_t store_query_number(struct store *store, const char *sql);
 
+/* In cursor.c, facts.c and virtual.c. */
 void store_forget_cached(struct store *store);
-
 void store_load_trace(struct store *store);
-int store_open_plainly(const char *path, bool writable, sqlite3 **db);
 void store_add_virtual_tables(struct store *store, const struct filter *filter);
 /* NULL after the last. */
 const char *store_virtual_table(size_t index);

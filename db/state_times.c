@@ -117,7 +117,7 @@ static void read_row(void *context, size_t number, size_t worker)
     for (size_t zoom_level = 0; zoom_level < ZOOM_LEVELS - 1; zoom_level++)
         row.upper[zoom_level].buckets = buckets[zoom_level];
     const struct track track = grid->tracks[number];
-    const struct trace *trace = store_trace(grid->store);
+    const struct trace *trace = &grid->store->trace;
     const nanos end =
         track.kind == TRACK_THREAD ? trace_thread(trace, track.owner)->end : NANOS_MAX;
     share_among_columns(&row, ZOOM_LEVELS - 1, columns->from,
