@@ -11,6 +11,7 @@
 
 #define JOBS_SINCE_FORMAT 2
 #define JOB_CODEC 1
+#define DAMAGE "a block of jobs is damaged"
 #define BLOCK_BYTES 16000
 /* A job has 12 numbers, and each of its calls has 7. */
 #define JOB_MAX_BYTES ((12 + 7 * JOB_CALLS_MAX) * VARINT_MAX_BYTES)
@@ -120,8 +121,8 @@ struct job_sink job_writer_sink(struct job_writer *writer)
 
 void job_writer_close(struct job_writer *writer)
 {
-    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++)
-        write_block(writer, kind);
+    for (int kind = 0; kind < JOB_KIND_COUNT; kind++)
+        write_block(writer, (enum job_kind)kind);
     sqlite3_finalize(writer->insert);
     free(writer);
 }
@@ -169,59 +170,169 @@ static bool unpack(const struct trace *trace, const uint8_t **at, struct job *jo
     return sound && is_in_order(job);
 }
 
-/* Copies the next row. False after the last. */
-static bool fetch(struct store *store, sqlite3_stmt *query, struct open_block *block)
+struct job_reader {
+    struct store *store;
+    nanos from, to;
+    struct job job;
+    int64_t id;
+    /* From format 2 on. */
+    sqlite3_stmt *query;
+    int64_t rows_total; /* the jobs in the rows that have been passed or begun */
+    const uint8_t *at;
+    struct open_block block;
+    /* Format 1 kept spans only in lanes. */
+    struct cursor lane;
+    const struct slice *span;
+};
+
+enum column {
+    COLUMN_START,
+    COLUMN_END,
+    COLUMN_ITEMS,
+    COLUMN_CODEC,
+    COLUMN_DATA,
+};
+
+struct job_reader *job_reader_open(struct store *store, enum job_kind kind, nanos from, nanos to)
 {
+    struct job_reader *reader = mem_alloc(1, sizeof *reader);
+    reader->store = store;
+    reader->from = from;
+    reader->to = to;
+    reader->job.kind = kind;
+    reader->at = reader->block.bytes;
+    reader->lane = CURSOR(store, (struct track){TRACK_SPANS, 0});
+    if (store->format < JOBS_SINCE_FORMAT)
+        return reader;
     store_lock(store);
-    bool found = store_step(store, query);
+    reader->query = store_prepare(store, "SELECT start_ns, end_ns, items, codec, data "
+                                         "FROM job_blocks WHERE kind = ? ORDER BY rowid");
+    sqlite3_bind_text(reader->query, 1, JOB_KIND_NAMES[kind], -1, SQLITE_STATIC);
+    store_unlock(store);
+    return reader;
+}
+
+static bool copy_row(sqlite3_stmt *row, struct open_block *block)
+{
+    const void *bytes = sqlite3_column_blob(row, COLUMN_DATA);
+    const size_t size = (size_t)sqlite3_column_bytes(row, COLUMN_DATA);
+    if (!bytes || size > BLOCK_MAX_BYTES || sqlite3_column_int64(row, COLUMN_CODEC) != JOB_CODEC)
+        return false;
+    memcpy(block->bytes, bytes, size);
+    block->size = size;
+    return true;
+}
+
+/* Moves to the next row that touches the range. False after the last. */
+static bool fetch(struct job_reader *reader)
+{
+    struct store *store = reader->store;
+    bool found = false;
+    store_lock(store);
+    while (!found && reader->query && store_step(store, reader->query)) {
+        reader->id = reader->rows_total;
+        reader->rows_total +=
+            CLAMP(sqlite3_column_int64(reader->query, COLUMN_ITEMS), 0, BLOCK_MAX_BYTES);
+        reader->block.end = sqlite3_column_int64(reader->query, COLUMN_END);
+        found = reader->block.end >= reader->from &&
+                sqlite3_column_int64(reader->query, COLUMN_START) < reader->to;
+    }
+    if (found && !copy_row(reader->query, &reader->block)) {
+        store_fail(store, DAMAGE);
+        found = false;
+    }
     if (found) {
-        const void *bytes = sqlite3_column_blob(query, 2);
-        block->size = (size_t)sqlite3_column_bytes(query, 2);
-        block->end = sqlite3_column_int64(query, 0);
-        found =
-            bytes && block->size <= BLOCK_MAX_BYTES && sqlite3_column_int64(query, 1) == JOB_CODEC;
-        if (found)
-            memcpy(block->bytes, bytes, block->size);
-        else
-            store_fail(store, "a block of jobs is damaged");
+        reader->at = reader->block.bytes;
+        reader->job.end = 0;
+    } else {
+        /* A query that has ended would begin again at its next step. */
+        sqlite3_finalize(reader->query);
+        reader->query = NULL;
     }
     store_unlock(store);
     return found;
 }
 
+static bool report_progress(const struct job_reader *reader)
+{
+    const nanos first = reader->store->trace.counters[COUNTER_START];
+    const nanos length = MAX(reader->store->trace.counters[COUNTER_END] - first, 0);
+    return progress_step("Reading jobs",
+                         (uint64_t)(CLAMP(reader->block.end, first, first + length) - first),
+                         (uint64_t)length);
+}
+
+static bool next_packed(struct job_reader *reader)
+{
+    const struct open_block *block = &reader->block;
+    if (reader->at >= block->bytes + block->size && !(fetch(reader) && report_progress(reader)))
+        return false;
+    if (unpack(&reader->store->trace, &reader->at, &reader->job) &&
+        reader->at <= block->bytes + block->size)
+        return true;
+    reader->at = block->bytes + block->size;
+    store_lock(reader->store);
+    store_fail(reader->store, DAMAGE);
+    store_unlock(reader->store);
+    return false;
+}
+
+/* The outermost and the asynchronous spans. Format 1 did not keep the thread that ended one. */
+static bool next_in_lanes(struct job_reader *reader)
+{
+    const struct trace *trace = &reader->store->trace;
+    uint32_t *id = &reader->lane.track.owner;
+    reader->span = reader->span ? cursor_next(&reader->lane) : NULL;
+    while (!reader->span && reader->job.kind == JOB_SPAN && *id + 1 < trace->lanes.count) {
+        const struct lane *next = &trace->lanes.items[++*id];
+        cursor_close(&reader->lane);
+        if (next->kind == LANE_ASYNC || (next->kind == LANE_NESTED && next->depth == 0))
+            reader->span = cursor_seek(&reader->lane, -1);
+    }
+    if (!reader->span)
+        return false;
+    const struct lane *lane = &trace->lanes.items[*id];
+    reader->job = job_on_thread(JOB_SPAN, lane->thread, reader->span->start, reader->span->end);
+    reader->job.name = reader->span->stack;
+    reader->job.number = reader->span->value;
+    reader->job.flags = (lane->kind == LANE_ASYNC ? JOB_ASYNC : 0) |
+                        (reader->span->ended_by == WAKE_UNFINISHED ? JOB_UNFINISHED : 0);
+    return true;
+}
+
+const struct job *job_reader_next(struct job_reader *reader)
+{
+    const struct job *job = &reader->job;
+    while (reader->store->format < JOBS_SINCE_FORMAT ? next_in_lanes(reader)
+                                                     : next_packed(reader)) {
+        reader->id++;
+        if (job->start < reader->to && (job->end > reader->from || job->start >= reader->from))
+            return job;
+    }
+    return NULL;
+}
+
+int64_t job_reader_id(const struct job_reader *reader)
+{
+    return reader->id;
+}
+
+void job_reader_close(struct job_reader *reader)
+{
+    if (!reader)
+        return;
+    store_lock(reader->store);
+    sqlite3_finalize(reader->query);
+    store_unlock(reader->store);
+    cursor_close(&reader->lane);
+    free(reader);
+}
+
 void store_each_job(struct store *store, enum job_kind kind, nanos from, nanos to,
                     struct job_sink sink)
 {
-    if (store->format < JOBS_SINCE_FORMAT)
-        return;
-    store_lock(store);
-    sqlite3_stmt *query = store_prepare(store, "SELECT end_ns, codec, data FROM job_blocks WHERE "
-                                               "kind = ? AND end_ns >= ? AND start_ns < ?");
-    sqlite3_bind_text(query, 1, JOB_KIND_NAMES[kind], -1, SQLITE_STATIC);
-    sqlite3_bind_int64(query, 2, from);
-    sqlite3_bind_int64(query, 3, to);
-    store_unlock(store);
-
-    struct open_block *block = mem_alloc(1, sizeof *block);
-    const nanos first = store->trace.counters[COUNTER_START];
-    const nanos length = MAX(store->trace.counters[COUNTER_END] - first, 0);
-    bool sound = true;
-    while (sound && fetch(store, query, block) &&
-           progress_step("Reading jobs",
-                         (uint64_t)(CLAMP(block->end, first, first + length) - first),
-                         (uint64_t)length)) {
-        struct job job = {.kind = kind};
-        const uint8_t *end = block->bytes + block->size;
-        for (const uint8_t *at = block->bytes; sound && at < end;) {
-            sound = unpack(&store->trace, &at, &job) && at <= end;
-            if (sound && job.start < to && (job.end > from || job.start >= from))
-                sink.take(sink.receiver, &job);
-        }
-    }
-    free(block);
-    store_lock(store);
-    if (!sound)
-        store_fail(store, "a block of jobs is damaged");
-    sqlite3_finalize(query);
-    store_unlock(store);
+    struct job_reader *reader = job_reader_open(store, kind, from, to);
+    for (const struct job *job; (job = job_reader_next(reader));)
+        sink.take(sink.receiver, job);
+    job_reader_close(reader);
 }

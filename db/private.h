@@ -47,11 +47,8 @@ sqlite3_stmt *store_prepare(struct store *store, const char *sql);
 bool store_step(struct store *store, sqlite3_stmt *statement);
 int64_t store_query_number(struct store *store, const char *sql);
 
-/* In cursor.c, facts.c and virtual.c. */
+/* In cursor.c and facts.c. */
 void store_forget_cached(struct store *store);
 void store_load_trace(struct store *store);
-void store_add_virtual_tables(struct store *store, const struct filter *filter);
-/* NULL after the last. */
-const char *store_virtual_table(size_t index);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/progress.h"
-#include "db/private.h"
+#include "db/virtual.h"
 
 #define VALUES_MAX ((size_t)1 << 24)
 
@@ -57,7 +57,7 @@ bool store_query(struct store *store, const struct filter *filter, const char *s
     sqlite3_stmt *query = NULL;
     sqlite3_stmt *second = NULL;
     *result = (struct query_result){0};
-    store_add_virtual_tables(store, filter);
+    virtual_add_tables(store, filter);
     sqlite3_set_authorizer(store->db, allow_reading, NULL);
 
     bool done = (sqlite3_prepare_v2(store->db, sql, -1, &query, &sql) == SQLITE_OK &&
@@ -115,14 +115,14 @@ bool store_export(struct store *store, const struct filter *filter, const char *
         "stacks",        "program",  "concurrency", "path_totals", "thread_totals",
         "object_totals", "stalls",   "findings"};
     sqlite3 *copy = NULL;
-    store_add_virtual_tables(store, filter);
+    virtual_add_tables(store, filter);
     bool done =
         store_open_plainly(path, true, &copy) == SQLITE_OK &&
         sqlite3_exec(copy, "PRAGMA journal_mode = OFF; BEGIN", NULL, NULL, NULL) == SQLITE_OK;
     for (size_t i = 0; done && i < COUNT_OF(PLAIN); i++)
         done = copy_table(store, copy, PLAIN[i]);
-    for (size_t i = 0; done && store_virtual_table(i); i++)
-        done = copy_table(store, copy, store_virtual_table(i));
+    for (size_t i = 0; done && virtual_table_at(i); i++)
+        done = copy_table(store, copy, virtual_table_at(i)->name);
     done = (done && sqlite3_exec(copy, "COMMIT", NULL, NULL, NULL) == SQLITE_OK) ||
            FAIL(error, "cannot write the export: %s", sqlite3_errmsg(copy));
     sqlite3_close(copy);

@@ -1,93 +1,64 @@
-/* Tracks as virtual tables. A condition on the thread or the time narrows what is unpacked; SQLite
- * still tests every row, so narrowing need only be generous. */
+/* Tracks and jobs as virtual tables. A condition on the thread or the time narrows what is
+ * unpacked; SQLite still tests every row, so narrowing need only be generous. */
+#include "db/virtual.h"
+
 #include <string.h>
 
+#include "base/buffer.h"
 #include "db/blocks.h"
+#include "db/jobs.h"
 
-enum column {
-    COLUMN_THREAD,
-    COLUMN_TID,
-    COLUMN_NAME,
-    COLUMN_START,
-    COLUMN_END,
-    COLUMN_DURATION,
-    COLUMN_STATE,
-    COLUMN_CPU,
-    COLUMN_OBJECT,
-    COLUMN_OBJECT_NAME,
-    COLUMN_WAKER,
-    COLUMN_WAKER_NAME,
-    COLUMN_ENDED_BY,
-    COLUMN_CERTAINTY,
-    COLUMN_STACK,
-    COLUMN_SITE,
-    COLUMN_VALUE,
-};
-
-#define COMMON                                                                                     \
-    "thread INTEGER, tid INTEGER, name TEXT, start_ns INTEGER, end_ns INTEGER, duration_ns "       \
-    "INTEGER, "
-#define WAIT_COLUMNS                                                                               \
-    "object INTEGER, object_name TEXT, waker INTEGER, waker_name TEXT, cause TEXT, certainty "     \
-    "TEXT, stack INTEGER, site TEXT"
-#define WAIT_MEANINGS                                                                              \
-    COLUMN_OBJECT, COLUMN_OBJECT_NAME, COLUMN_WAKER, COLUMN_WAKER_NAME, COLUMN_ENDED_BY,           \
-        COLUMN_CERTAINTY, COLUMN_STACK, COLUMN_SITE
-
-static const struct shape {
-    const char *name;
-    enum track_kind kind;
-    bool waits_only;
-    const char *columns;
-    enum column meanings[10]; /* of those after the common ones */
-} SHAPES[] = {
-    {"slices",
-     TRACK_THREAD,
-     false,
-     COMMON "state TEXT, cpu INTEGER, " WAIT_COLUMNS,
-     {COLUMN_STATE, COLUMN_CPU, WAIT_MEANINGS}},
-    {"waits", TRACK_THREAD, true, COMMON WAIT_COLUMNS, {WAIT_MEANINGS}},
-    {"path",
-     TRACK_PATH,
-     false,
-     COMMON "behaviour TEXT, object INTEGER, object_name TEXT",
-     {COLUMN_STATE, COLUMN_OBJECT, COLUMN_OBJECT_NAME}},
-    {"samples",
-     TRACK_SAMPLES,
-     false,
-     COMMON "weight INTEGER, stack INTEGER, site TEXT",
-     {COLUMN_VALUE, COLUMN_STACK, COLUMN_SITE}},
-    {"spans", TRACK_SPANS, false, COMMON "span TEXT, value INTEGER", {COLUMN_SITE, COLUMN_VALUE}},
-};
+#define FROM_JOBS (FROM_ASYNC_SPANS | FROM_REQUESTS | FROM_CALLS)
+#define CONDITIONS_MAX 15
 
 struct table {
     sqlite3_vtab base;
     struct store *store;
-    const struct shape *shape;
+    const struct virtual_table *shape;
 };
 
+/* It reads the table's tracks one after another. Jobs come where `owners_before_jobs` says. */
 struct scan {
     sqlite3_vtab_cursor base;
-    struct cursor cursor;
-    const struct slice *slice;
-    uint32_t owner, owners_end;
-    thread_id thread;                  /* of the slice */
+    struct store *store;
+    unsigned sources;
     int64_t wanted_thread, wanted_tid; /* 0 for any */
     nanos from, to;
+    struct cursor cursor;
+    const struct slice *slice; /* NULL between tracks */
+    uint32_t next_owner, owners_before_jobs, owners_end;
+    struct job_reader *jobs;
+    struct virtual_row row;
+    bool done;
+};
+
+/* A plan is a string of these, one for each argument that SQLite will give the scan. */
+enum condition {
+    CONDITION_NONE = 0,
+    CONDITION_THREAD = 't',
+    CONDITION_TID = 'i',
+    CONDITION_FROM = 'f',
+    CONDITION_UNTIL = 'u',
+    CONDITION_AT = 'a',
 };
 
 static int connect_table(sqlite3 *db, void *store, int argc, const char *const *argv,
                          sqlite3_vtab **result, char **error)
 {
-    (void)argc;
-    (void)error;
-    const struct shape *shape = SHAPES;
+    (void)argc, (void)error;
+    const struct virtual_table *shape = virtual_table_at(0);
     while (strcmp(shape->name, argv[0]) != 0)
         shape++;
     struct table *table = mem_alloc(1, sizeof *table);
     *table = (struct table){.store = store, .shape = shape};
     *result = &table->base;
-    return sqlite3_declare_vtab(db, label("CREATE TABLE x (%s)", shape->columns).text);
+    struct buffer sql = {0};
+    for (const struct virtual_column *column = shape->columns; column->read; column++)
+        buffer_printf(&sql, "%s%s", sql.count ? ", " : "CREATE TABLE x (", column->declaration);
+    buffer_printf(&sql, ")");
+    const int status = sqlite3_declare_vtab(db, sql.items);
+    VEC_FREE(&sql);
+    return status;
 }
 
 static int disconnect_table(sqlite3_vtab *table)
@@ -96,36 +67,42 @@ static int disconnect_table(sqlite3_vtab *table)
     return SQLITE_OK;
 }
 
-/* The plan is a letter for each argument: thread, id (tid), from, until, or at (both). */
+static enum condition condition_of(const struct sqlite3_index_constraint *term)
+{
+    const bool timed = term->iColumn == COLUMN_START || term->iColumn == COLUMN_END;
+    switch (term->op) {
+    case SQLITE_INDEX_CONSTRAINT_EQ:
+        if (term->iColumn == COLUMN_THREAD)
+            return CONDITION_THREAD;
+        if (term->iColumn == COLUMN_TID)
+            return CONDITION_TID;
+        return timed ? CONDITION_AT : CONDITION_NONE;
+    case SQLITE_INDEX_CONSTRAINT_GT:
+    case SQLITE_INDEX_CONSTRAINT_GE:
+        return timed ? CONDITION_FROM : CONDITION_NONE;
+    case SQLITE_INDEX_CONSTRAINT_LT:
+    case SQLITE_INDEX_CONSTRAINT_LE:
+        return timed ? CONDITION_UNTIL : CONDITION_NONE;
+    default:
+        return CONDITION_NONE;
+    }
+}
+
 static int plan(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     (void)table;
-    char letters[16] = "";
+    char conditions[CONDITIONS_MAX + 1] = "";
     int count = 0;
     info->estimatedCost = 1e9;
-    for (int i = 0; i < info->nConstraint && count + 1 < (int)sizeof letters; i++) {
+    for (int i = 0; i < info->nConstraint && count < CONDITIONS_MAX; i++) {
         const struct sqlite3_index_constraint *term = &info->aConstraint[i];
-        const bool equal = term->op == SQLITE_INDEX_CONSTRAINT_EQ;
-        const bool timed = term->iColumn == COLUMN_START || term->iColumn == COLUMN_END;
-        const bool above =
-            term->op == SQLITE_INDEX_CONSTRAINT_GT || term->op == SQLITE_INDEX_CONSTRAINT_GE;
-        const bool below =
-            term->op == SQLITE_INDEX_CONSTRAINT_LT || term->op == SQLITE_INDEX_CONSTRAINT_LE;
-        const char *letter = timed                            ? equal   ? "a"
-                                                                : above ? "f"
-                                                                : below ? "u"
-                                                                        : ""
-                             : !equal                         ? ""
-                             : term->iColumn == COLUMN_THREAD ? "t"
-                             : term->iColumn == COLUMN_TID    ? "i"
-                                                              : "";
-        if (term->usable && *letter) {
-            letters[count] = *letter;
+        if (term->usable && condition_of(term)) {
+            conditions[count] = (char)condition_of(term);
             info->aConstraintUsage[i].argvIndex = ++count;
-            info->estimatedCost /= equal ? 100 : 10;
+            info->estimatedCost /= term->op == SQLITE_INDEX_CONSTRAINT_EQ ? 100 : 10;
         }
     }
-    info->idxStr = sqlite3_mprintf("%s", letters);
+    info->idxStr = sqlite3_mprintf("%s", conditions);
     info->needToFreeIdxStr = true;
     return SQLITE_OK;
 }
@@ -137,165 +114,194 @@ static int open_scan(sqlite3_vtab *table, sqlite3_vtab_cursor **result)
     return SQLITE_OK;
 }
 
+static void release(struct scan *scan)
+{
+    cursor_close(&scan->cursor);
+    job_reader_close(scan->jobs);
+}
+
 static int close_scan(sqlite3_vtab_cursor *base)
 {
-    cursor_close(&((struct scan *)base)->cursor);
+    release((struct scan *)base);
     free(base);
     return SQLITE_OK;
 }
 
-static const struct table *table_of(const struct scan *scan)
-{
-    return (const struct table *)scan->base.pVtab;
-}
-
 static bool wants_thread(const struct scan *scan, thread_id thread)
 {
-    const struct store *store = table_of(scan)->store;
-    return filter_has_thread(store->query_filter, thread) &&
+    return filter_has_thread(scan->store->query_filter, thread) &&
            (!scan->wanted_thread || scan->wanted_thread == thread) &&
-           (!scan->wanted_tid || scan->wanted_tid == trace_thread(&store->trace, thread)->tid);
+           (!scan->wanted_tid || scan->wanted_tid == trace_thread(scan->row.trace, thread)->tid);
 }
 
-static int settle(struct scan *scan)
+static bool wants_row(const struct scan *scan)
 {
-    struct store *store = table_of(scan)->store;
-    const struct shape *shape = table_of(scan)->shape;
-    for (;;) {
-        const struct slice *slice = scan->slice;
-        if (slice && slice->start <= scan->to) {
-            scan->thread = shape->kind == TRACK_PATH ? slice->thread : scan->thread;
-            if (wants_thread(scan, scan->thread) &&
-                (!shape->waits_only || slice->state == STATE_WAITING) &&
-                filter_has_object(store->query_filter, slice->object))
-                return SQLITE_OK;
-            scan->slice = cursor_next(&scan->cursor);
-            continue;
-        }
+    const struct virtual_row *row = &scan->row;
+    if ((scan->sources & FROM_WAITS && row->slice.state != STATE_WAITING) ||
+        (scan->sources & FROM_ASYNC_SPANS && row->job && !(row->job->flags & JOB_ASYNC)))
+        return false;
+    return wants_thread(scan, row->thread) &&
+           filter_has_object(scan->store->query_filter, row->slice.object);
+}
+
+static void begin_track(struct scan *scan, uint32_t owner)
+{
+    const enum track_kind kind = scan->cursor.track.kind;
+    const struct lane *lane = kind == TRACK_SPANS ? &scan->row.trace->lanes.items[owner] : NULL;
+    cursor_close(&scan->cursor);
+    scan->cursor = CURSOR(scan->store, (struct track){kind, owner});
+    scan->row.thread = lane ? lane->thread : owner;
+    /* A store of format 1 has asynchronous spans in lanes, but gives them as jobs too. */
+    const bool wanted = kind == TRACK_PATH || (wants_thread(scan, scan->row.thread) &&
+                                               !(lane && lane->kind == LANE_ASYNC));
+    scan->slice = wanted ? cursor_seek(&scan->cursor, scan->from) : NULL;
+}
+
+static bool next_slice(struct scan *scan, uint32_t owners_end)
+{
+    scan->slice = scan->slice ? cursor_next(&scan->cursor) : NULL;
+    while (!scan->slice || scan->slice->start > scan->to) {
         scan->slice = NULL;
-        if (scan->owner >= scan->owners_end)
-            return store->failed ? SQLITE_CORRUPT_VTAB : SQLITE_OK;
-        cursor_close(&scan->cursor);
-        scan->cursor = CURSOR(store, (struct track){shape->kind, scan->owner});
-        scan->thread =
-            shape->kind == TRACK_SPANS ? store->trace.lanes.items[scan->owner].thread : scan->owner;
-        scan->owner++;
-        if (shape->kind == TRACK_PATH || wants_thread(scan, scan->thread))
-            scan->slice = cursor_seek(&scan->cursor, scan->from);
+        if (scan->next_owner >= owners_end)
+            return false;
+        begin_track(scan, scan->next_owner++);
     }
+    scan->row.slice = *scan->slice;
+    if (scan->sources & FROM_PATH)
+        scan->row.thread = scan->slice->thread;
+    return true;
 }
 
-static int start_scan(sqlite3_vtab_cursor *base, int unused, const char *letters, int argc,
-                      sqlite3_value **argv)
+static bool next_job(struct scan *scan)
 {
-    (void)unused;
-    struct scan *scan = (struct scan *)base;
-    const struct store *store = table_of(scan)->store;
-    const enum track_kind kind = table_of(scan)->shape->kind;
-    *scan = (struct scan){scan->base, scan->cursor, .owner = kind != TRACK_PATH,
-                          .from = store->query_filter->from, .to = store->query_filter->to - 1};
-    scan->owners_end = (uint32_t)(kind == TRACK_PATH    ? 1
-                                  : kind == TRACK_SPANS ? store->trace.lanes.count
-                                                        : trace_thread_limit(&store->trace));
-    for (int i = 0; i < argc; i++) {
-        const int type = sqlite3_value_numeric_type(argv[i]);
-        const int64_t value = CLAMP(sqlite3_value_int64(argv[i]), -1, NANOS_MAX);
-        const char letter = type == SQLITE_INTEGER || type == SQLITE_FLOAT ? letters[i] : '-';
-        scan->wanted_thread = letter == 't' ? value : scan->wanted_thread;
-        scan->wanted_tid = letter == 'i' ? value : scan->wanted_tid;
-        scan->from = letter == 'f' || letter == 'a' ? MAX(scan->from, value - 1) : scan->from;
-        scan->to = letter == 'u' || letter == 'a' ? MIN(scan->to, value) : scan->to;
-    }
-    return settle(scan);
+    struct virtual_row *row = &scan->row;
+    const struct job *job = row->job = scan->jobs ? job_reader_next(scan->jobs) : NULL;
+    if (!job)
+        return false;
+    row->job_id = job_reader_id(scan->jobs);
+    row->thread = job->kind == JOB_SPAN ? job->first_thread : job->thread;
+    row->slice = (struct slice){
+        .start = job->start, .end = job->end, .number = job->number, .stack = job->name};
+    return true;
+}
+
+static bool next_call(struct scan *scan)
+{
+    struct virtual_row *row = &scan->row;
+    size_t number = row->call ? (size_t)(row->call - row->job->calls) + 1 : 0;
+    for (; !row->job || number >= row->job->call_count; number = 0)
+        if (!next_job(scan))
+            return false;
+    const struct peer_call *call = row->call = &row->job->calls[number];
+    row->thread = call->sender;
+    row->slice = (struct slice){.start = call->start, .end = call->end, .stack = call->stack};
+    return true;
+}
+
+static bool advance(struct scan *scan)
+{
+    if (scan->sources & FROM_CALLS)
+        return next_call(scan);
+    return next_slice(scan, scan->owners_before_jobs) || next_job(scan) ||
+           next_slice(scan, scan->owners_end);
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
 {
     struct scan *scan = (struct scan *)base;
-    scan->slice = cursor_next(&scan->cursor);
-    return settle(scan);
+    do
+        scan->done = !advance(scan);
+    while (!scan->done && !wants_row(scan));
+    return scan->store->failed ? SQLITE_CORRUPT_VTAB : SQLITE_OK;
+}
+
+static void narrow(struct scan *scan, enum condition condition, sqlite3_value *argument)
+{
+    const int type = sqlite3_value_numeric_type(argument);
+    const int64_t value = CLAMP(sqlite3_value_int64(argument), -1, NANOS_MAX);
+    if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
+        return;
+    if (condition == CONDITION_THREAD)
+        scan->wanted_thread = value;
+    if (condition == CONDITION_TID)
+        scan->wanted_tid = value;
+    if (condition == CONDITION_FROM || condition == CONDITION_AT)
+        scan->from = MAX(scan->from, value - 1);
+    if (condition == CONDITION_UNTIL || condition == CONDITION_AT)
+        scan->to = MIN(scan->to, value);
+}
+
+static void choose_tracks(struct scan *scan)
+{
+    const struct trace *trace = scan->row.trace;
+    scan->next_owner = 1;
+    if (scan->sources & FROM_PATH) {
+        scan->cursor.track.kind = TRACK_PATH;
+        scan->next_owner = 0;
+        scan->owners_end = 1;
+    } else if (scan->sources & FROM_LANES) {
+        scan->cursor.track.kind = TRACK_SPANS;
+        scan->owners_end = (uint32_t)trace->lanes.count;
+        /* Asynchronous spans take the place of their first lane. */
+        while (scan->owners_before_jobs < scan->owners_end &&
+               trace->lanes.items[scan->owners_before_jobs].kind != LANE_ASYNC)
+            scan->owners_before_jobs++;
+    } else if (!(scan->sources & FROM_JOBS)) {
+        scan->cursor.track.kind = scan->sources & FROM_SAMPLES ? TRACK_SAMPLES : TRACK_THREAD;
+        scan->owners_end = trace_thread_limit(trace);
+    }
+}
+
+static int start_scan(sqlite3_vtab_cursor *base, int unused, const char *conditions, int argc,
+                      sqlite3_value **argv)
+{
+    (void)unused;
+    struct scan *scan = (struct scan *)base;
+    const struct table *table = (const struct table *)base->pVtab;
+    const struct filter *filter = table->store->query_filter;
+    release(scan);
+    *scan = (struct scan){*base,
+                          table->store,
+                          table->shape->sources,
+                          .from = filter->from,
+                          .to = filter->to - 1,
+                          .row.trace = &table->store->trace};
+    for (int i = 0; i < argc; i++)
+        narrow(scan, (enum condition)conditions[i], argv[i]);
+    choose_tracks(scan);
+    if (scan->sources & FROM_JOBS)
+        scan->jobs =
+            job_reader_open(scan->store, scan->sources & FROM_ASYNC_SPANS ? JOB_SPAN : JOB_REQUEST,
+                            scan->from, scan->to + 1);
+    return next_row(base);
 }
 
 static int is_done(sqlite3_vtab_cursor *base)
 {
-    return !((struct scan *)base)->slice;
+    return ((struct scan *)base)->done;
 }
 
-static struct label text_of(const struct scan *scan, enum column column)
+static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int place)
 {
-    const struct trace *trace = &table_of(scan)->store->trace;
-    const enum track_kind kind = table_of(scan)->shape->kind;
-    const struct slice *slice = scan->slice;
-    switch (column) {
-    case COLUMN_NAME:
-    case COLUMN_WAKER_NAME:
-        return label("%s",
-                     trace_thread_name(trace, column == COLUMN_NAME ? scan->thread : slice->waker));
-    case COLUMN_STATE:
-        return label("%s", kind == TRACK_PATH ? BEHAVIOUR_NAMES[slice->state]
-                                              : STATE_NAMES[slice->state]);
-    case COLUMN_OBJECT_NAME:
-        return label("%s", trace_object_name(trace, slice->object));
-    case COLUMN_SITE: {
-        const stack_id site = kind == TRACK_SPANS
-                                  ? slice->stack
-                                  : stacks_site(&trace->stacks, &trace->names, slice->stack);
-        return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
-    }
-    default:
-        return label("%s", slice->state != STATE_WAITING ? ""
-                           : column == COLUMN_ENDED_BY   ? WAKE_SOURCE_NAMES[slice->ended_by]
-                                                         : slice_certainty(slice));
-    }
-}
-
-static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int place)
-{
-    const struct scan *scan = (struct scan *)base;
-    const struct slice *slice = scan->slice;
-    const enum column column = place < COLUMN_STATE
-                                   ? (enum column)place
-                                   : table_of(scan)->shape->meanings[place - COLUMN_STATE];
-    const bool has_cpu = slice->state == STATE_RUNNING && slice->cpu != UINT16_MAX;
-    const struct {
-        bool is_number, present;
-        int64_t value;
-    } numbers[COLUMN_VALUE + 1] = {
-        [COLUMN_THREAD] = {true, true, scan->thread},
-        [COLUMN_TID] = {true, true, trace_thread(&table_of(scan)->store->trace, scan->thread)->tid},
-        [COLUMN_START] = {true, true, slice->start},
-        [COLUMN_END] = {true, true, slice->end},
-        [COLUMN_DURATION] = {true, true, slice->end - slice->start},
-        [COLUMN_CPU] = {true, has_cpu, slice->cpu},
-        [COLUMN_OBJECT] = {true, slice->object, slice->object},
-        [COLUMN_WAKER] = {true, slice->waker, slice->waker},
-        [COLUMN_STACK] = {true, slice->stack, slice->stack},
-        [COLUMN_VALUE] = {true, true, slice->number},
-    };
-    if (numbers[column].present) {
-        sqlite3_result_int64(context, numbers[column].value);
-    } else if (!numbers[column].is_number) {
-        const struct label text = text_of(scan, column);
-        sqlite3_result_text(context, *text.text ? text.text : NULL, -1, SQLITE_TRANSIENT);
-    }
+    const struct table *table = (const struct table *)base->pVtab;
+    table->shape->columns[place].read(result, &((struct scan *)base)->row);
     return SQLITE_OK;
 }
 
+/* It is the same in every scan, since SQLite joins the scans of an OR by it. The top bit keeps jobs
+ * apart from slices. */
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
     const struct scan *scan = (struct scan *)base;
-    /* The same in every scan, since SQLite joins the scans of an OR by it. */
-    const uint64_t place = (uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at;
-    *id = (sqlite3_int64)place;
+    const struct virtual_row *row = &scan->row;
+    const uint64_t call = row->call ? (uint64_t)(row->call - row->job->calls) : 0;
+    *id = (sqlite3_int64)(row->job
+                              ? ~((uint64_t)row->job_id * JOB_CALLS_MAX + call)
+                              : (uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at);
     return SQLITE_OK;
 }
 
-const char *store_virtual_table(size_t index)
-{
-    return index < COUNT_OF(SHAPES) ? SHAPES[index].name : NULL;
-}
-
-void store_add_virtual_tables(struct store *store, const struct filter *filter)
+void virtual_add_tables(struct store *store, const struct filter *filter)
 {
     static const sqlite3_module MODULE = {.xConnect = connect_table,
                                           .xBestIndex = plan,
@@ -308,6 +314,7 @@ void store_add_virtual_tables(struct store *store, const struct filter *filter)
                                           .xColumn = read_column,
                                           .xRowid = read_rowid};
     store->query_filter = filter;
-    for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
-        store_ok(store, sqlite3_create_module(store->db, SHAPES[i].name, &MODULE, store));
+    for (size_t i = 0; virtual_table_at(i); i++)
+        store_ok(store,
+                 sqlite3_create_module(store->db, virtual_table_at(i)->name, &MODULE, store));
 }

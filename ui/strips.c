@@ -1,6 +1,7 @@
 /* Rows that are made of named stretches: spans, a CPU's turns, and a lock's holder and queue. */
 #include <string.h>
 
+#include "analysis/totals/spans.h"
 #include "analysis/wording/words.h"
 #include "ui/lane.h"
 
@@ -44,30 +45,54 @@ struct strip {
     thread_id chosen;
 };
 
+struct span_cells {
+    const struct trace *trace;
+    const struct scale *scale;
+    const struct lane *lane;
+    struct span *cells;
+};
+
 static void read_span(const void *context, nanos from, nanos to, struct stretch *stretch)
 {
-    const struct strip *strip = context;
-    const struct trace *trace = strip->analysis->trace;
-    struct slice span;
-    if (!store_slice_after(strip->analysis->store, (struct track){TRACK_SPANS, strip->owner}, from,
-                           &span) ||
-        span.start >= to)
-        return;
-    const struct label name = stacks_function(&trace->stacks, &trace->names, span.stack);
-    const struct label value = label("%lld", (long long)span.value);
-    if (trace->lanes.items[strip->owner].kind == LANE_COUNTER)
-        *stretch = (struct stretch){(uint64_t)span.end, ROLE_SPAN,
+    (void)to;
+    const struct span_cells *row = context;
+    const struct span *span = &row->cells[(from - row->scale->from) / row->scale->step];
+    const struct label name = stacks_function(&row->trace->stacks, &row->trace->names, span->name);
+    const struct label value = label("%lld", (long long)span->value);
+    if (span->kind == LANE_COUNTER)
+        *stretch = (struct stretch){(uint64_t)span->end, ROLE_SPAN,
                                     label("%s = %s", name.text, value.text), value};
     else
         *stretch = (struct stretch){
-            (uint64_t)span.end, ROLE_SPAN,
-            label("%s, %s", name.text, nanos_span(span.end - span.start).text), name};
+            (uint64_t)span->end, ROLE_SPAN,
+            label("%s, %s", name.text, nanos_span(span->end - span->start).text), name};
+}
+
+static void place_span(void *context, const struct span *span)
+{
+    const struct span_cells *row = context;
+    if (span->thread == row->lane->thread && span->depth == row->lane->depth)
+        for (int x = scale_column(row->scale, span->start);
+             x <= scale_column(row->scale, span->end - 1); x++)
+            row->cells[x - row->scale->left] = *span;
 }
 
 void lane_draw_spans(const struct analysis *analysis, const struct scale *scale, int y,
                      uint32_t lane)
 {
-    draw_stretches(scale, y, read_span, &(struct strip){analysis, lane, 0});
+    struct span_cells row = {analysis->trace, scale, &analysis->trace->lanes.items[lane],
+                             mem_alloc((size_t)scale->cells, sizeof *row.cells)};
+    if (row.lane->kind == LANE_ASYNC)
+        spans_scan_async(analysis, scale->from, scale->from + scale->step * scale->cells,
+                         place_span, &row);
+    for (int cell = 0; row.lane->kind != LANE_ASYNC && cell < scale->cells; cell++) {
+        const nanos from = scale->from + scale->step * cell;
+        struct span span;
+        if (spans_next_in_lane(analysis, lane, from, &span) && span.start < from + scale->step)
+            row.cells[cell] = span;
+    }
+    draw_stretches(scale, y, read_span, &row);
+    free(row.cells);
 }
 
 static void read_turn(const void *context, nanos from, nanos to, struct stretch *stretch)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/totals/spans.h"
 #include "base/heap.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -15,6 +16,15 @@ struct strand {
     bool begun, inside; /* of the slice */
 };
 
+/* The beginning or the end of an asynchronous span. */
+struct span_edge {
+    nanos time;
+    int64_t number;
+    stack_id name;
+    thread_id thread;
+    enum span_step step;
+};
+
 struct writer {
     FILE *out;
     const struct analysis *analysis;
@@ -23,6 +33,8 @@ struct writer {
     nanos from, to;
     VEC(struct strand) strands;
     struct heap order;
+    VEC(struct span_edge) edges; /* in order of time */
+    size_t edges_written;
 };
 
 static void put_quoted(FILE *out, const char *text)
@@ -215,24 +227,57 @@ static void step_thread(const struct writer *writer, struct strand *strand, nano
     }
 }
 
+static void write_edge(const struct writer *writer, struct span_edge edge)
+{
+    const struct trace *trace = writer->trace;
+    begin_line(writer, edge.time, SPAN_STEP_NAMES[edge.step], edge.thread);
+    fputc(' ', writer->out);
+    put_quoted(writer->out,
+               edge.name
+                   ? names_text(&trace->names, stacks_frame(&trace->stacks, edge.name)->function)
+                   : "");
+    fprintf(writer->out, " %" PRId64 "\n", edge.number);
+}
+
+static void write_edges_until(struct writer *writer, nanos time)
+{
+    for (; writer->edges_written < writer->edges.count &&
+           writer->edges.items[writer->edges_written].time <= time;
+         writer->edges_written++)
+        write_edge(writer, writer->edges.items[writer->edges_written]);
+}
+
+static void add_edges(void *receiver, const struct job *job)
+{
+    struct writer *writer = receiver;
+    if (!(job->flags & JOB_ASYNC) || !writer->shown[job->first_thread])
+        return;
+    VEC_PUSH(&writer->edges, (struct span_edge){MAX(job->start, writer->from), job->number,
+                                                job->name, job->first_thread, SPAN_ASYNC_BEGIN});
+    if (!(job->flags & JOB_UNFINISHED))
+        VEC_PUSH(&writer->edges,
+                 (struct span_edge){job->end, job->number, job->name,
+                                    writer->shown[job->thread] ? job->thread : job->first_thread,
+                                    SPAN_ASYNC_END});
+}
+
+/* A span ends before the next of the same name and number begins. */
+static int by_time(const void *left, const void *right)
+{
+    const struct span_edge *a = left;
+    const struct span_edge *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(b->step, a->step);
+}
+
 static void step_span(const struct writer *writer, struct strand *strand, nanos time)
 {
     const struct slice *span = strand->slice;
-    const enum lane_kind kind = writer->trace->lanes.items[strand->cursor.track.owner].kind;
-    const enum span_step step =
-        kind == LANE_COUNTER
-            ? SPAN_COUNTER
-            : (kind == LANE_ASYNC ? SPAN_ASYNC_BEGIN : SPAN_BEGIN) + strand->inside;
-    if (!strand->inside || (kind != LANE_COUNTER && span->ended_by != WAKE_UNFINISHED)) {
-        begin_line(writer, time, SPAN_STEP_NAMES[step], strand->thread);
-        fputc(' ', writer->out);
-        put_quoted(writer->out,
-                   span->stack
-                       ? names_text(&writer->trace->names,
-                                    stacks_frame(&writer->trace->stacks, span->stack)->function)
-                       : "");
-        fprintf(writer->out, " %" PRId64 "\n", span->value);
-    }
+    const bool counter =
+        writer->trace->lanes.items[strand->cursor.track.owner].kind == LANE_COUNTER;
+    const enum span_step step = counter ? SPAN_COUNTER : strand->inside ? SPAN_END : SPAN_BEGIN;
+    if (!strand->inside || (!counter && span->ended_by != WAKE_UNFINISHED))
+        write_edge(writer,
+                   (struct span_edge){time, span->value, span->stack, strand->thread, step});
     if (strand->inside)
         strand->slice = cursor_next(&strand->cursor);
     strand->inside = !strand->inside;
@@ -267,6 +312,7 @@ static void write_events(struct writer *writer)
     while (writer->order.count && writer->order.items->time <= writer->to && !progress_signal()) {
         const nanos time = writer->order.items->time;
         struct strand *strand = &writer->strands.items[writer->order.items->number];
+        write_edges_until(writer, time - 1);
         if (strand->begun)
             step(writer, strand, time);
         else
@@ -313,8 +359,14 @@ void report_events(FILE *out, const struct analysis *analysis)
             add_strand(&writer, (struct track){TRACK_SAMPLES, id}, id);
     }
     for (uint32_t id = 1; id < trace->lanes.count; id++)
-        add_strand(&writer, (struct track){TRACK_SPANS, id}, trace->lanes.items[id].thread);
+        if (trace->lanes.items[id].kind != LANE_ASYNC)
+            add_strand(&writer, (struct track){TRACK_SPANS, id}, trace->lanes.items[id].thread);
+    store_each_job(analysis->store, JOB_SPAN, writer.from, writer.to + 1,
+                   (struct job_sink){add_edges, &writer});
+    VEC_SORT(&writer.edges, by_time);
     write_events(&writer);
+    write_edges_until(&writer, writer.to);
+    VEC_FREE(&writer.edges);
     VEC_EACH (strand, &writer.strands)
         cursor_close(&strand->cursor);
     VEC_FREE(&writer.strands);

@@ -65,51 +65,6 @@ struct table table_of_percentiles(const struct analysis *analysis, struct link a
     return tally_table(&gathering.tally, &TYPE, analysis, false);
 }
 
-static const struct column SPAN_COLUMNS[] = {
-    {"name", "span", CELL_TEXT, 0},
-    DISTRIBUTION_COLUMNS,
-    {"p99_ns", "99%", CELL_SPAN, 4},
-    {"total_ns", "total", CELL_SPAN, 3},
-};
-
-static void fill_span(const struct table *table, size_t index, struct row *row)
-{
-    const struct sum *sum = sum_at(table, index);
-    row->cells[0] = text(names_text(&table->analysis->trace->names, (name_id)sum->key));
-    struct cell *cell = fill_distribution(&row->cells[1], &sum->distribution);
-    *cell++ = number(sum->distribution.p99);
-    *cell = number(sum->time);
-    row->link = sum->link;
-}
-
-static void add_span(void *context, uint32_t lane, const struct slice *span, nanos time)
-{
-    (void)time;
-    struct gathering *gathering = context;
-    const struct trace *trace = gathering->analysis->trace;
-    const nanos length = span->end - span->start;
-    if (span->stack && span->ended_by != WAKE_UNFINISHED)
-        distribution_add(
-            &tally_add(&gathering->tally, 0, stacks_frame(&trace->stacks, span->stack)->function,
-                       length,
-                       link_to_moment(trace->lanes.items[lane].thread, 0, span->start, span->end))
-                 ->distribution,
-            length);
-}
-
-struct table table_of_spans(const struct analysis *analysis, struct link about)
-{
-    TABLE_TYPE(TYPE, SPAN_COLUMNS, fill_span, "No spans. A program marks its own with whywait.h.");
-    struct gathering gathering = {analysis, .about = about};
-    for (uint32_t id = 1; id < analysis->trace->lanes.count; id++) {
-        const struct lane *lane = &analysis->trace->lanes.items[id];
-        if (lane->kind != LANE_COUNTER && analysis->program.members[lane->thread] &&
-            scan_wants_thread(analysis, about, lane->thread))
-            scan_track(analysis, (struct track){TRACK_SPANS, id}, add_span, &gathering);
-    }
-    return tally_table(&gathering.tally, &TYPE, analysis, false);
-}
-
 static const struct column BIN_COLUMNS[] = {
     {"from_ns", "from", CELL_SPAN, 0},   {"to_ns", "under", CELL_SPAN, 0},
     {"count", "count", CELL_NUMBER, 0},  {NULL, "share", CELL_SHARE, 0},
