@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbols/call_sites.h"
+
 #ifdef __aarch64__
 #define DWARF_FP 29
 #define DWARF_SP 31
@@ -12,6 +14,8 @@
 #endif
 /* Drops a pointer authentication code. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+/* The largest frame in which a lost frame pointer is looked for. */
+#define FRAME_SEARCH_BYTES 16384
 
 enum __attribute__((packed)) base {
     BASE_LOST,
@@ -125,28 +129,118 @@ static uint64_t value_at(struct place place, const struct registers *now,
     return value;
 }
 
+struct unwinding {
+    struct unwinder *unwinder;
+    struct spaces *spaces;
+    struct space space;
+    const struct stack_copy *copy;
+    uint64_t *addresses;
+    size_t room;
+};
+
+enum walk_end {
+    END_OUTERMOST,
+    END_NO_FRAME_POINTER, /* the last frame is found by it, and it is unknown */
+    END_LOST,
+};
+
+struct walked {
+    size_t count;
+    struct registers now;
+    enum walk_end end;
+};
+
+/* A return address may lie just past its function. */
+static struct location locate(const struct unwinding *unwinding, uint64_t pc, size_t depth)
+{
+    return spaces_locate_code(unwinding->spaces, unwinding->space, pc - (depth > 0));
+}
+
+/* Goes outwards from the frame that is `count` deep. */
+static struct walked walk_frames(const struct unwinding *unwinding, size_t count, uint64_t pc,
+                                 struct registers now)
+{
+    const struct stack_copy *copy = unwinding->copy;
+    while (pc && count < unwinding->room) {
+        const struct location location = locate(unwinding, pc, count);
+        if (!location.module)
+            break;
+        unwinding->addresses[count++] = pc;
+        const struct rule rule = rule_at(unwinding->unwinder, unwinding->spaces, location);
+        now.cfa = value_at(rule.cfa, &now, copy, 0);
+        if (rule.cfa.base == BASE_FP && !now.fp)
+            return (struct walked){count, now, END_NO_FRAME_POINTER};
+        if (now.cfa < now.sp)
+            break;
+        if (rule.pc.base == BASE_LOST)
+            return (struct walked){count, now, END_OUTERMOST};
+        pc = value_at(rule.pc, &now, copy, count == 1 ? copy->link : 0) & ADDRESS_MASK;
+        /* libdw 0.188 calls a register that a function never saves undefined. */
+        const uint64_t fp =
+            rule.fp.base == BASE_LOST ? now.fp : value_at(rule.fp, &now, copy, now.fp);
+        now = (struct registers){now.cfa, fp, 0};
+    }
+    return (struct walked){count, now, END_LOST};
+}
+
+static bool returns_from(const struct unwinding *unwinding, uint64_t pc, struct location function)
+{
+    const struct location site = locate(unwinding, pc, 0);
+    return site.module == function.module &&
+           call_sites_target(spaces_module(unwinding->spaces, site), site.address) ==
+               function.address;
+}
+
+static struct location function_at(const struct unwinding *unwinding, size_t depth)
+{
+    struct location location = locate(unwinding, unwinding->addresses[depth], depth);
+    location.address =
+        call_sites_function_start(spaces_module(unwinding->spaces, location), location.address);
+    return location;
+}
+
+/* An earlier, deeper call may have left its return addresses among the function's variables. They
+ * lead on to the true one, which then follows a frame of some other function. */
+static bool has_stale_frames(const struct unwinding *unwinding, size_t first, size_t count,
+                             struct location function)
+{
+    for (size_t depth = first + 1; depth < count; depth++)
+        if (returns_from(unwinding, unwinding->addresses[depth], function) &&
+            function_at(unwinding, depth - 1).address != function.address)
+            return true;
+    return false;
+}
+
+/* /proc does not give a sleeping thread's frame pointer, but it points just below the function's
+ * return address. A word is taken for that only if the instruction before it calls this very
+ * function, and if the walk from there reaches the thread's outermost frame. */
+static size_t search_frame_pointer(const struct unwinding *unwinding, struct walked stuck)
+{
+    const size_t depth = stuck.count - 1;
+    const struct location function = function_at(unwinding, depth);
+    const struct place return_address = {sizeof(uint64_t), BASE_FP, true};
+    struct registers now = stuck.now;
+    for (now.fp = now.sp; function.address && now.fp - now.sp < FRAME_SEARCH_BYTES;
+         now.fp += sizeof now.fp) {
+        if (!returns_from(unwinding, value_at(return_address, &now, unwinding->copy, 0), function))
+            continue;
+        const struct walked walked =
+            walk_frames(unwinding, depth, unwinding->addresses[depth], now);
+        if (walked.end == END_OUTERMOST &&
+            !has_stale_frames(unwinding, stuck.count, walked.count, function))
+            return walked.count;
+    }
+    return stuck.count;
+}
+
 size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,
               struct stack_copy copy, uint64_t *addresses, size_t room)
 {
-    struct registers now = {copy.sp, copy.fp, 0};
-    size_t count = 0;
-    for (uint64_t pc = copy.pc; pc && count < room;) {
-        /* A return address may lie just past its function. */
-        const struct location location = spaces_locate_code(spaces, space, pc - (count > 0));
-        if (!location.module)
-            break;
-        addresses[count++] = pc;
-        const struct rule rule = rule_at(unwinder, spaces, location);
-        now.cfa = value_at(rule.cfa, &now, &copy, 0);
-        if (now.cfa < now.sp)
-            break;
-        pc = value_at(rule.pc, &now, &copy, count == 1 ? copy.link : 0) & ADDRESS_MASK;
-        /* libdw 0.188 calls a register that a function never saves undefined. */
-        const uint64_t fp =
-            rule.fp.base == BASE_LOST ? now.fp : value_at(rule.fp, &now, &copy, now.fp);
-        now = (struct registers){now.cfa, fp, 0};
-    }
-    return count;
+    const struct unwinding unwinding = {unwinder, spaces, space, &copy, addresses, room};
+    const struct walked walked =
+        walk_frames(&unwinding, 0, copy.pc, (struct registers){copy.sp, copy.fp, 0});
+    return walked.end == END_NO_FRAME_POINTER && !copy.fp ? search_frame_pointer(&unwinding, walked)
+                                                          : walked.count;
 }
 
 void unwinder_free(struct unwinder *unwinder)
