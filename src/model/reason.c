@@ -21,6 +21,7 @@ const struct reason_kind_info REASON_KINDS[] = {
                      ""},
     [REASON_KERNEL_LOCK] = {"kernel-lock", WHAT_KERNEL_LOCK, FINDING_CONTENTION, false, false,
                             "for a kernel lock", ", ", ""},
+    [REASON_DISK] = {"disk", WHAT_DISK, FINDING_IO, false, true, "for the disk", ", on ", ""},
     [REASON_DISK_READ] = {"disk-read", WHAT_DISK, FINDING_IO, false, true,
                           "for the disk, in a read that missed the page cache", " of ", ""},
     [REASON_DISK_SYNC] = {"disk-sync", WHAT_DISK, FINDING_IO, false, true,

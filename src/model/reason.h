@@ -35,6 +35,7 @@ enum __attribute__((packed)) reason_kind {
     REASON_COLLECTOR,
     REASON_SPIN,
     REASON_KERNEL_LOCK,
+    REASON_DISK, /* in a way that none of the next five names */
     REASON_DISK_READ,
     REASON_DISK_SYNC,
     REASON_JOURNAL,

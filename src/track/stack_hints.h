@@ -1,8 +1,8 @@
-/* What the function names in a stack give away. */
+/* What a stack says, worked out once for each stack. The rules are in model/runtimes/. */
 #ifndef WW_TRACK_STACK_HINTS_H
 #define WW_TRACK_STACK_HINTS_H
 
-#include "model/event.h"
+#include "model/runtimes/kernel.h"
 #include "model/trace.h"
 
 struct stack_hint {
@@ -12,6 +12,9 @@ struct stack_hint {
     enum wake_source source;     /* in an interrupt: whose, or WAKE_UNKNOWN */
     enum object_kind futex_kind; /* OBJECT_FUTEX if the stack does not say */
     enum call_family family;
+    enum reason_kind kernel_reason;
+    enum kernel_lock lock;
+    name_id lock_taker;
     name_id call;
     stack_id site;
 };
@@ -20,7 +23,7 @@ struct stack_hints {
     VEC(struct stack_hint) by_stack;
 };
 
-/* Stack 0 gives no stack hint. */
+/* Stack 0 gives a blank hint. */
 struct stack_hint stack_hints_of(struct stack_hints *stack_hints, struct trace *trace,
                                  stack_id stack);
 

@@ -14,7 +14,7 @@ static const struct column STACK_COLUMNS[] = {
 struct folded {
     nanos weight;
     bool in_time;
-    size_t text; /* from the table's start */
+    size_t text; /* where its whole text begins among the texts; the brief one follows it */
     struct link link;
 };
 
@@ -25,8 +25,9 @@ static void fill_stack(const struct table *table, size_t index, struct row *row)
     *cell++ = number(folded->weight);
     *cell++ = optional(folded->in_time ? folded->weight : 0);
     *cell++ = share(folded->weight, table->whole);
-    *cell++ = text((const char *)table->source + table->count * sizeof *folded + folded->text);
-    *cell = cell[-1];
+    const char *whole = (const char *)table->source + table->count * sizeof *folded + folded->text;
+    *cell++ = text(whole);
+    *cell = text(whole + strlen(whole) + 1);
     row->link = folded->link;
 }
 
@@ -51,7 +52,9 @@ static struct table table_of_flame(const struct analysis *analysis, enum flame_k
             continue;
         buffer_add(&all, &(struct folded){node->own_weight, flame.in_time, texts.count, node->link},
                    sizeof(struct folded));
-        flame_fold(&flame, id, &texts);
+        flame_fold(&flame, id, false, &texts);
+        buffer_add(&texts, "", 1);
+        flame_fold(&flame, id, true, &texts);
         buffer_add(&texts, "", 1);
         count++;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/wording/words.h"
+#include "model/runtimes/kernel.h"
 
 struct gatherer {
     const struct analysis *analysis;
@@ -124,14 +125,15 @@ static void add_stack(struct builder *builder, const struct analysis *analysis)
     while (depth--) {
         const struct frame *frame = stacks_frame(&trace->stacks, ids[depth]);
         const bool own = stacks_is_own(&trace->stacks, &trace->names, ids[depth]);
-        /* Only some waits have the kernel's frames, and those say nothing that the object does not.
-         */
-        if (!frame->in_kernel || link->behaviour != BEHAVIOUR_BLOCKING)
-            descend(builder, stacks_function(&trace->stacks, &trace->names, ids[depth]).text,
-                    frame->in_kernel ? PART_KERNEL
-                    : own            ? PART_OWN
-                                     : PART_LIBRARY,
-                    ids[depth]);
+        /* A stack that was read from /proc lacks these, and would not merge with its like. */
+        if (frame->in_kernel && link->behaviour == BEHAVIOUR_BLOCKING &&
+            kernel_is_wait_primitive(names_text(&trace->names, frame->function)))
+            continue;
+        descend(builder, stacks_function(&trace->stacks, &trace->names, ids[depth]).text,
+                frame->in_kernel ? PART_KERNEL
+                : own            ? PART_OWN
+                                 : PART_LIBRARY,
+                ids[depth]);
     }
     if (link->behaviour != BEHAVIOUR_CRUISE)
         descend(builder,
@@ -180,12 +182,17 @@ void flame_build(const struct analysis *analysis, enum flame_kind kind, struct f
     free(order);
 }
 
-void flame_fold(const struct flame *flame, uint32_t node, struct buffer *out)
+void flame_fold(const struct flame *flame, uint32_t node, bool brief, struct buffer *out)
 {
     uint32_t path[STACK_MAX_DEPTH + 2];
     size_t depth = 0;
-    for (; node; node = flame->nodes.items[node].parent)
-        path[depth++] = node;
+    const bool waits = flame->nodes.items[node].part == PART_WAIT;
+    for (bool inner_in_kernel = false; node; node = flame->nodes.items[node].parent) {
+        const bool in_kernel = flame->nodes.items[node].part == PART_KERNEL;
+        if (!(brief && waits && in_kernel && inner_in_kernel))
+            path[depth++] = node;
+        inner_in_kernel = in_kernel;
+    }
     while (depth--) {
         const size_t start = out->count;
         buffer_printf(out, "%s", names_text(&flame->names, flame->nodes.items[path[depth]].name));

@@ -41,8 +41,9 @@ struct flame {
 void flame_gather(const struct analysis *analysis, enum flame_kind kind, struct link about,
                   struct tally *tally);
 void flame_build(const struct analysis *analysis, enum flame_kind kind, struct flame *flame);
-/* The names from the root to the node, joined by semicolons. */
-void flame_fold(const struct flame *flame, uint32_t node, struct buffer *out);
+/* The names from the root to the node, joined by semicolons. For a screen, `brief` keeps only the
+ * innermost of a wait's frames in the kernel, which would crowd out those of the program. */
+void flame_fold(const struct flame *flame, uint32_t node, bool brief, struct buffer *out);
 
 void flame_free(struct flame *flame);
 

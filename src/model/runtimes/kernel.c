@@ -1,12 +1,222 @@
-/* Linux itself, which has every frame that is marked as the kernel's. */
+/* Linux itself, which has every frame that is marked as the kernel's.
+ *
+ * A stack is read from the inside out, and an outer frame may refine what the inner ones said:
+ *
+ *     schedule            the thread sleeps
+ *     io_schedule         for the disk
+ *     filemap_fault       in a major page fault
+ *
+ * Functions come and go between versions and compilers inline them, so each list names several that
+ * lie on one path. /proc/TID/stack also leaves out most wait primitives. */
+#include "model/runtimes/kernel.h"
+
+#include <string.h>
+
 #include "model/runtimes/runtimes.h"
 
-static const struct frame_rule RULES[] = {
-    {"balance_dirty_pages*", .reason = REASON_DIRTY_PAGES},
-    {"jbd2_log_wait_commit", .reason = REASON_JOURNAL},
-    {"vfs_fsync*", .reason = REASON_DISK_SYNC},
-    {"filemap_fault", .reason = REASON_MAJOR_FAULT},
-    {0},
+const struct runtime KERNEL_RUNTIME = {.name = "Linux"};
+
+const struct kernel_lock_info KERNEL_LOCKS[] = {
+    [KERNEL_LOCK_NONE] = {NULL, SCOPE_UNKNOWN},
+    [KERNEL_LOCK_OTHER] = {NULL, SCOPE_UNKNOWN},
+    [KERNEL_LOCK_SPIN] = {"a spinlock", SCOPE_UNKNOWN},
+    [KERNEL_LOCK_MMAP] = {"mmap_lock", SCOPE_PROCESS},
+    [KERNEL_LOCK_INODE] = {"inode lock", SCOPE_FILE},
+    [KERNEL_LOCK_DIRECTORY] = {"a directory's inode lock", SCOPE_UNKNOWN},
+    [KERNEL_LOCK_POSITION] = {"position lock", SCOPE_FILE},
+    [KERNEL_LOCK_PIPE] = {"pipe lock", SCOPE_FILE},
+    [KERNEL_LOCK_JOURNAL] = {"the file system's journal", SCOPE_UNKNOWN},
 };
 
-const struct runtime KERNEL_RUNTIME = {.name = "Linux", .rules = RULES};
+#define OVER(kind) (UINT64_C(1) << REASON_##kind)
+#define OVER_ANY UINT64_MAX
+
+struct reason_rule {
+    enum reason_kind reason;
+    bool needs_sleep;  /* running in these functions says nothing */
+    uint64_t replaces; /* the reasons of inner frames that it knows better than */
+    const char *const *functions;
+};
+
+static const struct reason_rule REASON_RULES[] = {
+    {REASON_DISK, true, OVER(NONE),
+     PATTERNS("io_schedule*", "blk_io_schedule", "folio_wait_bit*", "wait_on_page_bit*",
+              "folio_wait_writeback*", "wait_on_page_writeback", "__wait_on_buffer",
+              "submit_bio_wait", "blk_mq_get_tag", "rq_qos_wait", "*iomap_dio_rw")},
+    /* A page that is being moved in memory is waited for as if it were being read. */
+    {REASON_NONE, true, OVER(DISK), PATTERNS("*migration_entry_wait*", "softleaf_entry_wait*")},
+    {REASON_DISK_READ, true, OVER(DISK),
+     PATTERNS("filemap_read", "filemap_get_pages", "filemap_splice_read", "generic_file_read_iter",
+              "generic_file_buffered_read", "page_cache_*_ra*")},
+    {REASON_MAJOR_FAULT, true, OVER(DISK) | OVER(DISK_READ), PATTERNS("filemap_fault")},
+    {REASON_SWAP, true, OVER(DISK), PATTERNS("do_swap_page", "shmem_swapin*")},
+    {REASON_SWAP, false, OVER_ANY, PATTERNS("swap_read*", "swapin_readahead")},
+    {REASON_JOURNAL, true, OVER(NONE) | OVER(DISK),
+     PATTERNS("jbd2_log_wait_commit", "wait_transaction_*", "add_transaction_credits",
+              "__jbd2_log_wait_for_space", "do_get_write_access", "xlog_grant_head_wait",
+              "xlog_cil_force*", "xlog_wait_on_iclog", "wait_current_trans", "wait_for_commit")},
+    /* A sync waits in turn for the data, the journal and the disk's cache. That is one cause. */
+    {REASON_DISK_SYNC, true, OVER(NONE) | OVER(DISK) | OVER(JOURNAL),
+     PATTERNS("vfs_fsync*", "do_fsync", "ext4_sync_file", "btrfs_sync_file", "xfs_file_fsync",
+              "__*_sys_fsync", "__*_sys_fdatasync", "sync_filesystem", "ksys_sync")},
+    {REASON_DIRTY_PAGES, true, OVER(NONE) | OVER(DISK), PATTERNS("balance_dirty_pages*")},
+    {REASON_RECLAIM, false, OVER_ANY,
+     PATTERNS("try_to_free_pages", "try_to_compact_pages", "__alloc_pages_direct_*",
+              "node_reclaim")},
+    {REASON_MEMORY_LIMIT, false, OVER_ANY,
+     PATTERNS("try_to_free_mem_cgroup_pages", "mem_cgroup_handle_over_high",
+              "__mem_cgroup_handle_over_high", "mem_cgroup_oom*")},
+    /* Softirqs that run as an interrupt ends. Those of a thread's own send are its own work. */
+    {REASON_INTERRUPTS, false, OVER_ANY,
+     PATTERNS("irq_exit", "irq_exit_rcu", "__irq_exit_rcu", "handle_irq_event*")},
+};
+
+static const char *const *const SLEEPS = PATTERNS("schedule", "__schedule", "io_schedule*");
+
+static const char *const *const OTHER_PRIMITIVES = PATTERNS(
+    "schedule_*", "context_switch", "finish_task_switch*", "perf_*", "__perf_*", "trace_event_*",
+    "__traceiter_*", "down_read*", "down_write*", "__down_*", "mutex_lock*", "mmap_*_lock*",
+    "inode_lock*", "rwsem_*", "osq_*", "wait_for_common*", "wait_for_completion*");
+
+/* A thread is in these only while another has the lock. It spins for a while before it sleeps. */
+static const char *const *const CONTENDED_LOCKS =
+    PATTERNS("rwsem_down_*", "rwsem_optimistic_spin", "rwsem_spin_on_owner", "call_rwsem_down_*",
+             "__mutex_lock*", "mutex_optimistic_spin", "mutex_spin_on_owner", "osq_lock",
+             "percpu_rwsem_wait", "__down_common");
+
+static const char *const *const CONTENDED_SPINLOCKS = PATTERNS("*queued_*_lock_slowpath");
+
+/* By the function that calls the lock's own. One further out may hold another lock already. */
+static const char *const *const LOCK_TAKERS[KERNEL_LOCK_COUNT] = {
+    [KERNEL_LOCK_MMAP] =
+        PATTERNS("vm_mmap_pgoff", "__vm_munmap", "vm_munmap", "do_mprotect_pkey", "do_madvise",
+                 "madvise_lock", "__*_sys_brk", "__*_sys_mremap", "do_mremap", "__*_sys_munmap",
+                 "__*_sys_madvise", "__*_sys_mprotect", "do_mlock", "__mm_populate", "dup_mmap",
+                 "dup_mm", "lock_mm_and_find_vma", "get_mmap_lock_carefully", "do_user_addr_fault",
+                 "do_page_fault", "__do_page_fault", "__access_remote_vm", "exit_mm"),
+    [KERNEL_LOCK_INODE] =
+        PATTERNS("ext4_*_write_iter", "ext4_dio_read_iter", "ext4_fallocate", "xfs_ilock*",
+                 "btrfs_inode_lock", "f2fs_file_write_iter", "generic_file_write_iter",
+                 "shmem_file_write_iter", "shmem_fallocate", "ovl_write_iter", "do_truncate"),
+    [KERNEL_LOCK_DIRECTORY] =
+        PATTERNS("lookup_slow", "walk_component", "open_last_lookups", "path_openat", "iterate_dir",
+                 "filename_create", "do_unlinkat", "filename_unlinkat", "do_rmdir", "lock_rename",
+                 "*start_dirop"),
+    [KERNEL_LOCK_POSITION] = PATTERNS("fdget_pos", "__fdget_pos"),
+    [KERNEL_LOCK_PIPE] = PATTERNS("pipe_read", "pipe_write", "anon_pipe_*", "pipe_lock"),
+};
+
+static const char *const *const CONTEXTS[] = {
+    [CONTEXT_SOFTIRQ] = PATTERNS("*do_softirq*", "handle_softirqs"),
+    [CONTEXT_HARDIRQ] =
+        PATTERNS("*sysvec_*", "*common_interrupt", "*handle_irq_event*", "hrtimer_interrupt",
+                 "do_IRQ", "gic_handle_irq", "*apic_timer_interrupt"),
+};
+
+static const char *const *const SOURCES[] = {
+    [WAKE_TIMER] = PATTERNS("*hrtimer_*", "call_timer_fn"),
+    [WAKE_DISK] = PATTERNS("*blk_*", "*bio_endio*"),
+    [WAKE_NETWORK] = PATTERNS("net_rx_action", "sock_def_*"),
+};
+
+static const char *const *const PAGE_FAULTS = PATTERNS("*page_fault*", "*handle_mm_fault");
+
+/* The first of the lists that has the function, or 0. */
+static uint8_t list_with(const char *const *const *lists, size_t count, const char *function)
+{
+    for (size_t i = 1; i < count; i++)
+        if (runtime_matches_any(lists[i], function))
+            return (uint8_t)i;
+    return 0;
+}
+
+bool kernel_is_wait_primitive(const char *function)
+{
+    return runtime_matches_any(SLEEPS, function) ||
+           runtime_matches_any(CONTENDED_LOCKS, function) ||
+           runtime_matches_any(OTHER_PRIMITIVES, function);
+}
+
+/* What the frames so far have said. */
+struct reading {
+    struct kernel_traits traits;
+    bool asleep;
+    bool contended;       /* a primitive showed that a lock was wanted and held */
+    bool past_primitives; /* the function that called them has been seen */
+};
+
+static void read_context(struct kernel_traits *traits, const char *function)
+{
+    if (traits->context > CONTEXT_TASK)
+        return;
+    const enum context context = list_with(CONTEXTS, COUNT_OF(CONTEXTS), function);
+    traits->context = context ? context : CONTEXT_TASK;
+    if (traits->source == WAKE_UNKNOWN)
+        traits->source = list_with(SOURCES, COUNT_OF(SOURCES), function);
+}
+
+static void read_lock(struct reading *reading, const char *function, name_id name)
+{
+    struct kernel_traits *traits = &reading->traits;
+    reading->contended |= runtime_matches_any(CONTENDED_LOCKS, function);
+    if (kernel_is_wait_primitive(function))
+        return;
+    reading->past_primitives = true;
+    const enum kernel_lock taken = list_with(LOCK_TAKERS, KERNEL_LOCK_COUNT, function);
+    /* Where the primitives are left out, a sleep right inside a taker is for its lock. Not so for a
+     * pipe, whose functions also sleep for data. */
+    const bool implied = reading->asleep && taken && taken != KERNEL_LOCK_PIPE;
+    if (runtime_matches_any(CONTENDED_SPINLOCKS, function))
+        traits->lock = KERNEL_LOCK_SPIN;
+    else if (reading->contended || implied)
+        traits->lock = taken ? taken : KERNEL_LOCK_OTHER;
+    if (traits->lock) {
+        traits->reason = REASON_KERNEL_LOCK;
+        traits->lock_taker = name;
+    }
+}
+
+static void read_reason(struct reading *reading, const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(REASON_RULES); i++) {
+        const struct reason_rule *rule = &REASON_RULES[i];
+        if (rule->replaces >> reading->traits.reason & 1 &&
+            (reading->asleep || !rule->needs_sleep) &&
+            runtime_matches_any(rule->functions, function)) {
+            reading->traits.reason = rule->reason;
+            reading->traits.lock =
+                rule->reason == REASON_JOURNAL ? KERNEL_LOCK_JOURNAL : KERNEL_LOCK_NONE;
+            return;
+        }
+    }
+}
+
+/* The entry to a system call is named like __x64_sys_read. */
+static const char *call_entered(const char *function)
+{
+    const char *name = strncmp(function, "__", 2) == 0 ? strstr(function, "_sys_") : NULL;
+    return name ? name + strlen("_sys_") : NULL;
+}
+
+struct kernel_traits kernel_traits(const struct stacks *stacks, const struct names *names,
+                                   stack_id id)
+{
+    struct reading reading = {0};
+    for (; id && stacks_frame(stacks, id)->in_kernel; id = stacks_frame(stacks, id)->caller) {
+        const name_id name = stacks_frame(stacks, id)->function;
+        const char *function = names_text(names, name);
+        if (!name)
+            continue;
+        reading.asleep |= runtime_matches_any(SLEEPS, function);
+        read_context(&reading.traits, function);
+        if (!reading.past_primitives)
+            read_lock(&reading, function, name);
+        /* The frames outside an interrupt are those of whatever it landed on. */
+        if (reading.traits.reason != REASON_INTERRUPTS)
+            read_reason(&reading, function);
+        reading.traits.page_fault |= runtime_matches_any(PAGE_FAULTS, function);
+        if (call_entered(function))
+            reading.traits.call = call_entered(function);
+    }
+    return reading.traits;
+}

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "model/runtimes/kernel.h"
+
 /* The first that claims a frame has it. */
 static const struct runtime *const RUNTIMES[] = {&OPENMP_RUNTIME, &GO_RUNTIME, &RUST_RUNTIME,
                                                  &CXX_RUNTIME, &C_RUNTIME};
@@ -13,7 +15,7 @@ static bool matches(const char *pattern, const char *text)
     return (*pattern == *text || *pattern == '*') && fnmatch(pattern, text, 0) == 0;
 }
 
-static bool matches_any(const char *const *patterns, const char *text)
+bool runtime_matches_any(const char *const *patterns, const char *text)
 {
     while (patterns && *patterns && !matches(*patterns, text))
         patterns++;
@@ -32,9 +34,10 @@ const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct
     function += *function == '<'; /* Rust writes a method of a trait as <Type as Trait>::method. */
     for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++) {
         const struct runtime *runtime = RUNTIMES[i];
-        if (matches_any(runtime->modules, module) || matches_any(runtime->functions, function) ||
-            (*file ? matches_any(runtime->files, file)
-                   : matches_any(runtime->bare_functions, function)))
+        if (runtime_matches_any(runtime->modules, module) ||
+            runtime_matches_any(runtime->functions, function) ||
+            (*file ? runtime_matches_any(runtime->files, file)
+                   : runtime_matches_any(runtime->bare_functions, function)))
             return runtime;
     }
     return NULL;
@@ -51,9 +54,12 @@ static const struct frame_rule *rule_for(const struct runtime *runtime, const ch
 struct stack_traits runtime_traits(const struct stacks *stacks, const struct names *names,
                                    stack_id id)
 {
-    struct stack_traits traits = {0};
+    const struct kernel_traits kernel = kernel_traits(stacks, names, id);
+    struct stack_traits traits = {.reason = kernel.reason};
+    if (kernel.reason == REASON_KERNEL_LOCK)
+        traits.subject = KERNEL_LOCKS[kernel.lock].name;
     const struct runtime *kind_from = NULL;
-    const struct runtime *reason_from = NULL;
+    const struct runtime *reason_from = kernel.reason ? &KERNEL_RUNTIME : NULL;
     for (; id; id = stacks_frame(stacks, id)->caller) {
         const struct runtime *runtime = runtime_of_frame(stacks, names, id);
         const name_id function = stacks_frame(stacks, id)->function;

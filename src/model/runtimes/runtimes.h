@@ -43,6 +43,8 @@ const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct
                                        stack_id id);
 struct stack_traits runtime_traits(const struct stacks *stacks, const struct names *names,
                                    stack_id id);
+/* `patterns` may be NULL. */
+bool runtime_matches_any(const char *const *patterns, const char *text);
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,0 +1,50 @@
+/* What the kernel's frames of a stack say. They tell more than another runtime's do: whether the
+ * code ran in an interrupt, in which system call, and for which of the kernel's locks it waits. */
+#ifndef WW_MODEL_RUNTIMES_KERNEL_H
+#define WW_MODEL_RUNTIMES_KERNEL_H
+
+#include "model/event.h"
+
+enum __attribute__((packed)) kernel_lock {
+    KERNEL_LOCK_NONE,
+    KERNEL_LOCK_OTHER, /* known only by the function that takes it */
+    KERNEL_LOCK_SPIN,
+    KERNEL_LOCK_MMAP,
+    KERNEL_LOCK_INODE,
+    KERNEL_LOCK_DIRECTORY,
+    KERNEL_LOCK_POSITION,
+    KERNEL_LOCK_PIPE,
+    KERNEL_LOCK_JOURNAL,
+    KERNEL_LOCK_COUNT,
+};
+
+/* What there is one such lock for. */
+enum __attribute__((packed)) lock_scope {
+    SCOPE_UNKNOWN,
+    SCOPE_PROCESS,
+    SCOPE_FILE, /* the one that the system call's descriptor leads to */
+};
+
+struct kernel_lock_info {
+    const char *name; /* NULL if it has none */
+    enum lock_scope scope;
+};
+
+struct kernel_traits {
+    enum context context;    /* CONTEXT_UNKNOWN if the stack has no frames of the kernel */
+    enum wake_source source; /* in an interrupt: whose, or WAKE_UNKNOWN */
+    bool page_fault;
+    enum reason_kind reason;
+    enum kernel_lock lock;
+    name_id lock_taker; /* the function that wants the lock */
+    const char *call;   /* the system call's name, which lives as long as `names`; or NULL */
+};
+
+extern const struct kernel_lock_info KERNEL_LOCKS[KERNEL_LOCK_COUNT];
+
+struct kernel_traits kernel_traits(const struct stacks *stacks, const struct names *names,
+                                   stack_id id);
+/* Whether the function only carries out a sleep or takes a lock, and so does not say what for. */
+bool kernel_is_wait_primitive(const char *function);
+
+#endif
