@@ -102,8 +102,9 @@ struct sync {
     uint8_t size;
     enum object_kind kind;
     union {
-        bool for_all; /* a release that wakes every waiter */
-        bool timed;   /* a wait with a time limit */
+        bool for_all;   /* a release that wakes every waiter */
+        bool timed;     /* a wait with a time limit */
+        bool by_offset; /* a label that is a place inside a larger variable */
     };
     bool chosen; /* a label that the program gave, which outranks a symbol */
 };

@@ -33,6 +33,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_DROPPED_NOTES] = "dropped_notes",
     [COUNTER_DROPPED_SPANS] = "dropped_spans",
     [COUNTER_CUT_SHORT] = "cut_short",
+    [COUNTER_RATIONED_STACKS] = "rationed_stacks",
 };
 
 void trace_init(struct trace *trace)

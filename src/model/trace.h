@@ -98,7 +98,8 @@ enum counter {
     COUNTER_UNWATCHED, /* 1 if no preload library reported */
     COUNTER_DROPPED_NOTES,
     COUNTER_DROPPED_SPANS,
-    COUNTER_CUT_SHORT, /* 1 if the file or the recording ended before its time */
+    COUNTER_CUT_SHORT,       /* 1 if the file or the recording ended before its time */
+    COUNTER_RATIONED_STACKS, /* about how many switches got no stack, to bound the cost */
     COUNTER_COUNT,
 };
 

@@ -1,3 +1,7 @@
+/* Stacks at switches are taken in one of two ways. At first the program's threads have events of
+ * their own, and every switch gets a stack. Once that exceeds the ration, each CPU has one event
+ * that takes every Nth switch, because the period of an inherited event cannot be changed. N
+ * follows the rate of switches from round to round, so the stacks are spread evenly in time. */
 #include "record/perf.h"
 
 #include <errno.h>
@@ -12,12 +16,16 @@
 
 #define RING_BYTES ((size_t)1 << 20)
 #define RING_BYTES_MIN ((size_t)1 << 16)
-#define SAMPLE_STACK_BYTES 16384
-#define SWITCH_STACK_BYTES 8192
+/* How much of a user stack is copied. Frames that lie further out are lost. */
+#define STACK_BYTES 16384
 #define SAMPLES_A_SECOND 4000 /* on all CPUs together */
-/* A stack costs the thread some microseconds, so beyond this rate they are taken in bursts. */
+/* A stack costs the thread some microseconds, so this is about one percent of a CPU. */
 #define STACKS_A_SECOND 2000
-#define STACKS_SAVED_UP 4000
+/* A burst this much above that rate, such as a program's start, does not yet begin the ration. */
+#define STACKS_BURST_MAX 1000
+/* The rate of switches is averaged over about this many rounds. */
+#define RATE_ROUNDS 3
+/* More events than this, one for each thread and CPU, take too long to open. */
 #define THREAD_EVENTS_MAX 4096
 
 enum stream {
@@ -40,14 +48,19 @@ struct perf {
     struct ids fds[STREAM_COUNT];
     VEC(struct ring) rings;
     size_t ring_bytes;
-    double stack_credit;
-    bool stacks_paused;
+    struct ids cpus; /* that are online */
+    bool rationed;
+    uint64_t round_stacks; /* copied since the last round */
+    double stack_excess;   /* before the ration: stacks taken beyond its rate */
+    double switch_rate;    /* a second, smoothed */
+    uint32_t rounds;
     nanos drained;
     _Alignas(8) uint8_t joined[UINT16_MAX + 1]; /* a record that wraps round its ring */
 };
 
-static void describe_streams(struct perf *perf, bool privileged, long cpus)
+static void describe_streams(struct perf *perf, bool privileged)
 {
+    const long cpus = (long)perf->cpus.count;
     const struct perf_event_attr common = {.size = sizeof common,
                                            .type = PERF_TYPE_SOFTWARE,
                                            .sample_type =
@@ -71,20 +84,14 @@ static void describe_streams(struct perf *perf, bool privileged, long cpus)
         PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (privileged ? PERF_SAMPLE_CALLCHAIN : 0);
     stacks->exclude_callchain_user = 1;
     stacks->sample_regs_user = UNWIND_REGISTERS;
-    stacks->sample_stack_user = SWITCH_STACK_BYTES;
+    stacks->sample_stack_user = STACK_BYTES;
 
     struct perf_event_attr *samples = &perf->attrs[STREAM_SAMPLES];
     *samples = *stacks;
     samples->config = PERF_COUNT_SW_CPU_CLOCK;
     /* Odd, so as not to beat with the program's own timers. */
     samples->sample_period = (uint64_t)(SECOND / (CLAMP(SAMPLES_A_SECOND / cpus, 49, 249) | 1));
-    samples->sample_stack_user = SAMPLE_STACK_BYTES;
     samples->exclude_idle = 1;
-}
-
-static long count_cpus(void)
-{
-    return MIN(sysconf(_SC_NPROCESSORS_CONF), CPU_LIMIT);
 }
 
 static void close_stream(struct perf *perf, enum stream stream)
@@ -140,15 +147,15 @@ static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids 
 
 /* Events on a CPU cost a switch nothing, unlike those on a thread. Only stacks are worth the
  * latter, since taking them for the whole machine would slow what is not being recorded. */
-static bool open_streams(struct perf *perf, const struct perf_request *request, long cpus)
+static bool open_streams(struct perf *perf, const struct perf_request *request)
 {
     const struct ids *own = request->beside_ftrace ? NULL : request->tids;
-    const bool few = request->tids && request->tids->count * (size_t)cpus <= THREAD_EVENTS_MAX;
-    for (int cpu = 0; cpu < cpus; cpu++)
-        if (!open_on_cpu(perf, STREAM_TASKS, own, cpu) ||
-            (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, cpu)) ||
+    const bool few = request->tids && request->tids->count * perf->cpus.count <= THREAD_EVENTS_MAX;
+    VEC_EACH (cpu, &perf->cpus)
+        if (!open_on_cpu(perf, STREAM_TASKS, own, *cpu) ||
+            (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, *cpu)) ||
             (request->beside_ftrace &&
-             !open_on_cpu(perf, STREAM_STACKS, few ? request->tids : NULL, cpu)))
+             !open_on_cpu(perf, STREAM_STACKS, few ? request->tids : NULL, *cpu)))
             return false;
     return true;
 }
@@ -156,37 +163,35 @@ static bool open_streams(struct perf *perf, const struct perf_request *request, 
 struct perf *perf_open(struct trace *trace, struct symbols *symbols,
                        const struct perf_request *request, struct error *error)
 {
-    const long cpus = count_cpus();
     struct perf *perf = mem_alloc(1, sizeof *perf);
     perf->decoder = (struct perf_decoder){
         trace, symbols, .live = true, .only_descendants = request->beside_ftrace && request->tids,
         .tracks_tasks = !request->beside_ftrace};
-    perf->stack_credit = STACKS_SAVED_UP;
+    proc_list_online_cpus(&perf->cpus);
     perf->drained = nanos_now();
-    describe_streams(perf, request->beside_ftrace, cpus);
+    describe_streams(perf, request->beside_ftrace);
     /* Rings are locked memory, of which an ordinary user may have little. */
     int error_number = ENOMEM;
-    for (perf->ring_bytes = RING_BYTES * (cpus <= 16 ? 2 : 1);
+    for (perf->ring_bytes = RING_BYTES * (perf->cpus.count <= 16 ? 2 : 1);
          error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
-        if (open_streams(perf, request, cpus))
+        if (open_streams(perf, request))
             return perf;
         error_number = errno;
         close_streams(perf);
     }
     error_format(error, "cannot use perf events: %s", strerror(error_number));
-    free(perf);
+    perf_close(perf);
     return NULL;
 }
 
 void perf_throttle_stacks(struct perf *perf)
 {
+    perf->rationed = true;
     if (!perf->attrs[STREAM_STACKS].inherit)
         return;
     close_stream(perf, STREAM_STACKS);
-    perf->attrs[STREAM_STACKS].disabled = perf->stacks_paused = true;
-    perf->stack_credit = -STACKS_SAVED_UP;
-    for (int cpu = 0; cpu < count_cpus(); cpu++)
-        open_on_cpu(perf, STREAM_STACKS, NULL, cpu);
+    VEC_EACH (cpu, &perf->cpus)
+        open_on_cpu(perf, STREAM_STACKS, NULL, *cpu);
 }
 
 static const struct perf_event_header *record_at(struct perf *perf, const struct ring *ring,
@@ -209,6 +214,11 @@ enum pass {
     PASS_EVENTS,
 };
 
+static uint64_t lost_count(const struct perf_event_header *record)
+{
+    return ((const uint64_t *)(record + 1))[1];
+}
+
 /* Only lost switches leave states unknown. Lost stacks and samples just leave fewer. */
 static void note_loss(const struct ring *ring, const struct perf_event_header *record, nanos time,
                       struct events *out)
@@ -216,7 +226,20 @@ static void note_loss(const struct ring *ring, const struct perf_event_header *r
     struct event *loss = events_add(out, EVENT_LOST, ring->last, TID_UNKNOWN);
     loss->cpu = ring->cpu;
     loss->lost.until = time;
-    loss->lost.count = ((const uint64_t *)(record + 1))[1];
+    loss->lost.count = lost_count(record);
+}
+
+static void count_stack(struct perf *perf, const struct perf_event_header *record, bool wanted)
+{
+    int64_t *left_out = &perf->decoder.trace->counters[COUNTER_RATIONED_STACKS];
+    const uint64_t period = perf->attrs[STREAM_STACKS].sample_period;
+    if (record->type == PERF_RECORD_LOST) {
+        perf->round_stacks += lost_count(record);
+        *left_out += (int64_t)(lost_count(record) * period);
+    } else if (record->size > STACK_BYTES) { /* The kernel's threads have none to copy. */
+        perf->round_stacks++;
+        *left_out += wanted ? (int64_t)period - 1 : 0;
+    }
 }
 
 static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nanos until,
@@ -237,8 +260,10 @@ static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nano
         } else {
             if (record->type == PERF_RECORD_LOST && attr->context_switch)
                 note_loss(ring, record, time, out);
+            const size_t before = out->count;
             perf_decode(&perf->decoder, attr, record, out);
-            perf->stack_credit -= ring->stream == STREAM_STACKS;
+            if (ring->stream == STREAM_STACKS)
+                count_stack(perf, record, out->count > before);
             ring->last = time;
         }
     }
@@ -248,14 +273,25 @@ static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nano
 
 static void ration_stacks(struct perf *perf, nanos now)
 {
-    const double earned = STACKS_A_SECOND * (double)(now - perf->drained) / SECOND;
+    __u64 *period = &perf->attrs[STREAM_STACKS].sample_period;
+    const double seconds = (double)MAX(now - perf->drained, MILLISECOND) / SECOND;
+    const double stacks = (double)perf->round_stacks;
     perf->drained = now;
-    perf->stack_credit = MIN(perf->stack_credit + earned, STACKS_SAVED_UP);
-    if (perf->stacks_paused == (perf->stack_credit < 0))
+    perf->round_stacks = 0;
+    perf->switch_rate += (stacks * (double)*period / seconds - perf->switch_rate) / RATE_ROUNDS;
+    perf->stack_excess = MAX(perf->stack_excess + stacks - STACKS_A_SECOND * seconds, 0);
+    if (!perf->rationed && perf->stack_excess <= STACKS_BURST_MAX)
         return;
-    perf->stacks_paused = !perf->stacks_paused;
-    VEC_EACH (fd, &perf->fds[STREAM_STACKS])
-        ioctl(*fd, perf->stacks_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    /* A period that stayed the same could keep step with a loop, and always miss one of its waits.
+     */
+    const uint64_t least = (uint64_t)(perf->switch_rate / STACKS_A_SECOND) + 1;
+    const uint64_t wanted = least > 1 ? least + perf->rounds++ % 3 : 1;
+    const bool changes = wanted != *period;
+    *period = wanted;
+    perf_throttle_stacks(perf);
+    if (changes)
+        VEC_EACH (fd, &perf->fds[STREAM_STACKS])
+            ioctl(*fd, PERF_EVENT_IOC_PERIOD, period);
 }
 
 void perf_drain(struct perf *perf, nanos until, struct events *out)
@@ -270,7 +306,9 @@ void perf_drain(struct perf *perf, nanos until, struct events *out)
 
 void perf_close(struct perf *perf)
 {
-    if (perf)
-        close_streams(perf);
+    if (!perf)
+        return;
+    close_streams(perf);
+    VEC_FREE(&perf->cpus);
     free(perf);
 }

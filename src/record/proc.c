@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/event.h"
+
 bool proc_read(struct proc_text *file, const char *format, ...)
 {
     char path[PATH_MAX];
@@ -44,6 +46,21 @@ void proc_list_processes(struct ids *pids)
 void proc_list_threads(int32_t pid, struct ids *tids)
 {
     list_numbers(label("/proc/%d/task", pid).text, tids);
+}
+
+/* The file is like "0-3,8". Without it, the online CPUs are taken to be the first ones. */
+void proc_list_online_cpus(struct ids *cpus)
+{
+    struct proc_text file;
+    if (!proc_read(&file, "/sys/devices/system/cpu/online"))
+        snprintf(file.text, sizeof file.text, "0-%ld", MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
+    char *rest = file.text;
+    for (char *range; (range = strsep(&rest, ","));) {
+        const long first = strtol(range, &range, 10);
+        const long last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
+        for (long cpu = first; cpu <= MIN(last, CPU_LIMIT - 1); cpu++)
+            VEC_PUSH(cpus, (int32_t)cpu);
+    }
 }
 
 void proc_list_family(int32_t pid, struct ids *pids)

@@ -23,6 +23,7 @@ bool proc_read(struct proc_text *file, const char *format, ...)
 /* These append. */
 void proc_list_processes(struct ids *pids);
 void proc_list_threads(int32_t pid, struct ids *tids);
+void proc_list_online_cpus(struct ids *cpus);
 /* `pid` and its living descendants, each after its parent. */
 void proc_list_family(int32_t pid, struct ids *pids);
 /* The field of a stat file that proc(5) gives this number, from 3 on; "" if there is none. */

@@ -164,51 +164,88 @@ static int32_t holder_of(const struct event *wait)
     return holder;
 }
 
+/* Adds the frames of /proc/TID/stack inside `user`. Its lines are like "[<0>] vfs_read+0x9d/0x1a0",
+ * innermost first, and it leaves out the scheduler's own. */
+static stack_id add_kernel_frames(struct proc_snapshot *proc_snapshot, struct proc_text *file,
+                                  stack_id user)
+{
+    struct names *names = &proc_snapshot->trace->names;
+    if (!file->length)
+        return user;
+    stack_id stack = user;
+    for (char *mark; (mark = strrchr(file->text, '>')); *mark = '\0') {
+        const char *function = mark + strspn(mark, ">] ");
+        stack = symbols_raw_kernel_function(proc_snapshot->symbols, stack,
+                                            names_add(names, function, strcspn(function, ".+\n")));
+    }
+    return symbols_raw_kernel_function(proc_snapshot->symbols, stack,
+                                       names_intern(names, "schedule"));
+}
+
+static void find_stack(struct proc_snapshot *proc_snapshot, struct event *event,
+                       const struct proc_text *call, struct stack_copy copy)
+{
+    uint8_t bytes[STACK_PAGES * PAGE_BYTES];
+    copy.bytes = bytes;
+    copy.size = read_memory(event->tid, copy.sp, bytes, sizeof bytes);
+    event->call.holder = holder_of(event);
+    struct proc_text kernel;
+    proc_read(&kernel, "/proc/%d/stack", event->tid);
+    event->time = nanos_now();
+    /* The copies are good only if the thread stayed where it was. */
+    struct proc_text again;
+    if (!proc_read(&again, "/proc/%d/syscall", event->tid) || strcmp(call->text, again.text) != 0)
+        return;
+    const stack_id user =
+        symbols_unwind(proc_snapshot->symbols, (struct space){event->pid, event->time}, &copy);
+    event->stack = add_kernel_frames(proc_snapshot, &kernel, user);
+}
+
+/* /proc/TID/syscall holds the call's number and arguments, then the stack pointer and the program
+ * counter. Outside a call, as in a page fault, the number is -1 and there are no arguments. */
 static void find_call(struct proc_snapshot *proc_snapshot, struct event *event, bool stacks)
 {
     struct proc_text file;
-    struct proc_text again;
-    uint64_t values[CALL_ARGUMENTS + 2] = {0};
     char *at = NULL;
-    proc_read(&file, "/proc/%d/task/%d/syscall", event->pid, event->tid);
+    proc_read(&file, "/proc/%d/syscall", event->tid);
+    event->time = nanos_now();
     const long number = strtol(file.text, &at, 10);
-    if (at == file.text || number < 0)
+    if (at == file.text)
         return;
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        values[i] = strtoull(at, &at, 16);
-    kernel_call_numbered(&proc_snapshot->calls, &proc_snapshot->trace->names, number, event);
-    kernel_call_arguments(&proc_snapshot->trace->names, values, event);
-    if (!stacks)
+    if (number >= 0) {
+        uint64_t arguments[CALL_ARGUMENTS];
+        for (size_t i = 0; i < COUNT_OF(arguments); i++)
+            arguments[i] = strtoull(at, &at, 16);
+        kernel_call_numbered(&proc_snapshot->calls, &proc_snapshot->trace->names, number, event);
+        kernel_call_arguments(&proc_snapshot->trace->names, arguments, event);
+    }
+    struct stack_copy copy = {.sp = strtoull(at, &at, 16)};
+    copy.pc = strtoull(at, &at, 16);
+    if (stacks)
+        find_stack(proc_snapshot, event, &file, copy);
+}
+
+void proc_snapshot_find_thread(struct proc_snapshot *proc_snapshot, int32_t pid, int32_t tid,
+                               bool stacks, struct events *out)
+{
+    struct proc_text stat;
+    proc_read(&stat, "/proc/%d/task/%d/stat", pid, tid);
+    const char state[] = {*proc_stat_field(&stat, STAT_STATE), '\0'};
+    if (!*state || !strchr("RSDIT", *state))
         return;
-    uint8_t bytes[STACK_PAGES * PAGE_BYTES];
-    struct stack_copy copy = {
-        .sp = values[CALL_ARGUMENTS], .pc = values[CALL_ARGUMENTS + 1], .bytes = bytes};
-    copy.size = read_memory(event->tid, copy.sp, bytes, sizeof bytes);
-    event->call.holder = holder_of(event);
-    /* The copy is good only if the thread stayed where it was. */
-    if (proc_read(&again, "/proc/%d/task/%d/syscall", event->pid, event->tid) &&
-        strcmp(file.text, again.text) == 0)
-        event->stack =
-            symbols_unwind(proc_snapshot->symbols, (struct space){event->pid, nanos_now()}, &copy);
+    struct event *event = events_add(out, EVENT_FOUND, nanos_now(), tid);
+    event->pid = pid;
+    event->call.leaving = kernel_state_letters(state, false);
+    if (event->call.leaving != LEAVING_RUNNABLE)
+        find_call(proc_snapshot, event, stacks);
 }
 
 void proc_snapshot_find(struct proc_snapshot *proc_snapshot, int32_t pid, bool stacks,
                         struct events *out)
 {
     struct ids tids = {0};
-    struct proc_text stat;
     proc_list_threads(pid, &tids);
-    VEC_EACH (tid, &tids) {
-        proc_read(&stat, "/proc/%d/task/%d/stat", pid, *tid);
-        const char state[] = {*proc_stat_field(&stat, STAT_STATE), '\0'};
-        if (!*state || !strchr("RSDIT", *state))
-            continue;
-        struct event *event = events_add(out, EVENT_FOUND, 0, *tid);
-        event->pid = pid;
-        event->call.leaving = kernel_state_letters(state, false);
-        if (event->call.leaving != LEAVING_RUNNABLE)
-            find_call(proc_snapshot, event, stacks);
-        event->time = nanos_now();
-    }
+    VEC_EACH (tid, &tids)
+        proc_snapshot_find_thread(proc_snapshot, pid, *tid, stacks, out);
     VEC_FREE(&tids);
 }

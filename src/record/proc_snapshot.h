@@ -28,5 +28,8 @@ void proc_snapshot_account(struct proc_snapshot *proc_snapshot, int32_t pid, str
 /* What each thread is waiting in, and with `stacks` where and for whom. */
 void proc_snapshot_find(struct proc_snapshot *proc_snapshot, int32_t pid, bool stacks,
                         struct events *out);
+/* The same, for one thread. */
+void proc_snapshot_find_thread(struct proc_snapshot *proc_snapshot, int32_t pid, int32_t tid,
+                               bool stacks, struct events *out);
 
 #endif

@@ -7,7 +7,7 @@
 #include "record/command.h"
 #include "record/ftrace.h"
 #include "record/perf.h"
-#include "record/proc_snapshot.h"
+#include "record/proc_watch.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */
@@ -23,6 +23,7 @@ struct recorder {
     struct trace facts;
     struct symbols symbols;
     struct proc_snapshot proc_snapshot;
+    struct proc_watch proc_watch;
     struct descriptors descriptors;
     struct child child;
     struct ftrace *ftrace;
@@ -164,6 +165,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     recorder->symbols.own_kernel = true;
     recorder->proc_snapshot =
         (struct proc_snapshot){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
+    recorder->proc_watch.snapshot = &recorder->proc_snapshot;
     recorder->descriptors.names = &facts->names;
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
     sigemptyset(&recorder->signals);
@@ -264,6 +266,8 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
         recorder->library ? preload_host_drain(recorder->library, until, out) : 0;
     if (recorder->ftrace && recorder->pid)
         throttle_futex_events(recorder, notes, until - recorder->drained, out);
+    if (recorder->ftrace && recorder->perf)
+        proc_watch_round(&recorder->proc_watch, until, out);
     recorder->drained = until;
 }
 
@@ -356,6 +360,7 @@ int recorder_close(struct recorder *recorder)
     sigprocmask(SIG_SETMASK, &recorder->usual_mask, NULL);
     const int status =
         recorder->timed_out && recorder->child.status == 128 + SIGTERM ? 0 : recorder->child.status;
+    proc_watch_free(&recorder->proc_watch);
     descriptors_free(&recorder->descriptors);
     symbols_free(&recorder->symbols);
     trace_free(&recorder->facts);

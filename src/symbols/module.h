@@ -35,6 +35,7 @@ struct module {
 struct variable {
     struct label name; /* "shards[3].lock" */
     enum object_kind kind;
+    bool by_offset; /* its type is unknown, so the name is like "table+0x40" */
 };
 
 struct module *module_new(const struct module_origin *origin);

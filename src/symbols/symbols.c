@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define MODULE_KERNEL UINT16_MAX
+/* In this module, an address is the name of one of the kernel's functions. */
+#define MODULE_KERNEL_NAMES (MODULE_KERNEL - 1)
 #define UNWIND_DEPTH 256
 
 struct raw_frame {
@@ -34,7 +36,7 @@ stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const ui
         const bool after_call = count > 0 || returning;
         const struct location location =
             spaces_locate_code(&symbols->spaces, space, addresses[count] - after_call);
-        if (location.module && location.module < MODULE_KERNEL)
+        if (location.module && location.module < MODULE_KERNEL_NAMES)
             stack = add_raw(symbols, stack, location, after_call);
     }
     return stack;
@@ -57,13 +59,21 @@ stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint6
     return outer;
 }
 
+stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, name_id function)
+{
+    return add_raw(symbols, outer, (struct location){MODULE_KERNEL_NAMES, function}, false);
+}
+
 static stack_id name_frame(struct symbols *symbols, struct trace *trace,
                            const struct raw_frame *raw, stack_id caller)
 {
     const struct location location = raw->location;
-    if (location.module == MODULE_KERNEL) {
-        const char *name =
-            symbols->own_kernel ? kallsyms_name(&symbols->kallsyms, location.address) : "";
+    if (location.module >= MODULE_KERNEL_NAMES) {
+        const char *name = location.module == MODULE_KERNEL_NAMES
+                               ? names_text(&trace->names, (name_id)location.address)
+                           : symbols->own_kernel
+                               ? kallsyms_name(&symbols->kallsyms, location.address)
+                               : "";
         const struct frame frame = {.caller = caller,
                                     .function = names_intern(&trace->names, name),
                                     .module = names_intern(&trace->names, "kernel"),
@@ -117,6 +127,7 @@ static void declare(struct symbols *symbols, struct trace *trace, const struct e
         events_add(out, EVENT_DECLARE, event->time, event->tid)->sync =
             (struct sync){.address = address,
                           .kind = variable.kind,
+                          .by_offset = variable.by_offset,
                           .label = names_intern(&trace->names, variable.name.text)};
 }
 

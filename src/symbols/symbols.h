@@ -30,6 +30,8 @@ stack_id symbols_unwind(struct symbols *symbols, struct space space, const struc
 /* Adds the kernel's frames inside `outer`. */
 stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint64_t *addresses,
                             size_t count);
+/* Adds one that is known by its name, which must be a name of the trace that it is resolved for. */
+stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, name_id function);
 
 /* Appends the events to `out` with their raw stacks named, and declares each lock that is a global.
  * Always for the same trace. */

@@ -169,13 +169,14 @@ bool module_variable(struct module *module, uint64_t address, struct variable *v
 {
     uint64_t offset = 0;
     uint64_t size = 0;
-    *variable = (struct variable){module_symbol(module, address, &offset, &size), OBJECT_FUTEX};
+    *variable = (struct variable){.name = module_symbol(module, address, &offset, &size)};
     if (!*variable->name.text)
         return false;
     Dwarf_Die *die = variable_at(module, address - offset);
     Dwarf_Die type;
     if (!die || !type_of(die, &type)) {
-        if (offset && size > LONE_LOCK_BYTES)
+        variable->by_offset = offset && size > LONE_LOCK_BYTES;
+        if (variable->by_offset)
             variable->name = label("%s+0x%" PRIx64, variable->name.text, offset);
         return true;
     }

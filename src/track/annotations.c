@@ -92,12 +92,11 @@ static void on_found(struct annotations *annotations, struct task *task, const s
     }
     appear(annotations, task, event->time);
     if (task->open.state != STATE_WAITING || !asleep ||
-        (task->call.first != event->call.first && !task->intent.open))
+        (task->call.name && task->call.has_arguments && task->call.first != event->call.first &&
+         !task->intent.open))
         return;
-    struct object *object = &trace->objects.items[task->open.object];
-    task->open.stack = task->open.stack ? task->open.stack : event->stack;
-    if (!object->stack && object->address)
-        object->stack = event->stack;
+    objects_add_late_stack(annotations->waits->objects, annotations->stack_hints, task,
+                           event->stack);
     if (event->call.holder) {
         task->holder = event->call.holder;
         task->holder_seen = event->time;

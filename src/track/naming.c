@@ -5,6 +5,9 @@
 #include "base/buffer.h"
 #include "track/objects.h"
 
+/* No lock or condition of the C library is larger than this. */
+#define SYNC_BYTES_MAX 64
+
 static enum object_kind final_kind(const struct objects *objects, object_id id)
 {
     const struct object *object = &objects->trace->objects.items[id];
@@ -48,54 +51,89 @@ static stack_id holding_site(const struct objects *objects, stack_id held_in)
     return site;
 }
 
-static struct label futex_name(const struct trace *trace, const struct object *object,
-                               const struct object_usage *usage)
+/* As stacks_describe gives it, but never cut. */
+static void write_site(struct buffer *name, const struct trace *trace, stack_id site)
+{
+    const struct frame *frame = stacks_frame(&trace->stacks, site);
+    buffer_printf(name, "%s", names_text(&trace->names, frame->function));
+    if (frame->file)
+        buffer_printf(name, " (%s:%u)", basename(names_text(&trace->names, frame->file)),
+                      frame->line);
+}
+
+static void write_futex(struct buffer *name, const struct trace *trace, const struct object *object,
+                        const struct object_usage *usage)
 {
     const char *kind = OBJECT_KINDS[object->kind].name;
     const stack_id site = stacks_site(&trace->stacks, &trace->names, object->stack);
     const stack_id made = stacks_site(&trace->stacks, &trace->names, object->created);
-    const char *own = names_text(&trace->names, usage->label);
-    if (usage->label)
-        return strstr(own, "+0x") ? label("%s at %s", kind, own) : label("%s", own);
-    if (made)
-        return label("%s made in %s", kind,
-                     stacks_describe(&trace->stacks, &trace->names, made).text);
-    if (object->kind == OBJECT_JOIN && usage->joined && !(usage->marks & MARK_MANY_JOINED))
-        return label("join %s", trace_thread_name(trace, usage->joined));
-    if (site)
-        return label("%s in %s", kind, stacks_describe(&trace->stacks, &trace->names, site).text);
-    if (object->address && object->kind != OBJECT_JOIN)
-        return label("%s 0x%" PRIx64, kind, object->address);
-    return label("%s", kind);
+    if (usage->label) {
+        if (usage->marks & MARK_OFFSET_LABEL)
+            buffer_printf(name, "%s at ", kind);
+        buffer_printf(name, "%s", names_text(&trace->names, usage->label));
+    } else if (made) {
+        buffer_printf(name, "%s made in ", kind);
+        write_site(name, trace, made);
+    } else if (object->kind == OBJECT_JOIN && usage->joined && !(usage->marks & MARK_MANY_JOINED)) {
+        buffer_printf(name, "join %s", trace_thread_name(trace, usage->joined));
+    } else if (site) {
+        buffer_printf(name, "%s in ", kind);
+        write_site(name, trace, site);
+    } else if (object->address && object->kind != OBJECT_JOIN) {
+        buffer_printf(name, "%s 0x%" PRIx64, kind, object->address);
+    } else {
+        buffer_printf(name, "%s", kind);
+    }
 }
 
-static struct label descriptor_name(const struct trace *trace, const struct object *object,
-                                    const struct object_usage *usage)
+static void write_calls(struct buffer *name, const struct trace *trace,
+                        const struct object_usage *usage)
 {
-    struct label calls = label("%s", trace_call_name(trace, usage->calls[0]));
-    for (size_t i = 1; i < COUNT_OF(usage->calls) && usage->calls[i]; i++)
-        calls = label("%s, %s", calls.text, trace_call_name(trace, usage->calls[i]));
-    if (usage->label && object->kind == OBJECT_SYSCALL)
-        return label("%s %.250s", calls.text, names_text(&trace->names, usage->label));
-    if (usage->label)
-        return label("%s %.250s (%s)", OBJECT_KINDS[object->kind].name,
-                     names_text(&trace->names, usage->label), calls.text);
-    if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
-        return label("%s fd %d", calls.text, usage->descriptor);
-    return label("%s fd %d (%s)", OBJECT_KINDS[object->kind].name, usage->descriptor, calls.text);
+    for (size_t i = 0; i < COUNT_OF(usage->calls) && usage->calls[i]; i++)
+        buffer_printf(name, "%s%s", i ? ", " : "", trace_call_name(trace, usage->calls[i]));
 }
 
-static struct label name_of(const struct trace *trace, const struct object *object,
-                            const struct object_usage *usage)
+static void write_target(struct buffer *name, const struct trace *trace,
+                         const struct object_usage *usage)
 {
+    if (usage->label)
+        buffer_printf(name, " %s", names_text(&trace->names, usage->label));
+    else
+        buffer_printf(name, " fd %d", usage->descriptor);
+}
+
+static void write_descriptor(struct buffer *name, const struct trace *trace,
+                             const struct object *object, const struct object_usage *usage)
+{
+    if (object->kind == OBJECT_SYSCALL || (object->kind == OBJECT_POLL && !usage->label)) {
+        write_calls(name, trace, usage);
+        write_target(name, trace, usage);
+        return;
+    }
+    buffer_printf(name, "%s", OBJECT_KINDS[object->kind].name);
+    write_target(name, trace, usage);
+    buffer_printf(name, " (");
+    write_calls(name, trace, usage);
+    buffer_printf(name, ")");
+}
+
+static name_id name_of(struct trace *trace, const struct object *object,
+                       const struct object_usage *usage)
+{
+    struct buffer name = {0};
     if (object_is_futex(object))
-        return futex_name(trace, object, usage);
-    if (usage->marks & MARK_DESCRIPTOR)
-        return descriptor_name(trace, object, usage);
-    if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
-        return label("%s", trace_call_name(trace, usage->calls[0]));
-    return label("%s", object->kind == OBJECT_UNKNOWN ? "untraced wait"
-                                                      : OBJECT_KINDS[object->kind].name);
+        write_futex(&name, trace, object, usage);
+    else if (usage->marks & MARK_DESCRIPTOR)
+        write_descriptor(&name, trace, object, usage);
+    else if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
+        buffer_printf(&name, "%s", trace_call_name(trace, usage->calls[0]));
+    else if (object->kind == OBJECT_UNKNOWN)
+        buffer_printf(&name, "untraced wait");
+    else
+        buffer_printf(&name, "%s", OBJECT_KINDS[object->kind].name);
+    const name_id id = names_intern(&trace->names, buffer_text(&name));
+    VEC_FREE(&name);
+    return id;
 }
 
 /* Runtimes that park each thread on a word of its own show one object as many. */
@@ -113,8 +151,8 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
         map_put(groups, object->process, sites, id);
 }
 
-/* A file opened again, or another word of one variable. Statics that only share a name lie apart.
- */
+/* Objects of one name are one if they are a file that was opened again, or two words of one
+ * variable. Two static variables may also share a name, but they lie further apart. */
 static void group_by_name(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *all = objects->trace->objects.items;
@@ -123,7 +161,9 @@ static void group_by_name(struct objects *objects, struct map *groups, object_id
         return;
     const process_id scope = all[id].kind == OBJECT_FILE && usage->label ? 0 : all[id].process;
     const object_id first = map_get(groups, scope, all[id].name);
-    if (first && (usage->marks & MARK_CHOSEN || all[first].address - all[id].address + 64 < 128))
+    const uint64_t apart =
+        MAX(all[first].address, all[id].address) - MIN(all[first].address, all[id].address);
+    if (first && (usage->marks & MARK_CHOSEN || apart < SYNC_BYTES_MAX))
         all[id].same_as = first;
     else
         map_put(groups, scope, all[id].name, id);
@@ -144,7 +184,7 @@ void objects_finish(struct objects *objects)
         group_by_stack(objects, &groups, id);
         if (!object->stack && object_is_lock(object))
             object->stack = holding_site(objects, usage->held_in);
-        object->name = names_intern(&trace->names, name_of(trace, object, usage).text);
+        object->name = name_of(trace, object, usage);
         group_by_name(objects, &namesakes, id);
     }
     map_free(&namesakes);

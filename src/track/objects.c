@@ -87,7 +87,7 @@ static void apply(struct objects *objects, object_id id, const struct declaratio
         return;
     struct object *object = &objects->trace->objects.items[id];
     objects->usage.items[id].label = declaration->label;
-    objects->usage.items[id].marks |= declaration->chosen ? MARK_CHOSEN : 0;
+    objects->usage.items[id].marks |= declaration->marks;
     if (object->kind == OBJECT_FUTEX || object->kind == OBJECT_SYSCALL)
         object->kind = declaration->kind;
 }
@@ -101,7 +101,7 @@ static void declare(struct objects *objects, uint32_t space, uint64_t key,
         map_put(&objects->declared, space, key, (uint32_t)objects->declarations.count);
     }
     struct declaration *known = declaration_of(objects, space, key);
-    if (known->chosen && !declaration.chosen)
+    if (known->marks & MARK_CHOSEN && !(declaration.marks & MARK_CHOSEN))
         return;
     if (!declaration.label || (known->label && known->label != declaration.label))
         map_remove(&objects->by_key, space, key);
@@ -111,8 +111,9 @@ static void declare(struct objects *objects, uint32_t space, uint64_t key,
 
 void objects_declare(struct objects *objects, const struct task *task, const struct sync *sync)
 {
+    const uint16_t marks = sync->chosen ? MARK_CHOSEN : sync->by_offset ? MARK_OFFSET_LABEL : 0;
     declare(objects, tasks_space(objects->tasks, task), sync->address & (KEY(0, 0) - 1),
-            (struct declaration){sync->label, sync->kind, sync->chosen});
+            (struct declaration){sync->label, sync->kind, marks});
 }
 
 void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
@@ -120,7 +121,7 @@ void objects_describe(struct objects *objects, const struct task *task, int32_t 
 {
     declare(objects, tasks_space(objects->tasks, task),
             descriptor_key(objects, task, OBJECT_SYSCALL, (uint32_t)descriptor),
-            (struct declaration){target, kind, false});
+            (struct declaration){target, kind, 0});
 }
 
 static uint32_t futex_space(const struct objects *objects, const struct task *task)
@@ -321,6 +322,23 @@ void objects_begin_wait(struct objects *objects, struct task *task, enum leaving
     }
     struct object *object = &objects->trace->objects.items[wait->object];
     if (object_is_futex(object))
+        note_futex_waiter(object, task, stack_hint, wait);
+}
+
+void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_hints,
+                            struct task *task, stack_id stack)
+{
+    struct stacks *stacks = &objects->trace->stacks;
+    struct slice *wait = &task->open;
+    if (!stack || (wait->stack && stacks_frame(stacks, wait->stack)->in_kernel))
+        return;
+    /* The preload library's frames were taken with all registers, so they reach further out. */
+    wait->stack = wait->stack ? stacks_graft_kernel(stacks, wait->stack, stack) : stack;
+    const struct stack_hint stack_hint = stack_hints_of(stack_hints, objects->trace, wait->stack);
+    struct object *object = &objects->trace->objects.items[wait->object];
+    if (wait->flags & SLICE_UNINTERRUPTIBLE)
+        objects_begin_wait(objects, task, LEAVING_UNINTERRUPTIBLE, stack_hint, wait);
+    else if (object_is_futex(object))
         note_futex_waiter(object, task, stack_hint, wait);
 }
 

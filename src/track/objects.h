@@ -16,7 +16,8 @@ enum object_mark {
     MARK_FILE = 1 << 7,
     MARK_SOCKET = 1 << 8,
     MARK_PIPE = 1 << 9,
-    MARK_CHOSEN = 1 << 10, /* the program gave the label */
+    MARK_CHOSEN = 1 << 10,       /* the program gave the label */
+    MARK_OFFSET_LABEL = 1 << 11, /* the label is a place inside a larger variable */
 };
 
 struct object_usage {
@@ -43,7 +44,7 @@ struct objects {
     VEC(struct declaration {
         name_id label;
         enum object_kind kind;
-        bool chosen;
+        uint16_t marks; /* MARK_CHOSEN and MARK_OFFSET_LABEL */
     })
     declarations;
     struct map declared; /* from an object's key to 1 + its place in `declarations` */
@@ -55,6 +56,9 @@ void objects_free(struct objects *objects);
 /* Fills in the object and call of a wait that `task` begins. */
 void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
                         struct stack_hint stack_hint, struct slice *wait);
+/* Gives `task`'s open wait a stack that was read while it slept, if that tells more. */
+void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_hints,
+                            struct task *task, stack_id stack);
 /* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */
 object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time);
 /* Notes that `task` was seen with `site` as its innermost frame. */
