@@ -95,7 +95,6 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
     block->sequence = sqlite3_column_int64(row, SEQUENCE);
     block->count = (size_t)sqlite3_column_int64(row, ITEMS);
     block->size = (size_t)sqlite3_column_bytes(row, DATA);
-
     block->codec = (uint32_t)sqlite3_column_int64(row, CODEC);
     if (!bytes || block->codec - 1 >= CODEC_VERSION || block->size > BLOCK_MAX_BYTES ||
         block_order(block, &before) != (direction == BLOCK_AFTER ? 1 : -1) ||

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define STATE_BITS 3
-/* A bucket keeps its mean count in sixteenths. */
+/* A bucket keeps its mean number of active threads in sixteenths. */
 #define MEAN_SCALE 16
 
 /* Those that change most come first, so that most headers fit in one byte. */

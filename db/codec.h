@@ -19,7 +19,7 @@ struct packer {
     } last[SLICE_STATES];
 };
 
-/* Some slices in a row, added up. */
+/* Consecutive slices, added up. writer.c has an example. */
 struct bucket {
     nanos start, end;
     struct state_times times;

@@ -1,4 +1,4 @@
-/* The tables of rollups. */
+/* The tables of rollups. In SQL they keep the names under which they were released. */
 #include "db/rows.h"
 
 static const char *const KIND_NAMES[PARTIAL_TOTAL_KIND_COUNT] = {
@@ -12,7 +12,7 @@ static const struct row_field PARTIAL_TOTAL_FIELDS[] = {
     FIELD(partial_total, object, "object", VALUE_OBJECT),
     FIELD(partial_total, stack, "stack", VALUE_STACK),
     FIELD(partial_total, time, "time_ns", VALUE_TIME),
-    FIELD(partial_total, most, "most_ns", VALUE_TIME),
+    FIELD(partial_total, longest, "most_ns", VALUE_TIME),
     FIELD(partial_total, count, "count", VALUE_TIME),
 };
 
@@ -66,7 +66,7 @@ const struct partial_totals *store_partial_totals(struct store *store, const str
         if (partial_total->state >= (partial_total->kind == PARTIAL_TOTAL_STATE
                                          ? STATE_COUNT
                                          : LEVEL_COUNT * BEHAVIOUR_COUNT))
-            store_fail(store, "a digest is damaged");
+            store_fail(store, "a rollup is damaged");
     partial_totals->count = store->failed ? 0 : count;
     return partial_totals;
 }

@@ -6,7 +6,7 @@
 struct level_reader {
     struct bucket *buckets;
     size_t count, at;
-    nanos bare_until; /* no bucket starts before this that is not in `buckets` */
+    nanos empty_until; /* no bucket starts before this that is not in `buckets` */
 };
 
 struct row_reader {
@@ -17,21 +17,20 @@ struct row_reader {
 };
 
 /* The first bucket that ends after `time`, which never goes back; or NULL if none starts before
- * `to`.
- */
+ * `to`. */
 static const struct bucket *seek_bucket(struct row_reader *row, uint32_t zoom_level, nanos time,
                                         nanos to)
 {
     struct level_reader *reader = &row->upper[zoom_level - 1];
     while (reader->at < reader->count && reader->buckets[reader->at].end <= time)
         reader->at++;
-    if (reader->at == reader->count && reader->bare_until < to) {
+    if (reader->at == reader->count && reader->empty_until < to) {
         uint8_t bytes[BLOCK_MAX_BYTES + CODEC_ITEM_MAX_BYTES];
         struct block block = {row->slices.track, zoom_level, .end = time, .sequence = INT64_MAX,
                               .bytes = bytes};
-        reader->bare_until =
+        reader->empty_until =
             blocks_fetch(row->slices.store, BLOCK_AFTER, &block) ? block.start : INT64_MAX;
-        if (reader->bare_until >= to)
+        if (reader->empty_until >= to)
             return NULL;
         if (!codec_unpack_buckets(bytes, block.size, block.start, reader->buckets, block.count) ||
             reader->buckets[block.count - 1].end != block.end) {

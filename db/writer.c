@@ -1,3 +1,19 @@
+/* Packs each track's slices into blocks, and builds its zoom levels as it goes.
+ *
+ * Level 0 holds the slices. A bucket of level 1 adds up 32 slices: it keeps their start, their end
+ * and the time in each state. A bucket of each higher level adds up 4 buckets of the level below.
+ * Levels begin once a track has filled its first block. So the next 1,024 slices of a thread give
+ *
+ *     level 0    1,024 slices     running 10 to 12, waiting 12 to 17, ...
+ *     level 1       32 buckets    10 to 130: running 40, waiting 80; ...
+ *     level 2        8 buckets    10 to 500: running 190, waiting 300; ...
+ *     level 3        2 buckets
+ *
+ * To draw columns that are 600 wide, state_times.c takes the buckets of level 2 and unpacks no
+ * slice. Where a level has no bucket, or one wider than a column, it reads the level below.
+ *
+ * Invariants: a track's slices come in order and do not overlap, and no block holds more items
+ * than a reader has room for. */
 #include "db/writer.h"
 
 #include "base/invariant.h"
@@ -5,7 +21,7 @@
 
 #define BUCKET_SLICES 32
 #define BUCKETS_MERGED 4
-/* A reader does as well with the level below. */
+/* A block with fewer buckets is not written, since a reader does as well with the level below. */
 #define BLOCK_BUCKETS_MIN 2
 /* With very many threads, all open blocks are written early rather than outgrow this. */
 #define OPEN_BYTES_MAX ((size_t)32 << 20)
@@ -14,7 +30,7 @@
 struct zoom_level {
     nanos start, end;
     uint32_t count; /* of the items in `bytes` */
-    uint32_t added; /* to `bucket`, which is for the level above */
+    uint32_t added; /* items that `bucket` has gathered for the level above */
     VEC(uint8_t) bytes;
     struct bucket bucket;
 };
@@ -24,7 +40,7 @@ struct open_track {
     struct zoom_level slices;
     struct packer packer;
     struct zoom_level *upper; /* ZOOM_LEVELS - 1 of them, once the track has proved long */
-    VEC(struct slice) held;   /* by a backward writer, until it turns them round */
+    VEC(struct slice) held;   /* by a backward writer, until it reverses them */
 };
 
 struct track_writer {
@@ -72,7 +88,8 @@ static inline struct state_times *extend_bucket(struct zoom_level *level, nanos 
     return &level->bucket.times;
 }
 
-/* Hands the bucket of level `number` up, and so on while that completes one. */
+/* Packs the bucket that level `number` has gathered into the level above. That may complete the
+ * bucket which the upper level gathers, and so on upwards. */
 static void lift_bucket(struct track_writer *writer, struct open_track *open, uint32_t number)
 {
     for (; number < ZOOM_LEVELS - 1; number++) {
@@ -95,7 +112,7 @@ static void lift_bucket(struct track_writer *writer, struct open_track *open, ui
     }
 }
 
-/* For a track that has proved long, if it is drawn as a times. */
+/* Starts the zoom levels of a track that has proved long, if its kind is drawn from them. */
 static void begin_buckets(struct track_writer *writer, struct open_track *open)
 {
     const enum track_kind kind = open->track.kind;

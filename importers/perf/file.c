@@ -7,13 +7,13 @@
 #include "importers/importer.h"
 #include "importers/perf/header.h"
 
-#define CHUNK_BYTES ((size_t)1 << 18)
+#define BUFFER_BYTES ((size_t)1 << 18)
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 /* Holds whole records, and then the start of one. */
-struct chunk {
+struct record_buffer {
     size_t count;
-    _Alignas(8) uint8_t bytes[CHUNK_BYTES];
+    _Alignas(8) uint8_t bytes[BUFFER_BYTES];
 };
 
 struct file {
@@ -31,7 +31,7 @@ struct file {
     nanos latest, last_round;
     int64_t lost_samples;
     struct events raw, named;
-    struct chunk outer, inner;
+    struct record_buffer outer, inner;
 };
 
 static bool recognise(const struct input *input)
@@ -134,17 +134,18 @@ static void take_record(struct file *file, const struct perf_event_header *recor
 }
 
 /* The record at `at`, aligned; NULL if it is not whole yet. */
-static const struct perf_event_header *record_at(struct file *file, struct chunk *chunk, size_t *at)
+static const struct perf_event_header *record_at(struct file *file, struct record_buffer *buffer,
+                                                 size_t *at)
 {
     /* A compressed record may have any length. */
-    if (*at % sizeof(uint64_t) || chunk->count - *at < sizeof(struct perf_event_header) ||
-        chunk->count - *at < ((const struct perf_event_header *)(chunk->bytes + *at))->size) {
-        memmove(chunk->bytes, chunk->bytes + *at, chunk->count - *at);
-        chunk->count -= *at;
+    if (*at % sizeof(uint64_t) || buffer->count - *at < sizeof(struct perf_event_header) ||
+        buffer->count - *at < ((const struct perf_event_header *)(buffer->bytes + *at))->size) {
+        memmove(buffer->bytes, buffer->bytes + *at, buffer->count - *at);
+        buffer->count -= *at;
         *at = 0;
     }
-    const struct perf_event_header *record = (const void *)(chunk->bytes + *at);
-    if (chunk->count - *at < sizeof *record || chunk->count - *at < record->size)
+    const struct perf_event_header *record = (const void *)(buffer->bytes + *at);
+    if (buffer->count - *at < sizeof *record || buffer->count - *at < record->size)
         return NULL;
     file->damaged |= record->size < sizeof *record;
     *at += record->size;
@@ -158,7 +159,7 @@ static void take_compressed(struct file *file, const struct perf_event_header *r
     const uint64_t size = record->type == RECORD_COMPRESSED2 ? TAKE(&reader, uint64_t) : UINT64_MAX;
     ZSTD_inBuffer in = {reader.at, MIN(size, (size_t)(reader.end - reader.at)), 0};
     for (bool full = true; (full || in.pos < in.size) && !file->damaged && !file->stopped;) {
-        ZSTD_outBuffer out = {file->inner.bytes, CHUNK_BYTES, file->inner.count};
+        ZSTD_outBuffer out = {file->inner.bytes, BUFFER_BYTES, file->inner.count};
         const size_t result = ZSTD_decompressStream(file->zstd, &out, &in);
         if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
             mem_check(NULL);
@@ -180,12 +181,12 @@ static uint64_t payload_of(const struct perf_event_header *record)
                                                : 0;
 }
 
-static void take_chunk(struct file *file)
+static void take_records(struct file *file)
 {
-    struct chunk *chunk = &file->outer;
+    struct record_buffer *buffer = &file->outer;
     size_t at = 0;
-    for (const struct perf_event_header *record; (record = record_at(file, chunk, &at));) {
-        const uint64_t after = file->input->position - (chunk->count - at);
+    for (const struct perf_event_header *record; (record = record_at(file, buffer, &at));) {
+        const uint64_t after = file->input->position - (buffer->count - at);
         if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2)
             take_compressed(file, record);
         else if (record->type >= RECORD_ATTR && file->surveying && file->header.piped)
@@ -194,7 +195,7 @@ static void take_chunk(struct file *file)
             take_record(file, record);
         if (record->type >= RECORD_ATTR && payload_of(record)) {
             file->input->position = after + payload_of(record);
-            chunk->count = at = 0;
+            buffer->count = at = 0;
         }
     }
     send_events(file);
@@ -203,25 +204,25 @@ static void take_chunk(struct file *file)
 static bool read_records(struct file *file, bool surveying, struct error *error)
 {
     struct input *input = file->input;
-    struct chunk *chunk = &file->outer;
+    struct record_buffer *buffer = &file->outer;
     file->surveying = surveying;
     file->damaged = false;
-    chunk->count = file->inner.count = 0;
+    buffer->count = file->inner.count = 0;
     input->position = file->header.data_start;
     ZSTD_DCtx_reset(file->zstd, ZSTD_reset_session_only);
     for (size_t got = 1;
          got && input->position < file->header.data_end && !file->damaged && !file->stopped;) {
-        if (!input_read(input, chunk->bytes + chunk->count,
-                        MIN(CHUNK_BYTES - chunk->count, file->header.data_end - input->position),
+        if (!input_read(input, buffer->bytes + buffer->count,
+                        MIN(BUFFER_BYTES - buffer->count, file->header.data_end - input->position),
                         &got, error))
             return false;
-        chunk->count += got;
-        take_chunk(file);
+        buffer->count += got;
+        take_records(file);
     }
     if (file->header.failure)
         return FAIL(error, "cannot read it: %s", strerror(file->header.failure));
     file->trace->counters[COUNTER_CUT_SHORT] =
-        file->damaged || chunk->count || input->position != file->header.data_end;
+        file->damaged || buffer->count || input->position != file->header.data_end;
     return !file->stopped;
 }
 

@@ -44,10 +44,10 @@ static inline size_t slot_of(const char *text, size_t length, size_t slots)
     return map_scramble(map_scramble(hash) + word) & (slots - 1);
 }
 
-static const struct known_task *read_prefix(struct chunk *chunk, const char *line, size_t length,
-                                            struct prefix *prefix)
+static const struct known_task *read_prefix(struct line_batch *batch, const char *line,
+                                            size_t length, struct prefix *prefix)
 {
-    struct memo *memo = chunk->memo;
+    struct memo *memo = batch->memo;
     nanos time = 0;
     size_t before = memo->colon < length ? prefix_time_at(line, memo->colon, &time) : 0;
     struct known_task *known = &memo->tasks[slot_of(line, before, memo->slots)];
@@ -65,7 +65,7 @@ static const struct known_task *read_prefix(struct chunk *chunk, const char *lin
     known->length = before <= sizeof known->text ? (uint8_t)before : 0;
     memcpy(known->text, line, known->length);
     known->prefix = *prefix;
-    known->name = names_add(&chunk->names, prefix->name, prefix->name_length);
+    known->name = names_add(&batch->names, prefix->name, prefix->name_length);
     known->doubtful_name = memmem(prefix->name, prefix->name_length, ":  ", 3);
     return known;
 }
@@ -85,20 +85,20 @@ static inline void place_event(struct event *event, const struct prefix *prefix)
     event->context = prefix->context;
 }
 
-static enum verdict read_payload(struct chunk *chunk, const struct prefix *prefix, const char *end,
-                                 struct event *event)
+static enum verdict read_payload(struct line_batch *batch, const struct prefix *prefix,
+                                 const char *end, struct event *event)
 {
     const size_t length = (size_t)(end - prefix->rest);
     struct known_payload *known =
-        &chunk->memo->payloads[slot_of(prefix->rest, length, chunk->memo->slots)];
+        &batch->memo->payloads[slot_of(prefix->rest, length, batch->memo->slots)];
     const bool same = length && known->length == length && known->from_perf == prefix->from_perf &&
                       memcmp(known->text, prefix->rest, length) == 0;
     *event = same ? known->event : (struct event){0};
     place_event(event, prefix);
     const enum verdict verdict =
-        same ? VERDICT_EVENT : payload_parse(&chunk->payload, prefix, end, event);
+        same ? VERDICT_EVENT : payload_parse(&batch->payload, prefix, end, event);
     if (!same && verdict == VERDICT_EVENT && event->kind <= EVENT_IRQ_LEAVE &&
-        !is_half_switch(event) && length <= sizeof known->text && !chunk->payload.votes) {
+        !is_half_switch(event) && length <= sizeof known->text && !batch->payload.votes) {
         known->event = *event;
         known->length = (uint8_t)length;
         known->from_perf = prefix->from_perf;
@@ -107,7 +107,8 @@ static enum verdict read_payload(struct chunk *chunk, const struct prefix *prefi
     return verdict;
 }
 
-static void identify_task(struct chunk *chunk, const struct known_task *task, struct event *event)
+static void identify_task(struct line_batch *batch, const struct known_task *task,
+                          struct event *event)
 {
     if (is_half_switch(event)) {
         event->sched_switch.prev.name = event->sched_switch.next.name = task->name;
@@ -115,21 +116,21 @@ static void identify_task(struct chunk *chunk, const struct known_task *task, st
     }
     if (event->kind == EVENT_SWITCH && task->prefix.from_perf && task->prefix.tid != TID_UNKNOWN) {
         if (task->prefix.tid != event->sched_switch.prev.tid)
-            chunk->differing_tids++;
+            batch->differing_tids++;
         else if (task->prefix.tid != TID_IDLE)
-            chunk->agreeing_tids++;
+            batch->agreeing_tids++;
     }
-    if (chunk->dialect.foreign_tids)
+    if (batch->dialect.foreign_tids)
         event->tid = event->pid = TID_UNKNOWN;
     else if (event->kind != EVENT_SWITCH && !task->doubtful_name)
         event->name = task->name;
 }
 
-static void parse_line(struct chunk *chunk, char *start, char *end)
+static void parse_line(struct line_batch *batch, char *start, char *end)
 {
     while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
         end--;
-    if (chunk->dialect.is_page && end - start >= 3 &&
+    if (batch->dialect.is_page && end - start >= 3 &&
         starts_with(end - 3, "\\n\\")) /* inside a script's string */
         end -= 3;
     *end = '\0';
@@ -137,36 +138,36 @@ static void parse_line(struct chunk *chunk, char *start, char *end)
         start += 3;
     if (start == end)
         return;
-    VEC_PUSH(&chunk->lines, (struct text_line){chunk->line_count, (uint32_t)(start - chunk->text),
-                                               .end = (uint32_t)(end - chunk->text)});
+    VEC_PUSH(&batch->lines, (struct text_line){batch->line_count, (uint32_t)(start - batch->text),
+                                               .end = (uint32_t)(end - batch->text)});
     struct prefix prefix;
-    const struct known_task *task = read_prefix(chunk, start, (size_t)(end - start), &prefix);
+    const struct known_task *task = read_prefix(batch, start, (size_t)(end - start), &prefix);
     if (!task)
         return;
-    VEC_RESERVE(&chunk->events, chunk->events.count + 1);
-    struct text_line *line = VEC_LAST(&chunk->lines);
-    struct event *event = &chunk->events.items[chunk->events.count];
-    line->verdict = read_payload(chunk, &prefix, end, event);
+    VEC_RESERVE(&batch->events, batch->events.count + 1);
+    struct text_line *line = VEC_LAST(&batch->lines);
+    struct event *event = &batch->events.items[batch->events.count];
+    line->verdict = read_payload(batch, &prefix, end, event);
     line->cpu = prefix.cpu;
     line->has_prefix = true;
     line->from_perf = prefix.from_perf;
     line->unitless = prefix.unitless;
     line->runs_on = line->verdict == VERDICT_IGNORED && starts_with(prefix.rest, "bprint:");
     if (line->verdict == VERDICT_EVENT) {
-        identify_task(chunk, task, event);
-        chunk->events.count++;
+        identify_task(batch, task, event);
+        batch->events.count++;
     }
 }
 
-void chunk_parse(struct chunk *chunk)
+void line_batch_parse(struct line_batch *batch)
 {
-    char *const last = chunk->text + chunk->length;
-    chunk->line_count = 0;
-    chunk->lines.count = chunk->events.count = 0;
-    for (char *line = chunk->text; line < last; chunk->line_count++) {
-        char *end = memchr(line, chunk->dialect.line_end, (size_t)(last - line));
+    char *const last = batch->text + batch->length;
+    batch->line_count = 0;
+    batch->lines.count = batch->events.count = 0;
+    for (char *line = batch->text; line < last; batch->line_count++) {
+        char *end = memchr(line, batch->dialect.line_end, (size_t)(last - line));
         end = end ? end : last;
-        parse_line(chunk, line, end);
+        parse_line(batch, line, end);
         line = end + 1;
     }
 }
@@ -181,27 +182,27 @@ static struct memo *memo_new(size_t text_bytes)
     return memo;
 }
 
-void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
-                struct abi_votes *votes)
+void line_batch_init(struct line_batch *batch, size_t room, const struct dialect *dialect,
+                     struct abi_votes *votes)
 {
-    *chunk = (struct chunk){.text = mem_alloc(room + LINE_PADDING, 1),
-                            .dialect = *dialect,
-                            .memo = memo_new(dialect->head_bytes),
-                            .payload = {.names = &chunk->names,
-                                        .calls = {.abi = dialect->abi},
-                                        .votes = votes,
-                                        .shifted_states = dialect->shifted_states,
-                                        .traces_switches = dialect->traces_switches}};
+    *batch = (struct line_batch){.text = mem_alloc(room + LINE_PADDING, 1),
+                                 .dialect = *dialect,
+                                 .memo = memo_new(dialect->head_bytes),
+                                 .payload = {.names = &batch->names,
+                                             .calls = {.abi = dialect->abi},
+                                             .votes = votes,
+                                             .shifted_states = dialect->shifted_states,
+                                             .traces_switches = dialect->traces_switches}};
 }
 
-void chunk_free(struct chunk *chunk)
+void line_batch_free(struct line_batch *batch)
 {
-    free(chunk->text);
-    free(chunk->memo->tasks);
-    free(chunk->memo->payloads);
-    free(chunk->memo);
-    VEC_FREE(&chunk->lines);
-    VEC_FREE(&chunk->events);
-    names_free(&chunk->names);
-    map_free(&chunk->payload.calls.families);
+    free(batch->text);
+    free(batch->memo->tasks);
+    free(batch->memo->payloads);
+    free(batch->memo);
+    VEC_FREE(&batch->lines);
+    VEC_FREE(&batch->events);
+    names_free(&batch->names);
+    map_free(&batch->payload.calls.families);
 }

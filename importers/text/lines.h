@@ -15,25 +15,25 @@ struct dialect {
     size_t head_bytes; /* few in a small file */
 };
 
-/* One that is not blank. */
+/* A line that is not blank. */
 struct text_line {
-    uint32_t number;     /* within the chunk, from 0 */
+    uint32_t number;     /* within the batch, from 0 */
     uint32_t start, end; /* terminated there */
     enum verdict verdict;
     uint16_t cpu;
-    bool has_prefix; /* or else the rest says nothing */
+    bool has_prefix; /* if not, the other flags and the verdict are not set */
     bool from_perf, unitless;
     bool runs_on; /* trace_printk, whose text may have more lines */
 };
 
 /* Whole lines, and what was made of them. */
-struct chunk {
+struct line_batch {
     char *text; /* followed by LINE_PADDING */
     size_t length;
     uint32_t line_count;
     VEC(struct text_line) lines;
     struct events events; /* one for each VERDICT_EVENT */
-    /* These last from one text to the next. */
+    /* These are kept when the batch is filled again. */
     struct dialect dialect;
     struct names names; /* of the events */
     struct payload_parser payload;
@@ -42,9 +42,9 @@ struct chunk {
 };
 
 /* With `votes`, it learns the dialect; without, it keeps to it. */
-void chunk_init(struct chunk *chunk, size_t room, const struct dialect *dialect,
-                struct abi_votes *votes);
-void chunk_parse(struct chunk *chunk);
-void chunk_free(struct chunk *chunk);
+void line_batch_init(struct line_batch *batch, size_t room, const struct dialect *dialect,
+                     struct abi_votes *votes);
+void line_batch_parse(struct line_batch *batch);
+void line_batch_free(struct line_batch *batch);
 
 #endif

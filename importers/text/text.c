@@ -23,13 +23,13 @@ struct reader {
     bool is_page;
     bool in_message; /* after trace_printk, whose text may run on */
     bool stopped;
-    uint64_t lines; /* before the chunk in hand */
+    uint64_t lines; /* before the batch in hand */
     /* Events are numbered from 1; 0 stands for one that was ignored. */
     uint64_t sent;
     uint64_t chain_owner;
     uint64_t last_on_cpu[CPU_LIMIT];
     size_t count;
-    struct event batch[BATCH_EVENTS];
+    struct event events[BATCH_EVENTS];
 };
 
 struct source {
@@ -37,17 +37,17 @@ struct source {
     struct input *input;
     struct error *error;
     bool failed, too_long;
-    struct buffer rest; /* the unfinished line that the last chunk ended with */
-    struct chunk chunks[ORDERED_WORK_SLOTS_MAX];
-    struct id_map names[ORDERED_WORK_SLOTS_MAX]; /* from each chunk's to the trace's */
+    struct buffer rest; /* the unfinished line that the last batch ended with */
+    struct line_batch batches[ORDERED_WORK_SLOTS_MAX];
+    struct id_map names[ORDERED_WORK_SLOTS_MAX]; /* from each batch's to the trace's */
 };
 
 static void send_events(struct reader *reader, size_t keep)
 {
     const size_t count = reader->count - keep;
     if (reader->sink.take && !reader->stopped)
-        reader->stopped = !reader->sink.take(reader->sink.receiver, reader->batch, count);
-    memmove(reader->batch, reader->batch + count, keep * sizeof *reader->batch);
+        reader->stopped = !reader->sink.take(reader->sink.receiver, reader->events, count);
+    memmove(reader->events, reader->events + count, keep * sizeof *reader->events);
     reader->sent += count;
     reader->count = keep;
 }
@@ -56,13 +56,13 @@ static struct event *next_event(struct reader *reader)
 {
     if (reader->count == BATCH_EVENTS)
         send_events(reader, EVENTS_HELD);
-    return &reader->batch[reader->count];
+    return &reader->events[reader->count];
 }
 
 static void finish_chain(struct reader *reader)
 {
     if (reader->chain.frames.count && reader->chain_owner > reader->sent) {
-        struct event *owner = &reader->batch[reader->chain_owner - reader->sent - 1];
+        struct event *owner = &reader->events[reader->chain_owner - reader->sent - 1];
         owner->stack = chain_finish(&reader->chain, &reader->trace->stacks, owner->stack);
     }
     reader->chain.frames.count = 0;
@@ -121,17 +121,17 @@ static void take_other_line(struct reader *reader, char *text, const struct text
         count_unreadable(reader, line);
 }
 
-static void take_lines(struct reader *reader, const struct chunk *chunk, struct id_map *names)
+static void take_lines(struct reader *reader, const struct line_batch *batch, struct id_map *names)
 {
     if (!names->count)
         VEC_PUSH(names, 0);
-    while (names->count <= chunk->names.texts.count)
+    while (names->count <= batch->names.texts.count)
         VEC_PUSH(names, names_intern(&reader->trace->names,
-                                     names_text(&chunk->names, (name_id)names->count)));
-    const struct event *event = chunk->events.items;
-    VEC_EACH (line, &chunk->lines) {
+                                     names_text(&batch->names, (name_id)names->count)));
+    const struct event *event = batch->events.items;
+    VEC_EACH (line, &batch->lines) {
         if (!line->has_prefix) {
-            take_other_line(reader, chunk->text, line);
+            take_other_line(reader, batch->text, line);
             continue;
         }
         finish_chain(reader);
@@ -142,7 +142,7 @@ static void take_lines(struct reader *reader, const struct chunk *chunk, struct 
         }
         take_event_line(reader, line);
     }
-    reader->lines += chunk->line_count;
+    reader->lines += batch->line_count;
 }
 
 static struct reader *reader_new(struct trace *trace, struct event_sink sink)
@@ -166,23 +166,23 @@ static struct dialect learn_dialect(const struct input *input)
     struct trace scratch;
     struct abi_votes votes = {0};
     struct id_map names = {0};
-    struct chunk chunk;
+    struct line_batch batch;
     trace_init(&scratch);
     struct reader *reader = reader_new(&scratch, (struct event_sink){0});
-    chunk_init(&chunk, head->count, &dialect, &votes);
-    memcpy(chunk.text, head->items, chunk.length = head->count);
-    chunk_parse(&chunk);
-    take_lines(reader, &chunk, &names);
+    line_batch_init(&batch, head->count, &dialect, &votes);
+    memcpy(batch.text, head->items, batch.length = head->count);
+    line_batch_parse(&batch);
+    take_lines(reader, &batch, &names);
     const char *start = head->items + strspn(head->items, "\xef\xbb\xbf \t\r\n");
     dialect.is_page =
         strncasecmp(start, "<!DOCTYPE html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
     dialect.is_trace = reader->has_header || (dialect.is_page && strcasestr(start, "trace")) ||
                        scratch.counters[COUNTER_EVENTS] > 0;
-    dialect.traces_switches = chunk.payload.traces_switches;
-    dialect.shifted_states = chunk.payload.shifted_states;
-    dialect.foreign_tids = chunk.differing_tids > chunk.agreeing_tids;
+    dialect.traces_switches = batch.payload.traces_switches;
+    dialect.shifted_states = batch.payload.shifted_states;
+    dialect.foreign_tids = batch.differing_tids > batch.agreeing_tids;
     dialect.abi = abi_winner(&votes);
-    chunk_free(&chunk);
+    line_batch_free(&batch);
     VEC_FREE(&names);
     reader_free(reader);
     trace_free(&scratch);
@@ -194,33 +194,33 @@ static bool recognise(const struct input *input)
     return learn_dialect(input).is_trace;
 }
 
-static bool fill_chunk(void *context, size_t slot)
+static bool fill_batch(void *context, size_t slot)
 {
     struct source *source = context;
-    struct chunk *chunk = &source->chunks[slot];
+    struct line_batch *batch = &source->batches[slot];
     const size_t rest = source->rest.count;
     size_t got = 0;
-    memcpy(chunk->text, buffer_text(&source->rest), rest);
+    memcpy(batch->text, buffer_text(&source->rest), rest);
     source->failed =
-        !input_read(source->input, chunk->text + rest, LINE_MAX_BYTES - rest, &got, source->error);
-    const char *last = memrchr(chunk->text, chunk->dialect.line_end, rest + got);
+        !input_read(source->input, batch->text + rest, LINE_MAX_BYTES - rest, &got, source->error);
+    const char *last = memrchr(batch->text, batch->dialect.line_end, rest + got);
     const bool full = rest + got == LINE_MAX_BYTES;
-    chunk->length = full && last ? (size_t)(last + 1 - chunk->text) : rest + got;
+    batch->length = full && last ? (size_t)(last + 1 - batch->text) : rest + got;
     source->rest.count = 0;
-    buffer_add(&source->rest, chunk->text + chunk->length, rest + got - chunk->length);
-    source->too_long = full && !last && !chunk->dialect.is_page;
-    return chunk->length && !source->failed && !source->too_long;
+    buffer_add(&source->rest, batch->text + batch->length, rest + got - batch->length);
+    source->too_long = full && !last && !batch->dialect.is_page;
+    return batch->length && !source->failed && !source->too_long;
 }
 
-static void parse_chunk(void *context, size_t slot)
+static void parse_batch(void *context, size_t slot)
 {
-    chunk_parse(&((struct source *)context)->chunks[slot]);
+    line_batch_parse(&((struct source *)context)->batches[slot]);
 }
 
-static bool take_chunk(void *context, size_t slot)
+static bool take_batch(void *context, size_t slot)
 {
     struct source *source = context;
-    take_lines(source->reader, &source->chunks[slot], &source->names[slot]);
+    take_lines(source->reader, &source->batches[slot], &source->names[slot]);
     return !source->reader->stopped;
 }
 
@@ -234,8 +234,8 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     *source = (struct source){reader, input, .error = error};
     reader->is_page = dialect.is_page;
     for (size_t slot = 0; slot < slots; slot++)
-        chunk_init(&source->chunks[slot], LINE_MAX_BYTES, &dialect, NULL);
-    ordered_work_run(&(struct ordered_work_steps){fill_chunk, parse_chunk, take_chunk}, source,
+        line_batch_init(&source->batches[slot], LINE_MAX_BYTES, &dialect, NULL);
+    ordered_work_run(&(struct ordered_work_steps){fill_batch, parse_batch, take_batch}, source,
                      slots);
     finish_chain(reader);
     send_events(reader, 0);
@@ -245,8 +245,8 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
          FAIL(error, "line %llu is longer than the limit of %zu KiB; is the file damaged?",
               (unsigned long long)reader->lines + 1, LINE_MAX_BYTES >> 10));
     for (size_t slot = 0; slot < slots; slot++) {
-        trace->counters[COUNTER_UNTIMED_SAMPLES] |= source->chunks[slot].payload.untimed_samples;
-        chunk_free(&source->chunks[slot]);
+        trace->counters[COUNTER_UNTIMED_SAMPLES] |= source->batches[slot].payload.untimed_samples;
+        line_batch_free(&source->batches[slot]);
         VEC_FREE(&source->names[slot]);
     }
     VEC_FREE(&source->rest);

@@ -42,7 +42,7 @@ struct ring {
     enum early_end early_end;
 };
 
-struct link_end {
+struct transfer {
     int socket;
     struct ring *ring;
     struct trace *trace;
@@ -100,10 +100,10 @@ static bool send_all(int socket, const char *bytes, size_t size)
     return true;
 }
 
-static bool receive(const struct link_end *end, void *bytes, size_t size)
+static bool receive(const struct transfer *transfer, void *bytes, size_t size)
 {
     while (size && !progress_signal()) {
-        const ssize_t got = recv(end->socket, bytes, size, MSG_WAITALL);
+        const ssize_t got = recv(transfer->socket, bytes, size, MSG_WAITALL);
         if (got == 0 || (got < 0 && errno != EINTR))
             return false;
         bytes = (char *)bytes + MAX(got, 0);
@@ -123,39 +123,41 @@ static void allow_cpu_time(void)
     setrlimit(RLIMIT_CPU, &limit);
 }
 
-static bool send_batch(struct link_end *end, bool last, bool failed)
+static bool send_batch(struct transfer *transfer, bool last, bool failed)
 {
-    const struct trace *trace = end->trace;
-    struct message message = {
-        end->filled, (uint32_t)(trace->stacks.frames.count - end->frames_sent),
-        0,           trace->format,
-        last,        failed,
-        {0}};
+    const struct trace *trace = transfer->trace;
+    struct message message = {transfer->filled,
+                              (uint32_t)(trace->stacks.frames.count - transfer->frames_sent),
+                              0,
+                              trace->format,
+                              last,
+                              failed,
+                              {0}};
     memcpy(message.counters, trace->counters, sizeof message.counters);
-    end->bytes.count = 0;
-    buffer_add(&end->bytes, &message, sizeof message);
-    for (; end->names_sent < trace->names.texts.count; end->names_sent++)
-        buffer_add(&end->bytes, trace->names.texts.items[end->names_sent],
-                   strlen(trace->names.texts.items[end->names_sent]) + 1);
-    ((struct message *)end->bytes.items)->name_bytes = end->bytes.count - sizeof message;
-    for (; end->frames_sent < trace->stacks.frames.count; end->frames_sent++)
-        buffer_add(&end->bytes, &trace->stacks.frames.items[end->frames_sent],
+    transfer->bytes.count = 0;
+    buffer_add(&transfer->bytes, &message, sizeof message);
+    for (; transfer->names_sent < trace->names.texts.count; transfer->names_sent++)
+        buffer_add(&transfer->bytes, trace->names.texts.items[transfer->names_sent],
+                   strlen(trace->names.texts.items[transfer->names_sent]) + 1);
+    ((struct message *)transfer->bytes.items)->name_bytes = transfer->bytes.count - sizeof message;
+    for (; transfer->frames_sent < trace->stacks.frames.count; transfer->frames_sent++)
+        buffer_add(&transfer->bytes, &trace->stacks.frames.items[transfer->frames_sent],
                    sizeof(struct frame));
-    end->filled = 0;
+    transfer->filled = 0;
     char freed = 0;
-    return send_all(end->socket, end->bytes.items, end->bytes.count) &&
-           (++end->batches < SLOTS || last || receive(end, &freed, 1));
+    return send_all(transfer->socket, transfer->bytes.items, transfer->bytes.count) &&
+           (++transfer->batches < SLOTS || last || receive(transfer, &freed, 1));
 }
 
 static bool fill_slots(void *receiver, const struct event *events, size_t count)
 {
-    struct link_end *end = receiver;
+    struct transfer *transfer = receiver;
     for (size_t taken = 0; count; events += taken, count -= taken) {
-        taken = MIN(count, SLOT_EVENTS - end->filled);
-        memcpy(end->ring->slots[end->batches % SLOTS] + end->filled, events,
+        taken = MIN(count, SLOT_EVENTS - transfer->filled);
+        memcpy(transfer->ring->slots[transfer->batches % SLOTS] + transfer->filled, events,
                taken * sizeof *events);
-        end->filled += (uint32_t)taken;
-        if (end->filled == SLOT_EVENTS && !send_batch(end, false, false))
+        transfer->filled += (uint32_t)taken;
+        if (transfer->filled == SLOT_EVENTS && !send_batch(transfer, false, false))
             return false;
     }
     return true;
@@ -171,88 +173,88 @@ static bool keep_allowance(void *receiver, const struct event *events, size_t co
 }
 
 _Noreturn static void run_child(const struct importer *importer, struct input *input,
-                                struct link_end *end)
+                                struct transfer *transfer)
 {
     struct trace trace;
     trace_init(&trace);
-    end->trace = &trace;
+    transfer->trace = &trace;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    watch_for_early_end(end->ring, importer->crashes_on_damage);
+    watch_for_early_end(transfer->ring, importer->crashes_on_damage);
     allow_cpu_time();
-    struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, end});
+    struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, transfer});
     struct event_sink sorting = sorter_sink(sorter);
     const bool done = importer->read(input, &trace, (struct event_sink){keep_allowance, &sorting},
-                                     &end->ring->error) &&
+                                     &transfer->ring->error) &&
                       sorter_finish(sorter);
     trace.counters[COUNTER_CUT_SHORT] |= input->cut;
-    const bool cancelled = !progress_check(&end->ring->error);
-    _exit(!send_batch(end, true, !done || cancelled));
+    const bool cancelled = !progress_check(&transfer->ring->error);
+    _exit(!send_batch(transfer, true, !done || cancelled));
 }
 
-static bool receive_batch(struct link_end *end, struct message *message)
+static bool receive_batch(struct transfer *transfer, struct message *message)
 {
-    struct trace *trace = end->trace;
-    if (!receive(end, message, sizeof *message) || message->events > SLOT_EVENTS ||
+    struct trace *trace = transfer->trace;
+    if (!receive(transfer, message, sizeof *message) || message->events > SLOT_EVENTS ||
         message->name_bytes > INT32_MAX)
         return false;
-    VEC_RESERVE(&end->bytes, message->name_bytes + 1);
-    end->bytes.items[message->name_bytes] = '\0';
-    if (!receive(end, end->bytes.items, message->name_bytes))
+    VEC_RESERVE(&transfer->bytes, message->name_bytes + 1);
+    transfer->bytes.items[message->name_bytes] = '\0';
+    if (!receive(transfer, transfer->bytes.items, message->name_bytes))
         return false;
-    for (size_t at = 0; at < message->name_bytes; at += strlen(end->bytes.items + at) + 1)
-        VEC_PUSH(&end->names, names_intern(&trace->names, end->bytes.items + at));
-    VEC_RESERVE(&end->bytes, message->frames * sizeof(struct frame) + 1);
-    struct frame *frames = (struct frame *)end->bytes.items;
-    if (!receive(end, frames, message->frames * sizeof *frames))
+    for (size_t at = 0; at < message->name_bytes; at += strlen(transfer->bytes.items + at) + 1)
+        VEC_PUSH(&transfer->names, names_intern(&trace->names, transfer->bytes.items + at));
+    VEC_RESERVE(&transfer->bytes, message->frames * sizeof(struct frame) + 1);
+    struct frame *frames = (struct frame *)transfer->bytes.items;
+    if (!receive(transfer, frames, message->frames * sizeof *frames))
         return false;
     for (struct frame *frame = frames; frame < frames + message->frames; frame++) {
-        id_translate(&end->stacks, &frame->caller);
-        id_translate(&end->names, &frame->function);
-        id_translate(&end->names, &frame->module);
-        id_translate(&end->names, &frame->file);
-        VEC_PUSH(&end->stacks, stacks_add(&trace->stacks, frame));
+        id_translate(&transfer->stacks, &frame->caller);
+        id_translate(&transfer->names, &frame->function);
+        id_translate(&transfer->names, &frame->module);
+        id_translate(&transfer->names, &frame->file);
+        VEC_PUSH(&transfer->stacks, stacks_add(&trace->stacks, frame));
     }
     for (enum counter i = 0; i < COUNTER_COUNT; i++)
         trace->counters[i] = message->counters[i] ? message->counters[i] : trace->counters[i];
     trace->format = message->format;
-    id_translate(&end->names, &trace->format);
+    id_translate(&transfer->names, &trace->format);
     return true;
 }
 
-static bool take_batches(struct link_end *end, struct event_sink sink, struct error *error)
+static bool take_batches(struct transfer *transfer, struct event_sink sink, struct error *error)
 {
     struct message message = {0};
-    VEC_PUSH(&end->names, 0);
-    VEC_PUSH(&end->stacks, 0);
-    while (!message.last && receive_batch(end, &message)) {
-        struct event *events = end->ring->slots[end->batches++ % SLOTS];
+    VEC_PUSH(&transfer->names, 0);
+    VEC_PUSH(&transfer->stacks, 0);
+    while (!message.last && receive_batch(transfer, &message)) {
+        struct event *events = transfer->ring->slots[transfer->batches++ % SLOTS];
         for (uint32_t i = 0; i < message.events; i++) {
             __builtin_prefetch(&events[(i + PREFETCH_EVENTS) % SLOT_EVENTS],
                                1); /* they come from another CPU's cache */
-            event_translate_names(&events[i], &end->names);
-            id_translate(&end->stacks, &events[i].stack);
+            event_translate_names(&events[i], &transfer->names);
+            id_translate(&transfer->stacks, &events[i].stack);
         }
         if (!sink.take(sink.receiver, events, message.events))
             return false;
-        send_all(end->socket, "", 1);
+        send_all(transfer->socket, "", 1);
     }
-    end->finished = message.last;
+    transfer->finished = message.last;
     return progress_check(error) &&
-           (!message.failed || FAIL(error, "%.1000s", end->ring->error.text));
+           (!message.failed || FAIL(error, "%.1000s", transfer->ring->error.text));
 }
 
 /* The child ended with `status` before its last message. What it had sent is kept only if damage
  * in the file ended it, since any other part of a trace would pass for the whole. */
-static bool judge_early_end(const struct link_end *end, const struct input *input, int status,
+static bool judge_early_end(const struct transfer *transfer, const struct input *input, int status,
                             struct error *error)
 {
-    if (end->ring->early_end == END_OUT_OF_MEMORY)
+    if (transfer->ring->early_end == END_OUT_OF_MEMORY)
         return FAIL(error, "reading it ran out of memory; free some, or raise the limit");
-    if (end->ring->early_end == END_CRASHED) {
-        end->trace->counters[COUNTER_CUT_SHORT] = 1;
+    if (transfer->ring->early_end == END_CRASHED) {
+        transfer->trace->counters[COUNTER_CUT_SHORT] = 1;
         return input_check_readable(input, error) &&
-               (end->batches ||
+               (transfer->batches ||
                 FAIL(error,
                      "it is cut short or damaged, so much that reading it failed; copy it again"));
     }
@@ -267,28 +269,29 @@ bool reader_process_read(const struct importer *importer, struct input *input, s
                          struct event_sink sink, struct error *error)
 {
     int sockets[2];
-    struct link_end end = {.trace = trace,
-                           .ring = mmap(NULL, sizeof *end.ring, PROT_READ | PROT_WRITE,
-                                        MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
-    if (end.ring == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+    struct transfer transfer = {.trace = trace,
+                                .ring = mmap(NULL, sizeof *transfer.ring, PROT_READ | PROT_WRITE,
+                                             MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (transfer.ring == MAP_FAILED ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return FAIL(error, "cannot start reading: %s", strerror(errno));
     const pid_t child = fork();
     const int error_number = errno;
     close(sockets[child != 0]);
-    end.socket = sockets[child == 0];
+    transfer.socket = sockets[child == 0];
     if (child == 0)
-        run_child(importer, input, &end);
-    bool done = child > 0 ? take_batches(&end, sink, error)
+        run_child(importer, input, &transfer);
+    bool done = child > 0 ? take_batches(&transfer, sink, error)
                           : FAIL(error, "cannot start reading: %s", strerror(error_number));
     /* A child that closed its socket is already exiting, and keeps its status. */
     int status = 0;
     if (child > 0 && kill(child, SIGKILL) == 0)
         TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    done = done && (end.finished || judge_early_end(&end, input, status, error));
-    close(end.socket);
-    munmap(end.ring, sizeof *end.ring);
-    VEC_FREE(&end.bytes);
-    VEC_FREE(&end.names);
-    VEC_FREE(&end.stacks);
+    done = done && (transfer.finished || judge_early_end(&transfer, input, status, error));
+    close(transfer.socket);
+    munmap(transfer.ring, sizeof *transfer.ring);
+    VEC_FREE(&transfer.bytes);
+    VEC_FREE(&transfer.names);
+    VEC_FREE(&transfer.stacks);
     return done;
 }

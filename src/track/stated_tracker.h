@@ -9,8 +9,8 @@ struct stated_tracker;
 
 struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink sink,
                                           struct job_sink jobs);
-struct event_sink stated_tracker_sink(struct stated_tracker *stated_tracker);
-void stated_tracker_finish(struct stated_tracker *stated_tracker);
-void stated_tracker_free(struct stated_tracker *stated_tracker);
+struct event_sink stated_tracker_sink(struct stated_tracker *tracker);
+void stated_tracker_finish(struct stated_tracker *tracker);
+void stated_tracker_free(struct stated_tracker *tracker);
 
 #endif

@@ -4,78 +4,79 @@
 #include "base/progress.h"
 #include "db/writer.h"
 
-/* What all threads together may hold of their next turns. */
-#define TURNS_HELD ((size_t)1 << 21)
-#define TURNS_MIN 8
-#define TURNS_MAX 1024
+/* How many changes are read ahead, for all threads together and for each. */
+#define CHANGES_HELD ((size_t)1 << 21)
+#define CHANGES_MIN 8
+#define CHANGES_MAX 1024
 
-/* A thread turns active and inactive by turns. */
+/* The times at which a thread goes from inactive to active, or back. */
 struct activity {
-    nanos *turns; /* the next few; only during its life, so that short ones cost no memory */
+    nanos *changes; /* the next few; NULL before its start and after its end, to save memory */
     uint32_t count, at;
     bool active;
-    bool ended; /* no turns follow these */
+    bool ended; /* no changes follow these */
 };
 
-static void read_turns(struct activity *activity, struct cursor *cursor, nanos time, size_t room)
+static void read_changes(struct activity *activity, struct cursor *cursor, nanos time, size_t room)
 {
-    activity->turns =
-        activity->turns ? activity->turns : mem_alloc(room + 1, sizeof *activity->turns);
+    activity->changes =
+        activity->changes ? activity->changes : mem_alloc(room + 1, sizeof *activity->changes);
     activity->count = activity->at = 0;
     bool active = activity->active;
     const struct slice *slice = cursor_seek(cursor, time);
     for (; slice && activity->count < room; slice = cursor_next(cursor)) {
-        activity->turns[activity->count] = slice->start;
+        activity->changes[activity->count] = slice->start;
         activity->count += state_is_active(slice->state) != active;
         active = state_is_active(slice->state);
         time = slice->end;
     }
     activity->ended = !slice;
     if (activity->ended && active)
-        activity->turns[activity->count++] = time;
+        activity->changes[activity->count++] = time;
 }
 
-/* When the strand's next turn after the one at `time` is; NANOS_MAX if it has none. */
-static nanos next_turn(const struct analysis *analysis, struct activity *activity, thread_id thread,
-                       nanos time)
+/* The thread's next change after the one at `time`; NANOS_MAX if it has none. */
+static nanos next_change(const struct analysis *analysis, struct activity *activity,
+                         thread_id thread, nanos time)
 {
-    if (!activity->turns || (activity->at == activity->count && !activity->ended)) {
+    if (!activity->changes || (activity->at == activity->count && !activity->ended)) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
-        read_turns(activity, &cursor, time,
-                   CLAMP(TURNS_HELD / analysis->program.threads.count, TURNS_MIN, TURNS_MAX));
+        read_changes(
+            activity, &cursor, time,
+            CLAMP(CHANGES_HELD / analysis->program.threads.count, CHANGES_MIN, CHANGES_MAX));
         cursor_close(&cursor);
     }
     if (activity->at < activity->count)
-        return activity->turns[activity->at++];
-    free(activity->turns);
-    activity->turns = NULL;
+        return activity->changes[activity->at++];
+    free(activity->changes);
+    activity->changes = NULL;
     return NANOS_MAX;
 }
 
-struct writer {
+struct level_track {
     struct slice_sink sink;
     uint32_t cpus;
     struct slice open;
 };
 
-static void close_slice(struct writer *writer)
+static void close_slice(struct level_track *levels)
 {
-    writer->open.state = (uint8_t)level_of((uint32_t)writer->open.active, writer->cpus);
-    writer->open.since = writer->open.start;
-    if (writer->open.end > writer->open.start)
-        writer->sink.take(writer->sink.receiver, CONCURRENCY_TRACK, &writer->open);
-    writer->open.start = writer->open.end;
+    levels->open.state = (uint8_t)level_of((uint32_t)levels->open.active, levels->cpus);
+    levels->open.since = levels->open.start;
+    if (levels->open.end > levels->open.start)
+        levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &levels->open);
+    levels->open.start = levels->open.end;
 }
 
 /* There were `active` threads from the last call until `time`. */
-static void extend(struct writer *writer, uint32_t active, nanos time)
+static void extend(struct level_track *levels, uint32_t active, nanos time)
 {
-    if (time <= writer->open.end)
+    if (time <= levels->open.end)
         return;
-    if (active != writer->open.active)
-        close_slice(writer);
-    writer->open.active = active;
-    writer->open.end = time;
+    if (active != levels->open.active)
+        close_slice(levels);
+    levels->open.active = active;
+    levels->open.end = time;
 }
 
 void concurrency_derive(const struct analysis *analysis)
@@ -83,37 +84,37 @@ void concurrency_derive(const struct analysis *analysis)
     const struct program *program = &analysis->program;
     const size_t threads = program->threads.count;
     struct activity *activities = mem_alloc(threads, sizeof *activities);
-    struct heap turns = {0}; /* when each may next turn active or inactive */
+    struct heap changes = {0}; /* when each thread next changes */
     for (uint32_t i = 0; i < threads; i++)
-        heap_push(&turns, trace_thread(analysis->trace, program->threads.items[i])->start, i);
+        heap_push(&changes, trace_thread(analysis->trace, program->threads.items[i])->start, i);
 
     struct track_writer *track = writer_open(analysis->store, false);
-    struct writer writer = {
+    struct level_track levels = {
         writer_sink(track), program->key.cpus, {.start = program->start, .end = program->start}};
     uint32_t active = 0;
-    for (size_t steps = 0; turns.count; steps++) {
+    for (size_t steps = 0; changes.count; steps++) {
         if (steps % 65536 == 0 &&
-            !progress_step("Counting threads", writer.open.end - program->start,
+            !progress_step("Counting threads", levels.open.end - program->start,
                            program->end - program->start))
             break;
-        struct activity *activity = &activities[turns.items->number];
-        extend(&writer, active, turns.items->time);
-        if (activity->turns) { /* else this is its birth */
+        struct activity *activity = &activities[changes.items->number];
+        extend(&levels, active, changes.items->time);
+        if (activity->changes) { /* otherwise the thread only starts here */
             activity->active = !activity->active;
             active += activity->active ? 1 : UINT32_MAX;
         }
-        const nanos next = next_turn(
-            analysis, activity, program->threads.items[turns.items->number], turns.items->time);
+        const nanos next = next_change(
+            analysis, activity, program->threads.items[changes.items->number], changes.items->time);
         if (next == NANOS_MAX)
-            heap_pop(&turns);
+            heap_pop(&changes);
         else
-            heap_delay_first(&turns, next);
+            heap_delay_first(&changes, next);
     }
-    extend(&writer, active, program->end); /* threads that end waiting take no last turn */
-    close_slice(&writer);
+    extend(&levels, active, program->end); /* a thread that ends waiting has no last change */
+    close_slice(&levels);
     writer_close(track);
     for (size_t i = 0; i < threads; i++)
-        free(activities[i].turns);
-    VEC_FREE(&turns);
+        free(activities[i].changes);
+    VEC_FREE(&changes);
     free(activities);
 }

@@ -2,9 +2,9 @@
 
 #include "base/progress.h"
 
-static void give(const struct time_range *range, struct partial_total partial_total)
+static void give(const struct time_range *range, struct partial_total part)
 {
-    range->take(range->receiver, &partial_total);
+    range->take(range->receiver, &part);
 }
 
 static void give_wait(const struct time_range *range, thread_id thread, const struct slice *wait,
@@ -15,7 +15,7 @@ static void give_wait(const struct time_range *range, thread_id thread, const st
                                        .object = wait->object,
                                        .time = time,
                                        .count = counts && !(wait->flags & SLICE_RETRY),
-                                       .most = wait->stack ? wait->end - wait->since : 0,
+                                       .longest = wait->stack ? wait->end - wait->since : 0,
                                        .stack = wait->stack});
     give(range, (struct partial_total){
                     .kind = PARTIAL_TOTAL_RELEASE, .thread = wait->waker, .object = wait->object});
@@ -32,7 +32,7 @@ static void give_thread(const struct time_range *range, thread_id thread)
         const bool counts = range->first || slice->start >= range->from;
         sum->time += time;
         sum->count += counts;
-        sum->most = MAX(sum->most, slice->end - slice->start);
+        sum->longest = MAX(sum->longest, slice->end - slice->start);
         if (slice->state == STATE_WAITING)
             give_wait(range, thread, slice, time, counts);
     }
@@ -40,7 +40,7 @@ static void give_thread(const struct time_range *range, thread_id thread)
     for (enum state state = 0; state < STATE_COUNT; state++) {
         states[state].thread = thread;
         states[state].state = (uint8_t)state;
-        if (states[state].most)
+        if (states[state].longest)
             give(range, states[state]);
     }
 }
@@ -75,11 +75,12 @@ void partial_totals_of_path(const struct time_range *range)
             VEC_PUSH(&at_count, 0);
         at_count.items[level->active] += to - from;
         for (; step && step->start < to; step = cursor_next(&path)) {
-            const uint8_t state = (uint8_t)(level->state * BEHAVIOUR_COUNT + step->state);
-            if (state != part.state || step->thread != part.thread || step->object != part.object) {
+            const uint8_t path_part = (uint8_t)(level->state * BEHAVIOUR_COUNT + step->state);
+            if (path_part != part.path_part || step->thread != part.thread ||
+                step->object != part.object) {
                 give(range, part);
                 part = (struct partial_total){.kind = PARTIAL_TOTAL_PATH,
-                                              .state = state,
+                                              .path_part = path_part,
                                               .thread = step->thread,
                                               .object = step->object};
             }
@@ -92,14 +93,14 @@ void partial_totals_of_path(const struct time_range *range)
     for (uint32_t count = 0; count < at_count.count; count++)
         if (at_count.items[count])
             give(range, (struct partial_total){.kind = PARTIAL_TOTAL_ACTIVE,
-                                               .thread = count,
+                                               .active = count,
                                                .time = at_count.items[count]});
     VEC_FREE(&at_count);
     cursor_close(&levels);
     cursor_close(&path);
 }
 
-/* `counted` says for each object how far back from the piece's end it has been counted. */
+/* `counted` says for each object how far back from the range's end it has been counted. */
 static void give_crossing(const struct time_range *range, nanos *counted, const struct slice *wait)
 {
     const struct filter *filter = range->filter;
@@ -107,27 +108,32 @@ static void give_crossing(const struct time_range *range, nanos *counted, const 
         !(filter_has_thread(filter, wait->thread) || filter_has_thread(filter, wait->waker)))
         return;
     nanos *back = &counted[wait->object];
-    struct partial_total partial_total = {
+    struct partial_total part = {
         .kind = PARTIAL_TOTAL_CROSSING,
         .thread = wait->thread,
         .waker = wait->waker,
         .object = wait->object,
         .stack = wait->stack,
-        .most = wait->stack ? wait->end - wait->since : 0,
+        .longest = wait->stack ? wait->end - wait->since : 0,
         .time = nanos_overlap(wait->since, wait->end, range->from, range->to - *back),
         .count =
             wait->waker && wait->start >= range->from && wait->start < range->to + range->last};
     if (wait->flags & SLICE_INFERRED)
-        partial_total.state |= CROSSING_INFERRED;
-    if (partial_total.time < nanos_overlap(wait->since, wait->end, range->from, range->to))
-        partial_total.state |= CROSSING_NESTED;
+        part.marks |= CROSSING_INFERRED;
+    if (part.time < nanos_overlap(wait->since, wait->end, range->from, range->to))
+        part.marks |= CROSSING_NESTED;
     *back = MAX(*back, range->to - wait->since);
-    give(range, partial_total);
+    give(range, part);
     if (wait->since < range->from && wait->start >= range->from)
-        give(range,
-             (struct partial_total){wait->since, wait->end, wait->start, wait->thread, wait->waker,
-                                    wait->object, wait->stack, .kind = PARTIAL_TOTAL_OPEN,
-                                    .state = wait->flags & SLICE_INFERRED});
+        give(range, (struct partial_total){.kind = PARTIAL_TOTAL_OPEN,
+                                           .began = wait->since,
+                                           .woken = wait->start,
+                                           .ran = wait->end,
+                                           .thread = wait->thread,
+                                           .waker = wait->waker,
+                                           .object = wait->object,
+                                           .stack = wait->stack,
+                                           .marks = part.marks & CROSSING_INFERRED});
 }
 
 /* Whatever is charged to an object lies inside a wait for it that the path crosses, so the union
@@ -139,11 +145,16 @@ void partial_totals_of_crossings(const struct time_range *range, nanos edge,
     nanos *counted = mem_alloc(trace_object_limit(range->analysis->trace), sizeof *counted);
     VEC_EACH (wait, open)
         if (wait->kind == PARTIAL_TOTAL_OPEN)
-            give_crossing(range, counted,
-                          &(struct slice){wait->count, wait->most, wait->time,
-                                          .thread = wait->thread, .waker = wait->waker,
-                                          .object = wait->object, .stack = wait->stack,
-                                          .flags = wait->state});
+            give_crossing(
+                range, counted,
+                &(struct slice){.since = wait->began,
+                                .start = wait->woken,
+                                .end = wait->ran,
+                                .thread = wait->thread,
+                                .waker = wait->waker,
+                                .object = wait->object,
+                                .stack = wait->stack,
+                                .flags = wait->marks & CROSSING_INFERRED ? SLICE_INFERRED : 0});
     struct cursor cursor = CURSOR(range->analysis->store, CROSSINGS_TRACK);
     for (const struct slice *wait = cursor_seek_or_last(&cursor, edge);
          wait && wait->end + !range->first > range->from; wait = cursor_previous(&cursor))

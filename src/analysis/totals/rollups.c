@@ -1,5 +1,19 @@
-/* Makes a rollup of each epoch, of each group of epochs, and of the whole. It goes backwards, since
- * an epoch needs the waits that the next leaves open. */
+/* Makes the rollups, with which a range or a filter is added up without reading every slice.
+ *
+ * The program's time is cut into epochs of about equal numbers of slices. Each epoch gets a rollup:
+ * its partial totals, one for each kind, thread, object and state. So does each group of 16 epochs,
+ * and so does the whole. Say that thread A waits for lock L from 8 to 13, and epochs are 10 long:
+ *
+ *     epoch 0 to 10     A waited for L: time 2, count 1
+ *     epoch 10 to 20    A waited for L: time 3, count 0
+ *     the whole         A waited for L: time 5, count 1
+ *
+ * A wait is counted where it begins, so rollups simply add up. For the range from 5 to 25, totals.c
+ * takes the second rollup as it is, and reads slices only from 5 to 10 and from 20 to 25.
+ *
+ * If the critical path crosses that wait, the crossing is on its track at 13, where the first epoch
+ * would not find it. So the second epoch also keeps it as an open wait, and epochs are finished
+ * from the last to the first, each with the open waits of the one after it. */
 #include "analysis/totals/partial_totals.h"
 #include "base/parallel.h"
 #include "base/progress.h"
@@ -18,9 +32,9 @@ struct maker {
     const struct analysis *analysis;
     struct rollups *rollups;
     struct moments edges;
-    size_t first; /* epoch of the group in hand */
-    int64_t saved;
-    struct partial_totals open;
+    size_t first;               /* the first epoch of the group in hand */
+    int64_t saved;              /* partial totals */
+    struct partial_totals open; /* the open waits of the epoch that was last finished */
     struct open_rollup epochs[GROUP_EPOCHS];
 };
 
@@ -30,25 +44,24 @@ static bool same_key(const struct partial_total *a, const struct partial_total *
            a->waker == b->waker && a->object == b->object;
 }
 
-static void add(void *receiver, const struct partial_total *partial_total)
+static void add(void *receiver, const struct partial_total *part)
 {
     struct open_rollup *rollup = receiver;
-    uint64_t key = (uint64_t)partial_total->thread << 32 | partial_total->object;
-    const uint32_t scope =
-        partial_total->waker << 8 | (uint32_t)partial_total->kind << 5 | partial_total->state;
+    uint64_t key = (uint64_t)part->thread << 32 | part->object;
+    const uint32_t scope = part->waker << 8 | (uint32_t)part->kind << 5 | part->state;
     uint32_t number = 0;
     while ((number = map_get(&rollup->by_key, scope, key)) &&
-           !same_key(&rollup->partial_totals.items[number - 1], partial_total))
+           !same_key(&rollup->partial_totals.items[number - 1], part))
         key = map_scramble(key + 1);
     if (number) {
         struct partial_total *sum = &rollup->partial_totals.items[number - 1];
-        sum->time += partial_total->time;
-        sum->count += partial_total->count;
-        sum->stack = partial_total->most > sum->most ? partial_total->stack : sum->stack;
-        sum->most = MAX(sum->most, partial_total->most);
+        sum->time += part->time;
+        sum->count += part->count;
+        sum->stack = part->longest > sum->longest ? part->stack : sum->stack;
+        sum->longest = MAX(sum->longest, part->longest);
     } else if (!(rollup->overflowed |= rollup->partial_totals.count == ROLLUP_PARTIAL_TOTALS_MAX)) {
-        VEC_PUSH(&rollup->partial_totals, *partial_total);
-        if (partial_total->kind != PARTIAL_TOTAL_OPEN)
+        VEC_PUSH(&rollup->partial_totals, *part);
+        if (part->kind != PARTIAL_TOTAL_OPEN)
             map_put(&rollup->by_key, scope, key, (uint32_t)rollup->partial_totals.count);
     }
 }
@@ -75,9 +88,9 @@ static void sum_epoch(void *context, size_t epoch, size_t worker)
     partial_totals_of_path(&range);
 }
 
-/* Keeps the draft, adds it to the larger one, and empties it. */
-static void settle(struct maker *maker, struct open_rollup *rollup, nanos from, nanos to,
-                   struct open_rollup *larger)
+/* Saves the rollup, adds it to the larger one that contains it, and empties it. */
+static void save_rollup(struct maker *maker, struct open_rollup *rollup, nanos from, nanos to,
+                        struct open_rollup *larger)
 {
     if (!rollup->overflowed) {
         store_add_partial_totals(maker->analysis->store, &rollup->partial_totals);
@@ -85,9 +98,9 @@ static void settle(struct maker *maker, struct open_rollup *rollup, nanos from, 
                  (struct rollup){from, to, maker->saved, (int64_t)rollup->partial_totals.count});
         maker->saved += (int64_t)rollup->partial_totals.count;
     }
-    VEC_EACH (partial_total, &rollup->partial_totals)
-        if (larger && partial_total->kind != PARTIAL_TOTAL_OPEN)
-            add(larger, partial_total);
+    VEC_EACH (part, &rollup->partial_totals)
+        if (larger && part->kind != PARTIAL_TOTAL_OPEN)
+            add(larger, part);
     if (larger)
         larger->overflowed |= rollup->overflowed;
     VEC_FREE(&rollup->partial_totals);
@@ -95,27 +108,27 @@ static void settle(struct maker *maker, struct open_rollup *rollup, nanos from, 
     rollup->overflowed = false;
 }
 
-/* False if an epoch had too much to rollup. */
+/* False if an epoch had more partial totals than a rollup may hold. */
 static bool make_group(struct maker *maker, size_t count, struct open_rollup *whole)
 {
     struct open_rollup group = {0};
-    bool whole_epochs = true;
+    bool all_fit = true;
     parallel_run("Adding up", count, sum_epoch, maker);
     for (size_t epoch = count; epoch-- > 0;) {
         struct open_rollup *rollup = &maker->epochs[epoch];
         const struct time_range range = range_of(maker, epoch);
         partial_totals_of_crossings(&range, range.last ? NANOS_MAX : range.to, &maker->open);
         maker->open.count = 0;
-        VEC_EACH (partial_total, &rollup->partial_totals)
-            if (partial_total->kind == PARTIAL_TOTAL_OPEN)
-                VEC_PUSH(&maker->open, *partial_total);
-        whole_epochs &= !rollup->overflowed;
-        rollup->overflowed = !whole_epochs;
-        settle(maker, rollup, range.from, range.to, &group);
+        VEC_EACH (part, &rollup->partial_totals)
+            if (part->kind == PARTIAL_TOTAL_OPEN)
+                VEC_PUSH(&maker->open, *part);
+        all_fit &= !rollup->overflowed;
+        rollup->overflowed = !all_fit;
+        save_rollup(maker, rollup, range.from, range.to, &group);
     }
-    settle(maker, &group, maker->edges.items[maker->first],
-           maker->edges.items[maker->first + count], whole);
-    return whole_epochs;
+    save_rollup(maker, &group, maker->edges.items[maker->first],
+                maker->edges.items[maker->first + count], whole);
+    return all_fit;
 }
 
 /* Of two for one stretch, the epoch's comes last: only it has the open waits. */
@@ -153,7 +166,7 @@ void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct
         going = make_group(&maker, end - maker.first, &whole) && progress_check(&(struct error){0});
     }
     whole.overflowed |= end > 0 || !rollups->count;
-    settle(&maker, &whole, analysis->program.start, analysis->program.end, NULL);
+    save_rollup(&maker, &whole, analysis->program.start, analysis->program.end, NULL);
     VEC_SORT(rollups, by_start);
     store_save_rollups(analysis->store, rollups);
     VEC_FREE(&maker.edges);

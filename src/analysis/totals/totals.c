@@ -15,71 +15,67 @@ static void add_to(int64_t *sum, int64_t amount)
     *sum = MIN(*sum + amount, NANOS_MAX);
 }
 
-static void add_state(struct thread_total *total, const struct partial_total *partial_total)
+static void add_state(struct thread_total *total, const struct partial_total *part)
 {
-    add_to(&total->states[partial_total->state], partial_total->time);
-    if (partial_total->state == STATE_PREEMPTED) {
-        add_to(&total->preemptions, partial_total->count);
-    } else if (partial_total->state == STATE_RUNNING) {
-        add_to(&total->switches, partial_total->count);
-    } else if (partial_total->state == STATE_WOKEN) {
-        add_to(&total->wakeups, partial_total->count);
-        total->slowest_wakeup = MAX(total->slowest_wakeup, partial_total->most);
+    add_to(&total->states[part->state], part->time);
+    if (part->state == STATE_PREEMPTED) {
+        add_to(&total->preemptions, part->count);
+    } else if (part->state == STATE_RUNNING) {
+        add_to(&total->switches, part->count);
+    } else if (part->state == STATE_WOKEN) {
+        add_to(&total->wakeups, part->count);
+        total->slowest_wakeup = MAX(total->slowest_wakeup, part->longest);
     }
 }
 
 /* A longer wait that delays nobody must not lend its line to what the path waited for. */
-static void offer_site(struct object_total *object, const struct partial_total *partial_total,
-                       bool crossed)
+static void offer_site(struct object_total *object, const struct partial_total *part, bool crossed)
 {
-    if (partial_total->most &&
-        (crossed != object->crossed ? crossed : partial_total->most > object->longest)) {
-        object->longest = partial_total->most;
-        object->stack = partial_total->stack;
+    if (part->longest && (crossed != object->crossed ? crossed : part->longest > object->longest)) {
+        object->longest = part->longest;
+        object->stack = part->stack;
         object->crossed = crossed;
     }
 }
 
-static void add_wait(struct builder *builder, const struct partial_total *partial_total)
+static void add_wait(struct builder *builder, const struct partial_total *part)
 {
-    struct object_total *object = &builder->objects[partial_total->object];
-    add_to(&object->waits, partial_total->count);
-    add_to(&object->wait, partial_total->time);
-    offer_site(object, partial_total, false);
-    add_to(&builder->threads[partial_total->thread].waits, partial_total->count);
-    builder->involved[partial_total->thread] = true;
+    struct object_total *object = &builder->objects[part->object];
+    add_to(&object->waits, part->count);
+    add_to(&object->wait, part->time);
+    offer_site(object, part, false);
+    add_to(&builder->threads[part->thread].waits, part->count);
+    builder->involved[part->thread] = true;
 }
 
-static void add(void *receiver, const struct partial_total *partial_total)
+static void add(void *receiver, const struct partial_total *part)
 {
     struct builder *builder = receiver;
     struct totals *totals = builder->totals;
-    struct object_total *object = &builder->objects[partial_total->object];
-    const bool has_thread = filter_has_thread(builder->filter, partial_total->thread);
-    const bool has_object = filter_has_object(builder->filter, partial_total->object);
-    if (partial_total->kind == PARTIAL_TOTAL_STATE) {
-        add_state(&builder->threads[partial_total->thread], partial_total);
-    } else if (partial_total->kind == PARTIAL_TOTAL_WAIT && has_thread && has_object) {
-        add_wait(builder, partial_total);
-    } else if (partial_total->kind == PARTIAL_TOTAL_RELEASE) {
-        builder->involved[partial_total->thread] |= has_object;
-    } else if (partial_total->kind == PARTIAL_TOTAL_ACTIVE) {
-        while (totals->at_count.count <= partial_total->thread)
+    struct object_total *object = &builder->objects[part->object];
+    const bool has_thread = filter_has_thread(builder->filter, part->thread);
+    const bool has_object = filter_has_object(builder->filter, part->object);
+    if (part->kind == PARTIAL_TOTAL_STATE) {
+        add_state(&builder->threads[part->thread], part);
+    } else if (part->kind == PARTIAL_TOTAL_WAIT && has_thread && has_object) {
+        add_wait(builder, part);
+    } else if (part->kind == PARTIAL_TOTAL_RELEASE) {
+        builder->involved[part->thread] |= has_object;
+    } else if (part->kind == PARTIAL_TOTAL_ACTIVE) {
+        while (totals->at_count.count <= part->active)
             VEC_PUSH(&totals->at_count, 0);
-        add_to(&totals->at_count.items[partial_total->thread], partial_total->time);
-    } else if (partial_total->kind == PARTIAL_TOTAL_PATH && has_thread && has_object) {
-        add_to(&totals->path[partial_total->state / BEHAVIOUR_COUNT]
-                            [partial_total->state % BEHAVIOUR_COUNT],
-               partial_total->time);
-        add_to(&builder->threads[partial_total->thread].path, partial_total->time);
-        add_to(&object->path, partial_total->time);
-    } else if (partial_total->kind == PARTIAL_TOTAL_CROSSING && has_object &&
-               (has_thread || filter_has_thread(builder->filter, partial_total->waker))) {
-        add_to(&object->held_up, partial_total->time);
-        offer_site(object, partial_total, true);
-        add_to(&object->transitions, partial_total->count);
-        add_to(&object->inferred,
-               partial_total->state & CROSSING_INFERRED ? partial_total->count : 0);
+        add_to(&totals->at_count.items[part->active], part->time);
+    } else if (part->kind == PARTIAL_TOTAL_PATH && has_thread && has_object) {
+        add_to(&totals->path[part->path_part / BEHAVIOUR_COUNT][part->path_part % BEHAVIOUR_COUNT],
+               part->time);
+        add_to(&builder->threads[part->thread].path, part->time);
+        add_to(&object->path, part->time);
+    } else if (part->kind == PARTIAL_TOTAL_CROSSING && has_object &&
+               (has_thread || filter_has_thread(builder->filter, part->waker))) {
+        add_to(&object->held_up, part->time);
+        offer_site(object, part, true);
+        add_to(&object->transitions, part->count);
+        add_to(&object->inferred, part->marks & CROSSING_INFERRED ? part->count : 0);
     }
 }
 
@@ -121,16 +117,15 @@ static void add_rollup(struct builder *builder, const struct rollup *rollup)
     const struct filter *filter = builder->filter;
     const struct partial_totals *partial_totals =
         store_partial_totals(builder->analysis->store, rollup);
-    /* The wait that a nested one's time went to may be one that the filter stops. */
+    /* The wait that a nested one's time went to may be one that the filter rejects. */
     bool recount = false;
-    VEC_EACH (partial_total, partial_totals)
-        recount |=
-            filter->threads && partial_total->kind == PARTIAL_TOTAL_CROSSING &&
-            partial_total->state & CROSSING_NESTED &&
-            (filter->threads[partial_total->thread] || filter->threads[partial_total->waker]);
-    VEC_EACH (partial_total, partial_totals)
-        if (!recount || partial_total->kind != PARTIAL_TOTAL_CROSSING)
-            add(builder, partial_total);
+    VEC_EACH (part, partial_totals)
+        recount |= filter->threads && part->kind == PARTIAL_TOTAL_CROSSING &&
+                   part->marks & CROSSING_NESTED &&
+                   (filter->threads[part->thread] || filter->threads[part->waker]);
+    VEC_EACH (part, partial_totals)
+        if (!recount || part->kind != PARTIAL_TOTAL_CROSSING)
+            add(builder, part);
     const struct time_range range = range_of(builder, rollup->start, rollup->end);
     if (recount)
         scan_crossings(&range);

@@ -1,15 +1,26 @@
-/* Plays a script. Running threads share the CPUs equally, so all advance by one `service` clock. A
- * lock goes to whoever asks first, in whatever order that turns out to be. */
-#include "analysis/whatif/script.h"
+/* Replays a workload on some number of CPUs. Running threads share the CPUs equally, so all advance
+ * by one clock, `cpu_time`. A lock goes to whoever asks first, whoever that now turns out to be.
+ *
+ * Say that A ran for 6, holding lock L until 4. B ran for 2, waited for L, ran for 3 of which it
+ * held L for 1, and then joined A. In work time, that is
+ *
+ *     A    acquire L at 0    release L at 4    signal at 6
+ *     B    acquire L at 2    release L at 3    await the signal at 5
+ *
+ * On 2 CPUs, B blocks at 2, gets L at 4 and ends at 7, as was recorded.
+ * On 1 CPU both run at half speed, so B blocks at 4. A runs alone and releases L at 6. They share
+ * the CPU until A ends at 10, and B ends at 11.
+ * On 2 CPUs without L, B finishes its work at 5 and waits for A, so the run ends at 6. */
+#include "analysis/whatif/workload.h"
 #include "base/heap.h"
 
-#define DONE UINT32_MAX
+#define SIGNALLED UINT32_MAX
 
 struct sim_thread {
-    size_t stretch, sync_op;
-    nanos place;
-    double speed;        /* within the locks that it holds */
-    double in_functions; /* the time of its samples once changed, as a share of what it was */
+    size_t stretch, op; /* the next of each */
+    nanos work_time;
+    double speed;       /* within the locks that it holds */
+    double usual_share; /* sampled_share of all its samples, for a stretch that has none */
     thread_id next_in_queue;
     object_id wants;
 };
@@ -19,199 +30,186 @@ struct lock {
 };
 
 struct simulation {
-    const struct script *script;
+    const struct workload *workload;
     const struct analysis *analysis;
     const struct changes *changes;
-    struct sim_thread *sim_threads;
+    struct sim_thread *threads;
     struct lock *locks;
-    thread_id *signals; /* who awaits each, or DONE */
+    thread_id *signals; /* who awaits each, or SIGNALLED */
     struct heap running, timers;
-    double now, service;
+    double now, cpu_time;
     bool over;
 };
 
 static double speed_of(const double *speeds, uint32_t id)
 {
-    return speeds && id != UINT32_MAX && speeds[id] > 0 ? speeds[id] : 1;
+    return speeds && id != UNCHANGEABLE && speeds[id] > 0 ? speeds[id] : 1;
 }
 
-/* How long the samples in a range now take, for each 1 that they took; below 0 if there are none.
- */
-static double sampled_share(const struct simulation *simulation, thread_id thread, nanos from,
-                            nanos to)
+/* How long the code sampled in a range takes after the changes, as a share of what it took.
+ * Negative if there is no sample. */
+static double sampled_share(const struct simulation *sim, thread_id thread, nanos from, nanos to)
 {
     struct slice sample = {.end = from};
     double count = 0;
     double changed = 0;
-    while (store_slice_after(simulation->analysis->store, (struct track){TRACK_SAMPLES, thread},
+    while (store_slice_after(sim->analysis->store, (struct track){TRACK_SAMPLES, thread},
                              sample.end, &sample) &&
            sample.start < to) {
         count++;
-        changed += 1 / speed_of(simulation->changes->stacks, sample.stack);
+        changed += 1 / speed_of(sim->changes->stacks, sample.stack);
     }
     return count > 0 ? changed / count : -1;
 }
 
-static void resume_later(struct simulation *simulation, thread_id thread)
+static void resume_later(struct simulation *sim, thread_id thread)
 {
-    heap_push(&simulation->timers, (nanos)simulation->now + simulation->script->latency, thread);
+    heap_push(&sim->timers, (nanos)sim->now + sim->workload->latency, thread);
 }
 
-static void pass_lock(struct simulation *simulation, struct lock *lock)
+static void pass_lock(struct simulation *sim, struct lock *lock)
 {
     lock->holder = lock->first;
     if (!lock->first)
         return;
-    lock->first = simulation->sim_threads[lock->holder].next_in_queue;
-    simulation->sim_threads[lock->holder].wants = 0;
-    resume_later(simulation, lock->holder);
+    lock->first = sim->threads[lock->holder].next_in_queue;
+    sim->threads[lock->holder].wants = 0;
+    resume_later(sim, lock->holder);
 }
 
 /* False if the thread must wait. */
-static bool take_sync_op(struct simulation *simulation, thread_id thread,
-                         const struct sync_op *sync_op)
+static bool take_sync_op(struct simulation *sim, thread_id thread, const struct sync_op *op)
 {
-    struct sim_thread *sim_thread = &simulation->sim_threads[thread];
-    struct lock *lock = &simulation->locks[sync_op->object];
-    const double speed = speed_of(simulation->changes->objects, sync_op->object);
-    if ((speed >= SPEED_GONE && sync_op->kind != SYNC_OP_SIGNAL) ||
-        (sync_op->kind == SYNC_OP_AWAIT && simulation->script->guesses_ignored &&
-         sync_op->signal >= simulation->script->first_guessed))
+    struct sim_thread *state = &sim->threads[thread];
+    struct lock *lock = &sim->locks[op->object];
+    const double speed = speed_of(sim->changes->objects, op->object);
+    if ((speed >= SPEED_GONE && op->kind != SYNC_OP_SIGNAL) ||
+        (op->kind == SYNC_OP_AWAIT && sim->workload->ignores_guessed_joins &&
+         op->signal >= sim->workload->first_guessed_join))
         return true;
-    if (sync_op->kind == SYNC_OP_SIGNAL) {
-        if (simulation->signals[sync_op->signal])
-            resume_later(simulation, simulation->signals[sync_op->signal]);
-        simulation->signals[sync_op->signal] = DONE;
-    } else if (sync_op->kind == SYNC_OP_AWAIT && simulation->signals[sync_op->signal] != DONE) {
-        simulation->signals[sync_op->signal] = thread;
+    if (op->kind == SYNC_OP_SIGNAL) {
+        if (sim->signals[op->signal])
+            resume_later(sim, sim->signals[op->signal]);
+        sim->signals[op->signal] = SIGNALLED;
+    } else if (op->kind == SYNC_OP_AWAIT && sim->signals[op->signal] != SIGNALLED) {
+        sim->signals[op->signal] = thread;
         return false;
-    } else if (sync_op->kind == SYNC_OP_RELEASE) {
-        sim_thread->speed = 1;
+    } else if (op->kind == SYNC_OP_RELEASE) {
+        state->speed = 1;
         if (lock->holder == thread)
-            pass_lock(simulation, lock);
-    } else if (sync_op->kind == SYNC_OP_ACQUIRE) {
-        sim_thread->speed = speed;
+            pass_lock(sim, lock);
+    } else if (op->kind == SYNC_OP_ACQUIRE) {
+        state->speed = speed;
         lock->holder = lock->holder ? lock->holder : thread;
         if (lock->holder == thread)
             return true;
-        *(lock->first ? &simulation->sim_threads[lock->last].next_in_queue : &lock->first) = thread;
+        *(lock->first ? &sim->threads[lock->last].next_in_queue : &lock->first) = thread;
         lock->last = thread;
-        sim_thread->next_in_queue = 0;
-        sim_thread->wants = sync_op->object;
+        state->next_in_queue = 0;
+        state->wants = op->object;
         return false;
     }
     return true;
 }
 
-static void begin_stretch(struct simulation *simulation, thread_id thread,
-                          const struct stretch *stretch, nanos until)
+static void begin_stretch(struct simulation *sim, thread_id thread, const struct stretch *stretch,
+                          nanos until)
 {
-    struct sim_thread *sim_thread = &simulation->sim_threads[thread];
+    struct sim_thread *state = &sim->threads[thread];
     const nanos began =
-        stretch->start + sim_thread->place - (sim_thread->stretch ? stretch[-1].until : 0);
-    const nanos length = until - sim_thread->place;
-    double time = (double)length / sim_thread->speed;
-    sim_thread->place = until;
+        stretch->start + state->work_time - (state->stretch ? stretch[-1].until : 0);
+    const nanos length = until - state->work_time;
+    double time = (double)length / state->speed;
+    state->work_time = until;
     if (stretch->object) {
-        heap_push(&simulation->timers,
-                  (nanos)MIN(simulation->now +
-                                 time / speed_of(simulation->changes->objects, stretch->object),
+        heap_push(&sim->timers,
+                  (nanos)MIN(sim->now + time / speed_of(sim->changes->objects, stretch->object),
                              (double)NANOS_MAX),
                   thread);
         return;
     }
     const double share =
-        simulation->changes->stacks ? sampled_share(simulation, thread, began, began + length) : 1;
-    time *= (share < 0 ? sim_thread->in_functions : share) /
-            speed_of(simulation->changes->threads, thread);
-    heap_push(&simulation->running, (nanos)MIN(simulation->service + time, (double)NANOS_MAX),
-              thread);
+        sim->changes->stacks ? sampled_share(sim, thread, began, began + length) : 1;
+    time *= (share < 0 ? state->usual_share : share) / speed_of(sim->changes->threads, thread);
+    heap_push(&sim->running, (nanos)MIN(sim->cpu_time + time, (double)NANOS_MAX), thread);
 }
 
-static void run_thread(struct simulation *simulation, thread_id thread)
+static void run_thread(struct simulation *sim, thread_id thread)
 {
-    const struct thread_script *part = &simulation->script->parts[thread];
-    struct sim_thread *sim_thread = &simulation->sim_threads[thread];
-    while (sim_thread->stretch < part->stretches.count &&
-           part->stretches.items[sim_thread->stretch].until <= sim_thread->place)
-        sim_thread->stretch++;
-    const bool worked_out = sim_thread->stretch == part->stretches.count;
-    while (sim_thread->sync_op < part->sync_ops.count &&
-           (worked_out || part->sync_ops.items[sim_thread->sync_op].place <= sim_thread->place))
-        if (!take_sync_op(simulation, thread, &part->sync_ops.items[sim_thread->sync_op++]))
+    const struct thread_work *work = &sim->workload->threads[thread];
+    struct sim_thread *state = &sim->threads[thread];
+    while (state->stretch < work->stretches.count &&
+           work->stretches.items[state->stretch].until <= state->work_time)
+        state->stretch++;
+    const bool finished = state->stretch == work->stretches.count;
+    while (state->op < work->ops.count &&
+           (finished || work->ops.items[state->op].work_time <= state->work_time))
+        if (!take_sync_op(sim, thread, &work->ops.items[state->op++]))
             return;
-    if (worked_out) {
-        simulation->over |= thread == simulation->analysis->program.key.end_thread;
+    if (finished) {
+        sim->over |= thread == sim->analysis->program.key.end_thread;
         return;
     }
-    const struct stretch *stretch = &part->stretches.items[sim_thread->stretch];
-    begin_stretch(simulation, thread, stretch,
-                  sim_thread->sync_op < part->sync_ops.count
-                      ? MIN(stretch->until, part->sync_ops.items[sim_thread->sync_op].place)
+    const struct stretch *stretch = &work->stretches.items[state->stretch];
+    begin_stretch(sim, thread, stretch,
+                  state->op < work->ops.count
+                      ? MIN(stretch->until, work->ops.items[state->op].work_time)
                       : stretch->until);
 }
 
-/* Guessed critical sections can tie a knot that the program never had. */
-static bool break_deadlock(struct simulation *simulation)
+/* Critical sections that were guessed can make a deadlock that the program never had. */
+static bool break_deadlock(struct simulation *sim)
 {
-    VEC_EACH (thread, &simulation->analysis->program.threads) {
-        if (simulation->sim_threads[*thread].wants) {
-            pass_lock(simulation, &simulation->locks[simulation->sim_threads[*thread].wants]);
+    VEC_EACH (thread, &sim->analysis->program.threads) {
+        if (sim->threads[*thread].wants) {
+            pass_lock(sim, &sim->locks[sim->threads[*thread].wants]);
             return true;
         }
     }
     return false;
 }
 
-static void advance(struct simulation *simulation, uint32_t cpus)
+static void advance(struct simulation *sim, uint32_t cpus)
 {
-    const double rate =
-        simulation->running.count > cpus ? (double)cpus / (double)simulation->running.count : 1;
+    const double rate = sim->running.count > cpus ? (double)cpus / (double)sim->running.count : 1;
     const double to_finish =
-        simulation->running.count
-            ? ((double)simulation->running.items->time - simulation->service) / rate
-            : 0;
-    const double to_timer =
-        simulation->timers.count ? (double)simulation->timers.items->time - simulation->now : 0;
-    struct heap *next =
-        !simulation->timers.count || (simulation->running.count && to_finish <= to_timer)
-            ? &simulation->running
-            : &simulation->timers;
+        sim->running.count ? ((double)sim->running.items->time - sim->cpu_time) / rate : 0;
+    const double to_timer = sim->timers.count ? (double)sim->timers.items->time - sim->now : 0;
+    struct heap *next = !sim->timers.count || (sim->running.count && to_finish <= to_timer)
+                            ? &sim->running
+                            : &sim->timers;
     if (!next->count)
         return;
-    const double passed = MAX(next == &simulation->running ? to_finish : to_timer, 0);
+    const double passed = MAX(next == &sim->running ? to_finish : to_timer, 0);
     const thread_id thread = next->items->number;
-    simulation->now = MIN(simulation->now + passed, (double)(NANOS_MAX >> 8));
-    simulation->service += passed * rate;
+    sim->now = MIN(sim->now + passed, (double)(NANOS_MAX >> 8));
+    sim->cpu_time += passed * rate;
     heap_pop(next);
-    run_thread(simulation, thread);
+    run_thread(sim, thread);
 }
 
-nanos script_replay(const struct script *script, const struct analysis *analysis,
-                    const struct changes *changes, uint32_t cpus)
+nanos workload_replay(const struct workload *workload, const struct analysis *analysis,
+                      const struct changes *changes, uint32_t cpus)
 {
     const struct trace *trace = analysis->trace;
-    struct simulation simulation = {
-        script,
-        analysis,
-        changes,
-        mem_alloc(trace_thread_limit(trace), sizeof *simulation.sim_threads),
-        mem_alloc(trace_object_limit(trace), sizeof *simulation.locks),
-        .signals = mem_alloc(script->signals, sizeof *simulation.signals)};
+    struct simulation sim = {workload,
+                             analysis,
+                             changes,
+                             mem_alloc(trace_thread_limit(trace), sizeof *sim.threads),
+                             mem_alloc(trace_object_limit(trace), sizeof *sim.locks),
+                             .signals = mem_alloc(workload->signals, sizeof *sim.signals)};
     VEC_EACH (thread, &analysis->program.threads) {
-        const double share =
-            changes->stacks ? sampled_share(&simulation, *thread, 0, NANOS_MAX) : 1;
-        simulation.sim_threads[*thread] =
-            (struct sim_thread){.speed = 1, .in_functions = share < 0 ? 1 : share};
-        heap_push(&simulation.timers, 0, *thread);
+        const double share = changes->stacks ? sampled_share(&sim, *thread, 0, NANOS_MAX) : 1;
+        sim.threads[*thread] =
+            (struct sim_thread){.speed = 1, .usual_share = share < 0 ? 1 : share};
+        heap_push(&sim.timers, 0, *thread);
     }
-    while (!simulation.over &&
-           (simulation.running.count || simulation.timers.count || break_deadlock(&simulation)))
-        advance(&simulation, cpus);
-    VEC_FREE(&simulation.running);
-    VEC_FREE(&simulation.timers);
-    free(simulation.sim_threads);
-    free(simulation.locks);
-    free(simulation.signals);
-    return simulation.over ? (nanos)simulation.now : 0;
+    while (!sim.over && (sim.running.count || sim.timers.count || break_deadlock(&sim)))
+        advance(&sim, cpus);
+    VEC_FREE(&sim.running);
+    VEC_FREE(&sim.timers);
+    free(sim.threads);
+    free(sim.locks);
+    free(sim.signals);
+    return sim.over ? (nanos)sim.now : 0;
 }

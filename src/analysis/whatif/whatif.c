@@ -1,6 +1,6 @@
 #include <fnmatch.h>
 
-#include "analysis/whatif/script.h"
+#include "analysis/whatif/workload.h"
 
 #define CALIBRATION_ROUNDS 6
 
@@ -110,8 +110,8 @@ static bool check_support(const struct analysis *analysis, struct error *error)
                 label_percent(usage.unknown, usage.lived).text);
 }
 
-static void add_doubts(const struct analysis *analysis, const struct script *script, nanos replayed,
-                       struct prediction *prediction)
+static void add_doubts(const struct analysis *analysis, const struct workload *workload,
+                       nanos replayed, struct prediction *prediction)
 {
     struct warnings *doubts = &prediction->doubts;
     if (!analysis->program.exits)
@@ -123,14 +123,14 @@ static void add_doubts(const struct analysis *analysis, const struct script *scr
             "replayed unchanged, the run takes %s and not %s, so the model misses something here, "
             "such as other programs' load; the prediction is scaled to match",
             nanos_span(replayed).text, nanos_span(prediction->recorded).text);
-    if (script->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
+    if (workload->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
         warnings_add(doubts, "locks are seen only when contended, and more CPUs bring more "
                              "contention, so this may be too hopeful");
     if (analysis->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
         warnings_add(doubts, "time spent preempted was recorded as work");
-    if (script->inferred)
+    if (workload->inferred)
         warnings_add(doubts, "this rests on %s",
-                     label_count((uint64_t)script->inferred, "inferred waker").text);
+                     label_count((uint64_t)workload->inferred, "inferred waker").text);
     VEC_EACH (finding, &analysis->findings)
         if (finding->kind == FINDING_SPINNING || finding->kind == FINDING_POLLING)
             warnings_add(doubts, "threads that spin or poll hide what they wait for, and are "
@@ -139,27 +139,27 @@ static void add_doubts(const struct analysis *analysis, const struct script *scr
 
 /* What looks like one critical section may be several, with unseen gaps. If the replay is too slow
  * for that reason, the sections shrink until it fits. Returns the replay's length. */
-static nanos calibrate(struct script *script, const struct analysis *analysis, nanos recorded)
+static nanos calibrate(struct workload *workload, const struct analysis *analysis, nanos recorded)
 {
     const struct changes none = {0};
     const uint32_t cpus = analysis->program.key.cpus;
-    nanos replayed = script_replay(script, analysis, &none, cpus);
+    nanos replayed = workload_replay(workload, analysis, &none, cpus);
     for (int round = 0;
-         round < CALIBRATION_ROUNDS && script->lock_waits && replayed > recorded + recorded / 25;
+         round < CALIBRATION_ROUNDS && workload->lock_waits && replayed > recorded + recorded / 25;
          round++) {
         const nanos before = replayed;
-        script_shorten_holds(script, analysis, (double)recorded / (double)replayed);
-        replayed = script_replay(script, analysis, &none, cpus);
+        workload_shorten_holds(workload, analysis, (double)recorded / (double)replayed);
+        replayed = workload_replay(workload, analysis, &none, cpus);
         if (replayed > before - before / 100)
             break;
     }
     return replayed;
 }
 
-static nanos predict(const struct script *script, const struct analysis *analysis,
+static nanos predict(const struct workload *workload, const struct analysis *analysis,
                      const struct changes *changes, uint32_t cpus, double scale)
 {
-    return (nanos)MIN(scale * (double)script_replay(script, analysis, changes, cpus) + 0.5,
+    return (nanos)MIN(scale * (double)workload_replay(workload, analysis, changes, cpus) + 0.5,
                       (double)NANOS_MAX / 2);
 }
 
@@ -169,28 +169,28 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
     const struct program *program = &analysis->program;
     if (!check_support(analysis, error))
         return false;
-    struct script script;
-    script_write(&script, analysis);
+    struct workload workload;
+    workload_build(&workload, analysis);
     prediction->recorded = program->end - program->start;
     /* Threads that are ended by the main one's exit outlast it a little. */
     const nanos tail = program->end - trace_thread(analysis->trace, program->key.end_thread)->end;
-    const nanos replayed = calibrate(&script, analysis, prediction->recorded - tail);
+    const nanos replayed = calibrate(&workload, analysis, prediction->recorded - tail);
     const double scale = (double)(prediction->recorded - tail) / (double)MAX(replayed, 1);
     VEC_EACH (point, &prediction->curve)
-        point->elapsed = tail + predict(&script, analysis, changes, point->cpus, scale);
-    prediction->limit = tail + predict(&script, analysis, changes, UINT32_MAX, scale);
-    add_doubts(analysis, &script, replayed + tail, prediction);
-    script.guesses_ignored = true;
+        point->elapsed = tail + predict(&workload, analysis, changes, point->cpus, scale);
+    prediction->limit = tail + predict(&workload, analysis, changes, UINT32_MAX, scale);
+    add_doubts(analysis, &workload, replayed + tail, prediction);
+    workload.ignores_guessed_joins = true;
     const struct point *last = VEC_LAST(&prediction->curve);
-    const nanos unjoined = script.first_guessed < script.signals
-                               ? predict(&script, analysis, changes, last->cpus, scale) + tail
+    const nanos unjoined = workload.first_guessed_join < workload.signals
+                               ? predict(&workload, analysis, changes, last->cpus, scale) + tail
                                : last->elapsed;
     if (unjoined < last->elapsed - last->elapsed / 10)
         warnings_add(&prediction->doubts,
                      "this takes it that the program joins the threads that ended early, which a "
                      "trace does not show; if it does not, expect %s",
                      nanos_span(unjoined).text);
-    script_free(&script, analysis);
+    workload_free(&workload, analysis);
     return store_check(analysis->store, error) &&
            (replayed ||
             FAIL(error,
