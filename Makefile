@@ -8,6 +8,7 @@
 # make race      run the threaded code under TSan
 # make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
 # make bench     measure against the targets; PARTS='import record whatif' chooses
+# make truth     as root, plant causes in real servers and score the findings; ONLY=SCENE chooses
 # make pictures  redraw the pictures in docs/
 
 PREFIX ?= /usr/local
@@ -36,7 +37,7 @@ ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh)
 
-.PHONY: all bench clean deb demo format fuzz install libraries lint pictures race test test-programs uninstall
+.PHONY: all bench clean deb demo format fuzz install libraries lint pictures race test test-programs truth uninstall
 
 all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
@@ -127,6 +128,15 @@ bench:
 	@scripts/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 	@tests/bench/run.sh $(BUILD) $(PARTS)
+
+$(BUILD)/truth/load: tests/truth/load.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -o $@ $< -pthread
+
+truth:
+	@scripts/packages.sh install build truth
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/truth/load
+	@tests/truth/run.sh $(BUILD)
 
 FUZZ_TARGETS ?= text events perf notes store
 FUZZ_SECONDS ?= 600

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench, fuzz, deb or lint
+# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench, truth, fuzz, deb or lint
 # Finds what is missing by trying it, so that tools from anywhere count. `install` then installs
 # it on Debian and Ubuntu; `check`, or any other system, names it and fails.
 set -eu
@@ -59,6 +59,20 @@ probe() {
         need linux-perf command -v perf
         need time test -x /usr/bin/time
         ;;
+    truth)
+        need jq command -v jq
+        need procps command -v pkill
+        need iproute2 command -v ss
+        for server in memcached gunicorn; do need "$server" command -v "$server"; done
+        for server in haproxy lighttpd pgbouncer slapd; do need "$server" test -x "/usr/sbin/$server"; done
+        need apache2-bin test -x /usr/sbin/apache2
+        need dovecot-imapd test -x /usr/lib/dovecot/imap
+        need mariadb-server-core test -x /usr/sbin/mariadbd
+        need mariadb-client-core command -v mariadb
+        need php-fpm ls /usr/sbin/php-fpm*
+        need postgresql ls /usr/lib/postgresql/*/bin/initdb
+        need varnish test -x /usr/sbin/varnishd
+        ;;
     deb)
         need dpkg-dev command -v dpkg-shlibdeps
         ;;
@@ -70,6 +84,33 @@ probe() {
         for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done
         ;;
     esac
+}
+
+install_missing() {
+    # shellcheck disable=SC2086 # one word a package
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >&2
+}
+
+init_scripts() {
+    find /etc/init.d -type f -printf '%f\n' | sort
+}
+
+# Debian starts a server when it is installed and at every boot, often on every address. Its
+# policy-rc.d forbids the first, and a policy that this system already has is left to decide.
+install_without_services() {
+    policy=/usr/sbin/policy-rc.d
+    if [ ! -e $policy ]; then
+        trap '$as_root rm -f $policy' EXIT
+        trap 'exit 1' HUP INT TERM
+        printf '#!/bin/sh\nexit 101\n' | $as_root install -m 755 /dev/stdin $policy
+    fi
+    earlier=$(init_scripts)
+    status=0
+    install_missing || status=$?
+    for service in $(init_scripts | grep -vxF "$earlier"); do
+        $as_root /usr/sbin/update-rc.d "$service" disable >&2
+    done
+    return $status
 }
 
 for group; do probe "$group"; done
@@ -87,8 +128,10 @@ fi
 echo "Installing:$missing" >&2
 # One stale source should not stop packages that the others have.
 $as_root apt-get update -qq >&2 || true
-# shellcheck disable=SC2086 # one word a package
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >&2
+case " $* " in
+*' truth '*) install_without_services ;;
+*) install_missing ;;
+esac
 
 missing=
 for group; do probe "$group"; done

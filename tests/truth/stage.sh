@@ -1,0 +1,123 @@
+# shellcheck shell=bash
+# What every scene can use. A scene runs as root in an empty folder that anyone may write to, and
+# ends at its first failing command. It says what it expects, and leaves its recording in run.ww.
+set -eEuo pipefail
+trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+export XDG_CACHE_HOME="$PWD/.cache"
+touch expected latencies
+started=()
+undoings=()
+
+# What is expected. Patterns are jq's regular expressions, and ignore case.
+
+# expect PATTERN...: the first finding matches them all.
+expect() { printf 'first %s\n' "$@" >>expected; }
+
+# never PATTERN...: no finding matches any.
+never() { printf 'never %s\n' "$@" >>expected; }
+
+expect_no_finding() { echo 'healthy yes' >>expected; }
+
+# Programs
+
+# wait_until COMMAND...: for twenty seconds at most.
+wait_until() {
+    local deadline=$((SECONDS + 20))
+    until "$@"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.05
+    done
+}
+
+# start COMMAND...: runs it until the scene ends, and sets STARTED to its pid.
+start() {
+    setsid "$@" &
+    STARTED=$!
+    started=("$STARTED" "${started[@]}")
+    disown
+}
+
+# start_as_nobody COMMAND...: for servers that refuse root.
+start_as_nobody() { start setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }
+
+# at_end COMMAND...: runs it when the scene's programs have been stopped.
+at_end() { undoings=("$(printf '%q ' "$@")" "${undoings[@]}"); }
+
+has_ended() { ! pgrep --session "$1" --runstates R,S,D,T >/dev/null; }
+
+# The program itself is asked first, so that it can remove its shared memory and its children.
+stop() {
+    kill "$1" 2>/dev/null || true
+    for _ in {1..40}; do
+        [[ -e /proc/$1 ]] || break
+        sleep 0.05
+    done
+    pkill -KILL --session "$1" || true
+    wait_until has_ended "$1"
+}
+
+clear_stage() {
+    local pid undoing
+    for pid in "${started[@]}"; do stop "$pid" || true; done
+    for undoing in "${undoings[@]}"; do eval "$undoing" || true; done
+}
+trap clear_stage EXIT
+
+# Addresses, which are 127.0.0.1:PORT, [::1]:PORT or the path of a Unix socket.
+
+# A scene whose server has a network namespace of its own sets this to a command that enters it.
+IN_NETWORK=()
+
+# It is below the ports that the kernel gives to clients.
+free_port() {
+    local port
+    while port=$((20000 + RANDOM % 10000)) && [[ -n $(ss -Htan "sport = :$port") ]]; do :; done
+    echo "$port"
+}
+
+listens() { [[ -n $("${IN_NETWORK[@]}" ss -Hln "$([[ $1 == /* ]] && echo -x || echo -t)" src "$1") ]]; }
+
+wait_for_listener() { wait_until listens "$1"; }
+
+# Recording
+
+# record [OPTION...] -- COMMAND...: records a program that ends by itself.
+record() { whywait record -o run.ww "$@"; }
+
+# attach PID [OPTION...]: records it and its descendants until `detach`.
+attach() {
+    start whywait record -o run.ww -p "$@" 2>recorder.log
+    recorder=$STARTED
+    wait_until grep -q 'recording' recorder.log
+}
+
+# record_server ADDRESS COMMAND...: starts a server under the recorder, until `detach`.
+record_server() {
+    start whywait record -o run.ww -- "${@:2}" 2>recorder.log
+    recorder=$STARTED
+    wait_for_listener "$1"
+}
+
+detach() {
+    kill "$recorder"
+    wait_until has_ended "$recorder"
+    cat recorder.log
+}
+
+# Load
+
+# unmeasured ADDRESS OPTION...: runs the client in load.c, to prepare a server or to warm it up.
+unmeasured() { "${IN_NETWORK[@]}" load "$@" >/dev/null; }
+
+# measured ADDRESS OPTION...: likewise, and the service at ADDRESS must agree with what it measured.
+# Several may run at once; `wait $!` for each.
+measured() {
+    echo "service $1" >>expected
+    "${IN_NETWORK[@]}" load "$@" >"$(mktemp latencies.XXXXXX)"
+}
+
+# http_get PATH: prints a request after which the server closes. It goes with --reconnect.
+http_get() { printf 'GET %s HTTP/1.0\r\nHost: localhost\r\n\r\n' "$1"; }
+
+# http_get_keeping PATH: prints a request after which the connection stays open.
+http_get_keeping() { printf 'GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n' "$1"; }
