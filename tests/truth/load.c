@@ -83,8 +83,8 @@ static int64_t receive(int peer, const char *until, bool to_the_close)
         if (got <= 0)
             errx(1, "no '%s' in the answer: %.*s", until, (int)size, answer);
         last_byte = now();
-        size += got;
-        complete = memmem(answer, size, until, strlen(until)) != NULL;
+        complete = complete || memmem(answer, size + got, until, strlen(until));
+        size = complete ? 0 : size + got;
     }
     return last_byte;
 }

@@ -4,6 +4,8 @@
 set -eEuo pipefail
 trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 export XDG_CACHE_HOME="$PWD/.cache"
+# shellcheck source=tests/truth/protocols.sh
+source "$TRUTH/protocols.sh"
 touch expected latencies
 started=()
 undoings=()
@@ -37,8 +39,9 @@ start() {
     disown
 }
 
-# start_as_nobody COMMAND...: for servers that refuse root.
-start_as_nobody() { start setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }
+# A prefix for servers that refuse to run as root.
+# shellcheck disable=SC2034 # scenes use it
+readonly AS_NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
 # at_end COMMAND...: runs it when the scene's programs have been stopped.
 at_end() { undoings=("$(printf '%q ' "$@")" "${undoings[@]}"); }
@@ -65,8 +68,14 @@ trap clear_stage EXIT
 
 # Addresses, which are 127.0.0.1:PORT, [::1]:PORT or the path of a Unix socket.
 
-# A scene whose server has a network namespace of its own sets this to a command that enters it.
 IN_NETWORK=()
+
+# Makes a network namespace, which clients and commands prefixed with IN_NETWORK then enter.
+own_network() {
+    start unshare --net sh -c 'ip link set lo up && touch network.ready && exec sleep infinity'
+    IN_NETWORK=(nsenter "--net=/proc/$STARTED/ns/net")
+    wait_until test -e network.ready
+}
 
 # It is below the ports that the kernel gives to clients.
 free_port() {
@@ -78,6 +87,12 @@ free_port() {
 listens() { [[ -n $("${IN_NETWORK[@]}" ss -Hln "$([[ $1 == /* ]] && echo -x || echo -t)" src "$1") ]]; }
 
 wait_for_listener() { wait_until listens "$1"; }
+
+# serve ADDRESS COMMAND...: starts a server, and waits until it listens there.
+serve() {
+    start "${@:2}"
+    wait_for_listener "$1"
+}
 
 # Recording
 
@@ -115,9 +130,3 @@ measured() {
     echo "service $1" >>expected
     "${IN_NETWORK[@]}" load "$@" >"$(mktemp latencies.XXXXXX)"
 }
-
-# http_get PATH: prints a request after which the server closes. It goes with --reconnect.
-http_get() { printf 'GET %s HTTP/1.0\r\nHost: localhost\r\n\r\n' "$1"; }
-
-# http_get_keeping PATH: prints a request after which the connection stays open.
-http_get_keeping() { printf 'GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n' "$1"; }

@@ -1,0 +1,184 @@
+# shellcheck shell=bash
+# Apache has a process a connection (prefork) or a pool behind a poller (event). lighttpd is one
+# event loop. PHP-FPM and gunicorn have pools of processes that share a listening socket.
+# shellcheck source=tests/truth/applications.sh
+source "$TRUTH/applications.sh"
+
+# apache_start MODEL DIRECTIVE...
+apache_start() {
+    address=127.0.0.1:$(free_port)
+    mkdir -p site
+    echo served >site/page
+    printf '%s\n' "LoadModule mpm_$1_module /usr/lib/apache2/modules/mod_mpm_$1.so" \
+        "$(apache_module authz_core)" "ServerRoot $PWD" "DefaultRuntimeDir $PWD" 'ServerName localhost' \
+        'PidFile pid' 'ErrorLog /dev/stderr' 'User nobody' 'Group nogroup' "Listen $address" \
+        "DocumentRoot $PWD/site" 'MaxKeepAliveRequests 0' "${@:2}" >apache.conf
+    serve "$address" "${IN_NETWORK[@]}" apache2 -DFOREGROUND -f "$PWD/apache.conf"
+    unmeasured "$address" --request <(http_get /page) --until served --reconnect
+    attach "$STARTED"
+}
+
+apache_module() { echo "LoadModule $1_module /usr/lib/apache2/modules/mod_$1.so"; }
+
+# apache_prefork WORKERS DIRECTIVE...
+apache_prefork() {
+    apache_start prefork "StartServers $1" "MinSpareServers $1" "MaxSpareServers $1" "MaxRequestWorkers $1" "${@:2}"
+}
+
+# apache_event THREADS DIRECTIVE...
+apache_event() {
+    apache_start event 'StartServers 1' 'ServerLimit 1' "ThreadsPerChild $1" "MaxRequestWorkers $1" "${@:2}"
+}
+
+page_load() { measured "$address" --request <(http_get /page) --until served --reconnect "$@"; }
+
+scene_apache_prefork_healthy() {
+    expect_no_finding
+    apache_prefork 6
+    page_load --clients 4 --each 200 --pause 5
+    detach
+}
+
+# Two clients that are slow to send their requests occupy both workers.
+scene_apache_prefork_slow_clients() {
+    expect 'client'
+    never 'waits? for a lock'
+    apache_prefork 2
+    page_load --clients 2 --each 3 --pause 200 --dawdle 300 &
+    page_load --clients 3 --each 60 --pause 10
+    wait $!
+    detach
+}
+
+# A rare CGI script runs a command that sleeps.
+scene_apache_prefork_slow_script() {
+    expect 'sleep'
+    mkdir site
+    printf '#!/bin/sh\nsleep 0.2\nprintf "Content-Type: text/plain\\n\\nserved\\n"\n' |
+        install -m 755 /dev/stdin site/report.cgi
+    apache_prefork 6 "$(apache_module cgi)" '<Files *.cgi>' 'SetHandler cgi-script' 'Options ExecCGI' '</Files>'
+    page_load --clients 3 --each 100 --pause 5 --every 20 --rare <(http_get /report.cgi)
+    detach
+}
+
+# It has a network namespace of its own, as in a container.
+scene_apache_event_healthy() {
+    expect_no_finding
+    own_network
+    apache_event 8
+    measured "$address" --request <(http_get_keeping /page) --until served --clients 4 --each 300 --pause 4
+    detach
+}
+
+# Its threads are fewer than its clients, and all wait for a backend that is always slow.
+scene_apache_event_full_pool() {
+    own_network
+    gunicorn_start --threads 8
+    expect "$backend" 'queue|busy|pool'
+    apache_event 2 "$(apache_module proxy)" "$(apache_module proxy_http)" "ProxyPass /wait http://$backend/wait"
+    measured "$address" --request <(http_get /wait/30) --until served --reconnect --clients 6 --each 15 --pause 2
+    detach
+}
+
+lighttpd_configure() {
+    address=127.0.0.1:$(free_port)
+    mkdir -p site
+    echo served >site/page
+    printf '%s\n' "server.document-root = \"$PWD/site\"" 'server.bind = "127.0.0.1"' \
+        "server.port = ${address##*:}" 'server.max-keep-alive-requests = 10000' "$@" >lighttpd.conf
+}
+
+# It is started by the recorder, so the preload library is in it.
+scene_lighttpd_healthy() {
+    expect_no_finding
+    lighttpd_configure
+    record_server "$address" lighttpd -D -f lighttpd.conf
+    measured "$address" --request <(http_get_keeping /page) --until served --clients 4 --each 300 --pause 4
+    detach
+}
+
+# It passes requests over a Unix socket to PHP-FPM, which is recorded too. One script is slow.
+scene_lighttpd_slow_php() {
+    expect 'php' 'sleep'
+    php_configure 4
+    lighttpd_configure 'server.modules = ("mod_fastcgi")' \
+        "fastcgi.server = (\".php\" => ((\"socket\" => \"$php_socket\")))"
+    serve "$address" sh -c '"$@" & lighttpd -D -f lighttpd.conf & wait' both "${PHP_FPM[@]}"
+    wait_for_listener "$php_socket"
+    attach "$STARTED"
+    measured "$address" --request <(http_get /quick.php) --until served --reconnect \
+        --clients 3 --each 100 --pause 5 --every 20 --rare <(http_get /export.php)
+    detach
+}
+
+# Listing a huge folder, which it sorts in one go, blocks the loop.
+scene_lighttpd_blocked_loop() {
+    expect 'dirlisting|readdir|getdents|fstatat' 'queue|behind'
+    lighttpd_configure 'server.modules = ("mod_dirlisting")' 'dir-listing.activate = "enable"'
+    mkdir site/served
+    (cd site/served && seq 60000 | xargs touch)
+    serve "$address" lighttpd -D -f lighttpd.conf
+    attach "$STARTED"
+    page_load --clients 4 --each 100 --pause 5 --every 20 --rare <(http_get /served/)
+    detach
+}
+
+php_start() {
+    php_configure "$1"
+    serve "$php_socket" "${PHP_FPM[@]}"
+    php_load unmeasured quick
+    attach "$STARTED"
+}
+
+# php_load measured|unmeasured SCRIPT OPTION...
+php_load() { "$1" "$php_socket" --request <(fastcgi_get "$PWD/site/$2.php") --until served --reconnect "${@:3}"; }
+
+scene_php_healthy() {
+    expect_no_finding
+    php_start 4
+    php_load measured quick --clients 3 --each 200 --pause 5
+    detach
+}
+
+scene_php_full_pool() {
+    expect 'queue|busy|pool' 'sleep'
+    php_start 2
+    php_load measured lookup --clients 8 --each 12 --pause 2
+    detach
+}
+
+# Requests of one session take turns at its file's lock, which a rare one holds while it sleeps.
+scene_php_session_lock() {
+    expect 'flock|file lock|lock on' 'sleep'
+    php_start 6
+    php_load measured cart --clients 4 --each 80 --pause 5 --every 20 --rare <(fastcgi_get "$PWD/site/checkout.php")
+    detach
+}
+
+# A rare request hashes a password, which takes a tenth of a second or more.
+scene_php_slow_script() {
+    expect 'crypt|password' 'running|CPU|comput'
+    php_start 4
+    php_load measured quick --clients 3 --each 100 --pause 8 --every 20 --rare <(fastcgi_get "$PWD/site/login.php")
+    detach
+}
+
+scene_gunicorn_healthy() {
+    expect_no_finding
+    gunicorn_start --workers 3
+    attach "$STARTED"
+    measured "$backend" --request <(http_get /) --until served --reconnect --clients 3 --each 150 --pause 8
+    detach
+}
+
+# Its one worker sometimes waits for a slow service that is not recorded, and the others queue.
+scene_gunicorn_slow_service() {
+    gunicorn_start --threads 2
+    local service=$backend
+    expect "$service"
+    gunicorn_start --workers 1
+    attach "$STARTED"
+    measured "$backend" --request <(http_get /) --until served --reconnect --clients 4 --each 80 --pause 8 \
+        --every 20 --rare <(http_get "/ask/${service##*:}")
+    detach
+}
