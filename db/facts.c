@@ -23,6 +23,7 @@ static const struct row_field PROCESS_FIELDS[] = {
     FIELD(process, born, "born", VALUE_BOOL),
     FIELD(process, arguments, "arguments", VALUE_NAME),
     FIELD(process, cpus, "cpus", VALUE_UNSIGNED),
+    FIELD_SINCE(2, process, cgroup, "cgroup", VALUE_NAME),
 };
 
 static const struct row_field THREAD_FIELDS[] = {

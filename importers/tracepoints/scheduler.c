@@ -243,6 +243,23 @@ static enum verdict scan_exec(struct fields *fields, struct event *event)
                     scan_word(&at, " old_pid=") && scan_tid(&at, &event->task.old_tid));
 }
 
+static uint16_t cpu_in(const struct fields *fields, size_t field)
+{
+    const int64_t cpu = fields_number(fields, field);
+    return fields_has(fields, field) && cpu >= 0 && cpu < CPU_LIMIT ? (uint16_t)cpu : CPU_UNKNOWN;
+}
+
+static enum verdict decode_migration(struct fields *fields, struct event *event)
+{
+    /* In text, the thread's name comes first and may imitate the keys. */
+    const char *keys = fields->bytes ? NULL : find_last(fields->at, fields->end, " pid=");
+    fields->at = keys ? keys : fields->at;
+    event->migration.tid = (int32_t)fields_number(fields, 0);
+    event->migration.from = cpu_in(fields, 1);
+    event->migration.to = cpu_in(fields, 2);
+    return event->migration.to != CPU_UNKNOWN ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
 const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
     {"sched", "sched_switch", EVENT_SWITCH, RECORDED_OR_FAIL, .decode = decode_switch,
      .scan = scan_switch,
@@ -259,6 +276,8 @@ const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
      .scan = scan_task, .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
     {"sched", "sched_wakeup_new", EVENT_WAKEUP_NEW, RECORDED_ALWAYS, .decode = decode_task,
      .scan = scan_task, .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
+    {"sched", "sched_migrate_task", EVENT_MIGRATE, RECORDED_ALWAYS, .decode = decode_migration,
+     .fields = {{.name = "pid"}, {.name = "orig_cpu"}, {.name = "dest_cpu"}}},
     {"sched", "sched_process_fork", EVENT_FORK, RECORDED_NEVER, .decode = decode_task,
      .scan = scan_fork, .fields = {{.name = "child_comm"}, {.name = "child_pid"}}},
     {"sched", "sched_process_exec", EVENT_EXEC, RECORDED_ALWAYS, .decode = decode_task,

@@ -4,6 +4,7 @@
 static const struct tracepoint *const SUBJECTS[] = {
     SCHEDULER_TRACEPOINTS,
     INTERRUPT_TRACEPOINTS,
+    LOCK_TRACEPOINTS,
 };
 
 const struct tracepoint *tracepoint_at(size_t index)

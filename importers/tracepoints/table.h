@@ -31,6 +31,7 @@ struct tracepoint {
 /* Each file of this folder has the rows of one subject, and ends them with a blank row. */
 extern const struct tracepoint SCHEDULER_TRACEPOINTS[];
 extern const struct tracepoint INTERRUPT_TRACEPOINTS[];
+extern const struct tracepoint LOCK_TRACEPOINTS[];
 
 /* All rows in order; NULL after the last. */
 const struct tracepoint *tracepoint_at(size_t index);

@@ -30,6 +30,11 @@ void event_translate_names(struct event *event, const struct id_map *names)
         break;
     case EVENT_PROCESS:
         id_translate(names, &event->process.arguments);
+        id_translate(names, &event->process.cgroup);
+        break;
+    case EVENT_THROTTLED:
+        id_translate(names, &event->throttled.cgroup);
+        id_translate(names, &event->throttled.limit);
         break;
     case EVENT_DESCRIPTOR:
         id_translate(names, &event->descriptor.target);
@@ -44,6 +49,11 @@ void event_translate_names(struct event *event, const struct id_map *names)
         break;
     case EVENT_IRQ_ENTER:
     case EVENT_IRQ_LEAVE:
+    case EVENT_CONTENTION:
+    case EVENT_CONTENTION_END:
+    case EVENT_MIGRATE:
+    case EVENT_STEAL:
+    case EVENT_AFFINITY:
     case EVENT_STATED:
     case EVENT_LOST:
     case EVENT_FENCE:

@@ -27,9 +27,16 @@ enum __attribute__((packed)) event_kind {
     EVENT_RETURN,
     EVENT_IRQ_ENTER,
     EVENT_IRQ_LEAVE,
+    EVENT_CONTENTION, /* it waits for `kernel_lock`, until EVENT_CONTENTION_END */
+    EVENT_CONTENTION_END,
     EVENT_STATED, /* only from a source that states facts */
     EVENT_LOST,   /* with no `lost.until`, the sorter finds the times */
     EVENT_FENCE,  /* for the sorter: no later event is earlier than this */
+    /* These four bear on waits for a CPU. They do not say that their thread is running. */
+    EVENT_MIGRATE,
+    EVENT_THROTTLED, /* a cgroup has a quota, and its throttling ends soon after this */
+    EVENT_STEAL,     /* from now on the hypervisor takes this share of a CPU */
+    EVENT_AFFINITY,
     /* The rest are notes about a thread. They do not say that it is running. */
     EVENT_SAMPLE,
     EVENT_STACK,  /* for the switch just before it on its CPU */
@@ -139,6 +146,14 @@ struct task_ref {
     int16_t priority;
 };
 
+/* Of the CPUs beyond this many, nothing is said. */
+#define AFFINITY_CPUS 256
+
+/* The CPUs that a thread may run on. */
+struct affinity {
+    uint64_t words[AFFINITY_CPUS / 64];
+};
+
 struct event {
     nanos time;
 
@@ -161,6 +176,7 @@ struct event {
             int32_t old_tid; /* EVENT_EXEC */
             int32_t creator; /* EVENT_THREAD */
             enum fork_kind fork;
+            bool neighbour; /* EVENT_THREAD: it is no part of what was being recorded */
         } task;
         struct {
             uint64_t first; /* the first argument: a descriptor, or a futex's address */
@@ -183,11 +199,27 @@ struct event {
             nanos until;
             uint64_t count; /* 0 if unknown */
         } lost;
-        nanos weight; /* the CPU time that a sample stands for */
+        nanos weight;         /* the CPU time that a sample stands for */
+        uint64_t kernel_lock; /* its address, perhaps hashed */
+        struct {
+            int32_t tid;
+            uint16_t from, to;
+        } migration;
+        struct {
+            name_id cgroup;
+            name_id limit; /* in words */
+            nanos ended_by;
+            nanos time; /* summed over the CPUs; 0 if the event only tells the limit */
+        } throttled;
+        struct {
+            uint16_t cpu;
+            uint16_t per_mille;
+        } steal;
+        struct affinity affinity;
         struct sync sync;
         struct stated stated;
         struct {
-            name_id arguments;
+            name_id arguments, cgroup;
             uint32_t cpus;
         } process;
         struct {

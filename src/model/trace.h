@@ -14,7 +14,8 @@ struct process {
     thread_id main; /* 0 if the thread whose tid is `pid` never appears */
     bool born;      /* forked or exec'd inside the trace */
     name_id arguments;
-    uint32_t cpus; /* that its affinity and quota allow; 0 if unknown */
+    name_id cgroup; /* its path under the CPU controller; 0 if unknown */
+    uint32_t cpus;  /* that its affinity and quota allow; 0 if unknown */
 };
 
 struct thread {

@@ -64,6 +64,7 @@ static void on_thread(const struct annotations *annotations, struct task *task,
     const struct task *creator =
         event->task.creator ? tasks_find_last(tasks, event->task.creator) : NULL;
     tasks_set_name(tasks, task, event->task.ref.name);
+    task->neighbour = event->task.neighbour;
     if (event->task.ref.priority)
         thread->priority = event->task.ref.priority;
     if (event->stack)
@@ -126,6 +127,8 @@ static void on_process(const struct annotations *annotations, struct task *task,
         kernel_threads_rule_out(tasks_of(annotations)->trace, task);
     if (id && event->process.arguments)
         process->arguments = event->process.arguments;
+    if (id && event->process.cgroup)
+        process->cgroup = event->process.cgroup;
     if (id && event->process.cpus)
         process->cpus = event->process.cpus;
 }
@@ -137,6 +140,7 @@ void annotations_take(struct annotations *annotations, const struct event *event
         return;
     switch (event->kind) {
     case EVENT_SAMPLE:
+        task->call.stack = event->stack;
         on_sample(annotations, task, event);
         break;
     case EVENT_THREAD:

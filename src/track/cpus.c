@@ -2,6 +2,41 @@
 
 #include "base/invariant.h"
 
+/* Stretches and gaps shorter than this are the ordinary traffic of a CPU, and are not kept. */
+#define STRETCH_MIN (200 * MICROSECOND)
+
+static bool is_idle(const struct cpu *cpu)
+{
+    return cpu->known && !cpu->current;
+}
+
+static bool serves_interrupts(const struct cpu *cpu)
+{
+    return cpu->current && cpu->current->serves_interrupts;
+}
+
+static void add_open_slice(struct stretches *stretches, const struct cpu *cpu, nanos now)
+{
+    if (now - cpu->since >= STRETCH_MIN)
+        stretches_add(stretches, (struct stretch){cpu->since, now}, STRETCH_MIN);
+}
+
+struct stretches cpus_idle_stretches(const struct cpus *cpus, uint16_t number, nanos now)
+{
+    struct stretches stretches = cpus->past[number].idle;
+    if (is_idle(&cpus->all[number]))
+        add_open_slice(&stretches, &cpus->all[number], now);
+    return stretches;
+}
+
+struct stretches cpus_interrupt_stretches(const struct cpus *cpus, uint16_t number, nanos now)
+{
+    struct stretches stretches = cpus->past[number].interrupts;
+    if (serves_interrupts(&cpus->all[number]))
+        add_open_slice(&stretches, &cpus->all[number], now);
+    return stretches;
+}
+
 void cpus_end_slice(struct cpus *cpus, struct cpu *cpu, nanos time)
 {
     const uint32_t number = (uint32_t)(cpu - cpus->all);
@@ -15,6 +50,10 @@ void cpus_end_slice(struct cpus *cpus, struct cpu *cpu, nanos time)
                                     .thread = cpu->current ? cpu->current->id : 0};
         cpus->sink.take(cpus->sink.receiver, (struct track){TRACK_CPU, number}, &slice);
     }
+    if (is_idle(cpu))
+        add_open_slice(&cpus->past[number].idle, cpu, time);
+    else if (serves_interrupts(cpu))
+        add_open_slice(&cpus->past[number].interrupts, cpu, time);
     *cpu = (struct cpu){.seen = true, .since = MAX(time, cpu->since)};
 }
 

@@ -2,6 +2,7 @@
 #ifndef WW_TRACK_CPUS_H
 #define WW_TRACK_CPUS_H
 
+#include "track/stretches.h"
 #include "track/task.h"
 
 struct cpu {
@@ -13,9 +14,18 @@ struct cpu {
     enum wake_source hard_irq, soft_irq; /* WAKE_UNKNOWN outside one */
 };
 
+/* What outlasts a CPU's open slice. */
+struct cpu_past {
+    struct stretches idle;
+    struct stretches interrupts; /* when it ran the kernel's threads that serve them */
+    nanos stolen_since;
+    uint16_t stolen_per_mille;
+};
+
 struct cpus {
     struct slice_sink sink;
     struct cpu all[CPU_LIMIT];
+    struct cpu_past past[CPU_LIMIT];
 };
 
 /* NULL for CPU_UNKNOWN. */
@@ -28,6 +38,9 @@ static inline struct cpu *cpus_find(struct cpus *cpus, uint16_t number)
 void cpus_end_slice(struct cpus *cpus, struct cpu *cpu, nanos time);
 /* From `time` on the CPU runs `task`, or is idle if that is NULL. A NULL `cpu` is ignored. */
 void cpus_begin_slice(struct cpus *cpus, struct cpu *cpu, struct task *task, nanos time);
+/* When the CPU was lately idle, or serving interrupts, up to `now`. */
+struct stretches cpus_idle_stretches(const struct cpus *cpus, uint16_t number, nanos now);
+struct stretches cpus_interrupt_stretches(const struct cpus *cpus, uint16_t number, nanos now);
 /* Ends every open slice, and counts the CPUs in `trace`. */
 void cpus_finish(struct cpus *cpus, struct trace *trace, nanos time);
 

@@ -41,9 +41,13 @@ static bool is_kernel_thread(const struct trace *trace, const struct task *task)
     return creator->tid == KTHREADD_TID || has_kernel_shape(trace_thread_name(trace, task->id));
 }
 
-void kernel_threads_review(struct trace *trace, const struct task *task)
+void kernel_threads_review(struct trace *trace, struct task *task)
 {
-    trace->threads.items[task->id].in_kernel = is_kernel_thread(trace, task);
+    const bool in_kernel = is_kernel_thread(trace, task);
+    trace->threads.items[task->id].in_kernel = in_kernel;
+    task->serves_interrupts =
+        in_kernel &&
+        fnmatch("@(ksoftirqd|irq|napi)/*", trace_thread_name(trace, task->id), FNM_EXTMATCH) == 0;
 }
 
 static bool begins_in_kthread(const struct trace *trace, stack_id stack)

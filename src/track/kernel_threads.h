@@ -7,7 +7,7 @@
 #include "track/task.h"
 
 /* Sets the thread's `in_kernel` anew, after its name or its creator has changed. */
-void kernel_threads_review(struct trace *trace, const struct task *task);
+void kernel_threads_review(struct trace *trace, struct task *task);
 /* The task was seen with this stack, whose innermost frame in a program is `site`, if any. */
 void kernel_threads_note_stack(struct trace *trace, struct task *task, stack_id stack,
                                stack_id site);
@@ -16,7 +16,7 @@ void kernel_threads_note_stack(struct trace *trace, struct task *task, stack_id 
 static inline void kernel_threads_rule_out(struct trace *trace, struct task *task)
 {
     if (task->origin != ORIGIN_PROGRAM)
-        trace->threads.items[task->id].in_kernel = false;
+        trace->threads.items[task->id].in_kernel = task->serves_interrupts = false;
     task->origin = ORIGIN_PROGRAM;
 }
 

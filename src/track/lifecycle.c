@@ -1,5 +1,6 @@
 #include "track/lifecycle.h"
 
+#include "track/runnable.h"
 #include "track/running.h"
 
 void lifecycle_end(struct tracker *tracker, struct task *task, nanos time)
@@ -37,6 +38,8 @@ void lifecycle_at_trace_end(struct tracker *tracker, struct task *task)
     running_apply_losses(tracker, task);
     if (task->open.state == STATE_WAITING)
         waits_leave_unfinished(&tracker->waits, task);
+    if (task->open.state == STATE_PREEMPTED)
+        runnable_before_end(tracker, task, task->open.cpu, NULL);
     /* A filter may hide an exiting thread's last switch. */
     const bool gone = task->exiting && task->open.state == STATE_RUNNING;
     lifecycle_end(tracker, task, gone ? task->last_seen : tracker->now);

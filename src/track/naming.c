@@ -117,12 +117,29 @@ static void write_descriptor(struct buffer *name, const struct trace *trace,
     buffer_printf(name, ")");
 }
 
+static void write_kernel_lock(struct buffer *name, const struct trace *trace,
+                              const struct object_usage *usage)
+{
+    const char *known = KERNEL_LOCKS[usage->kernel_lock].name;
+    buffer_printf(name, "%s", known ? known : OBJECT_KINDS[OBJECT_KERNEL_LOCK].name);
+    if (usage->label && !(usage->marks & MARK_MANY_FILES)) {
+        buffer_printf(name, " of %s", names_text(&trace->names, usage->label));
+    } else if (!known && usage->lock_taker) {
+        buffer_printf(name, " in %s", names_text(&trace->names, usage->lock_taker));
+    } else if (!known && usage->calls[0]) {
+        buffer_printf(name, " in ");
+        write_calls(name, trace, usage);
+    }
+}
+
 static name_id name_of(struct trace *trace, const struct object *object,
                        const struct object_usage *usage)
 {
     struct buffer name = {0};
     if (object_is_futex(object))
         write_futex(&name, trace, object, usage);
+    else if (object->kind == OBJECT_KERNEL_LOCK)
+        write_kernel_lock(&name, trace, usage);
     else if (usage->marks & MARK_DESCRIPTOR)
         write_descriptor(&name, trace, object, usage);
     else if (object->kind == OBJECT_SYSCALL || object->kind == OBJECT_POLL)
@@ -151,13 +168,14 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
         map_put(groups, object->process, sites, id);
 }
 
-/* Objects of one name are one if they are a file that was opened again, or two words of one
- * variable. Two static variables may also share a name, but they lie further apart. */
+/* Objects of one name are one if they are a file that was opened again, a lock of the kernel, or
+ * two words of one variable. Two static variables may also share a name, but they lie further
+ * apart. */
 static void group_by_name(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *all = objects->trace->objects.items;
     const struct object_usage *usage = &objects->usage.items[id];
-    if (!usage->label && !(usage->marks & MARK_DESCRIPTOR))
+    if (!usage->label && !(usage->marks & MARK_DESCRIPTOR) && all[id].kind != OBJECT_KERNEL_LOCK)
         return;
     const process_id scope = all[id].kind == OBJECT_FILE && usage->label ? 0 : all[id].process;
     const object_id first = map_get(groups, scope, all[id].name);
@@ -179,7 +197,8 @@ void objects_finish(struct objects *objects)
         const struct object_usage *usage = &objects->usage.items[id];
         object->kind = final_kind(objects, id);
         object->taken_in_turns = usage->turns > 0 || is_file_lock(trace, usage);
-        if (object->address || usage->marks & MARK_DESCRIPTOR)
+        if (object->address || usage->marks & MARK_DESCRIPTOR ||
+            KERNEL_LOCKS[usage->kernel_lock].scope == SCOPE_PROCESS)
             object->process = trace->threads.items[usage->waiter].process;
         group_by_stack(objects, &groups, id);
         if (!object->stack && object_is_lock(object))

@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "track/kernel_waits.h"
+
 /* Addresses use the low 56 bits of a key; the rest tells other objects apart. */
 #define KEY(kind, number) ((uint64_t)((kind) + 1) << 56 | (number))
 #define SPACE_SHARED UINT32_MAX
@@ -124,6 +126,17 @@ void objects_describe(struct objects *objects, const struct task *task, int32_t 
             (struct declaration){target, kind, 0});
 }
 
+name_id objects_descriptor_target(const struct objects *objects, const struct task *task)
+{
+    const struct open_call *call = &task->call;
+    if (!call->name || !call->has_arguments || !call_has_descriptor(call->family))
+        return 0;
+    const struct declaration *declaration =
+        declaration_of(objects, tasks_space(objects->tasks, task),
+                       descriptor_key(objects, task, OBJECT_SYSCALL, (uint32_t)call->first));
+    return declaration ? declaration->label : 0;
+}
+
 static uint32_t futex_space(const struct objects *objects, const struct task *task)
 {
     const bool private = task->call.futex_op & FUTEX_PRIVATE_FLAG;
@@ -243,6 +256,26 @@ static object_id common_object(struct objects *objects, enum object_kind kind, u
     return find_or_add(objects, SPACE_SHARED, KEY(kind, detail), kind);
 }
 
+/* With the lock's address, a wait that has no stack joins those that have. Without it, the stack's
+ * word has to do. Locks that get the same name become one in the end. */
+static object_id kernel_lock_object(struct objects *objects, const struct task *task)
+{
+    const struct kernel_wait *wait = &task->kernel_wait;
+    const uint32_t which = KERNEL_LOCKS[wait->lock].scope == SCOPE_FILE ? (uint32_t)task->call.first
+                           : wait->lock == KERNEL_LOCK_OTHER            ? wait->lock_taker
+                                                                        : 0;
+    const uint64_t key = task->contended_lock ? task->contended_lock & (KEY(0, 0) - 1)
+                                              : (uint64_t)wait->lock << 32 | which;
+    const object_id id = find_or_add(objects, tasks_space(objects->tasks, task),
+                                     KEY(OBJECT_KERNEL_LOCK, key), OBJECT_KERNEL_LOCK);
+    struct object_usage *usage = &objects->usage.items[id];
+    if (wait->lock && usage->kernel_lock <= KERNEL_LOCK_OTHER) {
+        usage->kernel_lock = wait->lock;
+        usage->lock_taker = wait->lock_taker;
+    }
+    return id;
+}
+
 static object_id object_of_wait(struct objects *objects, const struct task *task,
                                 enum leaving leaving, struct stack_hint stack_hint)
 {
@@ -250,7 +283,9 @@ static object_id object_of_wait(struct objects *objects, const struct task *task
     const bool asleep = leaving != LEAVING_UNINTERRUPTIBLE;
     if (leaving == LEAVING_STOPPED)
         return common_object(objects, OBJECT_STOPPED, 0);
-    if (stack_hint.page_fault)
+    if (task->kernel_wait.reason == REASON_KERNEL_LOCK || task->kernel_wait.lock)
+        return kernel_lock_object(objects, task);
+    if (task->kernel_wait.page_fault)
         return common_object(objects, OBJECT_PAGE_FAULT, 0);
     if (!call->name)
         return common_object(objects, asleep ? OBJECT_UNKNOWN : OBJECT_UNINTERRUPTIBLE, 0);
@@ -304,6 +339,7 @@ static void note_futex_waiter(struct object *object, struct task *task,
 void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
                         struct stack_hint stack_hint, struct slice *wait)
 {
+    kernel_waits_examine(objects->trace, task, leaving, stack_hint);
     wait->object = object_of_wait(objects, task, leaving, stack_hint);
     wait->call = call_id_of(objects, task->call.name);
     if (task->call.name && task->call.family != CALL_FUTEX)
@@ -323,6 +359,8 @@ void objects_begin_wait(struct objects *objects, struct task *task, enum leaving
     struct object *object = &objects->trace->objects.items[wait->object];
     if (object_is_futex(object))
         note_futex_waiter(object, task, stack_hint, wait);
+    else if (object->kind == OBJECT_KERNEL_LOCK && !object->stack && stack_hint.site)
+        object->stack = wait->stack;
 }
 
 void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_hints,

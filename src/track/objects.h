@@ -18,12 +18,15 @@ enum object_mark {
     MARK_PIPE = 1 << 9,
     MARK_CHOSEN = 1 << 10,       /* the program gave the label */
     MARK_OFFSET_LABEL = 1 << 11, /* the label is a place inside a larger variable */
+    MARK_MANY_FILES = 1 << 12,   /* a kernel lock's address has served more than one */
 };
 
 struct object_usage {
     uint16_t marks;
     call_id calls[3];
     int32_t descriptor;
+    enum kernel_lock kernel_lock;
+    name_id lock_taker;
     name_id label;    /* its symbol, or what its descriptor leads to */
     thread_id waiter; /* the first */
     thread_id joined;
@@ -70,6 +73,8 @@ void objects_declare(struct objects *objects, const struct task *task, const str
 /* What a descriptor now leads to; with no `target`, it has been closed. */
 void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
                       name_id target, enum object_kind kind);
+/* What the descriptor of the call that `task` is in leads to; or 0. */
+name_id objects_descriptor_target(const struct objects *objects, const struct task *task);
 /* By the evidence so far. */
 bool objects_is_lock(const struct objects *objects, object_id object);
 /* Settles kinds, names and which objects are one. In naming.c. */

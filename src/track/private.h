@@ -4,6 +4,7 @@
 
 #include "track/annotations.h"
 #include "track/cpus.h"
+#include "track/throttling.h"
 
 struct tracker {
     struct trace *trace;
@@ -18,6 +19,7 @@ struct tracker {
     int64_t missed_switches; /* times that a CPU ran another task than its last switch said */
     VEC(nanos) losses;       /* when each loss of events began */
     nanos blind_until;       /* until then some CPU is unseen, and could run any thread */
+    struct throttling throttling;
     struct cpus cpus;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/invariant.h"
 #include "track/lifecycle.h"
+#include "track/runnable.h"
 #include "track/running.h"
 
 /* A thread that leaves a CPU this shortly before another takes it made way for that one. */
@@ -26,6 +27,8 @@ static void switch_out(struct tracker *tracker, const struct event *event, struc
 {
     const enum leaving leaving = event->sched_switch.leaving;
     INVARIANT(task->started && task->open.state == STATE_RUNNING);
+    runnable_before_switch_out(tracker, task);
+    task->left_for_idle = leaving == LEAVING_RUNNABLE && event->sched_switch.next.tid == TID_IDLE;
     if (leaving == LEAVING_DEAD || leaving == LEAVING_ZOMBIE ||
         (leaving == LEAVING_DEAD_OR_IDLE && task->exiting)) {
         if (leaving == LEAVING_ZOMBIE)
@@ -55,10 +58,8 @@ static void switch_in(struct tracker *tracker, const struct event *event, struct
     else if (task->open.state == STATE_WAITING)
         releases_end_wait(&tracker->annotations.releases, task, tracker->now);
 
-    if (task->open.state != STATE_UNKNOWN && !task->open.rival) {
-        task->open.rival = prev ? prev->id : 0;
-        task->open.cpu = event->cpu;
-    }
+    if (task->open.state != STATE_UNKNOWN)
+        runnable_before_end(tracker, task, event->cpu, prev);
     running_start(tracker, task, event->cpu);
 }
 

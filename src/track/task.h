@@ -2,7 +2,7 @@
 #ifndef WW_TRACK_TASK_H
 #define WW_TRACK_TASK_H
 
-#include "model/event.h"
+#include "model/runtimes/kernel.h"
 #include "model/trace.h"
 
 /* The system call that a task is inside. */
@@ -15,6 +15,18 @@ struct open_call {
     uint16_t futex_op;
     uint32_t value;
     uint64_t first;
+    stack_id stack; /* of any sample or wait inside it */
+};
+
+/* What the kernel made a task wait for. */
+struct kernel_wait {
+    name_id call;
+    name_id lock_taker;
+    enum reason_kind reason;
+    enum kernel_lock lock;
+    bool page_fault;
+    bool lock_traced; /* a tracepoint gave the lock's address */
+    bool inferred;
 };
 
 /* A futex wait that the thread may yet take up again. */
@@ -75,6 +87,17 @@ struct task {
     /* Apart, because a wait on a condition often includes one on its mutex. */
     struct retry lock_retry, other_retry;
     object_id recent[4]; /* the futexes that it last waited for */
+
+    uint64_t contended_lock; /* the address of the kernel's lock that it is trying to take, or 0 */
+    struct kernel_wait kernel_wait;      /* of the open wait */
+    struct kernel_wait last_kernel_wait; /* of the last uninterruptible one that had a stack */
+
+    bool left_for_idle; /* its open preempted slice began with its CPU going idle */
+    bool was_throttled;
+    bool neighbour;
+    bool serves_interrupts;
+    bool has_affinity;
+    struct affinity affinity;
 
     stack_id last_site;
     nanos last_site_time;

@@ -44,7 +44,7 @@ void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid)
     map_put(&tasks->by_tid, 0, (uint64_t)tid, task->id);
 }
 
-void tasks_set_name(struct tasks *tasks, const struct task *task, name_id name)
+void tasks_set_name(struct tasks *tasks, struct task *task, name_id name)
 {
     struct thread *thread = tasks_thread(tasks, task);
     if (!name || name == thread->name)
@@ -94,6 +94,13 @@ void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid)
     task->process_presumed = false;
 }
 
+static void inherit_cgroup(struct trace *trace, const struct task *child)
+{
+    const struct thread *thread = trace_thread(trace, child->id);
+    trace->processes.items[thread->process].cgroup =
+        trace_process(trace, trace_thread(trace, thread->creator)->process)->cgroup;
+}
+
 void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *child,
                      enum fork_kind kind)
 {
@@ -113,6 +120,7 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
     }
     if (kind == FORK_PROCESS && !leads_process(tasks, child)) {
         start_process(tasks, child, true);
+        inherit_cgroup(tasks->trace, child);
     } else if (parent && !tasks_thread(tasks, child)->process) {
         tasks_thread(tasks, child)->process = tasks_thread(tasks, parent)->process;
         child->process_presumed = true;

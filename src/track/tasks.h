@@ -20,7 +20,7 @@ void tasks_free(struct tasks *tasks);
 struct task *tasks_find_last(const struct tasks *tasks, int32_t tid);
 /* A task that has not started, which takes the tid over. */
 struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time);
-void tasks_set_name(struct tasks *tasks, const struct task *task, name_id name);
+void tasks_set_name(struct tasks *tasks, struct task *task, name_id name);
 void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid);
 
 void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid);

@@ -14,7 +14,9 @@
 
 #include "base/invariant.h"
 #include "track/kernel_threads.h"
+#include "track/kernel_waits.h"
 #include "track/lifecycle.h"
+#include "track/runnable.h"
 #include "track/running.h"
 #include "track/switches.h"
 #include "track/wakeups.h"
@@ -38,6 +40,10 @@ static void on_own_event(struct tracker *tracker, const struct event *event, str
         task->exiting = true;
         tasks_set_name(&tracker->tasks, task, event->task.ref.name);
         break;
+    case EVENT_CONTENTION:
+    case EVENT_CONTENTION_END:
+        kernel_waits_on_contention(task, event);
+        break;
     default:
         break;
     }
@@ -58,7 +64,7 @@ static void on_task_event(struct tracker *tracker, const struct event *event)
     } else if (event->kind == EVENT_IRQ_ENTER || event->kind == EVENT_IRQ_LEAVE) {
         wakeups_on_irq(tracker, event);
     } else if (event->kind == EVENT_RENAME) {
-        const struct task *task = tasks_find(&tracker->tasks, event->task.ref.tid);
+        struct task *task = tasks_find(&tracker->tasks, event->task.ref.tid);
         if (task)
             tasks_set_name(&tracker->tasks, task, event->task.ref.name);
     } else if (current) {
@@ -85,6 +91,8 @@ static bool take(void *receiver, const struct event *events, size_t count)
             lifecycle_on_vanished(tracker, event);
         else if (event->kind >= EVENT_SAMPLE)
             annotations_take(&tracker->annotations, event);
+        else if (event->kind >= EVENT_MIGRATE)
+            runnable_take(tracker, event);
         else
             on_task_event(tracker, event);
     }
@@ -119,9 +127,11 @@ static void mark_glimpsed(struct tracker *tracker)
             : (!tracker->waits.returns_traced ||
                tracker->missed_switches * 200 < trace->counters[COUNTER_SWITCHES]))
         return;
-    for (thread_id id = 1; id < trace->threads.count; id++)
-        trace->threads.items[id].glimpsed =
-            !tracker->tasks.all.items[id]->made_calls && !trace->threads.items[id].process;
+    for (thread_id id = 1; id < trace->threads.count; id++) {
+        const struct task *task = tracker->tasks.all.items[id];
+        struct thread *thread = &trace->threads.items[id];
+        thread->glimpsed = !task->made_calls && (!thread->process || task->neighbour);
+    }
 }
 
 void tracker_finish(struct tracker *tracker)
@@ -160,6 +170,7 @@ void tracker_free(struct tracker *tracker)
         return;
     tasks_free(&tracker->tasks);
     objects_free(&tracker->objects);
+    throttling_free(&tracker->throttling);
     annotations_free(&tracker->annotations);
     VEC_FREE(&tracker->stack_hints.by_stack);
     VEC_FREE(&tracker->losses);

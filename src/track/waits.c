@@ -2,6 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "track/kernel_waits.h"
+
 #include "base/invariant.h"
 
 /* The most running time between two parts of one wait. A thread that got a contended lock shows
@@ -80,6 +82,7 @@ static void stop_awaiting_return(struct waits *waits, struct task *task)
 void waits_abandon(struct waits *waits, struct task *task)
 {
     task->call.name = 0;
+    task->contended_lock = 0;
     end_retries(waits, task);
     stop_awaiting_return(waits, task);
 }
@@ -119,6 +122,7 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
     stop_awaiting_return(waits, task);
     task->woken_early = false;
     task->made_calls = true;
+    task->contended_lock = 0;
     if (event->call.family != CALL_FUTEX)
         task->release_stack = 0;
     task->call = (struct open_call){.name = event->call.name,
@@ -286,6 +290,7 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
     if (waking)
         wakers_judge(waits->objects, waking, task);
     note_holder(waits, task);
+    kernel_waits_finish(waits->objects, task);
     const struct slice wait = task->open;
     task->lock_retry.waited |= task->lock_retry.object == wait.object && time > wait.start;
     task->other_retry.waited |= task->other_retry.object == wait.object && time > wait.start;
@@ -301,4 +306,5 @@ void waits_leave_unfinished(struct waits *waits, struct task *task)
 {
     task->open.ended_by = WAKE_UNFINISHED;
     note_holder(waits, task);
+    kernel_waits_finish(waits->objects, task);
 }

@@ -21,3 +21,119 @@ test_the_name_of_an_object_is_never_cut() {
     report trace.txt
     is '.objects[0].name' "mutex in $function"
 }
+
+# sql FILE QUERY: leaves the rows as the last JSON output.
+sql() { run 0 whywait sql --json "$@"; }
+
+test_a_runnable_thread_queues_where_it_was_moved() {
+    {
+        at 0 0 idle && switch R hog-700
+        at 0 1 idle && switch R victim-701
+        at 1 1 victim-701 && switch R other-702
+        at 11 1 other-702 &&
+            echo "$PREFIX sched_migrate_task: comm=a pid=1 pid=701 prio=120 orig_cpu=1 dest_cpu=0"
+        at 51 0 hog-700 && switch S victim-701
+        at 52 0 victim-701 && switch S idle
+        at 52 1 other-702 && switch S idle
+    } >trace.txt
+    report trace.txt --pid 701 --view rivals
+    is '.rows | map([.rival_tid, (.time_ns | ms)])' '[[700,40],[702,10]]'
+}
+
+# reasons FILE: the milliseconds that each reason took.
+reasons() {
+    sql "$1" "select reason, reason_subject as subject, sum(duration_ns) as ns from slices
+              where reason is not null group by 1, 2"
+    query 'map([.reason, .subject, (.ns | ms)])' >reasons
+}
+
+test_a_thread_that_leaves_its_cpu_idle_while_runnable_is_throttled() {
+    local start
+    for start in 0 100 200; do
+        at "$start" 0 idle && switch R job-701
+        at $((start + 20)) 0 job-701 && switch R idle
+    done >trace.txt
+    { at 300 0 idle && switch R job-701; } >>trace.txt
+    reasons trace.txt
+    has reasons '^\[\["quota",null,240\]\]$'
+}
+
+test_a_slow_wake_up_or_a_busy_cpu_is_no_quota() {
+    {
+        at 0 0 idle && switch R job-701
+        at 0 1 idle && switch R other-702
+        at 1 1 other-702 && switch S idle
+        at 2 0 job-701 && wake other-702
+        at 9 1 idle && switch R other-702
+        at 10 0 job-701 && switch R hog-700
+        at 30 0 hog-700 && switch S job-701
+    } >trace.txt
+    reasons trace.txt
+    has reasons '^\[\]$'
+}
+
+test_a_cpu_that_serves_interrupts_is_told_from_a_rival() {
+    {
+        at 0 0 idle && switch R job-701
+        at 1 0 job-701 && switch R hog-700
+        at 5 0 hog-700 && switch R ksoftirqd/0-14
+        at 25 0 ksoftirqd/0-14 && switch S job-701
+    } >trace.txt
+    sql trace.txt "select reason, duration_ns from slices where tid = 701 and state = 'preempted'"
+    is 'map([.reason, (.duration_ns | ms)])' '[[null,4],["interrupts",20]]'
+}
+
+# sleeps_in REASON FUNCTION...: a wait with this stack gets that reason.
+sleeps_in() {
+    {
+        at 0 0 idle && switch R app-500
+        at 1 0 app-500 && switch D idle && frames __schedule schedule "${@:2}"
+        at 9 0 idle && switch R app-500
+    } >trace.txt
+    sql trace.txt 'select reason from waits where tid = 500'
+    is '.[0].reason' "$1"
+}
+
+test_the_kernels_stack_gives_the_reason() {
+    sleeps_in disk io_schedule __wait_on_buffer ext4_read_bh ext4_lookup
+    sleeps_in disk-read io_schedule folio_wait_bit_common filemap_get_pages filemap_read vfs_read
+    sleeps_in disk-sync jbd2_log_wait_commit ext4_sync_file __x64_sys_fsync
+    sleeps_in journal wait_transaction_locked add_transaction_credits ext4_buffered_write_iter
+    sleeps_in dirty-pages io_schedule_timeout balance_dirty_pages generic_perform_write
+    sleeps_in major-fault io_schedule folio_wait_bit_common filemap_fault handle_mm_fault
+    sleeps_in swap io_schedule folio_wait_bit_common do_swap_page handle_mm_fault
+    sleeps_in null io_schedule migration_entry_wait_on_locked do_swap_page handle_mm_fault
+    sleeps_in reclaim reclaim_throttle shrink_node try_to_free_pages filemap_fault
+    sleeps_in memory-limit io_schedule folio_wait_writeback try_to_free_mem_cgroup_pages filemap_read
+    sleeps_in kernel-lock rwsem_down_write_slowpath down_write ext4_buffered_write_iter
+    sleeps_in null anon_pipe_read vfs_read
+}
+
+# contends MS CALL [FUNCTION...]: app-500 waits 4 ms for a lock of the kernel, which other-501 holds.
+contends() {
+    at "$1" 0 app-500 && call "$2" 'addr: 0'
+    [[ -z $ADDRESS ]] || echo "$PREFIX contention_begin: $ADDRESS (flags=WRITE)"
+    switch D idle
+    (($# < 3)) || frames __schedule schedule rwsem_down_write_slowpath "${@:3}"
+    at $(($1 + 4)) 1 other-501 && wake app-500
+    at $(($1 + 4)) 0 idle && switch R app-500
+    at $(($1 + 4)) 0 app-500
+    [[ -z $ADDRESS ]] || echo "$PREFIX contention_end: $ADDRESS (ret=0)"
+    returns "$2" 0
+}
+
+test_the_waits_on_one_lock_of_the_kernel_are_one_object() {
+    {
+        at 0 0 idle && switch R app-500
+        at 0 1 idle && switch R other-501
+        ADDRESS=00000000c0ffee00 contends 1 mmap
+        ADDRESS=00000000c0ffee00 contends 10 munmap down_write_killable __vm_munmap
+        ADDRESS='' contends 20 read lock_mm_and_find_vma do_user_addr_fault exc_page_fault
+        ADDRESS='' contends 30 mmap down_write vma_link_file mmap_region vm_mmap_pgoff
+    } >trace.txt
+    report trace.txt --pid 500
+    is '.objects | map([.name, .kind, .waits])' \
+        '[["mmap_lock","kernel lock",3],["kernel lock in vma_link_file","kernel lock",1]]'
+    sql trace.txt 'select distinct waker_name from waits where tid = 500'
+    is 'map(.waker_name)' '["other"]'
+}

@@ -93,7 +93,7 @@ static const char *const *const LOCK_TAKERS[KERNEL_LOCK_COUNT] = {
                  "madvise_lock", "__*_sys_brk", "__*_sys_mremap", "do_mremap", "__*_sys_munmap",
                  "__*_sys_madvise", "__*_sys_mprotect", "do_mlock", "__mm_populate", "dup_mmap",
                  "dup_mm", "lock_mm_and_find_vma", "get_mmap_lock_carefully", "do_user_addr_fault",
-                 "do_page_fault", "__do_page_fault", "__access_remote_vm", "exit_mm"),
+                 "do_page_fault", "__do_page_fault", "exit_mm"),
     [KERNEL_LOCK_INODE] =
         PATTERNS("ext4_*_write_iter", "ext4_dio_read_iter", "ext4_fallocate", "xfs_ilock*",
                  "btrfs_inode_lock", "f2fs_file_write_iter", "generic_file_write_iter",
