@@ -26,7 +26,7 @@ LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%
 LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
 SANITIZE := -O1 -g -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
+SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)

@@ -1,8 +1,11 @@
 #include "importers/kernel.h"
 
+#include <arpa/inet.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <string.h>
+
+#define HOSTS_KEPT 64
 
 static bool looks_like_futex(const uint64_t *arguments)
 {
@@ -40,47 +43,63 @@ enum call_abi abi_winner(const struct abi_votes *votes)
     return winner;
 }
 
+struct call_identity kernel_call_identity(struct names *names, const char *name)
+{
+    const struct call *call = call_by_name(name);
+    if (!call)
+        return (struct call_identity){.name = names_intern(names, name)};
+    return (struct call_identity){names_intern(names, call->name), call->family, call->action};
+}
+
 void kernel_call_named(struct call_namer *namer, struct names *names, name_id name,
                        struct event *event)
 {
-    uint32_t known = map_get(&namer->families, 0, name);
-    if (!known) {
-        const struct call *call = call_by_name(names_text(names, name));
-        known = 1U + (call ? call->family : CALL_OTHER);
-        map_put(&namer->families, 0, name, known);
+    uint32_t number = map_get(&namer->by_name, 0, name);
+    if (!number) {
+        VEC_PUSH(&namer->named, kernel_call_identity(names, names_text(names, name)));
+        number = (uint32_t)namer->named.count;
+        map_put(&namer->by_name, 0, name, number);
     }
-    event->call.name = name;
-    event->call.family = (enum call_family)(known - 1);
+    event_identify_call(event, namer->named.items[number - 1]);
 }
 
 void kernel_call_numbered(struct call_namer *namer, struct names *names, int64_t number,
                           struct event *event)
 {
-    struct numbered_call rare = {0};
+    struct call_identity rare = {0};
     const bool usual = number >= 0 && number < CALL_NUMBER_LIMIT;
-    struct numbered_call *known = usual ? &namer->by_number[number] : &rare;
+    struct call_identity *known = usual ? &namer->by_number[number] : &rare;
     if (!known->name) {
         const struct call *call = call_by_number(namer->abi, number);
-        known->name = call ? names_intern(names, call->name)
-                           : names_intern(names, label("syscall %d", (int)number).text);
-        known->family = call ? call->family : CALL_OTHER;
+        *known =
+            kernel_call_identity(names, call ? call->name : label("syscall %d", (int)number).text);
     }
-    event->call.name = known->name;
-    event->call.family = known->family;
+    event_identify_call(event, *known);
+}
+
+void call_namer_free(struct call_namer *namer)
+{
+    map_free(&namer->by_name);
+    VEC_FREE(&namer->named);
 }
 
 void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
                            struct event *event)
 {
+    const enum call_action action = event->call.action;
     int32_t limit_ms = 0;
     event->call.first = arguments[0];
     if (event->call.family == CALL_FUTEX) {
         event->call.futex_op = (uint16_t)arguments[1];
         event->call.value = (uint32_t)arguments[2];
         event->call.timed = arguments[3] != 0;
-    } else if (event->call.family == CALL_CLOSE) {
-        event->call.first =
-            arguments[*names_text(names, event->call.name) == 'd']; /* dup closes its second */
+    } else if (action == ACTION_REPLACE) {
+        event->call.first = arguments[1];
+        event->call.other = (int32_t)arguments[0];
+    } else if (action == ACTION_SPLICE) {
+        event->call.other = (int32_t)arguments[2];
+    } else if (action == ACTION_CONTROL || action == ACTION_CLOSE_RANGE) {
+        event->call.other = (int32_t)arguments[1];
     } else if (event->call.family == CALL_POLL) {
         if (strcmp(names_text(names, event->call.name), "poll") == 0)
             limit_ms = (int32_t)arguments[2];
@@ -168,6 +187,23 @@ enum wake_source kernel_irq_source(const char *device)
 enum fork_kind kernel_fork_kind(uint64_t clone_flags)
 {
     return clone_flags & CLONE_THREAD ? FORK_THREAD : FORK_PROCESS;
+}
+
+name_id kernel_host_name(struct names *names, const struct in6_addr *host)
+{
+    /* Each read of a server names two hosts, mostly the same few, and formatting is slow. */
+    static _Thread_local struct host_text {
+        struct in6_addr host;
+        char text[INET6_ADDRSTRLEN];
+    } recent[HOSTS_KEPT];
+    struct host_text *known = &recent[map_hash(host, sizeof *host) % HOSTS_KEPT];
+    if (!*known->text || !IN6_ARE_ADDR_EQUAL(&known->host, host)) {
+        const bool mapped = IN6_IS_ADDR_V4MAPPED(host);
+        known->host = *host;
+        inet_ntop(mapped ? AF_INET : AF_INET6, &host->s6_addr32[mapped ? 3 : 0], known->text,
+                  sizeof known->text);
+    }
+    return names_intern(names, known->text);
 }
 
 enum call_abi kernel_abi_of_machine(const char *uname)

@@ -2,6 +2,8 @@
 #ifndef WW_IMPORTERS_KERNEL_H
 #define WW_IMPORTERS_KERNEL_H
 
+#include <netinet/in.h>
+
 #include "model/event.h"
 #include "model/names.h"
 
@@ -13,24 +15,40 @@ struct abi_votes {
     uint64_t calls, wide_calls;
 };
 
+/* What an event says of a call, whatever its arguments. */
+struct call_identity {
+    name_id name;
+    enum call_family family;
+    enum call_action action;
+};
+
 /* Names system calls without searching the table for each event. Zeroed, it is for x86-64. */
 struct call_namer {
     enum call_abi abi;
-    struct map families;
-    struct numbered_call {
-        name_id name;
-        enum call_family family;
-    } by_number[CALL_NUMBER_LIMIT];
+    struct map by_name; /* to 1 + a place in `named` */
+    VEC(struct call_identity) named;
+    struct call_identity by_number[CALL_NUMBER_LIMIT];
 };
 
 void abi_vote(struct abi_votes *votes, int64_t number, const uint64_t *arguments);
 enum call_abi abi_winner(const struct abi_votes *votes);
 
-/* These fill `event->call`'s name and family. */
+/* A call that tracefs spells otherwise gets the name that programmers know. */
+struct call_identity kernel_call_identity(struct names *names, const char *name);
+
+static inline void event_identify_call(struct event *event, struct call_identity identity)
+{
+    event->call.name = identity.name;
+    event->call.family = identity.family;
+    event->call.action = identity.action;
+}
+
+/* These identify `event->call`. */
 void kernel_call_named(struct call_namer *namer, struct names *names, name_id name,
                        struct event *event);
 void kernel_call_numbered(struct call_namer *namer, struct names *names, int64_t number,
                           struct event *event);
+void call_namer_free(struct call_namer *namer);
 /* Keeps what matters of a call that is already named. Never a buffer's contents. */
 void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
                            struct event *event);
@@ -41,6 +59,8 @@ enum leaving kernel_state_letters(const char *letters, bool shifted);
 enum wake_source kernel_softirq_source(uint64_t vector);
 enum wake_source kernel_irq_source(const char *device);
 enum fork_kind kernel_fork_kind(uint64_t clone_flags);
+/* "127.0.0.1" for an IPv4 address in its mapped form, and otherwise "::1". */
+name_id kernel_host_name(struct names *names, const struct in6_addr *host);
 /* From what uname says; x86-64 if that is NULL or says nothing. */
 enum call_abi kernel_abi_of_machine(const char *uname);
 

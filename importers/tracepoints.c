@@ -15,8 +15,7 @@ struct format {
     size_t least_size;
     struct field_place flags, tid, fields[FIELDS_MAX];
     bool is_call;
-    name_id call; /* 0 if each record has the call's number */
-    enum call_family family;
+    struct call_identity call; /* with no name if each record has the call's number */
 };
 
 struct tracepoints {
@@ -47,9 +46,8 @@ static void decode_call(struct tracepoints *tracepoints, const struct format *fo
                         struct event *event)
 {
     const struct fields *fields = &tracepoints->fields;
-    const bool raw = !format->call;
-    event->call.name = format->call;
-    event->call.family = format->family;
+    const bool raw = !format->call.name;
+    event_identify_call(event, format->call);
     if (raw)
         kernel_call_numbered(&tracepoints->calls, fields->names, fields_number(fields, 1), event);
     if (event->kind == EVENT_RETURN) {
@@ -85,8 +83,7 @@ static void describe_call(struct tracepoints *tracepoints, struct tep_event *des
     const char *call = strchr(described->name + strlen("sys_"), '_') + 1;
     format->is_call = *call != '\0';
     format->kind = entering ? EVENT_CALL : EVENT_RETURN;
-    format->call = names_intern(&tracepoints->trace->names, call);
-    format->family = call_by_name(call) ? call_by_name(call)->family : CALL_OTHER;
+    format->call = kernel_call_identity(&tracepoints->trace->names, call);
     /* The first is the call's number. */
     const struct tep_format_field *field = described->format.fields;
     for (size_t i = 0; i < ARGUMENTS_READ && field && (field = field->next); i++)

@@ -204,5 +204,5 @@ void line_batch_free(struct line_batch *batch)
     VEC_FREE(&batch->lines);
     VEC_FREE(&batch->events);
     names_free(&batch->names);
-    map_free(&batch->payload.calls.families);
+    call_namer_free(&batch->payload.calls);
 }

@@ -65,16 +65,24 @@ static size_t scan_arguments(const char *at, size_t wanted, uint64_t *arguments)
     return count;
 }
 
+/* What follows the descriptor of a call that moves data may quote that data, and is never read. */
+static size_t arguments_wanted(const struct event *event)
+{
+    const enum call_family family = event->call.family;
+    if (family == CALL_FUTEX || family == CALL_POLL || family == CALL_EPOLL)
+        return 4;
+    if (event->call.action == ACTION_SPLICE)
+        return 3;
+    return event->call.action > ACTION_CLOSE ? 2 : 1;
+}
+
 static enum verdict parse_entry(struct payload_parser *parser, const char *fields,
                                 struct event *event)
 {
     uint64_t arguments[CALL_ARGUMENTS] = {0};
     const enum call_family family = event->call.family;
     const char *op = family == CALL_FUTEX ? strchr(fields, 'F') : NULL;
-    /* What follows a descriptor may quote the user's data, and is never read. */
-    const size_t wanted = family == CALL_FUTEX || family == CALL_POLL || family == CALL_EPOLL
-                              ? 4
-                              : 1 + (family == CALL_CLOSE);
+    const size_t wanted = arguments_wanted(event);
     if (op && starts_with(op, "FUTEX_"))
         scan_named_futex(fields, op, arguments);
     else if (scan_arguments(fields, wanted, arguments) < 3 && family == CALL_FUTEX)

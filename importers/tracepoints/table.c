@@ -5,6 +5,7 @@ static const struct tracepoint *const SUBJECTS[] = {
     SCHEDULER_TRACEPOINTS,
     INTERRUPT_TRACEPOINTS,
     LOCK_TRACEPOINTS,
+    SOCKET_TRACEPOINTS,
 };
 
 const struct tracepoint *tracepoint_at(size_t index)

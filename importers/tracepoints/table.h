@@ -11,6 +11,7 @@ enum recorded {
     RECORDED_ALWAYS,
     RECORDED_OR_FAIL,       /* tracefs is of no use without it */
     RECORDED_WHOLE_MACHINE, /* only where no pid filter hides most of it */
+    RECORDED_UNFILTERED,    /* always, and for every task on the machine */
 };
 
 /* Fills in the event's payload. Its kind is already the row's, and may be changed. */
@@ -20,6 +21,8 @@ struct tracepoint {
     const char *system, *name;
     enum event_kind kind;
     enum recorded recorded;
+    const char
+        *filter; /* which records the recorder wants, in the kernel's language; NULL for all */
     tracepoint_decoder *decode;
     /* The decoder asks for these by their index. */
     struct field_name fields[FIELDS_MAX];
@@ -32,6 +35,7 @@ struct tracepoint {
 extern const struct tracepoint SCHEDULER_TRACEPOINTS[];
 extern const struct tracepoint INTERRUPT_TRACEPOINTS[];
 extern const struct tracepoint LOCK_TRACEPOINTS[];
+extern const struct tracepoint SOCKET_TRACEPOINTS[];
 
 /* All rows in order; NULL after the last. */
 const struct tracepoint *tracepoint_at(size_t index);

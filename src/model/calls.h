@@ -23,6 +23,22 @@ enum __attribute__((packed)) call_family {
     CALL_EXIT,
 };
 
+/* What a call does with the descriptor that is its first argument. */
+enum __attribute__((packed)) call_action {
+    ACTION_NONE,
+    ACTION_RECEIVE, /* from here to ACTION_CONNECT it may wait for the other end of a socket */
+    ACTION_SEND,
+    ACTION_SPLICE, /* receives from it, and sends to another */
+    ACTION_ACCEPT,
+    ACTION_CONNECT,
+    ACTION_LISTEN,
+    ACTION_CLOSE,
+    ACTION_CLOSE_RANGE, /* up to another */
+    ACTION_DUPLICATE,
+    ACTION_REPLACE, /* makes it a duplicate of another */
+    ACTION_CONTROL, /* fcntl, which may duplicate it */
+};
+
 enum call_abi {
     ABI_X86_64,
     ABI_GENERIC, /* arm64, riscv */
@@ -36,14 +52,24 @@ enum call_abi {
 struct call {
     const char *name;
     enum call_family family;
+    enum call_action action;
     int16_t numbers[ABI_COUNT]; /* -1 where the ABI lacks it */
+    const char *traced_name;    /* if tracefs calls it something else */
 };
 
-/* Both return NULL for a call that is not in the table. */
+/* By either of its names. Both return NULL for a call that is not in the table. */
 const struct call *call_by_name(const char *name);
 const struct call *call_by_number(enum call_abi abi, int64_t number);
 /* The table's calls, in order; NULL after the last. */
 const struct call *call_at(size_t index);
+
+static inline const char *call_traced_name(const struct call *call)
+{
+    return call->traced_name ? call->traced_name : call->name;
+}
+
+/* Whether a call's result says that a signal cut it short. */
+bool call_was_interrupted(int64_t result);
 
 static inline bool call_has_descriptor(enum call_family family)
 {

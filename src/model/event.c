@@ -36,6 +36,12 @@ void event_translate_names(struct event *event, const struct id_map *names)
         id_translate(names, &event->throttled.cgroup);
         id_translate(names, &event->throttled.limit);
         break;
+    case EVENT_SOCKET:
+    case EVENT_RECEIVED:
+    case EVENT_ARRIVAL:
+        id_translate(names, &event->socket.local_host);
+        id_translate(names, &event->socket.remote_host);
+        break;
     case EVENT_DESCRIPTOR:
         id_translate(names, &event->descriptor.target);
         break;

@@ -45,6 +45,9 @@ enum __attribute__((packed)) event_kind {
     EVENT_PROCESS,
     EVENT_USAGE,
     EVENT_DESCRIPTOR,
+    EVENT_SOCKET,     /* one of its descriptors listens, is served or is calling */
+    EVENT_RECEIVED,   /* the call that it is in takes data from `socket` */
+    EVENT_ARRIVAL,    /* data reaches `socket`, which may be anybody's */
     EVENT_DECLARE,    /* names `sync.address` */
     EVENT_INTENT,     /* it may now wait for `sync`, until EVENT_INTENT_END */
     EVENT_INTENT_END, /* with `call.result` */
@@ -140,6 +143,28 @@ enum __attribute__((packed)) fork_kind {
     FORK_PROCESS,
 };
 
+enum __attribute__((packed)) socket_role {
+    SOCKET_UNKNOWN,
+    SOCKET_LISTENING,
+    SOCKET_SERVED,  /* a listening socket accepted it */
+    SOCKET_CALLING, /* the program connected it */
+};
+
+/* Stands for the descriptor of the system call that the thread is in. */
+#define DESCRIPTOR_OF_CALL (-1)
+
+/* As much as an event knows of a socket. A Unix socket's path is a host with no port. */
+struct socket_facts {
+    /* The same in all of one socket's arrivals and reads. An EVENT_SOCKET has the inode here if it
+     * introduces the socket, and 0 if it only names one. */
+    uint64_t key;
+    name_id local_host, remote_host;
+    uint16_t local_port, remote_port;
+    int32_t descriptor;    /* EVENT_SOCKET */
+    enum socket_role role; /* EVENT_SOCKET */
+    bool is_unix;
+};
+
 struct task_ref {
     int32_t tid;
     name_id name;
@@ -182,13 +207,17 @@ struct event {
             uint64_t first; /* the first argument: a descriptor, or a futex's address */
             union {
                 int64_t result; /* EVENT_RETURN */
-                int32_t holder; /* EVENT_FOUND */
+                struct {
+                    int32_t holder; /* EVENT_FOUND */
+                    int32_t other;  /* the other descriptor of its action, or fcntl's command */
+                };
             };
             uint32_t value; /* what a futex expects; a poll's limit in ms, or 0 */
             name_id name;
             uint16_t futex_op; /* with its flags */
             bool timed;        /* a futex wait with a time limit */
             enum call_family family;
+            enum call_action action;
             enum leaving leaving; /* EVENT_FOUND */
         } call;
         struct {
@@ -217,6 +246,7 @@ struct event {
         } steal;
         struct affinity affinity;
         struct sync sync;
+        struct socket_facts socket;
         struct stated stated;
         struct {
             name_id arguments, cgroup;

@@ -12,6 +12,7 @@
 #ifndef WW_MODEL_JOB_H
 #define WW_MODEL_JOB_H
 
+#include "base/label.h"
 #include "base/nanos.h"
 #include "model/ids.h"
 
@@ -64,6 +65,9 @@ struct endpoint {
     name_id name;       /* "127.0.0.1:5432", or the path of a Unix socket */
     process_id process; /* that serves it, if known */
 };
+
+/* "127.0.0.1:5432" or "[::1]:5432". A Unix socket's path is a host with no port. */
+struct label address_label(const char *host, uint16_t port);
 
 /* Receives jobs, in any order. */
 struct job_sink {

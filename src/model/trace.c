@@ -33,6 +33,9 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_DROPPED_NOTES] = "dropped_notes",
     [COUNTER_DROPPED_SPANS] = "dropped_spans",
     [COUNTER_CUT_SHORT] = "cut_short",
+    [COUNTER_REQUESTS] = "requests",
+    [COUNTER_BLURRED_REQUESTS] = "blurred_requests",
+    [COUNTER_UNSEEN_ARRIVALS] = "unseen_arrivals",
     [COUNTER_RATIONED_STACKS] = "rationed_stacks",
 };
 

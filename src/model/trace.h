@@ -101,6 +101,9 @@ enum counter {
     COUNTER_DROPPED_SPANS,
     COUNTER_CUT_SHORT,       /* 1 if the file or the recording ended before its time */
     COUNTER_RATIONED_STACKS, /* about how many switches got no stack, to bound the cost */
+    COUNTER_REQUESTS,
+    COUNTER_BLURRED_REQUESTS,
+    COUNTER_UNSEEN_ARRIVALS,
     COUNTER_COUNT,
 };
 

@@ -1,75 +1,45 @@
 #include "record/descriptors.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "importers/kernel.h"
+
 #define ASK_EVERY (100 * MILLISECOND)
 #define ASKED_MAX 256
-#define SOCKETS_KEPT 65536
+#define QUICK_CALL_MAX (50 * MICROSECOND)
 
-/* "0100007F:1538", in which each word is in the machine's order. */
-static struct label endpoint(const char *text)
+static struct label address(struct names *names, const struct in6_addr *host, uint16_t port)
 {
-    uint32_t words[4] = {0};
-    char address[INET6_ADDRSTRLEN] = "";
-    const size_t digits = strcspn(text, ":");
-    for (size_t i = 0; i < COUNT_OF(words) && i * 8 < digits; i++)
-        words[i] = (uint32_t)strtoul(label("%.8s", text + i * 8).text, NULL, 16);
-    inet_ntop(digits > 8 ? AF_INET6 : AF_INET, words, address, sizeof address);
-    const unsigned long port = text[digits] ? strtoul(text + digits + 1, NULL, 16) : 0;
-    return port ? label(digits > 8 ? "[%s]:%lu" : "%s:%lu", address, port) : (struct label){0};
+    return address_label(names_text(names, kernel_host_name(names, host)), port);
 }
 
-static struct label socket_in(const char *line, bool local, uint64_t *inode)
+static name_id socket_name(struct names *names, const struct socket_row *row)
 {
-    char own[128] = "";
-    char peer[64] = "";
-    if (local)
-        return sscanf(line, "%*s %*s %*s %*s %*s %*s %" SCNu64 " %127s", inode, own) > 0
-                   ? label("%s", *own ? own : "unix")
-                   : (struct label){0};
-    if (sscanf(line, "%*s %63s %63s %*s %*s %*s %*s %*s %*s %" SCNu64, own, peer, inode) != 3 ||
-        !*inode)
-        return (struct label){0};
-    return label("%s%s%s", endpoint(own).text, *endpoint(peer).text ? " to " : "",
-                 endpoint(peer).text);
-}
-
-static void read_sockets(struct descriptors *descriptors, int32_t tid)
-{
-    static const char *const TABLES[] = {"unix", "tcp", "tcp6", "udp", "udp6"};
-    const nanos began = nanos_now();
-    if (descriptors->socket_names.count > SOCKETS_KEPT)
-        map_free(&descriptors->socket_names);
-    for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
-        FILE *table = fopen(label("/proc/%d/net/%s", tid, TABLES[i]).text, "re");
-        for (char line[512]; table && fgets(line, sizeof line, table);) {
-            uint64_t inode = 0;
-            const name_id name =
-                names_intern(descriptors->names, socket_in(line, i == 0, &inode).text);
-            if (name)
-                map_put(&descriptors->socket_names, 0, inode, name);
-        }
-        if (table)
-            fclose(table);
-    }
-    /* On a busy server the tables are long. */
-    descriptors->sockets_due = began + (nanos_now() - began) * 50;
+    if (!row)
+        return 0;
+    if (row->protocol == PROTOCOL_UNIX)
+        return names_intern(names, *row->path ? row->path : "unix");
+    if (!row->local_port)
+        return 0;
+    const struct label local = address(names, &row->local, row->local_port);
+    return names_intern(names, row->remote_port
+                                   ? label("%s to %s", local.text,
+                                           address(names, &row->remote, row->remote_port).text)
+                                         .text
+                                   : local.text);
 }
 
 void descriptors_describe(struct descriptors *descriptors, struct event *event, const char *link)
 {
-    uint64_t inode = 0;
+    uint64_t inode = socket_inode_in(link);
     event->descriptor.kind = OBJECT_SYSCALL;
-    if (sscanf(link, "socket:[%" SCNu64, &inode) == 1) {
-        if (!map_get(&descriptors->socket_names, 0, inode) &&
-            nanos_now() >= descriptors->sockets_due)
-            read_sockets(descriptors, event->tid);
+    if (inode) {
         event->descriptor.kind = OBJECT_SOCKET;
-        event->descriptor.target = map_get(&descriptors->socket_names, 0, inode);
+        event->descriptor.target = socket_name(
+            descriptors->names, open_sockets_find(&descriptors->sockets, event->tid, inode));
     } else if (sscanf(link, "pipe:[%" SCNu64, &inode) == 1) {
         event->descriptor.kind = OBJECT_PIPE;
         event->descriptor.target = names_intern(descriptors->names, label("%" PRIu64, inode).text);
@@ -82,13 +52,14 @@ void descriptors_describe(struct descriptors *descriptors, struct event *event, 
     }
 }
 
-/* A CPU's events come together, so a call that sleeps is soon followed by its switch. */
-static bool sleeps(const struct events *events, size_t call)
+/* A CPU's events come together, so a call that does not sleep is soon followed by its return. */
+static bool sleeps(const struct events *events, size_t count, size_t place)
 {
-    for (size_t i = call + 1; i < MIN(events->count, call + 8); i++)
-        if (events->items[i].kind == EVENT_SWITCH || events->items[i].kind == EVENT_RETURN)
-            return events->items[i].kind == EVENT_SWITCH;
-    return false;
+    const struct event *call = &events->items[place];
+    for (const struct event *next = call + 1; next < events->items + MIN(count, place + 8); next++)
+        if (next->kind == EVENT_RETURN && next->tid == call->tid)
+            return next->time - call->time > QUICK_CALL_MAX || next[-1].kind == EVENT_SWITCH;
+    return true;
 }
 
 static void ask(struct descriptors *descriptors, int32_t tid, int32_t number, struct events *out)
@@ -119,7 +90,7 @@ void descriptors_look_up(struct descriptors *descriptors, struct events *events)
             continue;
         if (event->call.family == CALL_CLOSE)
             map_remove(&descriptors->asked, (uint32_t)event->tid, (uint32_t)event->call.first);
-        else if (event->kind == EVENT_FOUND || sleeps(events, i))
+        else if (event->kind == EVENT_FOUND || sleeps(events, count, i))
             ask(descriptors, event->tid, (int32_t)event->call.first, events);
     }
 }
@@ -127,5 +98,5 @@ void descriptors_look_up(struct descriptors *descriptors, struct events *events)
 void descriptors_free(struct descriptors *descriptors)
 {
     map_free(&descriptors->asked);
-    map_free(&descriptors->socket_names);
+    open_sockets_free(&descriptors->sockets);
 }

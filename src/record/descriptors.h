@@ -3,14 +3,13 @@
 #ifndef WW_RECORD_DESCRIPTORS_H
 #define WW_RECORD_DESCRIPTORS_H
 
-#include "model/event.h"
+#include "record/open_sockets.h"
 
 struct descriptors {
     struct names *names;
     struct map asked; /* lately, by tid and number */
     nanos asked_since;
-    struct map socket_names; /* by inode */
-    nanos sockets_due;       /* no table of sockets is read again before this */
+    struct open_sockets sockets;
 };
 
 /* `link` is as /proc spells it: "pipe:[7]", "socket:[8]" or a path. */

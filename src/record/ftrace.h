@@ -1,5 +1,5 @@
-/* The kernel's scheduler and system-call events, through a tracefs instance of our own. Nothing
- * outside that instance is changed, and it is removed on every way out but SIGKILL. */
+/* The kernel's scheduler and system-call events, through tracefs instances of our own. Nothing
+ * outside them is changed, and they are removed on every way out but SIGKILL. */
 #ifndef WW_RECORD_FTRACE_H
 #define WW_RECORD_FTRACE_H
 

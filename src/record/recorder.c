@@ -166,7 +166,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     recorder->proc_snapshot =
         (struct proc_snapshot){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
     recorder->proc_watch.snapshot = &recorder->proc_snapshot;
-    recorder->descriptors.names = &facts->names;
+    recorder->descriptors.names = recorder->descriptors.sockets.names = &facts->names;
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
     sigemptyset(&recorder->signals);
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
@@ -211,6 +211,8 @@ void recorder_snapshot(struct recorder *recorder, nanos since, struct events *ou
         if (*pid != recorder->child.pid || recorder->drained != recorder->began || !since)
             proc_snapshot_find(&recorder->proc_snapshot, *pid, recorder->pid != 0, out);
     }
+    if (since)
+        open_sockets_list(&recorder->descriptors.sockets, &pids, since, out);
     VEC_FREE(&pids);
 }
 
@@ -268,6 +270,7 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
         throttle_futex_events(recorder, notes, until - recorder->drained, out);
     if (recorder->ftrace && recorder->perf)
         proc_watch_round(&recorder->proc_watch, until, out);
+    open_sockets_look_up(&recorder->descriptors.sockets, out);
     recorder->drained = until;
 }
 

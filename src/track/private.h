@@ -12,6 +12,7 @@ struct tracker {
     struct objects objects;
     struct thread_tracks tracks;
     struct waits waits;
+    struct sockets *sockets;
     struct stack_hints stack_hints;
     struct annotations annotations;
     bool begun;

@@ -34,6 +34,7 @@ void running_on_lost(struct tracker *tracker, const struct event *event)
     if (!cpu || (!cpu->seen && event->lost.until <= tracker->now))
         return;
     VEC_PUSH(&tracker->losses, tracker->now);
+    sockets_on_loss(tracker->sockets, tracker->now, event->lost.until);
     tracker->blind_until = MAX(tracker->blind_until, event->lost.until);
     if (cpu->current)
         running_mark_unknown(tracker, cpu->current, tracker->now);

@@ -9,11 +9,13 @@
 struct open_call {
     name_id name; /* 0 outside any */
     enum call_family family;
+    enum call_action action;
     bool has_arguments; /* false if only a stack named it */
     bool presumed;      /* from an intent, and not traced */
     bool timed;
     uint16_t futex_op;
     uint32_t value;
+    int32_t other;
     uint64_t first;
     stack_id stack; /* of any sample or wait inside it */
 };
@@ -81,6 +83,7 @@ struct task {
     VEC(struct slice) held;
     size_t awaiting_return; /* 1 + that wait's place in `held`, or 0 */
     bool awaiting_waker;
+    bool awaiting_reason;       /* of a poll, which the next use of a socket will show */
     struct task *next_awaiting; /* on the same object */
 
     struct open_call call;

@@ -18,9 +18,14 @@ static void send_held(const struct thread_tracks *tracks, struct task *task, siz
     task->awaiting_return -= MIN(task->awaiting_return, count);
 }
 
+static bool is_awaiting(const struct task *task)
+{
+    return task->awaiting_return || task->awaiting_waker || task->awaiting_reason;
+}
+
 void thread_track_send_held(const struct thread_tracks *tracks, struct task *task)
 {
-    if (task->held.count && !task->awaiting_return && !task->awaiting_waker)
+    if (task->held.count && !is_awaiting(task))
         send_held(tracks, task, task->held.count);
 }
 
@@ -29,7 +34,7 @@ static void close_slice(const struct thread_tracks *tracks, struct task *task)
     INVARIANT(task->awaiting_return <= task->held.count + 1);
     if (task->open.state == STATE_RUNNING)
         tasks_thread(tracks->tasks, task)->running += task->open.end - task->open.start;
-    if (!task->awaiting_return && !task->awaiting_waker && !task->held.count) {
+    if (!is_awaiting(task) && !task->held.count) {
         tracks->sink.take(tracks->sink.receiver, track_of_thread(task->id), &task->open);
         return;
     }

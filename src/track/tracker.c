@@ -28,9 +28,11 @@ static void on_own_event(struct tracker *tracker, const struct event *event, str
         kernel_threads_rule_out(tracker->trace, task);
         tracker->trace->counters[COUNTER_FUTEX_CALLS] += event->call.family == CALL_FUTEX;
         waits_on_call(&tracker->waits, task, event);
+        sockets_on_call(tracker->sockets, task, event);
         break;
     case EVENT_RETURN:
         kernel_threads_rule_out(tracker->trace, task);
+        sockets_on_return(tracker->sockets, task, event);
         waits_on_return(&tracker->waits, task, event);
         break;
     case EVENT_EXEC:
@@ -70,6 +72,8 @@ static void on_task_event(struct tracker *tracker, const struct event *event)
     } else if (current) {
         on_own_event(tracker, event, current);
     }
+    if (current && event->kind != EVENT_CALL && event->kind != EVENT_RETURN)
+        sockets_observe(tracker->sockets, current, event);
 }
 
 static bool take(void *receiver, const struct event *events, size_t count)
@@ -89,6 +93,8 @@ static bool take(void *receiver, const struct event *events, size_t count)
             running_on_lost(tracker, event);
         else if (event->kind == EVENT_FOUND && event->call.leaving == LEAVING_DEAD)
             lifecycle_on_vanished(tracker, event);
+        else if (event->kind >= EVENT_SOCKET && event->kind <= EVENT_ARRIVAL)
+            sockets_take(tracker->sockets, event);
         else if (event->kind >= EVENT_SAMPLE)
             annotations_take(&tracker->annotations, event);
         else if (event->kind >= EVENT_MIGRATE)
@@ -107,7 +113,9 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct 
     tasks_init(&tracker->tasks, trace);
     objects_init(&tracker->objects, &tracker->tasks);
     tracker->tracks = (struct thread_tracks){&tracker->tasks, sink, jobs};
-    tracker->waits = (struct waits){.tracks = &tracker->tracks, .objects = &tracker->objects};
+    tracker->sockets = sockets_new(&tracker->tracks);
+    tracker->waits = (struct waits){
+        .tracks = &tracker->tracks, .objects = &tracker->objects, .sockets = tracker->sockets};
     annotations_init(&tracker->annotations, &tracker->waits, &tracker->stack_hints);
     return tracker;
 }
@@ -137,6 +145,7 @@ static void mark_glimpsed(struct tracker *tracker)
 void tracker_finish(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
+    sockets_finish(tracker->sockets, tracker->now);
     for (thread_id id = 1; id < trace->threads.count; id++)
         if (!trace->threads.items[id].exited)
             lifecycle_at_trace_end(tracker, tracker->tasks.all.items[id]);
@@ -171,6 +180,7 @@ void tracker_free(struct tracker *tracker)
     tasks_free(&tracker->tasks);
     objects_free(&tracker->objects);
     throttling_free(&tracker->throttling);
+    sockets_free(tracker->sockets);
     annotations_free(&tracker->annotations);
     VEC_FREE(&tracker->stack_hints.by_stack);
     VEC_FREE(&tracker->losses);

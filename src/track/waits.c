@@ -83,6 +83,7 @@ void waits_abandon(struct waits *waits, struct task *task)
 {
     task->call.name = 0;
     task->contended_lock = 0;
+    task->awaiting_reason = false;
     end_retries(waits, task);
     stop_awaiting_return(waits, task);
 }
@@ -127,6 +128,8 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
         task->release_stack = 0;
     task->call = (struct open_call){.name = event->call.name,
                                     .family = event->call.family,
+                                    .action = event->call.action,
+                                    .other = event->call.other,
                                     .has_arguments = true,
                                     .timed = event->call.timed,
                                     .futex_op = event->call.futex_op,
@@ -269,6 +272,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
     task->holder_seen = task->intent.since;
     task->open.flags = leaving == LEAVING_UNINTERRUPTIBLE ? SLICE_UNINTERRUPTIBLE : 0;
     objects_begin_wait(waits->objects, task, leaving, stack_hint, &task->open);
+    sockets_on_sleep(waits->sockets, task);
     if (call_waits_on_futex(&task->call) && leaving == LEAVING_ASLEEP)
         link_retry(waits, task);
     else
@@ -291,6 +295,7 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
         wakers_judge(waits->objects, waking, task);
     note_holder(waits, task);
     kernel_waits_finish(waits->objects, task);
+    sockets_on_wake(waits->sockets, task, waking ? waking->event : NULL, time);
     const struct slice wait = task->open;
     task->lock_retry.waited |= task->lock_retry.object == wait.object && time > wait.start;
     task->other_retry.waited |= task->other_retry.object == wait.object && time > wait.start;

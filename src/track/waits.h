@@ -2,12 +2,14 @@
 #ifndef WW_TRACK_WAITS_H
 #define WW_TRACK_WAITS_H
 
+#include "track/sockets/sockets.h"
 #include "track/thread_track.h"
 #include "track/wakers.h"
 
 struct waits {
     const struct thread_tracks *tracks;
     struct objects *objects;
+    struct sockets *sockets;
     bool returns_traced;
     name_id futex_name;
     uint32_t intents;

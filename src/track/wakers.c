@@ -131,12 +131,6 @@ static bool timed_out(const struct open_call *call, int64_t result)
     }
 }
 
-static bool was_interrupted(int64_t result)
-{
-    /* ERESTARTSYS and its kin: tracepoints see them, and programs never do. */
-    return result == -EINTR || (result <= -512 && result >= -516 && result != -515);
-}
-
 /* make and shells wait for their children by waiting for SIGCHLD. */
 static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const struct task *task)
 {
@@ -168,7 +162,7 @@ void wakers_review(const struct objects *objects, const struct task *task, int64
     if (timed_out(&task->call, result)) {
         wait->ended_by = WAKE_TIMER;
         wait->flags |= SLICE_TIMED_OUT;
-    } else if (!was_interrupted(result)) {
+    } else if (!call_was_interrupted(result)) {
         if (task->call.timed && result == 0)
             find_late_waker(objects, wait);
         return;

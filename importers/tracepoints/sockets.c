@@ -1,0 +1,145 @@
+/* What sockets do. These records hold addresses and lengths, and never what was sent. */
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+
+#include "importers/text/scan.h"
+#include "importers/tracepoints/table.h"
+
+/* All rows of this file keep a field of one meaning at one index. */
+enum socket_field {
+    FIELD_KEY,
+    FIELD_LOCAL_PORT,
+    FIELD_REMOTE_PORT,
+    FIELD_LOCAL_HOST,
+    FIELD_REMOTE_HOST,
+    FIELD_LENGTH,
+    FIELD_FAMILY,
+    FIELD_PROTOCOL,
+    FIELD_STATE,
+};
+
+/* trace-cmd report -R prints an array as "ARRAY[7f, 00, ...]". */
+static bool scan_host(const char *at, size_t length, struct in6_addr *host)
+{
+    if (!scan_word(&at, "ARRAY["))
+        return inet_pton(AF_INET6, label("%.*s", (int)MIN(length, INET6_ADDRSTRLEN), at).text,
+                         host) == 1;
+    size_t count = 0;
+    for (uint64_t byte = 0; count < sizeof *host && scan_hex(&at, &byte); scan_word(&at, ", "))
+        host->s6_addr[count++] = (uint8_t)byte;
+    return count == sizeof *host;
+}
+
+/* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. */
+static name_id host_in(const struct fields *fields, size_t field)
+{
+    struct in6_addr host = {0};
+    size_t length = 0;
+    const char *value = fields_bytes(fields, field, &length);
+    if (fields->bytes)
+        memcpy(&host, value, MIN(length, sizeof host));
+    const bool found = fields->bytes ? length == sizeof host : scan_host(value, length, &host);
+    return found ? kernel_host_name(fields->names, &host) : 0;
+}
+
+/* tcp_probe prints a port only as the end of an address. */
+static uint16_t port_in(const struct fields *fields, size_t port, size_t address)
+{
+    if (fields_has(fields, port))
+        return (uint16_t)fields_number(fields, port);
+    size_t length = 0;
+    const char *value = fields_bytes(fields, address, &length);
+    const char *colon = memrchr(value, ':', length);
+    return colon ? (uint16_t)strtoul(colon + 1, NULL, 10) : 0;
+}
+
+/* Older kernels count cookies in each network namespace apart, so the ports are mixed in. */
+static bool read_tcp_identity(const struct fields *fields, struct socket_facts *facts)
+{
+    facts->local_port = port_in(fields, FIELD_LOCAL_PORT, FIELD_LOCAL_HOST);
+    facts->remote_port = port_in(fields, FIELD_REMOTE_PORT, FIELD_REMOTE_HOST);
+    facts->key = fields_hex(fields, FIELD_KEY) ^ (uint64_t)facts->local_port << 48 ^
+                 (uint64_t)facts->remote_port << 32;
+    return facts->local_port && facts->remote_port;
+}
+
+static enum verdict decode_tcp_arrival(struct fields *fields, struct event *event)
+{
+    if (!read_tcp_identity(fields, &event->socket))
+        return VERDICT_UNREADABLE;
+    const bool has_data = (uint16_t)fields_number(fields, FIELD_LENGTH) != 0;
+    return has_data && fields_has(fields, FIELD_KEY) ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
+static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
+{
+    event->socket.local_host = host_in(fields, FIELD_LOCAL_HOST);
+    event->socket.remote_host = host_in(fields, FIELD_REMOTE_HOST);
+    return event_if(read_tcp_identity(fields, &event->socket));
+}
+
+static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
+{
+    static const struct field_symbol NAMES[] = {{"TCP_LISTEN", TCP_LISTEN},
+                                                {"TCP_SYN_SENT", TCP_SYN_SENT},
+                                                {"IPPROTO_TCP", IPPROTO_TCP},
+                                                {0}};
+    const int64_t state = fields_symbolic(fields, FIELD_STATE, NAMES);
+    struct socket_facts *facts = &event->socket;
+    facts->local_port = (uint16_t)fields_number(fields, FIELD_LOCAL_PORT);
+    facts->remote_port = (uint16_t)fields_number(fields, FIELD_REMOTE_PORT);
+    /* A socket that listens without being bound has no port yet. */
+    if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP ||
+        !(state == TCP_SYN_SENT || (state == TCP_LISTEN && facts->local_port)))
+        return VERDICT_IGNORED;
+    facts->descriptor = DESCRIPTOR_OF_CALL;
+    facts->role = state == TCP_LISTEN ? SOCKET_LISTENING : SOCKET_CALLING;
+    facts->local_host = host_in(fields, FIELD_LOCAL_HOST);
+    facts->remote_host = host_in(fields, FIELD_REMOTE_HOST);
+    return VERDICT_EVENT;
+}
+
+/* The kernel's own text leaves the socket out of an arrival, which is then of no use. */
+static enum verdict decode_unix(struct fields *fields, struct event *event)
+{
+    static const struct field_symbol NAMES[] = {{"AF_UNIX", AF_UNIX}, {0}};
+    event->socket.is_unix = true;
+    event->socket.key = fields_hex(fields, FIELD_KEY);
+    const bool has_data = event->kind == EVENT_ARRIVAL || fields_number(fields, FIELD_LENGTH) > 0;
+    return has_data && event->socket.key && fields_symbolic(fields, FIELD_FAMILY, NAMES) == AF_UNIX
+               ? VERDICT_EVENT
+               : VERDICT_IGNORED;
+}
+
+#define PORTS [FIELD_LOCAL_PORT] = {.name = "sport"}, [FIELD_REMOTE_PORT] = {.name = "dport"}
+#define HOSTS                                                                                      \
+    [FIELD_LOCAL_HOST] = {"saddr_v6", "saddrv6"}, [FIELD_REMOTE_HOST] = {"daddr_v6", "daddrv6"}
+
+/* Data arrives in whatever task sent it or was interrupted, so a pid filter would hide it. */
+const struct tracepoint SOCKET_TRACEPOINTS[] = {
+    {"tcp", "tcp_probe", EVENT_ARRIVAL, RECORDED_UNFILTERED, .filter = "data_len > 0",
+     .decode = decode_tcp_arrival,
+     .fields = {[FIELD_KEY] = {.name = "sock_cookie"},
+                PORTS,
+                [FIELD_LOCAL_HOST] = {.key = "src"},
+                [FIELD_REMOTE_HOST] = {.key = "dest"},
+                [FIELD_LENGTH] = {.name = "data_len"}}},
+    {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .decode = decode_tcp_read,
+     .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, PORTS, HOSTS}},
+    {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS,
+     .filter = "newstate == 2 || newstate == 10", /* TCP_SYN_SENT and TCP_LISTEN */
+     .decode = decode_tcp_state,
+     .fields =
+         {PORTS,
+          HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"}, [FIELD_STATE] = {.name = "newstate"}}},
+    {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED,
+     .filter = "family == 1", /* AF_UNIX */
+     .decode = decode_unix,
+     .fields = {[FIELD_KEY] = {.name = "skaddr"}, [FIELD_FAMILY] = {.name = "family"}}},
+    {"sock", "sock_recv_length", EVENT_RECEIVED, RECORDED_ALWAYS,
+     .filter = "family == 1 && ret > 0", .decode = decode_unix,
+     .fields = {[FIELD_KEY] = {"sk", "sk address"},
+                [FIELD_LENGTH] = {"ret", "length"},
+                [FIELD_FAMILY] = {.name = "family"}}},
+    {0},
+};

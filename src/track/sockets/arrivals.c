@@ -1,0 +1,122 @@
+#include "track/sockets/arrivals.h"
+
+#include "track/sockets/connections.h"
+#include "track/sockets/requests.h"
+#include "track/sockets/roles.h"
+
+/* The kernel wakes a socket's reader within microseconds of queueing its data. */
+#define WAKE_LAG_MAX (100 * MICROSECOND)
+
+static struct stray_arrival *stray_slot(const struct sockets *sockets, uint64_t key)
+{
+    return &sockets->strays[map_scramble(key) & (STRAYS_KEPT - 1)];
+}
+
+static void keep_stray(struct sockets *sockets, const struct socket_facts *facts,
+                       struct arrival arrival)
+{
+    if (!sockets->strays)
+        sockets->strays = mem_alloc(STRAYS_KEPT, sizeof *sockets->strays);
+    struct stray_arrival *stray = stray_slot(sockets, facts->key);
+    /* A Unix socket's key is reused, so only the latest data is surely for the same socket. */
+    if (stray->key == facts->key && !facts->is_unix)
+        stray->repeated = true;
+    else
+        *stray = (struct stray_arrival){facts->key, arrival, facts->local_port, false};
+}
+
+struct arrival arrivals_claim_stray(struct sockets *sockets, uint64_t key)
+{
+    struct stray_arrival *stray = sockets->strays ? stray_slot(sockets, key) : NULL;
+    if (!stray || stray->key != key)
+        return (struct arrival){0};
+    const struct arrival arrival = stray->arrival;
+    *stray = (struct stray_arrival){0};
+    return arrival;
+}
+
+static struct connection *addressee(struct sockets *sockets, const struct socket_facts *facts)
+{
+    struct connection *connection = connections_find(
+        sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
+    if (connection || facts->is_unix)
+        return connection;
+    connection = connections_find(sockets, IDENTITY_PORTS,
+                                  ports_identity(facts->local_port, facts->remote_port));
+    if (connection)
+        connections_set_key(sockets, connection, facts);
+    return connection;
+}
+
+/* Within one machine, data arrives while its sender is still in the call that sends it. */
+static struct arrival describe(struct sockets *sockets, const struct event *event)
+{
+    const struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
+    if (!task || !task->call.name || task->call.action == ACTION_NONE)
+        return (struct arrival){.time = event->time};
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    const struct connection *served = requests_connection(sockets, thread->answering);
+    if (!served || (served->key && served->remote_port != event->socket.local_port))
+        return (struct arrival){.time = event->time};
+    thread->delivered = event->time;
+    return (struct arrival){event->time, task->id, served->endpoint};
+}
+
+static reason_id reason_of_stray(struct sockets *sockets, uint16_t port)
+{
+    const endpoint_id service = roles_service_on_port(sockets, port);
+    const struct reason reason = {.kind = service ? REASON_CLIENT : REASON_NONE,
+                                  .subject = trace_endpoint(sockets->trace, service)->name};
+    return reasons_add(&sockets->trace->reasons, reason);
+}
+
+static void note_unread(struct connection *connection, struct arrival arrival)
+{
+    /* Unread data that came before the answer is a pipelined request, or else a segment that was
+     * sent twice and will never be read. Timing the next request from it could invent a slow one.
+     */
+    const bool overtakes = connection->role == SOCKET_SERVED && connection->unread.time &&
+                           connection->unread.time < connection->request.send_began;
+    connection->overtaken |= overtakes;
+    if (!connection->unread.time || overtakes)
+        connection->unread = arrival;
+}
+
+void arrivals_take(struct sockets *sockets, const struct event *event)
+{
+    struct connection *connection = addressee(sockets, &event->socket);
+    const struct arrival arrival = describe(sockets, event);
+    if (connection)
+        note_unread(connection, arrival);
+    else
+        keep_stray(sockets, &event->socket, arrival);
+    if (event->cpu >= CPU_LIMIT)
+        return;
+    while (sockets->last_arrivals.count <= event->cpu)
+        VEC_PUSH(&sockets->last_arrivals, (struct last_arrival){0});
+    sockets->last_arrivals.items[event->cpu] =
+        (struct last_arrival){event->time, event->tid, event->context,
+                              connection ? roles_reason(sockets, connection)
+                                         : reason_of_stray(sockets, event->socket.local_port)};
+}
+
+struct arrival arrivals_consume(const struct sockets *sockets, struct connection *connection)
+{
+    const struct arrival arrival = connection->unread;
+    connection->unread = (struct arrival){0};
+    /* It may have been read during a loss of events. */
+    return arrival.time >= sockets->trusted_from ? arrival : (struct arrival){0};
+}
+
+reason_id arrivals_explain(struct sockets *sockets, const struct event *waking)
+{
+    if (waking->cpu >= sockets->last_arrivals.count)
+        return 0;
+    struct last_arrival *last = &sockets->last_arrivals.items[waking->cpu];
+    if (last->tid != waking->tid || last->context != waking->context ||
+        waking->time - last->time > WAKE_LAG_MAX)
+        return 0;
+    const reason_id reason = last->reason;
+    last->reason = 0;
+    return reason;
+}

@@ -1,0 +1,28 @@
+/* The calls that the program makes to its peers, and which requests waited for them. */
+#ifndef WW_TRACK_SOCKETS_PEER_CALLS_H
+#define WW_TRACK_SOCKETS_PEER_CALLS_H
+
+#include "track/sockets/state.h"
+
+/* The task begins a connect, which then returns `result`. */
+void peer_calls_on_connect(struct sockets *sockets, const struct task *task,
+                           struct connection *connection);
+void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
+                             struct connection *connection, int64_t result);
+void peer_calls_on_send(struct sockets *sockets, const struct task *task,
+                        struct connection *connection);
+/* The task has read from the connection, and found data, its end or an error. */
+void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
+                          struct connection *connection);
+/* A call that is given up was waited for until then. */
+void peer_calls_on_close(struct sockets *sockets, const struct task *task,
+                         struct connection *connection);
+/* The trace ends, perhaps during the connection's call. */
+void peer_calls_finish(struct sockets *sockets, struct connection *connection);
+
+/* The task is answering `job`, which is given the calls that it must have waited for. */
+void peer_calls_claim(struct sockets *sockets, const struct task *task, struct job *job);
+/* Puts the job's calls in order, and within its time. */
+void peer_calls_trim(struct job *job);
+
+#endif

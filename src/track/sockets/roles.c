@@ -1,0 +1,241 @@
+#include "track/sockets/roles.h"
+
+#include <string.h>
+
+#include "track/sockets/connections.h"
+
+/* Linux takes the local port of a connection that it makes from here up, unless told otherwise. */
+#define FIRST_EPHEMERAL_PORT 32768
+/* In `listening`, this host stands for any. */
+#define ANY_HOST UINT32_MAX
+
+static endpoint_id endpoint_named(struct sockets *sockets, const char *text)
+{
+    struct trace *trace = sockets->trace;
+    const name_id name = names_intern(&trace->names, text);
+    endpoint_id id = map_get(&sockets->endpoints_by_name, 0, name);
+    if (!id) {
+        id = (endpoint_id)trace->endpoints.count;
+        VEC_PUSH(&trace->endpoints, (struct endpoint){.name = name});
+        map_put(&sockets->endpoints_by_name, 0, name, id);
+    }
+    while (sockets->use.count <= id)
+        VEC_PUSH(&sockets->use, (struct service_use){0});
+    return id;
+}
+
+static endpoint_id endpoint_at(struct sockets *sockets, name_id host, uint16_t port)
+{
+    const char *text = names_text(&sockets->trace->names, host);
+    return host ? endpoint_named(sockets, address_label(text, port).text) : 0;
+}
+
+static void note_server(struct sockets *sockets, const struct task *task, endpoint_id service)
+{
+    struct endpoint *endpoint = &sockets->trace->endpoints.items[service];
+    if (service && !endpoint->process)
+        endpoint->process = tasks_thread(sockets->tasks, task)->process;
+}
+
+static endpoint_id add_service(struct sockets *sockets, const struct task *task,
+                               const struct socket_facts *facts)
+{
+    const endpoint_id service = endpoint_at(sockets, facts->local_host, facts->local_port);
+    if (service && facts->local_port) {
+        map_put(&sockets->listening, facts->local_host, facts->local_port, service);
+        map_put(&sockets->listening, ANY_HOST, facts->local_port, service);
+    }
+    note_server(sockets, task, service);
+    return service;
+}
+
+static endpoint_id service_at(struct sockets *sockets, const struct socket_facts *facts)
+{
+    struct names *names = &sockets->trace->names;
+    const struct map *listening = &sockets->listening;
+    endpoint_id service = map_get(listening, facts->local_host, facts->local_port);
+    if (service || !roles_service_on_port(sockets, facts->local_port))
+        return service;
+    if (!strchr(names_text(names, facts->local_host), ':'))
+        service = map_get(listening, names_intern(names, "0.0.0.0"), facts->local_port);
+    return service ? service : map_get(listening, names_intern(names, "::"), facts->local_port);
+}
+
+endpoint_id roles_service_on_port(const struct sockets *sockets, uint16_t port)
+{
+    return map_get(&sockets->listening, ANY_HOST, port);
+}
+
+/* One that was found open when the recording began, perhaps in several processes. */
+static struct connection *older_connection(struct sockets *sockets, const struct task *task,
+                                           const struct socket_facts *facts)
+{
+    struct connection *connection = connections_find(sockets, IDENTITY_INODE, facts->key);
+    if (connection) {
+        connections_bind(sockets, task, facts->descriptor, connection);
+        return connection;
+    }
+    connection = connections_open(sockets, task, facts->descriptor, facts->role);
+    connection->inode = facts->key;
+    connection->is_unix = facts->is_unix;
+    connection->local_port = facts->local_port;
+    connection->remote_port = facts->remote_port;
+    map_put(&sockets->identities, IDENTITY_INODE, facts->key, connection->id);
+    if (facts->remote_port)
+        map_put(&sockets->identities, IDENTITY_PORTS,
+                ports_identity(facts->local_port, facts->remote_port), connection->id);
+    return connection;
+}
+
+void roles_describe(struct sockets *sockets, const struct task *task,
+                    const struct socket_facts *facts)
+{
+    const enum call_action action = task->call.name ? task->call.action : ACTION_NONE;
+    const bool of_call = facts->descriptor == DESCRIPTOR_OF_CALL;
+    const int32_t descriptor = of_call ? (int32_t)task->call.first : facts->descriptor;
+    const bool has_descriptor = !of_call || action == ACTION_LISTEN || action == ACTION_CONNECT;
+    struct connection *connection = NULL;
+    if (facts->key && !of_call)
+        connection = older_connection(sockets, task, facts);
+    else if (has_descriptor && facts->role == SOCKET_LISTENING)
+        connection = connections_open(sockets, task, descriptor, SOCKET_LISTENING);
+    else if (has_descriptor)
+        connection = connections_at(sockets, task, descriptor);
+
+    const endpoint_id service =
+        facts->role == SOCKET_CALLING ? 0 : add_service(sockets, task, facts);
+    if (!connection || connection->role != facts->role)
+        return;
+    connection->endpoint = facts->role == SOCKET_CALLING
+                               ? endpoint_at(sockets, facts->remote_host, facts->remote_port)
+                               : service;
+}
+
+void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t descriptor)
+{
+    const int32_t listening = (int32_t)task->call.first;
+    if (descriptor == listening)
+        return;
+    struct connection *listener = connections_at(sockets, task, listening);
+    if (!listener || listener->role != SOCKET_LISTENING)
+        listener = connections_open(sockets, task, listening, SOCKET_LISTENING);
+    const struct connection accepting = *listener;
+    struct connection *connection = connections_open(sockets, task, descriptor, SOCKET_SERVED);
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    connection->endpoint = accepting.endpoint;
+    connection->listener = accepting.id;
+    connection->listener_number = accepting.number;
+    connection->listener_descriptor = listening;
+    connection->idle_since = thread->woken ? thread->woken : sockets->now;
+    if (accepting.endpoint) {
+        sockets->use.items[accepting.endpoint].acceptor = task->id;
+        sockets->use.items[accepting.endpoint].accepted = sockets->now;
+    }
+}
+
+/* The first connection of a listener that nothing has described names the service for all. */
+static void name_service(struct sockets *sockets, struct connection *connection,
+                         endpoint_id service)
+{
+    struct connection *listener = sockets->connections.items[connection->listener];
+    const bool listens = listener && listener->number == connection->listener_number;
+    if (listens && !listener->endpoint)
+        listener->endpoint = service;
+    connection->endpoint = listens ? listener->endpoint : service;
+}
+
+/* For a connection that was neither accepted nor made in the trace, nor described by it. */
+static enum socket_role infer_role(struct sockets *sockets, const struct socket_facts *facts)
+{
+    if (service_at(sockets, facts))
+        return SOCKET_SERVED;
+    const bool ephemeral_here = facts->local_port >= FIRST_EPHEMERAL_PORT;
+    const bool ephemeral_there = facts->remote_port >= FIRST_EPHEMERAL_PORT;
+    if (ephemeral_here != ephemeral_there)
+        return ephemeral_there ? SOCKET_SERVED : SOCKET_CALLING;
+    /* Only a service has several connections at one address. */
+    const uint32_t other = map_get(&sockets->local_addresses, facts->local_host, facts->local_port);
+    if (other && other != facts->remote_port)
+        return SOCKET_SERVED;
+    if (facts->remote_port)
+        map_put(&sockets->local_addresses, facts->local_host, facts->local_port,
+                facts->remote_port);
+    return SOCKET_UNKNOWN;
+}
+
+static void learn_addresses(struct sockets *sockets, const struct task *task,
+                            struct connection *connection, const struct socket_facts *facts)
+{
+    if (connection->role == SOCKET_UNKNOWN)
+        connection->role = infer_role(sockets, facts);
+    if (connection->role == SOCKET_CALLING) {
+        connection->endpoint = endpoint_at(sockets, facts->remote_host, facts->remote_port);
+    } else if (connection->role == SOCKET_SERVED) {
+        const endpoint_id known = service_at(sockets, facts);
+        name_service(sockets, connection, known ? known : add_service(sockets, task, facts));
+    }
+}
+
+/* What a descriptor was known to lead to may have been closed unseen. */
+static bool may_be(const struct connection *connection, const struct socket_facts *facts)
+{
+    if (!connection || connection->key || connection->role == SOCKET_LISTENING)
+        return false;
+    return !connection->inode || (connection->local_port == facts->local_port &&
+                                  connection->remote_port == facts->remote_port);
+}
+
+struct connection *roles_on_received(struct sockets *sockets, const struct task *task,
+                                     int32_t descriptor, const struct socket_facts *facts)
+{
+    struct connection *connection = connections_at(sockets, task, descriptor);
+    struct connection *keyed = connections_find(
+        sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
+    /* The kernel reuses a Unix socket's key, so a newer connection has the better claim to it. */
+    if (keyed && !(facts->is_unix && may_be(connection, facts))) {
+        connection = keyed;
+        connections_bind(sockets, task, descriptor, connection);
+    } else if (may_be(connection, facts)) {
+        connections_set_key(sockets, connection, facts);
+    } else if (facts->is_unix) {
+        connections_bind(sockets, task, descriptor, NULL);
+        return NULL;
+    } else {
+        connection = connections_open(sockets, task, descriptor, SOCKET_UNKNOWN);
+        connections_set_key(sockets, connection, facts);
+    }
+    if (!connection->endpoint && !facts->is_unix)
+        learn_addresses(sockets, task, connection, facts);
+    return connection;
+}
+
+endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
+                           struct connection *connection)
+{
+    if (connection->endpoint)
+        return connection->endpoint;
+    if (connection->role != SOCKET_SERVED)
+        return endpoint_named(sockets, connection->is_unix ? "a Unix socket" : "an unnamed peer");
+    name_service(sockets, connection,
+                 endpoint_named(sockets, label("socket %d", connection->listener_descriptor).text));
+    note_server(sockets, task, connection->endpoint);
+    return connection->endpoint;
+}
+
+reason_id roles_reason(struct sockets *sockets, const struct connection *connection)
+{
+    if (!connection || connection->role == SOCKET_UNKNOWN)
+        return 0;
+    const struct reason reason = {
+        .kind = connection->role == SOCKET_CALLING ? REASON_PEER : REASON_CLIENT,
+        .subject = trace_endpoint(sockets->trace, connection->endpoint)->name};
+    return reasons_add(&sockets->trace->reasons, reason);
+}
+
+void roles_free(struct sockets *sockets)
+{
+    map_free(&sockets->endpoints_by_name);
+    map_free(&sockets->listening);
+    map_free(&sockets->local_addresses);
+    VEC_FREE(&sockets->use);
+}

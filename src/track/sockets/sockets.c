@@ -1,0 +1,306 @@
+/* Hands each system call on a socket to the file that knows its role. */
+#include "track/sockets/sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "track/sockets/arrivals.h"
+#include "track/sockets/connections.h"
+#include "track/sockets/peer_calls.h"
+#include "track/sockets/requests.h"
+#include "track/sockets/roles.h"
+#include "track/sockets/wait_reasons.h"
+
+struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread)
+{
+    while (sockets->threads.count <= thread)
+        VEC_PUSH(&sockets->threads, NULL);
+    if (!sockets->threads.items[thread])
+        sockets->threads.items[thread] = mem_alloc(1, sizeof(struct socket_thread));
+    return sockets->threads.items[thread];
+}
+
+static struct connection *first_argument(const struct sockets *sockets, const struct task *task)
+{
+    return connections_at(sockets, task, (int32_t)task->call.first);
+}
+
+static void on_send(struct sockets *sockets, struct task *task, struct connection *connection)
+{
+    if (!connection)
+        return;
+    const bool connects =
+        connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_CONNECTING;
+    wait_reasons_settle(sockets, task, connects ? connection : NULL);
+    if (connection->role == SOCKET_SERVED)
+        requests_on_send(sockets, task, connection);
+    else if (connection->role == SOCKET_CALLING)
+        peer_calls_on_send(sockets, task, connection);
+    sockets_thread(sockets, task->id)->expects = roles_reason(sockets, connection);
+}
+
+static void on_read(const struct task *task, struct connection *connection)
+{
+    if (connection && connection->role == SOCKET_SERVED)
+        requests_on_read(task, connection);
+}
+
+static void on_data(struct sockets *sockets, struct task *task, struct connection *connection)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    wait_reasons_settle(sockets, task, connection);
+    thread->expects = 0;
+    if (connection && connection->role == SOCKET_SERVED) {
+        requests_on_data(sockets, task, connection);
+    } else if (connection && connection->role == SOCKET_CALLING) {
+        peer_calls_on_answer(sockets, task, connection);
+    } else {
+        /* Reading a file does not turn a thread from the answer that it has just read. */
+        if (thread->last_input != INPUT_ANSWER)
+            thread->last_input = INPUT_OTHER;
+        thread->other_input = true;
+        if (connection)
+            arrivals_consume(sockets, connection);
+    }
+}
+
+static void on_no_data(struct sockets *sockets, struct task *task, struct connection *connection,
+                       int64_t result)
+{
+    if (!connection || call_was_interrupted(result))
+        return;
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    if (result != -EAGAIN)
+        wait_reasons_settle(sockets, task, connection);
+    if (connection->role == SOCKET_SERVED) {
+        thread->expects = roles_reason(sockets, connection);
+        if (result != -EAGAIN)
+            requests_on_hang_up(connection);
+    } else if (connection->role == SOCKET_CALLING && result != -EAGAIN) {
+        peer_calls_on_answer(sockets, task, connection);
+    }
+    /* Whatever arrived before the read was not new data. */
+    if (connection->unread.time < thread->call_began)
+        arrivals_consume(sockets, connection);
+}
+
+static void on_read_return(struct sockets *sockets, struct task *task, int64_t result)
+{
+    struct connection *connection = first_argument(sockets, task);
+    if (sockets_thread(sockets, task->id)->received)
+        return;
+    if (result <= 0) {
+        on_no_data(sockets, task, connection, result);
+        return;
+    }
+    /* Had the descriptor still led to that TCP socket, the kernel would have said so. */
+    if (connection && connection->local_port && sockets->ties_reads) {
+        connections_bind(sockets, task, (int32_t)task->call.first, NULL);
+        connection = NULL;
+    }
+    on_data(sockets, task, connection);
+}
+
+static void on_accept_return(struct sockets *sockets, struct task *task, int64_t result)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    if (result >= 0 && result <= INT32_MAX)
+        roles_on_accept(sockets, task, (int32_t)result);
+    const struct connection *listener = first_argument(sockets, task);
+    wait_reasons_settle(sockets, task, listener);
+    thread->expects = roles_reason(sockets, listener);
+}
+
+/* A program may call connect again to learn how the first call went. */
+static void on_connect(struct sockets *sockets, const struct task *task)
+{
+    struct connection *connection = first_argument(sockets, task);
+    if (connection && connection->role == SOCKET_CALLING &&
+        connection->outgoing.state == CALL_STATE_CONNECTING)
+        return;
+    connection = connections_open(sockets, task, (int32_t)task->call.first, SOCKET_CALLING);
+    peer_calls_on_connect(sockets, task, connection);
+}
+
+static void on_connect_return(struct sockets *sockets, const struct task *task, int64_t result)
+{
+    struct connection *connection = first_argument(sockets, task);
+    if (!connection || connection->role != SOCKET_CALLING)
+        return;
+    peer_calls_on_connected(sockets, task, connection, result);
+    if (result == -EINPROGRESS)
+        sockets_thread(sockets, task->id)->expects = roles_reason(sockets, connection);
+}
+
+static void on_poll(struct sockets *sockets, struct task *task, struct socket_thread *thread)
+{
+    wait_reasons_settle(sockets, task, NULL);
+    thread->turn++;
+    thread->woken = 0;
+    thread->last_input = INPUT_NONE;
+    thread->other_input = false;
+    thread->released = thread->released ? thread->released : sockets->now;
+}
+
+static void on_poll_return(struct sockets *sockets, struct task *task, int64_t result)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    thread->woken = thread->woken ? thread->woken : sockets->now;
+    if (result == 0)
+        thread->last_input = INPUT_TIME_OUT;
+    if (result <= 0)
+        wait_reasons_settle(sockets, task, NULL);
+}
+
+static bool may_use_socket(const struct open_call *call)
+{
+    return (call->name && call->action) || call_polls(call);
+}
+
+void sockets_on_call(struct sockets *sockets, struct task *task, const struct event *event)
+{
+    const struct open_call *call = &task->call;
+    if (!may_use_socket(call))
+        return;
+    sockets->now = event->time;
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    thread->call_began = sockets->now;
+    thread->received = false;
+    thread->delivered = 0;
+    thread->answering = (struct request_ref){0};
+    if (call_polls(call))
+        on_poll(sockets, task, thread);
+    if (call->action == ACTION_RECEIVE || call->action == ACTION_SPLICE)
+        on_read(task, first_argument(sockets, task));
+    if (call->action == ACTION_SEND)
+        on_send(sockets, task, first_argument(sockets, task));
+    else if (call->action == ACTION_SPLICE)
+        on_send(sockets, task, connections_at(sockets, task, call->other));
+    else if (call->action == ACTION_CONNECT)
+        on_connect(sockets, task);
+    else if (call->action == ACTION_CLOSE)
+        connections_bind(sockets, task, (int32_t)call->first, NULL);
+}
+
+static void on_descriptors_changed(struct sockets *sockets, const struct task *task, int32_t result)
+{
+    const struct open_call *call = &task->call;
+    const bool duplicates = call->action == ACTION_DUPLICATE ||
+                            (call->action == ACTION_CONTROL &&
+                             (call->other == F_DUPFD || call->other == F_DUPFD_CLOEXEC));
+    if (duplicates)
+        connections_bind(sockets, task, result, first_argument(sockets, task));
+    else if (call->action == ACTION_REPLACE)
+        connections_bind(sockets, task, result, connections_at(sockets, task, call->other));
+    else if (call->action == ACTION_CLOSE_RANGE)
+        connections_close_range(sockets, task, (uint32_t)call->first, (uint32_t)call->other);
+}
+
+void sockets_on_return(struct sockets *sockets, struct task *task, const struct event *event)
+{
+    if (!may_use_socket(&task->call) || event->call.name != task->call.name)
+        return;
+    const enum call_action action = task->call.action;
+    const int64_t result = event->call.result;
+    sockets->now = event->time;
+    if (call_polls(&task->call)) {
+        on_poll_return(sockets, task, result);
+        return;
+    }
+    if (action == ACTION_RECEIVE || action == ACTION_SPLICE)
+        on_read_return(sockets, task, result);
+    if (action == ACTION_SEND || action == ACTION_SPLICE)
+        requests_on_sent(sockets, task, result);
+    else if (action == ACTION_ACCEPT)
+        on_accept_return(sockets, task, result);
+    else if (action == ACTION_CONNECT)
+        on_connect_return(sockets, task, result);
+    else if (result >= 0 && result <= INT32_MAX)
+        on_descriptors_changed(sockets, task, (int32_t)result);
+}
+
+static void on_fork(struct sockets *sockets, const struct task *parent, int32_t tid)
+{
+    const struct task *child = tasks_find(sockets->tasks, tid);
+    if (child)
+        connections_inherit(sockets, parent, child);
+}
+
+void sockets_observe(struct sockets *sockets, const struct task *task, const struct event *event)
+{
+    sockets->now = event->time;
+    if (event->kind == EVENT_WAKING && task->call.name && task->call.action == ACTION_SEND) {
+        if (event->context != CONTEXT_HARDIRQ)
+            sockets_thread(sockets, task->id)->delivered = event->time;
+    } else if (event->kind == EVENT_FORK) {
+        on_fork(sockets, task, event->task.ref.tid);
+    } else if (event->kind == EVENT_EXEC) {
+        /* Nothing shows which descriptors exec closes. A read finds again those that it left. */
+        connections_close_range(sockets, task, STDERR_FILENO + 1, UINT32_MAX);
+    } else if (event->kind == EVENT_EXIT) {
+        connections_on_exit(sockets, task);
+    }
+}
+
+static void on_received(struct sockets *sockets, struct task *task,
+                        const struct socket_facts *facts)
+{
+    const enum call_action action = task->call.name ? task->call.action : ACTION_NONE;
+    sockets->ties_reads |= !facts->is_unix;
+    if (action != ACTION_RECEIVE && action != ACTION_SPLICE)
+        return;
+    sockets_thread(sockets, task->id)->received = true;
+    on_data(sockets, task, roles_on_received(sockets, task, (int32_t)task->call.first, facts));
+}
+
+void sockets_take(struct sockets *sockets, const struct event *event)
+{
+    sockets->now = event->time;
+    struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
+    if (event->kind == EVENT_ARRIVAL)
+        arrivals_take(sockets, event);
+    else if (task && event->kind == EVENT_SOCKET)
+        roles_describe(sockets, task, &event->socket);
+    else if (task)
+        on_received(sockets, task, &event->socket);
+}
+
+void sockets_on_loss(struct sockets *sockets, nanos from, nanos until)
+{
+    sockets->trusted_from = MAX(sockets->trusted_from, MAX(from + 1, until));
+}
+
+struct sockets *sockets_new(const struct thread_tracks *tracks)
+{
+    struct sockets *sockets = mem_alloc(1, sizeof *sockets);
+    sockets->tracks = tracks;
+    sockets->tasks = tracks->tasks;
+    sockets->trace = tracks->tasks->trace;
+    VEC_PUSH(&sockets->connections, NULL);
+    return sockets;
+}
+
+void sockets_finish(struct sockets *sockets, nanos end)
+{
+    sockets->now = end;
+    for (thread_id id = 1; id < trace_thread_limit(sockets->trace); id++)
+        if (!trace_thread(sockets->trace, id)->exited)
+            wait_reasons_finish(sockets, sockets->tasks->all.items[id]);
+    requests_finish(sockets);
+}
+
+void sockets_free(struct sockets *sockets)
+{
+    VEC_EACH (thread, &sockets->threads) {
+        if (*thread)
+            VEC_FREE(&(*thread)->answers);
+        free(*thread);
+    }
+    VEC_FREE(&sockets->threads);
+    VEC_FREE(&sockets->last_arrivals);
+    free(sockets->strays);
+    connections_free(sockets);
+    roles_free(sockets);
+    free(sockets);
+}

@@ -1,0 +1,170 @@
+/* The state that the files of this folder share. Nothing outside it includes this. */
+#ifndef WW_TRACK_SOCKETS_STATE_H
+#define WW_TRACK_SOCKETS_STATE_H
+
+#include "track/sockets/sockets.h"
+
+typedef uint32_t connection_id;
+
+/* Data that has arrived on a socket and has not been read. */
+struct arrival {
+    nanos time; /* 0 for none */
+    /* If it is the answer to a request that is traced too: who sent it, and for which service. */
+    thread_id answerer;
+    endpoint_id service;
+};
+
+/* A connection has one request at a time, which lasts until the next is read. */
+struct request {
+    uint64_t serial; /* 0 if none is open */
+    struct job job;
+    bool answered; /* some of its answer has been sent */
+    bool sending;  /* and that send has not yet returned */
+    bool reread;   /* since that send, its thread has looked for the next request */
+    bool hung_up;  /* and has found that the client is gone */
+    bool left;     /* `job.left` is set */
+    nanos send_began;
+    uint64_t send_turn; /* its thread's turn at that send */
+    uint64_t bytes_sent;
+    uint32_t read_turns; /* in how many turns of a thread its parts were read */
+    uint64_t read_turn;
+};
+
+/* Stays safe to look up after the request has ended. */
+struct request_ref {
+    connection_id connection;
+    uint64_t serial;
+};
+
+/* Calls of which each was made on the answer to the one before. */
+struct call_chain {
+    struct peer_call calls[JOB_CALLS_MAX];
+    uint8_t count;
+    nanos last_send; /* of the last call, which may have been made in several sends */
+    uint64_t turn;   /* in which its last answer was read */
+};
+
+enum __attribute__((packed)) call_state {
+    CALL_STATE_NONE,
+    CALL_STATE_CONNECTING,
+    CALL_STATE_SENT,
+    CALL_STATE_ANSWERED, /* though more of the answer may come */
+};
+
+/* The latest call on a connection that the program made. */
+struct outgoing {
+    enum call_state state;
+    struct peer_call call;
+    nanos last_send;
+    struct call_chain before;
+    struct request_ref made_for; /* the request that its sender was then working on */
+    bool certain;                /* the sender had no other request open */
+};
+
+/* A socket. One that listens counts too, since descriptors lead to it in the same way. */
+struct connection {
+    connection_id id;
+    uint32_t descriptors; /* that lead to it; it is closed with the last */
+    enum socket_role role;
+    bool is_unix;
+    uint64_t key;   /* as in `struct socket_facts`; 0 until an event gives it */
+    uint64_t inode; /* if it is older than the trace */
+    uint16_t local_port, remote_port;
+    endpoint_id endpoint;   /* its service or its peer; 0 until that is known */
+    connection_id listener; /* that accepted it, for as long as `listener_number` is its own */
+    int64_t number, listener_number;
+    int32_t listener_descriptor;
+    struct arrival unread;
+    bool overtaken;     /* `unread` replaced data that had come before the last answer */
+    bool sees_arrivals; /* the last read's data was seen to arrive */
+    nanos idle_since;   /* when its last request ended, or it was accepted */
+    nanos checked;      /* against losses of events */
+    thread_id last_thread;
+    union {
+        struct request request;   /* SOCKET_SERVED */
+        struct outgoing outgoing; /* SOCKET_CALLING */
+    };
+};
+
+enum __attribute__((packed)) input {
+    INPUT_NONE,
+    INPUT_TIME_OUT,
+    INPUT_REQUEST,
+    INPUT_ANSWER,
+    INPUT_OTHER, /* from a descriptor that is neither, such as an eventfd */
+};
+
+/* What one thread is doing with sockets. A turn lasts from one poll to the next. */
+struct socket_thread {
+    nanos call_began;
+    bool received;                /* the data that this call reads has been dealt with */
+    nanos delivered;              /* when this send last woke a reader, if it has not slept since */
+    struct request_ref answering; /* by this send */
+    uint64_t turn;
+    nanos woken; /* from its last wait, if that was for a socket or in a poll; otherwise 0 */
+    enum input last_input;
+    bool other_input; /* this turn has had some that was no request */
+
+    struct request_ref current;     /* that it last read, answered or took an answer for */
+    nanos released;                 /* when it stopped working on that one; 0 if it has not */
+    nanos free_since;               /* when it had finished with the one before */
+    uint32_t unanswered;            /* requests that it has read */
+    VEC(struct call_chain) answers; /* read lately, and not yet put down to a request */
+
+    nanos undecided;         /* the start of the wait whose reason is awaited */
+    reason_id expects;       /* what a poll would now be waiting for */
+    connection_id last_call; /* the connection that it last sent a call on */
+};
+
+/* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */
+struct stray_arrival {
+    uint64_t key;
+    struct arrival arrival;
+    uint16_t local_port;
+    bool repeated;
+};
+
+/* The last arrival on a CPU, which explains a wake-up that directly follows it. */
+struct last_arrival {
+    nanos time;
+    int32_t tid;
+    enum context context;
+    reason_id reason;
+};
+
+struct service_use {
+    thread_id acceptor; /* the last */
+    nanos accepted;
+    bool answers; /* it has answered some request */
+};
+
+struct sockets {
+    const struct thread_tracks *tracks;
+    struct tasks *tasks;
+    struct trace *trace;
+    nanos now;
+    nanos trusted_from; /* the end of the last loss of events */
+    bool ties_reads;    /* each read from a TCP socket comes with an EVENT_RECEIVED */
+    uint64_t requests_begun;
+    int64_t connections_made;
+
+    VEC(struct connection *) connections; /* by id; those that are closed have no descriptors */
+    VEC(connection_id) unused;
+    struct map identities;  /* to connections, within each `enum identity` */
+    VEC(struct map) tables; /* from descriptors to connections */
+    struct map table_owners;
+    VEC(struct socket_thread *) threads; /* by id */
+
+    struct map endpoints_by_name;
+    struct map listening;        /* to services, by host and port */
+    struct map local_addresses;  /* of connections of unknown role, to their remote ports */
+    VEC(struct service_use) use; /* by endpoint id */
+
+    struct stray_arrival *strays;
+    VEC(struct last_arrival) last_arrivals; /* by CPU */
+};
+
+/* Made when it is first asked for, and never moved. */
+struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread);
+
+#endif

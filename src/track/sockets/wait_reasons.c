@@ -1,0 +1,105 @@
+/* A call that blocks on one socket says what it waits for. A poll does not, so its reason comes
+ * from the data whose arrival woke it, or else from the first descriptor that the thread then uses.
+ * Until that is known the wait's slice is held back. */
+#include "track/sockets/wait_reasons.h"
+
+#include "track/sockets/arrivals.h"
+#include "track/sockets/connections.h"
+#include "track/sockets/roles.h"
+
+static bool blocks_on_descriptor(const struct open_call *call)
+{
+    return call->name && call->has_arguments && call->action >= ACTION_RECEIVE &&
+           call->action <= ACTION_CONNECT;
+}
+
+/* Data that comes to a connection on which nothing was ever asked is no answer. */
+static reason_id reason_for(struct sockets *sockets, const struct connection *connection)
+{
+    const bool unasked = connection && connection->role == SOCKET_CALLING &&
+                         connection->outgoing.state == CALL_STATE_NONE;
+    return unasked ? 0 : roles_reason(sockets, connection);
+}
+
+static struct connection *blocking_connection(const struct sockets *sockets,
+                                              const struct task *task)
+{
+    if (!blocks_on_descriptor(&task->call))
+        return NULL;
+    struct connection *connection = connections_at(sockets, task, (int32_t)task->call.first);
+    if (!connection && task->call.action == ACTION_SPLICE)
+        return connections_at(sockets, task, task->call.other);
+    return connection;
+}
+
+static reason_id reason_of_call(struct sockets *sockets, const struct task *task)
+{
+    const struct connection *connection = blocking_connection(sockets, task);
+    if (!connection && blocks_on_descriptor(&task->call) && task->call.action == ACTION_ACCEPT)
+        return reasons_add(&sockets->trace->reasons, (struct reason){.kind = REASON_CLIENT});
+    return reason_for(sockets, connection);
+}
+
+void wait_reasons_settle(struct sockets *sockets, struct task *task,
+                         const struct connection *connection)
+{
+    if (!task->awaiting_reason)
+        return;
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    VEC_EACH (wait, &task->held) {
+        /* Data that came after the wake-up did not cause it. */
+        if (connection && wait->start == thread->undecided && wait->state == STATE_WAITING &&
+            connection->unread.time <= wait->end && !wait->reason)
+            wait->reason = reason_for(sockets, connection);
+    }
+    task->awaiting_reason = false;
+    thread_track_send_held(sockets->tracks, task);
+}
+
+void sockets_on_sleep(struct sockets *sockets, struct task *task)
+{
+    if (task->open.flags & SLICE_UNINTERRUPTIBLE || !task->made_calls)
+        return;
+    wait_reasons_settle(sockets, task, NULL);
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    thread->answers.count = 0;
+    thread->delivered = thread->woken = 0;
+    /* A thread that sleeps in a read has finished a turn, as one that polls has. */
+    thread->turn += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
+    struct connection *calling = sockets->connections.items[thread->last_call];
+    if (calling && calling->role == SOCKET_CALLING && calling->outgoing.certain &&
+        calling->outgoing.call.sender == task->id && !calling->outgoing.call.stack)
+        calling->outgoing.call.stack = task->open.stack;
+}
+
+void sockets_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
+                     nanos time)
+{
+    const bool polls = call_polls(&task->call);
+    if (task->open.flags & SLICE_UNINTERRUPTIBLE || (!polls && !blocks_on_descriptor(&task->call)))
+        return;
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    const reason_id arrived = waking && polls ? arrivals_explain(sockets, waking) : 0;
+    const reason_id reason = polls ? arrived : reason_of_call(sockets, task);
+    thread->woken = time;
+    thread->undecided = task->open.start;
+    task->awaiting_reason = !reason;
+    if (reason && !task->open.reason)
+        task->open.reason = reason;
+    if (reasons_get(&sockets->trace->reasons, arrived).kind == REASON_CLIENT)
+        thread->expects = arrived;
+}
+
+void wait_reasons_finish(struct sockets *sockets, struct task *task)
+{
+    if (task->open.state != STATE_WAITING || task->open.flags & SLICE_UNINTERRUPTIBLE ||
+        task->open.reason)
+        return;
+    const struct connection *connection = blocking_connection(sockets, task);
+    const bool has_its_answer = connection && connection->role == SOCKET_CALLING &&
+                                connection->outgoing.state == CALL_STATE_ANSWERED;
+    if (call_polls(&task->call))
+        task->open.reason = sockets_thread(sockets, task->id)->expects;
+    else if (!has_its_answer)
+        task->open.reason = reason_of_call(sockets, task);
+}

@@ -1,0 +1,20 @@
+/* Tells waits for a client, and for a peer, from all others. */
+#ifndef WW_TRACK_SOCKETS_WAIT_REASONS_H
+#define WW_TRACK_SOCKETS_WAIT_REASONS_H
+
+#include "track/sockets/state.h"
+
+/* The task's first use of a descriptor after a wait shows what the wait was for. `connection` is
+ * NULL if that is no socket, or if nothing more will be learnt. */
+void wait_reasons_settle(struct sockets *sockets, struct task *task,
+                         const struct connection *connection);
+/* The trace ends during the task's open wait. */
+void wait_reasons_finish(struct sockets *sockets, struct task *task);
+
+static inline bool call_polls(const struct open_call *call)
+{
+    return call->name && call->has_arguments &&
+           (call->family == CALL_POLL || call->family == CALL_EPOLL);
+}
+
+#endif
