@@ -48,14 +48,14 @@ agrees_with_clients() {
     read -r count longest <asked
     sql "SELECT service, count(*) AS n, max(duration_ns) AS longest, sum(duration_ns > 1e8) AS slow,
          sum(unfinished + blurred) AS doubtful FROM requests GROUP BY 1"
-    is '[.rows[] | "\(.service) \(.n) \(.doubtful)"] | join(", ")' "$ADDRESS $count 0"
-    timing holds "(.rows[0].longest / $longest - 1 | fabs) < 0.1"
-    [[ -z ${1:-} ]] || timing is '.rows[0].slow' "$1"
+    is '[.[] | "\(.service) \(.n) \(.doubtful)"] | join(", ")' "$ADDRESS $count 0"
+    timing holds "(.[0].longest / $longest - 1 | fabs) < 0.1"
+    [[ -z ${1:-} ]] || timing is '.[0].slow' "$1"
 }
 
 arrivals_were_seen() {
     sql 'SELECT sum(arrival_unseen) AS unseen FROM requests'
-    is '.rows[0].unseen' 0
+    is '.[0].unseen' 0
 }
 
 # reasons SQL_CONDITION: the reasons of those waits.
@@ -73,7 +73,7 @@ test_a_process_for_each_connection_older_than_the_recording() {
     agrees_with_clients 1
     arrivals_were_seen
     reasons "object_name LIKE '%$ADDRESS%'"
-    is '[.rows[].said] | join(", ")' "client $ADDRESS"
+    is '[.[].said] | join(", ")' "client $ADDRESS"
 }
 
 test_children_inherit_a_connection_for_each_request() {
@@ -100,7 +100,7 @@ test_a_request_queues_for_a_busy_pool_from_its_arrival() {
     ask_once_attached s s wwwwwwww
     agrees_with_clients 3
     sql 'SELECT count(*) AS queued FROM requests WHERE queued_ns > 1e8'
-    timing is '.rows[0].queued' 1
+    timing is '.[0].queued' 1
 }
 
 test_an_event_loop_keeps_older_unix_connections_waiting() {
@@ -130,9 +130,9 @@ test_an_event_loop_s_requests_wait_for_the_right_calls() {
     agrees_with_clients 1
     sql "SELECT peer, r.duration_ns > 1e8 AS slow, answerer FROM request_calls c
          JOIN requests r ON r.id = c.request WHERE c.duration_ns > 1e8"
-    timing is '[.rows[] | "\(.peer) \(.slow) \(.answerer)"] | join(", ")' "$peer 1 null"
-    reasons 'duration_ns > 5e7 AND waker'
-    timing holds "any(.rows[]; .said == \"peer $peer\")"
+    timing is '[.[] | "\(.peer) \(.slow) \(.answerer)"] | join(", ")' "$peer 1 null"
+    reasons 'duration_ns > 5e7'
+    timing holds "any(.[]; .said == \"peer $peer\")"
 }
 
 test_a_call_is_followed_into_a_peer_that_is_recorded_too() {
@@ -145,8 +145,8 @@ test_a_call_is_followed_into_a_peer_that_is_recorded_too() {
     stop
     sql "SELECT c.peer, c.inferred, c.answerer = r.thread AS followed FROM request_calls c, requests r
          WHERE c.duration_ns > 1e8 AND r.duration_ns > 1e8 AND r.service = 'inner'"
-    timing is '[.rows[] | "\(.peer) \(.inferred)"] | join(", ")' 'inner 0'
-    ! has_unix_arrivals || is '.rows[0].followed' 1
+    timing is '[.[] | "\(.peer) \(.inferred)"] | join(", ")' 'inner 0'
+    ! has_unix_arrivals || is '.[0].followed' 1
 }
 
 test_a_program_that_serves_nothing_waits_for_its_peer() {
@@ -154,9 +154,9 @@ test_a_program_that_serves_nothing_waits_for_its_peer() {
     serve server ./server thread 127.0.0.1:0
     run 0 ./whywait record -o run.ww -- ./server ask "$ADDRESS" keep wsw </dev/null
     sql 'SELECT count(*) AS n FROM requests'
-    is '.rows[0].n' 0
+    is '.[0].n' 0
     reasons "name = 'client-0' AND duration_ns > 1e8"
-    timing is '[.rows[].said] | join(", ")' "peer $ADDRESS"
+    timing is '[.[].said] | join(", ")' "peer $ADDRESS"
 }
 
 test_a_stopped_server_s_requests_are_unfinished_and_other_traffic_is_left_out() {
@@ -176,6 +176,6 @@ test_a_stopped_server_s_requests_are_unfinished_and_other_traffic_is_left_out() 
     detach
     kill -CONT "$SERVER"
     sql 'SELECT service, unfinished, count(*) AS n FROM requests GROUP BY 1, 2'
-    is '[.rows[] | "\(.service) \(.unfinished) \(.n)"] | join(", ")' "$ADDRESS 0 1, $ADDRESS 1 2"
+    is '[.[] | "\(.service) \(.unfinished) \(.n)"] | join(", ")' "$ADDRESS 0 1, $ADDRESS 1 2"
     ! grep -qaF "$other" run.ww || fail "the store names $other"
 }

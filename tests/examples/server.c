@@ -47,7 +47,7 @@ static union address address_of(const char *text)
 {
     const char *colon = strrchr(text, ':');
     const uint16_t port = colon ? htons((uint16_t)atoi(colon + 1)) : 0;
-    union address address = {.local = {AF_UNIX}};
+    union address address = {.local = {.sun_family = AF_UNIX}};
     if (!colon)
         snprintf(address.local.sun_path, sizeof address.local.sun_path, "%s", text);
     else if (*text == '[')

@@ -1,5 +1,6 @@
 #include "analysis/wording/warnings.h"
 
+#include "analysis/wording/request_warnings.h"
 #include "base/buffer.h"
 
 #define RECORD_WITH_PERF                                                                           \
@@ -116,6 +117,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
         return;
     }
     warn_of_gaps(analysis, warnings);
+    request_warnings_gather(counters, warnings);
     if (counters[COUNTER_CAPTURE_LEVEL] || counters[COUNTER_STATED])
         return;
     if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)

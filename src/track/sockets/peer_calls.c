@@ -27,6 +27,8 @@ static nanos length_of(const struct peer_call *call)
 static void add_call(struct peer_call *calls, uint8_t *count, const struct peer_call *call)
 {
     struct peer_call *shortest = calls;
+    if (call->end <= call->start)
+        return;
     for (struct peer_call *known = calls; known < calls + *count; known++) {
         if (known->start == call->start && known->peer == call->peer) {
             known->end = MAX(known->end, call->end);
@@ -260,7 +262,7 @@ void peer_calls_trim(struct job *job)
     for (size_t i = 0; i < job->call_count; i++) {
         struct peer_call call = job->calls[i];
         /* An answer that came after the job's own was not waited for. */
-        if (call.start >= job->start && call.end > call.start && call.end <= job->end)
+        if (call.start >= job->start && call.end <= job->end)
             job->calls[kept++] = call;
     }
     job->call_count = kept;

@@ -1,0 +1,240 @@
+# shellcheck shell=bash
+# Requests and calls, rule by rule. In each trace loop-1 serves 10.0.0.1:80 on descriptor 3. The
+# connection on descriptor N is with port 40000+N of a client, or from 20 up with the peer
+# 10.0.0.9:5432. Each word takes the time in milliseconds first.
+
+ports() { if (($1 < 20)); then echo "80 $((40000 + $1))"; else echo "$((40000 + $1)) 5432"; fi; }
+
+addresses() {
+    echo "saddr=10.0.0.1 daddr=10.0.0.9 saddrv6=::ffff:10.0.0.1 daddrv6=::ffff:10.0.0.9"
+}
+
+state_becomes() {
+    echo "$PREFIX inet_sock_set_state: family=AF_INET protocol=IPPROTO_TCP sport=$2 dport=$3" \
+        "$(addresses) oldstate=TCP_CLOSE newstate=TCP_$1"
+}
+
+# does MS CALL DESCRIPTOR RESULT [COMMAND...]: the command prints what happens inside the call.
+does() {
+    at "$1" 0 loop-1 && call "$2" "fd: $(printf %x "$3")" && "${@:5}" && returns "$2" "$4"
+}
+
+listens() {
+    at 0 0 idle && switch R loop-1
+    does 0 listen 3 0 state_becomes LISTEN 80 0
+    for descriptor; do does 0 accept4 3 "$descriptor"; done
+}
+
+arrives() {
+    local own other
+    read -r own other < <(ports "$2")
+    at "$1" 1 idle ..s1.
+    echo "$PREFIX tcp_probe: family=AF_INET src=10.0.0.1:$own dest=10.0.0.9:$other mark=0" \
+        "data_len=${3:-9} snd_nxt=0x1 snd_una=0x1 snd_cwnd=10 sock_cookie=$2"
+}
+
+copies() {
+    local own other
+    read -r own other < <(ports "$1")
+    echo "$PREFIX tcp_rcv_space_adjust: family=AF_INET sport=$own dport=$other $(addresses) sock_cookie=$1"
+}
+
+reads() { does "$1" read "$2" 9 copies "$2"; }
+sends() { does "$1" write "$2" "${3:-9}"; }
+closes() { does "$1" close "$2" 0; }
+connects() { does "$1" connect "$2" -115 state_becomes SYN_SENT 0 5432; }
+polls() { at "$1" 0 loop-1 && call epoll_wait 'epfd: 4, events: 0, maxevents: 1, timeout: 0' && switch S idle; }
+
+# wakes MS [RESULT]: from the poll, by an interrupt.
+wakes() {
+    at "$1" 1 idle ..s1. && wake loop-1
+    at "$1" 0 idle && switch R loop-1
+    at "$1" 0 loop-1 && returns epoll_wait "${2:-1}"
+}
+
+# gets MS DESCRIPTOR: data arrives, wakes the loop, and is read.
+gets() { arrives "$@" && wakes "$1" && reads "$@"; }
+
+# rows_are QUERY EXPECTED: ms(COLUMN) is a time in the trace's milliseconds.
+rows_are() {
+    run 0 whywait sql --json "${FILE:-trace}" "$(sed -E 's/ms\(([a-z_.]+)\)/((\1 - 100000000000) \/ 1000000)/g' <<<"$1")"
+    is '[.[] | [.[] | select(. != null and . != "") | tostring] | join(" ")] | join(", ")' "$2"
+}
+
+requests_are() {
+    rows_are "SELECT ms(start_ns) || '-' || ms(end_ns) AS time, iif(unfinished, 'unfinished', '') AS a,
+              iif(blurred, 'blurred', '') AS b, iif(arrival_unseen, 'unseen', '') AS c
+              FROM requests ORDER BY start_ns, end_ns" "$1"
+}
+
+calls_are() {
+    rows_are "SELECT ms(r.start_ns) || ':' AS request, ms(c.start_ns) || '-' || ms(c.end_ns) AS time,
+              iif(inferred, 'inferred', '') AS how FROM request_calls c JOIN requests r ON r.id = request
+              WHERE peer = '10.0.0.9:5432' ORDER BY r.start_ns, c.start_ns" "$1"
+}
+
+reasons_are() { rows_are "SELECT ifnull(reason, '-'), reason_subject FROM waits ORDER BY start_ns" "$1"; }
+
+two_clients() {
+    listens 5 6
+    polls 1 && gets 10 5
+    arrives 12 6
+    sends 50 5 && reads 51 6 && sends 52 6 && polls 53
+    gets 70 5 && sends 71 5 && sends 75 5 && closes 90 5
+}
+
+test_a_request_lasts_from_its_arrival_to_its_last_send() {
+    two_clients >trace
+    requests_are '10-50, 12-52, 70-75'
+    rows_are 'SELECT service, queued_ns / 1000000 FROM requests ORDER BY start_ns' \
+        '10.0.0.1:80 0, 10.0.0.1:80 39, 10.0.0.1:80 0'
+}
+
+test_without_arrivals_a_request_begins_at_the_wake_up_and_a_warning_says_so() {
+    two_clients | grep -v tcp_probe >trace
+    requests_are '10-50 unseen, 10-52 unseen, 70-75 unseen'
+    reasons_are 'client 10.0.0.1:80, client 10.0.0.1:80'
+    report trace
+    holds 'any(.warnings[]; test("arrival of 3 requests was not seen.*tcp:tcp_probe"))'
+}
+
+test_system_calls_alone_show_accepted_connections() {
+    two_clients | grep -Ev 'tcp_|inet_sock' >trace
+    rows_are 'SELECT service, count(*) FROM requests' 'socket 3 3'
+}
+
+test_connections_older_than_the_trace_are_told_by_their_ports() {
+    {
+        at 0 0 idle && switch R loop-1
+        polls 1 && gets 10 5 && sends 11 5 && polls 12 && gets 20 20 && polls 21
+        gets 30 5 && sends 31 20 && polls 32 && gets 40 20 && sends 41 5
+    } >trace
+    requests_are '10-11, 30-41'
+    calls_are '30: 31-40'
+}
+
+test_a_greeting_a_last_message_and_a_bare_acknowledgement_are_no_requests() {
+    {
+        listens 5 6
+        sends 1 5 && polls 2 && arrives 3 5 0 && gets 10 5 && sends 11 5
+        polls 12 && gets 20 5 && closes 21 5 && does 22 read 6 0 && closes 23 6
+    } >trace
+    requests_are '10-11'
+}
+
+test_what_is_unanswered_at_the_end_is_unfinished() {
+    {
+        listens 5 6
+        polls 1 && gets 5 6 && sends 6 6 && polls 7 && gets 10 5 && connects 11 20 && sends 11 20
+        arrives 30 6 && does 60 fsync 9 0
+    } >trace
+    requests_are '5-6, 10-60 unfinished, 30-60 unfinished'
+    calls_are '10: 11-60'
+}
+
+test_a_stream_that_is_never_answered_is_no_request() {
+    { listens 5 && polls 1 && gets 10 5 && polls 11 && gets 20 5 && polls 21 && gets 30 5 && polls 31; } >trace
+    requests_are ''
+}
+
+test_pipelining_blurs_requests_and_a_warning_says_so() {
+    { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && reads 21 5 && sends 30 5; } >trace
+    requests_are '10-20 blurred, 12-30 blurred'
+    report trace
+    holds 'any(.warnings[]; test("2 requests .* blurred"))'
+}
+
+test_a_segment_that_was_sent_twice_makes_no_slow_request() {
+    { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && polls 21 && gets 900 5 && sends 901 5; } >trace
+    requests_are '10-20 blurred, 900-901 blurred'
+}
+
+test_a_push_does_not_lengthen_the_request_before_it() {
+    {
+        listens 5 6
+        polls 1 && gets 10 5 && sends 11 5 && polls 12
+        gets 500 6 && sends 501 5 && sends 502 6 && polls 503 && gets 900 6 && sends 901 5 && sends 902 6
+    } >trace
+    requests_are '10-11 blurred, 500-502, 900-902'
+}
+
+test_a_farewell_after_the_client_has_gone_is_not_part_of_the_answer() {
+    { listens 5 && polls 1 && gets 10 5 && sends 11 5 && polls 12 && wakes 700 && does 700 read 5 0 && sends 701 5; } >trace
+    requests_are '10-11'
+}
+
+test_a_long_answer_goes_on_over_other_turns() {
+    {
+        listens 5 6
+        polls 1 && gets 10 5 && sends 11 5 65536 && polls 12
+        gets 50 6 && sends 51 6 && sends 52 5
+    } >trace
+    requests_are '10-52, 50-51'
+}
+
+chained_calls() {
+    listens 5 6
+    polls 1 && gets 10 5 && connects 10 20 && sends 11 20 && polls 11
+    gets 12 6 && connects 12 21 && sends 13 21 && polls 13
+    gets 20 20 && sends 21 20 && polls 22
+    gets 30 21 && sends 31 6 && polls 32
+    gets 200 20 && closes 200 20 && sends 201 5 && polls 202
+}
+
+test_an_event_loop_s_request_waited_for_the_chain_of_calls_before_its_answer() {
+    chained_calls >trace
+    requests_are '10-201, 12-31'
+    calls_are '10: 11-20 inferred, 10: 21-200 inferred, 12: 13-30 inferred'
+}
+
+test_answers_that_are_read_together_go_to_their_own_requests() {
+    {
+        listens 5 6
+        polls 1 && gets 10 5 && connects 11 20 && sends 11 20 && polls 11
+        gets 15 6 && connects 16 21 && sends 16 21 && polls 16
+        arrives 39 20 && gets 40 21 && reads 40 20 && sends 41 5 && sends 42 6
+    } >trace
+    calls_are '10: 11-39 inferred, 15: 16-40 inferred'
+}
+
+test_a_slow_connect_and_a_call_that_is_given_up_were_waited_for() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && connects 11 20 && polls 11 && wakes 90 && sends 91 20 && polls 91
+        wakes 400 0 && closes 400 20 && sends 401 5
+    } >trace
+    calls_are '10: 11-90, 10: 91-400'
+    reasons_are 'client 10.0.0.1:80, peer 10.0.0.9:5432, -'
+}
+
+test_a_poll_has_a_reason_only_if_a_socket_ended_it() {
+    {
+        listens 5
+        polls 1 && wakes 5 && does 5 accept4 3 6
+        polls 6 && gets 10 5
+        polls 11 && wakes 20 && does 20 read 9 8 && sends 21 5
+        polls 22 && wakes 30 0
+        polls 31 && wakes 40 && arrives 41 6 && reads 42 6 && sends 43 6
+        polls 44 && at 50 1 idle && switch R other-9
+    } >trace
+    reasons_are 'client 10.0.0.1:80, client 10.0.0.1:80, -, -, -, client 10.0.0.1:80'
+}
+
+test_no_request_is_followed_across_lost_events() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && sends 11 5 && polls 12 && gets 20 5
+        echo 'CPU:0 [LOST 50 EVENTS]'
+        sends 800 5 && polls 801 && gets 810 5 && sends 811 5
+    } >trace
+    requests_are '10-11, 810-811'
+}
+
+test_a_reused_descriptor_is_not_the_old_connection() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && sends 11 5 && closes 12 5
+        does 20 read 5 9 && sends 90 5
+    } >trace
+    requests_are '10-11'
+}
