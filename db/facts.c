@@ -81,6 +81,13 @@ static const struct row_field ENDPOINT_FIELDS[] = {
     FIELD(endpoint, process, "process", VALUE_PROCESS),
 };
 
+static const struct row_field TITLE_FIELDS[] = {
+    FIELD(title, process, "process", VALUE_PROCESS),
+    FIELD(title, text, "text", VALUE_NAME),
+    FIELD(title, first_seen, "first_seen_ns", VALUE_TIME),
+    FIELD(title, last_seen, "last_seen_ns", VALUE_TIME),
+};
+
 static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};
 
 static const struct row_field COUNTER_FIELDS[] = {
@@ -101,6 +108,7 @@ static const struct row_table LANES = ROW_TABLE("lanes", lane, LANE_FIELDS);
 static const struct row_table REASONS = ROW_TABLE_SINCE(2, "reasons", reason, REASON_FIELDS);
 static const struct row_table ENDPOINTS =
     ROW_TABLE_SINCE(2, "endpoints", endpoint, ENDPOINT_FIELDS);
+static const struct row_table TITLES = ROW_TABLE_SINCE(2, "titles", title, TITLE_FIELDS);
 static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
 static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
 static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
@@ -122,6 +130,7 @@ void store_save_trace(struct store *store)
     rows_save(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_save(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_save(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
+    rows_save(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
 }
 
@@ -148,6 +157,7 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &LANES, &trace->lanes, 1);
     ROWS_ALLOCATE(store, &REASONS, &trace->reasons.all, 0);
     ROWS_ALLOCATE(store, &ENDPOINTS, &trace->endpoints, 1);
+    ROWS_ALLOCATE(store, &TITLES, &trace->titles.all, 0);
     ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
     trace->objects.items[0].kind = OBJECT_UNKNOWN;
     rows_load(store, &PROCESSES, trace->processes.items + 1, trace->processes.count - 1);
@@ -157,6 +167,7 @@ void store_load_trace(struct store *store)
     rows_load(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_load(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_load(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
+    rows_load(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
     struct origin origin = {0};
     rows_load(store, &ORIGIN, &origin, 1);

@@ -59,6 +59,7 @@ void trace_free(struct trace *trace)
     VEC_FREE(&trace->objects);
     VEC_FREE(&trace->endpoints);
     reasons_free(&trace->reasons);
+    titles_free(&trace->titles);
     VEC_FREE(&trace->calls);
     VEC_FREE(&trace->lanes);
 }
@@ -76,6 +77,12 @@ const char *trace_object_name(const struct trace *trace, object_id object)
 const char *trace_call_name(const struct trace *trace, call_id call)
 {
     return names_text(&trace->names, trace->calls.items[call]);
+}
+
+const char *trace_process_title(const struct trace *trace, process_id process, nanos time)
+{
+    const name_id title = titles_find(&trace->titles, process, time);
+    return names_text(&trace->names, title ? title : trace_process(trace, process)->arguments);
 }
 
 bool trace_check_limits(const struct trace *trace, struct error *error)

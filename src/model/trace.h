@@ -7,6 +7,7 @@
 #include "model/object_kind.h"
 #include "model/slice.h"
 #include "model/stacks.h"
+#include "model/titles.h"
 
 struct process {
     int32_t pid;
@@ -116,6 +117,7 @@ struct trace {
     VEC(struct object) objects;
     VEC(struct endpoint) endpoints;
     struct reasons reasons;
+    struct titles titles;
     VEC(name_id) calls;
     VEC(struct lane) lanes;
     name_id source; /* the file that it came from */
@@ -172,6 +174,8 @@ static inline uint32_t trace_object_limit(const struct trace *trace)
 const char *trace_thread_name(const struct trace *trace, thread_id thread);
 const char *trace_object_name(const struct trace *trace, object_id object);
 const char *trace_call_name(const struct trace *trace, call_id call);
+/* Its command line as it was seen nearest to that time. Ask for the middle of a wait. */
+const char *trace_process_title(const struct trace *trace, process_id process, nanos time);
 
 /* 0 if the thread's process is unknown. */
 static inline int32_t trace_pid(const struct trace *trace, thread_id thread)

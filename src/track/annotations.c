@@ -125,8 +125,10 @@ static void on_process(const struct annotations *annotations, struct task *task,
     struct process *process = &tasks_of(annotations)->trace->processes.items[id];
     if (event->process.arguments)
         kernel_threads_rule_out(tasks_of(annotations)->trace, task);
-    if (id && event->process.arguments)
+    if (id && event->process.arguments) {
         process->arguments = event->process.arguments;
+        titles_note(&tasks_of(annotations)->trace->titles, id, event->time, process->arguments);
+    }
     if (id && event->process.cgroup)
         process->cgroup = event->process.cgroup;
     if (id && event->process.cpus)

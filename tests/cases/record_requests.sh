@@ -179,3 +179,11 @@ test_a_stopped_server_s_requests_are_unfinished_and_other_traffic_is_left_out() 
     is '[.[] | "\(.service) \(.unfinished) \(.n)"] | join(", ")' "$ADDRESS 0 1, $ADDRESS 1 2"
     ! grep -qaF "$other" run.ww || fail "the store names $other"
 }
+
+test_a_process_s_titles_are_kept_with_their_times() {
+    as_root
+    # shellcheck disable=SC2016 # perl's variable
+    run 0 ./whywait record -o run.ww -- perl -e 'for ("busy", "idle") { $0 = $_; select undef, undef, undef, 0.4 }'
+    sql "SELECT text FROM titles WHERE text IN ('busy', 'idle') ORDER BY first_seen_ns"
+    timing is '[.[].text] | join(" ")' 'busy idle'
+}
