@@ -26,7 +26,7 @@ LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%
 LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
 SANITIZE := -O1 -g -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c)
+SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)
@@ -34,7 +34,7 @@ EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
-ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h tests/*/*.h)
+ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh)
 
 .PHONY: all bench clean deb demo format fuzz install libraries lint pictures race test test-programs truth uninstall

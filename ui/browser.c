@@ -1,16 +1,15 @@
 /* The list of the traces in a folder. */
 
-#include "ui/keys.h"
+#include "ui/draw.h"
 #include "ui/scroll.h"
 #include "ui/term.h"
-#include "ui/view.h"
 #include "ui/viewer.h"
 
 static const enum action HINTS[] = {ACTION_DRILL, ACTION_DOWN, ACTION_NONE};
 
 static void draw(struct scroll *scroll, const char *folder, const struct table *table)
 {
-    struct page page = view_page();
+    struct page page = screen_page();
     page_add_table(&page, *table, SIZE_MAX, 0);
     erase();
     draw_fill(0, 0, ROLE_BAR);

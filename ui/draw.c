@@ -89,6 +89,15 @@ int draw_page(struct area area, const struct page *page)
     return area.top + shown;
 }
 
+int draw_paragraph(struct area area, enum line_style style, const char *text)
+{
+    struct page page = screen_page();
+    page_add_text(&page, style, 0, text);
+    const int y = draw_page(area, &page);
+    page_free(&page);
+    return y;
+}
+
 static bool is_among(int y, int x, const wchar_t *glyphs)
 {
     wchar_t found[2] = {0};

@@ -10,6 +10,18 @@ struct area {
     int top, height;
 };
 
+/* The part of the area from row `y` down. */
+static inline struct area area_below(struct area area, int y)
+{
+    return (struct area){y, area.top + area.height - y};
+}
+
+/* An empty page as wide as the screen. */
+static inline struct page screen_page(void)
+{
+    return (struct page){.width = COLS - 2};
+}
+
 /* These return the column after what they drew. */
 int draw_within(int y, int x, int cells, attr_t style, const char *text);
 int draw_text(int y, int x, enum role role, const char *text);
@@ -23,6 +35,8 @@ void draw_rule(int y, const char *title);
 void draw_line(int y, const struct line *line, bool selected);
 /* As many of its lines as fit. Returns the row after them. */
 int draw_page(struct area area, const struct page *page);
+/* Wraps the text, and returns the row after it. */
+int draw_paragraph(struct area area, enum line_style style, const char *text);
 /* These change a cell that has been drawn: only a bar, and only a line or a blank. */
 void draw_restyle_bar(int y, int x, enum role role);
 void draw_over_line(int y, int x, enum role role, const char *glyph);

@@ -49,15 +49,15 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     picker_start(picker);
 }
 
-void filters_offer(const struct scene *scene, struct picker *picker, enum pick pick)
+void filters_offer(const struct navigation *nav, struct picker *picker, enum pick pick)
 {
     const bool objects = pick == PICK_OBJECT;
     if (pick == PICK_PROGRAM) {
-        offer_programs(scene->analysis, picker);
+        offer_programs(nav->analysis, picker);
         return;
     }
     /* The whole program's, so that one filter does not hide the choices for the next. */
-    const struct analysis *analysis = scene->analysis;
+    const struct analysis *analysis = nav->analysis;
     const struct trace *trace = analysis->trace;
     struct totals totals = {0};
     store_load_results(analysis->store, &analysis->program.key, &totals, NULL);
@@ -78,27 +78,27 @@ void filters_offer(const struct scene *scene, struct picker *picker, enum pick p
     picker_start(picker);
 }
 
-static void apply(struct scene *scene)
+static void apply(struct navigation *nav)
 {
     struct error error;
-    if (!analysis_refilter(scene->analysis, &error)) {
+    if (!analysis_refilter(nav->analysis, &error)) {
         /* Cancelled, so the totals are partial. Those of the whole program are ready at once. */
         progress_resume();
-        filter_clear(&scene->analysis->filter);
-        analysis_refilter(scene->analysis, &error);
-        scene->message = label("Cancelled; the filters are cleared.");
+        filter_clear(&nav->analysis->filter);
+        analysis_refilter(nav->analysis, &error);
+        nav->message = label("Cancelled; the filters are cleared.");
     }
-    scene_refresh(scene);
+    navigation_refresh(nav);
 }
 
-static void choose_program(struct scene *scene, int32_t pid, struct program_choice *choice)
+static void choose_program(struct navigation *nav, int32_t pid, struct program_choice *choice)
 {
-    struct analysis *analysis = scene->analysis;
+    struct analysis *analysis = nav->analysis;
     const char *source_folder = analysis->source_folder;
     const struct program_choice wanted = {
         .pid = pid, .all = !pid, .cpus = choice->cpus, .follow_holders = choice->follow_holders};
     struct error error = {0};
-    scene_free(scene);
+    navigation_free(nav);
     analysis_close(analysis);
     if (analysis_open(analysis, analysis->store, &wanted, &error)) {
         *choice = wanted;
@@ -109,41 +109,42 @@ static void choose_program(struct scene *scene, int32_t pid, struct program_choi
         analysis_open(analysis, analysis->store, choice, &(struct error){0});
     }
     analysis->source_folder = source_folder;
-    scene_init(scene, analysis);
-    scene->message = label("%.300s", error.text);
+    navigation_init(nav, analysis, nav->types);
+    nav->message = label("%.300s", error.text);
 }
 
-void filters_clip(struct scene *scene, nanos from, nanos to)
+void filters_clip(struct navigation *nav, nanos from, nanos to)
 {
-    scene->analysis->filter.from = from;
-    scene->analysis->filter.to = to;
-    apply(scene);
-    scene_show(scene, 0, NANOS_MAX);
+    nav->analysis->filter.from = from;
+    nav->analysis->filter.to = to;
+    apply(nav);
+    navigation_show(nav, 0, NANOS_MAX);
 }
 
-void filters_accept(struct scene *scene, const struct picker *picker, struct program_choice *choice)
+void filters_accept(struct navigation *nav, const struct picker *picker,
+                    struct program_choice *choice)
 {
     if (picker->pick == PICK_PROGRAM) {
-        choose_program(scene, (int32_t)picker_choice(picker)->number, choice);
+        choose_program(nav, (int32_t)picker_choice(picker)->number, choice);
         return;
     }
-    struct filter *filter = &scene->analysis->filter;
-    const struct trace *trace = scene->analysis->trace;
+    struct filter *filter = &nav->analysis->filter;
+    const struct trace *trace = nav->analysis->trace;
     const bool objects = picker->pick == PICK_OBJECT;
     bool **set = objects ? &filter->objects : &filter->threads;
     free(*set);
     *set = mem_alloc(objects ? trace_object_limit(trace) : trace_thread_limit(trace), sizeof **set);
     *(objects ? &filter->object_label : &filter->thread_label) = picker_result(picker, *set);
-    apply(scene);
+    apply(nav);
 }
 
-void filters_clear(struct scene *scene)
+void filters_clear(struct navigation *nav)
 {
-    const bool clipped = scene->analysis->filter.to < NANOS_MAX;
-    filter_clear(&scene->analysis->filter);
-    scene->query = (struct label){0};
-    scene->mark = 0;
-    apply(scene);
+    const bool clipped = nav->analysis->filter.to < NANOS_MAX;
+    filter_clear(&nav->analysis->filter);
+    nav->query = (struct label){0};
+    nav->mark = 0;
+    apply(nav);
     if (clipped)
-        scene_show(scene, 0, NANOS_MAX);
+        navigation_show(nav, 0, NANOS_MAX);
 }

@@ -2,16 +2,16 @@
 #ifndef WW_UI_FILTERS_H
 #define WW_UI_FILTERS_H
 
+#include "ui/navigation.h"
 #include "ui/picker.h"
-#include "ui/scene.h"
 
 /* Fills the picker with the program's threads, its objects with the locks first, or all processes.
  */
-void filters_offer(const struct scene *scene, struct picker *picker, enum pick pick);
+void filters_offer(const struct navigation *nav, struct picker *picker, enum pick pick);
 /* Applies what the picker accepted. */
-void filters_accept(struct scene *scene, const struct picker *picker,
+void filters_accept(struct navigation *nav, const struct picker *picker,
                     struct program_choice *choice);
-void filters_clip(struct scene *scene, nanos from, nanos to);
-void filters_clear(struct scene *scene);
+void filters_clip(struct navigation *nav, nanos from, nanos to);
+void filters_clear(struct navigation *nav);
 
 #endif

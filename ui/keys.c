@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "ui/draw.h"
 #include "ui/term.h"
-#include "ui/viewer.h"
 
 static const struct binding {
     int keys[8];
@@ -15,9 +14,9 @@ static const struct binding {
     [ACTION_NEXT_STALL] =
         {{'e'}, "e", "go to the worst stall, then the next", "e", "stall", "Follow a stall"},
     [ACTION_PREVIOUS_STALL] = {{'E'}, "E", "go to the previous stall", NULL, NULL, NULL},
-    [ACTION_NEXT_FRAME] =
+    [ACTION_NEXT_CHANGE] =
         {{'.'}, ".", "next frame: the next change of state", ". ,", "frame", NULL},
-    [ACTION_PREVIOUS_FRAME] = {{','}, ",", "previous frame", NULL, NULL, NULL},
+    [ACTION_PREVIOUS_CHANGE] = {{','}, ",", "previous frame", NULL, NULL, NULL},
     [ACTION_PLAY] = {{'p'}, "p", "play the frames; any key stops", "p", "play", NULL},
     [ACTION_WAKER] = {{'['}, "[", "go to the waker, at the moment of waking", "[", "waker", NULL},
     [ACTION_WOKEN] = {{']'}, "]", "go to the next thread that this one wakes", NULL, NULL, NULL},
@@ -93,6 +92,12 @@ enum action keys_action(int key)
     return ACTION_NONE;
 }
 
+bool keys_concern_a_view(enum action action)
+{
+    return action != ACTION_VIEW && action != ACTION_NEXT_VIEW && action != ACTION_PREVIOUS_VIEW &&
+           action != ACTION_BACK;
+}
+
 static int hint_width(enum action action)
 {
     return text_width(BINDINGS[action].hint_keys) + text_width(BINDINGS[action].hint) + 3;
@@ -113,7 +118,7 @@ void keys_draw_hints(int y, const enum action *actions, bool has_help)
     draw_hint(y, has_help ? draw_hint(y, x, ACTION_HELP) : x, ACTION_QUIT);
 }
 
-void viewer_add_keys(struct page *page)
+void keys_add_help(struct page *page)
 {
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         const struct binding *binding = &BINDINGS[action];

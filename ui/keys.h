@@ -8,8 +8,8 @@ enum action {
     ACTION_NONE,
     ACTION_NEXT_STALL,
     ACTION_PREVIOUS_STALL,
-    ACTION_NEXT_FRAME,
-    ACTION_PREVIOUS_FRAME,
+    ACTION_NEXT_CHANGE,
+    ACTION_PREVIOUS_CHANGE,
     ACTION_PLAY,
     ACTION_WAKER,
     ACTION_WOKEN,
@@ -60,7 +60,11 @@ enum action {
 };
 
 enum action keys_action(int key);
+/* False for one that leaves the view whatever it is, and so need not wait until it is ready. */
+bool keys_concern_a_view(enum action action);
 /* As many hints as fit, and always those for help and quitting. `actions` ends at ACTION_NONE. */
 void keys_draw_hints(int y, const enum action *actions, bool has_help);
+/* The whole table, as the help shows it. */
+void keys_add_help(struct page *page);
 
 #endif

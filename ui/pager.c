@@ -1,23 +1,22 @@
+#include "ui/pager.h"
+
 #include <string.h>
 
-#include "ui/view.h"
-
-const struct page *pager_page(struct scene *scene, struct link about,
-                              void (*fill)(struct page *, const struct scene *))
+const struct page *pager_load(struct pager *pager, const struct analysis *analysis,
+                              page_filler *fill, struct link about)
 {
-    struct kept_page *kept = &scene->kept;
-    if (kept->valid && kept->view == scene->place.view && link_equals(kept->about, about) &&
-        kept->page.width == view_page().width)
-        return &kept->page;
-    page_free(&kept->page);
-    *kept = (struct kept_page){true, scene->place.view, about, view_page()};
-    fill(&kept->page, scene);
-    return &kept->page;
+    if (pager->page.width != screen_page().width || !link_equals(pager->about, about)) {
+        pager_forget(pager);
+        *pager = (struct pager){screen_page(), about};
+        fill(&pager->page, analysis, about);
+    }
+    return &pager->page;
 }
 
-void pager_fill_details(struct page *page, const struct scene *scene)
+void pager_forget(struct pager *pager)
 {
-    page_add_details(page, scene->analysis, scene->kept.about);
+    page_free(&pager->page);
+    pager->page.width = 0;
 }
 
 /* Stays put if no line in that direction, within the screen, leads anywhere. */
@@ -33,60 +32,62 @@ static bool select_link(struct scroll *scroll, const struct page *page, size_t f
     return false;
 }
 
-static const struct page *fitted_page(struct scene *scene, int height)
+struct search {
+    const struct page *page;
+    const char *query;
+};
+
+static bool line_matches(void *context, size_t number)
 {
-    const struct page *page = pager_page(scene, scene->place.about, VIEWS[scene->place.view]->fill);
-    struct scroll *scroll = scene_scroll(scene);
-    scroll_fit(scroll, page->lines.count, height ? height : (int)scroll->height);
-    const bool found = page->lines.count && *scene->query.text &&
-                       strcasestr(page->lines.items[scroll->selected].text, scene->query.text);
-    if (!found && !select_link(scroll, page, scroll->selected, true))
-        select_link(scroll, page, scroll->selected, false);
-    return page;
+    const struct search *search = context;
+    return *search->query && number < search->page->lines.count &&
+           strcasestr(search->page->lines.items[number].text, search->query);
 }
 
-void pager_draw(struct scene *scene, struct area area)
+/* Moves the selection to a line that can have it. */
+static void fit(const struct page *page, struct scroll *scroll, const char *query, int height)
 {
-    const struct page *page = fitted_page(scene, area.height);
-    struct scroll *scroll = scene_scroll(scene);
+    scroll_fit(scroll, page->lines.count, height);
+    if (!line_matches(&(struct search){page, query}, scroll->selected) &&
+        !select_link(scroll, page, scroll->selected, true))
+        select_link(scroll, page, scroll->selected, false);
+}
+
+void pager_draw(const struct pager *pager, struct scroll *scroll, const char *query,
+                struct area area)
+{
+    const struct page *page = &pager->page;
+    fit(page, scroll, query, area.height);
     scroll->y = area.top;
     for (size_t at = scroll->top; at < scroll_end(scroll); at++) {
         const struct line *line = &page->lines.items[at];
-        const bool found = *scene->query.text && strcasestr(line->text, scene->query.text);
         draw_line(area.top + (int)(at - scroll->top), line,
-                  at == scroll->selected && (line->link.target || found));
+                  at == scroll->selected &&
+                      (line->link.target || line_matches(&(struct search){page, query}, at)));
     }
 }
 
-bool pager_act(struct scene *scene, enum action action)
+bool pager_act(const struct pager *pager, struct scroll *scroll, const char *query,
+               enum action action)
 {
-    if (!scroll_takes(action))
-        return false;
-    const struct page *page = fitted_page(scene, 0);
-    struct scroll *scroll = scene_scroll(scene);
     const bool down = action == ACTION_DOWN;
+    fit(&pager->page, scroll, query, (int)scroll->height);
     if (!down && action != ACTION_UP)
         return scroll_act(scroll, action);
-    if (select_link(scroll, page, scroll->selected + (down ? 1 : SIZE_MAX), down))
+    if (select_link(scroll, &pager->page, scroll->selected + (down ? 1 : SIZE_MAX), down))
         return true;
     scroll->selected = down ? scroll_end(scroll) - 1 : scroll->top;
     return scroll_act(scroll, action);
 }
 
-struct link pager_selected(struct scene *scene)
+struct link pager_selected(const struct pager *pager, struct scroll *scroll, const char *query)
 {
-    const struct page *page = fitted_page(scene, 0);
-    return page->lines.count ? page->lines.items[scene_scroll(scene)->selected].link : EVERYTHING;
+    fit(&pager->page, scroll, query, (int)scroll->height);
+    return scroll->count ? pager->page.lines.items[scroll->selected].link : EVERYTHING;
 }
 
-static bool line_matches(void *context, size_t number)
+bool pager_find(const struct pager *pager, struct scroll *scroll, const char *query, bool forward)
 {
-    const struct scene *scene = context;
-    return strcasestr(scene->kept.page.lines.items[number].text, scene->query.text);
-}
-
-bool pager_find(struct scene *scene, bool forward)
-{
-    fitted_page(scene, 0);
-    return scroll_find(scene_scroll(scene), forward, line_matches, scene);
+    fit(&pager->page, scroll, query, (int)scroll->height);
+    return scroll_find(scroll, forward, line_matches, &(struct search){&pager->page, query});
 }

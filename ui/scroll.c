@@ -39,11 +39,6 @@ size_t scroll_end(const struct scroll *scroll)
     return MIN(scroll->top + scroll->height, scroll->count);
 }
 
-bool scroll_takes(enum action action)
-{
-    return action >= ACTION_DOWN && action <= ACTION_LAST;
-}
-
 bool scroll_click(struct scroll *scroll, int y)
 {
     const bool on_row =

@@ -8,9 +8,7 @@ struct scroll {
     size_t selected, top;
     size_t count;
     size_t height;
-    int y;         /* of the first row on the screen */
-    size_t column; /* of a table: 1 + the one to sort by, or 0 */
-    bool reversed;
+    int y; /* of the first row on the screen */
 };
 
 /* Call before drawing: keeps the selection among the rows and in sight. */
@@ -19,7 +17,6 @@ void scroll_fit(struct scroll *scroll, size_t count, int height);
 bool scroll_act(struct scroll *scroll, enum action action);
 /* The row after the last one in sight. */
 size_t scroll_end(const struct scroll *scroll);
-bool scroll_takes(enum action action);
 /* Selects the row at `y`, if there is one. */
 bool scroll_click(struct scroll *scroll, int y);
 /* Selects the next row that matches, going round the end. */

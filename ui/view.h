@@ -1,58 +1,99 @@
-/* A view is one of these. Scrolling, sorting and searching are written once, for all of them. */
+/* A view is one constant `struct view_type` and a row in view_list.h. It shows a table, a page, or
+ * what it draws for itself. Scrolling, sorting and searching the first two are written once.
+ *
+ * A view with a tab is opened when it is first shown, and stays open. One without is opened on a
+ * subject, and closed when the user comes back from it. */
 #ifndef WW_UI_VIEW_H
 #define WW_UI_VIEW_H
 
-#include "ui/draw.h"
-#include "ui/scene.h"
+#include "ui/charts/axis.h"
+#include "ui/pager.h"
+#include "ui/table_pane.h"
 
-struct view {
-    const char *name;
-    void (*draw)(struct scene *scene, struct area area);
-    /* Gets an action first. False leaves it to the viewer. */
-    bool (*act)(struct scene *scene, enum action action);
-    /* What the selection is about. */
-    struct link (*selected)(struct scene *scene);
-    /* Selects the next match of the scene's query. False if there is none. */
-    bool (*find)(struct scene *scene, bool forward);
-    void (*click)(struct scene *scene, int y, int x); /* NULL to select the row */
-    const enum action *hints;
-    /* The topics that `v` goes through, ending at NULL. "" is a variant that is no table. */
-    const char *const *variants;
-    /* For a pager: what it shows. */
-    void (*fill)(struct page *page, const struct scene *scene);
+struct navigation;
+struct view;
+
+/* One of the things that `v` goes through. */
+struct variant {
+    const char *topic; /* of a table */
+    const char *title; /* of one that the view draws for itself */
 };
 
-extern const struct view SUMMARY_VIEW, TIMELINE_VIEW, THREADS_VIEW, OBJECTS_VIEW, STALLS_VIEW,
-    PATH_VIEW, CPUS_VIEW, STACKS_VIEW, TRANSITIONS_VIEW, DETAILS_VIEW, SOURCE_VIEW, HELP_VIEW;
-extern const struct view *const VIEWS[VIEW_COUNT];
+#define VARIANTS(...) ((const struct variant[]){__VA_ARGS__, {0}})
+#define TOPIC(name)                                                                                \
+    {                                                                                              \
+        name, NULL                                                                                 \
+    }
+#define DRAWN(title)                                                                               \
+    {                                                                                              \
+        NULL, title                                                                                \
+    }
+#define HINTS(...) ((const enum action[]){__VA_ARGS__, ACTION_NONE})
 
-/* The chosen variant's; NULL if it is no table. */
-const struct topic *view_topic(const struct scene *scene);
-/* One row that lists the variants. Returns what is left of the area. */
-struct area view_draw_variants(const struct scene *scene, struct area area, const char *untabled);
+/* Any function may be NULL. */
+struct view_type {
+    const char *name;
+    const struct variant *variants;
+    const enum action *hints; /* for all but its tables */
+    size_t state_size;
 
-/* For a view that is a table, in sheet.c. */
-extern const enum action SHEET_HINTS[];
-void sheet_draw(struct scene *scene, struct area area);
-bool sheet_act(struct scene *scene, enum action action);
-struct link sheet_selected(struct scene *scene);
-bool sheet_find(struct scene *scene, bool forward);
+    void (*open)(struct view *view);
+    /* Drops what it has derived, since the filter has changed or the work was cancelled. */
+    void (*refresh)(struct view *view);
+    /* Frees what refresh, which has just been called, leaves. */
+    void (*close)(struct view *view);
+    /* Catches up with what happened in other views. It comes before any of those below. */
+    void (*update)(struct view *view);
 
-/* For a view that is a page, in pager.c. Only lines that lead somewhere are selected. */
-void pager_draw(struct scene *scene, struct area area);
-bool pager_act(struct scene *scene, enum action action);
-struct link pager_selected(struct scene *scene);
-bool pager_find(struct scene *scene, bool forward);
-/* The page that `fill` gives for `about`, made anew only when need be. */
-const struct page *pager_page(struct scene *scene, struct link about,
-                              void (*fill)(struct page *, const struct scene *));
-/* Fills the details of the kept page's subject. */
-void pager_fill_details(struct page *page, const struct scene *scene);
+    /* Makes it a page. */
+    page_filler *fill;
+    /* Draws what stands above a table, and returns what is left of the area. */
+    struct area (*draw_above)(struct view *view, struct area area);
 
-/* An empty page as wide as the screen. */
-static inline struct page view_page(void)
-{
-    return (struct page){.width = COLS - 2};
-}
+    /* The rest are never called while it shows a table. */
+    void (*draw)(struct view *view, struct area area);
+    /* Gets an action first. False leaves it to the viewer. */
+    bool (*act)(struct view *view, enum action action);
+    /* What the selection is about. */
+    struct link (*selected)(struct view *view);
+    /* Selects the next match of the query. False if there is none. */
+    bool (*find)(struct view *view, bool forward);
+    void (*click)(struct view *view, int y, int x);
+    /* Adds what `y` copies. False leaves that to the details of the selection. */
+    bool (*explain)(struct view *view, struct page *page);
+    bool has_axis;    /* it draws along `axis` */
+    bool has_changes; /* `.` steps through them */
+};
+
+struct view {
+    const struct view_type *type;
+    struct navigation *nav;
+    struct analysis *analysis;
+    const struct label *query; /* of the last search */
+    struct link about;         /* its subject, or EVERYTHING */
+    size_t variant;
+    struct scroll scroll;
+    struct axis axis; /* as last drawn */
+    struct table_pane table;
+    struct pager pager;
+    void *state; /* its own, which begins zeroed */
+};
+
+/* `start` has the members up to `about`. */
+struct view *view_open(struct view start);
+void view_refresh(struct view *view);
+/* Takes NULL too. */
+void view_close(struct view *view);
+
+void view_draw(struct view *view, struct area area);
+bool view_act(struct view *view, enum action action);
+struct link view_selected(struct view *view);
+bool view_find(struct view *view, bool forward);
+void view_click(struct view *view, int y, int x);
+/* Adds the selection's explanation to a page. */
+void view_explain(struct view *view, struct page *page);
+const enum action *view_hints(const struct view *view);
+bool view_has_axis(const struct view *view);
+void view_choose_variant(struct view *view, size_t variant);
 
 #endif

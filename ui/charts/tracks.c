@@ -1,47 +1,28 @@
-#include "ui/lane.h"
+#include "ui/charts/tracks.h"
 
 #include "base/text.h"
 
-#define LABEL_CELLS_MIN 6
 #define BRIEF_STEPS 8
 
-struct scale scale_of(int left, nanos from, nanos span)
+struct state_times *tracks_state_times(const struct analysis *analysis, const struct axis *axis,
+                                       const struct track *tracks, size_t count)
 {
-    struct scale scale = {.left = MIN(left, COLS / 3), .from = from, .span = span};
-    scale.cells = MAX(COLS - scale.left, 1);
-    scale.step = MAX((span + scale.cells - 1) / scale.cells, 1);
-    return scale;
-}
-
-int scale_column(const struct scale *scale, nanos time)
-{
-    return scale->left + (int)CLAMP((time - scale->from) / scale->step, 0, scale->cells - 1);
-}
-
-nanos scale_time(const struct scale *scale, int cell)
-{
-    return scale->from + scale->step * cell + scale->step / 2;
-}
-
-struct state_times *lane_state_times(const struct analysis *analysis, const struct scale *scale,
-                                     const struct track *tracks, size_t count)
-{
-    struct state_times *cells = mem_alloc(count * (size_t)scale->cells, sizeof *cells);
+    struct state_times *cells = mem_alloc(count * (size_t)axis->cells, sizeof *cells);
     store_state_times(analysis->store, tracks, count,
-                      (struct columns){scale->from, scale->step, (size_t)scale->cells}, cells);
+                      (struct columns){axis->from, axis->step, (size_t)axis->cells}, cells);
     return cells;
 }
 
-struct slice *lane_path_steps(const struct analysis *analysis, const struct scale *scale)
+struct slice *tracks_path_steps(const struct analysis *analysis, const struct axis *axis)
 {
-    struct slice *steps = mem_alloc((size_t)scale->cells + 1, sizeof *steps);
-    for (int cell = 0, brief = 0; cell < scale->cells; cell++) {
+    struct slice *steps = mem_alloc((size_t)axis->cells + 1, sizeof *steps);
+    for (int cell = 0, brief = 0; cell < axis->cells; cell++) {
         /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
         if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
             continue;
         const bool found =
-            store_slice_at(analysis->store, PATH_TRACK, scale_time(scale, cell), &steps[cell]);
-        brief = found && lane_is_brief(scale, &steps[cell]) ? brief + 1 : 0;
+            store_slice_at(analysis->store, PATH_TRACK, axis_time(axis, cell), &steps[cell]);
+        brief = found && axis_is_brief(axis, &steps[cell]) ? brief + 1 : 0;
     }
     return steps;
 }
@@ -69,35 +50,13 @@ static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
     draw_cell(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
 }
 
-void lane_draw_ruler(const struct scale *scale, int y)
+void tracks_draw_concurrency(const struct analysis *analysis, const struct axis *axis, int y)
 {
-    static const int ROUND[] = {1, 2, 5};
-    const nanos end = scale->from + scale->step * scale->cells;
-    draw_within(y, 1, scale->left - 2, theme_style(ROLE_FAINT),
-                label("%s wide", nanos_span(scale->span).text).text);
-    nanos tick = 1;
-    nanos decade = 1;
-    for (size_t i = 1; tick / scale->step < text_width(nanos_moment(end, tick).text) + 4; i++) {
-        if (decade > NANOS_MAX / 50)
-            return;
-        decade *= i % COUNT_OF(ROUND) ? 1 : 10;
-        tick = decade * ROUND[i % COUNT_OF(ROUND)];
-    }
-    for (nanos time = (scale->from + tick - 1) / tick * tick; time < end; time += tick) {
-        const int x = draw_glyph(y, scale_column(scale, time), ROLE_TICK);
-        const struct label text = nanos_moment(time, tick);
-        if (x + text_width(text.text) <= COLS)
-            draw_text(y, x, ROLE_FAINT, text.text);
-    }
-}
-
-void lane_draw_concurrency(const struct analysis *analysis, const struct scale *scale, int y)
-{
-    struct state_times *cells = lane_state_times(analysis, scale, &CONCURRENCY_TRACK, 1);
-    for (int cell = 0; cell < scale->cells; cell++) {
+    struct state_times *cells = tracks_state_times(analysis, axis, &CONCURRENCY_TRACK, 1);
+    for (int cell = 0; cell < axis->cells; cell++) {
         const struct state_times *times = &cells[cell];
         const nanos total = total_time(times);
-        const int x = scale->left + cell;
+        const int x = axis->left + cell;
         const size_t level = largest_state(times, LEVEL_IDLE);
         if (total == 0)
             continue;
@@ -113,18 +72,6 @@ void lane_draw_concurrency(const struct analysis *analysis, const struct scale *
     free(cells);
 }
 
-void lane_draw_label(const struct scale *scale, int y, int first, int end, attr_t style,
-                     const char *longer, const char *shorter)
-{
-    const int room = end - first - 2;
-    const char *text = text_width(longer) + 4 <= room ? longer : shorter;
-    if (room < MIN(text_width(text), LABEL_CELLS_MIN))
-        return;
-    const struct label padded = label(text_width(text) + 2 <= room ? " %s " : "%s", text);
-    const int indent = MAX(room - text_width(padded.text), 0) / 2;
-    draw_within(y, scale->left + first + 1 + indent, room, style, padded.text);
-}
-
 static enum role path_role(size_t behaviour)
 {
     return theme_role_of((enum tone)(TONE_BEHAVIOUR + behaviour));
@@ -135,11 +82,11 @@ static bool same_activity(const struct slice *a, const struct slice *b)
     return a->thread == b->thread && a->state == b->state && a->object == b->object;
 }
 
-static void label_path(const struct analysis *analysis, const struct scale *scale, int y)
+static void label_path(const struct analysis *analysis, const struct axis *axis, int y)
 {
-    struct slice *steps = lane_path_steps(analysis, scale);
+    struct slice *steps = tracks_path_steps(analysis, axis);
     struct slice run = {0};
-    for (int cell = 0, first = 0; cell <= scale->cells; cell++) {
+    for (int cell = 0, first = 0; cell <= axis->cells; cell++) {
         const struct slice step = steps[cell];
         if (same_activity(&step, &run))
             continue;
@@ -147,7 +94,7 @@ static void label_path(const struct analysis *analysis, const struct scale *scal
         const char *who = trace_thread_name(analysis->trace, run.thread);
         const char *what = blocking ? trace_object_name(analysis->trace, run.object) : "";
         if (run.thread)
-            lane_draw_label(scale, y, first, cell,
+            axis_draw_label(axis, y, first, cell,
                             blocking ? theme_style(ROLE_PLAIN)
                                      : theme_style(path_role(run.state)) | A_REVERSE,
                             blocking ? label("%s: %s", who, what).text : who, who);
@@ -157,22 +104,22 @@ static void label_path(const struct analysis *analysis, const struct scale *scal
     free(steps);
 }
 
-void lane_draw_path(const struct analysis *analysis, const struct scale *scale, int y)
+void tracks_draw_path(const struct analysis *analysis, const struct axis *axis, int y)
 {
-    struct state_times *cells = lane_state_times(analysis, scale, &PATH_TRACK, 1);
-    for (int cell = 0; cell < scale->cells; cell++) {
+    struct state_times *cells = tracks_state_times(analysis, axis, &PATH_TRACK, 1);
+    for (int cell = 0; cell < axis->cells; cell++) {
         const struct state_times *times = &cells[cell];
         const size_t most = largest_state(times, 0);
         const nanos impact = times->states[BEHAVIOUR_IMPACT];
         const nanos running = times->states[BEHAVIOUR_CRUISE] + impact;
         if (most == BEHAVIOUR_BLOCKING && running)
-            draw_bar(y, scale->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
+            draw_bar(y, axis->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
                      running, total_time(times));
         else if (times->states[most])
-            draw_glyph(y, scale->left + cell, path_role(most));
+            draw_glyph(y, axis->left + cell, path_role(most));
     }
     free(cells);
-    label_path(analysis, scale, y);
+    label_path(analysis, axis, y);
 }
 
 static bool only_waits(const struct state_times *times)
@@ -204,66 +151,55 @@ static enum role wait_role(const struct analysis *analysis, object_id id)
 }
 
 /* Draws the wait that fills cell `first`, and returns the cell after it. */
-static int draw_wait(const struct analysis *analysis, const struct scale *scale, int y,
+static int draw_wait(const struct analysis *analysis, const struct axis *axis, int y,
                      thread_id thread, const struct state_times *cells, int first)
 {
     const nanos born = trace_thread(analysis->trace, thread)->start;
     struct slice wait = {0};
     store_slice_at(analysis->store, track_of_thread(thread),
-                   MAX(scale->from + scale->step * first, born), &wait);
+                   MAX(axis->from + axis->step * first, born), &wait);
     const enum role role = wait_role(analysis, wait.object);
     /* Under a lock filter, other waits fade into the background. */
     const bool wanted = filter_has_object(&analysis->filter, wait.object);
     int end = first;
     do
-        draw_cell(y, scale->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
-    while (end < scale->cells && only_waits(&cells[end]) && scale_time(scale, end) < wait.end);
+        draw_cell(y, axis->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
+    while (end < axis->cells && only_waits(&cells[end]) && axis_time(axis, end) < wait.end);
     const char *name = trace_object_name(analysis->trace, wait.object);
     if (wanted)
-        lane_draw_label(scale, y, first, end, theme_style(role),
+        axis_draw_label(axis, y, first, end, theme_style(role),
                         label("%s, %s", name, nanos_span(wait.end - wait.start).text).text, name);
     return end;
 }
 
-void lane_draw_thread(const struct analysis *analysis, const struct scale *scale, int y,
-                      thread_id thread, const struct state_times *cells)
+void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis, int y,
+                        thread_id thread, const struct state_times *cells)
 {
-    for (int cell = 0; cell < scale->cells;) {
+    for (int cell = 0; cell < axis->cells;) {
         if (only_waits(&cells[cell])) {
-            cell = draw_wait(analysis, scale, y, thread, cells, cell);
+            cell = draw_wait(analysis, axis, y, thread, cells, cell);
         } else {
-            draw_busy_cell(y, scale->left + cell, &cells[cell], scale->step);
+            draw_busy_cell(y, axis->left + cell, &cells[cell], axis->step);
             cell++;
         }
     }
 }
 
-void lane_draw_load(const struct analysis *analysis, const struct scale *scale, int y,
-                    const struct track *tracks, size_t count)
+void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, int y,
+                      const struct track *tracks, size_t count)
 {
-    struct state_times *cells = lane_state_times(analysis, scale, tracks, count);
-    for (int cell = 0; cell < scale->cells; cell++) {
+    struct state_times *cells = tracks_state_times(analysis, axis, tracks, count);
+    for (int cell = 0; cell < axis->cells; cell++) {
         double running = 0;
         for (size_t i = 0; i < count; i++)
-            running +=
-                (double)cells[i * (size_t)scale->cells + (size_t)cell].states[STATE_RUNNING] /
-                (double)scale->step;
+            running += (double)cells[i * (size_t)axis->cells + (size_t)cell].states[STATE_RUNNING] /
+                       (double)axis->step;
         if (running > 0)
-            draw_cell(y, scale->left + cell, ROLE_LOAD,
+            draw_cell(y, axis->left + cell, ROLE_LOAD,
                       theme_bar((int)(8 * running / (double)MIN(count, analysis->program.key.cpus) +
                                       0.5)));
     }
     free(cells);
-}
-
-void lane_draw_cursor(const struct scale *scale, struct area lanes, nanos cursor, nanos mark)
-{
-    const int x = scale_column(scale, cursor);
-    if (mark)
-        draw_glyph(lanes.top, scale_column(scale, mark), ROLE_MARK);
-    draw_glyph(lanes.top, x, ROLE_CURSOR);
-    for (int y = lanes.top + 1; y < lanes.top + lanes.height; y++)
-        mvchgat(y, x, 1, A_REVERSE, (short)PAIR_NUMBER(theme_style(ROLE_CURSOR)), NULL);
 }
 
 static int draw_key(int y, int x, enum role role, const char *name, int gap)
@@ -273,7 +209,7 @@ static int draw_key(int y, int x, enum role role, const char *name, int gap)
     return draw_text(y, draw_glyph(y, x, role) + gap, ROLE_FAINT, name) + 1 + gap;
 }
 
-void lane_draw_legend(struct area area)
+void tracks_draw_legend(struct area area)
 {
     static const char *const THREAD_KEYS[] = {"running", "woken", "preempted", "lock",
                                               "wait",    "sleep", "unknown"};

@@ -1,71 +1,70 @@
-#include "ui/detail.h"
+#include "ui/timeline/detail.h"
 
 #include "analysis/wording/words.h"
 #include "base/text.h"
-#include "ui/stepping.h"
-#include "ui/view.h"
+#include "ui/timeline/stepping.h"
 
-static struct label stall_title(const struct scene *scene)
+static struct label stall_title(const struct view *view)
 {
-    const struct label sentence = words_stall_sentence(scene->analysis, &scene->place.stall);
-    const size_t rank = scene_rank_of(scene, &scene->place.stall);
+    const struct label sentence = words_stall_sentence(view->analysis, &view->nav->at.stall);
+    const size_t rank = navigation_rank_of(view->nav, &view->nav->at.stall);
     if (!rank)
         return sentence;
-    return label("Stall %zu of %lld%s: %s", rank, (long long)scene->analysis->stalls.found,
-                 scene->analysis->lacks_stalls ? " or more" : "", sentence.text);
+    return label("Stall %zu of %lld%s: %s", rank, (long long)view->analysis->stalls.found,
+                 view->analysis->lacks_stalls ? " or more" : "", sentence.text);
 }
 
-static struct label moment_title(const struct scene *scene)
+static struct label moment_title(const struct view *view)
 {
-    const nanos cursor = scene->place.cursor;
-    const struct label time = nanos_moment(cursor, MIN(MICROSECOND, scene->place.span / 100));
+    const nanos cursor = view->nav->at.cursor;
+    const struct label time = nanos_moment(cursor, MIN(MICROSECOND, view->nav->at.length / 100));
     struct slice level;
-    if (!store_slice_at(scene->analysis->store, CONCURRENCY_TRACK, cursor, &level))
+    if (!store_slice_at(view->analysis->store, CONCURRENCY_TRACK, cursor, &level))
         return label("%s s", time.text);
     return label("%s s: %s active (%s)", time.text, label_count(level.active, "thread").text,
                  LEVEL_NAMES[level.state]);
 }
 
-static size_t frame_number(const struct scene *scene)
+static size_t change_number(const struct view *view)
 {
     size_t number = 0;
-    VEC_EACH (time, &scene->frames.times)
-        number += *time <= scene->place.cursor;
+    VEC_EACH (time, &timeline_of(view)->changes.times)
+        number += *time <= view->nav->at.cursor;
     return number;
 }
 
-static struct label frame_sentence(struct scene *scene)
+static struct label change_sentence(struct view *view)
 {
-    const struct thread_set involved = *stepping_cast(scene);
+    const struct thread_set involved = *stepping_threads(view);
     struct label change = {0};
-    if (!scene_in_stall(scene)) {
-        playback_sentence(scene->analysis, &involved, scene->place.cursor, &change);
+    if (!navigation_in_stall(view->nav)) {
+        playback_sentence(view->analysis, &involved, view->nav->at.cursor, &change);
         return change;
     }
-    const size_t number = frame_number(scene);
-    const nanos time = scene->frames.times.items[number - 1];
-    playback_sentence(scene->analysis, &involved, time, &change);
-    return label("%s %zu of %zu, %s s: %s", time == scene->place.cursor ? "Frame" : "After frame",
-                 number, scene->frames.times.count, nanos_moment(time, MICROSECOND).text,
-                 change.text);
+    const size_t number = change_number(view);
+    const nanos time = timeline_of(view)->changes.times.items[number - 1];
+    playback_sentence(view->analysis, &involved, time, &change);
+    return label("%s %zu of %zu, %s s: %s", time == view->nav->at.cursor ? "Frame" : "After frame",
+                 number, timeline_of(view)->changes.times.count,
+                 nanos_moment(time, MICROSECOND).text, change.text);
 }
 
 /* The last line: the stall's verdict, or where the critical path is. */
-static struct label footnote(const struct scene *scene)
+static struct label footnote(const struct view *view)
 {
-    const struct analysis *analysis = scene->analysis;
+    const struct analysis *analysis = view->analysis;
     struct slice step;
-    if (scene_in_stall(scene))
-        return label("Why: %s%s", why_verdict(analysis, &scene->why).text,
-                     scene->why.inferred ? "; some wakers are inferred" : "");
+    if (navigation_in_stall(view->nav))
+        return label("Why: %s%s", why_verdict(analysis, &timeline_of(view)->why).text,
+                     timeline_of(view)->why.inferred ? "; some wakers are inferred" : "");
     const struct queue queue = analysis->filter.objects
-                                   ? lane_queue_at(analysis, &scene->scale, scene->place.cursor)
+                                   ? stretches_queue_at(analysis, &view->axis, view->nav->at.cursor)
                                    : (struct queue){0};
     if (queue.count)
         return label("Held by %s; queue: %s",
                      queue.holder ? words_thread(analysis, queue.holder).text : "nobody known",
                      queue.names.text);
-    if (!store_slice_at(analysis->store, PATH_TRACK, scene->place.cursor, &step))
+    if (!store_slice_at(analysis->store, PATH_TRACK, view->nav->at.cursor, &step))
         return (struct label){0};
     return label("Critical path: %s %s (%s)", words_thread(analysis, step.thread).text,
                  words_step(analysis, &step).text, BEHAVIOUR_NAMES[step.state]);
@@ -86,18 +85,18 @@ static void draw_link(const struct analysis *analysis, int y, int depth,
 }
 
 /* Where room is short the middle of the chain is left out, since its end is the cause. */
-static int draw_chain(const struct scene *scene, struct area area)
+static int draw_chain(const struct view *view, struct area area)
 {
-    const struct analysis *analysis = scene->analysis;
+    const struct analysis *analysis = view->analysis;
     struct wait_chain chain;
-    playback_chain(analysis, scene->place.thread, scene->place.cursor, &chain);
-    if (area.height < 1 || !scene->place.thread)
+    playback_chain(analysis, view->nav->at.thread, view->nav->at.cursor, &chain);
+    if (area.height < 1 || !view->nav->at.thread)
         return area.top;
     if (chain.count == 0) {
         const bool early =
-            scene->place.cursor < trace_thread(analysis->trace, scene->place.thread)->start;
+            view->nav->at.cursor < trace_thread(analysis->trace, view->nav->at.thread)->start;
         draw_text(area.top, 1, ROLE_FAINT,
-                  label("%s %s", words_thread(analysis, scene->place.thread).text,
+                  label("%s %s", words_thread(analysis, view->nav->at.thread).text,
                         early ? "has not appeared yet" : "has ended")
                       .text);
         return area.top + 1;
@@ -116,27 +115,27 @@ static int draw_chain(const struct scene *scene, struct area area)
     return area.top + shown;
 }
 
-void detail_draw(struct scene *scene, struct area area)
+void detail_draw(struct view *view, struct area area)
 {
     if (area.height < 2)
         return;
     const int bottom = area.top + area.height;
-    const bool in_stall = scene_in_stall(scene);
-    draw_rule(area.top, (in_stall ? stall_title(scene) : moment_title(scene)).text);
-    struct page sentence = view_page();
-    page_add_text(&sentence, LINE_HEADING, 0, frame_sentence(scene).text);
+    const bool in_stall = navigation_in_stall(view->nav);
+    draw_rule(area.top, (in_stall ? stall_title(view) : moment_title(view)).text);
+    struct page sentence = screen_page();
+    page_add_text(&sentence, LINE_HEADING, 0, change_sentence(view).text);
     int y = draw_page((struct area){area.top + 1, MIN(2, area.height - 1)}, &sentence);
     page_free(&sentence);
-    y = draw_chain(scene, (struct area){y, bottom - y - (area.height >= DETAIL_ROWS)});
+    y = draw_chain(view, (struct area){y, bottom - y - (area.height >= DETAIL_ROWS)});
     /* The rest stays on one row while chains of different lengths come and go. */
     y = MIN(MAX(y, area.top + DETAIL_ROWS - 1), bottom);
-    struct page note = view_page();
-    page_add_text(&note, in_stall ? LINE_WARNING : LINE_NOTE, 0, footnote(scene).text);
+    struct page note = screen_page();
+    page_add_text(&note, in_stall ? LINE_WARNING : LINE_NOTE, 0, footnote(view).text);
     draw_page((struct area){y, MIN(bottom - y, 2)}, &note);
     page_free(&note);
     if (in_stall && bottom - y > 4) {
-        struct page totals = view_page();
-        page_add_table(&totals, table_of_why(scene->analysis, &scene->why),
+        struct page totals = screen_page();
+        page_add_table(&totals, table_of_why(view->analysis, &timeline_of(view)->why),
                        (size_t)(bottom - y - 4), 0);
         draw_page((struct area){y + 2, bottom - y - 2}, &totals);
         page_free(&totals);

@@ -1,15 +1,15 @@
-#include "ui/rows.h"
+#include "ui/timeline/rows.h"
 
 #include <string.h>
 
 #include "analysis/wording/words.h"
 #include "base/text.h"
+#include "ui/charts/stretches.h"
 
 #define FAMILY_MIN 3
 /* With more threads than this, families begin folded. */
 #define UNFOLDED_MAX 48
 #define NAME_CELLS_MAX 18
-#define LANES_SHOWN 8
 
 const char *const ROW_ORDER_NAMES[] = {"creation", "time on the path", "running time",
                                        "waiting time", "name"};
@@ -80,13 +80,13 @@ static void add_row(struct rows *rows, const struct analysis *analysis, struct t
     rows->tid_cells = MAX(rows->tid_cells, digits);
 }
 
-void rows_add_thread(struct rows *rows, const struct analysis *analysis, thread_id thread,
-                     uint8_t indent)
+static void add_thread(struct rows *rows, const struct analysis *analysis, thread_id thread,
+                       uint8_t indent)
 {
     add_row(rows, analysis, (struct timeline_row){ROW_THREAD, thread, .indent = indent});
     for (uint64_t kind = 0; rows->lanes.count && kind < LANE_KIND_COUNT; kind++)
         for (uint32_t depth = 0, lane;
-             depth < LANES_SHOWN && (lane = map_get(&rows->lanes, thread, kind << 32 | depth));
+             depth < SPAN_ROWS_MAX && (lane = map_get(&rows->lanes, thread, kind << 32 | depth));
              depth++)
             add_row(rows, analysis,
                     (struct timeline_row){ROW_SPANS, thread, lane, .indent = indent + 1});
@@ -123,7 +123,7 @@ static void add_families(struct rows *rows, const struct analysis *analysis,
                                                         .indent = indent}))
             continue;
         for (uint32_t i = at; i < next; i++)
-            rows_add_thread(rows, analysis, rows->members.items[i], indent + grouped);
+            add_thread(rows, analysis, rows->members.items[i], indent + grouped);
     }
 }
 
@@ -155,7 +155,7 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis,
                 (uint64_t)trace->lanes.items[id].kind << 32 | trace->lanes.items[id].depth, id);
     VEC_EACH (thread, &pinned->threads) {
         map_put(&placed, 0, *thread, 1);
-        rows_add_thread(rows, analysis, *thread, 0);
+        add_thread(rows, analysis, *thread, 0);
     }
     struct entry *entries = mem_alloc(analysis->totals.threads.count, sizeof *entries);
     uint32_t *sizes = mem_alloc(trace_process_limit(trace), sizeof *sizes);
@@ -205,6 +205,21 @@ size_t rows_flip(struct rows *rows, const struct analysis *analysis, size_t row)
     return group;
 }
 
+void rows_reveal(struct rows *rows, const struct analysis *analysis,
+                 const struct thread_set *pinned, thread_id thread)
+{
+    /* Its process may be folded, and its family inside that. */
+    for (int level = 0; level < 2; level++) {
+        const size_t row = rows_find(rows, thread);
+        if (row < rows->count && rows->items[row].folded) {
+            rows_flip(rows, analysis, row);
+            rows_arrange(rows, analysis, pinned);
+        }
+    }
+    if (rows_find(rows, thread) == rows->count)
+        add_thread(rows, analysis, thread, 0);
+}
+
 struct label rows_name(const struct analysis *analysis, const struct timeline_row *row)
 {
     const struct trace *trace = analysis->trace;
@@ -222,6 +237,12 @@ struct label rows_name(const struct analysis *analysis, const struct timeline_ro
     default:
         return label("%s", trace_thread_name(trace, row->thread));
     }
+}
+
+bool rows_thread_matches(const struct trace *trace, thread_id thread, const char *query)
+{
+    return strcasestr(trace_thread_name(trace, thread), query) ||
+           thread_matches(trace, thread, query);
 }
 
 void rows_free(struct rows *rows)

@@ -1,5 +1,4 @@
-#include "ui/view.h"
-#include "ui/viewer.h"
+#include "ui/navigation.h"
 
 static const char *const TERMS[] = {
     "A stall is a wait for a lock or a CPU of 1 ms or more, or a wait or busy spell ten times as "
@@ -13,16 +12,26 @@ static const char *const TERMS[] = {
     "A waker marked inferred was not seen directly, and may be wrong.",
 };
 
-static void fill(struct page *page, const struct scene *scene)
+static void fill(struct page *page, const struct analysis *analysis, struct link about)
 {
-    (void)scene;
-    viewer_add_keys(page);
+    (void)analysis, (void)about;
+    keys_add_help(page);
     page_add_text(page, LINE_HEADING, 0, "Words");
     for (size_t i = 0; i < COUNT_OF(TERMS); i++)
         page_add_text(page, LINE_PLAIN, 2, TERMS[i]);
 }
 
-static const enum action HINTS[] = {ACTION_PAGE_DOWN, ACTION_BACK, ACTION_NONE};
+static bool act(struct view *view, enum action action)
+{
+    const bool leaves = action == ACTION_HELP || action == ACTION_QUIT;
+    if (leaves)
+        navigation_back(view->nav);
+    return leaves;
+}
 
-const struct view HELP_VIEW = {"Help",     pager_draw,     pager_act,   pager_selected,
-                               pager_find, .hints = HINTS, .fill = fill};
+const struct view_type HELP_VIEW = {
+    .name = "Help",
+    .hints = HINTS(ACTION_PAGE_DOWN, ACTION_BACK),
+    .fill = fill,
+    .act = act,
+};

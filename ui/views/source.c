@@ -5,8 +5,8 @@
 
 #include "analysis/wording/words.h"
 #include "base/text.h"
+#include "ui/navigation.h"
 #include "ui/term.h"
-#include "ui/view.h"
 
 #define SIDE_BY_SIDE_COLS 110
 #define FRAME_ROWS 8
@@ -16,15 +16,36 @@ struct pane {
     int left, cells;
 };
 
-static stack_id stack_of(const struct scene *scene, size_t side)
+struct source_state {
+    stack_id frames[2]; /* the one shown on each side */
+    size_t side;        /* that the keys move in */
+};
+
+static struct source_state *state_of(const struct view *view)
 {
-    return side ? scene->place.about.other_stack : scene->place.about.stack;
+    return view->state;
 }
 
-static struct label title_of(const struct scene *scene, size_t side)
+static stack_id stack_of(const struct view *view, size_t side)
 {
-    const struct analysis *analysis = scene->analysis;
-    const struct link *about = &scene->place.about;
+    return side ? view->about.other_stack : view->about.stack;
+}
+
+/* Each side starts at its innermost frame of the program's own. */
+static void open_source(struct view *view)
+{
+    const struct trace *trace = view->analysis->trace;
+    for (size_t side = 0; side < 2; side++) {
+        const stack_id site = stacks_site(&trace->stacks, &trace->names, stack_of(view, side));
+        state_of(view)->frames[side] = site ? site : stack_of(view, side);
+    }
+    state_of(view)->side = !stack_of(view, 0);
+}
+
+static struct label title_of(const struct view *view, size_t side)
+{
+    const struct analysis *analysis = view->analysis;
+    const struct link *about = &view->about;
     const struct label who = words_thread(analysis, about->thread);
     const struct label object = words_object(analysis, about->object, 0);
     if (about->target == TO_WAKING)
@@ -42,13 +63,13 @@ static void put(const struct pane *pane, int y, enum role role, const char *text
         draw_within(y, pane->left, pane->cells, theme_style(role), text);
 }
 
-static int draw_excerpt(const struct scene *scene, const struct pane *pane, int y, int rows,
+static int draw_excerpt(const struct view *view, const struct pane *pane, int y, int rows,
                         stack_id chosen)
 {
-    const struct trace *trace = scene->analysis->trace;
+    const struct trace *trace = view->analysis->trace;
     const struct frame *frame = stacks_frame(&trace->stacks, chosen);
     struct excerpt excerpt;
-    source_read(scene->analysis, chosen, (uint32_t)MAX(rows - 1, 0) / 2, &excerpt);
+    source_read(view->analysis, chosen, (uint32_t)MAX(rows - 1, 0) / 2, &excerpt);
     if (!excerpt.path)
         put(pane, y++, ROLE_FAINT,
             frame->file ? label(" %s is not here; try --source-dir.",
@@ -66,25 +87,25 @@ static int draw_excerpt(const struct scene *scene, const struct pane *pane, int 
     return y;
 }
 
-static void draw_pane(const struct scene *scene, const struct pane *pane, size_t side)
+static void draw_pane(const struct view *view, const struct pane *pane, size_t side)
 {
-    const struct trace *trace = scene->analysis->trace;
-    const stack_id chosen = scene->source_frames[side];
-    const bool active = side == scene->source_pane;
+    const struct trace *trace = view->analysis->trace;
+    const stack_id chosen = state_of(view)->frames[side];
+    const bool active = side == state_of(view)->side;
     const int bottom = pane->area.top + pane->area.height;
     draw_fill(pane->area.top, pane->left, ROLE_RULE);
     draw_within(pane->area.top, pane->left + 1, pane->cells - 1,
                 theme_style(active ? ROLE_KEY : ROLE_STRONG),
-                label(" %s ", title_of(scene, side).text).text);
+                label(" %s ", title_of(view, side).text).text);
     const int frame_rows = MIN(pane->area.height / 3, FRAME_ROWS);
     int y =
-        draw_excerpt(scene, pane, pane->area.top + 1, pane->area.height - 1 - frame_rows, chosen);
+        draw_excerpt(view, pane, pane->area.top + 1, pane->area.height - 1 - frame_rows, chosen);
     int inner = 0;
-    for (stack_id id = stack_of(scene, side); id && id != chosen;
+    for (stack_id id = stack_of(view, side); id && id != chosen;
          id = stacks_frame(&trace->stacks, id)->caller)
         inner++;
     int skipped = inner - (bottom - y - 1) / 3;
-    for (stack_id id = stack_of(scene, side); id && y < bottom;
+    for (stack_id id = stack_of(view, side); id && y < bottom;
          id = stacks_frame(&trace->stacks, id)->caller)
         if (skipped-- <= 0)
             put(pane, y++,
@@ -96,9 +117,9 @@ static void draw_pane(const struct scene *scene, const struct pane *pane, size_t
                     .text);
 }
 
-static void draw(struct scene *scene, struct area area)
+static void draw(struct view *view, struct area area)
 {
-    const bool both = stack_of(scene, 0) && stack_of(scene, 1);
+    const bool both = stack_of(view, 0) && stack_of(view, 1);
     const bool beside = both && COLS >= SIDE_BY_SIDE_COLS;
     const int half = both && !beside ? area.height / 2 : area.height;
     for (size_t side = 0; side < 2; side++) {
@@ -107,27 +128,27 @@ static void draw(struct scene *scene, struct area area)
             {area.top, half}, second && beside ? COLS / 2 : 0, beside ? COLS / 2 - 1 : COLS};
         if (second && !beside)
             pane.area = (struct area){area.top + half, area.height - half};
-        if (stack_of(scene, side))
-            draw_pane(scene, &pane, side);
+        if (stack_of(view, side))
+            draw_pane(view, &pane, side);
     }
 }
 
-static void edit(struct scene *scene, stack_id chosen)
+static void edit(struct view *view, stack_id chosen)
 {
     struct excerpt excerpt;
-    source_read(scene->analysis, chosen, 0, &excerpt);
+    source_read(view->analysis, chosen, 0, &excerpt);
     if (!excerpt.path)
-        scene->message = label("There is no file to open.");
+        view->nav->message = label("There is no file to open.");
     else if (!term_edit(excerpt.path, excerpt.first))
-        scene->message = label("The editor failed; set EDITOR.");
+        view->nav->message = label("The editor failed; set EDITOR.");
     source_free(&excerpt);
 }
 
-static bool act(struct scene *scene, enum action action)
+static bool act(struct view *view, enum action action)
 {
-    const struct stacks *stacks = &scene->analysis->trace->stacks;
-    stack_id *chosen = &scene->source_frames[scene->source_pane];
-    stack_id inner = stack_of(scene, scene->source_pane);
+    const struct stacks *stacks = &view->analysis->trace->stacks;
+    stack_id *chosen = &state_of(view)->frames[state_of(view)->side];
+    stack_id inner = stack_of(view, state_of(view)->side);
     while (inner != *chosen && stacks_frame(stacks, inner)->caller != *chosen)
         inner = stacks_frame(stacks, inner)->caller;
     if (action == ACTION_DOWN)
@@ -136,38 +157,44 @@ static bool act(struct scene *scene, enum action action)
     else if (action == ACTION_UP)
         *chosen = inner;
     else if (action == ACTION_LEFT || action == ACTION_RIGHT)
-        scene->source_pane ^= stack_of(scene, !scene->source_pane) != 0;
+        state_of(view)->side ^= stack_of(view, !state_of(view)->side) != 0;
     else if (action == ACTION_EDIT)
-        edit(scene, *chosen);
-    else if (action == ACTION_DRILL && scene->place.about.to)
-        scene_show_moment(scene, scene->place.about);
+        edit(view, *chosen);
+    else if (action == ACTION_DRILL && view->about.to)
+        navigation_show_moment(view->nav, view->about);
     else
         return false;
     return true;
 }
 
-static struct link selected(struct scene *scene)
+static struct link selected(struct view *view)
 {
-    return scene->place.about.target == TO_SOURCE ? EVERYTHING : scene->place.about;
+    return view->about.target == TO_SOURCE ? EVERYTHING : view->about;
 }
 
-static bool find(struct scene *scene, bool forward)
+static bool find(struct view *view, bool forward)
 {
-    const struct trace *trace = scene->analysis->trace;
-    stack_id *chosen = &scene->source_frames[scene->source_pane];
+    const struct trace *trace = view->analysis->trace;
+    stack_id *chosen = &state_of(view)->frames[state_of(view)->side];
     const stack_id before = *chosen;
     for (stack_id last = 0; last != *chosen;) {
         last = *chosen;
-        act(scene, forward ? ACTION_DOWN : ACTION_UP);
+        act(view, forward ? ACTION_DOWN : ACTION_UP);
         if (strcasestr(stacks_describe(&trace->stacks, &trace->names, *chosen).text,
-                       scene->query.text))
+                       view->query->text))
             return true;
     }
     *chosen = before;
     return false;
 }
 
-static const enum action HINTS[] = {ACTION_DRILL, ACTION_BACK, ACTION_EDIT,
-                                    ACTION_DOWN,  ACTION_LEFT, ACTION_NONE};
-
-const struct view SOURCE_VIEW = {"Source", draw, act, selected, find, .hints = HINTS};
+const struct view_type SOURCE_VIEW = {
+    .name = "Source",
+    .hints = HINTS(ACTION_DRILL, ACTION_BACK, ACTION_EDIT, ACTION_DOWN, ACTION_LEFT),
+    .state_size = sizeof(struct source_state),
+    .open = open_source,
+    .draw = draw,
+    .act = act,
+    .selected = selected,
+    .find = find,
+};

@@ -1,6 +1,6 @@
 /* The timeline's rows: threads by process and family, in some order, folded or not. */
-#ifndef WW_UI_ROWS_H
-#define WW_UI_ROWS_H
+#ifndef WW_UI_TIMELINE_ROWS_H
+#define WW_UI_TIMELINE_ROWS_H
 
 #include "analysis/walk/playback.h"
 
@@ -48,12 +48,15 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis,
                   const struct thread_set *pinned);
 /* The thread's own row, or else the folded group that hides it, or else `count`. */
 size_t rows_find(const struct rows *rows, thread_id thread);
-void rows_add_thread(struct rows *rows, const struct analysis *analysis, thread_id thread,
-                     uint8_t indent);
+/* Gives the thread a row of its own, by unfolding or else by adding one. */
+void rows_reveal(struct rows *rows, const struct analysis *analysis,
+                 const struct thread_set *pinned, thread_id thread);
 /* Folds or unfolds the group at or around a row, for the next arranging. Returns the group's row.
  */
 size_t rows_flip(struct rows *rows, const struct analysis *analysis, size_t row);
 struct label rows_name(const struct analysis *analysis, const struct timeline_row *row);
+/* Whether a search for `query` finds the thread. */
+bool rows_thread_matches(const struct trace *trace, thread_id thread, const char *query);
 void rows_free(struct rows *rows);
 
 #endif

@@ -1,7 +1,6 @@
-#include "ui/frame.h"
+#include "ui/header.h"
 
 #include "base/text.h"
-#include "ui/view.h"
 
 static struct label header_notes(const struct analysis *analysis, size_t warnings)
 {
@@ -22,7 +21,7 @@ static struct label header_notes(const struct analysis *analysis, size_t warning
 }
 
 /* Where room is short the program's name outlasts the rest. */
-static void draw_header(const struct analysis *analysis, const char *title, size_t warnings)
+static void draw_title(const struct analysis *analysis, const char *title, size_t warnings)
 {
     const struct program *program = &analysis->program;
     const struct label notes = header_notes(analysis, warnings);
@@ -41,42 +40,30 @@ static void draw_header(const struct analysis *analysis, const char *title, size
     draw_text(0, room + 2, ROLE_WARNING, notes.text);
 }
 
-static int tab_column(enum view_id tab)
+static int tab_column(const struct navigation *nav, enum view_id tab)
 {
     int x = 0;
     for (enum view_id view = 0; view < tab; view++)
-        x += text_width(VIEWS[view]->name) + (COLS >= 80 ? 4 : 3);
+        x += text_width(nav->types[view]->name) + (COLS >= 80 ? 4 : 3);
     return x;
 }
 
-enum view_id frame_tab_at(int x)
+enum view_id header_tab_at(const struct navigation *nav, int x)
 {
     enum view_id view = 0;
-    while (view < VIEW_TABS && x >= tab_column(view + 1))
+    while (view < VIEW_TABS && x >= tab_column(nav, view + 1))
         view++;
     return view;
 }
 
-void frame_draw_top(const struct scene *scene, const char *title, size_t warnings)
+void header_draw(const struct navigation *nav, const char *title, size_t warnings)
 {
-    const enum view_id tab = scene->place.tab;
-    const struct label chosen = label("[%u %s]", tab + 1, VIEWS[tab]->name);
-    draw_header(scene->analysis, title, warnings);
+    const enum view_id tab = nav->at.tab;
+    const struct label chosen = label("[%u %s]", tab + 1, nav->types[tab]->name);
+    draw_title(nav->analysis, title, warnings);
     for (enum view_id view = 0; view < VIEW_TABS; view++)
-        draw_text(TABS_ROW, tab_column(view) + 1, ROLE_FAINT,
-                  label("%u %s", view + 1, VIEWS[view]->name).text);
-    draw_text(TABS_ROW, MIN(tab_column(tab), COLS - text_width(chosen.text)), ROLE_KEY,
+        draw_text(TABS_ROW, tab_column(nav, view) + 1, ROLE_FAINT,
+                  label("%u %s", view + 1, nav->types[view]->name).text);
+    draw_text(TABS_ROW, MIN(tab_column(nav, tab), COLS - text_width(chosen.text)), ROLE_KEY,
               chosen.text);
-}
-
-/* Over the legend, so that nothing moves. */
-void frame_draw_message(const struct scene *scene)
-{
-    struct page message = view_page();
-    page_add_text(&message, LINE_WARNING, 0, scene->message.text);
-    const int rows = MIN((int)message.lines.count, 3);
-    for (int y = LINES - 1 - rows; y < LINES - 1; y++)
-        draw_fill(y, 0, ROLE_PLAIN);
-    draw_page((struct area){LINES - 1 - rows, rows}, &message);
-    page_free(&message);
 }

@@ -1,0 +1,139 @@
+#include "ui/actions.h"
+
+#include "analysis/whatif/whatif.h"
+#include "analysis/wording/words.h"
+#include "base/text.h"
+#include "ui/filters.h"
+#include "ui/term.h"
+
+#define COPIED_WIDTH 100
+
+static void find(struct navigation *nav, bool forward)
+{
+    if (!*nav->query.text || !view_find(nav->at.view, forward))
+        nav->message = *nav->query.text ? label("Nothing here matches '%s'.", nav->query.text)
+                                        : label("Press / to search.");
+}
+
+void actions_go_to(struct navigation *nav, const char *text)
+{
+    const struct analysis *analysis = nav->analysis;
+    nanos time = 0;
+    const bool parsed = nanos_parse(text + (*text == '+'), &time);
+    time += *text == '+' ? analysis->program.start : 0;
+    if (!parsed || time < analysis->totals.start || time > analysis->totals.end) {
+        nav->message = label("Give a time from %s to %s.",
+                             nanos_moment(analysis->totals.start, MICROSECOND).text,
+                             nanos_moment(analysis->totals.end, MICROSECOND).text);
+        return;
+    }
+    navigation_show_time(nav, time);
+}
+
+static void mark(struct navigation *nav)
+{
+    const nanos began = nav->mark;
+    const struct link link = view_selected(nav->at.view);
+    nav->mark = 0;
+    if (!view_has_axis(nav->at.view) && link.to) {
+        filters_clip(nav, link.from, link.to);
+    } else if (!view_has_axis(nav->at.view)) {
+        nav->message =
+            label("Mark a range on the timeline, or on a row that is a stretch of time.");
+    } else if (!began) {
+        nav->mark = nav->at.cursor;
+        nav->message = label("Move the cursor and press m again to keep only that range.");
+    } else if (began != nav->at.cursor) {
+        filters_clip(nav, MIN(began, nav->at.cursor), MAX(began, nav->at.cursor));
+    }
+}
+
+static void copy(struct navigation *nav)
+{
+    struct page page = {.width = COPIED_WIDTH};
+    struct buffer text = {0};
+    view_explain(nav->at.view, &page);
+    VEC_EACH (line, &page.lines) {
+        text_fit(&text, line->text, page.width);
+        buffer_printf(&text, "\n");
+    }
+    term_copy(buffer_text(&text));
+    nav->message =
+        label("Sent %s to the terminal's clipboard.", label_count(page.lines.count, "line").text);
+    page_free(&page);
+    VEC_FREE(&text);
+}
+
+static struct label what_if(const struct analysis *analysis, struct link link)
+{
+    struct changes changes = {0};
+    struct prediction prediction = {0};
+    struct error error;
+    if (link.object)
+        changes_set_object(&changes, analysis, link.object, SPEED_GONE);
+    else if (link.thread)
+        changes_set_thread(&changes, analysis, link.thread, 2);
+    else
+        return label("Select an object or a thread first.");
+    VEC_PUSH(&prediction.curve, (struct point){analysis->program.key.cpus, 0});
+    const bool done = whatif_predict(analysis, &changes, &prediction, &error);
+    const nanos elapsed = prediction.curve.items->elapsed;
+    changes_free(&changes);
+    const nanos recorded = prediction.recorded;
+    const struct label doubt = prediction.doubts.count
+                                   ? label(" But %s", prediction.doubts.items->text)
+                                   : (struct label){""};
+    prediction_free(&prediction);
+    if (!done)
+        return label("%.300s.", error.text);
+    return label(
+        "%s the run would take %s instead of %s (%+.0f%%).%s",
+        link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
+                    : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
+        nanos_span(elapsed).text, nanos_span(recorded).text,
+        100 * ((double)elapsed / (double)MAX(recorded, 1) - 1), doubt.text);
+}
+
+static void act_on_selection(struct navigation *nav, enum action action)
+{
+    const struct link link = view_selected(nav->at.view);
+    if (action == ACTION_DRILL)
+        navigation_follow(nav, link);
+    else if (action == ACTION_WHAT_IF)
+        nav->message = what_if(nav->analysis, link);
+    else if (action == ACTION_INSPECT && link.target)
+        navigation_show_details(nav, link);
+    else if (action == ACTION_SOURCE && !navigation_show_source(nav, link))
+        nav->message = label("The trace has no stack for this. whywait record takes them.");
+}
+
+static void turn_to_next_tab(struct navigation *nav, bool forward)
+{
+    navigation_turn_to(nav, (nav->at.tab + (forward ? 1 : VIEW_TABS - 1)) % VIEW_TABS);
+}
+
+bool actions_take(struct navigation *nav, enum action action)
+{
+    if (action == ACTION_BACK)
+        navigation_back(nav);
+    else if (action == ACTION_HELP)
+        navigation_show_help(nav);
+    else if (action == ACTION_NEXT_VIEW || action == ACTION_PREVIOUS_VIEW)
+        turn_to_next_tab(nav, action == ACTION_NEXT_VIEW);
+    else if (action == ACTION_NEXT_STALL || action == ACTION_PREVIOUS_STALL)
+        navigation_next_stall(nav, action == ACTION_NEXT_STALL);
+    else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH)
+        find(nav, action == ACTION_NEXT_MATCH);
+    else if (action == ACTION_DRILL || action == ACTION_INSPECT || action == ACTION_SOURCE ||
+             action == ACTION_WHAT_IF)
+        act_on_selection(nav, action);
+    else if (action == ACTION_CLEAR_FILTERS)
+        filters_clear(nav);
+    else if (action == ACTION_MARK)
+        mark(nav);
+    else if (action == ACTION_COPY)
+        copy(nav);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,76 @@
+#include "ui/timeline/arrows.h"
+
+#include "analysis/walk/whole_waits.h"
+#include "ui/charts/tracks.h"
+
+/* More transitions than one in this many cells would hide the threads. */
+#define CELLS_PER_ARROW 5
+
+/* Below 0 if the thread has no row in sight. */
+static int y_of(const struct view *view, thread_id thread)
+{
+    const struct scroll *scroll = &view->scroll;
+    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
+        if (timeline_of(view)->rows.items[row].kind == ROW_THREAD &&
+            timeline_of(view)->rows.items[row].thread == thread)
+            return scroll->y + (int)(row - scroll->top);
+    return -1;
+}
+
+static void highlight_path(const struct view *view)
+{
+    const struct axis *axis = &view->axis;
+    struct slice *steps = tracks_path_steps(view->analysis, axis);
+    for (int cell = 0; cell < axis->cells; cell++)
+        if (steps[cell].thread && steps[cell].state <= BEHAVIOUR_IMPACT)
+            draw_restyle_bar(y_of(view, steps[cell].thread), axis->left + cell, ROLE_ON_PATH);
+    free(steps);
+}
+
+static void draw_arrow(const struct view *view, thread_id waker, thread_id woken, nanos time,
+                       enum role role)
+{
+    const struct axis *axis = &view->axis;
+    const int from = y_of(view, waker);
+    const int to = y_of(view, woken);
+    const int x = axis_column(axis, time);
+    if (!waker || from < 0 || to < 0 || from == to || time < axis->from ||
+        time > axis_time(axis, axis->cells))
+        return;
+    for (int y = MIN(from, to) + 1; y < MAX(from, to); y++)
+        draw_over_line(y, x, role, theme_glyph(ROLE_ARROW));
+    draw_text(to, x, role, theme_glyph(to < from ? ROLE_ARROW_UP : ROLE_ARROW_DOWN));
+}
+
+static void draw_transitions(const struct view *view)
+{
+    const struct axis *axis = &view->axis;
+    VEC(struct slice) shown = {0};
+    struct slice crossing = {.end = axis->from};
+    const size_t most = (size_t)axis->cells / CELLS_PER_ARROW;
+    for (size_t seen = 0;
+         shown.count <= most && seen < 4096 &&
+         store_slice_after(view->analysis->store, CROSSINGS_TRACK, crossing.end, &crossing) &&
+         crossing.start < axis_time(axis, axis->cells);
+         seen++)
+        if (crossing.waker && filter_has_object(&view->analysis->filter, crossing.object))
+            VEC_PUSH(&shown, crossing);
+    for (size_t i = 0; shown.count <= most && i < shown.count; i++)
+        draw_arrow(view, shown.items[i].waker, shown.items[i].thread, shown.items[i].start,
+                   ROLE_ARROW);
+    VEC_FREE(&shown);
+}
+
+void arrows_draw(const struct view *view)
+{
+    const thread_id thread = view->nav->at.thread;
+    struct slice wait;
+    highlight_path(view);
+    draw_transitions(view);
+    if (store_slice_at(view->analysis->store, track_of_thread(thread), view->nav->at.cursor,
+                       &wait) &&
+        wait.state == STATE_WAITING) {
+        wait = whole_waits_last_part(view->analysis, thread, &wait);
+        draw_arrow(view, wait.waker, thread, wait.end, ROLE_KEY);
+    }
+}

@@ -1,0 +1,10 @@
+/* What is drawn across the timeline's rows: the critical path, and who woke whom. */
+#ifndef WW_UI_TIMELINE_ARROWS_H
+#define WW_UI_TIMELINE_ARROWS_H
+
+#include "ui/timeline/timeline.h"
+
+/* Over rows that have just been drawn. */
+void arrows_draw(const struct view *view);
+
+#endif

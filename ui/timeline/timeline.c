@@ -1,0 +1,338 @@
+#include "base/text.h"
+#include "ui/charts/tracks.h"
+#include "ui/timeline/arrows.h"
+#include "ui/timeline/detail.h"
+#include "ui/timeline/stepping.h"
+
+#define HEAD_ROWS 3 /* the ruler, concurrency and the path */
+#define LOCK_ROWS 2
+#define TITLE_CELLS 14
+#define THREAD_ROWS_MIN 4
+/* A folded group's load is that of so many of its threads, evenly spaced. */
+#define GROUP_THREADS_DRAWN 64
+
+static void forget(struct view *view)
+{
+    struct timeline *timeline = timeline_of(view);
+    why_free(&timeline->why);
+    timeline->why = (struct why){0};
+    timeline->involved.threads.count = timeline->changes.times.count = 0;
+    timeline->arranged = false;
+    stretches_free_async(&timeline->async);
+}
+
+static void close_timeline(struct view *view)
+{
+    struct timeline *timeline = timeline_of(view);
+    rows_free(&timeline->rows);
+    VEC_FREE(&timeline->involved.threads);
+    VEC_FREE(&timeline->in_sight.threads);
+    VEC_FREE(&timeline->changes.times);
+}
+
+static void load_stall(struct view *view, const struct stall *stall)
+{
+    struct timeline *timeline = timeline_of(view);
+    forget(view);
+    if (!stall->thread)
+        return;
+    why_explain(view->analysis, stall, &timeline->why);
+    playback_threads_of(view->analysis, &timeline->why, &timeline->involved);
+    playback_of_stall(view->analysis, &timeline->involved, stall, &timeline->changes);
+}
+
+/* Rows follow the location's stall, whose threads go first, and the selection its thread. */
+static void update(struct view *view)
+{
+    struct timeline *timeline = timeline_of(view);
+    struct rows *rows = &timeline->rows;
+    struct location *at = &view->nav->at;
+    const struct stall *loaded = &timeline->why.stall;
+    if (loaded->thread != at->stall.thread || loaded->start != at->stall.start ||
+        loaded->end != at->stall.end)
+        load_stall(view, &at->stall);
+    if (!timeline->arranged) {
+        rows_arrange(rows, view->analysis, &timeline->involved);
+        view->scroll.top = 0;
+    }
+    if (at->thread && at->thread != timeline->selected)
+        rows_reveal(rows, view->analysis, &timeline->involved, at->thread);
+    if (!timeline->arranged || at->thread != timeline->selected) {
+        view->scroll.selected = rows_find(rows, at->thread);
+        if (view->scroll.selected == rows->count) {
+            view->scroll.selected = 0;
+            at->thread = rows->count ? rows->items->thread : 0;
+        }
+    }
+    timeline->selected = at->thread;
+    timeline->arranged = true;
+    scroll_fit(&view->scroll, rows->count, (int)view->scroll.height);
+}
+
+static void draw_name(const struct view *view, int y, const struct timeline_row *row, bool selected)
+{
+    const struct analysis *analysis = view->analysis;
+    const int left = view->axis.left;
+    const struct label number =
+        row->kind == ROW_SPANS ? (struct label){0}
+        : row->kind == ROW_FAMILY
+            ? label("x%u", row->count)
+            : label("%d", row->kind == ROW_PROCESS
+                              ? trace_pid(analysis->trace, row->thread)
+                              : trace_thread(analysis->trace, row->thread)->tid);
+    const int number_x = left >= TITLE_CELLS ? left - 1 - text_width(number.text) : left;
+    /* Threads of other programs appear only as wakers. */
+    const bool faint = row->kind == ROW_SPANS || !analysis->program.members[row->thread];
+    const enum role role = selected     ? ROLE_KEY
+                           : row->count ? ROLE_STRONG
+                           : faint      ? ROLE_FAINT
+                                        : ROLE_PLAIN;
+    if (selected)
+        draw_glyph(y, 0, ROLE_POINTER);
+    draw_within(y, 1 + row->indent, number_x - 2 - row->indent, theme_style(role),
+                rows_name(analysis, row).text);
+    draw_within(y, number_x, left - number_x, theme_style(ROLE_FAINT), number.text);
+}
+
+static void draw_group_or_spans(const struct view *view, int y, const struct timeline_row *row)
+{
+    struct track tracks[GROUP_THREADS_DRAWN];
+    const uint32_t count = row->folded ? MIN(row->count, GROUP_THREADS_DRAWN) : 0;
+    for (uint32_t i = 0; i < count; i++)
+        tracks[i] = track_of_thread(
+            timeline_of(view)->rows.members.items[row->first + (uint64_t)i * row->count / count]);
+    if (row->folded)
+        tracks_draw_load(view->analysis, &view->axis, y, tracks, count);
+    else if (row->kind == ROW_SPANS)
+        stretches_draw_spans(view->analysis, &view->axis, y, row->lane, &timeline_of(view)->async);
+}
+
+/* All are read at once, which takes every CPU. */
+static void draw_threads(const struct view *view, const struct scroll *scroll)
+{
+    const struct timeline_row *rows = timeline_of(view)->rows.items;
+    VEC(struct track) tracks = {0};
+    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
+        if (rows[row].kind == ROW_THREAD)
+            VEC_PUSH(&tracks, track_of_thread(rows[row].thread));
+    struct state_times *cells =
+        tracks_state_times(view->analysis, &view->axis, tracks.items, tracks.count);
+    for (size_t row = scroll->top, drawn = 0; row < scroll_end(scroll); row++)
+        if (rows[row].kind == ROW_THREAD)
+            tracks_draw_thread(view->analysis, &view->axis, scroll->y + (int)(row - scroll->top),
+                               rows[row].thread, cells + drawn++ * (size_t)view->axis.cells);
+    free(cells);
+    VEC_FREE(&tracks);
+}
+
+static void draw_head(const struct view *view, int y)
+{
+    static const char *const TITLES[] = {"concurrency", "critical path", "held by", "queue"};
+    const struct analysis *analysis = view->analysis;
+    axis_draw_ruler(&view->axis, y);
+    for (int i = 0; y + 1 + i < view->scroll.y; i++)
+        draw_within(y + 1 + i, 1, view->axis.left - 2, theme_style(ROLE_STRONG), TITLES[i]);
+    tracks_draw_concurrency(analysis, &view->axis, y + 1);
+    tracks_draw_path(analysis, &view->axis, y + 2);
+    if (view->scroll.y > y + HEAD_ROWS)
+        stretches_draw_lock(analysis, &view->axis, y + HEAD_ROWS);
+}
+
+/* Threads get what the pane and the legend leave, and the pane gets what the threads do not need.
+ */
+static void draw(struct view *view, struct area area)
+{
+    struct scroll *scroll = &view->scroll;
+    const int head =
+        HEAD_ROWS + (view->analysis->filter.objects && area.height > 12 ? LOCK_ROWS : 0);
+    const int spare = MAX(area.height - head - THREAD_ROWS_MIN, 0);
+    const int detail = MIN(spare, DETAIL_ROWS);
+    const int legend = MIN(spare - detail, 2);
+    scroll_fit(scroll, timeline_of(view)->rows.count, area.height - head - detail - legend);
+    scroll->y = area.top + head;
+    view->axis =
+        axis_of(MAX(timeline_of(view)->rows.name_cells + timeline_of(view)->rows.tid_cells + 2,
+                    TITLE_CELLS) +
+                    1,
+                view->nav->at.from, view->nav->at.length);
+    draw_head(view, area.top);
+    int y = scroll->y;
+    for (size_t row = scroll->top; row < scroll_end(scroll); row++, y++) {
+        draw_name(view, y, &timeline_of(view)->rows.items[row], row == scroll->selected);
+        draw_group_or_spans(view, y, &timeline_of(view)->rows.items[row]);
+    }
+    draw_threads(view, scroll);
+    arrows_draw(view);
+    axis_draw_cursor(&view->axis, (struct area){area.top, y - area.top}, view->nav->at.cursor,
+                     view->nav->mark);
+
+    const int bottom = area.top + area.height - legend;
+    detail_draw(view, (struct area){y, bottom - y});
+    tracks_draw_legend((struct area){bottom, legend});
+    if (scroll->height < scroll->count && COLS >= 70 && !navigation_in_stall(view->nav) &&
+        bottom - y >= 2)
+        draw_right(
+            y, ROLE_FAINT,
+            label(" rows %zu-%zu of %zu ", scroll->top + 1, scroll_end(scroll), scroll->count)
+                .text);
+}
+
+static const struct timeline_row *selected_row(const struct view *view)
+{
+    static const struct timeline_row NONE;
+    const struct rows *rows = &timeline_of(view)->rows;
+    return view->scroll.selected < rows->count ? &rows->items[view->scroll.selected] : &NONE;
+}
+
+static void take_selected_thread(struct view *view)
+{
+    view->nav->at.thread = timeline_of(view)->selected = selected_row(view)->thread;
+}
+
+static void fit_at_cursor(struct view *view)
+{
+    const struct timeline_row *row = selected_row(view);
+    const nanos cursor = view->nav->at.cursor;
+    struct slice slice;
+    struct span span;
+    if (row->kind != ROW_SPANS) {
+        if (store_slice_at(view->analysis->store, track_of_thread(row->thread), cursor, &slice))
+            navigation_fit(view->nav, slice.since, slice.end);
+    } else if (view->axis.cells && stretches_span_at(view->analysis, &view->axis, row->lane,
+                                                     &timeline_of(view)->async, cursor, &span)) {
+        navigation_fit(view->nav, span.start, span.end);
+    }
+}
+
+/* A wait; or the one that has just ended; or where a running thread was next sampled. */
+static struct link selected(struct view *view)
+{
+    struct store *store = view->analysis->store;
+    const thread_id thread = view->nav->at.thread;
+    struct slice slice = {.state = STATE_UNKNOWN};
+    struct slice sample;
+    store_slice_at(store, track_of_thread(thread), view->nav->at.cursor, &slice);
+    if (slice.state == STATE_WOKEN && slice.object)
+        store_slice_at(store, track_of_thread(thread), slice.start - 1, &slice);
+    if (slice.state == STATE_WAITING)
+        return link_to_wait(thread, &slice);
+    if (slice.state == STATE_RUNNING &&
+        store_slice_after(store, (struct track){TRACK_SAMPLES, thread}, view->nav->at.cursor,
+                          &sample) &&
+        sample.start < slice.end)
+        return (struct link){.target = TO_SOURCE, .thread = thread, .stack = sample.stack};
+    return (struct link){.target = thread ? TO_THREAD : TO_NOTHING, .thread = thread};
+}
+
+static void fold(struct view *view, bool all)
+{
+    struct scroll *scroll = &view->scroll;
+    if (all) {
+        timeline_of(view)->rows.all_flipped = !timeline_of(view)->rows.all_flipped;
+        map_free(&timeline_of(view)->rows.flipped);
+    }
+    const size_t group =
+        all ? 0 : rows_flip(&timeline_of(view)->rows, view->analysis, scroll->selected);
+    rows_arrange(&timeline_of(view)->rows, view->analysis, &timeline_of(view)->involved);
+    scroll->selected = group;
+    take_selected_thread(view);
+}
+
+static void drill(struct view *view)
+{
+    const struct link link = selected(view);
+    if (selected_row(view)->count)
+        fold(view, false);
+    else if (link.target != TO_WAKING)
+        navigation_follow(view->nav, link);
+    else if (!navigation_show_source(view->nav, link))
+        navigation_follow(view->nav, (struct link){.target = TO_OBJECT, .object = link.object});
+}
+
+static void reorder(struct view *view)
+{
+    timeline_of(view)->rows.order = (timeline_of(view)->rows.order + 1) % ORDER_COUNT;
+    timeline_of(view)->arranged = false;
+    view->nav->message =
+        label("Threads are in order of %s.", ROW_ORDER_NAMES[timeline_of(view)->rows.order]);
+}
+
+static bool act(struct view *view, enum action action)
+{
+    if (action == ACTION_FIT)
+        fit_at_cursor(view);
+    else if (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)
+        stepping_change(view, action == ACTION_NEXT_CHANGE);
+    else if (action == ACTION_WAKER)
+        stepping_waker(view);
+    else if (action == ACTION_WOKEN)
+        stepping_woken(view);
+    else if (action == ACTION_DRILL)
+        drill(view);
+    else if (action == ACTION_FOLD || action == ACTION_FOLD_ALL)
+        fold(view, action == ACTION_FOLD_ALL);
+    else if (action == ACTION_SORT)
+        reorder(view);
+    else if (scroll_act(&view->scroll, action))
+        take_selected_thread(view);
+    else
+        return navigation_travel(view->nav, action);
+    return true;
+}
+
+/* Among all the threads, since folded ones have no row. */
+static bool find(struct view *view, bool forward)
+{
+    const struct analysis *analysis = view->analysis;
+    const size_t pinned = timeline_of(view)->involved.threads.count;
+    const size_t count = pinned + timeline_of(view)->rows.members.count;
+    thread_id *all = mem_alloc(count, sizeof *all);
+    size_t at = 0;
+    for (size_t i = 0; i < count; i++) {
+        all[i] = i < pinned ? timeline_of(view)->involved.threads.items[i]
+                            : timeline_of(view)->rows.members.items[i - pinned];
+        at = all[i] == view->nav->at.thread ? i : at;
+    }
+    bool found = false;
+    for (size_t tries = 0; tries < count && !found; tries++) {
+        at = (at + (forward ? 1 : count - 1)) % count;
+        found = rows_thread_matches(analysis->trace, all[at], view->query->text);
+    }
+    if (found)
+        view->nav->at.thread = all[at];
+    free(all);
+    return found;
+}
+
+static void click(struct view *view, int y, int x)
+{
+    if (scroll_click(&view->scroll, y))
+        take_selected_thread(view);
+    navigation_click(view->nav, x);
+}
+
+static bool explain(struct view *view, struct page *page)
+{
+    if (navigation_in_stall(view->nav))
+        page_add_why(page, view->analysis, &timeline_of(view)->why);
+    return navigation_in_stall(view->nav);
+}
+
+const struct view_type TIMELINE_VIEW = {
+    .name = "Timeline",
+    .hints = HINTS(ACTION_NEXT_STALL, ACTION_NEXT_CHANGE, ACTION_WAKER, ACTION_ZOOM_IN,
+                   ACTION_DRILL, ACTION_FILTER_THREAD, ACTION_FILTER_LOCK, ACTION_PAN_LEFT,
+                   ACTION_BACK, ACTION_MARK, ACTION_PLAY, ACTION_FOLD, ACTION_FIT),
+    .state_size = sizeof(struct timeline),
+    .refresh = forget,
+    .close = close_timeline,
+    .update = update,
+    .draw = draw,
+    .act = act,
+    .selected = selected,
+    .find = find,
+    .click = click,
+    .explain = explain,
+    .has_axis = true,
+    .has_changes = true,
+};

@@ -1,0 +1,136 @@
+/* Who ran on each CPU, on the timeline's axis; and the same as tables. */
+#include "analysis/wording/words.h"
+#include "ui/charts/stretches.h"
+#include "ui/navigation.h"
+#include "ui/timeline/rows.h"
+
+#define TITLE_CELLS 15
+#define RIVALS_SHOWN 20
+
+static void update(struct view *view)
+{
+    const struct totals *totals = &view->analysis->totals;
+    if (!view->nav->at.thread && totals->threads.count)
+        view->nav->at.thread = totals->threads.items->thread;
+}
+
+static void fill_rivals(struct page *page, const struct analysis *analysis, struct link about)
+{
+    page_add_section(page,
+                     label("Who kept %s off a CPU", words_thread(analysis, about.thread).text).text,
+                     table_of_rivals(analysis, about), RIVALS_SHOWN);
+}
+
+static bool turn_at_cursor(struct view *view, struct slice *turn)
+{
+    return store_slice_at(view->analysis->store,
+                          (struct track){TRACK_CPU, (uint32_t)view->scroll.selected},
+                          view->nav->at.cursor, turn);
+}
+
+static struct label describe_turn(struct view *view)
+{
+    struct slice turn = {.state = STATE_UNKNOWN};
+    turn_at_cursor(view, &turn);
+    const struct label length = nanos_span(turn.end - turn.start);
+    const struct label what =
+        turn.thread
+            ? label("%s runs %s", words_thread(view->analysis, turn.thread).text, length.text)
+        : turn.state == STATE_WAITING ? label("idle for %s", length.text)
+                                      : label("unseen");
+    return label("CPU %zu at %s s: %s", view->scroll.selected,
+                 nanos_moment(view->nav->at.cursor, MICROSECOND).text, what.text);
+}
+
+static void draw_legend(int y, const struct view *view)
+{
+    int x = draw_text(y, draw_glyph(y, 1, ROLE_CHOSEN) + 1, ROLE_FAINT,
+                      words_thread(view->analysis, view->nav->at.thread).text);
+    x = draw_text(y, draw_glyph(y, x + 2, ROLE_RUNNING) + 1, ROLE_FAINT, "the program");
+    x = draw_text(y, draw_glyph(y, x + 2, ROLE_OTHERS) + 1, ROLE_FAINT, "others");
+    draw_text(y, draw_text(y, x + 2, ROLE_LOAD, theme_bar(4)) + 1, ROLE_FAINT, "many short turns");
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct scroll *scroll = &view->scroll;
+    scroll_fit(scroll, trace_cpu_limit(view->analysis->trace),
+               area.height - 3 - MIN(area.height / 3, 10));
+    scroll->y = area.top + 1;
+    view->axis = axis_of(TITLE_CELLS, view->nav->at.from, view->nav->at.length);
+    axis_draw_ruler(&view->axis, area.top);
+    int y = scroll->y;
+    for (size_t cpu = scroll->top; cpu < scroll_end(scroll); cpu++, y++) {
+        if (cpu == scroll->selected)
+            draw_glyph(y, 0, ROLE_POINTER);
+        draw_text(y, 1, cpu == scroll->selected ? ROLE_KEY : ROLE_PLAIN,
+                  label("CPU %zu", cpu).text);
+        stretches_draw_cpu(view->analysis, &view->axis, y, (uint32_t)cpu, view->nav->at.thread);
+    }
+    axis_draw_cursor(&view->axis, (struct area){area.top, y - area.top}, view->nav->at.cursor,
+                     view->nav->mark);
+    draw_rule(y, scroll->count ? describe_turn(view).text
+                               : "The trace does not say which CPUs threads ran on");
+    const int bottom = area.top + area.height - 1;
+    if (view->nav->at.thread)
+        draw_page((struct area){y + 1, bottom - y - 1},
+                  pager_load(&view->pager, view->analysis, fill_rivals,
+                             (struct link){.thread = view->nav->at.thread}));
+    draw_legend(bottom, view);
+}
+
+static struct link selected(struct view *view)
+{
+    struct slice turn;
+    return turn_at_cursor(view, &turn) && turn.thread
+               ? link_to_moment(turn.thread, 0, turn.start, turn.end)
+               : EVERYTHING;
+}
+
+static bool act(struct view *view, enum action action)
+{
+    const struct link turn = selected(view);
+    if (action == ACTION_FIT && turn.target) {
+        view->nav->at.thread = turn.thread;
+        navigation_fit(view->nav, turn.from, turn.to);
+        return true;
+    }
+    return scroll_act(&view->scroll, action) || navigation_travel(view->nav, action);
+}
+
+/* Chooses the next thread of that name. */
+static bool find(struct view *view, bool forward)
+{
+    const struct trace *trace = view->analysis->trace;
+    const uint32_t limit = trace_thread_limit(trace);
+    thread_id id = view->nav->at.thread;
+    for (uint32_t tries = 0; tries < limit; tries++) {
+        id = (id + (forward ? 1 : limit - 1)) % limit;
+        if (view->analysis->program.members[id] &&
+            rows_thread_matches(trace, id, view->query->text)) {
+            view->nav->at.thread = id;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void click(struct view *view, int y, int x)
+{
+    scroll_click(&view->scroll, y);
+    navigation_click(view->nav, x);
+}
+
+const struct view_type CPUS_VIEW = {
+    .name = "CPUs",
+    .variants = VARIANTS(DRAWN("over time"), TOPIC("cpus"), TOPIC("rivals")),
+    .hints = HINTS(ACTION_DRILL, ACTION_ZOOM_IN, ACTION_PAN_LEFT, ACTION_FIT, ACTION_SEARCH,
+                   ACTION_FILTER_THREAD, ACTION_MARK),
+    .update = update,
+    .draw = draw,
+    .act = act,
+    .selected = selected,
+    .find = find,
+    .click = click,
+    .has_axis = true,
+};

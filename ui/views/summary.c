@@ -1,0 +1,30 @@
+#include "analysis/wording/warnings.h"
+#include "ui/navigation.h"
+
+static void update(struct view *view)
+{
+    analysis_complete(view->analysis);
+}
+
+static void fill(struct page *page, const struct analysis *analysis, struct link about)
+{
+    (void)about;
+    struct warnings warnings;
+    warnings_gather(analysis, &warnings);
+    VEC_EACH (warning, &warnings) {
+        struct buffer line = {0};
+        buffer_printf(&line, "Warning: %s.", warning->text);
+        page_add_text(page, LINE_WARNING, 0, buffer_text(&line));
+        VEC_FREE(&line);
+    }
+    warnings_free(&warnings);
+    page_add_summary(page, analysis);
+}
+
+const struct view_type SUMMARY_VIEW = {
+    .name = "Summary",
+    .hints = HINTS(ACTION_NEXT_STALL, ACTION_DRILL, ACTION_PAGE_DOWN, ACTION_NEXT_VIEW,
+                   ACTION_FILTER_THREAD, ACTION_FILTER_LOCK),
+    .update = update,
+    .fill = fill,
+};
