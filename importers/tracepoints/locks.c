@@ -20,8 +20,8 @@ static enum verdict decode_contention(struct fields *fields, struct event *event
 }
 
 const struct tracepoint LOCK_TRACEPOINTS[] = {
-    {"lock", "contention_begin", EVENT_CONTENTION, RECORDED_ALWAYS, .decode = decode_contention,
-     .fields = {{.name = "lock_addr"}, {.name = "flags"}}},
+    {"lock", "contention_begin", EVENT_CONTENTION, RECORDED_ALWAYS, .gives = EVIDENCE_KERNEL_LOCKS,
+     .decode = decode_contention, .fields = {{.name = "lock_addr"}, {.name = "flags"}}},
     {"lock", "contention_end", EVENT_CONTENTION_END, RECORDED_ALWAYS, .decode = decode_contention,
      .fields = {{.name = "lock_addr"}}},
     {0},

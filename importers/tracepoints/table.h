@@ -9,9 +9,9 @@
 enum recorded {
     RECORDED_NEVER, /* it is only read from other tools' traces */
     RECORDED_ALWAYS,
-    RECORDED_OR_FAIL,       /* tracefs is of no use without it */
     RECORDED_WHOLE_MACHINE, /* only where no pid filter hides most of it */
     RECORDED_UNFILTERED,    /* always, and for every task on the machine */
+    RECORDED_WIDELY,        /* the same where that is possible, and else for the program alone */
 };
 
 /* Fills in the event's payload. Its kind is already the row's, and may be changed. */
@@ -21,6 +21,8 @@ struct tracepoint {
     const char *system, *name;
     enum event_kind kind;
     enum recorded recorded;
+    bool required;       /* tracefs is of no use without it */
+    enum evidence gives; /* what a recording is said to lack, if the kernel lacks this */
     const char
         *filter; /* which records the recorder wants, in the kernel's language; NULL for all */
     tracepoint_decoder *decode;

@@ -37,6 +37,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_BLURRED_REQUESTS] = "blurred_requests",
     [COUNTER_UNSEEN_ARRIVALS] = "unseen_arrivals",
     [COUNTER_RATIONED_STACKS] = "rationed_stacks",
+    [COUNTER_MISSING_EVIDENCE] = "missing_evidence",
 };
 
 void trace_init(struct trace *trace)

@@ -73,6 +73,14 @@ enum capture_level {
     CAPTURE_LIBRARY,  /* only the calls that the preload library wraps */
 };
 
+/* What a recording as root has, unless the kernel cannot give it. The numbers are kept in stores.
+ */
+enum evidence {
+    EVIDENCE_KERNEL_LOCKS = 1 << 0,
+    EVIDENCE_MIGRATIONS = 1 << 1,
+    EVIDENCE_NEIGHBOURS = 1 << 2,
+};
+
 /* What the trace held and lacked. Damage is counted here, never hidden. */
 enum counter {
     COUNTER_EVENTS,
@@ -105,6 +113,7 @@ enum counter {
     COUNTER_REQUESTS,
     COUNTER_BLURRED_REQUESTS,
     COUNTER_UNSEEN_ARRIVALS,
+    COUNTER_MISSING_EVIDENCE, /* a set of enum evidence */
     COUNTER_COUNT,
 };
 
@@ -209,6 +218,13 @@ static inline bool trace_has_states(const struct trace *trace)
 static inline uint32_t trace_cpu_limit(const struct trace *trace)
 {
     return (uint32_t)MIN(trace->counters[COUNTER_CPU_LIMIT], UINT16_MAX);
+}
+
+/* The same, or the number of the machine's CPUs if that is more and any CPU has a track. */
+static inline uint32_t trace_cpus_shown(const struct trace *trace)
+{
+    const uint32_t online = (uint32_t)CLAMP(trace->counters[COUNTER_HEADER_CPUS], 0, UINT16_MAX);
+    return trace_cpu_limit(trace) ? MAX(trace_cpu_limit(trace), online) : 0;
 }
 
 #endif

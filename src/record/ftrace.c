@@ -21,7 +21,9 @@ struct ftrace {
     int mount;
     struct instance *main;
     struct instance
-        *unfiltered; /* for what a pid filter would hide; NULL if it could not be made */
+        *unfiltered;           /* for what a pid filter would hide; NULL if it could not be made */
+    bool unfiltered_switches;  /* they are in that instance, so that every CPU's track is whole */
+    int64_t *missing_evidence; /* the trace's counter */
     struct tep_handle *formats;
     struct tracepoints *tracepoints;
 };
@@ -78,6 +80,8 @@ static struct instance *instance_for(const struct ftrace *ftrace, const struct t
 {
     if (row->recorded == RECORDED_UNFILTERED)
         return ftrace->unfiltered;
+    if (row->recorded == RECORDED_WIDELY)
+        return ftrace->unfiltered_switches ? ftrace->unfiltered : ftrace->main;
     const bool wanted =
         row->recorded == RECORDED_WHOLE_MACHINE ? whole_machine : row->recorded != RECORDED_NEVER;
     return wanted ? ftrace->main : NULL;
@@ -88,9 +92,11 @@ static bool enable_events(const struct ftrace *ftrace, bool whole_machine)
     for (size_t i = 0; tracepoint_at(i); i++) {
         const struct tracepoint *row = tracepoint_at(i);
         const struct instance *instance = instance_for(ftrace, row, whole_machine);
-        if (instance && !instance_enable(instance, row->system, row->name, row->filter) &&
-            row->recorded == RECORDED_OR_FAIL)
+        if (!instance || instance_enable(instance, row->system, row->name, row->filter))
+            continue;
+        if (row->required)
             return false;
+        *ftrace->missing_evidence |= row->gives;
     }
     enable_calls(ftrace->main);
     instance_learn_format(ftrace->main, "ftrace", "print");
@@ -106,6 +112,9 @@ static bool open_instances(struct ftrace *ftrace, uint32_t buffer_mb, bool whole
     if (!ftrace->main)
         return false;
     ftrace->unfiltered = instance_open("-all", kb, ftrace->formats);
+    ftrace->unfiltered_switches = ftrace->unfiltered && !whole_machine;
+    if (!ftrace->unfiltered && !whole_machine)
+        *ftrace->missing_evidence |= EVIDENCE_NEIGHBOURS;
     /* Older kernels lack these, and then do not need them. */
     instance_set(ftrace->main, "syscall_user_buf_size", "0");
     instance_set(ftrace->main, "options/copy_trace_marker", "1");
@@ -125,6 +134,7 @@ struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_m
     }
     struct ftrace *ftrace = mem_alloc(1, sizeof *ftrace);
     *ftrace = (struct ftrace){.mount = mount_privately(), .formats = mem_check(tep_alloc())};
+    ftrace->missing_evidence = &trace->counters[COUNTER_MISSING_EVIDENCE];
     tracefs_set_loglevel(TEP_LOG_NONE);
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_file_bigendian(ftrace->formats,
@@ -183,6 +193,8 @@ void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out)
         return;
     size_t kept = out->count;
     instance_drain(ftrace->unfiltered, ftrace->tracepoints, until, out);
+    if (ftrace->unfiltered_switches)
+        return;
     /* A loss here hides no thread's state. It shows as requests whose arrival was unseen. */
     for (size_t i = kept; i < out->count; i++)
         if (out->items[i].kind != EVENT_LOST)

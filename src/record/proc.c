@@ -109,3 +109,12 @@ bool proc_is_alive(int32_t tid)
 {
     return kill(tid, 0) == 0 || errno != ESRCH;
 }
+
+bool proc_is_exiting(int32_t tid)
+{
+    const int flags_field = 9;
+    const unsigned long exiting_flag = 0x4; /* PF_EXITING */
+    struct proc_text stat;
+    return !proc_read(&stat, "/proc/%d/task/%d/stat", tid, tid) ||
+           strtoul(proc_stat_field(&stat, flags_field), NULL, 10) & exiting_flag;
+}

@@ -31,5 +31,7 @@ const char *proc_stat_field(const struct proc_text *stat, int number);
 /* The last number on a line of a task's status, or 0. */
 int32_t proc_status_number(int32_t tid, const char *key);
 bool proc_is_alive(int32_t tid);
+/* True too once it is gone. */
+bool proc_is_exiting(int32_t tid);
 
 #endif

@@ -50,40 +50,6 @@ void proc_snapshot_identify(struct proc_snapshot *proc_snapshot, int32_t pid, na
     proc_snapshot_describe(proc_snapshot, pid, time, out);
 }
 
-static uint32_t quota_at(const char *folder, bool unified)
-{
-    struct proc_text file;
-    char *rest = NULL;
-    proc_read(&file, unified ? "%s/cpu.max" : "%s/cpu.cfs_quota_us", folder);
-    const long quota = strtol(file.text, &rest, 10);
-    if (quota > 0 && !unified && proc_read(&file, "%s/cpu.cfs_period_us", folder))
-        rest = file.text;
-    const long period = strtol(rest, NULL, 10);
-    return quota > 0 && period > 0 ? (uint32_t)((quota + period - 1) / period) : UINT32_MAX;
-}
-
-/* The tightest of its control group's and those above it, in whole CPUs. */
-static uint32_t cpu_quota(int32_t pid)
-{
-    struct proc_text groups;
-    uint32_t least = UINT32_MAX;
-    proc_read(&groups, "/proc/%d/cgroup", pid);
-    char *rest = groups.text;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        const char *controllers = strsep(&line, ":");
-        if (!line || (*controllers && !strstr(label(",%s,", controllers).text, ",cpu,")))
-            continue;
-        for (char *cut = line + strlen(line); cut; cut = strrchr(line, '/')) {
-            *cut = '\0';
-            const uint32_t quota =
-                quota_at(label("/sys/fs/cgroup/%s%s", controllers, line).text, !*controllers);
-            least = MIN(least, quota);
-        }
-    }
-    return least;
-}
-
 static uint32_t cpus_allowed(int32_t pid)
 {
     cpu_set_t all[CPU_LIMIT / CPU_SETSIZE] = {0};
@@ -94,9 +60,7 @@ static uint32_t cpus_allowed(int32_t pid)
         if (sched_getaffinity(*tid, sizeof own, own) == 0)
             CPU_OR_S(sizeof all, all, all, own);
     VEC_FREE(&tids);
-    const uint32_t quota = cpu_quota(pid);
-    const uint32_t count = (uint32_t)CPU_COUNT_S(sizeof all, all);
-    return MIN(count, quota);
+    return (uint32_t)CPU_COUNT_S(sizeof all, all);
 }
 
 void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
@@ -110,9 +74,13 @@ void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, na
     for (size_t i = 0; i < words.length; i++)
         if (!words.text[i])
             words.text[i] = ' ';
+    const struct cgroup cgroup = cgroups_of_process(&proc_snapshot->cgroups, pid);
+    const uint32_t quota = cgroups_follow(&proc_snapshot->cgroups, cgroup, out);
+    const uint32_t allowed = cpus_allowed(pid);
     struct event *event = events_add(out, EVENT_PROCESS, time, pid);
     event->process.arguments = names_add(&proc_snapshot->trace->names, words.text, words.length);
-    event->process.cpus = cpus_allowed(pid);
+    event->process.cgroup = cgroup.path;
+    event->process.cpus = cgroup.path || !proc_is_exiting(pid) ? MIN(allowed, quota) : 0;
 }
 
 void proc_snapshot_account(struct proc_snapshot *proc_snapshot, int32_t pid, struct events *out)

@@ -3,6 +3,7 @@
 #define WW_RECORD_PROC_SNAPSHOT_H
 
 #include "importers/kernel.h"
+#include "record/cgroups.h"
 #include "symbols/symbols.h"
 
 #ifdef __aarch64__
@@ -15,12 +16,13 @@ struct proc_snapshot {
     struct trace *trace;
     struct symbols *symbols;
     struct call_namer calls;
+    struct cgroups cgroups;
 };
 
 /* Names, kinship and arguments, as events at `time`. */
 void proc_snapshot_identify(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
                             struct events *out);
-/* Arguments, and the CPUs allowed. */
+/* Arguments, the cgroup and the CPUs allowed. */
 void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
                             struct events *out);
 /* Names, priorities, and the CPU time used so far. */

@@ -1,5 +1,7 @@
 #include "record/proc_watch.h"
 
+#include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "record/proc.h"
@@ -8,6 +10,8 @@
 #define SLEEP_AGE_MIN (2 * MILLISECOND)
 /* What a round may spend on reading stacks: a twentieth of its length, or about twenty stacks. */
 #define STACK_TIME_MAX MILLISECOND
+/* What it may spend on finding out who new threads are. The rest wait for the next round. */
+#define LOOK_UP_TIME_MAX (2 * MILLISECOND)
 
 /* A round's events are in no order, so each time here is the latest of its kind. */
 struct watched_thread {
@@ -17,6 +21,10 @@ struct watched_thread {
     bool dead;
     nanos first_seen;
     nanos slept_at, ran_at, stack_at;
+    name_id cgroup;
+    name_id process_name; /* of a neighbour */
+    bool has_affinity;
+    struct affinity affinity;
 };
 
 static struct watched_thread *thread_of(struct proc_watch *watch, int32_t tid, nanos time)
@@ -57,13 +65,85 @@ static void note_event(struct proc_watch *watch, const struct event *event)
     }
 }
 
-static void look_up(const struct proc_watch *watch, struct watched_thread *thread, nanos now)
+static void add_neighbour(const struct watched_thread *thread, nanos time, struct events *out)
 {
+    /* The main thread names the process, and may never run. */
+    const int32_t tids[] = {thread->pid, thread->tid};
+    for (size_t i = 0; i < COUNT_OF(tids); i++) {
+        struct event *event = events_add(out, EVENT_THREAD, time, tids[i]);
+        event->pid = thread->pid;
+        event->task.neighbour = true;
+        event->task.ref.name = tids[i] == thread->tid ? 0 : thread->process_name;
+    }
+    events_add(out, EVENT_PROCESS, time, thread->pid)->process.cgroup = thread->cgroup;
+}
+
+static void look_up(struct proc_watch *watch, struct watched_thread *thread, nanos time,
+                    struct events *out)
+{
+    struct proc_snapshot *snapshot = watch->snapshot;
     thread->pid = proc_status_number(thread->tid, "Tgid");
     thread->dead |= !thread->pid;
+    if (thread->dead)
+        return;
     thread->member =
-        thread->pid && thread->pid != getpid() &&
-        spaces_descends(&watch->snapshot->symbols->spaces, (struct space){thread->pid, now});
+        thread->pid != getpid() &&
+        spaces_descends(&snapshot->symbols->spaces, (struct space){thread->pid, nanos_now()});
+    if (thread->member)
+        return;
+    struct proc_text name;
+    proc_read(&name, "/proc/%d/comm", thread->pid);
+    thread->process_name = names_add(&snapshot->trace->names, name.text, MAX(name.length, 1) - 1);
+    thread->cgroup = cgroups_of_process(&snapshot->cgroups, thread->pid).path;
+    add_neighbour(thread, time, out);
+}
+
+static void look_up_new(struct proc_watch *watch, nanos since, nanos until, struct events *out)
+{
+    const nanos deadline = nanos_now() + LOOK_UP_TIME_MAX;
+    /* Only forks before `until` have been read, and they tell who belongs to the program. */
+    VEC_EACH (thread, &watch->threads)
+        if (!thread->pid && !thread->dead && thread->first_seen < until && nanos_now() < deadline)
+            look_up(watch, thread, MAX(thread->first_seen, since), out);
+}
+
+/* A process may move to another cgroup at any time. One a round is looked at. */
+static void place_next(struct proc_watch *watch, struct events *out)
+{
+    struct cgroups *cgroups = &watch->snapshot->cgroups;
+    for (size_t left = watch->threads.count; left > 0; left--) {
+        watch->next_to_place = (watch->next_to_place + 1) % watch->threads.count;
+        struct watched_thread *thread = &watch->threads.items[watch->next_to_place];
+        if (!thread->member)
+            continue;
+        const struct cgroup cgroup = cgroups_of_process(cgroups, thread->pid);
+        if (cgroup.path && cgroup.path != thread->cgroup) {
+            thread->cgroup = cgroup.path;
+            events_add(out, EVENT_PROCESS, nanos_now(), thread->pid)->process.cgroup = cgroup.path;
+            cgroups_follow(cgroups, cgroup, out);
+        }
+        return;
+    }
+}
+
+/* A change came at some time in the round. Until its end, only the CPUs of both masks are sure. */
+static void read_affinity(struct watched_thread *thread, nanos since, nanos until,
+                          struct events *out)
+{
+    cpu_set_t cpus[CPU_LIMIT / CPU_SETSIZE];
+    struct affinity now;
+    if (sched_getaffinity(thread->tid, sizeof cpus, cpus) != 0)
+        return;
+    memcpy(&now, cpus, sizeof now);
+    if (thread->has_affinity && memcmp(&now, &thread->affinity, sizeof now) == 0)
+        return;
+    struct affinity both = now;
+    for (size_t i = 0; thread->has_affinity && i < COUNT_OF(both.words); i++)
+        both.words[i] &= thread->affinity.words[i];
+    events_add(out, EVENT_AFFINITY, MAX(since, thread->first_seen), thread->tid)->affinity = both;
+    events_add(out, EVENT_AFFINITY, until, thread->tid)->affinity = now;
+    thread->affinity = now;
+    thread->has_affinity = true;
 }
 
 static void forget_dead(struct proc_watch *watch)
@@ -99,20 +179,35 @@ static void read_stacks(struct proc_watch *watch, nanos until, struct events *ou
     }
 }
 
-void proc_watch_round(struct proc_watch *watch, nanos until, struct events *events)
+void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct events *events)
 {
     VEC_EACH (event, events)
         note_event(watch, event);
-    /* Only forks before `until` have been read, and they tell who belongs to the program. */
-    VEC_EACH (thread, &watch->threads)
-        if (!thread->pid && !thread->dead && thread->first_seen < until)
-            look_up(watch, thread, until);
+    look_up_new(watch, since, until, events);
     forget_dead(watch);
-    read_stacks(watch, until, events);
+    if (watch->reads_stacks)
+        read_stacks(watch, until, events);
+    VEC_EACH (thread, &watch->threads)
+        if (thread->member && thread->ran_at >= since)
+            read_affinity(thread, since, until, events);
+    place_next(watch, events);
+    cgroups_report(&watch->snapshot->cgroups, events);
+    steal_report(&watch->steal, events);
+}
+
+void proc_watch_repeat(const struct proc_watch *watch, nanos since, struct events *out)
+{
+    VEC_EACH (thread, &watch->threads) {
+        if (thread->pid && !thread->member)
+            add_neighbour(thread, since, out);
+        if (thread->has_affinity)
+            events_add(out, EVENT_AFFINITY, since, thread->tid)->affinity = thread->affinity;
+    }
 }
 
 void proc_watch_free(struct proc_watch *watch)
 {
     VEC_FREE(&watch->threads);
     map_free(&watch->by_tid);
+    steal_free(&watch->steal);
 }

@@ -1,19 +1,28 @@
-/* Reads from /proc, while a recording runs, what each round's events leave open: where the threads
- * sleep that got no stack at their switch. No thread is stopped, and a round's work is bounded. */
+/* Reads from /proc and /sys, while a recording runs, what each round's events leave open:
+ * - where the program's threads sleep, if they got no stack at their switch;
+ * - which CPUs they may use, how long their cgroups were throttled, and what a hypervisor took;
+ * - the process and cgroup of each neighbour that had a CPU, and nothing else about it.
+ * No thread is stopped, and a round's work is bounded. */
 #ifndef WW_RECORD_PROC_WATCH_H
 #define WW_RECORD_PROC_WATCH_H
 
 #include "record/proc_snapshot.h"
+#include "record/steal.h"
 
-/* One that is zeroed but for `snapshot` is ready. */
+/* One that is zeroed but for these first two is ready. */
 struct proc_watch {
     struct proc_snapshot *snapshot;
+    bool reads_stacks;
     VEC(struct watched_thread) threads;
-    struct map by_tid; /* to 1 + a place in `threads` */
+    struct map by_tid;    /* to 1 + a place in `threads` */
+    size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
+    struct steal steal;
 };
 
-/* `events` holds the round that ends at `until`, from all sources, and gains what was read. */
-void proc_watch_round(struct proc_watch *watch, nanos until, struct events *events);
+/* `events` holds the round from `since` to `until`, from all sources, and gains what was read. */
+void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct events *events);
+/* For a recording that begins afresh at `since`: says again what is known of the threads. */
+void proc_watch_repeat(const struct proc_watch *watch, nanos since, struct events *out);
 void proc_watch_free(struct proc_watch *watch);
 
 #endif

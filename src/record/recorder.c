@@ -164,7 +164,10 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     facts->names.pages_max = NAME_PAGES_MAX;
     recorder->symbols.own_kernel = true;
     recorder->proc_snapshot =
-        (struct proc_snapshot){facts, &recorder->symbols, {.abi = NATIVE_ABI}};
+        (struct proc_snapshot){facts,
+                               &recorder->symbols,
+                               {.abi = NATIVE_ABI},
+                               {.names = &facts->names, .mount = CGROUPS_MOUNT}};
     recorder->proc_watch.snapshot = &recorder->proc_snapshot;
     recorder->descriptors.names = recorder->descriptors.sockets.names = &facts->names;
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
@@ -185,6 +188,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     if (!open_kernel(recorder, error))
         return false;
+    recorder->proc_watch.reads_stacks = recorder->ftrace != NULL;
     facts->counters[COUNTER_RECORDED_PID] =
         recorder->child.pid ? recorder->child.pid : recorder->pid;
     facts->counters[COUNTER_WHOLE_MACHINE] = !recorder->pid;
@@ -211,8 +215,10 @@ void recorder_snapshot(struct recorder *recorder, nanos since, struct events *ou
         if (*pid != recorder->child.pid || recorder->drained != recorder->began || !since)
             proc_snapshot_find(&recorder->proc_snapshot, *pid, recorder->pid != 0, out);
     }
-    if (since)
+    if (since) {
         open_sockets_list(&recorder->descriptors.sockets, &pids, since, out);
+        proc_watch_repeat(&recorder->proc_watch, since, out);
+    }
     VEC_FREE(&pids);
 }
 
@@ -268,8 +274,8 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
         recorder->library ? preload_host_drain(recorder->library, until, out) : 0;
     if (recorder->ftrace && recorder->pid)
         throttle_futex_events(recorder, notes, until - recorder->drained, out);
-    if (recorder->ftrace && recorder->perf)
-        proc_watch_round(&recorder->proc_watch, until, out);
+    if (recorder->perf)
+        proc_watch_round(&recorder->proc_watch, recorder->drained, until, out);
     open_sockets_look_up(&recorder->descriptors.sockets, out);
     recorder->drained = until;
 }
@@ -363,6 +369,7 @@ int recorder_close(struct recorder *recorder)
     sigprocmask(SIG_SETMASK, &recorder->usual_mask, NULL);
     const int status =
         recorder->timed_out && recorder->child.status == 128 + SIGTERM ? 0 : recorder->child.status;
+    cgroups_free(&recorder->proc_snapshot.cgroups);
     proc_watch_free(&recorder->proc_watch);
     descriptors_free(&recorder->descriptors);
     symbols_free(&recorder->symbols);

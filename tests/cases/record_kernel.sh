@@ -23,3 +23,91 @@ test_long_waits_keep_their_stacks_when_stacks_are_rationed() {
          group by 4 * (start_ns - (select min(start_ns) from waits)) / 500000000 order by min(start_ns)"
     timing holds '[.[1:3][].stacks] | length == 2 and min > 10 and max < 1000'
 }
+
+# new_cgroup CONTROLLER: makes one that lasts as long as the case, as CGROUP. IN_CGROUP is a prefix
+# that runs a command in the cgroup below it. V1 is set if it is of version 1.
+new_cgroup() {
+    local parent=/sys/fs/cgroup/$1
+    V1=yes
+    [[ -e $parent/tasks ]] || parent=/sys/fs/cgroup V1=
+    CGROUP=$parent/whywait-test-$BASHPID
+    mkdir "$CGROUP" 2>/dev/null || skip 'it needs to make cgroups'
+    trap 'leave_nothing; wait; until_true rmdir "$CGROUP/inner" "$CGROUP"' EXIT
+    mkdir "$CGROUP/inner"
+    [[ $V1 ]] || grep -qw "$1" "$CGROUP/cgroup.controllers" || skip "it needs the $1 controller"
+    IN_CGROUP=(sh -c "echo \$\$ >$CGROUP/inner/cgroup.procs; exec \"\$@\"" -)
+}
+
+limit_cpu() {
+    new_cgroup cpu
+    echo "$1" >"$CGROUP/$([[ $V1 ]] && echo cpu.cfs_quota_us || echo cpu.max)"
+}
+
+throttled_ns() { awk '/^throttled_time/ { print $2 } /^throttled_usec/ { print $2 "000" }' "$CGROUP/cpu.stat"; }
+
+# reasons: the time that each took in the recorded program, largest first.
+reasons() {
+    ask "select reason, reason_subject as subject, sum(duration_ns) as ns from slices
+         where reason is not null and thread in (select id from threads where not glimpsed)
+         group by 1, 2 order by 3 desc"
+}
+
+test_an_inherited_quota_agrees_with_the_cgroups_own_account() {
+    as_root
+    limit_cpu 30000
+    record "${IN_CGROUP[@]}" ./kernel_causes burn
+    reasons
+    is '.[0] | [.reason, .subject]' "[\"quota\",\"/${CGROUP##*/}\"]"
+    timing holds ".[0].ns / $(throttled_ns) - 1 | fabs < 0.05"
+    ask "select detail from reasons where kind = 'quota'"
+    is '.[0].detail' 'limit 0.3 CPU: 30 ms in every 100 ms'
+}
+
+test_a_neighbour_is_named_and_nothing_more_of_it_is_recorded() {
+    as_root
+    new_cgroup cpu
+    local cpu
+    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    cp "$(command -v sha256sum)" hog
+    taskset -c "$cpu" "${IN_CGROUP[@]}" ./hog /dev/zero secret-argument &
+    taskset -c "$cpu" "${IN_CGROUP[@]}" ./hog /dev/zero secret-argument &
+    record taskset -c "$cpu" ./kernel_causes burn
+    is '[.threads[].name]' '["kernel_causes"]'
+    lacks run.ww secret-argument
+    report run.ww --view rivals
+    is '[.rows[] | select(.rival_process == "hog") | .rival_cgroup] | unique' "[\"/${CGROUP##*/}/inner\"]"
+    holds '([.rows[] | select(.rival == "(unseen)") | .time_ns] | add // 0) < ([.rows[].time_ns] | add) / 20'
+    ask "select count(stack) as stacks from slices where name = 'hog'"
+    is '.[0].stacks' 0
+}
+
+test_mmap_lock_is_named_with_who_released_it() {
+    as_root
+    needs_two_cpus
+    record ./kernel_causes mmap
+    ask "select waker_name, site, count(*) from waits
+         where object_name = 'mmap_lock' and name = 'kernel_causes' group by 1, 2 order by 3 desc"
+    timing is '.[0].waker_name' protector
+    timing at_line '.[0].site' kernel_causes maps
+}
+
+test_an_inode_lock_is_named_by_its_file() {
+    as_root
+    needs_two_cpus
+    record ./kernel_causes inode
+    timing holds 'any(.objects[]; .kind == "kernel lock" and (.name | test("^inode lock of /.*/data$")))'
+}
+
+needs_a_disk() { [[ $(stat -f -c %T .) =~ ^(ext2/ext3|xfs|btrfs)$ ]] || skip 'it needs a disk'; }
+
+test_a_read_that_misses_the_cache_names_its_file() {
+    as_root
+    needs_a_disk
+    record ./kernel_causes read
+    reasons
+    timing holds 'any(.[]; .reason == "disk-read" and (.subject // "" | endswith("/data")))'
+    holds 'any(.[]; .reason == "disk-sync")'
+    record ./kernel_causes fault
+    reasons
+    holds 'any(.[]; .reason == "major-fault") and all(.[]; .reason != "disk-read" or .ns < 1e7)'
+}

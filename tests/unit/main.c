@@ -2,5 +2,7 @@
 
 int main(void)
 {
-    return run_base_tests() + run_codec_tests() + run_order_tests() + run_property_tests() != 0;
+    return run_base_tests() + run_below_tests() + run_codec_tests() + run_order_tests() +
+               run_property_tests() !=
+           0;
 }

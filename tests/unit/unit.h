@@ -13,6 +13,7 @@
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 int run_base_tests(void);
+int run_below_tests(void);
 int run_codec_tests(void);
 int run_order_tests(void);
 int run_property_tests(void);

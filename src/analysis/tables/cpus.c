@@ -1,10 +1,22 @@
 #include "analysis/tables/cells.h"
 
 static const struct column CPU_COLUMNS[] = {
-    {"cpu", "CPU", CELL_NUMBER, 0}, {"name", "thread", CELL_TEXT, 0},
-    {"tid", "tid", CELL_NUMBER, 2}, {"time_ns", "time", CELL_SPAN, 0},
-    {NULL, "share", CELL_SHARE, 0}, {"turns", "turns", CELL_NUMBER, 1},
+    {"cpu", "CPU", CELL_NUMBER, 0},       {"name", "thread", CELL_TEXT, 0},
+    {"tid", "tid", CELL_NUMBER, 2},       {"time_ns", "time", CELL_SPAN, 0},
+    {NULL, "share", CELL_SHARE, 0},       {"turns", "turns", CELL_NUMBER, 1},
+    {"process", "process", CELL_TEXT, 1}, {"pid", NULL, CELL_NUMBER, 0},
+    {"cgroup", "cgroup", CELL_TEXT, 2},
 };
+
+/* Three cells: the name of the thread's process, its pid and its cgroup. */
+static void fill_process(struct cell *cell, const struct table *table, thread_id thread)
+{
+    const struct trace *trace = table->analysis->trace;
+    const struct process *process = trace_process(trace, trace_thread(trace, thread)->process);
+    *cell++ = thread_name(table, process->main);
+    *cell++ = optional(process->pid);
+    *cell = text(names_text(&trace->names, process->cgroup));
+}
 
 static void fill_cpu(const struct table *table, size_t index, struct row *row)
 {
@@ -16,7 +28,8 @@ static void fill_cpu(const struct table *table, size_t index, struct row *row)
     *cell++ = tid_of(table, sum->link.thread);
     *cell++ = number(sum->time);
     *cell++ = share_of_window(table, sum->time);
-    *cell = number(sum->count);
+    *cell++ = number(sum->count);
+    fill_process(cell, table, sum->link.thread);
     row->link = sum->link.thread ? sum->link : EVERYTHING;
 }
 
@@ -41,8 +54,15 @@ struct table table_of_cpus(const struct analysis *analysis, struct link about)
 {
     TABLE_TYPE(TYPE, CPU_COLUMNS, fill_cpu, "The trace does not say which CPUs threads ran on.");
     struct gathering gathering = {analysis, .about = about};
-    for (uint32_t cpu = 0; cpu < trace_cpu_limit(analysis->trace); cpu++)
+    for (uint32_t cpu = 0; cpu < trace_cpus_shown(analysis->trace); cpu++) {
+        const size_t before = gathering.tally.sums.count;
         scan_track(analysis, (struct track){TRACK_CPU, cpu}, add_turn, &gathering);
+        /* A CPU that never switched has no track, whether it was idle or busy throughout. */
+        const struct slice whole = {
+            .start = analysis->totals.start, .end = analysis->totals.end, .state = STATE_UNKNOWN};
+        if (gathering.tally.sums.count == before)
+            add_turn(&gathering, cpu, &whole, whole.end - whole.start);
+    }
     const struct table table = tally_table(&gathering.tally, &TYPE, analysis, false);
     VEC_SORT(&gathering.tally.sums, by_cpu);
     return table;
@@ -52,21 +72,23 @@ static const struct column RIVAL_COLUMNS[] = {
     {"name", "thread", CELL_TEXT, 0},       {"tid", "tid", CELL_NUMBER, 2},
     {"rival", "kept off by", CELL_TEXT, 0}, {"rival_tid", NULL, CELL_NUMBER, 0},
     {"time_ns", "time", CELL_SPAN, 0},      {NULL, "share", CELL_SHARE, 1},
-    {"count", "times", CELL_NUMBER, 0},
+    {"count", "times", CELL_NUMBER, 0},     {"rival_process", "process", CELL_TEXT, 1},
+    {"rival_pid", NULL, CELL_NUMBER, 0},    {"rival_cgroup", "cgroup", CELL_TEXT, 2},
 };
 
 static void fill_rival(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
+    const thread_id rival = (thread_id)sum->key;
     struct cell *cell = row->cells;
     *cell++ = thread_name(table, sum->scope);
     *cell++ = tid_of(table, sum->scope);
-    *cell++ =
-        sum->key ? kept(row, words_thread(table->analysis, (thread_id)sum->key)) : text("(unseen)");
-    *cell++ = tid_of(table, (thread_id)sum->key);
+    *cell++ = rival ? kept(row, words_thread(table->analysis, rival)) : text("(unseen)");
+    *cell++ = tid_of(table, rival);
     *cell++ = number(sum->time);
     *cell++ = share(sum->time, sum->group_time);
-    *cell = number(sum->count);
+    *cell++ = number(sum->count);
+    fill_process(cell, table, rival);
     row->link = sum->link;
 }
 
@@ -74,6 +96,11 @@ static void add_rivals(void *context, thread_id thread, const struct slice *slic
 {
     struct gathering *gathering = context;
     if (slice->state != STATE_PREEMPTED && (slice->state != STATE_WOKEN || !slice->rival))
+        return;
+    /* Whoever ran on the CPU meanwhile did not keep the thread off it. */
+    const enum reason_kind reason =
+        reasons_get(&gathering->analysis->trace->reasons, slice->reason).kind;
+    if (reason == REASON_QUOTA || reason == REASON_STEAL)
         return;
     const struct link link = link_to_moment(thread, 0, slice->start, slice->end);
     const nanos from = MAX(slice->start, gathering->analysis->totals.start);

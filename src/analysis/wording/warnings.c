@@ -73,6 +73,19 @@ static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
                                "ns; record with trace_clock set to mono");
 }
 
+static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
+{
+    if (missing & EVIDENCE_KERNEL_LOCKS)
+        warnings_add(warnings, "the kernel lacks lock:contention_begin (Linux 5.19), so its own "
+                               "locks are known only from stacks");
+    if (missing & EVIDENCE_MIGRATIONS)
+        warnings_add(warnings, "the kernel lacks sched:sched_migrate_task, so a thread that was "
+                               "moved may seem to queue behind the wrong one");
+    if (missing & EVIDENCE_NEIGHBOURS)
+        warnings_add(warnings, "a second tracefs instance could not be made, so it is not always "
+                               "known who else had a CPU; try a smaller --buffer");
+}
+
 static void warn_of_capture_level(const int64_t *counters, struct warnings *warnings)
 {
     const bool watched = !counters[COUNTER_UNWATCHED];
@@ -109,6 +122,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     *warnings = (struct warnings){0};
     warn_of_damage(counters, warnings);
     warn_of_capture_level(counters, warnings);
+    warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
         warnings_add(
             warnings,

@@ -1,0 +1,33 @@
+/* The CPU controller of cgroups, version 1 or 2: where a process is, what limits it, and how long
+ * that has throttled it. */
+#ifndef WW_RECORD_CGROUPS_H
+#define WW_RECORD_CGROUPS_H
+
+#include "model/event.h"
+
+#define CGROUPS_MOUNT "/sys/fs/cgroup"
+
+/* One that is zeroed but for these first two is ready. */
+struct cgroups {
+    struct names *names;
+    const char *mount;
+    VEC(struct followed_cgroup) followed; /* those with a quota */
+    size_t next;                          /* to be read */
+};
+
+struct cgroup {
+    name_id path;        /* 0 if unknown */
+    name_id controllers; /* the folder of a version 1 hierarchy; 0 for version 2 */
+};
+
+/* `listing` is the text of /proc/PID/cgroup, and is overwritten. */
+struct cgroup cgroups_parse(struct cgroups *cgroups, char *listing);
+struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid);
+/* From now on, reports on it and on those above it, as far as they have quotas. Returns the
+ * tightest in whole CPUs, or UINT32_MAX. */
+uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct events *out);
+/* Adds an EVENT_THROTTLED for each that has been throttled since it was last read. */
+void cgroups_report(struct cgroups *cgroups, struct events *out);
+void cgroups_free(struct cgroups *cgroups);
+
+#endif
