@@ -44,13 +44,14 @@ all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 $(BUILD)/whywait: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
 
-# It goes into other people's programs, so it is never sanitized, and brings its own unwinder.
+# It goes into other people's programs, so it is never sanitized and is linked to no C library. It is
+# always optimised, because it has a budget of stack and some of its calls must be jumps.
 PRELOAD_VERSIONS := $(wildcard src/record/preload/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))).map)
 $(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload/*.h src/model/*.h) | libraries
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -U_FORTIFY_SOURCE -fPIC -shared \
-		-fvisibility=hidden -fexceptions -static-libgcc -Wl,-z,now -o $@ $(PRELOAD_SOURCES) \
-		$(PRELOAD_VERSIONS:%=-Wl,--version-script=%) -pthread -ldl
+	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -O2 -U_FORTIFY_SOURCE -fPIC -shared \
+		-fvisibility=hidden -ffreestanding -fno-stack-protector -fasynchronous-unwind-tables -nostdlib \
+		-Wl,-z,now,-z,defs -o $@ $(PRELOAD_SOURCES) $(PRELOAD_VERSIONS:%=-Wl,--version-script=%) -lgcc
 
 # As a service would be built: optimised, with no frame pointers.
 $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait.h

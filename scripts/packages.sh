@@ -52,6 +52,7 @@ probe() {
         for tool in tmux jq sqlite3 zstd bzip2 zip; do need "$tool" command -v "$tool"; done
         need xz-utils command -v xz
         need procps command -v pkill
+        need musl-tools command -v musl-gcc
         ;;
     bench)
         for tool in pigz jq trace-cmd; do need "$tool" command -v "$tool"; done
@@ -62,6 +63,12 @@ probe() {
     truth)
         need jq command -v jq
         need procps command -v pkill
+        need musl-tools command -v musl-gcc
+        need g++ command -v g++
+        need libboost-context-dev test -e /usr/include/boost/context/fiber.hpp
+        need "libpython$(/usr/bin/python3 -V 2>&1 | cut -d ' ' -f 2 | cut -d . -f 1,2)-testsuite" \
+            /usr/bin/python3 -c 'import test.test_threading'
+        need openssh-server test -x /usr/sbin/sshd
         need iproute2 command -v ss
         for server in memcached gunicorn; do need "$server" command -v "$server"; done
         for server in haproxy lighttpd pgbouncer slapd; do need "$server" test -x "/usr/sbin/$server"; done

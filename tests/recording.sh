@@ -32,9 +32,11 @@ needs_perf_events() {
 
 needs_two_cpus() { (($(nproc) > 1)) || skip 'it needs two CPUs'; }
 
-# record ARGUMENT...: into run.ww, leaving its report as the last JSON output.
+# record ARGUMENT...: into run.ww, leaving its report as the last JSON output, and its own output in
+# record.out and record.err.
 record() {
     run "${STATUS:-0}" "${AS[@]}" ./whywait record --force -o run.ww "$@"
+    cp out record.out
     cp err record.err
     report run.ww
 }

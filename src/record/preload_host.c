@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "record/note_reader.h"
 
-struct reading {
+/* A thread that was killed never gave its chunk up. Each is checked once in this many rounds. */
+#define ORPHAN_ROUNDS 64
+
+struct chunk_reading {
     uint32_t offset;
     struct note_author author;
 };
@@ -24,7 +26,7 @@ struct preload_host {
     uint64_t pid_namespace;
     struct shared *shared;
     uint32_t rounds;
-    struct reading readings[CHUNK_COUNT];
+    struct chunk_reading readings[CHUNK_COUNT];
 };
 
 /* Beside the program in a build folder, or in ../lib/whywait once installed. */
@@ -64,16 +66,13 @@ static bool make_segment(struct preload_host *library, uid_t owner)
     return made && getrandom(&library->cookie, sizeof library->cookie, 0) > 0;
 }
 
-struct preload_host *preload_host_open(struct preload_host_user user, uid_t owner,
-                                       struct error *error)
+struct preload_host *preload_host_open(uid_t owner, struct error *error)
 {
     struct preload_host *library = mem_alloc(1, sizeof *library);
-    library->notes.user = user;
     library->path = find_file();
     library->pid_namespace = pid_namespace_of(getpid());
     if (library->path && make_segment(library, owner)) {
-        library->shared->cookie = library->cookie;
-        user.symbols->hidden_module = PRELOAD_FILE;
+        library->shared->control.cookie = library->cookie;
         return library;
     }
     if (library->path)
@@ -102,17 +101,36 @@ bool preload_host_inject(const struct preload_host *library, struct error *error
     prepend("LD_PRELOAD", library->path);
     /* A program built with ASan otherwise refuses to start after another library. */
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-    setenv(SHARED_VARIABLE, label("%d:%" PRIx64, library->id, library->cookie).text, true);
+    const int32_t filters = proc_status_number(getpid(), "Seccomp_filters");
+    setenv(SHARED_VARIABLE,
+           label("%x:%" PRIx64 ":%x", (unsigned)library->id, library->cookie,
+                 (unsigned)(filters ? filters : proc_status_number(getpid(), "Seccomp")))
+               .text,
+           true);
     return true;
 }
 
-void preload_host_start(struct preload_host *library, bool maps)
+/* With any other source of time, the vDSO may fall back on the system call. */
+static bool clock_is_free(void)
 {
-    const struct trace *trace = library->notes.user.trace;
-    note_reader_start(&library->notes, maps);
+    static const char *const SOURCES[] = {"tsc\n", "arch_sys_counter\n"};
+    struct proc_text source;
+    proc_read(&source, "/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    for (size_t i = 0; i < COUNT_OF(SOURCES); i++)
+        if (strcmp(source.text, SOURCES[i]) == 0)
+            return true;
+    return false;
+}
 
-    library->shared->sees_wakers = trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_KERNEL;
-    library->shared->recording = true;
+void preload_host_start(struct preload_host *library, struct note_context context, bool has_perf)
+{
+    struct shared_control *control = &library->shared->control;
+    context.symbols->hidden_module = PRELOAD_FILE;
+    note_reader_start(&library->notes, context, library->shared, !has_perf);
+    control->wraps_calls =
+        context.trace->counters[COUNTER_CAPTURE_LEVEL] != CAPTURE_KERNEL || !has_perf;
+    control->clock_is_free = clock_is_free();
+    control->recording = true;
 }
 
 static void learn_container(struct preload_host *library, uint32_t namespace)
@@ -134,7 +152,8 @@ static struct note_author author_of(struct preload_host *library, const struct c
 {
     const struct chunk_head copy = {
         .tid = head->tid, .pid = head->pid, .pid_namespace = head->pid_namespace};
-    struct note_author author = {.container = copy.pid_namespace == library->pid_namespace
+    struct note_author author = {.inner_pid = copy.pid,
+                                 .container = copy.pid_namespace == library->pid_namespace
                                                   ? 0
                                                   : (uint32_t)copy.pid_namespace};
     if (!note_reader_outer_tid(&library->notes, &author, copy.tid))
@@ -148,27 +167,28 @@ static struct note_author author_of(struct preload_host *library, const struct c
 static bool read_chunk(struct preload_host *library, uint32_t number, nanos until,
                        struct events *out)
 {
-    struct reading *reading = &library->readings[number];
+    struct chunk_reading *reading = &library->readings[number];
     const uint32_t used =
-        atomic_load_explicit(&library->shared->heads[number].used, memory_order_acquire);
+        atomic_load_explicit(&library->shared->buffers.heads[number].used, memory_order_acquire);
     if (used > CHUNK_BYTES || used <= reading->offset)
         return true;
     if (reading->offset == 0)
-        reading->author = author_of(library, &library->shared->heads[number]);
+        reading->author = author_of(library, &library->shared->buffers.heads[number]);
     _Alignas(8) uint8_t copy[CHUNK_BYTES];
     const uint32_t size = used - reading->offset;
-    memcpy(copy, library->shared->chunks[number] + reading->offset, size);
+    memcpy(copy, library->shared->buffers.chunks[number] + reading->offset, size);
     for (uint32_t at = 0; size - at >= sizeof(struct note);) {
         const struct note *note = (const void *)(copy + at);
-        if (NOTE_BYTES(note->extra) > size - at)
+        if (NOTE_BYTES(note->text_bytes) > size - at)
             break;
-        /* Its stack may need a mapping that is not yet known. A time far ahead is a clock's lie. */
+        /* Its stack may need a mapping that is not yet known. A time far ahead comes from
+         * another time namespace. */
         if (note->time >= until && note->time - until < SECOND)
             return false;
         if (reading->author.tid > 0 && note->time < until && note->time > 0)
             note_reader_read(&library->notes, &reading->author, note, out);
-        at += NOTE_BYTES(note->extra);
-        reading->offset += NOTE_BYTES(note->extra);
+        at += NOTE_BYTES(note->text_bytes);
+        reading->offset += NOTE_BYTES(note->text_bytes);
     }
     reading->offset = used;
     return true;
@@ -177,17 +197,16 @@ static bool read_chunk(struct preload_host *library, uint32_t number, nanos unti
 uint64_t preload_host_drain(struct preload_host *library, nanos until, struct events *out)
 {
     struct shared *shared = library->shared;
-    const uint32_t touched = shared->chunks_touched;
+    const uint32_t touched = shared->control.chunks_touched;
     library->rounds++;
-    library->notes.futex_notes = 0;
+    note_reader_begin_round(&library->notes);
     for (uint32_t number = 0; number < MIN(touched, CHUNK_COUNT); number++) {
-        struct chunk_head *head = &shared->heads[number];
-        struct reading *reading = &library->readings[number];
+        struct chunk_head *head = &shared->buffers.heads[number];
+        struct chunk_reading *reading = &library->readings[number];
         const uint32_t state = atomic_load_explicit(&head->state, memory_order_acquire);
-        /* A thread that was killed never gave its chunk up. */
-        const bool orphaned = state == CHUNK_OWNED && (number + library->rounds) % 64 == 0 &&
-                              reading->offset && reading->author.tid > 0 &&
-                              !proc_is_alive(reading->author.tid);
+        const bool orphaned = state == CHUNK_OWNED &&
+                              (number + library->rounds) % ORPHAN_ROUNDS == 0 && reading->offset &&
+                              reading->author.tid > 0 && !proc_is_alive(reading->author.tid);
         if (state != CHUNK_FREE && read_chunk(library, number, until, out) &&
             (state == CHUNK_DONE || orphaned)) {
             reading->offset = 0;
@@ -195,10 +214,10 @@ uint64_t preload_host_drain(struct preload_host *library, nanos until, struct ev
             head->state = CHUNK_FREE;
         }
     }
-    shared->next_chunk = 0;
-    note_reader_find_vanished(&library->notes, until, out);
-    library->notes.user.trace->counters[COUNTER_DROPPED_NOTES] =
-        (int64_t)(shared->dropped & NANOS_MAX);
+    shared->control.next_chunk = 0;
+    note_reader_end_round(&library->notes, until, out);
+    library->notes.context.trace->counters[COUNTER_DROPPED_NOTES] =
+        (int64_t)(shared->control.dropped & NANOS_MAX);
     return library->notes.futex_notes;
 }
 
@@ -207,7 +226,7 @@ void preload_host_close(struct preload_host *library)
     if (!library)
         return;
     if (library->shared) {
-        library->shared->recording = false;
+        library->shared->control.recording = false;
         shmdt(library->shared);
     }
     note_reader_stop(&library->notes);

@@ -13,6 +13,8 @@
 /* A thread can be held up between reading the clock and publishing its note. */
 #define FENCE_LAG (100 * MILLISECOND)
 #define ACCOUNTS_EVERY (250 * MILLISECOND)
+/* Reading the accounts of many threads is slow, so it gets one part in this many of the time. */
+#define ACCOUNTS_TIME_SHARE 200
 #define STORM_NOTES_A_SECOND 100000
 /* However long a recording runs, its names take no more than this. */
 #define NAME_PAGES_MAX 512
@@ -125,11 +127,9 @@ static bool find_target(struct recorder *recorder, struct error *error)
         recorder->pid = request->pid ? proc_status_number(request->pid, "Tgid") : 0;
         return recorder->pid || !request->pid || FAIL(error, "no process %d", request->pid);
     }
-    const struct preload_host_user user = {&recorder->facts, &recorder->symbols,
-                                           &recorder->descriptors};
     if (!request->no_preload)
-        recorder->library = preload_host_open(
-            user, request->user ? request->user->pw_uid : geteuid(), &recorder->warning);
+        recorder->library = preload_host_open(request->user ? request->user->pw_uid : geteuid(),
+                                              &recorder->warning);
     if (!child_prepare(&recorder->child, request->command, request->user, recorder->library,
                        &recorder->usual_mask, &recorder->warning, error))
         return false;
@@ -195,7 +195,9 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     facts->counters[COUNTER_HEADER_CPUS] = sysconf(_SC_NPROCESSORS_ONLN);
     facts->counters[COUNTER_UNWATCHED] = 1;
     if (recorder->library)
-        preload_host_start(recorder->library, !recorder->perf);
+        preload_host_start(recorder->library,
+                           (struct note_context){facts, &recorder->symbols, &recorder->descriptors},
+                           recorder->perf != NULL);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
     recorder->began = recorder->drained = nanos_now();
     if (recorder->ftrace)
@@ -232,7 +234,33 @@ static void take_accounts(struct recorder *recorder, struct events *out)
         proc_snapshot_describe(&recorder->proc_snapshot, *pid, nanos_now(), out);
     }
     VEC_FREE(&pids);
-    recorder->accounts_due = began + MAX(ACCOUNTS_EVERY, (nanos_now() - began) * 200);
+    /* The intervals double at first, so that a short program's threads are seen alive. */
+    const nanos interval = MIN(began - recorder->began, ACCOUNTS_EVERY);
+    recorder->accounts_due = began + MAX(interval, (nanos_now() - began) * ACCOUNTS_TIME_SHARE);
+}
+
+/* A thread's CPU time vanishes with it, but stays in its process's, and then in the parent's. */
+static void add_total_usage(const struct recorder *recorder, struct events *out)
+{
+    enum {
+        STAT_USER = 14,
+        STAT_SYSTEM,
+        STAT_CHILDREN_USER,
+        STAT_CHILDREN_SYSTEM
+    };
+    const nanos tick = SECOND / sysconf(_SC_CLK_TCK);
+    struct event *total = events_add(out, EVENT_USAGE, nanos_now(), TID_UNKNOWN);
+    struct ids pids = {0};
+    list_members(recorder, &pids);
+    VEC_EACH (pid, &pids) {
+        struct proc_text stat;
+        proc_read(&stat, "/proc/%d/stat", *pid);
+        total->usage.user += tick * (atoll(proc_stat_field(&stat, STAT_USER)) +
+                                     atoll(proc_stat_field(&stat, STAT_CHILDREN_USER)));
+        total->usage.system += tick * (atoll(proc_stat_field(&stat, STAT_SYSTEM)) +
+                                       atoll(proc_stat_field(&stat, STAT_CHILDREN_SYSTEM)));
+    }
+    VEC_FREE(&pids);
 }
 
 /* Futex calls are two thirds of what tracing costs a program that does little but hand off. While
@@ -336,6 +364,8 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     if (recorder->perf)
         perf_drain(recorder->perf, nanos_now(), out); /* for the latest forks */
     take_accounts(recorder, out);
+    if (recorder->child.pid && recorder->pid)
+        add_total_usage(recorder, out);
     recorder_snapshot(recorder, 0, out);
     if (recorder->child.pid && child_has_exited(&recorder->child))
         child_reap(&recorder->child);

@@ -108,17 +108,21 @@ struct registers {
     uint64_t sp, fp, cfa;
 };
 
+/* 0 if its register is unknown. */
+static uint64_t address_of(struct place place, const struct registers *now)
+{
+    const uint64_t bases[] = {[BASE_CFA] = now->cfa, [BASE_SP] = now->sp, [BASE_FP] = now->fp};
+    return bases[place.base] ? bases[place.base] + (uint64_t)(int64_t)place.offset : 0;
+}
+
 /* 0 if it cannot be known. */
 static uint64_t value_at(struct place place, const struct registers *now,
                          const struct stack_copy *copy, uint64_t unchanged)
 {
-    const uint64_t bases[] = {[BASE_CFA] = now->cfa, [BASE_SP] = now->sp, [BASE_FP] = now->fp};
-    uint64_t value = bases[place.base] + (uint64_t)(int64_t)place.offset;
+    uint64_t value = address_of(place, now);
     if (place.base == BASE_UNCHANGED)
         return unchanged;
-    if (!bases[place.base])
-        return 0;
-    if (!place.in_memory)
+    if (!value || !place.in_memory)
         return value;
     /* In an epilogue the register has been popped already. */
     if (value < copy->sp)
@@ -136,6 +140,7 @@ struct unwinding {
     const struct stack_copy *copy;
     uint64_t *addresses;
     size_t room;
+    uint64_t *slots; /* or NULL */
 };
 
 enum walk_end {
@@ -175,6 +180,8 @@ static struct walked walk_frames(const struct unwinding *unwinding, size_t count
         if (rule.pc.base == BASE_LOST)
             return (struct walked){count, now, END_OUTERMOST};
         pc = value_at(rule.pc, &now, copy, count == 1 ? copy->link : 0) & ADDRESS_MASK;
+        if (unwinding->slots && count < unwinding->room)
+            unwinding->slots[count] = rule.pc.in_memory ? address_of(rule.pc, &now) : 0;
         /* libdw 0.188 calls a register that a function never saves undefined. */
         const uint64_t fp =
             rule.fp.base == BASE_LOST ? now.fp : value_at(rule.fp, &now, copy, now.fp);
@@ -236,11 +243,21 @@ static size_t search_frame_pointer(const struct unwinding *unwinding, struct wal
 size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,
               struct stack_copy copy, uint64_t *addresses, size_t room)
 {
-    const struct unwinding unwinding = {unwinder, spaces, space, &copy, addresses, room};
+    const struct unwinding unwinding = {unwinder, spaces, space, &copy, addresses, room, NULL};
     const struct walked walked =
         walk_frames(&unwinding, 0, copy.pc, (struct registers){copy.sp, copy.fp, 0});
     return walked.end == END_NO_FRAME_POINTER && !copy.fp ? search_frame_pointer(&unwinding, walked)
                                                           : walked.count;
+}
+
+size_t unwind_from_call(struct unwinder *unwinder, struct spaces *spaces, struct space space,
+                        struct stack_copy copy, uint64_t *addresses, uint64_t *slots, size_t room)
+{
+    const struct unwinding unwinding = {unwinder, spaces, space, &copy, addresses, room, slots};
+    const size_t count =
+        walk_frames(&unwinding, 0, copy.pc - 1, (struct registers){copy.sp, copy.fp, 0}).count;
+    addresses[0] = copy.pc;
+    return count;
 }
 
 void unwinder_free(struct unwinder *unwinder)

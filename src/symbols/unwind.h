@@ -21,6 +21,10 @@ struct unwinder {
 /* Fills `addresses` with the pc and then the return addresses. Returns how many. */
 size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,
               struct stack_copy copy, uint64_t *addresses, size_t room);
+/* The same for a copy whose pc is a return address. For each address after the first, `slots` gets
+ * the place on the stack that it was read from, or 0. */
+size_t unwind_from_call(struct unwinder *unwinder, struct spaces *spaces, struct space space,
+                        struct stack_copy copy, uint64_t *addresses, uint64_t *slots, size_t room);
 void unwinder_free(struct unwinder *unwinder);
 
 #endif

@@ -5,11 +5,12 @@
 void annotations_init(struct annotations *annotations, struct waits *waits,
                       struct stack_hints *stack_hints)
 {
-    *annotations = (struct annotations){
-        waits,
-        stack_hints,
-        {.waits = waits},
-        {.trace = waits->objects->trace, .sink = waits->tracks->sink, .jobs = waits->tracks->jobs}};
+    *annotations = (struct annotations){.waits = waits,
+                                        .stack_hints = stack_hints,
+                                        .releases = {.waits = waits},
+                                        .spans = {.trace = waits->objects->trace,
+                                                  .sink = waits->tracks->sink,
+                                                  .jobs = waits->tracks->jobs}};
 }
 
 void annotations_free(struct annotations *annotations)
@@ -104,20 +105,6 @@ static void on_found(struct annotations *annotations, struct task *task, const s
     }
 }
 
-static void on_usage(const struct annotations *annotations, struct task *task,
-                     const struct event *event)
-{
-    struct thread *thread = tasks_thread(tasks_of(annotations), task);
-    if (!task->has_baseline && (!thread->creator || thread->inherited)) {
-        task->user_before = event->usage.user;
-        task->system_before = event->usage.system;
-    }
-    task->has_baseline = true;
-    /* /proc rounds down to ticks, and may come after an exact figure. */
-    thread->user = MAX(thread->user, event->usage.user - task->user_before);
-    thread->system = MAX(thread->system, event->usage.system - task->system_before);
-}
-
 static void on_process(const struct annotations *annotations, struct task *task,
                        const struct event *event)
 {
@@ -137,6 +124,8 @@ static void on_process(const struct annotations *annotations, struct task *task,
 
 void annotations_take(struct annotations *annotations, const struct event *event)
 {
+    if (event->kind == EVENT_USAGE && event->tid == TID_UNKNOWN)
+        annotations->command_times = (struct cpu_times){event->usage.user, event->usage.system};
     struct task *task = event->kind == EVENT_STACK ? NULL : subject_of(annotations, event);
     if (!task)
         return;
@@ -155,7 +144,7 @@ void annotations_take(struct annotations *annotations, const struct event *event
         on_process(annotations, task, event);
         break;
     case EVENT_USAGE:
-        on_usage(annotations, task, event);
+        cpu_times_take(tasks_of(annotations), task, event);
         break;
     case EVENT_DESCRIPTOR:
         objects_describe(annotations->waits->objects, task, event->descriptor.number,

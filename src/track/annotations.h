@@ -2,6 +2,7 @@
 #ifndef WW_TRACK_ANNOTATIONS_H
 #define WW_TRACK_ANNOTATIONS_H
 
+#include "track/cpu_times.h"
 #include "track/releases.h"
 #include "track/spans.h"
 
@@ -10,6 +11,7 @@ struct annotations {
     struct stack_hints *stack_hints;
     struct releases releases;
     struct spans spans;
+    struct cpu_times command_times; /* of a recorded command and all its children */
 };
 
 void annotations_init(struct annotations *annotations, struct waits *waits,

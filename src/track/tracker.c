@@ -154,6 +154,7 @@ void tracker_finish(struct tracker *tracker)
     spans_finish(&tracker->annotations.spans, tracker->now);
     tasks_finish(&tracker->tasks);
     mark_glimpsed(tracker);
+    cpu_times_share_rest(trace, tracker->annotations.command_times);
     objects_finish(&tracker->objects);
 }
 

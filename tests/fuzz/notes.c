@@ -19,24 +19,31 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
     (void)error;
     const struct notes *notes = context;
     struct symbols symbols = {0};
-    struct descriptors descriptors = {.names = &trace->names, .sockets_due = NANOS_MAX};
-    struct note_reader reader = {.user = {trace, &symbols, &descriptors}};
+    struct descriptors descriptors = {.names = &trace->names,
+                                      .sockets = {.names = &trace->names, .table_due = NANOS_MAX}};
+    static struct shared shared;
+    struct note_reader reader = {0};
     struct note_author authors[AUTHORS] = {
         {PID, .pid = PID}, {PID + 1, .pid = PID}, {PID + 2, .pid = PID}, {PID + 3, .pid = PID + 3}};
     struct events raw = {0};
     struct events named = {0};
     trace->counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_LIBRARY;
-    note_reader_start(&reader, false);
+    /* The same bytes also stand for the stacks that were copied. */
+    memset(shared.buffers.copies, 0, COPY_MAX_BYTES);
+    memcpy(shared.buffers.copies, notes->bytes, MIN(notes->size, COPY_MAX_BYTES));
+    note_reader_start(&reader, (struct note_context){trace, &symbols, &descriptors}, &shared,
+                      false);
     nanos now = SECOND;
     for (size_t at = 0; notes->size - at >= sizeof(struct note);) {
         _Alignas(8) uint8_t copy[NOTE_BYTES(UINT8_MAX)] = {0};
         struct note *note = memcpy(copy, notes->bytes + at, MIN(notes->size - at, sizeof copy));
         struct note_author *author = &authors[(uint64_t)note->time % AUTHORS];
-        note->extra = (uint8_t)note->extra;
+        note->text_bytes = (uint8_t)note->text_bytes;
         note->time = now += (uint32_t)note->time;
         note_reader_read(&reader, author, note, &raw);
-        at = MIN(at + NOTE_BYTES(note->extra), notes->size);
+        at = MIN(at + NOTE_BYTES(note->text_bytes), notes->size);
     }
+    note_reader_end_round(&reader, now, &raw);
     symbols_resolve(&symbols, trace, raw.items, raw.count, &named);
     const bool done = sink.take(sink.receiver, named.items, named.count);
     VEC_FREE(&raw);

@@ -1,206 +1,134 @@
-/* Each wrapper tries the lock first, so that only a contended one costs anything. A release is
- * noted only if glibc's own fields say that somebody waits. */
+/* Mutexes, rwlocks and spin locks. Where a failed try has no effect, a wrapper tries the lock
+ * first, so that only a contended one costs anything. Otherwise it makes exactly the program's
+ * call, and notes a wait unless the lock is seen to be free. */
 #include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <whywait.h>
+#include <threads.h>
 
 #include "record/preload/objects.h"
 
-#if __GLIBC_PREREQ(2, 32)
-#include <sys/single_threaded.h>
-#else
-#define __libc_single_threaded 0
-#endif
-
 /* Shorter spins are a spin lock working as it should. */
 #define QUIET_SPINS 1000
+/* A larger count of readers is how musl spells a writer. */
+#define READERS_MAX (1 << 24)
 
-static int word_of(const pthread_mutex_t *mutex)
+extern char __libc_single_threaded __attribute__((weak));
+
+static bool looks_free(const void *mutex)
 {
-    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
+    return layout.state.found && !layout_read(mutex, layout.state);
 }
 
-/* glibc's own mark, which also covers those who are coming back from a condition. */
-static bool has_sleepers(const pthread_mutex_t *mutex)
+/* With one thread, locking needs no atomic instruction, but trying still uses one. */
+static inline bool should_try(const pthread_mutex_t *mutex)
 {
-    const int word = word_of(mutex);
-    return word == 2 || word < 0;
+    return layout.may_try && layout_is_plain(mutex) &&
+           !(&__libc_single_threaded && __libc_single_threaded);
 }
 
-/* Readers are counted above three flags, of which 2 is a writer's claim. In the writers' own word
- * 2 marks a sleeper. A reader wakes nobody while other readers remain. */
-static bool unlock_may_wake(const pthread_rwlock_t *lock)
+/* The C library may refuse a bad limit even if the lock is free, which a try would hide. */
+static bool is_valid(clockid_t clock, const struct timespec *until)
 {
-    const unsigned readers = lock->__data.__readers;
-    if (lock->__data.__cur_writer)
-        return readers >> 3 || lock->__data.__writers || lock->__data.__writers_futex & 2;
-    return readers & 2 && readers >> 3 <= 1;
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && until && until->tv_nsec >= 0 &&
+           until->tv_nsec < 1000000000;
 }
 
-static bool has_waiters(const pthread_cond_t *condition)
+/* A reader wakes nobody while other readers remain. */
+static bool rwlock_is_awaited(const pthread_rwlock_t *lock)
 {
-    return condition->__data.__wrefs >> 3;
+    if (!is_awaited(lock))
+        return false;
+    const uint32_t readers =
+        layout.readers.found ? (layout_read(lock, layout.readers) & INT32_MAX) / layout.one_reader
+                             : 0;
+    return readers <= 1 || readers > READERS_MAX || layout_read(lock, layout.writer);
 }
-
-/* The high half of its first word counts them. */
-static bool has_takers(const sem_t *semaphore)
-{
-    return (uint64_t)semaphore->__align >> 32;
-}
-
-#define MUTEX_WAIT(mutex, timed)                                                                   \
-    WAIT_ON(mutex, OBJECT_MUTEX, .value = (mutex)->__data.__owner, .flag = (timed))
-
-/* Trying is atomic even where locking need not be. */
-#define TRY_MUTEX(mutex)                                                                           \
-    (__libc_single_threaded && !word_of(mutex) ? REAL(pthread_mutex_lock)(mutex)                   \
-                                               : REAL(pthread_mutex_trylock)(mutex))
 
 #define UNWRAP(...) __VA_ARGS__
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
+// clang-format off
 
-/* Defines `name`, which tries `attempt`. The wait is apart, to keep the usual way short. */
-#define LOCKER(name, parameters, arguments, attempt, wait)                                         \
-    __attribute__((noinline, cold)) static int wait_in_##name(struct caller caller,                \
-                                                              UNWRAP parameters)                   \
+/* Defines `name`. The wait is a function apart, to keep the usual way short. */
+#define LOCKER(name, parameters, arguments, tries, attempt, is_free, wait, error_of)               \
+    __attribute__((noinline, cold))                                                                \
+    static int wait_in_##name(const struct caller *caller, UNWRAP parameters)                      \
     {                                                                                              \
-        return WAITING(wait, caller, REAL(name) arguments);                                        \
+        return WAITING(wait, caller, error_of, REAL(name) arguments);                              \
     }                                                                                              \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
-        const int error = (attempt);                                                               \
-        return error == EBUSY ? wait_in_##name(CALLER, UNWRAP arguments) : error;                  \
+        if (tries) {                                                                               \
+            if (REAL(attempt)(lock) == 0)                                                          \
+                return 0;                                                                          \
+        } else if ((is_free) || !log_is_on()) {                                                    \
+            return REAL(name) arguments;                                                           \
+        }                                                                                          \
+        return wait_in_##name(CALLER, UNWRAP arguments);                                           \
     }
 
-// clang-format off
-LOCKER(pthread_mutex_lock, (pthread_mutex_t *mutex), (mutex),
-       TRY_MUTEX(mutex), MUTEX_WAIT(mutex, false))
-LOCKER(pthread_mutex_timedlock, (pthread_mutex_t *mutex, const struct timespec *until),
-       (mutex, until), TRY_MUTEX(mutex), MUTEX_WAIT(mutex, true))
-LOCKER(pthread_mutex_clocklock,
-       (pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until),
-       (mutex, clock, until), TRY_MUTEX(mutex), MUTEX_WAIT(mutex, true))
+#define MUTEX_LOCKER(name, parameters, arguments, valid, is_timed)                                 \
+    LOCKER(name, parameters, arguments, should_try(lock) && (valid), pthread_mutex_trylock,        \
+           looks_free(lock),                                                                       \
+           WAIT_ON(lock, OBJECT_MUTEX, .holder = (int32_t)layout_read(lock, layout.owner),         \
+                   .timed = (is_timed)), AS_RETURNED)
+MUTEX_LOCKER(pthread_mutex_lock, (pthread_mutex_t *lock), (lock), true, false)
+MUTEX_LOCKER(pthread_mutex_timedlock, (pthread_mutex_t *lock, const struct timespec *until),
+             (lock, until), true, true)
+MUTEX_LOCKER(pthread_mutex_clocklock,
+             (pthread_mutex_t *lock, clockid_t clock, const struct timespec *until),
+             (lock, clock, until), clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC, true)
 
+#define C11_LOCKER(name, parameters, arguments, is_timed)                                          \
+    LOCKER(name, parameters, arguments, layout.may_try, mtx_trylock,                               \
+           layout.c11_is_alike && looks_free(lock),                                                \
+           WAIT_ON(lock, OBJECT_MUTEX, .timed = (is_timed),                                        \
+                   .holder = layout.c11_is_alike ? (int32_t)layout_read(lock, layout.owner) : 0),  \
+           FROM_C11)
+C11_LOCKER(mtx_lock, (mtx_t *lock), (lock), false)
+C11_LOCKER(mtx_timedlock, (mtx_t *lock, const struct timespec *until), (lock, until), true)
+
+#define RWLOCKER(name, side, parameters, arguments, valid, is_timed)                               \
+    LOCKER(name, parameters, arguments, layout.may_try && (valid), pthread_rwlock_try##side, false,\
+           WAIT_ON(lock, OBJECT_RWLOCK, .holder = (int32_t)layout_read(lock, layout.writer),       \
+                   .timed = (is_timed)), AS_RETURNED)
 #define RWLOCKERS(side)                                                                            \
-    LOCKER(pthread_rwlock_##side, (pthread_rwlock_t *lock), (lock),                                \
-           REAL(pthread_rwlock_try##side)(lock), RWLOCK_WAIT(lock, false))                         \
-    LOCKER(pthread_rwlock_timed##side, (pthread_rwlock_t *lock, const struct timespec *until),     \
-           (lock, until), REAL(pthread_rwlock_try##side)(lock), RWLOCK_WAIT(lock, true))           \
-    LOCKER(pthread_rwlock_clock##side,                                                             \
-           (pthread_rwlock_t *lock, clockid_t clock, const struct timespec *until),                \
-           (lock, clock, until), REAL(pthread_rwlock_try##side)(lock), RWLOCK_WAIT(lock, true))
-#define RWLOCK_WAIT(lock, timed)                                                                   \
-    WAIT_ON(lock, OBJECT_RWLOCK, .value = (lock)->__data.__cur_writer, .flag = (timed))
+    RWLOCKER(pthread_rwlock_##side, side, (pthread_rwlock_t *lock), (lock), true, false)           \
+    RWLOCKER(pthread_rwlock_timed##side, side,                                                     \
+             (pthread_rwlock_t *lock, const struct timespec *until), (lock, until),                \
+             is_valid(CLOCK_REALTIME, until), true)                                                \
+    RWLOCKER(pthread_rwlock_clock##side, side,                                                     \
+             (pthread_rwlock_t *lock, clockid_t clock, const struct timespec *until),              \
+             (lock, clock, until), is_valid(clock, until), true)
 RWLOCKERS(rdlock)
 RWLOCKERS(wrlock)
 
-#define MAKER(name, parameters, arguments, site)                                                   \
-    EXPORT int name parameters                                                                     \
-    {                                                                                              \
-        made_at(object, site);                                                                     \
-        return REAL(name) arguments;                                                               \
-    }
-#define HERE __builtin_return_address(0)
-MAKER(pthread_mutex_init, (pthread_mutex_t *object, const pthread_mutexattr_t *how),
-      (object, how), HERE)
+RELEASER(pthread_mutex_unlock, pthread_mutex_t, mutex_is_awaited, false)
+RELEASER(pthread_rwlock_unlock, pthread_rwlock_t, rwlock_is_awaited, false)
+RELEASER(mtx_unlock, mtx_t, c11_is_awaited, false)
+
+MAKER(pthread_mutex_init, (pthread_mutex_t *object, const pthread_mutexattr_t *how), (object, how))
 MAKER(pthread_rwlock_init, (pthread_rwlock_t *object, const pthread_rwlockattr_t *how),
-      (object, how), HERE)
-MAKER(pthread_cond_init, (pthread_cond_t *object, const pthread_condattr_t *how),
-      (object, how), HERE)
-MAKER(pthread_barrier_init, (pthread_barrier_t *object, const pthread_barrierattr_t *how, unsigned n),
-      (object, how, n), HERE)
-MAKER(sem_init, (sem_t *object, int shared, unsigned value), (object, shared, value), HERE)
-MAKER(pthread_mutex_destroy, (pthread_mutex_t *object), (object), NULL)
-MAKER(pthread_rwlock_destroy, (pthread_rwlock_t *object), (object), NULL)
-MAKER(pthread_cond_destroy, (pthread_cond_t *object), (object), NULL)
-
-#define RELEASER(name, type, awaited, for_all)                                                     \
-    EXPORT int name(type *object)                  \
-    {                                                                                              \
-        if (awaited(object))                                                                       \
-            release(object, for_all, CALLER);                                                      \
-        return REAL(name)(object);                                                                 \
-    }
-RELEASER(pthread_mutex_unlock, pthread_mutex_t, has_sleepers, false)
-RELEASER(pthread_rwlock_unlock, pthread_rwlock_t, unlock_may_wake, false)
-RELEASER(pthread_cond_signal, pthread_cond_t, has_waiters, false)
-RELEASER(pthread_cond_broadcast, pthread_cond_t, has_waiters, true)
-RELEASER(sem_post, sem_t, has_takers, false)
-
-#define CONDITION_WAITER(name, parameters, arguments, timed)                                       \
-    EXPORT int name parameters                                                                     \
-    {                                                                                              \
-        if (has_sleepers(mutex))                                                                   \
-            release(mutex, false, CALLER);                                                         \
-        return WAITING(WAIT_ON(condition, OBJECT_CONDITION, .other = (uintptr_t)mutex,             \
-                               .flag = (timed)), CALLER, REAL(name) arguments);                    \
-    }
-CONDITION_WAITER(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex),
-                 (condition, mutex), false)
-CONDITION_WAITER(pthread_cond_timedwait,
-                 (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until),
-                 (condition, mutex, until), true)
-CONDITION_WAITER(pthread_cond_clockwait,
-                 (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-                  const struct timespec *until), (condition, mutex, clock, until), true)
-
-/* Looking, unlike trying, leaves the real call to act on a pending cancellation. */
-#define SEMAPHORE_WAITER(name, parameters, arguments, timed)                                       \
-    EXPORT int name parameters                                                                     \
-    {                                                                                              \
-        int value = 0;                                                                             \
-        const bool noted = sem_getvalue(semaphore, &value) == 0 && value <= 0 &&                   \
-            wait_begin(WAIT_ON(semaphore, OBJECT_SEMAPHORE, .flag = (timed)), CALLER);             \
-        const int result = REAL(name) arguments;                                                   \
-        if (noted)                                                                                 \
-            wait_end(result ? errno : 0);                                                          \
-        return result;                                                                             \
-    }
-SEMAPHORE_WAITER(sem_wait, (sem_t *semaphore), (semaphore), false)
-SEMAPHORE_WAITER(sem_timedwait, (sem_t *semaphore, const struct timespec *until),
-                 (semaphore, until), true)
-SEMAPHORE_WAITER(sem_clockwait, (sem_t *semaphore, clockid_t clock, const struct timespec *until),
-                 (semaphore, clock, until), true)
+      (object, how))
+MAKER(mtx_init, (mtx_t *object, int type), (object, type))
+DESTROYER(int, pthread_mutex_destroy, pthread_mutex_t)
+DESTROYER(int, pthread_rwlock_destroy, pthread_rwlock_t)
+DESTROYER(void, mtx_destroy, mtx_t)
 // clang-format on
-
-EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
-{
-    const bool noted = wait_begin(WAIT_ON(barrier, OBJECT_BARRIER, .flag = false), CALLER);
-    const int64_t arrived = noted ? log_now() : 0;
-    const int result = REAL(pthread_barrier_wait)(barrier);
-    /* Only now is it known that this thread came last, and so released the others. */
-    if (noted && result == PTHREAD_BARRIER_SERIAL_THREAD)
-        log_note(
-            (struct note){
-                .time = arrived, .type = NOTE_RELEASE, .address = (uintptr_t)barrier, .flag = true},
-            CALLER, NULL);
-    if (noted)
-        wait_end(0);
-    return result;
-}
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A spinning thread is running, so its spin is a span and not a wait. */
 EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
 {
+    if (!layout.may_try)
+        return REAL(pthread_spin_lock)(lock);
     for (int spins = 0; spins < QUIET_SPINS; spins++)
         if (REAL(pthread_spin_trylock)(lock) == 0)
             return 0;
-    const bool noted = log_note(
-        (struct note){
-            .type = NOTE_MARK, .kind = WHYWAIT_BEGIN, .address = (uintptr_t)lock, .flag = true},
-        NO_CALLER, NULL);
+    struct note note = {.type = NOTE_SPIN, .spin.address = (uintptr_t)lock};
+    const bool noted = log_note(&note, NULL, NULL);
     const int result = REAL(pthread_spin_lock)(lock);
+    note = (struct note){.type = NOTE_SPIN, .spin.ends = true};
     if (noted)
-        log_note((struct note){.type = NOTE_MARK, .kind = WHYWAIT_END}, NO_CALLER, NULL);
+        log_note(&note, NULL, NULL);
     return result;
 }
-
-EXPORT whywait_marker whywait_mark_1;
-void whywait_mark_1(int mark, const char *name, uint64_t number)
-{
-    log_text((struct note){.type = NOTE_MARK, .kind = (uint8_t)mark, .address = number},
-             name ? name : "");
-}
-// NOLINTEND(bugprone-macro-parentheses)

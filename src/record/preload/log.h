@@ -1,65 +1,65 @@
-/* What the files of the preload library share. Nothing here allocates, locks or changes errno, so
- * wrappers work inside malloc and signal handlers. Before the constructor they only pass calls on.
- */
+/* Writes notes for the recorder. Nothing here makes a system call, allocates, locks or changes
+ * errno, so wrappers work in a sandbox, inside malloc and in signal handlers. */
 #ifndef WW_RECORD_PRELOAD_LOG_H
 #define WW_RECORD_PRELOAD_LOG_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <pthread.h>
 
+#include "record/preload/real.h"
 #include "record/preload/shared.h"
+#include "record/preload/stack.h"
 
-#define EXPORT __attribute__((visibility("default")))
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define WRITER_COUNTERS 32
 
-/* Where a wrapper was called from. Take it in the wrapper itself. */
-struct caller {
-    uintptr_t address, frame;
+/* It lies on a page that any kind of fork leaves zeroed in the child. So a child of which the C
+ * library was not told, and whose tid it therefore has wrong, notes nothing. */
+struct log_process {
+    _Atomic bool on;
+    int32_t pid;
+    /* How many threads are writing a note. They are spread out so as not to fight over a line. */
+    struct {
+        _Alignas(64) _Atomic uint32_t count;
+    } writers[WRITER_COUNTERS];
 };
-#define CALLER                                                                                     \
-    ((struct caller){(uintptr_t)__builtin_return_address(0),                                       \
-                     (uintptr_t)__builtin_dwarf_cfa() - sizeof(void *)})
-#define NO_CALLER ((struct caller){0})
 
-/* The function that a wrapper hides. The constructor finds them all, since dlsym takes a lock. */
-struct real {
-    const char *name;
-    void *function;
+struct log {
+    struct log_process *process;
+    struct shared_control *control; /* NULL unless this process is being recorded */
+    struct shared_buffers *buffers;
+    uint64_t pid_namespace;
+    int (*read_clock)(clockid_t clock, struct timespec *time);
+    bool stopped; /* for good, and in children too */
 };
-void *real_find(struct real *real) __attribute__((cold));
-#define REAL(name)                                                                                 \
-    __extension__({                                                                                \
-        static struct real real __attribute__((section("ww_real"), used)) = {#name, NULL};         \
-        (__typeof__(&(name)))(__builtin_expect(real.function != NULL, 1) ? real.function           \
-                                                                         : real_find(&real));      \
-    })
 
-extern struct shared *log_shared;
-/* Counts the chunks that this thread has had. What it noted in an earlier one is forgotten. */
-extern THREAD_LOCAL uint32_t log_chunk_serial;
+extern struct log log_state;
 
 static inline bool log_is_on(void)
 {
-    return log_shared && atomic_load_explicit(&log_shared->recording, memory_order_relaxed);
+    return log_state.process->on &&
+           atomic_load_explicit(&log_state.control->recording, memory_order_relaxed);
 }
 
+/* Only while the log is on, since a sandbox may forbid the clock. */
 int64_t log_now(void);
-/* Adds the caller's stack, and the time unless it is set. False if the note was dropped. */
-bool log_note(struct note note, struct caller caller, const void *extra);
-bool log_text(struct note note, const char *text);
-/* Ends a NOTE_WAIT or NOTE_CALL. */
-void log_done(enum wrapped call, int64_t result);
-void log_thread_start(int32_t creator, const uint64_t *stack, size_t depth);
+/* The kernel's id for a thread of this process, or 0 if it has ended. */
+int32_t log_tid_of(pthread_t thread);
+int32_t log_own_tid(void);
 
-/* In stack.c. */
-struct known_stack {
-    struct caller caller;
-    uint32_t chunk; /* the serial of the last one that it was noted in */
-    uint32_t depth;
-    uint64_t addresses[NOTE_FRAMES];
-    uint32_t offsets[NOTE_FRAMES]; /* where each lies, from `caller.frame` */
-};
-/* One of this thread's STACK_SLOTS, valid until the next call. */
-struct known_stack *stack_of(struct caller caller, uint8_t *slot);
+/* Sets the note's stack if there is a `caller`, and its time unless that is set. `text` has
+ * `text_bytes`. Returns false if the note was dropped. */
+bool log_note(struct note *note, const struct caller *caller, const char *text);
+/* Adds at most `most` bytes of a string. */
+bool log_text(struct note *note, const char *text, uint16_t most);
+/* Ends a NOTE_WAIT or a NOTE_CALL. */
+void log_done(enum wrapped call, int64_t result);
+
+/* The thread's next note is its last, but for those of later destructors. */
+void log_end_thread(void);
+/* In a child of fork, forgets what belongs to the parent's thread. */
+void log_forget_thread(void);
+void log_stop(void);
+/* Waits until no thread uses `buffers`. If it returns true, call log_resume. */
+bool log_pause(void);
+void log_resume(void);
 
 #endif

@@ -1,48 +1,66 @@
 #include "record/preload/objects.h"
 
-#define SITES 65536
+#define SITE_INDEX_BITS 16
+#define SITE_COUNT (1 << SITE_INDEX_BITS)
 
-/* Objects are made far more often than they are fought over, so their sites stay here until a
- * wait needs one. A newer object may push an older one out. */
-static struct site {
-    _Atomic(const void *) object, site;
-} sites[SITES];
+/* Objects are made far more often than they are fought over, so their sites stay here until a wait
+ * needs one. An entry is a return address, below the bits of the object's hash that did not choose
+ * the entry. A newer object may push an older one out. */
+static _Atomic uint64_t sites[SITE_COUNT];
 
-static uint32_t hash_of(const void *object)
+static uint64_t site_tag(uint32_t hash)
 {
-    return (uint32_t)((uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+    return (uint64_t)(hash >> SITE_INDEX_BITS) << CALLER_ADDRESS_BITS;
 }
 
-void made_at(const void *object, const void *site)
+static uint64_t site_of(uintptr_t object)
 {
-    struct site *entry = &sites[hash_of(object) % SITES];
-    if (!site && atomic_load_explicit(&entry->object, memory_order_relaxed) != object)
+    const uint32_t hash = object_hash(object);
+    const uint64_t entry = atomic_load_explicit(&sites[hash % SITE_COUNT], memory_order_relaxed);
+    return (entry & ~CALLER_ADDRESS_MASK) == site_tag(hash) ? entry & CALLER_ADDRESS_MASK : 0;
+}
+
+void remember_site(const void *object, const void *site)
+{
+    const uint32_t hash = object_hash((uintptr_t)object);
+    if (site || site_of((uintptr_t)object))
+        atomic_store_explicit(&sites[hash % SITE_COUNT],
+                              site_tag(hash) | ((uintptr_t)site & CALLER_ADDRESS_MASK),
+                              memory_order_relaxed);
+}
+
+static void count_waiter(const struct note *note, int32_t step)
+{
+    _Atomic uint32_t *waiters = log_state.control->waiters;
+    /* These releases are always noted, or never. */
+    if (note->wait.kind == OBJECT_FUTEX || note->wait.kind == OBJECT_BARRIER ||
+        note->wait.kind == OBJECT_JOIN)
         return;
-    atomic_store_explicit(&entry->object, NULL, memory_order_relaxed);
-    atomic_store_explicit(&entry->site, site, memory_order_release);
-    atomic_store_explicit(&entry->object, object, memory_order_release);
+    waiters[object_hash(note->wait.address) % WAITER_COUNTERS] += (uint32_t)step;
+    /* A condition's waiter takes the mutex again inside the C library, where we do not see it. */
+    if (note->wait.kind == OBJECT_CONDITION)
+        waiters[object_hash(note->wait.partner) % WAITER_COUNTERS] += (uint32_t)step;
 }
 
-bool wait_begin(struct note wait, struct caller caller)
+bool wait_begin(struct note *note, const struct caller *caller)
 {
     if (!log_is_on())
         return false;
-    const void *object = (void *)(uintptr_t)wait.address;
-    const struct site *entry = &sites[hash_of(object) % SITES];
-    const void *site = entry->site;
-    wait.type = NOTE_WAIT;
-    wait.site = entry->object == object ? (uintptr_t)site : 0;
-    return log_note(wait, caller, NULL);
+    note->wait.made_at = site_of(note->wait.address);
+    if (!log_note(note, caller, NULL))
+        return false;
+    count_waiter(note, 1);
+    return true;
 }
 
-int wait_end(int error)
+void wait_end(const struct note *note, int error)
 {
+    count_waiter(note, -1);
     log_done(WRAPPED_futex, -error);
-    return error;
 }
 
-void release(const void *object, bool for_all, struct caller caller)
+void note_release(const void *object, bool for_all, const struct caller *caller)
 {
-    log_note((struct note){.type = NOTE_RELEASE, .address = (uintptr_t)object, .flag = for_all},
-             caller, NULL);
+    log_note(&(struct note){.type = NOTE_RELEASE, .release = {(uintptr_t)object, for_all}}, caller,
+             NULL);
 }
