@@ -12,6 +12,7 @@ enum noun {
     NOUN_PROCESS,
     NOUN_OBJECT,
     NOUN_SITE,
+    NOUN_ENDPOINT,
     NOUN_CALL,
 };
 
@@ -22,6 +23,8 @@ struct reader {
     struct words words;
     struct events events;
     int64_t line;
+    nanos latest; /* of the events so far */
+    bool has_request;
     bool begun;
 };
 
@@ -69,6 +72,9 @@ static uint32_t add(struct trace *trace, enum noun noun, const char *id)
     case NOUN_OBJECT:
         VEC_PUSH(&trace->objects, (struct object){.name = name, .kind = OBJECT_FUTEX});
         return (uint32_t)trace->objects.count - 1;
+    case NOUN_ENDPOINT:
+        VEC_PUSH(&trace->endpoints, (struct endpoint){.name = name});
+        return (uint32_t)trace->endpoints.count - 1;
     case NOUN_SITE:
         return add_site(trace, id);
     default:
@@ -92,10 +98,15 @@ static uint32_t find_value(struct reader *reader, enum noun noun, const char *ke
     return find(reader, noun, words_value(&reader->words, key));
 }
 
-static nanos time_of(const struct words *words, const char *key)
+static nanos time_or(const struct words *words, const char *key, nanos otherwise)
 {
     nanos time = 0;
-    return nanos_parse(words_value(words, key), &time) ? time : 0;
+    return nanos_parse(words_value(words, key), &time) ? time : otherwise;
+}
+
+static nanos time_of(const struct words *words, const char *key)
+{
+    return time_or(words, key, 0);
 }
 
 static void declare_thread(struct reader *reader, const char *id)
@@ -133,6 +144,7 @@ static void declare_process(struct reader *reader, const char *id)
     process->parent = parent;
     process->born = words_number(&reader->words, "born");
     process->arguments = name_of(reader, "command");
+    process->cgroup = name_of(reader, "cgroup");
     process->cpus = (uint32_t)words_number(&reader->words, "cpus");
 }
 
@@ -163,6 +175,30 @@ static void declare_site(struct reader *reader, const char *id)
             stacks_add(&reader->trace->stacks, &frame));
 }
 
+static void declare_endpoint(struct reader *reader, const char *id)
+{
+    const endpoint_id number = find(reader, NOUN_ENDPOINT, id);
+    struct endpoint *endpoint = &reader->trace->endpoints.items[number];
+    endpoint->name = name_of(reader, "name") ? name_of(reader, "name") : endpoint->name;
+    endpoint->process = find_value(reader, NOUN_PROCESS, "process");
+}
+
+static void declare_title(struct reader *reader, const char *id)
+{
+    const process_id process = find(reader, NOUN_PROCESS, id);
+    const nanos from = time_of(&reader->words, "from");
+    titles_note(&reader->trace->titles, process, from, name_of(reader, "text"));
+    titles_note(&reader->trace->titles, process, time_or(&reader->words, "to", from),
+                name_of(reader, "text"));
+}
+
+/* The counts of requests follow from the requests themselves. */
+static bool may_be_stated(int counter)
+{
+    return counter >= 0 && counter != COUNTER_REQUESTS && counter != COUNTER_BLURRED_REQUESTS &&
+           counter != COUNTER_UNSEEN_ARRIVALS;
+}
+
 static bool declare(struct reader *reader, const char *noun, const char *id)
 {
     int64_t *counters = reader->trace->counters;
@@ -173,14 +209,31 @@ static bool declare(struct reader *reader, const char *noun, const char *id)
         declare_process(reader, id);
     else if (strcmp(noun, "site") == 0)
         declare_site(reader, id);
+    else if (strcmp(noun, "endpoint") == 0)
+        declare_endpoint(reader, id);
+    else if (strcmp(noun, "title") == 0)
+        declare_title(reader, id);
     else if (strcmp(noun, "cpus") == 0)
         counters[COUNTER_HEADER_CPUS] = strtol(id, NULL, 10) & UINT16_MAX;
-    else if (strcmp(noun, "count") == 0 && counter >= 0)
+    else if (strcmp(noun, "count") == 0 && may_be_stated(counter))
         counters[counter] = strtoll(words_at(&reader->words, 2), NULL, 10) & NANOS_MAX;
     else
         return strcmp(noun, "count") == 0 ||
                (strcmp(noun, "object") == 0 && declare_object(reader, id));
     return true;
+}
+
+/* A kind of reason that this release does not know is left out, as an unknown key is. */
+static reason_id reason_of(struct reader *reader)
+{
+    const struct words *words = &reader->words;
+    if (!*words_value(words, "reason"))
+        return 0;
+    const struct reason reason = {.kind = reason_kind_named(words_value(words, "reason")),
+                                  .inferred = words_number(words, "reason-inferred"),
+                                  .subject = name_of(reader, "subject"),
+                                  .detail = name_of(reader, "detail")};
+    return reasons_add(&reader->trace->reasons, reason);
 }
 
 static bool read_state(struct reader *reader, enum verb verb, struct event *event)
@@ -198,12 +251,14 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
         .object = verb == VERB_BLOCK
                       ? find(reader, NOUN_OBJECT, *words_at(words, 3) ? words_at(words, 3) : "wait")
                       : find_value(reader, NOUN_OBJECT, "object"),
-        .limit = (uint32_t)words_number(words, "limit"),
+        .reason = reason_of(reader),
         .call = (call_id)find_value(reader, NOUN_CALL, "call"),
         .verb = verb,
         .ended_by = ended_by >= 0 ? (enum wake_source)ended_by
                     : by          ? WAKE_THREAD
                                   : WAKE_UNKNOWN};
+    if (verb == VERB_BLOCK)
+        event->stated.limit = (uint32_t)words_number(words, "limit");
     for (unsigned bit = 0; bit < SLICE_FLAG_COUNT; bit++)
         event->stated.flags |= words_number(words, SLICE_FLAG_NAMES[bit]) ? 1U << bit : 0;
     return ended_by >= 0 || !*words_value(words, "cause");
@@ -234,8 +289,66 @@ static bool read_event(struct reader *reader, nanos time)
     } else if (verb < 0) {
         event.weight = CLAMP(words_number(words, "weight"), 1, NANOS_MAX >> 24);
     }
+    reader->latest = MAX(reader->latest, time);
     VEC_PUSH(&reader->events, event);
     return true;
+}
+
+static struct event *add_part(struct reader *reader, thread_id thread, struct stated_request part)
+{
+    struct event *event =
+        events_add(&reader->events, EVENT_STATED_REQUEST, reader->latest, (int32_t)thread);
+    event->request = part;
+    return event;
+}
+
+static void read_request(struct reader *reader, thread_id thread, struct stated_request whole)
+{
+    const struct words *words = &reader->words;
+    const thread_id first = find_value(reader, NOUN_THREAD, "first");
+    const nanos taken = time_or(words, "taken", whole.from);
+    whole.part = PART_WHOLE;
+    whole.connection = words_number(words, "connection") & NANOS_MAX;
+    for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
+        whole.flags |= words_number(words, REQUEST_FLAG_NAMES[bit]) ? 1U << bit : 0;
+    add_part(reader, thread, whole);
+    add_part(
+        reader, first ? first : thread,
+        (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_FIRST_TURN});
+    add_part(reader, thread,
+             (struct stated_request){time_or(words, "resumed", taken), .part = PART_LAST_TURN});
+    reader->has_request = true;
+}
+
+/* Both kinds of line are dated at the end, and name a thread and an endpoint. */
+static bool read_request_or_call(struct reader *reader, nanos time, bool is_request)
+{
+    const struct words *words = &reader->words;
+    struct stated_request stated = {.from = time_or(words, "start", NANOS_MAX), .to = time};
+    if (!*words_at(words, 2) || !*words_at(words, 3) || stated.from > time) {
+        reader->has_request &= !is_request;
+        return false;
+    }
+    const thread_id thread = find(reader, NOUN_THREAD, words_at(words, 2));
+    stated.endpoint = find(reader, NOUN_ENDPOINT, words_at(words, 3));
+    if (is_request) {
+        read_request(reader, thread, stated);
+    } else if (reader->has_request) {
+        const stack_id site = find_value(reader, NOUN_SITE, "site");
+        stated.part = PART_CALL;
+        stated.answerer = find_value(reader, NOUN_THREAD, "answerer");
+        stated.inferred = words_number(words, "inferred");
+        add_part(reader, thread, stated)->stack = site;
+    }
+    return reader->has_request;
+}
+
+static bool read_timed(struct reader *reader, nanos time)
+{
+    const char *verb = words_at(&reader->words, 1);
+    const bool is_request = strcmp(verb, "request") == 0;
+    return is_request || strcmp(verb, "call") == 0 ? read_request_or_call(reader, time, is_request)
+                                                   : read_event(reader, time);
 }
 
 static bool read_line(struct reader *reader, char *line, struct error *error)
@@ -258,7 +371,7 @@ static bool read_line(struct reader *reader, char *line, struct error *error)
         words_split(line, &reader->words) &&
         (words->count == 0 ||
          (nanos_parse(words_at(words, 0), &time)
-              ? read_event(reader, time)
+              ? read_timed(reader, time)
               : *words_at(words, 1) && declare(reader, words_at(words, 0), words_at(words, 1))));
     if (!sound && counters[COUNTER_UNREADABLE_LINES]++ == 0)
         counters[COUNTER_FIRST_UNREADABLE_LINE] = reader->line;

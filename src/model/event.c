@@ -61,6 +61,7 @@ void event_translate_names(struct event *event, const struct id_map *names)
     case EVENT_STEAL:
     case EVENT_AFFINITY:
     case EVENT_STATED:
+    case EVENT_STATED_REQUEST:
     case EVENT_LOST:
     case EVENT_FENCE:
     case EVENT_SAMPLE:

@@ -29,9 +29,10 @@ enum __attribute__((packed)) event_kind {
     EVENT_IRQ_LEAVE,
     EVENT_CONTENTION, /* it waits for `kernel_lock`, until EVENT_CONTENTION_END */
     EVENT_CONTENTION_END,
-    EVENT_STATED, /* only from a source that states facts */
-    EVENT_LOST,   /* with no `lost.until`, the sorter finds the times */
-    EVENT_FENCE,  /* for the sorter: no later event is earlier than this */
+    EVENT_STATED,         /* only from a source that states facts */
+    EVENT_STATED_REQUEST, /* likewise; its time only keeps it in its place among the others */
+    EVENT_LOST,           /* with no `lost.until`, the sorter finds the times */
+    EVENT_FENCE,          /* for the sorter: no later event is earlier than this */
     /* These four bear on waits for a CPU. They do not say that their thread is running. */
     EVENT_MIGRATE,
     EVENT_THROTTLED, /* a cgroup has a quota, and its throttling ends soon after this */
@@ -86,16 +87,40 @@ extern const char *const SPAN_STEP_NAMES[SPAN_COUNTER + 1];
 /* The parts of a slice that a line can give. */
 struct stated {
     nanos since;
-    thread_id waker;
+    union {
+        thread_id waker;
+        uint32_t limit; /* VERB_BLOCK */
+    };
     union {
         thread_id rival, holder;
     };
     object_id object;
-    uint32_t limit;
+    reason_id reason;
     call_id call;
     enum verb verb;
     enum wake_source ended_by;
     uint8_t flags;
+};
+
+/* A request is too large for one event, so it is stated in parts, of which the whole comes first.
+ */
+enum __attribute__((packed)) request_part {
+    PART_WHOLE,      /* on the thread that answers it */
+    PART_FIRST_TURN, /* from `taken` to `left`, on the thread that read it */
+    PART_LAST_TURN,  /* from `resumed` */
+    PART_CALL,       /* on its sender */
+};
+
+struct stated_request {
+    nanos from, to;
+    union {
+        int64_t connection; /* PART_WHOLE */
+        thread_id answerer; /* PART_CALL */
+    };
+    endpoint_id endpoint;
+    enum request_part part;
+    uint8_t flags; /* PART_WHOLE */
+    bool inferred; /* PART_CALL */
 };
 
 /* Addresses from here up stand for what processes share, such as one direction of a pipe. */
@@ -248,6 +273,7 @@ struct event {
         struct sync sync;
         struct socket_facts socket;
         struct stated stated;
+        struct stated_request request;
         struct {
             name_id arguments, cgroup;
             uint32_t cpus;

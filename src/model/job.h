@@ -31,6 +31,10 @@ enum job_flag {
     JOB_ASYNC = 1 << 3,          /* a span that is not nested, and so lies on no track */
 };
 
+/* The flags that a request can have are the lowest. The events format has these names for them. */
+#define REQUEST_FLAG_COUNT 3
+extern const char *const REQUEST_FLAG_NAMES[REQUEST_FLAG_COUNT];
+
 /* A request keeps its longest calls. */
 #define JOB_CALLS_MAX 8
 
@@ -68,6 +72,11 @@ struct endpoint {
 
 /* "127.0.0.1:5432" or "[::1]:5432". A Unix socket's path is a host with no port. */
 struct label address_label(const char *host, uint16_t port);
+
+/* Adds to a list with room for JOB_CALLS_MAX, which keeps the longest. */
+void peer_call_add(struct peer_call *calls, uint8_t *count, const struct peer_call *call);
+/* Moves its times as little as their order needs, sorts its calls, and drops those outside it. */
+void job_put_in_order(struct job *job);
 
 /* Receives jobs, in any order. */
 struct job_sink {

@@ -86,6 +86,13 @@ const char *trace_process_title(const struct trace *trace, process_id process, n
     return names_text(&trace->names, title ? title : trace_process(trace, process)->arguments);
 }
 
+void trace_count_request(struct trace *trace, const struct job *request)
+{
+    trace->counters[COUNTER_REQUESTS]++;
+    trace->counters[COUNTER_BLURRED_REQUESTS] += (request->flags & JOB_BLURRED) != 0;
+    trace->counters[COUNTER_UNSEEN_ARRIVALS] += (request->flags & JOB_ARRIVAL_UNSEEN) != 0;
+}
+
 bool trace_check_limits(const struct trace *trace, struct error *error)
 {
     if (trace->threads.count > THREADS_MAX)

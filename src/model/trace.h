@@ -139,6 +139,8 @@ extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
 void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
+/* Counts a request that is about to be stored. */
+void trace_count_request(struct trace *trace, const struct job *request);
 bool trace_check_limits(const struct trace *trace, struct error *error);
 bool trace_check_lifetimes(const struct trace *trace, struct error *error);
 

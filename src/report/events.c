@@ -73,6 +73,11 @@ static void put_thread(const struct writer *writer, const char *key, thread_id t
     put_number(writer, key, writer->shown[thread] ? thread : 0);
 }
 
+static void put_time(const struct writer *writer, const char *key, nanos time)
+{
+    fprintf(writer->out, " %s=%s", key, nanos_moment(time, 1).text);
+}
+
 static void declare_threads(const struct writer *writer)
 {
     const struct trace *trace = writer->trace;
@@ -83,6 +88,7 @@ static void declare_threads(const struct writer *writer)
         put_number(writer, "born", process->born);
         put_number(writer, "cpus", process->cpus);
         put_text(writer, "command", process->arguments);
+        put_text(writer, "cgroup", process->cgroup);
         fputc('\n', writer->out);
     }
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
@@ -135,6 +141,24 @@ static void declare_rest(const struct writer *writer)
             fprintf(writer->out, "count %s %" PRId64 "\n", COUNTER_NAMES[i], counters[i]);
 }
 
+static void declare_endpoints_and_titles(const struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (endpoint_id id = 1; id < trace->endpoints.count; id++) {
+        fprintf(writer->out, "endpoint %u", id);
+        put_text(writer, "name", trace_endpoint(trace, id)->name);
+        put_number(writer, "process", trace_endpoint(trace, id)->process);
+        fputc('\n', writer->out);
+    }
+    VEC_EACH (title, &trace->titles.all) {
+        fprintf(writer->out, "title %u", title->process);
+        put_text(writer, "text", title->text);
+        put_time(writer, "from", title->first_seen);
+        put_time(writer, "to", title->last_seen);
+        fputc('\n', writer->out);
+    }
+}
+
 static void declare_sites(const struct writer *writer)
 {
     for (stack_id id = 1; id <= writer->trace->stacks.frames.count; id++) {
@@ -168,11 +192,23 @@ static void put_cause(const struct writer *writer, const struct slice *slice)
         fprintf(writer->out, " cause=%s", WAKE_SOURCE_NAMES[slice->ended_by]);
 }
 
+static void put_reason(const struct writer *writer, const struct slice *slice)
+{
+    const struct reason reason = reasons_get(&writer->trace->reasons, slice->reason);
+    if (reason.kind == REASON_NONE)
+        return;
+    fprintf(writer->out, " reason=%s", REASON_KINDS[reason.kind].name);
+    put_text(writer, "subject", reason.subject);
+    put_text(writer, "detail", reason.detail);
+    put_number(writer, "reason-inferred", reason.inferred);
+}
+
 static void put_place(const struct writer *writer, const struct slice *slice)
 {
     if (slice->cpu != CPU_UNKNOWN)
         fprintf(writer->out, " cpu=%u", slice->cpu);
     put_thread(writer, "behind", slice->rival);
+    put_reason(writer, slice);
 }
 
 static void write_state(const struct writer *writer, const struct strand *strand, nanos time)
@@ -188,10 +224,10 @@ static void write_state(const struct writer *writer, const struct strand *strand
         put_number(writer, "site", slice->stack);
         put_thread(writer, "holder", slice->holder);
         put_number(writer, "limit", slice->limit_ms);
+        put_reason(writer, slice);
         put_text(writer, "call", writer->trace->calls.items[slice->call]);
         if (slice->since != slice->start)
-            fprintf(writer->out, " since=%s",
-                    nanos_moment(MAX(slice->since, writer->from), 1).text);
+            put_time(writer, "since", MAX(slice->since, writer->from));
     } else if (slice->state != STATE_UNKNOWN) {
         put_place(writer, slice);
         put_number(writer, "object", slice->object);
@@ -336,6 +372,43 @@ static void write_events(struct writer *writer)
     }
 }
 
+static void write_call(const struct writer *writer, const struct peer_call *call)
+{
+    if (!writer->shown[call->sender])
+        return;
+    begin_line(writer, call->end, "call", call->sender);
+    fprintf(writer->out, " %u", call->peer);
+    put_time(writer, "start", call->start);
+    put_thread(writer, "answerer", call->answerer);
+    put_number(writer, "site", call->stack);
+    put_number(writer, "inferred", call->inferred);
+    fputc('\n', writer->out);
+}
+
+/* One that the window cuts is left out, since a part of it would look like a quicker request. */
+static void write_request(void *receiver, const struct job *job)
+{
+    const struct writer *writer = receiver;
+    if (!writer->shown[job->thread] || job->start < writer->from || job->end > writer->to)
+        return;
+    begin_line(writer, job->end, "request", job->thread);
+    fprintf(writer->out, " %u", job->service);
+    put_time(writer, "start", job->start);
+    put_time(writer, "taken", job->taken);
+    if (job->left != job->end)
+        put_time(writer, "left", job->left);
+    if (job->resumed != job->taken)
+        put_time(writer, "resumed", job->resumed);
+    if (job->first_thread != job->thread)
+        put_thread(writer, "first", job->first_thread);
+    put_number(writer, "connection", job->number);
+    for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
+        put_number(writer, REQUEST_FLAG_NAMES[bit], job->flags >> bit & 1);
+    fputc('\n', writer->out);
+    for (size_t i = 0; i < job->call_count; i++)
+        write_call(writer, &job->calls[i]);
+}
+
 void report_events(FILE *out, const struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
@@ -353,6 +426,7 @@ void report_events(FILE *out, const struct analysis *analysis)
     declare_sites(&writer);
     declare_threads(&writer);
     declare_rest(&writer);
+    declare_endpoints_and_titles(&writer);
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         add_strand(&writer, track_of_thread(id), id);
         if (trace_thread(trace, id)->samples)
@@ -366,6 +440,8 @@ void report_events(FILE *out, const struct analysis *analysis)
     VEC_SORT(&writer.edges, by_time);
     write_events(&writer);
     write_edges_until(&writer, writer.to);
+    store_each_job(analysis->store, JOB_REQUEST, writer.from, writer.to + 1,
+                   (struct job_sink){write_request, &writer});
     VEC_FREE(&writer.edges);
     VEC_EACH (strand, &writer.strands)
         cursor_close(&strand->cursor);

@@ -1,6 +1,7 @@
 #include "track/stated_tracker.h"
 
 #include "track/spans.h"
+#include "track/stated_requests.h"
 
 struct stated_thread {
     bool started;
@@ -19,6 +20,7 @@ struct stated_tracker {
     struct trace *trace;
     struct slice_sink sink;
     struct spans spans;
+    struct stated_requests requests;
     VEC(struct stated_thread) threads;
     nanos first, now;
     int64_t events, runs;
@@ -91,6 +93,7 @@ static void make_ready(struct stated_tracker *tracker, const struct event *event
     slice->cpu = event->cpu;
     slice->rival = stated->rival;
     slice->object = stated->object;
+    slice->reason = stated->reason;
     slice->waker = stated->waker;
     slice->ended_by = stated->verb == VERB_START ? WAKE_CREATED : stated->ended_by;
     slice->flags = stated->flags;
@@ -124,6 +127,7 @@ static void take_state(struct stated_tracker *tracker, const struct event *event
                                      .holder = stated->holder,
                                      .object = stated->object,
                                      .stack = event->stack,
+                                     .reason = stated->reason,
                                      .call = stated->call,
                                      .state = STATE_WAITING,
                                      .flags = stated->flags};
@@ -151,6 +155,10 @@ static bool take(void *receiver, const struct event *events, size_t count)
     struct stated_tracker *tracker = receiver;
     add_declared_threads(tracker);
     for (const struct event *event = events; count--; event++) {
+        if (event->kind == EVENT_STATED_REQUEST) {
+            stated_requests_take(&tracker->requests, event);
+            continue;
+        }
         struct stated_thread *known = &tracker->threads.items[event->tid];
         tracker->first = tracker->events++ ? tracker->first : event->time;
         tracker->now = event->time;
@@ -173,6 +181,7 @@ struct stated_tracker *stated_tracker_new(struct trace *trace, struct slice_sink
     tracker->trace = trace;
     tracker->sink = sink;
     tracker->spans = (struct spans){.trace = trace, .sink = sink, .jobs = jobs};
+    tracker->requests = (struct stated_requests){.trace = trace, .jobs = jobs, .first = NANOS_MAX};
     return tracker;
 }
 
@@ -190,7 +199,8 @@ void stated_tracker_finish(struct stated_tracker *tracker)
 {
     struct trace *trace = tracker->trace;
     add_declared_threads(tracker);
-    tracker->now = MAX(tracker->now, trace->counters[COUNTER_END]);
+    stated_requests_finish(&tracker->requests);
+    tracker->now = MAX(MAX(tracker->now, tracker->requests.last), trace->counters[COUNTER_END]);
     for (thread_id id = 1; id < trace->threads.count; id++) {
         struct thread *thread = &trace->threads.items[id];
         struct stated_thread *known = &tracker->threads.items[id];
@@ -213,6 +223,7 @@ void stated_tracker_finish(struct stated_tracker *tracker)
     count_unless_stated(trace, COUNTER_EVENTS, tracker->events);
     count_unless_stated(trace, COUNTER_SWITCHES, tracker->runs);
     count_unless_stated(trace, COUNTER_START, tracker->first);
+    trace->counters[COUNTER_START] = MIN(trace->counters[COUNTER_START], tracker->requests.first);
     trace->counters[COUNTER_END] = tracker->now;
 }
 

@@ -238,3 +238,37 @@ test_a_reused_descriptor_is_not_the_old_connection() {
     } >trace
     requests_are '10-11'
 }
+
+test_the_events_format_states_requests_calls_and_reasons() {
+    cat >trace <<'END'
+whywait-events 1
+endpoint db name=10.0.0.9:5432
+100.040 request worker api start=100.005 taken=100.006 blurred=1
+100.038 call worker db start=100.007
+100.090 call worker db start=100.007
+100.050 request worker api start=100.060
+100.045 call worker db start=100.044
+100.000 block worker socket reason=client subject=api
+100.005 wake worker reason=quota subject=/web
+100.006 run worker
+100.007 block worker socket reason=peer subject=10.0.0.9:5432
+100.038 wake worker reason=not-yet-invented
+100.039 run worker
+END
+    requests_are '5-40 blurred'
+    calls_are '5: 7-38'
+    rows_are 'SELECT state, reason, reason_subject FROM slices WHERE reason NOT NULL' \
+        'waiting client api, woken quota /web, waiting peer 10.0.0.9:5432'
+    report trace
+    holds 'any(.warnings[]; test("2 unreadable lines skipped; the first is line 6"))'
+}
+
+test_an_export_has_the_same_requests_and_gives_the_same_report() {
+    { chained_calls && at 300 1 idle && switch R other-9; } >trace
+    run 0 whywait export --format events -o again trace
+    for query in 'FROM requests' 'FROM request_calls' 'FROM waits'; do
+        diff <(whywait sql trace "SELECT * $query") <(whywait sql again "SELECT * $query")
+    done
+    diff <(whywait report --json trace | jq 'del(.source, .format)') \
+        <(whywait report --json again | jq 'del(.source, .format)')
+}

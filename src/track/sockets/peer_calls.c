@@ -18,30 +18,18 @@
 /* More answers than a loop reads before it acts on the first. */
 #define ANSWERS_KEPT 64
 
-static nanos length_of(const struct peer_call *call)
-{
-    return call->end - call->start;
-}
-
-/* Keeps the longest. A call whose answer came in parts is added again with a later end. */
+/* A call whose answer comes in parts is added again, with a later end. */
 static void add_call(struct peer_call *calls, uint8_t *count, const struct peer_call *call)
 {
-    struct peer_call *shortest = calls;
-    if (call->end <= call->start)
-        return;
     for (struct peer_call *known = calls; known < calls + *count; known++) {
         if (known->start == call->start && known->peer == call->peer) {
             known->end = MAX(known->end, call->end);
             known->answerer = call->answerer;
             return;
         }
-        shortest = length_of(known) < length_of(shortest) ? known : shortest;
     }
-    if (*count == JOB_CALLS_MAX && length_of(shortest) >= length_of(call))
-        return;
-    if (*count == JOB_CALLS_MAX)
-        memmove(shortest, shortest + 1, (size_t)(calls + --*count - shortest) * sizeof *calls);
-    calls[(*count)++] = *call;
+    if (call->end > call->start)
+        peer_call_add(calls, count, call);
 }
 
 /* A loop may put off acting on an answer until its next turn, if it does not sleep before that. */
@@ -249,23 +237,4 @@ void peer_calls_claim(struct sockets *sockets, const struct task *task, struct j
             add_call(job->calls, &job->call_count, &call);
     }
     remove_answer(thread, best);
-}
-
-static int by_end(const void *left, const void *right)
-{
-    return COMPARE(((const struct peer_call *)left)->end, ((const struct peer_call *)right)->end);
-}
-
-void peer_calls_trim(struct job *job)
-{
-    uint8_t kept = 0;
-    for (size_t i = 0; i < job->call_count; i++) {
-        struct peer_call call = job->calls[i];
-        /* An answer that came after the job's own was not waited for. */
-        if (call.start >= job->start && call.end <= job->end)
-            job->calls[kept++] = call;
-    }
-    job->call_count = kept;
-    if (kept > 1)
-        qsort(job->calls, kept, sizeof *job->calls, by_end);
 }

@@ -22,7 +22,5 @@ void peer_calls_finish(struct sockets *sockets, struct connection *connection);
 
 /* The task is answering `job`, which is given the calls that it must have waited for. */
 void peer_calls_claim(struct sockets *sockets, const struct task *task, struct job *job);
-/* Puts the job's calls in order, and within its time. */
-void peer_calls_trim(struct job *job);
 
 #endif

@@ -38,13 +38,8 @@ static struct request_ref ref_of(const struct connection *connection)
 static void emit(struct sockets *sockets, struct job *job)
 {
     INVARIANT(job->start <= job->taken && job->taken <= job->end);
-    job->left = CLAMP(job->left, job->taken, job->end);
-    job->resumed = CLAMP(job->resumed, job->taken, job->end);
-    peer_calls_trim(job);
-    int64_t *counters = sockets->trace->counters;
-    counters[COUNTER_REQUESTS]++;
-    counters[COUNTER_BLURRED_REQUESTS] += (job->flags & JOB_BLURRED) != 0;
-    counters[COUNTER_UNSEEN_ARRIVALS] += (job->flags & JOB_ARRIVAL_UNSEEN) != 0;
+    job_put_in_order(job);
+    trace_count_request(sockets->trace, job);
     sockets->tracks->jobs.take(sockets->tracks->jobs.receiver, job);
 }
 
