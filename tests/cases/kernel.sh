@@ -137,3 +137,11 @@ test_the_waits_on_one_lock_of_the_kernel_are_one_object() {
     sql trace.txt 'select distinct waker_name from waits where tid = 500'
     is 'map(.waker_name)' '["other"]'
 }
+
+test_a_recording_says_which_tracepoints_the_kernel_lacked() {
+    whywait import "$WORKED/plain.txt" -o run.ww
+    sqlite3 run.ww "update counters set value = 1 where name = 'missing_evidence'"
+    run 0 whywait report run.ww
+    has err 'warning: the kernel lacks lock:contention_begin'
+    lacks err sched_migrate_task
+}

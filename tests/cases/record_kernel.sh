@@ -24,6 +24,15 @@ test_long_waits_keep_their_stacks_when_stacks_are_rationed() {
     timing holds '[.[1:3][].stacks] | length == 2 and min > 10 and max < 1000'
 }
 
+test_a_thread_that_slept_before_the_recording_has_its_whole_stack() {
+    as_root
+    ./kernel_causes asleep &
+    until_true grep -q nanosleep "/proc/$!/stack"
+    record -p $! --duration 100ms
+    report run.ww --view wait-stacks
+    holds '.rows[0].stack | test(";main;(stay_asleep;)?doze;.*_sys_clock_nanosleep")'
+}
+
 # new_cgroup CONTROLLER: makes one that lasts as long as the case, as CGROUP. IN_CGROUP is a prefix
 # that runs a command in the cgroup below it. V1 is set if it is of version 1.
 new_cgroup() {

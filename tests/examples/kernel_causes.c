@@ -1,4 +1,5 @@
-/* Waits whose causes lie below the program. The argument chooses one. */
+/* Waits whose causes lie below the program. The first argument chooses one, and the second may
+ * ask for several rounds of it. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -9,7 +10,7 @@
 #define MEGABYTE (1 << 20)
 
 static atomic_bool done;
-static int there[2], back[2], file;
+static int there[2], back[2], file, rounds;
 static char block[8 * MEGABYTE];
 
 static void check(bool succeeded)
@@ -34,11 +35,11 @@ static void *chatter(void *unused)
 }
 
 /* An array of unknown size makes it use a frame pointer, which /proc does not give. */
-APART static void doze(size_t bytes)
+APART static void doze(size_t bytes, useconds_t micros)
 {
     volatile char *room = __builtin_alloca(bytes);
     room[0] = 0;
-    usleep(60000 + room[0]);
+    usleep(micros + room[0]);
 }
 
 /* A few long sleeps, among far more switches than can have stacks. */
@@ -47,10 +48,15 @@ APART static void storm(void)
     check(pipe(there) == 0 && pipe(back) == 0);
     const pthread_t threads[] = {start("echo", -1, echo), start("chatter", -1, chatter)};
     for (size_t i = 1; i <= 8; i++)
-        doze(i * 100); /* dozes */
+        doze(i * 100, 60000);
     done = true;
     pthread_join(threads[0], NULL);
     pthread_join(threads[1], NULL);
+}
+
+static void stay_asleep(void)
+{
+    doze(1000, 20000000);
 }
 
 static void burn(void)
@@ -65,7 +71,7 @@ static void *protect_memory(void *unused)
     madvise(memory, size, MADV_NOHUGEPAGE);
     for (size_t at = 0; at < size; at += PAGE)
         (void)*(volatile char *)(memory + at);
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < 100 * rounds; i++)
         mprotect(memory, size, i % 2 ? PROT_READ : PROT_NONE);
     done = true;
     return unused;
@@ -89,7 +95,7 @@ static void open_file(void)
 
 static void *write_much(void *unused)
 {
-    for (int i = 0; i < 150; i++)
+    for (int i = 0; i < 150 * rounds; i++)
         check(pwrite(file, block, sizeof block, 0) > 0);
     done = true;
     return unused;
@@ -100,41 +106,47 @@ static void write_beside(void)
     open_file();
     const pthread_t other = start("bulk", -1, write_much);
     while (!done) {
-        check(pwrite(file, block, 1, sizeof block) > 0); /* appends */
+        check(pwrite(file, block, 1, sizeof block) > 0);
         usleep(100);
     }
     pthread_join(other, NULL);
 }
 
-static void make_uncached_file(void)
+static void make_file(void)
 {
     open_file();
     check(write(file, block, sizeof block) == sizeof block && fsync(file) == 0);
-    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
     posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM);
 }
 
 static void read_uncached(void)
 {
-    make_uncached_file();
-    for (size_t at = 0; at < sizeof block; at += PAGE)
-        check(pread(file, block, PAGE, (off_t)at) == PAGE); /* reads */
+    make_file();
+    for (int i = 0; i < rounds; i++) {
+        posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+        for (size_t at = 0; at < sizeof block; at += PAGE)
+            check(pread(file, block, PAGE, (off_t)at) == PAGE);
+    }
 }
 
 static void fault_uncached(void)
 {
-    make_uncached_file();
-    char *memory = mmap(NULL, sizeof block, PROT_READ, MAP_SHARED, file, 0);
-    madvise(memory, sizeof block, MADV_RANDOM);
-    for (size_t at = 0; at < sizeof block; at += PAGE)
-        (void)*(volatile char *)(memory + at);
+    make_file();
+    for (int i = 0; i < rounds; i++) {
+        posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+        char *memory = mmap(NULL, sizeof block, PROT_READ, MAP_SHARED, file, 0);
+        madvise(memory, sizeof block, MADV_RANDOM);
+        for (size_t at = 0; at < sizeof block; at += PAGE)
+            (void)*(volatile char *)(memory + at);
+        munmap(memory, sizeof block);
+    }
 }
 
 /* Under a memory limit, each new page of the cache has to replace another. */
 static void fill_cache(void)
 {
     open_file();
-    for (int i = 0; i < 12; i++)
+    for (int i = 0; i < 12 * rounds; i++)
         check(write(file, block, sizeof block) == sizeof block);
 }
 
@@ -143,9 +155,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } CAUSES[] = {{"storm", storm},        {"burn", burn},          {"mmap", map_memory},
-                  {"inode", write_beside}, {"read", read_uncached}, {"fault", fault_uncached},
-                  {"cache", fill_cache}};
+    } CAUSES[] = {{"storm", storm},          {"asleep", stay_asleep}, {"burn", burn},
+                  {"mmap", map_memory},      {"inode", write_beside}, {"read", read_uncached},
+                  {"fault", fault_uncached}, {"cache", fill_cache}};
+    rounds = argc > 2 ? atoi(argv[2]) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof CAUSES / sizeof *CAUSES; i++)
         if (strcmp(argv[1], CAUSES[i].name) == 0)
             CAUSES[i].run();

@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# Causes below the program: quotas, neighbours, the kernel's locks, disks and memory.
+
+build_example() { cc -g -O1 -D_GNU_SOURCE -pthread -o "$1" "$TRUTH/../examples/$1.c"; }
+
+# limited CONTROLLER V1_FILE V2_FILE VALUE: makes a cgroup with that limit. IN_CGROUP is a prefix that
+# runs a command in it.
+limited() {
+    local cgroup=/sys/fs/cgroup/$1/whywait-truth-$BASHPID file=$2
+    [[ -e /sys/fs/cgroup/$1/tasks ]] || cgroup=/sys/fs/cgroup/whywait-truth-$BASHPID file=$3
+    mkdir "$cgroup"
+    at_end rmdir "$cgroup"
+    echo "$4" >"$cgroup/$file"
+    IN_CGROUP=(sh -c "echo \$\$ >$cgroup/cgroup.procs; exec \"\$@\"" -)
+}
+
+limit_cpu() { limited cpu cpu.cfs_quota_us cpu.max "$1"; }
+
+scene_quota_of_a_run() {
+    expect quota 'whywait-truth-' '0\.5 CPU'
+    never 'other load'
+    build_example crowd
+    limit_cpu 50000
+    record -- "${IN_CGROUP[@]}" ./crowd fixed
+}
+
+scene_quota_that_is_not_reached() {
+    never quota
+    build_example kernel_causes
+    limit_cpu 150000
+    record -- "${IN_CGROUP[@]}" ./kernel_causes burn
+}
+
+# memcached_under_load PREFIX...
+memcached_under_load() {
+    local address
+    address="127.0.0.1:$(free_port)"
+    serve "$address" "$@" memcached -u nobody -t 2 -l 127.0.0.1 -p "${address##*:}"
+    attach "$STARTED"
+    measured "$address" --request <(printf 'get key\r\n') --until END --clients 4 --each 600 --pause 1
+    detach
+}
+
+scene_quota_of_a_server() {
+    expect quota 'whywait-truth-'
+    limit_cpu 2000
+    memcached_under_load "${IN_CGROUP[@]}"
+}
+
+# The neighbours have a far higher priority, so that waking up does not get the server a CPU.
+scene_neighbour_of_a_server() {
+    expect 'md5sum'
+    never quota
+    start taskset -c 0 nice -n -10 md5sum /dev/zero
+    start taskset -c 0 nice -n -10 md5sum /dev/zero
+    memcached_under_load taskset -c 0 chrt --batch 0
+}
+
+# example_run CAUSE [PREFIX...]
+example_run() {
+    build_example kernel_causes
+    record -- "${@:2}" ./kernel_causes "$1" 6
+}
+
+scene_mmap_lock() {
+    expect mmap_lock 'protect'
+    example_run mmap
+}
+
+scene_inode_lock() {
+    expect 'inode lock' 'bulk|write_much'
+    example_run inode
+}
+
+scene_read_misses_the_cache() {
+    expect 'missed the page cache' read_uncached '/data'
+    example_run read
+}
+
+scene_major_faults() {
+    expect 'major page fault' fault_uncached
+    example_run fault
+}
+
+scene_sync_after_each_write() {
+    expect 'durable|fsync' 'journal\.c'
+    build_example journal
+    record -- ./journal
+}
+
+scene_memory_limit() {
+    expect "cgroup's (memory )?limit"
+    limited memory memory.limit_in_bytes memory.max 16M
+    example_run cache "${IN_CGROUP[@]}"
+}
