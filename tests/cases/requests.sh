@@ -264,7 +264,7 @@ END
 }
 
 test_an_export_has_the_same_requests_and_gives_the_same_report() {
-    { chained_calls && at 300 1 idle && switch R other-9; } >trace
+    { chained_calls && at 300 1 idle && switch R loop-2 && at 310 1 loop-2 && switch S idle; } >trace
     run 0 whywait export --format events -o again trace
     for query in 'FROM requests' 'FROM request_calls' 'FROM waits'; do
         diff <(whywait sql trace "SELECT * $query") <(whywait sql again "SELECT * $query")
