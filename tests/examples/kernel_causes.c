@@ -56,7 +56,9 @@ APART static void storm(void)
 
 static void stay_asleep(void)
 {
-    doze(1000, 20000000);
+    for (size_t i = 1; i <= 2; i++)
+        doze(i * 100, 10000000);
+    done = true; /* so that the last is no tail call */
 }
 
 static void burn(void)
