@@ -1,40 +1,46 @@
 #include "analysis/program/program.h"
 
+#include "analysis/program/candidates.h"
 #include "model/filter.h"
 
-/* With `pid` 0, of all processes. */
-static process_id busiest_process(const struct trace *trace, int32_t pid)
+/* A process that ran less than this part of what another thread ran is not what the trace is of. */
+#define BYSTANDER_PART 10
+
+/* A pid may have had several owners. */
+static process_id busiest_with_pid(const struct trace *trace, int32_t pid)
 {
     nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
-    VEC_EACH (thread, &trace->threads)
-        running[thread->process] += thread->in_kernel ? -1 : thread->running + thread->samples;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        running[thread->process] += thread->running + thread->samples;
+    }
     process_id best = 0;
     for (process_id id = 1; id < trace_process_limit(trace); id++)
-        if ((pid ? trace_process(trace, id)->pid == pid : running[id] >= 0) &&
-            (!best || running[id] > running[best]))
+        if (trace_process(trace, id)->pid == pid && (!best || running[id] > running[best]))
             best = id;
     free(running);
     return best;
 }
 
+/* 0, which stands for all threads, if the work was done by threads whose process is unknown. */
 static process_id default_process(const struct trace *trace)
 {
-    const int32_t recorded = (int32_t)trace->counters[COUNTER_RECORDED_PID];
-    process_id process = busiest_process(trace, recorded);
-    if (recorded)
-        return process;
-    for (size_t steps = 0; steps < trace_process_limit(trace); steps++) {
-        if (!trace_process(trace, trace_process(trace, process)->parent)->born)
-            break;
-        process = trace_process(trace, process)->parent;
-    }
+    if (trace->counters[COUNTER_RECORDED_PID])
+        return busiest_with_pid(trace, (int32_t)trace->counters[COUNTER_RECORDED_PID]);
+    struct candidates candidates;
+    candidates_find(trace, NULL, &candidates);
+    process_id process = 0;
+    VEC_EACH (candidate, &candidates)
+        if (!process && candidate->running >= candidates.items->running / BYSTANDER_PART)
+            process = candidate->process;
+    VEC_FREE(&candidates);
     return process;
 }
 
 static bool choose_pid(struct program_key *key, const struct trace *trace, int32_t pid,
                        struct error *error)
 {
-    key->process = busiest_process(trace, pid);
+    key->process = busiest_with_pid(trace, pid);
     for (thread_id id = 1; id < trace_thread_limit(trace) && !key->process && !key->thread; id++) {
         if (trace_thread(trace, id)->tid == pid) {
             key->process = trace_thread(trace, id)->process;
@@ -74,9 +80,10 @@ static void gather_threads(struct program *program, const struct trace *trace)
     free(processes);
 }
 
+/* Below that of any other thread, for one that should not end the path. */
 static nanos trusted_running(const struct thread *thread)
 {
-    return thread->glimpsed ? -1 : thread->running + thread->samples;
+    return thread->glimpsed || thread->in_kernel ? -1 : thread->running + thread->samples;
 }
 
 static thread_id busiest_thread(const struct program *program, const struct trace *trace,
