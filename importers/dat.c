@@ -150,11 +150,29 @@ static void release_mapped_pages(int fd)
         fclose(maps);
 }
 
+/* A CPU whose oldest events were overwritten is unseen from the trace's start until its first. That
+ * is said at once, since by then the start may have left the sorter. */
+static void note_late_starts(struct reader *reader)
+{
+    VEC_EACH (stream, &reader->streams) {
+        struct tep_record *first = stream->next;
+        if (!first->missed_events || !first->ts)
+            continue;
+        struct event *loss =
+            events_add(&reader->events, EVENT_LOST, reader->order.items->time, TID_UNKNOWN);
+        loss->cpu = (uint16_t)stream->cpu;
+        loss->lost.until = (nanos)(first->ts & NANOS_MAX);
+        loss->lost.count = (uint64_t)MAX(first->missed_events, 0);
+        first->missed_events = 0;
+    }
+}
+
 static bool read_streams(struct reader *reader, const struct input *input, struct event_sink sink,
                          struct error *error)
 {
     const uint64_t size = input->size;
     uint64_t released = 0;
+    note_late_starts(reader);
     while (reader->order.count) {
         struct stream *stream = &reader->streams.items[reader->order.items->number];
         read_record(reader, stream);

@@ -127,6 +127,12 @@ enum leaving kernel_state_number(uint64_t state)
     return state == 16 || state == 32 ? LEAVING_DEAD : LEAVING_DEAD_OR_IDLE;
 }
 
+enum leaving kernel_shifted_state_number(uint64_t state)
+{
+    const uint64_t first_mark = 256;
+    return state >= first_mark ? LEAVING_RUNNABLE_OR_IDLE : kernel_state_number(state >> 1);
+}
+
 enum leaving kernel_state_letters(const char *letters, bool shifted)
 {
     static const char ORDER[] = "RSDTtXZPI";
@@ -134,6 +140,8 @@ enum leaving kernel_state_letters(const char *letters, bool shifted)
     const char *place = letter ? strchr(ORDER + 1, letter) : NULL;
     if (shifted && place)
         letter = place[-1];
+    if (shifted && letters[0] == 'R') /* the idle state is shifted into the mark of preemption */
+        return LEAVING_RUNNABLE_OR_IDLE;
     if (letter && letters[1] == '+')
         return LEAVING_RUNNABLE;
     if (letter && letters[1] == '|' && letters[2] != 'K')

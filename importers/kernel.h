@@ -56,6 +56,7 @@ void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
 enum leaving kernel_state_number(uint64_t state);
 /* `shifted`: some 4.14 to 4.19 kernels print each state as the next one's letter. */
 enum leaving kernel_state_letters(const char *letters, bool shifted);
+enum leaving kernel_shifted_state_number(uint64_t state);
 enum wake_source kernel_softirq_source(uint64_t vector);
 enum wake_source kernel_irq_source(const char *device);
 enum fork_kind kernel_fork_kind(uint64_t clone_flags);

@@ -246,6 +246,7 @@ static bool study_events(struct file *file, struct error *error)
                                               attr->config == PERF_COUNT_SW_DUMMY));
     }
     file->decoder.tracks_tasks = records_switches && !traces_switches;
+    file->decoder.has_switch_ins = records_switches && traces_switches;
     file->decoder.tracepoints =
         header->formats ? tracepoints_new(header->formats, file->trace, header->abi) : NULL;
     file->trace->counters[COUNTER_HEADER_CPUS] = MIN(header->cpus, CPU_LIMIT);

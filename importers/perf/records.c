@@ -242,7 +242,9 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
         if (!decoder->tracepoints ||
             !tracepoints_decode(decoder->tracepoints, sample.raw, sample.raw_size, event))
             return false;
-        if (sample.chain_length || sample.copy.pc)
+        if (event->kind == EVENT_SWITCH && own_tid > 0 && own_tid != event->tid)
+            decoder->has_switch_ins = false; /* their tids are a container's */
+        if ((sample.chain_length || sample.copy.pc) && event->kind != EVENT_RUNTIME)
             event->stack = stack_of(decoder->symbols, event, &sample, in_kernel);
         if (own_tid != event->tid ||
             event->pid == 0) /* perf ran in a container, or the thread is all but gone */
@@ -304,10 +306,12 @@ void perf_decode(struct perf_decoder *decoder, const struct perf_event_attr *att
         return;
     }
     struct event event = perf_record_trailer(attr, record);
-    if (!decoder->tracks_tasks || !event.time)
+    const bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (!(decoder->tracks_tasks || (decoder->has_switch_ins && is_switch)) || !event.time)
         return;
     decoder->trace->counters[COUNTER_EVENTS]++;
-    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+    if (is_switch) {
         event_make_half_switch(&event, !(record->misc & PERF_RECORD_MISC_SWITCH_OUT),
                                record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? LEAVING_RUNNABLE
                                                                                   : LEAVING_ASLEEP);

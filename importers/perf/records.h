@@ -35,6 +35,7 @@ struct perf_decoder {
     bool live;                       /* the pids are of processes on this machine now */
     bool only_descendants;           /* of those that were read into `symbols` */
     bool tracks_tasks;               /* no tracepoints say when tasks start, end and switch */
+    bool has_switch_ins;             /* in its switch records, which its tracepoints may lack */
     /* For a file: the build id that it lists for a path, or NULL. */
     const uint8_t *(*build_id_of)(void *context, const char *path);
     void *context;

@@ -153,6 +153,9 @@ static void parse_line(struct line_batch *batch, char *start, char *end)
     line->from_perf = prefix.from_perf;
     line->unitless = prefix.unitless;
     line->runs_on = line->verdict == VERDICT_IGNORED && starts_with(prefix.rest, "bprint:");
+    /* A container's tids would make each thread two. */
+    if (line->verdict == VERDICT_EVENT && batch->dialect.foreign_tids && is_half_switch(event))
+        line->verdict = VERDICT_IGNORED;
     if (line->verdict == VERDICT_EVENT) {
         identify_task(batch, task, event);
         batch->events.count++;

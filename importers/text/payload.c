@@ -32,24 +32,37 @@ static enum verdict parse_tracepoint(struct payload_parser *parser, const char *
     return name[strcspn(name, ": ")] ? VERDICT_IGNORED : VERDICT_UNREADABLE;
 }
 
+/* What perf script prints with --show-switch-events, --show-task-events and --show-lost-events. */
+static enum verdict parse_record(const struct payload_parser *parser, const char *at,
+                                 struct event *event)
+{
+    int64_t count = 0;
+    if (scan_word(&at, "LOST lost ") && scan_decimal(&at, &count)) {
+        event->kind = EVENT_LOST;
+        event->lost.count = (uint64_t)count;
+        return VERDICT_EVENT;
+    }
+    if (event->tid <= TID_IDLE)
+        return VERDICT_IGNORED;
+    if (starts_with(at, "SWITCH")) {
+        event_make_half_switch(event, !strstr(at, " OUT"),
+                               strstr(at, " preempt") ? LEAVING_RUNNABLE : LEAVING_ASLEEP);
+        return VERDICT_EVENT;
+    }
+    if (parser->traces_switches || !starts_with(at, "EXIT("))
+        return VERDICT_IGNORED;
+    event_make_half_switch(event, false, LEAVING_DEAD);
+    return VERDICT_EVENT;
+}
+
 static enum verdict parse_perf(struct payload_parser *parser, const char *at, const char *end,
                                struct event *event)
 {
     int64_t number = 0;
     if (scan_decimal(&at, &number))
         at = skip_blanks(at);
-    if (scan_word(&at, "PERF_RECORD_")) {
-        if (starts_with(at, "SWITCH") && !parser->traces_switches && event->tid > TID_IDLE) {
-            event_make_half_switch(event, !strstr(at, " OUT"),
-                                   strstr(at, " preempt") ? LEAVING_RUNNABLE : LEAVING_ASLEEP);
-            return VERDICT_EVENT;
-        }
-        if (!scan_word(&at, "LOST lost ") || !scan_decimal(&at, &number))
-            return VERDICT_IGNORED;
-        event->kind = EVENT_LOST;
-        event->lost.count = (uint64_t)number;
-        return VERDICT_EVENT;
-    }
+    if (scan_word(&at, "PERF_RECORD_"))
+        return parse_record(parser, at, event);
     const size_t length = strcspn(at, ": ");
     if (at[length] != ':')
         return VERDICT_UNREADABLE;

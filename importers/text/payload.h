@@ -11,7 +11,8 @@ struct payload_parser {
     struct abi_votes *votes; /* NULL once the dialect is learnt */
     bool shifted_states;
     bool untimed_samples;
-    bool traces_switches; /* so perf's own records of them would count twice */
+    bool traces_switches; /* so a thread ends at its last switch, and not at perf's record of its
+                             exit */
 };
 
 /* Fills the event's kind and fields from [prefix->rest, end). */

@@ -26,11 +26,14 @@ static void parse_comment(const char *at, struct remark *remark)
     read_cpus(at, "#P:", remark);
     read_cpus(at, "# nrcpus online : ", remark);
     remark->opens_trace = starts_with(at, "# tracer:") || starts_with(at, "# captured on");
-    if (scan_word(&at, "##### CPU "))
+    if (scan_word(&at, "##### CPU ")) {
         remark->lost = scan_cpu(&at, remark) && starts_with(at, " buffer started");
-    else if (scan_word(&at, "# entries-in-buffer/entries-written: ") && scan_decimal(&at, &kept) &&
-             scan_word(&at, "/") && scan_decimal(&at, &written) && kept >= 0 && written > kept)
-        remark->overwritten = (uint64_t)(written - kept);
+    } else if (scan_word(&at, "# entries-in-buffer/entries-written: ") &&
+               scan_decimal(&at, &kept) && scan_word(&at, "/") && scan_decimal(&at, &written) &&
+               kept >= 0 && written > kept) {
+        remark->lost = remark->overwritten = true;
+        remark->lost_count = (uint64_t)(written - kept);
+    }
 }
 
 /* "CPU:1 [LOST 30 EVENTS]", "CPU:1 [30 EVENTS DROPPED]", or either without the number. */

@@ -9,7 +9,7 @@ struct remark {
     bool lost;        /* `cpu` lost `lost_count` events here, or an unknown number if 0 */
     uint16_t cpu;
     uint64_t lost_count;
-    uint64_t overwritten; /* events that the header says are gone */
+    bool overwritten; /* those events were the oldest, of any CPU */
     uint32_t cpus;
 };
 

@@ -98,7 +98,6 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
     int64_t *counters = reader->trace->counters;
     if (remark->cpus)
         counters[COUNTER_HEADER_CPUS] = remark->cpus;
-    counters[COUNTER_LOST_EVENTS] += (int64_t)MIN(remark->overwritten, UINT32_MAX);
     if (remark->opens_trace && counters[COUNTER_EVENTS] == 0) {
         reader->has_header = true;
         counters[COUNTER_UNREADABLE_LINES] = counters[COUNTER_FIRST_UNREADABLE_LINE] = 0;
@@ -106,7 +105,9 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
     if (remark->lost) {
         finish_chain(reader);
         *next_event(reader) = (struct event){
-            .kind = EVENT_LOST, .cpu = remark->cpu, .lost = {.count = remark->lost_count}};
+            .kind = EVENT_LOST,
+            .cpu = remark->cpu,
+            .lost = {.count = remark->lost_count, .overwritten = remark->overwritten}};
         reader->count++;
     }
 }

@@ -14,6 +14,10 @@ enum task_field {
     TASK_OLD_TID,
     TASK_CLONE_FLAGS
 };
+enum runtime_field {
+    RUNTIME_TID,
+    RUNTIME_NANOS
+};
 /* Each side of a switch is a name, a tid and a priority. */
 enum switch_field {
     SWITCH_PREV = 0,
@@ -95,8 +99,34 @@ static enum verdict decode_task(struct fields *fields, struct event *event)
     return VERDICT_EVENT;
 }
 
+/* One CPU may account for another's task, which says nothing of when that arrived. */
+static enum verdict own_runtime(struct event *event, int64_t tid, int64_t runtime)
+{
+    event->weight = CLAMP(runtime, 0, NANOS_MAX);
+    return tid == event->tid ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
+static enum verdict decode_runtime(struct fields *fields, struct event *event)
+{
+    return own_runtime(event, fields_number(fields, RUNTIME_TID),
+                       fields_number(fields, RUNTIME_NANOS));
+}
+
+static enum verdict scan_runtime(struct fields *fields, struct event *event)
+{
+    const char *at = find_last(fields->at, fields->end, " pid=");
+    int32_t tid = 0;
+    int64_t runtime = 0;
+    const bool found = at && scan_word(&at, " pid=") && scan_tid(&at, &tid) &&
+                       scan_word(&at, " runtime=") && scan_decimal(&at, &runtime);
+    return found ? own_runtime(event, tid, runtime) : VERDICT_IGNORED;
+}
+
 static name_id name_between(const struct fields *fields, const char *start, const char *end)
 {
+    /* A tool prints this where it has forgotten the name. */
+    if (*start == '<' && starts_with(start, "<...>"))
+        return 0;
     return names_add(fields->names, start, (size_t)(end - start));
 }
 
@@ -144,15 +174,19 @@ static bool scan_plugin_task(struct fields *fields, const char *then, struct tas
 
 static void scan_state(struct fields *fields, struct event *event)
 {
+    struct payload_parser *parser = fields->parser;
     int64_t number = 0;
-    if (scan_decimal(&fields->at, &number)) {
-        event->sched_switch.leaving = kernel_state_number((uint64_t)number);
-        return;
-    }
+    const bool numbered = starts_with(fields->at, "0x") ? scan_hex(&fields->at, (uint64_t *)&number)
+                                                        : scan_decimal(&fields->at, &number);
     /* The idle task never sleeps. */
-    if (event->sched_switch.prev.tid == TID_IDLE && *fields->at == 'S' && fields->parser->votes)
-        fields->parser->shifted_states = true;
-    event->sched_switch.leaving = kernel_state_letters(fields->at, fields->parser->shifted_states);
+    if (event->sched_switch.prev.tid == TID_IDLE && parser->votes)
+        parser->shifted_states |= numbered ? number == 1 : *fields->at == 'S';
+    if (!numbered)
+        event->sched_switch.leaving = kernel_state_letters(fields->at, parser->shifted_states);
+    else if (parser->shifted_states)
+        event->sched_switch.leaving = kernel_shifted_state_number((uint64_t)number);
+    else
+        event->sched_switch.leaving = kernel_state_number((uint64_t)number);
     while (*fields->at && *fields->at != ' ')
         fields->at++;
 }
@@ -275,6 +309,8 @@ const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
      .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
     {"sched", "sched_wakeup", EVENT_WAKEUP, RECORDED_NEVER, .decode = decode_task,
      .scan = scan_task, .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
+    {"sched", "sched_stat_runtime", EVENT_RUNTIME, RECORDED_NEVER, .decode = decode_runtime,
+     .scan = scan_runtime, .fields = {{.name = "pid"}, {.name = "runtime"}}},
     {"sched", "sched_wakeup_new", EVENT_WAKEUP_NEW, RECORDED_ALWAYS, .decode = decode_task,
      .scan = scan_task, .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
     {"sched", "sched_migrate_task", EVENT_MIGRATE, RECORDED_WIDELY, .gives = EVIDENCE_MIGRATIONS,

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "track/missing_switches.h"
 #include "track/sorter.h"
 
 #define SLOT_EVENTS 4096
@@ -183,7 +184,10 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
     watch_for_early_end(transfer->ring, importer->crashes_on_damage);
     allow_cpu_time();
     struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, transfer});
-    struct event_sink sorting = sorter_sink(sorter);
+    struct missing_switches *arrivals = mem_alloc(1, sizeof *arrivals);
+    arrivals->trace = &trace;
+    arrivals->next = sorter_sink(sorter);
+    struct event_sink sorting = missing_switches_sink(arrivals);
     const bool done = importer->read(input, &trace, (struct event_sink){keep_allowance, &sorting},
                                      &transfer->ring->error) &&
                       sorter_finish(sorter);

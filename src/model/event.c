@@ -60,6 +60,9 @@ void event_translate_names(struct event *event, const struct id_map *names)
     case EVENT_MIGRATE:
     case EVENT_STEAL:
     case EVENT_AFFINITY:
+    case EVENT_RUNTIME:
+    case EVENT_SUSPEND:
+    case EVENT_RESUME:
     case EVENT_STATED:
     case EVENT_STATED_REQUEST:
     case EVENT_LOST:

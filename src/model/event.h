@@ -29,6 +29,9 @@ enum __attribute__((packed)) event_kind {
     EVENT_IRQ_LEAVE,
     EVENT_CONTENTION, /* it waits for `kernel_lock`, until EVENT_CONTENTION_END */
     EVENT_CONTENTION_END,
+    EVENT_RUNTIME, /* the current task has run for `weight`, since it arrived or last said so */
+    EVENT_SUSPEND, /* of the whole machine */
+    EVENT_RESUME,
     EVENT_STATED,         /* only from a source that states facts */
     EVENT_STATED_REQUEST, /* likewise; its time only keeps it in its place among the others */
     EVENT_LOST,           /* with no `lost.until`, the sorter finds the times */
@@ -158,8 +161,9 @@ enum __attribute__((packed)) leaving {
     LEAVING_UNINTERRUPTIBLE,
     LEAVING_STOPPED,
     LEAVING_DEAD,
-    LEAVING_ZOMBIE,       /* dead, and known to have led its process */
-    LEAVING_DEAD_OR_IDLE, /* a spelling that kernels disagree on: dead if it was exiting */
+    LEAVING_ZOMBIE,           /* dead, and known to have led its process */
+    LEAVING_DEAD_OR_IDLE,     /* a spelling that kernels disagree on: dead if it was exiting */
+    LEAVING_RUNNABLE_OR_IDLE, /* kernels that shift the states spell both alike */
 };
 
 enum __attribute__((packed)) fork_kind {
@@ -251,7 +255,8 @@ struct event {
         } irq;
         struct {
             nanos until;
-            uint64_t count; /* 0 if unknown */
+            uint64_t count;   /* 0 if unknown */
+            bool overwritten; /* of no one CPU: each may lack what came before its first event */
         } lost;
         nanos weight;         /* the CPU time that a sample stands for */
         uint64_t kernel_lock; /* its address, perhaps hashed */

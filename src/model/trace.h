@@ -97,7 +97,9 @@ enum counter {
     COUNTER_UNREADABLE_LINES,
     COUNTER_FIRST_UNREADABLE_LINE,
     COUNTER_LATE_EVENTS,
+    COUNTER_OTHER_FILES_EVENTS, /* left out of a report of several files */
     COUNTER_UNFLAGGED_WAKERS,
+    COUNTER_HIDDEN_WAKERS, /* wake-ups that were logged only where they arrived */
     COUNTER_UNITLESS_CLOCK,
     COUNTER_CPU_LIMIT,
     COUNTER_UNTIMED_SAMPLES, /* 1 if their weights count something other than nanoseconds */

@@ -20,6 +20,15 @@ static void end_unseen(struct tracker *tracker, struct task *task)
     tasks_thread(&tracker->tasks, task)->exited = true;
 }
 
+void lifecycle_on_exit(struct tracker *tracker, const struct event *event, struct task *task)
+{
+    const struct thread *thread = tasks_thread(&tracker->tasks, task);
+    task->exiting = true;
+    tasks_set_name(&tracker->tasks, task, event->task.ref.name);
+    if (thread->creator && trace_pid(tracker->trace, task->id) == thread->tid)
+        tracker->tasks.all.items[thread->creator]->last_exited_child = task->id;
+}
+
 void lifecycle_on_vanished(struct tracker *tracker, const struct event *event)
 {
     struct task *task = tasks_find(&tracker->tasks, event->tid);
@@ -41,8 +50,9 @@ void lifecycle_at_trace_end(struct tracker *tracker, struct task *task)
     if (task->open.state == STATE_PREEMPTED)
         runnable_before_end(tracker, task, task->open.cpu, NULL);
     /* A filter may hide an exiting thread's last switch. */
-    const bool gone = task->exiting && task->open.state == STATE_RUNNING;
-    lifecycle_end(tracker, task, gone ? task->last_seen : tracker->now);
+    const bool gone =
+        task->exiting && (task->open.state == STATE_RUNNING || task->open.state == STATE_UNKNOWN);
+    lifecycle_end(tracker, task, gone ? MAX(task->last_seen, task->open.start) : tracker->now);
     tasks_thread(&tracker->tasks, task)->exited = gone;
 }
 

@@ -12,6 +12,8 @@ void lifecycle_on_wakeup_new(struct tracker *tracker, const struct event *event,
 void lifecycle_start_created(struct tracker *tracker, struct task *task, nanos time);
 /* When a thread that is not the leader calls exec, it takes the leader's tid. */
 void lifecycle_before_exec(struct tracker *tracker, const struct event *event);
+/* For EVENT_EXIT, after which the task still runs for a moment. */
+void lifecycle_on_exit(struct tracker *tracker, const struct event *event, struct task *task);
 /* Closes the task's last slice at `time`. */
 void lifecycle_end(struct tracker *tracker, struct task *task, nanos time);
 /* The recorder found the thread gone from /proc. */

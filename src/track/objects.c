@@ -276,13 +276,18 @@ static object_id kernel_lock_object(struct objects *objects, const struct task *
     return id;
 }
 
+object_id objects_stopped(struct objects *objects)
+{
+    return common_object(objects, OBJECT_STOPPED, 0);
+}
+
 static object_id object_of_wait(struct objects *objects, const struct task *task,
                                 enum leaving leaving, struct stack_hint stack_hint)
 {
     const struct open_call *call = &task->call;
     const bool asleep = leaving != LEAVING_UNINTERRUPTIBLE;
     if (leaving == LEAVING_STOPPED)
-        return common_object(objects, OBJECT_STOPPED, 0);
+        return objects_stopped(objects);
     if (task->kernel_wait.reason == REASON_KERNEL_LOCK || task->kernel_wait.lock)
         return kernel_lock_object(objects, task);
     if (task->kernel_wait.page_fault)

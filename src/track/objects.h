@@ -62,6 +62,8 @@ void objects_begin_wait(struct objects *objects, struct task *task, enum leaving
 /* Gives `task`'s open wait a stack that was read while it slept, if that tells more. */
 void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_hints,
                             struct task *task, stack_id stack);
+/* The object of every wait in which a thread is simply not allowed to run. */
+object_id objects_stopped(struct objects *objects);
 /* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */
 object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time);
 /* Notes that `task` was seen with `site` as its innermost frame. */

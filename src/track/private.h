@@ -4,6 +4,7 @@
 
 #include "track/annotations.h"
 #include "track/cpus.h"
+#include "track/suspends.h"
 #include "track/throttling.h"
 
 struct tracker {
@@ -15,6 +16,7 @@ struct tracker {
     struct sockets *sockets;
     struct stack_hints stack_hints;
     struct annotations annotations;
+    struct suspends suspends;
     bool begun;
     nanos now;
     int64_t missed_switches; /* times that a CPU ran another task than its last switch said */

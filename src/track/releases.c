@@ -90,10 +90,12 @@ void releases_end_wait(struct releases *releases, struct task *task, nanos now)
         wait->flags |= SLICE_INFERRED;
         objects_note_holder(objects, objects->tasks->all.items[wait->waker], wait);
         now = MAX(task->owed.time, wait->start);
-    } else if (is_needed(releases) &&
-               objects->trace->objects.items[wait->object].kind == OBJECT_SLEEP) {
+    } else if (objects->trace->objects.items[wait->object].kind == OBJECT_SLEEP) {
         wait->ended_by = WAKE_TIMER;
+    } else if (!is_needed(releases)) {
+        now = missing_wakes_infer(&releases->waits->missing_wakes, objects, task, now);
     }
+    task->awaiting_wake = !is_needed(releases);
     leave_queue(releases, task);
     waits_end(releases->waits, task, NULL, now);
 }

@@ -59,6 +59,7 @@ void running_start(struct tracker *tracker, struct task *task, uint16_t cpu)
 {
     thread_track_change(&tracker->tracks, task, STATE_RUNNING, tracker->now);
     task->open.cpu = cpu;
+    task->left_by_tracepoint = false;
     task->last_seen = tracker->now;
     task->woken_early = false;
 }

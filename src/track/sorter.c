@@ -27,6 +27,8 @@ struct sorter {
     struct event_sink next;
     size_t window;
     bool begun;
+    bool overwritten; /* each CPU may have lost what came before its first event */
+    int64_t seen_cpus;
     nanos first, latest;
     nanos sent_until;
     struct cpu_clock cpus[CPU_LIMIT];
@@ -143,11 +145,12 @@ static void add_loss(struct sorter *sorter, uint16_t cpu, nanos until)
 static void note_loss(struct sorter *sorter, const struct event *event)
 {
     int64_t *counters = sorter->trace->counters;
+    sorter->overwritten |= event->lost.overwritten;
     counters[COUNTER_LOSSES]++;
     counters[COUNTER_LOST_EVENTS] += (int64_t)MIN(event->lost.count, UINT32_MAX);
     if (event->lost.until)
         add(sorter, event);
-    else
+    else if (!event->lost.overwritten)
         sorter->cpus[event->cpu % CPU_LIMIT].lost = true;
 }
 
@@ -157,10 +160,21 @@ static void note_event(struct sorter *sorter, const struct event *event)
         sorter->first = event->time;
     sorter->begun = true;
     const uint16_t cpu = event->cpu % CPU_LIMIT;
-    if (sorter->cpus[cpu].lost)
+    const bool first = !sorter->cpus[cpu].seen;
+    sorter->seen_cpus += first;
+    if (sorter->cpus[cpu].lost || (first && sorter->overwritten))
         add_loss(sorter, cpu, event->time);
     sorter->cpus[cpu] = (struct cpu_clock){.seen = true, .last = event->time};
     add(sorter, event);
+}
+
+/* A CPU that starts late has a loss that goes back to the first event, so that must still be here.
+ */
+static size_t window_of(const struct sorter *sorter)
+{
+    const bool awaits_cpu =
+        sorter->overwritten && sorter->seen_cpus < sorter->trace->counters[COUNTER_HEADER_CPUS];
+    return awaits_cpu ? SORTER_FENCED_WINDOW : sorter->window;
 }
 
 static bool take(void *receiver, const struct event *events, size_t count)
@@ -177,7 +191,8 @@ static bool take(void *receiver, const struct event *events, size_t count)
                 return false;
         }
         if (sorter->events.count >= sorter->window * 3 &&
-            !send_events(sorter, sorter->events.count - sorter->window, NANOS_MAX))
+            sorter->events.count >= window_of(sorter) * 3 &&
+            !send_events(sorter, sorter->events.count - window_of(sorter), NANOS_MAX))
             return false;
     }
     return true;

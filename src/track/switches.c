@@ -7,6 +7,9 @@
 
 /* A thread that leaves a CPU this shortly before another takes it made way for that one. */
 #define HAND_OVER_MAX (50 * MICROSECOND)
+/* A wake-up that races with a switch-out comes this shortly before it. An earlier one found the
+ * thread awake after all, and says nothing of its next wait. */
+#define WAKE_RACE_MAX MILLISECOND
 
 static void begin_wait(struct tracker *tracker, struct task *task, enum leaving leaving,
                        stack_id stack)
@@ -16,17 +19,32 @@ static void begin_wait(struct tracker *tracker, struct task *task, enum leaving 
         stack = stacks_graft_kernel(&tracker->trace->stacks, task->intent.stack, stack);
         stack_hint.site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
     }
+    task->woken_early &= tracker->now - task->woken_early_at <= WAKE_RACE_MAX;
     if (leaving == LEAVING_ASLEEP)
         waits_before_sleep(task);
     releases_before_sleep(&tracker->annotations.releases, task);
     waits_begin(&tracker->waits, task, leaving, stack, stack_hint, tracker->now);
 }
 
+/* Only the kernel's threads go idle, and a preempted thread gives way to another. */
+static enum leaving leaving_of(const struct tracker *tracker, const struct event *event,
+                               const struct task *task)
+{
+    if (event->sched_switch.leaving != LEAVING_RUNNABLE_OR_IDLE)
+        return event->sched_switch.leaving;
+    const bool idle =
+        tasks_thread(&tracker->tasks, task)->in_kernel || event->sched_switch.next.tid == TID_IDLE;
+    return idle ? LEAVING_ASLEEP : LEAVING_RUNNABLE;
+}
+
 static void switch_out(struct tracker *tracker, const struct event *event, struct task *task,
                        const struct task *next)
 {
-    const enum leaving leaving = event->sched_switch.leaving;
+    const enum leaving leaving = leaving_of(tracker, event, task);
     INVARIANT(task->started && task->open.state == STATE_RUNNING);
+    task->awaiting_wake = false;
+    task->left_by_tracepoint = event->sched_switch.next.tid != TID_UNKNOWN;
+    thread_track_send_held(&tracker->tracks, task);
     runnable_before_switch_out(tracker, task);
     task->left_for_idle = leaving == LEAVING_RUNNABLE && event->sched_switch.next.tid == TID_IDLE;
     if (leaving == LEAVING_DEAD || leaving == LEAVING_ZOMBIE ||
@@ -122,10 +140,19 @@ static void on_switch(struct tracker *tracker, const struct event *event)
     }
 }
 
+/* perf may record each switch twice: as the tracepoint, and then as a record of its own. */
+static bool repeats_switch_out(const struct tracker *tracker, const struct event *event)
+{
+    if (event->sched_switch.next.tid != TID_UNKNOWN)
+        return false;
+    const struct task *task = tasks_find_last(&tracker->tasks, event->sched_switch.prev.tid);
+    return task && task->left_by_tracepoint;
+}
+
 void switches_take(struct tracker *tracker, const struct event *event)
 {
     if (event->sched_switch.prev.tid == TID_UNKNOWN)
         on_arrival(tracker, event);
-    else
+    else if (!repeats_switch_out(tracker, event))
         on_switch(tracker, event);
 }

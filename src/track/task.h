@@ -17,7 +17,8 @@ struct open_call {
     uint32_t value;
     int32_t other;
     uint64_t first;
-    stack_id stack; /* of any sample or wait inside it */
+    uint64_t wake_number; /* of a futex call that wakes: its number in missing_wakes, or 0 */
+    stack_id stack;       /* of any sample or wait inside it */
 };
 
 /* What the kernel made a task wait for. */
@@ -73,9 +74,12 @@ struct task {
     bool started; /* `open` is valid */
     bool exiting;
     bool made_calls;
-    bool woken_early;      /* a waking came before the switch-out that it may answer */
-    bool process_presumed; /* taken from its creator, for want of better */
+    bool left_by_tracepoint; /* it is off its CPU, and a sched_switch said so */
+    bool woken_early;        /* a waking came before the switch-out that it may answer */
+    bool process_presumed;   /* taken from its creator, for want of better */
     enum task_origin origin;
+    nanos woken_early_at;
+    thread_id last_exited_child; /* of the processes that it forked */
     struct slice open;
 
     /* A wait's cause is final only when its call returns, or later for one that timed out. Until
@@ -83,7 +87,8 @@ struct task {
     VEC(struct slice) held;
     size_t awaiting_return; /* 1 + that wait's place in `held`, or 0 */
     bool awaiting_waker;
-    bool awaiting_reason;       /* of a poll, which the next use of a socket will show */
+    bool awaiting_wake;   /* it runs, and the wake-up that ended its last wait has not been seen */
+    bool awaiting_reason; /* of a poll, which the next use of a socket will show */
     struct task *next_awaiting; /* on the same object */
 
     struct open_call call;

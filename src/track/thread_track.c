@@ -20,7 +20,8 @@ static void send_held(const struct thread_tracks *tracks, struct task *task, siz
 
 static bool is_awaiting(const struct task *task)
 {
-    return task->awaiting_return || task->awaiting_waker || task->awaiting_reason;
+    return task->awaiting_return || task->awaiting_waker || task->awaiting_reason ||
+           task->awaiting_wake;
 }
 
 void thread_track_send_held(const struct thread_tracks *tracks, struct task *task)

@@ -39,8 +39,7 @@ static void on_own_event(struct tracker *tracker, const struct event *event, str
         tasks_note_leader(&tracker->tasks, task, true);
         break;
     case EVENT_EXIT:
-        task->exiting = true;
-        tasks_set_name(&tracker->tasks, task, event->task.ref.name);
+        lifecycle_on_exit(tracker, event, task);
         break;
     case EVENT_CONTENTION:
     case EVENT_CONTENTION_END:
@@ -65,6 +64,8 @@ static void on_task_event(struct tracker *tracker, const struct event *event)
         lifecycle_on_fork(tracker, event, current);
     } else if (event->kind == EVENT_IRQ_ENTER || event->kind == EVENT_IRQ_LEAVE) {
         wakeups_on_irq(tracker, event);
+    } else if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME) {
+        suspends_take(&tracker->suspends, event);
     } else if (event->kind == EVENT_RENAME) {
         struct task *task = tasks_find(&tracker->tasks, event->task.ref.tid);
         if (task)
@@ -109,6 +110,8 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct 
 {
     struct tracker *tracker = mem_alloc(1, sizeof *tracker);
     tracker->trace = trace;
+    tracker->suspends = (struct suspends){.objects = &tracker->objects, .next = sink};
+    sink = suspends_sink(&tracker->suspends);
     tracker->cpus.sink = sink;
     tasks_init(&tracker->tasks, trace);
     objects_init(&tracker->objects, &tracker->tasks);
@@ -179,6 +182,7 @@ void tracker_free(struct tracker *tracker)
     if (!tracker)
         return;
     tasks_free(&tracker->tasks);
+    suspends_free(&tracker->suspends);
     objects_free(&tracker->objects);
     throttling_free(&tracker->throttling);
     sockets_free(tracker->sockets);

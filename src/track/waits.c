@@ -83,16 +83,13 @@ void waits_abandon(struct waits *waits, struct task *task)
 {
     task->call.name = 0;
     task->contended_lock = 0;
-    task->awaiting_reason = false;
+    task->awaiting_reason = task->awaiting_wake = false;
     end_retries(waits, task);
     stop_awaiting_return(waits, task);
 }
 
-static void on_futex_wake(struct waits *waits, struct task *task, nanos time)
+static void on_futex_wake(struct waits *waits, struct task *task, object_id object, nanos time)
 {
-    const object_id object = objects_note_wake(waits->objects, task, time);
-    if (!object)
-        return;
     if (object == task->lock_retry.object)
         task->lock_retry.object = 0;
     if (object == task->other_retry.object || !objects_is_lock(waits->objects, object))
@@ -114,7 +111,9 @@ void waits_on_release(struct waits *waits, struct task *task, uint64_t address, 
 {
     const struct open_call call = task->call;
     task->call = (struct open_call){.first = address, .futex_op = FUTEX_WAKE_PRIVATE};
-    on_futex_wake(waits, task, time);
+    const object_id object = objects_note_wake(waits->objects, task, time);
+    if (object)
+        on_futex_wake(waits, task, object, time);
     task->call = call;
 }
 
@@ -139,8 +138,12 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
         objects_describe(waits->objects, task, (int32_t)task->call.first, 0, OBJECT_SYSCALL);
     if (task->call.family != CALL_FUTEX)
         end_retries(waits, task);
-    else if (call_wakes_futex(&task->call))
-        on_futex_wake(waits, task, event->time);
+    const object_id woken =
+        call_wakes_futex(&task->call) ? objects_note_wake(waits->objects, task, event->time) : 0;
+    if (woken) {
+        missing_wakes_note_call(&waits->missing_wakes, task, woken, event->time);
+        on_futex_wake(waits, task, woken, event->time);
+    }
 }
 
 static void await_waker(struct waits *waits, struct task *task)
@@ -157,6 +160,7 @@ void waits_on_return(struct waits *waits, struct task *task, const struct event 
 {
     waits->returns_traced = true;
     task->release_stack = 0;
+    missing_wakes_note_return(&waits->missing_wakes, task, event->call.result);
     tasks_thread(waits->objects->tasks, task)->empty_wakes +=
         event->call.result == 0 && call_counts_woken(&task->call);
     if (task->awaiting_return && task->call.name == event->call.name && !task->intent.relocking) {

@@ -2,9 +2,9 @@
 #ifndef WW_TRACK_WAITS_H
 #define WW_TRACK_WAITS_H
 
+#include "track/missing_wakes.h"
 #include "track/sockets/sockets.h"
 #include "track/thread_track.h"
-#include "track/wakers.h"
 
 struct waits {
     const struct thread_tracks *tracks;
@@ -13,6 +13,7 @@ struct waits {
     bool returns_traced;
     name_id futex_name;
     uint32_t intents;
+    struct missing_wakes missing_wakes;
 };
 
 void waits_on_call(struct waits *waits, struct task *task, const struct event *event);
@@ -27,7 +28,7 @@ void waits_on_release(struct waits *waits, struct task *task, uint64_t address, 
 /* Opens a waiting slice at a switch-out. */
 void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, stack_id stack,
                  struct stack_hint stack_hint, nanos time);
-/* Ends the open wait, and opens a woken slice. With no `waking`, its cause stays unknown. */
+/* Ends the open wait, and opens a woken slice. With no `waking`, its cause stays as it is. */
 void waits_end(struct waits *waits, struct task *task, const struct waking *waking, nanos time);
 /* Nothing more will be learnt of the task's call or its past waits. */
 void waits_abandon(struct waits *waits, struct task *task);

@@ -23,6 +23,44 @@ static struct waking describe_waking(struct tracker *tracker, const struct event
     return waking;
 }
 
+/* sched_wakeup may be logged on the target's CPU, by whatever the waker's message interrupted. */
+static bool may_hide_waker(const struct waking *waking)
+{
+    if (waking->event->kind == EVENT_WAKING)
+        return false;
+    if (waking->context > CONTEXT_TASK)
+        return waking->source == WAKE_UNKNOWN || waking->source == WAKE_INTERRUPT;
+    return !waking->current || (!waking->context && !call_wakes_futex(&waking->current->call));
+}
+
+static void end_wait(struct tracker *tracker, struct task *task, const struct waking *waking)
+{
+    struct waits *waits = &tracker->waits;
+    const bool hidden = may_hide_waker(waking);
+    const nanos end =
+        hidden ? missing_wakes_infer(&waits->missing_wakes, &tracker->objects, task, tracker->now)
+               : tracker->now;
+    if (!hidden && waking->current && waking->context <= CONTEXT_TASK)
+        missing_wakes_note_waking(&waits->missing_wakes, waking->current);
+    waits_end(waits, task, task->open.waker ? NULL : waking, end);
+    tracker->trace->counters[COUNTER_HIDDEN_WAKERS] +=
+        hidden && task->open.ended_by == WAKE_UNKNOWN;
+}
+
+/* The wake-up is for the wait that the task has just left, or for one that it is about to begin. */
+static void wake_running(struct tracker *tracker, struct task *task, const struct waking *waking)
+{
+    if (missing_wakes_take_late(task, waking)) {
+        task->awaiting_wake = false;
+        thread_track_send_held(&tracker->tracks, task);
+    } else if (waking->event->kind == EVENT_WAKING) {
+        task->woken_early = true;
+        task->woken_early_at = tracker->now;
+        if (waking->current && waking->context <= CONTEXT_TASK)
+            missing_wakes_note_waking(&tracker->waits.missing_wakes, waking->current);
+    }
+}
+
 void wakeups_on_wake(struct tracker *tracker, const struct event *event, struct task *current)
 {
     tracker->trace->counters[COUNTER_WAKEUPS]++;
@@ -32,13 +70,11 @@ void wakeups_on_wake(struct tracker *tracker, const struct event *event, struct 
     /* sched_wakeup mostly repeats a sched_waking, and counts only where there was none. */
     const bool is_waking = event->kind == EVENT_WAKING;
     const enum state state = task->started ? task->open.state : STATE_UNKNOWN;
-    if (state == STATE_RUNNING) {
-        task->woken_early = is_waking || task->woken_early;
-    } else if (state == STATE_WAITING && task->woken_early && !is_waking) {
+    if (state == STATE_WAITING && task->woken_early && !is_waking) {
         thread_track_correct(task, STATE_WOKEN);
-    } else if (state == STATE_WAITING) {
+    } else if (state == STATE_WAITING || state == STATE_RUNNING) {
         const struct waking waking = describe_waking(tracker, event, current);
-        waits_end(&tracker->waits, task, &waking, tracker->now);
+        (state == STATE_WAITING ? end_wait : wake_running)(tracker, task, &waking);
     } else if (state == STATE_UNKNOWN || (state == STATE_WOKEN && is_waking)) {
         const bool started = task->started;
         if (started)

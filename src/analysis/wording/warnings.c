@@ -142,6 +142,11 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     if (!counters[COUNTER_WAKEUPS])
         warnings_add(warnings, "no wake-up events, so wakers are unknown and the path stays on one "
                                "thread; record sched:sched_waking too");
+    if (counters[COUNTER_HIDDEN_WAKERS])
+        warnings_add(warnings,
+                     "no waker for %s, since sched_wakeup may be logged by an interrupt on the "
+                     "woken thread's CPU; record sched:sched_waking too",
+                     label_count((uint64_t)counters[COUNTER_HIDDEN_WAKERS], "wake-up").text);
     if (!counters[COUNTER_FUTEX_CALLS])
         warnings_add(warnings,
                      "no futex events, so locks cannot be named; record syscalls:sys_enter_futex "
