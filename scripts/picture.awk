@@ -13,6 +13,8 @@ function restyle(list,    codes, count, i) {
         if (codes[i] == 0) { ink = INK; bold = reverse = 0 }
         else if (codes[i] == 1) bold = 1
         else if (codes[i] == 7) reverse = 1
+        else if (codes[i] == 22) bold = 0
+        else if (codes[i] == 27) reverse = 0
         else if (codes[i] == 39) ink = INK
         else if (codes[i] == 38) ink = colour(codes[i += 2])
         else if (codes[i] >= 30 && codes[i] < 38) ink = colour(codes[i] - 30)

@@ -1,6 +1,7 @@
 #include "ui/actions.h"
 
 #include "analysis/whatif/whatif.h"
+#include "analysis/wording/clock.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
 #include "ui/filters.h"
@@ -19,15 +20,33 @@ void actions_go_to(struct navigation *nav, const char *text)
 {
     const struct analysis *analysis = nav->analysis;
     nanos time = 0;
-    const bool parsed = nanos_parse(text + (*text == '+'), &time);
-    time += *text == '+' ? analysis->program.start : 0;
-    if (!parsed || time < analysis->totals.start || time > analysis->totals.end) {
+    struct error error;
+    if (!clock_read(analysis, text, &time, &error))
+        nav->message = label("Cannot go there: %.280s.", error.text);
+    else if (time < analysis->totals.start || time > analysis->totals.end)
         nav->message = label("Give a time from %s to %s.",
-                             nanos_moment(analysis->totals.start, MICROSECOND).text,
-                             nanos_moment(analysis->totals.end, MICROSECOND).text);
-        return;
+                             clock_digits(analysis, analysis->totals.start, MICROSECOND).text,
+                             clock_digits(analysis, analysis->totals.end, MICROSECOND).text);
+    else
+        navigation_show_time(nav, time);
+}
+
+static void change_clock(struct navigation *nav)
+{
+    struct analysis *analysis = nav->analysis;
+    const struct label date = clock_date(analysis, analysis->program.start);
+    if (analysis->clock == CLOCK_OF_TRACE) {
+        analysis->clock = CLOCK_FROM_START;
+        nav->message = label("Times count from the program's start.");
+    } else if (analysis->clock == CLOCK_FROM_START && *date.text) {
+        analysis->clock = CLOCK_OF_DAY;
+        nav->message = label("Times are the time of day. The trace begins at %s.", date.text);
+    } else {
+        analysis->clock = CLOCK_OF_TRACE;
+        nav->message = label("Times are the trace's own seconds.%s",
+                             *date.text ? "" : " It does not know the time of day.");
     }
-    navigation_show_time(nav, time);
+    navigation_reword(nav);
 }
 
 static void mark(struct navigation *nav)
@@ -131,6 +150,8 @@ bool actions_take(struct navigation *nav, enum action action)
         filters_clear(nav);
     else if (action == ACTION_MARK)
         mark(nav);
+    else if (action == ACTION_CLOCK)
+        change_clock(nav);
     else if (action == ACTION_COPY)
         copy(nav);
     else

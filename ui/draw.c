@@ -1,8 +1,23 @@
 #include "ui/draw.h"
 
+#include <string.h>
 #include <wchar.h>
 
+#include "analysis/wording/shorten.h"
 #include "base/text.h"
+
+static bool drawn[ROLE_COUNT];
+
+void draw_erase(void)
+{
+    erase();
+    memset(drawn, 0, sizeof drawn);
+}
+
+bool draw_has_drawn(enum role role)
+{
+    return drawn[role];
+}
 
 int draw_within(int y, int x, int cells, attr_t style, const char *text)
 {
@@ -12,6 +27,7 @@ int draw_within(int y, int x, int cells, attr_t style, const char *text)
     const int used = text_fit(&safe, text, MIN(cells, COLS - x));
     attrset(style);
     mvaddstr(y, x, buffer_text(&safe));
+    attrset(A_NORMAL); /* or the next glyph would have this style as well as its own */
     VEC_FREE(&safe);
     return x + used;
 }
@@ -35,6 +51,7 @@ void draw_cell(int y, int x, enum role role, const char *glyph)
         setcchar(&last[role].cell, wide, style & ~A_COLOR, (short)PAIR_NUMBER(style), NULL);
         last[role].glyph = glyph;
     }
+    drawn[role] = true;
     mvadd_wchnstr(y, x, &last[role].cell, 1);
 }
 
@@ -60,7 +77,7 @@ void draw_fill(int y, int x, enum role role)
 void draw_rule(int y, const char *title)
 {
     draw_fill(y, 0, ROLE_RULE);
-    draw_text(y, 1, ROLE_STRONG, label(" %s ", title).text);
+    draw_text(y, 1, ROLE_STRONG, label(" %s ", shorten_name(title, COLS - 4).text).text);
 }
 
 void draw_line(int y, const struct line *line, bool selected)
@@ -106,15 +123,25 @@ static bool is_among(int y, int x, const wchar_t *glyphs)
 
 void draw_restyle_bar(int y, int x, enum role role)
 {
-    if (is_among(y, x, L"█#"))
+    if (is_among(y, x, L"█#")) {
         draw_glyph(y, x, role);
-    else if (is_among(y, x, L"▁▂▃▄▅▆▇+"))
+    } else if (is_among(y, x, L"▁▂▃▄▅▆▇+")) {
+        drawn[role] = true;
         mvchgat(y, x, 1, A_NORMAL, (short)PAIR_NUMBER(theme_style(role)), NULL);
+    }
+}
+
+void draw_marker(int y, int x, enum role role)
+{
+    if (is_among(y, x, L" ╷|"))
+        draw_glyph(y, x, role);
+    else
+        mvchgat(y, x, 1, A_REVERSE, (short)PAIR_NUMBER(theme_style(role)), NULL);
 }
 
 void draw_over_line(int y, int x, enum role role, const char *glyph)
 {
     /* In ASCII these also occur inside labels. */
-    if (is_among(y, x, L" ─━┄") || (is_among(y, x, L"-=.") && is_among(y, x - 1, L"-=.")))
+    if (is_among(y, x, L" ─━┄╍·»≡≈×") || (is_among(y, x, L"-=.,") && is_among(y, x - 1, L"-=.,")))
         draw_text(y, x, role, glyph);
 }

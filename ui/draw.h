@@ -22,6 +22,10 @@ static inline struct page screen_page(void)
     return (struct page){.width = COLS - 2};
 }
 
+void draw_erase(void);
+/* Whether a glyph was drawn in that role since then. */
+bool draw_has_drawn(enum role role);
+
 /* These return the column after what they drew. */
 int draw_within(int y, int x, int cells, attr_t style, const char *text);
 int draw_text(int y, int x, enum role role, const char *text);
@@ -40,6 +44,9 @@ int draw_paragraph(struct area area, enum line_style style, const char *text);
 /* These change a cell that has been drawn: only a bar, and only a line or a blank. */
 void draw_restyle_bar(int y, int x, enum role role);
 void draw_over_line(int y, int x, enum role role, const char *glyph);
+/* The role's glyph on a blank or a tick. Text there is only highlighted, so it can still be read.
+ */
+void draw_marker(int y, int x, enum role role);
 /* `glyph` is the theme's, so it needs no sanitising. */
 void draw_cell(int y, int x, enum role role, const char *glyph);
 

@@ -95,6 +95,7 @@ static void choose_program(struct navigation *nav, int32_t pid, struct program_c
 {
     struct analysis *analysis = nav->analysis;
     const char *source_folder = analysis->source_folder;
+    const enum clock_kind clock = analysis->clock;
     const struct program_choice wanted = {
         .pid = pid, .all = !pid, .cpus = choice->cpus, .follow_holders = choice->follow_holders};
     struct error error = {0};
@@ -109,6 +110,7 @@ static void choose_program(struct navigation *nav, int32_t pid, struct program_c
         analysis_open(analysis, analysis->store, choice, &(struct error){0});
     }
     analysis->source_folder = source_folder;
+    analysis->clock = clock;
     navigation_init(nav, analysis, nav->types);
     nav->message = label("%.300s", error.text);
 }

@@ -1,5 +1,6 @@
 #include "ui/header.h"
 
+#include "analysis/wording/clock.h"
 #include "base/text.h"
 
 static struct label header_notes(const struct analysis *analysis, size_t warnings)
@@ -13,8 +14,8 @@ static struct label header_notes(const struct analysis *analysis, size_t warning
         notes = label("%s lock: %s ", notes.text, filter->object_label.text);
     if (filter->from > 0 || filter->to < NANOS_MAX)
         notes = label("%s range: %s to %s ", notes.text,
-                      nanos_moment(analysis->totals.start, step).text,
-                      nanos_moment(analysis->totals.end, step).text);
+                      clock_digits(analysis, analysis->totals.start, step).text,
+                      clock_digits(analysis, analysis->totals.end, step).text);
     if (!*notes.text && warnings)
         notes = label(" %s ", label_count(warnings, "warning").text);
     return notes;

@@ -66,16 +66,16 @@ void navigation_free(struct navigation *nav)
         view_close(nav->tabs[tab]);
 }
 
-static void refresh_views(struct navigation *nav)
+static void for_open_views(struct navigation *nav, void (*visit)(struct view *))
 {
     for (size_t tab = 0; tab < VIEW_TABS; tab++)
         if (nav->tabs[tab])
-            view_refresh(nav->tabs[tab]);
+            visit(nav->tabs[tab]);
     VEC_EACH (location, &nav->history)
         if (owns_view(nav, location))
-            view_refresh(location->view);
+            visit(location->view);
     if (owns_view(nav, &nav->at))
-        view_refresh(nav->at.view);
+        visit(nav->at.view);
 }
 
 void navigation_refresh(struct navigation *nav)
@@ -84,12 +84,17 @@ void navigation_refresh(struct navigation *nav)
     if (!filter_has_thread(&nav->analysis->filter, nav->at.thread))
         nav->at.thread = 0;
     nav->stall_rank = navigation_rank_of(nav, &nav->at.stall);
-    refresh_views(nav);
+    for_open_views(nav, view_refresh);
+}
+
+void navigation_reword(struct navigation *nav)
+{
+    for_open_views(nav, view_reword);
 }
 
 void navigation_retreat(struct navigation *nav)
 {
-    refresh_views(nav);
+    for_open_views(nav, view_refresh);
     if (nav->history.count)
         navigation_back(nav);
     else

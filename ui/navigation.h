@@ -33,6 +33,8 @@ void navigation_init(struct navigation *nav, struct analysis *analysis,
 void navigation_free(struct navigation *nav);
 /* After the filter has changed. */
 void navigation_refresh(struct navigation *nav);
+/* After the clock has changed. */
+void navigation_reword(struct navigation *nav);
 /* After work was cancelled: drops what was cut short, and leaves the view that asked for it. */
 void navigation_retreat(struct navigation *nav);
 

@@ -2,49 +2,82 @@
 
 #include "base/text.h"
 
-#define INK (-1) /* the terminal's own */
+#define DEFAULT_COLOUR (-1) /* the terminal's own */
 
-/* Middle tones, which show on dark and on light. No two glyphs in a row differ by colour alone. */
+/* Each colour has one meaning, in every view. */
+enum colour {
+    INK,
+    GREY, /* what matters little: idleness, other programs, and notes */
+    DARK_GREY,
+    OF_RUNNING,
+    OF_CPU,  /* wanting one */
+    OF_LOCK, /* waiting for one */
+    OF_WAIT, /* for anything else */
+    OF_JOB,  /* what somebody waits for: a request, a span, and the path that leads to its end */
+    OF_USER, /* the selection, the cursor and the keys */
+    COLOUR_COUNT,
+};
+
+/* These are middle tones, which show on dark and on light. */
+static const struct {
+    short of_8, of_256;
+} COLOURS[COLOUR_COUNT] = {
+    [INK] = {DEFAULT_COLOUR, DEFAULT_COLOUR},
+    [GREY] = {DEFAULT_COLOUR, 244},
+    [DARK_GREY] = {DEFAULT_COLOUR, 241},
+    [OF_RUNNING] = {COLOR_GREEN, 71},
+    [OF_CPU] = {COLOR_YELLOW, 172},
+    [OF_LOCK] = {COLOR_RED, 203},
+    [OF_WAIT] = {COLOR_BLUE, 69},
+    [OF_JOB] = {COLOR_MAGENTA, 134},
+    [OF_USER] = {COLOR_CYAN, 37},
+};
+
+/* No two glyphs that meet in a row differ by colour alone. */
 static const struct look {
     const char *glyph, *ascii;
-    short of_8, of_256;
+    const char *meaning;
+    enum colour colour;
     attr_t style;
 } LOOKS[ROLE_COUNT] = {
-    [ROLE_PLAIN] = {" ", " ", INK, INK, A_NORMAL},
-    [ROLE_FAINT] = {" ", " ", INK, 244, A_NORMAL},
-    [ROLE_STRONG] = {" ", " ", INK, INK, A_BOLD},
-    [ROLE_BAR] = {" ", " ", INK, INK, A_REVERSE},
-    [ROLE_SELECTED] = {" ", " ", COLOR_CYAN, 38, A_REVERSE},
-    [ROLE_KEY] = {" ", " ", COLOR_CYAN, 38, A_BOLD},
-    [ROLE_WARNING] = {"!", "!", COLOR_YELLOW, 172, A_BOLD},
-    [ROLE_RULE] = {"─", "-", INK, 244, A_NORMAL},
-    [ROLE_TICK] = {"╷", "|", INK, 244, A_NORMAL},
-    [ROLE_CURSOR] = {"▼", "v", COLOR_CYAN, 38, A_BOLD},
-    [ROLE_POINTER] = {"▶", ">", COLOR_CYAN, 38, A_BOLD},
-    [ROLE_BRANCH] = {"└", "`", INK, 244, A_NORMAL},
-    [ROLE_RUNNING] = {"█", "#", COLOR_GREEN, 36, A_NORMAL},
-    [ROLE_WOKEN] = {"░", ":", COLOR_YELLOW, 178, A_NORMAL},
-    [ROLE_PREEMPTED] = {"▒", "%", COLOR_YELLOW, 178, A_NORMAL},
-    [ROLE_LOCK_WAIT] = {"━", "=", COLOR_RED, 203, A_BOLD},
-    [ROLE_WAIT] = {"─", "-", COLOR_BLUE, 69, A_NORMAL},
-    [ROLE_SLEEP] = {"┄", ".", INK, 244, A_NORMAL},
-    [ROLE_UNKNOWN] = {"?", "?", COLOR_MAGENTA, 170, A_NORMAL},
-    [ROLE_IDLE] = {"·", ".", INK, 244, A_NORMAL},
-    [ROLE_SERIAL] = {"▁", "_", COLOR_RED, 203, A_NORMAL},
-    [ROLE_UNDER] = {"▄", "-", COLOR_YELLOW, 178, A_NORMAL},
-    [ROLE_FULL] = {"▆", "=", COLOR_GREEN, 36, A_NORMAL},
-    [ROLE_OVER] = {"█", "#", COLOR_BLUE, 69, A_NORMAL},
-    [ROLE_IMPACT] = {"▓", "@", COLOR_RED, 203, A_NORMAL},
-    [ROLE_ON_PATH] = {"▓", "@", COLOR_YELLOW, 208, A_NORMAL},
-    [ROLE_CHOSEN] = {"▓", "@", COLOR_CYAN, 38, A_NORMAL},
-    [ROLE_OTHERS] = {"▒", "%", INK, 246, A_NORMAL},
-    [ROLE_LOAD] = {"▄", "+", COLOR_GREEN, 72, A_NORMAL},
-    [ROLE_SPAN] = {"═", "~", COLOR_MAGENTA, 140, A_NORMAL},
-    [ROLE_SPAN_START] = {"╞", "[", COLOR_MAGENTA, 140, A_NORMAL},
-    [ROLE_MARK] = {"◆", "*", COLOR_YELLOW, 172, A_BOLD},
-    [ROLE_ARROW] = {"│", "|", INK, INK, A_NORMAL},
-    [ROLE_ARROW_UP] = {"↑", "^", INK, INK, A_NORMAL},
-    [ROLE_ARROW_DOWN] = {"↓", "v", INK, INK, A_NORMAL},
+    [ROLE_PLAIN] = {" ", " ", NULL, INK, A_NORMAL},
+    [ROLE_FAINT] = {" ", " ", NULL, GREY, A_NORMAL},
+    [ROLE_STRONG] = {" ", " ", NULL, INK, A_BOLD},
+    [ROLE_BAR] = {" ", " ", NULL, INK, A_REVERSE},
+    [ROLE_SELECTED] = {" ", " ", NULL, OF_USER, A_REVERSE},
+    [ROLE_KEY] = {" ", " ", NULL, OF_USER, A_BOLD},
+    [ROLE_WARNING] = {"!", "!", NULL, INK, A_BOLD},
+    [ROLE_RULE] = {"─", "-", NULL, GREY, A_NORMAL},
+    [ROLE_TICK] = {"╷", "|", NULL, GREY, A_NORMAL},
+    [ROLE_CURSOR] = {"▼", "v", NULL, OF_USER, A_BOLD},
+    [ROLE_POINTER] = {"▶", ">", NULL, OF_USER, A_BOLD},
+    [ROLE_BRANCH] = {"└", "`", NULL, GREY, A_NORMAL},
+    [ROLE_RUNNING] = {"█", "#", "running", OF_RUNNING, A_NORMAL},
+    [ROLE_ON_PATH] = {"▓", "@", "running on the path", OF_JOB, A_NORMAL},
+    [ROLE_LOCK_WAIT] = {"━", "=", "lock", OF_LOCK, A_BOLD},
+    [ROLE_KERNEL_LOCK] = {"╍", "K", "kernel lock", OF_LOCK, A_BOLD},
+    [ROLE_WAIT] = {"─", "-", "waiting", OF_WAIT, A_NORMAL},
+    [ROLE_PEER] = {"»", ">", "peer", OF_WAIT, A_NORMAL},
+    [ROLE_DISK] = {"≡", "D", "disk", OF_WAIT, A_NORMAL},
+    [ROLE_MEMORY] = {"≈", "M", "memory", OF_WAIT, A_NORMAL},
+    [ROLE_COLLECTOR] = {"×", "G", "collector", OF_WAIT, A_NORMAL},
+    [ROLE_QUOTA] = {"▚", "Q", "CPU quota", OF_CPU, A_NORMAL},
+    [ROLE_PREEMPTED] = {"▒", "%", "wants a CPU", OF_CPU, A_NORMAL},
+    [ROLE_WOKEN] = {"░", ":", "waking", OF_CPU, A_NORMAL},
+    [ROLE_SLEEP] = {"┄", ".", "sleep", OF_WAIT, A_NORMAL},
+    [ROLE_IDLE] = {"·", ",", "idle", GREY, A_NORMAL},
+    [ROLE_UNKNOWN] = {"?", "?", "unseen", GREY, A_NORMAL},
+    [ROLE_SPAN] = {"═", "~", NULL, OF_JOB, A_NORMAL},
+    [ROLE_CHOSEN] = {"▓", "@", "the selected thread", OF_USER, A_NORMAL},
+    [ROLE_OTHERS] = {"▒", "%", "other programs", GREY, A_NORMAL},
+    [ROLE_LIMIT] = {"▔", "'", NULL, GREY, A_NORMAL},
+    [ROLE_KERNEL_CODE] = {" ", " ", NULL, DARK_GREY, A_NORMAL},
+    [ROLE_JOB] = {"█", "#", NULL, OF_JOB, A_NORMAL},
+    [ROLE_SPAN_START] = {"╞", "[", NULL, OF_JOB, A_NORMAL},
+    [ROLE_MARK] = {"◆", "*", NULL, OF_USER, A_BOLD},
+    [ROLE_ARROW] = {"│", "|", NULL, INK, A_NORMAL},
+    [ROLE_ARROW_UP] = {"↑", "^", NULL, INK, A_NORMAL},
+    [ROLE_ARROW_DOWN] = {"↓", "v", NULL, INK, A_NORMAL},
 };
 
 static bool coloured;
@@ -54,17 +87,26 @@ void theme_init(void)
     const char *no_colour = getenv("NO_COLOR");
     coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
                use_default_colors() == OK;
-    for (enum role role = 0; coloured && role < ROLE_COUNT; role++) {
-        if (COLORS >= 256)
-            init_pair((short)(role + 1), LOOKS[role].of_256, INK);
-        else
-            init_pair((short)(role + 1), LOOKS[role].of_8, INK);
-    }
+    for (enum colour colour = 0; coloured && colour < COLOUR_COUNT; colour++)
+        init_pair((short)(colour + 1),
+                  (short)(COLORS >= 256 ? COLOURS[colour].of_256 : COLOURS[colour].of_8),
+                  DEFAULT_COLOUR);
 }
 
 attr_t theme_style(enum role role)
 {
-    return LOOKS[role].style | (coloured ? COLOR_PAIR(role + 1) : 0);
+    return LOOKS[role].style | (coloured ? COLOR_PAIR(LOOKS[role].colour + 1) : 0);
+}
+
+const char *theme_meaning(enum role role)
+{
+    return LOOKS[role].meaning;
+}
+
+const char *theme_shade(int shade)
+{
+    static const char *const SHADES[][THEME_SHADES] = {{"░", "▒", "▓", "█"}, {".", "o", "O", "#"}};
+    return SHADES[text_is_ascii()][CLAMP(shade, 1, THEME_SHADES) - 1];
 }
 
 const char *theme_glyph(enum role role)
@@ -82,15 +124,18 @@ const char *theme_bar(int eighths)
 
 attr_t theme_label_style(enum role role)
 {
-    const bool is_line = role == ROLE_LOCK_WAIT || role == ROLE_SPAN;
-    return theme_style(role) | (is_line ? 0 : A_REVERSE);
+    const bool is_block = role == ROLE_RUNNING || role == ROLE_ON_PATH || role == ROLE_CHOSEN ||
+                          role == ROLE_OTHERS || LOOKS[role].colour == OF_CPU;
+    return theme_style(role) | (is_block ? A_REVERSE : 0);
 }
 
 enum role theme_role_of(enum tone tone)
 {
     static const enum role BEHAVIOURS[BEHAVIOUR_COUNT] = {
-        ROLE_RUNNING, ROLE_IMPACT, ROLE_WOKEN, ROLE_SLEEP, ROLE_PREEMPTED, ROLE_UNKNOWN};
+        ROLE_RUNNING, ROLE_ON_PATH, ROLE_WOKEN, ROLE_WAIT, ROLE_PREEMPTED, ROLE_UNKNOWN};
+    static const enum role LEVELS[LEVEL_COUNT] = {ROLE_IDLE, ROLE_RUNNING, ROLE_RUNNING,
+                                                  ROLE_RUNNING, ROLE_PREEMPTED};
     if (tone >= TONE_BEHAVIOUR)
         return BEHAVIOURS[tone - TONE_BEHAVIOUR];
-    return tone ? (enum role)(ROLE_IDLE + tone - TONE_LEVEL) : ROLE_LOAD;
+    return tone ? LEVELS[tone - TONE_LEVEL] : ROLE_FAINT;
 }

@@ -6,6 +6,8 @@
 
 #include "analysis/tables/table.h"
 
+#define THEME_SHADES 4
+
 enum role {
     ROLE_PLAIN,
     ROLE_FAINT,
@@ -20,26 +22,29 @@ enum role {
     ROLE_POINTER,
     ROLE_BRANCH,
 
+    /* The legend lists these in this order. */
     ROLE_RUNNING,
-    ROLE_WOKEN,
-    ROLE_PREEMPTED,
-    ROLE_LOCK_WAIT,
-    ROLE_WAIT,
-    ROLE_SLEEP,
-    ROLE_UNKNOWN,
-
-    ROLE_IDLE, /* in the order of enum level */
-    ROLE_SERIAL,
-    ROLE_UNDER,
-    ROLE_FULL,
-    ROLE_OVER,
-
-    ROLE_IMPACT,
     ROLE_ON_PATH,
+    ROLE_LOCK_WAIT,
+    ROLE_KERNEL_LOCK,
+    ROLE_WAIT,
+    ROLE_PEER,
+    ROLE_DISK,
+    ROLE_MEMORY,
+    ROLE_COLLECTOR,
+    ROLE_QUOTA,
+    ROLE_PREEMPTED,
+    ROLE_WOKEN,
+    ROLE_SLEEP,
+    ROLE_IDLE,
+    ROLE_UNKNOWN,
+    ROLE_SPAN,
     ROLE_CHOSEN,
     ROLE_OTHERS,
-    ROLE_LOAD,
-    ROLE_SPAN,
+
+    ROLE_LIMIT,
+    ROLE_KERNEL_CODE,
+    ROLE_JOB,
     ROLE_SPAN_START,
     ROLE_MARK,
     ROLE_ARROW,
@@ -53,6 +58,10 @@ void theme_init(void);
 attr_t theme_style(enum role role);
 /* One cell wide. */
 const char *theme_glyph(enum role role);
+/* What the legend says of the glyph; NULL if nothing. */
+const char *theme_meaning(enum role role);
+/* A shade from 1, the lightest, to THEME_SHADES. */
+const char *theme_shade(int shade);
 /* A bar that is `eighths` high, from 1 to 8. */
 const char *theme_bar(int eighths);
 /* For text that stands in a run of the role's glyphs. */

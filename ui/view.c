@@ -21,6 +21,12 @@ void view_refresh(struct view *view)
         (view->type->refresh)(view); /* in brackets, since curses has a macro of that name */
 }
 
+void view_reword(struct view *view)
+{
+    pager_forget(&view->table.preview);
+    pager_forget(&view->pager);
+}
+
 void view_close(struct view *view)
 {
     if (!view)

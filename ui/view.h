@@ -82,6 +82,8 @@ struct view {
 /* `start` has the members up to `about`. */
 struct view *view_open(struct view start);
 void view_refresh(struct view *view);
+/* Drops only the text that it has made. */
+void view_reword(struct view *view);
 /* Takes NULL too. */
 void view_close(struct view *view);
 

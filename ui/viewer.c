@@ -44,7 +44,7 @@ static void draw_message(const char *text)
 static void draw(struct viewer *viewer)
 {
     struct navigation *nav = &viewer->nav;
-    erase();
+    draw_erase();
     if (COLS < COLS_MIN || LINES < LINES_MIN) {
         draw_text(0, 0, ROLE_PLAIN, "Too small. q quits.");
         return;
@@ -58,7 +58,8 @@ static void draw(struct viewer *viewer)
     draw_fill(LINES - 1, 0, ROLE_PLAIN);
     if (viewer->asking)
         prompt_draw(LINES - 1,
-                    viewer->asking == ACTION_SEARCH ? "Search:" : "Go to (44.25, or +150ms):",
+                    viewer->asking == ACTION_SEARCH ? "Search:"
+                                                    : "Go to (+150ms, 14:03:22.5 or 44.25):",
                     &viewer->typed);
     else
         keys_draw_hints(LINES - 1, view_hints(nav->at.view), true);
@@ -242,6 +243,7 @@ bool viewer_run(struct analysis *analysis, const struct viewer_start *start, str
     if (!term_open(error))
         return false;
     theme_init();
+    analysis->clock = CLOCK_FROM_START;
     term_use_mouse(start->mouse);
     struct viewer viewer = {.start = *start};
     navigation_init(&viewer.nav, analysis, VIEW_TYPES);

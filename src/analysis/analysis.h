@@ -22,6 +22,13 @@ struct usage {
     nanos lived, unknown; /* in microseconds, since their sums can be vast */
 };
 
+/* How moments are shown to people. */
+enum clock_kind {
+    CLOCK_OF_TRACE,
+    CLOCK_FROM_START,
+    CLOCK_OF_DAY,
+};
+
 struct analysis {
     struct store *store; /* borrowed */
     const struct trace *trace;
@@ -29,6 +36,7 @@ struct analysis {
     bool *namesakes;           /* by name id: more than one thread has it */
     struct family *families;   /* by thread id */
     const char *source_folder; /* borrowed; or NULL */
+    enum clock_kind clock;
     struct rollups rollups;
     struct stalls all_stalls;
     /* These follow the filter, which starts empty. */

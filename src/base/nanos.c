@@ -73,3 +73,10 @@ nanos nanos_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
 }
+
+nanos nanos_wall_offset(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return MAX(now.tv_sec * SECOND + now.tv_nsec - nanos_now(), 0);
+}

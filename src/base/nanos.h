@@ -25,6 +25,8 @@ bool nanos_parse(const char *text, nanos *value);
 int nanos_ascending(const void *left, const void *right);
 /* CLOCK_MONOTONIC. */
 nanos nanos_now(void);
+/* What must now be added to that, to give the time since 1970. */
+nanos nanos_wall_offset(void);
 
 /* The length that [start, end) shares with [from, to). */
 static inline nanos nanos_overlap(nanos start, nanos end, nanos from, nanos to)

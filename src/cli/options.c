@@ -3,6 +3,8 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "analysis/wording/clock.h"
+
 #define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL | FOR_DIFF)
 #define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT | FOR_WHATIF)
 #define FOR_ALL (~0U)
@@ -80,7 +82,7 @@ static const struct option_spec {
     {"object", 0, VALUE_TEXT, "OBJECT", AT(object), FOR_ANALYSIS,
      "only this address, kind, name or glob"},
     {"from", 0, VALUE_MOMENT, "TIME", AT(from), FOR_ANALYSIS,
-     "only from TIME: seconds as in the trace, or +150ms"},
+     "only from TIME: +150ms, 14:03:22.5 or 44.25 (seconds)"},
     {"to", 0, VALUE_MOMENT, "TIME", AT(to), FOR_ANALYSIS, "only until TIME"},
     {"source-dir", 0, VALUE_TEXT, "DIR", AT(source_folder), FOR_ANALYSIS,
      "where the source is now"},
@@ -105,7 +107,6 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
                        struct error *error)
 {
     void *member = (char *)options + spec->offset;
-    struct moment *moment = member;
     struct text_list *list = member;
     switch (spec->value) {
     case VALUE_NONE:
@@ -126,12 +127,9 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
     case VALUE_NUMBER:
         return set_number(spec, text, member, error);
     default:
-        *moment = (struct moment){.text = text, .relative = *text == '+'};
-        return nanos_parse(text + moment->relative, &moment->value) ||
-               FAIL(error,
-                    "--%s takes a time such as 44.25 (seconds, as in the trace) or +150ms "
-                    "(from the program's start), not '%s'",
-                    spec->name, text);
+        ((struct moment *)member)->text = text;
+        return clock_is_time(text) ||
+               FAIL(error, "--%s takes a time such as " CLOCK_FORMS ", not '%s'", spec->name, text);
     }
 }
 

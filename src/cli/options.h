@@ -27,9 +27,7 @@ enum command_bit {
 };
 
 struct moment {
-    const char *text; /* NULL if not given */
-    nanos value;
-    bool relative; /* to the program's start */
+    const char *text; /* NULL if not given; what it means depends on the trace */
 };
 
 struct text_list {

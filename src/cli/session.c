@@ -1,6 +1,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analysis/wording/clock.h"
 #include "analysis/wording/warnings.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -8,8 +9,10 @@
 #include "ingest/ingest.h"
 #include "report/report.h"
 
-/* For a file or a pipe: wide enough that names are rarely cut. */
-#define UNBOUNDED_WIDTH 200
+/* For a file or a pipe, unless $COLUMNS says otherwise: it still fits a ticket or a chat. */
+#define PIPED_WIDTH 100
+#define WIDTH_MIN 20
+#define WIDTH_MAX 10000
 
 static bool progress_showing;
 
@@ -28,37 +31,32 @@ void session_show_progress(bool show)
     progress_showing = false;
 }
 
-static nanos absolute(const struct analysis *analysis, const struct moment *moment)
-{
-    return MIN(moment->value + (moment->relative ? analysis->program.start : 0), NANOS_MAX);
-}
-
 static bool outside(const struct analysis *analysis, const char *what, struct error *error)
 {
     const struct program *program = &analysis->program;
+    const struct label date = clock_date(analysis, program->start);
     return FAIL(
         error,
-        "%s is outside %s, which spans %s to %s s; a time such as +5ms counts from its start", what,
-        program->name.text, nanos_moment(program->start, MICROSECOND).text,
-        nanos_moment(program->end, MICROSECOND).text);
+        "%s is outside %s, which spans %s to %s s%s%s; a time such as +5ms counts from its start",
+        what, program->name.text, nanos_moment(program->start, MICROSECOND).text,
+        nanos_moment(program->end, MICROSECOND).text, *date.text ? ", from " : "", date.text);
 }
 
 bool session_moment(const struct analysis *analysis, const struct moment *moment, nanos *time,
                     struct error *error)
 {
-    *time = absolute(analysis, moment);
-    return (*time >= analysis->program.start && *time <= analysis->program.end) ||
-           outside(analysis, moment->text, error);
+    return clock_read(analysis, moment->text, time, error) &&
+           ((*time >= analysis->program.start && *time <= analysis->program.end) ||
+            outside(analysis, moment->text, error));
 }
 
 static bool filter_times(struct analysis *analysis, const struct options *options,
                          struct error *error)
 {
     struct filter *filter = &analysis->filter;
-    if (options->from.text)
-        filter->from = absolute(analysis, &options->from);
-    if (options->to.text)
-        filter->to = absolute(analysis, &options->to);
+    if ((options->from.text && !clock_read(analysis, options->from.text, &filter->from, error)) ||
+        (options->to.text && !clock_read(analysis, options->to.text, &filter->to, error)))
+        return false;
     if (filter->from > analysis->program.end)
         return outside(analysis, options->from.text, error);
     if (filter->to < analysis->program.start)
@@ -151,8 +149,11 @@ struct label session_describe(const struct analysis *analysis)
 struct page session_page(void)
 {
     struct winsize size;
-    const bool sized = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 20;
-    return (struct page){.width = sized ? size.ws_col : UNBOUNDED_WIDTH};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= WIDTH_MIN)
+        return (struct page){.width = size.ws_col};
+    const char *columns = getenv("COLUMNS");
+    const long asked = columns ? strtol(columns, NULL, 10) : 0;
+    return (struct page){.width = asked >= WIDTH_MIN ? (int)MIN(asked, WIDTH_MAX) : PIPED_WIDTH};
 }
 
 bool session_print_page(const struct analysis *analysis, struct page *page, struct error *error)

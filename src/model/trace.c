@@ -34,6 +34,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_UNWATCHED] = "unwatched",
     [COUNTER_DROPPED_NOTES] = "dropped_notes",
     [COUNTER_DROPPED_SPANS] = "dropped_spans",
+    [COUNTER_WALL_CLOCK] = "wall_clock_offset_ns",
     [COUNTER_CUT_SHORT] = "cut_short",
     [COUNTER_REQUESTS] = "requests",
     [COUNTER_BLURRED_REQUESTS] = "blurred_requests",

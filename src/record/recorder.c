@@ -114,6 +114,7 @@ static bool open_kernel(struct recorder *recorder, struct error *error)
                     no_perf.text);
     if (recorder->ftrace ? !recorder->perf : geteuid() == 0 && !request->no_kernel)
         recorder->warning = recorder->ftrace ? no_perf : no_ftrace;
+    recorder->facts.counters[COUNTER_WALL_CLOCK] = nanos_wall_offset();
     recorder->facts.counters[COUNTER_CAPTURE_LEVEL] = recorder->ftrace ? CAPTURE_KERNEL
                                                       : recorder->perf ? CAPTURE_SWITCHES
                                                                        : CAPTURE_LIBRARY;

@@ -123,9 +123,9 @@ test_the_timeline_draws_wakers_the_path_and_a_locks_queue() {
     press :
     type_in +7ms
     press Enter
-    see '100.007000 s' 'Held by alpha; queue: beta'
+    see '\+7.000ms' 'Held by alpha; queue: beta'
     press '<'
-    see '100.010000 s'
+    see '\+10.000ms'
 }
 
 test_a_marked_range_clips_every_view() {
@@ -135,7 +135,7 @@ test_a_marked_range_clips_every_view() {
     press Enter m :
     type_in 100.009
     press Enter m
-    see 'range: 100.0060 to 100.0090' '3 ms wide'
+    see 'range: \+6.0ms to \+9.0ms' '3 ms wide'
     press 6
     see 'serial impact 100%'
     press x
@@ -170,10 +170,10 @@ test_the_mouse_clicks_wheels_and_drags() {
     see '\[2 Timeline\]'
     type_in $'\e[<0;16;2m'
     see '\[2 Timeline\]'
-    type_in $'\e[<0;30;8M'
+    type_in $'\e[<0;30;10M'
     see '^▶beta'
-    type_in $'\e[<0;60;8m'
-    see 'range: 100.004'
+    type_in $'\e[<0;60;10m'
+    see 'range: \+4'
     type_in $'\e[<64;40;8M'
     see '4.[0-9]+ ms wide'
 }
@@ -213,7 +213,7 @@ test_a_cursor_move_is_small_and_an_idle_viewer_sleeps() {
     before=$(written "$pid")
     cp screen first
     press l
-    until_true hides "$(grep -Eo '[0-9.]+ s: ' first)"
+    until_true hides "$(grep -Eo '[0-9.]+ms: ' first)"
     (($(written "$pid") - before < 2048))
     until_true grep -q 'poll' "/proc/$pid/wchan"
 }
@@ -239,7 +239,7 @@ test_suspending_and_hanging_up() {
 
 test_random_keys_and_sizes_never_crash_it() {
     local keys=(e E . ',' '[' ']' Enter Enter Escape i S y w s a d h l f 0 j j k g G NPage t L m x P n N
-        '>' r z Z 1 2 3 4 5 6 7 8 v v V '?' / :) batch
+        '>' r z Z 1 2 3 4 5 6 7 8 v v V c '?' / :) batch
     view "$(unpacked lock-stacks.script.txt)"
     RANDOM=7
     for _ in $(seq 25); do

@@ -24,11 +24,45 @@ test_one_key_finds_the_stall_and_stepping_explains_it() {
     quit
 }
 
-test_the_timeline_has_every_lane() {
+test_the_timeline_has_every_row_and_explains_only_what_it_shows() {
     SIZE=120x30 view "$WORKED/plain.txt"
     press 2
-    see 'app \(500\)' '^ concurrency +▁' '^ critical path +█' 'app +500 .*join beta' \
-        'beta +502 .*mutex.*sleep' 'running.*preempted.*lock' 'idle.*serial.*under.*full.*over'
+    see 'app \(500\)' '^ critical path +▓' 'app +500 .*join beta' 'beta +502 .*mutex.*sleep' \
+        'running on the path +━ lock +─ waiting'
+    lacks screen 'unseen|disk|quota'
+}
+
+test_concurrency_is_a_chart_with_a_scale_and_named_levels() {
+    SIZE=160x40 view "$WORKED/plain.txt"
+    press 2
+    see '^ concurrency +3 .*█' '^ +2 CPUs ▔' 'one thread' 'no thread' 'all CPUs busy'
+    terminal resize-window -x 80 -y 16
+    see '^ concurrency +▄'
+}
+
+test_the_clock_counts_from_the_start_or_tells_the_time_of_day() {
+    # The trace's second 100 is 2026-03-04 23:59:59.995 UTC.
+    printf '%s\n' 'whywait-events 1' 'count wall_clock_offset_ns 1772668699995000000' '100 run a' \
+        '100.004 block a lock' '100.014 wake a' '100.014 run a' '100.020 exit a' >trace
+    export TZ=UTC
+    view trace
+    press 2 :
+    type_in +5ms
+    press Enter
+    see '╷\+0 .*\+5ms .*\+10ms' ' \+5.000ms: '
+    press c
+    see 'begins at 2026-03-04 23:59:59 UTC' ' 00:00:00.000000: '
+    press :
+    type_in 23:59:59.997
+    press Enter c
+    see ' 100.002000 s: '
+    report trace --from 23:59:59.999 --to '2026-03-05 00:00:00.01'
+    is '[.start_ns, .end_ns | ms]' '[100004,100015]'
+    TZ=EST5 report trace --from 18:59:59,999 --to 00:00:00.01Z
+    is '[.start_ns, .end_ns | ms]' '[100004,100015]'
+    refuses 1 'outside .* from 2026-03-04 23:59:59 UTC' why trace --at 12:00
+    refuses 1 'does not know the time of day' why "$WORKED/plain.txt" --at 12:00
+    refuses 2 'takes a time' why trace --at 25:00
 }
 
 test_brackets_go_to_the_waker_and_back() {
@@ -46,7 +80,7 @@ test_objects_drill_to_transitions_and_to_the_moment() {
     press 4
     see '^▶mutex 0x601040'
     press Enter
-    see 'Transitions of mutex 0x601040' '100.009000 +alpha +beta +3 ms'
+    see 'Transitions of mutex 0x601040' '\+9.000ms +alpha +beta +3 ms'
     press Enter
     see '\[2 Timeline\]' '^▶beta' 'released by alpha'
     press Escape
@@ -103,7 +137,7 @@ test_any_size_works() {
         terminal resize-window -x "${size%x*}" -y "${size#*x}"
         press 1 3 i 4 v 5 6 7 8 '?' 2 . t Escape
     done
-    see '^ critical path .{170}'
+    see '^ (critical path|held up by) .{170}'
     quit
 }
 

@@ -1,8 +1,11 @@
 #include "ui/charts/axis.h"
 
+#include "analysis/wording/clock.h"
+#include "analysis/wording/shorten.h"
 #include "base/text.h"
 
 #define LABEL_CELLS_MIN 6
+#define TICK_MARGIN 5
 
 struct axis axis_of(int left, nanos from, nanos length)
 {
@@ -22,24 +25,43 @@ nanos axis_time(const struct axis *axis, int cell)
     return axis->from + axis->step * cell + axis->step / 2;
 }
 
-void axis_draw_ruler(const struct axis *axis, int y)
+void axis_draw_title(const struct axis *axis, int y, const char *title)
+{
+    draw_within(y, 1, axis->left - 2, theme_style(ROLE_STRONG), title);
+}
+
+void axis_draw_scale(const struct axis *axis, int y, const char *value)
+{
+    draw_text(y, axis->left - 1 - text_width(value), ROLE_FAINT, value);
+}
+
+/* The smallest round length that leaves room between ticks for their digits; 0 if none does. */
+static nanos tick_length(const struct analysis *analysis, const struct axis *axis)
 {
     static const int ROUND[] = {1, 2, 5};
-    const nanos end = axis->from + axis->step * axis->cells;
+    for (nanos decade = 1; decade <= NANOS_MAX / 50; decade *= 10) {
+        for (size_t i = 0; i < COUNT_OF(ROUND); i++) {
+            const nanos tick = decade * ROUND[i];
+            const int digits = text_width(clock_digits(analysis, axis_end(axis), tick).text);
+            if (tick / axis->step >= digits + TICK_MARGIN)
+                return tick;
+        }
+    }
+    return 0;
+}
+
+void axis_draw_ruler(const struct analysis *analysis, const struct axis *axis, int y)
+{
+    const nanos tick = tick_length(analysis, axis);
     draw_within(y, 1, axis->left - 2, theme_style(ROLE_FAINT),
                 label("%s wide", nanos_span(axis->length).text).text);
-    nanos tick = 1;
-    nanos decade = 1;
-    for (size_t i = 1; tick / axis->step < text_width(nanos_moment(end, tick).text) + 4; i++) {
-        if (decade > NANOS_MAX / 50)
-            return;
-        decade *= i % COUNT_OF(ROUND) ? 1 : 10;
-        tick = decade * ROUND[i % COUNT_OF(ROUND)];
-    }
-    for (nanos time = (axis->from + tick - 1) / tick * tick; time < end; time += tick) {
+    if (!tick)
+        return;
+    const nanos first = axis->from + ((clock_origin(analysis) - axis->from) % tick + tick) % tick;
+    for (nanos time = first; time < axis_end(axis); time += tick) {
         const int x = draw_glyph(y, axis_column(axis, time), ROLE_TICK);
-        const struct label text = nanos_moment(time, tick);
-        if (x + text_width(text.text) <= COLS)
+        const struct label text = clock_digits(analysis, time, tick);
+        if (x + text_width(text.text) <= axis->left + axis->cells)
             draw_text(y, x, ROLE_FAINT, text.text);
     }
 }
@@ -51,7 +73,8 @@ void axis_draw_label(const struct axis *axis, int y, int first, int end, attr_t 
     const char *text = text_width(longer) + 4 <= room ? longer : shorter;
     if (room < MIN(text_width(text), LABEL_CELLS_MIN))
         return;
-    const struct label padded = label(text_width(text) + 2 <= room ? " %s " : "%s", text);
+    const struct label padded =
+        text_width(text) + 2 <= room ? label(" %s ", text) : shorten_name(text, room);
     const int indent = MAX(room - text_width(padded.text), 0) / 2;
     draw_within(y, axis->left + first + 1 + indent, room, style, padded.text);
 }
@@ -60,8 +83,8 @@ void axis_draw_cursor(const struct axis *axis, struct area rows, nanos cursor, n
 {
     const int x = axis_column(axis, cursor);
     if (mark)
-        draw_glyph(rows.top, axis_column(axis, mark), ROLE_MARK);
-    draw_glyph(rows.top, x, ROLE_CURSOR);
+        draw_marker(rows.top, axis_column(axis, mark), ROLE_MARK);
+    draw_marker(rows.top, x, ROLE_CURSOR);
     for (int y = rows.top + 1; y < rows.top + rows.height; y++)
         mvchgat(y, x, 1, A_REVERSE, (short)PAIR_NUMBER(theme_style(ROLE_CURSOR)), NULL);
 }

@@ -27,7 +27,10 @@ static inline bool axis_is_brief(const struct axis *axis, const struct slice *sl
     return slice->end - slice->start < axis->step / 64;
 }
 
-void axis_draw_ruler(const struct axis *axis, int y);
+/* These two stand to the left of the axis: the first at the edge, the second next to the cells. */
+void axis_draw_title(const struct axis *axis, int y, const char *title);
+void axis_draw_scale(const struct axis *axis, int y, const char *value);
+void axis_draw_ruler(const struct analysis *analysis, const struct axis *axis, int y);
 /* From the ruler down. `mark` may be 0. */
 void axis_draw_cursor(const struct axis *axis, struct area rows, nanos cursor, nanos mark);
 /* Centres the longer text if it fits among the cells, else the shorter, cut if it must be. */

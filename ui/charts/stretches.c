@@ -187,7 +187,7 @@ static void read_holder(const void *context, nanos from, nanos to, struct stretc
     (void)to;
     const thread_id holder = queue_from(context, from)->holder;
     const struct label name = words_thread(((const struct queues *)context)->analysis, holder);
-    *stretch = (struct stretch){holder, ROLE_ON_PATH, name, name};
+    *stretch = (struct stretch){holder, ROLE_SPAN, name, name};
 }
 
 static void read_queue(const void *context, nanos from, nanos to, struct stretch *stretch)

@@ -1,7 +1,5 @@
 #include "ui/charts/tracks.h"
 
-#include "base/text.h"
-
 #define BRIEF_STEPS 8
 
 struct state_times *tracks_state_times(const struct analysis *analysis, const struct axis *axis,
@@ -13,21 +11,7 @@ struct state_times *tracks_state_times(const struct analysis *analysis, const st
     return cells;
 }
 
-struct slice *tracks_path_steps(const struct analysis *analysis, const struct axis *axis)
-{
-    struct slice *steps = mem_alloc((size_t)axis->cells + 1, sizeof *steps);
-    for (int cell = 0, brief = 0; cell < axis->cells; cell++) {
-        /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
-        if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
-            continue;
-        const bool found =
-            store_slice_at(analysis->store, PATH_TRACK, axis_time(axis, cell), &steps[cell]);
-        brief = found && axis_is_brief(axis, &steps[cell]) ? brief + 1 : 0;
-    }
-    return steps;
-}
-
-static nanos total_time(const struct state_times *times)
+nanos tracks_total_time(const struct state_times *times)
 {
     nanos total = 0;
     for (size_t state = 0; state < SLICE_STATES; state++)
@@ -35,11 +19,10 @@ static nanos total_time(const struct state_times *times)
     return total;
 }
 
-/* Among the states from `first` on. */
-static size_t largest_state(const struct state_times *times, size_t first)
+static size_t largest_state(const struct state_times *times)
 {
-    size_t largest = first;
-    for (size_t state = first; state < SLICE_STATES; state++)
+    size_t largest = 0;
+    for (size_t state = 1; state < SLICE_STATES; state++)
         if (times->states[state] > times->states[largest])
             largest = state;
     return largest;
@@ -50,104 +33,74 @@ static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
     draw_cell(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
 }
 
-void tracks_draw_concurrency(const struct analysis *analysis, const struct axis *axis, int y)
+/* How a stretch off the CPU is drawn. */
+struct wait_look {
+    enum role role;
+    const char *name; /* borrowed from the trace */
+};
+
+/* ROLE_COUNT for a reason that says no more than the object does. */
+static enum role role_of_reason(enum reason_kind kind)
 {
-    struct state_times *cells = tracks_state_times(analysis, axis, &CONCURRENCY_TRACK, 1);
-    for (int cell = 0; cell < axis->cells; cell++) {
-        const struct state_times *times = &cells[cell];
-        const nanos total = total_time(times);
-        const int x = axis->left + cell;
-        const size_t level = largest_state(times, LEVEL_IDLE);
-        if (total == 0)
-            continue;
-        if (level == LEVEL_IDLE && times->states[LEVEL_IDLE] < total) {
-            draw_cell(y, x, ROLE_IDLE, theme_glyph(ROLE_SERIAL)); /* a burst in an idle stretch */
-        } else if (level == LEVEL_UNDER && !text_is_ascii()) {
-            const double share = times->active_time / (double)total / analysis->program.key.cpus;
-            draw_cell(y, x, ROLE_UNDER, theme_bar(CLAMP((int)(6 * share + 0.5), 2, 5)));
-        } else {
-            draw_glyph(y, x, (enum role)(ROLE_IDLE + level));
-        }
-    }
-    free(cells);
+    static const enum role ROLES[WHAT_COUNT] = {
+        [WHAT_PEER] = ROLE_PEER,     [WHAT_DISK] = ROLE_DISK,
+        [WHAT_MEMORY] = ROLE_MEMORY, [WHAT_KERNEL_LOCK] = ROLE_KERNEL_LOCK,
+        [WHAT_QUOTA] = ROLE_QUOTA,   [WHAT_COLLECTOR] = ROLE_COLLECTOR};
+    const enum role role = ROLES[REASON_KINDS[kind].what];
+    return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }
 
-static enum role path_role(size_t behaviour)
+static struct wait_look look_of_wait(const struct analysis *analysis, const struct slice *wait)
 {
-    return theme_role_of((enum tone)(TONE_BEHAVIOUR + behaviour));
+    const struct trace *trace = analysis->trace;
+    const struct object *object = trace_object(trace, wait->object);
+    const struct reason reason = reasons_get(&trace->reasons, wait->reason);
+    const char *name = trace_object_name(trace, wait->object);
+    if (role_of_reason(reason.kind) != ROLE_COUNT)
+        return (struct wait_look){role_of_reason(reason.kind),
+                                  reason.subject ? names_text(&trace->names, reason.subject)
+                                                 : name};
+    if (object_is_lock(object))
+        return (struct wait_look){ROLE_LOCK_WAIT, name};
+    return (struct wait_look){object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT, name};
 }
 
-static bool same_activity(const struct slice *a, const struct slice *b)
+/* Of a slice or a step that wants a CPU. */
+static enum role role_of_runnable(const struct analysis *analysis, const struct slice *slice,
+                                  enum role usual)
 {
-    return a->thread == b->thread && a->state == b->state && a->object == b->object;
-}
-
-static void label_path(const struct analysis *analysis, const struct axis *axis, int y)
-{
-    struct slice *steps = tracks_path_steps(analysis, axis);
-    struct slice run = {0};
-    for (int cell = 0, first = 0; cell <= axis->cells; cell++) {
-        const struct slice step = steps[cell];
-        if (same_activity(&step, &run))
-            continue;
-        const bool blocking = run.state == BEHAVIOUR_BLOCKING;
-        const char *who = trace_thread_name(analysis->trace, run.thread);
-        const char *what = blocking ? trace_object_name(analysis->trace, run.object) : "";
-        if (run.thread)
-            axis_draw_label(axis, y, first, cell,
-                            blocking ? theme_style(ROLE_PLAIN)
-                                     : theme_style(path_role(run.state)) | A_REVERSE,
-                            blocking ? label("%s: %s", who, what).text : who, who);
-        run = step;
-        first = cell;
-    }
-    free(steps);
-}
-
-void tracks_draw_path(const struct analysis *analysis, const struct axis *axis, int y)
-{
-    struct state_times *cells = tracks_state_times(analysis, axis, &PATH_TRACK, 1);
-    for (int cell = 0; cell < axis->cells; cell++) {
-        const struct state_times *times = &cells[cell];
-        const size_t most = largest_state(times, 0);
-        const nanos impact = times->states[BEHAVIOUR_IMPACT];
-        const nanos running = times->states[BEHAVIOUR_CRUISE] + impact;
-        if (most == BEHAVIOUR_BLOCKING && running)
-            draw_bar(y, axis->left + cell, impact * 2 > running ? ROLE_IMPACT : ROLE_RUNNING,
-                     running, total_time(times));
-        else if (times->states[most])
-            draw_glyph(y, axis->left + cell, path_role(most));
-    }
-    free(cells);
-    label_path(analysis, axis, y);
+    return reasons_get(&analysis->trace->reasons, slice->reason).kind == REASON_QUOTA ? ROLE_QUOTA
+                                                                                      : usual;
 }
 
 static bool only_waits(const struct state_times *times)
 {
-    return times->states[STATE_WAITING] > 0 && times->states[STATE_WAITING] == total_time(times);
+    return times->states[STATE_WAITING] > 0 &&
+           times->states[STATE_WAITING] == tracks_total_time(times);
 }
 
 /* The bar's height is the share that the thread ran, and is never nothing if it ran at all. */
-static void draw_busy_cell(int y, int x, const struct state_times *times, nanos step)
+static void draw_busy_cell(const struct analysis *analysis, const struct axis *axis, int y,
+                           int cell, thread_id thread, const struct state_times *times)
 {
-    static const enum role ROLES[STATE_COUNT] = {ROLE_RUNNING, ROLE_WOKEN, ROLE_PREEMPTED,
-                                                 ROLE_WAIT, ROLE_UNKNOWN};
+    const int x = axis->left + cell;
     const nanos running = times->states[STATE_RUNNING];
     struct state_times active = *times;
     active.states[STATE_WAITING] = 0;
-    const size_t most = largest_state(&active, 0);
-    if (running && (most == STATE_RUNNING || active.states[most] * 3 < step))
-        draw_bar(y, x, ROLE_RUNNING, running, step);
-    else if (most < STATE_COUNT && active.states[most])
-        draw_glyph(y, x, ROLES[most]);
-}
-
-static enum role wait_role(const struct analysis *analysis, object_id id)
-{
-    const struct object *object = trace_object(analysis->trace, id);
-    if (object_is_lock(object))
-        return ROLE_LOCK_WAIT;
-    return object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT;
+    const size_t most = largest_state(&active);
+    struct slice middle = {0};
+    if (running && (most == STATE_RUNNING || active.states[most] * 3 < axis->step)) {
+        draw_bar(y, x, ROLE_RUNNING, running, axis->step);
+    } else if (most == STATE_UNKNOWN) {
+        draw_glyph(y, x, ROLE_UNKNOWN);
+    } else if (active.states[most]) {
+        if (analysis->trace->reasons.all.count)
+            store_slice_at(analysis->store, track_of_thread(thread), axis_time(axis, cell),
+                           &middle);
+        draw_glyph(
+            y, x,
+            role_of_runnable(analysis, &middle, most == STATE_WOKEN ? ROLE_WOKEN : ROLE_PREEMPTED));
+    }
 }
 
 /* Draws the wait that fills cell `first`, and returns the cell after it. */
@@ -158,17 +111,17 @@ static int draw_wait(const struct analysis *analysis, const struct axis *axis, i
     struct slice wait = {0};
     store_slice_at(analysis->store, track_of_thread(thread),
                    MAX(axis->from + axis->step * first, born), &wait);
-    const enum role role = wait_role(analysis, wait.object);
+    const struct wait_look look = look_of_wait(analysis, &wait);
     /* Under a lock filter, other waits fade into the background. */
     const bool wanted = filter_has_object(&analysis->filter, wait.object);
     int end = first;
     do
-        draw_cell(y, axis->left + end++, wanted ? role : ROLE_FAINT, theme_glyph(role));
+        draw_cell(y, axis->left + end++, wanted ? look.role : ROLE_FAINT, theme_glyph(look.role));
     while (end < axis->cells && only_waits(&cells[end]) && axis_time(axis, end) < wait.end);
-    const char *name = trace_object_name(analysis->trace, wait.object);
-    if (wanted)
-        axis_draw_label(axis, y, first, end, theme_style(role),
-                        label("%s, %s", name, nanos_span(wait.end - wait.start).text).text, name);
+    if (wanted && look.role != ROLE_IDLE)
+        axis_draw_label(axis, y, first, end, theme_style(look.role),
+                        label("%s, %s", look.name, nanos_span(wait.end - wait.start).text).text,
+                        look.name);
     return end;
 }
 
@@ -179,7 +132,7 @@ void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis
         if (only_waits(&cells[cell])) {
             cell = draw_wait(analysis, axis, y, thread, cells, cell);
         } else {
-            draw_busy_cell(y, axis->left + cell, &cells[cell], axis->step);
+            draw_busy_cell(analysis, axis, y, cell, thread, &cells[cell]);
             cell++;
         }
     }
@@ -195,34 +148,96 @@ void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, 
             running += (double)cells[i * (size_t)axis->cells + (size_t)cell].states[STATE_RUNNING] /
                        (double)axis->step;
         if (running > 0)
-            draw_cell(y, axis->left + cell, ROLE_LOAD,
+            draw_cell(y, axis->left + cell, ROLE_RUNNING,
                       theme_bar((int)(8 * running / (double)MIN(count, analysis->program.key.cpus) +
                                       0.5)));
     }
     free(cells);
 }
 
-static int draw_key(int y, int x, enum role role, const char *name, int gap)
+static void sample_path(const struct analysis *analysis, const struct axis *axis,
+                        struct slice *steps)
 {
-    if (x + 2 > COLS)
-        return x;
-    return draw_text(y, draw_glyph(y, x, role) + gap, ROLE_FAINT, name) + 1 + gap;
+    for (int cell = 0, brief = 0; cell < axis->cells; cell++) {
+        /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
+        if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
+            continue;
+        const bool found =
+            store_slice_at(analysis->store, PATH_TRACK, axis_time(axis, cell), &steps[cell]);
+        brief = found && axis_is_brief(axis, &steps[cell]) ? brief + 1 : 0;
+    }
 }
 
-void tracks_draw_legend(struct area area)
+struct slice *tracks_steps(const struct analysis *analysis, const struct axis *axis,
+                           const struct why *why)
 {
-    static const char *const THREAD_KEYS[] = {"running", "woken", "preempted", "lock",
-                                              "wait",    "sleep", "unknown"};
-    const int gap = COLS >= 110;
-    int x = area.height > 0 ? draw_key(area.top, 1, ROLE_ON_PATH, "on the path", gap) : COLS;
-    for (size_t i = 0; i < COUNT_OF(THREAD_KEYS); i++)
-        x = draw_key(area.top, x, (enum role)(ROLE_RUNNING + i), THREAD_KEYS[i], gap);
-    if (area.height < 2)
-        return;
-    x = 1;
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
-        x = draw_key(area.top + 1, x, (enum role)(ROLE_IDLE + level), LEVEL_NAMES[level], gap);
-    x = draw_text(area.top + 1, x + 1, ROLE_FAINT, "path: ");
-    for (enum behaviour how = 0; how <= BEHAVIOUR_BLOCKING; how++)
-        x = draw_key(area.top + 1, x, path_role(how), BEHAVIOUR_NAMES[how], gap);
+    struct slice *steps = mem_alloc((size_t)axis->cells + 1, sizeof *steps);
+    if (!why)
+        sample_path(analysis, axis, steps);
+    for (int cell = 0; why && cell < axis->cells; cell++) {
+        const size_t begun = VEC_COUNT_UP_TO(&why->steps, start, axis_time(axis, cell));
+        if (begun && why->steps.items[begun - 1].end > axis_time(axis, cell))
+            steps[cell] = why->steps.items[begun - 1];
+    }
+    return steps;
+}
+
+static struct wait_look look_of_step(const struct analysis *analysis, const struct slice *step)
+{
+    static const enum role ROLES[BEHAVIOUR_COUNT] = {ROLE_ON_PATH, ROLE_ON_PATH,   ROLE_WOKEN,
+                                                     ROLE_WAIT,    ROLE_PREEMPTED, ROLE_UNKNOWN};
+    if (step->state == BEHAVIOUR_BLOCKING)
+        return look_of_wait(analysis, step);
+    return (struct wait_look){role_of_runnable(analysis, step, ROLES[step->state]), ""};
+}
+
+static bool same_activity(const struct slice *a, const struct slice *b)
+{
+    const bool both_run = a->state <= BEHAVIOUR_IMPACT && b->state <= BEHAVIOUR_IMPACT;
+    return a->thread == b->thread && (both_run || (a->state == b->state && a->object == b->object));
+}
+
+static void label_steps(const struct analysis *analysis, const struct axis *axis, int y,
+                        const struct slice *steps)
+{
+    for (int first = 0, end = 0; first < axis->cells; first = end) {
+        while (end < axis->cells && same_activity(&steps[end], &steps[first]))
+            end++;
+        const struct wait_look look = look_of_step(analysis, &steps[first]);
+        const char *who = trace_thread_name(analysis->trace, steps[first].thread);
+        if (steps[first].thread)
+            axis_draw_label(axis, y, first, end, theme_label_style(look.role),
+                            *look.name ? label("%s: %s", who, look.name).text : who, who);
+    }
+}
+
+/* Where a cell holds many steps of the critical path, it shows their mix and not one of them. */
+static void draw_path_mix(const struct analysis *analysis, const struct axis *axis, int y,
+                          const struct slice *steps)
+{
+    struct state_times *cells = tracks_state_times(analysis, axis, &PATH_TRACK, 1);
+    for (int cell = 0; cell < axis->cells; cell++) {
+        const struct state_times *times = &cells[cell];
+        const struct slice most = {.state = (uint8_t)largest_state(times)};
+        const nanos running = times->states[BEHAVIOUR_CRUISE] + times->states[BEHAVIOUR_IMPACT];
+        if (most.state == BEHAVIOUR_BLOCKING && running)
+            draw_bar(y, axis->left + cell, ROLE_ON_PATH, running, tracks_total_time(times));
+        else if (times->states[most.state])
+            draw_glyph(
+                y, axis->left + cell,
+                look_of_step(analysis, steps[cell].state == most.state ? &steps[cell] : &most)
+                    .role);
+    }
+    free(cells);
+}
+
+void tracks_draw_steps(const struct analysis *analysis, const struct axis *axis, int y,
+                       const struct why *why, const struct slice *steps)
+{
+    if (!why)
+        draw_path_mix(analysis, axis, y, steps);
+    for (int cell = 0; why && cell < axis->cells; cell++)
+        if (steps[cell].thread)
+            draw_glyph(y, axis->left + cell, look_of_step(analysis, &steps[cell]).role);
+    label_steps(analysis, axis, y, steps);
 }

@@ -1,23 +1,26 @@
-/* One track drawn across the screen. A cell that covers many slices shows their mix. */
+/* A track drawn across the screen. A cell that covers many slices shows their mix. */
 #ifndef WW_UI_CHARTS_TRACKS_H
 #define WW_UI_CHARTS_TRACKS_H
 
 #include "ui/charts/axis.h"
 
-/* A row of cells for each track. The caller frees what these two return. */
+/* A row of cells for each track. The caller frees them. */
 struct state_times *tracks_state_times(const struct analysis *analysis, const struct axis *axis,
                                        const struct track *tracks, size_t count);
-/* The path's step at each cell, or a blank; and one more blank. */
-struct slice *tracks_path_steps(const struct analysis *analysis, const struct axis *axis);
+nanos tracks_total_time(const struct state_times *times);
 
-void tracks_draw_concurrency(const struct analysis *analysis, const struct axis *axis, int y);
-void tracks_draw_path(const struct analysis *analysis, const struct axis *axis, int y);
 void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis, int y,
                         thread_id thread, const struct state_times *cells);
-/* Up to two rows. */
-void tracks_draw_legend(struct area area);
 /* How much of the time the tracks ran, together. */
 void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, int y,
                       const struct track *tracks, size_t count);
+
+/* The step of a walk at each cell, or a blank; and one more blank. The walk is that of `why`, or
+ * with none the critical path. The caller frees them. */
+struct slice *tracks_steps(const struct analysis *analysis, const struct axis *axis,
+                           const struct why *why);
+/* Draws what tracks_steps gave for the same `why`. */
+void tracks_draw_steps(const struct analysis *analysis, const struct axis *axis, int y,
+                       const struct why *why, const struct slice *steps);
 
 #endif

@@ -1,7 +1,6 @@
 #include "ui/timeline/arrows.h"
 
 #include "analysis/walk/whole_waits.h"
-#include "ui/charts/tracks.h"
 
 /* More transitions than one in this many cells would hide the threads. */
 #define CELLS_PER_ARROW 5
@@ -17,14 +16,12 @@ static int y_of(const struct view *view, thread_id thread)
     return -1;
 }
 
-static void highlight_path(const struct view *view)
+static void highlight_steps(const struct view *view, const struct slice *steps)
 {
     const struct axis *axis = &view->axis;
-    struct slice *steps = tracks_path_steps(view->analysis, axis);
     for (int cell = 0; cell < axis->cells; cell++)
         if (steps[cell].thread && steps[cell].state <= BEHAVIOUR_IMPACT)
             draw_restyle_bar(y_of(view, steps[cell].thread), axis->left + cell, ROLE_ON_PATH);
-    free(steps);
 }
 
 static void draw_arrow(const struct view *view, thread_id waker, thread_id woken, nanos time,
@@ -61,12 +58,14 @@ static void draw_transitions(const struct view *view)
     VEC_FREE(&shown);
 }
 
-void arrows_draw(const struct view *view)
+void arrows_draw(const struct view *view, const struct slice *steps)
 {
     const thread_id thread = view->nav->at.thread;
     struct slice wait;
-    highlight_path(view);
-    draw_transitions(view);
+    if (steps)
+        highlight_steps(view, steps);
+    if (steps && !view->nav->at.stall.thread)
+        draw_transitions(view);
     if (store_slice_at(view->analysis->store, track_of_thread(thread), view->nav->at.cursor,
                        &wait) &&
         wait.state == STATE_WAITING) {

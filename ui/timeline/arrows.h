@@ -4,7 +4,7 @@
 
 #include "ui/timeline/timeline.h"
 
-/* Over rows that have just been drawn. */
-void arrows_draw(const struct view *view);
+/* Over rows that have just been drawn. `steps` are from tracks_steps, or NULL for no path. */
+void arrows_draw(const struct view *view, const struct slice *steps);
 
 #endif

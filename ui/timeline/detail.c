@@ -1,8 +1,18 @@
 #include "ui/timeline/detail.h"
 
+#include "analysis/wording/clock.h"
+#include "analysis/wording/plain.h"
+#include "analysis/wording/shorten.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
 #include "ui/timeline/stepping.h"
+
+/* The first link, the last, and a line for those between. */
+#define CHAIN_ROWS_MIN 3
+/* A place is cut to fit beside its link, but to no less than this. */
+#define SITE_CELLS_MIN 16
+/* A heading, its titles and two rows. */
+#define TOTALS_ROWS_MIN 4
 
 static struct label stall_title(const struct view *view)
 {
@@ -17,12 +27,20 @@ static struct label stall_title(const struct view *view)
 static struct label moment_title(const struct view *view)
 {
     const nanos cursor = view->nav->at.cursor;
-    const struct label time = nanos_moment(cursor, MIN(MICROSECOND, view->nav->at.length / 100));
+    const struct label time =
+        clock_words(view->analysis, cursor, MIN(MICROSECOND, view->nav->at.length / 100));
     struct slice level;
     if (!store_slice_at(view->analysis->store, CONCURRENCY_TRACK, cursor, &level))
-        return label("%s s", time.text);
-    return label("%s s: %s active (%s)", time.text, label_count(level.active, "thread").text,
-                 LEVEL_NAMES[level.state]);
+        return time;
+    const struct label active =
+        label("%s: %s active", time.text, label_count(level.active, "thread").text);
+    return level.state < LEVEL_UNDER ? active
+                                     : label("%s, %s", active.text, LEVEL_WORDS[level.state]);
+}
+
+struct label detail_title(const struct view *view)
+{
+    return navigation_in_stall(view->nav) ? stall_title(view) : moment_title(view);
 }
 
 static size_t change_number(const struct view *view)
@@ -44,9 +62,9 @@ static struct label change_sentence(struct view *view)
     const size_t number = change_number(view);
     const nanos time = timeline_of(view)->changes.times.items[number - 1];
     playback_sentence(view->analysis, &involved, time, &change);
-    return label("%s %zu of %zu, %s s: %s", time == view->nav->at.cursor ? "Frame" : "After frame",
+    return label("%s %zu of %zu, %s: %s", time == view->nav->at.cursor ? "Frame" : "After frame",
                  number, timeline_of(view)->changes.times.count,
-                 nanos_moment(time, MICROSECOND).text, change.text);
+                 clock_words(view->analysis, time, MICROSECOND).text, change.text);
 }
 
 /* The last line: the stall's verdict, or where the critical path is. */
@@ -66,78 +84,77 @@ static struct label footnote(const struct view *view)
                      queue.names.text);
     if (!store_slice_at(analysis->store, PATH_TRACK, view->nav->at.cursor, &step))
         return (struct label){0};
-    return label("Critical path: %s %s (%s)", words_thread(analysis, step.thread).text,
-                 words_step(analysis, &step).text, BEHAVIOUR_NAMES[step.state]);
+    return label("Critical path: %s %s", words_thread(analysis, step.thread).text,
+                 words_step(analysis, &step).text);
 }
 
-static void draw_link(const struct analysis *analysis, int y, int depth,
-                      const struct wait_chain *chain, size_t link)
+/* Adds a line of the chain, with the place at its right end. */
+static void add_link(struct page *page, int depth, const char *text, const char *site)
 {
-    const struct label text = playback_link(analysis, chain, link);
-    int x = 1 + 2 * MAX(depth - 1, 0);
+    struct buffer line = {0};
     if (depth > 0)
-        x = draw_glyph(y, x, ROLE_BRANCH) + 1;
-    x = draw_text(y, x, ROLE_PLAIN, text.text);
-    const struct label site =
-        words_site(analysis, link < chain->count ? chain->links[link].stack : 0);
-    if (x + text_width(site.text) + 3 <= COLS)
-        draw_right(y, ROLE_FAINT, site.text);
+        buffer_printf(&line, "%*s%s ", 2 * (depth - 1), "", theme_glyph(ROLE_BRANCH));
+    const int room = page->width - text_width(buffer_text(&line));
+    buffer_printf(&line, "%s", shorten_name(text, room).text);
+    const int used = text_width(buffer_text(&line));
+    const int left_over = page->width - used - 2;
+    struct tints tints = {0};
+    if (*site && left_over >= MIN(text_width(site), SITE_CELLS_MIN)) {
+        const struct label place = shorten_name(site, left_over);
+        const int start = page->width - text_width(place.text);
+        buffer_printf(&line, "%*s%s", start - used, "", place.text);
+        tints_add(&tints, start, text_width(place.text), TONE_NONE);
+    }
+    page_add_line(page, LINE_PLAIN, &line)->tints = tints;
 }
 
 /* Where room is short the middle of the chain is left out, since its end is the cause. */
-static int draw_chain(const struct view *view, struct area area)
+static void add_chain(const struct view *view, struct page *page, int rows)
 {
     const struct analysis *analysis = view->analysis;
+    const struct location *at = &view->nav->at;
     struct wait_chain chain;
-    playback_chain(analysis, view->nav->at.thread, view->nav->at.cursor, &chain);
-    if (area.height < 1 || !view->nav->at.thread)
-        return area.top;
+    playback_chain(analysis, at->thread, at->cursor, &chain);
     if (chain.count == 0) {
-        const bool early =
-            view->nav->at.cursor < trace_thread(analysis->trace, view->nav->at.thread)->start;
-        draw_text(area.top, 1, ROLE_FAINT,
-                  label("%s %s", words_thread(analysis, view->nav->at.thread).text,
-                        early ? "has not appeared yet" : "has ended")
-                      .text);
-        return area.top + 1;
+        const bool early = at->cursor < trace_thread(analysis->trace, at->thread)->start;
+        page_add_text(page, LINE_NOTE, 0,
+                      label("%s %s", words_thread(analysis, at->thread).text,
+                            early ? "has not appeared yet" : "has ended")
+                          .text);
+        return;
     }
     const int links =
         (int)chain.count + (*playback_link(analysis, &chain, chain.count).text != '\0');
-    const int shown = MIN(links, area.height);
-    const int skipped = shown >= 3 ? MAX((int)chain.count - shown, 0) : 0;
+    const int shown = MIN(links, MAX(rows, CHAIN_ROWS_MIN));
+    const int skipped = MAX((int)chain.count - shown, 0);
     for (int row = 0; row < shown; row++) {
+        const size_t link = (size_t)(row ? row + skipped : 0);
         if (row == 1 && skipped)
-            draw_text(area.top + row, draw_glyph(area.top + row, 1, ROLE_BRANCH) + 1, ROLE_FAINT,
-                      label("through %d more threads", skipped + 1).text);
+            add_link(page, row, label("through %d more threads", skipped + 1).text, "");
         else
-            draw_link(analysis, area.top + row, row, &chain, (size_t)(row ? row + skipped : 0));
+            add_link(page, row, playback_link(analysis, &chain, link).text,
+                     words_site(analysis, link < chain.count ? chain.links[link].stack : 0).text);
     }
-    return area.top + shown;
 }
 
-void detail_draw(struct view *view, struct area area)
+void detail_fill(struct view *view, struct page *page, int rows)
 {
-    if (area.height < 2)
-        return;
-    const int bottom = area.top + area.height;
     const bool in_stall = navigation_in_stall(view->nav);
-    draw_rule(area.top, (in_stall ? stall_title(view) : moment_title(view)).text);
-    struct page sentence = screen_page();
-    page_add_text(&sentence, LINE_HEADING, 0, change_sentence(view).text);
-    int y = draw_page((struct area){area.top + 1, MIN(2, area.height - 1)}, &sentence);
-    page_free(&sentence);
-    y = draw_chain(view, (struct area){y, bottom - y - (area.height >= DETAIL_ROWS)});
-    /* The rest stays on one row while chains of different lengths come and go. */
-    y = MIN(MAX(y, area.top + DETAIL_ROWS - 1), bottom);
-    struct page note = screen_page();
-    page_add_text(&note, in_stall ? LINE_WARNING : LINE_NOTE, 0, footnote(view).text);
-    draw_page((struct area){y, MIN(bottom - y, 2)}, &note);
-    page_free(&note);
-    if (in_stall && bottom - y > 4) {
-        struct page totals = screen_page();
-        page_add_table(&totals, table_of_why(view->analysis, &timeline_of(view)->why),
-                       (size_t)(bottom - y - 4), 0);
-        draw_page((struct area){y + 2, bottom - y - 2}, &totals);
-        page_free(&totals);
+    const struct label note = footnote(view);
+    struct page measured = {.width = page->width};
+    page_add_text(&measured, LINE_NOTE, 0, note.text);
+    const int note_rows = (int)measured.lines.count;
+    page_free(&measured);
+
+    page_add_text(page, LINE_HEADING, 0,
+                  shorten_name(change_sentence(view).text, 2 * page->width - SITE_CELLS_MIN).text);
+    if (view->nav->at.thread)
+        add_chain(view, page, rows - (int)page->lines.count - note_rows);
+    page_add_text(page, in_stall ? LINE_HEADING : LINE_NOTE, 0, note.text);
+    const int spare = rows - (int)page->lines.count;
+    if (in_stall && spare > TOTALS_ROWS_MIN) {
+        page_add_line(page, LINE_PLAIN, &(struct buffer){0});
+        page_add_table(page, table_of_why(view->analysis, &timeline_of(view)->why),
+                       (size_t)spare - 3, 0);
     }
 }

@@ -2,12 +2,10 @@
 #ifndef WW_UI_TIMELINE_DETAIL_H
 #define WW_UI_TIMELINE_DETAIL_H
 
-#include "ui/draw.h"
 #include "ui/timeline/timeline.h"
 
-/* Enough for a chain of three threads. */
-#define DETAIL_ROWS 7
-
-void detail_draw(struct view *view, struct area area);
+/* Adds the lines that stand under the pane's rule. With `rows` or fewer, unless that is too few. */
+void detail_fill(struct view *view, struct page *page, int rows);
+struct label detail_title(const struct view *view);
 
 #endif

@@ -9,7 +9,7 @@
 #define FAMILY_MIN 3
 /* With more threads than this, families begin folded. */
 #define UNFOLDED_MAX 48
-#define NAME_CELLS_MAX 18
+#define NAME_CELLS_MAX 32
 
 const char *const ROW_ORDER_NAMES[] = {"creation", "time on the path", "running time",
                                        "waiting time", "name"};
@@ -69,7 +69,8 @@ static void add_row(struct rows *rows, const struct analysis *analysis, struct t
 {
     VEC_PUSH(rows, row);
     if (rows->name_cells < NAME_CELLS_MAX && row.kind != ROW_SPANS) {
-        const int cells = row.indent + text_width(rows_name(analysis, &row).text);
+        const int cells =
+            row.indent + text_width(rows_name(rows, analysis, &row, NAME_CELLS_MAX).text);
         rows->name_cells = CLAMP(cells, rows->name_cells, NAME_CELLS_MAX);
     }
     int digits = 1 + (row.kind == ROW_FAMILY);
@@ -148,6 +149,8 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis,
 {
     const struct trace *trace = analysis->trace;
     struct map placed = {0};
+    if (!rows->title_words.counts.count)
+        title_words_count(&rows->title_words, analysis);
     rows->count = rows->members.count = 0;
     rows->name_cells = rows->tid_cells = 0;
     for (uint32_t id = (uint32_t)rows->lanes.count + 1; id < trace->lanes.count; id++)
@@ -220,7 +223,8 @@ void rows_reveal(struct rows *rows, const struct analysis *analysis,
         add_thread(rows, analysis, thread, 0);
 }
 
-struct label rows_name(const struct analysis *analysis, const struct timeline_row *row)
+struct label rows_name(const struct rows *rows, const struct analysis *analysis,
+                       const struct timeline_row *row, int cells)
 {
     const struct trace *trace = analysis->trace;
     const char *fold = row->folded ? "+" : "-";
@@ -231,11 +235,14 @@ struct label rows_name(const struct analysis *analysis, const struct timeline_ro
                                ? "spans"
                                : LANE_KIND_NAMES[trace->lanes.items[row->lane].kind]);
     case ROW_PROCESS:
-        return label("%s%s", fold, trace_thread_name(trace, main ? main : row->thread));
+        return label(
+            "%s%s", fold,
+            shorten_title(&rows->title_words, analysis, main ? main : row->thread, cells - 1).text);
     case ROW_FAMILY:
-        return label("%s%s", fold, words_family(analysis, row->thread).text);
+        return label("%s%s", fold,
+                     shorten_name(words_family(analysis, row->thread).text, cells - 1).text);
     default:
-        return label("%s", trace_thread_name(trace, row->thread));
+        return shorten_title(&rows->title_words, analysis, row->thread, cells);
     }
 }
 
@@ -249,6 +256,7 @@ void rows_free(struct rows *rows)
 {
     VEC_FREE(rows);
     VEC_FREE(&rows->members);
+    title_words_free(&rows->title_words);
     map_free(&rows->lanes);
     map_free(&rows->flipped);
 }

@@ -3,6 +3,7 @@
 #define WW_UI_TIMELINE_ROWS_H
 
 #include "analysis/walk/playback.h"
+#include "analysis/wording/shorten.h"
 
 enum row_kind {
     ROW_THREAD,
@@ -34,6 +35,7 @@ struct rows {
     size_t count, capacity;
     VEC(thread_id) members;
     struct map lanes; /* by thread, kind and depth */
+    struct title_words title_words;
     int name_cells, tid_cells;
     /* The user's choices. */
     enum row_order order;
@@ -54,7 +56,8 @@ void rows_reveal(struct rows *rows, const struct analysis *analysis,
 /* Folds or unfolds the group at or around a row, for the next arranging. Returns the group's row.
  */
 size_t rows_flip(struct rows *rows, const struct analysis *analysis, size_t row);
-struct label rows_name(const struct analysis *analysis, const struct timeline_row *row);
+struct label rows_name(const struct rows *rows, const struct analysis *analysis,
+                       const struct timeline_row *row, int cells);
 /* Whether a search for `query` finds the thread. */
 bool rows_thread_matches(const struct trace *trace, thread_id thread, const char *query);
 void rows_free(struct rows *rows);

@@ -1,15 +1,8 @@
-#include "base/text.h"
-#include "ui/charts/tracks.h"
-#include "ui/timeline/arrows.h"
-#include "ui/timeline/detail.h"
-#include "ui/timeline/stepping.h"
+/* The Timeline view: its life cycle, and its keys. */
+#include "ui/timeline/timeline.h"
 
-#define HEAD_ROWS 3 /* the ruler, concurrency and the path */
-#define LOCK_ROWS 2
-#define TITLE_CELLS 14
-#define THREAD_ROWS_MIN 4
-/* A folded group's load is that of so many of its threads, evenly spaced. */
-#define GROUP_THREADS_DRAWN 64
+#include "ui/timeline/layout.h"
+#include "ui/timeline/stepping.h"
 
 static void forget(struct view *view)
 {
@@ -67,114 +60,6 @@ static void update(struct view *view)
     timeline->selected = at->thread;
     timeline->arranged = true;
     scroll_fit(&view->scroll, rows->count, (int)view->scroll.height);
-}
-
-static void draw_name(const struct view *view, int y, const struct timeline_row *row, bool selected)
-{
-    const struct analysis *analysis = view->analysis;
-    const int left = view->axis.left;
-    const struct label number =
-        row->kind == ROW_SPANS ? (struct label){0}
-        : row->kind == ROW_FAMILY
-            ? label("x%u", row->count)
-            : label("%d", row->kind == ROW_PROCESS
-                              ? trace_pid(analysis->trace, row->thread)
-                              : trace_thread(analysis->trace, row->thread)->tid);
-    const int number_x = left >= TITLE_CELLS ? left - 1 - text_width(number.text) : left;
-    /* Threads of other programs appear only as wakers. */
-    const bool faint = row->kind == ROW_SPANS || !analysis->program.members[row->thread];
-    const enum role role = selected     ? ROLE_KEY
-                           : row->count ? ROLE_STRONG
-                           : faint      ? ROLE_FAINT
-                                        : ROLE_PLAIN;
-    if (selected)
-        draw_glyph(y, 0, ROLE_POINTER);
-    draw_within(y, 1 + row->indent, number_x - 2 - row->indent, theme_style(role),
-                rows_name(analysis, row).text);
-    draw_within(y, number_x, left - number_x, theme_style(ROLE_FAINT), number.text);
-}
-
-static void draw_group_or_spans(const struct view *view, int y, const struct timeline_row *row)
-{
-    struct track tracks[GROUP_THREADS_DRAWN];
-    const uint32_t count = row->folded ? MIN(row->count, GROUP_THREADS_DRAWN) : 0;
-    for (uint32_t i = 0; i < count; i++)
-        tracks[i] = track_of_thread(
-            timeline_of(view)->rows.members.items[row->first + (uint64_t)i * row->count / count]);
-    if (row->folded)
-        tracks_draw_load(view->analysis, &view->axis, y, tracks, count);
-    else if (row->kind == ROW_SPANS)
-        stretches_draw_spans(view->analysis, &view->axis, y, row->lane, &timeline_of(view)->async);
-}
-
-/* All are read at once, which takes every CPU. */
-static void draw_threads(const struct view *view, const struct scroll *scroll)
-{
-    const struct timeline_row *rows = timeline_of(view)->rows.items;
-    VEC(struct track) tracks = {0};
-    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
-        if (rows[row].kind == ROW_THREAD)
-            VEC_PUSH(&tracks, track_of_thread(rows[row].thread));
-    struct state_times *cells =
-        tracks_state_times(view->analysis, &view->axis, tracks.items, tracks.count);
-    for (size_t row = scroll->top, drawn = 0; row < scroll_end(scroll); row++)
-        if (rows[row].kind == ROW_THREAD)
-            tracks_draw_thread(view->analysis, &view->axis, scroll->y + (int)(row - scroll->top),
-                               rows[row].thread, cells + drawn++ * (size_t)view->axis.cells);
-    free(cells);
-    VEC_FREE(&tracks);
-}
-
-static void draw_head(const struct view *view, int y)
-{
-    static const char *const TITLES[] = {"concurrency", "critical path", "held by", "queue"};
-    const struct analysis *analysis = view->analysis;
-    axis_draw_ruler(&view->axis, y);
-    for (int i = 0; y + 1 + i < view->scroll.y; i++)
-        draw_within(y + 1 + i, 1, view->axis.left - 2, theme_style(ROLE_STRONG), TITLES[i]);
-    tracks_draw_concurrency(analysis, &view->axis, y + 1);
-    tracks_draw_path(analysis, &view->axis, y + 2);
-    if (view->scroll.y > y + HEAD_ROWS)
-        stretches_draw_lock(analysis, &view->axis, y + HEAD_ROWS);
-}
-
-/* Threads get what the pane and the legend leave, and the pane gets what the threads do not need.
- */
-static void draw(struct view *view, struct area area)
-{
-    struct scroll *scroll = &view->scroll;
-    const int head =
-        HEAD_ROWS + (view->analysis->filter.objects && area.height > 12 ? LOCK_ROWS : 0);
-    const int spare = MAX(area.height - head - THREAD_ROWS_MIN, 0);
-    const int detail = MIN(spare, DETAIL_ROWS);
-    const int legend = MIN(spare - detail, 2);
-    scroll_fit(scroll, timeline_of(view)->rows.count, area.height - head - detail - legend);
-    scroll->y = area.top + head;
-    view->axis =
-        axis_of(MAX(timeline_of(view)->rows.name_cells + timeline_of(view)->rows.tid_cells + 2,
-                    TITLE_CELLS) +
-                    1,
-                view->nav->at.from, view->nav->at.length);
-    draw_head(view, area.top);
-    int y = scroll->y;
-    for (size_t row = scroll->top; row < scroll_end(scroll); row++, y++) {
-        draw_name(view, y, &timeline_of(view)->rows.items[row], row == scroll->selected);
-        draw_group_or_spans(view, y, &timeline_of(view)->rows.items[row]);
-    }
-    draw_threads(view, scroll);
-    arrows_draw(view);
-    axis_draw_cursor(&view->axis, (struct area){area.top, y - area.top}, view->nav->at.cursor,
-                     view->nav->mark);
-
-    const int bottom = area.top + area.height - legend;
-    detail_draw(view, (struct area){y, bottom - y});
-    tracks_draw_legend((struct area){bottom, legend});
-    if (scroll->height < scroll->count && COLS >= 70 && !navigation_in_stall(view->nav) &&
-        bottom - y >= 2)
-        draw_right(
-            y, ROLE_FAINT,
-            label(" rows %zu-%zu of %zu ", scroll->top + 1, scroll_end(scroll), scroll->count)
-                .text);
 }
 
 static const struct timeline_row *selected_row(const struct view *view)
@@ -327,7 +212,7 @@ const struct view_type TIMELINE_VIEW = {
     .refresh = forget,
     .close = close_timeline,
     .update = update,
-    .draw = draw,
+    .draw = layout_draw,
     .act = act,
     .selected = selected,
     .find = find,

@@ -1,5 +1,7 @@
 /* Who ran on each CPU, on the timeline's axis; and the same as tables. */
+#include "analysis/wording/clock.h"
 #include "analysis/wording/words.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/stretches.h"
 #include "ui/navigation.h"
 #include "ui/timeline/rows.h"
@@ -38,17 +40,8 @@ static struct label describe_turn(struct view *view)
             ? label("%s runs %s", words_thread(view->analysis, turn.thread).text, length.text)
         : turn.state == STATE_WAITING ? label("idle for %s", length.text)
                                       : label("unseen");
-    return label("CPU %zu at %s s: %s", view->scroll.selected,
-                 nanos_moment(view->nav->at.cursor, MICROSECOND).text, what.text);
-}
-
-static void draw_legend(int y, const struct view *view)
-{
-    int x = draw_text(y, draw_glyph(y, 1, ROLE_CHOSEN) + 1, ROLE_FAINT,
-                      words_thread(view->analysis, view->nav->at.thread).text);
-    x = draw_text(y, draw_glyph(y, x + 2, ROLE_RUNNING) + 1, ROLE_FAINT, "the program");
-    x = draw_text(y, draw_glyph(y, x + 2, ROLE_OTHERS) + 1, ROLE_FAINT, "others");
-    draw_text(y, draw_text(y, x + 2, ROLE_LOAD, theme_bar(4)) + 1, ROLE_FAINT, "many short turns");
+    return label("CPU %zu at %s: %s", view->scroll.selected,
+                 clock_words(view->analysis, view->nav->at.cursor, MICROSECOND).text, what.text);
 }
 
 static void draw(struct view *view, struct area area)
@@ -58,7 +51,7 @@ static void draw(struct view *view, struct area area)
                area.height - 3 - MIN(area.height / 3, 10));
     scroll->y = area.top + 1;
     view->axis = axis_of(TITLE_CELLS, view->nav->at.from, view->nav->at.length);
-    axis_draw_ruler(&view->axis, area.top);
+    axis_draw_ruler(view->analysis, &view->axis, area.top);
     int y = scroll->y;
     for (size_t cpu = scroll->top; cpu < scroll_end(scroll); cpu++, y++) {
         if (cpu == scroll->selected)
@@ -76,7 +69,7 @@ static void draw(struct view *view, struct area area)
         draw_page((struct area){y + 1, bottom - y - 1},
                   pager_load(&view->pager, view->analysis, fill_rivals,
                              (struct link){.thread = view->nav->at.thread}));
-    draw_legend(bottom, view);
+    legend_draw(bottom);
 }
 
 static struct link selected(struct view *view)

@@ -78,7 +78,7 @@ static int draw_excerpt(const struct view *view, const struct pane *pane, int y,
                         : " This frame has no debug information.");
     for (size_t i = 0; i < excerpt.lines.count; i++) {
         const bool here = excerpt.first + i == frame->line;
-        put(pane, y++, here ? ROLE_WARNING : ROLE_PLAIN,
+        put(pane, y++, here ? ROLE_KEY : ROLE_PLAIN,
             label("%s%5zu  %s", here ? theme_glyph(ROLE_POINTER) : " ", excerpt.first + i,
                   excerpt.lines.items[i].text)
                 .text);

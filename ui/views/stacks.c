@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/totals/flame.h"
+#include "analysis/wording/shorten.h"
 #include "analysis/wording/words.h"
 #include "ui/navigation.h"
 
@@ -84,13 +85,20 @@ static bool matches(const struct view *view, uint32_t node)
            strcasestr(names_text(&flame->names, flame->nodes.items[node].name), view->query->text);
 }
 
+/* The program's own code has the colour of what the graph shows. */
+static enum role role_of(enum flame_kind kind, enum flame_part part)
+{
+    static const enum role OWN[FLAME_KIND_COUNT] = {
+        [FLAME_CPU] = ROLE_RUNNING, [FLAME_WAITS] = ROLE_WAIT, [FLAME_PATH] = ROLE_ON_PATH};
+    static const enum role ROLES[] = {[PART_THREADS] = ROLE_PLAIN,
+                                      [PART_LIBRARY] = ROLE_OTHERS,
+                                      [PART_KERNEL] = ROLE_KERNEL_CODE,
+                                      [PART_WAIT] = ROLE_WAIT};
+    return part == PART_OWN ? OWN[kind] : ROLES[part];
+}
+
 static void draw_box(const struct view *view, const struct box *box, int y)
 {
-    static const enum role ROLES[] = {[PART_THREADS] = ROLE_OTHERS,
-                                      [PART_OWN] = ROLE_RUNNING,
-                                      [PART_LIBRARY] = ROLE_PREEMPTED,
-                                      [PART_KERNEL] = ROLE_ON_PATH,
-                                      [PART_WAIT] = ROLE_WAIT};
     const struct flame *flame = &graph_of(view)->flame;
     const struct flame_node *node = &flame->nodes.items[box->node];
     const int x = cell_of(box->left);
@@ -98,15 +106,15 @@ static void draw_box(const struct view *view, const struct box *box, int y)
     const bool chosen = box->node == graph_of(view)->selected;
     const attr_t style = chosen ? theme_style(ROLE_SELECTED) | A_BOLD
                          : matches(view, box->node)
-                             ? theme_style(ROLE_UNKNOWN) | A_REVERSE | A_UNDERLINE
-                             : theme_style(ROLES[node->part]) | A_REVERSE;
-    attrset(style);
+                             ? theme_style(ROLE_SELECTED) | A_UNDERLINE
+                             : theme_style(role_of(graph_of(view)->kind, node->part)) | A_REVERSE;
     mvhline(y, x, ' ' | style, MAX(cells - 1, 1));
     if (cells > 2)
-        draw_within(y, x, cells - 1, style,
-                    label("%s%s", chosen ? theme_glyph(ROLE_POINTER) : "",
-                          names_text(&flame->names, node->name))
-                        .text);
+        draw_within(
+            y, x, cells - 1, style,
+            label("%s%s", chosen ? theme_glyph(ROLE_POINTER) : "",
+                  shorten_name(names_text(&flame->names, node->name), cells - 1 - chosen).text)
+                .text);
 }
 
 /* Counting a frame once, however often it recurs. */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/wording/clock.h"
+#include "analysis/wording/shorten.h"
 #include "base/text.h"
 
 #define GUTTER 2
@@ -62,7 +64,8 @@ static struct label tail_of(const char *text, int cells)
     return label("..%s", tail);
 }
 
-static struct label cell_text(enum cell_type type, const struct cell *cell)
+static struct label cell_text(const struct table *table, enum cell_type type,
+                              const struct cell *cell)
 {
     if (cell->absent)
         return label("-");
@@ -75,7 +78,7 @@ static struct label cell_text(enum cell_type type, const struct cell *cell)
     case CELL_SPAN:
         return nanos_span(cell->number);
     case CELL_MOMENT:
-        return nanos_moment(cell->number, MICROSECOND);
+        return clock_digits(table->analysis, cell->number, MICROSECOND);
     case CELL_ADDRESS:
         return label("0x%" PRIx64, (uint64_t)cell->number);
     case CELL_SHARE:
@@ -139,7 +142,7 @@ void table_lay_out(const struct table *table, size_t rows, int width, struct tab
             const struct column *column = &type->columns[i];
             if (!column->title || (row.cells[i].absent && column->expendable))
                 continue;
-            const int cells = text_width(cell_text(column->type, &row.cells[i]).text);
+            const int cells = text_width(cell_text(table, column->type, &row.cells[i]).text);
             layout->widths[i] = MAX(layout->widths[i], MAX(cells, text_width(column->title)));
         }
     }
@@ -161,7 +164,7 @@ struct tints table_format(const struct table *table, const struct table_layout *
         const struct label text = !row ? label("%s", column->title)
                                   : column->type == CELL_TAIL
                                       ? tail_of(row->cells[i].text, width)
-                                      : cell_text(column->type, &row->cells[i]);
+                                      : cell_text(table, column->type, &row->cells[i]);
         const bool left = is_text(column->type) || column->type >= CELL_SHARE;
         const int indent = left ? 0 : MAX(width - text_width(text.text), 0);
         buffer_printf(line, "%*s", owed + indent, "");
@@ -170,7 +173,9 @@ struct tints table_format(const struct table *table, const struct table_layout *
             tints_add(&tints, text_width(buffer_text(line)) + skipped, width - skipped, row->tone);
         }
         /* A number is never cut, even in a row that the layout did not measure. */
-        const int used = text_fit(line, text.text, left ? width : MAX(width, 24));
+        const int used = text_fit(
+            line, row && is_text(column->type) ? shorten_name(text.text, width).text : text.text,
+            left ? width : MAX(width, 24));
         owed = MAX(width - indent - used, 0) + GUTTER;
     }
     while (line->count && line->items[line->count - 1] == ' ')

@@ -1,0 +1,11 @@
+/* The terms of the analysis in plain words, for people who have not read the manual. The terms
+ * themselves stay in JSON and SQL, and stand beside these in the Path view and in the help. */
+#ifndef WW_ANALYSIS_WORDING_PLAIN_H
+#define WW_ANALYSIS_WORDING_PLAIN_H
+
+#include "model/slice.h"
+
+extern const char *const LEVEL_WORDS[LEVEL_COUNT];
+extern const char *const BEHAVIOUR_WORDS[BEHAVIOUR_COUNT];
+
+#endif

@@ -1,0 +1,9 @@
+/* Shares the screen among the timeline's charts, rows and pane, and draws them. */
+#ifndef WW_UI_TIMELINE_LAYOUT_H
+#define WW_UI_TIMELINE_LAYOUT_H
+
+#include "ui/timeline/timeline.h"
+
+void layout_draw(struct view *view, struct area area);
+
+#endif
