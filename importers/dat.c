@@ -9,6 +9,7 @@
 #include "base/heap.h"
 #include "base/progress.h"
 #include "importers/importer.h"
+#include "importers/repeats.h"
 #include "importers/tracepoints.h"
 
 /* Exported by the library, and missing from its header. */
@@ -35,6 +36,10 @@ struct reader {
     struct tep_format_field *callers; /* of a kernel stack */
     VEC(struct tracecmd_input *) handles;
     VEC(struct stream) streams;
+    struct last_event {
+        const struct tracecmd_input *handle;
+        struct event event;
+    } * last_on_cpu; /* NULL unless there are several instances */
     struct heap order;
     struct events events;
     uint64_t bytes_read;
@@ -88,6 +93,17 @@ static void advance(struct reader *reader, struct stream *stream)
         note_failure(reader);
 }
 
+static bool is_copy(struct reader *reader, const struct stream *stream, const struct event *event)
+{
+    struct last_event *last = reader->last_on_cpu ? &reader->last_on_cpu[stream->cpu] : NULL;
+    if (last && last->handle && last->handle != stream->handle &&
+        event_repeats(&last->event, event))
+        return true;
+    if (last)
+        *last = (struct last_event){stream->handle, *event};
+    return false;
+}
+
 static void read_record(struct reader *reader, struct stream *stream)
 {
     const struct tep_record *record = stream->next;
@@ -110,7 +126,7 @@ static void read_record(struct reader *reader, struct stream *stream)
         event->stack = read_stack(reader, stream->next);
         advance(reader, stream);
     }
-    reader->events.count -= !useful;
+    reader->events.count -= !useful || is_copy(reader, stream, event);
 }
 
 static void open_streams(struct reader *reader, struct tracecmd_input *handle)
@@ -224,6 +240,8 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
             note_failure(&reader);
         trace->counters[COUNTER_CUT_SHORT] |= !instance;
     }
+    if (reader.handles.count > 1)
+        reader.last_on_cpu = mem_alloc(CPU_LIMIT, sizeof *reader.last_on_cpu);
     const bool done =
         read_streams(&reader, input, sink, error) &&
         (!reader.failure || FAIL(error, "cannot read it: %s", strerror(reader.failure)));
@@ -232,6 +250,7 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
     while (reader.handles.count)
         tracecmd_close(reader.handles.items[--reader.handles.count]);
     tracepoints_free(reader.tracepoints);
+    free(reader.last_on_cpu);
     VEC_FREE(&reader.handles);
     VEC_FREE(&reader.streams);
     VEC_FREE(&reader.order);

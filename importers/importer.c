@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const struct importer *const IMPORTERS[] = {&PERF_IMPORTER, &DAT_IMPORTER, &EVENTS_IMPORTER,
-                                                   &TEXT_IMPORTER};
+                                                   &JSON_IMPORTER, &TEXT_IMPORTER};
 
 #define SIGN(bytes) bytes, sizeof(bytes) - 1
 #define ETL_ADVICE                                                                                 \
@@ -28,9 +28,8 @@ static const struct {
     {SIGN(".\0e\0t\0l\0"), 1024, ETL_ADVICE},
     {SIGN("TRACE:\nx\x9c"), 256,
      "it is the output of atrace -z; try: traceconv systrace FILE | whywait -"},
-    {SIGN("\"traceEvents\""), 256,
-     "it is Trace Event JSON, which has no scheduler events that whywait reads; try: traceconv "
-     "systrace FILE | whywait -"},
+    {SIGN("SIMPLEPERF"), 0,
+     "it is a report of simpleperf; give whywait the perf.data that it was made from"},
 };
 
 /* It has no magic: only a row of packets, each field 1 with a length. */

@@ -19,7 +19,8 @@ struct importer {
     bool crashes_on_damage;
 };
 
-extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER;
+extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER,
+    JSON_IMPORTER;
 
 /* Chooses by content. Failing that, says what the input seems to be and how to convert it. */
 const struct importer *importer_for(struct input *input, struct error *error);

@@ -131,10 +131,9 @@ static bool unpack(struct input *input, struct error *error)
     return status == ARCHIVE_EOF || read_head(input, error);
 }
 
-bool input_open(struct input *input, const char *path, struct error *error)
+bool input_adopt(struct input *input, int fd, struct error *error)
 {
-    *input = (struct input){0};
-    input->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    *input = (struct input){.fd = fd};
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return FAIL(error, "cannot open it: %s; check the path%s", strerror(errno),
@@ -152,6 +151,13 @@ bool input_open(struct input *input, const char *path, struct error *error)
     return unpack(input, error) &&
            (input->head.count > 0 ||
             FAIL(error, "it is empty; check that tracing was on, then save the trace again"));
+}
+
+bool input_open(struct input *input, const char *path, struct error *error)
+{
+    return input_adopt(
+        input, strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
+        error);
 }
 
 bool input_next_member(struct input *input)

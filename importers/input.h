@@ -23,6 +23,8 @@ struct input {
 
 /* "-" is standard input. Fails on an empty input. Close it whether or not this succeeds. */
 bool input_open(struct input *input, const char *path, struct error *error);
+/* The same for a descriptor, which the input then owns. */
+bool input_adopt(struct input *input, int fd, struct error *error);
 /* Moves on to an archive's next file. False if there is none. */
 bool input_next_member(struct input *input);
 /* Of text: a newline, or a carriage return if there is none. */

@@ -13,9 +13,9 @@ layer() {
     ! grep -rn '#include ".*/' "$folder" | grep -Ev "#include \"($allowed)/" || status=1
 }
 
-# library HEADER FOLDER
+# library HEADER PLACES: folders or files, joined by "|"
 library() {
-    ! grep -rnE "#include <$1" src importers db ui | grep -v "^$2/" || status=1
+    ! grep -rnE "#include <$1" src importers db ui | grep -Ev "^($2)[/:]" || status=1
 }
 
 layer src/base
@@ -31,6 +31,6 @@ layer ui base model analysis
 layer src/report base model analysis
 library 'sqlite3' db
 library 'n?curses' ui
-library 'jansson' src/report
+library 'jansson' 'src/report|importers/json.c'
 [ $status = 0 ] || echo "These includes cross the layers." >&2
 exit $status

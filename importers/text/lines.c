@@ -2,7 +2,9 @@
  * text on each side of the time meant is remembered, and most lines are compared, not parsed. */
 #include "importers/text/lines.h"
 
+#include "importers/text/respell.h"
 #include "importers/text/scan.h"
+#include "importers/text/unread.h"
 
 #define SLOTS_MAX 8192
 #define USUAL_LINE_BYTES 128
@@ -12,8 +14,7 @@ struct known_task {
     uint8_t length;
     char text[71];
     struct prefix prefix;
-    name_id name;
-    bool doubtful_name;
+    name_id name, source;
 };
 
 struct known_payload {
@@ -44,6 +45,24 @@ static inline size_t slot_of(const char *text, size_t length, size_t slots)
     return map_scramble(map_scramble(hash) + word) & (slots - 1);
 }
 
+static bool parse_prefix(const struct dialect *dialect, const char *line, struct prefix *prefix)
+{
+    if (dialect->is_graph)
+        return prefix_parse_graph(line, prefix);
+    return prefix_parse(line, prefix) && (!dialect->has_bare_cpus || prefix_take_bare_cpu(prefix));
+}
+
+/* trace-cmd puts the name of an instance or a file in front of the task's, which it pads. */
+static void name_task(struct line_batch *batch, const struct prefix *prefix,
+                      struct known_task *known)
+{
+    const char *colon =
+        prefix->from_perf ? NULL : memmem(prefix->name, prefix->name_length, ":  ", 3);
+    known->source =
+        colon ? names_add(&batch->names, prefix->name, (size_t)(colon - prefix->name)) : 0;
+    known->name = colon ? 0 : names_add(&batch->names, prefix->name, prefix->name_length);
+}
+
 static const struct known_task *read_prefix(struct line_batch *batch, const char *line,
                                             size_t length, struct prefix *prefix)
 {
@@ -57,7 +76,7 @@ static const struct known_task *read_prefix(struct line_batch *batch, const char
         prefix->rest = skip_blanks(line + memo->colon + 1);
         return known;
     }
-    if (starts_with(line, "# ") || !prefix_parse(line, prefix))
+    if (starts_with(line, "# ") || !parse_prefix(&batch->dialect, line, prefix))
         return NULL;
     memo->colon = prefix->colon;
     before = prefix_time_at(line, memo->colon, &time);
@@ -65,8 +84,8 @@ static const struct known_task *read_prefix(struct line_batch *batch, const char
     known->length = before <= sizeof known->text ? (uint8_t)before : 0;
     memcpy(known->text, line, known->length);
     known->prefix = *prefix;
-    known->name = names_add(&batch->names, prefix->name, prefix->name_length);
-    known->doubtful_name = memmem(prefix->name, prefix->name_length, ":  ", 3);
+    name_task(batch, prefix, known);
+    batch->lacks_tids |= prefix->lacks_tid;
     return known;
 }
 
@@ -107,59 +126,103 @@ static enum verdict read_payload(struct line_batch *batch, const struct prefix *
     return verdict;
 }
 
+/* Only while the dialect is learnt, since only then does the prefix's name point into this line. */
+static bool has_bare_cpu(const struct line_batch *batch, const struct prefix *prefix,
+                         const struct event *event)
+{
+    struct prefix other = *prefix;
+    return batch->payload.votes && prefix_take_bare_cpu(&other) &&
+           other.tid == event->sched_switch.prev.tid;
+}
+
 static void identify_task(struct line_batch *batch, const struct known_task *task,
-                          struct event *event)
+                          const struct prefix *prefix, struct event *event)
 {
     if (is_half_switch(event)) {
         event->sched_switch.prev.name = event->sched_switch.next.name = task->name;
         return;
     }
     if (event->kind == EVENT_SWITCH && task->prefix.from_perf && task->prefix.tid != TID_UNKNOWN) {
-        if (task->prefix.tid != event->sched_switch.prev.tid)
+        if (task->prefix.tid != event->sched_switch.prev.tid && has_bare_cpu(batch, prefix, event))
+            batch->bare_cpus++;
+        else if (task->prefix.tid != event->sched_switch.prev.tid)
             batch->differing_tids++;
         else if (task->prefix.tid != TID_IDLE)
             batch->agreeing_tids++;
     }
     if (batch->dialect.foreign_tids)
         event->tid = event->pid = TID_UNKNOWN;
-    else if (event->kind != EVENT_SWITCH && !task->doubtful_name)
+    else if (event->kind != EVENT_SWITCH)
         event->name = task->name;
+}
+
+/* Terminates the line before whatever follows its payload, and returns its new end. */
+static char *trim(const struct dialect *dialect, char *start, char *end)
+{
+    *end = '\0';
+    if (dialect->is_coloured)
+        end = respell_without_colour(start);
+    while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
+        end--;
+    if (end - start >= 3 &&
+        ((dialect->is_page && starts_with(end - 3, "\\n\\")) || /* in a script's string */
+         (dialect->is_graph && starts_with(end - 3, " */"))))
+        end -= 3;
+    *end = '\0';
+    return end;
+}
+
+/* Gives a line that was not understood a second chance. */
+static enum verdict reread_payload(struct line_batch *batch, const struct prefix *prefix, char *end,
+                                   struct event *event)
+{
+    char *payload = end - (end - prefix->rest);
+    const char *shortened = respell_payload(payload, end);
+    return shortened == end ? VERDICT_UNREADABLE : read_payload(batch, prefix, shortened, event);
+}
+
+static void parse_event(struct line_batch *batch, const struct known_task *task,
+                        const struct prefix *prefix, char *end)
+{
+    VEC_RESERVE(&batch->events, batch->events.count + 1);
+    struct text_line *line = VEC_LAST(&batch->lines);
+    struct event *event = &batch->events.items[batch->events.count];
+    line->verdict = read_payload(batch, prefix, end, event);
+    if (line->verdict == VERDICT_UNREADABLE)
+        line->verdict = reread_payload(batch, prefix, end, event);
+    line->cpu = prefix->cpu;
+    line->source = task->source;
+    line->has_prefix = true;
+    line->from_perf = prefix->from_perf;
+    line->unitless = prefix->unitless;
+    if (line->verdict != VERDICT_EVENT || event->kind == EVENT_SAMPLE) {
+        line->runs_on = starts_with(prefix->rest, "bprint:");
+        line->holds_event = !line->runs_on && unread_holds_event(prefix->rest);
+        line->verdict = line->holds_event ? VERDICT_UNREADABLE : line->verdict;
+    } else if (batch->dialect.foreign_tids && is_half_switch(event)) {
+        line->verdict = VERDICT_IGNORED; /* a container's tids would make each thread two */
+    }
+    if (line->verdict == VERDICT_EVENT) {
+        identify_task(batch, task, prefix, event);
+        batch->events.count++;
+    }
 }
 
 static void parse_line(struct line_batch *batch, char *start, char *end)
 {
-    while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
-        end--;
-    if (batch->dialect.is_page && end - start >= 3 &&
-        starts_with(end - 3, "\\n\\")) /* inside a script's string */
-        end -= 3;
-    *end = '\0';
+    end = trim(&batch->dialect, start, end);
     if (starts_with(start, "\xef\xbb\xbf"))
         start += 3;
-    if (start == end)
+    if (start >= end)
         return;
     VEC_PUSH(&batch->lines, (struct text_line){batch->line_count, (uint32_t)(start - batch->text),
                                                .end = (uint32_t)(end - batch->text)});
     struct prefix prefix;
     const struct known_task *task = read_prefix(batch, start, (size_t)(end - start), &prefix);
-    if (!task)
-        return;
-    VEC_RESERVE(&batch->events, batch->events.count + 1);
-    struct text_line *line = VEC_LAST(&batch->lines);
-    struct event *event = &batch->events.items[batch->events.count];
-    line->verdict = read_payload(batch, &prefix, end, event);
-    line->cpu = prefix.cpu;
-    line->has_prefix = true;
-    line->from_perf = prefix.from_perf;
-    line->unitless = prefix.unitless;
-    line->runs_on = line->verdict == VERDICT_IGNORED && starts_with(prefix.rest, "bprint:");
-    /* A container's tids would make each thread two. */
-    if (line->verdict == VERDICT_EVENT && batch->dialect.foreign_tids && is_half_switch(event))
-        line->verdict = VERDICT_IGNORED;
-    if (line->verdict == VERDICT_EVENT) {
-        identify_task(batch, task, event);
-        batch->events.count++;
-    }
+    if (task)
+        parse_event(batch, task, &prefix, end);
+    else if (*start != '\t') /* a frame */
+        VEC_LAST(&batch->lines)->holds_event = unread_holds_event(start);
 }
 
 void line_batch_parse(struct line_batch *batch)

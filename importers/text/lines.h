@@ -6,7 +6,12 @@
 
 struct dialect {
     bool is_trace;
-    bool is_page; /* systrace HTML: whatever is no event is the page */
+    bool is_page;  /* systrace HTML: whatever is no event is the page */
+    bool is_graph; /* of the function_graph tracer, whose own lines are no events */
+    bool is_coloured;
+    bool has_bare_cpus; /* perf script -L */
+    bool has_deltas;    /* perf script --deltatime */
+    struct label file;  /* the one to read, if trace-cmd reported several at once */
     bool traces_switches;
     char line_end;
     bool shifted_states;
@@ -19,11 +24,13 @@ struct dialect {
 struct text_line {
     uint32_t number;     /* within the batch, from 0 */
     uint32_t start, end; /* terminated there */
+    name_id source;      /* the instance or the file that trace-cmd names in front; or 0 */
     enum verdict verdict;
     uint16_t cpu;
     bool has_prefix; /* if not, the other flags and the verdict are not set */
     bool from_perf, unitless;
-    bool runs_on; /* trace_printk, whose text may have more lines */
+    bool holds_event; /* a scheduler event that was not understood */
+    bool runs_on;     /* trace_printk, whose text may have more lines */
 };
 
 /* Whole lines, and what was made of them. */
@@ -38,7 +45,8 @@ struct line_batch {
     struct names names; /* of the events */
     struct payload_parser payload;
     struct memo *memo;
-    uint64_t agreeing_tids, differing_tids;
+    uint64_t agreeing_tids, differing_tids, bare_cpus;
+    bool lacks_tids;
 };
 
 /* With `votes`, it learns the dialect; without, it keeps to it. */

@@ -3,14 +3,22 @@
 #include "importers/marker.h"
 #include "importers/text/scan.h"
 
+/* perf prints them after an event's name and a colon. */
+#define MODIFIERS "ukhpPGHISDW"
+
 static enum verdict parse_tracepoint(struct payload_parser *parser, const char *name,
                                      const char *end, struct event *event)
 {
     if (scan_word(&name, "sys_"))
         return payload_parse_call(parser, name, event);
     const char *colon = strchrnul(name, ':');
-    const struct tracepoint *row = *colon ? tracepoint_named(name, (size_t)(colon - name)) : NULL;
+    const char *terms =
+        memchr(name, '/', (size_t)(colon - name)); /* perf's, as in "/call-graph=no/" */
+    const struct tracepoint *row =
+        *colon ? tracepoint_named(name, (size_t)((terms ? terms : colon) - name)) : NULL;
     if (row) {
+        if (colon[1] != ' ' && colon[1 + strspn(colon + 1, MODIFIERS)] == ':')
+            colon += 1 + strspn(colon + 1, MODIFIERS);
         struct fields fields = {.names = parser->names,
                                 .at = skip_blanks(colon + 1),
                                 .end = end,
@@ -68,7 +76,7 @@ static enum verdict parse_perf(struct payload_parser *parser, const char *at, co
         return VERDICT_UNREADABLE;
     /* "sched:sched_switch:" is a tracepoint; "cycles:" and "cycles:ppp:" are samples. */
     const char *name = at + length + 1;
-    const char after_modifiers = name[strspn(name, "ukhpPGHISDW")];
+    const char after_modifiers = name[strspn(name, MODIFIERS)];
     if (after_modifiers != ':' && after_modifiers != ' ' && after_modifiers != '\0')
         return parse_tracepoint(parser, name, end, event);
     event->kind = EVENT_SAMPLE;
@@ -81,6 +89,8 @@ static enum verdict parse_perf(struct payload_parser *parser, const char *at, co
 enum verdict payload_parse(struct payload_parser *parser, const struct prefix *prefix,
                            const char *end, struct event *event)
 {
-    return prefix->from_perf ? parse_perf(parser, prefix->rest, end, event)
-                             : parse_tracepoint(parser, prefix->rest, end, event);
+    const char *at = prefix->rest;
+    if (starts_with(at, "(+") && strchr(at, ')')) /* trace-cmd report --ts-diff */
+        at = skip_blanks(strchr(at, ')') + 1);
+    return (prefix->from_perf ? parse_perf : parse_tracepoint)(parser, at, end, event);
 }

@@ -3,7 +3,8 @@
  *
  *     tracefs   COMM-TID [(TGID)] [CPU] [FLAGS] TIME:
  *     latency   COMM-TID CPUFLAGS TIMEus+:
- *     perf      COMM [PID/]TID [[CPU]] TIME:
+ *     perf      [COMM] [[PID/]TID] [[CPU]] TIME:
+ *     graph     TIME | CPU) [COMM-TID |] [FLAGS |] DURATION | and then the event as a comment
  */
 #include "importers/text/prefix.h"
 
@@ -138,7 +139,7 @@ static bool take_task(struct left *left, struct prefix *prefix)
         return false;
     const bool dash = take(left, '-');
     const bool minus_one = dash && prefix->tid == 1;
-    if (minus_one && (last(left) == '/' || starts_with(left->start, ":-1 "))) {
+    if (minus_one && (last(left) == '/' || !last(left) || starts_with(left->start, ":-1 "))) {
         prefix->tid = TID_UNKNOWN; /* perf has already forgotten an exiting thread */
     } else if (dash) {
         return true;
@@ -153,7 +154,24 @@ static bool take_task(struct left *left, struct prefix *prefix)
     return take_blanks(left) || left->end == left->start;
 }
 
-static bool parse_before(struct left left, struct prefix *prefix)
+static void take_name(const struct left *left, struct prefix *prefix)
+{
+    const bool placeholder =
+        (*left->start == '<' && last(left) == '>') || (*left->start == ':' && is_digit(last(left)));
+    prefix->name = left->start;
+    prefix->name_length = placeholder ? 0 : (size_t)(left->end - left->start);
+}
+
+/* As "sched:sched_switch:". */
+static bool is_perf_tracepoint(const char *event)
+{
+    const char *word = "abcdefghijklmnopqrstuvwxyz0123456789_";
+    const char *name = event + strspn(event, word);
+    return name > event && *name++ == ':' && strspn(name, word) > 2 &&
+           name[strspn(name, word)] == ':';
+}
+
+static bool parse_before(struct left left, const char *rest, struct prefix *prefix)
 {
     *prefix = (struct prefix){.pid = TID_UNKNOWN, .cpu = CPU_UNKNOWN, .name = left.start};
     if (!take_time(&left, prefix) || !take_cpu_and_flags(&left, prefix))
@@ -162,14 +180,15 @@ static bool parse_before(struct left left, struct prefix *prefix)
     if (!take_tgid(&left, prefix))
         return false;
     take_blanks(&left);
-    if (!take_task(&left, prefix))
-        return false;
+    if (!take_task(&left, prefix)) {
+        prefix->tid = prefix->pid = TID_UNKNOWN;
+        prefix->from_perf = prefix->lacks_tid = true;
+        return !prefix->unitless && prefix->cpu != CPU_UNKNOWN && is_perf_tracepoint(rest);
+    }
     /* Without these rules, a line of any log could pass for an event. */
     if (prefix->from_perf ? prefix->unitless : prefix->cpu == CPU_UNKNOWN)
         return false;
-    const bool placeholder =
-        (*left.start == '<' && last(&left) == '>') || (*left.start == ':' && is_digit(last(&left)));
-    prefix->name_length = placeholder ? 0 : (size_t)(left.end - left.start);
+    take_name(&left, prefix);
     return true;
 }
 
@@ -179,13 +198,63 @@ bool prefix_parse(const char *line, struct prefix *prefix)
     for (const char *colon = start; (colon = strchr(colon, ':')); colon++) {
         if (colon - start > 200)
             break;
-        if (is_blank(colon[1]) && parse_before((struct left){start, colon}, prefix)) {
+        if (is_blank(colon[1]) &&
+            parse_before((struct left){start, colon}, skip_blanks(colon + 1), prefix)) {
             prefix->colon = (size_t)(colon - line);
             prefix->rest = skip_blanks(colon + 1);
             return true;
         }
     }
     return false;
+}
+
+bool prefix_take_bare_cpu(struct prefix *prefix)
+{
+    struct left left = {prefix->name, prefix->name + prefix->name_length};
+    if (!prefix->from_perf || prefix->cpu != CPU_UNKNOWN || !set_cpu(prefix, prefix->tid))
+        return false;
+    prefix->tid = TID_UNKNOWN;
+    if (!prefix->name_length) /* a placeholder such as ":-1" took the tid with it */
+        return true;
+    if (!take_task(&left, prefix))
+        return false;
+    take_name(&left, prefix);
+    return true;
+}
+
+/* One of the columns between the CPU and the event. A duration is neither a task nor flags. */
+static void take_graph_column(struct left left, struct prefix *prefix)
+{
+    struct prefix task = *prefix;
+    take_blanks(&left);
+    const size_t length = (size_t)(left.end - left.start);
+    if (prefix->tid == TID_UNKNOWN && take_task(&left, &task) && !task.from_perf) {
+        *prefix = task;
+        take_name(&left, prefix);
+    } else if (length >= 4 && !memchr(left.start, ' ', length)) {
+        prefix->context = context_of(left.start, left.start + length);
+    }
+}
+
+bool prefix_parse_graph(const char *line, struct prefix *prefix)
+{
+    const char *bar = strchr(line, '|');
+    const char *comment = bar ? strstr(bar, "/* ") : NULL;
+    int64_t cpu = 0;
+    *prefix = (struct prefix){.tid = TID_UNKNOWN, .pid = TID_UNKNOWN, .name = line};
+    if (!comment)
+        return false;
+    const char *start = skip_blanks(line);
+    struct left time = {start, bar};
+    const char *at = skip_blanks(bar + 1);
+    take_blanks(&time);
+    if ((!take_time(&time, prefix) && time.end != start) || prefix->unitless || !prefix->time ||
+        !scan_decimal(&at, &cpu) || !set_cpu(prefix, cpu) || !scan_word(&at, ")"))
+        return false;
+    for (; (bar = memchr(at, '|', (size_t)(comment - at))); at = bar + 1)
+        take_graph_column((struct left){skip_blanks(at), bar}, prefix);
+    prefix->rest = comment + strlen("/* ");
+    return true;
 }
 
 size_t prefix_time_at(const char *line, size_t colon, nanos *time)

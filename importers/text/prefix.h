@@ -13,11 +13,17 @@ struct prefix {
     nanos time;
     bool unitless; /* the clock is a counter */
     bool from_perf;
+    bool lacks_tid;   /* perf was told to leave that column out */
     size_t colon;     /* its place in the line, after the time */
     const char *rest; /* the event's name, or perf's period before it */
 };
 
 bool prefix_parse(const char *line, struct prefix *prefix);
+/* For a line of the function_graph tracer that holds an event. `rest` runs on to the comment's end.
+ */
+bool prefix_parse_graph(const char *line, struct prefix *prefix);
+/* perf script -L prints the CPU as a bare number, which prefix_parse has taken for the tid. */
+bool prefix_take_bare_cpu(struct prefix *prefix);
 /* Reads the usual kinds of time, if one ends at that place. Returns where it starts, or 0. */
 size_t prefix_time_at(const char *line, size_t colon, nanos *time);
 

@@ -1,5 +1,7 @@
 #include "importers/text/remark.h"
 
+#include <fnmatch.h>
+
 #include "importers/text/scan.h"
 
 static bool scan_cpu(const char **at, struct remark *remark)
@@ -68,10 +70,23 @@ bool remark_parse(const char *line, struct remark *remark)
     }
     if (starts_with(line, "cpus=")) {
         read_cpus(line, "cpus=", remark);
-        remark->opens_trace = true;
+        remark->opens_trace = remark->opens_file = true;
+        return true;
+    }
+    if (starts_with(line, "USER ") && fnmatch("USER * PID * TID *", line, 0) == 0) {
+        remark->opens_threads = true;
         return true;
     }
     return parse_loss(line, remark) || is_prompt(line) || starts_with(line, "version = ") ||
-           starts_with(line, "TRACE:") || starts_with(line, "```") ||
-           (starts_with(line, "CPU ") && strstr(line, " is empty"));
+           starts_with(line, "TRACE:") || starts_with(line, "PERF_RECORD_") ||
+           starts_with(line, "```") || (starts_with(line, "CPU ") && strstr(line, " is empty"));
+}
+
+bool remark_parse_thread(const char *line, int32_t *pid, int32_t *tid)
+{
+    const char *at = skip_blanks(line + strcspn(line, " "));
+    if (!scan_tid(&at, pid))
+        return false;
+    at = skip_blanks(at);
+    return scan_tid(&at, tid) && is_blank(*at) && *pid > 0;
 }

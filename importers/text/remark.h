@@ -5,8 +5,10 @@
 #include "model/event.h"
 
 struct remark {
-    bool opens_trace; /* what stands above it is no part of the trace */
-    bool lost;        /* `cpu` lost `lost_count` events here, or an unknown number if 0 */
+    bool opens_trace;   /* what stands above it is no part of the trace */
+    bool opens_file;    /* trace-cmd report has one for each file */
+    bool opens_threads; /* a systrace page's table of threads, whose rows follow */
+    bool lost;          /* `cpu` lost `lost_count` events here, or an unknown number if 0 */
     uint16_t cpu;
     uint64_t lost_count;
     bool overwritten; /* those events were the oldest, of any CPU */
@@ -15,5 +17,8 @@ struct remark {
 
 /* False if the line is none of these. */
 bool remark_parse(const char *line, struct remark *remark);
+
+/* For a row of that table: "USER PID TID CMD". */
+bool remark_parse_thread(const char *line, int32_t *pid, int32_t *tid);
 
 #endif

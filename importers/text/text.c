@@ -5,12 +5,16 @@
  * first only to learn that dialect. */
 #include "base/ordered_work.h"
 #include "importers/importer.h"
+#include "importers/repeats.h"
 #include "importers/text/chain.h"
 #include "importers/text/lines.h"
 #include "importers/text/remark.h"
+#include "importers/text/respell.h"
 #include "importers/text/scan.h"
+#include "importers/text/unread.h"
 
 #define LINE_MAX_BYTES ((size_t)1 << 18)
+#define PERF_FORMAT "perf script"
 #define BATCH_EVENTS 2048
 /* tracefs prints a stack as a later event, so this many stay behind to receive theirs. */
 #define EVENTS_HELD 128
@@ -19,8 +23,14 @@ struct reader {
     struct trace *trace;
     struct event_sink sink;
     struct chain chain;
+    const struct dialect *dialect;
     bool has_header;
-    bool is_page;
+    bool has_switch;
+    bool in_thread_table;
+    struct map pids;    /* by tid, from that table */
+    const char *advice; /* for the first scheduler event that was not understood */
+    uint64_t advice_line;
+    uint32_t files;  /* that trace-cmd reported at once */
     bool in_message; /* after trace_printk, whose text may run on */
     bool stopped;
     uint64_t lines; /* before the batch in hand */
@@ -28,6 +38,7 @@ struct reader {
     uint64_t sent;
     uint64_t chain_owner;
     uint64_t last_on_cpu[CPU_LIMIT];
+    name_id source_on_cpu[CPU_LIMIT]; /* of that event */
     size_t count;
     struct event events[BATCH_EVENTS];
 };
@@ -68,14 +79,22 @@ static void finish_chain(struct reader *reader)
     reader->chain.frames.count = 0;
 }
 
-static void count_unreadable(struct reader *reader, const struct text_line *line)
+static void count_unreadable(struct reader *reader, const char *text, const struct text_line *line)
 {
     int64_t *counters = reader->trace->counters;
-    if (!reader->is_page && counters[COUNTER_UNREADABLE_LINES]++ == 0)
-        counters[COUNTER_FIRST_UNREADABLE_LINE] = (int64_t)(reader->lines + line->number + 1);
+    const uint64_t number = reader->lines + line->number + 1;
+    if (line->holds_event && !reader->advice) {
+        reader->advice = unread_advice(text + line->start);
+        reader->advice_line = number;
+    }
+    /* Most lines of these two are no events at all. */
+    if (!line->holds_event && (reader->dialect->is_page || reader->dialect->is_graph))
+        return;
+    if (counters[COUNTER_UNREADABLE_LINES]++ == 0)
+        counters[COUNTER_FIRST_UNREADABLE_LINE] = (int64_t)number;
 }
 
-static void take_event_line(struct reader *reader, const struct text_line *line)
+static void take_event_line(struct reader *reader, const char *text, const struct text_line *line)
 {
     uint64_t *last = &reader->last_on_cpu[line->cpu % CPU_LIMIT];
     if (line->verdict == VERDICT_EVENT)
@@ -85,17 +104,19 @@ static void take_event_line(struct reader *reader, const struct text_line *line)
     reader->chain_owner = *last;
     reader->in_message = line->runs_on;
     if (line->verdict == VERDICT_UNREADABLE) {
-        count_unreadable(reader, line);
+        count_unreadable(reader, text, line);
     } else if (reader->trace->counters[COUNTER_EVENTS]++ == 0) {
         reader->trace->counters[COUNTER_UNITLESS_CLOCK] = line->unitless;
         reader->trace->format =
-            names_intern(&reader->trace->names, line->from_perf ? "perf script" : "ftrace text");
+            names_intern(&reader->trace->names, line->from_perf ? PERF_FORMAT : "ftrace text");
     }
 }
 
 static void apply_remark(struct reader *reader, const struct remark *remark)
 {
     int64_t *counters = reader->trace->counters;
+    reader->files += remark->opens_file;
+    reader->in_thread_table = remark->opens_threads;
     if (remark->cpus)
         counters[COUNTER_HEADER_CPUS] = remark->cpus;
     if (remark->opens_trace && counters[COUNTER_EVENTS] == 0) {
@@ -115,11 +136,52 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
 static void take_other_line(struct reader *reader, char *text, const struct text_line *line)
 {
     struct remark remark;
-    if (remark_parse(text + line->start, &remark))
+    int32_t pid = 0;
+    int32_t tid = 0;
+    reader->in_thread_table =
+        reader->in_thread_table && remark_parse_thread(text + line->start, &pid, &tid);
+    if (reader->in_thread_table)
+        map_put(&reader->pids, 0, (uint64_t)tid, (uint32_t)pid);
+    else if (!line->holds_event && remark_parse(text + line->start, &remark))
         apply_remark(reader, &remark);
-    else if (!reader->in_message && !chain_add_line(&reader->chain, &reader->trace->names,
-                                                    text + line->start, text + line->end))
-        count_unreadable(reader, line);
+    else if (line->holds_event ||
+             (!reader->in_message && !chain_add_line(&reader->chain, &reader->trace->names,
+                                                     text + line->start, text + line->end)))
+        count_unreadable(reader, text, line);
+}
+
+/* Several files may be a host and its guests, whose CPUs and tids have the same numbers. */
+static bool is_of_other_file(const struct reader *reader, name_id source)
+{
+    const char *file = reader->dialect->file.text;
+    if (!*file)
+        return false;
+    const char *name = names_text(&reader->trace->names, source);
+    return strncmp(name, file, strlen(file)) != 0 ||
+           (name[strlen(file)] && name[strlen(file)] != ':');
+}
+
+static bool is_copy(const struct reader *reader, const struct event *event, name_id source)
+{
+    const size_t cpu = event->cpu % CPU_LIMIT;
+    return source != reader->source_on_cpu[cpu] && reader->last_on_cpu[cpu] > reader->sent &&
+           event_repeats(&reader->events[reader->last_on_cpu[cpu] - reader->sent - 1], event);
+}
+
+/* Puts the event in the next free place. False if it is to be left out. */
+static bool place_event(struct reader *reader, const struct event *event,
+                        const struct id_map *names, name_id source)
+{
+    struct event *copy = next_event(reader);
+    *copy = *event;
+    event_translate_names(copy, names);
+    if (is_copy(reader, copy, source))
+        return false;
+    reader->source_on_cpu[event->cpu % CPU_LIMIT] = source;
+    reader->has_switch |= event->kind == EVENT_SWITCH;
+    if (reader->pids.count && event->pid <= 0)
+        copy->pid = (int32_t)map_get(&reader->pids, 0, (uint64_t)event->tid);
+    return true;
 }
 
 static void take_lines(struct reader *reader, const struct line_batch *batch, struct id_map *names)
@@ -136,19 +198,23 @@ static void take_lines(struct reader *reader, const struct line_batch *batch, st
             continue;
         }
         finish_chain(reader);
-        if (line->verdict == VERDICT_EVENT) {
-            struct event *copy = next_event(reader);
-            *copy = *event++;
-            event_translate_names(copy, names);
+        const struct event *own = line->verdict == VERDICT_EVENT ? event++ : NULL;
+        const name_id source = names->items[line->source];
+        if (is_of_other_file(reader, source)) {
+            reader->trace->counters[COUNTER_OTHER_FILES_EVENTS]++;
+            reader->chain_owner = 0;
+        } else if (!own || place_event(reader, own, names, source)) {
+            take_event_line(reader, batch->text, line);
         }
-        take_event_line(reader, line);
     }
     reader->lines += batch->line_count;
 }
 
-static struct reader *reader_new(struct trace *trace, struct event_sink sink)
+static struct reader *reader_new(const struct dialect *dialect, struct trace *trace,
+                                 struct event_sink sink)
 {
     struct reader *reader = mem_alloc(1, sizeof *reader);
+    reader->dialect = dialect;
     reader->trace = trace;
     reader->sink = sink;
     return reader;
@@ -157,31 +223,72 @@ static struct reader *reader_new(struct trace *trace, struct event_sink sink)
 static void reader_free(struct reader *reader)
 {
     VEC_FREE(&reader->chain.frames);
+    map_free(&reader->pids);
     free(reader);
+}
+
+/* What must be known before any line can be read. */
+static struct dialect glance_at(const struct input *input)
+{
+    const char *head = input->head.items;
+    const char *start = head + strspn(head, "\xef\xbb\xbf \t\r\n");
+    return (struct dialect){.line_end = input_line_end(input),
+                            .head_bytes = input->head.count,
+                            .is_page = strncasecmp(start, "<!DOCTYPE html", 14) == 0 ||
+                                       strncasecmp(start, "<html", 5) == 0,
+                            .is_graph = strstr(head, "# tracer: function_graph") ||
+                                        strstr(head, "|  /* sched_"),
+                            .is_coloured = respell_is_coloured(head)};
+}
+
+/* The file of which the batch has the most lines. */
+static struct label commonest_file(const struct line_batch *batch)
+{
+    uint32_t *counts = mem_alloc(batch->names.texts.count + 1, sizeof *counts);
+    name_id best = 0;
+    VEC_EACH (line, &batch->lines)
+        if (line->source && ++counts[line->source] > counts[best])
+            best = line->source;
+    free(counts);
+    const char *name = names_text(&batch->names, best);
+    return label("%.*s", (int)strcspn(name, ":"), name);
+}
+
+/* perf script sorts its lines, so times that start at 0 and often step back are differences. */
+static bool has_deltas(const struct events *events)
+{
+    size_t steps_back = 0;
+    for (size_t i = 1; i < events->count; i++)
+        steps_back += events->items[i].time < events->items[i - 1].time;
+    return steps_back * 5 > events->count && events->items->time < SECOND;
 }
 
 static struct dialect learn_dialect(const struct input *input)
 {
     const struct buffer *head = &input->head;
-    struct dialect dialect = {.line_end = input_line_end(input), .head_bytes = head->count};
+    struct dialect dialect = glance_at(input);
     struct trace scratch;
     struct abi_votes votes = {0};
     struct id_map names = {0};
     struct line_batch batch;
     trace_init(&scratch);
-    struct reader *reader = reader_new(&scratch, (struct event_sink){0});
+    struct reader *reader = reader_new(&dialect, &scratch, (struct event_sink){0});
     line_batch_init(&batch, head->count, &dialect, &votes);
     memcpy(batch.text, head->items, batch.length = head->count);
     line_batch_parse(&batch);
     take_lines(reader, &batch, &names);
-    const char *start = head->items + strspn(head->items, "\xef\xbb\xbf \t\r\n");
-    dialect.is_page =
-        strncasecmp(start, "<!DOCTYPE html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
-    dialect.is_trace = reader->has_header || (dialect.is_page && strcasestr(start, "trace")) ||
+    dialect.is_trace = reader->has_header || reader->advice ||
+                       (dialect.is_page && strcasestr(head->items, "trace")) ||
                        scratch.counters[COUNTER_EVENTS] > 0;
     dialect.traces_switches = batch.payload.traces_switches;
     dialect.shifted_states = batch.payload.shifted_states;
-    dialect.foreign_tids = batch.differing_tids > batch.agreeing_tids;
+    dialect.has_bare_cpus = batch.bare_cpus > batch.agreeing_tids + batch.differing_tids;
+    /* Where the prefix has true tids, hardly any differs. */
+    dialect.foreign_tids = batch.lacks_tids || (!dialect.has_bare_cpus &&
+                                                batch.differing_tids * 20 > batch.agreeing_tids);
+    dialect.has_deltas = strcmp(names_text(&scratch.names, scratch.format), PERF_FORMAT) == 0 &&
+                         has_deltas(&batch.events);
+    dialect.file = reader->files > 1 ? commonest_file(&batch) : dialect.file;
     dialect.abi = abi_winner(&votes);
     line_batch_free(&batch);
     VEC_FREE(&names);
@@ -225,15 +332,32 @@ static bool take_batch(void *context, size_t slot)
     return !source->reader->stopped;
 }
 
+/* A file that gave no switch is told why, if its form is to blame. */
+static bool check_understood(const struct reader *reader, struct error *error)
+{
+    const int64_t *counters = reader->trace->counters;
+    if (reader->has_switch)
+        return true;
+    if (reader->advice)
+        return FAIL(error, "line %llu holds a scheduler event that cannot be read: %s",
+                    (unsigned long long)reader->advice_line, reader->advice);
+    return counters[COUNTER_EVENTS] || !counters[COUNTER_UNREADABLE_LINES] ||
+           FAIL(error,
+                "no line from %lld on can be read; if tracefs wrote them, turn its options raw, "
+                "hex and bin off",
+                (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
+}
+
 static bool read_text(struct input *input, struct trace *trace, struct event_sink sink,
                       struct error *error)
 {
     const struct dialect dialect = learn_dialect(input);
+    if (dialect.has_deltas)
+        return FAIL(error, "its times are differences; run perf script without --deltatime");
     const size_t slots = parallel_width() > 1 ? parallel_width() + 1 : 1;
-    struct reader *reader = reader_new(trace, sink);
+    struct reader *reader = reader_new(&dialect, trace, sink);
     struct source *source = mem_alloc(1, sizeof *source);
     *source = (struct source){reader, input, .error = error};
-    reader->is_page = dialect.is_page;
     for (size_t slot = 0; slot < slots; slot++)
         line_batch_init(&source->batches[slot], LINE_MAX_BYTES, &dialect, NULL);
     ordered_work_run(&(struct ordered_work_steps){fill_batch, parse_batch, take_batch}, source,
@@ -242,6 +366,7 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     send_events(reader, 0);
     const bool done =
         !source->failed && !reader->stopped &&
+        (source->too_long || check_understood(reader, error)) &&
         (!source->too_long ||
          FAIL(error, "line %llu is longer than the limit of %zu KiB; is the file damaged?",
               (unsigned long long)reader->lines + 1, LINE_MAX_BYTES >> 10));

@@ -18,6 +18,7 @@ struct tracker {
     struct annotations annotations;
     struct suspends suspends;
     bool begun;
+    bool traces_waking; /* the trace has sched_waking, which is logged where the waker is */
     nanos now;
     int64_t missed_switches; /* times that a CPU ran another task than its last switch said */
     VEC(nanos) losses;       /* when each loss of events began */

@@ -43,8 +43,8 @@ static void end_wait(struct tracker *tracker, struct task *task, const struct wa
     if (!hidden && waking->current && waking->context <= CONTEXT_TASK)
         missing_wakes_note_waking(&waits->missing_wakes, waking->current);
     waits_end(waits, task, task->open.waker ? NULL : waking, end);
-    tracker->trace->counters[COUNTER_HIDDEN_WAKERS] +=
-        hidden && task->open.ended_by == WAKE_UNKNOWN;
+    if (hidden && !tracker->traces_waking && task->open.ended_by == WAKE_UNKNOWN)
+        tracker->trace->counters[COUNTER_HIDDEN_WAKERS]++;
 }
 
 /* The wake-up is for the wait that the task has just left, or for one that it is about to begin. */
@@ -69,6 +69,7 @@ void wakeups_on_wake(struct tracker *tracker, const struct event *event, struct 
         return;
     /* sched_wakeup mostly repeats a sched_waking, and counts only where there was none. */
     const bool is_waking = event->kind == EVENT_WAKING;
+    tracker->traces_waking |= is_waking;
     const enum state state = task->started ? task->open.state : STATE_UNKNOWN;
     if (state == STATE_WAITING && task->woken_early && !is_waking) {
         thread_track_correct(task, STATE_WOKEN);

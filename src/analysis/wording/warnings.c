@@ -7,6 +7,14 @@
     "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
     "sched:sched_process_fork -e 'syscalls:sys_*_futex' -- COMMAND"
 
+static const char *lack_of_switches(const struct trace *trace)
+{
+    if (trace->counters[COUNTER_UNREADABLE_LINES])
+        return "no sched_switch event that can be read";
+    return trace->counters[COUNTER_WAKEUPS] ? "wake-ups, but no sched_switch events"
+                                            : "no scheduler events";
+}
+
 bool warnings_check_usable(const struct trace *trace, struct error *error)
 {
     if (!trace_has_states(trace) && !trace->counters[COUNTER_SAMPLES] &&
@@ -14,9 +22,8 @@ bool warnings_check_usable(const struct trace *trace, struct error *error)
         return FAIL(error, "it is cut short or damaged before any scheduler event; copy it again");
     return trace_has_states(trace) || trace->counters[COUNTER_SAMPLES] ||
            FAIL(error,
-                "no scheduler events; record sched_switch and sched_waking: sudo whywait record -- "
-                "COMMAND, or %s",
-                RECORD_WITH_PERF);
+                "%s; record sched_switch and sched_waking: sudo whywait record -- COMMAND, or %s",
+                lack_of_switches(trace), RECORD_WITH_PERF);
 }
 
 void warnings_add(struct warnings *warnings, const char *format, ...)
@@ -64,6 +71,11 @@ static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
             warnings, "%s skipped; the first is line %lld",
             label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
             (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
+    if (counters[COUNTER_OTHER_FILES_EVENTS])
+        warnings_add(warnings,
+                     "%s of other files left out, since those may be of other machines; give "
+                     "whywait one trace.dat at a time",
+                     label_count((uint64_t)counters[COUNTER_OTHER_FILES_EVENTS], "event").text);
     if (counters[COUNTER_LATE_EVENTS])
         warnings_add(warnings,
                      "%s came too far out of order and got later times; sort the trace by time",
@@ -124,10 +136,10 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     warn_of_capture_level(counters, warnings);
     warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
-        warnings_add(
-            warnings,
-            "no scheduler events: this trace has CPU samples only, so it shows where threads ran "
-            "and not why they waited; record with: sudo whywait record -- COMMAND");
+        warnings_add(warnings,
+                     "%s: this trace has CPU samples only, so it shows where threads ran "
+                     "and not why they waited; record with: sudo whywait record -- COMMAND",
+                     lack_of_switches(analysis->trace));
         return;
     }
     warn_of_gaps(analysis, warnings);
@@ -139,6 +151,10 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
                      "events of only one of the %lld CPUs, so whatever ran on the others is "
                      "missing; record them all (tracing_cpumask, or perf record -a)",
                      (long long)counters[COUNTER_HEADER_CPUS]);
+    if (!counters[COUNTER_SEEN_CPUS] && !counters[COUNTER_HEADER_CPUS] &&
+        analysis->program.key.cpus == 1)
+        warnings_add(warnings, "the trace does not say which CPUs ran what, so one is assumed; "
+                               "give their number with --cpus, or run perf script with -F +cpu");
     if (!counters[COUNTER_WAKEUPS])
         warnings_add(warnings, "no wake-up events, so wakers are unknown and the path stays on one "
                                "thread; record sched:sched_waking too");
