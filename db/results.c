@@ -30,6 +30,8 @@ static const struct row_field PROGRAM_FIELDS[] = {
     FIELD(program_row, end, "end_ns", VALUE_TIME),
     FIELD(program_row, stalls, "stalls", VALUE_TIME),
     FIELD_SINCE(2, program_row, analysis_version, "analysis_version", VALUE_UNSIGNED),
+    FIELD_SINCE(2, program_row, key.jobs, "jobs_asked", VALUE_UNSIGNED),
+    FIELD_SINCE(2, program_row, key.idle_rules, "idle_rules", VALUE_UNSIGNED),
 };
 
 static const struct row_field COUNT_FIELDS[] = {
@@ -79,23 +81,11 @@ static const struct row_field STALL_FIELDS[] = {
     FIELD(stall, idle, "idle", VALUE_BOOL),
 };
 
-static const char *const TARGET_NAMES[TARGET_COUNT] = {"nothing", "moment", "waking", "thread",
-                                                       "object",  "part",   "source"};
-
-static const struct row_field FINDING_FIELDS[] = {
-    ENUM_FIELD(finding, kind, "kind", FINDING_KINDS, FINDING_UNEXPLAINED),
-    FIELD(finding, stake, "at_stake_ns", VALUE_TIME),
-    FIELD(finding, text, "text", VALUE_NAME),
-    FIELD(finding, inferred, "inferred", VALUE_BOOL),
-    ENUM_FIELD(finding, evidence.target, "evidence", TARGET_NAMES, TO_NOTHING),
-    FIELD(finding, evidence.from, "start_ns", VALUE_TIME),
-    FIELD(finding, evidence.to, "end_ns", VALUE_TIME),
-    FIELD(finding, evidence.thread, "thread", VALUE_THREAD),
-    FIELD(finding, evidence.object, "object", VALUE_OBJECT),
-    FIELD(finding, evidence.stack, "stack", VALUE_STACK),
+static const struct row_field VERSION_FIELDS[] = {
+    FIELD_SINCE(2, program_row, analysis_version, "analysis_version", VALUE_UNSIGNED),
 };
 
-static const struct row_table FINDINGS = ROW_TABLE("findings", finding, FINDING_FIELDS);
+static const struct row_table PROGRAM_VERSION = ROW_TABLE("program", program_row, VERSION_FIELDS);
 static const struct row_table PROGRAM = ROW_TABLE("program", program_row, PROGRAM_FIELDS);
 static const struct row_table CONCURRENCY = ROW_TABLE("concurrency", count_row, COUNT_FIELDS);
 static const struct row_table PATH = ROW_TABLE("path_totals", path_row, PATH_FIELDS);
@@ -155,7 +145,8 @@ static void load_breakdowns(struct store *store, struct totals *totals)
 static bool same_key(const struct program_key *a, const struct program_key *b)
 {
     return a->process == b->process && a->thread == b->thread && a->end_thread == b->end_thread &&
-           a->cpus == b->cpus && a->follow_holders == b->follow_holders;
+           a->cpus == b->cpus && a->follow_holders == b->follow_holders && a->jobs == b->jobs &&
+           a->idle_rules == b->idle_rules;
 }
 
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,
@@ -164,8 +155,12 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
     struct program_row program = {0};
     if (store->writable)
         return false;
+    /* The derived tables of another version may have other columns, so this is asked first. */
+    rows_load(store, &PROGRAM_VERSION, &program, 1);
+    if (program.analysis_version != ANALYSIS_VERSION)
+        return false;
     rows_load(store, &PROGRAM, &program, 1);
-    if (program.analysis_version != ANALYSIS_VERSION || !same_key(key, &program.key))
+    if (!same_key(key, &program.key))
         return false;
     *totals = (struct totals){.start = program.start, .end = program.end};
 
@@ -181,15 +176,4 @@ bool store_load_results(struct store *store, const struct program_key *key, stru
         rows_load(store, &STALLS, stalls->ranked.items, stalls->ranked.count);
     }
     return true;
-}
-
-void store_save_findings(struct store *store, const struct findings *findings)
-{
-    rows_save(store, &FINDINGS, findings->items, findings->count);
-}
-
-void store_load_findings(struct store *store, struct findings *findings)
-{
-    ROWS_ALLOCATE(store, &FINDINGS, findings, 0);
-    rows_load(store, &FINDINGS, findings->items, findings->count);
 }

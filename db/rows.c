@@ -48,7 +48,7 @@ static const char *enum_name(const struct row_field *field, size_t value)
 
 static bool is_text(const struct row_field *field)
 {
-    return field->type == VALUE_NAME || field->type == VALUE_ENUM;
+    return field->type == VALUE_NAME || field->type == VALUE_TEXT || field->type == VALUE_ENUM;
 }
 
 static void create(struct store *store, const struct row_table *table)
@@ -73,6 +73,8 @@ static void bind_value(const struct store *store, sqlite3_stmt *insert, int plac
     else if (field->type == VALUE_NAME)
         sqlite3_bind_text(insert, place, names_text(&store->trace.names, (name_id)value), -1,
                           SQLITE_STATIC);
+    else if (field->type == VALUE_TEXT)
+        sqlite3_bind_text(insert, place, (const char *)(intptr_t)value, -1, SQLITE_STATIC);
     else if (field->type == VALUE_ENUM)
         sqlite3_bind_text(insert, place, enum_name(field, (size_t)value), -1, SQLITE_STATIC);
     else
@@ -136,6 +138,10 @@ static int64_t column_value(struct store *store, sqlite3_stmt *query, int place,
     const char *text = (const char *)sqlite3_column_text(query, place);
     if (field->type == VALUE_NAME)
         return text ? names_intern(&store->trace.names, text) : 0;
+    if (field->type == VALUE_TEXT)
+        return text ? (intptr_t)names_text(&store->trace.names,
+                                           names_intern(&store->trace.names, text))
+                    : 0;
     for (size_t i = 0; text && i < field->name_count; i++)
         if (strcmp(enum_name(field, i), text) == 0)
             return (int64_t)i;

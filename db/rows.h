@@ -10,6 +10,7 @@ enum value_type {
     VALUE_BOOL,
     VALUE_TIME,
     VALUE_NAME, /* a name_id, kept as its text */
+    VALUE_TEXT, /* a pointer to text of any length, or NULL; when read, it is as a name */
     VALUE_ENUM, /* kept as its name */
     /* Ids are NULL for none, and are checked when read. */
     VALUE_EARLIER, /* of an earlier row of the same table */

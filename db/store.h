@@ -42,9 +42,6 @@ void store_save_results(struct store *store, const struct program_key *key,
 /* False if the derived tables are for another key. `stalls` may be NULL. */
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,
                         struct stalls *stalls);
-/* These go with the results. */
-void store_save_findings(struct store *store, const struct findings *findings);
-void store_load_findings(struct store *store, struct findings *findings);
 void store_reset_rollups(struct store *store);
 void store_add_partial_totals(struct store *store, const struct partial_totals *partial_totals);
 void store_save_rollups(struct store *store, const struct rollups *rollups);

@@ -2,54 +2,94 @@
 
 #include <string.h>
 
+#include "analysis/diagnose.h"
+#include "analysis/jobs/profile.h"
+#include "analysis/jobs/stalls.h"
 #include "analysis/walk/walk.h"
+#include "analysis/wording/findings.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "db/diagnosis.h"
 #include "db/writer.h"
+
+static void write_step(void *sink, const struct slice *step, const struct route *route)
+{
+    (void)route;
+    ((struct slice_sink *)sink)->take(((struct slice_sink *)sink)->receiver, PATH_TRACK, step);
+}
+
+static void write_crossing(void *sink, const struct slice *crossing, const struct slice *wait)
+{
+    (void)wait;
+    ((struct slice_sink *)sink)
+        ->take(((struct slice_sink *)sink)->receiver, CROSSINGS_TRACK, crossing);
+}
 
 static void derive_path(const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
-    const struct walk walk = {.thread = program->key.end_thread,
-                              .from = program->start,
-                              .to = trace_thread(analysis->trace, program->key.end_thread)->end};
+    const struct walk walk = {WALK_PATH, program->key.end_thread, program->start,
+                              trace_thread(analysis->trace, program->key.end_thread)->end};
     struct track_writer *writer = writer_open(analysis->store, true);
-    walk_back(analysis, &walk, writer_sink(writer));
+    struct slice_sink sink = writer_sink(writer);
+    walk_back(analysis, &walk, (struct walk_sink){write_step, write_crossing, &sink});
     writer_close(writer);
 }
 
-/* What needs only the threads' own tracks. */
-enum first_job {
-    JOB_CONCURRENCY,
-    JOB_PATH,
-    JOB_STALLS,
-    FIRST_JOBS
+/* These need only the threads' own tracks, so they run side by side. */
+enum first_pass {
+    PASS_CONCURRENCY,
+    PASS_PATH,
+    PASS_SITES,
+    FIRST_PASSES
 };
 
-static void run_first_job(void *context, size_t item, size_t worker)
+static void run_first_pass(void *context, size_t pass, size_t worker)
 {
     (void)worker;
     struct analysis *analysis = context;
-    if (item == JOB_CONCURRENCY)
+    if (pass == PASS_CONCURRENCY)
         concurrency_derive(analysis);
-    else if (item == JOB_PATH)
+    else if (pass == PASS_PATH)
         derive_path(analysis);
     else
-        stalls_find(analysis, &analysis->filter, &analysis->all_stalls);
+        profile_find_sites(analysis);
+}
+
+static void free_texts(char **texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(texts[i]);
+    free(texts);
+}
+
+static void save_diagnosis(const struct analysis *analysis)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    const struct diagnosis_texts texts = {mem_alloc(diagnosis->findings.count, sizeof(char *)),
+                                          mem_alloc(diagnosis->causes.count, sizeof(char *))};
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        texts.findings[i] = finding_text(analysis, i);
+    for (size_t i = 0; i < diagnosis->causes.count; i++)
+        texts.causes[i] = words_cause(analysis, &diagnosis->causes.items[i]);
+    store_save_diagnosis(analysis->store, diagnosis, texts);
+    free_texts(texts.findings, diagnosis->findings.count);
+    free_texts(texts.causes, diagnosis->causes.count);
 }
 
 static void derive_results(struct analysis *analysis)
 {
     struct store *store = analysis->store;
     store_reset_results(store);
-    parallel_run("Analysing", FIRST_JOBS, run_first_job, analysis);
+    parallel_run("Analysing", FIRST_PASSES, run_first_pass, analysis);
     rollups_make(analysis, 0, &analysis->rollups);
     totals_compute(analysis, &analysis->totals);
+    diagnose(analysis, &analysis->diagnosis, &analysis->all_stalls);
     stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
-    findings_find(analysis, &analysis->findings);
     if (store_check(store, &(struct error){0})) {
         store_save_results(store, &analysis->program.key, &analysis->totals, &analysis->stalls);
-        store_save_findings(store, &analysis->findings);
+        store_save_sites(store, &analysis->sites.all);
+        save_diagnosis(analysis);
     }
 }
 
@@ -57,7 +97,7 @@ static void forget_results(struct analysis *analysis)
 {
     totals_free(&analysis->totals);
     VEC_FREE(&analysis->stalls.ranked);
-    VEC_FREE(&analysis->findings);
+    diagnosis_free(&analysis->diagnosis);
 }
 
 static bool *find_namesakes(const struct trace *trace)
@@ -126,10 +166,13 @@ bool analysis_open(struct analysis *analysis, struct store *store,
         !program_choose(&analysis->program, analysis->trace, choice, error))
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
+    sites_init(&analysis->sites, analysis->trace);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,
                            &analysis->all_stalls)) {
         stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
-        store_load_findings(store, &analysis->findings);
+        store_load_sites(store, &analysis->sites.all);
+        sites_index(analysis);
+        store_load_diagnosis(store, &analysis->diagnosis);
         store_load_rollups(store, &analysis->rollups);
     } else {
         derive_results(analysis);
@@ -140,40 +183,45 @@ bool analysis_open(struct analysis *analysis, struct store *store,
 bool analysis_refilter(struct analysis *analysis, struct error *error)
 {
     const struct stalls *all = &analysis->all_stalls;
+    const enum job_kind lead = analysis->diagnosis.lead;
     forget_results(analysis);
+    analysis->diagnosis.lead = lead;
     stalls_select(all, &analysis->filter, &analysis->stalls);
-    analysis->lacks_findings = !filter_is_empty(&analysis->filter);
-    analysis->lacks_stalls = analysis->lacks_findings && all->found > (int64_t)all->ranked.count;
-    if (analysis->lacks_findings) {
+    analysis->lacks_diagnosis = !filter_is_empty(&analysis->filter);
+    analysis->lacks_stalls = analysis->lacks_diagnosis && all->found > (int64_t)all->ranked.count;
+    if (analysis->lacks_diagnosis) {
         totals_compute(analysis, &analysis->totals);
     } else {
         store_load_results(analysis->store, &analysis->program.key, &analysis->totals, NULL);
-        store_load_findings(analysis->store, &analysis->findings);
+        store_load_diagnosis(analysis->store, &analysis->diagnosis);
     }
     return store_check(analysis->store, error);
 }
 
-void analysis_complete_stalls(struct analysis *analysis)
-{
-    struct stalls stalls;
-    if (!analysis->lacks_stalls)
-        return;
-    stalls_find(analysis, &analysis->filter, &stalls);
-    analysis->lacks_stalls = !progress_check(&(struct error){0});
-    VEC_FREE(&(analysis->lacks_stalls ? &stalls : &analysis->stalls)->ranked);
-    if (!analysis->lacks_stalls)
-        analysis->stalls = stalls;
-}
-
 void analysis_complete(struct analysis *analysis)
 {
-    analysis_complete_stalls(analysis);
-    if (!analysis->lacks_findings)
+    struct stalls stalls;
+    if (!analysis->lacks_diagnosis)
         return;
-    findings_find(analysis, &analysis->findings);
-    analysis->lacks_findings = !progress_check(&(struct error){0});
-    if (analysis->lacks_findings)
-        VEC_FREE(&analysis->findings);
+    diagnose(analysis, &analysis->diagnosis, &stalls);
+    analysis->lacks_diagnosis = !progress_check(&(struct error){0});
+    const enum job_kind lead = analysis->diagnosis.lead;
+    if (analysis->lacks_diagnosis)
+        diagnosis_free(&analysis->diagnosis);
+    analysis->diagnosis.lead = lead;
+    if (analysis->lacks_diagnosis || !analysis->lacks_stalls) {
+        VEC_FREE(&stalls.ranked);
+        return;
+    }
+    VEC_FREE(&analysis->stalls.ranked);
+    analysis->stalls = stalls;
+    analysis->lacks_stalls = false;
+}
+
+void analysis_complete_stalls(struct analysis *analysis)
+{
+    if (analysis->lacks_stalls)
+        analysis_complete(analysis);
 }
 
 void analysis_close(struct analysis *analysis)
@@ -181,6 +229,7 @@ void analysis_close(struct analysis *analysis)
     forget_results(analysis);
     VEC_FREE(&analysis->all_stalls.ranked);
     VEC_FREE(&analysis->rollups);
+    sites_free(&analysis->sites);
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -2,6 +2,7 @@
 #ifndef WW_ANALYSIS_ANALYSIS_H
 #define WW_ANALYSIS_ANALYSIS_H
 
+#include "analysis/jobs/sites.h"
 #include "analysis/program/program.h"
 #include "db/cursor.h"
 #include "model/filter.h"
@@ -38,14 +39,16 @@ struct analysis {
     const char *source_folder; /* borrowed; or NULL */
     enum clock_kind clock;
     struct rollups rollups;
+    struct sites sites;
     struct stalls all_stalls;
     /* These follow the filter, which starts empty. */
     struct filter filter;
     struct totals totals;
     struct stalls stalls;
-    struct findings findings;
-    /* Until analysis_complete: there are no findings, and perhaps only the worst stalls. */
-    bool lacks_findings, lacks_stalls;
+    struct diagnosis diagnosis;
+    /* Until analysis_complete: the diagnosis is empty, and there are perhaps only the worst stalls.
+     */
+    bool lacks_diagnosis, lacks_stalls;
 };
 
 /* Loads the program's results, or derives them. Close it whether or not this succeeds. */
@@ -65,16 +68,6 @@ size_t analysis_family_stem(const char *name);
 void concurrency_derive(const struct analysis *analysis);
 /* `epoch_slices` is 0 but in tests. */
 void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct rollups *rollups);
-void findings_find(const struct analysis *analysis, struct findings *findings);
 void totals_compute(const struct analysis *analysis, struct totals *totals);
-void stalls_find(const struct analysis *analysis, const struct filter *filter,
-                 struct stalls *stalls);
-/* Those of `all` that pass the filter. */
-void stalls_select(const struct stalls *all, const struct filter *filter, struct stalls *stalls);
-
-/* Every wait, time runnable and busy spell of a thread that touches the window, stall or not. */
-typedef void stall_visitor(void *context, const struct stall *spell);
-void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visit,
-                       void *context);
 
 #endif

@@ -18,6 +18,7 @@ enum value {
     VALUE_DURATION,
     VALUE_MOMENT,
     VALUE_LIST,
+    VALUE_JOBS,
 };
 
 static const struct option_spec {
@@ -77,6 +78,12 @@ static const struct option_spec {
      "walk the critical path back from this thread's end"},
     {"follow-holders", 0, VALUE_NONE, "", AT(choice.follow_holders), FOR_PROGRAM,
      "keep the path on a lock's holder past the wait's start"},
+    {"jobs", 0, VALUE_JOBS, "KIND", AT(choice.jobs), FOR_PROGRAM,
+     "explain these: requests, spans, run or cycles"},
+    {"idle", 0, VALUE_LIST, "FUNCTION", AT(choice.idle), FOR_PROGRAM,
+     "waits under this function are waits for work"},
+    {"not-idle", 0, VALUE_LIST, "FUNCTION", AT(choice.not_idle), FOR_PROGRAM,
+     "waits under this function are not"},
     {"thread", 0, VALUE_TEXT, "THREAD", AT(thread), FOR_ANALYSIS | FOR_RECORD,
      "only this tid, name or glob ('worker-*')"},
     {"object", 0, VALUE_TEXT, "OBJECT", AT(object), FOR_ANALYSIS,
@@ -103,6 +110,17 @@ static bool set_number(const struct option_spec *spec, const char *text, int32_t
     return true;
 }
 
+static bool set_jobs(const char *text, uint32_t *jobs, struct error *error)
+{
+    for (uint32_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
+        if (strcmp(text, JOB_KIND_PLURALS[kind]) == 0) {
+            *jobs = kind + 1;
+            return true;
+        }
+    }
+    return FAIL(error, "--jobs takes requests, spans, run or cycles, not '%s'", text);
+}
+
 static bool set_option(struct options *options, const struct option_spec *spec, const char *text,
                        struct error *error)
 {
@@ -124,6 +142,8 @@ static bool set_option(struct options *options, const struct option_spec *spec, 
         return (nanos_parse(text, member) && *(nanos *)member > 0) ||
                FAIL(error, "--%s takes a length of time such as 100ms or 10s, not '%s'", spec->name,
                     text);
+    case VALUE_JOBS:
+        return set_jobs(text, member, error);
     case VALUE_NUMBER:
         return set_number(spec, text, member, error);
     default:

@@ -30,11 +30,6 @@ struct moment {
     const char *text; /* NULL if not given; what it means depends on the trace */
 };
 
-struct text_list {
-    const char *items[32];
-    size_t count;
-};
-
 struct options {
     struct program_choice choice;
     const char *thread, *object;

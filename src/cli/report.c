@@ -67,7 +67,7 @@ static bool print(const struct options *options, struct analysis *analysis, stru
 {
     const struct topic *topic = NULL;
     choose_view(options, &topic, error);
-    if (!topic || topic->make == table_of_findings)
+    if (!topic || topic_is_of_diagnosis(topic))
         analysis_complete(analysis);
     else if (topic->make == table_of_stalls)
         analysis_complete_stalls(analysis);

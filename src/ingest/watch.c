@@ -1,5 +1,7 @@
 #include "ingest/watch.h"
 
+#include "analysis/thresholds.h"
+
 #include "model/filter.h"
 #include "model/results.h"
 #include "track/sorter.h"
@@ -46,7 +48,7 @@ static void learn(struct habit *habit, nanos value)
 
 static bool is_unusual(const struct habit *habit, nanos length)
 {
-    return habit->count >= HABIT_MIN_COUNT && length / STALL_UNUSUAL >= habit->typical;
+    return habit->count >= HABIT_MIN_COUNT && length / UNUSUAL_TIMES >= habit->typical;
 }
 
 static struct routine *routine_of(struct watch *watch, thread_id thread)

@@ -1,6 +1,6 @@
 #include "model/results.h"
 
-const char *const STALL_KIND_NAMES[] = {"lock", "runnable", "wait", "busy"};
+const char *const STALL_KIND_NAMES[] = {"lock", "runnable", "wait", "busy", "request", "span"};
 
 nanos totals_level(const struct totals *totals, enum level level, uint32_t cpus)
 {

@@ -8,7 +8,7 @@
 
 /* Derived tables are a cache, and this is part of its key. Raise it with any change that makes the
  * analysis give another answer, and old stores get the new one. */
-#define ANALYSIS_VERSION 2
+#define ANALYSIS_VERSION 3
 
 /* The choices on which every derived figure depends. */
 struct program_key {
@@ -17,6 +17,8 @@ struct program_key {
     thread_id end_thread;
     uint32_t cpus;
     bool follow_holders;
+    uint32_t jobs;       /* 1 + the enum job_kind that was asked for, or 0 */
+    uint64_t idle_rules; /* a hash of the functions said to be idle or not, or 0 */
 };
 
 struct thread_total {
@@ -51,14 +53,13 @@ struct totals {
     VEC(struct object_total) objects; /* ranked */
 };
 
-/* How many times its usual length a wait or a busy spell must be, to be a stall. */
-#define STALL_UNUSUAL 10
-
 enum stall_kind {
     STALL_LOCK,
     STALL_RUNNABLE,
     STALL_WAIT,
-    STALL_BUSY,
+    STALL_BUSY, /* a cycle, or any other stretch of one thread's time */
+    STALL_REQUEST,
+    STALL_SPAN,
     STALL_KIND_COUNT,
 };
 
@@ -69,25 +70,12 @@ struct stall {
     object_id object; /* of a busy spell, the one that it mostly waited for */
     enum stall_kind kind;
     bool cut;  /* by the end of the trace; not stored */
-    bool idle; /* a wait for work, or a join: these rank last */
+    bool idle; /* no job waited for it, so it ranks last */
 };
 
 struct stalls {
     VEC(struct stall) ranked; /* the worst; `found` may be more */
     int64_t found;
-};
-
-struct finding {
-    enum finding_kind kind;
-    nanos stake;
-    name_id text;
-    bool inferred;
-    struct link evidence;
-};
-
-struct findings {
-    struct finding *items; /* ranked */
-    size_t count, capacity;
 };
 
 extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];

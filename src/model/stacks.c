@@ -58,6 +58,12 @@ bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack
     return stacks_frame(stacks, id)->function && !runtime_of_frame(stacks, names, id);
 }
 
+bool stacks_has_symbol(const struct stacks *stacks, const struct names *names, stack_id id)
+{
+    const name_id function = stacks_frame(stacks, id)->function;
+    return function && !strstr(names_text(names, function), "+0x");
+}
+
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)
 {
     while (id && !stacks_is_own(stacks, names, id))

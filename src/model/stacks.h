@@ -34,7 +34,9 @@ stack_id stacks_graft_kernel(struct stacks *stacks, stack_id user, stack_id inne
 const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
 /* Whether the frame is in the program's own code, outside the kernel and the language's library. */
 bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id);
-/* The innermost such frame; or 0. */
+/* False where all that is known of it is an offset in its module, as in "postgres+0x45d95d". */
+bool stacks_has_symbol(const struct stacks *stacks, const struct names *names, stack_id id);
+/* The innermost frame of the program's own; or 0. */
 stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id);
 /* Equal for stacks whose sites are one line, however it was reached; 0 if there is none. */
 uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id);

@@ -1,5 +1,7 @@
 #include <inttypes.h>
+#include <string.h>
 
+#include "analysis/wording/findings.h"
 #include "analysis/wording/warnings.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
@@ -22,8 +24,18 @@ static void set_number(json_t *object, const char *key, int64_t value)
     json_object_set_new(object, key, json_integer(value));
 }
 
+static json_t *words_of(const char *text)
+{
+    json_t *words = json_array();
+    for (size_t length; (length = strcspn(text, " ")); text += length + !!text[length])
+        json_array_append_new(words, json_stringn(text, length));
+    return words;
+}
+
 static json_t *cell_value(enum cell_type type, const struct cell *cell)
 {
+    if (type == CELL_WORDS)
+        return words_of(cell->text);
     if (cell->absent)
         return json_null();
     if (type == CELL_ADDRESS)
@@ -93,6 +105,30 @@ static void finish(FILE *out, json_t *root, const struct analysis *analysis)
     dump(out, root);
 }
 
+static void set_diagnosis(json_t *root, const struct analysis *analysis)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    json_t *jobs = mem_check(json_pack("{s:s}", "kind", JOB_KIND_PLURALS[diagnosis->lead]));
+    set_number(jobs, "count", diagnosis->jobs);
+    set_number(jobs, "slow", diagnosis->slow_jobs);
+    set_number(jobs, "time_ns", diagnosis->time);
+    set_number(jobs, "slow_ns", diagnosis->slow_time);
+    set_number(jobs, "unknown_ns", diagnosis->unknown_time);
+    json_object_set_new(root, "jobs", jobs);
+    json_object_set_new(root, "services", rows_of(table_of_services(analysis, EVERYTHING)));
+    json_object_set_new(root, "causes", rows_of(table_of_causes(analysis, EVERYTHING)));
+    json_object_set_new(root, "findings", rows_of(table_of_findings(analysis, EVERYTHING)));
+    json_t *notes = json_array();
+    for (size_t i = diagnosis_faults(diagnosis); i < diagnosis->findings.count; i++) {
+        char *text = finding_text(analysis, i);
+        json_array_append_new(notes, report_json_string(text));
+        free(text);
+    }
+    if (*finding_unknown_text(analysis).text)
+        json_array_append_new(notes, report_json_string(finding_unknown_text(analysis).text));
+    json_object_set_new(root, "notes", notes);
+}
+
 void report_json_summary(FILE *out, const struct analysis *analysis)
 {
     const struct totals *totals = &analysis->totals;
@@ -120,13 +156,7 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     json_object_set_new(root, "threads", rows_of(table_of_threads(analysis, EVERYTHING)));
     json_object_set_new(root, "objects", rows_of(table_of_objects(analysis, EVERYTHING)));
     json_object_set_new(root, "stalls", rows_of(stalls));
-    json_object_set_new(root, "findings", rows_of(table_of_findings(analysis, EVERYTHING)));
-    json_t *notes = json_array();
-    VEC_EACH (finding, &analysis->findings)
-        if (finding->kind == FINDING_HARMLESS)
-            json_array_append_new(
-                notes, report_json_string(names_text(&analysis->trace->names, finding->text)));
-    json_object_set_new(root, "notes", notes);
+    set_diagnosis(root, analysis);
     finish(out, root, analysis);
 }
 
@@ -138,6 +168,16 @@ void report_json_view(FILE *out, const char *view, struct table table)
     json_object_set_new(root, "rows", rows_of(table));
     set_number(root, "rows_omitted", table.omitted);
     finish(out, root, table.analysis);
+}
+
+/* Innermost first. */
+static json_t *frames_of(const struct trace *trace, stack_id stack)
+{
+    json_t *frames = json_array();
+    for (; stack; stack = stacks_frame(&trace->stacks, stack)->caller)
+        json_array_append_new(
+            frames, report_json_string(stacks_describe(&trace->stacks, &trace->names, stack).text));
+    return frames;
 }
 
 void report_json_why(FILE *out, const struct analysis *analysis, const struct why *why)
@@ -158,7 +198,11 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     json_object_set_new(root, "kind",
                         report_json_string(found ? STALL_KIND_NAMES[stall->kind] : ""));
     json_object_set_new(
-        root, "site", report_json_string(words_site(analysis, stall_stack(analysis, stall)).text));
+        root, "site",
+        report_json_string(words_site(analysis, why_waiter_stack(analysis, why)).text));
+    json_object_set_new(root, "waiter_stack", frames_of(trace, why_waiter_stack(analysis, why)));
+    json_object_set_new(root, "culprit_stack",
+                        frames_of(trace, why->totals.count ? why->totals.items->step.stack : 0));
     set_number(root, "inferred_wakers", why->inferred);
     json_object_set_new(root, "totals", rows_of(table_of_why(analysis, why)));
     json_object_set_new(root, "steps",

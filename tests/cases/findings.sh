@@ -8,17 +8,17 @@ leads_with() {
 }
 
 test_the_planted_fault_leads() {
-    leads_with lock.ftrace.txt lock-contention 'b340 holds up the critical path for 410'
+    leads_with lock.ftrace.txt lock-contention 'b340 holds up the run: 4[01].*Held by: teller'
     holds '(.findings | map(.text) | join("") | contains("b300") | not) and (.notes[0] | test("b300 is harmless"))'
     leads_with imbalance.ftrace.txt load-imbalance '^solver-2'
     leads_with crowd.ftrace.txt oversubscription '4 CPUs'
     leads_with inversion.ftrace.txt priority-inversion '^control.*logger.*comms'
-    leads_with fsync.ftrace.txt.xz lock-contention '83.*logger.*fsync'
+    leads_with fsync.ftrace.txt.xz lock-contention 'Held by: logger.*fsync'
 }
 
 test_real_runtimes() {
-    leads_with server.ftrace.txt.xz lock-contention 'e280 stalls pool.*sleeps'
-    leads_with python-gil.ftrace.txt.xz lock-contention 'python3 seem to take turns.*e6f0'
+    leads_with server.ftrace.txt.xz lock-contention 'Waiting: pool.*e280. Held by: pool.*sleeps'
+    leads_with python-gil.ftrace.txt.xz lock-contention 'python3.*e6f0.*seem to take turns'
     leads_with openmp.ftrace.txt.xz spinning '800 futex wakes'
     report "$TRACES/java.ftrace.txt.xz"
     holds 'any(.findings[]; .kind == "lock-contention" and (.text | test("work\\*")))'
@@ -32,7 +32,7 @@ test_a_ring_of_semaphores_is_no_lock() {
 test_without_flags_a_kernel_lock_is_not_taken_for_the_disk() {
     sed -E 's/(\[00.\]) [^ ]{5} /\1 /' "$TRACES/overrun.ftrace.txt" >bare
     report bare
-    holds '.findings[] | select(.kind == "io").text | test("a kernel lock .* looks the same")'
+    holds 'all(.causes[]; .what != "disk") and all(.findings[]; .kind != "io") and (.notes[0] | test("is unknown"))'
 }
 
 test_a_replay_fits_the_run_that_it_came_from() {
@@ -104,7 +104,7 @@ test_an_objects_line_is_the_one_on_the_path() {
         '60ms exit main' >plan
     report plan
     is '.objects[0].site' 'serve (a.c:2)'
-    holds '.findings[0].text | test("taken in serve")'
+    holds '.findings[0].text | test("Waiting: main, for m, at serve")'
     report plan --thread idler
     is '.objects[0].site' 'idle (a.c:1)'
 }
@@ -128,8 +128,8 @@ test_a_file_lock_is_a_lock() {
         at 60 0 a-1 && switch X idle
     } >trace
     report trace
-    holds '.findings[] | select(.kind == "lock-contention").text | startswith("file fd 3 (flock)")'
-    is '.stalls[0] | [.kind, (.length_ns | ms)]' '["lock",20]'
+    holds '.findings[] | select(.kind == "lock-contention").text | contains("file fd 3 (flock)")'
+    is '.stalls | map(select(.kind == "lock").length_ns | ms)' '[20]'
 }
 
 test_a_poller_that_often_finds_work_misses_no_period() {

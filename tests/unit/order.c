@@ -1,5 +1,5 @@
 /* The things that order and join streams within bounded memory. */
-#include "analysis/totals/median.h"
+#include "analysis/totals/distribution.h"
 #include "track/sorter.h"
 #include "track/switch_stacks.h"
 #include "unit.h"
@@ -77,17 +77,37 @@ TEST(a_switch_gets_its_stack_wherever_the_batches_end)
     }
 }
 
-TEST(a_median_is_exact_when_short_and_close_when_long)
+TEST(percentiles_are_exact_when_few)
 {
-    struct median few = {0};
-    struct median many = {0};
-    median_add(&few, 1000);
-    median_add(&few, 1);
-    median_add(&few, 7);
-    assert_int_equal(median_finish(&few), 7);
-    for (nanos value = 0; value < 1000000; value++)
-        median_add(&many, value);
-    assert_in_range(median_finish(&many), 495000, 505000);
+    struct distribution few = {0};
+    distribution_add(&few, 1000);
+    distribution_add(&few, 1);
+    distribution_add(&few, 7);
+    distribution_finish(&few);
+    assert_int_equal(few.median, 7);
+    assert_int_equal(few.p99, 1000);
+}
+
+/* Every `period`th value is slow, which a sample of evenly spaced values would miss or exaggerate.
+ */
+TEST(percentiles_are_within_a_hundredth_in_any_order)
+{
+    static nanos values[60000];
+    for (uint64_t period = 1; period <= 90; period += 29) {
+        uint64_t seed = period;
+        struct distribution all = {0};
+        for (size_t i = 0; i < COUNT_OF(values); i++) {
+            values[i] = i % period ? 100 * MICROSECOND + roll(&seed, 50000)
+                                   : (nanos)roll(&seed, 1000) << roll(&seed, 40);
+            distribution_add(&all, values[i]);
+        }
+        distribution_finish(&all);
+        qsort(values, COUNT_OF(values), sizeof *values, nanos_ascending);
+        const nanos found[] = {all.median, all.p90, all.p99};
+        const nanos truth[] = {(values[29999] + values[30000]) / 2, values[53999], values[59399]};
+        for (size_t i = 0; i < COUNT_OF(found); i++)
+            assert_true(llabs(found[i] - truth[i]) <= truth[i] / 100);
+    }
 }
 
 int run_order_tests(void)
@@ -95,7 +115,8 @@ int run_order_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_order_by_time_then_by_position),
         cmocka_unit_test(a_switch_gets_its_stack_wherever_the_batches_end),
-        cmocka_unit_test(a_median_is_exact_when_short_and_close_when_long),
+        cmocka_unit_test(percentiles_are_exact_when_few),
+        cmocka_unit_test(percentiles_are_within_a_hundredth_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

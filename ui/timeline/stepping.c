@@ -95,10 +95,9 @@ void stepping_waker(struct view *view)
     }
     const bool created = waking.ended_by == WAKE_CREATED;
     const struct label ended_by = words_ending(analysis, &waking);
-    view->nav->message =
-        created ? label("%s was %s.", who.text, ended_by.text)
-                : label("%s waited %s: %s.", who.text,
-                        words_object(analysis, waking.object, waking.call).text, ended_by.text);
+    view->nav->message = created ? label("%s was %s.", who.text, ended_by.text)
+                                 : label("%s waited %s: %s.", who.text,
+                                         words_object(analysis, waking.object).text, ended_by.text);
     if (waking.waker)
         jump(view, waking.waker, created ? waking.start : waking.end);
     else

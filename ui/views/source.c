@@ -47,7 +47,7 @@ static struct label title_of(const struct view *view, size_t side)
     const struct analysis *analysis = view->analysis;
     const struct link *about = &view->about;
     const struct label who = words_thread(analysis, about->thread);
-    const struct label object = words_object(analysis, about->object, 0);
+    const struct label object = words_object(analysis, about->object);
     if (about->target == TO_WAKING)
         return side ? label("%s ends the wait", words_thread(analysis, about->other).text)
                     : label("%s waits %s %s", who.text, nanos_span(about->to - about->from).text,

@@ -1,149 +1,318 @@
+/* Decides which groups are findings, gives them the labels that their causes imply, and ranks
+ * them. */
 #include "analysis/findings/findings.h"
 
-#include <stdatomic.h>
+#include <string.h>
 
-#include "base/parallel.h"
+#include "analysis/walk/whole_waits.h"
 
-#define NAP_MAX (10 * MILLISECOND)
-#define NOTHING_MAX (100 * MICROSECOND)
-#define FINDINGS_MAX 12
-
-void inquiry_add(struct inquiry *inquiry, enum finding_kind kind, nanos stake, struct link link,
-                 bool inferred, struct label text)
+static bool is_queued(const struct cause *cause)
 {
-    struct names *names = &store_trace(inquiry->analysis->store)->names;
-    struct buffer whole = {0};
-    buffer_printf(&whole, "%s.%s", text.text, inferred ? " This rests on inferred wakers." : "");
-    VEC_PUSH(inquiry->findings,
-             (struct finding){kind, stake, names_intern(names, whole.items), inferred, link});
-    VEC_FREE(&whole);
+    return cause->through == THROUGH_REQUEST;
 }
 
-nanos inquiry_stake(const struct inquiry *inquiry, enum finding_kind kind)
+static bool is_awaited(const struct cause *cause)
 {
-    nanos most = 0;
-    VEC_EACH (finding, inquiry->findings)
-        most = finding->kind == kind ? MAX(most, finding->stake) : most;
-    return most;
+    return cause->through == THROUGH_QUEUE;
 }
 
-bool inquiry_matters(const struct inquiry *inquiry, nanos time, int percent)
+static bool is_waking(const struct cause *cause)
 {
-    return time >= STAKE_MIN && time >= inquiry->window / 100 * percent;
+    return cause->flags & CAUSE_WAKING;
 }
 
-struct label inquiry_share(const struct inquiry *inquiry, nanos time)
+static bool is_inferred(const struct cause *cause)
 {
-    return label("%s (%s of the run)", nanos_span(time).text,
-                 label_percent(time, inquiry->window).text);
+    return cause->flags & CAUSE_INFERRED;
 }
 
-struct observer {
-    struct inquiry *inquiry;
-    struct tally blocking;
-    object_id peer_object; /* of the last wait for a peer */
-    nanos ran;             /* since its last nap */
-};
-
-static void keep_longer(struct link *kept, thread_id thread, const struct slice *wait)
+static enum finding_kind label_of(const struct analysis *analysis, const struct cause *cause)
 {
-    if (wait->end - wait->since > kept->to - kept->from)
-        *kept = link_to_wait(thread, wait);
-}
-
-static void observe(void *context, thread_id thread, const struct slice *slice, nanos time)
-{
-    struct observer *observer = context;
-    const struct analysis *analysis = observer->inquiry->analysis;
-    struct conduct *conduct = &observer->inquiry->conduct[thread];
-    observer->ran += slice->state == STATE_RUNNING ? time : 0;
-    if (!scan_wants_wait(analysis, EVERYTHING, slice))
-        return;
-    const struct object *object = trace_object(analysis->trace, slice->object);
-    if ((object->kind == OBJECT_SLEEP || (slice->flags & SLICE_TIMED_OUT && !slice->waker)) &&
-        time <= NAP_MAX) {
-        conduct->naps++;
-        conduct->empty_naps += observer->ran < NOTHING_MAX;
-        conduct->nap_time += time;
-        observer->ran = 0;
-        keep_longer(&conduct->nap, thread, slice);
-    } else if (object_is_lock(object)) {
-        conduct->lock_time += time;
-    } else if (object_is_futex(object) && !object_is_join(object) && slice->waker &&
-               analysis->families[slice->waker].first == analysis->families[thread].first) {
-        conduct->peer_time += time;
-        conduct->peer_waits++;
-        conduct->retries += !!(slice->flags & SLICE_RETRY);
-        atomic_fetch_add_explicit(&observer->inquiry->conduct[slice->waker].caused_time, time,
-                                  memory_order_relaxed);
-        /* One long wait at the start or the end is not what it usually waits for. */
-        if (slice->object == observer->peer_object)
-            keep_longer(&conduct->peer_wait, thread, slice);
-        observer->peer_object = slice->object;
+    if (cause->reason)
+        return REASON_KINDS[cause->reason].label;
+    switch (cause->what) {
+    case WHAT_RUNNING:
+        return FINDING_SLOW_CODE;
+    case WHAT_SLEEP:
+        return cause->flags & CAUSE_TIMED_OUT && cause->time > cause->steps * NAP_MAX
+                   ? FINDING_TIMEOUT
+                   : FINDING_SLEEP;
+    case WHAT_CPU:
+        return is_waking(cause) ? FINDING_OVERHEAD : FINDING_OVERSUBSCRIPTION;
+    case WHAT_KERNEL_LOCK:
+        return FINDING_CONTENTION;
+    case WHAT_UNKNOWN:
+        return trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNINTERRUPTIBLE
+                   ? FINDING_IO
+                   : FINDING_UNEXPLAINED;
+    default:
+        return FINDING_IO;
     }
 }
 
-static void observe_thread(void *context, size_t item, size_t worker)
+/* A label fits if a third of the group's time has it, or if no other has more. */
+static void label_by_causes(const struct cause_groups *groups, struct cause_group *group)
 {
-    (void)worker;
-    struct observer observer = {.inquiry = context};
-    const struct analysis *analysis = observer.inquiry->analysis;
-    const thread_id thread = analysis->program.threads.items[item];
-    if (filter_has_thread(&analysis->filter, thread))
-        scan_track(analysis, track_of_thread(thread), observe, &observer);
+    struct finding *finding = &group->finding;
+    nanos times[FINDING_KIND_COUNT] = {0};
+    nanos most = 1;
+    VEC_EACH (cause, &group->causes) {
+        const enum finding_kind label = label_of(groups->analysis, cause);
+        /* Under a lock, running is what is expected of a holder. */
+        if (label != FINDING_SLOW_CODE || !cause_is_through_lock(cause))
+            times[label] = MIN(times[label] + cause->time, NANOS_MAX);
+    }
+    times[FINDING_CONTENTION] =
+        MAX(times[FINDING_CONTENTION], group_time(group, cause_is_through_lock));
+    times[FINDING_QUEUEING] = group_time(group, is_queued);
+    for (enum finding_kind label = 0; label < FINDING_KIND_COUNT; label++)
+        most = MAX(most, times[label]);
+    for (enum finding_kind label = 0; label < FINDING_KIND_COUNT; label++)
+        if (times[label] >= MIN(most, finding->time / 3 + 1))
+            finding->labels |= 1U << label;
+    if (finding->labels != 1U << FINDING_UNEXPLAINED)
+        finding->labels &= ~(1U << FINDING_UNEXPLAINED);
+    finding->inferred |= group_time(group, is_inferred) > finding->time / 2;
 }
 
-static void observe_path(void *context, thread_id unused, const struct slice *step, nanos time)
+static bool is_large_part(const struct cause_groups *groups, nanos time, nanos whole, int64_t jobs,
+                          int share, nanos each)
 {
-    (void)unused;
-    struct observer *observer = context;
-    const struct analysis *analysis = observer->inquiry->analysis;
-    struct slice wait;
-    if (step->state == BEHAVIOUR_BLOCKING && filter_has_thread(&analysis->filter, step->thread) &&
-        filter_has_object(&analysis->filter, step->object) &&
-        store_slice_at(analysis->store, track_of_thread(step->thread), step->start, &wait))
-        tally_add(&observer->blocking, step->thread, step->object, time,
-                  link_to_wait(step->thread, &wait))
-            ->parts[0] +=
-            wait.flags & SLICE_TIMED_OUT && wait.end - wait.start > NAP_MAX ? time : 0;
+    return time >= whole / 100 * share && time / MAX(jobs, 1) >= each && time >= STAKE_MIN &&
+           time >= MIN(LARGE_IN_ALL, groups->window / 100 * LARGE_WINDOW_SHARE);
 }
 
-/* Of equals, the more particular kind comes first. */
-static int by_stake(const void *left, const void *right)
+static bool is_large_in_slow(const struct cause_groups *groups, const struct finding *finding,
+                             nanos each)
 {
-    const struct finding *a = left;
-    const struct finding *b = right;
-    if ((a->kind == FINDING_HARMLESS) != (b->kind == FINDING_HARMLESS))
-        return COMPARE(a->kind, b->kind);
-    return a->stake != b->stake ? COMPARE(b->stake, a->stake)
-           : a->kind != b->kind ? COMPARE(a->kind, b->kind)
-                                : COMPARE(a->text, b->text);
+    return is_large_part(groups, finding->slow_time, groups->diagnosis->slow_time,
+                         finding->slow_jobs, LARGE_SHARE, each);
 }
 
-void findings_find(const struct analysis *analysis, struct findings *findings)
+static bool is_large(const struct cause_groups *groups, const struct finding *finding, int share,
+                     nanos each)
 {
-    /* A later one may defer to an earlier, which says the same more exactly. */
-    static detective *const DETECTIVES[] = {
-        find_deadlock, find_inversion,        find_contention, find_spinning, find_imbalance,
-        find_overhead, find_turn_taking,      find_timeouts,   find_polling,  find_missed_periods,
-        find_io,       find_oversubscription, find_serial};
-    const struct trace *trace = analysis->trace;
-    *findings = (struct findings){0};
-    if (!trace_has_states(trace))
-        return;
-    struct inquiry inquiry = {analysis, findings, analysis->totals.end - analysis->totals.start,
-                              mem_alloc(trace_thread_limit(trace), sizeof *inquiry.conduct),
-                              .blamed = mem_alloc(trace_object_limit(trace), sizeof(bool))};
-    struct observer observer = {.inquiry = &inquiry};
-    parallel_run("Diagnosing", analysis->program.threads.count, observe_thread, &inquiry);
-    if (totals_behaviour(&analysis->totals, BEHAVIOUR_BLOCKING) >= STAKE_MIN)
-        scan_track(analysis, PATH_TRACK, observe_path, &observer);
-    inquiry.blocking = tally_table(&observer.blocking, NULL, analysis, false);
-    for (size_t i = 0; i < COUNT_OF(DETECTIVES); i++)
-        DETECTIVES[i](&inquiry);
-    VEC_SORT(findings, by_stake);
-    findings->count = MIN(findings->count, FINDINGS_MAX);
-    table_free(&inquiry.blocking);
-    free(inquiry.conduct);
-    free(inquiry.blamed);
+    return is_large_part(groups, finding->time, groups->diagnosis->time, finding->jobs, share,
+                         each) ||
+           is_large_in_slow(groups, finding, each);
+}
+
+/* Running is what jobs are for, so it takes more than its size to make it a finding. */
+static bool is_running_a_fault(const struct cause_groups *groups, struct cause_group *group)
+{
+    const struct analysis *analysis = groups->analysis;
+    struct finding *finding = &group->finding;
+    const uint32_t cpus = analysis->program.key.cpus;
+    if (groups->diagnosis->lead == JOB_CYCLE)
+        return is_large_in_slow(groups, finding, SLOW_CODE_EACH_JOB);
+    if (groups->diagnosis->lead != JOB_RUN)
+        return is_large(groups, finding, LARGE_SHARE,
+                        finding_has(finding, FINDING_QUEUEING) ? LARGE_EACH_JOB
+                                                               : SLOW_CODE_EACH_JOB);
+    if (group->causes.items->flags & CAUSE_ALONE) {
+        const bool is_serial =
+            groups_matters(groups, finding->time, SERIAL_SHARE) && finding->time >= SERIAL_MIN;
+        finding->labels |= (uint32_t)is_serial << FINDING_SERIAL;
+        return is_serial;
+    }
+    /* One stage of a pipeline keeps the others waiting, while CPUs are free. */
+    return groups_matters(groups, group_time(group, is_awaited), SERIAL_SHARE) &&
+           totals_level(&analysis->totals, LEVEL_UNDER, cpus) > groups->window / 2;
+}
+
+static bool has_own_rivals(const struct analysis *analysis, const struct cause_group *group)
+{
+    nanos own = 0;
+    VEC_EACH (cause, &group->causes)
+        own += analysis->program.members[cause->rival] || is_waking(cause) ? cause->time : 0;
+    return own > group->finding.time / 2;
+}
+
+static bool is_fault(const struct cause_groups *groups, struct cause_group *group)
+{
+    const struct cause *top = group->causes.items;
+    const struct finding *finding = &group->finding;
+    const bool has_lock = finding_has(finding, FINDING_CONTENTION);
+    if (!top || top->flags & (CAUSE_PACING | CAUSE_SET_ASIDE) || top->reason == REASON_UNSEEN ||
+        (top->what == WHAT_UNKNOWN && !top->culprit.object && !has_lock))
+        return false;
+    if (cause_is_plain_running(top) && !has_lock)
+        return is_running_a_fault(groups, group);
+    if (groups->diagnosis->lead == JOB_RUN &&
+        object_is_lock(trace_object(groups->analysis->trace, top->waiter.object)))
+        return groups_matters(groups, finding->time, LARGE_LOCK_SHARE);
+    const bool fills_cpus = cause_is_wait_for_cpu(top) && !has_lock &&
+                            groups->diagnosis->lead == JOB_RUN &&
+                            has_own_rivals(groups->analysis, group);
+    return is_large(groups, finding, fills_cpus ? LARGE_CPU_SHARE : LARGE_SHARE, LARGE_EACH_JOB);
+}
+
+/* A deadlock comes before all else. A thread's own sleeps, for which only a join waits, come after
+ * every other fault, and notes come last. */
+static int tier_of(const struct cause_groups *groups, const struct cause_group *group)
+{
+    const struct finding *finding = &group->finding;
+    const struct cause *top = group->causes.items;
+    if (finding_has(finding, FINDING_HARMLESS))
+        return 3;
+    if (finding_has(finding, FINDING_DEADLOCK))
+        return 0;
+    const bool sleeps_by_choice =
+        top && top->what == WHAT_SLEEP && !top->reason && top->through == THROUGH_NOTHING &&
+        groups->diagnosis->lead == JOB_RUN && finding_kind_of(finding) >= FINDING_POLLING;
+    return sleeps_by_choice || finding_has(finding, FINDING_POLLING) ? 2 : 1;
+}
+
+/* Its share of all the jobs' time, and of the slow ones' as far as they really are slow. */
+static double score_of(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    const double slow_each = (double)diagnosis->slow_time / (double)MAX(diagnosis->slow_jobs, 1);
+    const double typical_each = (double)(diagnosis->time - diagnosis->slow_time + 1) /
+                                (double)MAX(diagnosis->jobs - diagnosis->slow_jobs, 1);
+    return (double)finding->stake / (double)MAX(diagnosis->time, 1) +
+           (double)finding->slow_time / (double)MAX(diagnosis->slow_time, 1) *
+               MIN(slow_each / typical_each / UNUSUAL_TIMES, 1);
+}
+
+static int by_rank(const void *left, const void *right, void *groups)
+{
+    const struct cause_group *a = left;
+    const struct cause_group *b = right;
+    if (tier_of(groups, a) != tier_of(groups, b))
+        return COMPARE(tier_of(groups, a), tier_of(groups, b));
+    return a->score != b->score ? COMPARE(b->score, a->score)
+           : a->finding.labels != b->finding.labels
+               ? COMPARE(finding_kind_of(&a->finding), finding_kind_of(&b->finding))
+               : COMPARE(a->finding.worst.start, b->finding.worst.start);
+}
+
+/* Whether a reader would take the two for the same line. */
+static bool read_alike(const struct analysis *analysis, const struct cause *a,
+                       const struct cause *b)
+{
+    return groups_culprit_key(analysis, a) == groups_culprit_key(analysis, b) &&
+           cause_is_through_lock(a) == cause_is_through_lock(b) && is_queued(a) == is_queued(b) &&
+           a->reason == b->reason && is_waking(a) == is_waking(b) &&
+           (a->what != WHAT_RUNNING || a->culprit.stack == b->culprit.stack) &&
+           analysis->families[a->rival].first == analysis->families[b->rival].first;
+}
+
+/* A finding about a lock begins with the lock, unless its holders only suffer what all do. */
+static int in_order_of_telling(const void *left, const void *right, void *lock_first)
+{
+    const struct cause *a = left;
+    const struct cause *b = right;
+    if (*(bool *)lock_first && cause_is_through_lock(a) != cause_is_through_lock(b))
+        return COMPARE(cause_is_through_lock(b), cause_is_through_lock(a));
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->worst.start, b->worst.start);
+}
+
+static void keep_causes(const struct analysis *analysis, struct cause_group *group)
+{
+    struct finding *finding = &group->finding;
+    struct cause lines[4 * FINDING_CAUSES];
+    size_t count = 0;
+    VEC_EACH (cause, &group->causes) {
+        size_t at = 0;
+        while (at < count && !read_alike(analysis, &lines[at], cause))
+            at++;
+        if (at < count)
+            cause_add(analysis, &lines[at], cause);
+        else if (count < COUNT_OF(lines))
+            lines[count++] = *cause;
+    }
+    bool lock_first =
+        finding_kind_of(finding) >= FINDING_TIMEOUT && finding_has(finding, FINDING_CONTENTION);
+    qsort_r(lines, count, sizeof *lines, in_order_of_telling, &lock_first);
+    finding->cause_count = (uint32_t)MIN(count, FINDING_CAUSES);
+    memcpy(finding->causes, lines, finding->cause_count * sizeof *lines);
+}
+
+static void settle(const struct cause_groups *groups, struct cause_group *group)
+{
+    struct finding *finding = &group->finding;
+    const struct cause *worst = NULL;
+    /* The worst case of a lock is a wait for it, and not what some holder does on its own. */
+    const bool is_of_lock =
+        finding_has(finding, FINDING_CONTENTION) && group_time(group, cause_is_through_lock);
+    VEC_EACH (cause, &group->causes)
+        if ((!is_of_lock || cause_is_through_lock(cause)) &&
+            (!worst || cause->worst_time > worst->worst_time))
+            worst = cause;
+    if (worst && !finding->worst.thread && !finding->worst.object)
+        finding->worst = worst->worst;
+    /* The walk may have met only one part of a wait that was retried. */
+    struct slice part;
+    if (finding->worst.thread && finding->worst.kind <= STALL_WAIT &&
+        store_slice_at(groups->analysis->store, track_of_thread(finding->worst.thread),
+                       finding->worst.end - 1, &part) &&
+        part.state == STATE_WAITING) {
+        finding->worst.start = MIN(finding->worst.start, part.since);
+        finding->worst.end =
+            whole_waits_last_part(groups->analysis, finding->worst.thread, &part).end;
+    }
+    finding->stake = finding->stake ? finding->stake : finding->time;
+    finding->jobs = MIN(MAX(finding->jobs, 1), groups->diagnosis->jobs);
+    finding->slow_jobs = MIN(finding->slow_jobs, groups->diagnosis->slow_jobs);
+    group->score = score_of(groups->diagnosis, finding);
+    keep_causes(groups->analysis, group);
+}
+
+/* A run that is mostly a loop's own sleeps is not slow, but its owner may wonder where it went. */
+static void note_pacing(const struct cause_groups *groups, struct cause_group *group)
+{
+    if (!group->is_labelled && group->causes.count && group->causes.items->flags & CAUSE_PACING &&
+        groups->diagnosis->lead == JOB_RUN &&
+        is_large(groups, &group->finding, LARGE_SHARE, LARGE_EACH_JOB)) {
+        group->finding.labels |= 1U << FINDING_HARMLESS;
+        group->is_labelled = true;
+    }
+}
+
+static void publish(struct cause_group *group, struct diagnosis *diagnosis)
+{
+    VEC_EACH (fact, &group->facts) {
+        fact->finding = (uint32_t)diagnosis->findings.count + 1;
+        VEC_PUSH(&diagnosis->facts, *fact);
+    }
+    VEC_PUSH(&diagnosis->findings, group->finding);
+}
+
+void findings_find(const struct analysis *analysis, const struct causes *placed,
+                   const struct stalls *long_waits, struct diagnosis *diagnosis)
+{
+    static labeller *const LABELLERS[] = {label_deadlocks,    label_inversions, label_spinning,
+                                          label_imbalance,    label_overhead,   label_loops,
+                                          note_harmless_locks};
+    struct cause_groups groups = {analysis, diagnosis, long_waits,
+                                  .window = analysis->totals.end - analysis->totals.start};
+    groups_gather(&groups, placed);
+    for (size_t i = 0; i < COUNT_OF(LABELLERS); i++)
+        LABELLERS[i](&groups);
+
+    size_t kept = 0;
+    VEC_EACH (group, &groups.all) {
+        label_by_causes(&groups, group);
+        note_pacing(&groups, group);
+        if (is_fault(&groups, group) || group->is_labelled) {
+            settle(&groups, group);
+            groups.all.items[kept++] = *group;
+        } else {
+            VEC_FREE(&group->causes);
+        }
+    }
+    groups.all.count = kept;
+    if (kept)
+        qsort_r(groups.all.items, kept, sizeof *groups.all.items, by_rank, &groups);
+
+    /* These only add facts, so they look at no more than is told. */
+    label_demand(&groups);
+    label_busy_pools(&groups);
+    VEC_EACH (group, &groups.all) {
+        if (diagnosis->findings.count < FINDINGS_MAX)
+            publish(group, diagnosis);
+        VEC_FREE(&group->causes);
+        VEC_FREE(&group->facts);
+    }
+    VEC_FREE(&groups.all);
 }

@@ -1,43 +1,90 @@
-/* The diagnosis. Each kind is one function, which says nothing unless enough time is at stake. */
+/* A finding is a large cause, with labels. The causes are first gathered into groups, one for
+ * each thing that a reader would call one cause (groups.c). Labellers then refine them, each
+ * from evidence of its own, and what is large or labelled is ranked (findings.c). */
 #ifndef WW_ANALYSIS_FINDINGS_FINDINGS_H
 #define WW_ANALYSIS_FINDINGS_FINDINGS_H
 
-#include "analysis/tables/tables.h"
-#include "analysis/wording/words.h"
+#include "analysis/causes/causes.h"
+#include "analysis/thresholds.h"
 
-/* Less than this is never worth a finding, however short the run. */
-#define STAKE_MIN (5 * MILLISECOND)
+/* `placed` are the causes of the diagnosis's jobs, before any grouping. `long_waits` are those of
+ * stalls_scan. */
+void findings_find(const struct analysis *analysis, const struct causes *placed,
+                   const struct stalls *long_waits, struct diagnosis *diagnosis);
 
-/* Of one thread. */
-struct conduct {
-    int64_t naps, empty_naps; /* short sleeps; those after which it did next to nothing */
-    nanos nap_time, lock_time;
-    nanos peer_time;           /* waiting for its own family, on anything but a known lock */
-    _Atomic nanos caused_time; /* its family's waiting of that sort, which it ended */
-    int64_t peer_waits, retries;
-    struct link nap, peer_wait; /* the longest */
+/* Whether so little of the jobs' time is unknown that a finding would have shown. */
+static inline bool diagnosis_is_complete(const struct diagnosis *diagnosis)
+{
+    return diagnosis->unknown_time <= diagnosis->time / 100 * COMPLETE_UNKNOWN_SHARE;
+}
+
+/* The rest is for the files of this folder. */
+
+struct cause_group {
+    struct finding finding;
+    struct causes causes; /* the largest first */
+    VEC(struct fact) facts;
+    bool is_labelled; /* by a labeller, which has judged for itself that it matters */
+    double score;
 };
 
-struct inquiry {
+struct cause_groups {
     const struct analysis *analysis;
-    struct findings *findings;
+    const struct diagnosis *diagnosis;
+    const struct stalls *long_waits;
     nanos window;
-    struct conduct *conduct; /* by thread id */
-    struct table blocking;   /* sums of the path's waits by thread and object; parts[0] timed out */
-    bool *blamed;            /* by object id: a finding has explained it */
+    VEC(struct cause_group) all; /* the largest first, but for those that labellers add */
 };
 
-typedef void detective(struct inquiry *inquiry);
-detective find_deadlock, find_inversion, find_contention, find_turn_taking;
-detective find_spinning, find_imbalance, find_overhead, find_oversubscription, find_serial;
-detective find_timeouts, find_polling, find_missed_periods, find_io;
+void groups_gather(struct cause_groups *groups, const struct causes *placed);
+/* Adds one with no time. Pointers to the others do not survive this. */
+struct cause_group *groups_add(struct cause_groups *groups);
+/* Moves all the causes of `part` to `whole`. */
+void group_absorb(struct cause_group *whole, struct cause_group *part);
+void group_add_cause(struct cause_group *group, const struct cause *cause);
+void group_label(struct cause_group *group, enum finding_kind label, struct fact fact);
 
-void inquiry_add(struct inquiry *inquiry, enum finding_kind kind, nanos stake, struct link link,
-                 bool inferred, struct label text);
-/* The most that any finding of the kind has at stake; 0 if there is none. */
-nanos inquiry_stake(const struct inquiry *inquiry, enum finding_kind kind);
-bool inquiry_matters(const struct inquiry *inquiry, nanos time, int percent);
-/* "410 ms (43% of the run)" */
-struct label inquiry_share(const struct inquiry *inquiry, nanos time);
+/* Equal for causes that have one culprit, as coarsely as a reader would tell them apart. */
+uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause);
+/* Appends the causes of one stretch of a thread's time, whether or not a job waited for it. */
+void groups_explain(const struct cause_groups *groups, const struct stall *stall,
+                    struct causes *causes);
+/* The group that has such a cause, at its worst during the stall; or NULL. */
+struct cause_group *groups_find_during(struct cause_groups *groups, const struct cause *like,
+                                       const struct stall *stall);
+
+typedef bool cause_test(const struct cause *cause);
+/* The time of those of its causes that pass. */
+nanos group_time(const struct cause_group *group, cause_test *test);
+/* The group with the most such time, among those that are mostly that; or else a new one. */
+struct cause_group *groups_largest(struct cause_groups *groups, cause_test *test);
+
+static inline bool cause_is_through_lock(const struct cause *cause)
+{
+    return cause->through == THROUGH_LOCK;
+}
+
+static inline bool cause_is_plain_running(const struct cause *cause)
+{
+    return cause->what == WHAT_RUNNING && !cause->reason && cause->through != THROUGH_LOCK;
+}
+
+static inline bool cause_is_wait_for_cpu(const struct cause *cause)
+{
+    return cause->what == WHAT_CPU && !cause->reason;
+}
+
+/* Whether the time is worth a finding at all, and is that percentage of the window. */
+static inline bool groups_matters(const struct cause_groups *groups, nanos time, int percent)
+{
+    return time >= STAKE_MIN && time >= groups->window / 100 * percent;
+}
+
+typedef void labeller(struct cause_groups *groups);
+
+labeller label_deadlocks, label_inversions, note_harmless_locks; /* in locks.c */
+labeller label_spinning, label_imbalance, label_overhead, label_demand,
+    label_busy_pools; /* in scaling.c */
+labeller label_loops; /* in timing.c */
 
 #endif

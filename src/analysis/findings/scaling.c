@@ -1,262 +1,279 @@
-/* Findings about how work is spread over threads and CPUs. */
-#include <string.h>
-
+/* Labels about how work is spread over threads and CPUs. */
 #include "analysis/findings/findings.h"
+
 #include "analysis/totals/flame.h"
 
-#define EMPTY_WAKES_MIN 100
-#define TINY_TASK (50 * MICROSECOND)
-#define TINY_THREAD (300 * MICROSECOND)
-#define TRANSITIONS_MIN 300
-#define THREADS_MIN 100
+#define STRAGGLERS_EXAMINED 3
 
-static struct link link_to_thread(thread_id thread)
+static bool is_spin(const struct cause *cause)
 {
-    return (struct link){.target = TO_THREAD, .thread = thread};
+    return cause->reason == REASON_SPIN;
 }
 
-static bool names_a_spin(const struct trace *trace, stack_id stack)
+/* Threads that spin are either on the walk, at a lock, or off it, waiting for the code that is. */
+static struct cause_group *group_for_spinning(struct cause_groups *groups)
 {
-    static const char *const SIGNS[] = {"spin",
-                                        "Spin",
-                                        "sched_yield",
-                                        "cpu_relax",
-                                        "busy_wait",
-                                        "gomp_barrier_wait",
-                                        "gomp_team_barrier_wait",
-                                        "kmp_wait",
-                                        "kmp_hyper_barrier"};
-    for (int depth = 0; stack && depth < 3; stack = stacks_frame(&trace->stacks, stack)->caller) {
-        const struct frame *frame = stacks_frame(&trace->stacks, stack);
-        for (size_t i = 0; !frame->in_kernel && i < COUNT_OF(SIGNS); i++)
-            if (strstr(names_text(&trace->names, frame->function), SIGNS[i]))
-                return true;
-        depth += !frame->in_kernel;
-    }
-    return false;
+    struct cause_group *spin = groups_largest(groups, is_spin);
+    return spin->finding.time >= groups->diagnosis->time / 100 * LARGE_SHARE
+               ? spin
+               : groups_largest(groups, cause_is_plain_running);
 }
 
-static bool find_sampled_spin(struct inquiry *inquiry)
+static bool label_sampled_spin(struct cause_groups *groups)
 {
-    const struct analysis *analysis = inquiry->analysis;
+    const struct analysis *analysis = groups->analysis;
     struct tally stacks = {0};
-    struct tally spins = {0};
+    struct fact fact = {FACT_SPIN_SAMPLES, .time = 0};
+    nanos most = 0;
     if (analysis->trace->counters[COUNTER_SAMPLES] &&
         !analysis->trace->counters[COUNTER_UNTIMED_SAMPLES])
         flame_gather(analysis, FLAME_CPU, EVERYTHING, &stacks);
-    VEC_EACH (sum, &stacks.sums)
-        if (names_a_spin(analysis->trace, sum->link.stack))
-            tally_add(&spins, 0, sum->scope, sum->time, sum->link);
-    struct table all = tally_table(&stacks, NULL, analysis, false);
-    struct table table = tally_table(&spins, NULL, analysis, false);
-    const bool found =
-        table.count && table.whole > all.whole / 8 && inquiry_matters(inquiry, table.whole, 10);
-    if (found) {
-        struct link link = sum_at(&table, 0)->link;
-        link.target = TO_SOURCE;
-        inquiry_add(
-            inquiry, FINDING_SPINNING, MIN(table.whole, inquiry->window), link, false,
-            label("%s of the CPU time (%s) is spinning and not work, most of it by %s in %s",
-                  label_percent(table.whole, all.whole).text, nanos_span(table.whole).text,
-                  words_family(analysis, link.thread).text,
-                  stacks_site(&analysis->trace->stacks, &analysis->trace->names, link.stack)
-                      ? words_site(analysis, link.stack).text
-                      : "a library"));
+    VEC_EACH (sum, &stacks.sums) {
+        fact.other_time = MIN(fact.other_time + sum->time, NANOS_MAX);
+        if (sites_stack_info(analysis, sum->link.stack)->reason != REASON_SPIN)
+            continue;
+        fact.time = MIN(fact.time + sum->time, NANOS_MAX);
+        if (sum->time > most)
+            fact.party = (struct party){sum->link.thread,
+                                        sites_stack_info(analysis, sum->link.stack)->site, 0};
+        most = MAX(most, sum->time);
     }
-    table_free(&all);
-    table_free(&table);
-    return found;
+    VEC_FREE(&stacks.sums);
+    map_free(&stacks.by_key);
+    if (fact.time <= fact.other_time / 100 * SPINNING_SHARE ||
+        !groups_matters(groups, fact.time, LARGE_SHARE))
+        return false;
+    struct cause_group *group = group_for_spinning(groups);
+    group_label(group, FINDING_SPINNING, fact);
+    group->finding.stake = MIN(fact.time, groups->window);
+    return true;
 }
 
 /* One thread keeps waking a futex on which nobody sleeps, while others never stop: they spin there.
  */
-void find_spinning(struct inquiry *inquiry)
+void label_spinning(struct cause_groups *groups)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    const struct thread *threads = analysis->trace->threads.items;
+    const struct analysis *analysis = groups->analysis;
     thread_id waker = 0;
+    int64_t wakes = 0;
     int64_t waits = 0;
-    if (find_sampled_spin(inquiry))
+    if (label_sampled_spin(groups))
         return;
     VEC_EACH (total, &analysis->totals.threads) {
-        waker =
-            threads[total->thread].empty_wakes > threads[waker].empty_wakes ? total->thread : waker;
+        const int64_t own = trace_thread(analysis->trace, total->thread)->empty_wakes;
+        waker = own > wakes ? total->thread : waker;
+        wakes = MAX(wakes, own);
         waits += total->waits;
     }
-    const int64_t wakes = threads[waker].empty_wakes;
     VEC_EACH (total, &analysis->totals.threads) {
         const nanos running = total->states[STATE_RUNNING];
         if (wakes < EMPTY_WAKES_MIN || waits > wakes / 4 || total->thread == waker ||
-            threads[total->thread].process != threads[waker].process ||
-            total->states[STATE_WAITING] > running / 5 || !inquiry_matters(inquiry, running, 30))
+            trace_pid(analysis->trace, total->thread) != trace_pid(analysis->trace, waker) ||
+            total->states[STATE_WAITING] > running / 5 ||
+            !groups_matters(groups, running, SERIAL_SHARE))
             continue;
-        inquiry_add(inquiry, FINDING_SPINNING, running / 2, link_to_thread(total->thread), false,
-                    label("It looks parallel and may not be: %s made %lld futex wakes that woke "
-                          "nobody, while %s ran %s and hardly slept; that is how a thread looks "
-                          "that spins, waiting for a straggler",
-                          words_thread(analysis, waker).text, (long long)wakes,
-                          words_thread(analysis, total->thread).text, nanos_span(running).text));
+        struct cause_group *group = group_for_spinning(groups);
+        group_label(group, FINDING_SPINNING,
+                    (struct fact){FACT_EMPTY_WAKES, .party.thread = total->thread, .other = waker,
+                                  .time = running, .count = wakes});
+        group->finding.stake = running / 2;
         return;
     }
 }
 
-static void judge_straggler(struct inquiry *inquiry, const struct thread_total *straggler)
+/* The outermost of the program's frames in one of its samples: what the thread was started to do.
+ */
+static name_id entry_of(const struct analysis *analysis, thread_id thread)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    const struct thread *threads = analysis->trace->threads.items;
+    const struct thread *known = trace_thread(analysis->trace, thread);
+    struct slice sample = {0};
+    name_id entry = 0;
+    store_slice_after(analysis->store, (struct track){TRACK_SAMPLES, thread},
+                      known->start + (known->end - known->start) / 2, &sample);
+    for (stack_id frame = sites_stack_info(analysis, sample.stack)->site; frame;
+         frame = sites_stack_info(analysis, stacks_frame(&analysis->trace->stacks, frame)->caller)
+                     ->site)
+        entry = stacks_frame(&analysis->trace->stacks, frame)->function;
+    return entry;
+}
+
+/* Siblings were made by one thread, at one place and at about one time, to run the same code. */
+static bool are_siblings(const struct cause_groups *groups, thread_id one, thread_id other)
+{
+    const struct analysis *analysis = groups->analysis;
+    const struct thread *a = trace_thread(analysis->trace, one);
+    const struct thread *b = trace_thread(analysis->trace, other);
+    if (one == other || !a->creator || a->creator != b->creator ||
+        llabs(a->start - b->start) > groups->window / 4 ||
+        (a->process != b->process && trace_process(analysis->trace, a->process)->arguments !=
+                                         trace_process(analysis->trace, b->process)->arguments))
+        return false;
+    const name_id a_entry = entry_of(analysis, one);
+    const name_id b_entry = entry_of(analysis, other);
+    return a_entry && b_entry ? a_entry == b_entry : a->creation_stack == b->creation_stack;
+}
+
+/* A sibling that does next to nothing has some other job, unless samples show that it has not. */
+static bool shares_the_work(const struct analysis *analysis, const struct thread_total *sibling,
+                            const struct thread_total *straggler)
+{
+    const nanos running = sibling->states[STATE_RUNNING];
+    const bool runs_the_same =
+        entry_of(analysis, sibling->thread) && entry_of(analysis, straggler->thread);
+    return running > straggler->states[STATE_RUNNING] / SIBLING_FRACTION_MIN ||
+           (runs_the_same && running >= STAKE_MIN);
+}
+
+static nanos time_through_locks(const struct cause_groups *groups)
+{
+    nanos time = 0;
+    VEC_EACH (group, &groups->all)
+        time = MIN(time + group_time(group, cause_is_through_lock), NANOS_MAX);
+    return time;
+}
+
+static bool judge_straggler(struct cause_groups *groups, const struct thread_total *straggler)
+{
+    const struct analysis *analysis = groups->analysis;
     const nanos most = straggler->states[STATE_RUNNING];
-    VEC(nanos) others = {0};
-    nanos locked = 0;
+    struct distribution others = {0};
+    thread_id sibling = 0;
     VEC_EACH (total, &analysis->totals.threads) {
-        const struct thread *thread = &threads[total->thread];
-        const nanos running = total->states[STATE_RUNNING];
-        /* Namesakes that do next to nothing, or start much later, have some other job. */
-        if (total != straggler &&
-            analysis->families[total->thread].first ==
-                analysis->families[straggler->thread].first &&
-            thread->process == threads[straggler->thread].process &&
-            running > most / (analysis->families[analysis->families[total->thread].first].varied
-                                  ? 100
-                                  : 8) &&
-            llabs(thread->start - threads[straggler->thread].start) < inquiry->window / 4) {
-            VEC_PUSH(&others, running);
-            locked += inquiry->conduct[total->thread].lock_time;
+        if (are_siblings(groups, total->thread, straggler->thread) &&
+            shares_the_work(analysis, total, straggler)) {
+            distribution_add(&others, total->states[STATE_RUNNING]);
+            sibling = total->thread;
         }
     }
-    VEC_SORT(&others, nanos_ascending);
-    const nanos usual = others.count ? others.items[others.count / 2] : most;
-    const nanos stake = (most - usual) / (nanos)(others.count + 1) * (nanos)others.count;
-    const nanos caused = inquiry->conduct[straggler->thread].caused_time;
-    if (most > usual / 10 * 14 && locked < stake && inquiry_matters(inquiry, stake, 10))
-        inquiry_add(
-            inquiry, FINDING_IMBALANCE, stake, link_to_thread(straggler->thread),
-            caused && analysis->trace->counters[COUNTER_CAPTURE_LEVEL] > CAPTURE_KERNEL,
-            label("%s is the straggler: it ran %s, where the other %zu of %s ran about %s%s",
-                  words_thread(analysis, straggler->thread).text, nanos_span(most).text,
-                  others.count, words_family(analysis, straggler->thread).text,
-                  nanos_span(usual).text,
-                  caused >= STAKE_MIN ? label(" and waited %s for it", nanos_span(caused).text).text
-                                      : ""));
-    VEC_FREE(&others);
+    distribution_finish(&others);
+    const nanos stake = (most - others.median) / (others.count + 1) * others.count;
+    if (most <= others.median / 100 * STRAGGLER_PERCENT || time_through_locks(groups) >= stake ||
+        !groups_matters(groups, stake, LARGE_SHARE))
+        return false;
+
+    struct cause_group *group = groups_largest(groups, cause_is_plain_running);
+    VEC_EACH (other, &groups->all)
+        if (other != group && other->causes.count && !other->is_labelled &&
+            other->causes.items->flags & CAUSE_ALONE &&
+            other->causes.items->culprit.thread == straggler->thread)
+            group_absorb(group, other);
+    group_label(group, FINDING_IMBALANCE,
+                (struct fact){FACT_STRAGGLER, .party.thread = straggler->thread, .other = sibling,
+                              .time = most, .other_time = others.median, .count = others.count});
+    group->finding.stake = stake;
+    return true;
 }
 
-void find_imbalance(struct inquiry *inquiry)
+void label_imbalance(struct cause_groups *groups)
 {
-    const struct totals *totals = &inquiry->analysis->totals;
-    for (size_t i = 0; i < MIN(totals->threads.count, 3) && inquiry->analysis->program.exits &&
-                       !inquiry_stake(inquiry, FINDING_IMBALANCE);
+    const struct totals *totals = &groups->analysis->totals;
+    for (size_t i = 0;
+         i < MIN(totals->threads.count, STRAGGLERS_EXAMINED) && groups->diagnosis->lead == JOB_RUN;
          i++)
-        if (inquiry_matters(inquiry, totals->threads.items[i].path, 25))
-            judge_straggler(inquiry, &totals->threads.items[i]);
+        if (groups_matters(groups, totals->threads.items[i].path, LARGE_WINDOW_SHARE) &&
+            judge_straggler(groups, &totals->threads.items[i]))
+            return;
 }
 
-void find_overhead(struct inquiry *inquiry)
+/* The running between such short turns is mostly the handing over itself. */
+static void label_tiny(struct cause_groups *groups, struct fact fact, nanos stake)
 {
-    const struct totals *totals = &inquiry->analysis->totals;
+    struct cause_group *group = groups_largest(groups, cause_is_wait_for_cpu);
+    VEC_EACH (other, &groups->all)
+        if (other != group && other->causes.count && !other->is_labelled &&
+            cause_is_plain_running(other->causes.items))
+            group_absorb(group, other);
+    group_label(group, FINDING_OVERHEAD, fact);
+    group->finding.stake = stake;
+    group->finding.worst.object = fact.party.object;
+}
+
+void label_overhead(struct cause_groups *groups)
+{
+    const struct totals *totals = &groups->analysis->totals;
     const struct object_total *busiest = totals->objects.items;
     int64_t transitions = 0;
     int64_t tiny_threads = 0;
+    if (groups->diagnosis->lead == JOB_REQUEST || groups->diagnosis->lead == JOB_SPAN)
+        return;
     VEC_EACH (total, &totals->objects) {
         transitions += total->transitions;
         busiest = total->transitions > busiest->transitions ? total : busiest;
     }
     VEC_EACH (total, &totals->threads)
         tiny_threads += total->states[STATE_RUNNING] < TINY_THREAD &&
-                        trace_thread(inquiry->analysis->trace, total->thread)->exited;
+                        trace_thread(groups->analysis->trace, total->thread)->exited;
     const nanos working =
         totals_behaviour(totals, BEHAVIOUR_CRUISE) + totals_behaviour(totals, BEHAVIOUR_IMPACT);
     const nanos handing = totals_behaviour(totals, BEHAVIOUR_OVERHEAD) +
                           totals_behaviour(totals, BEHAVIOUR_PREEMPTED);
-    const struct link link =
-        busiest ? (struct link){.target = TO_OBJECT, .object = busiest->object} : EVERYTHING;
-    if (tiny_threads >= THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2 &&
-        inquiry_matters(inquiry, MIN(working + handing, tiny_threads * TINY_THREAD), 30))
-        inquiry_add(inquiry, FINDING_OVERHEAD, MIN(working + handing, tiny_threads * TINY_THREAD),
-                    link, false,
-                    label("%lld threads were created to run less than %s each, which is about what "
-                          "creating one costs",
-                          (long long)tiny_threads, nanos_span(TINY_THREAD).text));
-    else if (busiest && transitions >= TRANSITIONS_MIN && working / transitions < TINY_TASK &&
-             inquiry_matters(inquiry, working + handing, 50) &&
-             inquiry_matters(inquiry, handing, 15))
-        inquiry_add(inquiry, FINDING_OVERHEAD, handing, link, busiest->inferred,
-                    label("The critical path changes threads %lld times, mostly through %s, and "
-                          "runs only %s in between; handing over takes %s",
-                          (long long)transitions,
-                          trace_object_name(inquiry->analysis->trace, busiest->object),
-                          nanos_span(working / transitions).text,
-                          inquiry_share(inquiry, handing).text));
+    const nanos in_tiny_threads = MIN(working + handing, tiny_threads * TINY_THREAD);
+    if (tiny_threads >= TINY_THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2 &&
+        groups_matters(groups, in_tiny_threads, SERIAL_SHARE))
+        label_tiny(groups,
+                   (struct fact){FACT_TINY_THREADS, .time = TINY_THREAD, .count = tiny_threads},
+                   in_tiny_threads);
+    else if (busiest && transitions >= TINY_TASKS_MIN && working / transitions < TINY_TASK &&
+             groups_matters(groups, working + handing, TINY_PATH_SHARE) &&
+             groups_matters(groups, handing, TINY_HANDING_SHARE))
+        label_tiny(groups,
+                   (struct fact){FACT_TINY_TASKS, .party = {0, busiest->stack, busiest->object},
+                                 .time = working / transitions, .other_time = handing,
+                                 .count = transitions},
+                   handing);
 }
 
-void find_oversubscription(struct inquiry *inquiry)
+/* Where the program's own threads keep each other waiting, it helps to know how many there are. */
+void label_demand(struct cause_groups *groups)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    const nanos preempted = totals_behaviour(&analysis->totals, BEHAVIOUR_PREEMPTED);
-    if (!inquiry_matters(inquiry, preempted, 25) || inquiry_stake(inquiry, FINDING_OVERHEAD) ||
-        inquiry_stake(inquiry, FINDING_INVERSION) > preempted / 2)
-        return;
-    struct table rivals = table_of_rivals(analysis, EVERYTHING);
-    struct tally families = {0};
-    for (size_t i = 0; i < rivals.count; i++)
-        tally_add(&families, 0, analysis->families[sum_at(&rivals, i)->key].first,
-                  sum_at(&rivals, i)->time, sum_at(&rivals, i)->link);
-    struct table takers = tally_table(&families, NULL, analysis, false);
-    struct label who = {0};
-    for (size_t i = 0; i < MIN(takers.count, 3) && sum_at(&takers, i)->time > takers.whole / 10;
-         i++) {
-        const thread_id taker = (thread_id)sum_at(&takers, i)->key;
-        who = label("%s%s%s (%s%s)", who.text, i ? ", " : "; they go to ",
-                    taker ? words_family(analysis, taker).text : "unseen tasks",
-                    label_percent(sum_at(&takers, i)->time, takers.whole).text,
-                    analysis->program.members[taker] ? "" : ", outside the program");
-    }
-    inquiry_add(
-        inquiry, FINDING_OVERSUBSCRIPTION, preempted,
-        takers.count ? sum_at(&takers, 0)->link : EVERYTHING, false,
-        label("The critical path waits %s for a CPU, with up to %zu threads wanting the %s%s",
-              inquiry_share(inquiry, preempted).text, analysis->totals.at_count.count - 1,
-              label_count(analysis->program.key.cpus, "CPU").text, who.text));
-    table_free(&rivals);
-    table_free(&takers);
+    const struct analysis *analysis = groups->analysis;
+    const size_t most = MAX(analysis->totals.at_count.count, 1) - 1;
+    VEC_EACH (group, &groups->all)
+        if (finding_kind_of(&group->finding) == FINDING_OVERSUBSCRIPTION &&
+            most > analysis->program.key.cpus &&
+            analysis->program.members[group->finding.causes->rival])
+            VEC_PUSH(&group->facts, (struct fact){FACT_DEMAND, .count = (int64_t)most});
 }
 
-void find_serial(struct inquiry *inquiry)
+/* A pool is the threads that wait for their work where this one does. Returns how many were alive
+ * at that time, if all of them were busy. */
+static int64_t count_busy_pool(const struct analysis *analysis, thread_id member, nanos time)
 {
-    static const enum finding_kind BETTER[] = {FINDING_CONTENTION, FINDING_IMBALANCE,
-                                               FINDING_OVERHEAD, FINDING_INVERSION};
-    const struct analysis *analysis = inquiry->analysis;
-    const nanos *serial = analysis->totals.path[LEVEL_SERIAL];
-    if (analysis->program.key.cpus < 2 || analysis->program.threads.count < 2 ||
-        !inquiry_matters(inquiry, serial[BEHAVIOUR_CRUISE] + serial[BEHAVIOUR_IMPACT], 30))
-        return;
-    struct tally threads = {0};
-    for (enum behaviour how = BEHAVIOUR_CRUISE; how <= BEHAVIOUR_IMPACT; how++) {
-        struct table part = table_of_path_threads(
-            analysis, (struct link){.target = TO_PART, .level = LEVEL_SERIAL, .behaviour = how});
-        for (size_t i = 0; i < part.count; i++)
-            tally_add(&threads, 0, sum_at(&part, i)->key, sum_at(&part, i)->time,
-                      sum_at(&part, i)->link);
-        table_free(&part);
+    struct map places = {0};
+    int64_t count = 0;
+    thread_id counted = 0;
+    VEC_EACH (site, &analysis->sites.all)
+        if (site->thread == member && site->role >= SITE_LIKELY_WORK)
+            map_put(&places, 0, sites_place_key(site->stack, site->object), 1);
+    VEC_EACH (site, &analysis->sites.all) {
+        struct slice slice;
+        if (site->thread == counted || count < 0 ||
+            !map_get(&places, 0, sites_place_key(site->stack, site->object)) ||
+            !store_slice_at(analysis->store, track_of_thread(site->thread), time, &slice))
+            continue;
+        counted = site->thread;
+        const bool is_idle =
+            slice.state == STATE_WAITING && sites_is_for_work(analysis, site->thread, &slice);
+        count = is_idle || slice.state == STATE_UNKNOWN ? -1 : count + 1;
     }
-    struct table table = tally_table(&threads, NULL, analysis, false);
-    const struct sum *top = table.count ? sum_at(&table, 0) : NULL;
-    bool explained = !top || !inquiry_matters(inquiry, top->time, 30) || top->time < 4 * STAKE_MIN;
-    for (size_t i = 0; i < COUNT_OF(BETTER); i++)
-        explained = explained || inquiry_stake(inquiry, BETTER[i]) > top->time / 4;
-    if (!explained) {
-        struct why why;
-        why_explain(analysis,
-                    &(struct stall){
-                        .start = top->link.from, .end = top->link.to, .thread = top->link.thread},
-                    &why);
-        const struct label site =
-            words_site(analysis, why.totals.count ? why.totals.items->step.stack : 0);
-        inquiry_add(inquiry, FINDING_SERIAL, top->time, top->link, false,
-                    label("For %s %s is the only thread running, on one of %u CPUs%s%s",
-                          inquiry_share(inquiry, top->time).text,
-                          words_thread(analysis, top->link.thread).text, analysis->program.key.cpus,
-                          *site.text ? ", in " : "", site.text));
-        why_free(&why);
+    map_free(&places);
+    return MAX(count, 0);
+}
+
+void label_busy_pools(struct cause_groups *groups)
+{
+    VEC_EACH (group, &groups->all) {
+        const struct cause *queued = group->causes.items;
+        while (queued < group->causes.items + group->causes.count &&
+               queued->through != THROUGH_REQUEST && queued->through != THROUGH_QUEUE)
+            queued++;
+        if (queued == group->causes.items + group->causes.count ||
+            queued->time < group->finding.time / 3 || queued->what == WHAT_CPU)
+            continue;
+        const int64_t count = count_busy_pool(groups->analysis, queued->culprit.thread,
+                                              queued->worst.start + queued->worst_time / 2);
+        if (count > 1)
+            VEC_PUSH(&group->facts,
+                     (struct fact){FACT_BUSY_POOL, .party = queued->culprit, .count = count});
     }
-    table_free(&table);
 }

@@ -1,165 +1,175 @@
-/* Findings about timers, and about waits for what is outside the program. */
+/* Labels about loops that timers drive. */
 #include "analysis/findings/findings.h"
 
-#define STALLS_EXAMINED 5
-#define NAPS_MIN 20
-#define LATE_MIN (10 * MILLISECOND)
+#include "analysis/totals/distribution.h"
+#include "analysis/walk/whole_waits.h"
 
-static bool judge_stall(struct inquiry *inquiry, const struct stall *stall)
+/* The rounds of one thread's loop, each of which ends with a wait that its timer ends. */
+struct loop {
+    const struct analysis *analysis;
+    thread_id thread;
+    nanos last_end;    /* of any spell, so that the gap since is running time */
+    nanos ran;         /* since the last nap */
+    nanos round_began; /* NANOS_MAX where the round before was not the timer's */
+    int64_t naps, empty_naps, other_waits;
+    nanos nap_time, lock_time;
+    struct slice longest_nap;
+    struct distribution periods;
+    struct stall longest_round; /* without the wait that ends it */
+};
+
+static void note_nap(struct loop *loop, const struct slice *nap)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    struct why why;
-    why_explain(analysis, stall, &why);
-    const struct why_total *top = why.totals.items;
-    const bool found = top && top->step.state == BEHAVIOUR_BLOCKING &&
-                       top->step.flags & SLICE_TIMED_OUT && top->time > why.time / 2 &&
-                       top->time >= LATE_MIN;
-    if (found)
-        inquiry_add(inquiry, FINDING_TIMEOUT, top->time,
-                    link_to_moment(stall->thread, stall->object, stall->start, stall->end),
-                    why.inferred,
-                    label("%s, and %s of that is %s waiting %s until it timed out (%s)%s",
-                          words_stall_sentence(analysis, stall).text, nanos_span(top->time).text,
-                          words_thread(analysis, top->step.thread).text,
-                          words_object(analysis, top->step.object, top->step.call).text,
-                          label_count((uint64_t)top->count, "time").text,
-                          words_at_site(analysis, top->step.stack).text));
-    why_free(&why);
+    loop->naps++;
+    loop->empty_naps += loop->ran < EMPTY_ROUND_MAX;
+    loop->nap_time += nap->end - nap->since;
+    loop->ran = 0;
+    if (nap->end - nap->since > loop->longest_nap.end - loop->longest_nap.since)
+        loop->longest_nap = *nap;
+}
+
+static void note_round(struct loop *loop, const struct slice *wait, bool by_timer)
+{
+    struct stall *longest = &loop->longest_round;
+    if (by_timer && loop->round_began < wait->end)
+        distribution_add(&loop->periods, wait->end - loop->round_began);
+    if (wait->since - loop->round_began > longest->end - longest->start)
+        *longest = (struct stall){loop->round_began, wait->since, .thread = loop->thread,
+                                  .kind = STALL_BUSY};
+    loop->other_waits += !by_timer;
+    loop->round_began = by_timer ? wait->end : NANOS_MAX;
+}
+
+static void note_spell(void *context, const struct slice *spell)
+{
+    struct loop *loop = context;
+    const struct analysis *analysis = loop->analysis;
+    const struct object *object = trace_object(analysis->trace, spell->object);
+    loop->ran += MAX(spell->since - loop->last_end, 0);
+    loop->last_end = spell->end;
+    if (spell->state == STATE_UNKNOWN)
+        loop->round_began = NANOS_MAX;
+    if (spell->state != STATE_WAITING || spell->end <= analysis->totals.start ||
+        spell->since >= analysis->totals.end)
+        return;
+    const bool by_timer =
+        object->kind == OBJECT_SLEEP || (spell->flags & SLICE_TIMED_OUT && !spell->waker);
+    const enum reason_kind reason = sites_reason(analysis, spell).kind;
+    loop->lock_time += object_is_lock(object) ? spell->end - spell->since : 0;
+    /* A runtime's own ticks are not the program's polling. */
+    if (by_timer && spell->end - spell->since <= NAP_MAX && !reason)
+        note_nap(loop, spell);
+    if (reason != REASON_UNSEEN && sites_is_for_work(analysis, loop->thread, spell))
+        note_round(loop, spell, by_timer);
+}
+
+static struct loop loop_of(const struct analysis *analysis, const struct thread_total *total)
+{
+    struct loop loop = {analysis, total->thread,
+                        trace_thread(analysis->trace, total->thread)->start,
+                        .round_began = NANOS_MAX};
+    if (total->waits >= LOOP_ROUNDS_MIN && analysis->sites.has_timer[total->thread])
+        whole_waits_scan(analysis, total->thread, note_spell, &loop);
+    distribution_finish(&loop.periods);
+    return loop;
+}
+
+/* The group that is this thread's naps, as far as the jobs waited for them; or NULL. */
+static struct cause_group *group_of_naps(struct cause_groups *groups, const struct loop *loop)
+{
+    VEC_EACH (group, &groups->all) {
+        const struct cause *top = group->causes.items;
+        if (top && top->what == WHAT_SLEEP && top->culprit.thread == loop->thread &&
+            top->culprit.object == loop->longest_nap.object && !cause_is_through_lock(top))
+            return group;
+    }
+    return NULL;
+}
+
+static bool judge_polling(struct cause_groups *groups, const struct thread_total *total,
+                          const struct loop *loop)
+{
+    const struct slice *nap = &loop->longest_nap;
+    if (loop->naps < LOOP_ROUNDS_MIN || loop->empty_naps < loop->naps / 4 * 3 ||
+        loop->lock_time > loop->nap_time / 20)
+        return false;
+    struct cause_group *naps = group_of_naps(groups, loop);
+    const nanos delay = naps ? MIN(naps->finding.time, loop->nap_time) : 0;
+    const bool delays = groups_matters(groups, delay, POLLING_PATH_SHARE);
+    /* What a server's threads do between requests delays nobody. */
+    if (!delays &&
+        (groups->diagnosis->lead == JOB_REQUEST ||
+         !groups_matters(groups, loop->empty_naps * EMPTY_ROUND_MAX, POLLING_CPU_SHARE) ||
+         !groups_matters(groups, total->states[STATE_RUNNING], POLLING_CPU_SHARE)))
+        return false;
+    struct cause_group *group = delays ? naps : groups_add(groups);
+    group_label(group, FINDING_POLLING,
+                (struct fact){
+                    FACT_EMPTY_ROUNDS,
+                    .party = {loop->thread, sites_place(groups->analysis, nap->stack), nap->object},
+                    .time = loop->nap_time / loop->naps,
+                    .other_time = delays ? 0 : total->states[STATE_RUNNING], .count = loop->naps});
+    group->finding.stake = delays ? delay : total->states[STATE_RUNNING];
+    group->finding.worst = (struct stall){nap->since, nap->end, .thread = loop->thread,
+                                          .object = nap->object, .kind = STALL_WAIT};
+    return true;
+}
+
+/* The group whose worst case lies in the round. If the jobs did not wait for the round, it is
+ * a new one, with the round's own causes. */
+static struct cause_group *group_of_round(struct cause_groups *groups, const struct stall *round)
+{
+    struct causes causes = {0};
+    groups_explain(groups, round, &causes);
+    const struct cause *top = causes.items;
+    struct cause_group *found = top ? groups_find_during(groups, top, round) : NULL;
+    if (!found && top && groups->diagnosis->lead != JOB_REQUEST) {
+        found = groups_add(groups);
+        group_add_cause(found, top);
+    }
+    VEC_FREE(&causes);
     return found;
 }
 
-void find_timeouts(struct inquiry *inquiry)
+static bool judge_period(struct cause_groups *groups, const struct loop *loop, bool polls)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    for (size_t i = 0; i < MIN(analysis->stalls.ranked.count, STALLS_EXAMINED); i++)
-        if (!analysis->stalls.ranked.items[i].idle &&
-            judge_stall(inquiry, &analysis->stalls.ranked.items[i]))
-            return;
-    /* Where it happens every time it is no stall, but the run still waits for it. */
-    for (size_t i = 0; i < inquiry->blocking.count && analysis->program.exits; i++) {
-        const struct sum *sum = sum_at(&inquiry->blocking, i);
-        if (inquiry_matters(inquiry, sum->parts[0], 25))
-            inquiry_add(inquiry, FINDING_TIMEOUT, sum->parts[0], sum->link, false,
-                        label("For %s the critical path is %s waiting %s until it times out%s",
-                              inquiry_share(inquiry, sum->parts[0]).text,
-                              words_thread(analysis, sum->scope).text,
-                              words_object(analysis, sum->link.object, 0).text,
-                              words_at_site(analysis, sum->link.stack).text));
-    }
-}
-
-void find_polling(struct inquiry *inquiry)
-{
-    const struct analysis *analysis = inquiry->analysis;
-    VEC_EACH (total, &analysis->totals.threads) {
-        const struct conduct *conduct = &inquiry->conduct[total->thread];
-        if (conduct->naps < NAPS_MIN || conduct->empty_naps < conduct->naps / 4 * 3 ||
-            conduct->lock_time > conduct->nap_time / 20)
-            continue;
-        nanos on_path = 0;
-        for (size_t i = 0; i < inquiry->blocking.count && analysis->program.exits; i++)
-            if (sum_at(&inquiry->blocking, i)->scope == total->thread &&
-                sum_at(&inquiry->blocking, i)->key == conduct->nap.object)
-                on_path = MIN(sum_at(&inquiry->blocking, i)->time, conduct->nap_time);
-        const bool delays = inquiry_matters(inquiry, on_path, 20);
-        if (!delays && !inquiry_matters(inquiry, total->states[STATE_RUNNING], 3))
-            continue;
-        inquiry_add(
-            inquiry, FINDING_POLLING, delays ? on_path : total->states[STATE_RUNNING], conduct->nap,
-            false,
-            label("%s sleeps %lld times for about %s and does next to nothing in between%s; that "
-                  "%s %s",
-                  words_thread(analysis, total->thread).text, (long long)conduct->naps,
-                  nanos_span(conduct->nap_time / conduct->naps).text,
-                  words_at_site(analysis, conduct->nap.stack).text,
-                  delays ? "is on the critical path for" : "keeps a CPU busy for",
-                  inquiry_share(inquiry, delays ? on_path : total->states[STATE_RUNNING]).text));
-        return;
-    }
-}
-
-static void judge_period(struct inquiry *inquiry, const struct sum *sum)
-{
-    const struct analysis *analysis = inquiry->analysis;
-    const struct distribution *period = &sum->distribution;
-    const enum object_kind kind = trace_object(analysis->trace, sum->key)->kind;
-    const bool timed = kind == OBJECT_SLEEP || sum->key == inquiry->conduct[sum->scope].nap.object;
-    if (!timed || period->count < NAPS_MIN || period->p90 > period->median / 2 * 3 ||
-        period->most / 3 < period->median || period->most - period->median < LATE_MIN)
-        return;
+    const struct distribution *periods = &loop->periods;
+    const struct stall *round = &loop->longest_round;
+    const nanos late = round->end - round->start;
+    if (periods->count < LOOP_ROUNDS_MIN || loop->other_waits > periods->count / 4 ||
+        periods->p90 > periods->median / 2 * 3 || late < LATE_MIN ||
+        late / (LATE_TIMES - 1) < periods->median)
+        return false;
     /* A poller that often finds work has no period to miss. */
-    const double others =
-        (period->mean * (double)period->count - (double)period->most) / (double)(period->count - 1);
-    if (period->median < MILLISECOND && others > 1.5 * (double)period->median &&
-        inquiry_stake(inquiry, FINDING_POLLING))
-        return;
-    struct why why;
-    why_explain(analysis,
-                &(struct stall){.start = sum->link.from, .end = sum->link.to, .thread = sum->scope},
-                &why);
-    inquiry_add(inquiry, FINDING_MISSED_PERIOD, period->most - period->median, sum->link,
-                why.inferred,
-                label("%s runs every %s, but once took %s; %s",
-                      words_thread(analysis, sum->scope).text, nanos_span(period->median).text,
-                      nanos_span(period->most).text, why_verdict(analysis, &why).text));
-    why_free(&why);
+    const double others = (periods->mean * (double)periods->count - (double)periods->most) /
+                          (double)(periods->count - 1);
+    if (polls && others > 1.5 * (double)periods->median)
+        return false;
+    struct cause_group *group = group_of_round(groups, round);
+    if (!group)
+        return false;
+    group_label(group, FINDING_MISSED_PERIOD,
+                (struct fact){FACT_LATE_ROUND, .party.thread = loop->thread,
+                              .time = MAX(periods->most, late), .other_time = periods->median});
+    if (cause_is_plain_running(group->causes.items)) {
+        group->finding.worst = *round;
+        group->finding.worst.typical = periods->median;
+        group->finding.stake = late;
+    }
+    return true;
 }
 
-void find_missed_periods(struct inquiry *inquiry)
+/* One thread of each sort is enough to tell of; the threads come by their time on the path. */
+void label_loops(struct cause_groups *groups)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    bool sleeps = false;
-    VEC_EACH (total, &analysis->totals.objects)
-        sleeps |= trace_object(analysis->trace, total->object)->kind == OBJECT_SLEEP &&
-                  total->waits >= NAPS_MIN;
-    VEC_EACH (total, &analysis->totals.threads) {
-        if (total->waits < NAPS_MIN ||
-            (!sleeps && inquiry->conduct[total->thread].naps < NAPS_MIN) ||
-            inquiry_stake(inquiry, FINDING_MISSED_PERIOD))
-            continue;
-        struct table periods = table_of_periods(analysis, (struct link){.thread = total->thread});
-        if (periods.count)
-            judge_period(inquiry, sum_at(&periods, 0));
-        table_free(&periods);
+    bool told_polling = false;
+    bool told_period = false;
+    VEC_EACH (total, &groups->analysis->totals.threads) {
+        const struct loop loop = loop_of(groups->analysis, total);
+        const bool polls = !told_polling && judge_polling(groups, total, &loop);
+        told_polling |= polls;
+        told_period = told_period || judge_period(groups, &loop, polls);
+        if (told_polling && told_period)
+            return;
     }
-}
-
-static bool is_io(const struct analysis *analysis, object_id id)
-{
-    const enum object_kind kind = trace_object(analysis->trace, id)->kind;
-    const bool may_be_idle = kind == OBJECT_SOCKET || kind == OBJECT_PIPE || kind == OBJECT_POLL ||
-                             kind == OBJECT_SYSCALL;
-    return kind == OBJECT_FILE || kind == OBJECT_PAGE_FAULT || kind == OBJECT_UNINTERRUPTIBLE ||
-           (may_be_idle && analysis->program.exits);
-}
-
-void find_io(struct inquiry *inquiry)
-{
-    const struct analysis *analysis = inquiry->analysis;
-    struct tally objects = {0};
-    for (size_t i = 0; i < inquiry->blocking.count; i++) {
-        const struct sum *sum = sum_at(&inquiry->blocking, i);
-        if (is_io(analysis, (object_id)sum->key) &&
-            sum->key != inquiry->conduct[sum->scope].nap.object)
-            tally_add(&objects, 0, sum->key, sum->time - sum->parts[0], sum->link);
-    }
-    struct table table = tally_table(&objects, NULL, analysis, false);
-    if (inquiry_matters(inquiry, table.whole, 10)) {
-        const struct sum *top = sum_at(&table, 0);
-        const bool unsure =
-            analysis->trace->counters[COUNTER_UNFLAGGED_WAKERS] &&
-            trace_object(analysis->trace, top->link.object)->kind == OBJECT_UNINTERRUPTIBLE;
-        inquiry_add(inquiry, FINDING_IO, table.whole, top->link, false,
-                    label("The critical path waits %s for things outside the program; %s of it is "
-                          "%s waiting %s%s%s",
-                          inquiry_share(inquiry, table.whole).text,
-                          label_percent(top->time, table.whole).text,
-                          words_family(analysis, top->link.thread).text,
-                          words_object(analysis, top->link.object, 0).text,
-                          words_at_site(analysis, top->link.stack).text,
-                          unsure ? ". Without interrupt flags, a kernel lock held by one of its "
-                                   "own threads looks the same"
-                                 : ""));
-    }
-    table_free(&table);
 }

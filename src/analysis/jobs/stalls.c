@@ -1,37 +1,13 @@
-/* Stalls, one thread at a time, in three passes: what is usual for each object, where the busy
- * spells lie and what is usual for them, and what stands out. */
-#include "analysis/totals/median.h"
+#include "analysis/jobs/stalls.h"
+
+#include <string.h>
+
+#include "analysis/thresholds.h"
+#include "analysis/totals/distribution.h"
 #include "analysis/walk/whole_waits.h"
 #include "base/parallel.h"
 
-#define STALL_MIN MILLISECOND
-
 #define STALLS_KEPT ((size_t)10000)
-
-struct habit {
-    object_id object;
-    struct median waits;
-    nanos typical;
-    uint64_t from_outside; /* the waits that no thread of the program ended */
-};
-
-struct finder {
-    const struct analysis *analysis;
-    const struct filter *filter;
-    struct stalls *stalls; /* or else each spell is visited */
-    stall_visitor *visit;
-    void *context;
-    thread_id thread;
-    struct map habit_by_object;
-    VEC(struct habit) habits;
-    object_id idle_object;
-
-    struct median busy_lengths;
-    VEC(struct stall) busy_spells;
-    nanos busy_since;     /* NANOS_MAX until an idle wait has been seen */
-    struct stall longest; /* wait or time runnable in this busy spell */
-    bool longest_is_stall;
-};
 
 static int by_rank(const void *left, const void *right)
 {
@@ -46,10 +22,16 @@ static int by_rank(const void *left, const void *right)
                                     : COMPARE(a->kind, b->kind);
 }
 
+/* Many jobs may wait behind one wait, which is then added for each of them. */
 static void keep_worst(struct stalls *stalls)
 {
     VEC_SORT(&stalls->ranked, by_rank);
-    stalls->ranked.count = MIN(stalls->ranked.count, STALLS_KEPT);
+    size_t kept = 0;
+    VEC_EACH (stall, &stalls->ranked)
+        if (!kept || by_rank(stall, &stalls->ranked.items[kept - 1]) != 0)
+            stalls->ranked.items[kept++] = *stall;
+    stalls->found -= (int64_t)(stalls->ranked.count - kept);
+    stalls->ranked.count = MIN(kept, STALLS_KEPT);
 }
 
 static bool passes(const struct filter *filter, const struct stall *stall)
@@ -67,147 +49,57 @@ void stalls_select(const struct stalls *all, const struct filter *filter, struct
     stalls->found = filter_is_empty(filter) ? all->found : (int64_t)stalls->ranked.count;
 }
 
-static void add_stall(const struct finder *finder, const struct stall *stall)
+void stalls_add(struct stalls *stalls, const struct filter *filter, const struct stall *stall)
 {
-    if (!finder->stalls || !passes(finder->filter, stall))
+    if (!passes(filter, stall))
         return;
-    struct stalls *stalls = finder->stalls;
     /* Once some have been dropped, the last of those kept is the one to beat. */
-    const bool full = stalls->found++ >= (int64_t)(2 * STALLS_KEPT);
+    const bool full = stalls->found++ > (int64_t)stalls->ranked.count;
     if (!full || by_rank(stall, &stalls->ranked.items[STALLS_KEPT - 1]) < 0)
         VEC_PUSH(&stalls->ranked, *stall);
     if (stalls->ranked.count == 2 * STALLS_KEPT)
         keep_worst(stalls);
 }
 
-static void visit(const struct finder *finder, const struct stall *spell)
+static struct stall stall_of(const struct analysis *analysis, thread_id thread,
+                             const struct slice *spell)
 {
-    if (finder->visit && spell->end > finder->filter->from && spell->start < finder->filter->to)
-        finder->visit(finder->context, spell);
-}
-
-static struct habit *habit_for(struct finder *finder, object_id object)
-{
-    uint32_t number = map_get(&finder->habit_by_object, 0, object);
-    if (!number) {
-        VEC_PUSH(&finder->habits, (struct habit){.object = object});
-        number = (uint32_t)finder->habits.count;
-        map_put(&finder->habit_by_object, 0, object, number);
-    }
-    return &finder->habits.items[number - 1];
-}
-
-static void learn_habit(void *context, const struct slice *spell)
-{
-    struct finder *finder = context;
+    struct stall stall = {spell->since, spell->end, .thread = thread, .kind = STALL_RUNNABLE};
     if (spell->state != STATE_WAITING)
-        return;
-    struct habit *habit = habit_for(finder, spell->object);
-    median_add(&habit->waits, spell->end - spell->since);
-    habit->from_outside +=
-        spell->ended_by != WAKE_TIMER && !finder->analysis->program.members[spell->waker];
-}
-
-static bool could_be_idle_on(const struct object *object)
-{
-    return !object_is_lock(object) && !object_is_join(object) && !object->taken_in_turns &&
-           object->kind != OBJECT_FILE && object->kind != OBJECT_PAGE_FAULT &&
-           object->kind != OBJECT_UNINTERRUPTIBLE && object->kind != OBJECT_STOPPED;
-}
-
-/* A thread waits for work where its typical waits add up to most. Counting medians, not totals,
- * keeps one long stall from being taken for idleness. */
-static void settle_habits(struct finder *finder)
-{
-    double most = 0;
-    VEC_EACH (habit, &finder->habits) {
-        habit->typical = median_finish(&habit->waits);
-        const struct object *object = trace_object(finder->analysis->trace, habit->object);
-        /* A server that polls both for clients and for its own threads gets its work from the
-         * clients. */
-        const bool serves =
-            object->kind == OBJECT_POLL && habit->from_outside * 2 > habit->waits.seen;
-        const double usual_time =
-            (double)habit->typical * (double)habit->waits.seen * (serves ? 10 : 1);
-        if (usual_time > most && could_be_idle_on(object)) {
-            most = usual_time;
-            finder->idle_object = habit->object;
-        }
-    }
-}
-
-static void end_busy_spell(struct finder *finder, const struct slice *idle)
-{
-    const nanos length = idle->since - finder->busy_since;
-    const bool one_cause = (finder->longest.end - finder->longest.start) * 2 > length;
-    if (length > 0) {
-        median_add(&finder->busy_lengths, length);
-        visit(finder, &(struct stall){.start = finder->busy_since,
-                                      .end = idle->since,
-                                      .thread = finder->thread,
-                                      .kind = STALL_BUSY});
-    }
-    /* A spell that is mostly one stall is that stall. */
-    if (length >= STALL_MIN && !(one_cause && finder->longest_is_stall))
-        VEC_PUSH(&finder->busy_spells,
-                 (struct stall){.start = finder->busy_since,
-                                .end = idle->since,
-                                .thread = finder->thread,
-                                .object = one_cause ? finder->longest.object : 0,
-                                .kind = STALL_BUSY});
-    finder->busy_since = idle->end;
-    finder->longest = (struct stall){0};
-}
-
-static bool judge_wait(struct finder *finder, const struct slice *wait, struct stall *stall)
-{
-    const struct object *object = trace_object(finder->analysis->trace, wait->object);
-    stall->object = wait->object;
-    stall->kind = object_is_lock(object) ? STALL_LOCK : STALL_WAIT;
-    stall->idle = wait->object == finder->idle_object || object_is_join(object);
-    stall->typical = habit_for(finder, wait->object)->typical;
-    return stall->kind == STALL_LOCK ||
-           (stall->end - stall->start) / STALL_UNUSUAL >= stall->typical;
-}
-
-static void judge_spell(void *context, const struct slice *spell)
-{
-    struct finder *finder = context;
-    if (spell->state == STATE_UNKNOWN) {
-        finder->busy_since = NANOS_MAX;
-        return;
-    }
-    struct stall stall = {
-        .start = spell->since, .end = spell->end, .thread = finder->thread, .kind = STALL_RUNNABLE};
-    const nanos length = stall.end - stall.start;
-    const bool waiting = spell->state == STATE_WAITING;
-    const bool is_stall = (!waiting || judge_wait(finder, spell, &stall)) && length >= STALL_MIN;
+        return stall;
+    stall.object = spell->object;
+    stall.kind =
+        object_is_lock(trace_object(analysis->trace, spell->object)) ? STALL_LOCK : STALL_WAIT;
     stall.cut = spell->ended_by == WAKE_UNFINISHED || spell->ended_by == WAKE_UNRESOLVED;
-    visit(finder, &stall);
-    if (is_stall)
-        add_stall(finder, &stall);
-    if (waiting && spell->object == finder->idle_object) {
-        end_busy_spell(finder, spell);
-    } else if (length > finder->longest.end - finder->longest.start) {
-        finder->longest = stall;
-        finder->longest_is_stall = is_stall;
-    }
+    stall.idle = sites_is_for_work(analysis, thread, spell);
+    return stall;
 }
 
-static void find_in_thread(struct finder *finder)
+struct thread_scan {
+    const struct analysis *analysis;
+    thread_id thread;
+    VEC(struct distribution) waits; /* for each object */
+    struct map by_object;
+    VEC(struct stall) long_ones;
+};
+
+static void note_spell(void *context, const struct slice *spell)
 {
-    whole_waits_scan(finder->analysis, finder->thread, learn_habit, finder);
-    settle_habits(finder);
-    whole_waits_scan(finder->analysis, finder->thread, judge_spell, finder);
-    const nanos typical = median_finish(&finder->busy_lengths);
-    VEC_EACH (spell, &finder->busy_spells) {
-        spell->typical = typical;
-        if ((spell->end - spell->start) / STALL_UNUSUAL >= typical)
-            add_stall(finder, spell);
+    struct thread_scan *scan = context;
+    const nanos length = spell->end - spell->since;
+    if (spell->state == STATE_WAITING) {
+        if (!map_get(&scan->by_object, 0, spell->object)) {
+            VEC_PUSH(&scan->waits, (struct distribution){0});
+            map_put(&scan->by_object, 0, spell->object, (uint32_t)scan->waits.count);
+        }
+        distribution_add(&scan->waits.items[map_get(&scan->by_object, 0, spell->object) - 1],
+                         length);
     }
-    map_free(&finder->habit_by_object);
-    VEC_FREE(&finder->habits);
-    VEC_FREE(&finder->busy_spells);
+    if (length >= STALL_MIN && spell->state != STATE_UNKNOWN) {
+        const struct stall stall = stall_of(scan->analysis, scan->thread, spell);
+        if (!stall.idle)
+            VEC_PUSH(&scan->long_ones, stall);
+    }
 }
 
 struct search {
@@ -220,18 +112,29 @@ static void search_thread(void *context, size_t item, size_t worker)
 {
     struct search *search = context;
     const struct filter *filter = search->filter;
-    const thread_id id = search->analysis->program.threads.items[item];
-    const struct thread *thread = trace_thread(search->analysis->trace, id);
-    if (filter_has_thread(filter, id) && !thread->glimpsed && thread->start < filter->to &&
-        thread->end > filter->from)
-        find_in_thread(&(struct finder){.analysis = search->analysis,
-                                        .filter = filter,
-                                        .stalls = &search->by_worker[worker],
-                                        .thread = id,
-                                        .busy_since = NANOS_MAX});
+    struct thread_scan scan = {search->analysis,
+                               .thread = search->analysis->program.threads.items[item]};
+    const struct thread *thread = trace_thread(search->analysis->trace, scan.thread);
+    if (!filter_has_thread(filter, scan.thread) || thread->glimpsed ||
+        thread->start >= filter->to || thread->end <= filter->from)
+        return;
+    whole_waits_scan(search->analysis, scan.thread, note_spell, &scan);
+    VEC_EACH (waits, &scan.waits)
+        distribution_finish(waits);
+    VEC_EACH (stall, &scan.long_ones) {
+        const uint32_t number = map_get(&scan.by_object, 0, stall->object);
+        stall->typical = stall->object && number ? scan.waits.items[number - 1].median : 0;
+        stall->idle = true;
+        if (stall->kind != STALL_WAIT ||
+            (stall->end - stall->start) / UNUSUAL_TIMES >= stall->typical)
+            stalls_add(&search->by_worker[worker], filter, stall);
+    }
+    VEC_FREE(&scan.waits);
+    VEC_FREE(&scan.long_ones);
+    map_free(&scan.by_object);
 }
 
-void stalls_find(const struct analysis *analysis, const struct filter *filter,
+void stalls_scan(const struct analysis *analysis, const struct filter *filter,
                  struct stalls *stalls)
 {
     struct search search = {analysis, .filter = filter};
@@ -246,13 +149,93 @@ void stalls_find(const struct analysis *analysis, const struct filter *filter,
     keep_worst(stalls);
 }
 
-void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visitor,
+static bool is_same(const struct stall *a, const struct stall *b)
+{
+    return a->thread == b->thread && a->end == b->end &&
+           (a->start == b->start || (a->kind <= STALL_WAIT && b->kind <= STALL_WAIT));
+}
+
+static void move_to_front(struct stalls *stalls, const struct stall *worst)
+{
+    size_t at = 0;
+    while (at < stalls->ranked.count && !is_same(&stalls->ranked.items[at], worst))
+        at++;
+    if (at == stalls->ranked.count) {
+        VEC_PUSH(&stalls->ranked, *worst);
+        stalls->found++;
+    }
+    struct stall *all = stalls->ranked.items;
+    struct stall moved = all[at];
+    moved.idle = false;
+    moved.object = moved.object ? moved.object : worst->object;
+    memmove(all + 1, all, at * sizeof *all);
+    all[0] = moved;
+}
+
+void stalls_rank(struct stalls *on_walk, struct stalls *scanned, const struct diagnosis *diagnosis)
+{
+    struct map by_end = {0};
+    keep_worst(on_walk);
+    for (size_t i = 0; i < on_walk->ranked.count; i++) {
+        const struct stall *stall = &on_walk->ranked.items[i];
+        if (stall->kind <= STALL_WAIT)
+            map_put(&by_end, stall->thread, (uint64_t)stall->end, (uint32_t)i + 1);
+    }
+    /* If some that matter were dropped, there is no telling which of the others do not. */
+    const bool is_whole = on_walk->found == (int64_t)on_walk->ranked.count;
+    on_walk->found += is_whole ? scanned->found : 0;
+    VEC_EACH (stall, &scanned->ranked) {
+        const uint32_t number = map_get(&by_end, stall->thread, (uint64_t)stall->end);
+        if (number)
+            on_walk->ranked.items[number - 1].typical = stall->typical;
+        else if (is_whole)
+            VEC_PUSH(&on_walk->ranked, *stall);
+        on_walk->found -= number && is_whole;
+    }
+    keep_worst(on_walk);
+    for (size_t i = diagnosis_faults(diagnosis); i-- > 0;) {
+        const struct stall *worst = &diagnosis->findings.items[i].worst;
+        if (worst->thread && worst->end - worst->start >= STALL_MIN)
+            move_to_front(on_walk, worst);
+    }
+    map_free(&by_end);
+    VEC_FREE(&scanned->ranked);
+}
+
+struct spell_scan {
+    const struct analysis *analysis;
+    thread_id thread;
+    stall_visitor *visit;
+    void *context;
+    nanos busy_since; /* NANOS_MAX until a wait for work has been seen */
+};
+
+static void visit_in_window(const struct spell_scan *scan, const struct stall *spell)
+{
+    const struct filter *filter = &scan->analysis->filter;
+    if (spell->start < spell->end && spell->end > filter->from && spell->start < filter->to)
+        scan->visit(scan->context, spell);
+}
+
+static void visit_spell(void *context, const struct slice *slice)
+{
+    struct spell_scan *scan = context;
+    if (slice->state == STATE_UNKNOWN) {
+        scan->busy_since = NANOS_MAX;
+        return;
+    }
+    const struct stall spell = stall_of(scan->analysis, scan->thread, slice);
+    visit_in_window(scan, &spell);
+    if (!spell.idle)
+        return;
+    visit_in_window(scan, &(struct stall){scan->busy_since, spell.start, .thread = scan->thread,
+                                          .kind = STALL_BUSY});
+    scan->busy_since = spell.end;
+}
+
+void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visit,
                        void *context)
 {
-    find_in_thread(&(struct finder){.analysis = analysis,
-                                    .filter = &analysis->filter,
-                                    .visit = visitor,
-                                    .context = context,
-                                    .thread = thread,
-                                    .busy_since = NANOS_MAX});
+    whole_waits_scan(analysis, thread, visit_spell,
+                     &(struct spell_scan){analysis, thread, visit, context, NANOS_MAX});
 }

@@ -1,5 +1,7 @@
 #include "analysis/program/program.h"
 
+#include <string.h>
+
 #include "analysis/program/candidates.h"
 #include "model/filter.h"
 
@@ -127,10 +129,23 @@ static uint32_t count_cpus(const struct program *program, const struct trace *tr
     return (uint32_t)CLAMP(found ? found : trace->counters[COUNTER_SEEN_CPUS], 1, UINT16_MAX);
 }
 
+static uint64_t hash_texts(const struct text_list *texts, uint64_t seed)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < texts->count; i++)
+        hash += map_scramble(map_hash(texts->items[i], strlen(texts->items[i])) + seed);
+    return hash;
+}
+
 bool program_choose(struct program *program, const struct trace *trace,
                     const struct program_choice *choice, struct error *error)
 {
-    *program = (struct program){.key = {.follow_holders = choice->follow_holders}};
+    *program = (struct program){
+        .key = {.follow_holders = choice->follow_holders,
+                .jobs = choice->jobs,
+                .idle_rules = hash_texts(&choice->idle, 1) + hash_texts(&choice->not_idle, 2)},
+        .idle = choice->idle,
+        .not_idle = choice->not_idle};
     struct program_key *key = &program->key;
     if (choice->pid && !choose_pid(key, trace, choice->pid, error))
         return false;
@@ -143,6 +158,7 @@ bool program_choose(struct program *program, const struct trace *trace,
     const thread_id main = key->thread ? key->thread : trace_process(trace, key->process)->main;
     name_program(program, trace, main);
     key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
+    program->end_chosen = choice->end_thread;
     program->exits = trace_thread(trace, main)->exited && !choice->end_thread;
     key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
     return key->end_thread ||

@@ -6,6 +6,11 @@
 #include "model/results.h"
 #include "model/trace.h"
 
+struct text_list {
+    const char *items[32];
+    size_t count;
+};
+
 /* What the user asked for. Zeroed, it asks for the defaults. */
 struct program_choice {
     int32_t pid;
@@ -13,13 +18,17 @@ struct program_choice {
     uint32_t cpus;
     const char *end_thread;
     bool follow_holders;
+    uint32_t jobs;                   /* as in the key */
+    struct text_list idle, not_idle; /* functions, as globs */
 };
 
 struct program {
     struct program_key key;
+    struct text_list idle, not_idle;
     VEC(thread_id) threads; /* in order of first mention */
     bool *members;          /* by thread id */
     nanos start, end;
+    bool end_chosen;   /* by the user */
     bool exits;        /* the path ends at the main thread's exit */
     int32_t pid;       /* 0 for all threads */
     struct label name; /* "demo (183)" */

@@ -1,4 +1,5 @@
 /* Tables of how lengths of time are distributed. */
+#include "analysis/jobs/stalls.h"
 #include "analysis/tables/cells.h"
 
 static void each_spell(struct gathering *gathering, stall_visitor *visit, void *context)

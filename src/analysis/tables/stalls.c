@@ -76,6 +76,8 @@ static void fill_why(const struct table *table, size_t index, struct row *row)
     row->cells[1] = share(total->time, table->whole);
     row->cells[2] = number(total->count);
     fill_step_cells(table, &total->step, row, &row->cells[3]);
+    if (total->cause.through == THROUGH_REQUEST)
+        row->cells[6] = kept(row, label("for another request: %s", row->cells[6].text));
     if (total->of_many) {
         row->cells[3] = kept(row, words_family(table->analysis, total->step.thread));
         row->cells[4].absent = true;
@@ -119,33 +121,4 @@ struct table table_of_steps(const struct analysis *analysis, const struct slice 
 {
     TABLE_TYPE(TYPE, STEPS_COLUMNS, fill_step, "No steps.");
     return (struct table){&TYPE, analysis, steps, .count = count};
-}
-
-static const struct column FINDING_COLUMNS[] = {
-    {"kind", "kind", CELL_TEXT, 0},     {"at_stake_ns", "at stake", CELL_SPAN, 0},
-    {"text", "finding", CELL_TEXT, 0},  {"advice", NULL, CELL_TEXT, 0},
-    {"inferred", NULL, CELL_NUMBER, 0},
-};
-
-static void fill_finding(const struct table *table, size_t index, struct row *row)
-{
-    const struct finding *finding = &table->analysis->findings.items[index];
-    struct cell *cell = row->cells;
-    *cell++ = text(FINDING_KINDS[finding->kind].name);
-    *cell++ = number(finding->stake);
-    *cell++ = text(names_text(&table->analysis->trace->names, finding->text));
-    *cell++ = text(FINDING_KINDS[finding->kind].advice);
-    *cell = number(finding->inferred);
-    row->link = finding->evidence;
-}
-
-struct table table_of_findings(const struct analysis *analysis, struct link about)
-{
-    TABLE_TYPE(TYPE, FINDING_COLUMNS, fill_finding, "Nothing stands out.");
-    struct table table = {&TYPE, .analysis = analysis};
-    (void)about;
-    while (table.count < analysis->findings.count &&
-           analysis->findings.items[table.count].kind != FINDING_HARMLESS)
-        table.count++;
-    return table;
 }

@@ -51,7 +51,7 @@ static struct label layered_bar(int64_t layers)
 
 static bool is_text(enum cell_type type)
 {
-    return type == CELL_TEXT || type == CELL_TAIL;
+    return type == CELL_TEXT || type == CELL_TAIL || type == CELL_WORDS;
 }
 
 static struct label tail_of(const char *text, int cells)

@@ -11,7 +11,8 @@
 
 enum cell_type {
     CELL_TEXT,
-    CELL_TAIL, /* a text that loses its beginning where room is short */
+    CELL_TAIL,  /* a text that loses its beginning where room is short */
+    CELL_WORDS, /* a text that is a list in JSON */
     CELL_NUMBER,
     CELL_SPAN,
     CELL_MOMENT,

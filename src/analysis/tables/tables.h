@@ -14,7 +14,8 @@ typedef struct table table_maker(const struct analysis *analysis, struct link ab
 table_maker table_of_threads, table_of_families, table_of_processes, table_of_wakers;
 table_maker table_of_objects, table_of_object_threads, table_of_thread_objects, table_of_kinds,
     table_of_sites, table_of_object_levels, table_of_handoffs;
-table_maker table_of_findings, table_of_stalls, table_of_holders;
+table_maker table_of_findings, table_of_causes, table_of_services, table_of_stalls,
+    table_of_holders;
 table_maker table_of_percentiles, table_of_spans, table_of_periods, table_of_period_histogram,
     table_of_wait_histogram;
 table_maker table_of_levels, table_of_counts, table_of_path, table_of_parts, table_of_path_threads,
@@ -39,5 +40,7 @@ struct topic {
 /* These return NULL for an unknown name, and after the last. */
 const struct topic *topic_named(const char *name);
 const struct topic *topic_at(size_t index);
+/* Under a filter, such a table is empty until analysis_complete. */
+bool topic_is_of_diagnosis(const struct topic *topic);
 
 #endif

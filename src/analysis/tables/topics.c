@@ -4,6 +4,9 @@
 
 static const struct topic TOPICS[] = {
     {"findings", table_of_findings, "findings", "What is wrong, by the time at stake."},
+    {"causes", table_of_causes, "causes", "Where all the time of the jobs went."},
+    {"services", table_of_services, "services",
+     "The addresses that the program serves, and how long their requests took."},
     {"threads", table_of_threads, "threads",
      "Each thread's time on the critical path, running, wanting a CPU and waiting."},
     {"families", table_of_families, "families",
@@ -63,6 +66,12 @@ static const struct topic TOPICS[] = {
 const struct topic *topic_at(size_t index)
 {
     return index < COUNT_OF(TOPICS) ? &TOPICS[index] : NULL;
+}
+
+bool topic_is_of_diagnosis(const struct topic *topic)
+{
+    return topic->make == table_of_findings || topic->make == table_of_causes ||
+           topic->make == table_of_services;
 }
 
 const struct topic *topic_named(const char *name)

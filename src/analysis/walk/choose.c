@@ -1,4 +1,6 @@
 /* Which stall is to be explained. */
+#include "analysis/jobs/jobs.h"
+#include "analysis/jobs/stalls.h"
 #include "analysis/walk/whole_waits.h"
 #include "analysis/walk/why.h"
 
@@ -75,7 +77,7 @@ bool why_choose(const struct analysis *analysis, const nanos *at, struct stall *
         struct stalls then;
         moment.from = *at;
         moment.to = *at + 1;
-        stalls_find(analysis, &moment, &then);
+        stalls_scan(analysis, &moment, &then);
         found = choose_from(&then, at, stall);
         VEC_FREE(&then.ranked);
     }
@@ -88,6 +90,11 @@ struct stall why_stall_of(const struct analysis *analysis, struct link link)
     VEC_EACH (ranked, &analysis->stalls.ranked)
         if (ranked->thread == link.thread && ranked->start == link.from && ranked->end == link.to)
             return *ranked;
+    for (enum stall_kind kind = STALL_REQUEST; kind <= STALL_SPAN; kind++) {
+        stall = (struct stall){link.from, link.to, .thread = link.thread, .kind = kind};
+        if (job_of_stall(analysis, &stall).kind != JOB_RUN)
+            return stall;
+    }
     if (why_stall_at(analysis, link.thread, link.to - 1, &stall) && stall.start <= link.from)
         return stall;
     return (struct stall){
@@ -109,25 +116,29 @@ static void compare_spell(void *context, const struct stall *spell)
     struct likeness *likeness = context;
     const struct stall *stall = likeness->stall;
     if (spell->kind == stall->kind &&
-        (spell->kind == STALL_BUSY || spell->object == stall->object) &&
+        (spell->kind >= STALL_BUSY || spell->object == stall->object) &&
         distance(spell, stall->typical) < distance(&likeness->best, stall->typical))
         likeness->best = *spell;
+}
+
+static void compare_job(void *context, const struct job *job, struct job_norm norm)
+{
+    const struct stall spell = job_as_stall(job, norm);
+    const struct likeness *likeness = context;
+    if (norm.median == likeness->stall->typical)
+        compare_spell(context, &spell);
 }
 
 bool why_typical(const struct analysis *analysis, const struct stall *stall, struct stall *typical)
 {
     struct likeness likeness = {stall, *stall};
-    if (stall->typical && stall->typical * 2 < stall->end - stall->start)
+    const bool stands_out = stall->typical && stall->typical * 2 < stall->end - stall->start;
+    if (stands_out && stall->kind > STALL_BUSY)
+        jobs_each(analysis, &analysis->filter, stall->kind == STALL_SPAN ? JOB_SPAN : JOB_REQUEST,
+                  compare_job, &likeness);
+    else if (stands_out)
         stalls_each_spell(analysis, stall->thread, compare_spell, &likeness);
     *typical = likeness.best;
     typical->typical = stall->typical;
     return typical->start != stall->start;
-}
-
-stack_id stall_stack(const struct analysis *analysis, const struct stall *stall)
-{
-    struct slice wait = {0};
-    if (stall->kind != STALL_BUSY)
-        store_slice_at(analysis->store, track_of_thread(stall->thread), stall->start, &wait);
-    return wait.stack;
 }

@@ -98,10 +98,9 @@ static struct label wait_ends(const struct analysis *analysis, const char *who,
                      length.text);
     if (wait->flags & SLICE_TIMED_OUT)
         return label("%s's wait %s timed out after %s", who,
-                     words_object(analysis, wait->object, wait->call).text, length.text);
+                     words_object(analysis, wait->object).text, length.text);
     return label("%s's %s wait %s ends: %s", who, nanos_span(wait->end - wait->since).text,
-                 words_object(analysis, wait->object, wait->call).text,
-                 words_ending(analysis, wait).text);
+                 words_object(analysis, wait->object).text, words_ending(analysis, wait).text);
 }
 
 static struct label slice_begins(const struct analysis *analysis, const char *who,
@@ -114,7 +113,7 @@ static struct label slice_begins(const struct analysis *analysis, const char *wh
     case STATE_WAITING:
         return label("%s %s waiting %s", who,
                      slice->flags & SLICE_RETRY ? "goes back to" : "starts",
-                     words_object(analysis, slice->object, slice->call).text);
+                     words_object(analysis, slice->object).text);
     case STATE_WOKEN:
         return label("%s is %s", who,
                      slice->ended_by == WAKE_CREATED ? words_ending(analysis, slice).text

@@ -4,11 +4,15 @@
  * Invariant: each detour on the stack ends later than the one below it, and later than `from`. */
 #include "analysis/walk/walk.h"
 
+#include "analysis/thresholds.h"
 #include "analysis/walk/whole_waits.h"
+#include "base/invariant.h"
 #include "base/progress.h"
 
 /* Inferred wakers can point at each other. No true chain of waits is this long. */
 #define HOPS_IN_PLACE_MAX 4096
+/* So many moments of a thread's life tell whether it mostly worked. */
+#define JOINER_LOOKS 16
 
 /* The next thread on the path waits for `object` from `since` on. */
 struct follower {
@@ -17,24 +21,33 @@ struct follower {
 };
 
 #define NO_FOLLOWER ((struct follower){0, NANOS_MAX})
+#define NO_ROUTE                                                                                   \
+    ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
 
 struct detour {
     thread_id waiter;
     nanos until;
     struct follower follower;
+    struct route route;
 };
 
 struct walker {
     const struct analysis *analysis;
     const struct walk *walk;
-    struct slice_sink sink;
+    struct walk_sink sink;
     thread_id thread;
     nanos time;
     nanos ran_at; /* when the thread ran after the wait that the walk is about to reach */
     struct follower follower;
+    struct route route;
     VEC(struct detour) detours;
     uint32_t hops_in_place;
 };
+
+static bool is_detailed(const struct walker *walker)
+{
+    return walker->walk->purpose != WALK_PATH;
+}
 
 static nanos limit(const struct walker *walker)
 {
@@ -47,14 +60,14 @@ static void step(struct walker *walker, const struct slice *slice, nanos start,
     start = MAX(start, limit(walker));
     if (start >= walker->time)
         return;
-    struct slice part = walker->walk->detailed ? *slice : (struct slice){0};
+    struct slice part = is_detailed(walker) ? *slice : (struct slice){0};
     part.start = part.since = start;
     part.end = walker->time;
     part.state = (uint8_t)behaviour;
     part.thread = walker->thread;
     part.object = object;
     part.rival = slice->rival;
-    walker->sink.take(walker->sink.receiver, PATH_TRACK, &part);
+    walker->sink.step(walker->sink.receiver, &part, &walker->route);
     walker->time = start;
     walker->hops_in_place = 0;
 }
@@ -70,9 +83,8 @@ static void move_to(struct walker *walker, thread_id thread, struct follower fol
 static bool can_follow(const struct walker *walker, thread_id other)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, other);
-    const bool allowed = walker->walk->any_process
-                             ? other && !thread->in_kernel && !thread->glimpsed
-                             : walker->analysis->program.members[other];
+    const bool allowed = is_detailed(walker) ? other && !thread->in_kernel && !thread->glimpsed
+                                             : walker->analysis->program.members[other];
     return allowed && other != walker->thread && thread->start <= walker->time &&
            walker->time <= thread->end && walker->hops_in_place < HOPS_IN_PLACE_MAX;
 }
@@ -87,7 +99,7 @@ static void cross(struct walker *walker, const struct slice *wait, thread_id wak
                                    .object = wait->object,
                                    .stack = wait->stack,
                                    .flags = wait->flags & SLICE_INFERRED};
-    walker->sink.take(walker->sink.receiver, CROSSINGS_TRACK, &crossing);
+    walker->sink.cross(walker->sink.receiver, &crossing, wait);
 }
 
 /* A waiter that lost races may have had several holders. This one answers only for the parts
@@ -114,27 +126,116 @@ static thread_id next_thread(const struct walker *walker, const struct slice *wa
     return wait->ended_by == WAKE_THREAD ? wait->waker : 0;
 }
 
-static void pass_wait(struct walker *walker, const struct slice *wait)
+/* Runtimes join threads through conditions and semaphores, which the thread signals as it exits. */
+static bool is_join(const struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct thread *thread = trace_thread(walker->analysis->trace, waker);
+    const struct object *object = trace_object(walker->analysis->trace, wait->object);
+    return object_is_join(object) ||
+           (object_is_futex(object) && thread->exited && thread->end - wait->end < STAKE_MIN &&
+            wait->end - wait->since > (thread->end - thread->start) / 2);
+}
+
+/* A thread that works until it is done, then sets a flag and joins a helper, waits only a moment.
+ * The helper's past did not decide when the run ended, though nothing in the trace shows the flag.
+ * Had the helper been needed, the joiner would have been as good as finished all the same. */
+static bool was_told_to_stop(const struct walker *walker, const struct slice *join)
+{
+    const struct analysis *analysis = walker->analysis;
+    const nanos start =
+        MAX(trace_thread(analysis->trace, walker->thread)->start, walker->walk->from);
+    const nanos life = join->end - start;
+    int idle = 0;
+    if (join->end - join->since > life / 100 * BRIEF_JOIN_SHARE)
+        return false;
+    for (int look = 0; look < JOINER_LOOKS; look++) {
+        struct slice slice;
+        idle +=
+            !store_slice_at(analysis->store, track_of_thread(walker->thread),
+                            start + life / JOINER_LOOKS * look + life / JOINER_LOOKS / 2, &slice) ||
+            (slice.state == STATE_WAITING &&
+             !object_is_lock(trace_object(analysis->trace, slice.object)) &&
+             !(slice.flags & SLICE_UNINTERRUPTIBLE));
+    }
+    return idle < JOINER_LOOKS / 2;
+}
+
+/* Returns whether the walk is to come back to the waiter, where the wait began. */
+static bool add_to_route(struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct analysis *analysis = walker->analysis;
+    struct route *route = &walker->route;
+    const bool is_lock = sites_is_lock(analysis, walker->thread, wait);
+    const struct wait_reason reason = sites_reason(analysis, wait);
+    const struct followed_wait followed = {
+        {walker->thread, wait->stack, wait->object},
+        waker,
+        wait->waker_stack,
+        wait->since,
+        wait->end,
+        reason.kind == REASON_PEER ? reason.subject : NULL,
+        .for_work = !is_lock && sites_is_for_work(analysis, walker->thread, wait)};
+    if (wait->flags & SLICE_INFERRED)
+        route->inferred_since = MIN(route->inferred_since, wait->since);
+
+    /* The wait that is nearest to the job says most, unless it is only a thread that is idle, or
+     * one that sits out most of a run. A lock says more still, if it is known to be one. */
+    const struct walk *walk = walker->walk;
+    const bool is_awaited =
+        route->queue.since < walker->time &&
+        (walk->purpose == WALK_JOB ? !route->queue.for_work
+                                   : route->queue.end - route->queue.since <=
+                                         (analysis->program.end - analysis->program.start) / 2);
+    if (route->lock.since < walker->time) {
+        if (walker->thread == route->holder.thread)
+            route->holder = followed.waiter;
+    } else if (is_lock && (!is_awaited || route->queue.peer ||
+                           object_is_lock(trace_object(analysis->trace, wait->object)))) {
+        route->lock = followed;
+        route->holder = (struct party){.thread = waker};
+    } else if (!is_awaited && !is_join(walker, wait, waker)) {
+        route->queue = followed;
+    }
+    if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
+        return was_told_to_stop(walker, wait);
+    return is_lock ? !analysis->program.key.follow_holders
+                   : walker->walk->purpose == WALK_JOB && !followed.for_work;
+}
+
+static void follow(struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct analysis *analysis = walker->analysis;
+    const bool is_lock = object_is_lock(trace_object(analysis->trace, wait->object));
+    struct detour detour = {walker->thread, wait->since, walker->follower, walker->route};
+    if (is_detailed(walker) ? add_to_route(walker, wait, waker)
+                            : is_lock && !analysis->program.key.follow_holders) {
+        detour.until = holder_answers_from(walker, wait);
+        INVARIANT(detour.until < walker->time);
+        if (detour.until > limit(walker))
+            VEC_PUSH(&walker->detours, detour);
+    }
+    move_to(walker, waker, (struct follower){wait->object, wait->since});
+}
+
+static void pass_wait(struct walker *walker, struct slice *wait)
 {
     const struct analysis *analysis = walker->analysis;
     const thread_id next = next_thread(walker, wait);
-    if (!can_follow(walker, next)) {
+    const bool is_final =
+        is_detailed(walker) && REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
+    if (is_final || !can_follow(walker, next)) {
         cross(walker, wait, 0);
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
         walker->ran_at = walker->time;
         return;
     }
+    if (is_detailed(walker))
+        wait->since = whole_waits_first_began(analysis, walker->thread, wait);
     cross(walker, wait, wait->waker);
-    if (object_is_lock(trace_object(analysis->trace, wait->object)) &&
-        !analysis->program.key.follow_holders) {
-        const nanos until = holder_answers_from(walker, wait);
-        if (until > limit(walker))
-            VEC_PUSH(&walker->detours, (struct detour){walker->thread, until, walker->follower});
-    }
-    move_to(walker, next, (struct follower){wait->object, wait->since});
+    follow(walker, wait, next);
 }
 
-static void pass_slice(struct walker *walker, const struct slice *slice)
+static void pass_slice(struct walker *walker, struct slice *slice)
 {
     switch (slice->state) {
     case STATE_WAITING:
@@ -167,16 +268,17 @@ static bool pass_start(struct walker *walker)
         move_to(walker, thread->creator, NO_FOLLOWER);
         return true;
     }
-    if (!walker->detours.count && !walker->walk->any_process)
+    if (!walker->detours.count && !is_detailed(walker))
         return false;
     /* Somebody still waits, for a thread of which the trace says nothing yet. */
     step(walker, &(struct slice){0}, 0, BEHAVIOUR_UNKNOWN, 0);
     return true;
 }
 
-void walk_back(const struct analysis *analysis, const struct walk *walk, struct slice_sink sink)
+void walk_back(const struct analysis *analysis, const struct walk *walk, struct walk_sink sink)
 {
-    struct walker walker = {.analysis = analysis, .walk = walk, .sink = sink, .time = walk->to};
+    struct walker walker = {
+        .analysis = analysis, .walk = walk, .sink = sink, .time = walk->to, .route = NO_ROUTE};
     move_to(&walker, walk->thread, NO_FOLLOWER);
     for (uint64_t steps = 1; walker.time > walk->from; steps++) {
         if (steps % 65536 == 0 &&
@@ -186,6 +288,7 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
         if (walker.time <= limit(&walker)) {
             const struct detour detour = walker.detours.items[--walker.detours.count];
             move_to(&walker, detour.waiter, detour.follower);
+            walker.route = detour.route;
         } else if (store_slice_at(analysis->store, track_of_thread(walker.thread), walker.time - 1,
                                   &slice)) {
             pass_slice(&walker, &slice);

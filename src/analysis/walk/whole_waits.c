@@ -1,5 +1,7 @@
 #include "analysis/walk/whole_waits.h"
 
+#include "analysis/thresholds.h"
+
 /* Between two parts of a wait there is at most a brief wait for a lock, and some preemptions. */
 #define SLICES_BETWEEN_PARTS 32
 #define CIRCLE_MAX 256
@@ -76,6 +78,45 @@ struct slice whole_waits_last_part(const struct analysis *analysis, thread_id th
         }
     }
     return last;
+}
+
+static bool was_interrupted(const struct slice *wait, thread_id thread)
+{
+    return wait->ended_by == WAKE_TIMER || wait->ended_by == WAKE_UNRESOLVED ||
+           wait->ended_by == WAKE_INTERRUPT || wait->waker == thread;
+}
+
+/* The wait that ended just before `time`, if the thread has hardly run since. */
+static bool wait_just_before(const struct analysis *analysis, thread_id thread, nanos time,
+                             struct slice *before)
+{
+    nanos ran = 0;
+    for (int back = 0; back < SLICES_BETWEEN_PARTS && ran <= RESUME_MAX; back++) {
+        if (!store_slice_at(analysis->store, track_of_thread(thread), time - 1, before) ||
+            before->state == STATE_UNKNOWN)
+            return false;
+        if (before->state == STATE_WAITING)
+            return true;
+        ran += before->state == STATE_RUNNING ? before->end - before->start : 0;
+        time = before->start;
+    }
+    return false;
+}
+
+nanos whole_waits_first_began(const struct analysis *analysis, thread_id thread,
+                              const struct slice *wait)
+{
+    const stack_id place = sites_stack_info(analysis, wait->stack)->user;
+    nanos since = wait->since;
+    struct slice before;
+    while (wait_just_before(analysis, thread, since, &before) && before.object == wait->object &&
+           before.end - before.since > RESUME_MAX && was_interrupted(&before, thread)) {
+        const stack_id earlier = sites_stack_info(analysis, before.stack)->user;
+        if ((place && earlier && place != earlier) || sites_is_for_work(analysis, thread, &before))
+            break;
+        since = before.since;
+    }
+    return since;
 }
 
 size_t whole_waits_circle(const struct analysis *analysis, thread_id thread, nanos time)

@@ -5,9 +5,10 @@
 #include "analysis/analysis.h"
 #include "model/link.h"
 
-/* All the steps in which one thread did one thing. */
+/* All the steps in which one family of threads did one thing. */
 struct why_total {
-    struct slice step; /* the longest */
+    struct slice step;  /* the longest */
+    struct cause cause; /* of that step, for how it reached the stall */
     nanos time;
     int64_t count;
     bool of_many;          /* threads of one family */
@@ -16,6 +17,7 @@ struct why_total {
 
 struct why {
     struct stall stall;
+    struct job job;               /* the request or span that the stall is, if it is one */
     nanos time;                   /* all that the totals add up to */
     VEC(struct why_total) totals; /* largest first */
     VEC(struct slice) steps;      /* oldest first; only the newest, if `omitted` */
@@ -33,8 +35,8 @@ void why_explain_waits(const struct analysis *analysis, object_id object, struct
 struct stall why_stall_of(const struct analysis *analysis, struct link link);
 /* One of the same sort and of the usual length. False if the stall is itself much like that. */
 bool why_typical(const struct analysis *analysis, const struct stall *stall, struct stall *typical);
-/* Where the stalled thread waited, or 0. */
-stack_id stall_stack(const struct analysis *analysis, const struct stall *stall);
+/* Where the stalled thread or request waited most, or 0. */
+stack_id why_waiter_stack(const struct analysis *analysis, const struct why *why);
 /* The largest total in a sentence: "98% of it: serial waits in poll, timed out (2 times)". */
 struct label why_verdict(const struct analysis *analysis, const struct why *why);
 void why_free(struct why *why);

@@ -131,8 +131,8 @@ static void add_doubts(const struct analysis *analysis, const struct workload *w
     if (workload->inferred)
         warnings_add(doubts, "this rests on %s",
                      label_count((uint64_t)workload->inferred, "inferred waker").text);
-    VEC_EACH (finding, &analysis->findings)
-        if (finding->kind == FINDING_SPINNING || finding->kind == FINDING_POLLING)
+    VEC_EACH (finding, &analysis->diagnosis.findings)
+        if (finding_has(finding, FINDING_SPINNING) || finding_has(finding, FINDING_POLLING))
             warnings_add(doubts, "threads that spin or poll hide what they wait for, and are "
                                  "replayed as if that were work");
 }

@@ -1,6 +1,6 @@
 #include "analysis/whatif/workload.h"
 
-#include "analysis/totals/median.h"
+#include "analysis/totals/distribution.h"
 
 /* A wait longer than this part of the run decides its length, so it must happen in the replay. */
 #define LONG_WAIT_PART 20
@@ -11,14 +11,14 @@ struct release_time {
 
 struct lock_history {
     VEC(struct release_time) releases;
-    struct median holds;
+    struct distribution holds;
     nanos typical_hold;
 };
 
 struct builder {
     struct workload *workload;
     const struct analysis *analysis;
-    struct median latencies;
+    struct distribution latencies;
     struct lock_history *locks; /* by object id */
     size_t acquire;             /* 1 + the index of the thread's last acquire, or 0 */
 };
@@ -125,7 +125,7 @@ static void add_thread(struct builder *builder, thread_id id)
                  comes_from_outside(analysis, slice))
             add_stretch(work, slice->start, slice->end - slice->start, slice->object);
         else if (slice->state == STATE_WOKEN && !slice->rival)
-            median_add(&builder->latencies, slice->end - slice->start);
+            distribution_add(&builder->latencies, slice->end - slice->start);
     }
     cursor_close(&cursor);
 }
@@ -229,7 +229,7 @@ static void pair_sync_ops(struct thread_work *work, struct lock_history *locks, 
         const bool whole = is_one_section(lock, &before, &op);
         map_put(&last, 0, op.object, i + 1);
         if (whole && !completing)
-            median_add(&lock->holds, op.work_time - before.work_time);
+            distribution_add(&lock->holds, op.work_time - before.work_time);
         if (!whole && completing)
             complete_sections(work, &before, &op, lock);
     }
@@ -253,7 +253,8 @@ void workload_build(struct workload *workload, const struct analysis *analysis)
     workload->first_guessed_join = workload->signals;
     VEC_EACH (thread, &analysis->program.threads)
         add_guessed_join(&builder, *thread);
-    workload->latency = median_finish(&builder.latencies);
+    distribution_finish(&builder.latencies);
+    workload->latency = builder.latencies.median;
     for (size_t id = 0; id < objects; id++)
         VEC_SORT(&locks[id].releases, nanos_ascending);
     VEC_EACH (thread, &analysis->program.threads) {
@@ -263,8 +264,10 @@ void workload_build(struct workload *workload, const struct analysis *analysis)
             op->work_time = work_time_at(work, op->time);
         pair_sync_ops(work, locks, false);
     }
-    for (size_t id = 0; id < objects; id++)
-        locks[id].typical_hold = median_finish(&locks[id].holds);
+    for (size_t id = 0; id < objects; id++) {
+        distribution_finish(&locks[id].holds);
+        locks[id].typical_hold = locks[id].holds.median;
+    }
     VEC_EACH (thread, &analysis->program.threads) {
         pair_sync_ops(&workload->threads[*thread], locks, true);
         VEC_SORT(&workload->threads[*thread].ops, by_work_time);

@@ -8,12 +8,12 @@
 
 #define TOP_ROWS 8
 #define STEPS_SHOWN 30
+#define FRAMES_SHOWN 24
 
 static void add_site(struct page *page, const struct analysis *analysis, const char *opening,
                      stack_id stack)
 {
-    const struct trace *trace = analysis->trace;
-    const stack_id site = stacks_site(&trace->stacks, &trace->names, stack);
+    const stack_id site = sites_place(analysis, stack);
     struct excerpt excerpt;
     if (!site)
         return;
@@ -73,6 +73,42 @@ static void add_chain(struct page *page, const struct analysis *analysis, const 
     }
 }
 
+static void add_stack(struct page *page, const struct analysis *analysis, const char *heading,
+                      stack_id stack)
+{
+    const struct trace *trace = analysis->trace;
+    if (!stack)
+        return;
+    page_add_heading(page, heading);
+    /* The kernel's frames are many, and mostly the scheduler's. The reason says what they do. */
+    stack =
+        sites_stack_info(analysis, stack)->user ? sites_stack_info(analysis, stack)->user : stack;
+    for (int shown = 0; stack && shown < FRAMES_SHOWN; shown++) {
+        page_add_link(page,
+                      stacks_is_own(&trace->stacks, &trace->names, stack) ? LINE_PLAIN : LINE_NOTE,
+                      PAGE_INDENT, stacks_describe(&trace->stacks, &trace->names, stack).text,
+                      (struct link){.target = TO_SOURCE, .stack = stack});
+        stack = stacks_frame(&trace->stacks, stack)->caller;
+    }
+    if (stack)
+        page_add_text(page, LINE_NOTE, PAGE_INDENT, "and its callers");
+}
+
+static void add_stacks(struct page *page, const struct analysis *analysis, const struct why *why)
+{
+    if (!why->totals.count)
+        return;
+    const struct why_total *top = why->totals.items;
+    const stack_id waiter = why_waiter_stack(analysis, why);
+    add_stack(page, analysis, "The stack of the waiter, innermost first", waiter);
+    if (top->step.stack != waiter)
+        add_stack(page, analysis,
+                  label("The stack of %s, which held it up",
+                        words_thread(analysis, top->step.thread).text)
+                      .text,
+                  top->step.stack);
+}
+
 void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why)
 {
     const struct stall *stall = &why->stall;
@@ -85,7 +121,15 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
                         trace_thread(analysis->trace, stall->thread)->tid,
                         nanos_moment(stall->start, MICROSECOND).text, typical.text)
                       .text);
-    add_site(page, analysis, "It waited in", stall_stack(analysis, stall));
+    if (why->job.service)
+        page_add_text(page, LINE_NOTE, 0,
+                      label("A request to %s, read %s after it arrived%s.",
+                            names_text(&analysis->trace->names,
+                                       trace_endpoint(analysis->trace, why->job.service)->name),
+                            nanos_span(why->job.taken - why->job.start).text,
+                            why->job.flags & JOB_UNFINISHED ? ", and never answered" : "")
+                          .text);
+    add_site(page, analysis, "It waited in", why_waiter_stack(analysis, why));
     page_add_text(page, LINE_PLAIN, 0, label("%s.", why_verdict(analysis, why).text).text);
     if (why->inferred)
         page_add_text(
@@ -93,6 +137,7 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
             label("This rests on %s.", label_count((uint64_t)why->inferred, "inferred waker").text)
                 .text);
     page_add_section(page, "Where the time went", table_of_why(analysis, why), TOP_ROWS);
+    add_stacks(page, analysis, why);
     add_chain(page, analysis, why);
     add_steps(page, analysis, why);
 }

@@ -1,9 +1,13 @@
+#include <string.h>
+
+#include "analysis/wording/findings.h"
 #include "analysis/wording/page.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
 
 #define TOP_ROWS 6
 #define TOP_STALLS 3
+#define TOP_SERVICES 3
 #define COUNT_ROWS_MAX 13
 #define BAR_CELLS_MAX 100
 
@@ -113,22 +117,100 @@ static void add_opening(struct page *page, const struct analysis *analysis)
         page_add_text(page, LINE_NOTE, 0, label("Only object %s.", filter->object_label.text).text);
 }
 
+/* The text is wrapped beside its label. */
+static void add_fact(struct page *page, enum line_style style, const char *name, const char *text,
+                     struct link link)
+{
+    const int indent = 2 * PAGE_INDENT + FACT_LABEL_CELLS + PAGE_INDENT;
+    const size_t first = page->lines.count;
+    page_add_link(page, style, indent, text, link);
+    if (first < page->lines.count)
+        memcpy(page->lines.items[first].text + 2 * PAGE_INDENT, name, strlen(name));
+}
+
+static void add_finding(struct page *page, const struct analysis *analysis, size_t number)
+{
+    const struct finding *finding = &analysis->diagnosis.findings.items[number];
+    const bool is_note = finding_has(finding, FINDING_HARMLESS);
+    struct finding_words words;
+    struct buffer head = {0};
+    finding_words_make(analysis, number, &words);
+    buffer_printf(&head, "%s", buffer_text(&words.headline));
+    if (!is_note)
+        buffer_printf(&head, " (%s)", FINDING_KINDS[finding_kind_of(finding)].name);
+    const size_t first = page->lines.count;
+    page_add_link(page, is_note ? LINE_NOTE : LINE_PLAIN, 2 * PAGE_INDENT, head.items,
+                  finding_link(finding));
+    const struct label rank = label("%2zu", number + 1);
+    if (!is_note && first < page->lines.count)
+        memcpy(page->lines.items[first].text + 1, rank.text, strlen(rank.text));
+    const enum line_style style = is_note ? LINE_NOTE : LINE_PLAIN;
+    add_fact(page, style, "size", buffer_text(&words.size), EVERYTHING);
+    VEC_EACH (fact, &words.facts)
+        add_fact(page, style, fact->label, buffer_text(&fact->text), EVERYTHING);
+    add_fact(page, LINE_NOTE, "try", words.advice, EVERYTHING);
+    finding_words_free(&words);
+    VEC_FREE(&head);
+}
+
 static void add_findings(struct page *page, const struct analysis *analysis)
 {
-    struct buffer text = {0};
     page_add_heading(page, "Findings");
-    if (table_of_findings(analysis, EVERYTHING).count == 0)
-        page_add_text(page, LINE_PLAIN, PAGE_INDENT, "Nothing stands out.");
-    VEC_EACH (finding, &analysis->findings) {
-        const bool harmless = finding->kind == FINDING_HARMLESS;
-        text.count = 0;
-        buffer_printf(&text, "%s%s%s", harmless ? "" : FINDING_KINDS[finding->kind].name,
-                      harmless ? "" : ": ", names_text(&analysis->trace->names, finding->text));
-        page_add_link(page, harmless ? LINE_NOTE : LINE_PLAIN, PAGE_INDENT, text.items,
-                      finding->evidence);
-        page_add_text(page, LINE_NOTE, 2 * PAGE_INDENT, FINDING_KINDS[finding->kind].advice);
+    const bool any = diagnosis_faults(&analysis->diagnosis);
+    if (!any) {
+        char *none = finding_none_text(analysis);
+        page_add_text(page, LINE_PLAIN, PAGE_INDENT, none);
+        free(none);
     }
-    VEC_FREE(&text);
+    for (size_t i = 0; i < analysis->diagnosis.findings.count; i++)
+        add_finding(page, analysis, i);
+    if (any)
+        page_add_text(page, LINE_WARNING, PAGE_INDENT, finding_unknown_text(analysis).text);
+}
+
+static void add_services(struct page *page, const struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    for (size_t i = 0; i < MIN(diagnosis->services.count, TOP_SERVICES); i++) {
+        const struct service_total *total = &diagnosis->services.items[i];
+        page_add_text(page, LINE_HEADING, 0,
+                      label("%s: %s, median %s, p99 %s, max %s",
+                            names_text(&trace->names, trace_endpoint(trace, total->service)->name),
+                            label_count((uint64_t)total->requests, "request").text,
+                            nanos_span(total->p50).text, nanos_span(total->p99).text,
+                            nanos_span(total->max).text)
+                          .text);
+    }
+    if (diagnosis->services.count > TOP_SERVICES)
+        page_add_text(
+            page, LINE_NOTE, 0,
+            label("and %zu more services", diagnosis->services.count - TOP_SERVICES).text);
+}
+
+static void add_causes(struct page *page, const struct analysis *analysis)
+{
+    static const char *const HEADINGS[JOB_KIND_COUNT] = {
+        [JOB_REQUEST] = "Where the requests' time went",
+        [JOB_SPAN] = "Where the spans' time went",
+        [JOB_RUN] = "Where the run's time went",
+        [JOB_CYCLE] = "Where threads' time went while they had work"};
+    page_add_section(page, HEADINGS[analysis->diagnosis.lead],
+                     table_of_causes(analysis, EVERYTHING), TOP_ROWS);
+}
+
+static void add_path(struct page *page, const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    page_add_heading(page, label("Critical path: %s, back from the %s of %s%s",
+                                 nanos_span(totals_path(&analysis->totals)).text,
+                                 program->exits ? "exit" : "end",
+                                 words_thread(analysis, program->key.end_thread).text,
+                                 program->key.follow_holders ? ", following holders" : "")
+                               .text);
+    page_add_path_bar(page, analysis, PAGE_INDENT, 0);
+    page_add_section(page, "Objects, by what they cost the critical path",
+                     table_of_objects(analysis, EVERYTHING), TOP_ROWS);
 }
 
 static void add_completeness(struct page *page, const struct analysis *analysis)
@@ -156,34 +238,27 @@ static void add_completeness(struct page *page, const struct analysis *analysis)
 
 void page_add_summary(struct page *page, const struct analysis *analysis)
 {
-    const struct program *program = &analysis->program;
     add_opening(page, analysis);
     if (!trace_has_states(analysis->trace)) {
         page_add_section(page, "Where it ran", table_of_functions(analysis, EVERYTHING), 15);
         return;
     }
+    /* A server's critical path runs through whichever thread was idle last, and says nothing. */
+    const bool has_path = analysis->diagnosis.lead != JOB_REQUEST;
+    const bool leads_with_path = analysis->diagnosis.lead == JOB_RUN;
+    add_services(page, analysis);
     add_findings(page, analysis);
-    /* Without an exit the path is mostly waiting for work, and the stalls say more. */
-    if (!program->exits)
-        add_stalls(page, analysis);
-    page_add_heading(page, label("Critical path: %s, back from the %s of %s%s",
-                                 nanos_span(totals_path(&analysis->totals)).text,
-                                 program->exits ? "exit" : "end",
-                                 words_thread(analysis, program->key.end_thread).text,
-                                 program->key.follow_holders ? ", following holders" : "")
-                               .text);
-    page_add_path_bar(page, analysis, PAGE_INDENT, 0);
-    page_add_section(page, "Objects, by what they cost the critical path",
-                     table_of_objects(analysis, EVERYTHING), TOP_ROWS);
-    if (program->exits)
-        add_stalls(page, analysis);
+    if (leads_with_path)
+        add_path(page, analysis);
+    add_causes(page, analysis);
+    add_stalls(page, analysis);
+    if (has_path && !leads_with_path)
+        add_path(page, analysis);
     const bool few = analysis->totals.at_count.count <= COUNT_ROWS_MAX;
     page_add_section(page, "Concurrency: the time with so many threads running or runnable",
                      (few ? table_of_counts : table_of_levels)(analysis, EVERYTHING),
                      COUNT_ROWS_MAX);
-    page_add_section(page, "Threads, by time on the critical path",
+    page_add_section(page, has_path ? "Threads, by time on the critical path" : "Threads",
                      table_of_threads(analysis, EVERYTHING), 2 * TOP_ROWS);
-    page_add_section(page, "What the critical path's thread did",
-                     table_of_path(analysis, EVERYTHING), BEHAVIOUR_COUNT);
     add_completeness(page, analysis);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/wording/causes.h"
+
 static const struct object *object_of(const struct analysis *analysis, object_id object)
 {
     return trace_object(analysis->trace, object);
@@ -32,38 +34,27 @@ const char *words_command(const struct analysis *analysis, process_id process)
     return names_text(&analysis->trace->names, trace_process(analysis->trace, process)->arguments);
 }
 
-struct label words_object(const struct analysis *analysis, object_id object, call_id call)
+static struct label label_of(struct buffer *buffer)
 {
-    const char *name = trace_object_name(analysis->trace, object);
-    const char *calls = strstr(name, " (");
-    switch (object_of(analysis, object)->kind) {
-    case OBJECT_JOIN:
-        return strcmp(name, "join") == 0 ? label("to join a thread") : label("to %s", name);
-    case OBJECT_CHILD:
-        return label("for a child process");
-    case OBJECT_PAGE_FAULT:
-        return label("for a page fault");
-    case OBJECT_SLEEP:
-        return label("in a sleep");
-    case OBJECT_POLL:
-    case OBJECT_SYSCALL:
-        return label("in %s", name);
-    case OBJECT_UNINTERRUPTIBLE:
-        return label("in the kernel (uninterruptible)");
-    case OBJECT_STOPPED:
-        return label("while stopped");
-    case OBJECT_UNKNOWN:
-        return label("in an untraced call");
-    case OBJECT_PIPE:
-    case OBJECT_SOCKET:
-    case OBJECT_FILE:
-        if (call && calls) /* the name lists every call; this wait was in one */
-            return label("for %.*s (%s)", (int)(calls - name), name,
-                         trace_call_name(analysis->trace, call));
-        return label("for %s", name);
-    default:
-        return label("for %s", name);
-    }
+    const struct label text = label("%s", buffer_text(buffer));
+    VEC_FREE(buffer);
+    return text;
+}
+
+struct label words_object(const struct analysis *analysis, object_id object)
+{
+    struct buffer out = {0};
+    words_add_object(&out, analysis, object);
+    return label_of(&out);
+}
+
+/* "" if the slice has none. */
+static struct label reason_of(const struct analysis *analysis, const struct slice *slice)
+{
+    struct buffer out = {0};
+    if (slice->reason)
+        words_add_reason(&out, sites_reason(analysis, slice));
+    return label_of(&out);
 }
 
 static const char *waking_verb(const struct analysis *analysis, const struct slice *wait)
@@ -123,8 +114,7 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
     case STATE_WAITING:
         if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)
             return label("sleeps %s", length.text);
-        return label("waits %s %s", length.text,
-                     words_object(analysis, slice->object, slice->call).text);
+        return label("waits %s %s", length.text, words_object(analysis, slice->object).text);
     default:
         return label("is unseen for %s: events are missing", length.text);
     }
@@ -137,7 +127,7 @@ static struct label blocking_step(const struct analysis *analysis, const struct 
 {
     if (object_of(analysis, step->object)->kind == OBJECT_SLEEP)
         return label("sleeps");
-    const struct label object = words_object(analysis, step->object, step->call);
+    const struct label object = words_object(analysis, step->object);
     if (step->ended_by == WAKE_UNKNOWN && !step->holder) /* or not kept, as on the stored path */
         return label("waits %s", object.text);
     return label("waits %s, %s", object.text, words_ending(analysis, step).text);
@@ -146,6 +136,8 @@ static struct label blocking_step(const struct analysis *analysis, const struct 
 struct label words_step(const struct analysis *analysis, const struct slice *step)
 {
     const char *object = trace_object_name(analysis->trace, step->object);
+    if (step->reason)
+        return label("waits %s", reason_of(analysis, step).text);
     switch (step->state) {
     case BEHAVIOUR_CRUISE:
         return label("runs");
@@ -169,22 +161,24 @@ struct label words_step(const struct analysis *analysis, const struct slice *ste
 static struct label describe_stall(const struct analysis *analysis, const struct stall *stall,
                                    const char *length)
 {
-    const struct label object = words_object(analysis, stall->object, 0);
+    const struct label object = words_object(analysis, stall->object);
     if (stall->kind == STALL_BUSY && !stall->typical)
         return label("from %s s, for %.*s", nanos_moment(stall->start, MICROSECOND).text,
                      (int)strlen(length) - 1, length);
+    if (stall->kind > STALL_BUSY)
+        return label("took %sover a %s", length, STALL_KIND_NAMES[stall->kind]);
     if (stall->kind == STALL_RUNNABLE)
         return label("waited %sfor a CPU", length);
     if (stall->kind != STALL_BUSY)
         return label("waited %s%s", length, object.text);
     if (stall->object)
-        return label("took %sover one busy spell, mostly waiting %s", length, object.text);
-    return label("took %sover one busy spell", length);
+        return label("took %sover one piece of work, mostly waiting %s", length, object.text);
+    return label("took %sover one piece of work", length);
 }
 
 struct label words_stall(const struct analysis *analysis, const struct stall *stall)
 {
-    return describe_stall(analysis, stall, stall->kind == STALL_BUSY ? "long " : "");
+    return describe_stall(analysis, stall, stall->kind >= STALL_BUSY ? "long " : "");
 }
 
 struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall)
@@ -197,7 +191,7 @@ struct label words_stall_sentence(const struct analysis *analysis, const struct 
 struct label words_site(const struct analysis *analysis, stack_id stack)
 {
     const struct trace *trace = analysis->trace;
-    const stack_id site = stacks_site(&trace->stacks, &trace->names, stack);
+    const stack_id site = sites_place(analysis, stack);
     return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
 }
 

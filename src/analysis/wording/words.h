@@ -14,7 +14,7 @@ struct label words_waker(const struct analysis *analysis, thread_id waker,
 /* The process's arguments, or "". */
 const char *words_command(const struct analysis *analysis, process_id process);
 /* "for mutex 0x601040", "in poll", "to join beta" */
-struct label words_object(const struct analysis *analysis, object_id object, call_id call);
+struct label words_object(const struct analysis *analysis, object_id object);
 /* What ended a wait: "released by saver (inferred)", "timed out" */
 struct label words_ending(const struct analysis *analysis, const struct slice *wait);
 /* What a thread does in a slice of its own track: "waits 202.8 ms for mutex 0x601040" */
@@ -25,7 +25,7 @@ struct label words_step(const struct analysis *analysis, const struct slice *ste
 struct label words_stall(const struct analysis *analysis, const struct stall *stall);
 /* With it, and the length: "collector waited 202.8 ms for mutex 0x601040" */
 struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall);
-/* The program's own innermost frame, or "". */
+/* The program's own innermost frame that is no wrapper, or "". */
 struct label words_site(const struct analysis *analysis, stack_id stack);
 /* The same after ", at ", to end a sentence. */
 struct label words_at_site(const struct analysis *analysis, stack_id stack);

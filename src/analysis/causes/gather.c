@@ -1,0 +1,251 @@
+/* Adds the steps of each job to the sums, splitting them where other tracks tell more: running
+ * time by its samples and by whether the thread ran alone, and a wait for a CPU by who had it. */
+#include "analysis/causes/causes.h"
+
+#include "analysis/causes/job_walk.h"
+#include "analysis/jobs/stalls.h"
+#include "analysis/thresholds.h"
+#include "analysis/walk/whole_waits.h"
+
+/* The worst case of a lock is its longest wait, in however many steps the holders passed it. */
+static nanos weight_of(const struct cause *step)
+{
+    return step->time && step->through == THROUGH_LOCK
+               ? MAX(step->worst.end - step->worst.start, step->time)
+               : step->time;
+}
+
+static uint32_t add_time(struct cause_gatherer *gatherer, const struct cause *cause, nanos time)
+{
+    struct cause_sum *sum = cause_sums_find(&gatherer->sums, gatherer->analysis, cause, BY_STACK);
+    const uint32_t number = (uint32_t)(sum - gatherer->sums.all.items) + 1;
+    if (time && !sum->in_job)
+        VEC_PUSH(&gatherer->touched, number - 1);
+    sum->in_job += time;
+    sum->cause.steps++;
+    sum->cause.flags |= cause->flags;
+    if (cause->culprit.thread != sum->cause.culprit.thread)
+        sum->cause.flags |= CAUSE_MANY_THREADS;
+    if (weight_of(cause) > weight_of(&sum->longest))
+        sum->longest = *cause;
+    return number;
+}
+
+static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint32_t pool,
+                       stack_id stack, nanos time)
+{
+    const struct stack_info *info = sites_stack_info(gatherer->analysis, stack);
+    /* A thread that runs in a runtime's idle loop is running all the same. */
+    if (info->reason && !REASON_KINDS[info->reason].for_work) {
+        cause.reason = info->reason;
+        cause.what = REASON_KINDS[info->reason].what;
+        cause.subject = info->subject;
+    }
+    cause.culprit.stack = info->user ? info->user : stack;
+    const uint32_t number = add_time(gatherer, &cause, time);
+    struct cause_sum *sum = &gatherer->sums.all.items[number - 1];
+    sum->pool = pool;
+    sum->samples++;
+    sum->votes += !time && !gatherer->is_slow;
+    sum->slow_votes += !time && gatherer->is_slow;
+}
+
+static bool next_sample(const struct analysis *analysis, const struct cause *cause, nanos end,
+                        struct slice *sample)
+{
+    const struct track track = {TRACK_SAMPLES, cause->culprit.thread};
+    while (store_slice_after(analysis->store, track, sample->end, sample) && sample->start < end)
+        if (sample->stack)
+            return true;
+    return false;
+}
+
+static void add_running(struct cause_gatherer *gatherer, struct cause cause, nanos start, nanos end)
+{
+    const struct analysis *analysis = gatherer->analysis;
+    cause.time = end - start;
+    int64_t count = 0;
+    nanos period = 0;
+    struct slice sample = {.end = start};
+    if (trace_thread(analysis->trace, cause.culprit.thread)->samples)
+        for (; next_sample(analysis, &cause, end, &sample); count++)
+            period = analysis->trace->counters[COUNTER_UNTIMED_SAMPLES] ? 0 : sample.weight;
+    const bool is_long = count > 1 || (count && cause.time >= period);
+    const uint32_t pool = add_time(gatherer, &cause, is_long ? 0 : cause.time);
+    nanos left = is_long ? cause.time : 0;
+    for (sample.end = start; count && next_sample(analysis, &cause, end, &sample); count--) {
+        add_sample(gatherer, cause, pool, sample.stack, left / count);
+        left -= left / count;
+    }
+}
+
+/* Only a run is told apart in that way, and only if enough of its path is serial to matter. */
+static bool may_run_alone(const struct cause_gatherer *gatherer, const struct cause *cause)
+{
+    const struct analysis *analysis = gatherer->analysis;
+    const nanos *serial = analysis->totals.path[LEVEL_SERIAL];
+    return gatherer->job->kind == JOB_RUN && cause->through != THROUGH_LOCK &&
+           analysis->program.key.cpus > 1 && analysis->program.threads.count > 1 &&
+           serial[BEHAVIOUR_CRUISE] + serial[BEHAVIOUR_IMPACT] >=
+               totals_path(&analysis->totals) / 100 * LARGE_SHARE;
+}
+
+static void add_running_by_level(struct cause_gatherer *gatherer, const struct slice *step,
+                                 struct cause cause)
+{
+    struct slice level;
+    nanos start = step->start;
+    for (nanos at = start; at < step->end && may_run_alone(gatherer, &cause) &&
+                           store_slice_at(gatherer->analysis->store, CONCURRENCY_TRACK, at, &level);
+         at = level.end) {
+        /* Others that wake for a moment do not end a serial phase. */
+        const bool alone = level.state == LEVEL_SERIAL;
+        if (alone == !!(cause.flags & CAUSE_ALONE) ||
+            (at > start && !alone && level.end - at < TINY_THREAD))
+            continue;
+        if (at > start)
+            add_running(gatherer, cause, start, at);
+        cause.flags ^= CAUSE_ALONE;
+        start = at;
+    }
+    add_running(gatherer, cause, start, step->end);
+}
+
+/* The task that first took the CPU is often a kernel thread that kept it for microseconds. A rival
+ * gets only the time in which it was seen there. */
+static void add_by_rival(struct cause_gatherer *gatherer, const struct slice *step,
+                         struct cause cause)
+{
+    struct slice turn;
+    nanos at = step->start;
+    for (; at < step->end && store_slice_at(gatherer->analysis->store,
+                                            (struct track){TRACK_CPU, step->cpu}, at, &turn);
+         at = MIN(turn.end, step->end)) {
+        cause.rival = turn.thread == step->thread ? 0 : turn.thread;
+        add_time(gatherer, &cause, MIN(turn.end, step->end) - at);
+    }
+    cause.rival = at == step->start ? cause.rival : 0;
+    if (at < step->end)
+        add_time(gatherer, &cause, step->end - at);
+}
+
+static bool is_wanted(const struct cause_gatherer *gatherer, const struct cause *cause)
+{
+    const struct filter *filter = gatherer->filter;
+    return (filter_has_object(filter, cause->culprit.object) ||
+            filter_has_object(filter, cause->waiter.object)) &&
+           (gatherer->job->kind != JOB_RUN || filter_has_thread(filter, cause->culprit.thread) ||
+            filter_has_thread(filter, cause->waiter.thread));
+}
+
+static void add_stall(struct cause_gatherer *gatherer, const struct stall *stall)
+{
+    if (gatherer->on_walk && stall->end - stall->start >= STALL_MIN) {
+        stalls_add(gatherer->on_walk, gatherer->filter, stall);
+        gatherer->longest_stall = MAX(gatherer->longest_stall, stall->end - stall->start);
+    }
+}
+
+static void take_step(void *receiver, const struct slice *step, struct cause *cause)
+{
+    struct cause_gatherer *gatherer = receiver;
+    const bool wants_cpu = step->state == BEHAVIOUR_PREEMPTED || step->state == BEHAVIOUR_OVERHEAD;
+    if (!is_wanted(gatherer, cause))
+        return;
+    struct slice whole;
+    if (wants_cpu && cause->time >= STALL_MIN / 2 &&
+        store_slice_at(gatherer->analysis->store, track_of_thread(step->thread), step->start,
+                       &whole))
+        add_stall(gatherer, &(struct stall){whole.start, whole.end, .thread = step->thread,
+                                            .kind = STALL_RUNNABLE});
+    if (cause->what == WHAT_RUNNING && !cause->reason)
+        add_running_by_level(gatherer, step, *cause);
+    else if (step->state == BEHAVIOUR_PREEMPTED && !cause->reason &&
+             cause->time >= RIVALS_LOOKUP_MIN)
+        add_by_rival(gatherer, step, *cause);
+    else
+        add_time(gatherer, cause, cause->time);
+}
+
+static void take_wait(void *receiver, const struct slice *wait, bool followed)
+{
+    struct cause_gatherer *gatherer = receiver;
+    const struct analysis *analysis = gatherer->analysis;
+    if (wait->end - wait->since < STALL_MIN)
+        return;
+    const bool is_lock = sites_is_lock(analysis, wait->thread, wait);
+    const struct object *object = trace_object(analysis->trace, wait->object);
+    /* In a run, a thread that waits for work from another is waiting for that work to be done. */
+    const bool is_idle = sites_is_for_work(analysis, wait->thread, wait) &&
+                         (gatherer->job->kind != JOB_RUN || object_is_join(object) ||
+                          (!followed && wait->ended_by != WAKE_NETWORK));
+    /* A run's own sleeps are listed only if they are unusual, or make a finding. */
+    if (is_lock || !(is_idle || (gatherer->job->kind == JOB_RUN && object->kind == OBJECT_SLEEP)))
+        add_stall(gatherer, &(struct stall){wait->since,
+                                            whole_waits_last_part(analysis, wait->thread, wait).end,
+                                            .thread = wait->thread, .object = wait->object,
+                                            .kind = is_lock ? STALL_LOCK : STALL_WAIT});
+}
+
+/* A job counts once for each cause. For running code it counts once among all its samples. */
+static void end_job(struct cause_gatherer *gatherer, struct job_norm norm)
+{
+    struct cause_sum *sums = gatherer->sums.all.items;
+    const struct job *job = gatherer->job;
+    double running = 0;
+    VEC_EACH (place, &gatherer->touched)
+        running += sums[*place].pool || sums[*place].cause.what == WHAT_RUNNING
+                       ? (double)sums[*place].in_job
+                       : 0;
+    VEC_EACH (place, &gatherer->touched) {
+        struct cause_sum *sum = &sums[*place];
+        struct cause *cause = &sum->cause;
+        const double share = sum->pool ? (double)sum->in_job / running : 1;
+        const bool is_shown_whole = job->kind == JOB_REQUEST || job->kind == JOB_SPAN;
+        cause->time = MIN(cause->time + sum->in_job, NANOS_MAX);
+        cause->jobs += share;
+        cause->slow_time = MIN(cause->slow_time + (gatherer->is_slow ? sum->in_job : 0), NANOS_MAX);
+        cause->slow_jobs += gatherer->is_slow ? share : 0;
+        const nanos measure = is_shown_whole ? sum->in_job : weight_of(&sum->longest);
+        if (measure > cause->worst_time) {
+            cause_take_threads(cause, &sum->longest);
+            cause->worst_time = measure;
+            cause->worst = is_shown_whole ? job_as_stall(job, norm) : sum->longest.worst;
+            cause->worst.object = sum->longest.worst.object;
+        }
+        sum->in_job = sum->longest.time = 0;
+    }
+    gatherer->touched.count = 0;
+}
+
+void causes_add_job(void *context, const struct job *job, struct job_norm norm)
+{
+    struct cause_gatherer *gatherer = context;
+    const nanos length = job->end - job->start;
+    gatherer->job = job;
+    gatherer->is_slow = job_is_slow(job, norm);
+    gatherer->longest_stall = 0;
+    gatherer->jobs++;
+    gatherer->slow_jobs += gatherer->is_slow;
+    gatherer->time = MIN(gatherer->time + length, NANOS_MAX);
+    gatherer->slow_time = MIN(gatherer->slow_time + (gatherer->is_slow ? length : 0), NANOS_MAX);
+    job_walk(gatherer->analysis, job, (struct job_walk_sink){take_step, take_wait, gatherer});
+    end_job(gatherer, norm);
+
+    /* A cycle is a stall only if it stands far out, and is not mostly one wait that is listed. */
+    const struct stall stall = job_as_stall(job, norm);
+    if (gatherer->is_slow && (job->kind != JOB_CYCLE || (length / UNUSUAL_TIMES >= norm.median &&
+                                                         gatherer->longest_stall * 2 <= length)))
+        add_stall(gatherer, &stall);
+}
+
+void causes_finish(struct cause_gatherer *gatherer, struct causes *placed)
+{
+    places_of_running(gatherer->analysis, &gatherer->sums);
+    VEC_EACH (sum, &gatherer->sums.all)
+        if (sum->cause.time)
+            VEC_PUSH(placed, sum->cause);
+    places_of_waits(gatherer->analysis, placed);
+    cause_sums_free(&gatherer->sums);
+    VEC_FREE(&gatherer->touched);
+}

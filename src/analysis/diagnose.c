@@ -1,0 +1,77 @@
+/* From jobs to their causes, and from causes to findings and stalls. */
+#include "analysis/diagnose.h"
+
+#include "analysis/findings/findings.h"
+#include "analysis/jobs/stalls.h"
+#include "base/parallel.h"
+
+/* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
+#define CAUSES_LISTED 300
+
+struct passes {
+    struct cause_gatherer gatherer;
+    enum job_kind lead;
+    struct stalls scanned;
+};
+
+enum pass {
+    PASS_WALK,
+    PASS_SCAN,
+    PASS_COUNT,
+};
+
+static void run_pass(void *context, size_t pass, size_t worker)
+{
+    (void)worker;
+    struct passes *passes = context;
+    struct cause_gatherer *gatherer = &passes->gatherer;
+    if (pass == PASS_WALK)
+        jobs_each(gatherer->analysis, gatherer->filter, passes->lead, causes_add_job, gatherer);
+    else
+        stalls_scan(gatherer->analysis, gatherer->filter, &passes->scanned);
+}
+
+static void list_causes(const struct analysis *analysis, const struct causes *placed,
+                        struct diagnosis *diagnosis)
+{
+    struct causes all = {0};
+    causes_add_up(analysis, placed, BY_FAMILY, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        struct cause *cause = &all.items[i];
+        if (cause->what == WHAT_UNKNOWN)
+            diagnosis->unknown_time = MIN(diagnosis->unknown_time + cause->time, NANOS_MAX);
+        if (i >= CAUSES_LISTED)
+            *cause = (struct cause){cause->what,          .through = cause->through,
+                                    .time = cause->time,  .slow_time = cause->slow_time,
+                                    .jobs = cause->jobs,  .slow_jobs = cause->slow_jobs,
+                                    .steps = cause->steps};
+    }
+    causes_add_up(analysis, &all, BY_FAMILY, &diagnosis->causes);
+    VEC_EACH (cause, &diagnosis->causes) {
+        cause->jobs = MIN(cause->jobs, (double)diagnosis->jobs);
+        cause->slow_jobs = MIN(cause->slow_jobs, (double)diagnosis->slow_jobs);
+    }
+    VEC_FREE(&all);
+}
+
+void diagnose(const struct analysis *analysis, struct diagnosis *diagnosis, struct stalls *stalls)
+{
+    *diagnosis = (struct diagnosis){.lead = jobs_choose_lead(analysis)};
+    *stalls = (struct stalls){0};
+    jobs_sum_services(analysis, &analysis->filter, diagnosis);
+    if (!trace_has_states(analysis->trace))
+        return;
+    struct passes passes = {{analysis, &analysis->filter, .on_walk = stalls},
+                            .lead = diagnosis->lead};
+    struct causes placed = {0};
+    parallel_run("Finding causes", PASS_COUNT, run_pass, &passes);
+    diagnosis->jobs = passes.gatherer.jobs;
+    diagnosis->slow_jobs = passes.gatherer.slow_jobs;
+    diagnosis->time = passes.gatherer.time;
+    diagnosis->slow_time = passes.gatherer.slow_time;
+    causes_finish(&passes.gatherer, &placed);
+    list_causes(analysis, &placed, diagnosis);
+    findings_find(analysis, &placed, &passes.scanned, diagnosis);
+    stalls_rank(stalls, &passes.scanned, diagnosis);
+    VEC_FREE(&placed);
+}

@@ -1,0 +1,111 @@
+/* Every threshold of the diagnosis, each with its reason. Shares are percentages. A change here
+ * changes answers, so it goes with a new ANALYSIS_VERSION. docs/findings.md gives the main ones. */
+#ifndef WW_ANALYSIS_THRESHOLDS_H
+#define WW_ANALYSIS_THRESHOLDS_H
+
+#include "base/nanos.h"
+
+/* Jobs */
+
+/* Up to this many requests, all early in a program's life, are its start-up and not its work. */
+#define STARTUP_REQUESTS_MAX 8
+#define STARTUP_SHARE 20
+/* A job, or a wait, that takes this many times the median is a different thing from the usual. */
+#define UNUSUAL_TIMES 10
+/* Shorter waits are the ordinary cost of scheduling, and are never listed as stalls. */
+#define STALL_MIN MILLISECOND
+/* A thread gets from its wake-up to its read within this, if it has nothing else to do first. */
+#define WAKE_TO_READ_MAX (200 * MICROSECOND)
+/* A thread that goes back to the same wait within this has only looked at a signal or a timer. */
+#define RESUME_MAX MILLISECOND
+/* A join that is this share of the joiner's life only waits for a thread that was told to stop. */
+#define BRIEF_JOIN_SHARE 5
+/* One or two waits at a place say nothing about what the thread usually does there. */
+#define HABIT_WAITS_MIN 3
+
+/* Causes */
+
+/* A shorter wait for a CPU goes to whoever had it first, which saves reading the CPU's track. */
+#define RIVALS_LOOKUP_MIN (200 * MICROSECOND)
+/* Running code is told apart into at most this many places; the rest is too diffuse to name. */
+#define PLACES_MAX 6
+/* A place is named on no fewer samples, since one or two can fall anywhere. */
+#define PLACE_SAMPLES_MIN 3
+/* A trail is long enough to get past a few layers of locking, and short enough for one line. */
+#define TRAIL_FRAMES 4
+
+/* Findings */
+
+/* Code that runs up to this many frames below another place is the same piece of work. */
+#define SAME_WORK_FRAMES 2
+/* A cause is large if it has this share of all jobs' time, or of the slow ones'. */
+#define LARGE_SHARE 10
+/* Nobody notices less than this in one job, however many jobs have it. */
+#define LARGE_EACH_JOB MILLISECOND
+/* Any machine has hiccups below this in all. In a short trace a share of the window will do. */
+#define LARGE_IN_ALL (100 * MILLISECOND)
+#define LARGE_WINDOW_SHARE 25
+/* Less than this is never worth a finding, however short the trace. */
+#define STAKE_MIN (5 * MILLISECOND)
+/* Threads that fill the CPUs always queue for them a little, so that takes a larger share. */
+#define LARGE_CPU_SHARE 25
+/* A run with a lock on this share of its path cannot scale far, however short it is. */
+#define LARGE_LOCK_SHARE 5
+/* Running is what a job is for. Its own code is a finding only where each job spends this in it. */
+#define SLOW_CODE_EACH_JOB (10 * MILLISECOND)
+/* With more of the jobs' time unknown, neither "nothing stands out" nor "harmless" is claimed. */
+#define COMPLETE_UNKNOWN_SHARE 10
+/* CPUs that are all busy for this share of the time are worth a word, finding or none. */
+#define SATURATED_SHARE 90
+/* Past this, the smaller findings only hide the larger. */
+#define FINDINGS_MAX 12
+
+/* Labels */
+
+/* A wait for a lock that lasts this long, and to the end, is no ordinary contention. */
+#define DEADLOCK_MIN (50 * MILLISECOND)
+/* Where the holders were not seen, it must also be this share of the window. */
+#define DEADLOCK_UNSEEN_SHARE 10
+/* A holder that is preempted for this share of the waiting is what the waiters suffer from. */
+#define INVERSION_SHARE 25
+/* A lock that is waited for this share of the run looks guilty, so it is worth clearing. */
+#define HARMLESS_WAIT_SHARE 20
+/* Threads take turns at a hidden lock if each waits so often for the others, they do so this often
+ * in all, and together they use fewer CPUs than this (in percent of one). */
+#define TURNS_EACH_MIN 5
+#define TURNS_IN_ALL_MIN 20
+#define TURNS_CPU_MAX 150
+/* A sleep up to this long is a nap, such as a loop takes; a longer one is a delay. */
+#define NAP_MAX (10 * MILLISECOND)
+/* A loop shows its habit in this many rounds. */
+#define LOOP_ROUNDS_MIN 20
+/* A round that runs for less than this only looked, and found nothing to do. */
+#define EMPTY_ROUND_MAX (100 * MICROSECOND)
+/* Polling matters if it is this share of the run's path, or keeps a CPU busy for this share. */
+#define POLLING_PATH_SHARE 20
+#define POLLING_CPU_SHARE 3
+/* A period is missed if one round takes this many times the median, and this much longer. */
+#define LATE_TIMES 3
+#define LATE_MIN (10 * MILLISECOND)
+/* A straggler runs this percentage of its siblings' median, which noise does not reach. */
+#define STRAGGLER_PERCENT 140
+/* A thread that runs less than this fraction of the straggler's time has some other job. */
+#define SIBLING_FRACTION_MIN 8
+/* A run with this share on one thread cannot become even three times as fast. */
+#define SERIAL_SHARE 30
+#define SERIAL_MIN (20 * MILLISECOND)
+/* A hand-over costs about this, as creating a thread costs about that. */
+#define TINY_TASK (50 * MICROSECOND)
+#define TINY_THREAD (300 * MICROSECOND)
+/* Tiny tasks matter if the path is this share of the window, and handing over is that share. */
+#define TINY_PATH_SHARE 50
+#define TINY_HANDING_SHARE 15
+/* Fewer hand-overs, or fewer tiny threads, cannot add up to much. */
+#define TINY_TASKS_MIN 300
+#define TINY_THREADS_MIN 100
+/* Runtimes spin briefly before each sleep; this share of the samples is more than that. */
+#define SPINNING_SHARE 12
+/* A few wakes of nobody are races; so many mean that the others never sleep. */
+#define EMPTY_WAKES_MIN 100
+
+#endif

@@ -1,0 +1,74 @@
+#include "model/diagnosis.h"
+
+const char *const SITE_ROLE_NAMES[] = {"plain", "turns", "likely-work", "work", "clients"};
+const char *const THROUGH_NAMES[] = {"nothing", "lock", "queue", "request"};
+const char *const FACT_KIND_NAMES[] = {
+    [FACT_HELD_CROSSWISE] = "held-crosswise",
+    [FACT_HOLDER_EXITED] = "holder-exited",
+    [FACT_STUCK] = "stuck",
+    [FACT_INVERSION] = "inversion",
+    [FACT_LATE_ROUND] = "late-round",
+    [FACT_STRAGGLER] = "straggler",
+    [FACT_EMPTY_ROUNDS] = "empty-rounds",
+    [FACT_TINY_TASKS] = "tiny-tasks",
+    [FACT_TINY_THREADS] = "tiny-threads",
+    [FACT_SPIN_SAMPLES] = "spin-samples",
+    [FACT_EMPTY_WAKES] = "empty-wakes",
+    [FACT_DEMAND] = "demand",
+    [FACT_BUSY_POOL] = "busy-pool",
+    [FACT_HARMLESS_LOCK] = "harmless-lock",
+};
+
+enum finding_kind finding_kind_of(const struct finding *finding)
+{
+    if (finding_has(finding, FINDING_HARMLESS))
+        return FINDING_HARMLESS;
+    enum finding_kind kind = 0;
+    while (kind < FINDING_UNEXPLAINED && !finding_has(finding, kind))
+        kind++;
+    return kind;
+}
+
+static struct link link_to_worst(const struct stall *worst, const struct cause *cause)
+{
+    if (!worst->thread)
+        return worst->object ? (struct link){.target = TO_OBJECT, .object = worst->object}
+                             : EVERYTHING;
+    struct link link = link_to_moment(worst->thread, worst->object, worst->start, worst->end);
+    link.stack = cause->waiter.stack ? cause->waiter.stack : cause->culprit.stack;
+    return link;
+}
+
+struct link cause_link(const struct cause *cause)
+{
+    return link_to_worst(&cause->worst, cause);
+}
+
+struct link finding_link(const struct finding *finding)
+{
+    /* Contention is many waits, which the lock's own page lists. */
+    if (finding_kind_of(finding) == FINDING_CONTENTION && finding->worst.kind == STALL_LOCK &&
+        finding->worst.object)
+        return (struct link){.target = TO_OBJECT,
+                             .object = finding->worst.object,
+                             .stack = finding->causes->waiter.stack};
+    return link_to_worst(&finding->worst, finding->causes);
+}
+
+size_t diagnosis_faults(const struct diagnosis *diagnosis)
+{
+    size_t count = 0;
+    while (count < diagnosis->findings.count &&
+           !finding_has(&diagnosis->findings.items[count], FINDING_HARMLESS))
+        count++;
+    return count;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    VEC_FREE(&diagnosis->services);
+    VEC_FREE(&diagnosis->causes);
+    VEC_FREE(&diagnosis->findings);
+    VEC_FREE(&diagnosis->facts);
+    *diagnosis = (struct diagnosis){0};
+}

@@ -1,0 +1,176 @@
+/* What the analysis concludes: where the jobs' time went, and which of that is worth telling. All
+ * of it is typed evidence. Words are made from it only when it is shown. */
+#ifndef WW_MODEL_DIAGNOSIS_H
+#define WW_MODEL_DIAGNOSIS_H
+
+#include "model/job.h"
+#include "model/reason.h"
+#include "model/results.h"
+
+/* What a thread's waits at one place are for, where their object does not say. */
+enum __attribute__((packed)) site_role {
+    SITE_PLAIN,
+    SITE_TURNS,       /* for a lock that shows only in how threads take turns */
+    SITE_LIKELY_WORK, /* for work, to judge by the thread's habits */
+    SITE_WORK,
+    SITE_CLIENTS, /* for work, from clients */
+    SITE_ROLE_COUNT,
+};
+
+/* The place is `stack`. For waits that have none, it is `object`. */
+struct wait_site {
+    thread_id thread;
+    stack_id stack;
+    object_id object;
+    enum site_role role;
+    bool by_timer; /* its timer ends so many of the waits that they are the rounds of a loop */
+};
+
+struct wait_sites {
+    struct wait_site *items;
+    size_t count, capacity;
+};
+
+/* How a cause reached the job. */
+enum __attribute__((packed)) through {
+    THROUGH_NOTHING,
+    THROUGH_LOCK,
+    THROUGH_QUEUE,   /* any other wait for another thread */
+    THROUGH_REQUEST, /* the job's thread was working for another */
+    THROUGH_COUNT,
+};
+
+enum cause_flag {
+    /* These tell causes apart. */
+    CAUSE_TIMED_OUT = 1 << 0,
+    CAUSE_ALONE = 1 << 1,      /* it ran while no other thread of the program could */
+    CAUSE_PACING = 1 << 2,     /* the sleep in which a thread's loop waits for its next round */
+    CAUSE_WAKING = 1 << 3,     /* the CPU was idle, and only had to start the thread */
+    CAUSE_SET_ASIDE = 1 << 4,  /* the job's thread was idle, so the job waited for who knows what */
+    CAUSE_UNFINISHED = 1 << 5, /* the wait never ended */
+    /* These say how sure a cause is, and hold if they do for any part of it. */
+    CAUSE_INFERRED = 1 << 8,
+    CAUSE_SCALED = 1 << 9, /* some waits had no stack, and were shared among those that had */
+    CAUSE_MANY_THREADS = 1 << 10, /* `thread` stands for several of its family */
+    CAUSE_MANY_FAMILIES = 1 << 11,
+};
+
+#define CAUSE_KEY_FLAGS 0xff
+
+/* A thread, and where it was. In a sum, it is that of the longest part. */
+struct party {
+    thread_id thread;
+    stack_id stack;
+    object_id object; /* that it waited for; or 0 */
+};
+
+struct cause {
+    enum cause_what what;
+    enum reason_kind reason;
+    enum through through;
+    /* Long waits are likelier to have stacks, so each party's wait has a class, by its length. */
+    uint8_t culprit_class, waiter_class;
+    uint16_t flags;
+    const char *subject, *detail; /* of the reason; or NULL */
+    const char *peer;             /* if the cause lies inside a call that was followed; or NULL */
+    struct party culprit;         /* who held the job up */
+    struct party waiter;          /* through a lock or a queue: who waited for the culprit */
+    struct party holder;          /* through a lock: who had it, perhaps waiting for the culprit */
+    thread_id rival;              /* who had the CPU; 0 if that was not seen */
+    nanos time, slow_time;
+    double jobs, slow_jobs; /* that it touched; estimates, where samples or scaling place it */
+    int64_t steps;
+    nanos worst_time; /* its part in `worst` */
+    struct stall worst;
+};
+
+struct causes {
+    struct cause *items;
+    size_t count, capacity;
+};
+
+struct service_total {
+    endpoint_id service;
+    int64_t requests, blurred, arrivals_unseen;
+    nanos time;
+    nanos p50, p99, max;
+    nanos slow_from; /* a request of this length or more is a slow one */
+};
+
+/* What a label adds to a finding. wording/findings.c says what each field means for each kind. */
+enum __attribute__((packed)) fact_kind {
+    FACT_HELD_CROSSWISE,
+    FACT_HOLDER_EXITED,
+    FACT_STUCK,
+    FACT_INVERSION,
+    FACT_LATE_ROUND,
+    FACT_STRAGGLER,
+    FACT_EMPTY_ROUNDS,
+    FACT_TINY_TASKS,
+    FACT_TINY_THREADS,
+    FACT_SPIN_SAMPLES,
+    FACT_EMPTY_WAKES,
+    FACT_DEMAND,
+    FACT_BUSY_POOL,
+    FACT_HARMLESS_LOCK,
+    FACT_KIND_COUNT,
+};
+
+struct fact {
+    enum fact_kind kind;
+    uint32_t finding; /* its place among the findings, from 1 */
+    struct party party;
+    thread_id other, third;
+    nanos time, other_time;
+    int64_t count;
+};
+
+/* A finding keeps its largest causes. */
+#define FINDING_CAUSES 3
+
+struct finding {
+    uint32_t labels; /* a bit for each enum finding_kind */
+    nanos stake;
+    nanos time, slow_time; /* of all its causes, kept or not */
+    int64_t jobs, slow_jobs;
+    bool inferred;
+    struct stall worst; /* its `thread` is 0 if there is no one moment to show */
+    uint32_t cause_count;
+    struct cause causes[FINDING_CAUSES];
+};
+
+struct diagnosis {
+    enum job_kind lead;
+    int64_t jobs, slow_jobs;
+    nanos time, slow_time, unknown_time; /* of those jobs */
+    VEC(struct service_total) services;  /* the busiest first */
+    struct causes causes;                /* the largest first; they add up to `time` */
+    VEC(struct finding) findings;        /* ranked; those that are only notes come last */
+    VEC(struct fact) facts;
+};
+
+extern const char *const SITE_ROLE_NAMES[SITE_ROLE_COUNT];
+extern const char *const THROUGH_NAMES[THROUGH_COUNT];
+extern const char *const FACT_KIND_NAMES[FACT_KIND_COUNT];
+
+static inline bool finding_has(const struct finding *finding, enum finding_kind label)
+{
+    return finding->labels >> label & 1;
+}
+
+static inline int64_t cause_jobs(const struct cause *cause)
+{
+    return MAX((int64_t)(cause->jobs + 0.5), 1);
+}
+
+/* To its worst case. */
+struct link cause_link(const struct cause *cause);
+/* The first of its labels. */
+enum finding_kind finding_kind_of(const struct finding *finding);
+/* Where the viewer goes to show it. */
+struct link finding_link(const struct finding *finding);
+/* How many findings come before the notes. */
+size_t diagnosis_faults(const struct diagnosis *diagnosis);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+#endif
