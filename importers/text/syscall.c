@@ -46,19 +46,23 @@ static void scan_named_futex(const char *fields, const char *op, uint64_t *argum
     arguments[3] = value_of(fields, "utime") | value_of(fields, "timespec");
 }
 
-/* Values are hex, with or without "0x"; the kernels that print decimal do so only below ten. */
+/* Values are hex, with or without "0x"; the kernels that print decimal do so only below ten. Raw
+ * fields are decimal unless they have "0x". */
 static size_t scan_arguments(const char *at, size_t wanted, uint64_t *arguments)
 {
     size_t count = 0;
     at = skip_blanks(at);
+    /* libtraceevent prints the raw fields of a format that is newer than itself. */
+    scan_word(&at, "[FAILED TO PARSE] ");
     const char separator = scan_word(&at, "__syscall_nr=") || scan_word(&at, "nr=")
                                ? '='
                                : ':'; /* trace-cmd report -R */
     for (; count < wanted && (at = strchr(at, separator)); count++) {
         at = skip_blanks(at + 1);
-        int64_t negative = 0;
-        if (*at == '-' && scan_decimal(&at, &negative))
-            arguments[count] = (uint64_t)negative;
+        int64_t decimal = 0;
+        if ((*at == '-' || (separator == '=' && !starts_with(at, "0x"))) &&
+            scan_decimal(&at, &decimal))
+            arguments[count] = (uint64_t)decimal;
         else if (!scan_hex(&at, &arguments[count]))
             break;
     }

@@ -112,7 +112,7 @@ static const struct call CALLS[] = {
     {"futex_waitv", CALL_OTHER, .numbers = {449, 449, 449}},
     {"membarrier", CALL_OTHER, .numbers = {324, 283, -1}},
     {"getrandom", CALL_OTHER, .numbers = {318, 278, -1}},
-    {"restart_syscall", CALL_OTHER, .numbers = {219, 128, 0}},
+    {"restart_syscall", CALL_RESTART, .numbers = {219, 128, 0}},
 };
 
 const struct call *call_by_name(const char *name)

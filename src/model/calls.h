@@ -21,6 +21,7 @@ enum __attribute__((packed)) call_family {
     CALL_CHILD,
     CALL_SIGNAL, /* waits for a signal */
     CALL_EXIT,
+    CALL_RESTART, /* takes up a call that was interrupted */
 };
 
 /* What a call does with the descriptor that is its first argument. */

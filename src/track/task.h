@@ -92,6 +92,7 @@ struct task {
     struct task *next_awaiting; /* on the same object */
 
     struct open_call call;
+    name_id call_to_restart; /* the one that has just returned, if the kernel will restart it */
     /* Apart, because a wait on a condition often includes one on its mutex. */
     struct retry lock_retry, other_retry;
     object_id recent[4]; /* the futexes that it last waited for */

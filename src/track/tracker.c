@@ -16,6 +16,7 @@
 #include "track/kernel_threads.h"
 #include "track/kernel_waits.h"
 #include "track/lifecycle.h"
+#include "track/restarts.h"
 #include "track/runnable.h"
 #include "track/running.h"
 #include "track/switches.h"
@@ -23,6 +24,9 @@
 
 static void on_own_event(struct tracker *tracker, const struct event *event, struct task *task)
 {
+    struct event restarted;
+    if (event->kind == EVENT_CALL || event->kind == EVENT_RETURN)
+        event = restarts_resolve(task, event, &restarted);
     switch (event->kind) {
     case EVENT_CALL:
         kernel_threads_rule_out(tracker->trace, task);

@@ -19,7 +19,7 @@ detach() { kill "$RECORDER" && wait "$RECORDER"; }
 
 # launch ARGUMENT...: records a server from its start.
 launch() {
-    serve server "${AS[@]}" ./whywait record -o run.ww "${OPTIONS[@]}" -- ./server "$@"
+    serve server "${AS[@]}" ./whywait record -o run.ww -- ./server "$@"
     RECORDER=$SERVER
 }
 
@@ -47,14 +47,14 @@ agrees_with_clients() {
     local count longest
     read -r count longest <asked
     sql "SELECT service, count(*) AS n, max(duration_ns) AS longest, sum(duration_ns > 1e8) AS slow,
-         sum(unfinished + blurred) AS doubtful FROM requests GROUP BY 1"
+         sum(unfinished + blurred) AS doubtful FROM requests WHERE service LIKE '${ONLY_SERVICE:-%}' GROUP BY 1"
     is '[.[] | "\(.service) \(.n) \(.doubtful)"] | join(", ")' "$ADDRESS $count 0"
     timing holds "(.[0].longest / $longest - 1 | fabs) < 0.1"
     [[ -z ${1:-} ]] || timing is '.[0].slow' "$1"
 }
 
 arrivals_were_seen() {
-    sql 'SELECT sum(arrival_unseen) AS unseen FROM requests'
+    sql "SELECT sum(arrival_unseen) AS unseen FROM requests WHERE service = '$ADDRESS'"
     is '.[0].unseen' 0
 }
 
@@ -186,4 +186,30 @@ test_a_process_s_titles_are_kept_with_their_times() {
     run 0 ./whywait record -o run.ww -- perl -e 'for ("busy", "idle") { $0 = $_; select undef, undef, undef, 0.4 }'
     sql "SELECT text FROM titles WHERE text IN ('busy', 'idle') ORDER BY first_seen_ns"
     timing is '[.[].text] | join(" ")' 'busy idle'
+}
+
+test_without_root_requests_are_found_and_a_warning_says_what_is_missing() {
+    as_user
+    launch thread 127.0.0.1:0
+    ask keep wvmfpdsw wwwwww
+    stop
+    agrees_with_clients 1
+    report run.ww
+    holds 'any(.warnings[]; test("arrival of 14 requests was not seen.*sudo"))'
+}
+
+test_perf_s_file_and_its_text_give_the_same_requests() {
+    as_root
+    command -v perf >/dev/null || skip 'it needs perf'
+    local events=sched:sched_switch,sched:sched_waking,tcp:tcp_probe,tcp:tcp_rcv_space_adjust call
+    for call in read write close accept; do events+=",syscalls:sys_*_$call"; done
+    serve server ./server loop 127.0.0.1:0
+    perf record -q -N -a -o perf.data -e "$events" -- ./server ask "$ADDRESS" reconnect wsw >asked </dev/null
+    perf script --ns >script.txt
+    for file in perf.data script.txt; do
+        rm -f run.ww
+        run 0 whywait import --pid "$SERVER" -o run.ww "$file"
+        ONLY_SERVICE=$ADDRESS agrees_with_clients 1
+        arrivals_were_seen
+    done
 }

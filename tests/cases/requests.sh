@@ -272,3 +272,34 @@ test_an_export_has_the_same_requests_and_gives_the_same_report() {
     diff <(whywait report --json trace | jq 'del(.source, .format)') \
         <(whywait report --json again | jq 'del(.source, .format)')
 }
+
+test_an_accept_that_began_before_the_trace_gives_a_served_connection() {
+    {
+        at 0 0 idle && switch R loop-1
+        at 0 0 loop-1 && returns accept4 5
+        polls 1 && gets 10 5 && sends 11 5
+    } | sed 's/:80 /:50000 /; s/sport=80/sport=50000/' >trace
+    rows_are 'SELECT service, ms(start_ns) FROM requests' '10.0.0.1:50000 10'
+}
+
+test_an_answer_may_be_sendfile_or_a_write_that_perf_could_not_format() {
+    {
+        listens 5 16
+        polls 1 && gets 10 5 && does 12 sendfile64 5 9 && arrives 19 16 && reads 20 16
+        at 25 0 loop-1
+        echo "$PREFIX sys_enter_write: [FAILED TO PARSE] __syscall_nr=1 fd=16 buf=0x1000 count=9"
+    } >trace
+    requests_are '10-12, 19-25'
+}
+
+test_a_restarted_call_keeps_its_name() {
+    {
+        at 0 0 idle && switch R loop-1
+        does 1 poll 0 -516
+        at 2 0 loop-1 && call restart_syscall '' && switch S idle
+        at 9 1 idle d.h2. && wake loop-1
+        at 9 0 idle && switch R loop-1
+        at 9 0 loop-1 && returns restart_syscall 0
+    } >trace
+    rows_are 'SELECT object_name, cause FROM waits' 'poll timer'
+}

@@ -116,6 +116,7 @@ struct connection *connections_open(struct sockets *sockets, const struct task *
                                       .role = role,
                                       .number = ++sockets->connections_made,
                                       .checked = sockets->now,
+                                      .process = tasks_thread(sockets->tasks, task)->process,
                                       .last_thread = task->id};
     connections_bind(sockets, task, descriptor, connection);
     return connection;
@@ -171,6 +172,9 @@ void connections_set_key(struct sockets *sockets, struct connection *connection,
     map_put(&sockets->identities, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key,
             connection->id);
     connection->unread = arrivals_claim_stray(sockets, facts->key);
+    /* That was for an earlier socket with the same key. */
+    if (facts->is_unix && connection->unread.time < connection->known_since)
+        connection->unread = (struct arrival){0};
 }
 
 void connections_free(struct sockets *sockets)

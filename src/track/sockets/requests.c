@@ -216,14 +216,14 @@ void requests_on_sent(struct sockets *sockets, const struct task *task, int64_t 
 static bool is_asleep(const struct sockets *sockets, thread_id thread)
 {
     const struct task *task = sockets->tasks->all.items[thread];
-    return task->started && task->open.state == STATE_WAITING;
+    return task && task->started && task->open.state == STATE_WAITING;
 }
 
 static bool waits_for_client(const struct sockets *sockets, thread_id thread)
 {
-    const reason_id reason = sockets->tasks->all.items[thread]->open.reason;
+    const struct task *task = sockets->tasks->all.items[thread];
     return is_asleep(sockets, thread) &&
-           reasons_get(&sockets->trace->reasons, reason).kind == REASON_CLIENT;
+           reasons_get(&sockets->trace->reasons, task->open.reason).kind == REASON_CLIENT;
 }
 
 static void emit_unfinished(struct sockets *sockets, struct job *job)
@@ -236,7 +236,7 @@ static void emit_unfinished(struct sockets *sockets, struct job *job)
 /* A thread that waits for clients would have been woken by a request, so this data is none. */
 static void finish_unread(struct sockets *sockets, struct job job, nanos arrived)
 {
-    if (!arrived || arrived < sockets->trusted_from || !job.service || !job.thread ||
+    if (!arrived || arrived < sockets->trusted_from || !job.service ||
         trace_thread(sockets->trace, job.thread)->exited || waits_for_client(sockets, job.thread))
         return;
     job.start = arrived;
@@ -266,6 +266,17 @@ static bool is_still_owed(const struct sockets *sockets, const struct connection
     return !request->hung_up && !reads_on && !streams;
 }
 
+/* 0 if it has several, since then nothing says which should have read a request. */
+static thread_id only_thread(const struct trace *trace, process_id process)
+{
+    const thread_id main = trace_process(trace, process)->main;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
+        if (id != main && trace_thread(trace, id)->process == process &&
+            !trace_thread(trace, id)->exited)
+            return 0;
+    return main;
+}
+
 static void finish_connection(struct sockets *sockets, struct connection *connection)
 {
     close_if_events_were_lost(sockets, connection);
@@ -279,10 +290,13 @@ static void finish_connection(struct sockets *sockets, struct connection *connec
         return;
     }
     requests_close(sockets, connection);
-    finish_unread(
-        sockets,
-        unread_job(sockets, connection->last_thread, connection->endpoint, connection->number),
-        connection->unread.time);
+    if (!connection->unread.time)
+        return;
+    const thread_id thread = connection->last_thread
+                                 ? connection->last_thread
+                                 : only_thread(sockets->trace, connection->process);
+    finish_unread(sockets, unread_job(sockets, thread, connection->endpoint, connection->number),
+                  connection->unread.time);
 }
 
 /* Its connection still waits to be accepted. Had it been another program's on the same port, its
@@ -291,7 +305,7 @@ static void finish_stray(struct sockets *sockets, const struct stray_arrival *st
 {
     const endpoint_id service = roles_service_on_port(sockets, stray->local_port);
     const struct service_use *use = service ? &sockets->use.items[service] : NULL;
-    if (use && !stray->repeated && stray->arrival.time > use->accepted)
+    if (use && use->acceptor && !stray->repeated && stray->arrival.time > use->accepted)
         finish_unread(sockets,
                       unread_job(sockets, use->acceptor, service, ++sockets->connections_made),
                       stray->arrival.time);

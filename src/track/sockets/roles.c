@@ -77,6 +77,8 @@ static struct connection *older_connection(struct sockets *sockets, const struct
     }
     connection = connections_open(sockets, task, facts->descriptor, facts->role);
     connection->inode = facts->key;
+    connection->last_thread = 0;
+    connection->known_since = sockets->now;
     connection->is_unix = facts->is_unix;
     connection->local_port = facts->local_port;
     connection->remote_port = facts->remote_port;
@@ -124,6 +126,7 @@ void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t d
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
     connection->endpoint = accepting.endpoint;
     connection->listener = accepting.id;
+    connection->known_since = accepting.known_since;
     connection->listener_number = accepting.number;
     connection->listener_descriptor = listening;
     connection->idle_since = thread->woken ? thread->woken : sockets->now;
@@ -216,8 +219,10 @@ endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
         return connection->endpoint;
     if (connection->role != SOCKET_SERVED)
         return endpoint_named(sockets, connection->is_unix ? "a Unix socket" : "an unnamed peer");
-    name_service(sockets, connection,
-                 endpoint_named(sockets, label("socket %d", connection->listener_descriptor).text));
+    const struct label name = connection->listener_descriptor < 0
+                                  ? label("a socket")
+                                  : label("socket %d", connection->listener_descriptor);
+    name_service(sockets, connection, endpoint_named(sockets, name.text));
     note_server(sockets, task, connection->endpoint);
     return connection->endpoint;
 }

@@ -199,11 +199,15 @@ static void on_descriptors_changed(struct sockets *sockets, const struct task *t
 
 void sockets_on_return(struct sockets *sockets, struct task *task, const struct event *event)
 {
-    if (!may_use_socket(&task->call) || event->call.name != task->call.name)
-        return;
     const enum call_action action = task->call.action;
     const int64_t result = event->call.result;
+    const bool began_in_trace = event->call.name == task->call.name && task->call.has_arguments;
     sockets->now = event->time;
+    if (!began_in_trace && event->call.action == ACTION_ACCEPT && result >= 0 &&
+        result <= INT32_MAX)
+        connections_open(sockets, task, (int32_t)result, SOCKET_SERVED)->listener_descriptor = -1;
+    if (!began_in_trace || !may_use_socket(&task->call))
+        return;
     if (call_polls(&task->call)) {
         on_poll_return(sockets, task, result);
         return;

@@ -73,13 +73,15 @@ struct connection {
     endpoint_id endpoint;   /* its service or its peer; 0 until that is known */
     connection_id listener; /* that accepted it, for as long as `listener_number` is its own */
     int64_t number, listener_number;
-    int32_t listener_descriptor;
+    int32_t listener_descriptor; /* -1 if its accept began before the trace */
     struct arrival unread;
-    bool overtaken;     /* `unread` replaced data that had come before the last answer */
-    bool sees_arrivals; /* the last read's data was seen to arrive */
-    nanos idle_since;   /* when its last request ended, or it was accepted */
-    nanos checked;      /* against losses of events */
-    thread_id last_thread;
+    bool overtaken;        /* `unread` replaced data that had come before the last answer */
+    bool sees_arrivals;    /* the last read's data was seen to arrive */
+    nanos idle_since;      /* when its last request ended, or it was accepted */
+    nanos checked;         /* against losses of events */
+    thread_id last_thread; /* that used it; or 0 */
+    process_id process;    /* that first had it */
+    nanos known_since;     /* of a listener that an event described; and of those that it accepts */
     union {
         struct request request;   /* SOCKET_SERVED */
         struct outgoing outgoing; /* SOCKET_CALLING */
