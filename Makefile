@@ -20,7 +20,7 @@ LIBRARIES := ncursesw sqlite3 jansson libtracefs libtraceevent libtracecmd libdw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Expanded late: `make test` installs pkg-config and the libraries first.
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -Isrc -Iinclude -I. $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -Isrc -Iinclude -I. -I$(BUILD)/generated $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
 	$$(shell pkg-config --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
 LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
@@ -60,6 +60,11 @@ $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
+
+$(BUILD)/obj/src/model/calls.o $(BUILD)/lint/src/model/calls.c.ok: $(BUILD)/generated/call_names.h
+$(BUILD)/generated/call_names.h: scripts/call_names.sh
+	@mkdir -p $(@D)
+	$< $(CC) >$@
 
 $(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)

@@ -71,8 +71,8 @@ void kernel_call_numbered(struct call_namer *namer, struct names *names, int64_t
     struct call_identity *known = usual ? &namer->by_number[number] : &rare;
     if (!known->name) {
         const struct call *call = call_by_number(namer->abi, number);
-        *known =
-            kernel_call_identity(names, call ? call->name : label("syscall %d", (int)number).text);
+        const char *name = call ? call->name : call_name_in_headers(namer->abi, number);
+        *known = kernel_call_identity(names, name ? name : label("syscall %d", (int)number).text);
     }
     event_identify_call(event, *known);
 }

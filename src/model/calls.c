@@ -5,7 +5,9 @@
 
 #include "base/mem.h"
 
-/* Calls that can wait. Any other is still followed, under its traced name or its number. */
+/* Calls that can wait, or that change descriptors. Any other is still followed under its name. The
+ * numbers are here because a trace may come from a newer kernel or another architecture than the
+ * headers at hand. A test compares them with those headers. */
 static const struct call CALLS[] = {
     {"futex", CALL_FUTEX, .numbers = {202, 98, 240}},
     {"futex_time64", CALL_FUTEX, .numbers = {-1, -1, 422}},
@@ -114,6 +116,23 @@ static const struct call CALLS[] = {
     {"getrandom", CALL_OTHER, .numbers = {318, 278, -1}},
     {"restart_syscall", CALL_RESTART, .numbers = {219, 128, 0}},
 };
+
+static const struct header_call {
+    enum call_abi abi;
+    int32_t number;
+    const char *name;
+} HEADER_CALLS[] = {
+#include "call_names.h"
+    {0},
+};
+
+const char *call_name_in_headers(enum call_abi abi, int64_t number)
+{
+    const struct header_call *call = HEADER_CALLS;
+    while (call->name && (call->abi != abi || call->number != number))
+        call++;
+    return call->name;
+}
 
 const struct call *call_by_name(const char *name)
 {

@@ -61,6 +61,8 @@ struct call {
 /* By either of its names. Both return NULL for a call that is not in the table. */
 const struct call *call_by_name(const char *name);
 const struct call *call_by_number(enum call_abi abi, int64_t number);
+/* Any call's name, from the kernel's headers that whywait was built with; NULL if they lack it. */
+const char *call_name_in_headers(enum call_abi abi, int64_t number);
 /* The table's calls, in order; NULL after the last. */
 const struct call *call_at(size_t index);
 

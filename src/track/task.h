@@ -92,7 +92,6 @@ struct task {
     struct task *next_awaiting; /* on the same object */
 
     struct open_call call;
-    name_id call_to_restart; /* the one that has just returned, if the kernel will restart it */
     /* Apart, because a wait on a condition often includes one on its mutex. */
     struct retry lock_retry, other_retry;
     object_id recent[4]; /* the futexes that it last waited for */
@@ -108,6 +107,7 @@ struct task {
     bool has_affinity;
     struct affinity affinity;
 
+    name_id call_to_restart; /* the one that has just returned, if the kernel will restart it */
     stack_id last_site;
     nanos last_site_time;
 

@@ -2,7 +2,7 @@
 
 int main(void)
 {
-    return run_base_tests() + run_below_tests() + run_codec_tests() + run_order_tests() +
-               run_property_tests() !=
+    return run_base_tests() + run_below_tests() + run_call_tests() + run_codec_tests() +
+               run_order_tests() + run_property_tests() !=
            0;
 }
