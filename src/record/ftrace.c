@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "importers/tracepoints/table.h"
+#include "record/arrival_filter.h"
 #include "record/instance.h"
 #include "record/proc_snapshot.h"
 
@@ -26,6 +27,7 @@ struct ftrace {
     int64_t *missing_evidence; /* the trace's counter */
     struct tep_handle *formats;
     struct tracepoints *tracepoints;
+    struct arrival_filter arrivals;
 };
 
 static struct ftrace *to_close;
@@ -200,6 +202,12 @@ void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out)
         if (out->items[i].kind != EVENT_LOST)
             out->items[kept++] = out->items[i];
     out->count = kept;
+}
+
+void ftrace_filter_arrivals(struct ftrace *ftrace, const struct events *events)
+{
+    if (ftrace->unfiltered)
+        arrival_filter_update(&ftrace->arrivals, ftrace->unfiltered, events);
 }
 
 void ftrace_close(struct ftrace *ftrace)

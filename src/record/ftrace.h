@@ -18,6 +18,8 @@ void ftrace_switch(struct ftrace *ftrace, bool on);
 void ftrace_switch_futexes(struct ftrace *ftrace, bool on);
 /* Adds all events up to `until`, and perhaps a few more. */
 void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out);
+/* Takes all of a round's events, and keeps other programs' traffic from costing much. */
+void ftrace_filter_arrivals(struct ftrace *ftrace, const struct events *events);
 void ftrace_close(struct ftrace *ftrace);
 
 #endif

@@ -306,6 +306,8 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
     if (recorder->perf)
         proc_watch_round(&recorder->proc_watch, recorder->drained, until, out);
     open_sockets_look_up(&recorder->descriptors.sockets, out);
+    if (recorder->ftrace && recorder->pid)
+        ftrace_filter_arrivals(recorder->ftrace, out);
     recorder->drained = until;
 }
 

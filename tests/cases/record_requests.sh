@@ -213,3 +213,21 @@ test_perf_s_file_and_its_text_give_the_same_requests() {
         arrivals_were_seen
     done
 }
+
+test_heavy_traffic_of_other_programs_is_filtered_out_in_the_kernel() {
+    as_root
+    serve other ./server loop 127.0.0.1:0
+    local other=${ADDRESS##*:}
+    serve server ./server loop 127.0.0.1:0
+    attach -p "$SERVER"
+    # shellcheck disable=SC2016 # perl's variables
+    perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new("127.0.0.1:" . shift); sysread $s, $_, 1 while syswrite $s, "w"' "$other" &
+    local flood=$! filter="instances/whywait-$RECORDER-*-all/events/tcp/tcp_probe/filter"
+    until_true tracefs "grep -q 'sport == ${ADDRESS##*:}' $filter" && touch narrowed
+    timing has <(ls) narrowed
+    ask reconnect wsw
+    kill "$flood"
+    detach
+    agrees_with_clients 1
+    arrivals_were_seen
+}
