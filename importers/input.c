@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 #include "base/progress.h"
 
 #define HEAD_BYTES ((size_t)1 << 20)
+/* In a folder that perf wrote, the file that has the header. */
+#define PERF_FOLDER_FILE "data"
 #define BLOCK_BYTES 65536
 /* No trace shrinks this much; what does is meant to fill a disk. */
 #define RATIO_MAX 500
@@ -133,7 +136,7 @@ static bool unpack(struct input *input, struct error *error)
 
 bool input_adopt(struct input *input, int fd, struct error *error)
 {
-    *input = (struct input){.fd = fd};
+    *input = (struct input){.fd = fd, .folder = -1};
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return FAIL(error, "cannot open it: %s; check the path%s", strerror(errno),
@@ -153,11 +156,41 @@ bool input_adopt(struct input *input, int fd, struct error *error)
             FAIL(error, "it is empty; check that tracing was on, then save the trace again"));
 }
 
+bool input_is_perf_folder(const char *path)
+{
+    char magic[sizeof PERF_MAGIC] = "";
+    struct buffer name = {0};
+    struct stat status;
+    buffer_printf(&name, "%s/" PERF_FOLDER_FILE, path);
+    const int fd = stat(name.items, &status) == 0 && S_ISREG(status.st_mode)
+                       ? open(name.items, O_RDONLY | O_CLOEXEC)
+                       : -1;
+    const bool found =
+        fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, PERF_MAGIC) == 0;
+    if (fd >= 0)
+        close(fd);
+    VEC_FREE(&name);
+    return found;
+}
+
 bool input_open(struct input *input, const char *path, struct error *error)
 {
-    return input_adopt(
-        input, strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
-        error);
+    if (strcmp(path, "-") == 0)
+        return input_adopt(input, dup(STDIN_FILENO), error);
+    const bool whole_folder = input_is_perf_folder(path);
+    char *copy = mem_strdup(path);
+    const int folder = open(whole_folder ? path : dirname(copy), O_PATH | O_CLOEXEC);
+    free(copy);
+    const bool done =
+        input_adopt(input,
+                    openat(whole_folder ? folder : AT_FDCWD, whole_folder ? PERF_FOLDER_FILE : path,
+                           O_RDONLY | O_CLOEXEC),
+                    error);
+    if (!input->archive)
+        input->folder = folder;
+    else if (folder >= 0)
+        close(folder);
+    return done;
 }
 
 bool input_next_member(struct input *input)
@@ -201,8 +234,11 @@ bool input_make_seekable(struct input *input, struct error *error)
     free(bytes);
     archive_read_free(input->archive);
     close(input->fd);
-    *input =
-        (struct input){.fd = copy, .size = input->position, .cut = input->cut, .head = input->head};
+    *input = (struct input){.fd = copy,
+                            .folder = input->folder,
+                            .size = input->position,
+                            .cut = input->cut,
+                            .head = input->head};
     return done;
 }
 
@@ -221,5 +257,7 @@ void input_close(struct input *input)
         archive_read_free(input->archive);
     if (input->fd >= 0)
         close(input->fd);
+    if (input->folder >= 0)
+        close(input->folder);
     VEC_FREE(&input->head);
 }

@@ -11,8 +11,11 @@
     "it is a CTF trace, as LTTng writes, and nothing converts that; record again with: sudo "      \
     "whywait record"
 
+#define PERF_MAGIC "PERFILE2"
+
 struct input {
     int fd;
+    int folder;              /* that holds it, if it is a plain file; or -1 */
     struct archive *archive; /* NULL once `fd` is known to be a plain file */
     uint64_t size;           /* of `fd`; 0 if unknown */
     uint64_t position;       /* of the next byte, once unpacked */
@@ -21,6 +24,8 @@ struct input {
     struct buffer head;
 };
 
+/* Whether the path is a folder as perf record --threads or --kcore writes, which is one trace. */
+bool input_is_perf_folder(const char *path);
 /* "-" is standard input. Fails on an empty input. Close it whether or not this succeeds. */
 bool input_open(struct input *input, const char *path, struct error *error);
 /* The same for a descriptor, which the input then owns. */

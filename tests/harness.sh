@@ -6,7 +6,7 @@ export PATH="$BUILD:$PATH" XDG_CACHE_HOME="$PWD/.cache" LC_ALL=C.UTF-8
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
 export TRACES="$TESTS/traces" WORKED="$TESTS/worked"
 readonly SCRATCH=$PWD
-unset NO_COLOR TMUX DEPENDS_ON_TIMING
+unset DEBUGINFOD_URLS NO_COLOR TMUX DEPENDS_ON_TIMING
 # shellcheck source=tests/screen.sh
 source "$TESTS/screen.sh"
 # shellcheck source=tests/ftrace.sh

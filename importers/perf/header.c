@@ -12,6 +12,7 @@ enum feature {
     FEATURE_BUILD_ID = 2,
     FEATURE_ARCH = 6,
     FEATURE_CPUS = 7,
+    FEATURE_FOLDER = 24,
 };
 
 struct section {
@@ -103,6 +104,19 @@ static void read_build_ids(struct perf_header *header, struct reader all)
     }
 }
 
+static uint8_t foreign_pc_of(const char *machine)
+{
+    static const struct {
+        const char *prefix;
+        uint8_t pc;
+    } MACHINES[] = {{"x86_64", 8}, {"i686", 8},  {"aarch64", 32}, {"arm64", 32},   {"arm", 15},
+                    {"ppc", 32},   {"s390", 33}, {"riscv", 0},    {"loongarch", 0}};
+    for (size_t i = 0; i < COUNT_OF(MACHINES); i++)
+        if (strncmp(machine, MACHINES[i].prefix, strlen(MACHINES[i].prefix)) == 0)
+            return strcmp(machine, OWN_MACHINE) == 0 ? 0 : MACHINES[i].pc + 1;
+    return *machine ? UINT8_MAX : 0;
+}
+
 static void read_feature(struct perf_header *header, uint64_t feature, struct reader reader)
 {
     if (feature == FEATURE_TRACING_DATA) {
@@ -111,7 +125,9 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct re
         read_build_ids(header, reader);
     } else if (feature == FEATURE_ARCH) {
         skip(&reader, sizeof(uint32_t));
-        header->abi = kernel_abi_of_machine(take_string(&reader));
+        const char *machine = take_string(&reader);
+        header->abi = kernel_abi_of_machine(machine);
+        header->foreign_pc = foreign_pc_of(machine);
     } else if (feature == FEATURE_CPUS) {
         skip(&reader, sizeof(uint32_t));
         header->cpus = TAKE(&reader, uint32_t);
@@ -139,6 +155,10 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
     const struct section data = take_section(&start);
     take_section(&start);
     const uint64_t features = data.size ? TAKE(&start, uint64_t) : 0;
+    skip(&start, sizeof(uint64_t));
+    header->by_simpleperf = features && TAKE(&start, uint64_t); /* it numbers its own from 128 */
+    header->in_folder = features >> FEATURE_FOLDER & 1;
+    header->is_whole = features;
     struct buffer list = {0};
     struct buffer bytes = {0};
     for (struct reader reader = read_section(header, input, attrs, &list);
@@ -154,6 +174,8 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
         &list);
     for (uint64_t left = features; left; left &= left - 1) {
         const struct section place = take_section(&places);
+        header->is_whole &= !places.overrun && place.offset <= input->size &&
+                            place.size <= input->size - place.offset;
         if (__builtin_ctzll(left) <= FEATURE_CPUS)
             read_feature(header, (uint64_t)__builtin_ctzll(left),
                          read_section(header, input, place, &bytes));

@@ -21,6 +21,10 @@ enum {
 /* A zeroed one is empty. */
 struct perf_header {
     bool piped;
+    bool in_folder;     /* more records are in other files beside it */
+    bool is_whole;      /* it has all the sections that it lists */
+    bool by_simpleperf; /* Android's profiler, which uses the same container */
+    uint8_t foreign_pc; /* as in struct perf_decoder */
     uint64_t data_start, data_end;
     VEC(struct perf_event_attr) attrs;
     struct map attr_by_id;

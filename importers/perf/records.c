@@ -110,7 +110,7 @@ static void note_map(struct perf_decoder *decoder, struct space space,
         return;
     const uint8_t *listed =
         decoder->build_id_of ? decoder->build_id_of(decoder->context, origin.path) : NULL;
-    if (listed)
+    if (listed && !(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
         memcpy(origin.build_id, listed, BUILD_ID_BYTES);
     spaces_map(&decoder->symbols->spaces, space, &origin, offset);
 }
@@ -140,6 +140,7 @@ struct sample {
     const uint8_t *raw;
     uint32_t raw_size;
     struct stack_copy copy;
+    uint64_t user_pc; /* from registers that are no use for unwinding */
 };
 
 static void skip_counts(struct reader *reader, uint64_t format)
@@ -151,7 +152,7 @@ static void skip_counts(struct reader *reader, uint64_t format)
 }
 
 static void read_user_state(struct reader *reader, const struct perf_event_attr *attr,
-                            struct stack_copy *copy)
+                            uint8_t foreign_pc, struct sample *sample)
 {
     const uint64_t abi = attr->sample_type & PERF_SAMPLE_REGS_USER ? TAKE(reader, uint64_t) : 0;
     uint64_t registers[64] = {0};
@@ -160,17 +161,22 @@ static void read_user_state(struct reader *reader, const struct perf_event_attr 
     const uint64_t size = attr->sample_type & PERF_SAMPLE_STACK_USER ? TAKE(reader, uint64_t) : 0;
     const uint8_t *bytes = skip(reader, size);
     const uint64_t filled = size ? TAKE(reader, uint64_t) : 0;
-    if (abi == PERF_SAMPLE_REGS_ABI_64)
-        *copy = (struct stack_copy){registers[REGISTER_PC],
-                                    registers[REGISTER_SP],
-                                    registers[REGISTER_FP],
-                                    REGISTER_LINK == REGISTER_FP ? 0 : registers[REGISTER_LINK],
-                                    bytes,
-                                    MIN(filled, size)};
+    const size_t pc = foreign_pc ? foreign_pc - 1U : REGISTER_PC;
+    if (foreign_pc || abi != PERF_SAMPLE_REGS_ABI_64)
+        sample->user_pc = pc < COUNT_OF(registers) ? registers[pc] : 0;
+    else
+        sample->copy =
+            (struct stack_copy){registers[REGISTER_PC],
+                                registers[REGISTER_SP],
+                                registers[REGISTER_FP],
+                                REGISTER_LINK == REGISTER_FP ? 0 : registers[REGISTER_LINK],
+                                bytes,
+                                MIN(filled, size)};
 }
 
-static bool read_sample(const struct perf_event_attr *attr, const struct perf_event_header *record,
-                        struct event *event, struct sample *sample)
+static bool read_sample(const struct perf_decoder *decoder, const struct perf_event_attr *attr,
+                        const struct perf_event_header *record, struct event *event,
+                        struct sample *sample)
 {
     const uint64_t fields = attr->sample_type;
     struct reader reader = perf_record_body(record);
@@ -197,7 +203,7 @@ static bool read_sample(const struct perf_event_attr *attr, const struct perf_ev
         skip(&reader, branches * (sizeof(struct perf_branch_entry) + counted * sizeof(uint64_t)));
     }
     if (fields & PERF_SAMPLE_REGS_USER)
-        read_user_state(&reader, attr, &sample->copy);
+        read_user_state(&reader, attr, decoder->foreign_pc, sample);
     return !reader.overrun;
 }
 
@@ -213,26 +219,45 @@ static const uint64_t *chain_part(const struct sample *sample, uint64_t context,
     return *count ? sample->chain + first : NULL;
 }
 
-static stack_id stack_of(struct symbols *symbols, const struct event *event,
+static bool has_stack(const struct sample *sample)
+{
+    return sample->chain_length || sample->copy.pc || sample->user_pc;
+}
+
+static stack_id user_stack_of(const struct perf_decoder *decoder, struct space space,
+                              const struct sample *sample)
+{
+    if (sample->copy.pc)
+        return symbols_unwind(decoder->symbols, space, &sample->copy);
+    size_t count = 0;
+    const uint64_t *part = chain_part(sample, (uint64_t)PERF_CONTEXT_USER, &count);
+    const uint64_t *cookie =
+        !part && decoder->deferred ? chain_part(sample, CONTEXT_USER_DEFERRED, &count) : NULL;
+    if (cookie)
+        part = deferred_chains_find(decoder->deferred, *cookie, &count);
+    if (!part && sample->user_pc)
+        return symbols_raw_stack(decoder->symbols, space, &sample->user_pc, 1, false);
+    return symbols_raw_stack(decoder->symbols, space, part, count, false);
+}
+
+static stack_id stack_of(const struct perf_decoder *decoder, const struct event *event,
                          const struct sample *sample, bool in_kernel)
 {
+    struct symbols *symbols = decoder->symbols;
     const struct space space = {event->pid, event->time};
-    if (!sample->chain_length && !sample->copy.pc)
+    if (!has_stack(sample))
         return in_kernel ? symbols_raw_kernel(symbols, 0, &sample->pc, 1)
                          : symbols_raw_stack(symbols, space, &sample->pc, 1, false);
     size_t count = 0;
-    const uint64_t *part = chain_part(sample, (uint64_t)PERF_CONTEXT_USER, &count);
-    const stack_id user = sample->copy.pc ? symbols_unwind(symbols, space, &sample->copy)
-                                          : symbols_raw_stack(symbols, space, part, count, false);
-    part = chain_part(sample, (uint64_t)PERF_CONTEXT_KERNEL, &count);
-    return symbols_raw_kernel(symbols, user, part, count);
+    const uint64_t *part = chain_part(sample, (uint64_t)PERF_CONTEXT_KERNEL, &count);
+    return symbols_raw_kernel(symbols, user_stack_of(decoder, space, sample), part, count);
 }
 
 static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_attr *attr,
                           const struct perf_event_header *record, struct event *event)
 {
     struct sample sample;
-    if (!read_sample(attr, record, event, &sample) ||
+    if (!read_sample(decoder, attr, record, event, &sample) ||
         !is_wanted(decoder, (struct space){event->pid, event->time}))
         return false;
     const bool in_kernel =
@@ -244,8 +269,8 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
             return false;
         if (event->kind == EVENT_SWITCH && own_tid > 0 && own_tid != event->tid)
             decoder->has_switch_ins = false; /* their tids are a container's */
-        if ((sample.chain_length || sample.copy.pc) && event->kind != EVENT_RUNTIME)
-            event->stack = stack_of(decoder->symbols, event, &sample, in_kernel);
+        if (has_stack(&sample) && event->kind != EVENT_RUNTIME)
+            event->stack = stack_of(decoder, event, &sample, in_kernel);
         if (own_tid != event->tid ||
             event->pid == 0) /* perf ran in a container, or the thread is all but gone */
             event->pid = TID_UNKNOWN;
@@ -258,7 +283,7 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
         decoder->trace->counters[COUNTER_UNTIMED_SAMPLES] = 1;
     event->kind = at_switch ? EVENT_STACK : EVENT_SAMPLE;
     event->weight = (nanos)CLAMP(sample.period, 1, NANOS_MAX >> 24);
-    event->stack = stack_of(decoder->symbols, event, &sample, in_kernel);
+    event->stack = stack_of(decoder, event, &sample, in_kernel);
     return event->tid > TID_IDLE;
 }
 
@@ -308,6 +333,10 @@ void perf_decode(struct perf_decoder *decoder, const struct perf_event_attr *att
     struct event event = perf_record_trailer(attr, record);
     const bool is_switch =
         record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (decoder->has_switch_ins && record->type == PERF_RECORD_EXIT && event.time) {
+        event.kind = EVENT_EXIT; /* its last switch may yet follow */
+        VEC_PUSH(out, event);
+    }
     if (!(decoder->tracks_tasks || (decoder->has_switch_ins && is_switch)) || !event.time)
         return;
     decoder->trace->counters[COUNTER_EVENTS]++;

@@ -4,12 +4,13 @@
 
 #include <linux/perf_event.h>
 
-#include "importers/bytes.h"
+#include "importers/perf/deferred.h"
 #include "importers/tracepoints.h"
 #include "symbols/symbols.h"
 
 /* The registers that unwinding needs, by perf's numbers. */
 #ifdef __aarch64__
+#define OWN_MACHINE "aarch64"
 enum {
     REGISTER_FP = 29,
     REGISTER_LINK = 30,
@@ -17,6 +18,7 @@ enum {
     REGISTER_PC = 32
 };
 #else
+#define OWN_MACHINE "x86_64"
 enum {
     REGISTER_FP = 6,
     REGISTER_LINK = 6,
@@ -39,6 +41,10 @@ struct perf_decoder {
     /* For a file: the build id that it lists for a path, or NULL. */
     const uint8_t *(*build_id_of)(void *context, const char *path);
     void *context;
+    const struct deferred_chains *deferred; /* or NULL */
+    /* If the file is of another architecture, whose stacks cannot be unwound here: 1 + the number
+     * of its program counter among the registers. */
+    uint8_t foreign_pc;
     time_t traced_at; /* or 0 */
 };
 

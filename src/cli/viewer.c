@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "importers/input.h"
 #include "ingest/catalog.h"
 #include "report/report.h"
 
@@ -63,8 +64,9 @@ static int run(const struct options *options, struct error *error)
     if (!options->operand_count)
         return browse(options, ".", error);
     char *path = options->operands[0];
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? browse(options, path, error)
-                                                               : view(options, path, error);
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !input_is_perf_folder(path)
+               ? browse(options, path, error)
+               : view(options, path, error);
 }
 
 const struct command VIEWER_COMMAND = {

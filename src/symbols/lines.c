@@ -84,6 +84,15 @@ static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
     return false;
 }
 
+/* With -gsplit-dwarf a unit keeps only its lines, and its functions are in a .dwo file. */
+static Dwarf_Die whole_unit(Dwarf_Die *unit)
+{
+    uint8_t type = 0;
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    return type == DW_UT_skeleton && split.cu ? split : *unit;
+}
+
 stack_id module_frames(struct module *module, uint64_t address, bool returning, struct trace *trace)
 {
     uint64_t unused = 0;
@@ -96,7 +105,8 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
     Dwarf_Die unit;
     if (dwarf && find_unit(dwarf, address - bias, &unit)) {
         Dwarf_Die functions[INLINE_DEPTH_MAX];
-        const size_t count = find_functions(&unit, address - bias, functions, INLINE_DEPTH_MAX);
+        Dwarf_Die whole = whole_unit(&unit);
+        const size_t count = find_functions(&whole, address - bias, functions, INLINE_DEPTH_MAX);
         /* A C++ symbol says more than the bare name; a C symbol may be any alias. */
         if (count && !strstr(names_text(&trace->names, frame.function), "::"))
             frame.function = function_name(trace, &functions[0]);

@@ -15,6 +15,9 @@
 #include "base/buffer.h"
 
 #define VDSO_MAX_BYTES 65536
+#define BUILD_ID_MAX_BYTES 64
+/* In seconds, for each file. The library would wait 90 for a server that does not answer. */
+#define DEBUGINFOD_PATIENCE "10"
 
 struct symbol {
     uint64_t address, size;
@@ -88,18 +91,43 @@ static bool has_build_id(const struct module_origin *origin)
     return memcmp(origin->build_id, UNKNOWN, BUILD_ID_BYTES) != 0;
 }
 
+/* perf links each file that it records into its cache, which changes the ctime and nothing else. */
+static bool is_older(const struct stat *status, time_t time)
+{
+    return status->st_mtime <= time && (status->st_ctime <= time || status->st_nlink > 1);
+}
+
 /* perf lists build ids only for files that a sample landed in, and not for their callers. */
 static int open_unchanged(const struct module_origin *origin)
 {
     const int fd = origin->inode ? open_regular("", origin->path, origin->inode) : -1;
     struct stat status;
     long generation = 0;
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ctime <= origin->traced_at &&
+    if (fd < 0 || (fstat(fd, &status) == 0 && is_older(&status, origin->traced_at) &&
                    (!origin->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
                     (uint32_t)generation == (uint32_t)origin->generation)))
         return fd;
     close(fd);
     return -1;
+}
+
+/* As "/.build-id/ab/cdef...". */
+static struct label build_id_path(const uint8_t *id, size_t length)
+{
+    struct label path = label("/.build-id/%02x/", id[0]);
+    for (size_t i = 1; i < MIN(length, BUILD_ID_MAX_BYTES); i++)
+        path = label("%s%02x", path.text, id[i]);
+    return path;
+}
+
+/* perf's own copy of a file, which outlives a rebuild or an upgrade. */
+static int open_perfs_copy(const struct module_origin *origin)
+{
+    const char *home = getenv("HOME");
+    if (!home || !has_build_id(origin))
+        return -1;
+    return open_regular(
+        home, label("/.debug%s/elf", build_id_path(origin->build_id, BUILD_ID_BYTES).text).text, 0);
 }
 
 static int open_file(const struct module_origin *origin)
@@ -118,14 +146,26 @@ static int open_file(const struct module_origin *origin)
     return fd >= 0 ? fd : open_regular("", origin->path, origin->inode);
 }
 
-/* A container's debug files can be reached only while its process lives. */
-static void open_debug_file(struct module *module, const uint8_t *id, ssize_t length)
+/* Takes the file if it is an ELF file with the right build id, and otherwise closes it. */
+static bool try_file(struct module *module, int fd)
 {
-    struct label path = label("/usr/lib/debug/.build-id/%02x/", id[0]);
-    for (ssize_t i = 1; i < MIN(length, 64); i++)
-        path = label("%s%02x", path.text, id[i]);
-    module->debug_fd =
-        open_regular(root_of(&module->origin).text, label("%s.debug", path.text).text, 0);
+    module->fd = fd;
+    module->elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    const void *id = NULL;
+    const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id) : -1;
+    if (elf_kind(module->elf) != ELF_K_ELF ||
+        (has_build_id(&module->origin) &&
+         (length <= 0 ||
+          memcmp(id, module->origin.build_id, (size_t)MIN(length, BUILD_ID_BYTES)) != 0))) {
+        close_file(module);
+        return false;
+    }
+    /* A container's debug files can be reached only while its process lives. */
+    if (module->origin.pid && length > 0)
+        module->debug_fd = open_regular(
+            root_of(&module->origin).text,
+            label("/usr/lib/debug%s.debug", build_id_path(id, (size_t)length).text).text, 0);
+    return true;
 }
 
 /* Opens the file on first use. False if it is not at hand. */
@@ -135,20 +175,11 @@ static bool module_open(struct module *module)
         return module->elf;
     module->tried = true;
     elf_version(EV_CURRENT);
-    module->fd = open_file(&module->origin);
-    module->elf = module->fd >= 0 ? elf_begin(module->fd, ELF_C_READ, NULL) : NULL;
-    const void *id = NULL;
-    const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id) : -1;
-    size_t count = 0;
-    if (!module->elf || elf_getphdrnum(module->elf, &count) != 0 ||
-        (has_build_id(&module->origin) &&
-         (length <= 0 ||
-          memcmp(id, module->origin.build_id, (size_t)MIN(length, BUILD_ID_BYTES)) != 0))) {
-        close_file(module);
+    if (!try_file(module, open_file(&module->origin)) &&
+        !try_file(module, open_perfs_copy(&module->origin)))
         return false;
-    }
-    if (module->origin.pid && length > 0)
-        open_debug_file(module, id, length);
+    size_t count = 0;
+    elf_getphdrnum(module->elf, &count);
     GElf_Phdr segment;
     for (size_t i = 0; i < count; i++)
         if (gelf_getphdr(module->elf, (int)i, &segment) && segment.p_type == PT_LOAD)
@@ -219,7 +250,8 @@ static Dwfl_Module *module_symbols(struct module *module)
     if (module->tried_symbols || !module_open(module))
         return module->symbols;
     module->tried_symbols = true;
-    unsetenv("DEBUGINFOD_URLS"); /* or libdw would ask the network for each file */
+    /* libdw asks the servers in DEBUGINFOD_URLS, if any, for what is not on this machine. */
+    setenv("DEBUGINFOD_TIMEOUT", DEBUGINFOD_PATIENCE, false);
     module->session = mem_check(dwfl_begin(&CALLBACKS));
     const int fd = fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
     const char *path = module->origin.path;

@@ -64,9 +64,10 @@ static Dwarf_Die *variable_at(struct module *module, uint64_t address)
     Dwarf_Addr bias = 0;
     Dwarf *dwarf = module->indexed ? NULL : dwfl_module_getdwarf(module->symbols, &bias);
     Dwarf_Die unit;
+    Dwarf_Die split; /* its part in a .dwo file, if it has one */
     for (Dwarf_CU *at = NULL;
-         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        index_scope(module, &unit, bias, NESTING_MAX);
+         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, &split) == 0;)
+        index_scope(module, split.cu ? &split : &unit, bias, NESTING_MAX);
     module->indexed = true;
     const uint32_t number = map_get(&module->variable_by_address, 0, address);
     return number ? &module->variables.items[number - 1] : NULL;

@@ -1,5 +1,6 @@
 #include "analysis/wording/warnings.h"
 
+#include "analysis/wording/missing_names.h"
 #include "analysis/wording/request_warnings.h"
 #include "base/buffer.h"
 
@@ -134,6 +135,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     *warnings = (struct warnings){0};
     warn_of_damage(counters, warnings);
     warn_of_capture_level(counters, warnings);
+    missing_names_warn(analysis, warnings);
     warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
         warnings_add(warnings,

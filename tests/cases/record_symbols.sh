@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Wherever a program's debug information is kept, its waits get functions and lines.
+
+# build FLAG...: the program `app`, which sleeps in an inlined function.
+build() {
+    command -v cc >/dev/null || skip 'it needs a compiler'
+    printf '%s\n' '#include <unistd.h>' \
+        'static inline __attribute__((always_inline)) int nap(void) { return usleep(20000); }' \
+        '__attribute__((noinline)) static int rest(void) { return nap() + 1; }' \
+        'int main(void) { return rest() - 1; }' >app.c
+    cc -O1 -g -fno-omit-frame-pointer -Wl,--build-id "$@" -o app app.c
+}
+
+set_debug_apart() {
+    objcopy --only-keep-debug app apart
+    strip app
+}
+
+sleeps_at() {
+    record ./app
+    is 'object("sleep").site' "$1"
+    lacks err 'no names'
+}
+
+test_compressed_split_and_separate_debug_information() {
+    as_user
+    build -gz && sleeps_at 'nap (app.c:2)'
+    build -gsplit-dwarf && sleeps_at 'nap (app.c:2)'
+    build && set_debug_apart
+    objcopy --add-gnu-debuglink=apart app
+    sleeps_at 'nap (app.c:2)'
+}
+
+test_mini_debug_information_and_none() {
+    as_user
+    build && set_debug_apart
+    record ./app
+    has err "functions in $PWD/app have no names; build it with -g"
+    strip --strip-debug apart && xz apart
+    objcopy --add-section .gnu_debugdata=apart.xz app
+    sleeps_at rest
+}
+
+test_debuginfod_is_asked_only_if_it_is_named() {
+    local folder
+    [[ $(PATH=$PATH:/sbin ldconfig -p) == *libdebuginfod* ]] || skip 'it needs libdebuginfod'
+    as_user
+    build && set_debug_apart
+    folder=served/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p')
+    mkdir -p "$folder" && mv apart "$folder/debuginfo"
+    record ./app
+    has err 'no names'
+    DEBUGINFOD_URLS=file://$PWD/served DEBUGINFOD_CACHE_PATH=$PWD/fetched sleeps_at 'nap (app.c:2)'
+}
+
+# by_perf FILE OPTION...
+by_perf() {
+    command -v perf >/dev/null || skip 'perf is not installed'
+    HOME=$PWD perf record -q -o "$@" --call-graph dwarf,2048 --switch-events -e sched:sched_switch ./app
+}
+
+names_the_sleep() {
+    HOME=$PWD run 0 whywait sql "$1" --json "SELECT DISTINCT function FROM stacks WHERE function IN ('nap', 'do_nanosleep') ORDER BY 1"
+    is 'map(.function)' '["do_nanosleep","nap"]'
+}
+
+test_build_ids_in_mappings_and_a_folder_of_threads() {
+    as_root
+    build
+    by_perf ids.data -N --buildid-mmap && names_the_sleep ids.data
+    by_perf folder -N --threads --buildid-mmap && names_the_sleep folder
+    run 0 whywait folder
+    has out '^app \('
+    lacks err 'cut short'
+    refuses 1 'name the folder' report - <folder/data
+}
+
+test_perf_data_keeps_its_names_when_the_binary_is_touched_or_replaced() {
+    as_root
+    build
+    by_perf first.data -N
+    touch -d '-1 hour' app
+    touch -d '-1 minute' first.data
+    by_perf second.data --buildid-all
+    [[ $(stat -c %h app) == 2 ]] || skip 'perf did not link the binary into its cache'
+    names_the_sleep first.data
+    rm app
+    build -O0
+    names_the_sleep second.data
+}
