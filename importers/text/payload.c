@@ -57,9 +57,11 @@ static enum verdict parse_record(const struct payload_parser *parser, const char
                                strstr(at, " preempt") ? LEAVING_RUNNABLE : LEAVING_ASLEEP);
         return VERDICT_EVENT;
     }
-    if (parser->traces_switches || !starts_with(at, "EXIT("))
+    if (!starts_with(at, "EXIT("))
         return VERDICT_IGNORED;
-    event_make_half_switch(event, false, LEAVING_DEAD);
+    event->kind = EVENT_EXIT;
+    if (!parser->traces_switches)
+        event_make_half_switch(event, false, LEAVING_DEAD);
     return VERDICT_EVENT;
 }
 

@@ -67,6 +67,8 @@ void running_start(struct tracker *tracker, struct task *task, uint16_t cpu)
 void running_observe(struct tracker *tracker, struct task *task, uint16_t number)
 {
     struct cpu *cpu = cpus_find(&tracker->cpus, number);
+    if (task)
+        task->had_event = true;
     if (task && task->started && task->open.state == STATE_RUNNING &&
         (!cpu || task->open.cpu == number)) {
         INVARIANT(!cpu || cpu->current == task);

@@ -97,6 +97,8 @@ static void on_arrival(struct tracker *tracker, const struct event *event)
     struct cpu *cpu = cpus_find(&tracker->cpus, event->cpu);
     if (!task || (cpu ? cpu->current == task : task->started && task->open.state == STATE_RUNNING))
         return;
+    tracker->missed_switches += task->left_by_tracepoint;
+    task->had_event = true;
     if (event->pid > 0)
         tasks_note_pid(&tracker->tasks, task, event->pid);
     if (cpu && cpu->current)

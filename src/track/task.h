@@ -74,6 +74,7 @@ struct task {
     bool started; /* `open` is valid */
     bool exiting;
     bool made_calls;
+    bool had_event;          /* it was the current task of one */
     bool left_by_tracepoint; /* it is off its CPU, and a sched_switch said so */
     bool woken_early;        /* a waking came before the switch-out that it may answer */
     bool process_presumed;   /* taken from its creator, for want of better */

@@ -132,20 +132,29 @@ struct event_sink tracker_sink(struct tracker *tracker)
     return (struct event_sink){take, tracker};
 }
 
+/* A trace of a whole machine misses a switch only now and then. */
+static bool misses_switches(const struct tracker *tracker, int64_t one_in)
+{
+    return tracker->missed_switches * one_in >= tracker->trace->counters[COUNTER_SWITCHES];
+}
+
 /* A trace filtered by pid shows other tasks only when they take a CPU from, or give it to, one of
- * the chosen. Their slices look whole and are not. */
+ * the chosen. Their slices look whole and are not. Traced system calls tell the chosen best.
+ * Without them, the others are those in which no event ever happened, and more misses are asked
+ * for. */
 static void mark_glimpsed(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
-    if (trace->counters[COUNTER_CAPTURE_LEVEL]
-            ? trace->counters[COUNTER_WHOLE_MACHINE]
-            : (!tracker->waits.returns_traced ||
-               tracker->missed_switches * 200 < trace->counters[COUNTER_SWITCHES]))
-        return;
+    const bool by_calls = trace->counters[COUNTER_CAPTURE_LEVEL]
+                              ? !trace->counters[COUNTER_WHOLE_MACHINE]
+                              : tracker->waits.returns_traced && misses_switches(tracker, 200);
+    const bool by_events = !trace->counters[COUNTER_CAPTURE_LEVEL] && tracker->missed_switches &&
+                           misses_switches(tracker, 10);
     for (thread_id id = 1; id < trace->threads.count; id++) {
         const struct task *task = tracker->tasks.all.items[id];
         struct thread *thread = &trace->threads.items[id];
-        thread->glimpsed = !task->made_calls && (!thread->process || task->neighbour);
+        thread->glimpsed = (!thread->process || task->neighbour) &&
+                           (by_calls ? !task->made_calls : by_events && !task->had_event);
     }
 }
 

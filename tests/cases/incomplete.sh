@@ -32,6 +32,14 @@ test_switch_records_complete_the_tracepoints() {
     is .switches 2
 }
 
+test_a_bystander_in_the_trace_of_one_process_is_not_the_program() {
+    sed '4,$s/\[000\]/[001]/' "$MISREAD/switch-in-ignored.txt" >trace
+    run 0 whywait sql trace --all --json 'SELECT name FROM threads WHERE glimpsed'
+    is 'map(.name)' '["other"]'
+    report trace
+    is '.threads[0].name' app
+}
+
 test_a_runtime_gives_away_a_missing_switch_in() {
     {
         at 0 0 idle && switch R app-500
