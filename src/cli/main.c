@@ -49,6 +49,10 @@ static int run(const struct command *command, int argc, char **argv, struct erro
     struct options options;
     if (!options_parse(&options, command->bit, argc, argv, error))
         return STATUS_USAGE;
+    /* What is meant for another program is always UTF-8. */
+    if ((options.json || options.tsv || command->bit == FOR_EXPORT) &&
+        (options.output || !isatty(STDOUT_FILENO)))
+        text_set_ascii(false);
     if (options.help) {
         print_help(stdout, command);
         return STATUS_DONE;
@@ -74,8 +78,7 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
-    /* Files and pipes always get UTF-8. */
-    text_set_ascii(strcmp(nl_langinfo(CODESET), "UTF-8") != 0 && isatty(STDOUT_FILENO));
+    text_set_ascii(strcmp(nl_langinfo(CODESET), "UTF-8") != 0);
     progress_catch_signals();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
 

@@ -102,3 +102,12 @@ test_a_systrace_page_lists_its_processes() {
     report "$MISREAD/systrace-process-dump.html"
     is '[.program.pid, (.threads | length)]' '[500,3]'
 }
+
+test_without_a_utf8_locale_a_piped_report_is_ascii() {
+    LC_ALL=C run 0 whywait report "$TRACES/lock-stacks.script.txt.xz"
+    ! LC_ALL=C grep -n '[^ -~]\|\\[ux]' out || fail 'those lines are not plain ASCII'
+    report "$TRACES/names.ftrace.txt" --view threads
+    mv out wanted
+    LC_ALL=C report "$TRACES/names.ftrace.txt" --view threads
+    cmp out wanted
+}
