@@ -38,6 +38,7 @@ extern const struct tracepoint SCHEDULER_TRACEPOINTS[];
 extern const struct tracepoint INTERRUPT_TRACEPOINTS[];
 extern const struct tracepoint POWER_TRACEPOINTS[];
 extern const struct tracepoint LOCK_TRACEPOINTS[];
+extern const struct tracepoint FAULT_TRACEPOINTS[];
 extern const struct tracepoint SOCKET_TRACEPOINTS[];
 
 /* All rows in order; NULL after the last. */

@@ -32,6 +32,9 @@ void event_translate_names(struct event *event, const struct id_map *names)
         id_translate(names, &event->process.arguments);
         id_translate(names, &event->process.cgroup);
         break;
+    case EVENT_FILE_FAULT:
+        id_translate(names, &event->file.path);
+        break;
     case EVENT_THROTTLED:
         id_translate(names, &event->throttled.cgroup);
         id_translate(names, &event->throttled.limit);

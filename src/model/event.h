@@ -29,6 +29,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_IRQ_LEAVE,
     EVENT_CONTENTION, /* it waits for `kernel_lock`, until EVENT_CONTENTION_END */
     EVENT_CONTENTION_END,
+    EVENT_FILE_FAULT,
     EVENT_RUNTIME, /* the current task has run for `weight`, since it arrived or last said so */
     EVENT_SUSPEND, /* of the whole machine */
     EVENT_RESUME,
@@ -275,6 +276,11 @@ struct event {
             uint16_t per_mille;
         } steal;
         struct affinity affinity;
+        struct {
+            uint64_t inode;
+            uint32_t device;
+            name_id path; /* 0 if unknown */
+        } file;
         struct sync sync;
         struct socket_facts socket;
         struct stated stated;

@@ -190,6 +190,7 @@ void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct
     VEC_EACH (thread, &watch->threads)
         if (thread->member && thread->ran_at >= since)
             read_affinity(thread, since, until, events);
+    mapped_files_name(&watch->mapped_files, &watch->snapshot->trace->names, events);
     place_next(watch, events);
     cgroups_report(&watch->snapshot->cgroups, events);
     steal_report(&watch->steal, events);
@@ -209,5 +210,6 @@ void proc_watch_free(struct proc_watch *watch)
 {
     VEC_FREE(&watch->threads);
     map_free(&watch->by_tid);
+    mapped_files_free(&watch->mapped_files);
     steal_free(&watch->steal);
 }

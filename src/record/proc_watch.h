@@ -1,11 +1,13 @@
 /* Reads from /proc and /sys, while a recording runs, what each round's events leave open:
  * - where the program's threads sleep, if they got no stack at their switch;
+ * - which files their page faults are for;
  * - which CPUs they may use, how long their cgroups were throttled, and what a hypervisor took;
  * - the process and cgroup of each neighbour that had a CPU, and nothing else about it.
  * No thread is stopped, and a round's work is bounded. */
 #ifndef WW_RECORD_PROC_WATCH_H
 #define WW_RECORD_PROC_WATCH_H
 
+#include "record/mapped_files.h"
 #include "record/proc_snapshot.h"
 #include "record/steal.h"
 
@@ -17,6 +19,7 @@ struct proc_watch {
     struct map by_tid;    /* to 1 + a place in `threads` */
     size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
     struct steal steal;
+    struct mapped_files mapped_files;
 };
 
 /* `events` holds the round from `since` to `until`, from all sources, and gains what was read. */

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
-void kernel_waits_on_contention(struct task *task, const struct event *event)
+void kernel_waits_take(struct task *task, const struct event *event)
 {
-    if (event->kind == EVENT_CONTENTION)
+    if (event->kind == EVENT_FILE_FAULT)
+        task->faulted_file = event->file.path;
+    else if (event->kind == EVENT_CONTENTION)
         task->contended_lock = event->kernel_lock;
     else if (task->contended_lock == event->kernel_lock) /* and not a spinlock inside that one */
         task->contended_lock = 0;
@@ -86,7 +88,9 @@ void kernel_waits_finish(struct objects *objects, struct task *task)
     struct reason reason = {task->kernel_wait.reason, task->kernel_wait.inferred, 0, 0};
     if (!reason.kind)
         return;
-    if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->kernel_wait.page_fault)
+    if (reason.kind == REASON_MAJOR_FAULT)
+        reason.subject = task->faulted_file;
+    else if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->kernel_wait.page_fault)
         reason.subject = objects_descriptor_target(objects, task);
     if (trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK) {
         name_lock(objects, task, &reason);

@@ -4,8 +4,8 @@
 
 #include "track/objects.h"
 
-/* Takes an EVENT_CONTENTION or EVENT_CONTENTION_END. */
-void kernel_waits_on_contention(struct task *task, const struct event *event);
+/* Takes an EVENT_CONTENTION, EVENT_CONTENTION_END or EVENT_FILE_FAULT. */
+void kernel_waits_take(struct task *task, const struct event *event);
 /* Works out what the task's open wait is for, in `task->kernel_wait`. */
 void kernel_waits_examine(const struct trace *trace, struct task *task, enum leaving leaving,
                           struct stack_hint stack_hint);

@@ -98,6 +98,7 @@ struct task {
     object_id recent[4]; /* the futexes that it last waited for */
 
     uint64_t contended_lock; /* the address of the kernel's lock that it is trying to take, or 0 */
+    name_id faulted_file;    /* that its last fault on a mapped file was for */
     struct kernel_wait kernel_wait;      /* of the open wait */
     struct kernel_wait last_kernel_wait; /* of the last uninterruptible one that had a stack */
 

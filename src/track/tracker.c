@@ -47,7 +47,8 @@ static void on_own_event(struct tracker *tracker, const struct event *event, str
         break;
     case EVENT_CONTENTION:
     case EVENT_CONTENTION_END:
-        kernel_waits_on_contention(task, event);
+    case EVENT_FILE_FAULT:
+        kernel_waits_take(task, event);
         break;
     default:
         break;

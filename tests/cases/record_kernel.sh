@@ -116,7 +116,10 @@ test_a_read_that_misses_the_cache_names_its_file() {
     reasons
     timing holds 'any(.[]; .reason == "disk-read" and (.subject // "" | endswith("/data")))'
     holds 'any(.[]; .reason == "disk-sync")'
-    record ./kernel_causes fault
+    record ./kernel_causes fault 3
     reasons
+    if tracefs 'test -e events/filemap/mm_filemap_fault'; then
+        timing holds 'any(.[]; .reason == "major-fault" and (.subject // "" | endswith("/data")))'
+    fi
     holds 'any(.[]; .reason == "major-fault") and all(.[]; .reason != "disk-read" or .ns < 1e7)'
 }

@@ -93,3 +93,35 @@ scene_memory_limit() {
     limited memory memory.limit_in_bytes memory.max 16M
     example_run cache "${IN_CGROUP[@]}"
 }
+
+# own_disk MOUNT_OPTIONS: makes a file system with a small journal on a loop device, as DEVICE.
+# ON_DEVICE is a prefix that mounts it where nobody else sees, and runs a command there.
+own_disk() {
+    truncate -s 512M disk.img
+    mkfs.ext4 -q -b 4096 -J size=4 -E lazy_itable_init=0,lazy_journal_init=0 disk.img
+    DEVICE=$(losetup --find --show disk.img)
+    at_end losetup --detach "$DEVICE"
+    mkdir disk
+    ON_DEVICE=(unshare --mount sh -c "mount -o $1 $DEVICE disk && cd disk && exec \"\$@\"" -)
+}
+
+# All data goes through the journal, which is soon full.
+scene_full_journal() {
+    expect journal fill_cache
+    build_example kernel_causes
+    own_disk data=journal
+    "${ON_DEVICE[@]}" whywait record -o "$PWD/run.ww" -- "$PWD/kernel_causes" cache 2
+}
+
+# The limit is that of the scene's own device (Linux 6.2), and not the machine's.
+scene_dirty_pages() {
+    expect 'dirty pages' fill_cache
+    build_example kernel_causes
+    own_disk data=ordered
+    local limits
+    limits=/sys/block/${DEVICE##*/}/bdi
+    at_end sh -c "echo 100 >$limits/max_ratio; echo 0 >$limits/strict_limit"
+    echo 1 >"$limits/strict_limit"
+    echo $((4 << 20)) >"$limits/max_bytes"
+    "${ON_DEVICE[@]}" whywait record -o "$PWD/run.ww" -- "$PWD/kernel_causes" cache 2
+}
