@@ -12,6 +12,8 @@ enum socket_field {
     FIELD_REMOTE_PORT,
     FIELD_LOCAL_HOST,
     FIELD_REMOTE_HOST,
+    FIELD_LOCAL_IPV4,
+    FIELD_REMOTE_IPV4,
     FIELD_LENGTH,
     FIELD_FAMILY,
     FIELD_PROTOCOL,
@@ -19,15 +21,30 @@ enum socket_field {
 };
 
 /* trace-cmd report -R prints an array as "ARRAY[7f, 00, ...]". */
-static bool scan_host(const char *at, size_t length, struct in6_addr *host)
+static bool scan_array(const char *at, uint8_t *bytes, size_t size)
 {
-    if (!scan_word(&at, "ARRAY["))
-        return inet_pton(AF_INET6, label("%.*s", (int)MIN(length, INET6_ADDRSTRLEN), at).text,
-                         host) == 1;
     size_t count = 0;
-    for (uint64_t byte = 0; count < sizeof *host && scan_hex(&at, &byte); scan_word(&at, ", "))
-        host->s6_addr[count++] = (uint8_t)byte;
-    return count == sizeof *host;
+    if (!scan_word(&at, "ARRAY["))
+        return false;
+    for (uint64_t byte = 0; count < size && scan_hex(&at, &byte); scan_word(&at, ", "))
+        bytes[count++] = (uint8_t)byte;
+    return count == size;
+}
+
+/* It prints nothing for one that begins with a zero, as most addresses in the IPv6 form do. */
+static bool scan_host(const struct fields *fields, size_t field, struct in6_addr *host)
+{
+    size_t length = 0;
+    const char *at = fields_bytes(fields, field, &length);
+    if (length)
+        return scan_array(at, host->s6_addr, sizeof *host) ||
+               inet_pton(AF_INET6, label("%.*s", (int)MIN(length, INET6_ADDRSTRLEN), at).text,
+                         host) == 1;
+    at = fields_bytes(fields, field == FIELD_LOCAL_HOST ? FIELD_LOCAL_IPV4 : FIELD_REMOTE_IPV4,
+                      &length);
+    host->s6_addr32[2] = htonl(UINT16_MAX);
+    return fields_number(fields, FIELD_FAMILY) != AF_INET6 &&
+           scan_array(at, (uint8_t *)&host->s6_addr32[3], sizeof(struct in_addr));
 }
 
 /* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. */
@@ -35,11 +52,11 @@ static name_id host_in(const struct fields *fields, size_t field)
 {
     struct in6_addr host = {0};
     size_t length = 0;
-    const char *value = fields_bytes(fields, field, &length);
-    if (fields->bytes)
+    const char *value = fields->bytes ? fields_bytes(fields, field, &length) : NULL;
+    if (value)
         memcpy(&host, value, MIN(length, sizeof host));
-    const bool found = fields->bytes ? length == sizeof host : scan_host(value, length, &host);
-    return found ? kernel_host_name(fields->names, &host) : 0;
+    const bool found = value ? length == sizeof host : scan_host(fields, field, &host);
+    return found ? kernel_host_name(fields->names, &host) : names_intern(fields->names, "*");
 }
 
 /* tcp_probe prints a port only as the end of an address. */
@@ -113,7 +130,9 @@ static enum verdict decode_unix(struct fields *fields, struct event *event)
 
 #define PORTS [FIELD_LOCAL_PORT] = {.name = "sport"}, [FIELD_REMOTE_PORT] = {.name = "dport"}
 #define HOSTS                                                                                      \
-    [FIELD_LOCAL_HOST] = {"saddr_v6", "saddrv6"}, [FIELD_REMOTE_HOST] = {"daddr_v6", "daddrv6"}
+    [FIELD_LOCAL_HOST] = {"saddr_v6", "saddrv6"}, [FIELD_REMOTE_HOST] = {"daddr_v6", "daddrv6"},   \
+    [FIELD_LOCAL_IPV4] = {.name = "saddr"}, [FIELD_REMOTE_IPV4] = {.name = "daddr"},               \
+    [FIELD_FAMILY] = {.name = "family"}
 
 /* Data arrives in whatever task sent it or was interrupted, so a pid filter would hide it. */
 const struct tracepoint SOCKET_TRACEPOINTS[] = {

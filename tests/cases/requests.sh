@@ -303,3 +303,18 @@ test_a_restarted_call_keeps_its_name() {
     } >trace
     rows_are 'SELECT object_name, cause FROM waits' 'poll timer'
 }
+
+test_a_request_directly_behind_a_handshake_is_not_pipelined() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && sends 11 5 && polls 12
+        gets 20 5 && arrives 21 5 && sends 22 5 && reads 23 5 && sends 90 5
+    } >trace
+    requests_are '10-11, 20-22, 21-90'
+}
+
+test_raw_fields_give_the_same_service() {
+    two_clients | sed -E 's/family=AF_INET/family=2/; s/protocol=IPPROTO_TCP/protocol=6/; s/TCP_LISTEN/10/
+        s/saddr=10.*:10.0.0.9/saddr=ARRAY[0a, 00, 00, 01] daddr=ARRAY[0a, 00, 00, 09] saddr_v6= daddr_v6=/' >trace
+    rows_are 'SELECT service, count(*), sum(arrival_unseen) FROM requests' '10.0.0.1:80 3 0'
+}

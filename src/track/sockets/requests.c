@@ -21,6 +21,13 @@
 /* A connection that is read in this many turns, and never answered, is a one-way stream. */
 #define STREAM_TURNS 3
 
+/* A TLS 1.3 client sends its first request directly behind the second step of its handshake, and
+ * the server answers both. */
+static bool may_end_handshake(const struct connection *connection)
+{
+    return !connection->inode && connection->requests == 2;
+}
+
 struct connection *requests_connection(const struct sockets *sockets, struct request_ref ref)
 {
     struct connection *connection = sockets->connections.items[ref.connection];
@@ -105,6 +112,7 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
     job.flags = flags | (arrived ? 0 : JOB_ARRIVAL_UNSEEN);
     connection->request = (struct request){.serial = ++sockets->requests_begun, .job = job};
     thread->unanswered++;
+    connection->requests++;
 }
 
 void requests_on_data(struct sockets *sockets, const struct task *task,
@@ -116,8 +124,8 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     const nanos arrived = arrivals_consume(sockets, connection).time;
     if (!request->serial || request->answered) {
         /* It came before the last one was answered, or even in the same segment as that one. */
-        const bool pipelined =
-            request->serial && (arrived ? arrived < request->send_began || connection->overtaken
+        const bool pipelined = request->serial && !may_end_handshake(connection) &&
+                               (arrived ? arrived < request->send_began || connection->overtaken
                                         : connection->sees_arrivals);
         const uint8_t flags = pipelined ? JOB_BLURRED : 0;
         request->job.flags |= flags;
@@ -152,14 +160,19 @@ enum later_send {
 };
 
 /* Whether a send after the first is more of the answer, or something that nobody asked for. */
-static enum later_send judge_later_send(const struct request *request, const struct task *task,
-                                        const struct socket_thread *thread)
+static enum later_send judge_later_send(const struct connection *connection,
+                                        const struct task *task, const struct socket_thread *thread)
 {
+    const struct request *request = &connection->request;
     if (thread->last_input == INPUT_ANSWER || request->job.thread != task->id)
         return SEND_CONTINUES;
-    if (request->reread)
+    if (request->reread && request->hung_up)
         return SEND_PUSHES;
-    if (request->send_turn == thread->turn || request->bytes_sent >= SEND_BUFFER_BYTES)
+    if (request->send_turn == thread->turn)
+        return SEND_CONTINUES;
+    if (request->reread)
+        return may_end_handshake(connection) ? SEND_DOUBTFUL : SEND_PUSHES;
+    if (request->bytes_sent >= SEND_BUFFER_BYTES)
         return SEND_CONTINUES;
     if (thread->last_input == INPUT_REQUEST && !thread->other_input)
         return SEND_PUSHES;
@@ -176,7 +189,7 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     if (!request->serial)
         return;
     const enum later_send verdict =
-        request->answered ? judge_later_send(request, task, thread) : SEND_CONTINUES;
+        request->answered ? judge_later_send(connection, task, thread) : SEND_CONTINUES;
     /* A farewell to a client that has gone, as TLS has it, leaves no doubt. */
     if (verdict != SEND_CONTINUES && !request->hung_up)
         request->job.flags |= JOB_BLURRED;

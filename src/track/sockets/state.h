@@ -74,6 +74,7 @@ struct connection {
     connection_id listener; /* that accepted it, for as long as `listener_number` is its own */
     int64_t number, listener_number;
     int32_t listener_descriptor; /* -1 if its accept began before the trace */
+    uint32_t requests;           /* that have begun on it */
     struct arrival unread;
     bool overtaken;        /* `unread` replaced data that had come before the last answer */
     bool sees_arrivals;    /* the last read's data was seen to arrive */
