@@ -318,3 +318,12 @@ test_raw_fields_give_the_same_service() {
         s/saddr=10.*:10.0.0.9/saddr=ARRAY[0a, 00, 00, 01] daddr=ARRAY[0a, 00, 00, 09] saddr_v6= daddr_v6=/' >trace
     rows_are 'SELECT service, count(*), sum(arrival_unseen) FROM requests' '10.0.0.1:80 3 0'
 }
+
+test_a_new_thread_has_the_descriptors_of_its_creator() {
+    {
+        listens 5
+        at 1 0 loop-1 && spawn worker-2 && switch S worker-2
+        { does 10 read 5 9 && sends 12 5; } | sed 's/loop-1/worker-2/'
+    } >trace
+    rows_are 'SELECT name, service FROM requests' 'worker 10.0.0.1:80'
+}

@@ -142,6 +142,11 @@ void connections_close_range(struct sockets *sockets, const struct task *task, u
 void connections_inherit(struct sockets *sockets, const struct task *parent,
                          const struct task *child)
 {
+    /* This fork may be the first that is known of the parent's process. */
+    const struct owner owner = owner_of(sockets, parent);
+    const uint32_t own_table = map_get(&sockets->table_owners, OWNER_THREAD, parent->id);
+    if (own_table && !table_of(sockets, parent))
+        map_put(&sockets->table_owners, owner.kind, owner.id, own_table);
     if (!table_of(sockets, parent) || table_of(sockets, child))
         return;
     make_table(sockets, child);

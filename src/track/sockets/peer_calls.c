@@ -149,6 +149,26 @@ void peer_calls_on_send(struct sockets *sockets, const struct task *task,
     outgoing->last_send = sockets->now;
 }
 
+static bool is_open(const struct sockets *sockets, const struct outgoing *outgoing)
+{
+    return (outgoing->state == CALL_STATE_CONNECTING || outgoing->state == CALL_STATE_SENT) &&
+           outgoing->last_send >= sockets->trusted_from;
+}
+
+void peer_calls_on_sleep(struct sockets *sockets, const struct task *task)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    struct connection *calling = sockets->connections.items[thread->last_call];
+    thread->answers.count = 0;
+    /* Where an event loop sleeps says nothing of any one call. */
+    if (!calling || calling->role != SOCKET_CALLING ||
+        (thread->serves_many && task->call.family == CALL_EPOLL))
+        return;
+    struct outgoing *outgoing = &calling->outgoing;
+    if (is_open(sockets, outgoing) && outgoing->call.sender == task->id && !outgoing->call.stack)
+        outgoing->call.stack = task->open.stack;
+}
+
 void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
                           struct connection *connection)
 {
@@ -169,12 +189,6 @@ void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
     if (requests_connection(sockets, outgoing->made_for))
         requests_turn_to(sockets, task, outgoing->made_for);
     thread->last_input = INPUT_ANSWER;
-}
-
-static bool is_open(const struct sockets *sockets, const struct outgoing *outgoing)
-{
-    return (outgoing->state == CALL_STATE_CONNECTING || outgoing->state == CALL_STATE_SENT) &&
-           outgoing->last_send >= sockets->trusted_from;
 }
 
 void peer_calls_on_close(struct sockets *sockets, const struct task *task,

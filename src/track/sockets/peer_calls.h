@@ -11,6 +11,8 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
                              struct connection *connection, int64_t result);
 void peer_calls_on_send(struct sockets *sockets, const struct task *task,
                         struct connection *connection);
+/* The task has begun a wait, which may be for its last call. */
+void peer_calls_on_sleep(struct sockets *sockets, const struct task *task);
 /* The task has read from the connection, and found data, its end or an error. */
 void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
                           struct connection *connection);

@@ -111,7 +111,7 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
     job.service = roles_endpoint(sockets, task, connection);
     job.flags = flags | (arrived ? 0 : JOB_ARRIVAL_UNSEEN);
     connection->request = (struct request){.serial = ++sockets->requests_begun, .job = job};
-    thread->unanswered++;
+    thread->serves_many |= ++thread->unanswered > 1;
     connection->requests++;
 }
 

@@ -110,6 +110,7 @@ static void on_accept_return(struct sockets *sockets, struct task *task, int64_t
     const struct connection *listener = first_argument(sockets, task);
     wait_reasons_settle(sockets, task, listener);
     thread->expects = roles_reason(sockets, listener);
+    thread->serves_many = true;
 }
 
 /* A program may call connect again to learn how the first call went. */

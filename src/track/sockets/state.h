@@ -112,6 +112,7 @@ struct socket_thread {
     nanos released;                 /* when it stopped working on that one; 0 if it has not */
     nanos free_since;               /* when it had finished with the one before */
     uint32_t unanswered;            /* requests that it has read */
+    bool serves_many;               /* it has accepted connections, or had several requests open */
     VEC(struct call_chain) answers; /* read lately, and not yet put down to a request */
 
     nanos undecided;         /* the start of the wait whose reason is awaited */

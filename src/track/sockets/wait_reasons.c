@@ -5,6 +5,7 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/peer_calls.h"
 #include "track/sockets/roles.h"
 
 static bool blocks_on_descriptor(const struct open_call *call)
@@ -62,14 +63,10 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
         return;
     wait_reasons_settle(sockets, task, NULL);
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    thread->answers.count = 0;
     thread->delivered = thread->woken = 0;
     /* A thread that sleeps in a read has finished a turn, as one that polls has. */
     thread->turn += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
-    struct connection *calling = sockets->connections.items[thread->last_call];
-    if (calling && calling->role == SOCKET_CALLING && calling->outgoing.certain &&
-        calling->outgoing.call.sender == task->id && !calling->outgoing.call.stack)
-        calling->outgoing.call.stack = task->open.stack;
+    peer_calls_on_sleep(sockets, task);
 }
 
 void sockets_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
