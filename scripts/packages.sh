@@ -61,7 +61,7 @@ probe() {
         need time test -x /usr/bin/time
         ;;
     truth)
-        need jq command -v jq
+        for tool in jq sqlite3; do need "$tool" command -v "$tool"; done
         need procps command -v pkill
         need musl-tools command -v musl-gcc
         need g++ command -v g++

@@ -2,12 +2,12 @@
 # shellcheck disable=SC2034 # scenes use what these set
 # Small web applications, which scenes record or put behind a proxy.
 
-# gunicorn_start OPTION...: sets `backend` to its address. /wait/MS sleeps for that long, and
-# /ask/PORT has another of these sleep for 200 ms.
+# gunicorn_start OPTION...: sets `backend` to its address. /wait/MS sleeps for that long,
+# /ask/PORT has another of these sleep for 200 ms, and /count reads shop.db.
 gunicorn_start() {
     backend=127.0.0.1:$(free_port)
     cat >shop.py <<'END'
-import http.client, time
+import http.client, sqlite3, time
 
 def application(request, respond):
     action, _, number = request["PATH_INFO"][1:].partition("/")
@@ -17,6 +17,8 @@ def application(request, respond):
         service = http.client.HTTPConnection("127.0.0.1", int(number))
         service.request("GET", "/wait/200")
         service.getresponse().read()
+    elif action == "count":
+        sqlite3.connect("shop.db").execute("SELECT count(*) FROM stock").fetchall()
     respond("200 OK", [("Content-Length", "6")])
     return [b"served"]
 END

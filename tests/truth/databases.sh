@@ -77,6 +77,15 @@ scene_mariadb_slow_query() {
     detach
 }
 
+# One group of the pool serves all clients, so they queue behind a slow query.
+scene_mariadb_pool_slow_query() {
+    expect 'JOIN|sub_select' 'queue|behind'
+    mariadb_start --thread-handling=pool-of-threads --thread-pool-size=1
+    mariadb_reads --clients 4 --each 80 --pause 8 --every 20 --rare <(mysql_query \
+        "SELECT 'found', count(*) FROM shop.stock a, shop.stock b WHERE a.id < 700 AND a.count + b.id = a.id * 3")
+    detach
+}
+
 # Every commit is slow. Only one client commits, so that there is no other cause.
 scene_mariadb_slow_sync() {
     expect 'f(data)?sync'
@@ -126,6 +135,18 @@ scene_slapd_unindexed_search() {
     never 'waits? for a lock'
     slapd_start 100000 4
     slapd_lookups --clients 3 --each 100 --pause 8 --every 15 --rare <(ldap_search o=shop sn nobody)
+    detach
+}
+
+# Writers that sync slowly occupy both threads of the pool, so lookups queue.
+scene_slapd_full_pool() {
+    expect 'f(data)?sync' 'queue|busy|pool|behind'
+    with_slow_sync
+    slapd_start 100 2
+    measured "$address" --request <(ldap_replace cn=7,o=shop sn other) --until "$LDAP_MODIFY_DONE" \
+        --clients 2 --each 30 --pause 1 &
+    slapd_lookups --clients 8 --each 40 --pause 5
+    wait $!
     detach
 }
 

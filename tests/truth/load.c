@@ -14,7 +14,8 @@
  *   --setup FILE    a request that begins each connection, such as a login; may be repeated
  *   --rare FILE     what the first client sends instead, once in every N requests
  *   --every N
- *   --dawdle MS     stop for that long before the last byte of each request */
+ *   --slow-send MS  stop for that long before the last byte of each request
+ *   --slow-read MS  stop for that long after each read of an answer */
 #include <arpa/inet.h>
 #include <err.h>
 #include <getopt.h>
@@ -52,7 +53,7 @@ static struct {
     socklen_t address_size;
     struct message request, rare, setups[SETUPS_MAX];
     const char *until;
-    int clients, each, every, pause_ms, dawdle_ms, setup_count;
+    int clients, each, every, pause_ms, send_pause_ms, read_pause_ms, setup_count;
     bool reconnect, greeting;
 } plan = {.clients = 1, .each = 1, .every = 1};
 
@@ -85,17 +86,19 @@ static int64_t receive(int peer, const char *until, bool to_the_close)
         last_byte = now();
         complete = complete || memmem(answer, size + got, until, strlen(until));
         size = complete ? 0 : size + got;
+        if (plan.read_pause_ms)
+            usleep(plan.read_pause_ms * 1000);
     }
     return last_byte;
 }
 
 static void exchange(int peer, const struct message *message, bool is_setup)
 {
-    const size_t held_back = plan.dawdle_ms && !is_setup ? 1 : 0;
+    const size_t held_back = plan.send_pause_ms && !is_setup ? 1 : 0;
     const int64_t began = now();
     send_all(peer, message->bytes, message->size - held_back);
     if (held_back) {
-        usleep(plan.dawdle_ms * 1000);
+        usleep(plan.send_pause_ms * 1000);
         send_all(peer, message->bytes + message->size - held_back, held_back);
     }
     const int64_t ended =
@@ -209,7 +212,10 @@ static void read_option(int letter)
         plan.pause_ms = number_up_to(optarg, MILLISECONDS_MAX);
         break;
     case 'd':
-        plan.dawdle_ms = number_up_to(optarg, MILLISECONDS_MAX);
+        plan.send_pause_ms = number_up_to(optarg, MILLISECONDS_MAX);
+        break;
+    case 'S':
+        plan.read_pause_ms = number_up_to(optarg, MILLISECONDS_MAX);
         break;
     case 'C':
         plan.reconnect = true;
@@ -225,12 +231,19 @@ static void read_option(int letter)
 int main(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
-        {"request", required_argument, NULL, 'r'}, {"rare", required_argument, NULL, 'R'},
-        {"setup", required_argument, NULL, 's'},   {"until", required_argument, NULL, 'u'},
-        {"clients", required_argument, NULL, 'c'}, {"each", required_argument, NULL, 'n'},
-        {"every", required_argument, NULL, 'e'},   {"pause", required_argument, NULL, 'p'},
-        {"dawdle", required_argument, NULL, 'd'},  {"reconnect", no_argument, NULL, 'C'},
-        {"greeting", no_argument, NULL, 'g'},      {0},
+        {"request", required_argument, NULL, 'r'},
+        {"rare", required_argument, NULL, 'R'},
+        {"setup", required_argument, NULL, 's'},
+        {"until", required_argument, NULL, 'u'},
+        {"clients", required_argument, NULL, 'c'},
+        {"each", required_argument, NULL, 'n'},
+        {"every", required_argument, NULL, 'e'},
+        {"pause", required_argument, NULL, 'p'},
+        {"slow-send", required_argument, NULL, 'd'},
+        {"reconnect", no_argument, NULL, 'C'},
+        {"greeting", no_argument, NULL, 'g'},
+        {"slow-read", required_argument, NULL, 'S'},
+        {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", OPTIONS, NULL)) != -1;)
         read_option(letter);

@@ -119,3 +119,16 @@ scene_pgbouncer_full_pool() {
     pgbouncer_load --clients 4 --each 100 --pause 5 --every 25 --rare <(postgres_query 'SELECT pg_sleep(0.2)')
     detach
 }
+
+# A client that is idle in a transaction keeps the pool's only connection. No system call shows
+# that, so the cause may stay unknown; but the database, which is idle, must not be blamed.
+scene_pgbouncer_idle_transaction() {
+    expect 'client|unknown|not seen|unseen'
+    never 'PGSQL\.5432'
+    pgbouncer_start 1
+    (sleep 0.4 && measured "$address" --setup <(postgres_login) --setup <(postgres_query BEGIN) \
+        --request <(postgres_query COMMIT) --until COMMIT --pause 700) &
+    pgbouncer_load --clients 4 --each 60 --pause 15
+    wait $!
+    detach
+}

@@ -44,8 +44,32 @@ scene_apache_prefork_slow_clients() {
     expect 'client'
     never 'waits? for a lock'
     apache_prefork 2
-    page_load --clients 2 --each 3 --pause 200 --dawdle 300 &
+    page_load --clients 2 --each 3 --pause 200 --slow-send 300 &
     page_load --clients 3 --each 60 --pause 10
+    wait $!
+    detach
+}
+
+# Two clients that keep their connections open between requests occupy both workers.
+scene_apache_prefork_keep_alive() {
+    expect 'client' 'queue|busy|pool|behind'
+    apache_prefork 2
+    measured "$address" --request <(http_get_keeping /page) --until served --clients 2 --each 4 --pause 200 &
+    sleep 0.3
+    page_load --clients 4 --each 40 --pause 10
+    wait $!
+    detach
+}
+
+# A client reads a large file slowly. It finishes long after the server does, so it is not the
+# measure of the request.
+scene_apache_prefork_slow_download() {
+    expect 'client'
+    never 'disk'
+    apache_prefork 4
+    truncate --size=16M site/film
+    unmeasured "$address" --request <(http_get /film) --until 200 --reconnect --clients 2 --slow-read 4 &
+    unmeasured "$address" --request <(http_get /page) --until served --reconnect --clients 2 --each 100 --pause 8
     wait $!
     detach
 }
@@ -77,6 +101,19 @@ scene_apache_event_full_pool() {
     expect "$backend" 'queue|busy|pool'
     apache_event 2 "$(apache_module proxy)" "$(apache_module proxy_http)" "ProxyPass /wait http://$backend/wait"
     measured "$address" --request <(http_get /wait/30) --until served --reconnect --clients 6 --each 15 --pause 2
+    detach
+}
+
+# It passes requests to PHP-FPM, which is not recorded, over a Unix socket.
+scene_apache_event_slow_php() {
+    expect 'php\.socket'
+    php_configure 4
+    serve "$php_socket" "${PHP_FPM[@]}"
+    chmod a+w "$php_socket"
+    apache_event 8 "$(apache_module proxy)" "$(apache_module proxy_fcgi)" \
+        '<Files *.php>' "SetHandler proxy:unix:$php_socket|fcgi://localhost" '</Files>'
+    measured "$address" --request <(http_get /quick.php) --until served --reconnect \
+        --clients 3 --each 100 --pause 5 --every 20 --rare <(http_get /export.php)
     detach
 }
 
@@ -180,5 +217,17 @@ scene_gunicorn_slow_service() {
     attach "$STARTED"
     measured "$backend" --request <(http_get /) --until served --reconnect --clients 4 --each 80 --pause 8 \
         --every 20 --rare <(http_get "/ask/${service##*:}")
+    detach
+}
+
+# A backup, which is not recorded, has the SQLite file to itself for 0.6 s. The workers poll for it.
+scene_gunicorn_sqlite_lock() {
+    expect 'sqlite'
+    gunicorn_start --workers 2 --threads 2
+    attach "$STARTED"
+    sqlite3 shop.db 'CREATE TABLE stock (id)'
+    sqlite3 shop.db '.timeout 2000' '.shell sleep 0.4' 'BEGIN EXCLUSIVE' '.shell sleep 0.6' 'COMMIT' &
+    measured "$backend" --request <(http_get /count) --until served --reconnect --clients 3 --each 60 --pause 12
+    wait $!
     detach
 }
