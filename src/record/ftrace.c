@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/mount.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -14,9 +12,14 @@
 #include "record/arrival_filter.h"
 #include "record/instance.h"
 #include "record/proc_snapshot.h"
+#include "record/tracefs_mount.h"
 
 #define ROOT_PID_NAMESPACE 0xEFFFFFFCU
-#define BUFFERS_MAX_MB 256
+/* The kernel's memory for each instance, on all CPUs together and on one, unless --buffer says. */
+#define MAIN_BUFFERS_MB 256
+#define UNFILTERED_BUFFERS_MB 64
+#define CPU_BUFFER_MAX_KB 8192
+#define CPU_BUFFER_MIN_KB 256
 
 struct ftrace {
     int mount;
@@ -37,31 +40,6 @@ static void close_at_exit(void)
 {
     if (closer == getpid())
         ftrace_close(to_close);
-}
-
-/* libtracefs would mount it for good. This mount is attached nowhere, and ends with us. */
-static int mount_privately(void)
-{
-    const int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-    const bool made =
-        context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0;
-    const int mount = made ? (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0) : -1;
-    if (context >= 0)
-        close(context);
-    return mount;
-}
-
-static bool adopt(const char *folder)
-{
-    return eaccess(label("%s/instances", folder).text, W_OK) == 0 &&
-           tracefs_set_tracing_dir(label("%s", folder).text) == 0;
-}
-
-/* Before Linux 5.2, or for a member of tracefs's group, the system's own mount has to serve. */
-static bool find_tracefs(int mount)
-{
-    return adopt(label("/proc/self/fd/%d", mount).text) || adopt("/sys/kernel/tracing") ||
-           adopt("/sys/kernel/debug/tracing");
 }
 
 static void enable_calls(const struct instance *instance)
@@ -105,15 +83,20 @@ static bool enable_events(const struct ftrace *ftrace, bool whole_machine)
     return true;
 }
 
+static long buffer_kb(uint32_t chosen_mb, long total_mb)
+{
+    const long share = total_mb * 1024 / sysconf(_SC_NPROCESSORS_ONLN);
+    return chosen_mb ? chosen_mb * 1024L : CLAMP(share, CPU_BUFFER_MIN_KB, CPU_BUFFER_MAX_KB);
+}
+
 static bool open_instances(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_machine)
 {
-    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
-    const long kb = 1024 * (buffer_mb ? buffer_mb : CLAMP(BUFFERS_MAX_MB / cpus, 2, 8));
     instance_remove_abandoned();
-    ftrace->main = instance_open("", kb, ftrace->formats);
+    ftrace->main = instance_open("", buffer_kb(buffer_mb, MAIN_BUFFERS_MB), ftrace->formats);
     if (!ftrace->main)
         return false;
-    ftrace->unfiltered = instance_open("-all", kb, ftrace->formats);
+    ftrace->unfiltered =
+        instance_open("-all", buffer_kb(buffer_mb, UNFILTERED_BUFFERS_MB), ftrace->formats);
     ftrace->unfiltered_switches = ftrace->unfiltered && !whole_machine;
     if (!ftrace->unfiltered && !whole_machine)
         *ftrace->missing_evidence |= EVIDENCE_NEIGHBOURS;
@@ -135,7 +118,7 @@ struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_m
         return NULL;
     }
     struct ftrace *ftrace = mem_alloc(1, sizeof *ftrace);
-    *ftrace = (struct ftrace){.mount = mount_privately(), .formats = mem_check(tep_alloc())};
+    *ftrace = (struct ftrace){.mount = -1, .formats = mem_check(tep_alloc())};
     ftrace->missing_evidence = &trace->counters[COUNTER_MISSING_EVIDENCE];
     tracefs_set_loglevel(TEP_LOG_NONE);
     tep_set_loglevel(TEP_LOG_NONE);
@@ -148,7 +131,7 @@ struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_m
     to_close = ftrace;
     closer = getpid();
 
-    if (find_tracefs(ftrace->mount) && open_instances(ftrace, buffer_mb, whole_machine))
+    if (tracefs_mount_find(&ftrace->mount) && open_instances(ftrace, buffer_mb, whole_machine))
         return ftrace;
     error_format(error, "cannot use tracefs: %s", geteuid() ? "it needs root" : strerror(errno));
     ftrace_close(ftrace);

@@ -96,14 +96,17 @@ static bool configure(struct instance *instance, long buffer_kb)
 
 static bool open_rings(struct instance *instance)
 {
-    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
-    for (int number = 0; number < MIN(cpus, CPU_LIMIT); number++) {
-        struct tracefs_cpu *cpu = tracefs_cpu_open(instance->tracefs, number, true);
+    struct ids online = {0};
+    proc_list_online_cpus(&online);
+    VEC_EACH (number, &online) {
+        struct tracefs_cpu *cpu =
+            *number < CPU_LIMIT ? tracefs_cpu_open(instance->tracefs, *number, true) : NULL;
         if (!cpu)
             continue;
-        VEC_PUSH(&instance->rings, (struct ring){cpu, (uint16_t)number, 0});
+        VEC_PUSH(&instance->rings, (struct ring){cpu, (uint16_t)*number, 0});
         instance->page.count = (size_t)tracefs_cpu_read_size(cpu);
     }
+    VEC_FREE(&online);
     /* libtracefs gives the size without the page's header. */
     instance->page.count = MAX(instance->page.count, (size_t)getpagesize());
     VEC_RESERVE(&instance->page, instance->page.count * 2);

@@ -14,7 +14,9 @@
 
 #include "importers/perf/records.h"
 
-#define RING_BYTES ((size_t)1 << 20)
+#define RING_BYTES_MAX ((size_t)2 << 20)
+/* The kernel's memory for one stream, on all CPUs together. */
+#define STREAM_BYTES_MAX ((size_t)64 << 20)
 #define RING_BYTES_MIN ((size_t)1 << 16)
 /* How much of a user stack is copied. Frames that lie further out are lost. */
 #define STACK_BYTES 16384
@@ -172,8 +174,11 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
     describe_streams(perf, request->beside_ftrace);
     /* Rings are locked memory, of which an ordinary user may have little. */
     int error_number = ENOMEM;
-    for (perf->ring_bytes = RING_BYTES * (perf->cpus.count <= 16 ? 2 : 1);
-         error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
+    perf->ring_bytes = RING_BYTES_MAX;
+    while (perf->ring_bytes * perf->cpus.count > STREAM_BYTES_MAX &&
+           perf->ring_bytes > RING_BYTES_MIN)
+        perf->ring_bytes /= 2;
+    for (; error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
         if (open_streams(perf, request))
             return perf;
         error_number = errno;
