@@ -22,7 +22,7 @@ static bool looks_free(const void *mutex)
 static inline bool should_try(const pthread_mutex_t *mutex)
 {
     return layout.may_try && layout_is_plain(mutex) &&
-           !(&__libc_single_threaded && __libc_single_threaded);
+           !(&__libc_single_threaded && __libc_single_threaded && looks_free(mutex));
 }
 
 /* The C library may refuse a bad limit even if the lock is free, which a try would hide. */

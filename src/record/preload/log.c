@@ -158,6 +158,7 @@ bool log_pause(void)
     struct log_process *process = log_state.process;
     if (!atomic_exchange(&process->on, false))
         return false;
+    log_state.paused = true;
     const int64_t deadline = log_now() + PAUSE_PATIENCE_NS;
     for (size_t i = 0; i < WRITER_COUNTERS; i++) {
         while (process->writers[i].count && log_now() < deadline)
@@ -172,5 +173,6 @@ bool log_pause(void)
 
 void log_resume(void)
 {
+    log_state.paused = false;
     log_state.process->on = !log_state.stopped;
 }

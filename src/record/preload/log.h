@@ -28,6 +28,7 @@ struct log {
     struct shared_buffers *buffers;
     uint64_t pid_namespace;
     int (*read_clock)(clockid_t clock, struct timespec *time);
+    bool paused;  /* `buffers` may be unmapped */
     bool stopped; /* for good, and in children too */
 };
 

@@ -179,7 +179,7 @@ static void start_in_child(void)
 {
     struct note note = {.type = NOTE_PROCESS, .process.parent = last_pid};
     log_forget_thread();
-    log_state.stopped |= confinement.children_apart;
+    log_state.stopped |= confinement.children_apart || log_state.paused;
     turn_on();
     log_note(&note, NULL, NULL);
 }
