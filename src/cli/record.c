@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "record/proc.h"
+#include "record/signals.h"
 
 #define KEEP_BY_DEFAULT 10
 
@@ -88,6 +89,18 @@ static bool check_output(const struct options *options, struct error *error)
            FAIL(error, "%s exists; name another, or replace it with --force", options->output);
 }
 
+static void explain_end(const struct record_end *end)
+{
+    if (end->stop_signal && end->stop_signal != SIGINT)
+        say(label("the recording was stopped by %s", signals_name(end->stop_signal).text).text);
+    if (end->suspects_library)
+        say(label("the command %s; if it does not do so alone, record it with --no-preload",
+                  end->status > STATUS_SIGNALLED
+                      ? label("died of %s", signals_name(end->status - STATUS_SIGNALLED).text).text
+                      : "failed to load")
+                .text);
+}
+
 static int run(const struct options *options, struct error *error)
 {
     struct recording recording = {.request = options->record,
@@ -105,14 +118,18 @@ static int run(const struct options *options, struct error *error)
         return STATUS_FAILED;
     char *stem = stem_of(options);
     recording.stem = stem;
-    int status = 0;
+    struct record_end end;
     session_show_progress(true);
-    const bool done = recording_run(&recording, &status, error);
+    const bool done = recording_run(&recording, &end, error);
     session_show_progress(false);
     free(stem);
+    explain_end(&end);
     if (done)
         *error->text = '\0';
-    return done || status ? status : STATUS_FAILED;
+    /* main then dies of it, which is what makes a shell leave its loop. */
+    if (done && end.interrupted)
+        raise(SIGINT);
+    return done || end.status ? end.status : STATUS_FAILED;
 }
 
 const struct command RECORD_COMMAND = {

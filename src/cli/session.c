@@ -98,11 +98,14 @@ bool session_open_path(struct analysis *analysis, const char *path, const struct
 {
     *analysis = (struct analysis){0};
     session_show_progress(true);
-    struct store *store = ingest_open(path, &options->choice, error);
+    struct error warning = {0};
+    struct store *store = ingest_open(path, &options->choice, &warning, error);
     const bool done = store && analysis_open(analysis, store, &options->choice, error) &&
                       apply_filters(analysis, options, error);
     analysis->source_folder = options->source_folder;
     session_show_progress(false);
+    if (*warning.text)
+        text_line(stderr, "whywait: warning: %s", warning.text);
     return done;
 }
 

@@ -19,7 +19,7 @@ static void describe(struct catalog_entry *entry)
     struct error error;
     struct program program = {0};
     const struct program_choice usual = {0};
-    struct store *store = ingest_open(entry->path, &usual, &error);
+    struct store *store = ingest_open(entry->path, &usual, &(struct error){0}, &error);
     const bool sound = store && program_choose(&program, store_trace(store), &usual, &error);
     entry->program = sound ? program.name : label("(cannot be read)");
     entry->length = sound ? program.end - program.start : 0;

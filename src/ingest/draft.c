@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,10 +14,12 @@
 #include "base/buffer.h"
 
 #define EMPTY_SECONDS 60
+#define COPY_STEP_BYTES (1 << 30)
 
 static struct buffer name;
 static int fd = -1;
 static pid_t writer;
+static bool unwritable;
 
 void draft_discard(void)
 {
@@ -64,6 +67,7 @@ const char *draft_begin(const char *target, struct error *error)
     if (!registered)
         registered = atexit(draft_discard) == 0;
     draft_discard();
+    unwritable = false;
     remove_abandoned(target);
     buffer_printf(&name, "%s.part-XXXXXX", target);
     writer = getpid();
@@ -87,9 +91,38 @@ bool draft_publish(const char *target, const struct draft_terms *terms, struct e
 {
     /* A disk that knows no owners is no reason to lose a recording. */
     if ((fchown(fd, terms->owner, terms->group) != 0 && errno == EIO) || fsync(fd) != 0 ||
-        !take_name(target, terms->replace))
+        !take_name(target, terms->replace)) {
+        unwritable = true;
         return FAIL(error, "cannot write %s: %s", target, strerror(errno));
+    }
     close(fd);
     fd = -1;
     return true;
+}
+
+void draft_mark_unwritable(void)
+{
+    unwritable = true;
+}
+
+bool draft_is_unwritable(void)
+{
+    return unwritable;
+}
+
+bool draft_move(const char *from, const char *target, const struct draft_terms *terms,
+                struct error *error)
+{
+    const int source = open(from, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    ssize_t sent = source >= 0 && draft_begin(target, error) ? 1 : -1;
+    while (sent > 0)
+        sent = sendfile(fd, source, NULL, COPY_STEP_BYTES);
+    const bool done = sent == 0 ? draft_publish(target, terms, error)
+                                : FAIL(error, "cannot write %s: %s", target, strerror(errno));
+    draft_discard();
+    if (source >= 0)
+        close(source);
+    if (done)
+        unlink(from);
+    return done;
 }

@@ -22,5 +22,11 @@ struct draft_terms {
 bool draft_publish(const char *target, const struct draft_terms *terms, struct error *error);
 /* Does nothing after draft_publish. */
 void draft_discard(void);
+/* Whether the last draft failed because of its disk, and so might succeed on another. */
+void draft_mark_unwritable(void);
+bool draft_is_unwritable(void);
+/* Moves a file to any disk, by way of a draft. After a failure it is where it was. */
+bool draft_move(const char *from, const char *target, const struct draft_terms *terms,
+                struct error *error);
 
 #endif

@@ -94,6 +94,8 @@ static const char *write_draft(const struct ingest_source *source, const char *t
     struct store *store = draft ? store_create(draft, error) : NULL;
     const bool done =
         store && read_facts(store, source, error) && finish_store(store, choice, error);
+    if (!done && (!store || !store_check(store, &(struct error){0})))
+        draft_mark_unwritable();
     store_close(store);
     return done ? draft : NULL;
 }
@@ -149,34 +151,56 @@ bool ingest_import(const char *path, const char *target, const struct program_ch
     return done;
 }
 
-static struct store *open_raw(const char *path, const struct program_choice *choice,
-                              struct error *error)
+/* Imports a trace into a draft of `target`, and opens that. Once open, a store needs no name. */
+static struct store *open_draft(const char *path, const char *target,
+                                const struct program_choice *choice, struct error *error)
 {
-    char *entry = cache_entry_for(path);
-    /* A damaged entry is simply made again. */
-    struct store *store = entry && store_recognise(entry) ? store_open(entry, error) : NULL;
-    if (!store) {
-        const char *folder = getenv("TMPDIR");
-        const struct label scratch = label("%s/whywait.ww", folder && *folder ? folder : "/tmp");
-        const char *draft = import_draft(path, entry ? entry : scratch.text, choice, error);
-        /* Once open, a store needs no name. */
-        store = draft ? store_open(draft, error) : NULL;
-        if (store && entry)
-            draft_publish(entry, DRAFT_REPLACING, &(struct error){0});
-        draft_discard();
-    }
-    if (store && entry)
-        cache_touch(entry);
-    free(entry);
+    const char *draft = import_draft(path, target, choice, error);
+    return draft ? store_open(draft, error) : NULL;
+}
+
+static struct store *open_uncached(const char *path, const struct program_choice *choice,
+                                   struct error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    const struct label scratch = label("%s/whywait.ww", folder && *folder ? folder : "/tmp");
+    struct store *store = open_draft(path, scratch.text, choice, error);
+    if (!store && draft_is_unwritable())
+        error_blame(error, label("in %s", folder && *folder ? folder : "/tmp").text);
+    draft_discard();
     return store;
 }
 
-struct store *ingest_open(const char *path, const struct program_choice *choice,
-                          struct error *error)
+static struct store *open_cached(const char *path, const char *entry,
+                                 const struct program_choice *choice, struct error *warning,
+                                 struct error *error)
 {
-    struct store *store = strcmp(path, "-") != 0 && store_recognise(path)
-                              ? store_open(path, error)
-                              : open_raw(path, choice, error);
+    /* A damaged entry is simply made again. */
+    struct store *store = store_recognise(entry) ? store_open(entry, error) : NULL;
+    if (!store && (store = open_draft(path, entry, choice, error)))
+        draft_publish(entry, DRAFT_REPLACING, &(struct error){0});
+    const bool unwritable = !store && draft_is_unwritable();
+    draft_discard();
+    if (store)
+        cache_touch(entry);
+    if (!unwritable)
+        return store;
+    error_format(warning,
+                 "the cache in %.*s is full or cannot be written, so the trace is read without it; "
+                 "make room there, or set XDG_CACHE_HOME",
+                 (int)(basename(entry) - 1 - entry), entry);
+    return open_uncached(path, choice, error);
+}
+
+struct store *ingest_open(const char *path, const struct program_choice *choice,
+                          struct error *warning, struct error *error)
+{
+    const bool is_store = strcmp(path, "-") != 0 && store_recognise(path);
+    char *entry = is_store ? NULL : cache_entry_for(path);
+    struct store *store = is_store ? store_open(path, error)
+                          : entry  ? open_cached(path, entry, choice, warning, error)
+                                   : open_uncached(path, choice, error);
+    free(entry);
     if (!store)
         error_blame(error, shown_name(path));
     return store;

@@ -22,8 +22,8 @@ bool ingest_save(const struct ingest_source *source, const char *target,
  * chosen program. After a failure `target` is as it was. */
 bool ingest_import(const char *path, const char *target, const struct program_choice *choice,
                    struct error *error);
-/* Opens a store, or a raw trace by way of the cache. */
+/* Opens a store, or a raw trace by way of the cache. If the cache fails, `warning` says so. */
 struct store *ingest_open(const char *path, const struct program_choice *choice,
-                          struct error *error);
+                          struct error *warning, struct error *error);
 
 #endif

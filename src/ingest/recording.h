@@ -4,7 +4,7 @@
 
 #include "ingest/saving.h"
 
-/* Fails only if what was recorded could not be saved. `status` is the command's. */
-bool recording_run(const struct recording *recording, int *status, struct error *error);
+/* Fails only if what was recorded could not be saved. */
+bool recording_run(const struct recording *recording, struct record_end *end, struct error *error);
 
 #endif

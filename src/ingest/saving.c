@@ -7,6 +7,9 @@
 #include "ingest/ingest.h"
 #include "track/sorter.h"
 
+/* Limits are checked after each batch of at most this many events. */
+#define BATCH_EVENTS 2048
+
 struct replay {
     struct recorder *recorder;
     round_source *rounds;
@@ -33,9 +36,8 @@ static void place(struct replay *replay, struct event *event)
                 event->task.fork == FORK_PROCESS ? (uint32_t)child : pid);
 }
 
-static bool take_ordered(void *receiver, const struct event *events, size_t count)
+static bool take_batch(struct replay *replay, const struct event *events, size_t count)
 {
-    struct replay *replay = receiver;
     replay->placed.count = replay->named.count = 0;
     replay->trace->counters[COUNTER_EVENTS] += (int64_t)count;
     for (size_t i = 0; i < count; i++) {
@@ -47,6 +49,22 @@ static bool take_ordered(void *receiver, const struct event *events, size_t coun
     return replay->next.take(replay->next.receiver, replay->named.items, replay->named.count);
 }
 
+/* An import that passes a limit is refused. A recording cannot be made again, so it is cut there.
+ */
+static bool take_ordered(void *receiver, const struct event *events, size_t count)
+{
+    struct replay *replay = receiver;
+    for (size_t at = 0; at < count; at += BATCH_EVENTS) {
+        if (trace_nears_limits(replay->trace)) {
+            replay->trace->counters[COUNTER_CUT_SHORT] = CUT_AT_LIMIT;
+            break;
+        }
+        if (!take_batch(replay, events + at, MIN(count - at, BATCH_EVENTS)))
+            return false;
+    }
+    return true;
+}
+
 static bool read_rounds(void *context, struct trace *trace, struct event_sink sink,
                         struct error *error)
 {
@@ -56,6 +74,7 @@ static bool read_rounds(void *context, struct trace *trace, struct event_sink si
     memcpy(trace->counters, facts->counters, sizeof trace->counters);
     trace->counters[COUNTER_EVENTS] = 0;
     trace->format = names_intern(&trace->names, "recording");
+    symbols_forget_trace(recorder_symbols(replay->recorder));
     replay->trace = trace;
     replay->next = sink;
     struct sorter *sorter = sorter_new(trace, (struct event_sink){take_ordered, replay});
@@ -81,11 +100,16 @@ char *recording_next_path(const struct recording *recording)
     return buffer_take(&path);
 }
 
+struct draft_terms recording_terms(const struct recording *recording)
+{
+    return (struct draft_terms){recording->replace, recording->owner, recording->group};
+}
+
 bool recording_save(const struct recording *recording, struct recorder *recorder, const char *path,
                     round_source *rounds, void *context, struct error *error)
 {
     struct replay replay = {recorder, rounds, context, .trace = NULL};
     const struct ingest_source source = {read_rounds, &replay, .states_facts = false};
-    const struct draft_terms terms = {recording->replace, recording->owner, recording->group};
+    const struct draft_terms terms = recording_terms(recording);
     return ingest_save(&source, path, &(struct program_choice){0}, &terms, error);
 }

@@ -2,6 +2,7 @@
 #ifndef WW_INGEST_SAVING_H
 #define WW_INGEST_SAVING_H
 
+#include "ingest/draft.h"
 #include "record/recorder.h"
 
 struct recording {
@@ -24,6 +25,7 @@ struct recording {
 typedef bool round_source(void *context, struct event_sink sink, struct error *error);
 /* The first name that is free. The caller frees it. */
 char *recording_next_path(const struct recording *recording);
+struct draft_terms recording_terms(const struct recording *recording);
 bool recording_save(const struct recording *recording, struct recorder *recorder, const char *path,
                     round_source *rounds, void *context, struct error *error);
 

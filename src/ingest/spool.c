@@ -11,14 +11,19 @@
 #include "base/progress.h"
 
 #define FREE_EVERY (64 << 10)
+/* A store is smaller than its spool, but for its empty tables and its names. */
+#define STORE_OVERHEAD_BYTES (1 << 20)
 #define FLOOR_MAX ((uint64_t)256 << 20)
+
+static uint64_t free_in(bool known, const struct statvfs *disk)
+{
+    return known && disk->f_blocks ? (uint64_t)disk->f_bavail * disk->f_frsize : UINT64_MAX;
+}
 
 static uint64_t free_bytes(const struct spool *spool)
 {
     struct statvfs disk;
-    return fstatvfs(spool->fd, &disk) == 0 && disk.f_blocks
-               ? (uint64_t)disk.f_bavail * disk.f_frsize
-               : UINT64_MAX;
+    return free_in(fstatvfs(spool->fd, &disk) == 0, &disk);
 }
 
 bool spool_open(struct spool *spool, const char *beside, struct error *error)
@@ -45,11 +50,20 @@ bool spool_add(struct spool *spool, const struct events *events)
                                   {round->items, round->count}};
     const size_t size = sizeof round->count + round->count;
     /* A round is in no order, so a part of one is of no use. */
+    errno = ENOSPC;
     if (free_bytes(spool) < spool->floor + size ||
         pwritev(spool->fd, parts, COUNT_OF(parts), spool->size) != (ssize_t)size)
         return false;
     spool->size += (off_t)size;
     return true;
+}
+
+bool spool_leaves_room(const struct spool *spool, const char *folder)
+{
+    struct statvfs disk;
+    const uint64_t needed = (uint64_t)spool->size + STORE_OVERHEAD_BYTES;
+    return folder ? free_in(statvfs(folder, &disk) == 0, &disk) >= needed
+                  : free_bytes(spool) >= needed + spool->floor;
 }
 
 static bool read_round(struct spool *spool, off_t *at)
@@ -70,7 +84,7 @@ bool spool_read(struct spool *spool, struct event_sink sink, struct error *error
     for (off_t at = 0, freed = 0; going && at < spool->size;) {
         going = read_round(spool, &at) ||
                 FAIL(error, "cannot read the recording back: %s", strerror(errno));
-        if (at - freed >= FREE_EVERY || at == spool->size) {
+        if (spool->consumed && (at - freed >= FREE_EVERY || at == spool->size)) {
             fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, freed, at - freed);
             freed = at / FREE_EVERY * FREE_EVERY;
         }
@@ -85,6 +99,8 @@ bool spool_read(struct spool *spool, struct event_sink sink, struct error *error
 
 void spool_close(struct spool *spool)
 {
-    close(spool->fd);
+    if (spool->fd >= 0)
+        close(spool->fd);
+    spool->fd = -1;
     VEC_FREE(&spool->round);
 }

@@ -1,7 +1,7 @@
 #include "model/trace.h"
 
-#define THREADS_MAX 1000000
-#define OBJECTS_MAX 8000000
+/* More threads or objects than a batch of events can add. */
+#define LIMIT_MARGIN 10000
 #define LIFETIMES_MAX (NANOS_MAX / 4)
 
 const char *const LANE_KIND_NAMES[] = {"nested", "async", "counter"};
@@ -94,6 +94,12 @@ void trace_count_request(struct trace *trace, const struct job *request)
     trace->counters[COUNTER_REQUESTS]++;
     trace->counters[COUNTER_BLURRED_REQUESTS] += (request->flags & JOB_BLURRED) != 0;
     trace->counters[COUNTER_UNSEEN_ARRIVALS] += (request->flags & JOB_ARRIVAL_UNSEEN) != 0;
+}
+
+bool trace_nears_limits(const struct trace *trace)
+{
+    return trace->threads.count > THREADS_MAX - LIMIT_MARGIN ||
+           trace->objects.count > OBJECTS_MAX - LIMIT_MARGIN;
 }
 
 bool trace_check_limits(const struct trace *trace, struct error *error)

@@ -65,6 +65,16 @@ struct lane {
 /* Begins the name of a span that is a thread spinning for a lock. */
 #define SPIN_SPAN_PREFIX "spinning on "
 
+#define THREADS_MAX 1000000
+#define OBJECTS_MAX 8000000
+
+/* Why a file or a recording ended before its time. */
+enum cut_short {
+    CUT_NOT,
+    CUT_BY_FAULT, /* the file is damaged, or the recording's disk was full */
+    CUT_AT_LIMIT, /* of threads or objects */
+};
+
 /* How much a recording could see. Each sees less than the one before. */
 enum capture_level {
     CAPTURE_IMPORTED, /* not a recording */
@@ -110,7 +120,7 @@ enum counter {
     COUNTER_UNWATCHED, /* 1 if no preload library reported */
     COUNTER_DROPPED_NOTES,
     COUNTER_DROPPED_SPANS,
-    COUNTER_CUT_SHORT,       /* 1 if the file or the recording ended before its time */
+    COUNTER_CUT_SHORT,       /* an enum cut_short */
     COUNTER_RATIONED_STACKS, /* about how many switches got no stack, to bound the cost */
     COUNTER_REQUESTS,
     COUNTER_BLURRED_REQUESTS,
@@ -144,6 +154,7 @@ void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
 /* Counts a request that is about to be stored. */
 void trace_count_request(struct trace *trace, const struct job *request);
+bool trace_nears_limits(const struct trace *trace);
 bool trace_check_limits(const struct trace *trace, struct error *error);
 bool trace_check_lifetimes(const struct trace *trace, struct error *error);
 

@@ -3,22 +3,28 @@
 #define WW_RECORD_COMMAND_H
 
 #include <pwd.h>
-#include <signal.h>
 
 #include "record/preload_host.h"
+#include "record/signals.h"
+
+/* As a shell gives them. The dynamic loader also fails with the second. */
+#define STATUS_NOT_RUNNABLE 126
+#define STATUS_NOT_FOUND 127
 
 struct child {
     pid_t pid; /* 0 if there is none */
     int gate;
+    bool loads_library;     /* its environment names the preload library */
+    bool runs_with_library; /* and its exec succeeded */
     bool reaped;
     int status; /* as a shell would give it */
 };
 
-/* With no `user` it runs as we do. `mask` is the signal mask that it should have. If it cannot load
+/* With no `user` it runs as we do. It gets the signals that we had at our start. If it cannot load
  * `library` it will run without, and `warning` says why. */
 bool child_prepare(struct child *child, char **argv, const struct passwd *user,
-                   const struct preload_host *library, const sigset_t *mask, struct error *warning,
-                   struct error *error);
+                   const struct preload_host *library, const struct signals *signals,
+                   struct error *warning, struct error *error);
 bool child_release(struct child *child, struct error *error);
 /* Leaves it unreaped, so that /proc still has its accounts. */
 bool child_has_exited(const struct child *child);

@@ -32,8 +32,9 @@ struct recorder {
     struct perf *perf;
     struct preload_host *library;
     struct error warning;
-    sigset_t signals, usual_mask;
+    struct signals signals;
     nanos began, drained, accounts_due;
+    int stop_signal;
     bool timed_out;
     bool in_storm;
 };
@@ -132,7 +133,7 @@ static bool find_target(struct recorder *recorder, struct error *error)
         recorder->library = preload_host_open(request->user ? request->user->pw_uid : geteuid(),
                                               &recorder->warning);
     if (!child_prepare(&recorder->child, request->command, request->user, recorder->library,
-                       &recorder->usual_mask, &recorder->warning, error))
+                       &recorder->signals, &recorder->warning, error))
         return false;
     recorder->pid = request->whole_machine ? 0 : recorder->child.pid;
     return true;
@@ -171,15 +172,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
                                {.names = &facts->names, .mount = CGROUPS_MOUNT}};
     recorder->proc_watch.snapshot = &recorder->proc_snapshot;
     recorder->descriptors.names = recorder->descriptors.sockets.names = &facts->names;
-    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD};
-    sigemptyset(&recorder->signals);
-    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
-        struct sigaction usual;
-        if (sigaction(SIGNALS[i], NULL, &usual) == 0 && usual.sa_handler != SIG_IGN)
-            sigaddset(&recorder->signals, SIGNALS[i]);
-    }
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &recorder->signals, &recorder->usual_mask);
+    signals_hold(&recorder->signals);
     if (!find_target(recorder, error))
         return false;
 
@@ -311,19 +304,10 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
     recorder->drained = until;
 }
 
-/* Whether a signal to stop came. The terminal's has reached the command too; others are passed on.
- */
 static bool await_signal(struct recorder *recorder, nanos time)
 {
-    siginfo_t info;
-    const int number =
-        sigtimedwait(&recorder->signals, &info, &(struct timespec){time / SECOND, time % SECOND});
-    if (number <= 0 || number == SIGCHLD || number == SIGPIPE)
-        return false;
-    if (recorder->child.pid && !recorder->child.reaped &&
-        (info.si_code != SI_KERNEL || number == SIGHUP))
-        kill(recorder->child.pid, number);
-    return true;
+    return signals_await(&recorder->signals, recorder->child.reaped ? 0 : recorder->child.pid,
+                         time);
 }
 
 static bool target_has_ended(const struct recorder *recorder)
@@ -340,7 +324,9 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
     const nanos end =
         recorder->request.duration ? recorder->began + recorder->request.duration : NANOS_MAX;
     const nanos left = MIN(recorder->drained + ROUND, end) - nanos_now();
-    if (await_signal(recorder, MAX(left, 0)) || target_has_ended(recorder))
+    if (await_signal(recorder, MAX(left, 0)))
+        recorder->stop_signal = recorder->signals.last;
+    if (recorder->stop_signal || target_has_ended(recorder))
         return false;
     recorder->timed_out = nanos_now() >= end;
     if (recorder->timed_out)
@@ -390,7 +376,24 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     close_sources(recorder);
 }
 
-int recorder_close(struct recorder *recorder)
+static struct record_end describe_end(const struct recorder *recorder)
+{
+    const struct child *child = &recorder->child;
+    const struct signals *signals = &recorder->signals;
+    const int fatal = child->status - STATUS_SIGNALLED;
+    /* Ctrl-C, a closed pipe and the signals that we passed on are no fault of the library's. */
+    const bool died = fatal > 0 && fatal < NSIG && fatal != SIGINT && fatal != SIGPIPE &&
+                      !recorder->timed_out && !signals->last;
+    const bool unloaded =
+        child->status == STATUS_NOT_FOUND && recorder->facts.counters[COUNTER_UNWATCHED];
+    return (struct record_end){
+        .status = recorder->timed_out && fatal == SIGTERM ? 0 : child->status,
+        .stop_signal = recorder->stop_signal,
+        .interrupted = signals->last == SIGINT && (child->pid ? fatal == SIGINT : signals->typed),
+        .suspects_library = child->runs_with_library && (died || unloaded)};
+}
+
+struct record_end recorder_close(struct recorder *recorder)
 {
     close_sources(recorder);
     if (recorder->began)
@@ -399,16 +402,15 @@ int recorder_close(struct recorder *recorder)
     child_reap(&recorder->child);
     while (await_signal(recorder, 0))
         continue;
-    sigprocmask(SIG_SETMASK, &recorder->usual_mask, NULL);
-    const int status =
-        recorder->timed_out && recorder->child.status == 128 + SIGTERM ? 0 : recorder->child.status;
+    signals_release(&recorder->signals);
+    const struct record_end end = describe_end(recorder);
     cgroups_free(&recorder->proc_snapshot.cgroups);
     proc_watch_free(&recorder->proc_watch);
     descriptors_free(&recorder->descriptors);
     symbols_free(&recorder->symbols);
     trace_free(&recorder->facts);
     free(recorder);
-    return status;
+    return end;
 }
 
 struct trace *recorder_facts(struct recorder *recorder)

@@ -20,6 +20,13 @@ struct record_request {
     bool no_preload, no_kernel, no_samples;
 };
 
+struct record_end {
+    int status;            /* the command's; 0 if there is none, or if time ran out on it */
+    int stop_signal;       /* the one that ended the recording, or 0 */
+    bool interrupted;      /* by a Ctrl-C that the command, if any, did not survive */
+    bool suspects_library; /* the command died or failed to load with the preload library in it */
+};
+
 struct recorder;
 
 /* The first events go in `out`. Close the result whether or not `error` was filled. */
@@ -31,8 +38,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out);
 void recorder_stop(struct recorder *recorder, struct events *out);
 /* For a recording that begins afresh at `since`: who is alive now, and what they wait in. */
 void recorder_snapshot(struct recorder *recorder, nanos since, struct events *out);
-/* Waits for the command and returns its status: 0 if there is none, or if time ran out on it. */
-int recorder_close(struct recorder *recorder);
+/* Waits for the command. */
+struct record_end recorder_close(struct recorder *recorder);
 
 /* Holds the names that the events use, and the counters. */
 struct trace *recorder_facts(struct recorder *recorder);

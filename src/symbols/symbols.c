@@ -161,6 +161,14 @@ void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct 
     }
 }
 
+void symbols_forget_trace(struct symbols *symbols)
+{
+    VEC_EACH (raw, &symbols->raw)
+        raw->named = 0;
+    map_free(&symbols->frames_by_location);
+    map_free(&symbols->looked_up);
+}
+
 void symbols_free(struct symbols *symbols)
 {
     spaces_free(&symbols->spaces);

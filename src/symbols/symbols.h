@@ -34,9 +34,10 @@ stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint6
 stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, name_id function);
 
 /* Appends the events to `out` with their raw stacks named, and declares each lock that is a global.
- * Always for the same trace. */
+ * Always for the same trace, until symbols_forget_trace. */
 void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct event *events,
                      size_t count, struct events *out);
+void symbols_forget_trace(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
 #endif

@@ -161,11 +161,29 @@ test_hostile_text_stays_text() {
 
 test_a_trace_cannot_make_root_print_a_private_file() {
     [[ $(id -u) == 0 ]] || skip 'it needs root'
-    echo secret >private
-    chmod 600 private
-    printf '%s\n' 'whywait-events 1' '0 run a' '1ms block a m site=private:1:f' '9ms run a' >trace
-    run 0 whywait report trace --view source
-    lacks out secret
-    run 0 whywait report trace --view source --source-dir .
-    has out secret
+    local file
+    chmod 755 .
+    mkdir -m 700 closed
+    for file in public private closed/file own; do echo "text of $file" >"$file"; done
+    chmod 644 public closed/file
+    chmod 600 private own
+    chown 1 own
+    ln -s closed/file link
+    for file in public private closed/file link own; do
+        printf '%s\n' 'whywait-events 1' '0 run a' "1ms block a m site=$file:1:f" '9ms run a' >trace
+        whywait report trace --view source >>as_root
+        SUDO_UID=1 whywait report trace --view source >>under_sudo
+        whywait report trace --view source --source-dir . >>vouched_for
+    done
+    [[ $(grep -o 'text of .*' as_root) == 'text of public' ]]
+    [[ $(grep -o 'text of .*' under_sudo | xargs) == 'text of public text of own' ]]
+    [[ $(grep -c 'text of' vouched_for) == 5 ]]
+}
+
+test_a_full_cache_is_named_and_done_without() {
+    unshare -m true 2>/dev/null || skip 'it needs to mount'
+    mkdir .cache
+    run 0 unshare -m sh -c "mount -t tmpfs -o size=8k none .cache && whywait report --json '$WORKED/plain.txt'"
+    has err "the cache in $PWD/.cache/whywait is full"
+    is '.path.impact_ns | ms' 8
 }

@@ -23,8 +23,9 @@ static void check_one(property *check, struct simulation *simulation, bool follo
     const struct program_choice choice = {.all = true, .follow_holders = follow_holders};
     struct error error;
     struct analysis analysis;
-    struct store *store =
-        ingest_import(path, path, &choice, &error) ? ingest_open(path, &choice, &error) : NULL;
+    struct store *store = ingest_import(path, path, &choice, &error)
+                              ? ingest_open(path, &choice, &(struct error){0}, &error)
+                              : NULL;
     unlink(path);
     assert_non_null(store);
     assert_true(analysis_open(&analysis, store, &choice, &error));

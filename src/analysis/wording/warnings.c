@@ -122,7 +122,12 @@ static void warn_of_capture_level(const int64_t *counters, struct warnings *warn
     if (counters[COUNTER_DROPPED_SPANS])
         warnings_add(warnings, "%s left out, since too many were open at once",
                      label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text);
-    if (counters[COUNTER_CUT_SHORT])
+    if (counters[COUNTER_CUT_SHORT] == CUT_AT_LIMIT)
+        warnings_add(warnings,
+                     "the recording reached the limit of %d threads or %d objects, and stopped "
+                     "early; this is what came before",
+                     THREADS_MAX, OBJECTS_MAX);
+    else if (counters[COUNTER_CUT_SHORT])
         warnings_add(warnings, "%s; this is what came before",
                      counters[COUNTER_CAPTURE_LEVEL]
                          ? "the disk filled up, and the recording stopped early"
