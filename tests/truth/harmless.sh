@@ -31,7 +31,7 @@ same() {
     grep -Eq "$2" alone || { echo "alone, it did not print '$2':" && cat printed && return 1; }
     for flag in '' --no-kernel; do
         rm -f run.ww
-        outcome "$1" "$build/whywait" record -o run.ww $flag -- "${command[@]}" >recorded
+        outcome "$1" "$build/whywait" record -o run.ww ${flag:+"$flag"} -- "${command[@]}" >recorded
         diff alone recorded || return 1
         [[ $(counter unwatched) == 0 ]] || { echo 'the library was not loaded:' && cat said && return 1; }
     done
@@ -69,7 +69,7 @@ check_musl() {
 check_old_glibc() {
     [[ -d ${OLD_SYSROOT:-} ]] || return 77
     compile gcc --sysroot="$OLD_SYSROOT" -B "$OLD_SYSROOT/usr/lib64" -L "$OLD_SYSROOT/usr/lib64" \
-        -Wl,-rpath,"$OLD_SYSROOT/lib64",--dynamic-linker="$OLD_SYSROOT/lib64/ld-linux-x86-64.so.2" \
+        "-Wl,-rpath,$OLD_SYSROOT/lib64,--dynamic-linker=$OLD_SYSROOT/lib64/ld-linux-x86-64.so.2" \
         "$tests/examples/hot_lock.c" && same cat '^status 0' ./program &&
         "$build/whywait" report run.ww --view objects 2>&1 | grep -q '^ledger_lock  *mutex'
 }
