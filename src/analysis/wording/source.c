@@ -97,7 +97,7 @@ static bool is_public_and_here(const char *name)
 
 static FILE *find(const char *folder, const char *name, struct excerpt *excerpt)
 {
-    for (const char *tail = name; folder && tail; tail = strchr(tail + 1, '/')) {
+    for (const char *tail = name; folder && *tail; tail = strchrnul(tail + 1, '/')) {
         FILE *file = strstr(tail, "../") ? NULL : open_at(folder, tail, excerpt);
         if (file)
             return file;
