@@ -30,8 +30,7 @@ mariadb_writes() { mariadb_load 'UPDATE shop.stock SET count = count + 1 WHERE i
 
 # mariadb_hold FIRST SECOND LAST: a client that says nothing for 0.7 s before its last statement.
 mariadb_hold() {
-    sleep 0.4
-    mariadb_load "$3" '' --setup <(mysql_query "$1") --setup <(mysql_query "$2") --pause 700
+    meanwhile 0.4 mariadb_load "$3" '' --setup <(mysql_query "$1") --setup <(mysql_query "$2") --pause 700
 }
 
 scene_mariadb_healthy() {
@@ -51,18 +50,16 @@ scene_mariadb_pool_healthy() {
 scene_mariadb_row_lock() {
     expect 'lock' 'client' 'ha_innobase|row_search|row_mysql|lock_wait|mysql_update'
     mariadb_start --innodb-flush-log-at-trx-commit=0
-    mariadb_hold BEGIN 'UPDATE shop.stock SET count = 0 WHERE id = 7' COMMIT &
+    mariadb_hold BEGIN 'UPDATE shop.stock SET count = 0 WHERE id = 7' COMMIT
     mariadb_writes --clients 4 --each 60 --pause 15
-    wait $!
     detach
 }
 
 scene_mariadb_pool_table_lock() {
     expect 'MDL_' 'client'
     mariadb_start --thread-handling=pool-of-threads
-    mariadb_hold 'USE shop' 'LOCK TABLES stock WRITE' 'UNLOCK TABLES' &
+    mariadb_hold 'USE shop' 'LOCK TABLES stock WRITE' 'UNLOCK TABLES'
     mariadb_reads --clients 4 --each 60 --pause 15
-    wait $!
     detach
 }
 
@@ -143,10 +140,9 @@ scene_slapd_full_pool() {
     expect 'f(data)?sync' 'queue|busy|pool|behind'
     with_slow_sync
     slapd_start 100 2
-    measured "$address" --request <(ldap_replace cn=7,o=shop sn other) --until "$LDAP_MODIFY_DONE" \
-        --clients 2 --each 30 --pause 1 &
+    meanwhile 0 measured "$address" --request <(ldap_replace cn=7,o=shop sn other) --until "$LDAP_MODIFY_DONE" \
+        --clients 2 --each 30 --pause 1
     slapd_lookups --clients 8 --each 40 --pause 5
-    wait $!
     detach
 }
 
@@ -214,9 +210,7 @@ scene_dovecot_mailbox_lock() {
     expect 'flock|file lock|lock on'
     dovecot_start
     dovecot_mail >mail
-    (sleep 0.5 && flock home/inbox sh -c 'cat mail >>home/inbox; sleep 0.7') &
-    local delivery=$!
+    meanwhile 0.5 flock home/inbox sh -c 'cat mail >>home/inbox; sleep 0.7'
     dovecot_load measured --clients 3 --each 70 --pause 15
-    wait $delivery
     detach
 }

@@ -41,8 +41,8 @@ scene_memcached_stopped() {
     expect 'stop'
     never 'waits? for a lock'
     memcached_start
-    (sleep 0.4 && kill -STOP "$server" && sleep 0.5 && kill -CONT "$server") &
+    meanwhile 0.4 kill -STOP "$server"
+    meanwhile 0.9 kill -CONT "$server"
     memcached_load --clients 4 --each 60 --pause 15
-    wait $!
     detach
 }

@@ -126,9 +126,8 @@ scene_pgbouncer_idle_transaction() {
     expect 'client|unknown|not seen|unseen'
     never 'PGSQL\.5432'
     pgbouncer_start 1
-    (sleep 0.4 && measured "$address" --setup <(postgres_login) --setup <(postgres_query BEGIN) \
-        --request <(postgres_query COMMIT) --until COMMIT --pause 700) &
+    meanwhile 0.4 measured "$address" --setup <(postgres_login) --setup <(postgres_query BEGIN) \
+        --request <(postgres_query COMMIT) --until COMMIT --pause 700
     pgbouncer_load --clients 4 --each 60 --pause 15
-    wait $!
     detach
 }

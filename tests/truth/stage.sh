@@ -9,6 +9,7 @@ source "$TRUTH/protocols.sh"
 touch expected latencies
 started=()
 undoings=()
+alongside=()
 
 # What is expected. Patterns are jq's regular expressions, and ignore case.
 
@@ -42,6 +43,12 @@ start() {
 # A prefix for servers that refuse to run as root.
 # shellcheck disable=SC2034 # scenes use it
 readonly AS_NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+
+# meanwhile SECONDS COMMAND...: runs it in the background after that long. `detach` waits for it.
+meanwhile() {
+    (sleep "$1" && "${@:2}") &
+    alongside+=("$!")
+}
 
 # at_end COMMAND...: runs it when the scene's programs have been stopped.
 at_end() { undoings=("$(printf '%q ' "$@")" "${undoings[@]}"); }
@@ -114,6 +121,8 @@ record_server() {
 }
 
 detach() {
+    local pid
+    for pid in "${alongside[@]}"; do wait "$pid"; done
     kill "$recorder"
     wait_until has_ended "$recorder"
     cat recorder.log
@@ -125,7 +134,6 @@ detach() {
 unmeasured() { "${IN_NETWORK[@]}" load "$@" >/dev/null; }
 
 # measured ADDRESS OPTION...: likewise, and the service at ADDRESS must agree with what it measured.
-# Several may run at once; `wait $!` for each.
 measured() {
     echo "service $1" >>expected
     "${IN_NETWORK[@]}" load "$@" >"$(mktemp latencies.XXXXXX)"

@@ -44,9 +44,8 @@ scene_apache_prefork_slow_clients() {
     expect 'client'
     never 'waits? for a lock'
     apache_prefork 2
-    page_load --clients 2 --each 3 --pause 200 --slow-send 300 &
+    meanwhile 0 page_load --clients 2 --each 3 --pause 200 --slow-send 300
     page_load --clients 3 --each 60 --pause 10
-    wait $!
     detach
 }
 
@@ -54,10 +53,9 @@ scene_apache_prefork_slow_clients() {
 scene_apache_prefork_keep_alive() {
     expect 'client' 'queue|busy|pool|behind'
     apache_prefork 2
-    measured "$address" --request <(http_get_keeping /page) --until served --clients 2 --each 4 --pause 200 &
+    meanwhile 0 measured "$address" --request <(http_get_keeping /page) --until served --clients 2 --each 4 --pause 200
     sleep 0.3
     page_load --clients 4 --each 40 --pause 10
-    wait $!
     detach
 }
 
@@ -68,9 +66,8 @@ scene_apache_prefork_slow_download() {
     never 'disk'
     apache_prefork 4
     truncate --size=16M site/film
-    unmeasured "$address" --request <(http_get /film) --until 200 --reconnect --clients 2 --slow-read 4 &
+    meanwhile 0 unmeasured "$address" --request <(http_get /film) --until 200 --reconnect --clients 2 --slow-read 4
     unmeasured "$address" --request <(http_get /page) --until served --reconnect --clients 2 --each 100 --pause 8
-    wait $!
     detach
 }
 
@@ -226,8 +223,7 @@ scene_gunicorn_sqlite_lock() {
     gunicorn_start --workers 2 --threads 2
     attach "$STARTED"
     sqlite3 shop.db 'CREATE TABLE stock (id)'
-    sqlite3 shop.db '.timeout 2000' '.shell sleep 0.4' 'BEGIN EXCLUSIVE' '.shell sleep 0.6' 'COMMIT' &
+    meanwhile 0.4 sqlite3 shop.db '.timeout 2000' 'BEGIN EXCLUSIVE' '.shell sleep 0.6' COMMIT
     measured "$backend" --request <(http_get /count) --until served --reconnect --clients 3 --each 60 --pause 12
-    wait $!
     detach
 }
