@@ -6,12 +6,12 @@ twins() {
     local example=$1 kinds=()
     record --duration 700ms "./$example"
     while shift && (($#)); do
-        holds "any(.findings[]; .kind == \"$1\" and (.text | test(\"$2\")))"
+        timing holds "any(.findings[]; (.labels | index(\"$1\")) and (.text | test(\"$2\")))"
         kinds+=("$1")
         shift
     done
     record "./$example" fixed
-    for kind in "${kinds[@]}"; do holds "all(.findings[]; .kind != \"$kind\")"; done
+    for kind in "${kinds[@]}"; do timing holds "all(.findings[]; .labels | index(\"$kind\") | not)"; done
 }
 
 observant() {
@@ -23,16 +23,16 @@ observant() {
 test_lock_contention() { observant; twins hot_lock lock-contention '^ledger_lock.*teller.*inferred'; }
 test_load_imbalance() { observant; twins imbalance load-imbalance '^solver-1 is the straggler'; }
 test_serial() { observant; twins serial serial 'serial is the only thread'; }
-test_oversubscription() { observant; twins crowd oversubscription 'go to worker'; }
+test_oversubscription() { observant; twins crowd oversubscription 'behind worker'; }
 test_overhead() { observant; twins tiny_tasks overhead 'task_(ready|done)'; }
 test_polling() { observant; twins polling polling '^client sleeps.*polling.c'; }
 test_spinning() { observant; twins spinning spinning 'worker.*spinning.c'; }
 test_priority_inversion() { observant; twins inversion priority-inversion '^control.*logger.*comms'; }
-test_deadlock() { observant; twins deadlock deadlock 'held by transfer-.; .*held by transfer-'; }
+test_deadlock() { observant; twins deadlock deadlock 'held by transfer-.*deadlock.c.*held by transfer-'; }
 
 test_timeout_and_missed_period() {
     observant
-    twins chained_stall timeout 'serial waiting in poll' missed-period '^collector runs every 2.*once took 2[0-9][0-9]'
+    twins chained_stall timeout 'serial waits in poll until it times out' missed-period 'collector runs every 2.*once took 2[0-9][0-9]'
 }
 
 test_io() {
@@ -50,5 +50,5 @@ test_a_lock_whose_holder_exited() {
 test_a_timerfd_is_a_period_and_no_io() {
     as_root
     record ./features ticks
-    is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
+    timing is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
 }

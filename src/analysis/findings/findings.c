@@ -139,7 +139,7 @@ static bool is_fault(const struct cause_groups *groups, struct cause_group *grou
     if (cause_is_plain_running(top) && !has_lock)
         return is_running_a_fault(groups, group);
     if (groups->diagnosis->lead == JOB_RUN &&
-        object_is_lock(trace_object(groups->analysis->trace, top->waiter.object)))
+        group_time(group, cause_is_through_lock) > finding->time / 2)
         return groups_matters(groups, finding->time, LARGE_LOCK_SHARE);
     const bool fills_cpus = cause_is_wait_for_cpu(top) && !has_lock &&
                             groups->diagnosis->lead == JOB_RUN &&

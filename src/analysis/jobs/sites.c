@@ -123,6 +123,13 @@ bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const 
     return role >= SITE_LIKELY_WORK;
 }
 
+bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
+                              const struct slice *wait)
+{
+    return role_of(analysis, thread, wait) >= SITE_WORK &&
+           sites_is_for_work(analysis, thread, wait);
+}
+
 bool sites_is_lock(const struct analysis *analysis, thread_id thread, const struct slice *wait)
 {
     const struct object *object = trace_object(analysis->trace, wait->object);

@@ -45,6 +45,9 @@ struct wait_reason sites_reason(const struct analysis *analysis, const struct sl
 uint64_t sites_place_key(stack_id user_stack, object_id object);
 /* Whether the thread had nothing else to do than this wait. */
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait);
+/* The same, on better evidence than the thread's habits. */
+bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
+                              const struct slice *wait);
 /* Whether the thread that ended the wait had been holding what it was for. */
 bool sites_is_lock(const struct analysis *analysis, thread_id thread, const struct slice *wait);
 /* The innermost frame of the program's own that is no wrapper; 0 if it has none of its own. */

@@ -193,7 +193,9 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
                            object_is_lock(trace_object(analysis->trace, wait->object)))) {
         route->lock = followed;
         route->holder = (struct party){.thread = waker};
-    } else if (!is_awaited && !is_join(walker, wait, waker)) {
+    } else if (!is_awaited && !is_join(walker, wait, waker) &&
+               !(walk->purpose == WALK_RUN &&
+                 sites_is_surely_for_work(analysis, walker->thread, wait))) {
         route->queue = followed;
     }
     if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
