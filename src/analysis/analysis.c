@@ -29,7 +29,7 @@ static void derive_path(const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
     const struct walk walk = {WALK_PATH, program->key.end_thread, program->start,
-                              trace_thread(analysis->trace, program->key.end_thread)->end};
+                              trace_thread(analysis->trace, program->key.end_thread)->end, NULL};
     struct track_writer *writer = writer_open(analysis->store, true);
     struct slice_sink sink = writer_sink(writer);
     walk_back(analysis, &walk, (struct walk_sink){write_step, write_crossing, &sink});

@@ -1,6 +1,7 @@
 #include "model/diagnosis.h"
 
-const char *const SITE_ROLE_NAMES[] = {"plain", "turns", "likely-work", "work", "clients"};
+const char *const SITE_ROLE_NAMES[] = {"plain",       "not-idle", "turns",
+                                       "likely-work", "work",     "clients"};
 const char *const THROUGH_NAMES[] = {"nothing", "lock", "queue", "request"};
 const char *const FACT_KIND_NAMES[] = {
     [FACT_HELD_CROSSWISE] = "held-crosswise",

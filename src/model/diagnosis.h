@@ -10,6 +10,7 @@
 /* What a thread's waits at one place are for, where their object does not say. */
 enum __attribute__((packed)) site_role {
     SITE_PLAIN,
+    SITE_NOT_IDLE,    /* the user says so */
     SITE_TURNS,       /* for a lock that shows only in how threads take turns */
     SITE_LIKELY_WORK, /* for work, to judge by the thread's habits */
     SITE_WORK,

@@ -240,7 +240,7 @@ static void take_crossing(void *receiver, const struct slice *crossing, const st
 static void walk_leg(struct job_walker *walker, thread_id thread, nanos from)
 {
     const struct walk walk = {walker->job->kind == JOB_RUN ? WALK_RUN : WALK_JOB, thread, from,
-                              walker->time};
+                              walker->time, walker->job};
     walk_back(walker->analysis, &walk, (struct walk_sink){take_step, take_crossing, walker});
 }
 

@@ -9,12 +9,10 @@
 #include "analysis/jobs/profile.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "analysis/thresholds.h"
 #include "analysis/walk/whole_waits.h"
 #include "base/parallel.h"
-#include "model/calls.h"
 
 struct site_record {
     struct wait_site site;
@@ -38,13 +36,11 @@ struct thread_profile {
 static enum site_role role_by_evidence(const struct analysis *analysis, const struct slice *wait,
                                        enum reason_kind reason)
 {
-    const char *name = trace_call_name(analysis->trace, wait->call);
-    if (reason == REASON_CLIENT)
-        return SITE_CLIENTS;
-    if (REASON_KINDS[reason].for_work || strncmp(name, "accept", strlen("accept")) == 0)
-        return SITE_WORK;
-    const struct call *call = *name ? call_by_name(name) : NULL;
-    return call && call->family == CALL_SIGNAL ? SITE_WORK : SITE_PLAIN;
+    if (REASON_KINDS[reason].for_work)
+        return sites_is_sending(analysis, wait) ? SITE_PLAIN
+               : reason == REASON_CLIENT        ? SITE_CLIENTS
+                                                : SITE_WORK;
+    return analysis->sites.calls[wait->call].awaits_work ? SITE_WORK : SITE_PLAIN;
 }
 
 static struct site_record *record_for(struct thread_profile *profile, const struct slice *wait)
@@ -56,10 +52,10 @@ static struct site_record *record_for(struct thread_profile *profile, const stru
     if (!number) {
         const struct object *object = trace_object(analysis->trace, wait->object);
         const bool could =
-            object->kind == OBJECT_SLEEP || (object_kind_has(object->kind, TRAIT_BRINGS_WORK) &&
-                                             !(wait->flags & SLICE_UNINTERRUPTIBLE));
-        const enum site_role role =
-            object_is_futex(object) ? SITE_PLAIN : role_by_evidence(analysis, wait, REASON_NONE);
+            object->kind == OBJECT_SLEEP ||
+            (object_kind_has(object->kind, TRAIT_BRINGS_WORK) &&
+             !(wait->flags & SLICE_UNINTERRUPTIBLE) && !sites_is_sending(analysis, wait));
+        const enum site_role role = role_by_evidence(analysis, wait, REASON_NONE);
         VEC_PUSH(&profile->records,
                  (struct site_record){{profile->thread, stack, wait->object, .role = role},
                                       .could_bring_work = could});
@@ -117,7 +113,7 @@ static void apply_rules(const struct analysis *analysis, struct site_record *rec
     const bool busy = passes_through(analysis->trace, record->site.stack, &program->not_idle);
     record->is_ruled = busy || passes_through(analysis->trace, record->site.stack, &program->idle);
     if (record->is_ruled)
-        record->site.role = busy ? SITE_PLAIN : MAX(record->site.role, SITE_WORK);
+        record->site.role = busy ? SITE_NOT_IDLE : MAX(record->site.role, SITE_WORK);
 }
 
 static bool is_habit(const struct site_record *record)
@@ -223,7 +219,7 @@ static void profile_thread(void *context, size_t item, size_t worker)
     bool has_strong_evidence = false;
     VEC_EACH (record, &profile.records) {
         apply_rules(analysis, record);
-        has_strong_evidence |= record->site.role != SITE_PLAIN;
+        has_strong_evidence |= record->site.role >= SITE_WORK;
     }
     if (!has_strong_evidence)
         choose_by_weak_evidence(&profile);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "analysis/analysis.h"
+#include "model/calls.h"
 #include "model/runtimes/runtimes.h"
 
 /* Few of a trace's stacks are ever asked about, so each is read when it first is. */
@@ -23,6 +24,14 @@ void sites_init(struct sites *sites, const struct trace *trace)
         .has_timer = mem_alloc(trace_thread_limit(trace), sizeof *sites->has_timer),
         .stacks = mem_alloc(1, sizeof *sites->stacks + stacks * sizeof(struct cached_stack))};
     pthread_mutex_init(&sites->stacks->lock, NULL);
+    sites->calls = mem_alloc(trace->calls.count, sizeof *sites->calls);
+    for (size_t id = 1; id < MIN(trace->calls.count, UINT16_MAX + 1); id++) {
+        const struct call *call = call_by_name(trace_call_name(trace, (call_id)id));
+        const enum call_family family = call ? call->family : CALL_OTHER;
+        sites->calls[id] =
+            (struct call_traits){family == CALL_SEND || family == CALL_WRITE,
+                                 family == CALL_SIGNAL || (call && call->action == ACTION_ACCEPT)};
+    }
 }
 
 void sites_free(struct sites *sites)
@@ -32,6 +41,7 @@ void sites_free(struct sites *sites)
     VEC_FREE(&sites->all);
     map_free(&sites->by_place);
     map_free(&sites->wrappers);
+    free(sites->calls);
     free(sites->serves);
     free(sites->has_timer);
     free(sites->stacks);
@@ -111,16 +121,23 @@ static enum site_role role_of(const struct analysis *analysis, thread_id thread,
                                    sites_place_key(stack, wait->object));
 }
 
+bool sites_is_sending(const struct analysis *analysis, const struct slice *wait)
+{
+    return analysis->sites.calls[wait->call].sends;
+}
+
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait)
 {
     if (object_is_join(trace_object(analysis->trace, wait->object)))
         return true;
     const enum reason_kind reason = sites_reason(analysis, wait).kind;
     const enum site_role role = role_of(analysis, thread, wait);
-    /* An event loop waits for its calls' answers where it waits for its clients. */
-    if (reason && reason != REASON_PEER && !REASON_KINDS[reason].for_work)
+    if (role == SITE_NOT_IDLE)
         return false;
-    return role >= SITE_LIKELY_WORK;
+    if (REASON_KINDS[reason].for_work)
+        return !sites_is_sending(analysis, wait);
+    /* An event loop waits for its calls' answers where it waits for its clients. */
+    return role >= SITE_LIKELY_WORK && (!reason || reason == REASON_PEER);
 }
 
 bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
@@ -140,7 +157,7 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
     /* Where each client has a thread of its own, one of them waits for another only because that
      * has something that it needs, whatever the program builds its locks from. */
     const enum site_role role = role_of(analysis, thread, wait);
-    return role == SITE_TURNS || (role == SITE_PLAIN && analysis->sites.serves[thread] &&
+    return role == SITE_TURNS || (role <= SITE_NOT_IDLE && analysis->sites.serves[thread] &&
                                   analysis->sites.serves[wait->waker]);
 }
 

@@ -22,6 +22,9 @@ struct sites {
     struct map wrappers; /* by the function's name */
     bool *serves;        /* by thread id: it waits for clients */
     bool *has_timer;     /* by thread id: a timer drives a loop of its */
+    struct call_traits {
+        bool sends, awaits_work;
+    } * calls; /* by call id */
     struct stack_cache *stacks;
 };
 
@@ -43,6 +46,8 @@ const struct stack_info *sites_stack_info(const struct analysis *analysis, stack
 struct wait_reason sites_reason(const struct analysis *analysis, const struct slice *slice);
 /* Equal for waits at one place. */
 uint64_t sites_place_key(stack_id user_stack, object_id object);
+/* A thread that waits for a client to take its answer is not waiting for work. */
+bool sites_is_sending(const struct analysis *analysis, const struct slice *wait);
 /* Whether the thread had nothing else to do than this wait. */
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait);
 /* The same, on better evidence than the thread's habits. */

@@ -160,13 +160,24 @@ static bool was_told_to_stop(const struct walker *walker, const struct slice *jo
     return idle < JOINER_LOOKS / 2;
 }
 
+/* A thread that has one request to itself is not idle in the middle of it, even in a wait that has
+ * no stack to tell it from the wait for its client. */
+static bool is_in_own_request(const struct walker *walker, const struct slice *wait)
+{
+    const struct job *job = walker->walk->job;
+    return job->kind == JOB_REQUEST && job->left == job->end && walker->thread == job->thread &&
+           walker->thread == job->first_thread && wait->since >= job->taken;
+}
+
 /* Returns whether the walk is to come back to the waiter, where the wait began. */
 static bool add_to_route(struct walker *walker, const struct slice *wait, thread_id waker)
 {
     const struct analysis *analysis = walker->analysis;
     struct route *route = &walker->route;
-    const bool is_lock = sites_is_lock(analysis, walker->thread, wait);
     const struct wait_reason reason = sites_reason(analysis, wait);
+    const bool is_lock = sites_is_lock(analysis, walker->thread, wait) ||
+                         (!wait->stack && !reason.kind && is_in_own_request(walker, wait) &&
+                          analysis->sites.serves[walker->thread] && analysis->sites.serves[waker]);
     const struct followed_wait followed = {
         {walker->thread, wait->stack, wait->object},
         waker,

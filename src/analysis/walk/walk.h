@@ -16,6 +16,7 @@ struct walk {
     enum walk_purpose purpose;
     thread_id thread; /* where it stands at `to` */
     nanos from, to;
+    const struct job *job; /* that is being walked; NULL for the path */
 };
 
 /* A wait that the walk has followed to its waker. It is open while the walk is later than `since`.
