@@ -73,7 +73,8 @@ static const struct row_field FINDING_FIELDS[] = {
     FIELD(finding_row, finding.time, "time_ns", VALUE_TIME),
     FIELD(finding_row, finding.slow_time, "slow_ns", VALUE_TIME),
     FIELD(finding_row, finding.jobs, "jobs", VALUE_TIME),
-    FIELD(finding_row, finding.slow_jobs, "slow_jobs", VALUE_TIME),
+    FIELD(finding_row, finding.each, "each_ns", VALUE_TIME),
+    FIELD(finding_row, finding.worst_loss, "worst_ns", VALUE_TIME),
     WORST_FIELDS(finding_row, finding.worst),
 };
 

@@ -71,7 +71,8 @@ void diagnose(const struct analysis *analysis, struct diagnosis *diagnosis, stru
     diagnosis->slow_time = passes.gatherer.slow_time;
     causes_finish(&passes.gatherer, &placed);
     list_causes(analysis, &placed, diagnosis);
-    findings_find(analysis, &placed, &passes.scanned, diagnosis);
+    findings_find(analysis, &placed, &passes.gatherer.losses, &passes.scanned, diagnosis);
+    causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);
     VEC_FREE(&placed);
 }

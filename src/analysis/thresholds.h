@@ -36,12 +36,16 @@
 
 /* Findings */
 
-/* Code that runs up to this many frames below another place is the same piece of work. */
-#define SAME_WORK_FRAMES 2
+/* A job that lost less than this fraction of the usual loss is not counted among those hurt. */
+#define HURT_FRACTION 4
 /* A cause is large if it has this share of all jobs' time, or of the slow ones'. */
 #define LARGE_SHARE 10
 /* Nobody notices less than this in one job, however many jobs have it. */
 #define LARGE_EACH_JOB MILLISECOND
+/* On any machine a job now and then waits out another's turn on a CPU, which is a few ms. */
+#define LARGE_EACH_JOB_FOR_CPU (10 * MILLISECOND)
+/* A proxy always waits for its peers, and a healthy peer answers within this. */
+#define LARGE_EACH_JOB_FOR_PEER (5 * MILLISECOND)
 /* Any machine has hiccups below this in all. In a short trace a share of the window will do. */
 #define LARGE_IN_ALL (100 * MILLISECOND)
 #define LARGE_WINDOW_SHARE 25

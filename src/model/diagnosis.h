@@ -54,6 +54,7 @@ enum cause_flag {
     CAUSE_SCALED = 1 << 9, /* some waits had no stack, and were shared among those that had */
     CAUSE_MANY_THREADS = 1 << 10, /* `thread` stands for several of its family */
     CAUSE_MANY_FAMILIES = 1 << 11,
+    CAUSE_ALSO_QUEUED = 1 << 12, /* much of it is requests that queued behind the rest */
 };
 
 #define CAUSE_KEY_FLAGS 0xff
@@ -81,6 +82,7 @@ struct cause {
     nanos time, slow_time;
     double jobs, slow_jobs; /* that it touched; estimates, where samples or scaling place it */
     int64_t steps;
+    uint32_t sum;     /* which of the gatherer's sums it came from; not stored */
     nanos worst_time; /* its part in `worst` */
     struct stall worst;
 };
@@ -132,8 +134,9 @@ struct fact {
 struct finding {
     uint32_t labels; /* a bit for each enum finding_kind */
     nanos stake;
-    nanos time, slow_time; /* of all its causes, kept or not */
-    int64_t jobs, slow_jobs;
+    nanos time, slow_time;  /* of all its causes, kept or not */
+    int64_t jobs;           /* that it hurt */
+    nanos each, worst_loss; /* what those lost to it, on average and at most */
     bool inferred;
     struct stall worst; /* its `thread` is 0 if there is no one moment to show */
     uint32_t cause_count;

@@ -54,6 +54,19 @@ void cause_add(const struct analysis *analysis, struct cause *sum, const struct 
 void cause_take_threads(struct cause *sum, const struct cause *part);
 void cause_sums_free(struct cause_sums *sums);
 
+/* What each job lost to each sum, in the order of the jobs. Parts below `least` are left out, and
+ * that rises as need be to bound the memory. */
+struct losses {
+    VEC(struct loss {
+        nanos time;
+        uint32_t job; /* its place in `jobs` */
+        uint32_t sum;
+    })
+    parts;
+    VEC(struct stall) jobs;
+    nanos least;
+};
+
 /* Walks jobs, and adds up their causes. Set the first three members, and zero the rest. */
 struct cause_gatherer {
     const struct analysis *analysis;
@@ -61,6 +74,7 @@ struct cause_gatherer {
     struct stalls *on_walk; /* gets the waits and slow jobs that are stalls; or NULL */
 
     struct cause_sums sums;
+    struct losses losses;
     int64_t jobs, slow_jobs;
     nanos time, slow_time;
     /* Of the job in hand. */
@@ -72,8 +86,9 @@ struct cause_gatherer {
 
 /* A job_visitor. */
 void causes_add_job(void *gatherer, const struct job *job, struct job_norm norm);
-/* Gives the causes their places, appends them to `placed`, and frees what the gatherer holds. */
+/* Gives the causes their places, and appends them to `placed`. */
 void causes_finish(struct cause_gatherer *gatherer, struct causes *placed);
+void causes_free_gatherer(struct cause_gatherer *gatherer);
 /* Appends them to `grouped`, the largest first. */
 void causes_add_up(const struct analysis *analysis, const struct causes *placed,
                    enum cause_grain grain, struct causes *grouped);

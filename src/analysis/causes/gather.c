@@ -7,6 +7,9 @@
 #include "analysis/thresholds.h"
 #include "analysis/walk/whole_waits.h"
 
+#define LOSS_KEPT_MIN (LARGE_EACH_JOB / 16)
+#define LOSSES_KEPT_MAX ((size_t)1 << 18)
+
 /* The worst case of a lock is its longest wait, in however many steps the holders passed it. */
 static nanos weight_of(const struct cause *step)
 {
@@ -22,6 +25,7 @@ static uint32_t add_time(struct cause_gatherer *gatherer, const struct cause *ca
     if (time && !sum->in_job)
         VEC_PUSH(&gatherer->touched, number - 1);
     sum->in_job += time;
+    sum->cause.sum = number;
     sum->cause.steps++;
     sum->cause.flags |= cause->flags;
     if (cause->culprit.thread != sum->cause.culprit.thread)
@@ -187,6 +191,42 @@ static void take_wait(void *receiver, const struct slice *wait, bool followed)
                                             .kind = is_lock ? STALL_LOCK : STALL_WAIT});
 }
 
+static void drop_small_losses(struct losses *losses)
+{
+    size_t parts = 0;
+    size_t jobs = 0;
+    uint32_t last_job = UINT32_MAX;
+    losses->least *= 2;
+    VEC_EACH (part, &losses->parts) {
+        if (part->time < losses->least)
+            continue;
+        if (part->job != last_job)
+            losses->jobs.items[jobs++] = losses->jobs.items[part->job];
+        last_job = part->job;
+        losses->parts.items[parts++] = (struct loss){part->time, (uint32_t)jobs - 1, part->sum};
+    }
+    losses->parts.count = parts;
+    losses->jobs.count = jobs;
+}
+
+static void note_losses(struct cause_gatherer *gatherer, struct job_norm norm)
+{
+    struct losses *losses = &gatherer->losses;
+    const size_t before = losses->parts.count;
+    losses->least = MAX(losses->least, LOSS_KEPT_MIN);
+    if (gatherer->job->end - gatherer->job->start < LARGE_EACH_JOB)
+        return;
+    VEC_EACH (place, &gatherer->touched) {
+        const nanos time = gatherer->sums.all.items[*place].in_job;
+        if (time >= losses->least)
+            VEC_PUSH(&losses->parts, (struct loss){time, (uint32_t)losses->jobs.count, *place + 1});
+    }
+    if (losses->parts.count > before)
+        VEC_PUSH(&losses->jobs, job_as_stall(gatherer->job, norm));
+    while (losses->parts.count > LOSSES_KEPT_MAX)
+        drop_small_losses(losses);
+}
+
 /* A job counts once for each cause. For running code it counts once among all its samples. */
 static void end_job(struct cause_gatherer *gatherer, struct job_norm norm)
 {
@@ -230,6 +270,7 @@ void causes_add_job(void *context, const struct job *job, struct job_norm norm)
     gatherer->time = MIN(gatherer->time + length, NANOS_MAX);
     gatherer->slow_time = MIN(gatherer->slow_time + (gatherer->is_slow ? length : 0), NANOS_MAX);
     job_walk(gatherer->analysis, job, (struct job_walk_sink){take_step, take_wait, gatherer});
+    note_losses(gatherer, norm);
     end_job(gatherer, norm);
 
     /* A cycle is a stall only if it stands far out, and is not mostly one wait that is listed. */
@@ -246,6 +287,12 @@ void causes_finish(struct cause_gatherer *gatherer, struct causes *placed)
         if (sum->cause.time)
             VEC_PUSH(placed, sum->cause);
     places_of_waits(gatherer->analysis, placed);
+}
+
+void causes_free_gatherer(struct cause_gatherer *gatherer)
+{
+    VEC_FREE(&gatherer->losses.parts);
+    VEC_FREE(&gatherer->losses.jobs);
     cause_sums_free(&gatherer->sums);
     VEC_FREE(&gatherer->touched);
 }

@@ -145,10 +145,15 @@ static void describe_wait(struct job_walker *walker, const struct slice *wait, s
     if (cause->through != THROUGH_LOCK && object_is_lock(object) && cause->what != WHAT_SLEEP) {
         cause->through = THROUGH_LOCK;
         cause->waiter = cause->culprit;
-        cause->holder = (struct party){.thread = wait->holder};
+        /* The walk cannot follow a holder in a program that was not recorded, but it can name it.
+         */
+        const bool is_outside =
+            wait->waker && !trace_thread(analysis->trace, wait->waker)->in_kernel;
+        cause->holder = (struct party){.thread = is_outside ? wait->waker : wait->holder};
+        cause->what = is_outside && cause->what == WHAT_UNKNOWN ? WHAT_PEER : cause->what;
         cause->worst = (struct stall){wait->start, wait->end, .thread = wait->thread,
                                       .object = wait->object, .kind = STALL_LOCK};
-    } else if (cause->through != THROUGH_LOCK && walker->job->flags & JOB_BLURRED &&
+    } else if (cause->through == THROUGH_NOTHING && walker->job->flags & JOB_BLURRED &&
                (for_work || cause->what == WHAT_SLEEP || cause->what == WHAT_UNKNOWN)) {
         /* What looks like the wait for a late answer may be the pause before a push. */
         *cause = (struct cause){
@@ -159,7 +164,8 @@ static void describe_wait(struct job_walker *walker, const struct slice *wait, s
         describe_idle_loop(walker, wait, cause);
     } else if ((for_work || walker->job->flags & JOB_UNFINISHED) && !is_in_job &&
                cause->through == THROUGH_NOTHING &&
-               (cause->what == WHAT_SLEEP || reason.kind == REASON_HOUSEKEEPING)) {
+               ((cause->what == WHAT_SLEEP && !reason.kind) ||
+                reason.kind == REASON_HOUSEKEEPING)) {
         cause->flags |= CAUSE_PACING;
     } else if (cause->what == WHAT_SLEEP && wait->flags & SLICE_TIMED_OUT) {
         cause->flags |= CAUSE_TIMED_OUT;

@@ -276,8 +276,12 @@ void places_of_waits(const struct analysis *analysis, struct causes *causes)
     scale_stacks(analysis, causes, false);
     scale_stacks(analysis, causes, true);
     VEC_EACH (cause, causes) {
-        if (cause->culprit.object)
+        if (cause->culprit.object || cause->reason == REASON_PEER)
             cause->culprit.stack = sites_place(analysis, cause->culprit.stack);
+        /* Where an event loop waits for everything says nothing about one call. */
+        if (cause->reason == REASON_PEER && cause->culprit.stack &&
+            sites_is_wrapper(analysis, cause->culprit.stack))
+            cause->culprit.stack = 0;
         cause->waiter.stack = sites_place(analysis, cause->waiter.stack);
         cause->holder.stack = sites_place(analysis, cause->holder.stack);
     }

@@ -40,7 +40,8 @@ static size_t gather_frames(const struct analysis *analysis, stack_id stack, boo
 size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *frames)
 {
     const size_t count = gather_frames(analysis, stack, true, frames);
-    return count ? count : gather_frames(analysis, stack, false, frames);
+    /* One offset is a place to look up, and more would only be noise. */
+    return count ? count : MIN(gather_frames(analysis, stack, false, frames), 1);
 }
 
 /* A wait's place is its trail and its line. Running code moves from line to line. */

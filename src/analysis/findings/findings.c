@@ -75,26 +75,21 @@ static void label_by_causes(const struct cause_groups *groups, struct cause_grou
     finding->inferred |= group_time(group, is_inferred) > finding->time / 2;
 }
 
-static bool is_large_part(const struct cause_groups *groups, nanos time, nanos whole, int64_t jobs,
-                          int share, nanos each)
+static bool is_large_in_slow(const struct cause_groups *groups, const struct finding *finding)
 {
-    return time >= whole / 100 * share && time / MAX(jobs, 1) >= each && time >= STAKE_MIN &&
-           time >= MIN(LARGE_IN_ALL, groups->window / 100 * LARGE_WINDOW_SHARE);
-}
-
-static bool is_large_in_slow(const struct cause_groups *groups, const struct finding *finding,
-                             nanos each)
-{
-    return is_large_part(groups, finding->slow_time, groups->diagnosis->slow_time,
-                         finding->slow_jobs, LARGE_SHARE, each);
+    return finding->slow_time &&
+           finding->slow_time >= groups->diagnosis->slow_time / 100 * LARGE_SHARE;
 }
 
 static bool is_large(const struct cause_groups *groups, const struct finding *finding, int share,
                      nanos each)
 {
-    return is_large_part(groups, finding->time, groups->diagnosis->time, finding->jobs, share,
-                         each) ||
-           is_large_in_slow(groups, finding, each);
+    const double lost = (double)finding->each * (double)finding->jobs;
+    const nanos least =
+        MAX(MIN(LARGE_IN_ALL, groups->window / 100 * LARGE_WINDOW_SHARE), STAKE_MIN);
+    return (finding->time >= groups->diagnosis->time / 100 * share ||
+            is_large_in_slow(groups, finding)) &&
+           finding->each >= each && lost >= (double)least;
 }
 
 /* Running is what jobs are for, so it takes more than its size to make it a finding. */
@@ -104,7 +99,8 @@ static bool is_running_a_fault(const struct cause_groups *groups, struct cause_g
     struct finding *finding = &group->finding;
     const uint32_t cpus = analysis->program.key.cpus;
     if (groups->diagnosis->lead == JOB_CYCLE)
-        return is_large_in_slow(groups, finding, SLOW_CODE_EACH_JOB);
+        return finding->slow_time > finding->time / 2 &&
+               is_large(groups, finding, LARGE_SHARE, SLOW_CODE_EACH_JOB);
     if (groups->diagnosis->lead != JOB_RUN)
         return is_large(groups, finding, LARGE_SHARE,
                         finding_has(finding, FINDING_QUEUEING) ? LARGE_EACH_JOB
@@ -128,6 +124,22 @@ static bool has_own_rivals(const struct analysis *analysis, const struct cause_g
     return own > group->finding.time / 2;
 }
 
+static nanos least_each(const struct cause_groups *groups, const struct cause_group *group)
+{
+    const struct cause *top = group->causes.items;
+    const struct diagnosis *diagnosis = groups->diagnosis;
+    if (finding_has(&group->finding, FINDING_CONTENTION))
+        return LARGE_EACH_JOB;
+    /* Threads that spend half of their time in the queue for a CPU are short of CPUs, however brief
+     * each turn is. */
+    if (top->what == WHAT_CPU)
+        return diagnosis->lead == JOB_CYCLE && group->finding.time > diagnosis->time / 2 &&
+                       !is_waking(top)
+                   ? 0
+                   : LARGE_EACH_JOB_FOR_CPU;
+    return top->what == WHAT_PEER ? LARGE_EACH_JOB_FOR_PEER : LARGE_EACH_JOB;
+}
+
 static bool is_fault(const struct cause_groups *groups, struct cause_group *group)
 {
     const struct cause *top = group->causes.items;
@@ -144,7 +156,8 @@ static bool is_fault(const struct cause_groups *groups, struct cause_group *grou
     const bool fills_cpus = cause_is_wait_for_cpu(top) && !has_lock &&
                             groups->diagnosis->lead == JOB_RUN &&
                             has_own_rivals(groups->analysis, group);
-    return is_large(groups, finding, fills_cpus ? LARGE_CPU_SHARE : LARGE_SHARE, LARGE_EACH_JOB);
+    return is_large(groups, finding, fills_cpus ? LARGE_CPU_SHARE : LARGE_SHARE,
+                    least_each(groups, group));
 }
 
 /* A deadlock comes before all else. A thread's own sleeps, for which only a join waits, come after
@@ -191,8 +204,8 @@ static bool read_alike(const struct analysis *analysis, const struct cause *a,
                        const struct cause *b)
 {
     return groups_culprit_key(analysis, a) == groups_culprit_key(analysis, b) &&
-           cause_is_through_lock(a) == cause_is_through_lock(b) && is_queued(a) == is_queued(b) &&
-           a->reason == b->reason && is_waking(a) == is_waking(b) &&
+           cause_is_through_lock(a) == cause_is_through_lock(b) && a->reason == b->reason &&
+           is_waking(a) == is_waking(b) &&
            (a->what != WHAT_RUNNING || a->culprit.stack == b->culprit.stack) &&
            analysis->families[a->rival].first == analysis->families[b->rival].first;
 }
@@ -216,6 +229,11 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
         size_t at = 0;
         while (at < count && !read_alike(analysis, &lines[at], cause))
             at++;
+        if (at < count && is_queued(cause) != is_queued(&lines[at]) &&
+            cause->time > lines[at].time / UNUSUAL_TIMES) {
+            lines[at].flags |= CAUSE_ALSO_QUEUED;
+            lines[at].through = THROUGH_NOTHING;
+        }
         if (at < count)
             cause_add(analysis, &lines[at], cause);
         else if (count < COUNT_OF(lines))
@@ -241,6 +259,10 @@ static void settle(const struct cause_groups *groups, struct cause_group *group)
             worst = cause;
     if (worst && !finding->worst.thread && !finding->worst.object)
         finding->worst = worst->worst;
+    if (worst && group->worst_job.kind > STALL_BUSY && finding->worst.kind > STALL_BUSY) {
+        finding->worst = group->worst_job;
+        finding->worst.object = worst->worst.object;
+    }
     /* The walk may have met only one part of a wait that was retried. */
     struct slice part;
     if (finding->worst.thread && finding->worst.kind <= STALL_WAIT &&
@@ -253,7 +275,7 @@ static void settle(const struct cause_groups *groups, struct cause_group *group)
     }
     finding->stake = finding->stake ? finding->stake : finding->time;
     finding->jobs = MIN(MAX(finding->jobs, 1), groups->diagnosis->jobs);
-    finding->slow_jobs = MIN(finding->slow_jobs, groups->diagnosis->slow_jobs);
+
     group->score = score_of(groups->diagnosis, finding);
     keep_causes(groups->analysis, group);
 }
@@ -279,7 +301,8 @@ static void publish(struct cause_group *group, struct diagnosis *diagnosis)
 }
 
 void findings_find(const struct analysis *analysis, const struct causes *placed,
-                   const struct stalls *long_waits, struct diagnosis *diagnosis)
+                   const struct losses *losses, const struct stalls *long_waits,
+                   struct diagnosis *diagnosis)
 {
     static labeller *const LABELLERS[] = {label_deadlocks,    label_inversions, label_spinning,
                                           label_imbalance,    label_overhead,   label_loops,
@@ -289,6 +312,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     groups_gather(&groups, placed);
     for (size_t i = 0; i < COUNT_OF(LABELLERS); i++)
         LABELLERS[i](&groups);
+    groups_count_losses(&groups, placed, losses);
 
     size_t kept = 0;
     VEC_EACH (group, &groups.all) {

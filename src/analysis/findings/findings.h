@@ -10,7 +10,8 @@
 /* `placed` are the causes of the diagnosis's jobs, before any grouping. `long_waits` are those of
  * stalls_scan. */
 void findings_find(const struct analysis *analysis, const struct causes *placed,
-                   const struct stalls *long_waits, struct diagnosis *diagnosis);
+                   const struct losses *losses, const struct stalls *long_waits,
+                   struct diagnosis *diagnosis);
 
 /* Whether so little of the jobs' time is unknown that a finding would have shown. */
 static inline bool diagnosis_is_complete(const struct diagnosis *diagnosis)
@@ -24,7 +25,8 @@ struct cause_group {
     struct finding finding;
     struct causes causes; /* the largest first */
     VEC(struct fact) facts;
-    bool is_labelled; /* by a labeller, which has judged for itself that it matters */
+    bool is_labelled;       /* by a labeller, which has judged for itself that it matters */
+    struct stall worst_job; /* that lost most to it */
     double score;
 };
 
@@ -37,6 +39,9 @@ struct cause_groups {
 };
 
 void groups_gather(struct cause_groups *groups, const struct causes *placed);
+/* Fills in how many jobs each group hurt, and by how much. In losses.c. */
+void groups_count_losses(struct cause_groups *groups, const struct causes *placed,
+                         const struct losses *losses);
 /* Adds one with no time. Pointers to the others do not survive this. */
 struct cause_group *groups_add(struct cause_groups *groups);
 /* Moves all the causes of `part` to `whole`. */

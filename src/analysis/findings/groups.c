@@ -22,7 +22,6 @@ void group_add_cause(struct cause_group *group, const struct cause *cause)
     finding->slow_time = MIN(finding->slow_time + cause->slow_time, NANOS_MAX);
     /* The same jobs are mostly touched by all of its causes. */
     finding->jobs = MAX(finding->jobs, (int64_t)(cause->jobs + 0.5));
-    finding->slow_jobs = MAX(finding->slow_jobs, (int64_t)(cause->slow_jobs + 0.5));
 }
 
 void group_absorb(struct cause_group *whole, struct cause_group *part)
@@ -153,18 +152,25 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
             group_absorb(kernel_lock, group);
 }
 
-static bool is_called_from(const struct analysis *analysis, stack_id inner, stack_id outer)
+/* Whether their trails meet in a function that idle threads are not in too, and the same jobs run
+ * both: the slow ones, or the typical. */
+static bool is_same_work(const struct analysis *analysis, const struct cause *a,
+                         const struct cause *b)
 {
-    stack_id frames[TRAIL_FRAMES];
-    stack_id outer_frames[TRAIL_FRAMES];
     const struct stacks *stacks = &analysis->trace->stacks;
-    const size_t count = trail_frames(analysis, inner, frames);
-    if (!trail_frames(analysis, outer, outer_frames))
+    stack_id a_frames[TRAIL_FRAMES];
+    stack_id b_frames[TRAIL_FRAMES];
+    const size_t a_count = trail_frames(analysis, a->culprit.stack, a_frames);
+    const size_t b_count = trail_frames(analysis, b->culprit.stack, b_frames);
+    if ((a->slow_time > a->time / 2) != (b->slow_time > b->time / 2))
         return false;
-    for (size_t i = 0; i < MIN(count, SAME_WORK_FRAMES + 1); i++)
-        if (stacks_frame(stacks, frames[i])->function ==
-            stacks_frame(stacks, outer_frames[0])->function)
-            return true;
+    for (size_t i = 0; i < a_count; i++) {
+        const name_id function = stacks_frame(stacks, a_frames[i])->function;
+        for (size_t j = 0; j < b_count; j++)
+            if (stacks_frame(stacks, b_frames[j])->function == function &&
+                !sites_is_wrapper(analysis, a_frames[i]))
+                return true;
+    }
     return false;
 }
 
@@ -186,9 +192,7 @@ static void merge_callers(struct cause_groups *groups)
         for (size_t j = i + 1; j < running.count; j++) {
             const struct cause *a = running.items[i]->causes.items;
             const struct cause *b = running.items[j]->causes.items;
-            if (a && b &&
-                (is_called_from(groups->analysis, a->culprit.stack, b->culprit.stack) ||
-                 is_called_from(groups->analysis, b->culprit.stack, a->culprit.stack)))
+            if (a && b && is_same_work(groups->analysis, a, b))
                 group_absorb(running.items[i], running.items[j]);
         }
     }
@@ -236,6 +240,7 @@ void groups_explain(const struct cause_groups *groups, const struct stall *stall
     const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
     causes_add_job(&gatherer, &job, (struct job_norm){0});
     causes_finish(&gatherer, &placed);
+    causes_free_gatherer(&gatherer);
     causes_add_up(groups->analysis, &placed, BY_PLACE, causes);
     VEC_FREE(&placed);
 }

@@ -55,7 +55,10 @@ static struct site_record *record_for(struct thread_profile *profile, const stru
             object->kind == OBJECT_SLEEP ||
             (object_kind_has(object->kind, TRAIT_BRINGS_WORK) &&
              !(wait->flags & SLICE_UNINTERRUPTIBLE) && !sites_is_sending(analysis, wait));
-        const enum site_role role = role_by_evidence(analysis, wait, REASON_NONE);
+        /* With neither a call nor a stack, nothing could be said of it but that it is a wait. */
+        const enum site_role role = object->kind == OBJECT_UNKNOWN && !stack
+                                        ? SITE_LIKELY_WORK
+                                        : role_by_evidence(analysis, wait, REASON_NONE);
         VEC_PUSH(&profile->records,
                  (struct site_record){{profile->thread, stack, wait->object, .role = role},
                                       .could_bring_work = could});

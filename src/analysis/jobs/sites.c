@@ -161,12 +161,18 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
                                   analysis->sites.serves[wait->waker]);
 }
 
+bool sites_is_wrapper(const struct analysis *analysis, stack_id frame)
+{
+    return map_get(&analysis->sites.wrappers, 0,
+                   stacks_frame(&analysis->trace->stacks, frame)->function);
+}
+
 stack_id sites_place(const struct analysis *analysis, stack_id stack)
 {
     const struct stacks *stacks = &analysis->trace->stacks;
     const stack_id site = sites_stack_info(analysis, stack)->site;
     stack_id place = site;
-    while (place && map_get(&analysis->sites.wrappers, 0, stacks_frame(stacks, place)->function))
+    while (place && sites_is_wrapper(analysis, place))
         place = sites_stack_info(analysis, stacks_frame(stacks, place)->caller)->site;
     /* If idle waits pass through all of it, the innermost frame tells most after all. */
     return place ? place : site;

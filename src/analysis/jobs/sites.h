@@ -55,6 +55,8 @@ bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
                               const struct slice *wait);
 /* Whether the thread that ended the wait had been holding what it was for. */
 bool sites_is_lock(const struct analysis *analysis, thread_id thread, const struct slice *wait);
+/* Whether idle waits pass through the frame's function too. */
+bool sites_is_wrapper(const struct analysis *analysis, stack_id frame);
 /* The innermost frame of the program's own that is no wrapper; 0 if it has none of its own. */
 stack_id sites_place(const struct analysis *analysis, stack_id stack);
 

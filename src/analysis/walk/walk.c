@@ -18,9 +18,10 @@
 struct follower {
     object_id object;
     nanos since;
+    thread_id thread;
 };
 
-#define NO_FOLLOWER ((struct follower){0, NANOS_MAX})
+#define NO_FOLLOWER ((struct follower){0, NANOS_MAX, 0})
 #define NO_ROUTE                                                                                   \
     ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
 
@@ -198,8 +199,11 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
                                    : route->queue.end - route->queue.since <=
                                          (analysis->program.end - analysis->program.start) / 2);
     if (route->lock.since < walker->time) {
+        /* A holder that is itself still waiting for the lock is only next in line. */
         if (walker->thread == route->holder.thread)
-            route->holder = followed.waiter;
+            route->holder = wait->object == route->lock.waiter.object
+                                ? (struct party){.thread = waker}
+                                : followed.waiter;
     } else if (is_lock && (!is_awaited || route->queue.peer ||
                            object_is_lock(trace_object(analysis->trace, wait->object)))) {
         route->lock = followed;
@@ -227,7 +231,20 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
         if (detour.until > limit(walker))
             VEC_PUSH(&walker->detours, detour);
     }
-    move_to(walker, waker, (struct follower){wait->object, wait->since});
+    move_to(walker, waker, (struct follower){wait->object, wait->since, walker->thread});
+}
+
+/* A helper that has long been idle wakes, for no reason that is seen, just as another thread begins
+ * to wait for it. That thread roused it, so the helper's idleness did not delay the run. */
+static bool was_roused_unseen(const struct walker *walker, const struct slice *wait)
+{
+    const struct follower *follower = &walker->follower;
+    return walker->walk->purpose == WALK_RUN && follower->thread && wait->start < follower->since &&
+           wait->ended_by != WAKE_TIMER && wait->ended_by != WAKE_DISK &&
+           wait->ended_by != WAKE_NETWORK &&
+           llabs(wait->end - follower->since) <
+               (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
+           sites_is_for_work(walker->analysis, walker->thread, wait);
 }
 
 static void pass_wait(struct walker *walker, struct slice *wait)
@@ -238,6 +255,11 @@ static void pass_wait(struct walker *walker, struct slice *wait)
         is_detailed(walker) && REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
     if (is_final || !can_follow(walker, next)) {
         cross(walker, wait, 0);
+        if (was_roused_unseen(walker, wait)) {
+            step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
+            move_to(walker, walker->follower.thread, NO_FOLLOWER);
+            return;
+        }
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
         walker->ran_at = walker->time;
         return;

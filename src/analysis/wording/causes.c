@@ -96,7 +96,7 @@ void words_add_rival(struct buffer *out, const struct analysis *analysis, thread
     }
     buffer_printf(out, "%s (outside the program",
                   trace_thread_name(trace, process->main ? process->main : rival));
-    if (process->cgroup)
+    if (strlen(names_text(&trace->names, process->cgroup)) > strlen("/"))
         buffer_printf(out, ", in cgroup %s", names_text(&trace->names, process->cgroup));
     buffer_printf(out, ")");
 }

@@ -67,7 +67,7 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
                       top->reason ? "spinning" : "running code");
     else if (trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_SLEEP)
-        buffer_printf(out, "wait%s for a sleep", jobs->ending);
+        buffer_printf(out, "%s held up by a sleep", *jobs->ending ? "is" : "are");
     else if (top->what == WHAT_PEER && top->culprit.object)
         buffer_printf(out, "wait%s %s", jobs->ending,
                       words_object(analysis, top->culprit.object).text);
@@ -114,25 +114,19 @@ static void add_size(const struct analysis *analysis, const struct finding *find
                       diagnosis->lead == JOB_RUN ? "run" : "trace");
         return;
     }
-    /* Where the slow jobs have most of it, an average over all that it touched would hide that. */
-    const bool of_slow = finding->slow_time > finding->time / 2 && finding->slow_jobs;
-    const int64_t jobs = MAX(of_slow ? finding->slow_jobs : finding->jobs, 1);
-    const nanos each = (of_slow ? finding->slow_time : finding->time) / jobs;
-    if (diagnosis->lead == JOB_CYCLE)
+    if (diagnosis->lead == JOB_CYCLE || !finding->each)
         buffer_printf(out, "%s in all", nanos_span(finding->time).text);
     else
-        buffer_printf(out, "%lld%s lost %s%s", (long long)jobs,
-                      !of_slow   ? ""
-                      : jobs > 1 ? " slow ones"
-                                 : " slow one",
-                      nanos_span(each).text, jobs > 1 ? " each" : "");
-    if (diagnosis->lead != JOB_CYCLE && finding->causes->worst_time / 3 > each)
-        buffer_printf(out, " (the worst %s)", nanos_span(finding->causes->worst_time).text);
+        buffer_printf(out, "%lld lost %s%s", (long long)finding->jobs,
+                      nanos_span(finding->each).text, finding->jobs > 1 ? " each" : "");
+    if (diagnosis->lead != JOB_CYCLE && finding->worst_loss / 2 > finding->each)
+        buffer_printf(out, " (the worst %s)", nanos_span(finding->worst_loss).text);
     buffer_printf(out, ", %s of %s", label_percent(finding->time, diagnosis->time).text,
                   JOB_WORDS[diagnosis->lead].all_time);
-    if (diagnosis->lead != JOB_CYCLE &&
-        finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
-        buffer_printf(out, " and %s of the slow ones'",
+    if (finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
+        buffer_printf(out,
+                      diagnosis->lead == JOB_CYCLE ? " and %s of their slowest pieces of work"
+                                                   : " and %s of the slow ones'",
                       label_percent(finding->slow_time, diagnosis->slow_time).text);
 }
 
@@ -152,7 +146,7 @@ static void add_waiter(const struct analysis *analysis, const struct cause *caus
     if (cause_is_through_lock(cause) && !object_is_lock(object))
         buffer_printf(out, object_is_futex(object) && !analysis->sites.serves[cause->waiter.thread]
                                ? "; these threads seem to take turns at one lock"
-                               : "; the thread of another client ends the wait, as at a lock");
+                               : " (a lock, to judge by who ends the wait)");
 }
 
 static void add_holder(const struct analysis *analysis, const struct cause *cause,
@@ -164,6 +158,8 @@ static void add_holder(const struct analysis *analysis, const struct cause *caus
         cause->waiter.object == cause->culprit.object) {
         if (holder->thread)
             words_add_thread(out, analysis, holder->thread, time);
+        if (holder->thread && !analysis->program.members[holder->thread])
+            buffer_printf(out, ", outside the program");
         buffer_printf(out, "%s%s", holder->thread ? "" : "a thread that was not seen",
                       cause->flags & CAUSE_UNFINISHED ? ", to the end of the trace" : "");
         return;
@@ -175,8 +171,10 @@ static void add_holder(const struct analysis *analysis, const struct cause *caus
         words_add_at(out, analysis, holder->stack);
         buffer_printf(out, ", while ");
     }
-    /* Many may have held it, but the one that held it longest is the one to look at. */
-    if (!holder->object && cause->worst_time > cause->time / UNUSUAL_TIMES)
+    /* Many processes may have held it, but the one that held it longest is the one to look at. */
+    if (!holder->object && cause->worst_time > cause->time / UNUSUAL_TIMES &&
+        trace_pid(analysis->trace, cause->culprit.thread) !=
+            trace_pid(analysis->trace, cause->waiter.thread))
         words_add_thread(out, analysis, cause->culprit.thread, time);
     else
         words_add_culprit(out, analysis, cause);
@@ -204,6 +202,8 @@ static void add_cause(const struct analysis *analysis, const struct finding *fin
         buffer_printf(out, cause->through == THROUGH_REQUEST ? ", which " : " ");
         words_add_doing(out, analysis, cause);
     }
+    if (cause->flags & CAUSE_ALSO_QUEUED)
+        buffer_printf(out, ", while other requests queue behind it");
     if (cause->time < finding->time / 100 * 95)
         buffer_printf(out, " (%s of it)", label_percent(cause->time, finding->time).text);
 }
@@ -228,6 +228,7 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
         if (!is_told(finding, i))
             continue;
         if (cause->waiter.thread && waiter != waiter_told &&
+            (cause->what != WHAT_CPU || cause_is_through_lock(cause)) &&
             (!i || (cause_is_through_lock(cause) && !cause_is_through_lock(finding->causes)))) {
             add_waiter(analysis, cause, words);
             waiter_told = waiter;
@@ -268,6 +269,8 @@ static const char *advice_for(const struct analysis *analysis, const struct find
                    : "Move the other load, or give the program CPUs of its own.";
     if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
         return REASON_KINDS[top->reason].advice;
+    if (kind == FINDING_OVERHEAD && finding->stake == finding->time)
+        return "";
     if (kind == FINDING_TIMEOUT)
         return cause_is_through_lock(top) ? "Hold no lock across a wait that can time out." : "";
     return kind == FINDING_IO && (top->what == WHAT_UNKNOWN || top->reason == REASON_CLIENT)
@@ -344,6 +347,12 @@ struct label finding_unknown_text(const struct analysis *analysis)
         cause++;
     const bool is_deadlocked =
         diagnosis->findings.count && finding_has(diagnosis->findings.items, FINDING_DEADLOCK);
+    const struct usage usage = analysis_usage(analysis);
+    /* Cycles are found only where threads are in sight, so the rest is not in their time. */
+    if (diagnosis->lead == JOB_CYCLE && usage.unknown > usage.lived / 100 * COMPLETE_UNKNOWN_SHARE)
+        return label(
+            "What the threads did is unknown for %s of their time, because events are missing.",
+            label_percent(usage.unknown, usage.lived).text);
     if (diagnosis_is_complete(diagnosis) || cause == end || is_deadlocked)
         return (struct label){0};
     return label("The cause of %s of %s is unknown: %s.",
@@ -373,6 +382,8 @@ char *finding_none_text(const struct analysis *analysis)
     else if (full > window / 100 * SATURATED_SHARE && analysis->diagnosis.lead != JOB_RUN)
         buffer_printf(&out, "No one wait stands out, but all %u CPUs are busy for %s of the time.",
                       cpus, label_percent(full, window).text);
+    else if (analysis->trace->counters[COUNTER_LOSSES])
+        buffer_printf(&out, "No finding in what was kept, but events were lost.");
     else
         buffer_printf(&out, "Nothing stands out.");
     return buffer_take(&out);
