@@ -34,6 +34,9 @@
 /* A trail is long enough to get past a few layers of locking, and short enough for one line. */
 #define TRAIL_FRAMES 4
 
+/* Trails that end in this many frames alike are one place to a finding, whoever called it. */
+#define SAME_PLACE_FRAMES 3
+
 /* Findings */
 
 /* A job that lost less than this fraction of the usual loss is not counted among those hurt. */

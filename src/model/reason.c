@@ -53,6 +53,8 @@ const struct reason_kind_info REASON_KINDS[] = {
                          "for its CPU while another that it may use is idle", " ", ""},
     [REASON_SUSPEND] = {"suspend", WHAT_SLEEP, FINDING_SUSPEND, false, true,
                         "while the machine is suspended", " ", ""},
+    [REASON_STOPPED] = {"stopped", WHAT_SLEEP, FINDING_SUSPEND, false, true,
+                        "while its process is stopped by a signal or a debugger", " ", ""},
 };
 
 reason_id reasons_add(struct reasons *reasons, struct reason reason)

@@ -49,6 +49,7 @@ enum __attribute__((packed)) reason_kind {
     REASON_STEAL,
     REASON_IDLE_CPU,
     REASON_SUSPEND,
+    REASON_STOPPED,
     REASON_KIND_COUNT,
 };
 

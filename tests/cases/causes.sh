@@ -106,7 +106,7 @@ test_requests_queue_behind_a_slow_command() {
     explain trace
     is "$(cause running request)" 2973
     is '.findings | map(.kind)' '["queueing"]'
-    holds '.findings[0].text | test("Behind: loop, which runs in main . scan_keys . next_entry")'
+    holds '.findings[0].text | test("Behind: loop.* runs in main . scan_keys . next_entry")'
 }
 
 # A poller hands 40 requests at a time to two workers, each of which takes 10 ms in a query.
@@ -170,7 +170,8 @@ test_time_that_an_event_loop_sets_aside_is_unknown_and_no_all_clear() {
         '300ms wake loop cause=network' '300ms run loop' '301ms request loop web start=0 left=1ms resumed=300ms' \
         '301ms block loop e reason=client' '400ms run other' >trace
     explain trace --all --jobs requests
-    is '[.findings, (.jobs.unknown_ns | ms)]' '[[],299]'
+    is '[(.findings | map(.kind)), (.jobs.unknown_ns | ms)]' '[["unexplained"],299]'
+    sed -i 's/300ms/30ms/g; s/301ms/31ms/' trace
     run 0 whywait report trace --all --jobs requests
     has out 'no all-clear'
     lacks out 'Nothing stands out'
@@ -236,6 +237,19 @@ test_a_helper_that_is_told_to_stop_does_not_explain_the_run() {
         '1s run main' '1.001 exit main' >trace
     explain trace
     is "[($(cause running lock)), .findings[0].kind, .notes]" '[890,"lock-contention",[]]'
+}
+
+# The writer waits three times for a flusher that never rests, so the path stays on the flusher.
+test_a_busy_background_thread_is_blamed_with_who_waits_for_it() {
+    awk 'BEGIN {
+        print "whywait-events 1\nthread writer process=p\nthread flusher process=p\nobject c kind=condition\nobject nap kind=sleep"
+        print "0 run writer\n0 start flusher by=writer\n0 run flusher"
+        for (t = 0; t < 900; t += 50) print t + 1 "ms block flusher nap site=limit_rate\n" t + 50 "ms wake flusher cause=timer\n" t + 50 "ms run flusher"
+        for (t = 0; t < 900; t += 300) print t + 10 "ms block writer c site=delay_write\n" t + 300.5 "ms wake writer by=flusher\n" t + 300.5 "ms run writer"
+        print "901ms block flusher c\n910ms exit writer"
+    }' >trace
+    explain trace
+    holds '.findings[0] | .time_ns > 800e6 and (.text | test("writer, at delay_write.*flusher sleeps, at limit_rate"))'
 }
 
 test_two_threads_that_end_on_each_others_locks_are_a_probable_deadlock() {

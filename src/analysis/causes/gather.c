@@ -46,6 +46,12 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
         cause.subject = info->subject;
     }
     cause.culprit.stack = info->user ? info->user : stack;
+    /* Until it is placed, a sample in a system call is known by the function that made it. */
+    const struct trace *trace = gatherer->analysis->trace;
+    if (!cause.reason && info->user && info->user != stack && info->user != info->site &&
+        stacks_has_symbol(&trace->stacks, &trace->names, info->user))
+        cause.detail =
+            names_text(&trace->names, stacks_frame(&trace->stacks, info->user)->function);
     const uint32_t number = add_time(gatherer, &cause, time);
     struct cause_sum *sum = &gatherer->sums.all.items[number - 1];
     sum->pool = pool;

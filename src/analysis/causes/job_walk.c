@@ -142,7 +142,11 @@ static void describe_wait(struct job_walker *walker, const struct slice *wait, s
     if (wait->ended_by == WAKE_UNFINISHED || wait->ended_by == WAKE_UNRESOLVED)
         cause->flags |= cause->what == WHAT_UNKNOWN ? CAUSE_UNFINISHED : 0;
 
-    if (cause->through != THROUGH_LOCK && object_is_lock(object) && cause->what != WHAT_SLEEP) {
+    const bool is_next_in_line =
+        cause->through == THROUGH_LOCK &&
+        trace_object(analysis->trace, cause->waiter.object)->name == object->name;
+    if ((cause->through != THROUGH_LOCK || is_next_in_line) && object_is_lock(object) &&
+        cause->what != WHAT_SLEEP && !REASON_KINDS[reason.kind].is_final) {
         cause->through = THROUGH_LOCK;
         cause->waiter = cause->culprit;
         /* The walk cannot follow a holder in a program that was not recorded, but it can name it.
@@ -156,8 +160,9 @@ static void describe_wait(struct job_walker *walker, const struct slice *wait, s
     } else if (cause->through == THROUGH_NOTHING && walker->job->flags & JOB_BLURRED &&
                (for_work || cause->what == WHAT_SLEEP || cause->what == WHAT_UNKNOWN)) {
         /* What looks like the wait for a late answer may be the pause before a push. */
-        *cause = (struct cause){
-            .culprit = cause->culprit, .worst = cause->worst, .flags = CAUSE_SET_ASIDE};
+        *cause = (struct cause){.culprit = cause->culprit,
+                                .worst = cause->worst,
+                                .flags = CAUSE_SET_ASIDE | CAUSE_PACING};
     } else if (cause->through != THROUGH_LOCK && is_in_job && for_work &&
                (object->kind == OBJECT_POLL || REASON_KINDS[reason.kind].for_work) &&
                reason.kind != REASON_PEER) {

@@ -129,6 +129,31 @@ static stack_id frame_in(const struct analysis *analysis, stack_id stack, uint64
     return frame;
 }
 
+/* If the samples under the function are mostly in the kernel, the call that most are in. */
+static const char *main_system_call(const struct analysis *analysis, const struct members *members,
+                                    uint64_t function)
+{
+    const char *call = NULL;
+    double lead = 0;
+    double surplus = 0;
+    VEC_EACH (member, members) {
+        const struct cause *cause = &(*member)->cause;
+        const double time =
+            frame_in(analysis, cause->culprit.stack, function) ? (double)cause->time : 0;
+        surplus += cause->detail ? time : -time;
+        /* This is a majority vote in one pass. */
+        lead += !cause->detail ? 0 : cause->detail == call ? time : -time;
+        call = lead < 0 ? cause->detail : call;
+        lead = lead < 0 ? -lead : lead;
+    }
+    double in_call = 0;
+    VEC_EACH (member, members)
+        if (frame_in(analysis, (*member)->cause.culprit.stack, function))
+            in_call += (double)((*member)->cause.detail == call ? (*member)->cause.time
+                                                                : -(*member)->cause.time);
+    return surplus <= 0 ? NULL : in_call > 0 ? call : "in several calls";
+}
+
 /* Gives the members that pass through the function its heaviest frame, and takes them out. */
 static void place_in(const struct analysis *analysis, struct members *members, uint64_t function)
 {
@@ -141,12 +166,15 @@ static void place_in(const struct analysis *analysis, struct members *members, u
         if (frame && (!heaviest || sum > map_get(&micros, 0, heaviest)))
             heaviest = frame;
     }
+    const char *call = main_system_call(analysis, members, function);
     size_t kept = 0;
     VEC_EACH (member, members) {
-        if (frame_in(analysis, (*member)->cause.culprit.stack, function))
+        if (frame_in(analysis, (*member)->cause.culprit.stack, function)) {
             (*member)->cause.culprit.stack = heaviest;
-        else
+            (*member)->cause.detail = call;
+        } else {
             members->items[kept++] = *member;
+        }
     }
     members->count = kept;
     map_free(&micros);
@@ -160,8 +188,10 @@ static void place_members(const struct analysis *analysis, struct members *membe
         if (function)
             place_in(analysis, members, function);
     }
-    VEC_EACH (member, members)
+    VEC_EACH (member, members) {
         (*member)->cause.culprit.stack = 0;
+        (*member)->cause.detail = NULL;
+    }
 }
 
 /* What runs under one lock is placed by itself, and so is what runs alone or for a reason. */

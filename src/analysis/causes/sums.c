@@ -45,14 +45,15 @@ size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *f
 }
 
 /* A wait's place is its trail and its line. Running code moves from line to line. */
-static uint64_t place_key(const struct analysis *analysis, stack_id stack, bool with_line)
+static uint64_t place_key(const struct analysis *analysis, stack_id stack, bool with_line,
+                          size_t depth)
 {
     stack_id frames[TRAIL_FRAMES];
     uint32_t parts[TRAIL_FRAMES + 2] = {0};
     const size_t count = trail_frames(analysis, stack, frames);
     if (!count)
         return 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < MIN(count, depth); i++)
         parts[i] = stacks_frame(&analysis->trace->stacks, frames[i])->function;
     const struct frame *innermost = stacks_frame(&analysis->trace->stacks, frames[0]);
     parts[TRAIL_FRAMES] = innermost->module;
@@ -87,8 +88,9 @@ struct cause_key cause_key_of(const struct analysis *analysis, const struct caus
                             (uint8_t)(cause->flags & CAUSE_KEY_FLAGS)};
     if (grain == BY_STACK)
         return key;
-    key.place = place_key(analysis, culprit->stack, culprit->object);
-    key.waiter_place = place_key(analysis, waiter->stack, true);
+    const size_t depth = grain == BY_PLACE ? SAME_PLACE_FRAMES : TRAIL_FRAMES;
+    key.place = place_key(analysis, culprit->stack, culprit->object, depth);
+    key.waiter_place = place_key(analysis, waiter->stack, true, depth);
     key.classes = 0;
     key.is_main = is_main && grain == BY_PLACE && !key.place;
     key.object = key.place || key.subject ? 0 : key.object;

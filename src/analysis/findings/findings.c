@@ -75,21 +75,16 @@ static void label_by_causes(const struct cause_groups *groups, struct cause_grou
     finding->inferred |= group_time(group, is_inferred) > finding->time / 2;
 }
 
-static bool is_large_in_slow(const struct cause_groups *groups, const struct finding *finding)
-{
-    return finding->slow_time &&
-           finding->slow_time >= groups->diagnosis->slow_time / 100 * LARGE_SHARE;
-}
-
-static bool is_large(const struct cause_groups *groups, const struct finding *finding, int share,
+static bool is_large(const struct cause_groups *groups, struct cause_group *group, int share,
                      nanos each)
 {
-    const double lost = (double)finding->each * (double)finding->jobs;
-    const nanos least =
-        MAX(MIN(LARGE_IN_ALL, groups->window / 100 * LARGE_WINDOW_SHARE), STAKE_MIN);
-    return (finding->time >= groups->diagnosis->time / 100 * share ||
-            is_large_in_slow(groups, finding)) &&
-           finding->each >= each && lost >= (double)least;
+    const struct diagnosis *diagnosis = groups->diagnosis;
+    const struct finding *finding = &group->finding;
+    const nanos lost = each ? group_hurt(group, each).time : finding->time;
+    group->least_loss = each;
+    return lost >= MAX(MIN(LARGE_IN_ALL, groups->window / 100 * LARGE_WINDOW_SHARE), STAKE_MIN) &&
+           (lost >= diagnosis->time / 100 * share ||
+            MIN(lost, finding->slow_time) > diagnosis->slow_time / 100 * LARGE_SHARE);
 }
 
 /* Running is what jobs are for, so it takes more than its size to make it a finding. */
@@ -100,9 +95,9 @@ static bool is_running_a_fault(const struct cause_groups *groups, struct cause_g
     const uint32_t cpus = analysis->program.key.cpus;
     if (groups->diagnosis->lead == JOB_CYCLE)
         return finding->slow_time > finding->time / 2 &&
-               is_large(groups, finding, LARGE_SHARE, SLOW_CODE_EACH_JOB);
+               is_large(groups, group, LARGE_SHARE, SLOW_CODE_EACH_JOB);
     if (groups->diagnosis->lead != JOB_RUN)
-        return is_large(groups, finding, LARGE_SHARE,
+        return is_large(groups, group, LARGE_SHARE,
                         finding_has(finding, FINDING_QUEUEING) ? LARGE_EACH_JOB
                                                                : SLOW_CODE_EACH_JOB);
     if (group->causes.items->flags & CAUSE_ALONE) {
@@ -130,6 +125,9 @@ static nanos least_each(const struct cause_groups *groups, const struct cause_gr
     const struct diagnosis *diagnosis = groups->diagnosis;
     if (finding_has(&group->finding, FINDING_CONTENTION))
         return LARGE_EACH_JOB;
+    /* That nothing is known of a wait is worth telling only if a person would have noticed it. */
+    if (top->flags & CAUSE_SET_ASIDE)
+        return LARGE_IN_ALL;
     /* Threads that spend half of their time in the queue for a CPU are short of CPUs, however brief
      * each turn is. */
     if (top->what == WHAT_CPU)
@@ -145,7 +143,7 @@ static bool is_fault(const struct cause_groups *groups, struct cause_group *grou
     const struct cause *top = group->causes.items;
     const struct finding *finding = &group->finding;
     const bool has_lock = finding_has(finding, FINDING_CONTENTION);
-    if (!top || top->flags & (CAUSE_PACING | CAUSE_SET_ASIDE) || top->reason == REASON_UNSEEN ||
+    if (!top || top->flags & CAUSE_PACING || top->reason == REASON_UNSEEN ||
         (top->what == WHAT_UNKNOWN && !top->culprit.object && !has_lock))
         return false;
     if (cause_is_plain_running(top) && !has_lock)
@@ -156,7 +154,7 @@ static bool is_fault(const struct cause_groups *groups, struct cause_group *grou
     const bool fills_cpus = cause_is_wait_for_cpu(top) && !has_lock &&
                             groups->diagnosis->lead == JOB_RUN &&
                             has_own_rivals(groups->analysis, group);
-    return is_large(groups, finding, fills_cpus ? LARGE_CPU_SHARE : LARGE_SHARE,
+    return is_large(groups, group, fills_cpus ? LARGE_CPU_SHARE : LARGE_SHARE,
                     least_each(groups, group));
 }
 
@@ -274,7 +272,9 @@ static void settle(const struct cause_groups *groups, struct cause_group *group)
             whole_waits_last_part(groups->analysis, finding->worst.thread, &part).end;
     }
     finding->stake = finding->stake ? finding->stake : finding->time;
-    finding->jobs = MIN(MAX(finding->jobs, 1), groups->diagnosis->jobs);
+    const struct hurt hurt = group_hurt(group, group->least_loss);
+    finding->jobs = hurt.jobs;
+    finding->each = hurt.time / MAX(hurt.jobs, 1);
 
     group->score = score_of(groups->diagnosis, finding);
     keep_causes(groups->analysis, group);
@@ -285,7 +285,7 @@ static void note_pacing(const struct cause_groups *groups, struct cause_group *g
 {
     if (!group->is_labelled && group->causes.count && group->causes.items->flags & CAUSE_PACING &&
         groups->diagnosis->lead == JOB_RUN &&
-        is_large(groups, &group->finding, LARGE_SHARE, LARGE_EACH_JOB)) {
+        is_large(groups, group, LARGE_SHARE, LARGE_EACH_JOB)) {
         group->finding.labels |= 1U << FINDING_HARMLESS;
         group->is_labelled = true;
     }
@@ -318,12 +318,14 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     VEC_EACH (group, &groups.all) {
         label_by_causes(&groups, group);
         note_pacing(&groups, group);
-        if (is_fault(&groups, group) || group->is_labelled) {
+        const bool is_told = is_fault(&groups, group) || group->is_labelled;
+        if (is_told)
             settle(&groups, group);
-            groups.all.items[kept++] = *group;
-        } else {
+        else
             VEC_FREE(&group->causes);
-        }
+        VEC_FREE(&group->losses);
+        if (is_told)
+            groups.all.items[kept++] = *group;
     }
     groups.all.count = kept;
     if (kept)

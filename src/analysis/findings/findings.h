@@ -25,7 +25,10 @@ struct cause_group {
     struct finding finding;
     struct causes causes; /* the largest first */
     VEC(struct fact) facts;
-    bool is_labelled;       /* by a labeller, which has judged for itself that it matters */
+    bool is_labelled;  /* by a labeller, which has judged for itself that it matters */
+    VEC(nanos) losses; /* what each job lost to it, in ascending order */
+    bool lacks_small_losses;
+    nanos least_loss;       /* that counts as harm, for a cause of its kind */
     struct stall worst_job; /* that lost most to it */
     double score;
 };
@@ -39,7 +42,14 @@ struct cause_groups {
 };
 
 void groups_gather(struct cause_groups *groups, const struct causes *placed);
-/* Fills in how many jobs each group hurt, and by how much. In losses.c. */
+struct hurt {
+    int64_t jobs;
+    nanos time;
+};
+
+/* The jobs that lost `least` or more to the group, and not far less than is usual. */
+struct hurt group_hurt(const struct cause_group *group, nanos least);
+/* Fills in each group's losses. These two are in losses.c. */
 void groups_count_losses(struct cause_groups *groups, const struct causes *placed,
                          const struct losses *losses);
 /* Adds one with no time. Pointers to the others do not survive this. */

@@ -68,7 +68,8 @@ uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause 
     const bool is_everywhere = cause->what == WHAT_CPU || cause->what == WHAT_QUOTA ||
                                cause->what == WHAT_COLLECTOR || cause->what == WHAT_MEMORY ||
                                cause->what == WHAT_KERNEL_LOCK || cause->flags & CAUSE_ALONE ||
-                               cause->reason == REASON_SUSPEND || cause->reason == REASON_SPIN;
+                               REASON_KINDS[cause->reason].label == FINDING_SUSPEND ||
+                               cause->reason == REASON_SPIN;
     /* One sync waits for the data and for the journal, and one peer is called from many places. */
     const bool by_place =
         !is_everywhere && (cause->what == WHAT_DISK ? key.place : !cause->subject);
@@ -103,7 +104,8 @@ static uint32_t group_for_lock(struct cause_groups *groups, struct map *known,
     return number;
 }
 
-/* The key of the culprit that has most of the group's time, if it can be told from others. */
+/* The key of the culprit that has the most of the group's time, and a third of it, if it can be
+ * told from others. */
 static bool main_culprit(const struct cause_groups *groups, const struct cause_group *group,
                          uint64_t *key)
 {
@@ -119,7 +121,7 @@ static bool main_culprit(const struct cause_groups *groups, const struct cause_g
         (cause_is_wait_for_cpu(top) &&
          (!top->rival || groups->analysis->program.members[top->rival])) ||
         (top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN));
-    return time > group->finding.time / 2 && !is_vague;
+    return time > group->finding.time / 3 && !is_vague;
 }
 
 static bool is_for_kernel_lock(const struct cause_groups *groups, const struct cause *cause)

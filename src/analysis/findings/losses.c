@@ -7,13 +7,6 @@
  */
 #include "analysis/findings/findings.h"
 
-struct job_losses {
-    nanos *items;
-    size_t count, capacity;
-    nanos in_job, most;
-    uint32_t worst_job;
-};
-
 static uint64_t hash_of(const struct analysis *analysis, const struct cause *cause)
 {
     const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
@@ -43,61 +36,53 @@ static void find_groups(const struct cause_groups *groups, const struct causes *
     map_free(&largest);
 }
 
-static void describe(const struct losses *losses, struct job_losses *lost,
-                     struct cause_group *group)
+struct hurt group_hurt(const struct cause_group *group, nanos least)
 {
-    struct finding *finding = &group->finding;
+    const struct finding *finding = &group->finding;
     double total = 0;
     double passed = 0;
-    VEC_SORT(lost, nanos_ascending);
-    VEC_EACH (loss, lost)
+    VEC_EACH (loss, &group->losses)
         total += (double)*loss;
     /* Where small losses were not kept, the rough count of the largest cause must do. */
-    if (losses->least > LARGE_EACH_JOB / HURT_FRACTION && total < (double)finding->time / 2) {
-        finding->each = finding->time / MAX(finding->jobs, 1);
-        return;
-    }
-    size_t usual = lost->count;
+    if (group->lacks_small_losses && total < (double)finding->time / 2 &&
+        finding->time / MAX(finding->jobs, 1) >= least)
+        return (struct hurt){MAX(finding->jobs, 1), finding->time};
+    size_t usual = group->losses.count;
     while (usual && passed * 2 < total)
-        passed += (double)lost->items[--usual];
-    double counted = 0;
-    finding->jobs = 0;
-    VEC_EACH (loss, lost) {
-        if (*loss >= lost->items[usual] / HURT_FRACTION) {
-            finding->jobs++;
-            counted += (double)*loss;
-        }
-    }
-    finding->each = (nanos)MIN(counted / (double)MAX(finding->jobs, 1), (double)NANOS_MAX);
-    finding->worst_loss = lost->most;
-    if (lost->most)
-        group->worst_job = losses->jobs.items[lost->worst_job];
+        passed += (double)group->losses.items[--usual];
+    struct hurt hurt = {0};
+    VEC_EACH (loss, &group->losses)
+        if (*loss >= MAX(least, group->losses.items[usual] / HURT_FRACTION))
+            hurt = (struct hurt){hurt.jobs + 1, MIN(hurt.time + *loss, NANOS_MAX)};
+    return hurt;
 }
 
 void groups_count_losses(struct cause_groups *groups, const struct causes *placed,
                          const struct losses *losses)
 {
-    struct job_losses *lost = mem_alloc(groups->all.count + 1, sizeof *lost);
+    nanos *in_job = mem_alloc(groups->all.count + 1, sizeof *in_job);
     struct map by_sum = {0};
     find_groups(groups, placed, &by_sum);
     const struct loss *parts = losses->parts.items;
     for (size_t first = 0, end = 0; first < losses->parts.count; first = end) {
         for (; end < losses->parts.count && parts[end].job == parts[first].job; end++)
-            lost[map_get(&by_sum, 0, parts[end].sum)].in_job += parts[end].time;
+            in_job[map_get(&by_sum, 0, parts[end].sum)] += parts[end].time;
         for (size_t i = first; i < end; i++) {
-            struct job_losses *own = &lost[map_get(&by_sum, 0, parts[i].sum)];
-            if (own->in_job)
-                VEC_PUSH(own, own->in_job);
-            own->worst_job = own->in_job > own->most ? parts[i].job : own->worst_job;
-            own->most = MAX(own->most, own->in_job);
-            own->in_job = 0;
+            const uint32_t number = map_get(&by_sum, 0, parts[i].sum);
+            struct cause_group *group = number ? &groups->all.items[number - 1] : NULL;
+            if (group && in_job[number])
+                VEC_PUSH(&group->losses, in_job[number]);
+            if (group && in_job[number] > group->finding.worst_loss) {
+                group->finding.worst_loss = in_job[number];
+                group->worst_job = losses->jobs.items[parts[i].job];
+            }
+            in_job[number] = 0;
         }
     }
-    for (size_t i = 0; i <= groups->all.count; i++) {
-        if (i)
-            describe(losses, &lost[i], &groups->all.items[i - 1]);
-        VEC_FREE(&lost[i]);
+    VEC_EACH (group, &groups->all) {
+        VEC_SORT(&group->losses, nanos_ascending);
+        group->lacks_small_losses = losses->least > LARGE_EACH_JOB / HURT_FRACTION;
     }
-    free(lost);
+    free(in_job);
     map_free(&by_sum);
 }

@@ -74,6 +74,9 @@ const struct stack_info *sites_stack_info(const struct analysis *analysis, stack
 struct wait_reason sites_reason(const struct analysis *analysis, const struct slice *slice)
 {
     const struct stack_info *info = sites_stack_info(analysis, slice->stack);
+    if (!slice->reason && slice->state == STATE_WAITING &&
+        trace_object(analysis->trace, slice->object)->kind == OBJECT_STOPPED)
+        return (struct wait_reason){.kind = REASON_STOPPED};
     if (!slice->reason)
         return (struct wait_reason){.kind = info->reason, .subject = info->subject};
     const struct names *names = &analysis->trace->names;
@@ -151,7 +154,7 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
 {
     const struct object *object = trace_object(analysis->trace, wait->object);
     if (object_is_lock(object))
-        return true;
+        return !REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
     if (object_is_join(object) || sites_reason(analysis, wait).kind)
         return false;
     /* Where each client has a thread of its own, one of them waits for another only because that

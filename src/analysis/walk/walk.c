@@ -41,6 +41,10 @@ struct walker {
     nanos ran_at; /* when the thread ran after the wait that the walk is about to reach */
     struct follower follower;
     struct route route;
+    /* Of a run: the first waiter that the walk left for good, and down to when its state is known.
+     */
+    struct party home;
+    nanos home_known_from;
     VEC(struct detour) detours;
     uint32_t hops_in_place;
 };
@@ -191,13 +195,15 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
         route->inferred_since = MIN(route->inferred_since, wait->since);
 
     /* The wait that is nearest to the job says most, unless it is only a thread that is idle, or
-     * one that sits out most of a run. A lock says more still, if it is known to be one. */
+     * one that sits out most of a run at no known place. A lock says more still, if it is known to
+     * be one. */
     const struct walk *walk = walker->walk;
     const bool is_awaited =
         route->queue.since < walker->time &&
         (walk->purpose == WALK_JOB ? !route->queue.for_work
-                                   : route->queue.end - route->queue.since <=
-                                         (analysis->program.end - analysis->program.start) / 2);
+                                   : sites_stack_info(analysis, route->queue.waiter.stack)->site ||
+                                         route->queue.end - route->queue.since <=
+                                             (analysis->program.end - analysis->program.start) / 2);
     if (route->lock.since < walker->time) {
         /* A holder that is itself still waiting for the lock is only next in line. */
         if (walker->thread == route->holder.thread)
@@ -212,6 +218,10 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
                !(walk->purpose == WALK_RUN &&
                  sites_is_surely_for_work(analysis, walker->thread, wait))) {
         route->queue = followed;
+        if (walk->purpose == WALK_RUN && !walker->home.thread) {
+            walker->home = followed.waiter;
+            walker->home_known_from = wait->since;
+        }
     }
     if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
         return was_told_to_stop(walker, wait);
@@ -234,16 +244,17 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
     move_to(walker, waker, (struct follower){wait->object, wait->since, walker->thread});
 }
 
-/* A helper that has long been idle wakes, for no reason that is seen, just as another thread begins
- * to wait for it. That thread roused it, so the helper's idleness did not delay the run. */
+/* A helper wakes from its idleness for no reason that is seen, while nobody was waiting for it. So
+ * the thread that next waits for it has roused it, and its idleness did not delay the run. */
 static bool was_roused_unseen(const struct walker *walker, const struct slice *wait)
 {
-    const struct follower *follower = &walker->follower;
-    return walker->walk->purpose == WALK_RUN && follower->thread && wait->start < follower->since &&
+    return walker->walk->purpose == WALK_RUN && walker->follower.thread &&
+           walker->home.thread != walker->thread && !walker->detours.count &&
+           wait->start < MIN(walker->follower.since, walker->route.queue.since) &&
+           walker->time - MIN(walker->follower.since, walker->time) <
+               (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
            wait->ended_by != WAKE_TIMER && wait->ended_by != WAKE_DISK &&
            wait->ended_by != WAKE_NETWORK &&
-           llabs(wait->end - follower->since) <
-               (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
            sites_is_for_work(walker->analysis, walker->thread, wait);
 }
 
@@ -257,7 +268,8 @@ static void pass_wait(struct walker *walker, struct slice *wait)
         cross(walker, wait, 0);
         if (was_roused_unseen(walker, wait)) {
             step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
-            move_to(walker, walker->follower.thread, NO_FOLLOWER);
+            move_to(walker, walker->home.thread ? walker->home.thread : walker->follower.thread,
+                    NO_FOLLOWER);
             return;
         }
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
@@ -268,6 +280,28 @@ static void pass_wait(struct walker *walker, struct slice *wait)
         wait->since = whole_waits_first_began(analysis, walker->thread, wait);
     cross(walker, wait, wait->waker);
     follow(walker, wait, next);
+}
+
+/* Background threads that are always busy keep the run's walk to themselves. The thread that it
+ * left is meanwhile waiting for them again and again, and is the one that feels it. */
+static void look_at_home(struct walker *walker)
+{
+    struct slice wait;
+    if (!walker->home.thread || walker->time > walker->home_known_from)
+        return;
+    if (walker->home.thread == walker->thread ||
+        !store_slice_at(walker->analysis->store, track_of_thread(walker->home.thread),
+                        walker->time - 1, &wait)) {
+        walker->home.thread = 0;
+        return;
+    }
+    walker->home_known_from = wait.start;
+    if (wait.state == STATE_WAITING && wait.waker && wait.object == walker->home.object)
+        walker->route.queue = (struct followed_wait){{walker->home.thread, wait.stack, wait.object},
+                                                     wait.waker,
+                                                     wait.waker_stack,
+                                                     wait.since,
+                                                     .end = wait.end};
 }
 
 static void pass_slice(struct walker *walker, struct slice *slice)
@@ -326,6 +360,7 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
             walker.route = detour.route;
         } else if (store_slice_at(analysis->store, track_of_thread(walker.thread), walker.time - 1,
                                   &slice)) {
+            look_at_home(&walker);
             pass_slice(&walker, &slice);
         } else if (!pass_start(&walker)) {
             break;

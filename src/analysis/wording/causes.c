@@ -35,6 +35,7 @@ void words_add_trail(struct buffer *out, const struct analysis *analysis, stack_
     const struct trace *trace = analysis->trace;
     stack_id frames[TRAIL_FRAMES];
     const size_t count = trail_frames(analysis, place, frames);
+    const char *separator = text_is_ascii() ? " > " : " › ";
     size_t with_line = 0;
     while (with_line < count && !stacks_frame(&trace->stacks, frames[with_line])->file)
         with_line++;
@@ -44,8 +45,12 @@ void words_add_trail(struct buffer *out, const struct analysis *analysis, stack_
         if (i == with_line)
             buffer_printf(out, " (%s:%u)", basename(names_text(&trace->names, frame->file)),
                           frame->line);
-        buffer_printf(out, "%s", !i ? "" : text_is_ascii() ? " > " : " › ");
+        buffer_printf(out, "%s", !i ? "" : separator);
     }
+    /* Code without names may be in a library of its own, which then says more than its caller. */
+    const name_id module = stacks_frame(&trace->stacks, place)->module;
+    if (count && module && module != stacks_frame(&trace->stacks, frames[0])->module)
+        buffer_printf(out, "%s[%s]", separator, basename(names_text(&trace->names, module)));
 }
 
 void words_add_at(struct buffer *out, const struct analysis *analysis, stack_id place)
@@ -166,13 +171,16 @@ void words_add_doing(struct buffer *out, const struct analysis *analysis, const 
         buffer_printf(out, "waits ");
         words_add_reason(out, (struct wait_reason){cause->reason, .subject = cause->subject,
                                                    .detail = cause->detail});
-        if (cause->what == WHAT_DISK && !cause->subject && cause->culprit.object)
+        if (cause->what == WHAT_DISK && !cause->subject &&
+            trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_FILE)
             buffer_printf(out, ": %s", trace_object_name(analysis->trace, cause->culprit.object));
     } else if (cause->what == WHAT_RUNNING) {
         buffer_printf(out, "runs%s%s", cause->flags & CAUSE_ALONE ? " alone" : "",
                       cause->culprit.stack ? " in " : "");
         if (cause->culprit.stack)
             words_add_trail(out, analysis, cause->culprit.stack);
+        if (cause->detail)
+            buffer_printf(out, ", mostly in the kernel (%s)", cause->detail);
         return;
     } else if (cause->what == WHAT_CPU) {
         add_wait_for_cpu(out, analysis, cause);

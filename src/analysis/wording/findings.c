@@ -61,8 +61,10 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
     else if (top->reason == REASON_CLIENT)
         buffer_printf(out, "wait%s for a slow client", jobs->ending);
-    else if (top->reason == REASON_SUSPEND)
-        buffer_printf(out, "stand%s still while the machine is suspended", jobs->ending);
+    else if (REASON_KINDS[top->reason].label == FINDING_SUSPEND)
+        buffer_printf(out, "stand%s still, %s", jobs->ending,
+                      top->reason == REASON_SUSPEND ? "with the machine suspended"
+                                                    : "with the program stopped");
     else if (top->what == WHAT_RUNNING)
         buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
                       top->reason ? "spinning" : "running code");
@@ -96,7 +98,8 @@ static void add_headline(const struct analysis *analysis, const struct finding *
                           trace_object_name(analysis->trace, lock->waiter.object));
         else
             buffer_printf(out, "%s wait%s for a lock", jobs->subject, jobs->ending);
-    } else if (top->through == THROUGH_REQUEST && kind >= FINDING_IO && top->what != WHAT_CPU) {
+    } else if (kind == FINDING_QUEUEING ||
+               (top->through == THROUGH_REQUEST && kind == FINDING_IO)) {
         buffer_printf(out, "Requests queue behind other work");
     } else {
         add_plain_headline(analysis, finding, out);
@@ -190,20 +193,22 @@ static void add_cause(const struct analysis *analysis, const struct finding *fin
                       const struct cause *cause, struct finding_words *words)
 {
     static const char *const LABELS[THROUGH_COUNT] = {"cause", "held by", "cause", "behind"};
-    struct buffer *out =
-        finding_words_begin_fact(words, LABELS[cause->through],
-                                 cause->culprit.stack ? cause->culprit.stack : cause->holder.stack);
+    const enum through through =
+        cause->flags & CAUSE_ALSO_QUEUED && finding_kind_of(finding) == FINDING_QUEUEING
+            ? THROUGH_REQUEST
+            : cause->through;
+    struct buffer *out = finding_words_begin_fact(
+        words, LABELS[through], cause->culprit.stack ? cause->culprit.stack : cause->holder.stack);
     if (cause->peer)
         buffer_printf(out, "in %s, ", cause->peer);
     if (cause_is_through_lock(cause)) {
         add_holder(analysis, cause, out);
     } else {
         words_add_culprit(out, analysis, cause);
-        buffer_printf(out, cause->through == THROUGH_REQUEST ? ", which " : " ");
+        buffer_printf(out, through == THROUGH_REQUEST ? ", which " : " ");
         words_add_doing(out, analysis, cause);
     }
-    if (cause->flags & CAUSE_ALSO_QUEUED)
-        buffer_printf(out, ", while other requests queue behind it");
+
     if (cause->time < finding->time / 100 * 95)
         buffer_printf(out, " (%s of it)", label_percent(cause->time, finding->time).text);
 }
@@ -237,6 +242,9 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
         scaled |= cause->flags & CAUSE_SCALED;
     }
     const struct cause *top = finding->causes;
+    if (top->flags & CAUSE_ALSO_QUEUED && finding_kind_of(finding) == FINDING_IO)
+        buffer_printf(finding_words_begin_fact(words, "queue", 0),
+                      "other requests queue behind those that wait");
     if (scaled && analysis->trace->counters[COUNTER_RATIONED_STACKS])
         buffer_printf(finding_words_begin_fact(words, "note", 0),
                       "stacks were rationed, so waits without one are shared among the places of "
@@ -349,7 +357,8 @@ struct label finding_unknown_text(const struct analysis *analysis)
         diagnosis->findings.count && finding_has(diagnosis->findings.items, FINDING_DEADLOCK);
     const struct usage usage = analysis_usage(analysis);
     /* Cycles are found only where threads are in sight, so the rest is not in their time. */
-    if (diagnosis->lead == JOB_CYCLE && usage.unknown > usage.lived / 100 * COMPLETE_UNKNOWN_SHARE)
+    if (diagnosis->lead == JOB_CYCLE && trace_has_states(analysis->trace) &&
+        usage.unknown > usage.lived / 100 * COMPLETE_UNKNOWN_SHARE)
         return label(
             "What the threads did is unknown for %s of their time, because events are missing.",
             label_percent(usage.unknown, usage.lived).text);
@@ -360,7 +369,7 @@ struct label finding_unknown_text(const struct analysis *analysis)
                  JOB_WORDS[diagnosis->lead].all_time,
                  cause->reason == REASON_UNSEEN ? "the runtime's own tasks wait unseen"
                  : cause->flags & CAUSE_SET_ASIDE
-                     ? "an event loop put the work aside, and what for is not seen"
+                     ? "their threads went idle with the work unfinished, and what for is not seen"
                  : cause->culprit.object ? "what ended those waits is not seen"
                                          : "events are missing");
 }
