@@ -30,6 +30,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_STATED] = "stated",
     [COUNTER_CAPTURE_LEVEL] = "sight",
     [COUNTER_RECORDED_PID] = "recorded_pid",
+    [COUNTER_RECORDER_PID] = "recorder_pid",
     [COUNTER_WHOLE_MACHINE] = "whole_machine",
     [COUNTER_UNWATCHED] = "unwatched",
     [COUNTER_DROPPED_NOTES] = "dropped_notes",

@@ -116,6 +116,7 @@ enum counter {
     COUNTER_STATED,          /* 1 if a program wrote it, and no kernel */
     COUNTER_CAPTURE_LEVEL,
     COUNTER_RECORDED_PID,
+    COUNTER_RECORDER_PID,
     COUNTER_WHOLE_MACHINE,
     COUNTER_UNWATCHED, /* 1 if no preload library reported */
     COUNTER_DROPPED_NOTES,

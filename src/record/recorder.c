@@ -185,6 +185,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     recorder->proc_watch.reads_stacks = recorder->ftrace != NULL;
     facts->counters[COUNTER_RECORDED_PID] =
         recorder->child.pid ? recorder->child.pid : recorder->pid;
+    facts->counters[COUNTER_RECORDER_PID] = getpid();
     facts->counters[COUNTER_WHOLE_MACHINE] = !recorder->pid;
     facts->counters[COUNTER_HEADER_CPUS] = sysconf(_SC_NPROCESSORS_ONLN);
     facts->counters[COUNTER_UNWATCHED] = 1;

@@ -165,6 +165,13 @@ test_a_call_is_followed_into_a_peer_that_was_recorded() {
     holds '.findings | length == 1 and (.[0].text | test("in 10.0.0.2:80, peer sleeps, at slow_query"))'
 }
 
+test_a_worker_that_an_idle_client_ties_up_keeps_others_queueing() {
+    printf '%s\n' 'whywait-events 1' 'object s kind=socket' '0 block worker s reason=client' '500ms wake worker cause=timer' \
+        '500ms run worker' '501ms request worker web start=10ms taken=500.5ms resumed=500.5ms' >trace
+    explain trace --jobs requests
+    holds '.findings[0].text | test("^Requests queue.*waits for another client")'
+}
+
 test_time_that_an_event_loop_sets_aside_is_unknown_and_no_all_clear() {
     printf '%s\n' 'whywait-events 1' 'object e kind=poll' '0 run loop' '1ms block loop e reason=client' \
         '300ms wake loop cause=network' '300ms run loop' '301ms request loop web start=0 left=1ms resumed=300ms' \

@@ -112,11 +112,19 @@ static void describe_idle_loop(struct job_walker *walker, const struct slice *wa
         walker->awaits_timer = wait->ended_by == WAKE_TIMER;
     if (cause->reason == REASON_UNSEEN && !cause->peer)
         return;
+    const bool is_own =
+        job->left == job->end && wait->thread == job->first_thread && wait->start >= job->taken;
+    /* A thread that sleeps on while this request waits to be read is tied to another client. */
+    if (!cause->peer && cause->reason == REASON_CLIENT && wait->end <= job->taken &&
+        wait->end - wait->start >= STALL_MIN) {
+        cause->through = THROUGH_REQUEST;
+        cause->waiter = (struct party){0};
+        return;
+    }
     if (cause->peer) {
         set_reason(cause, (struct wait_reason){.kind = REASON_PEER, .subject = cause->peer});
         cause->peer = NULL;
-    } else if (cause->reason != REASON_CLIENT || job->left < job->end ||
-               wait->thread != job->first_thread || wait->start < job->taken) {
+    } else if (!is_own || cause->what != WHAT_PEER) {
         set_reason(cause, (struct wait_reason){0});
         cause->what = walker->awaits_timer ? WHAT_SLEEP : WHAT_UNKNOWN;
         cause->flags |= walker->awaits_timer ? CAUSE_TIMED_OUT : CAUSE_SET_ASIDE;

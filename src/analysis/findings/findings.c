@@ -218,6 +218,22 @@ static int in_order_of_telling(const void *left, const void *right, void *lock_f
     return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->worst.start, b->worst.start);
 }
 
+/* A line says how its cause reached the jobs, if a fair part of it did so through others. */
+static void add_to_line(const struct analysis *analysis, struct cause *line,
+                        const struct cause *cause)
+{
+    const bool is_fair_part = cause->time > line->time / UNUSUAL_TIMES;
+    if (is_fair_part && is_queued(cause) != is_queued(line)) {
+        line->flags |= CAUSE_ALSO_QUEUED;
+        line->through = is_queued(line) ? cause->through : line->through;
+    }
+    if (is_fair_part && is_awaited(cause) && !line->waiter.thread && !is_queued(line)) {
+        line->through = cause->through;
+        line->waiter = cause->waiter;
+    }
+    cause_add(analysis, line, cause);
+}
+
 static void keep_causes(const struct analysis *analysis, struct cause_group *group)
 {
     struct finding *finding = &group->finding;
@@ -227,13 +243,8 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
         size_t at = 0;
         while (at < count && !read_alike(analysis, &lines[at], cause))
             at++;
-        if (at < count && is_queued(cause) != is_queued(&lines[at]) &&
-            cause->time > lines[at].time / UNUSUAL_TIMES) {
-            lines[at].flags |= CAUSE_ALSO_QUEUED;
-            lines[at].through = THROUGH_NOTHING;
-        }
         if (at < count)
-            cause_add(analysis, &lines[at], cause);
+            add_to_line(analysis, &lines[at], cause);
         else if (count < COUNT_OF(lines))
             lines[count++] = *cause;
     }
@@ -280,11 +291,14 @@ static void settle(const struct cause_groups *groups, struct cause_group *group)
     keep_causes(groups->analysis, group);
 }
 
-/* A run that is mostly a loop's own sleeps is not slow, but its owner may wonder where it went. */
-static void note_pacing(const struct cause_groups *groups, struct cause_group *group)
+/* Two causes are no fault of the program's, though its owner may wonder where the time went: a
+ * run's own pacing, and the CPU that whywait took to record it. */
+static void note_if_no_fault(const struct cause_groups *groups, struct cause_group *group)
 {
-    if (!group->is_labelled && group->causes.count && group->causes.items->flags & CAUSE_PACING &&
-        groups->diagnosis->lead == JOB_RUN &&
+    const struct cause *top = group->causes.items;
+    if (!group->is_labelled && top &&
+        ((top->flags & CAUSE_PACING && groups->diagnosis->lead == JOB_RUN) ||
+         (cause_is_recorder(groups->analysis, top) && !cause_is_through_lock(top))) &&
         is_large(groups, group, LARGE_SHARE, LARGE_EACH_JOB)) {
         group->finding.labels |= 1U << FINDING_HARMLESS;
         group->is_labelled = true;
@@ -317,7 +331,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     size_t kept = 0;
     VEC_EACH (group, &groups.all) {
         label_by_causes(&groups, group);
-        note_pacing(&groups, group);
+        note_if_no_fault(&groups, group);
         const bool is_told = is_fault(&groups, group) || group->is_labelled;
         if (is_told)
             settle(&groups, group);

@@ -13,6 +13,13 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    const struct losses *losses, const struct stalls *long_waits,
                    struct diagnosis *diagnosis);
 
+static inline bool cause_is_recorder(const struct analysis *analysis, const struct cause *cause)
+{
+    return cause->rival && trace_pid(analysis->trace, cause->rival) &&
+           trace_pid(analysis->trace, cause->rival) ==
+               analysis->trace->counters[COUNTER_RECORDER_PID];
+}
+
 /* Whether so little of the jobs' time is unknown that a finding would have shown. */
 static inline bool diagnosis_is_complete(const struct diagnosis *diagnosis)
 {

@@ -79,6 +79,7 @@ uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause 
         by_place || cause->what == WHAT_COLLECTOR ? 0 : (uintptr_t)cause->subject,
         by_place ? key.place : 0,
         is_everywhere ? 0 : key.object,
+        cause_is_recorder(analysis, cause),
         cause->flags & CAUSE_ALONE && cause->culprit.thread == analysis->program.key.end_thread,
         cause->flags & (CAUSE_PACING | CAUSE_SET_ASIDE | (cause->reason ? 0 : CAUSE_ALONE))};
     return map_hash(parts, sizeof parts);

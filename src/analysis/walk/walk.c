@@ -13,6 +13,8 @@
 #define HOPS_IN_PLACE_MAX 4096
 /* So many moments of a thread's life tell whether it mostly worked. */
 #define JOINER_LOOKS 16
+/* A longer chain of waits than this is not followed to find who feels a delay. */
+#define CHAIN_LINKS_MAX 6
 
 /* The next thread on the path waits for `object` from `since` on. */
 struct follower {
@@ -41,10 +43,6 @@ struct walker {
     nanos ran_at; /* when the thread ran after the wait that the walk is about to reach */
     struct follower follower;
     struct route route;
-    /* Of a run: the first waiter that the walk left for good, and down to when its state is known.
-     */
-    struct party home;
-    nanos home_known_from;
     VEC(struct detour) detours;
     uint32_t hops_in_place;
 };
@@ -131,13 +129,19 @@ static thread_id next_thread(const struct walker *walker, const struct slice *wa
     return wait->ended_by == WAKE_THREAD ? wait->waker : 0;
 }
 
+static bool spans_most_of_run(const struct analysis *analysis, nanos since, nanos end)
+{
+    return end - since > (analysis->program.end - analysis->program.start) / 2;
+}
+
 /* Runtimes join threads through conditions and semaphores, which the thread signals as it exits. */
 static bool is_join(const struct walker *walker, const struct slice *wait, thread_id waker)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, waker);
     const struct object *object = trace_object(walker->analysis->trace, wait->object);
     return object_is_join(object) ||
-           (object_is_futex(object) && thread->exited && thread->end - wait->end < STAKE_MIN &&
+           (object_is_futex(object) && !sites_is_lock(walker->analysis, walker->thread, wait) &&
+            thread->exited && thread->end - wait->end < STAKE_MIN &&
             wait->end - wait->since > (thread->end - thread->start) / 2);
 }
 
@@ -200,10 +204,10 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
     const struct walk *walk = walker->walk;
     const bool is_awaited =
         route->queue.since < walker->time &&
-        (walk->purpose == WALK_JOB ? !route->queue.for_work
-                                   : sites_stack_info(analysis, route->queue.waiter.stack)->site ||
-                                         route->queue.end - route->queue.since <=
-                                             (analysis->program.end - analysis->program.start) / 2);
+        (walk->purpose == WALK_JOB
+             ? !route->queue.for_work
+             : sites_stack_info(analysis, route->queue.waiter.stack)->site ||
+                   !spans_most_of_run(analysis, route->queue.since, route->queue.end));
     if (route->lock.since < walker->time) {
         /* A holder that is itself still waiting for the lock is only next in line. */
         if (walker->thread == route->holder.thread)
@@ -218,10 +222,6 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
                !(walk->purpose == WALK_RUN &&
                  sites_is_surely_for_work(analysis, walker->thread, wait))) {
         route->queue = followed;
-        if (walk->purpose == WALK_RUN && !walker->home.thread) {
-            walker->home = followed.waiter;
-            walker->home_known_from = wait->since;
-        }
     }
     if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
         return was_told_to_stop(walker, wait);
@@ -248,8 +248,7 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
  * the thread that next waits for it has roused it, and its idleness did not delay the run. */
 static bool was_roused_unseen(const struct walker *walker, const struct slice *wait)
 {
-    return walker->walk->purpose == WALK_RUN && walker->follower.thread &&
-           walker->home.thread != walker->thread && !walker->detours.count &&
+    return walker->walk->purpose == WALK_RUN && walker->follower.thread && !walker->detours.count &&
            wait->start < MIN(walker->follower.since, walker->route.queue.since) &&
            walker->time - MIN(walker->follower.since, walker->time) <
                (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
@@ -268,8 +267,7 @@ static void pass_wait(struct walker *walker, struct slice *wait)
         cross(walker, wait, 0);
         if (was_roused_unseen(walker, wait)) {
             step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
-            move_to(walker, walker->home.thread ? walker->home.thread : walker->follower.thread,
-                    NO_FOLLOWER);
+            move_to(walker, walker->follower.thread, NO_FOLLOWER);
             return;
         }
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
@@ -282,26 +280,32 @@ static void pass_wait(struct walker *walker, struct slice *wait)
     follow(walker, wait, next);
 }
 
-/* Background threads that are always busy keep the run's walk to themselves. The thread that it
- * left is meanwhile waiting for them again and again, and is the one that feels it. */
-static void look_at_home(struct walker *walker)
+/* Background threads that never rest keep a run's walk to themselves. Others may all the while be
+ * waiting for them, and it is their wait that the user feels. So this follows who waits for whom,
+ * from the thread that finishes the run, to see if that leads to where the walk is. */
+static void find_who_waits(struct walker *walker)
 {
-    struct slice wait;
-    if (!walker->home.thread || walker->time > walker->home_known_from)
-        return;
-    if (walker->home.thread == walker->thread ||
-        !store_slice_at(walker->analysis->store, track_of_thread(walker->home.thread),
-                        walker->time - 1, &wait)) {
-        walker->home.thread = 0;
-        return;
+    const struct analysis *analysis = walker->analysis;
+    struct followed_wait felt = {0};
+    struct slice wait = {.waker = walker->walk->thread};
+    for (int links = 0; wait.waker != walker->thread; links++) {
+        const thread_id thread = wait.waker;
+        if (links == CHAIN_LINKS_MAX ||
+            !store_slice_at(analysis->store, track_of_thread(thread), walker->time - 1, &wait) ||
+            wait.state != STATE_WAITING || !wait.waker ||
+            object_is_lock(trace_object(analysis->trace, wait.object)))
+            return;
+        if (!felt.waker && !is_join(walker, &wait, wait.waker) &&
+            !spans_most_of_run(analysis, wait.since, wait.end) &&
+            !sites_is_surely_for_work(analysis, thread, &wait))
+            felt = (struct followed_wait){{thread, wait.stack, wait.object},
+                                          wait.waker,
+                                          wait.waker_stack,
+                                          wait.since,
+                                          .end = wait.end};
     }
-    walker->home_known_from = wait.start;
-    if (wait.state == STATE_WAITING && wait.waker && wait.object == walker->home.object)
-        walker->route.queue = (struct followed_wait){{walker->home.thread, wait.stack, wait.object},
-                                                     wait.waker,
-                                                     wait.waker_stack,
-                                                     wait.since,
-                                                     .end = wait.end};
+    if (felt.waker)
+        walker->route.queue = felt;
 }
 
 static void pass_slice(struct walker *walker, struct slice *slice)
@@ -360,7 +364,8 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
             walker.route = detour.route;
         } else if (store_slice_at(analysis->store, track_of_thread(walker.thread), walker.time - 1,
                                   &slice)) {
-            look_at_home(&walker);
+            if (walk->purpose == WALK_RUN && walker.time - slice.start >= STALL_MIN)
+                find_who_waits(&walker);
             pass_slice(&walker, &slice);
         } else if (!pass_start(&walker)) {
             break;

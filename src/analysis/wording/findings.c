@@ -86,7 +86,9 @@ static void add_headline(const struct analysis *analysis, const struct finding *
     const enum finding_kind kind = finding_kind_of(finding);
     const bool names_lock =
         lock && object_is_lock(trace_object(analysis->trace, lock->waiter.object));
-    if (kind == FINDING_HARMLESS) {
+    if (kind == FINDING_HARMLESS && cause_is_recorder(analysis, top)) {
+        buffer_printf(out, "The recording itself took CPU time from the program");
+    } else if (kind == FINDING_HARMLESS) {
         buffer_printf(out, "%s paces itself", words_family(analysis, top->culprit.thread).text);
     } else if (kind == FINDING_SERIAL) {
         words_add_culprit(out, analysis, top);
