@@ -18,6 +18,7 @@ enum socket_field {
     FIELD_FAMILY,
     FIELD_PROTOCOL,
     FIELD_STATE,
+    FIELD_OLD_STATE,
 };
 
 /* trace-cmd report -R prints an array as "ARRAY[7f, 00, ...]". */
@@ -97,17 +98,24 @@ static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
 
 static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
 {
-    static const struct field_symbol NAMES[] = {{"TCP_LISTEN", TCP_LISTEN},
-                                                {"TCP_SYN_SENT", TCP_SYN_SENT},
-                                                {"IPPROTO_TCP", IPPROTO_TCP},
-                                                {0}};
+    static const struct field_symbol NAMES[] = {
+        {"TCP_LISTEN", TCP_LISTEN},     {"TCP_SYN_SENT", TCP_SYN_SENT},
+        {"TCP_SYN_RECV", TCP_SYN_RECV}, {"TCP_ESTABLISHED", TCP_ESTABLISHED},
+        {"IPPROTO_TCP", IPPROTO_TCP},   {0}};
     const int64_t state = fields_symbolic(fields, FIELD_STATE, NAMES);
     struct socket_facts *facts = &event->socket;
     facts->local_port = (uint16_t)fields_number(fields, FIELD_LOCAL_PORT);
     facts->remote_port = (uint16_t)fields_number(fields, FIELD_REMOTE_PORT);
+    if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP)
+        return VERDICT_IGNORED;
+    if (state == TCP_ESTABLISHED &&
+        fields_symbolic(fields, FIELD_OLD_STATE, NAMES) == TCP_SYN_RECV) {
+        event->kind = EVENT_ARRIVAL;
+        facts->establishes = true;
+        return VERDICT_EVENT;
+    }
     /* A socket that listens without being bound has no port yet. */
-    if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP ||
-        !(state == TCP_SYN_SENT || (state == TCP_LISTEN && facts->local_port)))
+    if (state != TCP_SYN_SENT && !(state == TCP_LISTEN && facts->local_port))
         return VERDICT_IGNORED;
     facts->descriptor = DESCRIPTOR_OF_CALL;
     facts->role = state == TCP_LISTEN ? SOCKET_LISTENING : SOCKET_CALLING;
@@ -148,9 +156,12 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
     {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS,
      .filter = "newstate == 2 || newstate == 10", /* TCP_SYN_SENT and TCP_LISTEN */
      .decode = decode_tcp_state,
-     .fields =
-         {PORTS,
-          HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"}, [FIELD_STATE] = {.name = "newstate"}}},
+     .fields = {PORTS, HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"},
+                [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},
+    /* This row only enables it again. The one above reads its records. */
+    {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED,
+     .filter = "oldstate == 3 && newstate == 1", /* from TCP_SYN_RECV to TCP_ESTABLISHED */
+     .decode = decode_tcp_state},
     {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED,
      .filter = "family == 1", /* AF_UNIX */
      .decode = decode_unix,

@@ -193,6 +193,7 @@ struct socket_facts {
     int32_t descriptor;    /* EVENT_SOCKET */
     enum socket_role role; /* EVENT_SOCKET */
     bool is_unix;
+    bool establishes; /* an EVENT_ARRIVAL that completes a connection, and has ports but no key */
 };
 
 struct task_ref {

@@ -40,12 +40,12 @@ static void learn(struct arrival_filter *filter, const struct event *event)
 }
 
 /* With no `condition`, the tracepoint's own filter alone. */
-static void set_filter(const struct instance *instance, const char *name, const char *condition)
+static void set_filter(const struct instance *instance, const struct tracepoint *row,
+                       const char *condition)
 {
-    const struct tracepoint *row = tracepoint_named(name, strlen(name));
     struct buffer text = {0};
     buffer_printf(&text, condition ? "%s && (%s)" : "%s", row->filter, condition);
-    instance_set(instance, label("events/%s/%s/filter", row->system, name).text, text.items);
+    instance_set(instance, label("events/%s/%s/filter", row->system, row->name).text, text.items);
     VEC_FREE(&text);
 }
 
@@ -56,10 +56,14 @@ static void tell_kernel(struct arrival_filter *filter, const struct instance *in
     for (size_t i = 0; i < filter->port_count; i++)
         buffer_printf(&ports, " || %s == %u", filter->ports[i].local ? "sport" : "dport",
                       filter->ports[i].number);
-    if (filter->narrow_tcp)
-        set_filter(instance, "tcp_probe", filter->too_many_ports ? NULL : ports.items);
-    if (filter->narrow_unix)
-        set_filter(instance, "sk_data_ready", filter->has_unix_sockets ? NULL : "family == 0");
+    for (size_t i = 0; tracepoint_at(i); i++) {
+        const struct tracepoint *row = tracepoint_at(i);
+        const bool is_unix = strcmp(row->name, "sk_data_ready") == 0;
+        if (row->kind == EVENT_ARRIVAL && !is_unix && filter->narrow_tcp)
+            set_filter(instance, row, filter->too_many_ports ? NULL : ports.items);
+        else if (is_unix && filter->narrow_unix)
+            set_filter(instance, row, filter->has_unix_sockets ? NULL : "family == 0");
+    }
     filter->changed = false;
     VEC_FREE(&ports);
 }

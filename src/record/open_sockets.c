@@ -12,6 +12,8 @@
 /* These bound the look-ups of one round, and the memory of a long recording. */
 #define ASKED_MAX 64
 #define LISTENERS_MAX 65536
+/* A Unix socket's peer has no name until it has been accepted, which a busy pool puts off. */
+#define ACCEPT_PATIENCE (10 * SECOND)
 
 static uint64_t inode_at(int32_t tid, int32_t descriptor)
 {
@@ -193,29 +195,43 @@ static void look_up_peer(struct open_sockets *sockets, struct event call, struct
     facts.descriptor = descriptor;
     if (facts.role != SOCKET_UNKNOWN)
         events_add(out, EVENT_SOCKET, now, call.tid)->socket = facts;
+    else if (now - call.time < ACCEPT_PATIENCE)
+        VEC_PUSH(&sockets->unnamed, call);
+}
+
+static void look_up_once(struct open_sockets *sockets, struct event call, struct events *out)
+{
+    const enum call_action action = call.call.action;
+    if (sockets->asked.count >= ASKED_MAX ||
+        map_get(&sockets->asked, (uint32_t)call.tid, call.call.first) == action)
+        return;
+    map_put(&sockets->asked, (uint32_t)call.tid, call.call.first, action);
+    (action == ACTION_CONNECT ? look_up_peer : look_up_listener)(sockets, call, out);
 }
 
 void open_sockets_look_up(struct open_sockets *sockets, struct events *events)
 {
+    struct events again = sockets->unnamed;
+    sockets->unnamed = (struct events){0};
     map_free(&sockets->asked);
-    for (size_t i = 0, count = events->count; i < count && sockets->asked.count < ASKED_MAX; i++) {
+    for (size_t i = 0, count = events->count; i < count; i++) {
         const struct event *event = &events->items[i];
         const enum call_action action =
             event->kind == EVENT_CALL ? event->call.action : ACTION_NONE;
-        if (action != ACTION_LISTEN && action != ACTION_ACCEPT && action != ACTION_CONNECT)
-            continue;
-        /* A TCP socket's own event has said it all. */
-        if ((i + 1 < count && event[1].kind == EVENT_SOCKET) ||
-            map_get(&sockets->asked, (uint32_t)event->tid, event->call.first) == action)
-            continue;
-        map_put(&sockets->asked, (uint32_t)event->tid, event->call.first, action);
-        (action == ACTION_CONNECT ? look_up_peer : look_up_listener)(sockets, *event, events);
+        /* A TCP socket's own event says it all. */
+        const bool described = i + 1 < count && event[1].kind == EVENT_SOCKET;
+        if (action >= ACTION_ACCEPT && action <= ACTION_LISTEN && !described)
+            look_up_once(sockets, *event, events);
     }
+    VEC_EACH (call, &again)
+        look_up_once(sockets, *call, events);
+    VEC_FREE(&again);
 }
 
 void open_sockets_free(struct open_sockets *sockets)
 {
     socket_table_free(&sockets->table);
     map_free(&sockets->asked);
+    VEC_FREE(&sockets->unnamed);
     map_free(&sockets->listeners);
 }

@@ -13,6 +13,7 @@ struct open_sockets {
     struct socket_table table; /* as it was last read */
     nanos table_due;           /* it is not read again before this */
     struct map asked;          /* in this round, by tid and descriptor */
+    struct events unnamed;     /* connects whose peers are to be looked up again */
     struct map listeners;      /* the inodes already told of, by tid and descriptor */
 };
 

@@ -139,14 +139,14 @@ test_a_stream_that_is_never_answered_is_no_request() {
 
 test_pipelining_blurs_requests_and_a_warning_says_so() {
     { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && reads 21 5 && sends 30 5; } >trace
-    requests_are '10-20 blurred, 12-30 blurred'
+    requests_are '10-20, 12-30 blurred'
     report trace
-    holds 'any(.warnings[]; test("2 requests .* blurred"))'
+    holds 'any(.warnings[]; test("1 request .* blurred"))'
 }
 
 test_a_segment_that_was_sent_twice_makes_no_slow_request() {
     { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && polls 21 && gets 900 5 && sends 901 5; } >trace
-    requests_are '10-20 blurred, 900-901 blurred'
+    requests_are '10-20, 900-901 blurred'
 }
 
 test_a_push_does_not_lengthen_the_request_before_it() {
@@ -326,4 +326,19 @@ test_a_new_thread_has_the_descriptors_of_its_creator() {
         { does 10 read 5 9 && sends 12 5; } | sed 's/loop-1/worker-2/'
     } >trace
     rows_are 'SELECT name, service FROM requests' 'worker 10.0.0.1:80'
+}
+
+test_draining_what_is_left_of_a_request_blurs_nothing() {
+    { listens 5 && polls 1 && gets 10 5 && sends 20 5 && reads 21 5 && does 30 fsync 9 0; } >trace
+    requests_are '10-20'
+}
+
+test_a_deferred_accept_s_request_arrives_with_its_connection() {
+    established() { at "$1" 1 idle ..s1. && state_becomes ESTABLISHED 80 $((40000 + $2)) | sed s/TCP_CLOSE/TCP_SYN_RECV/; }
+    {
+        listens
+        established 2 5 && does 3 accept4 3 5 && polls 4 && gets 10 5
+        established 12 6 && sends 50 5 && does 51 accept4 3 6 && reads 52 6 && sends 53 6
+    } >trace
+    requests_are '10-50, 12-53'
 }

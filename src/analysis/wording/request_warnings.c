@@ -8,7 +8,8 @@ static const char *how_to_see_arrivals(enum capture_level level)
     if (level == CAPTURE_IMPORTED)
         return "record tcp:tcp_probe for all tasks, and tcp:tcp_rcv_space_adjust";
     if (level == CAPTURE_KERNEL)
-        return "the kernel shows none on Unix sockets before Linux 6.3, nor for a deferred accept";
+        return "the kernel shows none on Unix sockets before Linux 6.3, and none for a request "
+               "that shares a segment with the one before";
     return "record with sudo to see it";
 }
 

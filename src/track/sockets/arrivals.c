@@ -12,11 +12,22 @@ static struct stray_arrival *stray_slot(const struct sockets *sockets, uint64_t 
     return &sockets->strays[map_scramble(key) & (STRAYS_KEPT - 1)];
 }
 
+/* The key under which the moment is kept at which a connection was established. */
+static uint64_t establishment_key(uint16_t local_port, uint16_t remote_port)
+{
+    return ports_identity(local_port, remote_port);
+}
+
 static void keep_stray(struct sockets *sockets, const struct socket_facts *facts,
                        struct arrival arrival)
 {
     if (!sockets->strays)
         sockets->strays = mem_alloc(STRAYS_KEPT, sizeof *sockets->strays);
+    if (facts->establishes) {
+        const uint64_t key = establishment_key(facts->local_port, facts->remote_port);
+        *stray_slot(sockets, key) = (struct stray_arrival){.key = key, .arrival = arrival};
+        return;
+    }
     struct stray_arrival *stray = stray_slot(sockets, facts->key);
     /* A Unix socket's key is reused, so only the latest data is surely for the same socket. */
     if (stray->key == facts->key && !facts->is_unix)
@@ -25,7 +36,7 @@ static void keep_stray(struct sockets *sockets, const struct socket_facts *facts
         *stray = (struct stray_arrival){facts->key, arrival, facts->local_port, false};
 }
 
-struct arrival arrivals_claim_stray(struct sockets *sockets, uint64_t key)
+static struct arrival claim_stray(struct sockets *sockets, uint64_t key)
 {
     struct stray_arrival *stray = sockets->strays ? stray_slot(sockets, key) : NULL;
     if (!stray || stray->key != key)
@@ -33,6 +44,35 @@ struct arrival arrivals_claim_stray(struct sockets *sockets, uint64_t key)
     const struct arrival arrival = stray->arrival;
     *stray = (struct stray_arrival){0};
     return arrival;
+}
+
+struct arrival arrivals_claim_first(struct sockets *sockets, const struct connection *connection)
+{
+    const struct arrival data = claim_stray(sockets, connection->key);
+    if (connection->is_unix) /* Anything older was for an earlier socket with the same key. */
+        return data.time >= connection->known_since ? data : (struct arrival){0};
+    /* Data that comes with the last segment of the handshake has no event of its own. That is the
+     * rule for a server that defers its accepts until there is data. */
+    const struct arrival established =
+        claim_stray(sockets, establishment_key(connection->local_port, connection->remote_port));
+    const bool would_show =
+        sockets->sees_tcp_data || sockets->trace->counters[COUNTER_CAPTURE_LEVEL];
+    return data.time || connection->inode || connection->found_empty || !would_show ? data
+                                                                                    : established;
+}
+
+/* A connect to a Unix socket shows as an arrival on the one that listens. */
+static void note_unix_peer(struct sockets *sockets, const struct event *event)
+{
+    const struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
+    struct connection *connection = task && task->call.name && task->call.action == ACTION_CONNECT
+                                        ? connections_at(sockets, task, (int32_t)task->call.first)
+                                        : NULL;
+    if (!connection || connection->key || connection->role != SOCKET_CALLING)
+        return;
+    connection->is_unix = true;
+    connection->peer_key = event->socket.key;
+    connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
 }
 
 static struct connection *addressee(struct sockets *sockets, const struct socket_facts *facts)
@@ -84,7 +124,11 @@ static void note_unread(struct connection *connection, struct arrival arrival)
 
 void arrivals_take(struct sockets *sockets, const struct event *event)
 {
-    struct connection *connection = addressee(sockets, &event->socket);
+    struct connection *connection =
+        event->socket.establishes ? NULL : addressee(sockets, &event->socket);
+    sockets->sees_tcp_data |= !event->socket.is_unix && !event->socket.establishes;
+    if (event->socket.is_unix)
+        note_unix_peer(sockets, event);
     const struct arrival arrival = describe(sockets, event);
     if (connection)
         note_unread(connection, arrival);

@@ -9,8 +9,8 @@
 
 /* Takes an EVENT_ARRIVAL. */
 void arrivals_take(struct sockets *sockets, const struct event *event);
-/* What arrived for this key before any connection had it. It is then forgotten. */
-struct arrival arrivals_claim_stray(struct sockets *sockets, uint64_t key);
+/* What arrived for the connection before its key was known. */
+struct arrival arrivals_claim_first(struct sockets *sockets, const struct connection *connection);
 /* What a read on the connection has just taken. Its time is 0 if the arrival was unseen. */
 struct arrival arrivals_consume(const struct sockets *sockets, struct connection *connection);
 /* The reason that the data which caused this wake-up gives to a wait; or 0. */

@@ -1,6 +1,7 @@
 #include "track/sockets/connections.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/invariant.h"
 #include "track/sockets/arrivals.h"
@@ -122,8 +123,8 @@ struct connection *connections_open(struct sockets *sockets, const struct task *
     return connection;
 }
 
-void connections_close_range(struct sockets *sockets, const struct task *task, uint32_t first,
-                             uint32_t last)
+static void close_some(struct sockets *sockets, const struct task *task, uint32_t first,
+                       uint32_t last, bool listeners_too)
 {
     struct map *table = table_of(sockets, task);
     if (!table)
@@ -131,12 +132,29 @@ void connections_close_range(struct sockets *sockets, const struct task *task, u
     struct map old = *table;
     *table = (struct map){0};
     for (const struct map_slot *slot = old.slots; slot && slot < old.slots + old.capacity; slot++) {
-        if (slot->id && (slot->key < first || slot->key > last))
+        struct connection *connection = sockets->connections.items[slot->id];
+        if (!connection)
+            continue;
+        if (slot->key < first || slot->key > last ||
+            (connection->role == SOCKET_LISTENING && !listeners_too))
             map_put(table, 0, slot->key, slot->id);
-        else if (slot->id)
-            drop_descriptor(sockets, task, sockets->connections.items[slot->id]);
+        else
+            drop_descriptor(sockets, task, connection);
     }
     map_free(&old);
+}
+
+void connections_close_range(struct sockets *sockets, const struct task *task, uint32_t first,
+                             uint32_t last)
+{
+    close_some(sockets, task, first, last, true);
+}
+
+/* Nothing shows which descriptors exec closes. A read finds again a connection that it left open,
+ * and only an accept can make use of a listener that it closed. */
+void connections_on_exec(struct sockets *sockets, const struct task *task)
+{
+    close_some(sockets, task, STDERR_FILENO + 1, UINT32_MAX, false);
 }
 
 void connections_inherit(struct sockets *sockets, const struct task *parent,
@@ -176,10 +194,7 @@ void connections_set_key(struct sockets *sockets, struct connection *connection,
     connection->remote_port = facts->remote_port;
     map_put(&sockets->identities, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key,
             connection->id);
-    connection->unread = arrivals_claim_stray(sockets, facts->key);
-    /* That was for an earlier socket with the same key. */
-    if (facts->is_unix && connection->unread.time < connection->known_since)
-        connection->unread = (struct arrival){0};
+    connection->unread = arrivals_claim_first(sockets, connection);
 }
 
 void connections_free(struct sockets *sockets)

@@ -32,6 +32,7 @@ void connections_close_range(struct sockets *sockets, const struct task *task, u
                              uint32_t last);
 void connections_inherit(struct sockets *sockets, const struct task *parent,
                          const struct task *child);
+void connections_on_exec(struct sockets *sockets, const struct task *task);
 /* Closes all that the task's process had open, if the process ends with it. */
 void connections_on_exit(struct sockets *sockets, const struct task *task);
 /* Gives it its key, and with that whatever has already arrived for it. */

@@ -68,7 +68,7 @@ static void end_call(struct sockets *sockets, const struct task *task,
     outgoing->call.end = MAX(answer.time, outgoing->last_send);
     outgoing->call.answerer = answer.answerer;
     if (!connection->endpoint)
-        connection->endpoint = answer.service;
+        roles_name_peer(sockets, connection, answer.service);
     outgoing->call.peer = roles_endpoint(sockets, task, connection);
     outgoing->call.inferred = !outgoing->certain;
     struct call_chain chain = outgoing->before;

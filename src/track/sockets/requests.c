@@ -123,14 +123,13 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const nanos arrived = arrivals_consume(sockets, connection).time;
     if (!request->serial || request->answered) {
-        /* It came before the last one was answered, or even in the same segment as that one. */
+        /* It came before the last one was answered, or even in the same segment as that one. Only
+         * this one is blurred by that, since it may prove to be a remnant that gets no answer. */
         const bool pipelined = request->serial && !may_end_handshake(connection) &&
                                (arrived ? arrived < request->send_began || connection->overtaken
                                         : connection->sees_arrivals);
-        const uint8_t flags = pipelined ? JOB_BLURRED : 0;
-        request->job.flags |= flags;
         requests_close(sockets, connection);
-        begin(sockets, task, connection, arrived, flags);
+        begin(sockets, task, connection, arrived, pipelined ? JOB_BLURRED : 0);
         connection->sees_arrivals = arrived != 0;
     }
     connection->overtaken = false;
@@ -276,7 +275,8 @@ static bool is_still_owed(const struct sockets *sockets, const struct connection
                           waits_for_client(sockets, reader->id);
     const bool streams =
         request->read_turns >= STREAM_TURNS && !sockets->use.items[request->job.service].answers;
-    return !request->hung_up && !reads_on && !streams;
+    const uint8_t remnant = JOB_BLURRED | JOB_ARRIVAL_UNSEEN;
+    return !request->hung_up && !reads_on && !streams && (request->job.flags & remnant) != remnant;
 }
 
 /* 0 if it has several, since then nothing says which should have read a request. */

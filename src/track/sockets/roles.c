@@ -89,6 +89,13 @@ static struct connection *older_connection(struct sockets *sockets, const struct
     return connection;
 }
 
+void roles_name_peer(struct sockets *sockets, struct connection *connection, endpoint_id peer)
+{
+    connection->endpoint = peer;
+    if (peer && connection->peer_key)
+        map_put(&sockets->unix_peers, 0, connection->peer_key, peer);
+}
+
 void roles_describe(struct sockets *sockets, const struct task *task,
                     const struct socket_facts *facts)
 {
@@ -108,9 +115,11 @@ void roles_describe(struct sockets *sockets, const struct task *task,
         facts->role == SOCKET_CALLING ? 0 : add_service(sockets, task, facts);
     if (!connection || connection->role != facts->role)
         return;
-    connection->endpoint = facts->role == SOCKET_CALLING
-                               ? endpoint_at(sockets, facts->remote_host, facts->remote_port)
-                               : service;
+    if (facts->role == SOCKET_CALLING)
+        roles_name_peer(sockets, connection,
+                        endpoint_at(sockets, facts->remote_host, facts->remote_port));
+    else
+        connection->endpoint = service;
 }
 
 void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t descriptor)
@@ -215,6 +224,8 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
 endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
                            struct connection *connection)
 {
+    if (!connection->endpoint && connection->peer_key)
+        connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
     if (connection->endpoint)
         return connection->endpoint;
     if (connection->role != SOCKET_SERVED)
@@ -241,6 +252,7 @@ void roles_free(struct sockets *sockets)
 {
     map_free(&sockets->endpoints_by_name);
     map_free(&sockets->listening);
+    map_free(&sockets->unix_peers);
     map_free(&sockets->local_addresses);
     VEC_FREE(&sockets->use);
 }

@@ -13,6 +13,7 @@ void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t d
  * socket of which nothing else is known. */
 struct connection *roles_on_received(struct sockets *sockets, const struct task *task,
                                      int32_t descriptor, const struct socket_facts *facts);
+void roles_name_peer(struct sockets *sockets, struct connection *connection, endpoint_id peer);
 /* Its service or its peer, which is made up now if nothing has named it. */
 endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
                            struct connection *connection);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
@@ -28,7 +27,7 @@ static struct connection *first_argument(const struct sockets *sockets, const st
 
 static void on_send(struct sockets *sockets, struct task *task, struct connection *connection)
 {
-    if (!connection)
+    if (!connection || connection->role == SOCKET_LISTENING)
         return;
     const bool connects =
         connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_CONNECTING;
@@ -71,6 +70,7 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
     if (!connection || call_was_interrupted(result))
         return;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
+    connection->found_empty = true;
     if (result != -EAGAIN)
         wait_reasons_settle(sockets, task, connection);
     if (connection->role == SOCKET_SERVED) {
@@ -88,6 +88,8 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
 static void on_read_return(struct sockets *sockets, struct task *task, int64_t result)
 {
     struct connection *connection = first_argument(sockets, task);
+    if (connection && connection->role == SOCKET_LISTENING)
+        connection = NULL;
     if (sockets_thread(sockets, task->id)->received)
         return;
     if (result <= 0) {
@@ -241,8 +243,7 @@ void sockets_observe(struct sockets *sockets, const struct task *task, const str
     } else if (event->kind == EVENT_FORK) {
         on_fork(sockets, task, event->task.ref.tid);
     } else if (event->kind == EVENT_EXEC) {
-        /* Nothing shows which descriptors exec closes. A read finds again those that it left. */
-        connections_close_range(sockets, task, STDERR_FILENO + 1, UINT32_MAX);
+        connections_on_exec(sockets, task);
     } else if (event->kind == EVENT_EXIT) {
         connections_on_exit(sockets, task);
     }

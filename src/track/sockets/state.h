@@ -67,8 +67,9 @@ struct connection {
     uint32_t descriptors; /* that lead to it; it is closed with the last */
     enum socket_role role;
     bool is_unix;
-    uint64_t key;   /* as in `struct socket_facts`; 0 until an event gives it */
-    uint64_t inode; /* if it is older than the trace */
+    uint64_t key;      /* as in `struct socket_facts`; 0 until an event gives it */
+    uint64_t inode;    /* if it is older than the trace */
+    uint64_t peer_key; /* of the Unix socket that it connected to, which all its callers share */
     uint16_t local_port, remote_port;
     endpoint_id endpoint;   /* its service or its peer; 0 until that is known */
     connection_id listener; /* that accepted it, for as long as `listener_number` is its own */
@@ -76,6 +77,7 @@ struct connection {
     int32_t listener_descriptor; /* -1 if its accept began before the trace */
     uint32_t requests;           /* that have begun on it */
     struct arrival unread;
+    bool found_empty;      /* a read has had to wait, or found nothing */
     bool overtaken;        /* `unread` replaced data that had come before the last answer */
     bool sees_arrivals;    /* the last read's data was seen to arrive */
     nanos idle_since;      /* when its last request ended, or it was accepted */
@@ -149,6 +151,7 @@ struct sockets {
     nanos now;
     nanos trusted_from; /* the end of the last loss of events */
     bool ties_reads;    /* each read from a TCP socket comes with an EVENT_RECEIVED */
+    bool sees_tcp_data; /* as it arrives */
     uint64_t requests_begun;
     int64_t connections_made;
 
@@ -161,6 +164,7 @@ struct sockets {
 
     struct map endpoints_by_name;
     struct map listening;        /* to services, by host and port */
+    struct map unix_peers;       /* to endpoints, by `peer_key` */
     struct map local_addresses;  /* of connections of unknown role, to their remote ports */
     VEC(struct service_use) use; /* by endpoint id */
 

@@ -28,6 +28,9 @@ static struct connection *blocking_connection(const struct sockets *sockets,
     if (!blocks_on_descriptor(&task->call))
         return NULL;
     struct connection *connection = connections_at(sockets, task, (int32_t)task->call.first);
+    /* A listener's descriptor may have been closed by exec, and now be something else's. */
+    if (connection && connection->role == SOCKET_LISTENING && task->call.action != ACTION_ACCEPT)
+        connection = NULL;
     if (!connection && task->call.action == ACTION_SPLICE)
         return connections_at(sockets, task, task->call.other);
     return connection;
@@ -66,6 +69,9 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
     thread->delivered = thread->woken = 0;
     /* A thread that sleeps in a read has finished a turn, as one that polls has. */
     thread->turn += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
+    struct connection *awaited = blocking_connection(sockets, task);
+    if (awaited)
+        awaited->found_empty = true;
     peer_calls_on_sleep(sockets, task);
 }
 
