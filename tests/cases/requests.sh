@@ -342,3 +342,14 @@ test_a_deferred_accept_s_request_arrives_with_its_connection() {
     } >trace
     requests_are '10-50, 12-53'
 }
+
+test_a_poll_for_room_to_send_waits_for_the_other_end() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && connects 11 20 && sends 11 20 -11
+        polls 12 && wakes 40 && sends 40 20 && polls 41 && gets 50 20 && sends 51 5 -11
+        polls 52 && wakes 90 && sends 90 5
+    } >trace
+    reasons_are 'client 10.0.0.1:80, peer 10.0.0.9:5432, peer 10.0.0.9:5432, client 10.0.0.1:80'
+    requests_are '10-90'
+}

@@ -16,8 +16,6 @@
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/roles.h"
 
-/* A socket's buffer starts at this size, so a longer answer may have to wait for room in it. */
-#define SEND_BUFFER_BYTES 16384
 /* A connection that is read in this many turns, and never answered, is a one-way stream. */
 #define STREAM_TURNS 3
 
@@ -171,7 +169,7 @@ static enum later_send judge_later_send(const struct connection *connection,
         return SEND_CONTINUES;
     if (request->reread)
         return may_end_handshake(connection) ? SEND_DOUBTFUL : SEND_PUSHES;
-    if (request->bytes_sent >= SEND_BUFFER_BYTES)
+    if (connection->found_full)
         return SEND_CONTINUES;
     if (thread->last_input == INPUT_REQUEST && !thread->other_input)
         return SEND_PUSHES;
@@ -209,7 +207,7 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     request->job.resumed = thread->free_since;
 }
 
-void requests_on_sent(struct sockets *sockets, const struct task *task, int64_t result)
+void requests_on_sent(struct sockets *sockets, const struct task *task)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     struct connection *connection = requests_connection(sockets, thread->answering);
@@ -219,7 +217,6 @@ void requests_on_sent(struct sockets *sockets, const struct task *task, int64_t 
         return;
     struct request *request = &connection->request;
     request->sending = false;
-    request->bytes_sent += result == -EAGAIN ? SEND_BUFFER_BYTES : (uint64_t)MAX(result, 0);
     /* A client on the same machine often takes the CPU as soon as it has its answer, and the call
      * returns only later. */
     request->job.end = MAX(request->job.end, thread->delivered ? thread->delivered : sockets->now);

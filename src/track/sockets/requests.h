@@ -10,10 +10,10 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
 /* The task begins a read, and then finds that the client has closed the connection. */
 void requests_on_read(const struct task *task, struct connection *connection);
 void requests_on_hang_up(struct connection *connection);
-/* The task begins a send, which then returns `result`. */
+/* The task begins a send, which then returns. */
 void requests_on_send(struct sockets *sockets, const struct task *task,
                       struct connection *connection);
-void requests_on_sent(struct sockets *sockets, const struct task *task, int64_t result);
+void requests_on_sent(struct sockets *sockets, const struct task *task);
 /* The task's time is this request's from the start of its call on. */
 void requests_turn_to(struct sockets *sockets, const struct task *task, struct request_ref ref);
 /* Emits its request if that was answered, and otherwise drops it. */

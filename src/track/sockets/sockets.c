@@ -11,6 +11,9 @@
 #include "track/sockets/roles.h"
 #include "track/sockets/wait_reasons.h"
 
+/* A socket's buffer starts at this size, so a longer message may have to wait for room in it. */
+#define SEND_BUFFER_BYTES 16384
+
 struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread)
 {
     while (sockets->threads.count <= thread)
@@ -31,12 +34,24 @@ static void on_send(struct sockets *sockets, struct task *task, struct connectio
         return;
     const bool connects =
         connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_CONNECTING;
-    wait_reasons_settle(sockets, task, connects ? connection : NULL);
+    wait_reasons_settle(sockets, task, connects || connection->found_full ? connection : NULL);
     if (connection->role == SOCKET_SERVED)
         requests_on_send(sockets, task, connection);
     else if (connection->role == SOCKET_CALLING)
         peer_calls_on_send(sockets, task, connection);
     sockets_thread(sockets, task->id)->expects = roles_reason(sockets, connection);
+}
+
+static void on_send_return(struct sockets *sockets, const struct task *task, int64_t result)
+{
+    const bool splices = task->call.action == ACTION_SPLICE;
+    struct connection *connection =
+        splices ? connections_at(sockets, task, task->call.other) : first_argument(sockets, task);
+    if (connection) {
+        connection->bytes_sent += (uint64_t)MAX(result, 0);
+        connection->found_full = result == -EAGAIN || connection->bytes_sent >= SEND_BUFFER_BYTES;
+    }
+    requests_on_sent(sockets, task);
 }
 
 static void on_read(const struct task *task, struct connection *connection)
@@ -50,6 +65,10 @@ static void on_data(struct sockets *sockets, struct task *task, struct connectio
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     wait_reasons_settle(sockets, task, connection);
     thread->expects = 0;
+    if (connection) {
+        connection->bytes_sent = 0;
+        connection->found_full = false;
+    }
     if (connection && connection->role == SOCKET_SERVED) {
         requests_on_data(sockets, task, connection);
     } else if (connection && connection->role == SOCKET_CALLING) {
@@ -218,7 +237,7 @@ void sockets_on_return(struct sockets *sockets, struct task *task, const struct 
     if (action == ACTION_RECEIVE || action == ACTION_SPLICE)
         on_read_return(sockets, task, result);
     if (action == ACTION_SEND || action == ACTION_SPLICE)
-        requests_on_sent(sockets, task, result);
+        on_send_return(sockets, task, result);
     else if (action == ACTION_ACCEPT)
         on_accept_return(sockets, task, result);
     else if (action == ACTION_CONNECT)

@@ -24,8 +24,7 @@ struct request {
     bool hung_up;  /* and has found that the client is gone */
     bool left;     /* `job.left` is set */
     nanos send_began;
-    uint64_t send_turn; /* its thread's turn at that send */
-    uint64_t bytes_sent;
+    uint64_t send_turn;  /* its thread's turn at that send */
     uint32_t read_turns; /* in how many turns of a thread its parts were read */
     uint64_t read_turn;
 };
@@ -76,7 +75,9 @@ struct connection {
     int64_t number, listener_number;
     int32_t listener_descriptor; /* -1 if its accept began before the trace */
     uint32_t requests;           /* that have begun on it */
+    uint64_t bytes_sent;         /* since it was last read */
     struct arrival unread;
+    bool found_full;       /* its last send could not all be taken, as far as can be told */
     bool found_empty;      /* a read has had to wait, or found nothing */
     bool overtaken;        /* `unread` replaced data that had come before the last answer */
     bool sees_arrivals;    /* the last read's data was seen to arrive */
