@@ -161,11 +161,15 @@ static void look_up_listener(struct open_sockets *sockets, struct event call, st
 {
     const int32_t descriptor = (int32_t)call.call.first;
     const uint64_t inode = inode_at(call.tid, descriptor);
-    if (!inode || map_get(&sockets->listeners, (uint32_t)call.tid, (uint32_t)descriptor) == inode)
+    /* A listen may be read from its CPU's buffer after a later accept, so it is always answered. */
+    const bool accepts = call.call.action == ACTION_ACCEPT;
+    if (!inode || (accepts &&
+                   map_get(&sockets->listeners, (uint32_t)call.tid, (uint32_t)descriptor) == inode))
         return;
     if (sockets->listeners.count >= LISTENERS_MAX)
         map_free(&sockets->listeners);
-    map_put(&sockets->listeners, (uint32_t)call.tid, (uint32_t)descriptor, (uint32_t)inode);
+    if (accepts)
+        map_put(&sockets->listeners, (uint32_t)call.tid, (uint32_t)descriptor, (uint32_t)inode);
     const struct socket_row *row = socket_table_find(&sockets->table, inode);
     if (!row || !row->listens) {
         read_table(sockets, call.tid);
