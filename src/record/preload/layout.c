@@ -133,6 +133,8 @@ void layout_learn(int32_t own_tid)
     learn_kinds(&learnt);
     learn_mutex(&learnt, own_tid);
     learn_rwlock(&learnt, own_tid);
+    learnt.may_try &= learnt.kind.found;
+    learnt.marks_sleepers &= learnt.kind.found;
     layout = learnt;
     layout.c11_is_alike = c11_is_alike();
 }

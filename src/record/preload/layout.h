@@ -29,20 +29,27 @@ struct layout {
 #define STATE_AWAITED 2
 
 /* All false until layout_learn, and so in a process that is not being recorded. */
-extern struct layout layout;
+extern struct layout layout __attribute__((visibility("hidden")));
 
 void layout_learn(int32_t own_tid);
+
+/* For a word that was found. */
+static inline uint32_t layout_word(const void *lock, struct lock_word word)
+{
+    return __atomic_load_n((const uint32_t *)lock + word.index, __ATOMIC_RELAXED);
+}
 
 /* 0 if the word was not found. */
 static inline uint32_t layout_read(const void *lock, struct lock_word word)
 {
-    return word.found ? __atomic_load_n((const uint32_t *)lock + word.index, __ATOMIC_RELAXED) : 0;
+    return word.found ? layout_word(lock, word) : 0;
 }
 
-/* A robust mutex, or one with a priority protocol, is not plain. */
+/* A robust mutex, or one with a priority protocol, is not plain. Ask only if `may_try` or
+ * `marks_sleepers` is set, each of which says that the kind was found. */
 static inline bool layout_is_plain(const void *mutex)
 {
-    return layout.kind.found && !(layout_read(mutex, layout.kind) & ~layout.plain_kinds);
+    return !(layout_word(mutex, layout.kind) & ~layout.plain_kinds);
 }
 
 #endif

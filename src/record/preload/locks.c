@@ -43,27 +43,20 @@ static bool rwlock_is_awaited(const pthread_rwlock_t *lock)
     return readers <= 1 || readers > READERS_MAX || layout_read(lock, layout.writer);
 }
 
-#define UNWRAP(...) __VA_ARGS__
-
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
 // clang-format off
 
-/* Defines `name`. The wait is a function apart, to keep the usual way short. */
+/* Defines `name`. The wait is a function apart, which it jumps to, to keep the usual way short. */
 #define LOCKER(name, parameters, arguments, tries, attempt, is_free, wait, error_of)               \
-    __attribute__((noinline, cold))                                                                \
-    static int wait_in_##name(const struct caller *caller, UNWRAP parameters)                      \
+    __attribute__((noinline)) static int wait_in_##name parameters                                 \
     {                                                                                              \
-        return WAITING(wait, caller, error_of, REAL(name) arguments);                              \
+        return WAITING(wait, CALLER, error_of, REAL(name) arguments);                              \
     }                                                                                              \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
-        if (tries) {                                                                               \
-            if (REAL(attempt)(lock) == 0)                                                          \
-                return 0;                                                                          \
-        } else if ((is_free) || !log_is_on()) {                                                    \
-            return REAL(name) arguments;                                                           \
-        }                                                                                          \
-        return wait_in_##name(CALLER, UNWRAP arguments);                                           \
+        if (__builtin_expect(tries, 1))                                                            \
+            return REAL(attempt)(lock) == 0 ? 0 : wait_in_##name arguments;                        \
+        return (is_free) || !log_is_on() ? REAL(name) arguments : wait_in_##name arguments;        \
     }
 
 #define MUTEX_LOCKER(name, parameters, arguments, valid, is_timed)                                 \

@@ -49,8 +49,8 @@ static inline bool is_awaited(const void *object)
 /* The C library's mark is better than our count, because it tells whether this release wakes. */
 static inline bool mutex_is_awaited(const void *mutex)
 {
-    return layout.marks_sleepers && layout_is_plain(mutex)
-               ? layout_read(mutex, layout.state) == STATE_AWAITED
+    return __builtin_expect(layout.marks_sleepers && layout_is_plain(mutex), 1)
+               ? layout_word(mutex, layout.state) == STATE_AWAITED
                : is_awaited(mutex);
 }
 
@@ -67,11 +67,14 @@ void remember_site(const void *object, const void *site);
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
 // clang-format off
 #define RELEASER(name, type, awaited, for_all)                                                     \
+    __attribute__((noinline)) static int wake_in_##name(type *object)                              \
+    {                                                                                              \
+        note_release(object, for_all, CALLER);                                                     \
+        return REAL(name)(object);                                                                 \
+    }                                                                                              \
     EXPORT int name(type *object)                                                                  \
     {                                                                                              \
-        if (__builtin_expect(awaited(object), 0))                                                  \
-            note_release(object, for_all, CALLER);                                                 \
-        return REAL(name)(object);                                                                 \
+        return __builtin_expect(awaited(object), 0) ? wake_in_##name(object) : REAL(name)(object); \
     }
 #define MAKER(name, parameters, arguments)                                                         \
     EXPORT int name parameters                                                                     \

@@ -13,7 +13,7 @@ struct caller {
     uintptr_t pc, sp, fp;
 };
 
-/* Use it in the wrapper itself. */
+/* Use it in the wrapper itself, or in a function that the wrapper jumps to. */
 #define CALLER                                                                                     \
     (&(const struct caller){(uintptr_t)__builtin_return_address(0),                                \
                             (uintptr_t)__builtin_dwarf_cfa(),                                      \
