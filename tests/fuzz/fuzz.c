@@ -65,7 +65,7 @@ static void use_exports(FILE *out, const struct analysis *analysis, uint64_t cho
         store_query(analysis->store, &analysis->filter, "SELECT * FROM waits", &result,
                     &(struct error){0});
     query_result_free(&result);
-    VEC_FREE(&prediction.curve);
+    prediction_free(&prediction);
 }
 
 static void use_analysis(struct analysis *analysis, uint64_t choice)
