@@ -178,6 +178,12 @@ EXPORT int fexecve(int fd, char *const words[], char *const environment[])
     return REAL(fexecve)(fd, words, SUITED(environment, "", UNNAMED));
 }
 
+EXPORT int execveat(int folder, const char *path, char *const words[], char *const environment[],
+                    int flags)
+{
+    return REAL(execveat)(folder, path, words, SUITED(environment, "", UNNAMED), flags);
+}
+
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *how, char *const words[], char *const environment[])
 {
