@@ -9,6 +9,10 @@
 
 /* On a busy server the tables are long, so reading them gets one part in this many of the time. */
 #define TABLE_TIME_SHARE 50
+/* The share is an average over this long, so that one slow reading leaves no socket unnamed. */
+#define TABLE_TIME_WINDOW SECOND
+/* A second reading in one round would find nothing that the round's events mention. */
+#define TABLE_INTERVAL_MIN (10 * MILLISECOND)
 /* These bound the look-ups of one round, and the memory of a long recording. */
 #define ASKED_MAX 64
 #define LISTENERS_MAX 65536
@@ -27,7 +31,10 @@ static void read_table(struct open_sockets *sockets, int32_t tid)
 {
     const nanos began = nanos_now();
     socket_table_read(&sockets->table, tid);
-    sockets->table_due = began + (nanos_now() - began) * TABLE_TIME_SHARE;
+    const nanos ended = nanos_now();
+    sockets->paid_until =
+        MAX(sockets->paid_until, began - TABLE_TIME_WINDOW) + (ended - began) * TABLE_TIME_SHARE;
+    sockets->table_due = MAX(sockets->paid_until, ended + TABLE_INTERVAL_MIN);
 }
 
 const struct socket_row *open_sockets_find(struct open_sockets *sockets, int32_t tid,

@@ -351,6 +351,8 @@ void objects_begin_wait(struct objects *objects, struct task *task, enum leaving
         wait->limit_ms = task->call.value;
 
     struct object_usage *usage = &objects->usage.items[wait->object];
+    if (stack_hint.on_socket && usage->marks & MARK_DESCRIPTOR)
+        usage->marks |= MARK_SOCKET;
     if (!usage->waiter)
         usage->waiter = task->id;
     if (usage->waiter != task->id)

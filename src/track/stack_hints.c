@@ -8,6 +8,7 @@ static struct stack_hint read_stack(struct trace *trace, stack_id stack)
     const struct call *call = kernel.call ? call_by_name(kernel.call) : NULL;
     return (struct stack_hint){.known = true,
                                .page_fault = kernel.page_fault,
+                               .on_socket = kernel.on_socket,
                                .context = kernel.context,
                                .source = kernel.source,
                                .futex_kind =

@@ -47,6 +47,8 @@ every_form_of_wait() {
           GROUP BY c.line"
     timing is 'map("forms.c:\(.line) \(.waits)") | join(" ")' \
         "$(line_of forms even) 5 $(line_of forms odd) 5"
+    report run.ww --view objects
+    timing lacks out '"pipe fd'
     report run.ww --view transitions --object ready
     at_line '.rows[0].release_site' forms signalled
 }

@@ -119,6 +119,10 @@ static const char *const *const SOURCES[] = {
     [WAKE_NETWORK] = PATTERNS("net_rx_action", "sock_def_*"),
 };
 
+static const char *const *const SOCKET_CALLS =
+    PATTERNS("sock_read_iter", "sock_write_iter", "sock_recvmsg", "sock_sendmsg", "sk_wait_data",
+             "sk_stream_wait_*", "sock_alloc_send_pskb", "unix_stream_read_generic");
+
 static const char *const *const PAGE_FAULTS = PATTERNS("*page_fault*", "*handle_mm_fault");
 
 /* The first of the lists that has the function, or 0. */
@@ -214,6 +218,7 @@ struct kernel_traits kernel_traits(const struct stacks *stacks, const struct nam
         /* The frames outside an interrupt are those of whatever it landed on. */
         if (reading.traits.reason != REASON_INTERRUPTS)
             read_reason(&reading, function);
+        reading.traits.on_socket |= runtime_matches_any(SOCKET_CALLS, function);
         reading.traits.page_fault |= runtime_matches_any(PAGE_FAULTS, function);
         if (call_entered(function))
             reading.traits.call = call_entered(function);

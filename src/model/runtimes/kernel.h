@@ -34,6 +34,7 @@ struct kernel_traits {
     enum context context;    /* CONTEXT_UNKNOWN if the stack has no frames of the kernel */
     enum wake_source source; /* in an interrupt: whose, or WAKE_UNKNOWN */
     bool page_fault;
+    bool on_socket;
     enum reason_kind reason;
     enum kernel_lock lock;
     name_id lock_taker; /* the function that wants the lock */
