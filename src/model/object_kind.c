@@ -23,6 +23,8 @@ const struct object_kind_info OBJECT_KINDS[] = {
     [OBJECT_STOPPED] = {"stopped", 0, WHAT_UNKNOWN, "while stopped"},
     [OBJECT_UNKNOWN] = {"unknown", TRAIT_BRINGS_WORK, WHAT_UNKNOWN, "in an untraced call"},
     [OBJECT_KERNEL_LOCK] = {"kernel lock", TRAIT_LOCK, WHAT_KERNEL_LOCK, "for "},
+    [OBJECT_CHANNEL] = {"channel", TRAIT_FUTEX | TRAIT_BRINGS_WORK, WHAT_UNKNOWN, "for "},
+    [OBJECT_FUTURE] = {"future", TRAIT_FUTEX, WHAT_UNKNOWN, "for "},
 };
 
 enum object_kind object_kind_named(const char *name)

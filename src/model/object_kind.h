@@ -26,6 +26,8 @@ enum __attribute__((packed)) object_kind {
     OBJECT_STOPPED,
     OBJECT_UNKNOWN,
     OBJECT_KERNEL_LOCK,
+    OBJECT_CHANNEL,
+    OBJECT_FUTURE,
     OBJECT_KIND_COUNT,
 };
 

@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #define X86_CALL_RELATIVE 0xe8
+#define X86_PAUSE "\xf3\x90"
+/* No function that spins is longer than this. */
+#define SPINNER_BYTES_MAX 8192
 
 /* The .eh_frame_hdr section as linkers write it. Entries follow, in order of address. */
 struct index_header {
@@ -57,21 +60,38 @@ uint64_t call_sites_function_start(const struct module *module, uint64_t address
     return start;
 }
 
-uint64_t call_sites_target(const struct module *module, uint64_t return_address)
+/* Returns how many bytes it read, which is 0 for any code but that of x86-64. */
+static size_t read_code(const struct module *module, uint64_t address, void *bytes, size_t size)
 {
-    int32_t distance = 0;
-    uint8_t call[1 + sizeof distance];
-    const uint64_t address = return_address - sizeof call;
     GElf_Ehdr file;
     if (!module->elf || !gelf_getehdr(module->elf, &file) || file.e_machine != EM_X86_64)
         return 0;
     VEC_EACH (segment, &module->segments) {
-        if (address - segment->p_vaddr < segment->p_filesz &&
-            read_at(module, address - segment->p_vaddr + segment->p_offset, call, sizeof call) &&
-            call[0] == X86_CALL_RELATIVE) {
-            memcpy(&distance, call + 1, sizeof distance);
-            return return_address + (uint64_t)(int64_t)distance;
+        const uint64_t offset = address - segment->p_vaddr;
+        if (offset < segment->p_filesz) {
+            size = MIN(size, segment->p_filesz - offset);
+            return read_at(module, segment->p_offset + offset, bytes, size) ? size : 0;
         }
     }
     return 0;
+}
+
+uint64_t call_sites_target(const struct module *module, uint64_t return_address)
+{
+    int32_t distance = 0;
+    uint8_t call[1 + sizeof distance];
+    if (read_code(module, return_address - sizeof call, call, sizeof call) != sizeof call ||
+        call[0] != X86_CALL_RELATIVE)
+        return 0;
+    memcpy(&distance, call + 1, sizeof distance);
+    return return_address + (uint64_t)(int64_t)distance;
+}
+
+bool call_sites_function_spins(const struct module *module, uint64_t address)
+{
+    uint8_t code[SPINNER_BYTES_MAX];
+    const uint64_t start = call_sites_function_start(module, address);
+    const size_t size = start ? read_code(module, start, code, sizeof code) : 0;
+    const uint8_t *pause = size ? memmem(code, size, X86_PAUSE, strlen(X86_PAUSE)) : NULL;
+    return pause && call_sites_function_start(module, start + (uint64_t)(pause - code)) == start;
 }

@@ -9,5 +9,7 @@
 uint64_t call_sites_function_start(const struct module *module, uint64_t address);
 /* The function that the instruction before `return_address` calls; or 0. */
 uint64_t call_sites_target(const struct module *module, uint64_t return_address);
+/* Whether the function that holds `address` has the instruction with which spin loops pause. */
+bool call_sites_function_spins(const struct module *module, uint64_t address);
 
 #endif

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "symbols/module.h"
+#include "model/runtimes/runtimes.h"
+#include "symbols/call_sites.h"
 
 #define INLINE_DEPTH_MAX 64
 
@@ -46,10 +47,11 @@ static void place_at_call(struct trace *trace, Dwarf_Die *unit, Dwarf_Die *inlin
     frame->line = (uint32_t)line;
 }
 
+/* A lambda's code may lie in its class, in a block of a function that was inlined everywhere. */
 static bool is_container(int tag)
 {
     return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-           tag == DW_TAG_subprogram;
+           tag == DW_TAG_union_type || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
 /* The functions around `address`, outermost first. dwarf_getscopes would follow an inlined one to
@@ -93,11 +95,27 @@ static Dwarf_Die whole_unit(Dwarf_Die *unit)
     return type == DW_UT_skeleton && split.cu ? split : *unit;
 }
 
+static struct label name_without_symbol(const struct module *module, uint64_t address,
+                                        bool returning)
+{
+    const struct runtime *runtime = runtime_of_module(module->origin.path);
+    if (runtime && runtime->spins_unnamed && !returning &&
+        call_sites_function_spins(module, address))
+        return label(SPIN_LOOP_NAME);
+    return returning && *module->origin.path == '/'
+               ? label("%s+0x%" PRIx64, basename(module->origin.path), address + 1)
+               : (struct label){0};
+}
+
 stack_id module_frames(struct module *module, uint64_t address, bool returning, struct trace *trace)
 {
+    const name_id path = names_intern(&trace->names, module->origin.path);
+    const stack_id go = module->go ? go_table_frames(module->go, address, path, trace) : 0;
+    if (go)
+        return go;
     uint64_t unused = 0;
     struct frame frame = {
-        .module = names_intern(&trace->names, module->origin.path),
+        .module = path,
         .function =
             names_intern(&trace->names, module_symbol(module, address, &unused, &unused).text)};
     Dwarf_Addr bias = 0;
@@ -122,8 +140,8 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
             frame.file = file_name(trace, &unit, dwarf_linesrc(line, NULL, NULL));
         frame.line = (uint32_t)number;
     }
-    if (!frame.function && returning && *module->origin.path == '/')
-        frame.function = names_intern(
-            &trace->names, label("%s+0x%" PRIx64, basename(module->origin.path), address + 1).text);
+    if (!frame.function)
+        frame.function =
+            names_intern(&trace->names, name_without_symbol(module, address, returning).text);
     return stacks_add(&trace->stacks, &frame);
 }

@@ -46,6 +46,7 @@ void module_free(struct module *module)
     dwfl_end(module->session);
     if (module->frames)
         dwarf_cfi_end(module->frames);
+    free(module->go);
     close_file(module);
     if (module->debug_fd >= 0)
         close(module->debug_fd);
@@ -185,6 +186,7 @@ static bool module_open(struct module *module)
         if (gelf_getphdr(module->elf, (int)i, &segment) && segment.p_type == PT_LOAD)
             VEC_PUSH(&module->segments, segment);
     module->frames = dwarf_getcfi_elf(module->elf);
+    module->go = go_table_open(module->elf);
     return true;
 }
 

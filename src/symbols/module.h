@@ -4,7 +4,7 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "model/trace.h"
+#include "symbols/go_table.h"
 
 #define BUILD_ID_BYTES 20
 
@@ -24,6 +24,7 @@ struct module {
     int fd, debug_fd;
     Elf *elf;
     Dwarf_CFI *frames;
+    struct go_table *go; /* or NULL */
     VEC(GElf_Phdr) segments;
     Dwfl *session;
     Dwfl_Module *symbols;
@@ -35,7 +36,8 @@ struct module {
 struct variable {
     struct label name; /* "shards[3].lock" */
     enum object_kind kind;
-    bool by_offset; /* its type is unknown, so the name is like "table+0x40" */
+    bool by_offset;  /* its type is unknown, so the name is like "table+0x40" */
+    bool of_runtime; /* all of it is one lock of a runtime, and the name is what users call that */
 };
 
 struct module *module_new(const struct module_origin *origin);

@@ -186,6 +186,19 @@ struct location spaces_locate_data(struct spaces *spaces, struct space space, ui
     return (struct location){0};
 }
 
+bool spaces_find_module(struct spaces *spaces, struct space space, const struct module *module,
+                        uint64_t *bias)
+{
+    struct retrace retrace = retrace_from(spaces, space);
+    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+        if (spaces->modules.items[map->module - 1] == module) {
+            *bias = map->start - locate(spaces, map, map->start).address;
+            return true;
+        }
+    }
+    return false;
+}
+
 int32_t spaces_pid(const struct spaces *spaces, size_t index)
 {
     return spaces->histories.items[index].pid;

@@ -43,6 +43,9 @@ void spaces_free(struct spaces *spaces);
 
 struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address);
 struct location spaces_locate_data(struct spaces *spaces, struct space space, uint64_t address);
+/* What to add to the module's addresses in that process. False if it does not have it mapped. */
+bool spaces_find_module(struct spaces *spaces, struct space space, const struct module *module,
+                        uint64_t *bias);
 
 static inline struct module *spaces_module(const struct spaces *spaces, struct location location)
 {

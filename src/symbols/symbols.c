@@ -6,6 +6,8 @@
 #define MODULE_KERNEL UINT16_MAX
 /* In this module, an address is the name of one of the kernel's functions. */
 #define MODULE_KERNEL_NAMES (MODULE_KERNEL - 1)
+/* In this one, an address is the id of a stack whose frames have their names already. */
+#define MODULE_KNOWN (MODULE_KERNEL - 2)
 #define UNWIND_DEPTH 256
 
 struct raw_frame {
@@ -36,7 +38,7 @@ stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const ui
         const bool after_call = count > 0 || returning;
         const struct location location =
             spaces_locate_code(&symbols->spaces, space, addresses[count] - after_call);
-        if (location.module && location.module < MODULE_KERNEL_NAMES)
+        if (location.module && location.module < MODULE_KNOWN)
             stack = add_raw(symbols, stack, location, after_call);
     }
     return stack;
@@ -64,10 +66,17 @@ stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, na
     return add_raw(symbols, outer, (struct location){MODULE_KERNEL_NAMES, function}, false);
 }
 
+stack_id symbols_raw_known(struct symbols *symbols, stack_id outer, stack_id frames)
+{
+    return frames ? add_raw(symbols, outer, (struct location){MODULE_KNOWN, frames}, false) : outer;
+}
+
 static stack_id name_frame(struct symbols *symbols, struct trace *trace,
                            const struct raw_frame *raw, stack_id caller)
 {
     const struct location location = raw->location;
+    if (location.module == MODULE_KNOWN)
+        return stacks_graft(&trace->stacks, caller, (stack_id)location.address);
     if (location.module >= MODULE_KERNEL_NAMES) {
         const char *name = location.module == MODULE_KERNEL_NAMES
                                ? names_text(&trace->names, (name_id)location.address)
@@ -128,6 +137,7 @@ static void declare(struct symbols *symbols, struct trace *trace, const struct e
             (struct sync){.address = address,
                           .kind = variable.kind,
                           .by_offset = variable.by_offset,
+                          .chosen = variable.of_runtime,
                           .label = names_intern(&trace->names, variable.name.text)};
 }
 

@@ -32,6 +32,8 @@ stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint6
                             size_t count);
 /* Adds one that is known by its name, which must be a name of the trace that it is resolved for. */
 stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, name_id function);
+/* Adds frames that need no looking up: `frames` is a stack of that same trace. */
+stack_id symbols_raw_known(struct symbols *symbols, stack_id outer, stack_id frames);
 
 /* Appends the events to `out` with their raw stacks named, and declares each lock that is a global.
  * Always for the same trace, until symbols_forget_trace. */

@@ -80,6 +80,14 @@ static struct rule read_rule(const struct module *module, uint64_t address)
     size_t count = 0;
     if (!module->elf && *module->origin.path == '/' && module->origin.path[1] != '/')
         return (struct rule){0};
+#ifdef __x86_64__
+    /* Go's own table needs no frame pointer, which a function without a frame does not set. */
+    int32_t size = 0;
+    if (module->go && go_table_frame_size(module->go, address, &size))
+        return (struct rule){{size + 8, BASE_SP, false},
+                             rule.pc,
+                             size ? rule.fp : (struct place){.base = BASE_UNCHANGED}};
+#endif
     if (module->frames && dwarf_cfi_addrframe(module->frames, address, &frame) == 0 &&
         dwarf_frame_cfa(frame, &ops, &count) == 0)
         rule = (struct rule){place_of(ops, count, false),
@@ -93,7 +101,7 @@ static struct rule rule_at(struct unwinder *unwinder, const struct spaces *space
                            struct location location)
 {
     const struct module *module = spaces_module(spaces, location);
-    if (!module->frames)
+    if (!module->frames && !module->go)
         return read_rule(module, location.address);
     uint32_t number = map_get(&unwinder->rule_by_location, location.module, location.address);
     if (!number) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/runtimes/runtimes.h"
 #include "symbols/module.h"
 
 #define NESTING_MAX 32
@@ -23,6 +24,7 @@ static const struct {
     {"Mutex<", OBJECT_MUTEX},
     {"pthread_rwlock_t", OBJECT_RWLOCK},
     {"shared_mutex", OBJECT_RWLOCK},
+    {"shared_timed_mutex", OBJECT_RWLOCK},
     {"RwLock<", OBJECT_RWLOCK},
     {"pthread_cond_t", OBJECT_CONDITION},
     {"cnd_t", OBJECT_CONDITION},
@@ -173,6 +175,11 @@ bool module_variable(struct module *module, uint64_t address, struct variable *v
     *variable = (struct variable){.name = module_symbol(module, address, &offset, &size)};
     if (!*variable->name.text)
         return false;
+    const struct label lock = runtime_lock_name(variable->name.text);
+    if (*lock.text) {
+        *variable = (struct variable){lock, OBJECT_MUTEX, .of_runtime = true};
+        return true;
+    }
     Dwarf_Die *die = variable_at(module, address - offset);
     Dwarf_Die type;
     if (!die || !type_of(die, &type)) {

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "track/kernel_waits.h"
+#include "track/schedulers.h"
 
 /* Addresses use the low 56 bits of a key; the rest tells other objects apart. */
 #define KEY(kind, number) ((uint64_t)((kind) + 1) << 56 | (number))
@@ -113,7 +114,8 @@ static void declare(struct objects *objects, uint32_t space, uint64_t key,
 
 void objects_declare(struct objects *objects, const struct task *task, const struct sync *sync)
 {
-    const uint16_t marks = sync->chosen ? MARK_CHOSEN : sync->by_offset ? MARK_OFFSET_LABEL : 0;
+    const uint16_t chosen = MARK_CHOSEN | (sync->kind == OBJECT_MUTEX ? MARK_RUNTIME_LOCK : 0);
+    const uint16_t marks = sync->chosen ? chosen : sync->by_offset ? MARK_OFFSET_LABEL : 0;
     declare(objects, tasks_space(objects->tasks, task), sync->address & (KEY(0, 0) - 1),
             (struct declaration){sync->label, sync->kind, marks});
 }
@@ -345,6 +347,7 @@ void objects_begin_wait(struct objects *objects, struct task *task, enum leaving
                         struct stack_hint stack_hint, struct slice *wait)
 {
     kernel_waits_examine(objects->trace, task, leaving, stack_hint);
+    schedulers_note_stack(objects, task, stack_hint);
     wait->object = object_of_wait(objects, task, leaving, stack_hint);
     wait->call = call_id_of(objects, task->call.name);
     if (task->call.name && task->call.family != CALL_FUTEX)
@@ -381,6 +384,7 @@ void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_h
     wait->stack = wait->stack ? stacks_graft_kernel(stacks, wait->stack, stack) : stack;
     const struct stack_hint stack_hint = stack_hints_of(stack_hints, objects->trace, wait->stack);
     struct object *object = &objects->trace->objects.items[wait->object];
+    schedulers_note_stack(objects, task, stack_hint);
     if (wait->flags & SLICE_UNINTERRUPTIBLE)
         objects_begin_wait(objects, task, LEAVING_UNINTERRUPTIBLE, stack_hint, wait);
     else if (object_is_futex(object))

@@ -19,6 +19,7 @@ enum object_mark {
     MARK_CHOSEN = 1 << 10,       /* the program gave the label */
     MARK_OFFSET_LABEL = 1 << 11, /* the label is a place inside a larger variable */
     MARK_MANY_FILES = 1 << 12,   /* a kernel lock's address has served more than one */
+    MARK_RUNTIME_LOCK = 1 << 13, /* it is part of a runtime's lock, even if it is a condition */
 };
 
 struct object_usage {
@@ -47,7 +48,7 @@ struct objects {
     VEC(struct declaration {
         name_id label;
         enum object_kind kind;
-        uint16_t marks; /* MARK_CHOSEN and MARK_OFFSET_LABEL */
+        uint16_t marks; /* MARK_CHOSEN, MARK_RUNTIME_LOCK and MARK_OFFSET_LABEL */
     })
     declarations;
     struct map declared; /* from an object's key to 1 + its place in `declarations` */

@@ -6,13 +6,14 @@ static struct stack_hint read_stack(struct trace *trace, stack_id stack)
 {
     const struct kernel_traits kernel = kernel_traits(&trace->stacks, &trace->names, stack);
     const struct call *call = kernel.call ? call_by_name(kernel.call) : NULL;
+    const struct stack_traits traits = runtime_traits(&trace->stacks, &trace->names, stack);
     return (struct stack_hint){.known = true,
                                .page_fault = kernel.page_fault,
                                .on_socket = kernel.on_socket,
                                .context = kernel.context,
                                .source = kernel.source,
-                               .futex_kind =
-                                   runtime_traits(&trace->stacks, &trace->names, stack).futex_kind,
+                               .futex_kind = traits.futex_kind,
+                               .scheduler = traits.reason == REASON_UNSEEN ? traits.subject : NULL,
                                .family = call ? call->family : CALL_OTHER,
                                .kernel_reason = kernel.reason,
                                .lock = kernel.lock,

@@ -18,6 +18,7 @@ struct stack_hint {
     name_id lock_taker;
     name_id call;
     stack_id site;
+    const char *scheduler; /* that has nothing to run, and whose tasks wait unseen; or NULL */
 };
 
 struct stack_hints {

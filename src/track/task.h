@@ -113,6 +113,8 @@ struct task {
     stack_id last_site;
     nanos last_site_time;
 
+    reason_id scheduler_reason; /* of its idle waits, once it is known to run a runtime's tasks */
+
     struct intent intent;
     stack_id release_stack; /* of the release that it is making */
     /* Where wake-ups are not traced: its place among the sleepers, and the release that it is owed.

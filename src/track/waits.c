@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "track/kernel_waits.h"
+#include "track/schedulers.h"
 
 #include "base/invariant.h"
 
@@ -300,6 +301,7 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
     note_holder(waits, task);
     kernel_waits_finish(waits->objects, task);
     sockets_on_wake(waits->sockets, task, waking ? waking->event : NULL, time);
+    schedulers_finish_wait(waits->objects, task);
     const struct slice wait = task->open;
     task->lock_retry.waited |= task->lock_retry.object == wait.object && time > wait.start;
     task->other_retry.waited |= task->other_retry.object == wait.object && time > wait.start;
@@ -315,5 +317,6 @@ void waits_leave_unfinished(struct waits *waits, struct task *task)
 {
     task->open.ended_by = WAKE_UNFINISHED;
     note_holder(waits, task);
+    schedulers_finish_wait(waits->objects, task);
     kernel_waits_finish(waits->objects, task);
 }

@@ -20,13 +20,14 @@ const struct runtime C_RUNTIME = {
                         "ld-musl*", "libgcc_s*", "libwhywait-*", "*vdso]"),
     .files = PATTERNS("/usr/include/*", "/usr/lib/gcc/*", "/usr/lib/llvm-*", "/usr/lib/clang/*"),
     /* In a static program only its names tell the C library, which comes without lines. */
-    .bare_functions = PATTERNS(
-        "__*", "_IO_*", "_start", "pthread_*", "sem_*", "do_futex_wait*", "futex_wait*",
-        "start_thread", "clone", "clone3", "syscall", "sched_yield", "sleep", "usleep", "nanosleep",
-        "clock_nanosleep", "pause", "poll", "ppoll", "select", "pselect", "epoll_wait",
-        "epoll_pwait", "read", "readv", "pread64", "write", "writev", "pwrite64", "recv",
-        "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "sendfile", "accept", "accept4",
-        "connect", "open", "openat", "close", "fsync", "fdatasync", "flock", "fcntl", "ioctl",
-        "mmap", "munmap", "mprotect", "madvise", "wait4", "waitid", "waitpid"),
+    .bare_functions = PATTERNS("__*", "_IO_*", "_start", "pthread_*"),
+    .linked_functions =
+        PATTERNS("sem_*", "do_futex_wait*", "futex_wait*", "start_thread", "clone", "clone3",
+                 "syscall", "sched_yield", "sleep", "usleep", "nanosleep", "clock_nanosleep",
+                 "pause", "poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait", "read",
+                 "readv", "pread64", "write", "writev", "pwrite64", "recv", "recvfrom", "recvmsg",
+                 "send", "sendto", "sendmsg", "sendfile", "accept", "accept4", "connect", "open",
+                 "openat", "close", "fsync", "fdatasync", "flock", "fcntl", "ioctl", "mmap",
+                 "munmap", "mprotect", "madvise", "wait4", "waitid", "waitpid"),
     .rules = RULES,
 };

@@ -6,8 +6,8 @@
 #include "model/runtimes/kernel.h"
 
 /* The first that claims a frame has it. */
-static const struct runtime *const RUNTIMES[] = {&OPENMP_RUNTIME, &GO_RUNTIME, &RUST_RUNTIME,
-                                                 &CXX_RUNTIME, &C_RUNTIME};
+static const struct runtime *const RUNTIMES[] = {&OPENMP_RUNTIME, &GO_RUNTIME,  &PYTHON_RUNTIME,
+                                                 &RUST_RUNTIME,   &CXX_RUNTIME, &C_RUNTIME};
 
 /* Nearly every pattern fails at its first letter, which is much cheaper to try than fnmatch. */
 static bool matches(const char *pattern, const char *text)
@@ -22,25 +22,69 @@ bool runtime_matches_any(const char *const *patterns, const char *text)
     return patterns && *patterns;
 }
 
+struct frame_text runtime_frame_text(const struct stacks *stacks, const struct names *names,
+                                     stack_id id)
+{
+    const struct frame *frame = stacks_frame(stacks, id);
+    return (struct frame_text){names_text(names, frame->function), names_text(names, frame->module),
+                               names_text(names, frame->file)};
+}
+
+static bool is_shared_library(const struct runtime *runtime, const struct stacks *stacks,
+                              const struct names *names, stack_id id)
+{
+    for (; id; id = stacks_frame(stacks, id)->caller)
+        if (runtime_matches_any(runtime->modules,
+                                basename(names_text(names, stacks_frame(stacks, id)->module))))
+            return true;
+    return false;
+}
+
+const struct runtime *runtime_of_module(const char *path)
+{
+    const char *name = basename(path);
+    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
+        if (runtime_matches_any(RUNTIMES[i]->modules, name))
+            return RUNTIMES[i];
+    return NULL;
+}
+
 const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct names *names,
                                        stack_id id)
 {
-    const struct frame *frame = stacks_frame(stacks, id);
-    if (frame->in_kernel)
+    if (stacks_frame(stacks, id)->in_kernel)
         return &KERNEL_RUNTIME;
-    const char *module = basename(names_text(names, frame->module));
-    const char *file = names_text(names, frame->file);
-    const char *function = names_text(names, frame->function);
-    function += *function == '<'; /* Rust writes a method of a trait as <Type as Trait>::method. */
+    const struct frame_text frame = runtime_frame_text(stacks, names, id);
+    const struct runtime *by_module = runtime_of_module(frame.module);
+    if (by_module)
+        return by_module;
+    /* Rust writes a method of a trait as <Type as Trait>::method. */
+    const char *function = frame.function + (*frame.function == '<');
     for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++) {
         const struct runtime *runtime = RUNTIMES[i];
-        if (runtime_matches_any(runtime->modules, module) ||
-            runtime_matches_any(runtime->functions, function) ||
-            (*file ? runtime_matches_any(runtime->files, file)
-                   : runtime_matches_any(runtime->bare_functions, function)))
+        if ((runtime->owns && runtime->owns(&frame)) ||
+            (*frame.file ? runtime_matches_any(runtime->files, frame.file)
+                         : runtime_matches_any(runtime->bare_functions, function) ||
+                               (runtime_matches_any(runtime->linked_functions, function) &&
+                                !is_shared_library(runtime, stacks, names, id))))
             return runtime;
     }
     return NULL;
+}
+
+struct label runtime_lock_name(const char *symbol)
+{
+    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++) {
+        for (const struct variable_rule *rule = RUNTIMES[i]->variables; rule && rule->prefix;
+             rule++) {
+            if (strncmp(symbol, rule->prefix, strlen(rule->prefix)) != 0)
+                continue;
+            const char *rest = symbol + strlen(rule->prefix);
+            if (!*rest || rule->name[strlen(rule->name) - 1] == ' ')
+                return label("%s%.*s", rule->name, (int)strcspn(rest, "."), rest);
+        }
+    }
+    return (struct label){0};
 }
 
 static const struct frame_rule *rule_for(const struct runtime *runtime, const char *function)
@@ -60,11 +104,17 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
         traits.subject = KERNEL_LOCKS[kernel.lock].name;
     const struct runtime *kind_from = NULL;
     const struct runtime *reason_from = kernel.reason ? &KERNEL_RUNTIME : NULL;
+    const struct runtime *refiner = NULL;
+    stack_id refined = 0;
     for (; id; id = stacks_frame(stacks, id)->caller) {
         const struct runtime *runtime = runtime_of_frame(stacks, names, id);
         const name_id function = stacks_frame(stacks, id)->function;
         if (!runtime && function)
             break;
+        if (runtime && runtime->refine && !refiner) {
+            refiner = runtime;
+            refined = id;
+        }
         const struct frame_rule *rule =
             runtime ? rule_for(runtime, names_text(names, function)) : NULL;
         if (rule && rule->futex_kind != OBJECT_FUTEX && runtime != kind_from) {
@@ -77,5 +127,7 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
             reason_from = runtime;
         }
     }
+    if (refiner)
+        refiner->refine(stacks, names, refined, &traits);
     return traits;
 }

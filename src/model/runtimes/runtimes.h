@@ -17,14 +17,15 @@ struct frame_rule {
     const char *subject; /* of the reason; or NULL */
 };
 
-struct runtime {
-    const char *name;
-    /* A frame is the runtime's if any of these four matches it. */
-    const char *const *modules;        /* the base name of its module */
-    const char *const *files;          /* the path of its source */
-    const char *const *functions;      /* names that the language reserves */
-    const char *const *bare_functions; /* names that count only where the source is unknown */
-    const struct frame_rule *rules;    /* ends with a row that has no function */
+/* A global variable in which a runtime keeps a lock. */
+struct variable_rule {
+    const char *prefix; /* of its symbol */
+    const char *name;   /* the rest of the symbol follows it, if it ends in a space */
+};
+
+/* A frame's names, each "" if unknown. */
+struct frame_text {
+    const char *function, *module, *file;
 };
 
 /* What the frames inside the program's own say. Within a runtime the innermost rule wins. A runtime
@@ -33,16 +34,45 @@ struct stack_traits {
     enum object_kind futex_kind;
     enum reason_kind reason;
     const char *subject;
+    bool lacks_callers; /* an interpreter was running code whose frames are not in the stack */
 };
 
+struct runtime {
+    const char *name;
+    /* A frame is the runtime's if any of these five says so. */
+    const char *const *modules;        /* the base name of its module */
+    const char *const *files;          /* the path of its source */
+    const char *const *bare_functions; /* reserved names, which count where the source is unknown */
+    /* Names that a user may use too. They count only where the source is unknown and the runtime is
+     * linked into the program, so that none of the callers is in one of `modules`. */
+    const char *const *linked_functions;
+    bool (*owns)(const struct frame_text *frame); /* for what patterns cannot say; or NULL */
+
+    const struct frame_rule *rules;        /* ends with a row that has no function */
+    const struct variable_rule *variables; /* ends with a row that has no prefix; or NULL */
+    /* Corrects what the rules said of a stack, given the runtime's innermost frame; or NULL. */
+    void (*refine)(const struct stacks *stacks, const struct names *names, stack_id id,
+                   struct stack_traits *traits);
+    bool spins_unnamed; /* its spin loops are worth finding where it is stripped */
+};
+
+/* The name that is given to a function that has none, but has a CPU's instruction for spinning. */
+#define SPIN_LOOP_NAME "(spin loop)"
+
 extern const struct runtime KERNEL_RUNTIME, C_RUNTIME, CXX_RUNTIME, RUST_RUNTIME, GO_RUNTIME,
-    OPENMP_RUNTIME;
+    OPENMP_RUNTIME, PYTHON_RUNTIME;
 
 /* NULL for a frame of the program, or of a library that is no runtime. `id` is not 0. */
 const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct names *names,
                                        stack_id id);
 struct stack_traits runtime_traits(const struct stacks *stacks, const struct names *names,
                                    stack_id id);
+struct frame_text runtime_frame_text(const struct stacks *stacks, const struct names *names,
+                                     stack_id id);
+/* The runtime whose library the file is; or NULL. */
+const struct runtime *runtime_of_module(const char *path);
+/* What users call the lock that a runtime keeps in this variable; "" if it is no such variable. */
+struct label runtime_lock_name(const char *symbol);
 /* `patterns` may be NULL. */
 bool runtime_matches_any(const char *const *patterns, const char *text);
 
