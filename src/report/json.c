@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/wording/findings.h"
+#include "analysis/wording/others.h"
 #include "analysis/wording/warnings.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
@@ -127,6 +128,9 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
     if (*finding_unknown_text(analysis).text)
         json_array_append_new(notes, report_json_string(finding_unknown_text(analysis).text));
     json_object_set_new(root, "notes", notes);
+    char *others = others_describe(analysis);
+    json_object_set_new(root, "others", others ? report_json_string(others) : json_null());
+    free(others);
 }
 
 void report_json_summary(FILE *out, const struct analysis *analysis)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/wording/findings.h"
+#include "analysis/wording/others.h"
 #include "analysis/wording/page.h"
 #include "analysis/wording/words.h"
 #include "base/text.h"
@@ -111,6 +112,10 @@ static void add_opening(struct page *page, const struct analysis *analysis)
                             nanos_span(usage.running).text, split.text,
                             (double)usage.running / (double)MAX(elapsed, 1))
                           .text);
+    char *others = others_describe(analysis);
+    if (others)
+        page_add_text(page, LINE_NOTE, 0, others);
+    free(others);
     if (filter->threads)
         page_add_text(page, LINE_NOTE, 0, label("Only thread %s.", filter->thread_label.text).text);
     if (filter->objects)
