@@ -1,6 +1,7 @@
 #include "importers/text/chain.h"
 
 #include "importers/text/scan.h"
+#include "symbols/module.h"
 
 static name_id function_name(struct names *names, const char *start, const char *end)
 {
@@ -12,6 +13,9 @@ static name_id function_name(struct names *names, const char *start, const char 
         end = version;
     if (starts_with(start, "[unknown]") || starts_with(start, "??") || *start == '<')
         return 0;
+    if (starts_with(start, "_Z")) /* perf was built without a demangler */
+        return names_intern(names,
+                            module_demangle(label("%.*s", (int)(end - start), start).text).text);
     return names_add(names, start, (size_t)(end - start));
 }
 
@@ -31,7 +35,7 @@ static bool parse_perf_frame(struct names *names, const char *at, const char *en
         frame->function = function_name(names, at, module ? module : end);
     const char *path = names_text(names, frame->module);
     frame->in_kernel = (address >> 56 == 0xff && frame->function) || strstr(path, "[kernel.") ||
-                       strstr(path, "vmlinux");
+                       strstr(path, "vmlinux") || strstr(path, "/lib/modules/");
     return true;
 }
 

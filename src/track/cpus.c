@@ -70,6 +70,7 @@ void cpus_begin_slice(struct cpus *cpus, struct cpu *cpu, struct task *task, nan
 void cpus_finish(struct cpus *cpus, struct trace *trace, nanos time)
 {
     for (struct cpu *cpu = cpus->all; cpu < cpus->all + CPU_LIMIT; cpu++) {
+        trace->counters[COUNTER_SEEN_CPUS] += cpu->sampled && !trace_has_states(trace);
         if (!cpu->seen)
             continue;
         cpus_end_slice(cpus, cpu, time);

@@ -7,7 +7,8 @@
 
 struct cpu {
     bool seen;
-    bool known; /* `current` can be trusted; NULL then means idle */
+    bool sampled; /* it had a sample, which matters only if no CPU was seen otherwise */
+    bool known;   /* `current` can be trusted; NULL then means idle */
     struct task *current;
     struct task *left; /* it left at `since`, and no event said who came next */
     nanos since;

@@ -23,12 +23,6 @@ static void send_until(const struct suspends *suspends, struct track track, stru
                        nanos end)
 {
     part.end = end;
-    if (track.kind == TRACK_THREAD && part.state == STATE_WAITING) {
-        part.ended_by = WAKE_UNRESOLVED;
-        part.waker = 0;
-        part.waker_stack = 0;
-        part.flags &= SLICE_RETRY | SLICE_UNINTERRUPTIBLE;
-    }
     if (part.end > part.start)
         suspends->next.take(suspends->next.receiver, track, &part);
 }
@@ -43,6 +37,7 @@ static void split(const struct suspends *suspends, struct track track, struct sl
         asleep.object = suspends->object;
         asleep.reason = suspends->reason;
         asleep.stack = slice->stack;
+        asleep.ended_by = WAKE_INTERRUPT;
         if (slice->state == STATE_RUNNING)
             suspends->objects->trace->threads.items[track.owner].running -=
                 suspend->end - suspend->start;

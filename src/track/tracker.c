@@ -93,6 +93,8 @@ static bool take(void *receiver, const struct event *events, size_t count)
     for (const struct event *event = events; event < events + count; event++) {
         INVARIANT(event->time >= tracker->now);
         tracker->now = event->time;
+        if (event->kind == EVENT_SAMPLE && event->cpu < CPU_LIMIT)
+            tracker->cpus.all[event->cpu].sampled = true;
         if (event->kind == EVENT_SWITCH)
             switches_take(tracker, event);
         else if (event->kind == EVENT_LOST)

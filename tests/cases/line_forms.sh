@@ -111,3 +111,9 @@ test_without_a_utf8_locale_a_piped_report_is_ascii() {
     LC_ALL=C report "$TRACES/names.ftrace.txt" --view threads
     cmp out wanted
 }
+
+test_samples_alone_give_their_cpus_and_plain_names() {
+    printf 'app 500 [00%d] 100.00%d000: 1000000 cpu-clock:\n\t401000 _ZN6ledger4postEv (/bin/app)\n\n' 0 0 1 1 1 2 >trace
+    report trace --view functions
+    is '[.cpus, .rows[0].name]' '[2,"ledger::post"]'
+}

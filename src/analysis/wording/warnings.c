@@ -143,6 +143,9 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     missing_names_warn(analysis, warnings);
     warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
+        if (counters[COUNTER_LOST_EVENTS])
+            warnings_add(warnings, "%s lost; record with a larger buffer (perf record -m)",
+                         label_count((uint64_t)counters[COUNTER_LOST_EVENTS], "sample").text);
         warnings_add(warnings,
                      "%s: this trace has CPU samples only, so it shows where threads ran "
                      "and not why they waited; record with: sudo whywait record -- COMMAND",
