@@ -44,6 +44,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, running, "running_ns", VALUE_TIME),
     FIELD(thread, user, "user_ns", VALUE_TIME),
     FIELD(thread, system, "system_ns", VALUE_TIME),
+    FIELD_SINCE(2, thread, service, "service", VALUE_ENDPOINT),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {

@@ -29,6 +29,7 @@ static const struct row_field PROGRAM_FIELDS[] = {
     FIELD(program_row, start, "start_ns", VALUE_TIME),
     FIELD(program_row, end, "end_ns", VALUE_TIME),
     FIELD(program_row, stalls, "stalls", VALUE_TIME),
+    FIELD_SINCE(2, program_row, key.service, "service", VALUE_ENDPOINT),
     FIELD_SINCE(2, program_row, analysis_version, "analysis_version", VALUE_UNSIGNED),
     FIELD_SINCE(2, program_row, key.jobs, "jobs_asked", VALUE_UNSIGNED),
     FIELD_SINCE(2, program_row, key.idle_rules, "idle_rules", VALUE_UNSIGNED),
@@ -146,7 +147,7 @@ static bool same_key(const struct program_key *a, const struct program_key *b)
 {
     return a->process == b->process && a->thread == b->thread && a->end_thread == b->end_thread &&
            a->cpus == b->cpus && a->follow_holders == b->follow_holders && a->jobs == b->jobs &&
-           a->idle_rules == b->idle_rules;
+           a->idle_rules == b->idle_rules && a->service == b->service;
 }
 
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,

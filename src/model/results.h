@@ -12,8 +12,9 @@
 
 /* The choices on which every derived figure depends. */
 struct program_key {
-    process_id process; /* with its descendants; if this and `thread` are 0, all threads */
-    thread_id thread;   /* with its descendants, where its process is unknown */
+    process_id process;  /* with its descendants; if this and `thread` are 0, all threads */
+    thread_id thread;    /* with its descendants, where its process is unknown */
+    endpoint_id service; /* or 0; all processes that answer on it belong too */
     thread_id end_thread;
     uint32_t cpus;
     bool follow_holders;

@@ -25,6 +25,7 @@ struct thread {
     name_id name;
     thread_id creator;
     stack_id creation_stack;
+    endpoint_id service; /* on which it last answered a request; or 0 */
     int16_t priority;
     bool exited;
     bool in_kernel;

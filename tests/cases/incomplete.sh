@@ -145,6 +145,8 @@ test_a_suspend_is_cut_out_of_the_waits_that_span_it() {
 test_a_tiny_process_is_not_taken_for_the_program() {
     report "$MISREAD/picks-tiny-shell.txt"
     is '[.program.name, .threads[0].name]' '["all threads","bench"]'
+    run 0 whywait report "$MISREAD/picks-tiny-shell.txt"
+    has out '^Busiest: bench \(300\) for 4.006 s, bench \(301\) ' 'with --pid'
 }
 
 test_many_short_children_outweigh_one_busy_neighbour() {
@@ -162,4 +164,27 @@ test_many_short_children_outweigh_one_busy_neighbour() {
     } >trace
     report trace
     is .program.pid 500
+    is .others 'Also ran: daemon (90) for 20 ms. Choose one with --pid, or all with --all.'
+}
+
+# Three processes answer on one port, and a fourth, their client, is busier than any of them.
+test_the_processes_that_serve_one_port_are_one_program() {
+    local pid addresses='saddr=10.0.0.1 daddr=10.0.0.9 saddrv6=::ffff:10.0.0.1 daddrv6=::ffff:10.0.0.9'
+    {
+        at 0 1 'load-600 ( 600)' && wake other-9
+        for pid in 501 502 503; do
+            at $((pid - 500)) 0 idle && switch R "db-$pid"
+            at $((pid - 500)) 0 "db-$pid ( $pid)" && call accept4 'fd: 3' && returns accept4 4
+            call read 'fd: 4'
+            echo "$PREFIX tcp_rcv_space_adjust: family=AF_INET sport=80 dport=40$pid $addresses sock_cookie=$pid"
+            returns read 9
+            at $((pid - 500)).5 0 "db-$pid ( $pid)" && call write 'fd: 4' && returns write 9
+            at $((pid - 500)).5 0 "db-$pid" && switch S idle
+        done
+    } >trace
+    report trace
+    is '[.threads[].tid] | sort' '[501,502,503]'
+    holds '.others | startswith("Also ran: load (600)")'
+    report trace --pid 502
+    is '[.threads[].tid]' '[502]'
 }

@@ -62,12 +62,16 @@ static void gather_threads(struct program *program, const struct trace *trace)
     const struct program_key *key = &program->key;
     bool *processes = mem_alloc(trace_process_limit(trace), sizeof *processes);
     processes[key->process] = key->process != 0;
+    for (thread_id id = 1; key->service && id < trace_thread_limit(trace); id++)
+        if (trace_thread(trace, id)->service == key->service && trace_thread(trace, id)->process)
+            processes[trace_thread(trace, id)->process] = true;
     /* All that was recorded belongs, even where the forks came before the trace. */
     const bool recorded =
         key->process && !trace->counters[COUNTER_WHOLE_MACHINE] &&
         trace_process(trace, key->process)->pid == trace->counters[COUNTER_RECORDED_PID];
     program->members = mem_alloc(trace_thread_limit(trace), sizeof *program->members);
     program->start = NANOS_MAX;
+    program->end = 0;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
         if ((key->process || key->thread) && id != key->thread && (!recorded || thread->glimpsed) &&
@@ -80,6 +84,48 @@ static void gather_threads(struct program *program, const struct trace *trace)
         program->end = MAX(program->end, thread->end);
     }
     free(processes);
+}
+
+/* The service whose threads ran longest, unless they are bystanders beside the program so far. */
+static endpoint_id busiest_service(const struct program *program, const struct trace *trace)
+{
+    nanos *running = mem_alloc(trace->endpoints.count, sizeof *running);
+    nanos of_program = 0;
+    endpoint_id best = 0;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        of_program = MIN(of_program + (program->members[id] ? thread->running : 0), NANOS_MAX);
+        if (!thread->service || !thread->process)
+            continue;
+        running[thread->service] = MIN(running[thread->service] + thread->running, NANOS_MAX);
+        best = running[thread->service] > running[best] ? thread->service : best;
+    }
+    best = running[best] >= of_program / BYSTANDER_PART ? best : 0;
+    free(running);
+    return best;
+}
+
+/* A server may have a process for each connection, all forked before the trace began. Then only
+ * their service shows that they are one program. */
+static void prefer_servers(struct program *program, const struct trace *trace)
+{
+    const endpoint_id service = busiest_service(program, trace);
+    process_id first = 0;
+    bool all_belong = true;
+    for (thread_id id = 1; service && id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        if (thread->service != service || !thread->process)
+            continue;
+        first = first ? first : thread->process;
+        all_belong &= program->members[id];
+    }
+    if (all_belong)
+        return;
+    const process_id listener = trace_endpoint(trace, service)->process;
+    program->key.process = listener ? listener : first;
+    program->key.service = service;
+    program_free(program);
+    gather_threads(program, trace);
 }
 
 /* Below that of any other thread, for one that should not end the path. */
@@ -152,6 +198,8 @@ bool program_choose(struct program *program, const struct trace *trace,
     if (!choice->pid && !choice->all)
         key->process = default_process(trace);
     gather_threads(program, trace);
+    if (!choice->pid && !choice->all && !trace->counters[COUNTER_RECORDED_PID])
+        prefer_servers(program, trace);
     if (program->threads.count == 0)
         return FAIL(error, "the trace holds no thread but the idle task; record for longer");
 
@@ -159,7 +207,7 @@ bool program_choose(struct program *program, const struct trace *trace,
     name_program(program, trace, main);
     key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
     program->end_chosen = choice->end_thread;
-    program->exits = trace_thread(trace, main)->exited && !choice->end_thread;
+    program->exits = trace_thread(trace, main)->exited && !choice->end_thread && !key->service;
     key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
     return key->end_thread ||
            FAIL(error,

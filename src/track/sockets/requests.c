@@ -196,6 +196,7 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     }
     count_as_answered(sockets, request);
     sockets->use.items[request->job.service].answers = true;
+    sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
     requests_turn_to(sockets, task, thread->answering);
     peer_calls_claim(sockets, task, &request->job);
