@@ -11,13 +11,12 @@
 #define KEY "\"systemTraceEvents\""
 /* Writers put one of the two keys first, or after a little metadata. */
 #define KEY_WITHIN 4096
-#define BLANKS " \t\r\n"
 
 static bool recognise(const struct input *input)
 {
     const char *head = input->head.items;
     const size_t reach = MIN(input->head.count, KEY_WITHIN);
-    return head[strspn(head, "\xef\xbb\xbf" BLANKS)] == '{' &&
+    return memchr(head, '{', reach) &&
            (memmem(head, reach, "\"traceEvents\"", strlen("\"traceEvents\"")) ||
             memmem(head, reach, KEY, strlen(KEY)));
 }
