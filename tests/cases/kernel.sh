@@ -145,3 +145,45 @@ test_a_recording_says_which_tracepoints_the_kernel_lacked() {
     has err 'warning: the kernel lacks lock:contention_begin'
     lacks err sched_migrate_task
 }
+
+test_an_inferred_quota_is_the_finding_and_has_its_mark() {
+    report "$TESTS/misread/throttled.txt"
+    is '.findings | map(.kind)' '["cpu-quota"]'
+    holds '.findings[0].text | test("160 ms.*inferred")'
+    view "$TESTS/misread/throttled.txt"
+    press 2
+    see 'job .*▚▚▚'
+}
+
+test_the_finding_names_who_had_the_cpu_that_a_thread_was_moved_to() {
+    report "$TESTS/misread/migrated-event.txt"
+    holds '.findings[0].text | test("victim waits for a CPU, behind hog") and (test("bystander") | not)'
+}
+
+test_a_trace_that_is_bound_by_the_disk_says_so() {
+    report "$TESTS/misread/disk-no-finding.txt"
+    holds '.findings[0].text | test("94.* missed the page cache.* load")'
+    run 0 whywait report "$TESTS/misread/disk-no-finding.txt" --view wait-stacks --tsv
+    has out 'load;read;.*;vfs_read;generic_file_read_iter;\['
+}
+
+test_the_journal_is_the_disk_and_has_no_holder() {
+    {
+        at 0 0 idle && switch R app-500
+        at 1 0 app-500 && switch D idle && frames schedule wait_transaction_locked ext4_setattr
+        at 300 0 idle && switch R app-500
+        at 301 0 app-500 && switch Z idle
+    } >trace.txt
+    report trace.txt
+    is '[.findings[0].kind, .objects[0].name]' "[\"io\",\"the file system's journal\"]"
+}
+
+test_every_cpu_is_in_the_table() {
+    {
+        echo '# entries-in-buffer/entries-written: 2/2   #P:3'
+        at 0 1 idle && switch R app-500
+        at 5 1 app-500 && switch S idle
+    } >trace.txt
+    report trace.txt --view cpus
+    is '.rows | map([.cpu, .name])' '[[0,"(unseen)"],[1,"app"],[2,"(unseen)"]]'
+}

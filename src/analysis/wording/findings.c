@@ -5,6 +5,7 @@
 
 #include "analysis/findings/findings.h"
 #include "analysis/wording/words.h"
+#include "model/runtimes/kernel.h"
 
 /* A finding's smaller causes are told if they are this percentage of it. */
 #define PART_SHARE_MIN 15
@@ -268,9 +269,11 @@ static const char *advice_for(const struct analysis *analysis, const struct find
     if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
         return "Have clients finish what they begin at once, or limit how long they may be idle in "
                "it.";
-    if (kind == FINDING_CONTENTION &&
-        (!lock_cause_of(finding) || top->what == WHAT_UNKNOWN ||
-         trace_object(analysis->trace, top->waiter.object)->kind == OBJECT_KERNEL_LOCK))
+    const struct trace *trace = analysis->trace;
+    const struct object *lock = trace_object(trace, top->waiter.object);
+    if (kind == FINDING_CONTENTION && lock->kind == OBJECT_KERNEL_LOCK)
+        return KERNEL_LOCKS[kernel_traits(&trace->stacks, &trace->names, lock->stack).lock].advice;
+    if (kind == FINDING_CONTENTION && (!lock_cause_of(finding) || top->what == WHAT_UNKNOWN))
         return REASON_KINDS[top->reason].advice;
     if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
         return trace_thread(analysis->trace, top->rival)->in_kernel ? ""

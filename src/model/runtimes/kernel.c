@@ -17,15 +17,19 @@
 const struct runtime KERNEL_RUNTIME = {.name = "Linux"};
 
 const struct kernel_lock_info KERNEL_LOCKS[] = {
-    [KERNEL_LOCK_NONE] = {NULL, SCOPE_UNKNOWN},
-    [KERNEL_LOCK_OTHER] = {NULL, SCOPE_UNKNOWN},
-    [KERNEL_LOCK_SPIN] = {"a spinlock", SCOPE_UNKNOWN},
-    [KERNEL_LOCK_MMAP] = {"mmap_lock", SCOPE_PROCESS},
-    [KERNEL_LOCK_INODE] = {"inode lock", SCOPE_FILE},
-    [KERNEL_LOCK_DIRECTORY] = {"a directory's inode lock", SCOPE_UNKNOWN},
-    [KERNEL_LOCK_POSITION] = {"position lock", SCOPE_FILE},
-    [KERNEL_LOCK_PIPE] = {"pipe lock", SCOPE_FILE},
-    [KERNEL_LOCK_JOURNAL] = {"the file system's journal", SCOPE_UNKNOWN},
+    [KERNEL_LOCK_NONE] = {NULL, SCOPE_UNKNOWN, ""},
+    [KERNEL_LOCK_OTHER] = {NULL, SCOPE_UNKNOWN, ""},
+    [KERNEL_LOCK_SPIN] = {"a spinlock", SCOPE_UNKNOWN, ""},
+    [KERNEL_LOCK_MMAP] = {"mmap_lock", SCOPE_PROCESS,
+                          "Map, unmap and protect memory less often, or in smaller ranges."},
+    [KERNEL_LOCK_INODE] = {"inode lock", SCOPE_FILE,
+                           "Write to separate files, or in smaller pieces."},
+    [KERNEL_LOCK_DIRECTORY] = {"a directory's inode lock", SCOPE_UNKNOWN,
+                               "Spread the files over several directories."},
+    [KERNEL_LOCK_POSITION] = {"position lock", SCOPE_FILE,
+                              "Use pread and pwrite, or a descriptor for each thread."},
+    [KERNEL_LOCK_PIPE] = {"pipe lock", SCOPE_FILE, ""},
+    [KERNEL_LOCK_JOURNAL] = {"the file system's journal", SCOPE_UNKNOWN, ""},
 };
 
 #define OVER(kind) (UINT64_C(1) << REASON_##kind)

@@ -28,6 +28,7 @@ enum __attribute__((packed)) lock_scope {
 struct kernel_lock_info {
     const char *name; /* NULL if it has none */
     enum lock_scope scope;
+    const char *advice; /* "" for none */
 };
 
 struct kernel_traits {
