@@ -150,8 +150,8 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     }
     /* A thread spins for a kernel lock before it sleeps for it. */
     VEC_EACH (group, &groups->all)
-        if (kernel_lock && group->causes.count && !group->causes.items->waiter.object &&
-            group->causes.items->what == WHAT_KERNEL_LOCK)
+        if (kernel_lock && group != kernel_lock && group->causes.count &&
+            !group->causes.items->waiter.object && group->causes.items->what == WHAT_KERNEL_LOCK)
             group_absorb(kernel_lock, group);
 }
 
