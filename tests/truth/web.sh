@@ -145,9 +145,9 @@ scene_lighttpd_slow_php() {
     detach
 }
 
-# Listing a huge folder, which it sorts in one go, blocks the loop.
-scene_lighttpd_blocked_loop() {
-    expect 'dirlisting|readdir|getdents|fstatat' 'queue|behind'
+# A rare request lists a huge folder. That is done in steps, so the others hardly wait.
+scene_lighttpd_huge_listing() {
+    expect 'dirlisting|readdir|getdents|fstatat'
     lighttpd_configure 'server.modules = ("mod_dirlisting")' 'dir-listing.activate = "enable"'
     mkdir site/served
     (cd site/served && seq 60000 | xargs touch)
