@@ -21,28 +21,46 @@ function restyle(list,    codes, count, i) {
     }
 }
 function box(x, y, w, h, fill, opacity) {
-    body = body sprintf("<rect x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\" fill=\"%s\"%s/>", x, y, w, h, fill,
+    boxes = boxes sprintf("<rect x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\" fill=\"%s\"%s/>", x, y, w, h, fill,
         opacity < 1 ? " fill-opacity=\"" opacity "\"" : "")
 }
-function run(glyph, count,    x, y, fore, i, places) {
+# Letters are gathered into words, each of which is stretched to its cells in whatever font is used.
+function end_word() {
+    gsub(/&/, "\\&amp;", word); gsub(/</, "\\&lt;", word)
+    if (word_cells)
+        words = words sprintf("<text x=\"%d\" y=\"%d\" textLength=\"%d\" %s>%s</text>", word_x, NR * H + W - 4,
+            word_cells * W, word_style, word)
+    word = ""; word_cells = 0
+}
+function run(glyph, count,    x, y, fore, style) {
     x = column * W + W; y = (NR - 1) * H + W; fore = reverse ? PAPER : ink
+    style = "fill=\"" fore "\"" (bold ? " font-weight=\"bold\"" : "")
     column += count
-    if (reverse) box(x, y, count * W, H, ink, 1)
+    if (reverse && ink == band_ink && x == band_x + band_width) band_width += count * W
+    else if (reverse) { end_band(); band_ink = ink; band_x = x; band_width = count * W }
+    if (style != word_style || x != word_x + word_cells * W) end_word()
     if (glyph in HEIGHT) box(x, y + H - HEIGHT[glyph], count * W, HEIGHT[glyph], fore, glyph in SHADE ? SHADE[glyph] : 1)
     else if (glyph in LINE) box(x, y + H / 2 - LINE[glyph] / 2, count * W, LINE[glyph], fore, 1)
+    else if (glyph == "▔") box(x, y, count * W, 1, fore, 1)
+    else if (glyph == "▌") box(x, y + 1, W / 2, H - 1, fore, 1)
     else if (glyph != " ") {
-        gsub(/&/, "\\&amp;", glyph); gsub(/</, "\\&lt;", glyph)
-        for (i = 0; i < count; i++)
-            body = body sprintf("<text x=\"%d\" y=\"%d\" fill=\"%s\"%s>%s</text>", x + i * W, y + H - 4, fore,
-                bold ? " font-weight=\"bold\"" : "", glyph)
+        if (!word_cells) { word_x = x; word_style = style }
+        for (word_cells += count; count; count--) word = word glyph
     }
+}
+# Reversed cells of one colour share one box, which lies under the rest of the line.
+function end_band() {
+    if (band_width)
+        bands = bands sprintf("<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>", band_x,
+            (NR - 1) * H + W, band_width, H, band_ink)
+    band_width = 0
 }
 BEGIN {
     W = 9; H = 18
     PAPER = LIGHT ? "#ffffff" : "#16181d"; ink = INK = LIGHT ? "#202020" : "#d8dae0"
     split("#000000 #d04040 #30a040 #c0a020 #4070e0 #b050c0 #20a0b0 #c0c0c0", BASIC)
     for (i = split("▁ ▂ ▃ ▄ ▅ ▆ ▇ █", bars); i; i--) HEIGHT[bars[i]] = i * (H - 1) / 8
-    SHADE["░"] = 0.3; SHADE["▒"] = 0.55; SHADE["▓"] = 0.85
+    SHADE["░"] = 0.3; SHADE["▒"] = 0.55; SHADE["▓"] = 0.8
     for (glyph in SHADE) HEIGHT[glyph] = H - 1
     LINE["─"] = 1; LINE["━"] = 3
 }
@@ -58,7 +76,9 @@ BEGIN {
         run(glyph, count)
     }
     if (column > widest) widest = column
-    body = body "\n"
+    end_word(); end_band()
+    body = body bands boxes words "\n"
+    bands = boxes = words = ""
 }
 END {
     printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" ", (widest + 2) * W, NR * H + 2 * W

@@ -128,7 +128,11 @@ static void act_on_selection(struct navigation *nav, enum action action)
 
 static void turn_to_next_tab(struct navigation *nav, bool forward)
 {
-    navigation_turn_to(nav, (nav->at.tab + (forward ? 1 : VIEW_TABS - 1)) % VIEW_TABS);
+    enum view_id tab = nav->at.tab;
+    do
+        tab = (tab + (forward ? 1 : VIEW_TABS - 1)) % VIEW_TABS;
+    while (!navigation_offers(nav, tab));
+    navigation_turn_to(nav, tab);
 }
 
 bool actions_take(struct navigation *nav, enum action action)

@@ -41,30 +41,71 @@ static void draw_title(const struct analysis *analysis, const char *title, size_
     draw_text(0, room + 2, ROLE_WARNING, notes.text);
 }
 
-static int tab_column(const struct navigation *nav, enum view_id tab)
+static bool is_shown(const struct navigation *nav, enum view_id tab)
 {
-    int x = 0;
-    for (enum view_id view = 0; view < tab; view++)
-        x += text_width(nav->types[view]->name) + (COLS >= 80 ? 4 : 3);
-    return x;
+    return tab == nav->at.tab || navigation_offers(nav, tab);
+}
+
+static struct label tab_text(const struct navigation *nav, enum view_id tab, bool spaced)
+{
+    const struct view_type *type = nav->types[tab];
+    const char *name = type->name_for && type->name_for(nav->analysis)
+                           ? type->name_for(nav->analysis)
+                           : type->name;
+    if (!is_shown(nav, tab))
+        return (struct label){0};
+    if (tab == nav->at.tab)
+        return label("[%u %s]", tab + 1, name);
+    return label(spaced ? " %u %s " : "%u%s", tab + 1, name);
+}
+
+/* Where each tab begins, and where the last ends. Where room is short they lose their spaces, and
+ * then the first ones make way for the chosen. */
+struct tab_layout {
+    int columns[VIEW_TABS + 1];
+    bool spaced;
+};
+
+static struct tab_layout lay_out_tabs(const struct navigation *nav, bool spaced)
+{
+    struct tab_layout layout = {{!spaced}, spaced};
+    for (enum view_id tab = 0; tab < VIEW_TABS; tab++)
+        layout.columns[tab + 1] = layout.columns[tab] +
+                                  text_width(tab_text(nav, tab, spaced).text) +
+                                  (!spaced && is_shown(nav, tab));
+    return layout;
+}
+
+static struct tab_layout fit_tabs(const struct navigation *nav)
+{
+    struct tab_layout layout = lay_out_tabs(nav, true);
+    if (layout.columns[VIEW_TABS] > COLS + 1) /* the last space need not fit */
+        layout = lay_out_tabs(nav, false);
+    const int excess = MAX(layout.columns[nav->at.tab + 1] - !layout.spaced - COLS, 0);
+    for (size_t i = 0; i <= VIEW_TABS; i++)
+        layout.columns[i] -= excess;
+    return layout;
 }
 
 enum view_id header_tab_at(const struct navigation *nav, int x)
 {
-    enum view_id view = 0;
-    while (view < VIEW_TABS && x >= tab_column(nav, view + 1))
-        view++;
-    return view;
+    const struct tab_layout layout = fit_tabs(nav);
+    enum view_id tab = 0;
+    while (tab < VIEW_TABS && x >= layout.columns[tab + 1])
+        tab++;
+    return tab;
 }
 
 void header_draw(const struct navigation *nav, const char *title, size_t warnings)
 {
-    const enum view_id tab = nav->at.tab;
-    const struct label chosen = label("[%u %s]", tab + 1, nav->types[tab]->name);
+    const struct tab_layout layout = fit_tabs(nav);
     draw_title(nav->analysis, title, warnings);
-    for (enum view_id view = 0; view < VIEW_TABS; view++)
-        draw_text(TABS_ROW, tab_column(nav, view) + 1, ROLE_FAINT,
-                  label("%u %s", view + 1, nav->types[view]->name).text);
-    draw_text(TABS_ROW, MIN(tab_column(nav, tab), COLS - text_width(chosen.text)), ROLE_KEY,
-              chosen.text);
+    for (enum view_id tab = 0; tab < VIEW_TABS; tab++) {
+        const bool chosen = tab == nav->at.tab;
+        const int x = layout.columns[tab];
+        draw_text(TABS_ROW, x, chosen ? ROLE_KEY : ROLE_FAINT,
+                  tab_text(nav, tab, layout.spaced).text);
+        if (!chosen && is_shown(nav, tab))
+            draw_text(TABS_ROW, x + layout.spaced, ROLE_PLAIN, label("%u", tab + 1).text);
+    }
 }

@@ -101,6 +101,11 @@ void navigation_retreat(struct navigation *nav)
         navigation_turn_to(nav, VIEW_TIMELINE);
 }
 
+bool navigation_offers(const struct navigation *nav, enum view_id tab)
+{
+    return !nav->types[tab]->name_for || nav->types[tab]->name_for(nav->analysis);
+}
+
 void navigation_turn_to(struct navigation *nav, enum view_id tab)
 {
     discard_all(nav);

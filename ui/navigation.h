@@ -38,6 +38,8 @@ void navigation_reword(struct navigation *nav);
 /* After work was cancelled: drops what was cut short, and leaves the view that asked for it. */
 void navigation_retreat(struct navigation *nav);
 
+/* Whether the tab is worth showing for this trace. */
+bool navigation_offers(const struct navigation *nav, enum view_id tab);
 /* Turns to a tab, and forgets the history. */
 void navigation_turn_to(struct navigation *nav, enum view_id tab);
 /* Remembers the location for Esc, and turns to a view. One with a tab ignores `about`. */

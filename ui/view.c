@@ -60,7 +60,7 @@ static const char *variant_title(const struct view *view, size_t number)
     return variant->topic ? topic_named(variant->topic)->title : variant->title;
 }
 
-void view_choose_variant(struct view *view, size_t variant)
+static void choose_variant(struct view *view, size_t variant)
 {
     view->variant = variant;
     view->scroll = (struct scroll){0};
@@ -112,7 +112,7 @@ bool view_act(struct view *view, enum action action)
     const size_t variants = count_variants(view);
     if (variants && (action == ACTION_NEXT_VARIANT || action == ACTION_PREVIOUS_VARIANT)) {
         const size_t step = action == ACTION_NEXT_VARIANT ? 1 : variants - 1;
-        view_choose_variant(view, (view->variant + step) % variants);
+        choose_variant(view, (view->variant + step) % variants);
         return true;
     }
     if (!keys_concern_a_view(action))
@@ -163,6 +163,11 @@ void view_explain(struct view *view, struct page *page)
 const enum action *view_hints(const struct view *view)
 {
     return topic_of(view) ? TABLE_PANE_HINTS : view->type->hints;
+}
+
+bool view_shows_table(const struct view *view)
+{
+    return topic_of(view);
 }
 
 bool view_has_axis(const struct view *view)

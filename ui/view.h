@@ -33,6 +33,8 @@ struct variant {
 /* Any function may be NULL. */
 struct view_type {
     const char *name;
+    /* For a name that depends on the trace. It gives NULL where the tab is not worth offering. */
+    const char *(*name_for)(const struct analysis *analysis);
     const struct variant *variants;
     const enum action *hints; /* for all but its tables */
     size_t state_size;
@@ -95,7 +97,7 @@ void view_click(struct view *view, int y, int x);
 /* Adds the selection's explanation to a page. */
 void view_explain(struct view *view, struct page *page);
 const enum action *view_hints(const struct view *view);
+bool view_shows_table(const struct view *view);
 bool view_has_axis(const struct view *view);
-void view_choose_variant(struct view *view, size_t variant);
 
 #endif

@@ -30,6 +30,16 @@ static bool turn_at_cursor(struct view *view, struct slice *turn)
                           view->nav->at.cursor, turn);
 }
 
+static struct label describe_runner(const struct analysis *analysis, thread_id thread)
+{
+    const struct trace *trace = analysis->trace;
+    const struct process *process = trace_process(trace, trace_thread(trace, thread)->process);
+    const struct label who = words_thread(analysis, thread);
+    if (analysis->program.members[thread] || !process->cgroup)
+        return who;
+    return label("%s, in cgroup %s,", who.text, names_text(&trace->names, process->cgroup));
+}
+
 static struct label describe_turn(struct view *view)
 {
     struct slice turn = {.state = STATE_UNKNOWN};
@@ -37,7 +47,7 @@ static struct label describe_turn(struct view *view)
     const struct label length = nanos_span(turn.end - turn.start);
     const struct label what =
         turn.thread
-            ? label("%s runs %s", words_thread(view->analysis, turn.thread).text, length.text)
+            ? label("%s runs %s", describe_runner(view->analysis, turn.thread).text, length.text)
         : turn.state == STATE_WAITING ? label("idle for %s", length.text)
                                       : label("unseen");
     return label("CPU %zu at %s: %s", view->scroll.selected,
@@ -47,7 +57,7 @@ static struct label describe_turn(struct view *view)
 static void draw(struct view *view, struct area area)
 {
     struct scroll *scroll = &view->scroll;
-    scroll_fit(scroll, trace_cpu_limit(view->analysis->trace),
+    scroll_fit(scroll, trace_cpus_shown(view->analysis->trace),
                area.height - 3 - MIN(area.height / 3, 10));
     scroll->y = area.top + 1;
     view->axis = axis_of(TITLE_CELLS, view->nav->at.from, view->nav->at.length);

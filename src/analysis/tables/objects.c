@@ -1,10 +1,13 @@
+#include <inttypes.h>
+
 #include "analysis/tables/cells.h"
 #include "analysis/walk/handoffs.h"
 
 #define NO_WAITS "Nothing was waited for."
 
 static const struct column OBJECT_COLUMNS[] = {
-    {"name", "object", CELL_TEXT, 0},
+    {"name", NULL, CELL_TEXT, 0},
+    {NULL, "object", CELL_TEXT, 0},
     {"kind", "kind", CELL_TEXT, 5},
     {"address", NULL, CELL_ADDRESS, 0},
     {"held_up_ns", "held up", CELL_SPAN, 0},
@@ -19,13 +22,44 @@ static const struct column OBJECT_COLUMNS[] = {
     {"pid", NULL, CELL_NUMBER, 0},
 };
 
+static stack_id site_of(const struct trace *trace, const struct object_total *total)
+{
+    const struct object *object = trace_object(trace, total->object);
+    return stacks_site(&trace->stacks, &trace->names, total->stack ? total->stack : object->stack);
+}
+
+/* The name, and what tells the object from another of that name: the first caller in which their
+ * stacks differ, or else its address or its process. */
+static struct label name_apart(const struct trace *trace, const struct object_total *total,
+                               const struct object_total *namesake)
+{
+    const struct object *object = trace_object(trace, total->object);
+    const char *name = trace_object_name(trace, total->object);
+    stack_id own = site_of(trace, total);
+    for (stack_id other = site_of(trace, namesake); own && other;) {
+        const struct frame *ours = stacks_frame(&trace->stacks, own);
+        const struct frame *theirs = stacks_frame(&trace->stacks, other);
+        if (ours->function && ours->function != theirs->function)
+            return label("%s, from %s", name, names_text(&trace->names, ours->function));
+        own = ours->caller;
+        other = theirs->caller;
+    }
+    if (object->process != trace_object(trace, namesake->object)->process)
+        return label("%s, of %d", name, trace_process(trace, object->process)->pid);
+    return object->address ? label("%s, at 0x%" PRIx64, name, object->address) : label("%s", name);
+}
+
 static void fill_object(const struct table *table, size_t index, struct row *row)
 {
     const struct trace *trace = table->analysis->trace;
-    const struct object_total *total = &table->analysis->totals.objects.items[index];
+    const struct object_total *totals = table->analysis->totals.objects.items;
+    const struct object_total *total = &totals[index];
+    const uint32_t namesake = ((const uint32_t *)table->owned)[index];
     const struct object *object = trace_object(trace, total->object);
     struct cell *cell = row->cells;
     *cell++ = object_name(table, total->object);
+    *cell++ = namesake ? kept(row, name_apart(trace, total, &totals[namesake - 1]))
+                       : object_name(table, total->object);
     *cell++ = text(OBJECT_KINDS[object->kind].name);
     *cell++ = optional((int64_t)object->address);
     *cell++ = number(total->held_up);
@@ -41,11 +75,30 @@ static void fill_object(const struct table *table, size_t index, struct row *row
     row->link = (struct link){.target = TO_OBJECT, .object = total->object, .stack = total->stack};
 }
 
+/* For each object, 1 + the place of the nearest that has the same name; or 0. */
+static uint32_t *find_namesakes(const struct analysis *analysis)
+{
+    const uint32_t count = (uint32_t)analysis->totals.objects.count;
+    uint32_t *namesakes = mem_alloc(count, sizeof *namesakes);
+    struct map last = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const name_id name =
+            trace_object(analysis->trace, analysis->totals.objects.items[i].object)->name;
+        namesakes[i] = map_get(&last, 0, name);
+        if (namesakes[i] && !namesakes[namesakes[i] - 1])
+            namesakes[namesakes[i] - 1] = i + 1;
+        map_put(&last, 0, name, i + 1);
+    }
+    map_free(&last);
+    return namesakes;
+}
+
 struct table table_of_objects(const struct analysis *analysis, struct link about)
 {
     TABLE_TYPE(TYPE, OBJECT_COLUMNS, fill_object, NO_WAITS);
     (void)about;
-    return (struct table){&TYPE, analysis, .count = analysis->totals.objects.count};
+    return (struct table){&TYPE, analysis, .count = analysis->totals.objects.count,
+                          .owned = find_namesakes(analysis)};
 }
 
 #define PAIR_COLUMNS                                                                               \
@@ -209,7 +262,7 @@ struct table table_of_object_levels(const struct analysis *analysis, struct link
 }
 
 static const struct column HANDOFF_COLUMNS[] = {
-    {"time_ns", "at (s)", CELL_MOMENT, 0},    {"from", "released by", CELL_TEXT, 0},
+    {"time_ns", "at", CELL_MOMENT, 0},        {"from", "released by", CELL_TEXT, 0},
     {"from_tid", NULL, CELL_NUMBER, 0},       {"to", "to", CELL_TEXT, 0},
     {"to_tid", NULL, CELL_NUMBER, 0},         {"wait_ns", "waited", CELL_SPAN, 0},
     {"delay_ns", "wake-up", CELL_SPAN, 2},    {"held_up_ns", "held up", CELL_SPAN, 0},
