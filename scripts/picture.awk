@@ -42,7 +42,7 @@ function run(glyph, count,    x, y, fore, style) {
     if (glyph in HEIGHT) box(x, y + H - HEIGHT[glyph], count * W, HEIGHT[glyph], fore, glyph in SHADE ? SHADE[glyph] : 1)
     else if (glyph in LINE) box(x, y + H / 2 - LINE[glyph] / 2, count * W, LINE[glyph], fore, 1)
     else if (glyph == "▔") box(x, y, count * W, 1, fore, 1)
-    else if (glyph == "▌") box(x, y + 1, W / 2, H - 1, fore, 1)
+    else if (glyph == "▌") while (count--) box(x + count * W, y + 1, W / 2, H - 1, fore, 1)
     else if (glyph != " ") {
         if (!word_cells) { word_x = x; word_style = style }
         for (word_cells += count; count; count--) word = word glyph

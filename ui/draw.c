@@ -77,7 +77,7 @@ void draw_fill(int y, int x, enum role role)
 void draw_rule(int y, const char *title)
 {
     draw_fill(y, 0, ROLE_RULE);
-    draw_text(y, 1, ROLE_STRONG, label(" %s ", shorten_name(title, COLS - 4).text).text);
+    draw_text(y, 1, ROLE_STRONG, label(" %s ", shorten_sentence(title, COLS - 4).text).text);
 }
 
 void draw_line(int y, const struct line *line, bool selected)
@@ -91,10 +91,11 @@ void draw_line(int y, const struct line *line, bool selected)
         draw_text(y, 0, ROLE_SELECTED, theme_glyph(ROLE_POINTER));
     }
     draw_text(y, 1, selected ? ROLE_SELECTED : ROLES[line->style], line->text);
-    for (const struct tint *tint = line->tints.items; tint < line->tints.items + line->tints.count;
-         tint++)
-        mvchgat(y, 1 + tint->start, tint->cells, A_NORMAL,
-                (short)PAIR_NUMBER(theme_style(theme_role_of(tint->tone))), NULL);
+    for (size_t i = 0; i < line->runs.count; i++) {
+        const struct colour_run *run = &line->runs.items[i];
+        mvchgat(y, 1 + run->start, run->cells, A_NORMAL,
+                (short)PAIR_NUMBER(theme_style(theme_role_of(run->meaning))), NULL);
+    }
 }
 
 int draw_page(struct area area, const struct page *page)

@@ -56,7 +56,7 @@ static struct label tab_text(const struct navigation *nav, enum view_id tab, boo
         return (struct label){0};
     if (tab == nav->at.tab)
         return label("[%u %s]", tab + 1, name);
-    return label(spaced ? " %u %s " : "%u%s", tab + 1, name);
+    return label(spaced ? " %u %s" : "%u%s", tab + 1, name);
 }
 
 /* Where each tab begins, and where the last ends. Where room is short they lose their spaces, and
@@ -72,7 +72,7 @@ static struct tab_layout lay_out_tabs(const struct navigation *nav, bool spaced)
     for (enum view_id tab = 0; tab < VIEW_TABS; tab++)
         layout.columns[tab + 1] = layout.columns[tab] +
                                   text_width(tab_text(nav, tab, spaced).text) +
-                                  (!spaced && is_shown(nav, tab));
+                                  (is_shown(nav, tab) && !(spaced && tab == nav->at.tab));
     return layout;
 }
 

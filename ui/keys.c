@@ -5,7 +5,7 @@
 #include "ui/term.h"
 
 static const struct binding {
-    int keys[8];
+    int keys[9];
     const char *spelled;
     const char *help;
     const char *hint_keys, *hint; /* one hint may stand for this action and its opposite */
@@ -70,13 +70,24 @@ static const struct binding {
     [ACTION_SORT] = {{'>'}, ">", "sort by the next column", ">", "sort", NULL},
     [ACTION_REVERSE] = {{'r'}, "r", "reverse the order", NULL, NULL, NULL},
     [ACTION_FOLD] = {{'z'}, "z", "fold or unfold a process or family", "z", "fold", NULL},
-    [ACTION_FOLD_ALL] = {{'Z'}, "Z", "fold or unfold all families", NULL, NULL, NULL},
-    [ACTION_VIEW] =
-        {{'1', '2', '3', '4', '5', '6', '7', '8'}, "1 to 8", "choose a view", NULL, NULL, "Look"},
+    [ACTION_FOLD_ALL] = {{'Z'},
+                         "Z",
+                         "fold or unfold all families; in a request, show all threads",
+                         NULL,
+                         NULL,
+                         NULL},
+    [ACTION_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', '8', '9'},
+                     "1 to 9",
+                     "choose a view",
+                     NULL,
+                     NULL,
+                     "Look"},
     [ACTION_NEXT_VIEW] = {{'\t'}, "Tab", "next view", "Tab", "view", NULL},
     [ACTION_PREVIOUS_VIEW] = {{KEY_BTAB}, "Shift-Tab", "previous view", NULL, NULL, NULL},
     [ACTION_NEXT_VARIANT] = {{'v'}, "v", "the view's next table or graph", NULL, NULL, NULL},
     [ACTION_PREVIOUS_VARIANT] = {{'V'}, "V", "its previous one", NULL, NULL, NULL},
+    [ACTION_NEXT_SERVICE] =
+        {{'R'}, "R", "the requests of the next service, or of all", "R", "service", NULL},
     [ACTION_CLOCK] = {{'c'},
                       "c",
                       "the clock: from the start, the time of day, the trace's own",

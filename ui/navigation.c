@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/walk/playback.h"
+
 #define HISTORY_MAX 256
 #define LENGTH_MIN MICROSECOND
 
@@ -216,16 +218,12 @@ void navigation_show_moment(struct navigation *nav, struct link link)
 bool navigation_show_source(struct navigation *nav, struct link link)
 {
     const struct trace *trace = nav->analysis->trace;
-    struct slice wait;
     if (link.target == TO_THREAD) {
         link.stack = trace_thread(trace, link.thread)->creation_stack;
     } else if (link.target == TO_OBJECT) {
         link.other_stack = trace_object(trace, link.object)->created;
-    } else if (link.target != TO_SOURCE && link.to &&
-               store_slice_at(nav->analysis->store, track_of_thread(link.thread), link.to - 1,
-                              &wait) &&
-               wait.state == STATE_WAITING) {
-        link = link_to_wait(link.thread, &wait);
+    } else if (link.target != TO_SOURCE && link.to) {
+        link = playback_source_of(nav->analysis, link);
     }
     if (!link.stack && !link.other_stack)
         return false;

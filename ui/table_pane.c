@@ -58,9 +58,9 @@ void table_pane_draw_rows(const struct table_pane *pane, const struct scroll *sc
         struct row row;
         row_at(pane, number, &row);
         text.count = 0;
-        const struct tints tints = table_format(&pane->table, &layout, &row, &text);
+        const struct colour_runs runs = table_format(&pane->table, &layout, &row, &text);
         draw_line(scroll->y + (int)(number - scroll->top),
-                  &(struct line){.text = text.items, .tints = tints}, number == scroll->selected);
+                  &(struct line){.text = text.items, .runs = runs}, number == scroll->selected);
     }
     VEC_FREE(&text);
 }

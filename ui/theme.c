@@ -62,6 +62,9 @@ static const struct look {
     [ROLE_MEMORY] = {"≈", "M", "memory", OF_WAIT, A_NORMAL},
     [ROLE_COLLECTOR] = {"×", "G", "collector", OF_WAIT, A_NORMAL},
     [ROLE_QUOTA] = {"▚", "Q", "CPU quota", OF_CPU, A_NORMAL},
+    [ROLE_STEAL] = {"▞", "S", "stolen", OF_CPU, A_NORMAL},
+    [ROLE_INTERRUPTS] = {"╫", "I", "interrupts", OF_CPU, A_NORMAL},
+    [ROLE_IDLE_CPU] = {"▌", "A", "kept from an idle CPU", OF_CPU, A_NORMAL},
     [ROLE_PREEMPTED] = {"▒", "%", "wants a CPU", OF_CPU, A_NORMAL},
     [ROLE_WOKEN] = {"░", ":", "waking", OF_CPU, A_NORMAL},
     [ROLE_SLEEP] = {"┄", ".", "sleep", OF_WAIT, A_NORMAL},
@@ -103,23 +106,9 @@ const char *theme_meaning(enum role role)
     return LOOKS[role].meaning;
 }
 
-const char *theme_shade(int shade)
-{
-    static const char *const SHADES[][THEME_SHADES] = {{"░", "▒", "▓", "█"}, {".", "o", "O", "#"}};
-    return SHADES[text_is_ascii()][CLAMP(shade, 1, THEME_SHADES) - 1];
-}
-
 const char *theme_glyph(enum role role)
 {
     return text_is_ascii() ? LOOKS[role].ascii : LOOKS[role].glyph;
-}
-
-const char *theme_bar(int eighths)
-{
-    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    if (text_is_ascii())
-        return eighths > 4 ? "#" : "+";
-    return BARS[CLAMP(eighths, 1, 8) - 1];
 }
 
 attr_t theme_label_style(enum role role)
@@ -129,13 +118,11 @@ attr_t theme_label_style(enum role role)
     return theme_style(role) | (is_block ? A_REVERSE : 0);
 }
 
-enum role theme_role_of(enum tone tone)
+enum role theme_role_of(enum meaning meaning)
 {
-    static const enum role BEHAVIOURS[BEHAVIOUR_COUNT] = {
-        ROLE_RUNNING, ROLE_ON_PATH, ROLE_WOKEN, ROLE_WAIT, ROLE_PREEMPTED, ROLE_UNKNOWN};
-    static const enum role LEVELS[LEVEL_COUNT] = {ROLE_IDLE, ROLE_RUNNING, ROLE_RUNNING,
-                                                  ROLE_RUNNING, ROLE_PREEMPTED};
-    if (tone >= TONE_BEHAVIOUR)
-        return BEHAVIOURS[tone - TONE_BEHAVIOUR];
-    return tone ? LEVELS[tone - TONE_LEVEL] : ROLE_FAINT;
+    static const enum role ROLES[MEANING_COUNT] = {
+        [MEANS_LITTLE] = ROLE_FAINT,          [MEANS_RUNNING] = ROLE_RUNNING,
+        [MEANS_WANTING_CPU] = ROLE_PREEMPTED, [MEANS_LOCK_WAIT] = ROLE_LOCK_WAIT,
+        [MEANS_OTHER_WAIT] = ROLE_WAIT,       [MEANS_JOB] = ROLE_JOB};
+    return ROLES[meaning];
 }

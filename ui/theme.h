@@ -4,9 +4,8 @@
 
 #include <curses.h>
 
+#include "analysis/tables/glyphs.h"
 #include "analysis/tables/table.h"
-
-#define THEME_SHADES 4
 
 enum role {
     ROLE_PLAIN,
@@ -33,6 +32,9 @@ enum role {
     ROLE_MEMORY,
     ROLE_COLLECTOR,
     ROLE_QUOTA,
+    ROLE_STEAL,
+    ROLE_INTERRUPTS,
+    ROLE_IDLE_CPU,
     ROLE_PREEMPTED,
     ROLE_WOKEN,
     ROLE_SLEEP,
@@ -60,12 +62,8 @@ attr_t theme_style(enum role role);
 const char *theme_glyph(enum role role);
 /* What the legend says of the glyph; NULL if nothing. */
 const char *theme_meaning(enum role role);
-/* A shade from 1, the lightest, to THEME_SHADES. */
-const char *theme_shade(int shade);
-/* A bar that is `eighths` high, from 1 to 8. */
-const char *theme_bar(int eighths);
 /* For text that stands in a run of the role's glyphs. */
 attr_t theme_label_style(enum role role);
-enum role theme_role_of(enum tone tone);
+enum role theme_role_of(enum meaning meaning);
 
 #endif

@@ -12,6 +12,7 @@
     ROW(PATH)                                                                                      \
     ROW(CPUS)                                                                                      \
     ROW(STACKS)                                                                                    \
+    ROW(REQUESTS)                                                                                  \
     ROW(TRANSITIONS)                                                                               \
     ROW(DETAILS)                                                                                   \
     ROW(SOURCE)                                                                                    \

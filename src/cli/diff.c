@@ -1,9 +1,11 @@
 #include <string.h>
 
+#include "analysis/tables/glyphs.h"
 #include "cli/command.h"
 #include "report/report.h"
 
 #define ROWS_SHOWN 12
+#define BAR_CELLS 40
 
 static bool parse_limit(const char *text, double *limit, struct error *error)
 {
@@ -13,28 +15,46 @@ static bool parse_limit(const char *text, double *limit, struct error *error)
            FAIL(error, "--fail-if-slower takes a percentage such as 10%%, not '%s'", text);
 }
 
-/* The bars are drawn to one scale only once the longest run is known, so all stay open. */
-static void add_bars(struct page *page, const struct comparison *comparison,
-                     const struct analysis *analyses)
+/* The elapsed times, to one scale. */
+static void add_bars(struct page *page, const struct comparison *comparison)
 {
+    const nanos *elapsed = comparison->measures.items->values;
     nanos longest = 1;
     for (size_t run = 0; run < comparison->runs; run++)
-        longest = MAX(longest, totals_path(&analyses[run].totals));
-    page_add_heading(page, "Critical path, to one scale");
+        longest = MAX(longest, elapsed[run]);
+    page_add_blank(page);
     for (size_t run = 0; run < comparison->runs; run++) {
-        page_add_text(
-            page, LINE_NOTE, PAGE_INDENT,
-            label("%s: %s", comparison->titles[run], analyses[run].program.name.text).text);
-        page_add_path_bar(page, &analyses[run], PAGE_INDENT, longest);
+        const struct label bar =
+            glyphs_bar_across((double)elapsed[run] / (double)longest, BAR_CELLS);
+        page_add_text(page, LINE_PLAIN, PAGE_INDENT,
+                      label("%s  %s", bar.text, comparison->titles[run]).text);
     }
 }
 
-static void print(const struct options *options, const struct comparison *comparison,
-                  const struct analysis *analyses)
+static void add_sections(struct page *page, const struct comparison *comparison)
 {
     static const char *const HEADINGS[SECTION_COUNT] = {
-        "Time", "Concurrency", "What the critical path's thread did",
-        "Threads, by time on the critical path", "Objects, by what they cost the critical path"};
+        [SECTION_TIME] = "Time",
+        [SECTION_SERVICE] = "Services",
+        [SECTION_CAUSE] = "Where the time went, in the run or in an average request, span or cycle",
+        [SECTION_SLOW_CAUSE] = "Where it went in a slow one",
+        [SECTION_LEVEL] = "Concurrency",
+        [SECTION_PATH] = "What the critical path's thread did",
+        [SECTION_THREAD] = "Threads, by time on the critical path",
+        [SECTION_OBJECT] = "Objects, by what they cost the critical path"};
+    /* A server's critical path says nothing. */
+    const enum section end = comparison->of_servers ? SECTION_PATH : SECTION_COUNT;
+    for (enum section section = 0; section < end; section++) {
+        const struct table table = comparison_table(comparison, section);
+        if (table.count)
+            page_add_section(page, HEADINGS[section], table, ROWS_SHOWN);
+        if (section == SECTION_TIME && !comparison->of_servers)
+            add_bars(page, comparison);
+    }
+}
+
+static void print(const struct options *options, const struct comparison *comparison)
+{
     const struct table all = comparison_table(comparison, SECTION_COUNT);
     if (options->json) {
         report_json_diff(stdout, comparison);
@@ -42,12 +62,7 @@ static void print(const struct options *options, const struct comparison *compar
         report_tsv(stdout, &all);
     } else {
         struct page page = session_page();
-        for (enum section section = 0; section < SECTION_COUNT; section++) {
-            page_add_section(&page, HEADINGS[section], comparison_table(comparison, section),
-                             ROWS_SHOWN);
-            if (section == SECTION_TIME)
-                add_bars(&page, comparison, analyses);
-        }
+        add_sections(&page, comparison);
         report_text(stdout, &page);
         page_free(&page);
     }
@@ -55,14 +70,23 @@ static void print(const struct options *options, const struct comparison *compar
 
 static bool check_limit(const struct comparison *comparison, double limit, struct error *error)
 {
-    const nanos *elapsed = comparison->measures.items->values;
-    for (size_t run = 1; run < comparison->runs; run++)
-        if ((double)elapsed[run] > (double)elapsed[0] * (1 + limit / 100))
-            return FAIL(error, "%s is %.1f%% slower than %s, which is more than %g%%",
-                        comparison->titles[run],
-                        100 * ((double)elapsed[run] / (double)MAX(elapsed[0], 1) - 1),
-                        comparison->titles[0], limit);
-    return true;
+    size_t compared = 0;
+    VEC_EACH (measure, &comparison->measures) {
+        for (size_t run = 1; measure->decides && measure->present & 1 && run < comparison->runs;
+             run++) {
+            const double ratio = (double)measure->values[run] / (double)MAX(measure->values[0], 1);
+            compared += measure->present >> run & 1;
+            if ((double)measure->values[run] > (double)measure->values[0] * (1 + limit / 100))
+                return FAIL(error, "%s is %.1f%% slower than %s%s%s, which is more than %g%%",
+                            comparison->titles[run], 100 * (ratio - 1), comparison->titles[0],
+                            comparison->of_servers ? " in its " : "",
+                            comparison->of_servers ? names_text(&comparison->names, measure->name)
+                                                   : "",
+                            limit);
+        }
+    }
+    return compared ||
+           FAIL(error, "the runs have no service in common, so none can be called slower");
 }
 
 static int run(const struct options *options, struct error *error)
@@ -76,14 +100,16 @@ static int run(const struct options *options, struct error *error)
     for (int run = 0; done && run < options->operand_count; run++) {
         done = session_open_path(&analyses[run], options->operands[run], options, error);
         if (done) {
-            comparison_add(&comparison, options->operands[run], &analyses[run]);
+            analysis_complete(&analyses[run]);
             session_print_warnings(&analyses[run]);
-            done = store_check(analyses[run].store, error);
         }
     }
+    if (done)
+        comparison_make(&comparison, options->operands, analyses, (size_t)options->operand_count);
+    for (int run = 0; done && run < options->operand_count; run++)
+        done = store_check(analyses[run].store, error);
     if (done) {
-        comparison_finish(&comparison);
-        print(options, &comparison, analyses);
+        print(options, &comparison);
         fflush(stdout);
     }
     done = done && (!options->slower || check_limit(&comparison, limit, error));

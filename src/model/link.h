@@ -23,6 +23,7 @@ struct link {
     stack_id stack, other_stack;
     enum level level; /* with `behaviour`, for TO_PART */
     enum behaviour behaviour;
+    endpoint_id service; /* narrows the tables of requests */
 };
 
 /* As the subject of a table: whatever the filter lets through. */
@@ -36,14 +37,16 @@ static inline struct link link_to_moment(thread_id thread, object_id object, nan
 
 static inline struct link link_to_wait(thread_id thread, const struct slice *wait)
 {
-    return (struct link){wait->since,  wait->end,   TO_WAKING,         thread, wait->waker,
-                         wait->object, wait->stack, wait->waker_stack, 0,      0};
+    return (struct link){wait->since, wait->end,    TO_WAKING,   thread,
+                         wait->waker, wait->object, wait->stack, .other_stack = wait->waker_stack};
 }
+
 static inline bool link_equals(struct link a, struct link b)
 {
     return a.from == b.from && a.to == b.to && a.target == b.target && a.thread == b.thread &&
            a.other == b.other && a.object == b.object && a.other_stack == b.other_stack &&
-           a.stack == b.stack && a.level == b.level && a.behaviour == b.behaviour;
+           a.stack == b.stack && a.level == b.level && a.behaviour == b.behaviour &&
+           a.service == b.service;
 }
 
 #endif

@@ -168,10 +168,8 @@ static json_t *request_args(const struct analysis *analysis, const struct job *j
     for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++)
         json_array_append_new(
             calls, json_pack("{s:o, s:I, s:I, s:b}", "peer",
-                             report_json_string(
-                                 names_text(&analysis->trace->names,
-                                            trace_endpoint(analysis->trace, call->peer)->name)),
-                             "after_ns", (json_int_t)(call->start - job->start), "duration_ns",
+                             report_json_string(words_endpoint(analysis, call->peer)), "after_ns",
+                             (json_int_t)(call->start - job->start), "duration_ns",
                              (json_int_t)(call->end - call->start), "inferred", call->inferred));
     return json_pack("{s:o, s:I, s:I, s:b, s:o}", "thread",
                      report_json_string(words_thread(analysis, job->thread).text), "connection",
@@ -186,8 +184,7 @@ static void write_request(void *receiver, const struct job *job)
     if (!analysis->program.members[job->thread] ||
         !filter_has_thread(&analysis->filter, job->thread))
         return;
-    const char *service =
-        names_text(&analysis->trace->names, trace_endpoint(analysis->trace, job->service)->name);
+    const char *service = words_endpoint(analysis, job->service);
     const uint32_t lane = lanes_place(&writer->request_lanes, job->service, job->start, job->end);
     if (!writer->requests++)
         put_name(writer, "process_name", (struct where){REQUESTS_PID, REQUESTS_PID}, "requests");

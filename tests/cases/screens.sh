@@ -2,8 +2,9 @@
 # The views beyond the timeline, and the keys that all of them share.
 
 test_it_opens_on_the_summary() {
-    SIZE=100x60 view "$WORKED/plain.txt"
-    see '\[1 Summary\]' '0.95 CPUs in use' 'serial impact 30%' '3 +over +1 ms +5%' 'How complete'
+    SIZE=100x80 view "$WORKED/plain.txt"
+    see '\[1 Summary\]' '0.95 CPUs in use' '2 CPUs .*█' 'one thread \(serial\) +holding up another \(impact\) +6 ms +30%' \
+        '3 +too few CPUs \(over\) +1 ms +5%' 'How complete'
     press Tab
     see '\[2 Timeline\]'
     press BTab BTab
@@ -58,7 +59,7 @@ test_a_stall_stands_beside_a_typical_one() {
 test_a_part_of_the_path_lists_what_is_behind_it() {
     view "$WORKED/plain.txt"
     press 6 Enter
-    see 'Threads behind serial impact' 'alpha +3 ms' 'alpha +beta +mutex 0x601040'
+    see 'Threads that were holding up another \(one thread\)' 'alpha +3 ms' 'alpha +beta +mutex 0x601040'
 }
 
 test_cpus_show_who_kept_a_thread_off() {
@@ -137,9 +138,9 @@ test_a_marked_range_clips_every_view() {
     press Enter m
     see 'range: \+6.0ms to \+9.0ms' '3 ms wide'
     press 6
-    see 'serial impact 100%'
+    see '\(serial\) .*\(impact\) +3 ms +100%'
     press x
-    see 'serial impact 30%'
+    see '\(serial\) .*\(impact\) +6 ms +30%'
 }
 
 test_panning_fitting_and_playing() {
@@ -239,7 +240,7 @@ test_suspending_and_hanging_up() {
 
 test_random_keys_and_sizes_never_crash_it() {
     local keys=(e E . ',' '[' ']' Enter Enter Escape i S y w s a d h l f 0 j j k g G NPage t L m x P n N
-        '>' r z Z 1 2 3 4 5 6 7 8 v v V c '?' / :) batch
+        '>' r z Z 1 2 3 4 5 6 7 8 9 v v V R c '?' / :) batch
     view "$(unpacked lock-stacks.script.txt)"
     RANDOM=7
     for _ in $(seq 25); do

@@ -28,7 +28,7 @@ test_the_timeline_has_every_row_and_explains_only_what_it_shows() {
     SIZE=120x30 view "$WORKED/plain.txt"
     press 2
     see 'app \(500\)' '^ critical path +▓' 'app +500 .*join beta' 'beta +502 .*mutex.*sleep' \
-        'running on the path +━ lock +─ waiting'
+        'running on the path +━ lock '
     lacks screen 'unseen|disk|quota'
 }
 
@@ -135,7 +135,7 @@ test_any_size_works() {
     view --stall "$TRACES/stall.ftrace.txt"
     for size in 5x3 31x9 40x12 200x50; do
         terminal resize-window -x "${size%x*}" -y "${size#*x}"
-        press 1 3 i 4 v 5 6 7 8 '?' 2 . t Escape
+        press 1 3 i 4 v 5 6 7 8 9 '?' 2 . t Escape
     done
     see '^ (critical path|held up by) .{170}'
     quit

@@ -7,12 +7,17 @@
 #define LABEL_CELLS_MIN 6
 #define TICK_MARGIN 5
 
-struct axis axis_of(int left, nanos from, nanos length)
+struct axis axis_between(int left, int right, nanos from, nanos length)
 {
     struct axis axis = {.left = MIN(left, COLS / 3), .from = from, .length = length};
-    axis.cells = MAX(COLS - axis.left, 1);
+    axis.cells = MAX(COLS - axis.left - MIN(right, COLS / 3), 1);
     axis.step = MAX((length + axis.cells - 1) / axis.cells, 1);
     return axis;
+}
+
+struct axis axis_of(int left, nanos from, nanos length)
+{
+    return axis_between(left, 0, from, length);
 }
 
 int axis_column(const struct axis *axis, nanos time)
@@ -70,7 +75,12 @@ void axis_draw_label(const struct axis *axis, int y, int first, int end, attr_t 
                      const char *longer, const char *shorter)
 {
     const int room = end - first - 2;
-    const char *text = text_width(longer) + 4 <= room ? longer : shorter;
+    const struct label cut = shorten_sentence(longer, room - 4);
+    /* The longer is still better where two thirds of it are left. */
+    const bool keeps_sense = text_width(cut.text) <= room - 4 &&
+                             text_width(cut.text) * 3 >= text_width(longer) * 2 &&
+                             text_width(cut.text) > text_width(shorter) + 4;
+    const char *text = text_width(longer) + 4 <= room ? longer : keeps_sense ? cut.text : shorter;
     if (room < MIN(text_width(text), LABEL_CELLS_MIN))
         return;
     const struct label padded =

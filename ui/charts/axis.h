@@ -13,6 +13,8 @@ struct axis {
 
 /* For the whole screen but its first `left` columns. */
 struct axis axis_of(int left, nanos from, nanos length);
+/* The same, leaving the last `right` columns free too. */
+struct axis axis_between(int left, int right, nanos from, nanos length);
 int axis_column(const struct axis *axis, nanos time);
 /* The middle of a cell. */
 nanos axis_time(const struct axis *axis, int cell);
@@ -20,6 +22,11 @@ nanos axis_time(const struct axis *axis, int cell);
 static inline nanos axis_end(const struct axis *axis)
 {
     return axis->from + axis->step * axis->cells;
+}
+
+static inline struct columns axis_columns(const struct axis *axis)
+{
+    return (struct columns){axis->from, axis->step, (size_t)axis->cells};
 }
 
 static inline bool axis_is_brief(const struct axis *axis, const struct slice *slice)

@@ -38,7 +38,7 @@ static void draw_one_row(const struct chart *chart, int y)
         if (mean >= chart->cpus + EXCESS_MIN)
             draw_glyph(y, x, ROLE_PREEMPTED);
         else if (mean > 0)
-            draw_cell(y, x, ROLE_RUNNING, theme_bar((int)lround(8 * mean / chart->cpus)));
+            draw_cell(y, x, ROLE_RUNNING, glyphs_bar((int)lround(8 * mean / chart->cpus)));
         else if (tracks_total_time(&chart->cells[cell]))
             draw_glyph(y, x, ROLE_IDLE);
     }
@@ -49,7 +49,7 @@ static void draw_column(int bottom, int x, int rows, double share, enum role rol
 {
     int eighths = MAX((int)lround(8 * rows * MIN(share, 1)), 1);
     for (int y = bottom; eighths > 0; y--, eighths -= 8)
-        draw_cell(y, x, role, theme_bar(eighths));
+        draw_cell(y, x, role, glyphs_bar(eighths));
 }
 
 static void draw_bars(const struct chart *chart)

@@ -70,8 +70,7 @@ bool stretches_span_at(const struct analysis *analysis, const struct axis *axis,
     const nanos from = axis->from + axis->step * cell;
     if (place->kind != LANE_ASYNC)
         return spans_next_in_lane(analysis, lane, from, span) && span->start < from + axis->step;
-    if (async->axis.from != axis->from || async->axis.step != axis->step ||
-        async->axis.cells != axis->cells) {
+    if (!columns_equal(axis_columns(&async->axis), axis_columns(axis))) {
         stretches_free_async(async);
         async->axis = *axis;
         spans_scan_async(analysis, axis->from, axis_end(axis), place_async, async);
@@ -111,6 +110,43 @@ void stretches_draw_spans(const struct analysis *analysis, const struct axis *ax
                           uint32_t lane, struct async_cells *async)
 {
     draw_stretches(axis, y, read_span, &(struct span_row){analysis, axis, lane, async});
+}
+
+struct job_row {
+    const struct analysis *analysis;
+    const struct job *job;
+};
+
+static void read_job(const void *context, nanos from, nanos to, struct stretch *stretch)
+{
+    const struct job_row *row = context;
+    const struct trace *trace = row->analysis->trace;
+    const struct job *job = row->job;
+    const nanos time = from + (to - from) / 2;
+    if (to <= job->start || from >= job->end)
+        return;
+    const struct label name = job->name ? stacks_function(&trace->stacks, &trace->names, job->name)
+                                        : label("%s", words_endpoint(row->analysis, job->service));
+    *stretch =
+        (struct stretch){(uint64_t)job->end, ROLE_SPAN,
+                         label("%s, %s", name.text, nanos_span(job->end - job->start).text), name};
+    if (MAX(time, job->start) < job->taken)
+        *stretch = (struct stretch){(uint64_t)job->taken - 1, ROLE_SPAN,
+                                    label("queued %s", nanos_span(job->taken - job->start).text),
+                                    label("queued")};
+    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++)
+        if (call->start <= time && time < call->end)
+            *stretch =
+                (struct stretch){~(uint64_t)call->end, ROLE_PEER,
+                                 label("calls %s, %s", words_endpoint(row->analysis, call->peer),
+                                       nanos_span(call->end - call->start).text),
+                                 label("call")};
+}
+
+void stretches_draw_job(const struct analysis *analysis, const struct axis *axis, int y,
+                        const struct job *job)
+{
+    draw_stretches(axis, y, read_job, &(struct job_row){analysis, job});
 }
 
 struct cpu_row {

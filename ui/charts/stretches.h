@@ -23,6 +23,10 @@ bool stretches_span_at(const struct analysis *analysis, const struct axis *axis,
                        struct async_cells *async, nanos time, struct span *span);
 void stretches_free_async(struct async_cells *async);
 
+/* A request, from its arrival to its answer: when it was queued, and when it called a peer. */
+void stretches_draw_job(const struct analysis *analysis, const struct axis *axis, int y,
+                        const struct job *job);
+
 void stretches_draw_cpu(const struct analysis *analysis, const struct axis *axis, int y,
                         uint32_t cpu, thread_id chosen);
 

@@ -1,13 +1,18 @@
 #include "ui/charts/tracks.h"
 
+#include <math.h>
+
+#include "analysis/thresholds.h"
+#include "analysis/walk/playback.h"
+#include "analysis/wording/words.h"
+
 #define BRIEF_STEPS 8
 
 struct state_times *tracks_state_times(const struct analysis *analysis, const struct axis *axis,
                                        const struct track *tracks, size_t count)
 {
     struct state_times *cells = mem_alloc(count * (size_t)axis->cells, sizeof *cells);
-    store_state_times(analysis->store, tracks, count,
-                      (struct columns){axis->from, axis->step, (size_t)axis->cells}, cells);
+    store_state_times(analysis->store, tracks, count, axis_columns(axis), cells);
     return cells;
 }
 
@@ -30,13 +35,13 @@ static size_t largest_state(const struct state_times *times)
 
 static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
 {
-    draw_cell(y, x, role, theme_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
+    draw_cell(y, x, role, glyphs_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
 }
 
 /* How a stretch off the CPU is drawn. */
 struct wait_look {
     enum role role;
-    const char *name; /* borrowed from the trace */
+    struct label name;
 };
 
 /* ROLE_COUNT for a reason that says no more than the object does. */
@@ -50,18 +55,19 @@ static enum role role_of_reason(enum reason_kind kind)
     return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }
 
-static struct wait_look look_of_wait(const struct analysis *analysis, const struct slice *wait)
+static struct wait_look look_of_wait(const struct analysis *analysis, thread_id thread,
+                                     const struct slice *wait)
 {
-    const struct trace *trace = analysis->trace;
-    const struct object *object = trace_object(trace, wait->object);
-    const struct reason reason = reasons_get(&trace->reasons, wait->reason);
-    const char *name = trace_object_name(trace, wait->object);
+    const struct object *object = trace_object(analysis->trace, wait->object);
+    const struct wait_reason reason = sites_reason(analysis, wait);
+    const struct label name = label("%s", trace_object_name(analysis->trace, wait->object));
     if (role_of_reason(reason.kind) != ROLE_COUNT)
         return (struct wait_look){role_of_reason(reason.kind),
-                                  reason.subject ? names_text(&trace->names, reason.subject)
-                                                 : name};
-    if (object_is_lock(object))
-        return (struct wait_look){ROLE_LOCK_WAIT, name};
+                                  label("%s", reason.subject ? reason.subject : name.text)};
+    if (sites_is_lock(analysis, thread, wait))
+        return (struct wait_look){ROLE_LOCK_WAIT, words_lock(analysis, wait)};
+    if (thread && sites_is_for_work(analysis, thread, wait))
+        return (struct wait_look){ROLE_IDLE, name};
     return (struct wait_look){object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT, name};
 }
 
@@ -69,8 +75,12 @@ static struct wait_look look_of_wait(const struct analysis *analysis, const stru
 static enum role role_of_runnable(const struct analysis *analysis, const struct slice *slice,
                                   enum role usual)
 {
-    return reasons_get(&analysis->trace->reasons, slice->reason).kind == REASON_QUOTA ? ROLE_QUOTA
-                                                                                      : usual;
+    static const enum role ROLES[REASON_KIND_COUNT] = {[REASON_QUOTA] = ROLE_QUOTA,
+                                                       [REASON_STEAL] = ROLE_STEAL,
+                                                       [REASON_INTERRUPTS] = ROLE_INTERRUPTS,
+                                                       [REASON_IDLE_CPU] = ROLE_IDLE_CPU};
+    const enum role role = ROLES[reasons_get(&analysis->trace->reasons, slice->reason).kind];
+    return role ? role : usual;
 }
 
 static bool only_waits(const struct state_times *times)
@@ -111,17 +121,21 @@ static int draw_wait(const struct analysis *analysis, const struct axis *axis, i
     struct slice wait = {0};
     store_slice_at(analysis->store, track_of_thread(thread),
                    MAX(axis->from + axis->step * first, born), &wait);
-    const struct wait_look look = look_of_wait(analysis, &wait);
+    const struct slice last = playback_last_part(analysis, thread, &wait);
+    const struct wait_look look = look_of_wait(analysis, thread, &last);
     /* Under a lock filter, other waits fade into the background. */
     const bool wanted = filter_has_object(&analysis->filter, wait.object);
+    /* Most rows of a server are idle, and their labels would drown the rest. */
+    const bool names_idleness = analysis->diagnosis.lead != JOB_REQUEST;
     int end = first;
     do
         draw_cell(y, axis->left + end++, wanted ? look.role : ROLE_FAINT, theme_glyph(look.role));
     while (end < axis->cells && only_waits(&cells[end]) && axis_time(axis, end) < wait.end);
-    if (wanted && look.role != ROLE_IDLE)
-        axis_draw_label(axis, y, first, end, theme_style(look.role),
-                        label("%s, %s", look.name, nanos_span(wait.end - wait.start).text).text,
-                        look.name);
+    if (wanted && (look.role != ROLE_IDLE || names_idleness))
+        axis_draw_label(
+            axis, y, first, end, theme_style(look.role),
+            label("%s, %s", look.name.text, nanos_span(wait.end - wait.start).text).text,
+            look.name.text);
     return end;
 }
 
@@ -148,11 +162,25 @@ void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, 
             running += (double)cells[i * (size_t)axis->cells + (size_t)cell].states[STATE_RUNNING] /
                        (double)axis->step;
         if (running > 0)
-            draw_cell(y, axis->left + cell, ROLE_RUNNING,
-                      theme_bar((int)(8 * running / (double)MIN(count, analysis->program.key.cpus) +
-                                      0.5)));
+            draw_cell(
+                y, axis->left + cell, ROLE_RUNNING,
+                glyphs_bar(
+                    (int)(8 * running / (double)MIN(count, analysis->program.key.cpus) + 0.5)));
     }
     free(cells);
+}
+
+void tracks_draw_slowest(const struct axis *axis, int y, const struct latency_grid *grid)
+{
+    const double median = (double)MAX(grid->all.lengths.median, 1);
+    /* Where none stands out, none is drawn as if it did. */
+    const double range = log(MAX((double)grid->all.lengths.most / median, UNUSUAL_TIMES));
+    for (int cell = 0; cell < axis->cells; cell++) {
+        const struct distribution *lengths = &grid->items[cell].lengths;
+        const double height = log(MAX((double)lengths->most / median, 1)) / range;
+        if (lengths->count)
+            draw_cell(y, axis->left + cell, ROLE_JOB, glyphs_bar((int)lround(1 + 7 * height)));
+    }
 }
 
 static void sample_path(const struct analysis *analysis, const struct axis *axis,
@@ -162,8 +190,7 @@ static void sample_path(const struct analysis *analysis, const struct axis *axis
         /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
         if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
             continue;
-        const bool found =
-            store_slice_at(analysis->store, PATH_TRACK, axis_time(axis, cell), &steps[cell]);
+        const bool found = playback_path_step(analysis, axis_time(axis, cell), &steps[cell]);
         brief = found && axis_is_brief(axis, &steps[cell]) ? brief + 1 : 0;
     }
 }
@@ -182,13 +209,15 @@ struct slice *tracks_steps(const struct analysis *analysis, const struct axis *a
     return steps;
 }
 
-static struct wait_look look_of_step(const struct analysis *analysis, const struct slice *step)
+static enum role role_of_step(const struct analysis *analysis, const struct slice *step)
 {
     static const enum role ROLES[BEHAVIOUR_COUNT] = {ROLE_ON_PATH, ROLE_ON_PATH,   ROLE_WOKEN,
                                                      ROLE_WAIT,    ROLE_PREEMPTED, ROLE_UNKNOWN};
-    if (step->state == BEHAVIOUR_BLOCKING)
-        return look_of_wait(analysis, step);
-    return (struct wait_look){role_of_runnable(analysis, step, ROLES[step->state]), ""};
+    if (step->state != BEHAVIOUR_BLOCKING)
+        return role_of_runnable(analysis, step, ROLES[step->state]);
+    /* A wait that holds a job up is not idle, whatever it is for. */
+    const enum role role = look_of_wait(analysis, step->thread, step).role;
+    return role == ROLE_IDLE ? ROLE_WAIT : role;
 }
 
 static bool same_activity(const struct slice *a, const struct slice *b)
@@ -203,11 +232,14 @@ static void label_steps(const struct analysis *analysis, const struct axis *axis
     for (int first = 0, end = 0; first < axis->cells; first = end) {
         while (end < axis->cells && same_activity(&steps[end], &steps[first]))
             end++;
-        const struct wait_look look = look_of_step(analysis, &steps[first]);
-        const char *who = trace_thread_name(analysis->trace, steps[first].thread);
-        if (steps[first].thread)
-            axis_draw_label(axis, y, first, end, theme_label_style(look.role),
-                            *look.name ? label("%s: %s", who, look.name).text : who, who);
+        const struct slice *step = &steps[first];
+        const struct label who = words_thread(analysis, step->thread);
+        const bool runs = step->state <= BEHAVIOUR_IMPACT;
+        if (step->thread)
+            axis_draw_label(axis, y, first, end, theme_label_style(role_of_step(analysis, step)),
+                            runs ? who.text
+                                 : label("%s %s", who.text, words_step(analysis, step).text).text,
+                            who.text);
     }
 }
 
@@ -225,8 +257,7 @@ static void draw_path_mix(const struct analysis *analysis, const struct axis *ax
         else if (times->states[most.state])
             draw_glyph(
                 y, axis->left + cell,
-                look_of_step(analysis, steps[cell].state == most.state ? &steps[cell] : &most)
-                    .role);
+                role_of_step(analysis, steps[cell].state == most.state ? &steps[cell] : &most));
     }
     free(cells);
 }
@@ -238,6 +269,6 @@ void tracks_draw_steps(const struct analysis *analysis, const struct axis *axis,
         draw_path_mix(analysis, axis, y, steps);
     for (int cell = 0; why && cell < axis->cells; cell++)
         if (steps[cell].thread)
-            draw_glyph(y, axis->left + cell, look_of_step(analysis, &steps[cell]).role);
+            draw_glyph(y, axis->left + cell, role_of_step(analysis, &steps[cell]));
     label_steps(analysis, axis, y, steps);
 }

@@ -2,6 +2,7 @@
 #ifndef WW_UI_CHARTS_TRACKS_H
 #define WW_UI_CHARTS_TRACKS_H
 
+#include "analysis/totals/latencies.h"
 #include "ui/charts/axis.h"
 
 /* A row of cells for each track. The caller frees them. */
@@ -14,6 +15,9 @@ void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis
 /* How much of the time the tracks ran, together. */
 void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, int y,
                       const struct track *tracks, size_t count);
+
+/* A bar for the slowest job of each column, on a logarithmic scale from the median up. */
+void tracks_draw_slowest(const struct axis *axis, int y, const struct latency_grid *grid);
 
 /* The step of a walk at each cell, or a blank; and one more blank. The walk is that of `why`, or
  * with none the critical path. The caller frees them. */

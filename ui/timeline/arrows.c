@@ -1,7 +1,5 @@
 #include "ui/timeline/arrows.h"
 
-#include "analysis/walk/whole_waits.h"
-
 /* More transitions than one in this many cells would hide the threads. */
 #define CELLS_PER_ARROW 5
 
@@ -69,7 +67,7 @@ void arrows_draw(const struct view *view, const struct slice *steps)
     if (store_slice_at(view->analysis->store, track_of_thread(thread), view->nav->at.cursor,
                        &wait) &&
         wait.state == STATE_WAITING) {
-        wait = whole_waits_last_part(view->analysis, thread, &wait);
+        wait = playback_last_part(view->analysis, thread, &wait);
         draw_arrow(view, wait.waker, thread, wait.end, ROLE_KEY);
     }
 }

@@ -1,5 +1,7 @@
 #include "ui/timeline/detail.h"
 
+#include "analysis/wording/brief.h"
+#include "analysis/wording/causes.h"
 #include "analysis/wording/clock.h"
 #include "analysis/wording/plain.h"
 #include "analysis/wording/shorten.h"
@@ -11,6 +13,10 @@
 #define CHAIN_ROWS_MIN 3
 /* A place is cut to fit beside its link, but to no less than this. */
 #define SITE_CELLS_MIN 16
+/* The last line may wrap to this many, and is shortened if it needs more. */
+#define NOTE_ROWS 3
+/* Wrapping leaves about this much of a line unused. */
+#define WRAP_LOSS 10
 /* A heading, its titles and two rows. */
 #define TOTALS_ROWS_MIN 4
 
@@ -61,10 +67,23 @@ static struct label change_sentence(struct view *view)
     }
     const size_t number = change_number(view);
     const nanos time = timeline_of(view)->changes.times.items[number - 1];
-    playback_sentence(view->analysis, &involved, time, &change);
+    change = playback_job_event(view->analysis, &timeline_of(view)->why, time);
+    if (!*change.text && !playback_sentence(view->analysis, &involved, time, &change))
+        change = label("it goes on");
     return label("%s %zu of %zu, %s: %s", time == view->nav->at.cursor ? "Frame" : "After frame",
                  number, timeline_of(view)->changes.times.count,
                  clock_words(view->analysis, time, MICROSECOND).text, change.text);
+}
+
+static struct label verdict(const struct analysis *analysis, const struct why *why)
+{
+    if (!stall_is_record(&why->stall) || !why->totals.count)
+        return why_verdict(analysis, why);
+    const struct cause top = brief_top_cause(analysis, why);
+    char *words = words_cause(analysis, &top);
+    const struct label text = label("%s of it: %s", label_percent(top.time, why->time).text, words);
+    free(words);
+    return text;
 }
 
 /* The last line: the stall's verdict, or where the critical path is. */
@@ -73,7 +92,7 @@ static struct label footnote(const struct view *view)
     const struct analysis *analysis = view->analysis;
     struct slice step;
     if (navigation_in_stall(view->nav))
-        return label("Why: %s%s", why_verdict(analysis, &timeline_of(view)->why).text,
+        return label("Why: %s%s", verdict(analysis, &timeline_of(view)->why).text,
                      timeline_of(view)->why.inferred ? "; some wakers are inferred" : "");
     const struct queue queue = analysis->filter.objects
                                    ? stretches_queue_at(analysis, &view->axis, view->nav->at.cursor)
@@ -82,7 +101,8 @@ static struct label footnote(const struct view *view)
         return label("Held by %s; queue: %s",
                      queue.holder ? words_thread(analysis, queue.holder).text : "nobody known",
                      queue.names.text);
-    if (!store_slice_at(analysis->store, PATH_TRACK, view->nav->at.cursor, &step))
+    if (analysis->diagnosis.lead == JOB_REQUEST ||
+        !playback_path_step(analysis, view->nav->at.cursor, &step))
         return (struct label){0};
     return label("Critical path: %s %s", words_thread(analysis, step.thread).text,
                  words_step(analysis, &step).text);
@@ -95,17 +115,17 @@ static void add_link(struct page *page, int depth, const char *text, const char 
     if (depth > 0)
         buffer_printf(&line, "%*s%s ", 2 * (depth - 1), "", theme_glyph(ROLE_BRANCH));
     const int room = page->width - text_width(buffer_text(&line));
-    buffer_printf(&line, "%s", shorten_name(text, room).text);
+    buffer_printf(&line, "%s", shorten_sentence(text, room).text);
     const int used = text_width(buffer_text(&line));
     const int left_over = page->width - used - 2;
-    struct tints tints = {0};
+    struct colour_runs runs = {0};
     if (*site && left_over >= MIN(text_width(site), SITE_CELLS_MIN)) {
         const struct label place = shorten_name(site, left_over);
         const int start = page->width - text_width(place.text);
         buffer_printf(&line, "%*s%s", start - used, "", place.text);
-        tints_add(&tints, start, text_width(place.text), TONE_NONE);
+        colour_runs_add(&runs, start, text_width(place.text), MEANS_LITTLE);
     }
-    page_add_line(page, LINE_PLAIN, &line)->tints = tints;
+    page_add_line(page, LINE_PLAIN, &line)->runs = runs;
 }
 
 /* Where room is short the middle of the chain is left out, since its end is the cause. */
@@ -140,20 +160,21 @@ static void add_chain(const struct view *view, struct page *page, int rows)
 void detail_fill(struct view *view, struct page *page, int rows)
 {
     const bool in_stall = navigation_in_stall(view->nav);
-    const struct label note = footnote(view);
+    const struct label note =
+        shorten_sentence(footnote(view).text, NOTE_ROWS * (page->width - WRAP_LOSS));
     struct page measured = {.width = page->width};
     page_add_text(&measured, LINE_NOTE, 0, note.text);
     const int note_rows = (int)measured.lines.count;
     page_free(&measured);
 
     page_add_text(page, LINE_HEADING, 0,
-                  shorten_name(change_sentence(view).text, 2 * page->width - SITE_CELLS_MIN).text);
+                  shorten_sentence(change_sentence(view).text, 2 * page->width - WRAP_LOSS).text);
     if (view->nav->at.thread)
         add_chain(view, page, rows - (int)page->lines.count - note_rows);
     page_add_text(page, in_stall ? LINE_HEADING : LINE_NOTE, 0, note.text);
     const int spare = rows - (int)page->lines.count;
     if (in_stall && spare > TOTALS_ROWS_MIN) {
-        page_add_line(page, LINE_PLAIN, &(struct buffer){0});
+        page_add_blank(page);
         page_add_table(page, table_of_why(view->analysis, &timeline_of(view)->why),
                        (size_t)spare - 3, 0);
     }

@@ -13,8 +13,8 @@
 #define LOCK_ROWS 2
 #define THREAD_ROWS_MIN 4
 /* Where rows are scarce the pane takes what it needs, up to this: its rule, a chain of three
- * threads, and two lines each for what changed and why. */
-#define PANE_ROWS_MAX 8
+ * threads, two lines for what changed and three for why. */
+#define PANE_ROWS_MAX 9
 #define CHART_ROWS_MAX 6
 /* On a tall screen the chart gets this fraction of the rows, even if threads must then scroll. */
 #define CHART_FRACTION 10
@@ -81,25 +81,34 @@ static void draw_threads(const struct view *view, const struct scroll *scroll)
 /* The rows above the threads. The chart's height does not depend on the pane's, so that the
  * threads hold still while the user steps. */
 struct head {
-    int chart_rows, lock_rows;
+    int chart_rows, job_rows, lock_rows;
     int rows; /* with the ruler and the path */
 };
 
 static struct head measure_head(const struct view *view, int height)
 {
     const int lock_rows = view->analysis->filter.objects && height > 12 ? LOCK_ROWS : 0;
-    const int others = 2 + lock_rows + PANE_ROWS_MAX + 1;
+    const int job_rows = stall_is_record(&view->nav->at.stall);
+    const int others = 2 + job_rows + lock_rows + PANE_ROWS_MAX + 1;
     const int spare = height - others - (int)MIN(timeline_of(view)->rows.count, (size_t)height);
     const int wanted = MIN(MAX(spare, height / CHART_FRACTION),
                            MAX(CONCURRENCY_CHART_ROWS_MIN, MIN(height / 6, CHART_ROWS_MAX)));
     const int chart_rows = wanted >= CONCURRENCY_CHART_ROWS_MIN ? wanted : 1;
-    return (struct head){chart_rows, lock_rows, 2 + chart_rows + lock_rows};
+    return (struct head){chart_rows, job_rows, lock_rows, 2 + chart_rows + job_rows + lock_rows};
 }
 
 /* While a stall is followed, the path is the one that leads to its end. */
 static const struct why *followed(const struct view *view)
 {
     return view->nav->at.stall.thread ? &timeline_of(view)->why : NULL;
+}
+
+static void draw_slowest(const struct view *view, int y)
+{
+    struct latency_grid *grid = &timeline_of(view)->latencies;
+    latency_grid_fit(grid, view->analysis, 0, axis_columns(&view->axis));
+    axis_draw_title(&view->axis, y, "latency");
+    tracks_draw_slowest(&view->axis, y, grid);
 }
 
 static void draw_head(const struct view *view, int y, struct head head, const struct slice *steps)
@@ -109,8 +118,16 @@ static void draw_head(const struct view *view, int y, struct head head, const st
     axis_draw_ruler(analysis, axis, y++);
     concurrency_draw(analysis, axis, (struct area){y, head.chart_rows});
     y += head.chart_rows;
-    axis_draw_title(axis, y, followed(view) ? "held up by" : "critical path");
-    tracks_draw_steps(analysis, axis, y++, followed(view), steps);
+    if (head.job_rows) {
+        axis_draw_title(axis, y, JOB_KIND_NAMES[followed(view)->job.kind]);
+        stretches_draw_job(analysis, axis, y++, &followed(view)->job);
+    }
+    if (steps) {
+        axis_draw_title(axis, y, followed(view) ? "held up by" : "critical path");
+        tracks_draw_steps(analysis, axis, y++, followed(view), steps);
+    } else {
+        draw_slowest(view, y++);
+    }
     if (head.lock_rows) {
         axis_draw_title(axis, y, "held by");
         axis_draw_title(axis, y + 1, "queue");
@@ -164,7 +181,10 @@ void layout_draw(struct view *view, struct area area)
     scroll_fit(&view->scroll, rows->count, shared - MIN((int)pane.lines.count + 1, pane_rows));
     view->scroll.y = area.top + head.rows;
 
-    struct slice *steps = tracks_steps(view->analysis, &view->axis, followed(view));
+    /* A server's critical path runs through whichever thread was idle last, and says nothing. */
+    const bool has_path = followed(view) || view->analysis->diagnosis.lead != JOB_REQUEST;
+    struct slice *steps =
+        has_path ? tracks_steps(view->analysis, &view->axis, followed(view)) : NULL;
     draw_head(view, area.top, head, steps);
     const int y = draw_rows(view);
     arrows_draw(view, steps);

@@ -164,6 +164,8 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis,
     uint32_t *sizes = mem_alloc(trace_process_limit(trace), sizeof *sizes);
     size_t count = 0;
     VEC_EACH (total, &analysis->totals.threads) {
+        if (rows->only_pinned)
+            break;
         const int64_t values[ORDER_COUNT] = {0, total->path, total->states[STATE_RUNNING],
                                              total->states[STATE_WAITING]};
         sizes[trace_thread(trace, total->thread)->process]++;

@@ -40,6 +40,7 @@ struct rows {
     /* The user's choices. */
     enum row_order order;
     bool all_flipped;
+    bool only_pinned;
     struct map flipped;
 };
 

@@ -1,7 +1,5 @@
 #include "ui/timeline/stepping.h"
 
-#include "analysis/walk/whole_waits.h"
-
 #include "analysis/wording/words.h"
 
 #define FOLDED_THREADS_STEPPED 64
@@ -70,9 +68,8 @@ static bool last_waking(const struct view *view, struct slice *waking)
         slice = cursor_previous(&cursor);
     const bool found = slice && slice->state != STATE_UNKNOWN;
     if (found)
-        *waking = slice->state == STATE_WAITING
-                      ? whole_waits_last_part(view->analysis, thread, slice)
-                      : *slice;
+        *waking = slice->state == STATE_WAITING ? playback_last_part(view->analysis, thread, slice)
+                                                : *slice;
     cursor_close(&cursor);
     return found;
 }

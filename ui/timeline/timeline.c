@@ -10,7 +10,8 @@ static void forget(struct view *view)
     why_free(&timeline->why);
     timeline->why = (struct why){0};
     timeline->involved.threads.count = timeline->changes.times.count = 0;
-    timeline->arranged = false;
+    timeline->arranged = timeline->rows.only_pinned = false;
+    latency_grid_free(&timeline->latencies);
     stretches_free_async(&timeline->async);
 }
 
@@ -31,7 +32,8 @@ static void load_stall(struct view *view, const struct stall *stall)
         return;
     why_explain(view->analysis, stall, &timeline->why);
     playback_threads_of(view->analysis, &timeline->why, &timeline->involved);
-    playback_of_stall(view->analysis, &timeline->involved, stall, &timeline->changes);
+    playback_of_stall(view->analysis, &timeline->involved, &timeline->why, &timeline->changes);
+    timeline->rows.only_pinned = stall_is_record(stall);
 }
 
 /* Rows follow the location's stall, whose threads go first, and the selection its thread. */
@@ -89,30 +91,38 @@ static void fit_at_cursor(struct view *view)
     }
 }
 
-/* A wait; or the one that has just ended; or where a running thread was next sampled. */
+/* At the start of a job, that is where the job's time went. Otherwise it is a wait, or the one that
+ * has just ended, or where a running thread was sampled most. */
 static struct link selected(struct view *view)
 {
     struct store *store = view->analysis->store;
-    const thread_id thread = view->nav->at.thread;
+    const struct location *at = &view->nav->at;
+    const bool in_job = navigation_in_stall(view->nav) && at->stall.kind >= STALL_BUSY;
     struct slice slice = {.state = STATE_UNKNOWN};
-    struct slice sample;
-    store_slice_at(store, track_of_thread(thread), view->nav->at.cursor, &slice);
+    store_slice_at(store, track_of_thread(at->thread), at->cursor, &slice);
+    if (in_job && at->thread == at->stall.thread &&
+        (at->cursor == at->stall.start || slice.state == STATE_WOKEN))
+        return link_to_moment(at->thread, 0, at->stall.start, at->stall.end);
     if (slice.state == STATE_WOKEN && slice.object)
-        store_slice_at(store, track_of_thread(thread), slice.start - 1, &slice);
+        store_slice_at(store, track_of_thread(at->thread), slice.start - 1, &slice);
     if (slice.state == STATE_WAITING)
-        return link_to_wait(thread, &slice);
-    if (slice.state == STATE_RUNNING &&
-        store_slice_after(store, (struct track){TRACK_SAMPLES, thread}, view->nav->at.cursor,
-                          &sample) &&
-        sample.start < slice.end)
-        return (struct link){.target = TO_SOURCE, .thread = thread, .stack = sample.stack};
-    return (struct link){.target = thread ? TO_THREAD : TO_NOTHING, .thread = thread};
+        return link_to_wait(at->thread, &slice);
+    const struct link running =
+        slice.state == STATE_RUNNING
+            ? playback_source_of(view->analysis,
+                                 link_to_moment(at->thread, 0, slice.start, slice.end))
+            : EVERYTHING;
+    if (running.stack || running.other_stack)
+        return running;
+    return (struct link){.target = at->thread ? TO_THREAD : TO_NOTHING, .thread = at->thread};
 }
 
 static void fold(struct view *view, bool all)
 {
     struct scroll *scroll = &view->scroll;
-    if (all) {
+    if (all && stall_is_record(&view->nav->at.stall)) {
+        timeline_of(view)->rows.only_pinned ^= true;
+    } else if (all) {
         timeline_of(view)->rows.all_flipped = !timeline_of(view)->rows.all_flipped;
         map_free(&timeline_of(view)->rows.flipped);
     }
@@ -128,6 +138,8 @@ static void drill(struct view *view)
     const struct link link = selected(view);
     if (selected_row(view)->count)
         fold(view, false);
+    else if (link.target == TO_MOMENT)
+        navigation_show_details(view->nav, link);
     else if (link.target != TO_WAKING)
         navigation_follow(view->nav, link);
     else if (!navigation_show_source(view->nav, link))

@@ -2,6 +2,7 @@
 #ifndef WW_UI_TIMELINE_TIMELINE_H
 #define WW_UI_TIMELINE_TIMELINE_H
 
+#include "analysis/totals/latencies.h"
 #include "ui/charts/stretches.h"
 #include "ui/navigation.h"
 #include "ui/timeline/rows.h"
@@ -11,6 +12,7 @@ struct timeline {
     bool arranged;
     thread_id selected; /* the thread for which the selected row was chosen */
     struct async_cells async;
+    struct latency_grid latencies; /* of a server, for the axis as last drawn */
     /* Of the stall that is being stepped through. */
     struct why why;
     struct thread_set involved;

@@ -1,14 +1,14 @@
+#include "analysis/wording/plain.h"
 #include "ui/navigation.h"
 
 static const char *const TERMS[] = {
-    "A stall is a wait for a lock or a CPU of 1 ms or more, or a wait or busy spell ten times as "
-    "long as is usual for its thread.",
+    "A request lasts from the arrival of its first byte until the last of its answer is sent. A "
+    "slow one is among the worst 1%, or takes ten times the median.",
+    "A cycle is a thread's time from one wait for work to the next.",
+    "A stall is a slow request, span or cycle, or a long wait that one of those, or the whole run, "
+    "had to wait for.",
     "The critical path is the chain of threads that decided when the program ended. Shortening "
     "anything else gains nothing.",
-    "On it, a thread cruises if nobody waits for it yet, has impact if the next thread does, and "
-    "is blocking if it waits for something outside the program. Overhead is waking up.",
-    "Concurrency counts the threads that run or could: none is idle, one is serial, and more is "
-    "under, full or over the number of CPUs.",
     "A waker marked inferred was not seen directly, and may be wrong.",
 };
 
@@ -19,6 +19,14 @@ static void fill(struct page *page, const struct analysis *analysis, struct link
     page_add_text(page, LINE_HEADING, 0, "Words");
     for (size_t i = 0; i < COUNT_OF(TERMS); i++)
         page_add_text(page, LINE_PLAIN, 2, TERMS[i]);
+    page_add_text(page, LINE_HEADING, 0, "The terms of reports, JSON and SQL");
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        page_add_text(page, LINE_PLAIN, 2,
+                      label("%-12s%s", LEVEL_NAMES[level], LEVEL_WORDS[level]).text);
+    for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
+        page_add_text(
+            page, LINE_PLAIN, 2,
+            label("%-12sthe path's thread is %s", BEHAVIOUR_NAMES[how], BEHAVIOUR_WORDS[how]).text);
 }
 
 static bool act(struct view *view, enum action action)

@@ -31,12 +31,11 @@ static stack_id stack_of(const struct view *view, size_t side)
     return side ? view->about.other_stack : view->about.stack;
 }
 
-/* Each side starts at its innermost frame of the program's own. */
+/* Each side starts at its innermost frame of the program's own that is no wrapper. */
 static void open_source(struct view *view)
 {
-    const struct trace *trace = view->analysis->trace;
     for (size_t side = 0; side < 2; side++) {
-        const stack_id site = stacks_site(&trace->stacks, &trace->names, stack_of(view, side));
+        const stack_id site = sites_place(view->analysis, stack_of(view, side));
         state_of(view)->frames[side] = site ? site : stack_of(view, side);
     }
     state_of(view)->side = !stack_of(view, 0);
@@ -54,6 +53,9 @@ static struct label title_of(const struct view *view, size_t side)
                             object.text);
     if (about->target == TO_OBJECT)
         return side ? label("Where it was made") : label("The longest wait %s", object.text);
+    if (about->target == TO_SOURCE && about->thread)
+        return side ? label("Where %s held it up", words_thread(analysis, about->other).text)
+                    : label("Where most of the time of %s went", who.text);
     return about->target == TO_THREAD ? label("Where %s was created", who.text) : label("Source");
 }
 

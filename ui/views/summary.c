@@ -10,15 +10,18 @@ static void fill(struct page *page, const struct analysis *analysis, struct link
 {
     (void)about;
     struct warnings warnings;
+    page_add_answer(page, analysis);
     warnings_gather(analysis, &warnings);
+    if (warnings.count)
+        page_add_blank(page);
     VEC_EACH (warning, &warnings) {
         struct buffer line = {0};
         buffer_printf(&line, "Warning: %s.", warning->text);
-        page_add_text(page, LINE_WARNING, 0, buffer_text(&line));
+        page_add_text(page, LINE_PLAIN, 0, buffer_text(&line));
         VEC_FREE(&line);
     }
     warnings_free(&warnings);
-    page_add_summary(page, analysis);
+    page_add_evidence(page, analysis);
 }
 
 const struct view_type SUMMARY_VIEW = {

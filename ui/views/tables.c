@@ -1,5 +1,9 @@
 /* The views that are a choice of tables. */
+#include "ui/charts/tracks.h"
 #include "ui/navigation.h"
+
+#define PATH_TITLE_CELLS 16
+#define PATH_ROWS_MIN 12
 
 const struct view_type THREADS_VIEW = {
     .name = "Threads",
@@ -37,20 +41,26 @@ const struct view_type STALLS_VIEW = {
     .update = update_stalls,
 };
 
-static struct area draw_path_bar(struct view *view, struct area area)
+/* The whole path in order of time, where there is room for it. */
+static struct area draw_path(struct view *view, struct area area)
 {
-    struct page bar = screen_page();
-    page_add_path_bar(&bar, view->analysis, 0, 0);
-    const int y = draw_page((struct area){area.top, MIN(area.height / 4, 3)}, &bar);
-    page_free(&bar);
-    return area_below(area, y);
+    const struct totals *totals = &view->analysis->totals;
+    const struct axis axis = axis_of(PATH_TITLE_CELLS, totals->start, totals->end - totals->start);
+    if (area.height < PATH_ROWS_MIN)
+        return area;
+    struct slice *steps = tracks_steps(view->analysis, &axis, NULL);
+    axis_draw_ruler(view->analysis, &axis, area.top);
+    axis_draw_title(&axis, area.top + 1, "critical path");
+    tracks_draw_steps(view->analysis, &axis, area.top + 1, NULL, steps);
+    free(steps);
+    return area_below(area, area.top + 2);
 }
 
 const struct view_type PATH_VIEW = {
     .name = "Path",
     .variants = VARIANTS(TOPIC("path-parts"), TOPIC("path"), TOPIC("path-threads"),
                          TOPIC("path-objects"), TOPIC("path-transitions"), TOPIC("thread-counts")),
-    .draw_above = draw_path_bar,
+    .draw_above = draw_path,
 };
 
 static struct area draw_object_name(struct view *view, struct area area)

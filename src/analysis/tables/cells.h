@@ -86,4 +86,7 @@ struct gathering {
     struct tally tally;
 };
 
+/* The table of a tally whose keys are those of distribution_bin. */
+struct table histogram_of(struct gathering *gathering);
+
 #endif

@@ -1,69 +1,166 @@
 #include "analysis/tables/compare.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "analysis/tables/cells.h"
+#include "analysis/wording/causes.h"
+#include "analysis/wording/plain.h"
 
-const char *const SECTION_NAMES[] = {"time", "concurrency", "path", "threads", "objects"};
+const char *const SECTION_NAMES[] = {"time",        "services", "causes",  "slow_causes",
+                                     "concurrency", "path",     "threads", "objects"};
 
-static void add(struct comparison *comparison, enum section section, const char *text, nanos value)
+struct run {
+    struct comparison *comparison;
+    const struct analysis *analysis;
+    size_t number;
+};
+
+/* Measures with one key are added up. They are called `name` if all agree on it, and else `key`. */
+static struct measure *add_keyed(const struct run *run, enum section section, const char *key_text,
+                                 const char *name_text, nanos value)
 {
-    const name_id name = names_intern(&comparison->names, text);
-    if (!map_get(&comparison->by_name, section, name)) {
+    struct comparison *comparison = run->comparison;
+    const name_id key = names_intern(&comparison->names, key_text);
+    const name_id name = names_intern(&comparison->names, name_text);
+    if (!map_get(&comparison->by_key, section, key)) {
         VEC_PUSH(&comparison->measures, (struct measure){.section = section, .name = name});
-        map_put(&comparison->by_name, section, name, (uint32_t)comparison->measures.count);
+        map_put(&comparison->by_key, section, key, (uint32_t)comparison->measures.count);
     }
     struct measure *measure =
-        &comparison->measures.items[map_get(&comparison->by_name, section, name) - 1];
-    measure->values[comparison->runs] = MIN(measure->values[comparison->runs] + value, NANOS_MAX);
-    measure->present |= 1U << comparison->runs;
+        &comparison->measures.items[map_get(&comparison->by_key, section, key) - 1];
+    measure->name = measure->name == name ? name : key;
+    measure->values[run->number] = MIN(measure->values[run->number] + value, NANOS_MAX);
+    measure->present |= 1U << run->number;
+    return measure;
 }
 
-/* Addresses, inodes and ports change from run to run, and lines move with the fix. An object that
- * has nothing else to go by is known by who waits for it most. */
-static struct label lasting_name(const struct analysis *analysis, object_id id, thread_id waiter)
+static struct measure *add(const struct run *run, enum section section, const char *name,
+                           nanos value)
 {
-    const struct object *object = trace_object(analysis->trace, id);
+    return add_keyed(run, section, name, name, value);
+}
+
+static void add_totals(const struct run *run)
+{
+    const struct analysis *analysis = run->analysis;
+    const struct totals *totals = &analysis->totals;
+    /* A server runs for as long as it is recorded, so there its latency decides. */
+    add(run, SECTION_TIME, "elapsed", totals->end - totals->start)->decides =
+        !run->comparison->of_servers;
+    add(run, SECTION_TIME, "running", analysis_usage(analysis).running);
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        add(run, SECTION_LEVEL, LEVEL_NAMES[level],
+            totals_level(totals, level, analysis->program.key.cpus))
+            ->words = LEVEL_WORDS[level];
+    for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
+        add(run, SECTION_PATH, BEHAVIOUR_NAMES[how], totals_behaviour(totals, how))->words =
+            BEHAVIOUR_WORDS[how];
+    VEC_EACH (total, &totals->threads)
+        add(run, SECTION_THREAD, trace_thread_name(analysis->trace, total->thread), total->path);
+}
+
+/* Where every run has one service, those are the same, whatever their ports. */
+static void add_services(const struct run *run, bool one_each)
+{
+    enum {
+        MEDIAN,
+        P99,
+        MOST
+    };
+    static const char *const FIGURES[] = {[MEDIAN] = "median", [P99] = "p99", [MOST] = "max"};
+    VEC_EACH (total, &run->analysis->diagnosis.services) {
+        const char *name = words_endpoint(run->analysis, total->service);
+        const nanos values[] = {total->p50, total->p99, total->max};
+        for (size_t i = 0; total->requests && i < COUNT_OF(FIGURES); i++) {
+            const struct label named = label("%s %s", name, FIGURES[i]);
+            struct measure *measure = add_keyed(
+                run, SECTION_SERVICE, one_each ? FIGURES[i] : named.text, named.text, values[i]);
+            measure->decides = run->comparison->of_servers && i == P99;
+        }
+    }
+}
+
+/* The function of the program's own that a stack is in; "" if it has none. */
+static struct label function_at(const struct analysis *analysis, stack_id stack)
+{
+    const stack_id place = sites_place(analysis, stack);
+    return place ? stacks_function(&analysis->trace->stacks, &analysis->trace->names, place)
+                 : (struct label){0};
+}
+
+/* Without threads, lines or addresses. */
+static struct label lasting_cause(const struct analysis *analysis, const struct cause *cause)
+{
+    static const char *const WAYS[THROUGH_COUNT] = {[THROUGH_NOTHING] = "",
+                                                    [THROUGH_LOCK] = ", through a lock",
+                                                    [THROUGH_QUEUE] = ", through a queue",
+                                                    [THROUGH_REQUEST] = ", for another request"};
+    const bool has_place = cause->what != WHAT_CPU && !REASON_KINDS[cause->reason].for_work;
+    const struct label function = function_at(analysis, has_place ? cause->culprit.stack : 0);
+    return label("%s%s%s%s",
+                 cause->reason ? REASON_KINDS[cause->reason].name : WHAT_NAMES[cause->what],
+                 *function.text ? " in " : "", function.text, WAYS[cause->through]);
+}
+
+static void add_causes(const struct run *run)
+{
+    const struct diagnosis *diagnosis = &run->analysis->diagnosis;
+    VEC_EACH (cause, &diagnosis->causes) {
+        const struct label name = lasting_cause(run->analysis, cause);
+        add(run, SECTION_CAUSE, name.text, cause->time / MAX(diagnosis->jobs, 1));
+        if (cause->slow_time)
+            add(run, SECTION_SLOW_CAUSE, name.text,
+                cause->slow_time / MAX(diagnosis->slow_jobs, 1));
+    }
+}
+
+/* An object is known by where it was made or waited for, or else by who waits for it most. */
+static struct label lasting_object(const struct analysis *analysis, const struct object *object,
+                                   thread_id waiter)
+{
     const char *kind = OBJECT_KINDS[object->kind].name;
-    struct label name = label("%s", trace_object_name(analysis->trace, id));
-    if (strstr(name.text, " 0x") || object->kind == OBJECT_PIPE || object->kind == OBJECT_SOCKET)
-        return label("%s of %s", kind, words_family(analysis, waiter).text);
+    const struct label made = function_at(analysis, object->created);
+    const struct label waited = function_at(analysis, object->stack);
     if (object->kind == OBJECT_JOIN)
         return label("%s", kind);
-    char *colon = strrchr(name.text, ':');
-    if (colon && isdigit((unsigned char)colon[1]) && strchr(colon, ')'))
-        memcpy(colon, ")", 2);
-    return name;
+    if (*made.text || *waited.text)
+        return *made.text ? label("%s made in %s", kind, made.text)
+                          : label("%s in %s", kind, waited.text);
+    return label("%s of %s", kind, words_family(analysis, waiter).text);
 }
 
-void comparison_add(struct comparison *comparison, const char *title,
-                    const struct analysis *analysis)
+/* Counts, for each name of an object, the runs from the first on that have it. */
+static void count_object_names(const struct run *run, struct map *runs_by_name)
 {
-    const struct totals *totals = &analysis->totals;
-    add(comparison, SECTION_TIME, "elapsed", totals->end - totals->start);
-    add(comparison, SECTION_TIME, "running", analysis_usage(analysis).running);
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
-        add(comparison, SECTION_LEVEL, LEVEL_NAMES[level],
-            totals_level(totals, level, analysis->program.key.cpus));
-    for (enum behaviour how = 0; how < BEHAVIOUR_COUNT; how++)
-        add(comparison, SECTION_PATH, BEHAVIOUR_NAMES[how], totals_behaviour(totals, how));
-    VEC_EACH (total, &totals->threads)
-        add(comparison, SECTION_THREAD, trace_thread_name(analysis->trace, total->thread),
-            total->path);
+    VEC_EACH (total, &run->analysis->totals.objects) {
+        const name_id name = names_intern(&run->comparison->names,
+                                          trace_object_name(run->analysis->trace, total->object));
+        if (map_get(runs_by_name, 0, name) == run->number)
+            map_put(runs_by_name, 0, name, (uint32_t)run->number + 1);
+    }
+}
 
+/* A name that every run has is taken to mean one thing, unless it only numbers a descriptor. */
+static void add_objects(const struct run *run, const struct map *runs_by_name)
+{
+    const struct analysis *analysis = run->analysis;
     struct table waiters = table_of_object_threads(analysis, EVERYTHING);
     struct map chief = {0};
     for (size_t i = waiters.count; i-- > 0;)
         map_put(&chief, 0, sum_at(&waiters, i)->link.object, sum_at(&waiters, i)->link.thread);
-    VEC_EACH (total, &totals->objects)
-        add(comparison, SECTION_OBJECT,
-            lasting_name(analysis, total->object, map_get(&chief, 0, total->object)).text,
-            object_is_lock(trace_object(analysis->trace, total->object)) ? total->held_up
-                                                                         : total->path);
+    VEC_EACH (total, &analysis->totals.objects) {
+        const struct object *object = trace_object(analysis->trace, total->object);
+        const char *name = trace_object_name(analysis->trace, total->object);
+        const struct label lasting =
+            lasting_object(analysis, object, map_get(&chief, 0, total->object));
+        const bool never_by_name = object->kind == OBJECT_PIPE || object->kind == OBJECT_SOCKET ||
+                                   object->kind == OBJECT_JOIN;
+        const bool in_all = map_get(runs_by_name, 0, names_intern(&run->comparison->names, name)) ==
+                            run->comparison->runs;
+        add_keyed(run, SECTION_OBJECT, in_all && !never_by_name ? name : lasting.text,
+                  never_by_name ? lasting.text : name,
+                  object_is_lock(object) ? total->held_up : total->path);
+    }
     map_free(&chief);
     table_free(&waiters);
-    comparison->titles[comparison->runs++] = title;
 }
 
 static nanos largest(const struct measure *measure)
@@ -80,9 +177,10 @@ static int by_section(const void *left, const void *right)
     const struct measure *b = right;
     if (a->section != b->section)
         return COMPARE(a->section, b->section);
-    return a->section >= SECTION_THREAD && largest(a) != largest(b)
-               ? COMPARE(largest(b), largest(a))
-               : COMPARE(a->name, b->name);
+    const bool by_size = a->section == SECTION_CAUSE || a->section == SECTION_SLOW_CAUSE ||
+                         a->section >= SECTION_THREAD;
+    return by_size && largest(a) != largest(b) ? COMPARE(largest(b), largest(a))
+                                               : COMPARE(a->name, b->name);
 }
 
 static void fill(const struct table *table, size_t index, struct row *row)
@@ -93,6 +191,7 @@ static void fill(const struct table *table, size_t index, struct row *row)
     struct cell *cell = row->cells;
     *cell++ = text(SECTION_NAMES[measure->section]);
     *cell++ = text(names_text(&comparison->names, measure->name));
+    *cell++ = text(measure->words ? measure->words : names_text(&comparison->names, measure->name));
     for (size_t run = 0; run < comparison->runs; run++)
         *cell++ =
             (struct cell){.number = measure->values[run], .absent = !(measure->present >> run & 1)};
@@ -104,17 +203,41 @@ static void fill(const struct table *table, size_t index, struct row *row)
                              : (struct label){0});
 }
 
-void comparison_finish(struct comparison *comparison)
+static void make_columns(struct comparison *comparison)
 {
     struct column *column = comparison->columns;
-    VEC_SORT(&comparison->measures, by_section);
     *column++ = (struct column){"section", NULL, CELL_TEXT, 0};
-    *column++ = (struct column){"name", "", CELL_TEXT, 0};
+    *column++ = (struct column){"name", NULL, CELL_TEXT, 0};
+    *column++ = (struct column){NULL, "", CELL_TEXT, 0};
     for (size_t run = 0; run < comparison->runs; run++)
         *column++ = (struct column){comparison->titles[run], comparison->titles[run], CELL_SPAN, 0};
     *column = (struct column){NULL, "change", CELL_TEXT, 1};
     comparison->type =
-        (struct table_type){comparison->columns, comparison->runs + 3, fill, "None."};
+        (struct table_type){comparison->columns, comparison->runs + 4, fill, "None."};
+}
+
+void comparison_make(struct comparison *comparison, char *const *titles,
+                     const struct analysis *analyses, size_t runs)
+{
+    struct map runs_by_name = {0};
+    bool one_service_each = true;
+    *comparison = (struct comparison){runs, .of_servers = true};
+    for (size_t number = 0; number < runs; number++) {
+        comparison->titles[number] = titles[number];
+        comparison->of_servers &= analyses[number].diagnosis.lead == JOB_REQUEST;
+        one_service_each &= analyses[number].diagnosis.services.count == 1;
+        count_object_names(&(struct run){comparison, &analyses[number], number}, &runs_by_name);
+    }
+    for (size_t number = 0; number < runs; number++) {
+        const struct run run = {comparison, &analyses[number], number};
+        add_totals(&run);
+        add_services(&run, one_service_each);
+        add_causes(&run);
+        add_objects(&run, &runs_by_name);
+    }
+    map_free(&runs_by_name);
+    VEC_SORT(&comparison->measures, by_section);
+    make_columns(comparison);
 }
 
 struct table comparison_table(const struct comparison *comparison, enum section section)
@@ -132,5 +255,5 @@ void comparison_free(struct comparison *comparison)
 {
     names_free(&comparison->names);
     VEC_FREE(&comparison->measures);
-    map_free(&comparison->by_name);
+    map_free(&comparison->by_key);
 }

@@ -28,10 +28,10 @@ static const char *text_at(const struct table *table, size_t index)
 }
 
 static const struct column FINDING_COLUMNS[] = {
-    {"kind", "kind", CELL_TEXT, 0},     {"at_stake_ns", "at stake", CELL_SPAN, 0},
-    {"text", "finding", CELL_TEXT, 0},  {"advice", NULL, CELL_TEXT, 0},
-    {"inferred", NULL, CELL_NUMBER, 0}, {"labels", NULL, CELL_WORDS, 0},
-    {"time_ns", NULL, CELL_SPAN, 0},    {"slow_ns", NULL, CELL_SPAN, 0},
+    {"kind", "kind", CELL_TEXT, 0},        {"at_stake_ns", "at stake", CELL_SPAN, 0},
+    {"text", "finding", CELL_SENTENCE, 0}, {"advice", NULL, CELL_TEXT, 0},
+    {"inferred", NULL, CELL_NUMBER, 0},    {"labels", NULL, CELL_WORDS, 0},
+    {"time_ns", NULL, CELL_SPAN, 0},       {"slow_ns", NULL, CELL_SPAN, 0},
     {"jobs", NULL, CELL_NUMBER, 0},
 };
 
@@ -74,7 +74,7 @@ static const struct column CAUSE_COLUMNS[] = {
     {"time_ns", "time", CELL_SPAN, 0},    {NULL, "of all", CELL_SHARE, 3},
     {"slow_ns", "in slow", CELL_SPAN, 2}, {"jobs", "jobs", CELL_NUMBER, 1},
     {"what", "what", CELL_TEXT, 4},       {"through", "through", CELL_TEXT, 5},
-    {"text", "cause", CELL_TEXT, 0},      {"reason", NULL, CELL_TEXT, 0},
+    {"text", "cause", CELL_SENTENCE, 0},  {"reason", NULL, CELL_TEXT, 0},
     {"inferred", NULL, CELL_NUMBER, 0},   {"scaled", NULL, CELL_NUMBER, 0},
 };
 

@@ -33,7 +33,7 @@ static void fill_percentiles(const struct table *table, size_t index, struct row
     *cell++ = kept(row, words_family(table->analysis, sum->scope));
     *cell++ = sum->key < KEY_RUNNABLE
                   ? object_name(table, sum->link.object)
-                  : text(sum->key == KEY_BUSY ? "(busy spell)" : "(wanting a CPU)");
+                  : text(sum->key == KEY_BUSY ? "(between waits for work)" : "(wanting a CPU)");
     *cell++ = number(sum->count);
     *cell++ = number(sum->distribution.median);
     *cell++ = number(sum->distribution.p90);
@@ -89,7 +89,7 @@ static int by_bin(const void *left, const void *right)
     return COMPARE(((const struct sum *)left)->key, ((const struct sum *)right)->key);
 }
 
-static struct table histogram_of(struct gathering *gathering)
+struct table histogram_of(struct gathering *gathering)
 {
     TABLE_TYPE(TYPE, BIN_COLUMNS, fill_bin, "Nothing to count.");
     struct table table = tally_table(&gathering->tally, &TYPE, gathering->analysis, false);
@@ -162,7 +162,9 @@ static void fill_period(const struct table *table, size_t index, struct row *row
 
 struct table table_of_periods(const struct analysis *analysis, struct link about)
 {
-    TABLE_TYPE(TYPE, PERIOD_COLUMNS, fill_period, "No thread was activated twice.");
+    TABLE_TYPE(
+        TYPE, PERIOD_COLUMNS, fill_period,
+        "No thread was woken twice from a wait for work. Waits of other kinds do not count here.");
     struct activations activations = {{analysis, .about = about}, .binned = false};
     each_spell(&activations.gathering, add_activation, &activations);
     return tally_table(&activations.gathering.tally, &TYPE, analysis, false);

@@ -215,10 +215,10 @@ struct table table_of_sites(const struct analysis *analysis, struct link about)
 }
 
 static const struct column LEVEL_COLUMNS[] = {
-    {"name", "object", CELL_TEXT, 0},    {"wait_ns", "waited", CELL_SPAN, 1},
-    {"idle_ns", "idle", CELL_SPAN, 0},   {"serial_ns", "serial", CELL_SPAN, 0},
-    {"under_ns", "under", CELL_SPAN, 0}, {"full_ns", "full", CELL_SPAN, 0},
-    {"over_ns", "over", CELL_SPAN, 0},
+    {"name", "object", CELL_TEXT, 0},         {"wait_ns", "waited", CELL_SPAN, 1},
+    {"idle_ns", "none ran", CELL_SPAN, 0},    {"serial_ns", "one ran", CELL_SPAN, 0},
+    {"under_ns", "CPUs spare", CELL_SPAN, 0}, {"full_ns", "all busy", CELL_SPAN, 0},
+    {"over_ns", "too few", CELL_SPAN, 0},
 };
 
 static void fill_levels(const struct table *table, size_t index, struct row *row)

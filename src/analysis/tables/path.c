@@ -1,7 +1,8 @@
 /* Tables of concurrency and of the critical path. */
 #include "analysis/tables/cells.h"
+#include "analysis/wording/plain.h"
 
-static const char *const MEANINGS[BEHAVIOUR_COUNT] = {
+static const char *const EXPLANATIONS[BEHAVIOUR_COUNT] = {
     [BEHAVIOUR_CRUISE] = "runs, and nobody waits for it yet",
     [BEHAVIOUR_IMPACT] = "runs while the next thread waits for it",
     [BEHAVIOUR_OVERHEAD] = "is being woken",
@@ -10,10 +11,18 @@ static const char *const MEANINGS[BEHAVIOUR_COUNT] = {
     [BEHAVIOUR_UNKNOWN] = "is hidden by lost events",
 };
 
+/* Fills two cells: the term for programs, and for people its plain words with the term beside. */
+static struct cell *fill_term(struct cell *cell, struct row *row, const char *term,
+                              const char *words)
+{
+    *cell++ = text(term);
+    *cell++ = kept(row, label("%s (%s)", words, term));
+    return cell;
+}
+
 static const struct column LEVEL_COLUMNS[] = {
-    {"level", "level", CELL_TEXT, 0},
-    {"time_ns", "time", CELL_SPAN, 0},
-    {NULL, "share", CELL_SHARE, 0},
+    {"level", NULL, CELL_TEXT, 0},          {NULL, "level", CELL_TEXT, 0},
+    {"time_ns", "time", CELL_SPAN, 0},      {NULL, "share", CELL_SHARE, 0},
     {NULL, "active threads", CELL_TEXT, 1},
 };
 
@@ -39,11 +48,11 @@ static void fill_level(const struct table *table, size_t level, struct row *row)
     const uint32_t cpus = table->analysis->program.key.cpus;
     const nanos time = totals_level(totals, (enum level)level, cpus);
     struct cell *cell = row->cells;
-    *cell++ = text(LEVEL_NAMES[level]);
+    cell = fill_term(cell, row, LEVEL_NAMES[level], LEVEL_WORDS[level]);
     *cell++ = number(time);
     *cell++ = share(time, totals->end - totals->start);
     *cell = kept(row, level_meaning((enum level)level, cpus));
-    row->tone = (enum tone)(TONE_LEVEL + level);
+    row->meaning = meaning_of_level((enum level)level);
 }
 
 struct table table_of_levels(const struct analysis *analysis, struct link about)
@@ -54,11 +63,11 @@ struct table table_of_levels(const struct analysis *analysis, struct link about)
 }
 
 static const struct column PATH_COLUMNS[] = {
-    {"behaviour", "behaviour", CELL_TEXT, 0}, {"time_ns", "time", CELL_SPAN, 0},
-    {NULL, "share", CELL_SHARE, 0},           {NULL, "the path's thread", CELL_TEXT, 1},
-    {"idle_ns", NULL, CELL_SPAN, 0},          {"serial_ns", NULL, CELL_SPAN, 0},
-    {"under_ns", NULL, CELL_SPAN, 0},         {"full_ns", NULL, CELL_SPAN, 0},
-    {"over_ns", NULL, CELL_SPAN, 0},
+    {"behaviour", NULL, CELL_TEXT, 0},       {NULL, "the path's thread is", CELL_SENTENCE, 0},
+    {"time_ns", "time", CELL_SPAN, 0},       {NULL, "share", CELL_SHARE, 0},
+    {NULL, "that is, it", CELL_SENTENCE, 1}, {"idle_ns", NULL, CELL_SPAN, 0},
+    {"serial_ns", NULL, CELL_SPAN, 0},       {"under_ns", NULL, CELL_SPAN, 0},
+    {"full_ns", NULL, CELL_SPAN, 0},         {"over_ns", NULL, CELL_SPAN, 0},
 };
 
 static void fill_path(const struct table *table, size_t behaviour, struct row *row)
@@ -66,16 +75,16 @@ static void fill_path(const struct table *table, size_t behaviour, struct row *r
     const struct totals *totals = &table->analysis->totals;
     const nanos time = totals_behaviour(totals, (enum behaviour)behaviour);
     struct cell *cell = row->cells;
-    *cell++ = text(BEHAVIOUR_NAMES[behaviour]);
+    cell = fill_term(cell, row, BEHAVIOUR_NAMES[behaviour], BEHAVIOUR_WORDS[behaviour]);
     *cell++ = number(time);
     *cell++ = share(time, totals_path(totals));
-    *cell++ = text(MEANINGS[behaviour]);
+    *cell++ = text(EXPLANATIONS[behaviour]);
     enum level most = 0;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         *cell++ = number(totals->path[level][behaviour]);
         most = totals->path[level][behaviour] > totals->path[most][behaviour] ? level : most;
     }
-    row->tone = (enum tone)(TONE_BEHAVIOUR + behaviour);
+    row->meaning = meaning_of_behaviour((enum behaviour)behaviour);
     row->link = (struct link){.target = time ? TO_PART : TO_NOTHING,
                               .level = most,
                               .behaviour = (enum behaviour)behaviour};
@@ -90,7 +99,8 @@ struct table table_of_path(const struct analysis *analysis, struct link about)
 
 static const struct column COUNT_COLUMNS[] = {
     {"active_threads", "active", CELL_NUMBER, 0},
-    {"level", "level", CELL_TEXT, 0},
+    {"level", NULL, CELL_TEXT, 0},
+    {NULL, "level", CELL_TEXT, 0},
     {"time_ns", "time", CELL_SPAN, 0},
     {NULL, "share", CELL_SHARE, 0},
 };
@@ -101,10 +111,10 @@ static void fill_count(const struct table *table, size_t count, struct row *row)
     const enum level level = level_of((uint32_t)count, table->analysis->program.key.cpus);
     struct cell *cell = row->cells;
     *cell++ = number((int64_t)count);
-    *cell++ = text(LEVEL_NAMES[level]);
+    cell = fill_term(cell, row, LEVEL_NAMES[level], LEVEL_WORDS[level]);
     *cell++ = number(time);
     *cell = share_of_window(table, time);
-    row->tone = (enum tone)(TONE_LEVEL + level);
+    row->meaning = meaning_of_level((enum level)level);
 }
 
 struct table table_of_counts(const struct analysis *analysis, struct link about)
@@ -118,22 +128,24 @@ struct table table_of_counts(const struct analysis *analysis, struct link about)
 #define NO_PATH "The critical path does not pass through this."
 
 static const struct column PART_COLUMNS[] = {
-    {"level", "level", CELL_TEXT, 0},          {"behaviour", "behaviour", CELL_TEXT, 0},
-    {"time_ns", "time", CELL_SPAN, 0},         {NULL, "share", CELL_SHARE, 0},
-    {NULL, "the path's thread", CELL_TEXT, 1},
+    {"level", NULL, CELL_TEXT, 0},           {NULL, "level", CELL_TEXT, 0},
+    {"behaviour", NULL, CELL_TEXT, 0},       {NULL, "the path's thread is", CELL_SENTENCE, 0},
+    {"time_ns", "time", CELL_SPAN, 0},       {NULL, "share", CELL_SHARE, 0},
+    {NULL, "that is, it", CELL_SENTENCE, 1},
 };
 
 static void fill_part(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
     struct cell *cell = row->cells;
-    *cell++ = text(LEVEL_NAMES[sum->link.level]);
-    *cell++ = text(BEHAVIOUR_NAMES[sum->link.behaviour]);
+    cell = fill_term(cell, row, LEVEL_NAMES[sum->link.level], LEVEL_WORDS[sum->link.level]);
+    cell = fill_term(cell, row, BEHAVIOUR_NAMES[sum->link.behaviour],
+                     BEHAVIOUR_WORDS[sum->link.behaviour]);
     *cell++ = number(sum->time);
     *cell++ = share(sum->time, table->whole);
-    *cell = text(MEANINGS[sum->link.behaviour]);
+    *cell = text(EXPLANATIONS[sum->link.behaviour]);
     row->link = sum->link;
-    row->tone = (enum tone)(TONE_LEVEL + sum->link.level);
+    row->meaning = meaning_of_behaviour(sum->link.behaviour);
 }
 
 struct table table_of_parts(const struct analysis *analysis, struct link about)

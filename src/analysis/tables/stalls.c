@@ -3,8 +3,8 @@
 
 static const struct column STALL_COLUMNS[] = {
     {"length_ns", "length", CELL_SPAN, 0},   {"name", "thread", CELL_TEXT, 0},
-    {"tid", "tid", CELL_NUMBER, 2},          {NULL, "what happened", CELL_TEXT, 0},
-    {"start_ns", "at (s)", CELL_MOMENT, 1},  {"end_ns", NULL, CELL_MOMENT, 0},
+    {"tid", "tid", CELL_NUMBER, 2},          {NULL, "what happened", CELL_SENTENCE, 0},
+    {"start_ns", "at", CELL_MOMENT, 1},      {"end_ns", NULL, CELL_MOMENT, 0},
     {"typical_ns", "typical", CELL_SPAN, 3}, {"kind", NULL, CELL_TEXT, 0},
     {"object", NULL, CELL_TEXT, 0},          {"idle", NULL, CELL_NUMBER, 0},
 };
@@ -39,7 +39,7 @@ struct table table_of_stalls(const struct analysis *analysis, struct link about)
 /* The columns that totals and steps share. */
 #define STEP_COLUMNS                                                                               \
     {"name", "thread", CELL_TEXT, 0}, {"tid", "tid", CELL_NUMBER, 3},                              \
-        {"behaviour", "behaviour", CELL_TEXT, 4}, {"text", "what it does", CELL_TEXT, 0},          \
+        {"behaviour", NULL, CELL_TEXT, 4}, {"text", "what it does", CELL_SENTENCE, 0},             \
         {"site", "where", CELL_TEXT, 1}, {"object", NULL, CELL_TEXT, 0},                           \
         {"call", NULL, CELL_TEXT, 0},                                                              \
     {                                                                                              \
@@ -59,7 +59,7 @@ static void fill_step_cells(const struct table *table, const struct slice *step,
     *cell = thread_name(table, step->state == BEHAVIOUR_PREEMPTED ? step->rival : 0);
     row->link = link_to_moment(step->thread, step->object, step->start, step->end);
     row->link.stack = step->stack;
-    row->tone = (enum tone)(TONE_BEHAVIOUR + step->state);
+    row->meaning = meaning_of_behaviour((enum behaviour)step->state);
 }
 
 static const struct column WHY_COLUMNS[] = {
@@ -101,7 +101,7 @@ struct table table_of_holders(const struct analysis *analysis, struct link about
 }
 
 static const struct column STEPS_COLUMNS[] = {
-    {"start_ns", "at (s)", CELL_MOMENT, 2},
+    {"start_ns", "at", CELL_MOMENT, 2},
     {"end_ns", NULL, CELL_MOMENT, 0},
     {NULL, "length", CELL_SPAN, 0},
     STEP_COLUMNS,

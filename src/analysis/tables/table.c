@@ -3,36 +3,36 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/tables/glyphs.h"
 #include "analysis/wording/clock.h"
 #include "analysis/wording/shorten.h"
 #include "base/text.h"
 
 #define GUTTER 2
 #define BAR_CELLS 10
+/* In millionths. A smaller share would look larger than it is. */
+#define BAR_LEAST 25000
 #define LAYER_CELLS 16
 #define TEXT_CELLS_MIN 12
 /* Text is cut to this before any column is given up for it. */
 #define TEXT_CELLS_FAIR 26
+/* A sentence counts as a text that is this many times narrower, and so is cut later. */
+#define SENTENCE_WEIGHT 2
 
 void table_row(const struct table *table, size_t number, struct row *row)
 {
     memset(row->cells, 0, sizeof row->cells);
     row->link = EVERYTHING;
-    row->tone = TONE_NONE;
+    row->meaning = MEANS_LITTLE;
     row->scratch_used = 0;
     table->type->fill(table, number, row);
 }
 
 static struct label share_bar(int64_t millionths)
 {
-    struct label bar = label("%4s ", label_percent(millionths, 1000000).text);
-    const int64_t halves = (CLAMP(millionths, 0, 1000000) * BAR_CELLS * 2 + 500000) / 1000000;
-    for (int64_t i = 0; i < BAR_CELLS; i++) {
-        const char *full = text_is_ascii() ? "#" : "█";
-        const char *half = text_is_ascii() ? "-" : "▌";
-        bar = label("%s%s", bar.text, halves > 2 * i + 1 ? full : halves > 2 * i ? half : " ");
-    }
-    return bar;
+    return label(
+        "%4s %s", label_percent(millionths, 1000000).text,
+        glyphs_bar_across(millionths < BAR_LEAST ? 0 : (double)millionths / 1e6, BAR_CELLS).text);
 }
 
 static struct label layered_bar(int64_t layers)
@@ -51,7 +51,7 @@ static struct label layered_bar(int64_t layers)
 
 static bool is_text(enum cell_type type)
 {
-    return type == CELL_TEXT || type == CELL_TAIL || type == CELL_WORDS;
+    return type == CELL_TEXT || type == CELL_TAIL || type == CELL_SENTENCE || type == CELL_WORDS;
 }
 
 static struct label tail_of(const char *text, int cells)
@@ -100,9 +100,14 @@ static void narrow_texts(const struct table_type *type, int *widths, int excess,
 {
     for (; excess > 0; excess--) {
         int *widest = NULL;
-        for (size_t i = 0; i < type->column_count; i++)
-            if (is_text(type->columns[i].type) && widths[i] > (widest ? *widest : floor))
+        int most = floor;
+        for (size_t i = 0; i < type->column_count; i++) {
+            const int weight = type->columns[i].type == CELL_SENTENCE ? SENTENCE_WEIGHT : 1;
+            if (is_text(type->columns[i].type) && widths[i] / weight > most) {
+                most = widths[i] / weight;
                 widest = &widths[i];
+            }
+        }
         if (!widest)
             return;
         --*widest;
@@ -151,42 +156,81 @@ void table_lay_out(const struct table *table, size_t rows, int width, struct tab
     narrow_texts(type, layout->widths, total_width(layout) - width, TEXT_CELLS_MIN);
 }
 
-struct tints table_format(const struct table *table, const struct table_layout *layout,
-                          const struct row *row, struct buffer *line)
+static struct label fitted_text(const struct table *table, enum cell_type type,
+                                const struct cell *cell, int width)
 {
-    struct tints tints = {0};
+    if (type == CELL_TAIL)
+        return tail_of(cell->text, width);
+    const struct label text = cell_text(table, type, cell);
+    if (type == CELL_SENTENCE)
+        return shorten_sentence(text.text, width);
+    return is_text(type) ? shorten_name(text.text, width) : text;
+}
+
+struct colour_runs table_format(const struct table *table, const struct table_layout *layout,
+                                const struct row *row, struct buffer *line)
+{
+    struct colour_runs runs = {0};
     int owed = 0; /* spaces are written only before more text */
     for (size_t i = 0; i < table->type->column_count; i++) {
         const struct column *column = &table->type->columns[i];
         const int width = layout->widths[i];
         if (!width)
             continue;
-        const struct label text = !row ? label("%s", column->title)
-                                  : column->type == CELL_TAIL
-                                      ? tail_of(row->cells[i].text, width)
-                                      : cell_text(table, column->type, &row->cells[i]);
+        const struct label text = row ? fitted_text(table, column->type, &row->cells[i], width)
+                                      : label("%s", column->title);
         const bool left = is_text(column->type) || column->type >= CELL_SHARE;
         const int indent = left ? 0 : MAX(width - text_width(text.text), 0);
         buffer_printf(line, "%*s", owed + indent, "");
         if (row && column->type >= CELL_SHARE) {
             const int skipped = column->type == CELL_SHARE ? (int)strlen("100% ") : 0;
-            tints_add(&tints, text_width(buffer_text(line)) + skipped, width - skipped, row->tone);
+            colour_runs_add(&runs, text_width(buffer_text(line)) + skipped, width - skipped,
+                            row->meaning);
         }
         /* A number is never cut, even in a row that the layout did not measure. */
-        const int used = text_fit(
-            line, row && is_text(column->type) ? shorten_name(text.text, width).text : text.text,
-            left ? width : MAX(width, 24));
+        const int used = text_fit(line, text.text, left ? width : MAX(width, 24));
         owed = MAX(width - indent - used, 0) + GUTTER;
     }
     while (line->count && line->items[line->count - 1] == ' ')
         line->items[--line->count] = '\0';
-    return tints;
+    return runs;
 }
 
-void tints_add(struct tints *tints, int start, int cells, enum tone tone)
+void colour_runs_add(struct colour_runs *runs, int start, int cells, enum meaning meaning)
 {
-    if (cells > 0 && tints->count < COUNT_OF(tints->items))
-        tints->items[tints->count++] = (struct tint){(uint16_t)start, (uint16_t)cells, tone};
+    struct colour_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+    if (last && last->meaning == meaning && last->start + last->cells == start)
+        last->cells += (uint16_t)cells;
+    else if (cells > 0 && runs->count < COLOUR_RUNS_MAX)
+        runs->items[runs->count++] = (struct colour_run){(uint16_t)start, (uint16_t)cells, meaning};
+}
+
+enum meaning meaning_of_level(enum level level)
+{
+    return level == LEVEL_IDLE   ? MEANS_LITTLE
+           : level == LEVEL_OVER ? MEANS_WANTING_CPU
+                                 : MEANS_RUNNING;
+}
+
+enum meaning meaning_of_behaviour(enum behaviour behaviour)
+{
+    static const enum meaning MEANINGS[BEHAVIOUR_COUNT] = {
+        [BEHAVIOUR_CRUISE] = MEANS_RUNNING,        [BEHAVIOUR_IMPACT] = MEANS_RUNNING,
+        [BEHAVIOUR_OVERHEAD] = MEANS_WANTING_CPU,  [BEHAVIOUR_BLOCKING] = MEANS_OTHER_WAIT,
+        [BEHAVIOUR_PREEMPTED] = MEANS_WANTING_CPU, [BEHAVIOUR_UNKNOWN] = MEANS_LITTLE};
+    return MEANINGS[behaviour];
+}
+
+/* It is what the job itself was doing, so a lock outranks what its holder did. */
+enum meaning meaning_of_cause(enum cause_what what, enum through through)
+{
+    if (through == THROUGH_LOCK || what == WHAT_KERNEL_LOCK)
+        return MEANS_LOCK_WAIT;
+    if (what == WHAT_CPU || what == WHAT_QUOTA)
+        return MEANS_WANTING_CPU;
+    return what == WHAT_RUNNING   ? MEANS_RUNNING
+           : what == WHAT_UNKNOWN ? MEANS_LITTLE
+                                  : MEANS_OTHER_WAIT;
 }
 
 struct sort_key {

@@ -11,32 +11,39 @@
 
 enum cell_type {
     CELL_TEXT,
-    CELL_TAIL,  /* a text that loses its beginning where room is short */
-    CELL_WORDS, /* a text that is a list in JSON */
+    CELL_TAIL,     /* a text that loses its beginning where room is short */
+    CELL_SENTENCE, /* a text that needs room, and loses its end */
+    CELL_WORDS,    /* a text that is a list in JSON */
     CELL_NUMBER,
     CELL_SPAN,
     CELL_MOMENT,
     CELL_ADDRESS,
-    CELL_SHARE,  /* in millionths, shown as a percentage and a bar */
-    CELL_LAYERS, /* three shares as one bar, each in front of the next */
+    CELL_SHARE,   /* in millionths, shown as a percentage and a bar */
+    CELL_LAYERS,  /* three shares as one bar, each in front of the next */
+    CELL_PICTURE, /* a text that is never cut, and has the colour of a bar */
 };
 
 #define LAYERS(front, middle, back) ((front) << 40 | (middle) << 20 | (back))
 
-/* What a bar stands for, so that the viewer can colour it. */
-enum __attribute__((packed)) tone {
-    TONE_NONE,
-    TONE_LEVEL,
-    TONE_BEHAVIOUR = TONE_LEVEL + LEVEL_COUNT,
-    TONE_COUNT = TONE_BEHAVIOUR + BEHAVIOUR_COUNT,
+/* What a piece of a line stands for. The viewer has a colour for each. */
+enum __attribute__((packed)) meaning {
+    MEANS_LITTLE,
+    MEANS_RUNNING,
+    MEANS_WANTING_CPU,
+    MEANS_LOCK_WAIT,
+    MEANS_OTHER_WAIT,
+    MEANS_JOB,
+    MEANING_COUNT,
 };
 
-struct tints {
+#define COLOUR_RUNS_MAX 32
+
+struct colour_runs {
     uint8_t count;
-    struct tint {
+    struct colour_run {
         uint16_t start, cells;
-        enum tone tone;
-    } items[LEVEL_COUNT * BEHAVIOUR_COUNT];
+        enum meaning meaning;
+    } items[COLOUR_RUNS_MAX];
 };
 
 struct column {
@@ -58,7 +65,7 @@ struct row {
     struct label scratch[4]; /* for texts that the cells point at */
     size_t scratch_used;
     struct link link;
-    enum tone tone;
+    enum meaning meaning;
 };
 
 struct table;
@@ -90,12 +97,16 @@ void table_row(const struct table *table, size_t number, struct row *row);
 /* Fits the first `rows` rows into `width` cells. */
 void table_lay_out(const struct table *table, size_t rows, int width, struct table_layout *layout);
 /* Appends one line of safe text; with no `row`, the titles. */
-struct tints table_format(const struct table *table, const struct table_layout *layout,
-                          const struct row *row, struct buffer *line);
+struct colour_runs table_format(const struct table *table, const struct table_layout *layout,
+                                const struct row *row, struct buffer *line);
 /* The numbers of the rows, ordered by a column: texts ascending, and numbers descending. The caller
  * frees them. */
 size_t *table_order(const struct table *table, size_t column, bool reversed);
 void table_free(struct table *table);
-void tints_add(struct tints *tints, int start, int cells, enum tone tone);
+/* Joins the run to the last if it continues that. */
+void colour_runs_add(struct colour_runs *runs, int start, int cells, enum meaning meaning);
+enum meaning meaning_of_level(enum level level);
+enum meaning meaning_of_behaviour(enum behaviour behaviour);
+enum meaning meaning_of_cause(enum cause_what what, enum through through);
 
 #endif

@@ -4,6 +4,11 @@
 #include "analysis/wording/words.h"
 
 #define MOMENTS_MAX 100000
+/* A step of a request is worth a key press if it is at least this fraction of the whole. */
+#define STEP_FRACTION 100
+/* A thread that handles a signal is woken, runs, and may be preempted once or twice. */
+#define SLICES_TO_RESUME 8
+#define SIGNALS_FOLLOWED 8
 
 static const struct thread *thread_of(const struct analysis *analysis, thread_id thread)
 {
@@ -66,26 +71,50 @@ bool playback_step(const struct analysis *analysis, const struct thread_set *inv
     return true;
 }
 
-void playback_of_stall(const struct analysis *analysis, const struct thread_set *involved,
-                       const struct stall *stall, struct playback_moments *frames)
+static void add_changes(const struct analysis *analysis, const struct thread_set *involved,
+                        const struct stall *stall, struct playback_moments *moments)
 {
-    frames->times.count = 0;
-    VEC_PUSH(&frames->times, stall->start);
-    VEC_PUSH(&frames->times, stall->end);
     VEC_EACH (thread, &involved->threads) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
         nanos time = stall->start;
-        while (frames->times.count < MOMENTS_MAX &&
+        while (moments->times.count < MOMENTS_MAX &&
                (time = next_change(&analysis->filter, &cursor, time, stall->end)) < stall->end)
-            VEC_PUSH(&frames->times, time);
+            VEC_PUSH(&moments->times, time);
         cursor_close(&cursor);
     }
-    VEC_SORT(&frames->times, nanos_ascending);
+}
+
+static void add_steps(const struct why *why, struct playback_moments *moments)
+{
+    VEC_PUSH(&moments->times, why->job.taken);
+    VEC_EACH (step, &why->steps) {
+        if (step->end - step->start < why->time / STEP_FRACTION)
+            continue;
+        VEC_PUSH(&moments->times, step->start);
+        VEC_PUSH(&moments->times, step->end);
+    }
+    for (size_t i = 0; i < why->job.call_count; i++) {
+        VEC_PUSH(&moments->times, why->job.calls[i].start);
+        VEC_PUSH(&moments->times, why->job.calls[i].end);
+    }
+}
+
+void playback_of_stall(const struct analysis *analysis, const struct thread_set *involved,
+                       const struct why *why, struct playback_moments *moments)
+{
+    moments->times.count = 0;
+    VEC_PUSH(&moments->times, why->stall.start);
+    VEC_PUSH(&moments->times, why->stall.end);
+    if (stall_is_record(&why->stall))
+        add_steps(why, moments);
+    else
+        add_changes(analysis, involved, &why->stall, moments);
+    VEC_SORT(&moments->times, nanos_ascending);
     size_t distinct = 1;
-    VEC_EACH (time, &frames->times)
-        if (*time != frames->times.items[distinct - 1])
-            frames->times.items[distinct++] = *time;
-    frames->times.count = distinct;
+    VEC_EACH (time, &moments->times)
+        if (*time != moments->times.items[distinct - 1])
+            moments->times.items[distinct++] = *time;
+    moments->times.count = distinct;
 }
 
 static struct label wait_ends(const struct analysis *analysis, const char *who,
@@ -159,12 +188,100 @@ thread_id playback_sentence(const struct analysis *analysis, const struct thread
     return first;
 }
 
+struct label playback_job_event(const struct analysis *analysis, const struct why *why, nanos time)
+{
+    const struct job *job = &why->job;
+    const bool is_request = why->stall.kind == STALL_REQUEST;
+    if (!stall_is_record(&why->stall))
+        return (struct label){0};
+    if (time == job->start)
+        return label(is_request ? "the request arrives" : "the span begins");
+    if (time == job->end && job->flags & JOB_UNFINISHED)
+        return label("the trace ends");
+    if (time == job->end)
+        return label(is_request ? "%s has answered" : "%s ends the span",
+                     words_thread(analysis, job->thread).text);
+    if (time == job->taken)
+        return label("%s reads the request", words_thread(analysis, job->first_thread).text);
+    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++) {
+        const char *peer = words_endpoint(analysis, call->peer);
+        if (time == call->start)
+            return label("%s calls %s", words_thread(analysis, call->sender).text, peer);
+        if (time == call->end)
+            return label("%s answers%s", peer, call->inferred ? " (inferred)" : "");
+    }
+    return (struct label){0};
+}
+
+struct link playback_source_of(const struct analysis *analysis, struct link link)
+{
+    const struct stall stall = why_stall_of(analysis, link);
+    struct slice wait;
+    if (stall.kind < STALL_BUSY &&
+        store_slice_at(analysis->store, track_of_thread(link.thread), link.to - 1, &wait) &&
+        wait.state == STATE_WAITING)
+        return link_to_wait(link.thread, &wait);
+    if (link.stack)
+        return link;
+    struct why why;
+    why_explain(analysis, &stall, &why);
+    if (why.totals.count) {
+        const struct slice *top = &why.totals.items->step;
+        const bool is_own = top->thread == link.thread;
+        link = (struct link){link.from,
+                             link.to,
+                             TO_SOURCE,
+                             link.thread,
+                             top->thread,
+                             .stack = is_own ? top->stack : why_waiter_stack(analysis, &why),
+                             .other_stack = is_own ? 0 : top->stack};
+    }
+    why_free(&why);
+    return link;
+}
+
 static bool in_chain(const struct wait_chain *chain, thread_id thread)
 {
     for (size_t i = 0; i < chain->count; i++)
         if (chain->links[i].thread == thread)
             return true;
     return false;
+}
+
+bool playback_path_step(const struct analysis *analysis, nanos time, struct slice *step)
+{
+    struct slice slice;
+    if (!store_slice_at(analysis->store, PATH_TRACK, time, step))
+        return false;
+    if (step->state > BEHAVIOUR_IMPACT && analysis->trace->reasons.all.count &&
+        store_slice_at(analysis->store, track_of_thread(step->thread), time, &slice))
+        step->reason = slice.reason;
+    return true;
+}
+
+/* The wait that comes next, if that is soon. */
+static bool next_wait(const struct analysis *analysis, thread_id thread, const struct slice *wait,
+                      struct slice *next)
+{
+    *next = *wait;
+    for (int slices = 0; slices < SLICES_TO_RESUME; slices++)
+        if (!store_slice_at(analysis->store, track_of_thread(thread), next->end, next) ||
+            next->state == STATE_WAITING)
+            break;
+    return next->state == STATE_WAITING && next->start > wait->start;
+}
+
+struct slice playback_last_part(const struct analysis *analysis, thread_id thread,
+                                const struct slice *wait)
+{
+    struct slice last = whole_waits_last_part(analysis, thread, wait);
+    struct slice next;
+    for (int parts = 0; parts < SIGNALS_FOLLOWED && last.ended_by == WAKE_UNRESOLVED &&
+                        next_wait(analysis, thread, &last, &next) &&
+                        whole_waits_first_began(analysis, thread, &next) <= last.start;
+         parts++)
+        last = next;
+    return last;
 }
 
 void playback_chain(const struct analysis *analysis, thread_id thread, nanos time,
@@ -179,7 +296,13 @@ void playback_chain(const struct analysis *analysis, thread_id thread, nanos tim
         link->thread = thread;
         if (link->state != STATE_WAITING)
             break;
-        link->end = whole_waits_last_part(analysis, thread, link).end;
+        const struct slice last = playback_last_part(analysis, thread, link);
+        if (link->ended_by == WAKE_UNRESOLVED) {
+            link->ended_by = last.ended_by;
+            link->waker = last.waker;
+            link->flags = last.flags;
+        }
+        link->end = last.end;
         thread = link->waker ? link->waker : link->holder;
         if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->glimpsed)
             break;

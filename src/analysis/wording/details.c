@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "analysis/walk/playback.h"
+#include "analysis/wording/clock.h"
 #include "analysis/wording/page.h"
+#include "analysis/wording/plain.h"
 #include "analysis/wording/source.h"
 #include "analysis/wording/words.h"
 
@@ -64,7 +66,8 @@ static void add_chain(struct page *page, const struct analysis *analysis, const 
     if (chain.count < 2)
         return;
     page_add_heading(
-        page, label("Who waits for whom at %s s", nanos_moment(time, MICROSECOND).text).text);
+        page,
+        label("Who waits for whom at %s", clock_words(analysis, time, MICROSECOND).text).text);
     for (size_t link = 0; link <= chain.count; link++) {
         const struct label site =
             words_at_site(analysis, link < chain.count ? chain.links[link].stack : 0);
@@ -117,15 +120,14 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
                                      ? label("; typically %s", nanos_span(stall->typical).text)
                                      : (struct label){0};
     page_add_text(page, LINE_NOTE, 0,
-                  label("In %s, thread %d, from %s s%s.", analysis->program.name.text,
+                  label("In %s, thread %d, from %s%s.", analysis->program.name.text,
                         trace_thread(analysis->trace, stall->thread)->tid,
-                        nanos_moment(stall->start, MICROSECOND).text, typical.text)
+                        clock_words(analysis, stall->start, MICROSECOND).text, typical.text)
                       .text);
     if (why->job.service)
         page_add_text(page, LINE_NOTE, 0,
                       label("A request to %s, read %s after it arrived%s.",
-                            names_text(&analysis->trace->names,
-                                       trace_endpoint(analysis->trace, why->job.service)->name),
+                            words_endpoint(analysis, why->job.service),
                             nanos_span(why->job.taken - why->job.start).text,
                             why->job.flags & JOB_UNFINISHED ? ", and never answered" : "")
                           .text);
@@ -162,19 +164,20 @@ static void add_thread(struct page *page, const struct analysis *analysis, struc
 {
     const struct thread *thread = trace_thread(analysis->trace, about.thread);
     const struct label who = words_thread(analysis, about.thread);
-    const struct label times = thread->user || thread->system
-                                   ? label(", %s user and %s system", nanos_span(thread->user).text,
-                                           nanos_span(thread->system).text)
-                                   : (struct label){0};
     add_site(page, analysis, label("%s was created in", who.text).text, thread->creation_stack);
     page_add_link(page, LINE_PLAIN, 0,
-                  label("%s (tid %d, priority %d) lived %s%s.", who.text, thread->tid,
-                        thread->priority, nanos_span(thread->end - thread->start).text, times.text)
+                  label("%s (tid %d, priority %d) lived %s, and ran %s%s.", who.text, thread->tid,
+                        thread->priority, nanos_span(thread->end - thread->start).text,
+                        nanos_span(thread->running).text,
+                        plain_cpu_split(thread->user, thread->system).text)
                       .text,
                   link_to_moment(about.thread, 0, thread->start, thread->end));
     page_add_text(page, LINE_NOTE, 0, words_command(analysis, thread->process));
     page_add_section(page, "Who woke it", table_of_wakers(analysis, about), TOP_ROWS);
-    page_add_section(page, "Its activation period", table_of_periods(analysis, about), 1);
+    struct table periods = table_of_periods(analysis, about);
+    if (periods.count)
+        page_add_section(page, "Its activation period: from one piece of work to the next", periods,
+                         1);
     struct table histogram = table_of_period_histogram(analysis, about);
     if (histogram.count)
         page_add_table(page, histogram, DISTRIBUTION_BINS, PAGE_INDENT);
@@ -207,11 +210,11 @@ static void add_object(struct page *page, const struct analysis *analysis, struc
 
 static void add_part(struct page *page, const struct analysis *analysis, struct link about)
 {
-    page_add_section(
-        page,
-        label("Threads behind %s %s", LEVEL_NAMES[about.level], BEHAVIOUR_NAMES[about.behaviour])
-            .text,
-        table_of_path_threads(analysis, about), 4);
+    page_add_section(page,
+                     label("Threads that were %s (%s)", BEHAVIOUR_WORDS[about.behaviour],
+                           LEVEL_WORDS[about.level])
+                         .text,
+                     table_of_path_threads(analysis, about), 4);
     page_add_section(page, "Objects", table_of_path_objects(analysis, about), 4);
     page_add_section(page, "Transitions", table_of_path_transitions(analysis, about), TOP_ROWS);
 }

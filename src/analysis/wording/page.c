@@ -27,10 +27,15 @@ void page_add_text(struct page *page, enum line_style style, int indent, const c
     page_add_link(page, style, indent, text, EVERYTHING);
 }
 
+void page_add_blank(struct page *page)
+{
+    page_add_line(page, LINE_PLAIN, &(struct buffer){0});
+}
+
 void page_add_heading(struct page *page, const char *text)
 {
     if (page->lines.count)
-        page_add_line(page, LINE_PLAIN, &(struct buffer){0});
+        page_add_blank(page);
     page_add_text(page, LINE_HEADING, 0, text);
 }
 
@@ -45,10 +50,10 @@ void page_add_table(struct page *page, struct table table, size_t rows, int inde
         if (number)
             table_row(&table, number - 1, &row);
         buffer_printf(&text, "%*s", indent, "");
-        const struct tints tints = table_format(&table, &layout, number ? &row : NULL, &text);
+        const struct colour_runs runs = table_format(&table, &layout, number ? &row : NULL, &text);
         struct line *line = page_add_line(page, number ? LINE_PLAIN : LINE_TITLES, &text);
         line->link = row.link;
-        line->tints = tints;
+        line->runs = runs;
     }
     const int64_t more = (int64_t)(table.count - shown) + table.omitted;
     if (table.count == 0 || more)

@@ -18,7 +18,7 @@ struct line {
     char *text;
     enum line_style style;
     struct link link;
-    struct tints tints;
+    struct colour_runs runs;
 };
 
 struct page {
@@ -33,6 +33,7 @@ void page_add_text(struct page *page, enum line_style style, int indent, const c
 /* The same, with its first line leading somewhere. */
 void page_add_link(struct page *page, enum line_style style, int indent, const char *text,
                    struct link link);
+void page_add_blank(struct page *page);
 /* After a blank line, unless the page is empty. */
 void page_add_heading(struct page *page, const char *text);
 /* Its first `rows` rows, and how many more there are. These two free the table. */
@@ -40,11 +41,13 @@ void page_add_table(struct page *page, struct table table, size_t rows, int inde
 void page_add_section(struct page *page, const char *heading, struct table table, size_t rows);
 void page_free(struct page *page);
 
-/* In summary.c. */
+/* In summary.c. The summary is the answer, which is meant for a first screen, and its evidence. */
 void page_add_summary(struct page *page, const struct analysis *analysis);
-/* The critical path as one bar: a colour for each level, and a glyph for each behaviour. The page
- * is as wide as `whole`, or as the path. */
-void page_add_path_bar(struct page *page, const struct analysis *analysis, int indent, nanos whole);
+void page_add_answer(struct page *page, const struct analysis *analysis);
+void page_add_evidence(struct page *page, const struct analysis *analysis);
+/* A line for each of the busiest services, or for the `only` one if that is not 0. */
+void page_add_services(struct page *page, const struct analysis *analysis, endpoint_id only,
+                       size_t rows);
 
 /* In details.c. */
 void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why);

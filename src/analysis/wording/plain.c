@@ -10,3 +10,11 @@ const char *const BEHAVIOUR_WORDS[] = {
     [BEHAVIOUR_OVERHEAD] = "waking up",      [BEHAVIOUR_BLOCKING] = "waiting",
     [BEHAVIOUR_PREEMPTED] = "wanting a CPU", [BEHAVIOUR_UNKNOWN] = "unseen",
 };
+
+struct label plain_cpu_split(nanos user, nanos system)
+{
+    if (!user && !system)
+        return (struct label){0};
+    return label(" (%s user, %s system)", label_percent(user, user + system).text,
+                 label_percent(system, user + system).text);
+}

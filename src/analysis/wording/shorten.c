@@ -93,6 +93,43 @@ struct label shorten_name(const char *name, int cells)
     return text;
 }
 
+/* Empties the last pair of round brackets that stands apart, as an aside does. */
+static bool drop_aside(char *sentence)
+{
+    char *aside = NULL;
+    for (char *at = sentence; (at = strstr(at, " (")); at++)
+        aside = strchr(at, ')') ? at : aside;
+    if (aside)
+        erase_bytes(aside, strchr(aside, ')') + 1);
+    return aside;
+}
+
+/* Drops the outermost function of the first trail. */
+static bool drop_caller(char *sentence)
+{
+    const char *arrow = text_is_ascii() ? " > " : " › ";
+    char *end = strstr(sentence, arrow);
+    char *start = end;
+    while (start && start > sentence && start[-1] != ' ')
+        start--;
+    if (end)
+        erase_bytes(start, end + strlen(arrow));
+    return end;
+}
+
+struct label shorten_sentence(const char *sentence, int cells)
+{
+    struct label text = label("%s", sentence);
+    while (text_width(text.text) > cells &&
+           (drop_template_arguments(text.text) || drop_namespace(text.text) ||
+            drop_address_digits(text.text) || drop_aside(text.text) || drop_caller(text.text)))
+        continue;
+    if (text_width(text.text) <= cells || cells < MIDDLE_CUT_CELLS_MIN)
+        return text;
+    text.text[text_wrap(text.text, cells - 1)] = '\0';
+    return label("%s%s", text.text, text_is_ascii() ? "~" : "…");
+}
+
 /* "" unless the thread is the main one of its process, and others have its name. */
 static const char *title_of(const struct analysis *analysis, thread_id id)
 {

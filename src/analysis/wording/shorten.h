@@ -9,6 +9,10 @@
  * is still to be made safe. */
 struct label shorten_name(const char *name, int cells);
 
+/* The same for a sentence, which next loses its asides, the outer functions of its trails, and its
+ * last words. */
+struct label shorten_sentence(const char *sentence, int cells);
+
 /* How often each word occurs in the titles of processes that share a name. A zeroed one is empty.
  */
 struct title_words {

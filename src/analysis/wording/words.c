@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/wording/clock.h"
+
 #include "analysis/wording/causes.h"
 
 static const struct object *object_of(const struct analysis *analysis, object_id object)
@@ -27,6 +29,11 @@ struct label words_waker(const struct analysis *analysis, thread_id waker,
                          enum wake_source ended_by)
 {
     return waker ? words_thread(analysis, waker) : label("(%s)", WAKE_SOURCE_NAMES[ended_by]);
+}
+
+const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint)
+{
+    return names_text(&analysis->trace->names, trace_endpoint(analysis->trace, endpoint)->name);
 }
 
 const char *words_command(const struct analysis *analysis, process_id process)
@@ -55,6 +62,17 @@ static struct label reason_of(const struct analysis *analysis, const struct slic
     if (slice->reason)
         words_add_reason(&out, sites_reason(analysis, slice));
     return label_of(&out);
+}
+
+struct label words_lock(const struct analysis *analysis, const struct slice *wait)
+{
+    const struct trace *trace = analysis->trace;
+    const struct object *object = object_of(analysis, wait->object);
+    const stack_id place = sites_place(analysis, wait->stack);
+    if (object_is_lock(object) || object_is_futex(object))
+        return label("%s", trace_object_name(trace, wait->object));
+    return place ? label("a lock in %s", stacks_function(&trace->stacks, &trace->names, place).text)
+                 : label("a lock");
 }
 
 static const char *waking_verb(const struct analysis *analysis, const struct slice *wait)
@@ -101,6 +119,14 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
 {
     const struct label length = nanos_span(slice->end - slice->since);
     const struct label rival = words_thread(analysis, slice->rival);
+    const struct wait_reason reason = sites_reason(analysis, slice);
+    if (reason.kind && slice->state != STATE_RUNNING) {
+        struct buffer phrase = {0};
+        words_add_reason(&phrase, reason);
+        const struct label text = label("waits %s %s", length.text, buffer_text(&phrase));
+        VEC_FREE(&phrase);
+        return text;
+    }
     switch (slice->state) {
     case STATE_RUNNING:
         return slice->cpu == UINT16_MAX ? label("runs %s", length.text)
@@ -114,6 +140,8 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
     case STATE_WAITING:
         if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)
             return label("sleeps %s", length.text);
+        if (slice->thread && sites_is_lock(analysis, slice->thread, slice))
+            return label("waits %s for %s", length.text, words_lock(analysis, slice).text);
         return label("waits %s %s", length.text, words_object(analysis, slice->object).text);
     default:
         return label("is unseen for %s: events are missing", length.text);
@@ -163,17 +191,17 @@ static struct label describe_stall(const struct analysis *analysis, const struct
 {
     const struct label object = words_object(analysis, stall->object);
     if (stall->kind == STALL_BUSY && !stall->typical)
-        return label("from %s s, for %.*s", nanos_moment(stall->start, MICROSECOND).text,
+        return label("from %s, for %.*s", clock_words(analysis, stall->start, MICROSECOND).text,
                      (int)strlen(length) - 1, length);
     if (stall->kind > STALL_BUSY)
-        return label("took %sover a %s", length, STALL_KIND_NAMES[stall->kind]);
+        return label("took %sto finish a %s", length, STALL_KIND_NAMES[stall->kind]);
     if (stall->kind == STALL_RUNNABLE)
         return label("waited %sfor a CPU", length);
     if (stall->kind != STALL_BUSY)
         return label("waited %s%s", length, object.text);
     if (stall->object)
-        return label("took %sover one piece of work, mostly waiting %s", length, object.text);
-    return label("took %sover one piece of work", length);
+        return label("took %sto finish a piece of work, mostly waiting %s", length, object.text);
+    return label("took %sto finish a piece of work", length);
 }
 
 struct label words_stall(const struct analysis *analysis, const struct stall *stall)

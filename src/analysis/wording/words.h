@@ -11,10 +11,14 @@ struct label words_family(const struct analysis *analysis, thread_id thread);
 /* A thread, or else "(timer)". */
 struct label words_waker(const struct analysis *analysis, thread_id waker,
                          enum wake_source ended_by);
+/* The address of a service or a peer. */
+const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint);
 /* The process's arguments, or "". */
 const char *words_command(const struct analysis *analysis, process_id process);
 /* "for mutex 0x601040", "in poll", "to join beta" */
 struct label words_object(const struct analysis *analysis, object_id object);
+/* The name of a wait's lock. One that a program builds from a poll or a pipe goes by its place. */
+struct label words_lock(const struct analysis *analysis, const struct slice *wait);
 /* What ended a wait: "released by saver (inferred)", "timed out" */
 struct label words_ending(const struct analysis *analysis, const struct slice *wait);
 /* What a thread does in a slice of its own track: "waits 202.8 ms for mutex 0x601040" */
