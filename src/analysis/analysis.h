@@ -37,7 +37,6 @@ struct analysis {
     bool *namesakes;           /* by name id: more than one thread has it */
     struct family *families;   /* by thread id */
     const char *source_folder; /* borrowed; or NULL */
-    enum clock_kind clock;
     struct rollups rollups;
     struct sites sites;
     struct stalls all_stalls;
@@ -49,6 +48,7 @@ struct analysis {
     /* Until analysis_complete: the diagnosis is empty, and there are perhaps only the worst stalls.
      */
     bool lacks_diagnosis, lacks_stalls;
+    enum clock_kind clock;
 };
 
 /* Loads the program's results, or derives them. Close it whether or not this succeeds. */

@@ -16,8 +16,8 @@ static void fill_stall(const struct table *table, size_t index, struct row *row)
     *cell++ = number(stall->end - stall->start);
     *cell++ = thread_name(table, stall->thread);
     *cell++ = tid_of(table, stall->thread);
-    *cell++ = kept(
-        row, label("%s%s", stall->idle ? "idle: " : "", words_stall(table->analysis, stall).text));
+    *cell++ = kept(row, label("%s%s", stall->idle ? "delays no job: " : "",
+                              words_stall(table->analysis, stall).text));
     *cell++ = number(stall->start);
     *cell++ = number(stall->end);
     *cell++ = optional(stall->typical * 2 < stall->end - stall->start ? stall->typical : 0);

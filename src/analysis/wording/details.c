@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/walk/playback.h"
+#include "analysis/wording/causes.h"
 #include "analysis/wording/clock.h"
 #include "analysis/wording/page.h"
 #include "analysis/wording/plain.h"
@@ -21,10 +22,13 @@ static void add_site(struct page *page, const struct analysis *analysis, const c
         return;
     source_read(analysis, site, 0, &excerpt);
     const char *line = excerpt.path ? excerpt.lines.items->text : "";
-    page_add_link(
-        page, LINE_PLAIN, 0,
-        label("%s %s%s", opening, words_site(analysis, site).text, *line ? ":" : ".").text,
-        (struct link){.target = TO_SOURCE, .stack = stack});
+    struct buffer text = {0};
+    buffer_printf(&text, "%s ", opening);
+    words_add_trail(&text, analysis, site);
+    buffer_printf(&text, *line ? ":" : ".");
+    page_add_link(page, LINE_PLAIN, 0, text.items,
+                  (struct link){.target = TO_SOURCE, .stack = stack});
+    VEC_FREE(&text);
     page_add_text(page, LINE_NOTE, 2 * PAGE_INDENT, line + strspn(line, " "));
     source_free(&excerpt);
 }
@@ -112,6 +116,18 @@ static void add_stacks(struct page *page, const struct analysis *analysis, const
                   top->step.stack);
 }
 
+static void add_request(struct page *page, const struct analysis *analysis, const struct job *job)
+{
+    const struct label arrival =
+        job->flags & JOB_ARRIVAL_UNSEEN
+            ? label("whose arrival was not seen")
+            : label("read %s after it arrived", nanos_span(job->taken - job->start).text);
+    page_add_text(page, LINE_NOTE, 0,
+                  label("A request to %s, %s%s.", words_endpoint(analysis, job->service),
+                        arrival.text, job->flags & JOB_UNFINISHED ? ", and never answered" : "")
+                      .text);
+}
+
 void page_add_why(struct page *page, const struct analysis *analysis, const struct why *why)
 {
     const struct stall *stall = &why->stall;
@@ -125,12 +141,7 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
                         clock_words(analysis, stall->start, MICROSECOND).text, typical.text)
                       .text);
     if (why->job.service)
-        page_add_text(page, LINE_NOTE, 0,
-                      label("A request to %s, read %s after it arrived%s.",
-                            words_endpoint(analysis, why->job.service),
-                            nanos_span(why->job.taken - why->job.start).text,
-                            why->job.flags & JOB_UNFINISHED ? ", and never answered" : "")
-                          .text);
+        add_request(page, analysis, &why->job);
     add_site(page, analysis, "It waited in", why_waiter_stack(analysis, why));
     page_add_text(page, LINE_PLAIN, 0, label("%s.", why_verdict(analysis, why).text).text);
     if (why->inferred)

@@ -39,22 +39,54 @@ void page_add_heading(struct page *page, const char *text)
     page_add_text(page, LINE_HEADING, 0, text);
 }
 
+/* Where the last column is a sentence, cuts it at the end of a line, and returns the rest. */
+static const char *split_sentence(const struct table *table, const struct table_layout *layout,
+                                  struct row *row, struct label *first, int *cells)
+{
+    size_t last = table->type->column_count - 1;
+    while (last > 0 && !layout->widths[last])
+        last--;
+    struct cell *cell = &row->cells[last];
+    if (table->type->columns[last].type != CELL_SENTENCE || cell->absent)
+        return "";
+    const char *sentence = cell->text;
+    const size_t length = text_wrap(sentence, layout->widths[last]);
+    *first = label("%.*s", (int)length, sentence);
+    *cells = layout->widths[last];
+    cell->text = first->text;
+    return sentence + length + strspn(sentence + length, " ");
+}
+
+static void add_row(struct page *page, const struct table *table, const struct table_layout *layout,
+                    size_t number, int indent, bool wraps)
+{
+    struct buffer text = {0};
+    struct row row;
+    struct label first;
+    int cells = 0;
+    table_row(table, number, &row);
+    const char *rest = wraps ? split_sentence(table, layout, &row, &first, &cells) : "";
+    buffer_printf(&text, "%*s", indent, "");
+    const struct colour_runs runs = table_format(table, layout, &row, &text);
+    struct line *line = page_add_line(page, LINE_PLAIN, &text);
+    line->link = row.link;
+    line->runs = runs;
+    page_add_text(page, LINE_PLAIN, MAX(page->width - cells, 0), rest);
+}
+
 void page_add_table(struct page *page, struct table table, size_t rows, int indent)
 {
     struct table_layout layout = {0};
-    struct buffer text = {0};
     const size_t shown = MIN(rows, table.count);
     table_lay_out(&table, shown, page->width - indent, &layout);
-    for (size_t number = 0; table.count && number <= shown; number++) {
-        struct row row = {.link = EVERYTHING};
-        if (number)
-            table_row(&table, number - 1, &row);
-        buffer_printf(&text, "%*s", indent, "");
-        const struct colour_runs runs = table_format(&table, &layout, number ? &row : NULL, &text);
-        struct line *line = page_add_line(page, number ? LINE_PLAIN : LINE_TITLES, &text);
-        line->link = row.link;
-        line->runs = runs;
+    if (table.count) {
+        struct buffer titles = {0};
+        buffer_printf(&titles, "%*s", indent, "");
+        table_format(&table, &layout, NULL, &titles);
+        page_add_line(page, LINE_TITLES, &titles);
     }
+    for (size_t number = 0; number < shown; number++)
+        add_row(page, &table, &layout, number, indent, rows == SIZE_MAX);
     const int64_t more = (int64_t)(table.count - shown) + table.omitted;
     if (table.count == 0 || more)
         page_add_text(page, LINE_NOTE, indent,

@@ -36,7 +36,8 @@ void page_add_link(struct page *page, enum line_style style, int indent, const c
 void page_add_blank(struct page *page);
 /* After a blank line, unless the page is empty. */
 void page_add_heading(struct page *page, const char *text);
-/* Its first `rows` rows, and how many more there are. These two free the table. */
+/* Its first `rows` rows, and how many more there are. With SIZE_MAX it is all there, and a sentence
+ * that ends a row is wrapped and not cut. These two free the table. */
 void page_add_table(struct page *page, struct table table, size_t rows, int indent);
 void page_add_section(struct page *page, const char *heading, struct table table, size_t rows);
 void page_free(struct page *page);

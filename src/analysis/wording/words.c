@@ -115,18 +115,25 @@ struct label words_ending(const struct analysis *analysis, const struct slice *w
     return label("%s%s", OUTSIDE[wait->ended_by], doubt);
 }
 
+/* Of a slice of a thread's own track; "" if it has no reason. */
+static struct label reason_phrase(const struct analysis *analysis, const struct slice *slice)
+{
+    const struct wait_reason reason = sites_reason(analysis, slice);
+    struct buffer phrase = {0};
+    if (reason.kind && slice->state != STATE_RUNNING)
+        words_add_reason(&phrase, reason);
+    const struct label text = label("%s", buffer_text(&phrase));
+    VEC_FREE(&phrase);
+    return text;
+}
+
 struct label words_state(const struct analysis *analysis, const struct slice *slice)
 {
     const struct label length = nanos_span(slice->end - slice->since);
     const struct label rival = words_thread(analysis, slice->rival);
-    const struct wait_reason reason = sites_reason(analysis, slice);
-    if (reason.kind && slice->state != STATE_RUNNING) {
-        struct buffer phrase = {0};
-        words_add_reason(&phrase, reason);
-        const struct label text = label("waits %s %s", length.text, buffer_text(&phrase));
-        VEC_FREE(&phrase);
-        return text;
-    }
+    const struct label reason = reason_phrase(analysis, slice);
+    if (*reason.text)
+        return label("waits %s %s", length.text, reason.text);
     switch (slice->state) {
     case STATE_RUNNING:
         return slice->cpu == UINT16_MAX ? label("runs %s", length.text)
@@ -195,6 +202,13 @@ static struct label describe_stall(const struct analysis *analysis, const struct
                      (int)strlen(length) - 1, length);
     if (stall->kind > STALL_BUSY)
         return label("took %sto finish a %s", length, STALL_KIND_NAMES[stall->kind]);
+    struct slice middle = {.state = STATE_RUNNING};
+    if (stall->kind < STALL_BUSY)
+        store_slice_at(analysis->store, track_of_thread(stall->thread),
+                       stall->start + (stall->end - stall->start) / 2, &middle);
+    const struct label reason = reason_phrase(analysis, &middle);
+    if (*reason.text)
+        return label("waited %s%s", length, reason.text);
     if (stall->kind == STALL_RUNNABLE)
         return label("waited %sfor a CPU", length);
     if (stall->kind != STALL_BUSY)
