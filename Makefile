@@ -9,7 +9,7 @@
 # make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
 # make bench     measure against the targets; PARTS='import record whatif' chooses
 # make truth     as root, plant causes in real servers and score the findings; ONLY=SCENE chooses
-# make pictures  redraw the pictures in docs/
+# make pictures  redraw the pictures in docs/, from a real PostgreSQL; needs root
 
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -100,7 +100,7 @@ deb:
 	@packaging/deb.sh $(BUILD)
 
 pictures:
-	@scripts/packages.sh install build test
+	@scripts/packages.sh install build test pictures
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES)
 	@scripts/pictures.sh $(BUILD)
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench, truth, fuzz, deb or lint
+# Usage: packages.sh check|install GROUP...      GROUP is build, test, bench, truth, pictures, fuzz, deb or lint
 # Finds what is missing by trying it, so that tools from anywhere count. `install` then installs
 # it on Debian and Ubuntu; `check`, or any other system, names it and fails.
 set -eu
@@ -80,6 +80,9 @@ probe() {
         need postgresql ls /usr/lib/postgresql/*/bin/initdb
         need varnish test -x /usr/sbin/varnishd
         ;;
+    pictures)
+        need postgresql ls /usr/lib/postgresql/*/bin/initdb
+        ;;
     deb)
         need dpkg-dev command -v dpkg-shlibdeps
         ;;
@@ -136,7 +139,7 @@ echo "Installing:$missing" >&2
 # One stale source should not stop packages that the others have.
 $as_root apt-get update -qq >&2 || true
 case " $* " in
-*' truth '*) install_without_services ;;
+*' truth '* | *' pictures '*) install_without_services ;;
 *) install_missing ;;
 esac
 
