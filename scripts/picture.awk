@@ -28,7 +28,7 @@ function box(x, y, w, h, fill, opacity) {
 function end_word() {
     gsub(/&/, "\\&amp;", word); gsub(/</, "\\&lt;", word)
     if (word_cells)
-        words = words sprintf("<text x=\"%d\" y=\"%d\" textLength=\"%d\" %s>%s</text>", word_x, NR * H + W - 4,
+        words = words sprintf("<text x=\"%d\" y=\"%d\" textLength=\"%d\" %s>%s</text>", word_x, NR * H + W - 5,
             word_cells * W, word_style, word)
     word = ""; word_cells = 0
 }

@@ -81,7 +81,7 @@ static struct tab_layout fit_tabs(const struct navigation *nav)
     struct tab_layout layout = lay_out_tabs(nav, true);
     if (layout.columns[VIEW_TABS] > COLS + 1) /* the last space need not fit */
         layout = lay_out_tabs(nav, false);
-    const int excess = MAX(layout.columns[nav->at.tab + 1] - !layout.spaced - COLS, 0);
+    const int excess = MAX(layout.columns[nav->at.tab + 1] - 1 - COLS, 0);
     for (size_t i = 0; i <= VIEW_TABS; i++)
         layout.columns[i] -= excess;
     return layout;
@@ -102,9 +102,10 @@ void header_draw(const struct navigation *nav, const char *title, size_t warning
     draw_title(nav->analysis, title, warnings);
     for (enum view_id tab = 0; tab < VIEW_TABS; tab++) {
         const bool chosen = tab == nav->at.tab;
-        const int x = layout.columns[tab];
-        draw_text(TABS_ROW, x, chosen ? ROLE_KEY : ROLE_FAINT,
-                  tab_text(nav, tab, layout.spaced).text);
+        const struct label text = tab_text(nav, tab, layout.spaced);
+        const int x =
+            chosen ? MIN(layout.columns[tab], COLS - text_width(text.text)) : layout.columns[tab];
+        draw_text(TABS_ROW, x, chosen ? ROLE_KEY : ROLE_FAINT, text.text);
         if (!chosen && is_shown(nav, tab))
             draw_text(TABS_ROW, x + layout.spaced, ROLE_PLAIN, label("%u", tab + 1).text);
     }

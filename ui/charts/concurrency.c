@@ -15,6 +15,8 @@
 
 /* A mean this little above the CPUs is only threads being handed over. */
 #define EXCESS_MIN 0.125
+/* A level is named where it has this percentage of the time. */
+#define NAMED_SHARE 75
 
 struct chart {
     const struct axis *axis;
@@ -70,11 +72,12 @@ static void draw_bars(const struct chart *chart)
     }
 }
 
-/* LEVEL_COUNT where the cell is empty, or has no level for most of its time. */
+/* LEVEL_COUNT where the cell is empty, or where no one level would be a fair name for it. */
 static enum level level_in(const struct chart *chart, int cell)
 {
     for (enum level level = 0; cell < chart->axis->cells && level < LEVEL_COUNT; level++)
-        if (chart->cells[cell].states[level] * 2 > tracks_total_time(&chart->cells[cell]))
+        if (chart->cells[cell].states[level] >
+            tracks_total_time(&chart->cells[cell]) / 100 * NAMED_SHARE)
             return level;
     return LEVEL_COUNT;
 }
@@ -121,6 +124,10 @@ static void lay_out(struct chart *chart, struct area area)
     chart->upper_rows =
         CLAMP((int)lround(area.height * chart->upper_threads / peak), 1, area.height / 2);
     chart->lower_rows = area.height - chart->upper_rows;
+    /* Where there are rows enough, each thread gets a whole number of them. */
+    if (chart->lower_threads <= chart->lower_rows)
+        chart->lower_rows -= chart->lower_rows % (int)chart->lower_threads;
+    chart->upper_rows = area.height - chart->lower_rows;
     chart->line_y = area.top + chart->upper_rows;
 }
 

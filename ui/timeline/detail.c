@@ -120,7 +120,7 @@ static void add_link(struct page *page, int depth, const char *text, const char 
     const int left_over = page->width - used - 2;
     struct colour_runs runs = {0};
     if (*site && left_over >= MIN(text_width(site), SITE_CELLS_MIN)) {
-        const struct label place = shorten_name(site, left_over);
+        const struct label place = shorten_sentence(site, left_over);
         const int start = page->width - text_width(place.text);
         buffer_printf(&line, "%*s%s", start - used, "", place.text);
         colour_runs_add(&runs, start, text_width(place.text), MEANS_LITTLE);
@@ -153,7 +153,7 @@ static void add_chain(const struct view *view, struct page *page, int rows)
             add_link(page, row, label("through %d more threads", skipped + 1).text, "");
         else
             add_link(page, row, playback_link(analysis, &chain, link).text,
-                     words_site(analysis, link < chain.count ? chain.links[link].stack : 0).text);
+                     link < chain.count ? words_site_of(analysis, &chain.links[link]).text : "");
     }
 }
 

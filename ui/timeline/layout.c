@@ -15,6 +15,7 @@
 /* Where rows are scarce the pane takes what it needs, up to this: its rule, a chain of three
  * threads, two lines for what changed and three for why. */
 #define PANE_ROWS_MAX 9
+#define PANE_ROWS_USUAL 6
 #define CHART_ROWS_MAX 6
 /* On a tall screen the chart gets this fraction of the rows, even if threads must then scroll. */
 #define CHART_FRACTION 10
@@ -89,7 +90,8 @@ static struct head measure_head(const struct view *view, int height)
 {
     const int lock_rows = view->analysis->filter.objects && height > 12 ? LOCK_ROWS : 0;
     const int job_rows = stall_is_record(&view->nav->at.stall);
-    const int others = 2 + job_rows + lock_rows + PANE_ROWS_MAX + 1;
+    const int others = 2 + job_rows + lock_rows +
+                       (view->nav->at.stall.thread ? PANE_ROWS_MAX : PANE_ROWS_USUAL) + 1;
     const int spare = height - others - (int)MIN(timeline_of(view)->rows.count, (size_t)height);
     const int wanted = MIN(MAX(spare, height / CHART_FRACTION),
                            MAX(CONCURRENCY_CHART_ROWS_MIN, MIN(height / 6, CHART_ROWS_MAX)));

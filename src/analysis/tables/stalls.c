@@ -53,7 +53,7 @@ static void fill_step_cells(const struct table *table, const struct slice *step,
     *cell++ = tid_of(table, step->thread);
     *cell++ = text(BEHAVIOUR_NAMES[step->state]);
     *cell++ = kept(row, words_step(table->analysis, step));
-    *cell++ = site(table, row, step->stack);
+    *cell++ = kept(row, words_site_of(table->analysis, step));
     *cell++ = object_name(table, step->object);
     *cell++ = text(trace_call_name(table->analysis->trace, step->call));
     *cell = thread_name(table, step->state == BEHAVIOUR_PREEMPTED ? step->rival : 0);

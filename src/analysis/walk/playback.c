@@ -127,9 +127,9 @@ static struct label wait_ends(const struct analysis *analysis, const char *who,
                      length.text);
     if (wait->flags & SLICE_TIMED_OUT)
         return label("%s's wait %s timed out after %s", who,
-                     words_object(analysis, wait->object).text, length.text);
+                     words_wait(analysis, wait->thread, wait).text, length.text);
     return label("%s's %s wait %s ends: %s", who, nanos_span(wait->end - wait->since).text,
-                 words_object(analysis, wait->object).text, words_ending(analysis, wait).text);
+                 words_wait(analysis, wait->thread, wait).text, words_ending(analysis, wait).text);
 }
 
 static struct label slice_begins(const struct analysis *analysis, const char *who,
@@ -142,7 +142,7 @@ static struct label slice_begins(const struct analysis *analysis, const char *wh
     case STATE_WAITING:
         return label("%s %s waiting %s", who,
                      slice->flags & SLICE_RETRY ? "goes back to" : "starts",
-                     words_object(analysis, slice->object).text);
+                     words_wait(analysis, slice->thread, slice).text);
     case STATE_WOKEN:
         return label("%s is %s", who,
                      slice->ended_by == WAKE_CREATED ? words_ending(analysis, slice).text
@@ -163,6 +163,7 @@ static bool change_of(const struct analysis *analysis, thread_id thread, nanos t
         before.end == time;
     const bool begins = store_slice_at(analysis->store, track_of_thread(thread), time, &after) &&
                         after.start == time;
+    before.thread = after.thread = thread;
     if (ended && before.state == STATE_WAITING && before.ended_by != WAKE_UNFINISHED)
         *change = wait_ends(analysis, who.text, &before);
     else if (begins)

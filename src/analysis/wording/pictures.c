@@ -136,7 +136,7 @@ static void add_active_threads(struct page *page, const struct analysis *analysi
     store_state_times(analysis->store, &CONCURRENCY_TRACK, 1, columns, cells);
     for (int row = RUN_ACTIVE_ROWS; row-- > 0;) {
         struct painter painter = {0};
-        paint_scale(&painter, RUN_LEFT, row ? label_count(cpus, "CPU").text : "in use");
+        paint_scale(&painter, RUN_LEFT, row ? label_count(cpus, "CPU").text : "0");
         for (size_t column = 0; column < columns.count; column++) {
             const double share = cells[column].active_time / (double)columns.step / cpus;
             const int eighths =

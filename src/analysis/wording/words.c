@@ -79,7 +79,7 @@ static const char *waking_verb(const struct analysis *analysis, const struct sli
 {
     const struct object *object = object_of(analysis, wait->object);
     const char *call = trace_call_name(analysis->trace, wait->call);
-    if (object_is_lock(object))
+    if (object_is_lock(object) || (wait->thread && sites_is_lock(analysis, wait->thread, wait)))
         return "released";
     if (object_is_join(object))
         return "ended";
@@ -127,6 +127,16 @@ static struct label reason_phrase(const struct analysis *analysis, const struct 
     return text;
 }
 
+struct label words_wait(const struct analysis *analysis, thread_id thread, const struct slice *wait)
+{
+    const struct label reason = reason_phrase(analysis, wait);
+    if (*reason.text)
+        return reason;
+    return thread && sites_is_lock(analysis, thread, wait)
+               ? label("for %s", words_lock(analysis, wait).text)
+               : words_object(analysis, wait->object);
+}
+
 struct label words_state(const struct analysis *analysis, const struct slice *slice)
 {
     const struct label length = nanos_span(slice->end - slice->since);
@@ -147,9 +157,7 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
     case STATE_WAITING:
         if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)
             return label("sleeps %s", length.text);
-        if (slice->thread && sites_is_lock(analysis, slice->thread, slice))
-            return label("waits %s for %s", length.text, words_lock(analysis, slice).text);
-        return label("waits %s %s", length.text, words_object(analysis, slice->object).text);
+        return label("waits %s %s", length.text, words_wait(analysis, slice->thread, slice).text);
     default:
         return label("is unseen for %s: events are missing", length.text);
     }
@@ -235,6 +243,12 @@ struct label words_site(const struct analysis *analysis, stack_id stack)
     const struct trace *trace = analysis->trace;
     const stack_id site = sites_place(analysis, stack);
     return site ? stacks_describe(&trace->stacks, &trace->names, site) : (struct label){0};
+}
+
+struct label words_site_of(const struct analysis *analysis, const struct slice *slice)
+{
+    return words_site(analysis,
+                      sites_reason(analysis, slice).kind == REASON_CLIENT ? 0 : slice->stack);
 }
 
 struct label words_at_site(const struct analysis *analysis, stack_id stack)

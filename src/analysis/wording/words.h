@@ -19,6 +19,9 @@ const char *words_command(const struct analysis *analysis, process_id process);
 struct label words_object(const struct analysis *analysis, object_id object);
 /* The name of a wait's lock. One that a program builds from a poll or a pipe goes by its place. */
 struct label words_lock(const struct analysis *analysis, const struct slice *wait);
+/* What a wait of `thread` is for, by its reason if it has one, and else by its object. */
+struct label words_wait(const struct analysis *analysis, thread_id thread,
+                        const struct slice *wait);
 /* What ended a wait: "released by saver (inferred)", "timed out" */
 struct label words_ending(const struct analysis *analysis, const struct slice *wait);
 /* What a thread does in a slice of its own track: "waits 202.8 ms for mutex 0x601040" */
@@ -31,7 +34,10 @@ struct label words_stall(const struct analysis *analysis, const struct stall *st
 struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall);
 /* The program's own innermost frame that is no wrapper, or "". */
 struct label words_site(const struct analysis *analysis, stack_id stack);
-/* The same after ", at ", to end a sentence. */
+/* That of a wait or a step. Where a thread waits for its clients tells nothing, so that is "" too.
+ */
+struct label words_site_of(const struct analysis *analysis, const struct slice *slice);
+/* words_site after ", at ", to end a sentence. */
 struct label words_at_site(const struct analysis *analysis, stack_id stack);
 
 #endif
