@@ -136,8 +136,12 @@ const char *call_name_in_headers(enum call_abi abi, int64_t number)
 
 const struct call *call_by_name(const char *name)
 {
+    /* A 32-bit kernel has a twin of each call that takes a time, such as futex_time32. */
+    const char *twin = strstr(name, "_time32");
+    twin = twin ? twin : strstr(name, "_time64");
+    const size_t length = twin ? (size_t)(twin - name) : strlen(name);
     for (size_t i = 0; i < COUNT_OF(CALLS); i++)
-        if (strcmp(CALLS[i].name, name) == 0 ||
+        if ((strncmp(CALLS[i].name, name, length) == 0 && !CALLS[i].name[length]) ||
             (CALLS[i].traced_name && strcmp(CALLS[i].traced_name, name) == 0))
             return &CALLS[i];
     return NULL;

@@ -22,7 +22,7 @@ reshaped() {
 
 test_rare_forms_give_the_worked_answer() {
     local file
-    for file in report-ts-diff.txt F-nocomm.txt instance-dup.txt report-raw-hex-state.txt \
+    for file in report-ts-diff.txt F-nocomm.txt futex-time32.txt instance-dup.txt report-raw-hex-state.txt \
         fields-opt.txt funcgraph.txt grep-colour.txt systemTraceEvents.json placeholder-in-payload.txt; do
         worked "$MISREAD/$file"
         is .warnings '[]'
