@@ -3,6 +3,7 @@
 
 #include "analysis/findings/findings.h"
 #include "analysis/jobs/stalls.h"
+#include "analysis/jobs/trigger.h"
 #include "base/parallel.h"
 
 /* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
@@ -74,5 +75,8 @@ void diagnose(const struct analysis *analysis, struct diagnosis *diagnosis, stru
     findings_find(analysis, &placed, &passes.gatherer.losses, &passes.scanned, diagnosis);
     causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);
+    struct stall trigger;
+    if (trigger_recall(analysis, &analysis->filter, stalls, &trigger))
+        stalls_put_first(stalls, &trigger);
     VEC_FREE(&placed);
 }

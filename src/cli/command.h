@@ -18,8 +18,8 @@ struct command {
     int (*run)(const struct options *options, struct error *error);
 };
 
-extern const struct command VIEWER_COMMAND, RECORD_COMMAND, IMPORT_COMMAND, REPORT_COMMAND,
-    WHY_COMMAND, EXPORT_COMMAND, SQL_COMMAND, WHATIF_COMMAND, DIFF_COMMAND;
+extern const struct command VIEWER_COMMAND, RECORD_COMMAND, TOP_COMMAND, IMPORT_COMMAND,
+    REPORT_COMMAND, WHY_COMMAND, EXPORT_COMMAND, SQL_COMMAND, WHATIF_COMMAND, DIFF_COMMAND;
 
 /* What the commands share, in session.c. */
 

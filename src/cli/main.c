@@ -11,9 +11,9 @@
 
 #define VERSION "0.1.0"
 
-static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &RECORD_COMMAND, &REPORT_COMMAND,
-                                                 &WHY_COMMAND,    &WHATIF_COMMAND, &DIFF_COMMAND,
-                                                 &IMPORT_COMMAND, &EXPORT_COMMAND, &SQL_COMMAND};
+static const struct command *const COMMANDS[] = {
+    &VIEWER_COMMAND, &TOP_COMMAND,  &RECORD_COMMAND, &REPORT_COMMAND, &WHY_COMMAND,
+    &WHATIF_COMMAND, &DIFF_COMMAND, &IMPORT_COMMAND, &EXPORT_COMMAND, &SQL_COMMAND};
 
 static const struct command *command_named(const char *name)
 {

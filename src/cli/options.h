@@ -24,6 +24,7 @@ enum command_bit {
     FOR_SQL = 1 << 6,
     FOR_WHATIF = 1 << 7,
     FOR_DIFF = 1 << 8,
+    FOR_TOP = 1 << 9,
 };
 
 struct moment {

@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -6,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "record/proc.h"
+#include "cli/store_names.h"
 #include "record/signals.h"
 
 #define KEEP_BY_DEFAULT 10
@@ -42,40 +41,20 @@ static bool check_usage(const struct options *options, struct error *error)
     return !options->force || options->output || FAIL(error, "--force needs -o");
 }
 
-/* Under sudo the stores are the invoking user's, and so is the command unless --user says. */
+/* Under sudo the command runs as the invoking user, unless --user says. */
 static bool choose_user(const struct options *options, struct recording *recording,
                         struct error *error)
 {
-    const char *uid = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
-    const char *gid = getenv("SUDO_GID");
-    recording->owner = uid ? (uid_t)strtoul(uid, NULL, 10) : (uid_t)-1;
-    recording->group = uid && gid ? (gid_t)strtoul(gid, NULL, 10) : (gid_t)-1;
-    if (!options->operand_count || (!options->user && !uid))
+    store_names_choose_owner(recording);
+    if (!options->operand_count || (!options->user && recording->owner == (uid_t)-1))
         return true;
     const struct passwd *user =
         options->user ? getpwnam(options->user) : getpwuid(recording->owner);
     if (!user)
-        return FAIL(error, "no user %s; name one with --user", options->user ? options->user : uid);
+        return FAIL(error, "no user %s; name one with --user",
+                    options->user ? options->user : label("%u", recording->owner).text);
     recording->request.user = user->pw_uid == geteuid() ? NULL : user;
     return true;
-}
-
-static char *stem_of(const struct options *options)
-{
-    if (options->output) {
-        const size_t length = strlen(options->output);
-        const bool suffixed = length > 3 && strcmp(options->output + length - 3, ".ww") == 0;
-        return mem_check(strndup(options->output, suffixed ? length - 3 : length));
-    }
-    struct proc_text name = {"machine", 0};
-    if (options->record.pid && !proc_read(&name, "/proc/%d/comm", options->record.pid))
-        return mem_strdup("process");
-    char *stem = mem_strdup(options->operand_count ? basename(options->operands[0]) : name.text);
-    stem[strcspn(stem, "\n")] = '\0';
-    for (char *at = stem; *at; at++)
-        if (!isalnum((unsigned char)*at) && (at == stem || !strchr("._+-", *at)))
-            *at = '_';
-    return stem;
 }
 
 static bool check_output(const struct options *options, struct error *error)
@@ -116,7 +95,7 @@ static int run(const struct options *options, struct error *error)
         return STATUS_USAGE;
     if (!choose_user(options, &recording, error) || !check_output(options, error))
         return STATUS_FAILED;
-    char *stem = stem_of(options);
+    char *stem = store_names_stem(options, options->record.pid);
     recording.stem = stem;
     struct record_end end;
     session_show_progress(true);

@@ -1,263 +1,196 @@
-/* The flight recorder. The last few seconds of rounds stay in memory. When a stall has ended, or
- * has gone on too long, a forked copy of us saves them, so that the recording never pauses. */
+/* Every few seconds a worker analyses the latest window of the ring. If that shows a stall which
+ * has ended, or has gone on too long, the worker saves the same window for the user. */
 #include "ingest/flight.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/wait.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/progress.h"
-#include "ingest/packing.h"
-#include "ingest/watch.h"
-#include "record/proc.h"
+#include "analysis/jobs/trigger.h"
+#include "ingest/ring.h"
+#include "ingest/scratch.h"
 
+#define PERIOD (2 * SECOND)
 #define BEFORE (2 * SECOND)
-#define AFTER SECOND
+#define AFTER (SECOND / 2)
 #define PATIENCE (3 * SECOND) /* for a stall to end, once it has become one */
-#define BYTES_MAX ((size_t)64 << 20)
-#define LASTING_MAX ((size_t)1 << 15)
+/* Events reach the ring a little late, so a window's last moments are judged again. */
+#define UNSETTLED (SECOND / 4)
 
-struct round {
-    nanos start;
-    struct buffer packed;
+/* What a worker tells the recorder, in memory that they share. */
+struct verdict {
+    nanos waits_from; /* the start of a stall that may not be over; or 0 */
+    nanos length;     /* of the stall that it found; or 0 */
+    bool saved;
 };
 
 struct capture {
     char *path;
-    struct alarm alarm;
+    nanos length;
 };
 
 struct flight {
     const struct recording *recording;
-    struct recorder *recorder;
-    VEC(struct round) rounds;
-    size_t bytes;
-    struct buffer scratch;
-    struct events lasting; /* still true after their round is dropped */
-    nanos now;
-    struct alarm pending;
-    nanos first_start, last_end, noticed; /* of all the stalls that `pending` stands for */
-    nanos saved_until;
-    pid_t saver;
-    struct capture saving;
+    struct ring ring;
+    struct label folder;
+    nanos from;         /* where the next window begins */
+    nanos judged_until; /* stalls that were long enough by then are dealt with */
+    bool is_last;
+    struct verdict *verdict;
+    char *path; /* for the worker's store, if it saves one */
     VEC(struct capture) kept;
-    bool any;
+    bool any_saved, any_failed;
 };
-
-static nanos length_of(const struct alarm *alarm)
-{
-    return alarm->end - alarm->start;
-}
-
-static bool lasts(const struct event *event)
-{
-    return event->kind == EVENT_DECLARE || (event->kind == EVENT_THREAD && event->stack);
-}
-
-static void prune_lasting(struct events *lasting)
-{
-    size_t kept = 0;
-    VEC_EACH (event, lasting)
-        if (lasting->items + lasting->count - event <= (ptrdiff_t)LASTING_MAX / 2 &&
-            proc_is_alive(event->tid))
-            lasting->items[kept++] = *event;
-    lasting->count = kept;
-}
-
-static void drop_oldest(struct flight *flight)
-{
-    struct round *oldest = flight->rounds.items;
-    flight->bytes -= oldest->packed.capacity;
-    VEC_FREE(&oldest->packed);
-    memmove(oldest, oldest + 1, --flight->rounds.count * sizeof *oldest);
-}
-
-static void keep_round(struct flight *flight, const struct events *events)
-{
-    struct round round = {.start = flight->now};
-    events_pack(events, &flight->scratch);
-    buffer_add(&round.packed, flight->scratch.items, flight->scratch.count);
-    VEC_PUSH(&flight->rounds, round);
-    flight->bytes += round.packed.capacity;
-    VEC_EACH (event, events)
-        if (lasts(event))
-            VEC_PUSH(&flight->lasting, *event);
-    if (flight->lasting.count > LASTING_MAX)
-        prune_lasting(&flight->lasting);
-    const nanos before = flight->now;
-    flight->now = nanos_now();
-    const nanos needed = flight->now - BEFORE - flight->recording->stall - PATIENCE - AFTER;
-    while (flight->rounds.count > 1 &&
-           (flight->bytes > BYTES_MAX || flight->rounds.items[1].start < needed))
-        drop_oldest(flight);
-    if (before / (10 * SECOND) != flight->now / (10 * SECOND))
-        spaces_forget(&recorder_symbols(flight->recorder)->spaces, needed);
-}
-
-/* Runs in the forked copy, which may use up what it has. */
-static bool send_rounds(void *context, struct event_sink sink, struct error *error)
-{
-    (void)error;
-    struct flight *flight = context;
-    while (flight->rounds.count > 1 && flight->rounds.items[1].start < flight->first_start - BEFORE)
-        drop_oldest(flight);
-    const nanos start = flight->rounds.items->start;
-    struct events stock = {0};
-    events_add(&stock, EVENT_FENCE, 0, TID_UNKNOWN);
-    recorder_snapshot(flight->recorder, start, &stock);
-    prune_lasting(&flight->lasting);
-    VEC_EACH (event, &flight->lasting) {
-        if (event->time >= start)
-            continue;
-        event->time = start;
-        if (event->kind == EVENT_THREAD)
-            event->task.creator = 0;
-        VEC_PUSH(&stock, *event);
-    }
-    VEC_EACH (event, &stock)
-        event->time = MIN(event->time, flight->now);
-    bool going = sink.take(sink.receiver, stock.items, stock.count);
-    VEC_EACH (round, &flight->rounds) {
-        events_unpack(&round->packed, &stock);
-        /* CPU times are known only now and then, and not at the window's edges. */
-        VEC_EACH (event, &stock) {
-            if (going && event->kind != EVENT_USAGE && event->time >= start)
-                going = sink.take(sink.receiver, event, 1);
-        }
-    }
-    VEC_FREE(&stock);
-    return going;
-}
 
 static struct capture *shortest_kept(struct flight *flight)
 {
     struct capture *shortest = flight->kept.items;
     VEC_EACH (capture, &flight->kept)
-        if (length_of(&capture->alarm) < length_of(&shortest->alarm))
+        if (capture->length < shortest->length)
             shortest = capture;
     return shortest;
 }
 
-static void begin_saving(struct flight *flight)
+static bool is_over(const struct flight *flight, const struct trigger *trigger)
+{
+    const nanos now = flight->ring.now;
+    return flight->is_last || now > trigger->last_end + AFTER ||
+           now > trigger->first_start + flight->recording->stall + PATIENCE ||
+           /* The ring is so crowded that the next window would have lost the stall's start. */
+           ring_window_start(&flight->ring, flight->from) > flight->from;
+}
+
+static bool judge(struct flight *flight, const struct analysis *analysis, struct error *error)
 {
     const struct recording *recording = flight->recording;
-    const struct alarm alarm = flight->pending;
-    flight->pending = (struct alarm){0};
-    flight->saved_until = flight->now - AFTER / 4;
-    if (flight->kept.count == recording->keep &&
-        length_of(&shortest_kept(flight)->alarm) >= length_of(&alarm))
-        return;
-    flight->saving =
-        (struct capture){recording->replace && !flight->any ? mem_strdup(recording->path)
-                                                            : recording_next_path(recording),
-                         alarm};
-    flight->any = true;
-    flight->saver = fork();
-    if (flight->saver != 0)
-        return;
-    struct error error = {0};
-    progress_listen(NULL);
-
-    const bool done = recording_save(recording, flight->recorder, flight->saving.path, send_rounds,
-                                     flight, &error);
-    if (done)
-        recording->saved(flight->saving.path,
-                         label("%s stalled for %s%s", alarm.thread.text,
-                               nanos_span(length_of(&alarm)).text,
-                               flight->now - alarm.end < AFTER / 4 ? " so far" : "")
-                             .text);
-    else
-        recording->say(label("warning: %.300s", error.text).text);
-    _exit(!done);
-}
-
-/* Returns false if a stall could not be saved. */
-static bool finish_saving(struct flight *flight, bool wait)
-{
-    int status = 1;
-    if (!flight->saver ||
-        (flight->saver > 0 && waitpid(flight->saver, &status, wait ? 0 : WNOHANG) == 0))
+    const nanos start = ring_window_start(&flight->ring, flight->from);
+    const struct trigger_terms terms = {recording->stall, recording->thread, flight->judged_until,
+                                        start < flight->judged_until ? start : 0};
+    const struct trigger trigger = trigger_find(analysis, &terms);
+    const struct stall *stall = &trigger.longest;
+    if (!stall->thread)
         return true;
-    flight->saver = 0;
-    if (status != 0) {
-        free(flight->saving.path);
-        return false;
+    if (!is_over(flight, &trigger)) {
+        flight->verdict->waits_from = trigger.first_start;
+        return true;
     }
-    VEC_PUSH(&flight->kept, flight->saving);
-    if (flight->kept.count > flight->recording->keep) {
-        struct capture *shortest = shortest_kept(flight);
-        flight->recording->say(label("removed %s, to keep only the %u longest", shortest->path,
-                                     flight->recording->keep)
-                                   .text);
-        unlink(shortest->path);
-        free(shortest->path);
-        *shortest = flight->kept.items[--flight->kept.count];
-    }
-    return true;
+    flight->verdict->length = stall->end - stall->start;
+    if (flight->kept.count == recording->keep &&
+        shortest_kept(flight)->length >= flight->verdict->length)
+        return true;
+    trigger_note(analysis, stall, recorder_facts(flight->ring.recorder));
+    flight->verdict->saved = ring_save(&flight->ring, recording, flight->from, flight->path, error);
+    if (flight->verdict->saved)
+        recording->saved(flight->path, trigger_describe(analysis, stall).text);
+    return flight->verdict->saved;
 }
 
-static void take_round(struct flight *flight, struct watch *watch, struct events *events)
+/* Runs in the worker. */
+static bool examine(void *context)
 {
-    if (events->count == 0)
-        return;
-    keep_round(flight, events);
-    const struct alarm alarm = watch_round(watch, events, flight->saved_until);
-    events->count = 0;
-    if (!alarm.end)
-        return;
-    if (!flight->pending.end) {
-        flight->noticed = flight->now;
-        flight->first_start = alarm.start;
-    }
-    flight->first_start = MIN(flight->first_start, alarm.start);
-    flight->last_end = MAX(flight->last_end, alarm.end);
-    if (length_of(&alarm) > length_of(&flight->pending))
-        flight->pending = alarm;
+    struct flight *flight = context;
+    const struct label path = label("%s/window.ww", flight->folder.text);
+    struct error error = {0};
+    struct analysis analysis = {0};
+    struct store *store =
+        ring_save(&flight->ring, SCRATCH_RECORDING, flight->from, path.text, &error)
+            ? store_open(path.text, &error)
+            : NULL;
+    unlink(path.text);
+    /* A window in which the program did nothing at all makes no store, and holds no stall. */
+    const bool done = store
+                          ? analysis_open(&analysis, store, &(struct program_choice){0}, &error) &&
+                                judge(flight, &analysis, &error)
+                          : !draft_is_unwritable();
+    if (!done)
+        flight->recording->say(label("warning: %.300s", error.text).text);
+    return done;
 }
 
-static bool is_due(const struct flight *flight)
+static void begin_examining(struct flight *flight)
 {
-    const bool crowded =
-        flight->bytes > BYTES_MAX / 4 * 3 && flight->first_start - flight->rounds.items->start <
-                                                 (flight->now - flight->rounds.items->start) / 4;
-    return flight->now > flight->last_end + AFTER || flight->now > flight->noticed + PATIENCE ||
-           crowded;
+    const struct recording *recording = flight->recording;
+    const nanos start = ring_window_start(&flight->ring, flight->from);
+    if (flight->judged_until && start > flight->judged_until)
+        recording->say(label("warning: events come faster than they can be judged; %s went unseen",
+                             nanos_span(start - flight->judged_until).text)
+                           .text);
+    *flight->verdict = (struct verdict){0};
+    flight->path = recording->replace && !flight->any_saved ? mem_strdup(recording->path)
+                                                            : recording_next_path(recording);
+    ring_fork(&flight->ring, examine, flight);
+}
+
+static void keep(struct flight *flight)
+{
+    flight->any_saved = true;
+    VEC_PUSH(&flight->kept, (struct capture){mem_strdup(flight->path), flight->verdict->length});
+    if (flight->kept.count <= flight->recording->keep)
+        return;
+    struct capture *shortest = shortest_kept(flight);
+    flight->recording->say(
+        label("removed %s, to keep only the %u longest", shortest->path, flight->recording->keep)
+            .text);
+    unlink(shortest->path);
+    free(shortest->path);
+    *shortest = flight->kept.items[--flight->kept.count];
+}
+
+static void finish_examining(struct flight *flight, bool wait)
+{
+    bool succeeded = false;
+    if (!ring_reap(&flight->ring, wait, &succeeded))
+        return;
+    flight->any_failed |= !succeeded;
+    if (flight->verdict->saved)
+        keep(flight);
+    free(flight->path);
+    if (flight->verdict->waits_from) {
+        flight->from = MAX(flight->from, flight->verdict->waits_from - BEFORE);
+        return;
+    }
+    flight->judged_until = flight->ring.forked_at - (flight->verdict->length ? 0 : UNSETTLED);
+    flight->from = MAX(flight->from, flight->judged_until - flight->recording->stall - BEFORE);
+}
+
+static void watch(struct flight *flight, struct events *events)
+{
+    struct ring *ring = &flight->ring;
+    while (recorder_poll(ring->recorder, events)) {
+        ring_add(ring, events, flight->from);
+        finish_examining(flight, false);
+        if (ring_is_due(ring, PERIOD, flight->from))
+            begin_examining(flight);
+    }
+    /* Until a worker has gone, it holds the instance's files open. */
+    finish_examining(flight, true);
+    recorder_stop(ring->recorder, events);
+    ring_add(ring, events, flight->from);
+    flight->is_last = true;
+    if (ring->rounds.count)
+        begin_examining(flight);
+    finish_examining(flight, true);
 }
 
 bool flight_record(const struct recording *recording, struct recorder *recorder,
                    struct events *events, struct error *error)
 {
-    struct flight flight = {
-        .recording = recording, .recorder = recorder, .now = recorder_began(recorder)};
-    struct watch *watch = watch_new(recorder_facts(recorder), recording->stall, recording->thread);
-    bool all_saved = true;
-    while (recorder_poll(recorder, events)) {
-        take_round(&flight, watch, events);
-        all_saved &= finish_saving(&flight, false);
-        if (flight.pending.end && !flight.saver && is_due(&flight))
-            begin_saving(&flight);
-    }
-    /* Until a saver has gone, it holds the instance's files open. */
-    all_saved &= finish_saving(&flight, true);
-    recorder_stop(recorder, events);
-    take_round(&flight, watch, events);
-    if (flight.pending.end)
-        begin_saving(&flight);
-    all_saved &= finish_saving(&flight, true);
-    if (!flight.any)
+    struct flight flight = {recording, {.recorder = recorder}, .from = recorder_began(recorder)};
+    if (!scratch_make(&flight.folder, error))
+        return false;
+    void *shared = mmap(NULL, sizeof *flight.verdict, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    flight.verdict = mem_check(shared == MAP_FAILED ? NULL : shared);
+    watch(&flight, events);
+    if (!flight.any_saved && !flight.any_failed)
         recording->say(
             label("no stall lasted %s, so nothing was saved", nanos_span(recording->stall).text)
                 .text);
 
-    watch_free(watch);
-    VEC_EACH (round, &flight.rounds)
-        VEC_FREE(&round->packed);
+    munmap(shared, sizeof *flight.verdict);
+    scratch_remove(&flight.folder);
+    ring_free(&flight.ring);
     VEC_EACH (capture, &flight.kept)
         free(capture->path);
-    VEC_FREE(&flight.rounds);
-    VEC_FREE(&flight.lasting);
-    VEC_FREE(&flight.scratch);
     VEC_FREE(&flight.kept);
-    return all_saved || FAIL(error, "not every stall could be saved");
+    return !flight.any_failed || FAIL(error, "not every stall could be saved");
 }

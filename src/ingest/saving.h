@@ -21,6 +21,10 @@ struct recording {
     void (*saved)(const char *path, const char *occasion);
 };
 
+/* For a store that is only a step on the way: it is ours, and replaces the last. */
+#define SCRATCH_RECORDING                                                                          \
+    (&(const struct recording){.replace = true, .owner = (uid_t)-1, .group = (gid_t)-1})
+
 /* Sends a recorder's rounds, as they came. */
 typedef bool round_source(void *context, struct event_sink sink, struct error *error);
 /* The first name that is free. The caller frees it. */

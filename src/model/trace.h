@@ -118,6 +118,9 @@ enum counter {
     COUNTER_CAPTURE_LEVEL,
     COUNTER_RECORDED_PID,
     COUNTER_RECORDER_PID,
+    COUNTER_TRIGGER_TID, /* with the next two, the stall that the flight recorder saved it for */
+    COUNTER_TRIGGER_START,
+    COUNTER_TRIGGER_END,
     COUNTER_WHOLE_MACHINE,
     COUNTER_UNWATCHED, /* 1 if no preload library reported */
     COUNTER_DROPPED_NOTES,

@@ -125,6 +125,16 @@ uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct ev
     return (uint32_t)least;
 }
 
+nanos cgroups_throttled(struct cgroups *cgroups, struct cgroup cgroup)
+{
+    nanos sum = 0;
+    for (; cgroup.path; cgroup.path = parent_of(cgroups->names, cgroup.path)) {
+        struct followed_cgroup reading = {.cgroup = cgroup};
+        sum += read_throttled(cgroups, &reading) ? reading.throttled : 0;
+    }
+    return sum;
+}
+
 void cgroups_report(struct cgroups *cgroups, struct events *out)
 {
     const nanos deadline = nanos_now() + READING_TIME_MAX;

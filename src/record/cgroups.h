@@ -26,6 +26,8 @@ struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid);
 /* From now on, reports on it and on those above it, as far as they have quotas. Returns the
  * tightest in whole CPUs, or UINT32_MAX. */
 uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct events *out);
+/* How long quotas have held back the cgroup and those above it, in all. */
+nanos cgroups_throttled(struct cgroups *cgroups, struct cgroup cgroup);
 /* Adds an EVENT_THROTTLED for each that has been throttled since it was last read. */
 void cgroups_report(struct cgroups *cgroups, struct events *out);
 void cgroups_free(struct cgroups *cgroups);

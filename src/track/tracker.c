@@ -177,22 +177,6 @@ void tracker_finish(struct tracker *tracker)
     objects_finish(&tracker->objects);
 }
 
-const struct slice *tracker_open_slice(const struct tracker *tracker, thread_id thread)
-{
-    const struct task *task = tracker->tasks.all.items[thread];
-    return task->started && !tracker->trace->threads.items[thread].exited ? &task->open : NULL;
-}
-
-bool tracker_is_lock(const struct tracker *tracker, object_id object)
-{
-    return objects_is_lock(&tracker->objects, object);
-}
-
-nanos tracker_now(const struct tracker *tracker)
-{
-    return tracker->now;
-}
-
 void tracker_free(struct tracker *tracker)
 {
     if (!tracker)

@@ -13,11 +13,5 @@ struct event_sink tracker_sink(struct tracker *tracker);
 /* Ends every open slice and names the objects. The trace is complete only after this. */
 void tracker_finish(struct tracker *tracker);
 void tracker_free(struct tracker *tracker);
-/* The slice that a living thread is in, whose `end` is not yet set; NULL for any other thread. */
-const struct slice *tracker_open_slice(const struct tracker *tracker, thread_id thread);
-/* By the evidence so far. */
-bool tracker_is_lock(const struct tracker *tracker, object_id object);
-/* The time of the last event. */
-nanos tracker_now(const struct tracker *tracker);
 
 #endif

@@ -173,26 +173,6 @@ test_a_full_disk_keeps_what_was_recorded() {
     timing holds 'object("ledger_lock").waits > 10'
 }
 
-test_the_flight_recorder_keeps_the_longest_stalls() {
-    as_user
-    run 0 "${AS[@]}" ./whywait record --on-stall 60ms --keep 1 ./features hiccups
-    timing has err 'wrote features.ww: features stalled' 'removed features.ww'
-    why features-2.ww
-    timing holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
-    run 0 "${AS[@]}" ./whywait record --on-stall 100ms --thread saver2 ./chained_stall
-    timing has err 'no stall lasted 100 ms'
-}
-
-test_the_flight_recorder_saves_a_stall_that_never_ends() {
-    as_root
-    ./whywait record --on-stall 100ms ./deadlock &
-    until_true test -e deadlock.ww
-    kill $!
-    run 143 wait $!
-    why deadlock.ww
-    holds '.totals[0].text | test("held by transfer")'
-}
-
 test_the_demo_records_and_finds_the_stall() {
     stage
     mkdir examples

@@ -155,7 +155,7 @@ static bool is_same(const struct stall *a, const struct stall *b)
            (a->start == b->start || (a->kind <= STALL_WAIT && b->kind <= STALL_WAIT));
 }
 
-static void move_to_front(struct stalls *stalls, const struct stall *worst)
+void stalls_put_first(struct stalls *stalls, const struct stall *worst)
 {
     size_t at = 0;
     while (at < stalls->ranked.count && !is_same(&stalls->ranked.items[at], worst))
@@ -196,7 +196,7 @@ void stalls_rank(struct stalls *on_walk, struct stalls *scanned, const struct di
     for (size_t i = diagnosis_faults(diagnosis); i-- > 0;) {
         const struct stall *worst = &diagnosis->findings.items[i].worst;
         if (worst->thread && worst->end - worst->start >= STALL_MIN)
-            move_to_front(on_walk, worst);
+            stalls_put_first(on_walk, worst);
     }
     map_free(&by_end);
     VEC_FREE(&scanned->ranked);

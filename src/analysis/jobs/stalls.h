@@ -13,6 +13,8 @@ void stalls_scan(const struct analysis *analysis, const struct filter *filter,
 /* Ranks those `on_walk` with those `scanned`, which it frees. The worst case of each finding comes
  * first, in the findings' order. */
 void stalls_rank(struct stalls *on_walk, struct stalls *scanned, const struct diagnosis *diagnosis);
+/* Adds it, if it is not among them. */
+void stalls_put_first(struct stalls *stalls, const struct stall *worst);
 /* Those of `all` that pass the filter. */
 void stalls_select(const struct stalls *all, const struct filter *filter, struct stalls *stalls);
 

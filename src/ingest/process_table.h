@@ -1,0 +1,11 @@
+/* The processes of the machine as a table, for choosing which to watch. */
+#ifndef WW_INGEST_PROCESS_TABLE_H
+#define WW_INGEST_PROCESS_TABLE_H
+
+#include "analysis/tables/table.h"
+#include "record/process_waits.h"
+
+/* It borrows `waits`, and owns nothing. */
+struct table process_table(const struct process_waits *waits);
+
+#endif

@@ -1,0 +1,161 @@
+# shellcheck shell=bash
+# The flight recorder and `top`, against the example server with a slow request planted.
+
+# start_server DESIGN: sets ADDRESS and SERVER. Windows go to a folder that must end up empty.
+start_server() {
+    mkdir scratch
+    export TMPDIR=$PWD/scratch
+    ./server "$1" 127.0.0.1:0 >address &
+    SERVER=$!
+    until_true test -s address
+    ADDRESS=$(<address)
+}
+
+ask() { ./server ask "$ADDRESS" keep "$@" >asked 2>ask.err </dev/null; }
+
+fly() {
+    ./whywait record -o run.ww -p "$SERVER" "$@" 2>err &
+    RECORDER=$!
+    until_true grep -qs recording err
+}
+
+land() { kill "$RECORDER" && wait "$RECORDER"; }
+
+is_clean() { [[ -z $(ls scratch) ]] && ! pgrep -f "whywait top -p $SERVER" >/dev/null; }
+
+test_the_flight_recorder_saves_a_slow_request_and_opens_on_it() {
+    as_root
+    start_server pool
+    fly --on-stall 140ms
+    ask wwwwswww
+    until_true test -e run.ww
+    land
+    timing has err 'wrote run.ww: worker.* stalled for .*sleeps.*server.c'
+    why run.ww
+    holds '.kind == "request" and .end_ns - .start_ns >= 1.5e8'
+    is_clean
+}
+
+test_the_flight_recorder_fires_when_every_request_is_slow() {
+    as_root
+    start_server thread
+    fly --on-stall 140ms
+    ask sss
+    land
+    why run.ww
+    holds '.kind == "request"'
+}
+
+test_the_flight_recorder_does_not_fire_on_idleness() {
+    as_root
+    start_server pool
+    fly --on-stall 500ms
+    ask wwwwwwww wwwwwwww
+    sleep 1.5
+    ask wwwwwwww
+    sleep 3
+    land
+    timing has err 'no stall lasted 500 ms'
+    timing lacks err wrote
+}
+
+test_the_flight_recorder_fires_in_a_storm_of_hand_offs() {
+    as_root
+    run 0 ./whywait record --on-stall 300ms -o run.ww ./token_storm
+    why run.ww
+    holds '(.name | test("passer")) and .end_ns - .start_ns >= 3.9e8'
+    timing holds '.totals[0].site | test("token_storm.c")'
+}
+
+test_the_flight_recorder_keeps_the_longest_stalls() {
+    as_user
+    run 0 "${AS[@]}" ./whywait record --on-stall 60ms --keep 1 ./features hiccups
+    local stores=(features*.ww)
+    [[ ${#stores[@]} == 1 ]]
+    why "${stores[0]}"
+    timing holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
+    run 0 "${AS[@]}" ./whywait record --on-stall 100ms --thread saver2 ./chained_stall
+    timing has err 'no stall lasted 100 ms'
+}
+
+test_the_flight_recorder_removes_a_shorter_stall_for_a_longer() {
+    as_root
+    start_server loop
+    fly --on-stall 140ms --keep 1
+    ask wsw
+    until_true test -e run.ww
+    ask s s s s
+    land
+    timing has err 'removed run.ww, to keep only the 1 longest'
+    timing has err 'wrote run-2.ww'
+}
+
+test_the_flight_recorder_saves_a_stall_that_never_ends_once() {
+    as_root
+    ./whywait record --on-stall 100ms ./deadlock 2>said &
+    until_true test -e deadlock.ww
+    sleep 3
+    kill $!
+    run 143 wait $!
+    has said 'stalled for .* so far'
+    [[ ! -e deadlock-2.ww ]]
+    why deadlock.ww
+    holds '.totals[0].text | test("held by transfer")'
+}
+
+test_top_shows_a_planted_stall_and_freezes_and_saves_it() {
+    as_root
+    start_server pool
+    SIZE=100x30 view top -p "$SERVER"
+    see 'Recent stalls'
+    ask wwwwswww wwwwwwww
+    see "$ADDRESS: [0-9.]+ requests/s, median" '[0-9]{2}:[0-9]{2}:[0-9]{2} worker.* stalled for .*sleeps'
+    press s Space
+    see 'frozen'
+    press q
+    see 'Saved as server.ww'
+    quit
+    is_clean
+    report server.ww
+    holds '.services[0].requests > 0'
+}
+
+test_top_cleans_up_after_a_hang_up() {
+    as_root
+    start_server loop
+    view top -p "$SERVER"
+    see 'Recent stalls'
+    terminal kill-server
+    until_true is_clean
+}
+
+test_top_keeps_the_last_window_of_a_process_that_ends() {
+    as_root
+    start_server loop
+    view top -p "$SERVER"
+    see 'Recent stalls'
+    kill "$SERVER"
+    see 'the recording has ended' 'Recent stalls'
+    quit
+    is_clean
+}
+
+test_top_lists_processes_that_wait_for_a_cpu() {
+    local cpu
+    cpu=$(taskset -pc $$ | grep -Eo '[0-9]+$')
+    taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' first-rival &
+    taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' second-rival &
+    run 0 whywait top
+    timing has out '^ +[0-9]+ +[0-9.]+ m?s .* sh -c .*first-rival'
+    view top
+    see 'for a CPU +for quota +for disk +running' 'Enter watch'
+    quit
+    refuses 2 'needs a terminal' top -p 1
+}
+
+test_top_says_how_to_get_the_privilege_to_watch() {
+    as_user
+    shell "${AS[*]} ./whywait top"
+    see 'sudo whywait top' 'for a CPU'
+    quit
+}
