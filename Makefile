@@ -1,6 +1,7 @@
 # make           build build/whywait; installs nothing
 # make install   into PREFIX (/usr/local), under DESTDIR; `make uninstall` undoes it
 # make deb       build a Debian package in build/
+# make bundle    build a tar file in build/ that runs on any Linux, with nothing installed
 # These install the packages that they lack:
 # make demo      record an example and open it at its stall
 # make test      run all tests, also under ASan and UBSan
@@ -33,11 +34,11 @@ PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)
 EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c)
+ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c packaging/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh)
 
-.PHONY: all bench clean deb demo format fuzz install libraries lint pictures race test test-programs truth uninstall
+.PHONY: all bench bundle clean deb demo format fuzz install libraries lint pictures race test test-programs truth uninstall
 
 all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
 
@@ -99,6 +100,12 @@ deb:
 	@$(MAKE) -s -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/debian/whywait
 	@packaging/deb.sh $(BUILD)
 
+$(BUILD)/launcher: packaging/launcher.c
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -static -o $@ $<
+
+bundle: all $(BUILD)/launcher
+	@packaging/bundle.sh $(BUILD) $(BUILD)
+
 pictures:
 	@scripts/packages.sh install build test pictures
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES)
@@ -113,7 +120,7 @@ $(BUILD)/fail_%.so: tests/faults/fail_%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
 
-test-programs: all $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_read.so $(BUILD)/fail_write.so $(BUILD)/bench/generate
+test-programs: all $(BUILD)/launcher $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_read.so $(BUILD)/fail_write.so $(BUILD)/bench/generate
 
 race:
 	@scripts/packages.sh install build test
