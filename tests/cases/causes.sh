@@ -128,7 +128,7 @@ test_a_pool_that_is_all_busy_says_with_what() {
     }' >trace
     explain trace --all
     is '.findings | map(.labels)' '[["io","queueing"]]'
-    holds '.findings[0].text | test("answer from db:1, at work . handle . fetch_row.*all 2 threads of w\\* were busy")'
+    holds '.findings[0].text | test("answer from db:1, at work . handle . fetch_row.*none of the 2 threads of w\\* was free")'
     is "$(cause peer nothing)" 396
 }
 

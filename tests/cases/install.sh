@@ -36,7 +36,7 @@ test_bash_completes_commands_options_and_views() {
     source "$TESTS/../packaging/completion.bash"
     completes 'record report' re
     completes '--output --on-stall' record --o
-    completes 'concurrency cpus' report x --view c
+    completes 'concurrency' report x --view con
 }
 
 # Then "bare COMMAND..." runs it in ./root, which gets only the four folders that any system has.

@@ -218,12 +218,13 @@ struct label why_verdict(const struct analysis *analysis, const struct why *why)
     const struct why_total *top = why->totals.items;
     const struct label times =
         top->count > 1 ? label(" (%lld times)", (long long)top->count) : (struct label){0};
-    return label("%s of it: %s%s %s%s%s",
-                 label_percent(top->time, why->stall.end - why->stall.start).text,
-                 top->cause.through == THROUGH_REQUEST ? "queued while " : "",
-                 (top->of_many ? words_family : words_thread)(analysis, top->step.thread).text,
-                 words_step(analysis, &top->step).text, times.text,
-                 words_at_site(analysis, top->step.stack).text);
+    /* Where a thread waits for its clients tells nothing: the cause is theirs. */
+    const stack_id place = REASON_KINDS[top->cause.reason].for_work ? 0 : top->step.stack;
+    return label(
+        "%s of it: %s%s %s%s%s", label_percent(top->time, why->stall.end - why->stall.start).text,
+        top->cause.through == THROUGH_REQUEST ? "queued while " : "",
+        (top->of_many ? words_family : words_thread)(analysis, top->step.thread).text,
+        words_step(analysis, &top->step).text, times.text, words_at_site(analysis, place).text);
 }
 
 void why_free(struct why *why)

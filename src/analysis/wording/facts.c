@@ -130,7 +130,7 @@ static void demand(const struct wording *w)
 
 static void busy_pool(const struct wording *w)
 {
-    buffer_printf(w->text, "at the worst of it, all %lld threads of %s were busy",
+    buffer_printf(w->text, "at the worst of it, none of the %lld threads of %s was free",
                   (long long)w->fact->count, words_family(w->analysis, w->fact->party.thread).text);
 }
 
