@@ -101,7 +101,7 @@ done
 picture request 'ms for a lock'
 screen 'ms for a lock' '.  steps through it, and the pane says who waits for whom.'
 press S
-screen 'in ProcSleep' "S  shows the waiter's stack, and that of whoever held it up."
+screen 'in ProcSleep' 'S  shows the stack at which it waited.'
 animation >"$PICTURES/tour.svg"
 leave_viewer
 
