@@ -145,7 +145,7 @@ scene_lighttpd_slow_php() {
     detach
 }
 
-# A rare request lists a huge folder. That is done in steps, so the others hardly wait.
+# A rare request lists a huge folder. The others queue behind it only in some runs.
 scene_lighttpd_huge_listing() {
     expect 'dirlisting|readdir|getdents|fstatat'
     lighttpd_configure 'server.modules = ("mod_dirlisting")' 'dir-listing.activate = "enable"'
