@@ -25,7 +25,7 @@ enum __attribute__((packed)) job_kind {
 };
 
 enum job_flag {
-    JOB_UNFINISHED = 1 << 0,     /* it was still open when the trace ended */
+    JOB_UNFINISHED = 1 << 0,     /* it was open when the trace ended, or its server was killed */
     JOB_ARRIVAL_UNSEEN = 1 << 1, /* it starts at its wake-up or its read, so queueing is unseen */
     JOB_BLURRED = 1 << 2,        /* pipelining or pushes make its edges doubtful */
     JOB_ASYNC = 1 << 3,          /* a span that is not nested, and so lies on no track */

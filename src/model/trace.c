@@ -43,6 +43,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_REQUESTS] = "requests",
     [COUNTER_BLURRED_REQUESTS] = "blurred_requests",
     [COUNTER_UNSEEN_ARRIVALS] = "unseen_arrivals",
+    [COUNTER_DROPPED_REQUESTS] = "dropped_requests",
     [COUNTER_RATIONED_STACKS] = "rationed_stacks",
     [COUNTER_MISSING_EVIDENCE] = "missing_evidence",
 };

@@ -130,6 +130,7 @@ enum counter {
     COUNTER_REQUESTS,
     COUNTER_BLURRED_REQUESTS,
     COUNTER_UNSEEN_ARRIVALS,
+    COUNTER_DROPPED_REQUESTS, /* that were unanswered when events were lost */
     COUNTER_MISSING_EVIDENCE, /* a set of enum evidence */
     COUNTER_WALL_CLOCK,       /* added to a time, it gives that since 1970; 0 if unknown */
     COUNTER_COUNT,

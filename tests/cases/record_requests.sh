@@ -231,3 +231,19 @@ test_heavy_traffic_of_other_programs_is_filtered_out_in_the_kernel() {
     agrees_with_clients 1
     arrivals_were_seen
 }
+
+test_a_request_that_hangs_until_its_server_is_killed_is_unfinished() {
+    as_root
+    serve upstream ./server loop 127.0.0.1:0
+    local stuck=$SERVER
+    kill -STOP "$stuck"
+    launch thread 127.0.0.1:0 "$ADDRESS"
+    exec 8<>"/dev/tcp/127.0.0.1/${ADDRESS##*:}"
+    printf w >&8
+    # The upstream's kernel has the call, in a connection whose queue for reading holds one byte.
+    until_true grep -Eq ":$(printf %04X "$(sed 's/.*://' upstream.address)") \S+ 01 0+:0+1 " /proc/net/tcp
+    stop
+    kill -CONT "$stuck"
+    sql 'SELECT unfinished FROM requests'
+    is '[.[].unfinished] | join(" ")' 1
+}

@@ -228,6 +228,8 @@ test_no_request_is_followed_across_lost_events() {
         sends 800 5 && polls 801 && gets 810 5 && sends 811 5
     } >trace
     requests_are '10-11, 810-811'
+    report trace
+    holds 'any(.warnings[]; test("1 request left out"))'
 }
 
 test_a_reused_descriptor_is_not_the_old_connection() {
@@ -352,4 +354,14 @@ test_a_poll_for_room_to_send_waits_for_the_other_end() {
     } >trace
     reasons_are 'client 10.0.0.1:80, peer 10.0.0.9:5432, peer 10.0.0.9:5432, client 10.0.0.1:80'
     requests_are '10-90'
+}
+
+test_the_wait_for_a_peer_s_greeting_is_part_of_connecting() {
+    {
+        listens 5
+        polls 1 && gets 10 5 && does 11 connect 20 0 state_becomes SYN_SENT 0 5432
+        polls 12 && gets 80 20 && sends 81 5
+    } >trace
+    calls_are '10: 11-80'
+    reasons_are 'client 10.0.0.1:80, peer 10.0.0.9:5432'
 }

@@ -29,6 +29,10 @@ void request_warnings_gather(const int64_t *counters, struct warnings *warnings)
                      label_count((uint64_t)unseen, "request").text,
                      label_percent(unseen, counters[COUNTER_REQUESTS]).text,
                      how_to_see_arrivals((enum capture_level)counters[COUNTER_CAPTURE_LEVEL]));
+    if (counters[COUNTER_DROPPED_REQUESTS])
+        warnings_add(warnings,
+                     "%s left out for being open when events were lost, which hits slow ones most",
+                     label_count((uint64_t)counters[COUNTER_DROPPED_REQUESTS], "request").text);
     if (blurred)
         warnings_add(warnings,
                      "%s (%s of all) %s blurred, because a client sent more before it had its "

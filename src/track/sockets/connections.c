@@ -175,13 +175,29 @@ void connections_inherit(struct sockets *sockets, const struct task *parent,
                              sockets->connections.items[from->slots[i].id]);
 }
 
+/* That is how the recording of a server that hangs usually ends. */
+static void note_kill(struct sockets *sockets, const struct task *task)
+{
+    const struct map *table = table_of(sockets, task);
+    for (size_t i = 0; table && i < table->capacity; i++) {
+        struct connection *connection = sockets->connections.items[table->slots[i].id];
+        if (connection && connection->role == SOCKET_SERVED && connection->descriptors == 1)
+            requests_on_kill(sockets, connection);
+    }
+}
+
 void connections_on_exit(struct sockets *sockets, const struct task *task)
 {
     const struct thread *thread = tasks_thread(sockets->tasks, task);
     const bool leads = trace_pid(sockets->trace, task->id) == thread->tid;
     const bool alone = strcmp(names_text(&sockets->trace->names, task->call.name), "exit") == 0;
-    if (!thread->process || (leads && !alone))
-        connections_close_range(sockets, task, 0, UINT32_MAX);
+    if (thread->process && (!leads || alone))
+        return;
+    /* Only a recording with the kernel's events is sure to show a call of exit. */
+    if (sockets->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_KERNEL &&
+        !(task->call.name && task->call.family == CALL_EXIT))
+        note_kill(sockets, task);
+    connections_close_range(sockets, task, 0, UINT32_MAX);
 }
 
 void connections_set_key(struct sockets *sockets, struct connection *connection,

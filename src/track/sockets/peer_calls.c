@@ -113,7 +113,6 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
     if (connection->outgoing.state != CALL_STATE_CONNECTING || result == -EINPROGRESS)
         return;
     end_call(sockets, task, connection, (struct arrival){.time = sockets->now});
-    connection->outgoing.state = CALL_STATE_NONE;
     sockets_thread(sockets, task->id)->last_input = INPUT_ANSWER;
 }
 
@@ -214,7 +213,8 @@ void peer_calls_finish(struct sockets *sockets, struct connection *connection)
     outgoing->call.peer = roles_endpoint(sockets, sender, connection);
     outgoing->call.inferred = !outgoing->certain;
     for (size_t i = 0; i < outgoing->before.count; i++)
-        add_call(job->calls, &job->call_count, &outgoing->before.calls[i]);
+        if (outgoing->before.calls[i].start >= job->taken)
+            add_call(job->calls, &job->call_count, &outgoing->before.calls[i]);
     add_call(job->calls, &job->call_count, &outgoing->call);
 }
 

@@ -1,15 +1,14 @@
 /* A served connection is in one of three states:
  *
- *     idle --read--> unanswered --send--> answered --read--> (the request ends, and the next
- * begins) ^   |read            ^   |send  `--close or push--> idle
- *                     `---'                `---'
+ *     idle         a read of data begins a request
+ *     unanswered   further reads are more of it, and a send answers it
+ *     answered     further sends are more of the answer; a read of data ends it and begins the
+ *                  next, and a close or a push ends it
  *
  * Nothing marks an answer's last send, so a request is emitted only when something else happens on
- * its connection. Invariant: a thread's `unanswered` counts the requests in that state that it
+ * its connection. Invariant: a thread's `unanswered` counts the unanswered requests that it
  * read. */
 #include "track/sockets/requests.h"
-
-#include <errno.h>
 
 #include "base/invariant.h"
 #include "track/sockets/arrivals.h"
@@ -73,7 +72,9 @@ void requests_close(struct sockets *sockets, struct connection *connection)
 /* The answer, and any number of later requests, may have been among the events that were lost. */
 static void close_if_events_were_lost(struct sockets *sockets, struct connection *connection)
 {
+    const struct request *request = &connection->request;
     if (connection->checked < sockets->trusted_from) {
+        sockets->trace->counters[COUNTER_DROPPED_REQUESTS] += request->serial && !request->answered;
         requests_close(sockets, connection);
         connection->sees_arrivals = false;
     }
@@ -133,6 +134,7 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     connection->overtaken = false;
     connection->last_thread = task->id;
     request->read_turns += request->read_turn != thread->turn || !request->read_turns;
+    request->reads_on = false;
     request->read_turn = thread->turn;
     thread->last_input = INPUT_REQUEST;
     requests_turn_to(sockets, task, ref_of(connection));
@@ -142,6 +144,11 @@ void requests_on_read(const struct task *task, struct connection *connection)
 {
     struct request *request = &connection->request;
     request->reread |= request->answered && request->job.thread == task->id;
+}
+
+void requests_on_sleep_in_read(const struct task *task, struct connection *connection)
+{
+    connection->request.reads_on |= connection->last_thread == task->id;
 }
 
 void requests_on_hang_up(struct connection *connection)
@@ -267,14 +274,11 @@ static bool is_still_owed(const struct sockets *sockets, const struct connection
     const struct request *request = &connection->request;
     if (request->answered)
         return request->sending && is_asleep(sockets, request->job.thread);
-    const struct task *reader = sockets->tasks->all.items[connection->last_thread];
-    const bool reads_on = is_asleep(sockets, reader->id) && reader->call.name &&
-                          reader->call.action == ACTION_RECEIVE &&
-                          waits_for_client(sockets, reader->id);
     const bool streams =
         request->read_turns >= STREAM_TURNS && !sockets->use.items[request->job.service].answers;
     const uint8_t remnant = JOB_BLURRED | JOB_ARRIVAL_UNSEEN;
-    return !request->hung_up && !reads_on && !streams && (request->job.flags & remnant) != remnant;
+    return !request->hung_up && !request->reads_on && !streams &&
+           (request->job.flags & remnant) != remnant;
 }
 
 /* 0 if it has several, since then nothing says which should have read a request. */
@@ -288,18 +292,31 @@ static thread_id only_thread(const struct trace *trace, process_id process)
     return main;
 }
 
-static void finish_connection(struct sockets *sockets, struct connection *connection)
+static bool emit_if_owed(struct sockets *sockets, struct connection *connection)
 {
     close_if_events_were_lost(sockets, connection);
     struct request *request = &connection->request;
-    if (request->serial && is_still_owed(sockets, connection)) {
-        const struct socket_thread *thread = sockets_thread(sockets, request->job.thread);
-        request->job.left = request->left ? request->job.left : sockets->now;
-        request->job.resumed =
-            thread->current.serial == request->serial ? thread->free_since : sockets->now;
-        emit_unfinished(sockets, &request->job);
+    if (!request->serial || !is_still_owed(sockets, connection))
+        return false;
+    const struct socket_thread *thread = sockets_thread(sockets, request->job.thread);
+    request->job.left = request->left ? request->job.left : sockets->now;
+    request->job.resumed =
+        thread->current.serial == request->serial ? thread->free_since : sockets->now;
+    emit_unfinished(sockets, &request->job);
+    count_as_answered(sockets, request);
+    *request = (struct request){0};
+    return true;
+}
+
+void requests_on_kill(struct sockets *sockets, struct connection *connection)
+{
+    emit_if_owed(sockets, connection);
+}
+
+static void finish_connection(struct sockets *sockets, struct connection *connection)
+{
+    if (emit_if_owed(sockets, connection))
         return;
-    }
     requests_close(sockets, connection);
     if (!connection->unread.time)
         return;

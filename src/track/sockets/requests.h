@@ -7,8 +7,9 @@
 /* The task has read data from the connection. */
 void requests_on_data(struct sockets *sockets, const struct task *task,
                       struct connection *connection);
-/* The task begins a read, and then finds that the client has closed the connection. */
+/* The task begins a read, may sleep in it, and may find that the client has gone. */
 void requests_on_read(const struct task *task, struct connection *connection);
+void requests_on_sleep_in_read(const struct task *task, struct connection *connection);
 void requests_on_hang_up(struct connection *connection);
 /* The task begins a send, which then returns. */
 void requests_on_send(struct sockets *sockets, const struct task *task,
@@ -18,6 +19,8 @@ void requests_on_sent(struct sockets *sockets, const struct task *task);
 void requests_turn_to(struct sockets *sockets, const struct task *task, struct request_ref ref);
 /* Emits its request if that was answered, and otherwise drops it. */
 void requests_close(struct sockets *sockets, struct connection *connection);
+/* Its process is killed, so a request that awaits its answer ends here, unfinished. */
+void requests_on_kill(struct sockets *sockets, struct connection *connection);
 /* Emits all that are open as the trace ends. */
 void requests_finish(struct sockets *sockets);
 

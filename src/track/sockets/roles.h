@@ -19,7 +19,7 @@ endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
                            struct connection *connection);
 /* A service on that TCP port, whatever its host; or 0. */
 endpoint_id roles_service_on_port(const struct sockets *sockets, uint16_t port);
-/* REASON_CLIENT or REASON_PEER, as a wait for this connection has it; 0 if its role is unknown. */
+/* REASON_CLIENT or REASON_PEER, as a wait for this connection has it; or 0. */
 reason_id roles_reason(struct sockets *sockets, const struct connection *connection);
 void roles_free(struct sockets *sockets);
 

@@ -18,6 +18,7 @@ struct arrival {
 struct request {
     uint64_t serial; /* 0 if none is open */
     struct job job;
+    bool reads_on; /* its reader has gone to sleep in a read for more of it */
     bool answered; /* some of its answer has been sent */
     bool sending;  /* and that send has not yet returned */
     bool reread;   /* since that send, its thread has looked for the next request */

@@ -6,20 +6,13 @@
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/peer_calls.h"
+#include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
 
 static bool blocks_on_descriptor(const struct open_call *call)
 {
     return call->name && call->has_arguments && call->action >= ACTION_RECEIVE &&
            call->action <= ACTION_CONNECT;
-}
-
-/* Data that comes to a connection on which nothing was ever asked is no answer. */
-static reason_id reason_for(struct sockets *sockets, const struct connection *connection)
-{
-    const bool unasked = connection && connection->role == SOCKET_CALLING &&
-                         connection->outgoing.state == CALL_STATE_NONE;
-    return unasked ? 0 : roles_reason(sockets, connection);
 }
 
 static struct connection *blocking_connection(const struct sockets *sockets,
@@ -41,7 +34,7 @@ static reason_id reason_of_call(struct sockets *sockets, const struct task *task
     const struct connection *connection = blocking_connection(sockets, task);
     if (!connection && blocks_on_descriptor(&task->call) && task->call.action == ACTION_ACCEPT)
         return reasons_add(&sockets->trace->reasons, (struct reason){.kind = REASON_CLIENT});
-    return reason_for(sockets, connection);
+    return roles_reason(sockets, connection);
 }
 
 void wait_reasons_settle(struct sockets *sockets, struct task *task,
@@ -54,7 +47,7 @@ void wait_reasons_settle(struct sockets *sockets, struct task *task,
         /* Data that came after the wake-up did not cause it. */
         if (connection && wait->start == thread->undecided && wait->state == STATE_WAITING &&
             connection->unread.time <= wait->end && !wait->reason)
-            wait->reason = reason_for(sockets, connection);
+            wait->reason = roles_reason(sockets, connection);
     }
     task->awaiting_reason = false;
     thread_track_send_held(sockets->tracks, task);
@@ -72,6 +65,8 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
     struct connection *awaited = blocking_connection(sockets, task);
     if (awaited)
         awaited->found_empty = true;
+    if (awaited && awaited->role == SOCKET_SERVED && task->call.action == ACTION_RECEIVE)
+        requests_on_sleep_in_read(task, awaited);
     peer_calls_on_sleep(sockets, task);
 }
 
