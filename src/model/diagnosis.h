@@ -116,6 +116,7 @@ enum __attribute__((packed)) fact_kind {
     FACT_DEMAND,
     FACT_BUSY_POOL,
     FACT_HARMLESS_LOCK,
+    FACT_AWAITED_FUTURES,
     FACT_KIND_COUNT,
 };
 

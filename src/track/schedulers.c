@@ -13,7 +13,9 @@ void schedulers_finish_wait(struct objects *objects, struct task *task)
 {
     struct slice *wait = &task->open;
     const struct object *object = &objects->trace->objects.items[wait->object];
-    if (task->scheduler_reason && !wait->stack && !wait->reason &&
-        (object_is_futex(object) || object->kind == OBJECT_POLL || object->kind == OBJECT_SLEEP))
-        wait->reason = task->scheduler_reason;
+    if (!task->scheduler_reason || wait->stack || wait->reason ||
+        !(object_is_futex(object) || object->kind == OBJECT_POLL || object->kind == OBJECT_SLEEP))
+        return;
+    wait->reason = task->scheduler_reason;
+    objects->usage.items[wait->object].marks |= MARK_NOT_MUTEX;
 }

@@ -318,9 +318,10 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    const struct losses *losses, const struct stalls *long_waits,
                    struct diagnosis *diagnosis)
 {
-    static labeller *const LABELLERS[] = {label_deadlocks,    label_inversions,   label_spinning,
-                                          label_imbalance,    label_overhead,     label_loops,
-                                          label_unseen_tasks, note_harmless_locks};
+    static labeller *const LABELLERS[] = {
+        label_deadlocks,       label_inversions,   label_spinning,
+        label_imbalance,       label_overhead,     label_loops,
+        label_awaited_futures, label_unseen_tasks, note_harmless_locks};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis->totals.end - analysis->totals.start};
     groups_gather(&groups, placed);

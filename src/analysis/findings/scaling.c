@@ -269,7 +269,7 @@ void label_busy_pools(struct cause_groups *groups)
             queued++;
         if (queued == group->causes.items + group->causes.count ||
             queued->time < group->finding.time / 3 || queued->what == WHAT_CPU ||
-            finding_kind_of(&group->finding) <= FINDING_SUSPEND)
+            queued->flags & CAUSE_ALONE || finding_kind_of(&group->finding) <= FINDING_SUSPEND)
             continue;
         const int64_t count = count_busy_pool(groups->analysis, queued->culprit.thread,
                                               queued->worst.start + queued->worst_time / 2);

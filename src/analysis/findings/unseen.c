@@ -33,10 +33,21 @@ static void tell(struct cause_groups *groups, const struct stall *wait)
     VEC_FREE(&causes);
 }
 
+/* The walk may have met such a call after all, if it was for a lock that an unseen task held. */
+static void keep_lock_waits(struct cause_groups *groups)
+{
+    VEC_EACH (group, &groups->all)
+        if (group->causes.count && is_unseen(group->causes.items) &&
+            cause_is_through_lock(group->causes.items) &&
+            group->finding.time >= MAX(LARGE_IN_ALL, groups->diagnosis->time / 100 * LARGE_SHARE))
+            group->is_labelled = true;
+}
+
 void label_unseen_tasks(struct cause_groups *groups)
 {
     nanos unseen = 0;
     size_t examined = 0;
+    keep_lock_waits(groups);
     VEC_EACH (group, &groups->all)
         unseen = MIN(unseen + group_time(group, is_unseen), NANOS_MAX);
     if (groups->diagnosis->lead != JOB_RUN || !groups_matters(groups, unseen, LARGE_SHARE))

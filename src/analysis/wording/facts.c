@@ -143,6 +143,14 @@ static void harmless_lock(const struct wording *w)
                   w->fact->other_time ? nanos_span(w->fact->other_time).text : "");
 }
 
+static void awaited_futures(const struct wording *w)
+{
+    buffer_printf(w->headline, "Tasks run one at a time");
+    buffer_printf(w->text, "%lld times a task ran alone while its future was awaited",
+                  (long long)w->fact->count);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
 static const struct fact_wording {
     const char *label;
     void (*add)(const struct wording *wording);
@@ -152,6 +160,7 @@ static const struct fact_wording {
     [FACT_STUCK] = {"waiting", stuck},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
+    [FACT_AWAITED_FUTURES] = {"futures", awaited_futures},
     [FACT_STRAGGLER] = {"shares", straggler},
     [FACT_EMPTY_ROUNDS] = {"polling", empty_rounds},
     [FACT_TINY_TASKS] = {"pieces", tiny_tasks},
