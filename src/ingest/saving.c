@@ -71,6 +71,9 @@ static bool read_rounds(void *context, struct trace *trace, struct event_sink si
     struct replay *replay = context;
     const struct trace *facts = recorder_facts(replay->recorder);
     names_follow(&trace->names, &facts->names);
+    /* Raw stacks refer to these frames by their ids, which stay the same in an empty trace. */
+    VEC_EACH (frame, &facts->stacks.frames)
+        stacks_add(&trace->stacks, frame);
     memcpy(trace->counters, facts->counters, sizeof trace->counters);
     trace->counters[COUNTER_EVENTS] = 0;
     trace->format = names_intern(&trace->names, "recording");

@@ -71,6 +71,7 @@ void event_translate_names(struct event *event, const struct id_map *names)
     case EVENT_LOST:
     case EVENT_FENCE:
     case EVENT_SAMPLE:
+    case EVENT_FRAMES:
     case EVENT_STACK:
     case EVENT_USAGE:
     case EVENT_INTENT_END:

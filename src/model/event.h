@@ -44,6 +44,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_AFFINITY,
     /* The rest are notes about a thread. They do not say that it is running. */
     EVENT_SAMPLE,
+    EVENT_FRAMES, /* an interpreter's, read from outside between `frames.since` and now */
     EVENT_STACK,  /* for the switch just before it on its CPU */
     EVENT_THREAD, /* its process, name, creator and creation stack, as far as known */
     EVENT_FOUND,  /* it was seen to be inside `call`, or else runnable or gone */
@@ -69,6 +70,9 @@ enum __attribute__((packed)) span_step {
     SPAN_ASYNC_END,
     SPAN_COUNTER,
 };
+
+/* A thread whose frames are being read has an EVENT_FRAMES at least this often. */
+#define FRAMES_READ_GAP_MAX SECOND
 
 #define EVENTS_MAGIC "whywait-events "
 #define EVENTS_VERSION 1
@@ -260,7 +264,11 @@ struct event {
             uint64_t count;   /* 0 if unknown */
             bool overwritten; /* of no one CPU: each may lack what came before its first event */
         } lost;
-        nanos weight;         /* the CPU time that a sample stands for */
+        nanos weight; /* the CPU time that a sample stands for */
+        struct {
+            nanos since;
+            nanos weight; /* as a sample's, if the thread turns out to have been running */
+        } frames;
         uint64_t kernel_lock; /* its address, perhaps hashed */
         struct {
             int32_t tid;

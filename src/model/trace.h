@@ -90,6 +90,8 @@ enum evidence {
     EVIDENCE_KERNEL_LOCKS = 1 << 0,
     EVIDENCE_MIGRATIONS = 1 << 1,
     EVIDENCE_NEIGHBOURS = 1 << 2,
+    EVIDENCE_PYTHON_LAYOUT = 1 << 3,
+    EVIDENCE_PYTHON_ACCESS = 1 << 4,
 };
 
 /* What the trace held and lacked. Damage is counted here, never hidden. */

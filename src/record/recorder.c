@@ -8,6 +8,7 @@
 #include "record/ftrace.h"
 #include "record/perf.h"
 #include "record/proc_watch.h"
+#include "record/python_watch.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */
@@ -26,6 +27,7 @@ struct recorder {
     struct symbols symbols;
     struct proc_snapshot proc_snapshot;
     struct proc_watch proc_watch;
+    struct python_watch python_watch;
     struct descriptors descriptors;
     struct child child;
     struct ftrace *ftrace;
@@ -170,6 +172,8 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
                                &recorder->symbols,
                                {.abi = NATIVE_ABI},
                                {.names = &facts->names, .mount = CGROUPS_MOUNT}};
+    recorder->python_watch =
+        (struct python_watch){facts, &recorder->symbols, .takes_samples = !request->no_samples};
     recorder->proc_watch.snapshot = &recorder->proc_snapshot;
     recorder->descriptors.names = recorder->descriptors.sockets.names = &facts->names;
     signals_hold(&recorder->signals);
@@ -302,6 +306,7 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
     open_sockets_look_up(&recorder->descriptors.sockets, out);
     if (recorder->ftrace && recorder->pid)
         ftrace_filter_arrivals(recorder->ftrace, out);
+    python_watch_search(&recorder->python_watch);
     recorder->drained = until;
 }
 
@@ -320,12 +325,22 @@ static bool target_has_ended(const struct recorder *recorder)
            (*proc_stat_field(&stat, 3) == 'Z' && atoi(proc_stat_field(&stat, 20)) <= 1);
 }
 
+/* Returns early, with true, if a signal to stop comes. */
+static bool await_round(struct recorder *recorder, nanos until, struct events *out)
+{
+    for (nanos due; (due = python_watch_due(&recorder->python_watch)) < until;) {
+        if (await_signal(recorder, MAX(due - nanos_now(), 0)))
+            return true;
+        python_watch_read(&recorder->python_watch, out);
+    }
+    return await_signal(recorder, MAX(until - nanos_now(), 0));
+}
+
 bool recorder_poll(struct recorder *recorder, struct events *out)
 {
     const nanos end =
         recorder->request.duration ? recorder->began + recorder->request.duration : NANOS_MAX;
-    const nanos left = MIN(recorder->drained + ROUND, end) - nanos_now();
-    if (await_signal(recorder, MAX(left, 0)))
+    if (await_round(recorder, MIN(recorder->drained + ROUND, end), out))
         recorder->stop_signal = recorder->signals.last;
     if (recorder->stop_signal || target_has_ended(recorder))
         return false;
@@ -406,6 +421,7 @@ struct record_end recorder_close(struct recorder *recorder)
     signals_release(&recorder->signals);
     const struct record_end end = describe_end(recorder);
     cgroups_free(&recorder->proc_snapshot.cgroups);
+    python_watch_free(&recorder->python_watch);
     proc_watch_free(&recorder->proc_watch);
     descriptors_free(&recorder->descriptors);
     symbols_free(&recorder->symbols);

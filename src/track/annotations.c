@@ -5,16 +5,19 @@
 void annotations_init(struct annotations *annotations, struct waits *waits,
                       struct stack_hints *stack_hints)
 {
-    *annotations = (struct annotations){.waits = waits,
-                                        .stack_hints = stack_hints,
-                                        .releases = {.waits = waits},
-                                        .spans = {.trace = waits->objects->trace,
-                                                  .sink = waits->tracks->sink,
-                                                  .jobs = waits->tracks->jobs}};
+    *annotations = (struct annotations){
+        .waits = waits,
+        .stack_hints = stack_hints,
+        .managed_frames = {.objects = waits->objects, .stack_hints = stack_hints},
+        .releases = {.waits = waits},
+        .spans = {.trace = waits->objects->trace,
+                  .sink = waits->tracks->sink,
+                  .jobs = waits->tracks->jobs}};
 }
 
 void annotations_free(struct annotations *annotations)
 {
+    managed_frames_free(&annotations->managed_frames);
     releases_free(&annotations->releases);
     spans_free(&annotations->spans);
 }
@@ -54,7 +57,15 @@ static void on_sample(struct annotations *annotations, struct task *task, const 
         kernel_threads_note_stack(
             trace, task, event->stack,
             stack_hints_of(annotations->stack_hints, trace, event->stack).site);
-    spans_take_sample(&annotations->spans, task->id, event, &task->sampled_until);
+    if (!managed_frames_replace_sample(&annotations->managed_frames, task, event))
+        spans_take_sample(&annotations->spans, task->id, event, &task->sampled_until);
+}
+
+static void on_frames(struct annotations *annotations, struct task *task, const struct event *event)
+{
+    struct event sample;
+    if (managed_frames_take(&annotations->managed_frames, task, event, &sample))
+        spans_take_sample(&annotations->spans, task->id, &sample, &task->sampled_until);
 }
 
 static void on_thread(const struct annotations *annotations, struct task *task,
@@ -97,8 +108,9 @@ static void on_found(struct annotations *annotations, struct task *task, const s
         (task->call.name && task->call.has_arguments && task->call.first != event->call.first &&
          !task->intent.open))
         return;
-    objects_add_late_stack(annotations->waits->objects, annotations->stack_hints, task,
-                           event->stack);
+    if (!managed_frames_add_native(&annotations->managed_frames, task, event->stack))
+        objects_add_late_stack(annotations->waits->objects, annotations->stack_hints, task,
+                               event->stack);
     if (event->call.holder) {
         task->holder = event->call.holder;
         task->holder_seen = event->time;
@@ -133,6 +145,9 @@ void annotations_take(struct annotations *annotations, const struct event *event
     case EVENT_SAMPLE:
         task->call.stack = event->stack;
         on_sample(annotations, task, event);
+        break;
+    case EVENT_FRAMES:
+        on_frames(annotations, task, event);
         break;
     case EVENT_THREAD:
         on_thread(annotations, task, event);

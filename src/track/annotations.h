@@ -3,12 +3,14 @@
 #define WW_TRACK_ANNOTATIONS_H
 
 #include "track/cpu_times.h"
+#include "track/managed_frames.h"
 #include "track/releases.h"
 #include "track/spans.h"
 
 struct annotations {
     struct waits *waits;
     struct stack_hints *stack_hints;
+    struct managed_frames managed_frames;
     struct releases releases;
     struct spans spans;
     struct cpu_times command_times; /* of a recorded command and all its children */

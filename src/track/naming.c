@@ -14,6 +14,8 @@ static enum object_kind final_kind(const struct objects *objects, object_id id)
     const struct object_usage *usage = &objects->usage.items[id];
     if (usage->marks & MARK_RUNTIME_LOCK)
         return OBJECT_MUTEX;
+    if (usage->managed_kind != OBJECT_FUTEX && !(usage->marks & MARK_MANY_KINDS))
+        return usage->managed_kind;
     if (object->kind == OBJECT_FUTEX && object->address) {
         if (objects_is_lock(objects, id))
             return OBJECT_MUTEX;

@@ -20,6 +20,7 @@ enum object_mark {
     MARK_OFFSET_LABEL = 1 << 11, /* the label is a place inside a larger variable */
     MARK_MANY_FILES = 1 << 12,   /* a kernel lock's address has served more than one */
     MARK_RUNTIME_LOCK = 1 << 13, /* it is part of a runtime's lock, even if it is a condition */
+    MARK_MANY_KINDS = 1 << 14,   /* an interpreter's frames disagree on what it is */
 };
 
 struct object_usage {
@@ -27,6 +28,7 @@ struct object_usage {
     call_id calls[3];
     int32_t descriptor;
     enum kernel_lock kernel_lock;
+    enum object_kind managed_kind; /* by an interpreter's frames; OBJECT_FUTEX if they do not say */
     name_id lock_taker;
     name_id label;    /* its symbol, or what its descriptor leads to */
     thread_id waiter; /* the first */

@@ -67,6 +67,15 @@ enum __attribute__((packed)) task_origin {
     ORIGIN_PROGRAM,
 };
 
+/* The last read of an interpreter's frames. */
+struct managed_read {
+    stack_id stack;
+    stack_id native;  /* of a sample since then; or 0 */
+    uint32_t repeats; /* how many reads just before it found the same */
+    nanos time;
+    nanos given_to; /* the start of the last slice off the CPU that a read fell in */
+};
+
 struct task {
     thread_id id;
     uint32_t losses_seen;
@@ -126,6 +135,7 @@ struct task {
     int32_t holder; /* the tid that had the lock when it began to wait, or when last looked at */
     nanos holder_seen;
     nanos sampled_until;
+    struct managed_read managed;
     bool has_baseline;
     nanos user_before, system_before; /* used before the recording */
 };

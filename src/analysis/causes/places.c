@@ -270,7 +270,7 @@ static void scale_stacks(const struct analysis *analysis, struct causes *causes,
     for (size_t i = 0; i < causes->count; i++) {
         struct cause cause = causes->items[i];
         struct party *party = party_of(&cause, of_waiter);
-        const bool has_stack = party->stack;
+        const bool has_stack = sites_stack_info(analysis, party->stack)->user;
         if (!party->object || !cause.time)
             continue;
         party->stack = 0;

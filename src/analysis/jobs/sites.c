@@ -51,6 +51,9 @@ void sites_free(struct sites *sites)
 static struct stack_info read_stack(const struct trace *trace, stack_id stack)
 {
     const struct stack_traits traits = runtime_traits(&trace->stacks, &trace->names, stack);
+    /* Such a stack does not tell one place in the program from another, so it counts as none. */
+    if (traits.lacks_callers)
+        stack = 0;
     while (stack && stacks_frame(&trace->stacks, stack)->in_kernel)
         stack = stacks_frame(&trace->stacks, stack)->caller;
     return (struct stack_info){stack, stacks_site(&trace->stacks, &trace->names, stack),

@@ -94,6 +94,12 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
     if (missing & EVIDENCE_MIGRATIONS)
         warnings_add(warnings, "the kernel lacks sched:sched_migrate_task, so a thread that was "
                                "moved may seem to queue behind the wrong one");
+    if (missing & EVIDENCE_PYTHON_LAYOUT)
+        warnings_add(warnings, "a Python interpreter shows only its C frames, since Python's own "
+                               "are read in CPython 3.11 to 3.13, built with the GIL");
+    if (missing & EVIDENCE_PYTHON_ACCESS)
+        warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
+                               "not be read; record with sudo to see Python's");
     if (missing & EVIDENCE_NEIGHBOURS)
         warnings_add(warnings, "a second tracefs instance could not be made, so it is not always "
                                "known who else had a CPU; try a smaller --buffer");

@@ -113,7 +113,7 @@ static void refine(const struct stacks *stacks, const struct names *names, stack
             read_python_frames(stacks, names, id, traits);
             return;
         }
-        if (python_is_evaluation_loop(frame.function)) {
+        if (strcmp(frame.function, PYTHON_RUNTIME.evaluation_loop) == 0) {
             traits->lacks_callers = true;
             return;
         }
@@ -124,11 +124,6 @@ static void refine(const struct stacks *stacks, const struct names *names, stack
         if (traits->futex_kind == OBJECT_SEMAPHORE || traits->futex_kind == OBJECT_FUTEX)
             kind = is_queue ? OBJECT_SEMAPHORE : OBJECT_MUTEX;
     }
-}
-
-bool python_is_evaluation_loop(const char *function)
-{
-    return strcmp(function, "_PyEval_EvalFrameDefault") == 0;
 }
 
 /* The only futexes inside this variable are the two conditions and two mutexes of the GIL. */
@@ -143,4 +138,5 @@ const struct runtime PYTHON_RUNTIME = {
     .owns = owns,
     .variables = VARIABLES,
     .refine = refine,
+    .evaluation_loop = "_PyEval_EvalFrameDefault",
 };

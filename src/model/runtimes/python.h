@@ -1,15 +1,10 @@
-/* What the recorder and the tracker share with CPython's row in the table of runtimes. */
+/* What the recorder shares with CPython's row in the table of runtimes. */
 #ifndef WW_MODEL_RUNTIMES_PYTHON_H
 #define WW_MODEL_RUNTIMES_PYTHON_H
-
-#include <stdbool.h>
 
 /* The module of every frame of Python code. */
 #define PYTHON_FRAME_MODULE "[python]"
 /* The variable from which all of an interpreter's state is reached. */
 #define PYTHON_STATE_SYMBOL "_PyRuntime"
-
-/* Whether it is the C function that runs Python code. */
-bool python_is_evaluation_loop(const char *function);
 
 #endif

@@ -131,3 +131,28 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
         refiner->refine(stacks, names, refined, &traits);
     return traits;
 }
+
+static bool is_evaluation_loop(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
+        if (RUNTIMES[i]->evaluation_loop && strcmp(RUNTIMES[i]->evaluation_loop, function) == 0)
+            return true;
+    return false;
+}
+
+stack_id runtime_join_stacks(struct stacks *stacks, const struct names *names, stack_id managed,
+                             stack_id native)
+{
+    stack_id inner[STACK_MAX_DEPTH];
+    size_t depth = 0;
+    for (; native && depth < STACK_MAX_DEPTH &&
+           !is_evaluation_loop(names_text(names, stacks_frame(stacks, native)->function));
+         native = stacks_frame(stacks, native)->caller)
+        inner[depth++] = native;
+    while (depth) {
+        struct frame frame = *stacks_frame(stacks, inner[--depth]);
+        frame.caller = managed;
+        managed = stacks_add(stacks, &frame);
+    }
+    return managed;
+}

@@ -53,7 +53,8 @@ struct runtime {
     /* Corrects what the rules said of a stack, given the runtime's innermost frame; or NULL. */
     void (*refine)(const struct stacks *stacks, const struct names *names, stack_id id,
                    struct stack_traits *traits);
-    bool spins_unnamed; /* its spin loops are worth finding where it is stripped */
+    const char *evaluation_loop; /* the native function that runs interpreted code; or NULL */
+    bool spins_unnamed;          /* its spin loops are worth finding where it is stripped */
 };
 
 /* The name that is given to a function that has none, but has a CPU's instruction for spinning. */
@@ -73,6 +74,9 @@ struct frame_text runtime_frame_text(const struct stacks *stacks, const struct n
 const struct runtime *runtime_of_module(const char *path);
 /* What users call the lock that a runtime keeps in this variable; "" if it is no such variable. */
 struct label runtime_lock_name(const char *symbol);
+/* An interpreter's frames, and inside them those of `native` that its evaluation loop called. */
+stack_id runtime_join_stacks(struct stacks *stacks, const struct names *names, stack_id managed,
+                             stack_id native);
 /* `patterns` may be NULL. */
 bool runtime_matches_any(const char *const *patterns, const char *text);
 
