@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Recordings of Python, Go, Rust, C++ and OpenMP. A case is skipped where its compiler is missing.
+
+readonly LANGUAGES=$TESTS/languages
+
+needs() { "$@" >/dev/null 2>&1 || skip "it needs $1"; }
+
+# marked FILE MARK: "file.py:12", for the line that ends in that comment.
+marked() { echo "$1:$(grep -En "(#|//) $2\$" "$LANGUAGES/$1" | cut -d: -f1)"; }
+
+# says PATTERN...: some finding matches them all.
+says() {
+    query '.findings[].text' >found
+    for pattern; do
+        timing has found "$pattern"
+        grep -E -- "$pattern" found >rest
+        mv rest found
+    done
+}
+
+# Sets PYTHON. Set PYTHON_UNDER_TEST to try another build.
+needs_python() {
+    PYTHON=${PYTHON_UNDER_TEST:-/usr/bin/python3}
+    needs "$PYTHON" -c 'import sys; assert (3, 11) <= sys.version_info < (3, 14)'
+    cp "$LANGUAGES/waits.py" .
+}
+
+test_the_gil_is_a_lock_and_its_hog_is_named() {
+    as_root
+    needs_python
+    record "$PYTHON" waits.py gil
+    is '[.objects[] | select(.name == "the GIL") | .kind]' '["mutex"]'
+    says 'the GIL' 'Held by.*crunch \(waits.py:1[12]\)'
+}
+
+test_a_python_lock_has_its_waiters_and_its_holders_line() {
+    as_root
+    needs_python
+    record "$PYTHON" waits.py lock
+    says "mutex in lock \\($(marked waits.py wants)" "Held by.*hold \\($(marked waits.py holds)"
+}
+
+test_an_ordinary_user_sees_what_blocked_an_event_loop() {
+    as_user
+    needs_python
+    record "$PYTHON" waits.py loop
+    says "blocks \\($(marked waits.py blocks)"
+}
+
+test_attaching_to_python_finds_a_sleep_that_began_before() {
+    as_root
+    needs_python
+    "$PYTHON" waits.py forever >ready &
+    until_true test -s ready
+    record -p $! --duration 200ms
+    report run.ww --view wait-stacks
+    timing holds '.rows[0].stack | test(";<module>;forever;größe;.*nanosleep")'
+}
+
+test_an_unknown_python_gives_a_warning_and_no_python_frames() {
+    as_root
+    needs cc --version
+    cc -x c -rdynamic -o python3.99 - <<'END'
+#include <unistd.h>
+const unsigned long Py_Version = 0x036300f0;
+char _PyRuntime[4096], PyCode_Type[8], PyUnicode_Type[8], PyBytes_Type[8];
+int main(void) { return usleep(200000); }
+END
+    record ./python3.99
+    timing holds 'any(.warnings[]; test("3.11 to 3.13"))'
+}
+
+test_a_stripped_go_program_has_names_lines_and_inlined_calls() {
+    as_root
+    needs go version
+    GOCACHE=$BUILD/go-cache go build -ldflags='-s -w' -o file_lock "$LANGUAGES/file_lock.go"
+    record ./file_lock
+    says "main.main › main.lock \\($(marked file_lock.go flock)"
+    holds 'all(.objects[]; .kind != "mutex")'
+}
+
+test_rusts_locks_and_channels_have_their_kinds_and_lines() {
+    as_root
+    needs rustc --version
+    rustc -O -g "$LANGUAGES/waits.rs"
+    record ./waits
+    timing is 'object("LEDGER").kind' mutex
+    timing is "object(\"$(marked waits.rs rwlock)\").kind" rwlock
+    timing holds 'any(.objects[]; .kind == "channel" and (.name | test("waits.rs:")))'
+}
+
+test_a_future_awaited_in_a_loop_is_one_task_at_a_time() {
+    as_root
+    needs_two_cpus
+    needs g++ --version
+    g++ -O2 -g -gsplit-dwarf -pthread -o waits "$LANGUAGES/waits.cpp"
+    record ./waits
+    timing is "object(\"$(marked waits.cpp condition)\").kind" condition
+    timing is "object(\"$(marked waits.cpp future)\").kind" future
+    says 'one at a time' "$(marked waits.cpp future)"
+}
+
+test_spinning_in_a_stripped_openmp_library_is_waiting() {
+    as_root
+    needs_two_cpus
+    needs cc -O2 -g -fopenmp -o critical "$LANGUAGES/openmp/critical.c"
+    OMP_WAIT_POLICY=active record ./critical
+    says 'spin|critical section totals' 'critical.c:1[45]'
+}
+
+test_a_users_function_is_not_a_runtimes_because_of_its_name() {
+    as_root
+    needs cc --version
+    cc -x c -O0 -o namesake - <<'END'
+#include <unistd.h>
+void gomp_barrier_wait(void) { usleep(200000); }
+int main(void) { gomp_barrier_wait(); }
+END
+    record ./namesake
+    says 'sleeps, at main › gomp_barrier_wait'
+}
