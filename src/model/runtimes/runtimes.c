@@ -30,11 +30,12 @@ struct frame_text runtime_frame_text(const struct stacks *stacks, const struct n
                                names_text(names, frame->file)};
 }
 
-static bool is_shared_library(const struct runtime *runtime, const struct stacks *stacks,
-                              const struct names *names, stack_id id)
+/* Every thread of such a program starts in the shared C library. */
+static bool is_linked_dynamically(const struct stacks *stacks, const struct names *names,
+                                  stack_id id)
 {
     for (; id; id = stacks_frame(stacks, id)->caller)
-        if (runtime_matches_any(runtime->modules,
+        if (runtime_matches_any(C_RUNTIME.modules,
                                 basename(names_text(names, stacks_frame(stacks, id)->module))))
             return true;
     return false;
@@ -66,7 +67,7 @@ const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct
             (*frame.file ? runtime_matches_any(runtime->files, frame.file)
                          : runtime_matches_any(runtime->bare_functions, function) ||
                                (runtime_matches_any(runtime->linked_functions, function) &&
-                                !is_shared_library(runtime, stacks, names, id))))
+                                !is_linked_dynamically(stacks, names, id))))
             return runtime;
     }
     return NULL;

@@ -43,8 +43,8 @@ struct runtime {
     const char *const *modules;        /* the base name of its module */
     const char *const *files;          /* the path of its source */
     const char *const *bare_functions; /* reserved names, which count where the source is unknown */
-    /* Names that a user may use too. They count only where the source is unknown and the runtime is
-     * linked into the program, so that none of the callers is in one of `modules`. */
+    /* Names that a user may use too. They count only where the source is unknown and the program
+     * is linked statically, so that no module tells the runtime from the program. */
     const char *const *linked_functions;
     bool (*owns)(const struct frame_text *frame); /* for what patterns cannot say; or NULL */
 
