@@ -221,6 +221,9 @@ static void join_recording(void)
 
 __attribute__((constructor)) static void start(void)
 {
+    /* A program may use the loader and no C library, as Go's position-independent ones do. */
+    if (!__errno_location)
+        return;
     const int saved = errno;
     join_recording();
     errno = saved;
