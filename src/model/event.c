@@ -5,9 +5,8 @@ const char *const VERB_NAMES[] = {"start", "run",     "block",   "wake",
 const char *const SPAN_STEP_NAMES[] = {"begin", "end", "async-begin", "async-end", "counter"};
 
 /* The switch has no default, so that the compiler asks about each new kind. */
-void event_translate_names(struct event *event, const struct id_map *names)
+static void translate_payload(struct event *event, const struct id_map *names)
 {
-    id_translate(names, &event->name);
     switch (event->kind) {
     case EVENT_SWITCH:
         id_translate(names, &event->sched_switch.prev.name);
@@ -77,4 +76,10 @@ void event_translate_names(struct event *event, const struct id_map *names)
     case EVENT_INTENT_END:
         break;
     }
+}
+
+void event_translate_names(struct event *event, const struct id_map *names)
+{
+    id_translate(names, &event->name);
+    translate_payload(event, names);
 }

@@ -129,7 +129,7 @@ static int64_t read_signed(const uint8_t *at, const uint8_t *end)
 
 /* Only the first byte of an entry has its top bit set. It holds the entry's form, which says how
  * the line changes, and how many instructions it covers. */
-uint32_t python_line_of(const uint8_t *table, size_t size, int32_t first_line, int64_t instruction)
+static uint32_t line_of(const uint8_t *table, size_t size, int32_t first_line, int64_t instruction)
 {
     enum {
         FORM_SAME_LINE = 10, /* the next two add one and two */
@@ -166,7 +166,7 @@ static uint32_t read_line(const struct python_reader *reader, const uint8_t *cod
     const int32_t first_line = (int32_t)word_at(code, reader->layout.offsets.code_first_line);
     uint8_t *table = mem_alloc(size + 1, 1);
     const uint32_t line = python_read(reader, address + PYTHON_BYTES_DATA, table, size)
-                              ? python_line_of(table, size, first_line, instruction)
+                              ? line_of(table, size, first_line, instruction)
                               : 0;
     free(table);
     return line;

@@ -34,7 +34,5 @@ bool python_read_thread(const struct python_reader *reader, uint64_t address,
 /* The raw stack of the thread at `address`, whose `state` has just been read; or 0. */
 stack_id python_read_stack(struct python_reader *reader, uint64_t address,
                            const struct python_thread_state *state);
-/* The line of the instruction with this index, by a code object's table; 0 if it has none. */
-uint32_t python_line_of(const uint8_t *table, size_t size, int32_t first_line, int64_t instruction);
 
 #endif

@@ -4,6 +4,10 @@
 
 /* Frames that this many reads in a row have found were there nearly all the time between them. */
 #define STEADY_READS 10
+/* A thread that lost its CPU within this fraction of the time between reads made way for the
+ * reader. To count one that lost it earlier would favour the places at which threads are preempted.
+ */
+#define PREEMPTED_BY_READER_SHARE 16
 
 static stack_id join(struct managed_frames *frames, stack_id managed, stack_id native)
 {
@@ -61,7 +65,8 @@ bool managed_frames_take(struct managed_frames *frames, struct task *task,
     if (open->state == STATE_WAITING)
         give_to_wait(frames, task, open->stack);
     sample->time = open->start - 1;
-    return open->state == STATE_PREEMPTED && sample->weight > 0;
+    return open->state == STATE_PREEMPTED &&
+           event->frames.since - open->start < sample->weight / PREEMPTED_BY_READER_SHARE;
 }
 
 bool managed_frames_replace_sample(struct managed_frames *frames, struct task *task,

@@ -3,7 +3,7 @@
  *
  *     waiting       the frames become the outer part of that wait's stack
  *     running       the read is a sample, in place of those that show only the interpreter
- *     preempted     likewise, at the moment at which it lost its CPU
+ *     preempted     likewise, if it lost its CPU only just now, and dated to that moment
  *
  * A native sample is of another moment. It is joined to the frames only if they stay the same for
  * many reads around it, as they do in one long call to a C library. */

@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/wording/words.h"
 #include "model/runtimes/kernel.h"
+#include "model/runtimes/runtimes.h"
 
 /* A finding's smaller causes are told if they are this percentage of it. */
 #define PART_SHARE_MIN 15
@@ -274,6 +275,9 @@ static const char *advice_for(const struct analysis *analysis, const struct find
     const struct object *lock = trace_object(trace, top->waiter.object);
     if (kind == FINDING_CONTENTION && lock->kind == OBJECT_KERNEL_LOCK)
         return KERNEL_LOCKS[kernel_traits(&trace->stacks, &trace->names, lock->stack).lock].advice;
+    const char *of_runtime = runtime_lock_advice(trace_object_name(trace, top->waiter.object));
+    if (kind == FINDING_CONTENTION && of_runtime)
+        return of_runtime;
     if (kind == FINDING_CONTENTION && (!lock_cause_of(finding) || top->what == WHAT_UNKNOWN))
         return REASON_KINDS[top->reason].advice;
     if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)

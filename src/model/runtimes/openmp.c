@@ -16,7 +16,7 @@ static const struct frame_rule RULES[] = {
 };
 
 static const struct variable_rule VARIABLES[] = {
-    {".gomp_critical_user_", "critical section "},
+    {".gomp_critical_user_", "critical section ", NULL},
     {0},
 };
 

@@ -128,7 +128,8 @@ static void refine(const struct stacks *stacks, const struct names *names, stack
 
 /* The only futexes inside this variable are the two conditions and two mutexes of the GIL. */
 static const struct variable_rule VARIABLES[] = {
-    {PYTHON_STATE_SYMBOL, "the GIL"},
+    {PYTHON_STATE_SYMBOL, "the GIL",
+     "Only one thread runs Python code at a time. Move the holder's work to another process."},
     {0},
 };
 

@@ -88,6 +88,16 @@ struct label runtime_lock_name(const char *symbol)
     return (struct label){0};
 }
 
+const char *runtime_lock_advice(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(RUNTIMES); i++)
+        for (const struct variable_rule *rule = RUNTIMES[i]->variables; rule && rule->prefix;
+             rule++)
+            if (strcmp(rule->name, name) == 0)
+                return rule->advice;
+    return NULL;
+}
+
 static const struct frame_rule *rule_for(const struct runtime *runtime, const char *function)
 {
     for (const struct frame_rule *rule = runtime->rules; rule && rule->function; rule++)

@@ -21,6 +21,7 @@ struct frame_rule {
 struct variable_rule {
     const char *prefix; /* of its symbol */
     const char *name;   /* the rest of the symbol follows it, if it ends in a space */
+    const char *advice; /* where that for the program's own locks does not apply; or NULL */
 };
 
 /* A frame's names, each "" if unknown. */
@@ -74,6 +75,8 @@ struct frame_text runtime_frame_text(const struct stacks *stacks, const struct n
 const struct runtime *runtime_of_module(const char *path);
 /* What users call the lock that a runtime keeps in this variable; "" if it is no such variable. */
 struct label runtime_lock_name(const char *symbol);
+/* What to try when the lock of that name is contended; NULL if its runtime has nothing to say. */
+const char *runtime_lock_advice(const char *name);
 /* An interpreter's frames, and inside them those of `native` that its evaluation loop called. */
 stack_id runtime_join_stacks(struct stacks *stacks, const struct names *names, stack_id managed,
                              stack_id native);
