@@ -173,6 +173,7 @@ lint-steps: $(ALL_C:%=$(BUILD)/lint/%.ok)
 	clang-format --dry-run --Werror $(ALL_C) $(ALL_HEADERS)
 	shellcheck -x $(SCRIPTS)
 	scripts/layers.sh
+	scripts/lint_languages.sh
 
 $(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
 	@mkdir -p $(@D)

@@ -50,6 +50,8 @@ probe() {
     test)
         need libcmocka-dev pkg-config --exists cmocka
         for tool in tmux jq sqlite3 zstd bzip2 zip; do need "$tool" command -v "$tool"; done
+        need python3 test -x /usr/bin/python3
+        need g++ command -v g++
         need xz-utils command -v xz
         need procps command -v pkill
         need musl-tools command -v musl-gcc
@@ -58,6 +60,10 @@ probe() {
         for tool in pigz jq trace-cmd; do need "$tool" command -v "$tool"; done
         need xz-utils command -v xz
         need linux-perf command -v perf
+        need python3 test -x /usr/bin/python3
+        need golang-go command -v go
+        need rustc command -v rustc
+        need g++ command -v g++
         need time test -x /usr/bin/time
         ;;
     truth)
@@ -68,6 +74,7 @@ probe() {
         need libboost-context-dev test -e /usr/include/boost/context/fiber.hpp
         need "libpython$(/usr/bin/python3 -V 2>&1 | cut -d ' ' -f 2 | cut -d . -f 1,2)-testsuite" \
             /usr/bin/python3 -c 'import test.test_threading'
+        need golang-go command -v go
         need openssh-server test -x /usr/sbin/sshd
         need iproute2 command -v ss
         for server in memcached gunicorn; do need "$server" command -v "$server"; done
@@ -91,7 +98,8 @@ probe() {
         need libclang-rt-dev can_link clang -fsanitize=fuzzer-no-link,address
         ;;
     lint)
-        for tool in clang-format clang-tidy shellcheck; do need "$tool" command -v "$tool"; done
+        for tool in clang-format clang-tidy shellcheck mypy rustfmt; do need "$tool" command -v "$tool"; done
+        need golang-go command -v gofmt
         ;;
     esac
 }

@@ -31,6 +31,8 @@ test_the_gil_is_a_lock_and_its_hog_is_named() {
     record "$PYTHON" waits.py gil
     is '[.objects[] | select(.name == "the GIL") | .kind]' '["mutex"]'
     says 'the GIL' 'Held by.*crunch \(waits.py:1[12]\)'
+    run 0 ./whywait report run.ww
+    timing has out 'another process'
 }
 
 test_a_python_lock_has_its_waiters_and_its_holders_line() {
@@ -79,6 +81,13 @@ test_a_stripped_go_program_has_names_lines_and_inlined_calls() {
     holds 'all(.objects[]; .kind != "mutex")'
 }
 
+test_a_program_with_the_loader_and_no_c_library_runs() {
+    as_root
+    echo 'void _start(void) { __asm__("syscall" : : "a"(60), "D"(7)); }' >bare.c
+    needs cc -nostdlib -fPIE -pie -o bare bare.c
+    STATUS=7 record ./bare
+}
+
 test_rusts_locks_and_channels_have_their_kinds_and_lines() {
     as_root
     needs rustc --version
@@ -103,9 +112,9 @@ test_a_future_awaited_in_a_loop_is_one_task_at_a_time() {
 test_spinning_in_a_stripped_openmp_library_is_waiting() {
     as_root
     needs_two_cpus
-    needs cc -O2 -g -fopenmp -o critical "$LANGUAGES/openmp/critical.c"
+    needs g++ -O2 -g -fopenmp -o critical "$LANGUAGES/critical.cpp"
     OMP_WAIT_POLICY=active record ./critical
-    says 'spin|critical section totals' 'critical.c:1[45]'
+    says 'spin|critical section totals' 'critical.cpp:1[45]'
 }
 
 test_a_users_function_is_not_a_runtimes_because_of_its_name() {

@@ -4,7 +4,7 @@ static volatile double total;
 __attribute__((noinline)) static void merge(void)
 {
     for (int i = 0; i < 500000; i++)
-        total += i;
+        total = total + i;
 }
 
 int main(void)
