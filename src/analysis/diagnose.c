@@ -2,6 +2,7 @@
 #include "analysis/diagnose.h"
 
 #include "analysis/findings/findings.h"
+#include "analysis/jobs/nested.h"
 #include "analysis/jobs/stalls.h"
 #include "analysis/jobs/trigger.h"
 #include "base/parallel.h"
@@ -12,6 +13,7 @@
 struct passes {
     struct cause_gatherer gatherer;
     enum job_kind lead;
+    size_t services;
     struct stalls scanned;
 };
 
@@ -26,7 +28,9 @@ static void run_pass(void *context, size_t pass, size_t worker)
     (void)worker;
     struct passes *passes = context;
     struct cause_gatherer *gatherer = &passes->gatherer;
-    if (pass == PASS_WALK)
+    if (pass == PASS_WALK && passes->lead == JOB_REQUEST && passes->services > 1)
+        nested_each_outer_request(gatherer->analysis, gatherer->filter, causes_add_job, gatherer);
+    else if (pass == PASS_WALK)
         jobs_each(gatherer->analysis, gatherer->filter, passes->lead, causes_add_job, gatherer);
     else
         stalls_scan(gatherer->analysis, gatherer->filter, &passes->scanned);
@@ -63,7 +67,8 @@ void diagnose(const struct analysis *analysis, struct diagnosis *diagnosis, stru
     if (!trace_has_states(analysis->trace))
         return;
     struct passes passes = {{analysis, &analysis->filter, .on_walk = stalls},
-                            .lead = diagnosis->lead};
+                            .lead = diagnosis->lead,
+                            .services = diagnosis->services.count};
     struct causes placed = {0};
     parallel_run("Finding causes", PASS_COUNT, run_pass, &passes);
     diagnosis->jobs = passes.gatherer.jobs;

@@ -57,13 +57,13 @@ test_requests_queue_behind_a_slow_query() {
 test_a_pool_behind_a_poller_is_full_of_slow_syncs() {
     server slapd_full_pool
     served 127.0.0.1:23797 380 94.0
-    found queueing 'fdatasync' 'all 2 threads'
+    found queueing 'fdatasync' 'none of the 2 threads'
 }
 
 test_a_pool_of_processes_is_full() {
     server php_full_pool
     served /srv/php.socket 96 133.2
-    found queueing 'sleeps' 'all 2 '
+    found queueing 'sleeps' 'none of the 2 '
 }
 
 test_workers_are_kept_by_idle_connections() {
@@ -112,6 +112,7 @@ test_a_call_is_followed_into_a_recorded_peer() {
     server lighttpd_slow_php
     served 127.0.0.1:26356 300 211.5
     found sleep 'php-fpm[0-9.]* sleeps'
+    is '.findings[0].jobs' 5 # and not once more for the inner service
 }
 
 test_a_stopped_server_is_said_to_be_stopped() {

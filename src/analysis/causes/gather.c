@@ -215,6 +215,20 @@ static void drop_small_losses(struct losses *losses)
     losses->jobs.count = jobs;
 }
 
+/* Running that was too brief to have a sample lies in a pool, which no finding names. What a job
+ * lost there goes with the pool's sample that has most of the job's time, if it has any. */
+static uint32_t sum_to_blame(const struct cause_gatherer *gatherer, uint32_t place)
+{
+    const struct cause_sum *sums = gatherer->sums.all.items;
+    uint32_t best = place;
+    if (!sums[place].pool && sums[place].cause.what == WHAT_RUNNING)
+        VEC_EACH (other, &gatherer->touched)
+            if (sums[*other].pool == place + 1 &&
+                (best == place || sums[*other].in_job > sums[best].in_job))
+                best = *other;
+    return best + 1;
+}
+
 static void note_losses(struct cause_gatherer *gatherer, struct job_norm norm)
 {
     struct losses *losses = &gatherer->losses;
@@ -225,7 +239,8 @@ static void note_losses(struct cause_gatherer *gatherer, struct job_norm norm)
     VEC_EACH (place, &gatherer->touched) {
         const nanos time = gatherer->sums.all.items[*place].in_job;
         if (time >= losses->least)
-            VEC_PUSH(&losses->parts, (struct loss){time, (uint32_t)losses->jobs.count, *place + 1});
+            VEC_PUSH(&losses->parts, (struct loss){time, (uint32_t)losses->jobs.count,
+                                                   sum_to_blame(gatherer, *place)});
     }
     if (losses->parts.count > before)
         VEC_PUSH(&losses->jobs, job_as_stall(gatherer->job, norm));
