@@ -27,4 +27,4 @@ export GOCACHE=$PWD/go-cache
 built_cost 'Python, a pool of threads' "/usr/bin/python3 $languages/work.py" /usr/bin/python3 --version
 built_cost 'Go, a pool of goroutines' ./work go build -o work "$languages/work.go"
 built_cost 'Rust, a pool behind a channel' ./work rustc -O -g -o work "$languages/work.rs"
-built_cost 'OpenMP, a stencil' ./work g++ -O2 -g -fopenmp -o work "$languages/stencil.cpp"
+built_cost 'OpenMP, a stencil' './work 1000' g++ -O2 -g -fopenmp -o work "$languages/stencil.cpp"

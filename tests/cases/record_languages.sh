@@ -117,6 +117,14 @@ test_spinning_in_a_stripped_openmp_library_is_waiting() {
     says 'spin|critical section totals' 'critical.cpp:1[45]'
 }
 
+test_openmp_threads_that_hardly_spin_are_not_suspected_of_it() {
+    as_root
+    needs_two_cpus
+    needs g++ -O2 -g -fopenmp -o stencil "$LANGUAGES/stencil.cpp"
+    OMP_NUM_THREADS=2 record ./stencil 400
+    timing holds 'all(.findings[]; .text | test("woke nobody") | not)'
+}
+
 test_a_users_function_is_not_a_runtimes_because_of_its_name() {
     as_root
     needs cc --version

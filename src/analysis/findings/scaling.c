@@ -19,6 +19,7 @@ static struct cause_group *group_for_spinning(struct cause_groups *groups)
                : groups_largest(groups, cause_is_plain_running);
 }
 
+/* Returns whether samples show spinning at all, in which case they also tell how much there is. */
 static bool label_sampled_spin(struct cause_groups *groups)
 {
     const struct analysis *analysis = groups->analysis;
@@ -42,7 +43,7 @@ static bool label_sampled_spin(struct cause_groups *groups)
     map_free(&stacks.by_key);
     if (fact.time <= fact.other_time / 100 * SPINNING_SHARE ||
         !groups_matters(groups, fact.time, LARGE_SHARE))
-        return false;
+        return fact.time > 0;
     struct cause_group *group = group_for_spinning(groups);
     group_label(group, FINDING_SPINNING, fact);
     group->finding.stake = MIN(fact.time, groups->window);
