@@ -31,16 +31,22 @@ SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)
+# The JVM agent is built, and linted, only where a JDK's headers are.
+JDK_HEADERS ?= $(patsubst %/jvmti.h,%,$(firstword $(wildcard $(JAVA_HOME)/include/jvmti.h \
+	/usr/lib/jvm/default-java/include/jvmti.h /usr/lib/jvm/*/include/jvmti.h)))
+JDK_FLAGS := $(JDK_HEADERS:%=-isystem %) $(JDK_HEADERS:%=-isystem %/linux)
+AGENT_SOURCES := $(if $(JDK_HEADERS),$(wildcard src/record/jvm_agent/*.c))
+AGENT := $(if $(JDK_HEADERS),$(BUILD)/libwhywait-jvm.so)
 EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(wildcard tests/*/*.c packaging/*.c)
+ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(AGENT_SOURCES) $(wildcard tests/*/*.c packaging/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh)
 
 .PHONY: all bench bundle clean deb demo format fuzz install libraries lint pictures race test test-programs truth uninstall
 
-all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so
+all: $(BUILD)/whywait $(BUILD)/libwhywait-preload.so $(AGENT)
 
 $(BUILD)/whywait: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
@@ -53,6 +59,13 @@ $(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload
 	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -O2 -U_FORTIFY_SOURCE -fPIC -shared \
 		-fvisibility=hidden -ffreestanding -fno-stack-protector -fasynchronous-unwind-tables -nostdlib \
 		-Wl,-z,now,-z,defs -o $@ $(PRELOAD_SOURCES) $(PRELOAD_VERSIONS:%=-Wl,--version-script=%) -lgcc
+
+# Likewise, but the JVM's own C library supplies the few functions that it calls.
+$(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm_agent/*.h) | libraries
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(JDK_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -O2 -U_FORTIFY_SOURCE \
+		-fPIC -shared -fvisibility=hidden -fno-stack-protector -nostdlib -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) -lgcc
+$(AGENT_SOURCES:%=$(BUILD)/lint/%.ok): COMPILE_FLAGS += $(JDK_FLAGS)
 
 # As a service would be built: optimised, with no frame pointers.
 $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait.h
@@ -80,6 +93,7 @@ $(BUILD)/whywait.1: $(BUILD)/whywait packaging/manual.sh
 # Each is FROM:TO:MODE. The program looks for its library in ../lib/whywait.
 INSTALLED := $(BUILD)/whywait:bin/whywait:755 \
 	$(BUILD)/libwhywait-preload.so:lib/whywait/libwhywait-preload.so:644 \
+	$(AGENT:%=%:lib/whywait/libwhywait-jvm.so:644) \
 	$(BUILD)/whywait.1:share/man/man1/whywait.1:644 \
 	include/whywait.h:include/whywait.h:644 \
 	packaging/completion.bash:share/bash-completion/completions/whywait:644 \

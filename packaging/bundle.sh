@@ -12,7 +12,7 @@ mkdir -p "$root/bin" "$lib/locale" "$licences" "$root/share/doc"
 
 cp "$1/launcher" "$root/bin/whywait"
 cp "$1/whywait" "$lib/program"
-cp "$1/libwhywait-preload.so" "$lib"
+cp "$1"/libwhywait-*.so "$lib"
 strip "$root/bin/whywait" "$lib/program"
 cp "$source"/docs/*.md "$root/share/doc"
 cp "$source/LICENSE" "$licences/whywait"

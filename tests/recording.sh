@@ -2,7 +2,7 @@
 # Records the examples. The programs are copied here, where an ordinary user can reach them.
 
 stage() {
-    cp "$BUILD/whywait" "$BUILD/libwhywait-preload.so" "$BUILD"/examples/* .
+    cp "$BUILD/whywait" "$BUILD"/libwhywait-*.so "$BUILD"/examples/* .
     chmod a+rwx .
 }
 

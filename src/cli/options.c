@@ -53,6 +53,8 @@ static const struct option_spec {
      "the kernel's buffer for each CPU (8)"},
     {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,
      "load nothing into the command"},
+    {"agent", 0, VALUE_NONE, "", AT(record.agent), FOR_RECORD,
+     "with -p, load an agent into a JVM for its Java stacks"},
     {"no-samples", 0, VALUE_NONE, "", AT(record.no_samples), FOR_RECORD | FOR_TOP,
      "take no CPU samples"},
     {"no-kernel", 0, VALUE_NONE, "", AT(record.no_kernel), FOR_RECORD,

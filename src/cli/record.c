@@ -36,6 +36,8 @@ static bool check_usage(const struct options *options, struct error *error)
         return FAIL(error, "-p records a running process, so it takes neither -a nor a command");
     if (!request->pid && !request->whole_machine && !options->operand_count)
         return FAIL(error, "name what to record: a command after --, or -p PID, or -a");
+    if (request->agent && !request->pid)
+        return FAIL(error, "--agent needs -p; a JVM that whywait starts gets the agent anyway");
     if ((options->thread || options->keep) && !options->on_stall)
         return FAIL(error, "--thread and --keep choose among stalls, so they need --on-stall");
     return !options->force || options->output || FAIL(error, "--force needs -o");

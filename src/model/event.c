@@ -5,6 +5,7 @@ const char *const VERB_NAMES[] = {"start", "run",     "block",   "wake",
 const char *const SPAN_STEP_NAMES[] = {"begin", "end", "async-begin", "async-end", "counter"};
 
 /* The switch has no default, so that the compiler asks about each new kind. */
+// NOLINTNEXTLINE(readability-function-size): it is one list of all the kinds
 static void translate_payload(struct event *event, const struct id_map *names)
 {
     switch (event->kind) {
@@ -51,6 +52,9 @@ static void translate_payload(struct event *event, const struct id_map *names)
     case EVENT_INTENT:
     case EVENT_RELEASE:
         id_translate(names, &event->sync.label);
+        break;
+    case EVENT_MANAGED:
+        id_translate(names, &event->managed.object.label);
         break;
     case EVENT_SPAN:
         id_translate(names, &event->span.name);

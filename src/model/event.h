@@ -58,6 +58,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_INTENT,     /* it may now wait for `sync`, until EVENT_INTENT_END */
     EVENT_INTENT_END, /* with `call.result` */
     EVENT_RELEASE,
+    EVENT_MANAGED, /* from a runtime's agent; its stack has only managed frames */
     EVENT_SPAN,
 };
 
@@ -150,6 +151,23 @@ struct sync {
         bool by_offset; /* a label that is a place inside a larger variable */
     };
     bool chosen; /* a label that the program gave, which outranks a symbol */
+};
+
+/* An object of a managed language, such as a Java monitor. */
+struct named_object {
+    uint32_t identity; /* 0 if all of this name count as one */
+    name_id label;
+    enum object_kind kind; /* OBJECT_FUTEX if nothing is known */
+};
+
+enum __attribute__((packed)) managed_step {
+    MANAGED_WAIT, /* it may now wait for `object`, until MANAGED_WAIT_END */
+    MANAGED_WAIT_END,
+    MANAGED_FOUND,     /* it has been in one wait from `since` on, perhaps for `object` */
+    MANAGED_RUNNING,   /* the stack stands for its samples, up to `until` */
+    MANAGED_COLLECTED, /* it has stopped the others from `since` on; `object.label` is the runtime
+                        */
+    MANAGED_NAME,      /* `object.label` is its name, which outranks the kernel's short one */
 };
 
 enum __attribute__((packed)) context {
@@ -291,6 +309,15 @@ struct event {
             name_id path; /* 0 if unknown */
         } file;
         struct sync sync;
+        struct {
+            union {
+                nanos since;
+                nanos until; /* MANAGED_RUNNING */
+            };
+            struct named_object object;
+            int32_t holder; /* as a tid; or 0 */
+            enum managed_step step;
+        } managed;
         struct socket_facts socket;
         struct stated stated;
         struct stated_request request;

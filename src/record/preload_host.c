@@ -29,16 +29,15 @@ struct preload_host {
     struct chunk_reading readings[CHUNK_COUNT];
 };
 
-/* Beside the program in a build folder, or in ../lib/whywait once installed. */
-static char *find_file(void)
+char *preload_host_find_file(const char *name)
 {
     static const char *const PLACES[] = {"", "../lib/whywait/"};
     char *program = realpath("/proc/self/exe", NULL);
     char *found = NULL;
     for (size_t i = 0; program && !found && i < COUNT_OF(PLACES); i++) {
         struct buffer path = {0};
-        buffer_printf(&path, "%.*s%s" PRELOAD_FILE, (int)(basename(program) - program), program,
-                      PLACES[i]);
+        buffer_printf(&path, "%.*s%s%s", (int)(basename(program) - program), program, PLACES[i],
+                      name);
         found = realpath(path.items, NULL);
         VEC_FREE(&path);
     }
@@ -69,7 +68,7 @@ static bool make_segment(struct preload_host *library, uid_t owner)
 struct preload_host *preload_host_open(uid_t owner, struct error *error)
 {
     struct preload_host *library = mem_alloc(1, sizeof *library);
-    library->path = find_file();
+    library->path = preload_host_find_file(PRELOAD_FILE);
     library->pid_namespace = pid_namespace_of(getpid());
     if (library->path && make_segment(library, owner)) {
         library->shared->control.cookie = library->cookie;

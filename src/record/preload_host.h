@@ -9,6 +9,9 @@
 
 struct preload_host;
 
+/* The path of a library of ours, to be freed; or NULL. It lies beside the program in a build
+ * folder, and in ../lib/whywait once installed. */
+char *preload_host_find_file(const char *name);
 /* For a command that will run as `owner`. */
 struct preload_host *preload_host_open(uid_t owner, struct error *error);
 /* In the command's process, before exec. Fails if that user cannot load it. */

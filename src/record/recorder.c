@@ -6,6 +6,8 @@
 
 #include "record/command.h"
 #include "record/ftrace.h"
+#include "record/jit_watch.h"
+#include "record/jvm_attach.h"
 #include "record/perf.h"
 #include "record/proc_watch.h"
 #include "record/python_watch.h"
@@ -28,6 +30,7 @@ struct recorder {
     struct proc_snapshot proc_snapshot;
     struct proc_watch proc_watch;
     struct python_watch python_watch;
+    struct jit_watch jit_watch;
     struct descriptors descriptors;
     struct child child;
     struct ftrace *ftrace;
@@ -129,6 +132,8 @@ static bool find_target(struct recorder *recorder, struct error *error)
     const struct record_request *request = &recorder->request;
     if (!request->command) {
         recorder->pid = request->pid ? proc_status_number(request->pid, "Tgid") : 0;
+        if (recorder->pid && request->agent)
+            jvm_attach_family(recorder->pid, &recorder->warning);
         return recorder->pid || !request->pid || FAIL(error, "no process %d", request->pid);
     }
     if (!request->no_preload)
@@ -166,7 +171,8 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     recorder->request = *request;
     trace_init(facts);
     facts->names.pages_max = NAME_PAGES_MAX;
-    recorder->symbols.own_kernel = true;
+    recorder->symbols.own_kernel = recorder->symbols.is_live = true;
+    recorder->jit_watch = (struct jit_watch){facts, &recorder->symbols, .seen = 0};
     recorder->proc_snapshot =
         (struct proc_snapshot){facts,
                                &recorder->symbols,
@@ -299,6 +305,7 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
     }
     const uint64_t notes =
         recorder->library ? preload_host_drain(recorder->library, until, out) : 0;
+    jit_watch_round(&recorder->jit_watch, recorder->began, out);
     if (recorder->ftrace && recorder->pid)
         throttle_futex_events(recorder, notes, until - recorder->drained, out);
     if (recorder->perf)
@@ -356,6 +363,7 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
 
 static void close_sources(struct recorder *recorder)
 {
+    jit_watch_stop(&recorder->jit_watch);
     preload_host_close(recorder->library);
     perf_close(recorder->perf);
     ftrace_close(recorder->ftrace);
@@ -416,6 +424,7 @@ struct record_end recorder_close(struct recorder *recorder)
         while (recorder->child.pid && !child_has_exited(&recorder->child))
             await_signal(recorder, SECOND);
     child_reap(&recorder->child);
+    jit_watch_stop(&recorder->jit_watch);
     while (await_signal(recorder, 0))
         continue;
     signals_release(&recorder->signals);

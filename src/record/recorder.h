@@ -17,6 +17,7 @@ struct record_request {
     const struct passwd *user; /* to run the command as; NULL for ourselves */
     nanos duration;            /* 0 for no limit */
     uint32_t buffer_mb;        /* for each CPU; 0 for the default */
+    bool agent;                /* load it into the JVMs that are running already */
     bool no_preload, no_kernel, no_samples;
 };
 

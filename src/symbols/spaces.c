@@ -6,10 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/runtimes/generated.h"
+
 /* No file's data lies further than this after its code. */
 #define DATA_REACH (UINT64_C(1) << 32)
 /* A damaged trace could make a process its own ancestor. */
 #define GENERATIONS_MAX 256
+/* Each takes a module and may keep a file open, so the code of later ones gets no names. */
+#define GENERATORS_MAX 4096
 
 enum change_kind {
     CHANGE_FORK,
@@ -51,9 +55,38 @@ static void add_change(struct spaces *spaces, int32_t pid, struct change change)
     *at = change;
 }
 
+static bool is_anonymous(const char *path)
+{
+    return strcmp(path, "//anon") == 0 || strncmp(path, "[anon", strlen("[anon")) == 0 ||
+           strncmp(path, "/anon_hugepage", strlen("/anon_hugepage")) == 0;
+}
+
+static void map_generated(struct spaces *spaces, struct space space, uint64_t start, uint64_t end)
+{
+    const uint32_t pid = spaces->generators.count < GENERATORS_MAX ? (uint32_t)space.pid : 0;
+    uint32_t module = map_get(&spaces->module_by_identity, 1, (uint32_t)space.pid);
+    module = module ? module : map_get(&spaces->module_by_identity, 1, pid);
+    if (!module) {
+        VEC_PUSH(&spaces->modules, module_new(&(struct module_origin){.path = GENERATED_MODULE}));
+        module = (uint32_t)spaces->modules.count;
+        map_put(&spaces->module_by_identity, 1, pid, module);
+        if (pid) {
+            VEC_PUSH(&spaces->generators,
+                     (struct generator){space.pid, perf_map_new(space.pid), 0});
+            map_put(&spaces->generator_by_module, 0, module, (uint32_t)spaces->generators.count);
+        }
+    }
+    add_change(spaces, space.pid,
+               (struct change){space.time, CHANGE_MAP, 0, module, start, end, .offset = start});
+}
+
 void spaces_map(struct spaces *spaces, struct space space, const struct module_origin *origin,
                 uint64_t offset)
 {
+    if (is_anonymous(origin->path)) {
+        map_generated(spaces, space, origin->start, origin->end);
+        return;
+    }
     const uint64_t identity = map_hash(origin->path, strlen(origin->path)) ^ origin->inode;
     uint32_t module = map_get(&spaces->module_by_identity, 0, identity);
     if (!module) {
@@ -244,6 +277,10 @@ void spaces_free(struct spaces *spaces)
         module_free(*module);
     VEC_EACH (history, &spaces->histories)
         VEC_FREE(&history->changes);
+    VEC_EACH (generator, &spaces->generators)
+        perf_map_free(generator->map);
+    VEC_FREE(&spaces->generators);
+    map_free(&spaces->generator_by_module);
     VEC_FREE(&spaces->modules);
     VEC_FREE(&spaces->histories);
     map_free(&spaces->module_by_identity);

@@ -3,6 +3,7 @@
 #define WW_SYMBOLS_SPACES_H
 
 #include "symbols/module.h"
+#include "symbols/perf_map.h"
 
 /* A process at a moment. */
 struct space {
@@ -16,10 +17,19 @@ struct location {
     uint64_t address;
 };
 
+/* A process that generates code. That code is a module of its own, with the process's addresses. */
+struct generator {
+    int32_t pid;
+    struct perf_map *map;
+    nanos map_read_at;
+};
+
 /* A zeroed one is empty. */
 struct spaces {
     VEC(struct module *) modules;
     struct map module_by_identity;
+    VEC(struct generator) generators;
+    struct map generator_by_module; /* counted from 1 */
     VEC(struct history) histories;
     struct map history_by_pid;
 };

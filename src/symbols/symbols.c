@@ -3,11 +3,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/runtimes/generated.h"
+
 #define MODULE_KERNEL UINT16_MAX
 /* In this module, an address is the name of one of the kernel's functions. */
 #define MODULE_KERNEL_NAMES (MODULE_KERNEL - 1)
 /* In this one, an address is the id of a stack whose frames have their names already. */
 #define MODULE_KNOWN (MODULE_KERNEL - 2)
+/* In this one, an address is a generator and a line of its perf map. */
+#define MODULE_PERF_MAPS (MODULE_KERNEL - 3)
 #define UNWIND_DEPTH 256
 
 struct raw_frame {
@@ -30,6 +34,23 @@ static stack_id add_raw(struct symbols *symbols, stack_id caller, struct locatio
     return (stack_id)symbols->raw.count;
 }
 
+/* Generated code comes and goes, so its line in the map is chosen as soon as it is seen. A trace
+ * that is imported has times of another day, and reads the map only once. */
+static struct location in_perf_map(struct symbols *symbols, struct location location, nanos time)
+{
+    const uint32_t number = map_get(&symbols->spaces.generator_by_module, 0, location.module);
+    if (!number)
+        return location;
+    struct generator *generator = &symbols->spaces.generators.items[number - 1];
+    if (time >= generator->map_read_at) {
+        generator->map_read_at = symbols->is_live ? nanos_now() : INT64_MAX;
+        perf_map_read(generator->map);
+    }
+    const uint32_t line = perf_map_find(generator->map, location.address);
+    return line ? (struct location){MODULE_PERF_MAPS, (uint64_t)number * PERF_MAP_LINES_MAX + line}
+                : location;
+}
+
 stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const uint64_t *addresses,
                            size_t count, bool returning)
 {
@@ -38,8 +59,8 @@ stack_id symbols_raw_stack(struct symbols *symbols, struct space space, const ui
         const bool after_call = count > 0 || returning;
         const struct location location =
             spaces_locate_code(&symbols->spaces, space, addresses[count] - after_call);
-        if (location.module && location.module < MODULE_KNOWN)
-            stack = add_raw(symbols, stack, location, after_call);
+        if (location.module && location.module < MODULE_PERF_MAPS)
+            stack = add_raw(symbols, stack, in_perf_map(symbols, location, space.time), after_call);
     }
     return stack;
 }
@@ -71,10 +92,22 @@ stack_id symbols_raw_known(struct symbols *symbols, stack_id outer, stack_id fra
     return frames ? add_raw(symbols, outer, (struct location){MODULE_KNOWN, frames}, false) : outer;
 }
 
+static stack_id name_generated(struct symbols *symbols, struct trace *trace, uint64_t address,
+                               stack_id caller)
+{
+    struct frame frame = {caller, .module = names_intern(&trace->names, GENERATED_MODULE)};
+    perf_map_name(symbols->spaces.generators.items[address / PERF_MAP_LINES_MAX - 1].map,
+                  address % PERF_MAP_LINES_MAX, &trace->names, &frame);
+    return stacks_add(&trace->stacks, &frame);
+}
+
 static stack_id name_frame(struct symbols *symbols, struct trace *trace,
                            const struct raw_frame *raw, stack_id caller)
 {
-    const struct location location = raw->location;
+    /* A JVM writes its map only when asked, which may have been since. */
+    const struct location location = in_perf_map(symbols, raw->location, 0);
+    if (location.module == MODULE_PERF_MAPS)
+        return name_generated(symbols, trace, location.address, caller);
     if (location.module == MODULE_KNOWN)
         return stacks_graft(&trace->stacks, caller, (stack_id)location.address);
     if (location.module >= MODULE_KERNEL_NAMES) {

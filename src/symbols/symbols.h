@@ -15,6 +15,7 @@ struct symbols {
     struct spaces spaces;
     struct unwinder unwinder;
     struct kallsyms kallsyms;
+    bool is_live;              /* times are those of our own clock */
     bool own_kernel;           /* kernel addresses are those of the running one */
     const char *hidden_module; /* its frames are left out */
     VEC(struct raw_frame) raw;

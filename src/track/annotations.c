@@ -9,6 +9,7 @@ void annotations_init(struct annotations *annotations, struct waits *waits,
         .waits = waits,
         .stack_hints = stack_hints,
         .managed_frames = {.objects = waits->objects, .stack_hints = stack_hints},
+        .managed = {waits->objects, stack_hints, {0}},
         .releases = {.waits = waits},
         .spans = {.trace = waits->objects->trace,
                   .sink = waits->tracks->sink,
@@ -18,6 +19,7 @@ void annotations_init(struct annotations *annotations, struct waits *waits,
 void annotations_free(struct annotations *annotations)
 {
     managed_frames_free(&annotations->managed_frames);
+    managed_free(&annotations->managed);
     releases_free(&annotations->releases);
     spans_free(&annotations->spans);
 }
@@ -57,8 +59,10 @@ static void on_sample(struct annotations *annotations, struct task *task, const 
         kernel_threads_note_stack(
             trace, task, event->stack,
             stack_hints_of(annotations->stack_hints, trace, event->stack).site);
+    struct event sample = *event;
+    sample.stack = managed_sample_stack(&annotations->managed, task, event);
     if (!managed_frames_replace_sample(&annotations->managed_frames, task, event))
-        spans_take_sample(&annotations->spans, task->id, event, &task->sampled_until);
+        spans_take_sample(&annotations->spans, task->id, &sample, &task->sampled_until);
 }
 
 static void on_frames(struct annotations *annotations, struct task *task, const struct event *event)
@@ -173,6 +177,9 @@ void annotations_take(struct annotations *annotations, const struct event *event
         break;
     case EVENT_INTENT_END:
         waits_on_intent_end(annotations->waits, task, event->call.result);
+        break;
+    case EVENT_MANAGED:
+        managed_take(&annotations->managed, task, event);
         break;
     case EVENT_RELEASE:
         releases_note(&annotations->releases, task, event);

@@ -3,6 +3,7 @@
 #define WW_TRACK_ANNOTATIONS_H
 
 #include "track/cpu_times.h"
+#include "track/managed.h"
 #include "track/managed_frames.h"
 #include "track/releases.h"
 #include "track/spans.h"
@@ -11,6 +12,7 @@ struct annotations {
     struct waits *waits;
     struct stack_hints *stack_hints;
     struct managed_frames managed_frames;
+    struct managed managed;
     struct releases releases;
     struct spans spans;
     struct cpu_times command_times; /* of a recorded command and all its children */

@@ -232,6 +232,22 @@ static object_id futex_object(struct objects *objects, const struct task *task)
     return id;
 }
 
+/* Whoever wakes the thread's own futex then releases this object. */
+static object_id managed_object(struct objects *objects, const struct task *task)
+{
+    const struct named_object *named = &task->managed.object;
+    const uint64_t number = (uint64_t)named->label << 32 | named->identity;
+    const object_id id = find_or_add(objects, tasks_space(objects->tasks, task),
+                                     KEY(named->kind, number & (KEY(0, 0) - 1)), named->kind);
+    const uint32_t space = futex_space(objects, task);
+    objects->trace->objects.items[id].address = named->identity;
+    objects->usage.items[id].label = named->label;
+    map_put(&objects->by_key, space, task->call.first & (KEY(0, 0) - 1), id);
+    if (is_intended(task))
+        map_put(&objects->by_key, space, task->intent.sync.address & (KEY(0, 0) - 1), id);
+    return id;
+}
+
 static object_id descriptor_object(struct objects *objects, const struct task *task,
                                    enum leaving leaving)
 {
@@ -297,7 +313,8 @@ static object_id object_of_wait(struct objects *objects, const struct task *task
     if (!call->name)
         return common_object(objects, asleep ? OBJECT_UNKNOWN : OBJECT_UNINTERRUPTIBLE, 0);
     if (asleep && call_waits_on_futex(call))
-        return futex_object(objects, task);
+        return task->managed.object.label ? managed_object(objects, task)
+                                          : futex_object(objects, task);
     if (asleep && call->family == CALL_FUTEX && !call->has_arguments)
         return common_object(objects, stack_hint.futex_kind, stack_hint.site);
     if (call->has_arguments && call_has_descriptor(call->family))
@@ -332,7 +349,7 @@ static bool waited_lately(const struct task *task, object_id object)
 static void note_futex_waiter(struct object *object, struct task *task,
                               struct stack_hint stack_hint, const struct slice *wait)
 {
-    if (object->kind == OBJECT_FUTEX)
+    if (object->kind == OBJECT_FUTEX && !stack_hint.object)
         object->kind = stack_hint.futex_kind;
     if (!object->stack && stack_hint.site)
         object->stack = wait->stack;

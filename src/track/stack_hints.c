@@ -13,6 +13,8 @@ static struct stack_hint read_stack(struct trace *trace, stack_id stack)
                                .context = kernel.context,
                                .source = kernel.source,
                                .futex_kind = traits.futex_kind,
+                               .object =
+                                   traits.object ? names_intern(&trace->names, traits.object) : 0,
                                .scheduler = traits.reason == REASON_UNSEEN ? traits.subject : NULL,
                                .family = call ? call->family : CALL_OTHER,
                                .kernel_reason = kernel.reason,

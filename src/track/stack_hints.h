@@ -17,6 +17,7 @@ struct stack_hint {
     enum kernel_lock lock;
     name_id lock_taker;
     name_id call;
+    name_id object; /* that the frames name, where the futex does not tell; or 0 */
     stack_id site;
     const char *scheduler; /* that has nothing to run, and whose tasks wait unseen; or NULL */
 };

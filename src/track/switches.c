@@ -20,8 +20,10 @@ static void begin_wait(struct tracker *tracker, struct task *task, enum leaving 
         stack_hint.site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
     }
     task->woken_early &= tracker->now - task->woken_early_at <= WAKE_RACE_MAX;
-    if (leaving == LEAVING_ASLEEP)
+    if (leaving == LEAVING_ASLEEP) {
         waits_before_sleep(task);
+        stack = managed_before_wait(&tracker->annotations.managed, task, stack, &stack_hint);
+    }
     releases_before_sleep(&tracker->annotations.releases, task);
     waits_begin(&tracker->waits, task, leaving, stack, stack_hint, tracker->now);
 }

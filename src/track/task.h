@@ -2,6 +2,7 @@
 #ifndef WW_TRACK_TASK_H
 #define WW_TRACK_TASK_H
 
+#include "model/event.h"
 #include "model/runtimes/kernel.h"
 #include "model/trace.h"
 
@@ -51,6 +52,20 @@ struct intent {
     nanos since;
     stack_id stack;
     struct sync sync;
+};
+
+/* What a runtime's agent has said of a task. See managed.h. */
+struct managed_state {
+    bool has_name;
+    bool waiting; /* it is inside a wait of the runtime, which may be several of the kernel's */
+    bool slept;   /* one of those has ended */
+    struct named_object awaited;
+    struct named_object object; /* of the open wait; it has no label if its futex is its object */
+    stack_id wait_stack, running_stack;
+    int32_t holder;
+    name_id collector;
+    nanos holder_seen, running_until;
+    nanos collected_since, collected_until;
 };
 
 struct release {
@@ -124,6 +139,7 @@ struct task {
 
     reason_id scheduler_reason; /* of its idle waits, once it is known to run a runtime's tasks */
 
+    struct managed_state managed;
     struct intent intent;
     stack_id release_stack; /* of the release that it is making */
     /* Where wake-ups are not traced: its place among the sleepers, and the release that it is owed.

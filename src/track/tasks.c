@@ -47,7 +47,7 @@ void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid)
 void tasks_set_name(struct tasks *tasks, struct task *task, name_id name)
 {
     struct thread *thread = tasks_thread(tasks, task);
-    if (!name || name == thread->name)
+    if (!name || name == thread->name || task->managed.has_name)
         return;
     thread->name = name;
     kernel_threads_review(tasks->trace, task);

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "track/kernel_waits.h"
+#include "track/managed.h"
 #include "track/schedulers.h"
 
 #include "base/invariant.h"
@@ -241,7 +242,8 @@ static void link_retry(struct waits *waits, struct task *task)
     const nanos running = thread_track_running_time(waits->tracks, task, wait->start);
     const bool lock = objects_is_lock(waits->objects, wait->object) && !task->call.timed;
     struct retry *retry = lock ? &task->lock_retry : &task->other_retry;
-    const nanos ran = running - retry->running;
+    /* A runtime may spin for long between the parts of what it says is one wait. */
+    const nanos ran = task->managed.slept ? 0 : running - retry->running;
     if (retry->waited && (lock ? retry->object == wait->object && ran <= LOCK_RETRY_MAX
                                : continues_other_retry(waits, task, ran))) {
         wait->since = retry->since;
@@ -275,6 +277,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
     task->open.stack = stack;
     task->holder = task->intent.open ? task->intent.sync.holder : 0;
     task->holder_seen = task->intent.since;
+    managed_note_holder(task);
     task->open.flags = leaving == LEAVING_UNINTERRUPTIBLE ? SLICE_UNINTERRUPTIBLE : 0;
     objects_begin_wait(waits->objects, task, leaving, stack_hint, &task->open);
     sockets_on_sleep(waits->sockets, task);
@@ -302,6 +305,7 @@ void waits_end(struct waits *waits, struct task *task, const struct waking *waki
     kernel_waits_finish(waits->objects, task);
     sockets_on_wake(waits->sockets, task, waking ? waking->event : NULL, time);
     schedulers_finish_wait(waits->objects, task);
+    managed_finish_wait(waits->objects, task, time);
     const struct slice wait = task->open;
     task->lock_retry.waited |= task->lock_retry.object == wait.object && time > wait.start;
     task->other_retry.waited |= task->other_retry.object == wait.object && time > wait.start;

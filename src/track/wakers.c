@@ -122,6 +122,8 @@ static bool timed_out(const struct open_call *call, int64_t result)
     case CALL_POLL:
     case CALL_EPOLL:
         return result == 0;
+    case CALL_SLEEP:
+        return false;
     case CALL_RECEIVE:
     case CALL_READ:
     case CALL_SIGNAL:

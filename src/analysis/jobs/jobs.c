@@ -1,5 +1,6 @@
 #include "analysis/jobs/jobs.h"
 
+#include "analysis/jobs/own_threads.h"
 #include "analysis/thresholds.h"
 #include "analysis/totals/distribution.h"
 #include "analysis/walk/whole_waits.h"
@@ -229,7 +230,8 @@ static void each_cycle(const struct job_scan *scan)
         const thread_id id = program->threads.items[i];
         const struct thread *thread = trace_thread(scan->analysis->trace, id);
         if (filter_has_thread(scan->filter, id) && !thread->glimpsed &&
-            thread->start < scan->filter->to && thread->end > scan->filter->from)
+            !own_threads_has(scan->analysis, id) && thread->start < scan->filter->to &&
+            thread->end > scan->filter->from)
             each_cycle_of(scan, id);
     }
 }

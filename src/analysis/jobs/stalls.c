@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/jobs/own_threads.h"
 #include "analysis/thresholds.h"
 #include "analysis/totals/distribution.h"
 #include "analysis/walk/whole_waits.h"
@@ -116,7 +117,8 @@ static void search_thread(void *context, size_t item, size_t worker)
                                .thread = search->analysis->program.threads.items[item]};
     const struct thread *thread = trace_thread(search->analysis->trace, scan.thread);
     if (!filter_has_thread(filter, scan.thread) || thread->glimpsed ||
-        thread->start >= filter->to || thread->end <= filter->from)
+        own_threads_has(search->analysis, scan.thread) || thread->start >= filter->to ||
+        thread->end <= filter->from)
         return;
     whole_waits_scan(search->analysis, scan.thread, note_spell, &scan);
     VEC_EACH (waits, &scan.waits)

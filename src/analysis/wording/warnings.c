@@ -3,6 +3,7 @@
 #include "analysis/wording/missing_names.h"
 #include "analysis/wording/request_warnings.h"
 #include "base/buffer.h"
+#include "model/runtimes/generated.h"
 
 #define RECORD_WITH_PERF                                                                           \
     "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
@@ -100,6 +101,16 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
     if (missing & EVIDENCE_PYTHON_ACCESS)
         warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
                                "not be read; record with sudo to see Python's");
+    if (missing & EVIDENCE_JAVA_FRAMES)
+        warnings_add(warnings, "a JVM had no agent, so Java stacks, the classes of locks and whole "
+                               "thread names are missing; record -p PID --agent loads one");
+    if (missing & EVIDENCE_JAVA_NOTES)
+        warnings_add(warnings, "the JVM agent dropped notes, so some waits lack their Java stacks");
+    if (missing & EVIDENCE_JAVASCRIPT_NAMES)
+        warnings_add(warnings,
+                     "Node wrote no perf map, so JavaScript functions have no names; start "
+                     "it with --perf-basic-prof-only-functions "
+                     "--interpreted-frames-native-stack, or under whywait record");
     if (missing & EVIDENCE_NEIGHBOURS)
         warnings_add(warnings, "a second tracefs instance could not be made, so it is not always "
                                "known who else had a CPU; try a smaller --buffer");

@@ -6,8 +6,9 @@
 #include "model/runtimes/kernel.h"
 
 /* The first that claims a frame has it. */
-static const struct runtime *const RUNTIMES[] = {&OPENMP_RUNTIME, &GO_RUNTIME,  &PYTHON_RUNTIME,
-                                                 &RUST_RUNTIME,   &CXX_RUNTIME, &C_RUNTIME};
+static const struct runtime *const RUNTIMES[] = {&JVM_RUNTIME, &NODE_RUNTIME,   &OPENMP_RUNTIME,
+                                                 &GO_RUNTIME,  &PYTHON_RUNTIME, &RUST_RUNTIME,
+                                                 &CXX_RUNTIME, &C_RUNTIME};
 
 /* Nearly every pattern fails at its first letter, which is much cheaper to try than fnmatch. */
 static bool matches(const char *pattern, const char *text)
@@ -130,8 +131,10 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
             runtime ? rule_for(runtime, names_text(names, function)) : NULL;
         if (rule && rule->futex_kind != OBJECT_FUTEX && runtime != kind_from) {
             traits.futex_kind = rule->futex_kind;
+            traits.object = rule->object;
             kind_from = runtime;
         }
+        traits.is_own_thread |= rule && rule->is_own_thread;
         if (rule && rule->reason && runtime != reason_from && reason_from != &KERNEL_RUNTIME) {
             traits.reason = rule->reason;
             traits.subject = rule->subject;

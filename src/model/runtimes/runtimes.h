@@ -14,7 +14,10 @@ struct frame_rule {
     const char *function;
     enum object_kind futex_kind; /* OBJECT_FUTEX says nothing */
     enum reason_kind reason;
+    bool is_own_thread;  /* only the runtime's own threads come here, and nobody waits for those */
     const char *subject; /* of the reason; or NULL */
+    /* What is waited for, where the futex is the thread's own and so tells nothing; or NULL. */
+    const char *object;
 };
 
 /* A global variable in which a runtime keeps a lock. */
@@ -35,6 +38,8 @@ struct stack_traits {
     enum object_kind futex_kind;
     enum reason_kind reason;
     const char *subject;
+    const char *object;
+    bool is_own_thread;
     bool lacks_callers; /* an interpreter was running code whose frames are not in the stack */
 };
 
@@ -62,7 +67,7 @@ struct runtime {
 #define SPIN_LOOP_NAME "(spin loop)"
 
 extern const struct runtime KERNEL_RUNTIME, C_RUNTIME, CXX_RUNTIME, RUST_RUNTIME, GO_RUNTIME,
-    OPENMP_RUNTIME, PYTHON_RUNTIME;
+    OPENMP_RUNTIME, PYTHON_RUNTIME, JVM_RUNTIME, NODE_RUNTIME;
 
 /* NULL for a frame of the program, or of a library that is no runtime. `id` is not 0. */
 const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct names *names,

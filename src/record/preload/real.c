@@ -103,7 +103,7 @@ static bool is_in_scope(const struct link_map *file, enum real_scope scope)
     if (scope == SCOPE_LIBC)
         return string_after(name, "libc.so") || string_after(name, "libpthread.so") ||
                string_after(name, "ld-musl-") || string_after(name, "libc.musl-");
-    return scope == SCOPE_NEXT || !*name || string_after(name, "linux-");
+    return scope != SCOPE_VDSO || !*name || string_after(name, "linux-");
 }
 
 void *real_look_up(const char *name, enum real_scope scope)

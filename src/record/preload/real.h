@@ -18,6 +18,7 @@ enum real_scope {
     SCOPE_NEXT, /* what the program would have called: a sanitizer's, perhaps */
     SCOPE_LIBC, /* the C library's own, so that no other interposer sees our calls */
     SCOPE_VDSO,
+    SCOPE_ALL, /* the program itself too */
 };
 
 struct real {

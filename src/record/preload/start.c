@@ -13,6 +13,7 @@
 #include "record/preload/files.h"
 #include "record/preload/layout.h"
 #include "record/preload/log.h"
+#include "record/preload/node.h"
 #include "record/preload/strings.h"
 #include "record/preload/threads.h"
 
@@ -215,6 +216,7 @@ static void join_recording(void)
     bound_first_stack();
     turn_on();
     note_program();
+    node_ask_for_names();
     if (shared->control.wraps_calls)
         note_standard_descriptors();
 }

@@ -2,6 +2,7 @@
 #ifndef WW_RECORD_PRELOAD_STRINGS_H
 #define WW_RECORD_PRELOAD_STRINGS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 static inline size_t string_length(const char *text, size_t most)
@@ -27,6 +28,16 @@ static inline const char *string_after(const char *text, const char *prefix)
         if (*text != *prefix)
             return NULL;
     return text;
+}
+
+/* Whether any of `parts`, which end with NULL, occurs in `text`. */
+static inline bool string_has_any(const char *text, const char *const *parts)
+{
+    for (; *text; text++)
+        for (const char *const *part = parts; *part; part++)
+            if (string_after(text, *part))
+                return true;
+    return false;
 }
 
 static inline const char *string_file_name(const char *path)
