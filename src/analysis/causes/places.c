@@ -112,8 +112,11 @@ static uint64_t choose_function(const struct analysis *analysis, const struct me
     VEC_EACH (known, &weights) {
         const bool deeper = known->depths * best.weight < best.depths * known->weight;
         const bool both_hold_most = MIN(known->weight, best.weight) * 2 > total;
+        /* A caller is always a little heavier than the function that does nearly all its work. */
+        const bool are_alike =
+            MIN(known->weight, best.weight) * 4 >= MAX(known->weight, best.weight) * 3;
         if (known->samples >= PLACE_SAMPLES_MIN &&
-            (both_hold_most || known->weight == best.weight ? deeper : known->weight > best.weight))
+            (both_hold_most || are_alike ? deeper : known->weight > best.weight))
             best = *known;
     }
     VEC_FREE(&weights);
