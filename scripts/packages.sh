@@ -48,6 +48,8 @@ probe() {
         need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)
+        need default-jdk-headless command -v javac
+        need nodejs command -v node
         need libcmocka-dev pkg-config --exists cmocka
         for tool in tmux jq sqlite3 zstd bzip2 zip; do need "$tool" command -v "$tool"; done
         need python3 test -x /usr/bin/python3
@@ -57,6 +59,8 @@ probe() {
         need musl-tools command -v musl-gcc
         ;;
     bench)
+        need default-jdk-headless command -v javac
+        need nodejs command -v node
         for tool in pigz jq trace-cmd; do need "$tool" command -v "$tool"; done
         need xz-utils command -v xz
         need linux-perf command -v perf
@@ -67,6 +71,8 @@ probe() {
         need time test -x /usr/bin/time
         ;;
     truth)
+        need default-jdk-headless command -v javac
+        need nodejs command -v node
         for tool in jq sqlite3; do need "$tool" command -v "$tool"; done
         need procps command -v pkill
         need musl-tools command -v musl-gcc

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Java, with the agent and without.
+
+# The class is compiled once for each build, since javac is slow to start.
+with_java() {
+    local classes=$BUILD/classes source=$TESTS/languages/Waits.java
+    as_root
+    command -v javac >/dev/null || skip 'there is no JDK'
+    [[ -e libwhywait-jvm.so ]] || skip 'the agent was not built'
+    mkdir -p "$classes"
+    flock "$classes" make -s -f - <<<"$classes/Waits.class: $source; javac -g -d $classes $source"
+    cp "$classes"/* .
+}
+
+java_line() { echo "Waits.java:$(grep -n "/\* $1 \*/" "$TESTS/languages/Waits.java" | cut -d: -f1)"; }
+
+found() { timing holds "any(.findings[]; .text | test(\"$1\"))"; }
+
+start_java() {
+    java "$@" Waits repeat >java.out 2>&1 &
+    java=$!
+    until_true grep -qs ready java.out
+}
+
+test_a_monitor_has_its_class_and_lines_and_the_output_is_unchanged() {
+    with_java
+    record -- java -Xcheck:jni Waits monitor
+    [[ $(cat record.out) == 'ready with 1' ]] || fail "$(cat record.out)"
+    lacks record.err 'Picked up|WARNING'
+    holds 'thread("the-ledger-posting-thread") != null'
+    found "the monitor of Waits.Ledger"
+    found "$(java_line posts)"
+    found 'Ledger.audit'
+}
+
+test_a_lock_has_its_waiter_and_its_sleeping_holder() {
+    with_java
+    record -- java Waits lock
+    found 'a ReentrantLock'
+    found "$(java_line locks)"
+    found 'auditLocked'
+}
+
+test_a_deadlock_has_both_holders() {
+    with_java
+    record -- java Waits deadlock
+    timing holds '.findings[0] | .kind == "deadlock" and (.text | test("held by left") and test("held by right"))'
+}
+
+test_a_collection_is_the_cause() {
+    with_java
+    record -- java Waits collect
+    timing holds '.causes[0].what == "collector"'
+}
+
+test_frames_alone_tell_a_monitor_and_the_agent_is_only_offered() {
+    with_java
+    start_java
+    record -p "$java" --duration 800ms
+    timing holds 'object("a Java monitor").kind == "mutex"'
+    has record.err 'a JVM had no agent.*--agent'
+    lacks "/proc/$java/maps" whywait
+    holds 'all(.findings[]; .text | test("Compiler|VM Thread|VM Periodic|G1 ") | not)'
+}
+
+test_the_agent_attaches_twice_and_stops() {
+    with_java
+    start_java
+    for _ in 1 2; do
+        record -p "$java" --agent --duration 800ms
+        timing holds 'object("the monitor of Waits.Ledger").kind == "mutex" and .services == []'
+        until_true sh -c "! grep -qx whywait /proc/$java/task/*/comm"
+    done
+    [[ $(cat java.out) == 'ready with 1' || $(cat java.out) == *'loaded dynamically'* ]] || fail "$(cat java.out)"
+    rm -f "/tmp/.java_pid$java"
+}
+
+test_a_jvm_that_would_die_of_the_signal_is_not_sent_it() {
+    with_java
+    start_java -Xrs
+    rm "/tmp/.java_pid$java"
+    record -p "$java" --agent --duration 50ms
+    has record.err 'cannot load the agent into JVM.*does not catch the signal'
+    kill -0 "$java"
+    refuses 2 '--agent needs -p' record --agent true
+}
+
+test_a_jvm_that_refuses_agents_gets_none() {
+    with_java
+    record -- java -XX:ArchiveClassesAtExit=classes.jsa -version
+    lacks record.out 'JVMTI'
+}
