@@ -28,3 +28,5 @@ built_cost 'Python, a pool of threads' "/usr/bin/python3 $languages/work.py" /us
 built_cost 'Go, a pool of goroutines' ./work go build -o work "$languages/work.go"
 built_cost 'Rust, a pool behind a channel' ./work rustc -O -g -o work "$languages/work.rs"
 built_cost 'OpenMP, a stencil' './work 1000' g++ -O2 -g -fopenmp -o work "$languages/stencil.cpp"
+built_cost 'Java, an HTTP server and its clients' 'java Shop 0 load' javac -g -d . "$languages/Shop.java"
+built_cost 'Node, an HTTP server and its client' "node $languages/shop.js 0 load" node --version

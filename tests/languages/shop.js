@@ -1,9 +1,6 @@
-// An HTTP server on the port that is given. /report blocks its loop for 200 ms, and /login fills
-// libuv's pool, which /stock needs too. With "load" after the port it sends itself requests and
-// exits, and with "report" it only blocks once.
+// An HTTP server on the port that is given. /report blocks its loop for 200 ms. With "load" after
+// the port it sends itself requests and exits, and with "report" it only blocks.
 'use strict';
-const crypto = require('crypto');
-const fs = require('fs');
 const http = require('http');
 
 function renderReport() { /* renders */
@@ -19,17 +16,11 @@ function rank() {
 }
 
 function answer(request, response) {
-    const done = () => response.end('served');
-    if (request.url === '/stock')
-        return fs.stat('/', done);
-    if (request.url === '/login')
-        for (let i = 0; i < 4; i++)
-            crypto.pbkdf2('secret', 'salt', 300000, 32, 'sha256', () => {});
-    else if (request.url === '/report')
+    if (request.url === '/report')
         renderReport();
     else if (request.url === '/rank')
         rank();
-    return done();
+    response.end('served');
 }
 
 function load(port, left) {

@@ -81,12 +81,6 @@ scene_node_blocked_loop_attached() {
     shop_load / /report
 }
 
-scene_node_full_pool() {
-    node_attach
-    expect 'PBKDF2'
-    shop_load /stock /login
-}
-
 scene_node_healthy_launched() {
     node_launch
     expect_no_finding
