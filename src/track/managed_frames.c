@@ -26,7 +26,7 @@ static void give_to_wait(struct managed_frames *frames, struct task *task, stack
 {
     struct objects *objects = frames->objects;
     struct slice *wait = &task->open;
-    wait->stack = join(frames, task->managed.stack, native);
+    wait->stack = join(frames, task->frames_read.stack, native);
     const struct stack_hint hint = stack_hints_of(frames->stack_hints, objects->trace, wait->stack);
     struct object *object = &objects->trace->objects.items[wait->object];
     struct object_usage *usage = &objects->usage.items[wait->object];
@@ -44,24 +44,24 @@ static void give_to_wait(struct managed_frames *frames, struct task *task, stack
 bool managed_frames_take(struct managed_frames *frames, struct task *task,
                          const struct event *event, struct event *sample)
 {
-    const struct managed_read before = task->managed;
+    const struct managed_read before = task->frames_read;
     const struct slice *open = &task->open;
     const bool is_steady = event->stack == before.stack && open->state != STATE_WAITING;
-    task->managed = (struct managed_read){.stack = event->stack,
-                                          .time = event->time,
-                                          .repeats = is_steady ? before.repeats + 1 : 0,
-                                          .given_to = before.given_to};
+    task->frames_read = (struct managed_read){.stack = event->stack,
+                                              .time = event->time,
+                                              .repeats = is_steady ? before.repeats + 1 : 0,
+                                              .given_to = before.given_to};
     if (!event->stack || !task->started)
         return false;
     *sample =
         (struct event){.time = event->time, .stack = event->stack, .weight = event->frames.weight};
-    if (task->managed.repeats >= STEADY_READS && before.native)
+    if (task->frames_read.repeats >= STEADY_READS && before.native)
         sample->stack = join(frames, event->stack, before.native);
     if (open->state == STATE_RUNNING)
         return sample->weight > 0;
     if (open->start > event->frames.since || open->start == before.given_to)
         return false;
-    task->managed.given_to = open->start;
+    task->frames_read.given_to = open->start;
     if (open->state == STATE_WAITING)
         give_to_wait(frames, task, open->stack);
     sample->time = open->start - 1;
@@ -72,16 +72,16 @@ bool managed_frames_take(struct managed_frames *frames, struct task *task,
 bool managed_frames_replace_sample(struct managed_frames *frames, struct task *task,
                                    const struct event *sample)
 {
-    if (!task->managed.stack || sample->time - task->managed.time > FRAMES_READ_GAP_MAX ||
+    if (!task->frames_read.stack || sample->time - task->frames_read.time > FRAMES_READ_GAP_MAX ||
         stack_hints_of(frames->stack_hints, frames->objects->trace, sample->stack).kernel_reason)
         return false;
-    task->managed.native = sample->stack;
+    task->frames_read.native = sample->stack;
     return true;
 }
 
 bool managed_frames_add_native(struct managed_frames *frames, struct task *task, stack_id native)
 {
-    if (!native || !task->open.stack || task->open.stack != task->managed.stack)
+    if (!native || !task->open.stack || task->open.stack != task->frames_read.stack)
         return false;
     task->open.stack = 0;
     objects_add_late_stack(frames->objects, frames->stack_hints, task, native);

@@ -151,7 +151,7 @@ struct task {
     int32_t holder; /* the tid that had the lock when it began to wait, or when last looked at */
     nanos holder_seen;
     nanos sampled_until;
-    struct managed_read managed;
+    struct managed_read frames_read;
     bool has_baseline;
     nanos user_before, system_before; /* used before the recording */
 };
