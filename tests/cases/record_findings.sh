@@ -38,7 +38,7 @@ test_timeout_and_missed_period() {
 test_io() {
     as_root
     [[ $(stat -f -c %T .) != tmpfs ]] || skip 'it needs a disk'
-    twins journal io 'fsync.*journal.c'
+    twins journal io 'make writes durable.*journal.c'
 }
 
 test_a_lock_whose_holder_exited() {
