@@ -38,9 +38,8 @@ static void list_stall(struct watching *watching)
     struct top_live *shown = &watching->shown;
     const nanos start = analysis->totals.start;
     const nanos least = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
-    const nanos since =
-        watching->open_since > start ? watching->open_since + least - 1 : watching->judged_until;
-    const struct trigger_terms terms = {least, options->thread, since,
+
+    const struct trigger_terms terms = {least, options->thread, watching->judged_until,
                                         start < watching->judged_until ? start : 0};
     const struct stall stall = trigger_find(analysis, &terms).longest;
     watching->judged_until = analysis->totals.end;

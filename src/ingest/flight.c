@@ -20,6 +20,7 @@
 struct verdict {
     nanos waits_from; /* the start of a stall that may not be over; or 0 */
     nanos length;     /* of the stall that it found; or 0 */
+    nanos last_start; /* of all that it found */
     bool saved;
 };
 
@@ -33,7 +34,8 @@ struct flight {
     struct ring ring;
     struct label folder;
     nanos from;         /* where the next window begins */
-    nanos judged_until; /* stalls that were long enough by then are dealt with */
+    nanos judged_until; /* stalls that ended by then are dealt with */
+    nanos last_start;   /* so are those that began by then, even if they go on */
     bool is_last;
     struct verdict *verdict;
     char *path; /* for the worker's store, if it saves one */
@@ -63,8 +65,11 @@ static bool judge(struct flight *flight, const struct analysis *analysis, struct
 {
     const struct recording *recording = flight->recording;
     const nanos start = ring_window_start(&flight->ring, flight->from);
-    const struct trigger_terms terms = {recording->stall, recording->thread, flight->judged_until,
-                                        start < flight->judged_until ? start : 0};
+    /* What was going on when this window began has been judged in an earlier one, if any overlaps.
+     */
+    const struct trigger_terms terms = {
+        recording->stall, recording->thread, flight->judged_until,
+        MAX(flight->last_start, start < flight->judged_until ? start : 0)};
     const struct trigger trigger = trigger_find(analysis, &terms);
     const struct stall *stall = &trigger.longest;
     if (!stall->thread)
@@ -74,6 +79,7 @@ static bool judge(struct flight *flight, const struct analysis *analysis, struct
         return true;
     }
     flight->verdict->length = stall->end - stall->start;
+    flight->verdict->last_start = trigger.last_start;
     if (flight->kept.count == recording->keep &&
         shortest_kept(flight)->length >= flight->verdict->length)
         return true;
@@ -148,6 +154,7 @@ static void finish_examining(struct flight *flight, bool wait)
         flight->from = MAX(flight->from, flight->verdict->waits_from - BEFORE);
         return;
     }
+    flight->last_start = MAX(flight->last_start, flight->verdict->last_start);
     flight->judged_until = flight->ring.forked_at - (flight->verdict->length ? 0 : UNSETTLED);
     flight->from = MAX(flight->from, flight->judged_until - flight->recording->stall - BEFORE);
 }

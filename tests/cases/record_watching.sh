@@ -61,7 +61,8 @@ test_the_flight_recorder_does_not_fire_on_idleness() {
 
 test_the_flight_recorder_fires_in_a_storm_of_hand_offs() {
     as_root
-    run 0 ./whywait record --on-stall 300ms -o run.ww ./token_storm
+    run 0 ./whywait record --on-stall 300ms --buffer 64 -o run.ww ./token_storm
+    timing has err wrote
     why run.ww
     holds '(.name | test("passer")) and .end_ns - .start_ns >= 3.9e8'
     timing holds '.totals[0].site | test("token_storm.c")'

@@ -65,12 +65,13 @@ static void consider(void *context, const struct stall *stall)
     struct search *search = context;
     const struct trigger_terms *terms = search->terms;
     const nanos length = stall->end - stall->start;
-    if (length < terms->least || stall->start + terms->least <= terms->since ||
-        stall->start <= terms->from || may_be_idleness(search, stall) ||
+    if (length < terms->least || stall->end <= terms->since || stall->start <= terms->from ||
+        may_be_idleness(search, stall) ||
         (terms->thread && !thread_matches(search->analysis->trace, stall->thread, terms->thread)))
         return;
     struct trigger *found = &search->found;
     found->first_start = MIN(found->first_start, stall->start);
+    found->last_start = MAX(found->last_start, stall->start);
     found->last_end = MAX(found->last_end, stall->end);
     if (length > found->longest.end - found->longest.start)
         found->longest = *stall;

@@ -8,13 +8,13 @@
 struct trigger_terms {
     nanos least;
     const char *thread; /* a tid, name or glob; NULL for any */
-    nanos since;        /* stalls that had lasted `least` by then are known already */
-    nanos from;         /* so are those that were going on when the window began, at this time */
+    nanos since;        /* stalls that ended by then are known already */
+    nanos from;         /* and so are those that began by then */
 };
 
 struct trigger {
-    struct stall longest;        /* its `thread` is 0 if no stall meets the terms */
-    nanos first_start, last_end; /* of all that do */
+    struct stall longest;                    /* its `thread` is 0 if no stall meets the terms */
+    nanos first_start, last_start, last_end; /* of all that do */
 };
 
 struct trigger trigger_find(const struct analysis *analysis, const struct trigger_terms *terms);
