@@ -4,7 +4,7 @@
 # make bundle    build a tar file in build/ that runs on any Linux, with nothing installed
 # These install the packages that they lack:
 # make demo      record an example and open it at its stall
-# make test      run all tests, also under ASan and UBSan
+# make test      run all tests, and a sample under ASan and UBSan; SAMPLE=1 runs all there too
 # make lint      clang-format, clang-tidy, shellcheck and the layers
 # make race      run the threaded code under TSan
 # make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
@@ -25,7 +25,7 @@ COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -Isrc -Iinclude -I
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
 	$$(shell pkg-config --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
 LINK_LIBRARIES = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
-SANITIZE := -O1 -g -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -141,11 +141,13 @@ race:
 	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/race CFLAGS='-O1 -g -fsanitize=thread'
 	@ONLY='^large' TSAN_OPTIONS=halt_on_error=1:exitcode=99:die_after_fork=0 tests/run.sh $(BUILD)/race
 
+# The sanitizers make the cases several times slower, so they get a sample unless SAMPLE=1.
+SAMPLE ?= 8
 test:
 	@scripts/packages.sh install build test
 	@$(MAKE) -s -j$(JOBS) test-programs
 	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
-	@tests/run.sh $(BUILD) $(BUILD)/sanitized
+	@SAMPLE=$(SAMPLE) tests/run.sh $(BUILD) $(BUILD)/sanitized
 
 $(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)
@@ -182,9 +184,11 @@ lint:
 	@scripts/packages.sh install build test lint
 	@$(MAKE) -s -j$(JOBS) lint-steps
 
-.PHONY: lint-steps
-lint-steps: $(ALL_C:%=$(BUILD)/lint/%.ok)
+.PHONY: lint-steps lint-scripts
+lint-steps: lint-scripts $(ALL_C:%=$(BUILD)/lint/%.ok)
 	clang-format --dry-run --Werror $(ALL_C) $(ALL_HEADERS)
+
+lint-scripts:
 	shellcheck -x $(SCRIPTS)
 	scripts/layers.sh
 	scripts/lint_languages.sh

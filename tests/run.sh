@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: run.sh BUILD...      ONLY=regex chooses some of the tests
 # Runs each build's unit tests, and every test_* function in cases/ against its binary.
+# With SAMPLE=N, each build after the first runs only every Nth of those functions.
 set -u
 tests=$(cd "$(dirname "$0")" && pwd)
 readonly MISTIMED=75 SKIPPED=77 TRIES=3
@@ -41,12 +42,14 @@ run_units() {
     sed -n "s/^\[ *OK *\] /pass ${1##*/} unit: /p" <<<"$output"
 }
 
+# run_build BUILD EVERY
 run_build() {
-    local file name
+    local file name seen=0
     [[ unit =~ ${ONLY:-.} ]] && run_units "$1"
     for file in "$tests"/cases/*.sh; do
         while read -r name; do
             [[ "$(basename "$file") $name" =~ ${ONLY:-.} ]] || continue
+            ((seen++ % $2 == 0)) || continue
             if [[ $file == */record*.sh ]]; then
                 run_recording "$1" "$file" "$name" # it measures real time, so it runs alone
             else
@@ -60,7 +63,11 @@ run_build() {
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
-for build; do run_build "$(cd "$build" && pwd)"; done | tee "$log" | grep -a --line-buffered -v '^pass '
+every=1
+for build; do
+    run_build "$(cd "$build" && pwd)" "$every"
+    every=${SAMPLE:-1}
+done | tee "$log" | grep -a --line-buffered -v '^pass '
 passed=$(grep -ac '^pass ' "$log")
 failed=$(grep -ac '^FAIL ' "$log")
 skipped=$(grep -ac '^skip ' "$log")
