@@ -35,7 +35,7 @@ static void use_stall(struct page *page, const struct analysis *analysis, const 
     why_explain(analysis, stall, &why);
     page_add_why(page, analysis, &why);
     playback_threads_of(analysis, &why, &cast);
-    playback_of_stall(analysis, &cast, stall, &frames);
+    playback_of_stall(analysis, &cast, &why, &frames);
     playback_sentence(analysis, &cast, stall->end, &(struct label){0});
     playback_chain(analysis, stall->thread, stall->start, &chain);
     for (size_t link = 0; link < chain.count; link++)
