@@ -16,6 +16,7 @@
 
 struct site_record {
     struct wait_site site;
+    int64_t explained; /* waits with a reason; an odd one says nothing of the place */
     bool could_bring_work;
     bool is_ruled; /* by the user */
     int64_t waits, by_threads, by_timer;
@@ -82,6 +83,7 @@ static void note_wait(void *context, const struct slice *wait)
     else if (reason)
         record->could_bring_work = false;
     record->waits++;
+    record->explained += reason != 0;
     record->time += wait->end - wait->since;
     record->longest = MAX(record->longest, wait->end - wait->since);
     record->by_timer += wait->ended_by == WAKE_TIMER || object->kind == OBJECT_SLEEP;
@@ -209,7 +211,7 @@ static bool waits_for_peers(const struct analysis *analysis, const struct site_r
 {
     const struct object *object = trace_object(analysis->trace, record->site.object);
     return record->by_threads >= TURNS_EACH_MIN && record->longest < record->time / 2 &&
-           record->could_bring_work && object_is_futex(object) && !record->is_ruled &&
+           record->explained * 2 < record->waits && object_is_futex(object) && !record->is_ruled &&
            !sites_stack_info(analysis, record->site.stack)->reason;
 }
 
