@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/thresholds.h"
 #include "analysis/wording/words.h"
 #include "model/runtimes/kernel.h"
 #include "model/runtimes/runtimes.h"
@@ -157,6 +158,28 @@ static void add_waiter(const struct analysis *analysis, const struct cause *caus
                                : " (a lock, to judge by who ends the wait)");
 }
 
+/* A finding's cause has the place of its longest waits. One holder may stop others elsewhere, as
+ * when the first in a queue waits for the holder and the rest wait for the first. */
+static void add_other_waiter(const struct analysis *analysis, const struct cause *cause,
+                             struct finding_words *words)
+{
+    const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
+    VEC_EACH (other, &analysis->diagnosis.causes) {
+        if (other->time < cause->time / 100 * LARGE_SHARE)
+            return;
+        const struct cause_key other_key = cause_key_of(analysis, other, BY_PLACE);
+        if (cause_is_through_lock(cause) && cause_is_through_lock(other) &&
+            other->culprit.thread == cause->culprit.thread && other->what == cause->what &&
+            other->reason == cause->reason && other_key.waiter_place &&
+            other_key.waiter_place != key.waiter_place) {
+            struct buffer *out = finding_words_begin_fact(words, "also", other->waiter.stack);
+            buffer_printf(out, "%s", words_family(analysis, other->waiter.thread).text);
+            words_add_at(out, analysis, other->waiter.stack);
+            return;
+        }
+    }
+}
+
 static void add_holder(const struct analysis *analysis, const struct cause *cause,
                        struct buffer *out)
 {
@@ -241,6 +264,7 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
             (cause->what != WHAT_CPU || cause_is_through_lock(cause)) &&
             (!i || (cause_is_through_lock(cause) && !cause_is_through_lock(finding->causes)))) {
             add_waiter(analysis, cause, words);
+            add_other_waiter(analysis, cause, words);
             waiter_told = waiter;
         }
         add_cause(analysis, finding, cause, words);
