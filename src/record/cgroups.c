@@ -51,6 +51,13 @@ struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid)
     return place_of(cgroups, pid, "cpu");
 }
 
+uint64_t cgroups_hash_of_process(int32_t pid)
+{
+    struct proc_text listing;
+    proc_read(&listing, "/proc/%d/cgroup", pid);
+    return map_hash(listing.text, listing.length);
+}
+
 static bool read_file(const struct cgroups *cgroups, struct cgroup cgroup, const char *name,
                       struct proc_text *file)
 {

@@ -24,6 +24,8 @@ struct cgroup {
 struct cgroup cgroups_parse(struct cgroups *cgroups, char *listing, const char *controller);
 /* Its place under the CPU controller. */
 struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid);
+/* It changes when the process moves, under any controller. */
+uint64_t cgroups_hash_of_process(int32_t pid);
 /* The tightest at or above a cgroup of the memory controller; blank if there is none. */
 struct memory_limit cgroups_memory_limit(struct cgroups *cgroups, struct cgroup cgroup);
 struct memory_limit cgroups_memory_limit_of_process(struct cgroups *cgroups, int32_t pid);

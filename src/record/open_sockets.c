@@ -7,10 +7,8 @@
 
 #include "importers/kernel.h"
 
-/* On a busy server the tables are long, so reading them gets one part in this many of the time. */
-#define TABLE_TIME_SHARE 50
-/* The share is an average over this long, so that one slow reading leaves no socket unnamed. */
-#define TABLE_TIME_WINDOW SECOND
+/* On a busy server the tables are long. The burst lets one slow reading leave no socket unnamed. */
+#define TABLE_TERMS ((struct allowance_terms){.share = 100, .burst = 20 * MILLISECOND})
 /* A second reading in one round would find nothing that the round's events mention. */
 #define TABLE_INTERVAL_MIN (10 * MILLISECOND)
 /* These bound the look-ups of one round, and the memory of a long recording. */
@@ -32,9 +30,8 @@ static void read_table(struct open_sockets *sockets, int32_t tid)
     const nanos began = nanos_now();
     socket_table_read(&sockets->table, tid);
     const nanos ended = nanos_now();
-    sockets->paid_until =
-        MAX(sockets->paid_until, began - TABLE_TIME_WINDOW) + (ended - began) * TABLE_TIME_SHARE;
-    sockets->table_due = MAX(sockets->paid_until, ended + TABLE_INTERVAL_MIN);
+    allowance_charge(&sockets->reading, TABLE_TERMS, began, ended - began);
+    sockets->table_due = MAX(sockets->reading.paid_until, ended + TABLE_INTERVAL_MIN);
 }
 
 const struct socket_row *open_sockets_find(struct open_sockets *sockets, int32_t tid,

@@ -4,6 +4,7 @@
 #define WW_RECORD_OPEN_SOCKETS_H
 
 #include "model/event.h"
+#include "record/allowance.h"
 #include "record/proc.h"
 #include "record/socket_tables.h"
 
@@ -12,7 +13,7 @@ struct open_sockets {
     struct names *names;
     struct socket_table table; /* as it was last read */
     nanos table_due;           /* it is not read again before this */
-    nanos paid_until;          /* when the readings so far will be within their share of time */
+    struct allowance reading;
     struct map asked;          /* in this round, by tid and descriptor */
     struct events unnamed;     /* connects whose peers are to be looked up again */
     struct map listeners;      /* the inodes already told of, by tid and descriptor */

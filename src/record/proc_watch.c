@@ -10,6 +10,10 @@
 #define SLEEP_AGE_MIN (2 * MILLISECOND)
 /* What a round may spend on reading stacks: a twentieth of its length, or about twenty stacks. */
 #define STACK_TIME_MAX MILLISECOND
+/* A busy program has short waits without end, and its switches give a fair sample of their stacks.
+ * So those that are younger than this share a smaller allowance. */
+#define LONG_SLEEP_MIN (20 * MILLISECOND)
+#define SHORT_SLEEP_TERMS ((struct allowance_terms){.share = 500, .burst = 5 * MILLISECOND})
 /* What it may spend on finding out who new threads are. The rest wait for the next round. */
 #define LOOK_UP_TIME_MAX (2 * MILLISECOND)
 
@@ -21,9 +25,7 @@ struct watched_thread {
     bool dead;
     nanos first_seen;
     nanos slept_at, ran_at, stack_at;
-    name_id cgroup;
-    struct memory_limit memory_limit;
-    name_id process_name; /* of a neighbour */
+    name_id cgroup, process_name; /* of a neighbour */
     bool has_affinity;
     struct affinity affinity;
 };
@@ -108,27 +110,19 @@ static void look_up_new(struct proc_watch *watch, nanos since, nanos until, stru
             look_up(watch, thread, MAX(thread->first_seen, since), out);
 }
 
-/* A process may move to another cgroup at any time. One a round is looked at. */
+/* A process may move to another cgroup at any time. One a round is looked at, and only a move is
+ * worth reading the limits for. Limits that change in place are seen when the accounts are taken. */
 static void place_next(struct proc_watch *watch, struct events *out)
 {
-    struct cgroups *cgroups = &watch->snapshot->cgroups;
     for (size_t left = watch->threads.count; left > 0; left--) {
         watch->next_to_place = (watch->next_to_place + 1) % watch->threads.count;
         struct watched_thread *thread = &watch->threads.items[watch->next_to_place];
         if (!thread->member)
             continue;
-        const struct cgroup cgroup = cgroups_of_process(cgroups, thread->pid);
-        if (cgroup.path && cgroup.path != thread->cgroup) {
-            thread->cgroup = cgroup.path;
-            events_add(out, EVENT_PROCESS, nanos_now(), thread->pid)->process.cgroup = cgroup.path;
-            cgroups_follow(cgroups, cgroup, out);
-        }
-        const struct memory_limit limit = cgroups_memory_limit_of_process(cgroups, thread->pid);
-        if (limit.cgroup != thread->memory_limit.cgroup ||
-            limit.size != thread->memory_limit.size) {
-            thread->memory_limit = limit;
-            events_add(out, EVENT_PROCESS, nanos_now(), thread->pid)->process.memory_limit = limit;
-        }
+        const uint32_t hash = (uint32_t)cgroups_hash_of_process(thread->pid) | 1;
+        if (hash != map_get(&watch->cgroup_hashes, 0, (uint64_t)thread->pid))
+            proc_snapshot_describe(watch->snapshot, thread->pid, nanos_now(), out);
+        map_put(&watch->cgroup_hashes, 0, (uint64_t)thread->pid, hash);
         return;
     }
 }
@@ -160,6 +154,7 @@ static void forget_dead(struct proc_watch *watch)
         if (!thread->dead)
             continue;
         map_remove(&watch->by_tid, 0, (uint64_t)thread->tid);
+        map_remove(&watch->cgroup_hashes, 0, (uint64_t)thread->tid);
         *thread = watch->threads.items[--watch->threads.count];
         if (i < watch->threads.count)
             map_put(&watch->by_tid, 0, (uint64_t)thread->tid, (uint32_t)i + 1);
@@ -179,10 +174,17 @@ static struct watched_thread *longest_without_stack(struct proc_watch *watch, na
 static void read_stacks(struct proc_watch *watch, nanos until, struct events *out)
 {
     const nanos deadline = nanos_now() + STACK_TIME_MAX;
-    for (struct watched_thread *thread;
-         nanos_now() < deadline && (thread = longest_without_stack(watch, until));) {
+    for (nanos now; (now = nanos_now()) < deadline;) {
+        struct watched_thread *thread = longest_without_stack(watch, until);
+        const bool is_short = thread && until - thread->slept_at < LONG_SLEEP_MIN;
+        if (!thread || (is_short && allowance_is_spent(watch->short_sleeps, now)))
+            return;
         proc_snapshot_find_thread(watch->snapshot, thread->pid, thread->tid, true, out);
         thread->stack_at = thread->slept_at; /* One try is all that a sleep gets. */
+        /* A reading that took longer than a round allows was itself kept waiting. */
+        if (is_short)
+            allowance_charge(&watch->short_sleeps, SHORT_SLEEP_TERMS, now,
+                             MIN(nanos_now() - now, STACK_TIME_MAX));
     }
 }
 
@@ -217,6 +219,7 @@ void proc_watch_free(struct proc_watch *watch)
 {
     VEC_FREE(&watch->threads);
     map_free(&watch->by_tid);
+    map_free(&watch->cgroup_hashes);
     mapped_files_free(&watch->mapped_files);
     steal_free(&watch->steal);
 }

@@ -7,6 +7,7 @@
 #ifndef WW_RECORD_PROC_WATCH_H
 #define WW_RECORD_PROC_WATCH_H
 
+#include "record/allowance.h"
 #include "record/mapped_files.h"
 #include "record/proc_snapshot.h"
 #include "record/steal.h"
@@ -18,6 +19,8 @@ struct proc_watch {
     VEC(struct watched_thread) threads;
     struct map by_tid;    /* to 1 + a place in `threads` */
     size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
+    struct map cgroup_hashes; /* by pid, as they were then */
+    struct allowance short_sleeps; /* for reading their stacks */
     struct steal steal;
     struct mapped_files mapped_files;
 };

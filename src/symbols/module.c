@@ -13,6 +13,7 @@
 
 #include "base/buffer.h"
 #include "base/libiberty.h"
+#include "model/runtimes/runtimes.h"
 
 #define VDSO_MAX_BYTES 65536
 #define BUILD_ID_MAX_BYTES 64
@@ -29,6 +30,7 @@ struct module *module_new(const struct module_origin *origin)
     struct module *module = mem_alloc(1, sizeof *module);
     *module = (struct module){.origin = *origin, .fd = -1, .debug_fd = -1};
     module->origin.path = mem_strdup(origin->path);
+    module->is_musl = runtime_module_is_musl(origin->path);
     return module;
 }
 

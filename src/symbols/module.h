@@ -21,6 +21,7 @@ struct module_origin {
 struct module {
     struct module_origin origin;
     bool tried, tried_symbols, indexed;
+    bool is_musl;
     int fd, debug_fd;
     Elf *elf;
     Dwarf_CFI *frames;

@@ -14,6 +14,8 @@
 #define GENERATIONS_MAX 256
 /* Each takes a module and may keep a file open, so the code of later ones gets no names. */
 #define GENERATORS_MAX 4096
+#define PAGE_BYTES 4096
+#define LOCATED_PAGES 1024
 
 enum change_kind {
     CHANGE_FORK,
@@ -35,6 +37,15 @@ struct history {
     VEC(struct change) changes; /* in time order */
 };
 
+/* A page of a process's code, as it has been mapped since the process last changed. */
+struct located_page {
+    int32_t pid;
+    uint32_t module;
+    uint64_t page, bias;
+    nanos since;
+    uint64_t change_count;
+};
+
 static struct history *history_of(const struct spaces *spaces, int32_t pid)
 {
     const uint32_t number = map_get(&spaces->history_by_pid, 0, (uint64_t)pid);
@@ -48,6 +59,7 @@ static void add_change(struct spaces *spaces, int32_t pid, struct change change)
         map_put(&spaces->history_by_pid, 0, (uint64_t)pid, (uint32_t)spaces->histories.count);
     }
     struct history *history = history_of(spaces, pid);
+    spaces->change_count++;
     VEC_PUSH(&history->changes, change);
     struct change *at = VEC_LAST(&history->changes);
     for (; at > history->changes.items && at[-1].time > change.time; at--)
@@ -72,7 +84,7 @@ static void map_generated(struct spaces *spaces, struct space space, uint64_t st
         map_put(&spaces->module_by_identity, 1, pid, module);
         if (pid) {
             VEC_PUSH(&spaces->generators,
-                     (struct generator){space.pid, perf_map_new(space.pid), 0});
+                     (struct generator){space.pid, .map = perf_map_new(space.pid)});
             map_put(&spaces->generator_by_module, 0, module, (uint32_t)spaces->generators.count);
         }
     }
@@ -197,13 +209,34 @@ static struct location locate(struct spaces *spaces, const struct change *map, u
     return (struct location){map->module, address - module_bias(module, map->start, map->offset)};
 }
 
-struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address)
+static struct location search_code(struct spaces *spaces, struct space space, uint64_t address,
+                                   struct located_page *answer)
 {
     struct retrace retrace = retrace_from(spaces, space);
-    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;)
-        if (address >= map->start && address < map->end)
-            return locate(spaces, map, address);
+    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+        if (address < map->start || address >= map->end)
+            continue;
+        const struct location location = locate(spaces, map, address);
+        const nanos since = VEC_LAST(&history_of(spaces, space.pid)->changes)->time;
+        if (space.time >= since)
+            *answer = (struct located_page){space.pid, location.module, address / PAGE_BYTES, address - location.address, since, spaces->change_count};
+        return location;
+    }
     return (struct location){0};
+}
+
+/* Each frame of each stack is asked about, and a process may have thousands of mappings. */
+struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address)
+{
+    const uint64_t page = address / PAGE_BYTES;
+    if (!spaces->located)
+        spaces->located = mem_alloc(LOCATED_PAGES, sizeof *spaces->located);
+    struct located_page *known =
+        &spaces->located[map_scramble(page + (uint32_t)space.pid) % LOCATED_PAGES];
+    if (known->page == page && known->pid == space.pid && space.time >= known->since &&
+        known->change_count == spaces->change_count)
+        return (struct location){known->module, address - known->bias};
+    return search_code(spaces, space, address, known);
 }
 
 struct location spaces_locate_data(struct spaces *spaces, struct space space, uint64_t address)
@@ -268,6 +301,7 @@ void spaces_forget(struct spaces *spaces, nanos time)
         }
     }
     spaces->histories.count = count;
+    spaces->change_count++;
     map_free(&needed);
 }
 
@@ -279,6 +313,7 @@ void spaces_free(struct spaces *spaces)
         VEC_FREE(&history->changes);
     VEC_EACH (generator, &spaces->generators)
         perf_map_free(generator->map);
+    free(spaces->located);
     VEC_FREE(&spaces->generators);
     map_free(&spaces->generator_by_module);
     VEC_FREE(&spaces->modules);

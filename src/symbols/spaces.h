@@ -21,7 +21,8 @@ struct location {
 struct generator {
     int32_t pid;
     struct perf_map *map;
-    nanos map_read_at;
+    nanos map_due; /* code that is seen at this time or later needs the map to be read again */
+    nanos map_gap; /* between searches for a map that was not there */
 };
 
 /* A zeroed one is empty. */
@@ -32,6 +33,8 @@ struct spaces {
     struct map generator_by_module; /* counted from 1 */
     VEC(struct history) histories;
     struct map history_by_pid;
+    struct located_page *located; /* recent answers of spaces_locate_code, or NULL */
+    uint64_t change_count;        /* an answer holds only until this changes */
 };
 
 /* Executable mappings only. */

@@ -13,6 +13,8 @@
 /* In this one, an address is a generator and a line of its perf map. */
 #define MODULE_PERF_MAPS (MODULE_KERNEL - 3)
 #define UNWIND_DEPTH 256
+#define MAP_GAP_MIN (10 * MILLISECOND)
+#define MAP_GAP_MAX SECOND
 /* A file of this size loads in a fraction of a second, even if it is compressed. */
 #define LOAD_AHEAD_FILE_BYTES_MAX ((size_t)12 << 20)
 #define LOAD_AHEAD_BYTES_MAX ((size_t)32 << 20)
@@ -37,18 +39,27 @@ static stack_id add_raw(struct symbols *symbols, stack_id caller, struct locatio
     return (stack_id)symbols->raw.count;
 }
 
-/* Generated code comes and goes, so its line in the map is chosen as soon as it is seen. A trace
- * that is imported has times of another day, and reads the map only once. */
+/* A trace that is imported has times of another day, and reads the map only once. Most programs
+ * that generate code never write a map, so a search that fails is repeated less and less often. */
+static void read_perf_map(struct generator *generator, bool is_live)
+{
+    const nanos now = nanos_now();
+    perf_map_read(generator->map);
+    generator->map_gap = perf_map_is_expected(generator->map)
+                             ? 0
+                             : CLAMP(2 * generator->map_gap, MAP_GAP_MIN, MAP_GAP_MAX);
+    generator->map_due = is_live ? now + generator->map_gap : INT64_MAX;
+}
+
+/* Generated code comes and goes, so its line in the map is chosen as soon as it is seen. */
 static struct location in_perf_map(struct symbols *symbols, struct location location, nanos time)
 {
     const uint32_t number = map_get(&symbols->spaces.generator_by_module, 0, location.module);
     if (!number)
         return location;
     struct generator *generator = &symbols->spaces.generators.items[number - 1];
-    if (time >= generator->map_read_at) {
-        generator->map_read_at = symbols->is_live ? nanos_now() : INT64_MAX;
-        perf_map_read(generator->map);
-    }
+    if (time >= generator->map_due)
+        read_perf_map(generator, symbols->is_live);
     const uint32_t line = perf_map_find(generator->map, location.address);
     return line ? (struct location){MODULE_PERF_MAPS, (uint64_t)number * PERF_MAP_LINES_MAX + line}
                 : location;

@@ -1,7 +1,6 @@
 #include "symbols/unwind.h"
 
 #include <dwarf.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "symbols/call_sites.h"
@@ -97,7 +96,7 @@ static struct rule read_rule(const struct module *module, uint64_t address)
                              register_place(frame, DWARF_FP), false};
 #ifdef __x86_64__
     else
-        rule.in_musl = fnmatch("*musl*.so*", module->origin.path, 0) == 0;
+        rule.in_musl = module->is_musl;
 #endif
     free(frame);
     return rule;

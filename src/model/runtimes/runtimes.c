@@ -64,6 +64,12 @@ const struct runtime *runtime_of_module(const char *path)
     return row < COUNT_OF(RUNTIMES) ? RUNTIMES[row] : NULL;
 }
 
+/* Debian calls it libc.so, in a folder whose name ends in musl. */
+bool runtime_module_is_musl(const char *path)
+{
+    return strstr(path, "musl") && runtime_of_module(path) == &C_RUNTIME;
+}
+
 const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct names *names,
                                        stack_id id)
 {
@@ -148,7 +154,7 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
             kind_from = runtime;
         }
         traits.in_musl |=
-            runtime == &C_RUNTIME && strstr(runtime_frame_text(stacks, names, id).module, "musl");
+            runtime_module_is_musl(runtime_frame_text(stacks, names, id).module);
         traits.is_own_thread |= rule && rule->is_own_thread;
         if (rule && rule->reason && runtime != reason_from && reason_from != &KERNEL_RUNTIME) {
             traits.reason = rule->reason;

@@ -88,6 +88,7 @@ struct frame_text runtime_frame_text(const struct stacks *stacks, const struct n
                                      stack_id id);
 /* The runtime whose library the file is; or NULL. */
 const struct runtime *runtime_of_module(const char *path);
+bool runtime_module_is_musl(const char *path);
 /* What users call the lock that a runtime keeps in this variable; "" if it is no such variable. */
 struct label runtime_lock_name(const char *symbol);
 /* What to try when the lock of that name is contended; NULL if its runtime has nothing to say. */
