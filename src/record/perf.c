@@ -1,7 +1,8 @@
 /* Stacks at switches are taken in one of two ways. At first the program's threads have events of
  * their own, and every switch gets a stack. Once that exceeds the ration, each CPU has one event
  * that takes every Nth switch, because the period of an inherited event cannot be changed. N
- * follows the rate of switches from round to round, so the stacks are spread evenly in time. */
+ * follows the rate of switches from round to round, so the stacks are spread evenly in time. Both
+ * kinds write to the same rings, since making a ring is slow and the program is busy by then. */
 #include "record/perf.h"
 
 #include <errno.h>
@@ -21,8 +22,8 @@
 /* How much of a user stack is copied. Frames that lie further out are lost. */
 #define STACK_BYTES 16384
 #define SAMPLES_A_SECOND 4000 /* on all CPUs together */
-/* A stack costs the thread some microseconds, so this is about one percent of a CPU. */
-#define STACKS_A_SECOND 2000
+/* To copy and unwind a stack takes some ten microseconds, so this is about one percent of a CPU. */
+#define STACKS_A_SECOND 1000
 /* A burst this much above that rate, such as a program's start, does not yet begin the ration. */
 #define STACKS_BURST_MAX 1000
 /* The rate of switches is averaged over about this many rounds. */
@@ -48,6 +49,7 @@ struct perf {
     struct perf_decoder decoder;
     struct perf_event_attr attrs[STREAM_COUNT];
     struct ids fds[STREAM_COUNT];
+    struct ids thread_stacks; /* the threads' own events, until the ration begins */
     VEC(struct ring) rings;
     size_t ring_bytes;
     struct ids cpus; /* that are online */
@@ -96,55 +98,80 @@ static void describe_streams(struct perf *perf, bool privileged)
     samples->exclude_idle = 1;
 }
 
-static void close_stream(struct perf *perf, enum stream stream)
+static void close_all(struct ids *fds)
 {
-    size_t kept = 0;
-    VEC_EACH (ring, &perf->rings) {
-        if (ring->stream == stream)
-            munmap(ring->head, perf->ring_bytes + (size_t)getpagesize());
-        else
-            perf->rings.items[kept++] = *ring;
-    }
-    perf->rings.count = kept;
-    VEC_EACH (fd, &perf->fds[stream])
+    VEC_EACH (fd, fds)
         close(*fd);
-    VEC_FREE(&perf->fds[stream]);
+    VEC_FREE(fds);
 }
 
 static void close_streams(struct perf *perf)
 {
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        close_stream(perf, stream);
+    close_all(&perf->thread_stacks);
+    VEC_EACH (ring, &perf->rings)
+        munmap(ring->head, perf->ring_bytes + (size_t)getpagesize());
     VEC_FREE(&perf->rings);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        close_all(&perf->fds[stream]);
+}
+
+/* Adds the events of these threads to `fds`; or, with NULL, that of the whole CPU. */
+static bool open_events(struct perf_event_attr attr, const struct ids *tids, int cpu,
+                        struct ids *fds)
+{
+    attr.inherit = tids != NULL;
+    for (size_t i = 0; i < (tids ? tids->count : 1); i++) {
+        const int fd = (int)syscall(SYS_perf_event_open, &attr, tids ? tids->items[i] : -1, cpu, -1,
+                                    PERF_FLAG_FD_CLOEXEC);
+        if (fd >= 0)
+            VEC_PUSH(fds, fd);
+        else if (errno != ESRCH && errno != ENODEV) /* The thread or the CPU may have gone. */
+            return false;
+    }
+    return true;
+}
+
+/* Makes the events from `first` on write to the ring of `owner`. */
+static bool share_ring(const struct ids *fds, size_t first, int owner)
+{
+    for (size_t i = first; i < fds->count; i++)
+        if (ioctl(fds->items[i], PERF_EVENT_IOC_SET_OUTPUT, owner) != 0)
+            return false;
+    return true;
 }
 
 /* One ring for the CPU, which all the threads' events share. */
 static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids *tids, int cpu)
 {
-    int first = -1;
-    perf->attrs[stream].inherit = tids != NULL;
-    for (size_t i = 0; i < (tids ? tids->count : 1); i++) {
-        const int fd = (int)syscall(SYS_perf_event_open, &perf->attrs[stream],
-                                    tids ? tids->items[i] : -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-        if (fd < 0 && (errno == ESRCH || errno == ENODEV)) /* the thread or the CPU has gone */
-            continue;
-        if (fd < 0)
-            return false;
-        VEC_PUSH(&perf->fds[stream], fd);
-        if (first >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, first) != 0)
-            return false;
-        if (first >= 0)
-            continue;
-        first = fd;
-        void *head = mmap(NULL, perf->ring_bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
-                          MAP_SHARED, fd, 0);
-        if (head == MAP_FAILED) {
-            errno = ENOMEM;
-            return false;
-        }
-        VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, head, nanos_now()});
+    struct ids *fds = &perf->fds[stream];
+    const size_t first = fds->count;
+    if (!open_events(perf->attrs[stream], tids, cpu, fds))
+        return false;
+    if (fds->count == first)
+        return true;
+    void *head = mmap(NULL, perf->ring_bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+                      MAP_SHARED, fds->items[first], 0);
+    if (head == MAP_FAILED) {
+        errno = ENOMEM;
+        return false;
     }
-    return true;
+    VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, head, nanos_now()});
+    return share_ring(fds, first + 1, fds->items[first]);
+}
+
+/* With `tids`, the CPU's own event only holds the ring until the ration begins. */
+static bool open_stacks(struct perf *perf, const struct ids *tids, int cpu)
+{
+    const struct perf_event_attr own = perf->attrs[STREAM_STACKS];
+    const size_t rings = perf->rings.count;
+    const size_t first = perf->thread_stacks.count;
+    perf->attrs[STREAM_STACKS].disabled = tids != NULL;
+    const bool opened = open_on_cpu(perf, STREAM_STACKS, NULL, cpu);
+    perf->attrs[STREAM_STACKS] = own;
+    if (!opened || !tids || perf->rings.count == rings)
+        return opened;
+    return open_events(own, tids, cpu, &perf->thread_stacks) &&
+           share_ring(&perf->thread_stacks, first, *VEC_LAST(&perf->fds[STREAM_STACKS]));
 }
 
 /* Events on a CPU cost a switch nothing, unlike those on a thread. Only stacks are worth the
@@ -156,8 +183,7 @@ static bool open_streams(struct perf *perf, const struct perf_request *request)
     VEC_EACH (cpu, &perf->cpus)
         if (!open_on_cpu(perf, STREAM_TASKS, own, *cpu) ||
             (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, *cpu)) ||
-            (request->beside_ftrace &&
-             !open_on_cpu(perf, STREAM_STACKS, few ? request->tids : NULL, *cpu)))
+            (request->beside_ftrace && !open_stacks(perf, few ? request->tids : NULL, *cpu)))
             return false;
     return true;
 }
@@ -192,11 +218,11 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
 void perf_throttle_stacks(struct perf *perf)
 {
     perf->rationed = true;
-    if (!perf->attrs[STREAM_STACKS].inherit)
+    if (!perf->thread_stacks.count)
         return;
-    close_stream(perf, STREAM_STACKS);
-    VEC_EACH (cpu, &perf->cpus)
-        open_on_cpu(perf, STREAM_STACKS, NULL, *cpu);
+    close_all(&perf->thread_stacks);
+    VEC_EACH (fd, &perf->fds[STREAM_STACKS])
+        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static const struct perf_event_header *record_at(struct perf *perf, const struct ring *ring,
@@ -293,10 +319,10 @@ static void ration_stacks(struct perf *perf, nanos now)
     const uint64_t wanted = least > 1 ? least + perf->rounds++ % 3 : 1;
     const bool changes = wanted != *period;
     *period = wanted;
-    perf_throttle_stacks(perf);
     if (changes)
         VEC_EACH (fd, &perf->fds[STREAM_STACKS])
             ioctl(*fd, PERF_EVENT_IOC_PERIOD, period);
+    perf_throttle_stacks(perf);
 }
 
 void perf_drain(struct perf *perf, nanos until, struct events *out)
