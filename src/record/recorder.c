@@ -12,6 +12,7 @@
 #include "record/proc_watch.h"
 #include "record/python_watch.h"
 #include "record/thinning.h"
+#include "record/time_slice.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */
@@ -187,7 +188,8 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     if (!find_target(recorder, error))
         return false;
 
-    /* Raised only now, so that the command keeps its own. */
+    /* These change only now, so that the command keeps its own. */
+    time_slice_lengthen();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
