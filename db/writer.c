@@ -16,6 +16,8 @@
  * than a reader has room for. */
 #include "db/writer.h"
 
+#include <string.h>
+
 #include "base/invariant.h"
 #include "db/blocks.h"
 
@@ -64,20 +66,28 @@ static void write_block(struct track_writer *writer, struct track track, uint32_
     level->bytes.count = level->count = 0;
 }
 
-/* Packing goes by way of the stack, so that a short track's buffer stays small. */
+/* Where to pack the level's next item: in its buffer if that has room for the largest, or else in
+ * `spare`, so that a short track's buffer stays small. */
+static inline uint8_t *place_for_item(const struct zoom_level *level, uint8_t *spare)
+{
+    return level->bytes.capacity - level->bytes.count >= CODEC_ITEM_MAX_BYTES
+               ? level->bytes.items + level->bytes.count
+               : spare;
+}
+
+/* Adds the item that was packed from `bytes` to `end`. */
 static inline void append(struct track_writer *writer, struct zoom_level *level,
                           const uint8_t *bytes, const uint8_t *end)
 {
     const size_t room = level->bytes.capacity;
     const size_t size = (size_t)(end - bytes);
-    VEC_RESERVE(&level->bytes, level->bytes.count + MAX(size, sizeof(uint64_t)));
-    if (size <= sizeof(uint64_t))
-        __builtin_memcpy(level->bytes.items + level->bytes.count, bytes, sizeof(uint64_t));
-    else
-        __builtin_memcpy(level->bytes.items + level->bytes.count, bytes, size);
+    if (room - level->bytes.count < CODEC_ITEM_MAX_BYTES) {
+        VEC_RESERVE(&level->bytes, level->bytes.count + size);
+        memcpy(level->bytes.items + level->bytes.count, bytes, size);
+        writer->open_bytes += level->bytes.capacity - room;
+    }
     level->bytes.count += size;
     level->count++;
-    writer->open_bytes += level->bytes.capacity - room;
 }
 
 static inline struct state_times *extend_bucket(struct zoom_level *level, nanos start, nanos end)
@@ -96,7 +106,8 @@ static void lift_bucket(struct track_writer *writer, struct open_track *open, ui
         struct zoom_level *below = number ? &open->upper[number - 1] : &open->slices;
         struct zoom_level *level = &open->upper[number];
         const struct bucket *bucket = &below->bucket;
-        uint8_t bytes[CODEC_ITEM_MAX_BYTES] = {0};
+        uint8_t spare[CODEC_ITEM_MAX_BYTES];
+        uint8_t *bytes = place_for_item(level, spare);
         below->added = 0;
         if (!level->count)
             level->start = level->end = bucket->start;
@@ -127,7 +138,8 @@ static void add_slice(struct track_writer *writer, struct open_track *open,
                       const struct slice *slice)
 {
     struct zoom_level *level = &open->slices;
-    uint8_t bytes[CODEC_ITEM_MAX_BYTES];
+    uint8_t spare[CODEC_ITEM_MAX_BYTES];
+    uint8_t *bytes = place_for_item(level, spare);
     INVARIANT(slice->since <= slice->start && slice->start <= slice->end);
     INVARIANT(slice->state < SLICE_STATES);
     INVARIANT(!level->count || slice->start >= level->end);

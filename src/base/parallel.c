@@ -20,8 +20,9 @@ struct team {
     atomic_size_t next_job, next_worker;
 };
 
-/* Of all runs together. One run inside another takes only the CPUs that are left. */
-static atomic_size_t busy_helpers;
+/* The threads at work in all runs together, but for the first. One run inside another takes only
+ * the CPUs that are left. */
+static atomic_int busy_helpers;
 
 size_t parallel_width(void)
 {
@@ -44,26 +45,28 @@ bool parallel_start(pthread_t *thread, void *(*routine)(void *), void *argument)
     return started;
 }
 
-static void *work(void *argument)
+static bool run_next(struct team *team, size_t worker)
 {
-    struct team *team = argument;
-    const size_t worker = team->next_worker++;
-    for (size_t item;
-         (item = team->next_job++) < team->items && progress_step(team->stage, item, team->items);)
-        team->run(team->context, item, worker);
-    return NULL;
+    const size_t item = team->next_job++;
+    if (item >= team->items || !progress_step(team->stage, item, team->items))
+        return false;
+    team->run(team->context, item, worker);
+    return true;
 }
 
-static void *help(void *team)
+static void *help(void *argument)
 {
-    work(team);
+    struct team *team = argument;
+    const size_t worker = ++team->next_worker;
+    while (run_next(team, worker))
+        continue;
     busy_helpers--;
     return NULL;
 }
 
 static bool start_helper(pthread_t *helper, struct team *team, size_t width)
 {
-    const bool started = ++busy_helpers < width && parallel_start(helper, help, team);
+    const bool started = ++busy_helpers < (int)width && parallel_start(helper, help, team);
     busy_helpers -= !started;
     return started;
 }
@@ -88,10 +91,15 @@ void parallel_run(const char *stage, size_t items, parallel_worker *run, void *c
     pthread_t helpers[PARALLEL_MAX];
     const size_t width = parallel_width();
     size_t count = 0;
-    /* A helper that is soon done frees its CPU, but keeps its place here until it is joined. */
-    while (count + 1 < MIN(items, width) && start_helper(&helpers[count], &team, width))
-        count++;
-    work(&team);
+    /* Another run may free a CPU at any time, so helpers are sought before each item. One that is
+     * soon done keeps its place here until it is joined. */
+    do {
+        while (count + 1 < width && count + 1 < items && team.next_job + 1 < items &&
+               start_helper(&helpers[count], &team, width))
+            count++;
+    } while (run_next(&team, 0));
+    busy_helpers--; /* this thread only waits now */
     for (; count; count--)
         join(helpers[count - 1], &team, count);
+    busy_helpers++;
 }

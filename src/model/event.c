@@ -1,18 +1,22 @@
 #include "model/event.h"
 
+#include <stddef.h>
+
 const char *const VERB_NAMES[] = {"start", "run",     "block",   "wake",
                                   "ready", "preempt", "unknown", "exit"};
 const char *const SPAN_STEP_NAMES[] = {"begin", "end", "async-begin", "async-end", "counter"};
 
-/* The switch has no default, so that the compiler asks about each new kind. */
+/* The offsets in an event of two names, a byte for each. The task's own name fills a vacancy. */
+#define TWO(first, second) (offsetof(struct event, first) | offsetof(struct event, second) << 8)
+#define ONE(field) TWO(field, name)
+
+/* The switch has no default, so that the compiler asks about each new kind. It becomes a table. */
 // NOLINTNEXTLINE(readability-function-size): it is one list of all the kinds
-static void translate_payload(struct event *event, const struct id_map *names)
+static uint16_t names_in_payload(enum event_kind kind)
 {
-    switch (event->kind) {
+    switch (kind) {
     case EVENT_SWITCH:
-        id_translate(names, &event->sched_switch.prev.name);
-        id_translate(names, &event->sched_switch.next.name);
-        break;
+        return TWO(sched_switch.prev.name, sched_switch.next.name);
     case EVENT_WAKING:
     case EVENT_WAKEUP:
     case EVENT_WAKEUP_NEW:
@@ -21,47 +25,32 @@ static void translate_payload(struct event *event, const struct id_map *names)
     case EVENT_EXIT:
     case EVENT_RENAME:
     case EVENT_THREAD:
-        id_translate(names, &event->task.ref.name);
-        break;
+        return ONE(task.ref.name);
     case EVENT_CALL:
     case EVENT_RETURN:
     case EVENT_FOUND:
     case EVENT_UNTRACED:
-        id_translate(names, &event->call.name);
-        break;
+        return ONE(call.name);
     case EVENT_PROCESS:
-        id_translate(names, &event->process.arguments);
-        id_translate(names, &event->process.cgroup);
-        id_translate(names, &event->process.memory_limit.cgroup);
-        id_translate(names, &event->process.memory_limit.size);
-        break;
+        return TWO(process.arguments, process.cgroup);
     case EVENT_FILE_FAULT:
-        id_translate(names, &event->file.path);
-        break;
+        return ONE(file.path);
     case EVENT_THROTTLED:
-        id_translate(names, &event->throttled.cgroup);
-        id_translate(names, &event->throttled.limit);
-        break;
+        return TWO(throttled.cgroup, throttled.limit);
     case EVENT_SOCKET:
     case EVENT_RECEIVED:
     case EVENT_ARRIVAL:
-        id_translate(names, &event->socket.local_host);
-        id_translate(names, &event->socket.remote_host);
-        break;
+        return TWO(socket.local_host, socket.remote_host);
     case EVENT_DESCRIPTOR:
-        id_translate(names, &event->descriptor.target);
-        break;
+        return ONE(descriptor.target);
     case EVENT_DECLARE:
     case EVENT_INTENT:
     case EVENT_RELEASE:
-        id_translate(names, &event->sync.label);
-        break;
+        return ONE(sync.label);
     case EVENT_MANAGED:
-        id_translate(names, &event->managed.object.label);
-        break;
+        return ONE(managed.object.label);
     case EVENT_SPAN:
-        id_translate(names, &event->span.name);
-        break;
+        return ONE(span.name);
     case EVENT_IRQ_ENTER:
     case EVENT_IRQ_LEAVE:
     case EVENT_CONTENTION:
@@ -83,10 +72,24 @@ static void translate_payload(struct event *event, const struct id_map *names)
     case EVENT_INTENT_END:
         break;
     }
+    return ONE(name);
 }
 
+/* Kinds come in no order that a processor could guess, so the usual ones take no branch. All three
+ * names are read before any is written, since they may be the same field. */
 void event_translate_names(struct event *event, const struct id_map *names)
 {
-    id_translate(names, &event->name);
-    translate_payload(event, names);
+    const uint16_t offsets = names_in_payload(event->kind);
+    name_id *const fields[] = {&event->name, (name_id *)((char *)event + (offsets & UINT8_MAX)),
+                               (name_id *)((char *)event + (offsets >> 8))};
+    name_id ids[] = {*fields[0], *fields[1], *fields[2]};
+#pragma GCC unroll 3
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        id_translate(names, &ids[i]);
+        *fields[i] = ids[i];
+    }
+    if (event->kind == EVENT_PROCESS) {
+        id_translate(names, &event->process.memory_limit.cgroup);
+        id_translate(names, &event->process.memory_limit.size);
+    }
 }
