@@ -2,12 +2,16 @@
  * text on each side of the time meant is remembered, and most lines are compared, not parsed. */
 #include "importers/text/lines.h"
 
+#include <stddef.h>
+
 #include "importers/text/respell.h"
 #include "importers/text/scan.h"
 #include "importers/text/unread.h"
 
 #define SLOTS_MAX 8192
 #define USUAL_LINE_BYTES 128
+#define LINES_AHEAD 4
+#define CACHE_LINE_BYTES 64
 
 /* What stands before the time. */
 struct known_task {
@@ -30,6 +34,16 @@ struct memo {
     struct known_second second;
     struct known_task *tasks;
     struct known_payload *payloads;
+};
+
+/* A line, and where the memo would have it if its time stands where the last line's did. */
+struct preview {
+    char *start, *end;
+    size_t before; /* the length of what stands before the time; 0 if the time is elsewhere */
+    nanos time;
+    struct known_task *task;
+    const char *rest; /* NULL if `before` is 0, and then there is no task or payload */
+    struct known_payload *payload;
 };
 
 /* Weak and quick: a collision costs only one parse. Only the top bits of a product depend on all
@@ -65,24 +79,23 @@ static void name_task(struct line_batch *batch, const struct prefix *prefix,
     known->name = colon ? 0 : names_add(&batch->names, prefix->name, prefix->name_length);
 }
 
-static const struct known_task *read_prefix(struct line_batch *batch, const char *line,
-                                            size_t length, struct prefix *prefix)
+static const struct known_task *read_prefix(struct line_batch *batch, const struct preview *preview,
+                                            struct prefix *prefix)
 {
     struct memo *memo = batch->memo;
-    nanos time = 0;
-    size_t before =
-        memo->colon < length ? prefix_time_at(line, memo->colon, &memo->second, &time) : 0;
-    struct known_task *known = &memo->tasks[slot_of(line, before, memo->slots)];
-    if (before && known->length == before && memcmp(known->text, line, before) == 0) {
+    const char *line = preview->start;
+    struct known_task *known = preview->task;
+    if (known && known->length == preview->before && memcmp(known->text, line, known->length) == 0) {
         *prefix = known->prefix;
-        prefix->time = time;
-        prefix->rest = skip_blanks(line + memo->colon + 1);
+        prefix->time = preview->time;
+        prefix->rest = preview->rest;
         return known;
     }
     if (starts_with(line, "# ") || !parse_prefix(&batch->dialect, line, prefix))
         return NULL;
     memo->colon = prefix->colon;
-    before = prefix_time_at(line, memo->colon, &memo->second, &time);
+    nanos time = 0;
+    const size_t before = prefix_time_at(line, memo->colon, &memo->second, &time);
     known = &memo->tasks[slot_of(line, before, memo->slots)];
     known->length = before <= sizeof known->text ? (uint8_t)before : 0;
     memcpy(known->text, line, known->length);
@@ -107,12 +120,16 @@ static inline void place_event(struct event *event, const struct prefix *prefix)
     event->context = prefix->context;
 }
 
+static inline struct known_payload *payload_slot(const struct memo *memo, const char *start,
+                                                 const char *end)
+{
+    return &memo->payloads[slot_of(start, (size_t)(end - start), memo->slots)];
+}
+
 static enum verdict read_payload(struct line_batch *batch, const struct prefix *prefix,
-                                 const char *end, struct event *event)
+                                 const char *end, struct known_payload *known, struct event *event)
 {
     const size_t length = (size_t)(end - prefix->rest);
-    struct known_payload *known =
-        &batch->memo->payloads[slot_of(prefix->rest, length, batch->memo->slots)];
     const bool same = length && known->length == length && known->from_perf == prefix->from_perf &&
                       memcmp(known->text, prefix->rest, length) == 0;
     *event = same ? known->event : (struct event){0};
@@ -181,16 +198,18 @@ static enum verdict reread_payload(struct line_batch *batch, const struct prefix
 {
     char *payload = end - (end - prefix->rest);
     const char *shortened = respell_payload(payload, end);
-    return shortened == end ? VERDICT_UNREADABLE : read_payload(batch, prefix, shortened, event);
+    return shortened == end ? VERDICT_UNREADABLE : read_payload(batch, prefix, shortened, payload_slot(batch->memo, payload, shortened), event);
 }
 
 static void parse_event(struct line_batch *batch, const struct known_task *task,
-                        const struct prefix *prefix, char *end)
+                        const struct prefix *prefix, const struct preview *preview)
 {
+    char *end = preview->end;
+    struct known_payload *known = prefix->rest == preview->rest ? preview->payload : payload_slot(batch->memo, prefix->rest, end);
     VEC_RESERVE(&batch->events, batch->events.count + 1);
     struct text_line *line = VEC_LAST(&batch->lines);
     struct event *event = &batch->events.items[batch->events.count];
-    line->verdict = read_payload(batch, prefix, end, event);
+    line->verdict = read_payload(batch, prefix, end, known, event);
     if (line->verdict == VERDICT_UNREADABLE)
         line->verdict = reread_payload(batch, prefix, end, event);
     line->cpu = prefix->cpu;
@@ -211,33 +230,66 @@ static void parse_event(struct line_batch *batch, const struct known_task *task,
     }
 }
 
-static void parse_line(struct line_batch *batch, char *start, char *end)
+static inline void prefetch(const void *start, size_t size)
 {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + at);
+}
+
+/* Looks at the line that begins at `*at`, and moves that to the next. */
+static inline void preview_line(struct line_batch *batch, char **at, struct preview *preview)
+{
+    struct memo *memo = batch->memo;
+    char *const last = batch->text + batch->length;
+    char *start = *at;
+    char *end = memchr(start, batch->dialect.line_end, (size_t)(last - start));
+    end = end ? end : last;
+    *at = end + 1;
     end = trim(&batch->dialect, start, end);
     if (starts_with(start, "\xef\xbb\xbf"))
         start += 3;
-    if (start >= end)
+    *preview = (struct preview){start, .end = end};
+    if (end - start > (ptrdiff_t)memo->colon)
+        preview->before = prefix_time_at(start, memo->colon, &memo->second, &preview->time);
+    if (!preview->before)
+        return;
+    preview->task = &memo->tasks[slot_of(start, preview->before, memo->slots)];
+    preview->rest = skip_blanks(start + memo->colon + 1);
+    preview->payload = payload_slot(memo, preview->rest, end);
+    prefetch(preview->task, sizeof *preview->task);
+    prefetch(preview->payload, offsetof(struct known_payload, text) + USUAL_LINE_BYTES);
+}
+
+static void parse_line(struct line_batch *batch, const struct preview *preview)
+{
+    const char *start = preview->start;
+    if (start >= preview->end)
         return;
     VEC_PUSH(&batch->lines, (struct text_line){batch->line_count, (uint32_t)(start - batch->text),
-                                               .end = (uint32_t)(end - batch->text)});
+                                               .end = (uint32_t)(preview->end - batch->text)});
     struct prefix prefix;
-    const struct known_task *task = read_prefix(batch, start, (size_t)(end - start), &prefix);
+    const struct known_task *task = read_prefix(batch, preview, &prefix);
     if (task)
-        parse_event(batch, task, &prefix, end);
+        parse_event(batch, task, &prefix, preview);
     else if (*start != '\t') /* a frame */
         VEC_LAST(&batch->lines)->holds_event = unread_holds_event(start);
 }
 
+/* The memo is too large for the processor's nearer caches. So each line is looked at a little
+ * before its turn, and its part of the memo arrives meanwhile. */
 void line_batch_parse(struct line_batch *batch)
 {
-    char *const last = batch->text + batch->length;
-    batch->line_count = 0;
+    struct preview previews[LINES_AHEAD];
+    char *at = batch->text;
     batch->lines.count = batch->events.count = 0;
-    for (char *line = batch->text; line < last; batch->line_count++) {
-        char *end = memchr(line, batch->dialect.line_end, (size_t)(last - line));
-        end = end ? end : last;
-        parse_line(batch, line, end);
-        line = end + 1;
+    batch->line_count = 0;
+    for (uint32_t previewed = 0;; batch->line_count++) {
+        while (previewed < batch->line_count + LINES_AHEAD && at < batch->text + batch->length)
+            preview_line(batch, &at, &previews[previewed++ % LINES_AHEAD]);
+        if (batch->line_count == previewed)
+            return;
+        parse_line(batch, &previews[batch->line_count % LINES_AHEAD]);
     }
 }
 

@@ -169,13 +169,11 @@ static bool is_copy(const struct reader *reader, const struct event *event, name
 }
 
 /* Puts the event in the next free place. False if it is to be left out. */
-static bool place_event(struct reader *reader, const struct event *event,
-                        const struct id_map *names, name_id source)
+static bool place_event(struct reader *reader, const struct event *event, name_id source)
 {
     struct event *copy = next_event(reader);
     *copy = *event;
-    event_translate_names(copy, names);
-    if (is_copy(reader, copy, source))
+    if (is_copy(reader, event, source))
         return false;
     reader->source_on_cpu[event->cpu % CPU_LIMIT] = source;
     reader->has_switch |= event->kind == EVENT_SWITCH;
@@ -184,13 +182,15 @@ static bool place_event(struct reader *reader, const struct event *event,
     return true;
 }
 
-static void take_lines(struct reader *reader, const struct line_batch *batch, struct id_map *names)
+static void take_lines(struct reader *reader, struct line_batch *batch, struct id_map *names)
 {
     if (!names->count)
         VEC_PUSH(names, 0);
     while (names->count <= batch->names.texts.count)
         VEC_PUSH(names, names_intern(&reader->trace->names,
                                      names_text(&batch->names, (name_id)names->count)));
+    VEC_EACH (parsed, &batch->events)
+        event_translate_names(parsed, names);
     const struct event *event = batch->events.items;
     VEC_EACH (line, &batch->lines) {
         if (!line->has_prefix) {
@@ -203,7 +203,7 @@ static void take_lines(struct reader *reader, const struct line_batch *batch, st
         if (is_of_other_file(reader, source)) {
             reader->trace->counters[COUNTER_OTHER_FILES_EVENTS]++;
             reader->chain_owner = 0;
-        } else if (!own || place_event(reader, own, names, source)) {
+        } else if (!own || place_event(reader, own, source)) {
             take_event_line(reader, batch->text, line);
         }
     }

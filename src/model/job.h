@@ -12,6 +12,9 @@
 #ifndef WW_MODEL_JOB_H
 #define WW_MODEL_JOB_H
 
+#include <stddef.h>
+#include <string.h>
+
 #include "base/label.h"
 #include "base/nanos.h"
 #include "model/ids.h"
@@ -88,17 +91,27 @@ struct job_sink {
 extern const char *const JOB_KIND_PLURALS[JOB_KIND_COUNT];
 extern const char *const JOB_KIND_NAMES[JOB_KIND_COUNT];
 
-/* A job that one thread has to itself from beginning to end. */
+/* Gives new times to a job that one thread has to itself from beginning to end. */
+static inline void job_move(struct job *job, nanos start, nanos end)
+{
+    job->start = job->taken = job->resumed = start;
+    job->end = job->left = end;
+}
+
+/* Such a job. */
 static inline struct job job_on_thread(enum job_kind kind, thread_id thread, nanos start, nanos end)
 {
-    return (struct job){.start = start,
-                        .end = end,
-                        .taken = start,
-                        .left = end,
-                        .resumed = start,
-                        .thread = thread,
-                        .first_thread = thread,
-                        .kind = kind};
+    struct job job = {.thread = thread, .first_thread = thread, .kind = kind};
+    job_move(&job, start, end);
+    return job;
+}
+
+/* Quicker than an assignment, since most of a job is room for calls that it does not have. */
+static inline void job_copy(struct job *copy, const struct job *job)
+{
+    memcpy(copy, job, offsetof(struct job, calls));
+    for (size_t i = 0; i < job->call_count; i++)
+        copy->calls[i] = job->calls[i];
 }
 
 #endif

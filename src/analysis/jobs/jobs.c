@@ -212,15 +212,16 @@ static void each_cycle_of(const struct job_scan *scan, thread_id id)
             distribution_add(&lengths, cycle->end - cycle->start);
     distribution_finish(&lengths);
 
-    struct job job = {0};
+    const struct job_norm norm = norm_of(&lengths);
+    struct job job = job_on_thread(JOB_CYCLE, id, 0, 0);
     VEC_EACH (cycle, &finder.cycles) {
         if ((cycle - finder.cycles.items) % CYCLES_BETWEEN_REPORTS == 0 && !progress_repeat())
             break;
         if (cycle->end <= filter->from || cycle->start >= filter->to)
             continue;
-        job = job_on_thread(JOB_CYCLE, id, cycle->start, cycle->end);
+        job_move(&job, cycle->start, cycle->end);
         job.flags = cycle->is_whole ? 0 : JOB_UNFINISHED;
-        scan->visit(scan->context, &job, norm_of(&lengths));
+        scan->visit(scan->context, &job, norm);
     }
     VEC_FREE(&finder.cycles);
 }

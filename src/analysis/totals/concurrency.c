@@ -1,7 +1,7 @@
 /* How many of the program's threads are active at each moment: a merge of their tracks. */
 #include "analysis/analysis.h"
-#include "base/heap.h"
 #include "base/progress.h"
+#include "base/tournament.h"
 #include "db/writer.h"
 
 /* How many changes are read ahead, for all threads together and for each. */
@@ -84,37 +84,35 @@ void concurrency_derive(const struct analysis *analysis)
     const struct program *program = &analysis->program;
     const size_t threads = program->threads.count;
     struct activity *activities = mem_alloc(threads, sizeof *activities);
-    struct heap changes = {0}; /* when each thread next changes */
-    for (uint32_t i = 0; i < threads; i++)
-        heap_push(&changes, trace_thread(analysis->trace, program->threads.items[i])->start, i);
+    nanos *starts = mem_alloc(threads, sizeof *starts);
+    for (size_t i = 0; i < threads; i++)
+        starts[i] = trace_thread(analysis->trace, program->threads.items[i])->start;
+    struct tournament changes = tournament_new(starts, threads); /* when each next changes */
+    const struct due *first = changes.nodes;
+    free(starts);
 
     struct track_writer *track = writer_open(analysis->store, false);
     struct level_track levels = {
         writer_sink(track), program->key.cpus, {.start = program->start, .end = program->start}};
     uint32_t active = 0;
-    for (size_t steps = 0; changes.count; steps++) {
+    for (size_t steps = 0; first->time != NANOS_MAX; steps++) {
         if (steps % 65536 == 0 &&
             !progress_step("Counting threads", levels.open.end - program->start,
                            program->end - program->start))
             break;
-        struct activity *activity = &activities[changes.items->number];
-        extend(&levels, active, changes.items->time);
+        struct activity *activity = &activities[first->number];
+        extend(&levels, active, first->time);
         if (activity->changes) { /* otherwise the thread only starts here */
             activity->active = !activity->active;
             active += activity->active ? 1 : UINT32_MAX;
         }
-        const nanos next = next_change(
-            analysis, activity, program->threads.items[changes.items->number], changes.items->time);
-        if (next == NANOS_MAX)
-            heap_pop(&changes);
-        else
-            heap_delay_first(&changes, next);
+        tournament_delay_winner(&changes, next_change(analysis, activity, program->threads.items[first->number], first->time));
     }
     extend(&levels, active, program->end); /* a thread that ends waiting has no last change */
     close_slice(&levels);
     writer_close(track);
     for (size_t i = 0; i < threads; i++)
         free(activities[i].changes);
-    VEC_FREE(&changes);
+    free(changes.nodes);
     free(activities);
 }

@@ -2,22 +2,22 @@
 
 #include "base/progress.h"
 
-static void give(const struct time_range *range, struct partial_total part)
+static void give(const struct time_range *range, const struct partial_total *part)
 {
-    range->take(range->receiver, &part);
+    range->take(range->receiver, part);
 }
 
 static void give_wait(const struct time_range *range, thread_id thread, const struct slice *wait,
                       nanos time, bool counts)
 {
-    give(range, (struct partial_total){.kind = PARTIAL_TOTAL_WAIT,
+    give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_WAIT,
                                        .thread = thread,
                                        .object = wait->object,
                                        .time = time,
                                        .count = counts && !(wait->flags & SLICE_RETRY),
                                        .longest = wait->stack ? wait->end - wait->since : 0,
                                        .stack = wait->stack});
-    give(range, (struct partial_total){
+    give(range, &(struct partial_total){
                     .kind = PARTIAL_TOTAL_RELEASE, .thread = wait->waker, .object = wait->object});
 }
 
@@ -54,7 +54,7 @@ static void give_thread(const struct time_range *range, thread_id thread)
         states[state].thread = thread;
         states[state].state = (uint8_t)state;
         if (states[state].longest)
-            give(range, states[state]);
+            give(range, &states[state]);
     }
 }
 
@@ -91,7 +91,7 @@ void partial_totals_of_path(const struct time_range *range)
             const uint8_t path_part = (uint8_t)(level->state * BEHAVIOUR_COUNT + step->state);
             if (path_part != part.path_part || step->thread != part.thread ||
                 step->object != part.object) {
-                give(range, part);
+                give(range, &part);
                 part = (struct partial_total){.kind = PARTIAL_TOTAL_PATH,
                                               .path_part = path_part,
                                               .thread = step->thread,
@@ -102,10 +102,10 @@ void partial_totals_of_path(const struct time_range *range)
                 break;
         }
     }
-    give(range, part);
+    give(range, &part);
     for (uint32_t count = 0; count < at_count.count; count++)
         if (at_count.items[count])
-            give(range, (struct partial_total){.kind = PARTIAL_TOTAL_ACTIVE,
+            give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_ACTIVE,
                                                .active = count,
                                                .time = at_count.items[count]});
     VEC_FREE(&at_count);
@@ -136,9 +136,9 @@ static void give_crossing(const struct time_range *range, nanos *counted, const 
     if (part.time < nanos_overlap(wait->since, wait->end, range->from, range->to))
         part.marks |= CROSSING_NESTED;
     *back = MAX(*back, range->to - wait->since);
-    give(range, part);
+    give(range, &part);
     if (wait->since < range->from && wait->start >= range->from)
-        give(range, (struct partial_total){.kind = PARTIAL_TOTAL_OPEN,
+        give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_OPEN,
                                            .began = wait->since,
                                            .woken = wait->start,
                                            .ran = wait->end,
