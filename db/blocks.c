@@ -4,6 +4,7 @@
 
 #include "db/recent.h"
 
+#define DAMAGED "a block of slices is damaged"
 #define COLUMNS "start_ns, end_ns, sequence, items, data"
 enum column {
     START,
@@ -37,9 +38,14 @@ void blocks_create(struct store *store, bool derived)
                              .text);
 }
 
-/* With the track bound. NULL if the store has failed. */
-static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
-                                   const struct block *block)
+static bool is_derived(const struct block *block)
+{
+    return block->track.kind >= TRACK_CONCURRENCY;
+}
+
+/* Makes `*statement` if it is NULL, and binds the track. Returns it; NULL if the store has failed. */
+static sqlite3_stmt *begin_statement(struct store *store, enum block_query query,
+                                   const struct block *block, sqlite3_stmt **statement)
 {
     static const struct {
         const char *before, *after;
@@ -53,10 +59,9 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
                           "WHERE track = ?1 AND (end_ns, sequence) < (?2, ?3) "
                           "ORDER BY end_ns DESC, sequence DESC"},
     };
-    const bool derived = block->track.kind >= TRACK_CONCURRENCY;
+    const bool derived = is_derived(block);
     /* Format 1 has one codec, and no column for it. Its derived blocks are never read. */
     const char *codec = store->format == 1 && !derived ? "1" : "codec";
-    sqlite3_stmt **statement = &store->block_queries[derived][query];
     if (!*statement)
         *statement = store_prepare(store, label("%s %s %s", label(SQL[query].before, codec).text,
                                                 table_name(derived), SQL[query].after)
@@ -70,7 +75,7 @@ static sqlite3_stmt *statement_for(struct store *store, enum block_query query,
 void blocks_insert(struct store *store, const struct block *block)
 {
     store_lock(store);
-    sqlite3_stmt *insert = statement_for(store, BLOCK_INSERT, block);
+    sqlite3_stmt *insert = begin_statement(store, BLOCK_INSERT, block, &store->block_queries[is_derived(block)][BLOCK_INSERT]);
     if (insert) {
         sqlite3_bind_int64(insert, 2 + START, block->start);
         sqlite3_bind_int64(insert, 2 + END, block->end);
@@ -105,35 +110,77 @@ static bool read_row(sqlite3_stmt *row, enum block_query direction, struct block
     return true;
 }
 
-bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
+static void begin_search(struct store *store, enum block_query direction, const struct block *from,
+                         sqlite3_stmt **query)
+{
+    if (!begin_statement(store, direction, from, query))
+        return;
+    sqlite3_bind_int64(*query, 2, from->end);
+    sqlite3_bind_int64(*query, 3, from->sequence);
+}
+
+static bool take_row(struct store *store, sqlite3_stmt *query, enum block_query direction,
+                     struct block *block)
+{
+    if (!store_step(store, query))
+        return false;
+    const bool sound = read_row(query, direction, block);
+    if (!sound)
+        store_fail(store, DAMAGED);
+    return sound;
+}
+
+static bool fetch_by_search(struct store *store, enum block_query direction, struct block *block)
+{
+    sqlite3_stmt **query = &store->block_queries[is_derived(block)][direction];
+    begin_search(store, direction, block, query);
+    const bool found = take_row(store, *query, direction, block);
+    sqlite3_reset(*query);
+    return found;
+}
+
+static struct scan_place place_of(const struct block *block)
+{
+    return (struct scan_place){block_key(block), block->end, block->sequence};
+}
+
+static bool fetch_by_scan(struct store *store, struct block *block)
+{
+    struct block_scan *scan = scans_choose(&store->scans[is_derived(block)], place_of(block));
+    if (!scan->is_open)
+        begin_search(store, BLOCK_AFTER, block, &scan->query);
+    scan->is_open = take_row(store, scan->query, BLOCK_AFTER, block);
+    scan->place = place_of(block);
+    if (!scan->is_open)
+        scan_close(scan);
+    return scan->is_open;
+}
+
+static bool fetch_and_remember(struct store *store, struct block *block)
 {
     const struct block asked = *block;
-    const bool remembers = direction == BLOCK_AFTER && !store->writable;
-    store_lock(store);
-    if (remembers && recent_find(store->recent, block)) {
-        store_unlock(store);
+    if (recent_find(store->recent, block))
         return true;
-    }
-    sqlite3_stmt *query = statement_for(store, direction, block);
-    if (query) {
-        sqlite3_bind_int64(query, 2, block->end);
-        sqlite3_bind_int64(query, 3, block->sequence);
-    }
-    const bool found = store_step(store, query);
-    const bool sound = found && read_row(query, direction, block);
-    sqlite3_reset(query);
-    if (remembers && sound)
+    const bool found = fetch_by_search(store, BLOCK_AFTER, block);
+    if (found)
         recent_keep(&store->recent, &asked, block);
+    return found;
+}
+
+bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
+{
+    store_lock(store);
+    const bool found = direction != BLOCK_AFTER ? fetch_by_search(store, direction, block)
+                       : store->writable        ? fetch_by_scan(store, block)
+                                                : fetch_and_remember(store, block);
     store_unlock(store);
-    if (found && !sound)
-        blocks_damaged(store);
-    return sound;
+    return found;
 }
 
 void blocks_damaged(struct store *store)
 {
     store_lock(store);
-    store_fail(store, "a block of slices is damaged");
+    store_fail(store, DAMAGED);
     store_unlock(store);
 }
 

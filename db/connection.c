@@ -43,6 +43,8 @@ bool store_ok(struct store *store, int status)
 
 void store_execute(struct store *store, const char *sql)
 {
+    for (size_t table = 0; table < COUNT_OF(store->scans); table++)
+        scans_close(&store->scans[table]);
     if (!store->failed)
         store_ok(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
 }

@@ -6,6 +6,7 @@
 #include <sqlite3.h>
 
 #include "db/cursor.h"
+#include "db/scans.h"
 #include "model/filter.h"
 
 enum block_query {
@@ -31,6 +32,7 @@ struct store {
     struct trace trace;
     object_id *merged_into; /* by id, each object's `same_as`; NULL while the store is created */
     sqlite3_stmt *block_queries[2][BLOCK_QUERY_COUNT]; /* facts, derived */
+    struct block_scans scans[2];                       /* likewise */
     struct recent *recent;
     struct partial_totals partial_totals; /* of the rollup that was read last */
     int64_t partial_totals_first;

@@ -116,9 +116,11 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    for (size_t table = 0; table < COUNT_OF(store->block_queries); table++)
+    for (size_t table = 0; table < COUNT_OF(store->block_queries); table++) {
         for (enum block_query query = 0; query < BLOCK_QUERY_COUNT; query++)
             sqlite3_finalize(store->block_queries[table][query]);
+        scans_free(&store->scans[table]);
+    }
     sqlite3_close(store->db);
     store_forget_cached(store);
     free(store->recent);
