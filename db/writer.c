@@ -48,7 +48,7 @@ struct open_track {
 struct track_writer {
     struct store *store;
     bool backward;
-    struct map by_track;
+    VEC(uint32_t) numbers[TRACK_KIND_LIMIT]; /* by kind and owner: 1 + the place in `tracks`, or 0 */
     VEC(struct open_track) tracks;
     size_t open_bytes;
     int64_t sequence;
@@ -195,16 +195,22 @@ static void finish_tracks(struct track_writer *writer)
     writer->open_bytes = 0;
 }
 
+static struct open_track *find_track(struct track_writer *writer, struct track track)
+{
+    while (writer->numbers[track.kind].count <= track.owner)
+        VEC_PUSH(&writer->numbers[track.kind], 0);
+    uint32_t *number = &writer->numbers[track.kind].items[track.owner];
+    if (!*number) {
+        VEC_PUSH(&writer->tracks, (struct open_track){.track = track});
+        *number = (uint32_t)writer->tracks.count;
+    }
+    return &writer->tracks.items[*number - 1];
+}
+
 static void take(void *receiver, struct track track, const struct slice *slice)
 {
     struct track_writer *writer = receiver;
-    uint32_t number = map_get(&writer->by_track, track.kind, track.owner);
-    if (!number) {
-        VEC_PUSH(&writer->tracks, (struct open_track){.track = track});
-        number = (uint32_t)writer->tracks.count;
-        map_put(&writer->by_track, track.kind, track.owner, number);
-    }
-    struct open_track *open = &writer->tracks.items[number - 1];
+    struct open_track *open = find_track(writer, track);
     if (writer->backward)
         VEC_PUSH(&open->held, *slice);
     else
@@ -232,6 +238,7 @@ void writer_close(struct track_writer *writer)
 {
     finish_tracks(writer);
     VEC_FREE(&writer->tracks);
-    map_free(&writer->by_track);
+    for (size_t kind = 0; kind < COUNT_OF(writer->numbers); kind++)
+        VEC_FREE(&writer->numbers[kind]);
     free(writer);
 }

@@ -17,6 +17,8 @@ struct importer {
     bool states_facts;
     /* It uses a library that is known to crash or hang on a damaged file. */
     bool crashes_on_damage;
+    /* Reading takes longer than tracking, so its events are sorted by the process that tracks. */
+    bool is_slow;
 };
 
 extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER,

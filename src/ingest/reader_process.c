@@ -164,13 +164,41 @@ static bool fill_slots(void *receiver, const struct event *events, size_t count)
     return true;
 }
 
+/* The stages that put events in order. Either process may run them. */
+struct ordering {
+    struct sorter *sorter;
+    struct missing_switches *arrivals;
+};
+
+/* Returns the sink that leads through them to `next`. */
+static struct event_sink begin_ordering(struct ordering *ordering, struct trace *trace,
+                                        struct event_sink next)
+{
+    ordering->sorter = sorter_new(trace, next);
+    ordering->arrivals = mem_alloc(1, sizeof *ordering->arrivals);
+    ordering->arrivals->trace = trace;
+    ordering->arrivals->next = sorter_sink(ordering->sorter);
+    return missing_switches_sink(ordering->arrivals);
+}
+
+/* Sends the events that are still held, if all has been `done` so far. */
+static bool end_ordering(struct ordering *ordering, bool done)
+{
+    if (!ordering->sorter)
+        return done;
+    done = done && sorter_finish(ordering->sorter);
+    sorter_free(ordering->sorter);
+    free(ordering->arrivals);
+    return done;
+}
+
 static bool keep_allowance(void *receiver, const struct event *events, size_t count)
 {
-    const struct event_sink *sorter = receiver;
+    const struct event_sink *next = receiver;
     static unsigned calls;
     if (calls++ % 64 == 0)
         allow_cpu_time();
-    return sorter->take(sorter->receiver, events, count);
+    return next->take(next->receiver, events, count);
 }
 
 _Noreturn static void run_child(const struct importer *importer, struct input *input,
@@ -183,14 +211,11 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     watch_for_early_end(transfer->ring, importer->crashes_on_damage);
     allow_cpu_time();
-    struct sorter *sorter = sorter_new(&trace, (struct event_sink){fill_slots, transfer});
-    struct missing_switches *arrivals = mem_alloc(1, sizeof *arrivals);
-    arrivals->trace = &trace;
-    arrivals->next = sorter_sink(sorter);
-    struct event_sink sorting = missing_switches_sink(arrivals);
-    const bool done = importer->read(input, &trace, (struct event_sink){keep_allowance, &sorting},
-                                     &transfer->ring->error) &&
-                      sorter_finish(sorter);
+    struct ordering ordering = {0};
+    struct event_sink sink = {fill_slots, transfer};
+    if (!importer->is_slow)
+        sink = begin_ordering(&ordering, &trace, sink);
+    const bool done = end_ordering(&ordering, importer->read(input, &trace, (struct event_sink){keep_allowance, &sink}, &transfer->ring->error));
     trace.counters[COUNTER_CUT_SHORT] |= input->cut;
     const bool cancelled = !progress_check(&transfer->ring->error);
     _exit(!send_batch(transfer, true, !done || cancelled));
@@ -285,6 +310,9 @@ bool reader_process_read(const struct importer *importer, struct input *input, s
     transfer.socket = sockets[child == 0];
     if (child == 0)
         run_child(importer, input, &transfer);
+    struct ordering ordering = {0};
+    if (importer->is_slow)
+        sink = begin_ordering(&ordering, trace, sink);
     bool done = child > 0 ? take_batches(&transfer, sink, error)
                           : FAIL(error, "cannot start reading: %s", strerror(error_number));
     /* A child that closed its socket is already exiting, and keeps its status. */
@@ -292,6 +320,7 @@ bool reader_process_read(const struct importer *importer, struct input *input, s
     if (child > 0 && kill(child, SIGKILL) == 0)
         TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     done = done && (transfer.finished || judge_early_end(&transfer, input, status, error));
+    done = end_ordering(&ordering, done);
     close(transfer.socket);
     munmap(transfer.ring, sizeof *transfer.ring);
     VEC_FREE(&transfer.bytes);

@@ -21,6 +21,8 @@ enum track_kind {
     TRACK_CROSSINGS,
 };
 
+#define TRACK_KIND_LIMIT (TRACK_CROSSINGS + 1)
+
 struct track {
     enum track_kind kind;
     uint32_t owner; /* a thread's or lane's id, a CPU's number, or 0 */

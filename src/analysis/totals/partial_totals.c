@@ -7,18 +7,38 @@ static void give(const struct time_range *range, const struct partial_total *par
     range->take(range->receiver, part);
 }
 
-static void give_wait(const struct time_range *range, thread_id thread, const struct slice *wait,
-                      nanos time, bool counts)
+/* A thread mostly waits for what it waited for last, and is released by the same thread. Such waits
+ * are added up here, which is much quicker than giving each. */
+struct like_waits {
+    struct partial_total sum;
+    thread_id waker;
+    bool any;
+};
+
+static void give_waits(const struct time_range *range, const struct like_waits *waits)
 {
-    give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_WAIT,
-                                       .thread = thread,
-                                       .object = wait->object,
-                                       .time = time,
-                                       .count = counts && !(wait->flags & SLICE_RETRY),
-                                       .longest = wait->stack ? wait->end - wait->since : 0,
-                                       .stack = wait->stack});
+    if (!waits->any)
+        return;
+    give(range, &waits->sum);
     give(range, &(struct partial_total){
-                    .kind = PARTIAL_TOTAL_RELEASE, .thread = wait->waker, .object = wait->object});
+                    .kind = PARTIAL_TOTAL_RELEASE, .thread = waits->waker, .object = waits->sum.object});
+}
+
+static void add_wait(const struct time_range *range, struct like_waits *waits, thread_id thread,
+                     const struct slice *wait)
+{
+    struct partial_total *sum = &waits->sum;
+    if (!waits->any || wait->object != sum->object || wait->waker != waits->waker) {
+        give_waits(range, waits);
+        *waits = (struct like_waits){
+            {.kind = PARTIAL_TOTAL_WAIT, .thread = thread, .object = wait->object, .stack = wait->stack}, wait->waker, true};
+    }
+    sum->time += nanos_overlap(wait->start, wait->end, range->from, range->to);
+    sum->count += (range->first || wait->start >= range->from) && !(wait->flags & SLICE_RETRY);
+    if (wait->stack && wait->end - wait->since > sum->longest) {
+        sum->longest = wait->end - wait->since;
+        sum->stack = wait->stack;
+    }
 }
 
 /* One wait for a CPU is cut into parts where its CPU or its reason changes. */
@@ -31,6 +51,7 @@ static bool is_later_part(const struct slice *slice, enum state last_state)
 static void give_thread(const struct time_range *range, thread_id thread)
 {
     struct partial_total states[STATE_COUNT] = {0};
+    struct like_waits waits = {0};
     enum state last_state = STATE_COUNT;
     struct cursor cursor = CURSOR(range->analysis->store, track_of_thread(thread));
     const struct slice *slice = cursor_seek(&cursor, range->from - !range->first);
@@ -47,8 +68,9 @@ static void give_thread(const struct time_range *range, thread_id thread)
         last_state = slice->state;
         sum->longest = MAX(sum->longest, slice->end - slice->start);
         if (slice->state == STATE_WAITING)
-            give_wait(range, thread, slice, time, counts);
+            add_wait(range, &waits, thread, slice);
     }
+    give_waits(range, &waits);
     cursor_close(&cursor);
     for (enum state state = 0; state < STATE_COUNT; state++) {
         states[state].thread = thread;
