@@ -1,13 +1,9 @@
 #include "analysis/jobs/jobs.h"
 
-#include "analysis/jobs/own_threads.h"
+#include "analysis/jobs/cycles.h"
 #include "analysis/thresholds.h"
 #include "analysis/totals/distribution.h"
-#include "analysis/walk/whole_waits.h"
-#include "base/progress.h"
 #include "db/jobs.h"
-
-#define CYCLES_BETWEEN_REPORTS 1024
 
 /* The requests of one service, or the spans of one name. */
 struct job_group {
@@ -62,15 +58,6 @@ static void measure(void *receiver, const struct job *job)
     group->total.arrivals_unseen += !!(job->flags & JOB_ARRIVAL_UNSEEN);
 }
 
-static struct job_norm norm_of(const struct distribution *lengths)
-{
-    if (lengths->count < 2)
-        return (struct job_norm){.median = lengths->median};
-    const nanos unusual = MIN(lengths->median, NANOS_MAX / UNUSUAL_TIMES) * UNUSUAL_TIMES;
-    /* Where nearly all take the same time, those that take it are not the slow ones. */
-    return (struct job_norm){lengths->median, MAX(MIN(lengths->p99, unusual), lengths->median + 1)};
-}
-
 static struct job_scan measure_groups(const struct analysis *analysis, const struct filter *filter,
                                       enum job_kind kind)
 {
@@ -105,7 +92,7 @@ void jobs_sum_services(const struct analysis *analysis, const struct filter *fil
         group->total.p50 = group->lengths.median;
         group->total.p99 = group->lengths.p99;
         group->total.max = group->lengths.most;
-        group->total.slow_from = norm_of(&group->lengths).slow_from;
+        group->total.slow_from = job_norm_of(&group->lengths).slow_from;
         VEC_PUSH(&diagnosis->services, group->total);
     }
     VEC_SORT(&diagnosis->services, busiest_first);
@@ -164,81 +151,7 @@ static void visit_record(void *receiver, const struct job *job)
 {
     struct job_scan *scan = receiver;
     if (is_wanted(scan, job))
-        scan->visit(scan->context, job, norm_of(&group_of(scan, job)->lengths));
-}
-
-struct cycle {
-    nanos start, end;
-    bool is_whole;
-};
-
-struct cycle_finder {
-    const struct analysis *analysis;
-    thread_id thread;
-    VEC(struct cycle) cycles;
-    nanos since;
-    bool since_wait; /* and not since the thread's first moment, or since it was out of sight */
-};
-
-static void end_cycle(struct cycle_finder *finder, nanos end, bool at_wait)
-{
-    if (end > finder->since)
-        VEC_PUSH(&finder->cycles,
-                 (struct cycle){finder->since, end, at_wait && finder->since_wait});
-}
-
-static void note_spell(void *context, const struct slice *spell)
-{
-    struct cycle_finder *finder = context;
-    const bool for_work =
-        spell->state == STATE_WAITING && sites_is_for_work(finder->analysis, finder->thread, spell);
-    if (!for_work && spell->state != STATE_UNKNOWN)
-        return;
-    end_cycle(finder, spell->since, for_work);
-    finder->since = MAX(finder->since, spell->end);
-    finder->since_wait = for_work;
-}
-
-static void each_cycle_of(const struct job_scan *scan, thread_id id)
-{
-    const struct thread *thread = trace_thread(scan->analysis->trace, id);
-    const struct filter *filter = scan->filter;
-    struct cycle_finder finder = {scan->analysis, id, .since = thread->start};
-    struct distribution lengths = {0};
-    whole_waits_scan(scan->analysis, id, note_spell, &finder);
-    end_cycle(&finder, thread->end, false);
-    VEC_EACH (cycle, &finder.cycles)
-        if (cycle->is_whole)
-            distribution_add(&lengths, cycle->end - cycle->start);
-    distribution_finish(&lengths);
-
-    const struct job_norm norm = norm_of(&lengths);
-    struct job job = job_on_thread(JOB_CYCLE, id, 0, 0);
-    VEC_EACH (cycle, &finder.cycles) {
-        if ((cycle - finder.cycles.items) % CYCLES_BETWEEN_REPORTS == 0 && !progress_repeat())
-            break;
-        if (cycle->end <= filter->from || cycle->start >= filter->to)
-            continue;
-        job_move(&job, cycle->start, cycle->end);
-        job.flags = cycle->is_whole ? 0 : JOB_UNFINISHED;
-        scan->visit(scan->context, &job, norm);
-    }
-    VEC_FREE(&finder.cycles);
-}
-
-static void each_cycle(const struct job_scan *scan)
-{
-    const struct program *program = &scan->analysis->program;
-    for (size_t i = 0;
-         i < program->threads.count && progress_step("Finding causes", i, program->threads.count);
-         i++) {
-        const thread_id id = program->threads.items[i];
-        const struct thread *thread = trace_thread(scan->analysis->trace, id);
-        if (filter_has_thread(scan->filter, id) && !thread->glimpsed &&
-            !own_threads_has(scan->analysis, id) && thread->start < scan->filter->to &&
-            thread->end > scan->filter->from)
-            each_cycle_of(scan, id);
-    }
+        scan->visit(scan->context, job, job_norm_of(&group_of(scan, job)->lengths));
 }
 
 void jobs_each(const struct analysis *analysis, const struct filter *filter, enum job_kind kind,
@@ -253,7 +166,7 @@ void jobs_each(const struct analysis *analysis, const struct filter *filter, enu
         if (start < end)
             visit(context, &run, (struct job_norm){0});
     } else if (kind == JOB_CYCLE) {
-        each_cycle(&(struct job_scan){analysis, filter, .visit = visit, .context = context});
+        cycles_each(analysis, filter, visit, context);
     } else {
         struct job_scan scan = measure_groups(analysis, filter, kind);
         scan.visit = visit;
