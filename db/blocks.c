@@ -43,9 +43,10 @@ static bool is_derived(const struct block *block)
     return block->track.kind >= TRACK_CONCURRENCY;
 }
 
-/* Makes `*statement` if it is NULL, and binds the track. Returns it; NULL if the store has failed. */
+/* Makes `*statement` if it is NULL, and binds the track. Returns it; NULL if the store has failed.
+ */
 static sqlite3_stmt *begin_statement(struct store *store, enum block_query query,
-                                   const struct block *block, sqlite3_stmt **statement)
+                                     const struct block *block, sqlite3_stmt **statement)
 {
     static const struct {
         const char *before, *after;
@@ -75,7 +76,8 @@ static sqlite3_stmt *begin_statement(struct store *store, enum block_query query
 void blocks_insert(struct store *store, const struct block *block)
 {
     store_lock(store);
-    sqlite3_stmt *insert = begin_statement(store, BLOCK_INSERT, block, &store->block_queries[is_derived(block)][BLOCK_INSERT]);
+    sqlite3_stmt *insert = begin_statement(store, BLOCK_INSERT, block,
+                                           &store->block_queries[is_derived(block)][BLOCK_INSERT]);
     if (insert) {
         sqlite3_bind_int64(insert, 2 + START, block->start);
         sqlite3_bind_int64(insert, 2 + END, block->end);

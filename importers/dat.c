@@ -252,4 +252,5 @@ static bool read_dat(struct input *input, struct trace *trace, struct event_sink
     return done;
 }
 
-const struct importer DAT_IMPORTER = {dat_recognise, read_dat, .crashes_on_damage = true, .is_slow = true};
+const struct importer DAT_IMPORTER = {dat_recognise, read_dat, .crashes_on_damage = true,
+                                      .is_slow = true};

@@ -85,7 +85,8 @@ static const struct known_task *read_prefix(struct line_batch *batch, const stru
     struct memo *memo = batch->memo;
     const char *line = preview->start;
     struct known_task *known = preview->task;
-    if (known && known->length == preview->before && memcmp(known->text, line, known->length) == 0) {
+    if (known && known->length == preview->before &&
+        memcmp(known->text, line, known->length) == 0) {
         *prefix = known->prefix;
         prefix->time = preview->time;
         prefix->rest = preview->rest;
@@ -198,14 +199,18 @@ static enum verdict reread_payload(struct line_batch *batch, const struct prefix
 {
     char *payload = end - (end - prefix->rest);
     const char *shortened = respell_payload(payload, end);
-    return shortened == end ? VERDICT_UNREADABLE : read_payload(batch, prefix, shortened, payload_slot(batch->memo, payload, shortened), event);
+    return shortened == end ? VERDICT_UNREADABLE
+                            : read_payload(batch, prefix, shortened,
+                                           payload_slot(batch->memo, payload, shortened), event);
 }
 
 static void parse_event(struct line_batch *batch, const struct known_task *task,
                         const struct prefix *prefix, const struct preview *preview)
 {
     char *end = preview->end;
-    struct known_payload *known = prefix->rest == preview->rest ? preview->payload : payload_slot(batch->memo, prefix->rest, end);
+    struct known_payload *known = prefix->rest == preview->rest
+                                      ? preview->payload
+                                      : payload_slot(batch->memo, prefix->rest, end);
     VEC_RESERVE(&batch->events, batch->events.count + 1);
     struct text_line *line = VEC_LAST(&batch->lines);
     struct event *event = &batch->events.items[batch->events.count];

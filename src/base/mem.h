@@ -42,14 +42,14 @@ void *mem_check(void *pointer) __attribute__((returns_nonnull));
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 #define VEC_SORT(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
-/* How many items, sorted by `member`, have it no greater than `value`. No branch depends on an item,
- * since a processor could not guess it. */
-#define VEC_COUNT_UP_TO(vec, member, value) \
-    __extension__({ \
-        size_t below = 0; \
-        for (size_t open = (vec)->count; open; open /= 2) \
-            below += (vec)->items[below + open / 2].member <= (value) ? open - open / 2 : 0; \
-        below; \
+/* How many items, sorted by `member`, have it no greater than `value`. No branch depends on an
+ * item, since a processor could not guess it. */
+#define VEC_COUNT_UP_TO(vec, member, value)                                                        \
+    __extension__({                                                                                \
+        size_t below = 0;                                                                          \
+        for (size_t open = (vec)->count; open; open /= 2)                                          \
+            below += (vec)->items[below + open / 2].member <= (value) ? open - open / 2 : 0;       \
+        below;                                                                                     \
     })
 #define VEC_EACH(item, vec)                                                                        \
     for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \

@@ -16,8 +16,9 @@
 #include "track/missing_switches.h"
 #include "track/sorter.h"
 
-#define SLOT_EVENTS 4096
-#define SLOTS 32
+/* Each slot wakes the other process, so they are few and large. */
+#define SLOT_EVENTS 16384
+#define SLOTS 8
 #define PREFETCH_EVENTS 16
 /* A library may loop for ever on a damaged file. */
 #define CPU_SECONDS_A_BATCH 20
@@ -215,7 +216,9 @@ _Noreturn static void run_child(const struct importer *importer, struct input *i
     struct event_sink sink = {fill_slots, transfer};
     if (!importer->is_slow)
         sink = begin_ordering(&ordering, &trace, sink);
-    const bool done = end_ordering(&ordering, importer->read(input, &trace, (struct event_sink){keep_allowance, &sink}, &transfer->ring->error));
+    const bool done = end_ordering(
+        &ordering, importer->read(input, &trace, (struct event_sink){keep_allowance, &sink},
+                                  &transfer->ring->error));
     trace.counters[COUNTER_CUT_SHORT] |= input->cut;
     const bool cancelled = !progress_check(&transfer->ring->error);
     _exit(!send_batch(transfer, true, !done || cancelled));

@@ -14,9 +14,9 @@ struct open_sockets {
     struct socket_table table; /* as it was last read */
     nanos table_due;           /* it is not read again before this */
     struct allowance reading;
-    struct map asked;          /* in this round, by tid and descriptor */
-    struct events unnamed;     /* connects whose peers are to be looked up again */
-    struct map listeners;      /* the inodes already told of, by tid and descriptor */
+    struct map asked;      /* in this round, by tid and descriptor */
+    struct events unnamed; /* connects whose peers are to be looked up again */
+    struct map listeners;  /* the inodes already told of, by tid and descriptor */
 };
 
 /* Adds an EVENT_SOCKET, dated `time`, for each socket of these processes that listens, is served or

@@ -111,7 +111,8 @@ static void look_up_new(struct proc_watch *watch, nanos since, nanos until, stru
 }
 
 /* A process may move to another cgroup at any time. One a round is looked at, and only a move is
- * worth reading the limits for. Limits that change in place are seen when the accounts are taken. */
+ * worth reading the limits for. Limits that change in place are seen when the accounts are taken.
+ */
 static void place_next(struct proc_watch *watch, struct events *out)
 {
     for (size_t left = watch->threads.count; left > 0; left--) {

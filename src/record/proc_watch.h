@@ -17,9 +17,9 @@ struct proc_watch {
     struct proc_snapshot *snapshot;
     bool reads_stacks;
     VEC(struct watched_thread) threads;
-    struct map by_tid;    /* to 1 + a place in `threads` */
-    size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
-    struct map cgroup_hashes; /* by pid, as they were then */
+    struct map by_tid;             /* to 1 + a place in `threads` */
+    size_t next_to_place;          /* the place of the thread whose cgroup was last looked at */
+    struct map cgroup_hashes;      /* by pid, as they were then */
     struct allowance short_sleeps; /* for reading their stacks */
     struct steal steal;
     struct mapped_files mapped_files;

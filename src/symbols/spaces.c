@@ -219,7 +219,9 @@ static struct location search_code(struct spaces *spaces, struct space space, ui
         const struct location location = locate(spaces, map, address);
         const nanos since = VEC_LAST(&history_of(spaces, space.pid)->changes)->time;
         if (space.time >= since)
-            *answer = (struct located_page){space.pid, location.module, address / PAGE_BYTES, address - location.address, since, spaces->change_count};
+            *answer = (struct located_page){
+                space.pid, location.module,     address / PAGE_BYTES, address - location.address,
+                since,     spaces->change_count};
         return location;
     }
     return (struct location){0};

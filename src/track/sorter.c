@@ -1,8 +1,11 @@
 /* Input is mostly in order, or comes as one ordered run for each CPU. So events are kept as they
  * came, with the places where time steps back, and are merged only then.
  *
- * Invariants: the runs cover `events` without gaps, none is empty, each is in order, and no event
- * that is kept is earlier than one that was sent. */
+ * Once a whole buffer has come in order, one window's events are kept in a circle, and each new one
+ * takes the place of the oldest. That saves copying them. The first odd event ends it.
+ *
+ * Invariants, but for that circle: the runs cover `events` without gaps, none is empty, each is in
+ * order, and no event that is kept is earlier than one that was sent. */
 #include "track/sorter.h"
 
 #include <string.h>
@@ -34,6 +37,8 @@ struct sorter {
     struct cpu_clock cpus[CPU_LIMIT];
     VEC(struct event) events;
     VEC(struct run) runs;
+    bool is_circle;
+    size_t oldest; /* its place in the circle */
     struct heap heads;
     struct event batch[BATCH_EVENTS];
 };
@@ -177,12 +182,11 @@ static size_t window_of(const struct sorter *sorter)
     return awaits_cpu ? SORTER_FENCED_WINDOW : sorter->window;
 }
 
-/* Most events only continue the last run, on a CPU that has lost nothing. Returns how many did. */
-static size_t extend_run(struct sorter *sorter, const struct event *events, size_t count)
+/* Most events only continue the last run, on a CPU that has lost nothing. Returns how many of these
+ * do, and notes their times. The last run ends at `time`. */
+static size_t count_plain(struct sorter *sorter, nanos time, const struct event *events,
+                          size_t count)
 {
-    if (!sorter->events.count)
-        return 0;
-    nanos time = VEC_LAST(&sorter->events)->time;
     size_t taken = 0;
     for (const struct event *event = events; taken < count; taken++, event++) {
         struct cpu_clock *clock = &sorter->cpus[event->cpu % CPU_LIMIT];
@@ -191,34 +195,88 @@ static size_t extend_run(struct sorter *sorter, const struct event *events, size
             break;
         time = clock->last = event->time;
     }
+    sorter->latest = MAX(sorter->latest, time);
+    return taken;
+}
+
+/* Returns how many it took. */
+static size_t extend_run(struct sorter *sorter, const struct event *events, size_t count)
+{
+    if (!sorter->events.count)
+        return 0;
+    const size_t taken = count_plain(sorter, VEC_LAST(&sorter->events)->time, events, count);
     VEC_RESERVE(&sorter->events, sorter->events.count + taken);
     memcpy(sorter->events.items + sorter->events.count, events, taken * sizeof *events);
     VEC_LAST(&sorter->runs)->end = sorter->events.count += taken;
-    sorter->latest = MAX(sorter->latest, time);
     return taken;
+}
+
+static void end_circle(struct sorter *sorter)
+{
+    if (!sorter->is_circle)
+        return;
+    const size_t size = sorter->events.count;
+    VEC_RESERVE(&sorter->events, size + sorter->oldest);
+    memcpy(sorter->events.items + size, sorter->events.items,
+           sorter->oldest * sizeof(struct event));
+    *sorter->runs.items = (struct run){sorter->oldest, size + sorter->oldest};
+    close_gaps(sorter);
+    sorter->is_circle = false;
+    sorter->oldest = 0;
+}
+
+/* Moves `*at` to `end`, or to the event that ends the circle. */
+static bool turn_circle(struct sorter *sorter, const struct event **at, const struct event *end)
+{
+    while (sorter->is_circle && *at < end) {
+        const size_t size = sorter->events.count;
+        struct event *oldest = &sorter->events.items[sorter->oldest];
+        const nanos newest = sorter->events.items[(sorter->oldest + size - 1) % size].time;
+        const size_t count =
+            count_plain(sorter, newest, *at, MIN((size_t)(end - *at), size - sorter->oldest));
+        if (!send(sorter, oldest, count))
+            return false;
+        memcpy(oldest, *at, count * sizeof *oldest);
+        sorter->oldest = (sorter->oldest + count) % size;
+        *at += count;
+        if (!count)
+            end_circle(sorter);
+    }
+    return true;
+}
+
+/* Takes one event that may be of any kind, and sends what that allows. */
+static bool take_one(struct sorter *sorter, const struct event *event)
+{
+    if (event->kind == EVENT_LOST) {
+        note_loss(sorter, event);
+    } else if (event->kind != EVENT_FENCE) {
+        note_event(sorter, event);
+    } else {
+        sorter->window = SORTER_FENCED_WINDOW;
+        if (!send_events(sorter, sorter->events.count, event->time - 1))
+            return false;
+    }
+    if (sorter->events.count < window_of(sorter) * 3)
+        return true;
+    sorter->is_circle = sorter->runs.count == 1;
+    return send_events(sorter, sorter->events.count - window_of(sorter), NANOS_MAX);
 }
 
 static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct sorter *sorter = receiver;
     for (const struct event *event = events; count && event < events + count; event++) {
+        if (!turn_circle(sorter, &event, events + count))
+            return false;
+        if (event == events + count)
+            break;
         /* It stops short of a full window, so that where the batches end does not matter. */
         const size_t room = window_of(sorter) * 3 - 1;
         event += extend_run(
             sorter, event,
             MIN((size_t)(events + count - event) - 1, room - MIN(sorter->events.count, room)));
-        if (event->kind == EVENT_LOST) {
-            note_loss(sorter, event);
-        } else if (event->kind != EVENT_FENCE) {
-            note_event(sorter, event);
-        } else {
-            sorter->window = SORTER_FENCED_WINDOW;
-            if (!send_events(sorter, sorter->events.count, event->time - 1))
-                return false;
-        }
-        if (sorter->events.count >= sorter->window * 3 &&
-            sorter->events.count >= window_of(sorter) * 3 &&
-            !send_events(sorter, sorter->events.count - window_of(sorter), NANOS_MAX))
+        if (!take_one(sorter, event))
             return false;
     }
     return true;
@@ -231,6 +289,7 @@ struct event_sink sorter_sink(struct sorter *sorter)
 
 bool sorter_finish(struct sorter *sorter)
 {
+    end_circle(sorter);
     for (uint16_t cpu = 0; cpu < CPU_LIMIT && sorter->begun; cpu++)
         if (sorter->cpus[cpu].lost)
             add_loss(sorter, cpu, sorter->latest);

@@ -30,6 +30,22 @@ race() {
     verdict "  peak memory, at most (twice the larger process)" $((2 * megabytes)) 128 MB
 }
 
+# against_baseline FILE: two builds differ by less than one run does from the next, so this takes the
+# median ratio of many pairs.
+against_baseline() {
+    [[ -n ${BASELINE:-} ]] || return 0
+    local start between
+    rm -f ratios
+    for _ in {1..15}; do
+        start=$EPOCHREALTIME
+        "$BASELINE" import "$1" -o baseline.ww >/dev/null 2>&1
+        between=$EPOCHREALTIME
+        whywait import "$1" -o run.ww >/dev/null 2>&1
+        printf '%s\n' "$(calculate "($EPOCHREALTIME - $between) / ($between - $start)")" >>ratios
+    done
+    verdict "  the same, against the baseline" "$(median <ratios)" 1 x
+}
+
 # record_in_tracefs 'EVENT...' COMMAND...: writes trace.txt and trace.dat.
 record_in_tracefs() (
     local instance=/sys/kernel/tracing/instances/bench-of-whywait-$BASHPID event
@@ -50,6 +66,7 @@ record_in_tracefs() (
 if record_in_tracefs 'sched/sched_switch sched/sched_waking raw_syscalls' perf bench sched messaging -l 150; then
     race trace.txt grep -c sched_switch trace.txt
     verdict "  varied text, against grep -c" "$(calculate "$ours / $theirs")" 4 x
+    against_baseline trace.txt
 fi
 if ! record_in_tracefs "${events[*]}" "${workload[@]}"; then
     note "recording needs root, so the text is generated"
@@ -58,13 +75,11 @@ fi
 race trace.txt grep -c sched_switch trace.txt
 verdict "  repetitive text, against grep -c" "$(calculate "$ours / $theirs")" 4 x
 verdict "  store size, of the text" "$(calculate "100 * $(stat -c %s run.ww) / $(stat -c %s trace.txt)")" 4 %
-if [[ -n ${BASELINE:-} ]]; then
-    race trace.txt "$BASELINE" import trace.txt -o baseline.ww
-    verdict "  the same, against the baseline" "$(calculate "$ours / $theirs")" 1 x
-fi
+against_baseline trace.txt
 if [[ -e trace.dat ]]; then
     race trace.dat sh -c 'trace-cmd report trace.dat >/dev/null'
     verdict "  trace.dat import, against trace-cmd report" "$(calculate "$ours / $theirs")" 0.2 x
+    against_baseline trace.dat
 fi
 rm -f trace.*
 names=$(IFS=, && echo "${events[*]}")
@@ -72,6 +87,7 @@ for scope in --all-cpus --inherit; do
     if perf record -q "$scope" -m 1024 -o perf.data -e "${names//\//:}" -- taskset -c 0,1 "${workload[@]}" 2>/dev/null; then
         race perf.data perf sched timehist -s
         verdict "  perf record $scope, against perf sched timehist -s" "$(calculate "$ours / $theirs")" 1 x
+        against_baseline perf.data
     fi
     rm -f perf.data
 done

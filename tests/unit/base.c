@@ -1,4 +1,6 @@
 #include <locale.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/map.h"
 #include "base/nanos.h"
@@ -93,6 +95,41 @@ TEST(each_quick_item_is_run_once)
     unsetenv("WHYWAIT_THREADS");
 }
 
+struct nested_runs {
+    atomic_bool inner_began, was_helped;
+};
+
+static void note_helper(void *context, size_t item, size_t worker)
+{
+    struct nested_runs *runs = context;
+    (void)item;
+    runs->inner_began = true;
+    if (worker)
+        runs->was_helped = true;
+    if (!runs->was_helped)
+        usleep(1000);
+}
+
+/* One item keeps its CPU until the other's inner run has begun, so that begins with no helper. */
+static void run_outer_item(void *context, size_t item, size_t worker)
+{
+    struct nested_runs *runs = context;
+    (void)worker;
+    if (item)
+        parallel_run("Inner", 10000, note_helper, runs);
+    while (!runs->inner_began)
+        usleep(1000);
+}
+
+TEST(a_run_takes_a_cpu_that_is_freed_after_it_began)
+{
+    struct nested_runs runs = {0};
+    setenv("WHYWAIT_THREADS", "2", true);
+    parallel_run("Outer", 2, run_outer_item, &runs);
+    unsetenv("WHYWAIT_THREADS");
+    assert_true(runs.was_helped);
+}
+
 int run_base_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +140,7 @@ int run_base_tests(void)
         cmocka_unit_test(a_map_keeps_scopes_apart_as_it_grows),
         cmocka_unit_test(equal_names_share_an_id),
         cmocka_unit_test(each_quick_item_is_run_once),
+        cmocka_unit_test(a_run_takes_a_cpu_that_is_freed_after_it_began),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

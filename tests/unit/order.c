@@ -1,5 +1,6 @@
 /* The things that order and join streams within bounded memory. */
 #include "analysis/totals/distribution.h"
+#include "base/tournament.h"
 #include "track/sorter.h"
 #include "track/switch_stacks.h"
 #include "unit.h"
@@ -47,6 +48,67 @@ static bool collect(void *receiver, const struct event *events, size_t count)
     for (size_t i = 0; i < count; i++)
         VEC_PUSH(all, events[i]);
     return true;
+}
+
+static int by_time_then_tid(const void *left, const void *right)
+{
+    const struct event *a = left;
+    const struct event *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->tid, b->tid);
+}
+
+/* Long stretches in order make the sorter keep a circle, which each late event must end. */
+TEST(rare_late_events_find_their_places_wherever_the_batches_end)
+{
+    struct events given = {0};
+    struct events wanted = {0};
+    uint64_t seed = 2;
+    for (int32_t tid = 1; tid <= 24 * SORTER_WINDOW; tid++) {
+        const bool is_late = tid % (7 * SORTER_WINDOW + 1234) == 0;
+        events_add(&given, EVENT_CALL, tid - (is_late ? SORTER_WINDOW : 0), tid);
+        VEC_PUSH(&wanted, *VEC_LAST(&given));
+    }
+    VEC_SORT(&wanted, by_time_then_tid);
+    for (uint32_t most = 1; most <= 4 * SORTER_WINDOW; most *= 16) {
+        struct trace trace = {0};
+        struct events seen = {0};
+        struct sorter *sorter = sorter_new(&trace, (struct event_sink){collect, &seen});
+        const struct event_sink sink = sorter_sink(sorter);
+        for (size_t at = 0, batch = 0; at < given.count; at += batch) {
+            batch = 1 + (size_t)roll(&seed, most);
+            batch = MIN(batch, given.count - at);
+            assert_true(sink.take(sink.receiver, given.items + at, batch));
+        }
+        assert_true(sorter_finish(sorter));
+        assert_int_equal(trace.counters[COUNTER_LATE_EVENTS], 0);
+        assert_int_equal(seen.count, wanted.count);
+        for (size_t i = 0; i < seen.count; i++)
+            assert_int_equal(seen.items[i].tid, wanted.items[i].tid);
+        sorter_free(sorter);
+        VEC_FREE(&seen);
+    }
+    VEC_FREE(&given);
+    VEC_FREE(&wanted);
+}
+
+TEST(a_tournament_of_any_size_is_won_by_the_earliest)
+{
+    uint64_t seed = 3;
+    nanos times[20];
+    for (size_t count = 1; count <= COUNT_OF(times); count++) {
+        for (size_t i = 0; i < count; i++)
+            times[i] = roll(&seed, 50);
+        struct tournament tournament = tournament_new(times, count);
+        for (int round = 0; round < 500; round++) {
+            const struct due winner = *tournament.nodes;
+            assert_int_equal(winner.time, times[winner.number]);
+            for (size_t i = 0; i < count; i++)
+                assert_true(winner.time <= times[i]);
+            times[winner.number] += roll(&seed, 50);
+            tournament_delay_winner(&tournament, times[winner.number]);
+        }
+        free(tournament.nodes);
+    }
 }
 
 TEST(a_switch_gets_its_stack_wherever_the_batches_end)
@@ -114,6 +176,8 @@ int run_order_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_order_by_time_then_by_position),
+        cmocka_unit_test(rare_late_events_find_their_places_wherever_the_batches_end),
+        cmocka_unit_test(a_tournament_of_any_size_is_won_by_the_earliest),
         cmocka_unit_test(a_switch_gets_its_stack_wherever_the_batches_end),
         cmocka_unit_test(percentiles_are_exact_when_few),
         cmocka_unit_test(percentiles_are_within_a_hundredth_in_any_order),

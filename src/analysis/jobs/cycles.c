@@ -73,7 +73,9 @@ static bool choose_threads(void *context, size_t slot)
     while (search->next < threads && search->batches[slot].count <= threads / BATCHES_MAX) {
         const thread_id id = analysis->program.threads.items[search->next++];
         if (is_wanted(search, id))
-            VEC_PUSH(&search->batches[slot], (struct cycle_finder){analysis, id, .since = trace_thread(analysis->trace, id)->start});
+            VEC_PUSH(&search->batches[slot],
+                     (struct cycle_finder){analysis, id,
+                                           .since = trace_thread(analysis->trace, id)->start});
     }
     return search->batches[slot].count;
 }
@@ -125,7 +127,7 @@ void cycles_each(const struct analysis *analysis, const struct filter *filter, j
         parallel_width() > 1 && analysis->trace->counters[COUNTER_EVENTS] <= EVENTS_MAX_TO_HOLD;
     if (progress_step("Finding causes", 0, analysis->program.threads.count))
         ordered_work_run(&(struct ordered_work_steps){choose_threads, find_cycles, visit_cycles},
-                     &search, works_ahead ? BATCHES_HELD : 1);
+                         &search, works_ahead ? BATCHES_HELD : 1);
     for (size_t slot = 0; slot < BATCHES_HELD; slot++) {
         VEC_EACH (finder, &search.batches[slot])
             VEC_FREE(&finder->cycles);

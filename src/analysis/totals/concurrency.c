@@ -106,7 +106,9 @@ void concurrency_derive(const struct analysis *analysis)
             activity->active = !activity->active;
             active += activity->active ? 1 : UINT32_MAX;
         }
-        tournament_delay_winner(&changes, next_change(analysis, activity, program->threads.items[first->number], first->time));
+        tournament_delay_winner(
+            &changes,
+            next_change(analysis, activity, program->threads.items[first->number], first->time));
     }
     extend(&levels, active, program->end); /* a thread that ends waiting has no last change */
     close_slice(&levels);

@@ -20,8 +20,9 @@ static void give_waits(const struct time_range *range, const struct like_waits *
     if (!waits->any)
         return;
     give(range, &waits->sum);
-    give(range, &(struct partial_total){
-                    .kind = PARTIAL_TOTAL_RELEASE, .thread = waits->waker, .object = waits->sum.object});
+    give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_RELEASE,
+                                        .thread = waits->waker,
+                                        .object = waits->sum.object});
 }
 
 static void add_wait(const struct time_range *range, struct like_waits *waits, thread_id thread,
@@ -30,8 +31,12 @@ static void add_wait(const struct time_range *range, struct like_waits *waits, t
     struct partial_total *sum = &waits->sum;
     if (!waits->any || wait->object != sum->object || wait->waker != waits->waker) {
         give_waits(range, waits);
-        *waits = (struct like_waits){
-            {.kind = PARTIAL_TOTAL_WAIT, .thread = thread, .object = wait->object, .stack = wait->stack}, wait->waker, true};
+        *waits = (struct like_waits){{.kind = PARTIAL_TOTAL_WAIT,
+                                      .thread = thread,
+                                      .object = wait->object,
+                                      .stack = wait->stack},
+                                     wait->waker,
+                                     true};
     }
     sum->time += nanos_overlap(wait->start, wait->end, range->from, range->to);
     sum->count += (range->first || wait->start >= range->from) && !(wait->flags & SLICE_RETRY);
@@ -128,8 +133,8 @@ void partial_totals_of_path(const struct time_range *range)
     for (uint32_t count = 0; count < at_count.count; count++)
         if (at_count.items[count])
             give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_ACTIVE,
-                                               .active = count,
-                                               .time = at_count.items[count]});
+                                                .active = count,
+                                                .time = at_count.items[count]});
     VEC_FREE(&at_count);
     cursor_close(&levels);
     cursor_close(&path);
@@ -161,14 +166,14 @@ static void give_crossing(const struct time_range *range, nanos *counted, const 
     give(range, &part);
     if (wait->since < range->from && wait->start >= range->from)
         give(range, &(struct partial_total){.kind = PARTIAL_TOTAL_OPEN,
-                                           .began = wait->since,
-                                           .woken = wait->start,
-                                           .ran = wait->end,
-                                           .thread = wait->thread,
-                                           .waker = wait->waker,
-                                           .object = wait->object,
-                                           .stack = wait->stack,
-                                           .marks = part.marks & CROSSING_INFERRED});
+                                            .began = wait->since,
+                                            .woken = wait->start,
+                                            .ran = wait->end,
+                                            .thread = wait->thread,
+                                            .waker = wait->waker,
+                                            .object = wait->object,
+                                            .stack = wait->stack,
+                                            .marks = part.marks & CROSSING_INFERRED});
 }
 
 /* Whatever is charged to an object lies inside a wait for it that the path crosses, so the union

@@ -153,8 +153,7 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
             traits.object = rule->object;
             kind_from = runtime;
         }
-        traits.in_musl |=
-            runtime_module_is_musl(runtime_frame_text(stacks, names, id).module);
+        traits.in_musl |= runtime_module_is_musl(runtime_frame_text(stacks, names, id).module);
         traits.is_own_thread |= rule && rule->is_own_thread;
         if (rule && rule->reason && runtime != reason_from && reason_from != &KERNEL_RUNTIME) {
             traits.reason = rule->reason;
