@@ -18,19 +18,9 @@ static bool is_in_range(const struct trace *trace, struct track track, const str
 
 static void merge_objects(struct cursor *cursor)
 {
-    const struct store *store = cursor->store;
-    object_id written = 0;
-    object_id merged = 0;
-    VEC_EACH (slice, &cursor->block) {
-        if (!slice->object)
-            continue;
-        if (slice->object != written) {
-            written = slice->object;
-            merged = store->merged_into ? store->merged_into[written]
-                                        : trace_object(&store->trace, written)->same_as;
-        }
-        slice->object = merged ? merged : written;
-    }
+    const object_id *merged_into = cursor->store->merged_into;
+    VEC_EACH (slice, &cursor->block)
+        slice->object = merged_into[slice->object] ? merged_into[slice->object] : slice->object;
 }
 
 static bool unpack(struct cursor *cursor, const struct block *block)
@@ -51,7 +41,7 @@ static bool unpack(struct cursor *cursor, const struct block *block)
     }
     cursor->start = cursor->block.items->start;
     cursor->end = block->end;
-    if (highest.object)
+    if (highest.object && cursor->store->merged_into)
         merge_objects(cursor);
     return true;
 }

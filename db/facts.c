@@ -116,12 +116,31 @@ static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
 static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
 static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
 
+/* Every slice that is read asks this of its object, and must not load the object to learn it. */
+static void load_merges(struct store *store)
+{
+    const int64_t limit = trace_object_limit(&store->trace);
+    sqlite3_stmt *query = store_prepare(store, "SELECT id, same_as FROM objects WHERE same_as > 0");
+    while (store_step(store, query)) {
+        if (!store->merged_into)
+            store->merged_into = mem_alloc((size_t)limit, sizeof *store->merged_into);
+        const int64_t id = sqlite3_column_int64(query, 0);
+        const int64_t same_as = sqlite3_column_int64(query, 1);
+        if (0 < same_as && same_as < id && id < limit)
+            store->merged_into[id] = (object_id)same_as;
+        else
+            rows_fail(store, &OBJECTS, id);
+    }
+    sqlite3_finalize(query);
+}
+
 /* The index lets load_merges find its few rows among millions. */
 static void save_objects(struct store *store)
 {
     rows_create(store, &OBJECTS);
     store_execute(store, "CREATE INDEX merged_objects ON objects (same_as) WHERE same_as > 0");
     rows_append(store, &OBJECTS, store->trace.objects.items + 1, store->trace.objects.count - 1);
+    load_merges(store);
 }
 
 void store_save_trace(struct store *store)
@@ -156,23 +175,6 @@ static void load_counters(struct store *store)
             if (strcmp(COUNTER_NAMES[i], names_text(&store->trace.names, row->name)) == 0)
                 store->trace.counters[i] = row->value;
     VEC_FREE(&rows);
-}
-
-/* Every slice that is read asks this of its object, and must not load the object to learn it. */
-static void load_merges(struct store *store)
-{
-    const int64_t limit = trace_object_limit(&store->trace);
-    sqlite3_stmt *query = store_prepare(store, "SELECT id, same_as FROM objects WHERE same_as > 0");
-    store->merged_into = mem_alloc((size_t)limit, sizeof *store->merged_into);
-    while (store_step(store, query)) {
-        const int64_t id = sqlite3_column_int64(query, 0);
-        const int64_t same_as = sqlite3_column_int64(query, 1);
-        if (0 < same_as && same_as < id && id < limit)
-            store->merged_into[id] = (object_id)same_as;
-        else
-            rows_fail(store, &OBJECTS, id);
-    }
-    sqlite3_finalize(query);
 }
 
 void store_load_trace(struct store *store)

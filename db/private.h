@@ -30,7 +30,7 @@ struct store {
     bool failed;
     struct error failure;
     struct trace trace;
-    object_id *merged_into; /* by id, each object's `same_as`; NULL while the store is created */
+    object_id *merged_into; /* by id, each object's `same_as`; NULL if none has one */
     sqlite3_stmt *block_queries[2][BLOCK_QUERY_COUNT]; /* facts, derived */
     struct block_scans scans[2];                       /* likewise */
     struct recent *recent;

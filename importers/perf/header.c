@@ -227,8 +227,10 @@ const struct perf_event_attr *perf_header_attr(const struct perf_header *header,
     const uint64_t others =
         sample ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
                : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-    const size_t place =
-        fields & PERF_SAMPLE_IDENTIFIER ? 0 : (size_t)__builtin_popcountll(fields & others);
+    size_t place = 0;
+    for (uint64_t rest = fields & PERF_SAMPLE_IDENTIFIER ? 0 : fields & others; rest;
+         rest &= rest - 1)
+        place++;
     const uint32_t number =
         place < words
             ? map_get(&header->attr_by_id, 0,

@@ -181,7 +181,9 @@ static bool read_sample(const struct perf_decoder *decoder, const struct perf_ev
     const uint64_t fields = attr->sample_type;
     struct reader reader = perf_record_body(record);
     skip_words(&reader, fields & PERF_SAMPLE_IDENTIFIER);
-    *sample = (struct sample){.pc = fields & PERF_SAMPLE_IP ? TAKE(&reader, uint64_t) : 0};
+    static const struct sample NONE; /* to copy it is several times quicker than to clear one */
+    *sample = NONE;
+    sample->pc = fields & PERF_SAMPLE_IP ? TAKE(&reader, uint64_t) : 0;
     read_whereabouts(&reader, fields, event);
     sample->period = fields & PERF_SAMPLE_PERIOD ? TAKE(&reader, uint64_t)
                      : attr->freq                ? 1

@@ -10,6 +10,7 @@
 
 #define SLOTS_MAX 8192
 #define USUAL_LINE_BYTES 128
+#define TASK_BYTES_HASHED 40
 #define LINES_AHEAD 4
 #define CACHE_LINE_BYTES 64
 
@@ -61,6 +62,15 @@ static inline size_t slot_of(const char *text, size_t length, size_t slots)
     return (size_t)((map_scramble(map_scramble(hash) + word) >> 32) * slots >> 32);
 }
 
+/* What tells tasks apart stands last: the tid, the CPU and the flags. */
+static inline struct known_task *task_slot(const struct memo *memo, const char *line, size_t before)
+{
+    const size_t slot = before > TASK_BYTES_HASHED ? slot_of(line + before - TASK_BYTES_HASHED,
+                                                             TASK_BYTES_HASHED, memo->slots)
+                                                   : slot_of(line, before, memo->slots);
+    return &memo->tasks[slot];
+}
+
 static bool parse_prefix(const struct dialect *dialect, const char *line, struct prefix *prefix)
 {
     if (dialect->is_graph)
@@ -97,7 +107,7 @@ static const struct known_task *read_prefix(struct line_batch *batch, const stru
     memo->colon = prefix->colon;
     nanos time = 0;
     const size_t before = prefix_time_at(line, memo->colon, &memo->second, &time);
-    known = &memo->tasks[slot_of(line, before, memo->slots)];
+    known = task_slot(memo, line, before);
     known->length = before <= sizeof known->text ? (uint8_t)before : 0;
     memcpy(known->text, line, known->length);
     known->prefix = *prefix;
@@ -259,7 +269,7 @@ static inline void preview_line(struct line_batch *batch, char **at, struct prev
         preview->before = prefix_time_at(start, memo->colon, &memo->second, &preview->time);
     if (!preview->before)
         return;
-    preview->task = &memo->tasks[slot_of(start, preview->before, memo->slots)];
+    preview->task = task_slot(memo, start, preview->before);
     preview->rest = skip_blanks(start + memo->colon + 1);
     preview->payload = payload_slot(memo, preview->rest, end);
     prefetch(preview->task, sizeof *preview->task);

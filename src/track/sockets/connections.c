@@ -47,7 +47,7 @@ static struct map *make_table(struct sockets *sockets, const struct task *task)
 struct connection *connections_at(const struct sockets *sockets, const struct task *task,
                                   int32_t descriptor)
 {
-    const struct map *table = table_of(sockets, task);
+    const struct map *table = sockets->tables.count ? table_of(sockets, task) : NULL;
     return sockets->connections.items[table ? map_get(table, 0, (uint32_t)descriptor) : 0];
 }
 
