@@ -37,6 +37,9 @@
 #define STRETCH_STEPS_EACH_THREAD 48
 /* The stretches may take the free steps again, and one for every so many events of the trace. */
 #define EVENTS_EACH_STRETCH_STEP 16
+/* A part is a share of the time so far, since the whole is not yet known. Early parts are therefore
+ * shorter, and in the end there are about this many times as many. */
+#define STRETCHES_EACH_PART 4
 /* Whatever it costs, a job or a stretch stands for no more than about this fraction of the time. */
 #define SAMPLE_PARTS_MIN 64
 /* This many causes are told apart by every object and stack, in about 20 MB. Later ones must earn

@@ -28,13 +28,14 @@ nanos sampler_offer(struct job_sampler *sampler, const struct job *job, struct j
     return mark;
 }
 
-/* Into how many parts the time can be cut, if a stretch of each is to be walked. */
+/* Into how many parts the time so far can be cut, if a stretch of each is to be walked. */
 static int64_t affordable_parts(const struct analysis *analysis)
 {
     const int64_t events = MAX(analysis->trace->counters[COUNTER_EVENTS], 0);
     const int64_t threads = (int64_t)analysis->program.threads.count;
     const int64_t steps = WALK_STEPS_FREE + events / EVENTS_EACH_STRETCH_STEP;
-    return MAX(steps / (STRETCH_STEPS + threads * STRETCH_STEPS_EACH_THREAD), SAMPLE_PARTS_MIN);
+    const int64_t stretches = steps / (STRETCH_STEPS + threads * STRETCH_STEPS_EACH_THREAD);
+    return MAX(stretches / STRETCHES_EACH_PART, SAMPLE_PARTS_MIN);
 }
 
 void sampler_adjust(struct job_sampler *sampler, const struct analysis *analysis, int64_t jobs,
