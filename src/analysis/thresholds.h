@@ -105,6 +105,9 @@
 #define TURNS_EACH_MIN 5
 #define TURNS_IN_ALL_MIN 20
 #define TURNS_CPU_MAX 150
+/* Nor would they use over this many if they could: the holder's, and those of a thread that it has
+ * woken and of one that has timed out. With more, it is the lack of CPUs that keeps them apart. */
+#define TURNS_WANTED_CPU_MAX 300
 /* A sleep up to this long is a nap, such as a loop takes; a longer one is a delay. */
 #define NAP_MAX (10 * MILLISECOND)
 /* A loop shows its habit in this many rounds. */

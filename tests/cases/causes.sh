@@ -386,6 +386,29 @@ test_fewer_threads_are_advised_only_if_they_outnumber_the_cpus() {
     holds '.findings[0].advice | startswith("Its threads are few enough")'
 }
 
+# passing TOKENS: twelve threads on one CPU pass so many tokens round, each through its own futex.
+passing() {
+    awk -v tokens="$1" 'BEGIN {
+        print "whywait-events 1\ncpus 1\nprocess p pid=10"
+        for (i = 0; i < 12; i++) print "thread t" i " process=p\nobject f" i " kind=futex"
+        for (i = 0; i < 12; i++) print i < tokens ? "0 ready t" i : "0 block t" i " f" i
+        for (turn = 0; turn < 600; turn++) {
+            me = turn % 12
+            print turn "ms run t" me " cpu=0"
+            print turn + 1 "ms wake t" (me + tokens) % 12 " by=t" me "\n" turn + 1 "ms block t" me " f" me
+        }
+    }'
+}
+
+test_threads_that_only_the_lack_of_cpus_keeps_apart_take_no_turns_at_a_lock() {
+    passing 1 >trace
+    run 0 whywait report trace
+    has out 'take turns'
+    passing 5 >trace
+    run 0 whywait report trace
+    lacks out 'take turns'
+}
+
 # pooled [LAST LINE]: a worker takes requests from a listener, and once waits for a client itself.
 pooled() {
     local ms

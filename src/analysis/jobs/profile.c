@@ -36,6 +36,7 @@ struct thread_profile {
     struct map by_place;
     uint32_t last; /* 1 + the place in `records` of the last wait that could bring work */
     bool last_is_open;
+    nanos runnable;
 };
 
 static enum site_role role_by_evidence(const struct analysis *analysis, const struct slice *wait,
@@ -79,6 +80,7 @@ static void note_wait(void *context, const struct slice *wait)
     struct thread_profile *profile = context;
     const struct analysis *analysis = profile->analysis;
     const struct object *object = trace_object(analysis->trace, wait->object);
+    profile->runnable += state_is_active(wait->state) ? wait->end - wait->start : 0;
     if (wait->state != STATE_WAITING || object_is_lock(object) || object_is_join(object))
         return;
     struct site_record *record = record_for(profile, wait);
@@ -301,11 +303,11 @@ static void profile_thread(void *context, size_t item, size_t worker)
         if (record->site.role != SITE_PLAIN || record->site.by_timer)
             VEC_PUSH(&profiler->sites[worker], record->site);
         if (waits_for_peers(analysis, record))
-            VEC_PUSH(
-                &profiler->peers[worker],
-                (struct peer_site){record->site, record->usual_waker,
-                                   record->waker_lead == record->by_threads && !record->was_retried,
-                                   record->by_threads, .time = record->time});
+            VEC_PUSH(&profiler->peers[worker],
+                     (struct peer_site){
+                         record->site, record->usual_waker,
+                         record->waker_lead == record->by_threads && !record->was_retried,
+                         record->by_threads, .time = record->time, .runnable = profile.runnable});
     }
     VEC_FREE(&profile.records);
     map_free(&profile.by_place);

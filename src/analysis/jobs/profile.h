@@ -14,6 +14,7 @@ struct peer_site {
     bool has_one_waker; /* and no wait there was retried */
     int64_t waits;
     nanos time;
+    nanos runnable; /* all of its thread's waits for a CPU */
     uint64_t group; /* for turns_find */
 };
 

@@ -92,6 +92,7 @@ static bool take_turns(const struct analysis *analysis, const struct peer_site *
                        enum likeness likeness)
 {
     double running = 0;
+    double runnable = 0;
     double waiting = 0;
     int64_t waits = 0;
     size_t threads = 0;
@@ -102,6 +103,7 @@ static bool take_turns(const struct analysis *analysis, const struct peer_site *
         const bool is_new = i == 0 || group[i].site.thread != group[i - 1].site.thread;
         threads += is_new;
         running += is_new ? (double)thread->running : 0;
+        runnable += is_new ? (double)group[i].runnable : 0;
         waiting += (double)group[i].time;
         waits += group[i].waits;
         start = MIN(start, thread->start);
@@ -109,7 +111,9 @@ static bool take_turns(const struct analysis *analysis, const struct peer_site *
     }
     /* Two siblings that wake each other through different words are a producer and a consumer. */
     return threads >= (likeness == SAME_CREATOR ? 3 : 2) && waits >= TURNS_IN_ALL_MIN &&
-           running * 100 < (double)(end - start) * TURNS_CPU_MAX && waiting * 2 > running;
+           running * 100 < (double)(end - start) * TURNS_CPU_MAX &&
+           (running + runnable) * 100 < (double)(end - start) * TURNS_WANTED_CPU_MAX &&
+           waiting * 2 > running;
 }
 
 void turns_find(const struct analysis *analysis, struct peer_sites *peers, struct wait_sites *sites)
