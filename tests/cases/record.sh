@@ -66,6 +66,15 @@ test_the_command_keeps_its_input_output_status_and_preload() {
     [[ ! -e nothing.ww ]]
 }
 
+test_the_recorder_lengthens_only_its_own_time_slice() {
+    local usual
+    usual=$(awk '/^se.slice/ { print $3 }' /proc/self/sched 2>/dev/null) || true
+    [[ -n $usual && $(printf '%s\n' 6.12 "$(uname -r)" | sort -V | head -n 1) == 6.12 ]] || skip 'needs Linux 6.12'
+    # shellcheck disable=SC2016 # for the recorded shell
+    run 0 whywait record -o run.ww sh -c 'grep -h ^se.slice /proc/$$/sched /proc/$PPID/sched'
+    [[ $(awk '/^se.slice/ { printf "%s ", $3 }' out) == "$usual $((4 * usual)) " ]] || fail "$(cat out)"
+}
+
 test_a_store_is_never_silently_overwritten() {
     as_user
     ./whywait record true

@@ -18,6 +18,7 @@ int run_call_tests(void);
 int run_codec_tests(void);
 int run_order_tests(void);
 int run_property_tests(void);
+int run_recorder_tests(void);
 int run_shortcut_tests(void);
 int run_socket_tests(void);
 int run_watching_tests(void);
