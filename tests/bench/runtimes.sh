@@ -2,7 +2,7 @@
 # What recording costs a program in each language: its own wall time, timed from inside the recording.
 # RUNTIMES='python java' chooses some.
 
-readonly RUNTIME_PAIRS=9
+readonly RUNTIME_PAIRS=21
 
 # runtime_cost WHAT COMMAND: runs it with and without the recorder by turns. A machine's speed drifts,
 # so each run is compared with its neighbour, and the figure is the median of those ratios.
