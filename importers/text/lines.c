@@ -218,7 +218,7 @@ static void parse_event(struct line_batch *batch, const struct known_task *task,
                         const struct prefix *prefix, const struct preview *preview)
 {
     char *end = preview->end;
-    struct known_payload *known = prefix->rest == preview->rest
+    struct known_payload *known = preview->payload && prefix->rest == preview->rest
                                       ? preview->payload
                                       : payload_slot(batch->memo, prefix->rest, end);
     VEC_RESERVE(&batch->events, batch->events.count + 1);
