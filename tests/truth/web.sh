@@ -137,7 +137,9 @@ scene_lighttpd_slow_php() {
     php_configure 4
     lighttpd_configure 'server.modules = ("mod_fastcgi")' \
         "fastcgi.server = (\".php\" => ((\"socket\" => \"$php_socket\")))"
-    serve "$address" sh -c '"$@" & lighttpd -D -f lighttpd.conf & wait' both "${PHP_FPM[@]}"
+    # PHP-FPM leaves the session, which is all that the stage stops by itself.
+    # shellcheck disable=SC2016 # for that shell
+    serve "$address" sh -c '"$@" & trap "kill $!" TERM; lighttpd -D -f lighttpd.conf & wait' both "${PHP_FPM[@]}"
     wait_for_listener "$php_socket"
     attach "$STARTED"
     measured "$address" --request <(http_get /quick.php) --until served --reconnect \
