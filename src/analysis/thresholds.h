@@ -26,10 +26,10 @@
 /* Causes */
 
 /* Jobs are all walked for this many steps, which take some hundredths of a second. After that each
- * job earns a step for the typical ones and more for the slow ones, which are what findings are
- * mostly about. The walk then takes about as long as the rest of the analysis. */
+ * job earns half a step for the typical ones and more for the slow ones, which are what findings
+ * are mostly about. The walk then takes less time than the rest of the analysis. */
 #define WALK_STEPS_FREE 131072
-#define TYPICAL_STEPS_EACH_JOB 1
+#define TYPICAL_STEPS_EACH_JOB 0.5
 #define SLOW_STEPS_EACH_JOB 2
 /* A long job is walked in stretches of about this many steps. To begin one is like walking so many
  * more for each thread, whose slices must be unpacked. */

@@ -39,14 +39,14 @@ static int64_t affordable_parts(const struct analysis *analysis)
 }
 
 void sampler_adjust(struct job_sampler *sampler, const struct analysis *analysis, int64_t jobs,
-                    int64_t steps_each)
+                    double steps_each)
 {
-    const int64_t excess = sampler->steps - WALK_STEPS_FREE - jobs * steps_each;
+    const int64_t excess = sampler->steps - WALK_STEPS_FREE - (int64_t)((double)jobs * steps_each);
     if (excess <= 0) {
         sampler->spacing = 0;
         return;
     }
-    const double share_to_pass = (double)excess / (double)steps_each / (double)jobs;
+    const double share_to_pass = (double)excess / steps_each / (double)jobs;
     sampler->part_max = sampler->time / affordable_parts(analysis);
     sampler->spacing = (nanos)MIN((double)sampler->time * share_to_pass, (double)sampler->part_max);
 }

@@ -34,7 +34,7 @@ nanos sampler_offer(struct job_sampler *sampler, const struct job *job, struct j
 /* Sets the spacing after a walk. `jobs` have been offered to either sampler, and each of them has
  * added `steps_each` to this one's allowance. */
 void sampler_adjust(struct job_sampler *sampler, const struct analysis *analysis, int64_t jobs,
-                    int64_t steps_each);
+                    double steps_each);
 
 /* How to walk a job that has been chosen. */
 struct job_plan {
