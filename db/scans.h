@@ -1,5 +1,5 @@
 /* The queries that read a track's blocks forwards. A few stay open while a store is written, since
- * the analysis then reads whole tracks, and one more step costs a third of a new search. */
+ * the analysis then reads whole tracks, and one more step costs less than a new search. */
 #ifndef WW_DB_SCANS_H
 #define WW_DB_SCANS_H
 

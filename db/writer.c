@@ -48,8 +48,8 @@ struct open_track {
 struct track_writer {
     struct store *store;
     bool backward;
-    VEC(uint32_t)
-    numbers[TRACK_KIND_LIMIT]; /* by kind and owner: 1 + the place in `tracks`, or 0 */
+    /* By kind and owner: 1 + the place in `tracks`, or 0. */
+    VEC(uint32_t) numbers[TRACK_KIND_LIMIT];
     VEC(struct open_track) tracks;
     size_t open_bytes;
     int64_t sequence;

@@ -1,5 +1,5 @@
-/* Which of a fixed number of players is due first. It does a heap's job in a long merge, in less
- * than half the time, because the places that a change touches are known beforehand.
+/* Which of a fixed number of players is due first. It does a heap's job in a long merge, in about
+ * half the time, because the places that a change touches are known beforehand.
  *
  * Player i is leaf `count + i` of a binary tree, and node n has the children 2n and 2n + 1. Each
  * inner node holds whoever lost there, and node 0 the winner of all. */
