@@ -36,7 +36,7 @@ LTO := $(if $(and $(filter -O2 -O3,$(CFLAGS)),$(filter /%,$(shell $(CC) -print-p
 	$(filter-out 8% 9%,$(shell $(CC) -dumpversion))),-flto=auto)
 SANITIZE := -O1 -g1 -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c src/analysis/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
 LEFT_OUT := importers/$(if $(TRACECMD),dat_absent,dat).c
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(LEFT_OUT),$(SOURCES)))
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))

@@ -25,10 +25,11 @@ layer importers base model symbols
 layer src/record base model symbols importers
 layer src/track base model
 layer db base model
-layer src/analysis base model db
-layer src/ingest base model importers record track db analysis
-layer ui base model analysis
-layer src/report base model analysis
+layer src/explain base model db present
+layer src/present base model db explain
+layer src/ingest base model importers record track db explain present
+layer ui base model explain present
+layer src/report base model explain present
 library 'sqlite3' db
 library 'n?curses' ui
 library 'jansson' 'src/report|importers/json.c'

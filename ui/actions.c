@@ -1,9 +1,9 @@
 #include "ui/actions.h"
 
-#include "analysis/whatif/whatif.h"
-#include "analysis/wording/clock.h"
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "explain/whatif/whatif.h"
+#include "present/wording/clock.h"
+#include "present/wording/words.h"
 #include "ui/filters.h"
 #include "ui/term.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "analysis/wording/shorten.h"
 #include "base/text.h"
+#include "present/wording/shorten.h"
 
 static bool drawn[ROLE_COUNT];
 

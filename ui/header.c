@@ -1,7 +1,7 @@
 #include "ui/header.h"
 
-#include "analysis/wording/clock.h"
 #include "base/text.h"
+#include "present/wording/clock.h"
 
 static struct label header_notes(const struct analysis *analysis, size_t warnings)
 {

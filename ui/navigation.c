@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/walk/playback.h"
+#include "explain/walk/playback.h"
 
 #define HISTORY_MAX 256
 #define LENGTH_MIN MICROSECOND

@@ -4,8 +4,8 @@
 
 #include <curses.h>
 
-#include "analysis/tables/glyphs.h"
-#include "analysis/tables/table.h"
+#include "present/tables/glyphs.h"
+#include "present/tables/table.h"
 
 enum role {
     ROLE_PLAIN,

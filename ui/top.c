@@ -1,7 +1,7 @@
 #include "ui/top.h"
 
-#include "analysis/wording/findings.h"
-#include "analysis/wording/shorten.h"
+#include "present/wording/findings.h"
+#include "present/wording/shorten.h"
 #include "ui/charts/concurrency.h"
 #include "ui/table_pane.h"
 #include "ui/term.h"

@@ -2,7 +2,7 @@
 #ifndef WW_UI_TOP_H
 #define WW_UI_TOP_H
 
-#include "analysis/wording/page.h"
+#include "present/wording/page.h"
 
 enum top_wish {
     TOP_NOTHING,

@@ -1,8 +1,8 @@
 /* The loop that draws the screen and reads keys. */
 #include "ui/viewer.h"
 
-#include "analysis/wording/warnings.h"
 #include "base/progress.h"
+#include "present/wording/warnings.h"
 #include "ui/actions.h"
 #include "ui/filters.h"
 #include "ui/header.h"

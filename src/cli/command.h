@@ -2,9 +2,9 @@
 #ifndef WW_CLI_COMMAND_H
 #define WW_CLI_COMMAND_H
 
-#include "analysis/wording/page.h"
-#include "analysis/wording/warnings.h"
 #include "cli/options.h"
+#include "present/wording/page.h"
+#include "present/wording/warnings.h"
 
 struct command {
     const char *name;

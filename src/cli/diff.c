@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "analysis/tables/glyphs.h"
 #include "cli/command.h"
+#include "present/tables/glyphs.h"
 #include "report/report.h"
 
 #define ROWS_SHOWN 12

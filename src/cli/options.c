@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "analysis/wording/clock.h"
+#include "present/wording/clock.h"
 
 #define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL | FOR_DIFF)
 #define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT | FOR_WHATIF)

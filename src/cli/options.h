@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/program/program.h"
+#include "explain/program/program.h"
 #include "ingest/recording.h"
 
 enum status {

@@ -1,12 +1,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/wording/clock.h"
-#include "analysis/wording/warnings.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "ingest/ingest.h"
+#include "present/wording/clock.h"
+#include "present/wording/warnings.h"
 #include "report/report.h"
 
 /* For a file or a pipe, unless $COLUMNS says otherwise: it still fits a ticket or a chat. */

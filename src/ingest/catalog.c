@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/tables/cells.h"
 #include "base/progress.h"
 #include "importers/importer.h"
 #include "ingest/cache.h"
 #include "ingest/ingest.h"
+#include "present/tables/cells.h"
 
 /* A smaller trace is imported just to describe it. */
 #define QUICK_BYTES (4 << 20)

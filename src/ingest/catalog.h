@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "analysis/tables/table.h"
+#include "present/tables/table.h"
 
 struct catalog {
     VEC(struct catalog_entry {

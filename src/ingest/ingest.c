@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "analysis/wording/warnings.h"
 #include "db/jobs.h"
 #include "db/writer.h"
 #include "importers/importer.h"
 #include "ingest/cache.h"
 #include "ingest/reader_process.h"
 #include "ingest/scratch.h"
+#include "present/wording/warnings.h"
 #include "track/sorter.h"
 #include "track/stated_tracker.h"
 #include "track/switch_stacks.h"

@@ -2,7 +2,7 @@
 #ifndef WW_INGEST_INGEST_H
 #define WW_INGEST_INGEST_H
 
-#include "analysis/analysis.h"
+#include "explain/analysis.h"
 #include "ingest/draft.h"
 #include "model/event.h"
 

@@ -5,8 +5,8 @@
 #ifndef WW_INGEST_LIVE_H
 #define WW_INGEST_LIVE_H
 
-#include "analysis/program/program.h"
 #include "db/store.h"
+#include "explain/program/program.h"
 #include "ingest/saving.h"
 
 #define LIVE_STALLS_MAX 16

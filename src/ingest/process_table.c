@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/tables/cells.h"
+#include "present/tables/cells.h"
 
 static const struct column COLUMNS[] = {
     {"pid", "pid", CELL_NUMBER, 0},

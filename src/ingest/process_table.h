@@ -2,7 +2,7 @@
 #ifndef WW_INGEST_PROCESS_TABLE_H
 #define WW_INGEST_PROCESS_TABLE_H
 
-#include "analysis/tables/table.h"
+#include "present/tables/table.h"
 #include "record/process_waits.h"
 
 /* It borrows `waits`, and owns nothing. */

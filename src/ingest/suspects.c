@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/thresholds.h"
+#include "explain/thresholds.h"
 #include "track/sorter.h"
 #include "track/tracker.h"
 

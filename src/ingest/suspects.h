@@ -7,7 +7,7 @@
 #ifndef WW_INGEST_SUSPECTS_H
 #define WW_INGEST_SUSPECTS_H
 
-#include "analysis/jobs/trigger.h"
+#include "explain/jobs/trigger.h"
 #include "ingest/ring.h"
 
 #define HARMLESS_PLACES_MAX 4096

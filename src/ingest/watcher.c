@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "analysis/wording/clock.h"
 #include "ingest/scratch.h"
 #include "ingest/suspects.h"
+#include "present/wording/clock.h"
 
 #define PERIOD SECOND
 #define BUSY_PERIOD (2 * SECOND)

@@ -1,7 +1,7 @@
 /* Trace Event JSON, for ui.perfetto.dev. It is written an event at a time, since it can be vast. */
-#include "analysis/totals/lanes.h"
-#include "analysis/totals/spans.h"
-#include "analysis/wording/words.h"
+#include "explain/totals/lanes.h"
+#include "explain/totals/spans.h"
+#include "present/wording/words.h"
 #include "report/json_stream.h"
 #include "report/report.h"
 

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/totals/spans.h"
 #include "base/heap.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "explain/totals/spans.h"
 #include "model/event.h"
 #include "report/report.h"
 

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/wording/findings.h"
-#include "analysis/wording/others.h"
-#include "analysis/wording/warnings.h"
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "present/wording/findings.h"
+#include "present/wording/others.h"
+#include "present/wording/warnings.h"
+#include "present/wording/words.h"
 #include "report/json.h"
 #include "report/report.h"
 

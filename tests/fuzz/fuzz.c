@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "analysis/walk/playback.h"
 #include "db/query.h"
+#include "explain/walk/playback.h"
 #include "report/report.h"
 #include "track/sorter.h"
 

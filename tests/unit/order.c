@@ -1,6 +1,6 @@
 /* The things that order and join streams within bounded memory. */
-#include "analysis/totals/distribution.h"
 #include "base/tournament.h"
+#include "explain/totals/distribution.h"
 #include "track/sorter.h"
 #include "track/switch_stacks.h"
 #include "unit.h"

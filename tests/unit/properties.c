@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "analysis/walk/why.h"
+#include "explain/walk/why.h"
 #include "ingest/ingest.h"
 #include "simulation.h"
 #include "unit.h"

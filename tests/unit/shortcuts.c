@@ -1,10 +1,10 @@
 /* The quick ways of adding up, against reading every slice. */
 #include <unistd.h>
 
-#include "analysis/totals/flame.h"
-#include "analysis/totals/level_times.h"
-#include "analysis/totals/turn_sums.h"
-#include "analysis/walk/handoffs.h"
+#include "explain/totals/flame.h"
+#include "explain/totals/level_times.h"
+#include "explain/totals/turn_sums.h"
+#include "explain/walk/handoffs.h"
 #include "ingest/ingest.h"
 #include "simulation.h"
 #include "unit.h"

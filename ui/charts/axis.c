@@ -1,8 +1,8 @@
 #include "ui/charts/axis.h"
 
-#include "analysis/wording/clock.h"
-#include "analysis/wording/shorten.h"
 #include "base/text.h"
+#include "present/wording/clock.h"
+#include "present/wording/shorten.h"
 
 #define LABEL_CELLS_MIN 6
 #define TICK_MARGIN 5

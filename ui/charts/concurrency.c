@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-#include "analysis/wording/plain.h"
 #include "base/text.h"
+#include "present/wording/plain.h"
 #include "ui/charts/tracks.h"
 
 /* A mean this little above the CPUs is only threads being handed over. */

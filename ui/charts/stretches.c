@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/wording/words.h"
+#include "present/wording/words.h"
 #include "ui/charts/tracks.h"
 
 /* A lock's rows look at no more threads than this. */

@@ -2,7 +2,7 @@
 #ifndef WW_UI_CHARTS_STRETCHES_H
 #define WW_UI_CHARTS_STRETCHES_H
 
-#include "analysis/totals/spans.h"
+#include "explain/totals/spans.h"
 #include "ui/charts/axis.h"
 
 /* Of each kind, a thread's spans get no more rows than this. */

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "analysis/thresholds.h"
-#include "analysis/walk/playback.h"
-#include "analysis/walk/whole_waits.h"
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "explain/thresholds.h"
+#include "explain/walk/playback.h"
+#include "explain/walk/whole_waits.h"
+#include "present/wording/words.h"
 
 #define BRIEF_STEPS 8
 

@@ -1,11 +1,11 @@
 #include "ui/timeline/detail.h"
 
-#include "analysis/wording/brief.h"
-#include "analysis/wording/clock.h"
-#include "analysis/wording/plain.h"
-#include "analysis/wording/shorten.h"
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "present/wording/brief.h"
+#include "present/wording/clock.h"
+#include "present/wording/plain.h"
+#include "present/wording/shorten.h"
+#include "present/wording/words.h"
 #include "ui/timeline/stepping.h"
 
 /* The first link, the last, and a line for those between. */

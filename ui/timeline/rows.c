@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analysis/wording/shorten.h"
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "present/wording/shorten.h"
+#include "present/wording/words.h"
 #include "ui/charts/stretches.h"
 
 #define FAMILY_MIN 3

@@ -2,8 +2,8 @@
 #ifndef WW_UI_TIMELINE_ROWS_H
 #define WW_UI_TIMELINE_ROWS_H
 
-#include "analysis/walk/playback.h"
-#include "analysis/wording/titles.h"
+#include "explain/walk/playback.h"
+#include "present/wording/titles.h"
 
 enum row_kind {
     ROW_THREAD,

@@ -1,6 +1,6 @@
 #include "ui/timeline/stepping.h"
 
-#include "analysis/wording/words.h"
+#include "present/wording/words.h"
 
 #define FOLDED_THREADS_STEPPED 64
 

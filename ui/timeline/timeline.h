@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_TIMELINE_H
 #define WW_UI_TIMELINE_TIMELINE_H
 
-#include "analysis/totals/latencies.h"
+#include "explain/totals/latencies.h"
 #include "ui/charts/stretches.h"
 #include "ui/navigation.h"
 #include "ui/timeline/rows.h"

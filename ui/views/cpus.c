@@ -1,6 +1,6 @@
 /* Who ran on each CPU, on the timeline's axis; and the same as tables. */
-#include "analysis/wording/clock.h"
-#include "analysis/wording/words.h"
+#include "present/wording/clock.h"
+#include "present/wording/words.h"
 #include "ui/charts/legend.h"
 #include "ui/charts/stretches.h"
 #include "ui/navigation.h"

@@ -1,4 +1,4 @@
-#include "analysis/wording/plain.h"
+#include "present/wording/plain.h"
 #include "ui/navigation.h"
 
 static const char *const TERMS[] = {

@@ -1,10 +1,10 @@
 /* The waiter's line beside the releaser's, or any one stack, each with its frames beneath. */
-#include "analysis/wording/source.h"
+#include "present/wording/source.h"
 
 #include <string.h>
 
-#include "analysis/wording/words.h"
 #include "base/text.h"
+#include "present/wording/words.h"
 #include "ui/navigation.h"
 #include "ui/term.h"
 

@@ -1,10 +1,10 @@
 /* A flame graph, hanging from its root. */
 #include <string.h>
 
-#include "analysis/totals/flame.h"
-#include "analysis/wording/shorten.h"
-#include "analysis/wording/words.h"
 #include "base/progress.h"
+#include "explain/totals/flame.h"
+#include "present/wording/shorten.h"
+#include "present/wording/words.h"
 #include "ui/navigation.h"
 
 #define STATUS_ROWS 3

@@ -1,4 +1,4 @@
-#include "analysis/wording/warnings.h"
+#include "present/wording/warnings.h"
 #include "ui/navigation.h"
 
 static void update(struct view *view)

@@ -1,9 +1,0 @@
-/* Where a report shows addresses for want of symbols, what would give the names. */
-#ifndef WW_ANALYSIS_WORDING_MISSING_NAMES_H
-#define WW_ANALYSIS_WORDING_MISSING_NAMES_H
-
-#include "analysis/wording/warnings.h"
-
-void missing_names_warn(const struct analysis *analysis, struct warnings *warnings);
-
-#endif

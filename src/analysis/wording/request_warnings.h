@@ -1,9 +1,0 @@
-/* What the trace could not show of the requests. */
-#ifndef WW_ANALYSIS_WORDING_REQUEST_WARNINGS_H
-#define WW_ANALYSIS_WORDING_REQUEST_WARNINGS_H
-
-#include "analysis/wording/warnings.h"
-
-void request_warnings_gather(const int64_t *counters, struct warnings *warnings);
-
-#endif

@@ -1,0 +1,262 @@
+/* One cause makes one finding. All that reaches jobs through one lock is one group, whatever
+ * its holders did. So is one culprit, however it reaches them. If a lock's holders mostly do what
+ * is a group too, the two are one. No thread's name has a part in this. */
+#include "explain/findings/findings.h"
+
+struct cause_group *groups_add(struct cause_groups *groups)
+{
+    VEC_PUSH(&groups->all, (struct cause_group){0});
+    return VEC_LAST(&groups->all);
+}
+
+void group_add_cause(struct cause_group *group, const struct cause *cause)
+{
+    struct finding *finding = &group->finding;
+    VEC_PUSH(&group->causes, *cause);
+    struct cause *causes = group->causes.items;
+    size_t at = group->causes.count - 1;
+    for (; at && causes[at - 1].time < cause->time; at--)
+        causes[at] = causes[at - 1];
+    causes[at] = *cause;
+    finding->time = MIN(finding->time + cause->time, NANOS_MAX);
+    finding->slow_time = MIN(finding->slow_time + cause->slow_time, NANOS_MAX);
+    /* The same jobs are mostly touched by all of its causes. */
+    finding->jobs = MAX(finding->jobs, (int64_t)(cause->jobs + 0.5));
+}
+
+void group_absorb(struct cause_group *whole, struct cause_group *part)
+{
+    VEC_EACH (cause, &part->causes)
+        group_add_cause(whole, cause);
+    VEC_FREE(&part->causes);
+    VEC_FREE(&part->facts);
+    *part = (struct cause_group){0};
+}
+
+void group_label(struct cause_group *group, enum finding_kind label, struct fact fact)
+{
+    group->finding.labels |= 1U << label;
+    group->is_labelled = true;
+    VEC_PUSH(&group->facts, fact);
+}
+
+nanos group_time(const struct cause_group *group, cause_test *test)
+{
+    nanos time = 0;
+    VEC_EACH (cause, &group->causes)
+        time = MIN(time + (test(cause) ? cause->time : 0), NANOS_MAX);
+    return time;
+}
+
+struct cause_group *groups_largest(struct cause_groups *groups, cause_test *test)
+{
+    struct cause_group *largest = NULL;
+    nanos most = 0;
+    VEC_EACH (group, &groups->all) {
+        const nanos time = group_time(group, test);
+        if (time > most && time > group->finding.time / 2) {
+            most = time;
+            largest = group;
+        }
+    }
+    return largest ? largest : groups_add(groups);
+}
+
+uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause)
+{
+    const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
+    const bool is_everywhere = cause->what == WHAT_CPU || cause->what == WHAT_QUOTA ||
+                               cause->what == WHAT_COLLECTOR || cause->what == WHAT_MEMORY ||
+                               cause->what == WHAT_KERNEL_LOCK || cause->flags & CAUSE_ALONE ||
+                               REASON_KINDS[cause->reason].label == FINDING_SUSPEND ||
+                               cause->reason == REASON_SPIN;
+    /* One sync waits for the data and for the journal, and one peer is called from many places. */
+    const bool by_place =
+        !is_everywhere && (cause->what == WHAT_DISK ? key.place : !cause->subject);
+    const uint64_t parts[] = {
+        cause->what,
+        cause->what == WHAT_DISK ? 0 : cause->reason,
+        by_place || cause->what == WHAT_COLLECTOR ? 0 : (uintptr_t)cause->subject,
+        by_place ? key.place : 0,
+        is_everywhere ? 0 : key.object,
+        cause_is_recorder(analysis, cause),
+        cause->flags & CAUSE_ALONE && cause->culprit.thread == analysis->program.key.end_thread,
+        cause->flags &
+            (CAUSE_PACING | CAUSE_SET_ASIDE | CAUSE_POOL_FULL | (cause->reason ? 0 : CAUSE_ALONE))};
+    return map_hash(parts, sizeof parts);
+}
+
+/* One lock may be taken at many places, and one place may take many locks. */
+static uint32_t group_for_lock(struct cause_groups *groups, struct map *known,
+                               const struct cause *cause)
+{
+    const struct cause_key key = cause_key_of(groups->analysis, cause, BY_PLACE);
+    const object_id lock = cause->waiter.object;
+    const bool is_known_lock = object_is_lock(trace_object(groups->analysis->trace, lock));
+    const bool by_object = is_known_lock || !key.waiter_place;
+    /* A lock that shows only in how threads take turns may have a word for each of them. */
+    const uint64_t object_key = is_known_lock ? lock : 0;
+    uint32_t number = by_object ? map_get(known, 1, object_key) : 0;
+    number = number || !key.waiter_place ? number : map_get(known, 2, key.waiter_place);
+    number = number ? number : (uint32_t)(groups_add(groups) - groups->all.items) + 1;
+    if (by_object)
+        map_put(known, 1, object_key, number);
+    if (key.waiter_place)
+        map_put(known, 2, key.waiter_place, number);
+    return number;
+}
+
+/* The key of the culprit that has the most of the group's time, and a third of it, if it can be
+ * told from others. */
+static bool main_culprit(const struct cause_groups *groups, const struct cause_group *group,
+                         uint64_t *key)
+{
+    const struct cause *top = group->causes.items;
+    nanos time = 0;
+    *key = groups_culprit_key(groups->analysis, top);
+    VEC_EACH (cause, &group->causes)
+        time += groups_culprit_key(groups->analysis, cause) == *key ? cause->time : 0;
+    /* The code that a run has to get through anyway is no part of a lock's cost, and nor are all
+     * the turns that the program's threads take on its CPUs. */
+    const bool is_vague =
+        top->what == WHAT_UNKNOWN ||
+        (cause_is_wait_for_cpu(top) &&
+         (!top->rival || groups->analysis->program.members[top->rival])) ||
+        (top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN));
+    return time > group->finding.time / 3 && !is_vague;
+}
+
+static bool is_for_kernel_lock(const struct cause_groups *groups, const struct cause *cause)
+{
+    return trace_object(groups->analysis->trace, cause->waiter.object)->kind == OBJECT_KERNEL_LOCK;
+}
+
+static void merge_locks(struct cause_groups *groups, struct map *known)
+{
+    struct cause_group *kernel_lock = NULL;
+    VEC_EACH (group, &groups->all) {
+        uint64_t key = 0;
+        const struct cause *top = group->causes.items;
+        if (!top || !cause_is_through_lock(top))
+            continue;
+        kernel_lock = !kernel_lock && is_for_kernel_lock(groups, top) ? group : kernel_lock;
+        if (group == kernel_lock || !main_culprit(groups, group, &key))
+            continue;
+        const uint32_t own = (uint32_t)(group - groups->all.items) + 1;
+        const uint32_t number = map_get(known, 0, key);
+        if (number && number != own)
+            group_absorb(&groups->all.items[number - 1], group);
+        else
+            map_put(known, 0, key, own);
+    }
+    /* A thread spins for a kernel lock before it sleeps for it. */
+    VEC_EACH (group, &groups->all)
+        if (kernel_lock && group != kernel_lock && group->causes.count &&
+            !group->causes.items->waiter.object && group->causes.items->what == WHAT_KERNEL_LOCK)
+            group_absorb(kernel_lock, group);
+}
+
+/* Whether their trails meet in a function that idle threads are not in too, and the same jobs run
+ * both: the slow ones, or the typical. */
+static bool is_same_work(const struct analysis *analysis, const struct cause *a,
+                         const struct cause *b)
+{
+    const struct stacks *stacks = &analysis->trace->stacks;
+    stack_id a_frames[TRAIL_FRAMES];
+    stack_id b_frames[TRAIL_FRAMES];
+    const size_t a_count = trail_frames(analysis, a->culprit.stack, a_frames);
+    const size_t b_count = trail_frames(analysis, b->culprit.stack, b_frames);
+    if ((a->slow_time > a->time / 2) != (b->slow_time > b->time / 2))
+        return false;
+    for (size_t i = 0; i < a_count; i++) {
+        const name_id function = stacks_frame(stacks, a_frames[i])->function;
+        for (size_t j = 0; j < b_count; j++)
+            if (stacks_frame(stacks, b_frames[j])->function == function &&
+                !sites_is_wrapper(analysis, a_frames[i]))
+                return true;
+    }
+    return false;
+}
+
+static bool is_placed_running(const struct cause_group *group)
+{
+    const struct cause *top = group->causes.items;
+    return top && cause_is_plain_running(top) && top->culprit.stack &&
+           !(top->flags & (CAUSE_ALONE | CAUSE_POOL_FULL));
+}
+
+/* A function's own lines, and the helper in which it spends half of its time, are one piece of
+ * code. There are only a few places of running code, so each may be compared with each. */
+static void merge_callers(struct cause_groups *groups)
+{
+    VEC(struct cause_group *) running = {0};
+    VEC_EACH (group, &groups->all)
+        if (is_placed_running(group))
+            VEC_PUSH(&running, group);
+    for (size_t i = 0; i < running.count; i++) {
+        for (size_t j = i + 1; j < running.count; j++) {
+            const struct cause *a = running.items[i]->causes.items;
+            const struct cause *b = running.items[j]->causes.items;
+            if (a && b && is_same_work(groups->analysis, a, b))
+                group_absorb(running.items[i], running.items[j]);
+        }
+    }
+    VEC_FREE(&running);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct cause_group *a = left;
+    const struct cause_group *b = right;
+    if (a->finding.time != b->finding.time || !a->finding.time)
+        return COMPARE(b->finding.time, a->finding.time);
+    return COMPARE(a->causes.items->worst.start, b->causes.items->worst.start);
+}
+
+void groups_gather(struct cause_groups *groups, const struct causes *placed)
+{
+    struct causes causes = {0};
+    struct map known = {0}; /* by a culprit's key in scope 0, a lock in 1, and its place in 2 */
+    causes_add_up(groups->analysis, placed, BY_PLACE, &causes);
+    VEC_EACH (cause, &causes) {
+        const uint64_t key = groups_culprit_key(groups->analysis, cause);
+        uint32_t number = cause_is_through_lock(cause) ? group_for_lock(groups, &known, cause)
+                                                       : map_get(&known, 0, key);
+        if (!number) {
+            number = (uint32_t)(groups_add(groups) - groups->all.items) + 1;
+            map_put(&known, 0, key, number);
+        }
+        group_add_cause(&groups->all.items[number - 1], cause);
+    }
+    merge_locks(groups, &known);
+    merge_callers(groups);
+    VEC_SORT(&groups->all, largest_first);
+    while (groups->all.count && !VEC_LAST(&groups->all)->causes.count)
+        groups->all.count--;
+    map_free(&known);
+    VEC_FREE(&causes);
+}
+
+void groups_explain(const struct cause_groups *groups, const struct stall *stall,
+                    struct causes *causes)
+{
+    struct cause_gatherer gatherer = {groups->analysis, &FILTER_EMPTY, .on_walk = NULL};
+    struct causes placed = {0};
+    const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
+    causes_add_job(&gatherer, &job, (struct job_norm){0});
+    causes_finish(&gatherer, &placed);
+    causes_free_gatherer(&gatherer);
+    causes_add_up(groups->analysis, &placed, BY_PLACE, causes);
+    VEC_FREE(&placed);
+}
+
+struct cause_group *groups_find_during(struct cause_groups *groups, const struct cause *like,
+                                       const struct stall *stall)
+{
+    VEC_EACH (group, &groups->all)
+        VEC_EACH (cause, &group->causes)
+            if (cause->what == like->what && cause->time >= like->time / 2 &&
+                nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end))
+                return group;
+    return NULL;
+}

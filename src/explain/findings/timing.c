@@ -1,0 +1,180 @@
+/* Labels about loops that timers drive. */
+#include "explain/findings/findings.h"
+
+#include "explain/totals/distribution.h"
+#include "explain/walk/whole_waits.h"
+
+/* The rounds of one thread's loop, each of which ends with a wait that its timer ends. */
+struct loop {
+    const struct analysis *analysis;
+    thread_id thread;
+    nanos last_end;    /* of any spell, so that the gap since is running time */
+    nanos ran;         /* since the last nap */
+    nanos round_began; /* NANOS_MAX where the round before was not the timer's */
+    int64_t naps, empty_naps, other_waits;
+    nanos nap_time, lock_time;
+    struct slice longest_nap;
+    struct distribution periods;
+    struct stall longest_round; /* without the wait that ends it */
+};
+
+static void note_nap(struct loop *loop, const struct slice *nap)
+{
+    loop->naps++;
+    loop->empty_naps += loop->ran < EMPTY_ROUND_MAX;
+    loop->nap_time += nap->end - nap->since;
+    loop->ran = 0;
+    if (nap->end - nap->since > loop->longest_nap.end - loop->longest_nap.since)
+        loop->longest_nap = *nap;
+}
+
+static void note_round(struct loop *loop, const struct slice *wait, bool by_timer)
+{
+    struct stall *longest = &loop->longest_round;
+    if (by_timer && loop->round_began < wait->end)
+        distribution_add(&loop->periods, wait->end - loop->round_began);
+    if (wait->since - loop->round_began > longest->end - longest->start)
+        *longest = (struct stall){loop->round_began, wait->since, .thread = loop->thread,
+                                  .kind = STALL_BUSY};
+    loop->other_waits += !by_timer;
+    loop->round_began = by_timer ? wait->end : NANOS_MAX;
+}
+
+static void note_spell(void *context, const struct slice *spell)
+{
+    struct loop *loop = context;
+    const struct analysis *analysis = loop->analysis;
+    const struct object *object = trace_object(analysis->trace, spell->object);
+    loop->ran += MAX(spell->since - loop->last_end, 0);
+    loop->last_end = spell->end;
+    if (spell->state == STATE_UNKNOWN)
+        loop->round_began = NANOS_MAX;
+    if (spell->state != STATE_WAITING || spell->end <= analysis->totals.start ||
+        spell->since >= analysis->totals.end)
+        return;
+    const bool by_timer =
+        object->kind == OBJECT_SLEEP || (spell->flags & SLICE_TIMED_OUT && !spell->waker);
+    const enum reason_kind reason = sites_reason(analysis, spell).kind;
+    loop->lock_time += object_is_lock(object) ? spell->end - spell->since : 0;
+    /* A runtime's own ticks are not the program's polling. */
+    if (by_timer && spell->end - spell->since <= NAP_MAX && !reason)
+        note_nap(loop, spell);
+    if (reason != REASON_UNSEEN && sites_is_for_work(analysis, loop->thread, spell))
+        note_round(loop, spell, by_timer);
+}
+
+static struct loop loop_of(const struct analysis *analysis, const struct thread_total *total)
+{
+    struct loop loop = {analysis, total->thread,
+                        trace_thread(analysis->trace, total->thread)->start,
+                        .round_began = NANOS_MAX};
+    if (total->waits >= LOOP_ROUNDS_MIN && analysis->sites.has_timer[total->thread])
+        whole_waits_scan(analysis, total->thread, note_spell, &loop);
+    distribution_finish(&loop.periods);
+    return loop;
+}
+
+/* The group that is this thread's naps, as far as the jobs waited for them; or NULL. */
+static struct cause_group *group_of_naps(struct cause_groups *groups, const struct loop *loop)
+{
+    VEC_EACH (group, &groups->all) {
+        const struct cause *top = group->causes.items;
+        if (top && top->what == WHAT_SLEEP && top->culprit.thread == loop->thread &&
+            top->culprit.object == loop->longest_nap.object && !cause_is_through_lock(top))
+            return group;
+    }
+    return NULL;
+}
+
+static bool judge_polling(struct cause_groups *groups, const struct thread_total *total,
+                          const struct loop *loop)
+{
+    const struct slice *nap = &loop->longest_nap;
+    if (loop->naps < LOOP_ROUNDS_MIN || loop->empty_naps < loop->naps / 4 * 3 ||
+        loop->lock_time > loop->nap_time / 20)
+        return false;
+    struct cause_group *naps = group_of_naps(groups, loop);
+    const nanos delay = naps ? MIN(naps->finding.time, loop->nap_time) : 0;
+    const bool delays = groups_matters(groups, delay, POLLING_PATH_SHARE);
+    /* What a server's threads do between requests delays nobody. */
+    if (!delays &&
+        (groups->diagnosis->lead == JOB_REQUEST ||
+         !groups_matters(groups, loop->empty_naps * EMPTY_ROUND_MAX, POLLING_CPU_SHARE) ||
+         !groups_matters(groups, total->states[STATE_RUNNING], POLLING_CPU_SHARE)))
+        return false;
+    struct cause_group *group = delays ? naps : groups_add(groups);
+    group_label(group, FINDING_POLLING,
+                (struct fact){
+                    FACT_EMPTY_ROUNDS,
+                    .party = {loop->thread, sites_place(groups->analysis, nap->stack), nap->object},
+                    .time = loop->nap_time / loop->naps,
+                    .other_time = delays ? 0 : total->states[STATE_RUNNING], .count = loop->naps});
+    group->finding.stake = delays ? delay : total->states[STATE_RUNNING];
+    group->finding.worst = (struct stall){nap->since, nap->end, .thread = loop->thread,
+                                          .object = nap->object, .kind = STALL_WAIT};
+    return true;
+}
+
+/* The group whose worst case lies in the round. If the jobs did not wait for the round, it is
+ * a new one, with the round's own causes. */
+static struct cause_group *group_of_round(struct cause_groups *groups, const struct stall *round)
+{
+    struct causes causes = {0};
+    groups_explain(groups, round, &causes);
+    const struct cause *top = causes.items;
+    struct cause_group *found = top ? groups_find_during(groups, top, round) : NULL;
+    if (!found && top && groups->diagnosis->lead != JOB_REQUEST) {
+        found = groups_add(groups);
+        group_add_cause(found, top);
+    } else if (found && found->causes.items->flags & CAUSE_ALONE && !found->is_labelled) {
+        /* All that a thread runs alone is one group, but its start-up did not make it late. */
+        found->causes.count = 0;
+        found->finding = (struct finding){0};
+        group_add_cause(found, top);
+    }
+    VEC_FREE(&causes);
+    return found;
+}
+
+static bool judge_period(struct cause_groups *groups, const struct loop *loop, bool polls)
+{
+    const struct distribution *periods = &loop->periods;
+    const struct stall *round = &loop->longest_round;
+    const nanos late = round->end - round->start;
+    if (periods->count < LOOP_ROUNDS_MIN || loop->other_waits > periods->count / 4 ||
+        periods->p90 > periods->median / 2 * 3 || late < LATE_MIN ||
+        late / (LATE_TIMES - 1) < periods->median)
+        return false;
+    /* A poller that often finds work has no period to miss. */
+    const double others = (periods->mean * (double)periods->count - (double)periods->most) /
+                          (double)(periods->count - 1);
+    if (polls && others > 1.5 * (double)periods->median)
+        return false;
+    struct cause_group *group = group_of_round(groups, round);
+    if (!group)
+        return false;
+    group_label(group, FINDING_MISSED_PERIOD,
+                (struct fact){FACT_LATE_ROUND, .party.thread = loop->thread,
+                              .time = MAX(periods->most, late), .other_time = periods->median});
+    if (cause_is_plain_running(group->causes.items)) {
+        group->finding.worst = *round;
+        group->finding.worst.typical = periods->median;
+        group->finding.stake = late;
+    }
+    return true;
+}
+
+/* One thread of each sort is enough to tell of; the threads come by their time on the path. */
+void label_loops(struct cause_groups *groups)
+{
+    bool told_polling = false;
+    bool told_period = false;
+    VEC_EACH (total, &groups->analysis->totals.threads) {
+        const struct loop loop = loop_of(groups->analysis, total);
+        const bool polls = !told_polling && judge_polling(groups, total, &loop);
+        told_polling |= polls;
+        told_period = told_period || judge_period(groups, &loop, polls);
+        if (told_polling && told_period)
+            return;
+    }
+}

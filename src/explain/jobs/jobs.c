@@ -1,0 +1,205 @@
+#include "explain/jobs/jobs.h"
+
+#include "db/jobs.h"
+#include "explain/jobs/cycles.h"
+#include "explain/thresholds.h"
+#include "explain/totals/distribution.h"
+
+/* The requests of one service, or the spans of one name. */
+struct job_group {
+    struct service_total total;
+    struct distribution lengths;
+};
+
+struct job_scan {
+    const struct analysis *analysis;
+    const struct filter *filter;
+    VEC(struct job_group) groups;
+    struct map by_key;
+    nanos last_end;
+    job_visitor *visit;
+    void *context;
+};
+
+static bool is_wanted(const struct job_scan *scan, const struct job *job)
+{
+    const bool *members = scan->analysis->program.members;
+    return (members[job->thread] || members[job->first_thread]) &&
+           (filter_has_thread(scan->filter, job->thread) ||
+            filter_has_thread(scan->filter, job->first_thread));
+}
+
+static struct job_group *group_of(struct job_scan *scan, const struct job *job)
+{
+    const uint32_t key = job->name
+                             ? stacks_frame(&scan->analysis->trace->stacks, job->name)->function
+                             : job->service;
+    uint32_t number = map_get(&scan->by_key, 0, key);
+    if (!number) {
+        VEC_PUSH(&scan->groups, (struct job_group){.total.service = job->service});
+        number = (uint32_t)scan->groups.count;
+        map_put(&scan->by_key, 0, key, number);
+    }
+    return &scan->groups.items[number - 1];
+}
+
+static void measure(void *receiver, const struct job *job)
+{
+    struct job_scan *scan = receiver;
+    if (!is_wanted(scan, job))
+        return;
+    struct job_group *group = group_of(scan, job);
+    scan->last_end = MAX(scan->last_end, job->end);
+    if (job->flags & JOB_UNFINISHED)
+        return;
+    distribution_add(&group->lengths, job->end - job->start);
+    group->total.time = MIN(group->total.time + job->end - job->start, NANOS_MAX);
+    group->total.blurred += !!(job->flags & JOB_BLURRED);
+    group->total.arrivals_unseen += !!(job->flags & JOB_ARRIVAL_UNSEEN);
+}
+
+static struct job_scan measure_groups(const struct analysis *analysis, const struct filter *filter,
+                                      enum job_kind kind)
+{
+    struct job_scan scan = {analysis, .filter = filter};
+    store_each_job(analysis->store, kind, filter->from, filter->to,
+                   (struct job_sink){measure, &scan});
+    VEC_EACH (group, &scan.groups)
+        distribution_finish(&group->lengths);
+    return scan;
+}
+
+static void scan_free(struct job_scan *scan)
+{
+    VEC_FREE(&scan->groups);
+    map_free(&scan->by_key);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct service_total *a = left;
+    const struct service_total *b = right;
+    return a->requests != b->requests ? COMPARE(b->requests, a->requests)
+                                      : COMPARE(a->service, b->service);
+}
+
+void jobs_sum_services(const struct analysis *analysis, const struct filter *filter,
+                       struct diagnosis *diagnosis)
+{
+    struct job_scan scan = measure_groups(analysis, filter, JOB_REQUEST);
+    VEC_EACH (group, &scan.groups) {
+        group->total.requests = group->lengths.count;
+        group->total.p50 = group->lengths.median;
+        group->total.p99 = group->lengths.p99;
+        group->total.max = group->lengths.most;
+        group->total.slow_from = job_norm_of(&group->lengths).slow_from;
+        VEC_PUSH(&diagnosis->services, group->total);
+    }
+    VEC_SORT(&diagnosis->services, busiest_first);
+    scan_free(&scan);
+}
+
+static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
+{
+    const struct program *program = &analysis->program;
+    struct job_scan scan = measure_groups(analysis, &FILTER_EMPTY, kind);
+    int64_t count = 0;
+    VEC_EACH (group, &scan.groups)
+        count += group->lengths.count;
+    const bool only_start_up =
+        kind == JOB_REQUEST && count <= STARTUP_REQUESTS_MAX &&
+        trace_process(analysis->trace, program->key.process)->born &&
+        scan.last_end - program->start < (program->end - program->start) / 100 * STARTUP_SHARE;
+    const bool any = scan.groups.count;
+    scan_free(&scan);
+    return any && !only_start_up;
+}
+
+/* For a trace that does not tell the main thread. 0 unless all the threads exit. */
+static thread_id last_to_exit(const struct analysis *analysis)
+{
+    thread_id last = 0;
+    VEC_EACH (id, &analysis->program.threads) {
+        const struct thread *thread = trace_thread(analysis->trace, *id);
+        if (!thread->exited)
+            return 0;
+        last = !last || thread->end > trace_thread(analysis->trace, last)->end ? *id : last;
+    }
+    return last;
+}
+
+static thread_id finisher_of_run(const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    const thread_id last = program->exits || program->end_chosen ? 0 : last_to_exit(analysis);
+    return last ? last : program->key.end_thread;
+}
+
+enum job_kind jobs_choose_lead(const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    if (program->key.jobs)
+        return (enum job_kind)(program->key.jobs - 1);
+    if (has_jobs(analysis, JOB_REQUEST))
+        return JOB_REQUEST;
+    if (program->exits || program->end_chosen || last_to_exit(analysis))
+        return JOB_RUN;
+    return has_jobs(analysis, JOB_SPAN) ? JOB_SPAN : JOB_CYCLE;
+}
+
+static void visit_record(void *receiver, const struct job *job)
+{
+    struct job_scan *scan = receiver;
+    if (is_wanted(scan, job))
+        scan->visit(scan->context, job, job_norm_of(&group_of(scan, job)->lengths));
+}
+
+void jobs_each(const struct analysis *analysis, const struct filter *filter, enum job_kind kind,
+               job_visitor *visit, void *context)
+{
+    const struct program *program = &analysis->program;
+    if (kind == JOB_RUN) {
+        const thread_id finisher = finisher_of_run(analysis);
+        const nanos start = MAX(program->start, filter->from);
+        const nanos end = MIN(trace_thread(analysis->trace, finisher)->end, filter->to);
+        const struct job run = job_on_thread(JOB_RUN, finisher, start, end);
+        if (start < end)
+            visit(context, &run, (struct job_norm){0});
+    } else if (kind == JOB_CYCLE) {
+        cycles_each(analysis, filter, visit, context);
+    } else {
+        struct job_scan scan = measure_groups(analysis, filter, kind);
+        scan.visit = visit;
+        scan.context = context;
+        store_each_job(analysis->store, kind, filter->from, filter->to,
+                       (struct job_sink){visit_record, &scan});
+        scan_free(&scan);
+    }
+}
+
+struct stall job_as_stall(const struct job *job, struct job_norm norm)
+{
+    return (struct stall){.start = job->start,
+                          .end = job->end,
+                          .typical = norm.median,
+                          .thread = job->thread,
+                          .kind = job->kind == JOB_REQUEST ? STALL_REQUEST
+                                  : job->kind == JOB_SPAN  ? STALL_SPAN
+                                                           : STALL_BUSY};
+}
+
+static void take_if_same(void *receiver, const struct job *job)
+{
+    struct job *sought = receiver;
+    if (job->start == sought->start && job->end == sought->end && job->thread == sought->thread)
+        *sought = *job;
+}
+
+struct job job_of_stall(const struct analysis *analysis, const struct stall *stall)
+{
+    struct job job = job_on_thread(JOB_RUN, stall->thread, stall->start, stall->end);
+    if (stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN)
+        store_each_job(analysis->store, stall->kind == STALL_REQUEST ? JOB_REQUEST : JOB_SPAN,
+                       stall->end - 1, stall->end + 1, (struct job_sink){take_if_same, &job});
+    return job;
+}

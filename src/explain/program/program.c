@@ -1,0 +1,238 @@
+#include "explain/program/program.h"
+
+#include <string.h>
+
+#include "explain/program/candidates.h"
+#include "model/filter.h"
+
+/* A process that ran less than this part of what another thread ran is not what the trace is of. */
+#define BYSTANDER_PART 10
+
+/* A pid may have had several owners. */
+static process_id busiest_with_pid(const struct trace *trace, int32_t pid)
+{
+    nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        running[thread->process] += thread->running + thread->samples;
+    }
+    process_id best = 0;
+    for (process_id id = 1; id < trace_process_limit(trace); id++)
+        if (trace_process(trace, id)->pid == pid && (!best || running[id] > running[best]))
+            best = id;
+    free(running);
+    return best;
+}
+
+/* 0, which stands for all threads, if the work was done by threads whose process is unknown. */
+static process_id default_process(const struct trace *trace)
+{
+    if (trace->counters[COUNTER_RECORDED_PID])
+        return busiest_with_pid(trace, (int32_t)trace->counters[COUNTER_RECORDED_PID]);
+    struct candidates candidates;
+    candidates_find(trace, NULL, &candidates);
+    process_id process = 0;
+    VEC_EACH (candidate, &candidates)
+        if (!process && candidate->running >= candidates.items->running / BYSTANDER_PART)
+            process = candidate->process;
+    VEC_FREE(&candidates);
+    return process;
+}
+
+/* Whether the trace follows some threads, and shows others only where they met those. */
+static bool is_filtered(const struct trace *trace)
+{
+    uint32_t glimpsed = 0;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
+        glimpsed += trace_thread(trace, id)->glimpsed;
+    return glimpsed && glimpsed < trace_thread_limit(trace) - 1;
+}
+
+static bool choose_pid(struct program_key *key, const struct trace *trace, int32_t pid,
+                       struct error *error)
+{
+    key->process = busiest_with_pid(trace, pid);
+    for (thread_id id = 1; id < trace_thread_limit(trace) && !key->process && !key->thread; id++) {
+        if (trace_thread(trace, id)->tid == pid) {
+            key->process = trace_thread(trace, id)->process;
+            key->thread = key->process ? 0 : id;
+        }
+    }
+    return key->process || key->thread ||
+           FAIL(error,
+                "no process %d in this trace; list them with: whywait report --all "
+                "--view threads",
+                pid);
+}
+
+/* A creator is always mentioned before what it creates, so one pass finds all descendants. */
+static void gather_threads(struct program *program, const struct trace *trace)
+{
+    const struct program_key *key = &program->key;
+    bool *processes = mem_alloc(trace_process_limit(trace), sizeof *processes);
+    processes[key->process] = key->process != 0;
+    for (thread_id id = 1; key->service && id < trace_thread_limit(trace); id++)
+        if (trace_thread(trace, id)->service == key->service && trace_thread(trace, id)->process)
+            processes[trace_thread(trace, id)->process] = true;
+    /* All that was recorded belongs, even where the forks came before the trace. */
+    const bool recorded =
+        key->process && !trace->counters[COUNTER_WHOLE_MACHINE] &&
+        trace_process(trace, key->process)->pid == trace->counters[COUNTER_RECORDED_PID];
+    program->members = mem_alloc(trace_thread_limit(trace), sizeof *program->members);
+    program->start = NANOS_MAX;
+    program->end = 0;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        if ((key->process || key->thread) && id != key->thread && (!recorded || thread->glimpsed) &&
+            !processes[thread->process] && !program->members[thread->creator])
+            continue;
+        if (key->without_glimpsed && thread->glimpsed)
+            continue;
+        processes[thread->process] = thread->process != 0;
+        program->members[id] = true;
+        VEC_PUSH(&program->threads, id);
+        program->start = MIN(program->start, thread->start);
+        program->end = MAX(program->end, thread->end);
+    }
+    free(processes);
+}
+
+/* The service whose threads ran longest, unless they are bystanders beside the program so far. */
+static endpoint_id busiest_service(const struct program *program, const struct trace *trace)
+{
+    nanos *running = mem_alloc(trace->endpoints.count, sizeof *running);
+    nanos of_program = 0;
+    endpoint_id best = 0;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        of_program = MIN(of_program + (program->members[id] ? thread->running : 0), NANOS_MAX);
+        if (!thread->service || !thread->process)
+            continue;
+        running[thread->service] = MIN(running[thread->service] + thread->running, NANOS_MAX);
+        best = running[thread->service] > running[best] ? thread->service : best;
+    }
+    best = running[best] >= of_program / BYSTANDER_PART ? best : 0;
+    free(running);
+    return best;
+}
+
+/* A server may have a process for each connection, all forked before the trace began. Then only
+ * their service shows that they are one program. */
+static void prefer_servers(struct program *program, const struct trace *trace)
+{
+    const endpoint_id service = busiest_service(program, trace);
+    process_id first = 0;
+    bool all_belong = true;
+    for (thread_id id = 1; service && id < trace_thread_limit(trace); id++) {
+        const struct thread *thread = trace_thread(trace, id);
+        if (thread->service != service || !thread->process)
+            continue;
+        first = first ? first : thread->process;
+        all_belong &= program->members[id];
+    }
+    if (all_belong)
+        return;
+    const process_id listener = trace_endpoint(trace, service)->process;
+    program->key.process = listener ? listener : first;
+    program->key.service = service;
+    program->key.without_glimpsed = false;
+    program_free(program);
+    gather_threads(program, trace);
+}
+
+/* Below that of any other thread, for one that should not end the path. */
+static nanos trusted_running(const struct thread *thread)
+{
+    return thread->glimpsed || thread->in_kernel ? -1 : thread->running + thread->samples;
+}
+
+static thread_id busiest_thread(const struct program *program, const struct trace *trace,
+                                const char *pattern)
+{
+    thread_id best = 0;
+    VEC_EACH (id, &program->threads)
+        if ((!pattern || thread_matches(trace, *id, pattern)) &&
+            (!best || trusted_running(trace_thread(trace, *id)) >
+                          trusted_running(trace_thread(trace, best))))
+            best = *id;
+    return best;
+}
+
+static void name_program(struct program *program, const struct trace *trace, thread_id main)
+{
+    const struct program_key *key = &program->key;
+    program->pid = key->thread ? trace_thread(trace, key->thread)->tid
+                               : trace_process(trace, key->process)->pid;
+    const char *name = trace_thread_name(trace, main ? main : program->threads.items[0]);
+    program->name = program->pid ? label("%s (%d)", name, program->pid)
+                                 : label("all %sthreads", key->without_glimpsed ? "traced " : "");
+}
+
+/* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs
+ * are those of the processes that did a fair part of the work. */
+static uint32_t count_cpus(const struct program *program, const struct trace *trace)
+{
+    nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
+    nanos most = 0;
+    VEC_EACH (id, &program->threads) {
+        const struct thread *thread = trace_thread(trace, *id);
+        running[thread->process] = MIN(running[thread->process] + thread->running, NANOS_MAX);
+        most = MAX(most, running[thread->process]);
+    }
+    int64_t found = 0;
+    for (process_id id = 1; id < trace_process_limit(trace); id++)
+        if (running[id] >= most / 10 && program->members[trace_process(trace, id)->main])
+            found = MAX(found, trace_process(trace, id)->cpus);
+    free(running);
+    found = found ? found : trace->counters[COUNTER_HEADER_CPUS];
+    return (uint32_t)CLAMP(found ? found : trace->counters[COUNTER_SEEN_CPUS], 1, UINT16_MAX);
+}
+
+static uint64_t hash_texts(const struct text_list *texts, uint64_t seed)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < texts->count; i++)
+        hash += map_scramble(map_hash(texts->items[i], strlen(texts->items[i])) + seed);
+    return hash;
+}
+
+bool program_choose(struct program *program, const struct trace *trace,
+                    const struct program_choice *choice, struct error *error)
+{
+    *program = (struct program){
+        .key = {.follow_holders = choice->follow_holders,
+                .jobs = choice->jobs,
+                .idle_rules = hash_texts(&choice->idle, 1) + hash_texts(&choice->not_idle, 2)},
+        .idle = choice->idle,
+        .not_idle = choice->not_idle};
+    struct program_key *key = &program->key;
+    if (choice->pid && !choose_pid(key, trace, choice->pid, error))
+        return false;
+    if (!choice->pid && !choice->all) {
+        key->process = default_process(trace);
+        key->without_glimpsed = !key->process && is_filtered(trace);
+    }
+    gather_threads(program, trace);
+    if (!choice->pid && !choice->all && !trace->counters[COUNTER_RECORDED_PID])
+        prefer_servers(program, trace);
+    if (program->threads.count == 0)
+        return FAIL(error, "the trace holds no thread but the idle task; record for longer");
+
+    const thread_id main = key->thread ? key->thread : trace_process(trace, key->process)->main;
+    name_program(program, trace, main);
+    key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
+    program->end_chosen = choice->end_thread;
+    program->exits = trace_thread(trace, main)->exited && !choice->end_thread && !key->service;
+    key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);
+    return key->end_thread ||
+           FAIL(error,
+                "no thread of %s matches '%s'; list them with: whywait report --view threads",
+                program->name.text, choice->end_thread);
+}
+
+void program_free(struct program *program)
+{
+    VEC_FREE(&program->threads);
+    free(program->members);
+    program->members = NULL;
+}

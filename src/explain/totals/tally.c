@@ -1,0 +1,114 @@
+#include "explain/totals/tally.h"
+
+#include <assert.h>
+
+#include "base/progress.h"
+
+/* Between two reports of progress. */
+#define SLICES_A_STEP 256
+
+struct sum *tally_add(struct tally *tally, uint32_t scope, uint64_t key, nanos time,
+                      struct link link)
+{
+    uint32_t number = map_get(&tally->by_key, scope, key);
+    if (!number) {
+        VEC_PUSH(&tally->sums, (struct sum){.scope = scope, .key = key, .link = link});
+        number = (uint32_t)tally->sums.count;
+        map_put(&tally->by_key, scope, key, number);
+    }
+    assert(tally->sums.items);
+    struct sum *sum = &tally->sums.items[number - 1];
+    if (time > sum->longest) {
+        sum->longest = time;
+        sum->link = link;
+    }
+    sum->time = MIN(sum->time + time, NANOS_MAX);
+    sum->count++;
+    return sum;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct sum *a = left;
+    const struct sum *b = right;
+    if (a->group_time != b->group_time)
+        return COMPARE(b->group_time, a->group_time);
+    if (a->scope != b->scope && (a->group_time || a->time == b->time))
+        return COMPARE(a->scope, b->scope);
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->key, b->key);
+}
+
+struct table tally_table(struct tally *tally, const struct table_type *type,
+                         const struct analysis *analysis, bool grouped)
+{
+    struct tally groups = {0};
+    struct table table = {type, analysis, tally->sums.items, tally->sums.count,
+                          .owned = tally->sums.items};
+    VEC_EACH (sum, &tally->sums) {
+        distribution_finish(&sum->distribution);
+        table.whole = MIN(table.whole + sum->time, NANOS_MAX);
+        if (grouped)
+            tally_add(&groups, sum->scope, 0, sum->time, EVERYTHING);
+    }
+    VEC_EACH (sum, &tally->sums)
+        sum->group_time = grouped ? tally_add(&groups, sum->scope, 0, 0, EVERYTHING)->time : 0;
+    VEC_SORT(&tally->sums, by_time);
+    VEC_FREE(&groups.sums);
+    map_free(&groups.by_key);
+    map_free(&tally->by_key);
+    return table;
+}
+
+/* The track is one of `count` that are read in turn, after `before` others. False once cancelled.
+ */
+static bool scan_one_of(const struct analysis *analysis, struct track track, size_t before,
+                        size_t count, slice_visitor *visit, void *context)
+{
+    const struct totals *totals = &analysis->totals;
+    const double window = (double)MAX(totals->end - totals->start, 1);
+    struct cursor cursor = CURSOR(analysis->store, track);
+    bool going = true;
+    size_t seen = 0;
+    for (const struct slice *slice = cursor_seek(&cursor, totals->start);
+         slice && slice->start < totals->end && going; slice = cursor_next(&cursor)) {
+        visit(context, track.owner, slice,
+              nanos_overlap(slice->start, slice->end, totals->start, totals->end));
+        if (seen++ % SLICES_A_STEP)
+            continue;
+        const double done = (double)before + (double)MAX(slice->start - totals->start, 0) / window;
+        going = progress_step("Adding up", (uint64_t)(100 * done), 100 * count);
+    }
+    cursor_close(&cursor);
+    return going;
+}
+
+void scan_track(const struct analysis *analysis, struct track track, slice_visitor *visit,
+                void *context)
+{
+    scan_one_of(analysis, track, 0, 1, visit, context);
+}
+
+bool scan_wants_thread(const struct analysis *analysis, struct link about, thread_id thread)
+{
+    return about.thread ? thread == about.thread : filter_has_thread(&analysis->filter, thread);
+}
+
+void scan_threads(const struct analysis *analysis, struct link about, enum track_kind kind,
+                  slice_visitor *visit, void *context)
+{
+    size_t count = 0;
+    size_t done = 0;
+    VEC_EACH (id, &analysis->program.threads)
+        count += scan_wants_thread(analysis, about, *id);
+    VEC_EACH (id, &analysis->program.threads)
+        if (scan_wants_thread(analysis, about, *id) &&
+            !scan_one_of(analysis, (struct track){kind, *id}, done++, count, visit, context))
+            return;
+}
+
+bool scan_wants_wait(const struct analysis *analysis, struct link about, const struct slice *slice)
+{
+    return slice->state == STATE_WAITING &&
+           (about.object ? slice->object == about.object
+                         : filter_has_object(&analysis->filter, slice->object));
+}

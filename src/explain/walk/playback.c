@@ -1,0 +1,354 @@
+#include "explain/walk/playback.h"
+
+#include "explain/walk/whole_waits.h"
+#include "present/wording/words.h"
+
+#define MOMENTS_MAX 100000
+/* A step of a request is worth a key press if it is at least this fraction of the whole. */
+#define STEP_FRACTION 100
+/* A thread that handles a signal is woken, runs, and may be preempted once or twice. */
+#define SLICES_TO_RESUME 8
+#define SIGNALS_FOLLOWED 8
+
+static const struct thread *thread_of(const struct analysis *analysis, thread_id thread)
+{
+    return trace_thread(analysis->trace, thread);
+}
+
+void playback_threads_of(const struct analysis *analysis, const struct why *why,
+                         struct thread_set *involved)
+{
+    struct map known = {0};
+    involved->threads.count = 0;
+    VEC_PUSH(&involved->threads, why->stall.thread);
+    map_put(&known, 0, why->stall.thread, 1);
+    for (size_t i = why->steps.count; i-- > 0;) {
+        const thread_id thread = why->steps.items[i].thread;
+        if (!map_get(&known, 0, thread) && filter_has_thread(&analysis->filter, thread))
+            VEC_PUSH(&involved->threads, thread);
+        map_put(&known, 0, thread, 1);
+    }
+    map_free(&known);
+}
+
+/* The first edge after `time` of a slice that passes the filter; NANOS_MAX if none by `limit`. */
+static nanos next_change(const struct filter *filter, struct cursor *cursor, nanos time,
+                         nanos limit)
+{
+    for (const struct slice *slice = cursor_seek(cursor, time); slice && slice->start <= limit;
+         slice = cursor_next(cursor))
+        if (filter_has_object(filter, slice->object))
+            return slice->start > time ? slice->start : slice->end;
+    return NANOS_MAX;
+}
+
+/* The last before `time`; below 0 if none since `limit`. */
+static nanos previous_change(const struct filter *filter, struct cursor *cursor, nanos time,
+                             nanos limit)
+{
+    for (const struct slice *slice = cursor_seek_or_last(cursor, time);
+         slice && slice->end >= limit; slice = cursor_previous(cursor))
+        if (slice->start < time && filter_has_object(filter, slice->object))
+            return slice->end < time ? slice->end : slice->start;
+    return -1;
+}
+
+bool playback_step(const struct analysis *analysis, const struct thread_set *involved, bool forward,
+                   nanos *time)
+{
+    const struct filter *filter = &analysis->filter;
+    nanos best = forward ? NANOS_MAX : -1;
+    VEC_EACH (thread, &involved->threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
+        const nanos change = forward ? next_change(filter, &cursor, *time, best)
+                                     : previous_change(filter, &cursor, *time, best);
+        best = forward ? MIN(best, change) : MAX(best, change);
+        cursor_close(&cursor);
+    }
+    if (best < analysis->totals.start || best > analysis->totals.end)
+        return false;
+    *time = best;
+    return true;
+}
+
+static void add_changes(const struct analysis *analysis, const struct thread_set *involved,
+                        const struct stall *stall, struct playback_moments *moments)
+{
+    VEC_EACH (thread, &involved->threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
+        nanos time = stall->start;
+        while (moments->times.count < MOMENTS_MAX &&
+               (time = next_change(&analysis->filter, &cursor, time, stall->end)) < stall->end)
+            VEC_PUSH(&moments->times, time);
+        cursor_close(&cursor);
+    }
+}
+
+static void add_steps(const struct why *why, struct playback_moments *moments)
+{
+    VEC_PUSH(&moments->times, why->job.taken);
+    VEC_EACH (step, &why->steps) {
+        if (step->end - step->start < why->time / STEP_FRACTION)
+            continue;
+        VEC_PUSH(&moments->times, step->start);
+        VEC_PUSH(&moments->times, step->end);
+    }
+    for (size_t i = 0; i < why->job.call_count; i++) {
+        VEC_PUSH(&moments->times, why->job.calls[i].start);
+        VEC_PUSH(&moments->times, why->job.calls[i].end);
+    }
+}
+
+void playback_of_stall(const struct analysis *analysis, const struct thread_set *involved,
+                       const struct why *why, struct playback_moments *moments)
+{
+    moments->times.count = 0;
+    VEC_PUSH(&moments->times, why->stall.start);
+    VEC_PUSH(&moments->times, why->stall.end);
+    if (stall_is_record(&why->stall))
+        add_steps(why, moments);
+    else
+        add_changes(analysis, involved, &why->stall, moments);
+    VEC_SORT(&moments->times, nanos_ascending);
+    size_t distinct = 1;
+    VEC_EACH (time, &moments->times)
+        if (*time != moments->times.items[distinct - 1])
+            moments->times.items[distinct++] = *time;
+    moments->times.count = distinct;
+}
+
+static struct label wait_ends(const struct analysis *analysis, const char *who,
+                              const struct slice *wait)
+{
+    const struct label length = nanos_span(wait->end - wait->start);
+    const char *call = trace_call_name(analysis->trace, wait->call);
+    if (wait->flags & SLICE_TIMED_OUT && wait->limit_ms)
+        return label("%s's %u ms %s timed out after %s", who, (uint32_t)wait->limit_ms, call,
+                     length.text);
+    if (wait->flags & SLICE_TIMED_OUT)
+        return label("%s's wait %s timed out after %s", who,
+                     words_wait(analysis, wait->thread, wait).text, length.text);
+    return label("%s's %s wait %s ends: %s", who, nanos_span(wait->end - wait->since).text,
+                 words_wait(analysis, wait->thread, wait).text, words_ending(analysis, wait).text);
+}
+
+static struct label slice_begins(const struct analysis *analysis, const char *who,
+                                 const struct slice *slice)
+{
+    if (slice->state == STATE_WAITING) {
+        /* Only its ending shows whether a wait was for a lock. */
+        struct slice whole = playback_last_part(analysis, slice->thread, slice);
+        whole.stack = whole.stack ? whole.stack : slice->stack;
+        return label("%s %s waiting %s", who,
+                     slice->flags & SLICE_RETRY ? "goes back to" : "starts",
+                     words_wait(analysis, slice->thread, &whole).text);
+    }
+    switch (slice->state) {
+    case STATE_RUNNING:
+        return slice->cpu == UINT16_MAX ? label("%s starts running", who)
+                                        : label("%s starts running on CPU %u", who, slice->cpu);
+    case STATE_WOKEN:
+        return label("%s is %s", who,
+                     slice->ended_by == WAKE_CREATED ? words_ending(analysis, slice).text
+                                                     : "woken");
+    default:
+        return label("%s %s", who, words_state(analysis, slice).text);
+    }
+}
+
+static bool change_of(const struct analysis *analysis, thread_id thread, nanos time,
+                      struct label *change)
+{
+    const struct label who = words_thread(analysis, thread);
+    struct slice before = {0};
+    struct slice after = {0};
+    const bool ended =
+        store_slice_at(analysis->store, track_of_thread(thread), time - 1, &before) &&
+        before.end == time;
+    const bool begins = store_slice_at(analysis->store, track_of_thread(thread), time, &after) &&
+                        after.start == time;
+    before.thread = after.thread = thread;
+    if (ended && before.state == STATE_WAITING && before.ended_by != WAKE_UNFINISHED)
+        *change = wait_ends(analysis, who.text, &before);
+    else if (begins)
+        *change = slice_begins(analysis, who.text, &after);
+    else if (ended && thread_of(analysis, thread)->exited)
+        *change = label("%s exits", who.text);
+    else if (ended)
+        *change = label("the trace ends for %s", who.text);
+    return ended || begins;
+}
+
+thread_id playback_sentence(const struct analysis *analysis, const struct thread_set *involved,
+                            nanos time, struct label *sentence)
+{
+    thread_id first = 0;
+    VEC_EACH (thread, &involved->threads) {
+        struct label change;
+        if (!change_of(analysis, *thread, time, &change))
+            continue;
+        *sentence = first ? label("%s; %s", sentence->text, change.text) : change;
+        first = first ? first : *thread;
+    }
+    return first;
+}
+
+struct label playback_job_event(const struct analysis *analysis, const struct why *why, nanos time)
+{
+    const struct job *job = &why->job;
+    const bool is_request = why->stall.kind == STALL_REQUEST;
+    if (!stall_is_record(&why->stall))
+        return (struct label){0};
+    if (time == job->start)
+        return label(is_request ? "the request arrives" : "the span begins");
+    if (time == job->end && job->flags & JOB_UNFINISHED)
+        return label("the trace ends");
+    if (time == job->end)
+        return label(is_request ? "%s has answered" : "%s ends the span",
+                     words_thread(analysis, job->thread).text);
+    if (time == job->taken)
+        return label("%s reads the request", words_thread(analysis, job->first_thread).text);
+    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++) {
+        const char *peer = words_endpoint(analysis, call->peer);
+        if (time == call->start)
+            return label("%s calls %s", words_thread(analysis, call->sender).text, peer);
+        if (time == call->end)
+            return label("%s answers%s", peer, call->inferred ? " (inferred)" : "");
+    }
+    return (struct label){0};
+}
+
+struct link playback_source_of(const struct analysis *analysis, struct link link)
+{
+    const struct stall stall = why_stall_of(analysis, link);
+    struct slice wait;
+    if (stall.kind < STALL_BUSY &&
+        store_slice_at(analysis->store, track_of_thread(link.thread), link.to - 1, &wait) &&
+        wait.state == STATE_WAITING)
+        return link_to_wait(link.thread, &wait);
+    if (link.stack)
+        return link;
+    struct why why;
+    why_explain(analysis, &stall, &why);
+    if (why.totals.count) {
+        const struct slice *top = &why.totals.items->step;
+        const bool is_own = top->thread == link.thread;
+        link = (struct link){link.from,
+                             link.to,
+                             TO_SOURCE,
+                             link.thread,
+                             top->thread,
+                             .stack = is_own ? top->stack : why_waiter_stack(analysis, &why),
+                             .other_stack = is_own ? 0 : top->stack};
+    }
+    why_free(&why);
+    return link;
+}
+
+static bool in_chain(const struct wait_chain *chain, thread_id thread)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        if (chain->links[i].thread == thread)
+            return true;
+    return false;
+}
+
+bool playback_path_step(const struct analysis *analysis, nanos time, struct slice *step)
+{
+    struct slice slice;
+    if (!store_slice_at(analysis->store, PATH_TRACK, time, step))
+        return false;
+    if (step->state > BEHAVIOUR_IMPACT && analysis->trace->reasons.all.count &&
+        store_slice_at(analysis->store, track_of_thread(step->thread), time, &slice))
+        step->reason = slice.reason;
+    return true;
+}
+
+/* The wait that comes next, if that is soon. */
+static bool next_wait(const struct analysis *analysis, thread_id thread, const struct slice *wait,
+                      struct slice *next)
+{
+    *next = *wait;
+    for (int slices = 0; slices < SLICES_TO_RESUME; slices++)
+        if (!store_slice_at(analysis->store, track_of_thread(thread), next->end, next) ||
+            next->state == STATE_WAITING)
+            break;
+    return next->state == STATE_WAITING && next->start > wait->start;
+}
+
+struct slice playback_last_part(const struct analysis *analysis, thread_id thread,
+                                const struct slice *wait)
+{
+    struct slice last = whole_waits_last_part(analysis, thread, wait);
+    struct slice next;
+    for (int parts = 0; parts < SIGNALS_FOLLOWED && last.ended_by == WAKE_UNRESOLVED &&
+                        next_wait(analysis, thread, &last, &next) &&
+                        whole_waits_first_began(analysis, thread, &next) <= last.start;
+         parts++)
+        last = next;
+    return last;
+}
+
+void playback_chain(const struct analysis *analysis, thread_id thread, nanos time,
+                    struct wait_chain *chain)
+{
+    chain->count = 0;
+    while (thread && chain->count < CHAIN_MAX && !in_chain(chain, thread)) {
+        struct slice *link = &chain->links[chain->count];
+        if (!store_slice_at(analysis->store, track_of_thread(thread), time, link))
+            break;
+        chain->count++;
+        link->thread = thread;
+        if (link->state != STATE_WAITING)
+            break;
+        const struct slice last = playback_last_part(analysis, thread, link);
+        if (link->ended_by == WAKE_UNRESOLVED) {
+            link->ended_by = last.ended_by;
+            link->waker = last.waker;
+            link->flags = last.flags;
+        }
+        link->end = last.end;
+        thread = link->waker ? link->waker : link->holder;
+        if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->glimpsed)
+            break;
+    }
+}
+
+struct label playback_link(const struct analysis *analysis, const struct wait_chain *chain,
+                           size_t link)
+{
+    if (link == 0)
+        return label("%s %s", words_thread(analysis, chain->links[0].thread).text,
+                     words_state(analysis, &chain->links[0]).text);
+    const struct slice *wait = &chain->links[link - 1];
+    if (link < chain->count)
+        return label("%s, which %s", words_ending(analysis, wait).text,
+                     words_state(analysis, &chain->links[link]).text);
+    const bool has_ending = wait->state == STATE_WAITING ||
+                            (wait->state == STATE_WOKEN && wait->ended_by != WAKE_UNKNOWN);
+    if (has_ending && wait->state == STATE_WOKEN && wait->object)
+        return label("from %s, %s", trace_object_name(analysis->trace, wait->object),
+                     words_ending(analysis, wait).text);
+    return has_ending ? words_ending(analysis, wait) : (struct label){0};
+}
+
+bool playback_next_woken(const struct analysis *analysis, thread_id thread, nanos time,
+                         struct slice *wait)
+{
+    nanos best = thread_of(analysis, thread)->end + 1;
+    bool found = false;
+    VEC_EACH (other, &analysis->program.threads) {
+        struct cursor cursor = CURSOR(analysis->store, track_of_thread(*other));
+        for (const struct slice *slice = cursor_seek(&cursor, time - 1); slice && slice->end < best;
+             slice = cursor_next(&cursor)) {
+            if (slice->state == STATE_WAITING && slice->waker == thread) {
+                *wait = *slice;
+                wait->thread = *other;
+                best = slice->end;
+                found = true;
+            }
+        }
+        cursor_close(&cursor);
+    }
+    return found;
+}

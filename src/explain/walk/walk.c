@@ -1,0 +1,383 @@
+/* The walk stands on one thread at one time, and only ever moves back in time or across to a
+ * waker. Following a lock's holder is a detour: it ends where the wait began, back on the waiter.
+ *
+ * Invariant: each detour on the stack ends later than the one below it, and later than `from`. */
+#include "explain/walk/walk.h"
+
+#include "base/invariant.h"
+#include "base/progress.h"
+#include "explain/thresholds.h"
+#include "explain/walk/exits.h"
+#include "explain/walk/whole_waits.h"
+
+/* Inferred wakers can point at each other. No true chain of waits is this long. */
+#define HOPS_IN_PLACE_MAX 4096
+/* So many moments of a thread's life tell whether it mostly worked. */
+#define JOINER_LOOKS 16
+/* A longer chain of waits than this is not followed to find who feels a delay. */
+#define CHAIN_LINKS_MAX 6
+
+/* The next thread on the path waits for `object` from `since` on. */
+struct follower {
+    object_id object;
+    nanos since;
+    thread_id thread;
+};
+
+#define NO_FOLLOWER ((struct follower){0, NANOS_MAX, 0})
+#define NO_ROUTE                                                                                   \
+    ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
+
+struct detour {
+    thread_id waiter;
+    nanos until;
+    struct follower follower;
+    struct route route;
+};
+
+struct walker {
+    const struct analysis *analysis;
+    const struct walk *walk;
+    struct walk_sink sink;
+    thread_id thread;
+    nanos time;
+    nanos ran_at; /* when the thread ran after the wait that the walk is about to reach */
+    struct follower follower;
+    struct route route;
+    VEC(struct detour) detours;
+    uint32_t hops_in_place;
+};
+
+static bool is_detailed(const struct walker *walker)
+{
+    return walker->walk->purpose != WALK_PATH;
+}
+
+static nanos limit(const struct walker *walker)
+{
+    return walker->detours.count ? VEC_LAST(&walker->detours)->until : walker->walk->from;
+}
+
+static void step(struct walker *walker, const struct slice *slice, nanos start,
+                 enum behaviour behaviour, object_id object)
+{
+    start = MAX(start, limit(walker));
+    if (start >= walker->time)
+        return;
+    struct slice part = is_detailed(walker) ? *slice : (struct slice){0};
+    part.start = part.since = start;
+    part.end = walker->time;
+    part.state = (uint8_t)behaviour;
+    part.thread = walker->thread;
+    part.object = object;
+    part.rival = slice->rival;
+    walker->sink.step(walker->sink.receiver, &part, &walker->route);
+    walker->time = start;
+    walker->hops_in_place = 0;
+}
+
+static void move_to(struct walker *walker, thread_id thread, struct follower follower)
+{
+    walker->thread = thread;
+    walker->follower = follower;
+    walker->ran_at = walker->time;
+    walker->hops_in_place++;
+}
+
+static bool can_follow(const struct walker *walker, thread_id other)
+{
+    const struct thread *thread = trace_thread(walker->analysis->trace, other);
+    const bool allowed = is_detailed(walker) ? other && !thread->in_kernel && !thread->glimpsed
+                                             : walker->analysis->program.members[other];
+    return allowed && other != walker->thread && thread->start <= walker->time &&
+           walker->time <= thread->end && walker->hops_in_place < HOPS_IN_PLACE_MAX;
+}
+
+static void cross(struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct slice crossing = {.since = MAX(wait->since, limit(walker)),
+                                   .start = walker->time,
+                                   .end = walker->ran_at,
+                                   .thread = walker->thread,
+                                   .waker = waker,
+                                   .object = wait->object,
+                                   .stack = wait->stack,
+                                   .flags = wait->flags & SLICE_INFERRED};
+    walker->sink.cross(walker->sink.receiver, &crossing, wait);
+}
+
+/* A waiter that lost races may have had several holders. This one answers only for the parts
+ * since another thread last released the lock. */
+static nanos holder_answers_from(const struct walker *walker, const struct slice *wait)
+{
+    struct slice part = *wait;
+    while (part.start > MAX(wait->since, limit(walker)) &&
+           store_slice_at(walker->analysis->store, track_of_thread(walker->thread), part.start - 1,
+                          &part)) {
+        if (part.state == STATE_WAITING && part.object == wait->object && part.waker &&
+            part.waker != wait->waker)
+            return part.end;
+    }
+    return wait->since;
+}
+
+/* A wait that never ended leads to the lock's holder, unless that leads round in a circle. */
+static thread_id next_thread(const struct walker *walker, const struct slice *wait)
+{
+    if (wait->ended_by == WAKE_UNFINISHED &&
+        !whole_waits_circle(walker->analysis, walker->thread, walker->time - 1))
+        return wait->holder;
+    return wait->ended_by == WAKE_THREAD ? wait->waker : 0;
+}
+
+static bool spans_most_of_run(const struct analysis *analysis, nanos since, nanos end)
+{
+    return end - since > (analysis->program.end - analysis->program.start) / 2;
+}
+
+/* Runtimes join threads through conditions and semaphores, which the thread signals as it exits. */
+static bool is_join(const struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct thread *thread = trace_thread(walker->analysis->trace, waker);
+    const struct object *object = trace_object(walker->analysis->trace, wait->object);
+    return object_is_join(object) ||
+           (object_is_futex(object) && !sites_is_lock(walker->analysis, walker->thread, wait) &&
+            thread->exited && thread->end - wait->end < STAKE_MIN &&
+            wait->end - wait->since > (thread->end - thread->start) / 2);
+}
+
+/* A thread that works until it is done, then sets a flag and joins a helper, waits only a moment.
+ * The helper's past did not decide when the run ended, though nothing in the trace shows the flag.
+ * Had the helper been needed, the joiner would have been as good as finished all the same. */
+static bool was_told_to_stop(const struct walker *walker, const struct slice *join)
+{
+    const struct analysis *analysis = walker->analysis;
+    const nanos start =
+        MAX(trace_thread(analysis->trace, walker->thread)->start, walker->walk->from);
+    const nanos life = join->end - start;
+    int idle = 0;
+    if (join->end - join->since > life / 100 * BRIEF_JOIN_SHARE)
+        return false;
+    for (int look = 0; look < JOINER_LOOKS; look++) {
+        struct slice slice;
+        idle +=
+            !store_slice_at(analysis->store, track_of_thread(walker->thread),
+                            start + life / JOINER_LOOKS * look + life / JOINER_LOOKS / 2, &slice) ||
+            (slice.state == STATE_WAITING &&
+             !object_is_lock(trace_object(analysis->trace, slice.object)) &&
+             !(slice.flags & SLICE_UNINTERRUPTIBLE));
+    }
+    return idle < JOINER_LOOKS / 2;
+}
+
+/* A thread that has one request to itself is not idle in the middle of it, even in a wait that has
+ * no stack to tell it from the wait for its client. */
+static bool is_in_own_request(const struct walker *walker, const struct slice *wait)
+{
+    const struct job *job = walker->walk->job;
+    return job->kind == JOB_REQUEST && job->left == job->end && walker->thread == job->thread &&
+           walker->thread == job->first_thread && wait->since >= job->taken;
+}
+
+/* Returns whether the walk is to come back to the waiter, where the wait began. */
+static bool add_to_route(struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct analysis *analysis = walker->analysis;
+    struct route *route = &walker->route;
+    const struct wait_reason reason = sites_reason(analysis, wait);
+    const bool is_lock = sites_is_lock(analysis, walker->thread, wait) ||
+                         (!wait->stack && !reason.kind && is_in_own_request(walker, wait) &&
+                          analysis->sites.serves[walker->thread] && analysis->sites.serves[waker]);
+    const struct followed_wait followed = {
+        {walker->thread, wait->stack, wait->object},
+        waker,
+        wait->waker_stack,
+        wait->since,
+        wait->end,
+        reason.kind == REASON_PEER ? reason.subject : NULL,
+        .for_work = !is_lock && sites_is_for_work(analysis, walker->thread, wait)};
+    if (wait->flags & SLICE_INFERRED)
+        route->inferred_since = MIN(route->inferred_since, wait->since);
+
+    /* The wait that is nearest to the job says most, unless it is only a thread that is idle, or
+     * one that sits out most of a run at no known place. A lock says more still, if it is known to
+     * be one. */
+    const struct walk *walk = walker->walk;
+    const bool is_awaited =
+        route->queue.since < walker->time &&
+        (walk->purpose == WALK_JOB
+             ? !route->queue.for_work
+             : sites_stack_info(analysis, route->queue.waiter.stack)->site ||
+                   !spans_most_of_run(analysis, route->queue.since, route->queue.end));
+    if (route->lock.since < walker->time) {
+        /* A holder that is itself still waiting for the lock is only next in line. */
+        if (walker->thread == route->holder.thread)
+            route->holder = wait->object == route->lock.waiter.object
+                                ? (struct party){.thread = waker}
+                                : followed.waiter;
+    } else if (is_lock && (!is_awaited || route->queue.peer ||
+                           object_is_lock(trace_object(analysis->trace, wait->object)))) {
+        route->lock = followed;
+        route->holder = (struct party){.thread = waker};
+    } else if (!is_awaited && !is_join(walker, wait, waker) &&
+               !(walk->purpose == WALK_RUN &&
+                 sites_is_surely_for_work(analysis, walker->thread, wait))) {
+        route->queue = followed;
+    }
+    if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
+        return was_told_to_stop(walker, wait);
+    /* A job comes from whoever hands it over, but never from a peer that only answers a call. */
+    return is_lock ? !analysis->program.key.follow_holders
+                   : walker->walk->purpose == WALK_JOB && (!followed.for_work || followed.peer);
+}
+
+static void follow(struct walker *walker, const struct slice *wait, thread_id waker)
+{
+    const struct analysis *analysis = walker->analysis;
+    const bool is_lock = object_is_lock(trace_object(analysis->trace, wait->object));
+    struct detour detour = {walker->thread, wait->since, walker->follower, walker->route};
+    if (is_detailed(walker) ? add_to_route(walker, wait, waker)
+                            : is_lock && !analysis->program.key.follow_holders) {
+        detour.until = holder_answers_from(walker, wait);
+        INVARIANT(detour.until < walker->time);
+        if (detour.until > limit(walker))
+            VEC_PUSH(&walker->detours, detour);
+    }
+    move_to(walker, waker, (struct follower){wait->object, wait->since, walker->thread});
+}
+
+/* A helper wakes from its idleness for no reason that is seen, while nobody was waiting for it. So
+ * the thread that next waits for it has roused it, and its idleness did not delay the run. */
+static bool was_roused_unseen(const struct walker *walker, const struct slice *wait)
+{
+    return walker->walk->purpose == WALK_RUN && walker->follower.thread && !walker->detours.count &&
+           wait->start < MIN(walker->follower.since, walker->route.queue.since) &&
+           walker->time - MIN(walker->follower.since, walker->time) <
+               (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
+           wait->ended_by != WAKE_TIMER && wait->ended_by != WAKE_DISK &&
+           wait->ended_by != WAKE_NETWORK &&
+           sites_is_for_work(walker->analysis, walker->thread, wait);
+}
+
+static void pass_wait(struct walker *walker, struct slice *wait)
+{
+    const struct analysis *analysis = walker->analysis;
+    const thread_id ender =
+        walker->follower.thread ? exits_ender_of(analysis, walker->thread, wait) : 0;
+    if (ender && can_follow(walker, ender)) {
+        move_to(walker, ender, walker->follower);
+        return;
+    }
+    const thread_id next = next_thread(walker, wait);
+    const bool is_final =
+        is_detailed(walker) && REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
+    if (is_final || !can_follow(walker, next)) {
+        cross(walker, wait, 0);
+        if (was_roused_unseen(walker, wait)) {
+            step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
+            move_to(walker, walker->follower.thread, NO_FOLLOWER);
+            return;
+        }
+        step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
+        walker->ran_at = walker->time;
+        return;
+    }
+    if (is_detailed(walker))
+        wait->since = whole_waits_first_began(analysis, walker->thread, wait);
+    cross(walker, wait, wait->waker);
+    follow(walker, wait, next);
+}
+
+/* Background threads that never rest keep a run's walk to themselves. Others may all the while be
+ * waiting for them, and it is their wait that the user feels. So this follows who waits for whom,
+ * from the thread that finishes the run, to see if that leads to where the walk is. */
+static void find_who_waits(struct walker *walker)
+{
+    const struct analysis *analysis = walker->analysis;
+    struct followed_wait felt = {0};
+    struct slice wait = {.waker = walker->walk->thread};
+    for (int links = 0; wait.waker != walker->thread; links++) {
+        const thread_id thread = wait.waker;
+        if (links == CHAIN_LINKS_MAX ||
+            !store_slice_at(analysis->store, track_of_thread(thread), walker->time - 1, &wait) ||
+            wait.state != STATE_WAITING || !wait.waker ||
+            object_is_lock(trace_object(analysis->trace, wait.object)))
+            return;
+        if (!felt.waker && !is_join(walker, &wait, wait.waker) &&
+            !spans_most_of_run(analysis, wait.since, wait.end) &&
+            !sites_is_surely_for_work(analysis, thread, &wait))
+            felt = (struct followed_wait){{thread, wait.stack, wait.object},
+                                          wait.waker,
+                                          wait.waker_stack,
+                                          wait.since,
+                                          .end = wait.end};
+    }
+    if (felt.waker)
+        walker->route.queue = felt;
+}
+
+static void pass_slice(struct walker *walker, struct slice *slice)
+{
+    switch (slice->state) {
+    case STATE_WAITING:
+        pass_wait(walker, slice);
+        return;
+    case STATE_WOKEN:
+        if (slice->rival)
+            step(walker, slice, slice->start, BEHAVIOUR_PREEMPTED, 0);
+        else
+            step(walker, slice, slice->start, BEHAVIOUR_OVERHEAD, slice->object);
+        return;
+    case STATE_RUNNING:
+        step(walker, slice, MAX(slice->start, walker->follower.since), BEHAVIOUR_IMPACT,
+             walker->follower.object);
+        step(walker, slice, slice->start, BEHAVIOUR_CRUISE, 0);
+        break;
+    default:
+        step(walker, slice, slice->start,
+             slice->state == STATE_PREEMPTED ? BEHAVIOUR_PREEMPTED : BEHAVIOUR_UNKNOWN, 0);
+        break;
+    }
+    walker->ran_at = walker->time;
+}
+
+/* Returns false where the walk must end. */
+static bool pass_start(struct walker *walker)
+{
+    const struct thread *thread = trace_thread(walker->analysis->trace, walker->thread);
+    if (!thread->inherited && can_follow(walker, thread->creator)) {
+        move_to(walker, thread->creator, NO_FOLLOWER);
+        return true;
+    }
+    if (!walker->detours.count && !is_detailed(walker))
+        return false;
+    /* Somebody still waits, for a thread of which the trace says nothing yet. */
+    step(walker, &(struct slice){0}, 0, BEHAVIOUR_UNKNOWN, 0);
+    return true;
+}
+
+void walk_back(const struct analysis *analysis, const struct walk *walk, struct walk_sink sink)
+{
+    struct walker walker = {
+        .analysis = analysis, .walk = walk, .sink = sink, .time = walk->to, .route = NO_ROUTE};
+    move_to(&walker, walk->thread, NO_FOLLOWER);
+    for (uint64_t steps = 1; walker.time > walk->from; steps++) {
+        if (steps % 65536 == 0 &&
+            !progress_step("Walking the path", walk->to - walker.time, walk->to - walk->from))
+            break;
+        struct slice slice;
+        if (walker.time <= limit(&walker)) {
+            const struct detour detour = walker.detours.items[--walker.detours.count];
+            move_to(&walker, detour.waiter, detour.follower);
+            walker.route = detour.route;
+        } else if (store_slice_at(analysis->store, track_of_thread(walker.thread), walker.time - 1,
+                                  &slice)) {
+            if (walk->purpose == WALK_RUN && walker.time - slice.start >= STALL_MIN)
+                find_who_waits(&walker);
+            pass_slice(&walker, &slice);
+        } else if (!pass_start(&walker)) {
+            break;
+        }
+    }
+    VEC_FREE(&walker.detours);
+}

@@ -1,0 +1,206 @@
+/* The words for what each label found. Adding a kind of fact is one function and one row. */
+#include "present/wording/findings.h"
+
+#include "present/wording/words.h"
+
+struct wording {
+    const struct analysis *analysis;
+    const struct fact *fact;
+    struct buffer *headline; /* a scratch one, unless this fact gives the finding's */
+    struct buffer *text;
+    const char *who, *other;
+    const char *object;
+};
+
+/* `party` waits for a lock that `other` holds. */
+static void held_crosswise(const struct wording *w)
+{
+    buffer_printf(w->headline, "Deadlock: threads wait for each other's locks");
+    buffer_printf(w->text, "%s waits for %s, held by %s", w->who, w->object, w->other);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+static void holder_exited(const struct wording *w)
+{
+    buffer_printf(w->headline, "Deadlock: a lock was never released");
+    buffer_printf(w->text, "%s waits for %s, whose holder %s has exited", w->who, w->object,
+                  w->other);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+static void stuck(const struct wording *w)
+{
+    buffer_printf(w->headline, "Probable deadlock: threads end up waiting for different locks, "
+                               "whose holders were not seen");
+    buffer_printf(w->text, "%s waits %s for %s, and never gets it", w->who,
+                  nanos_span(w->fact->time).text, w->object);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+/* `party` waits, `other` holds the lock, and `third` has the CPU for `other_time`. */
+static void inversion(const struct wording *w)
+{
+    const struct trace *trace = w->analysis->trace;
+    const struct fact *fact = w->fact;
+    buffer_printf(w->headline, "%s waits for a thread of lower priority", w->who);
+    buffer_printf(w->text,
+                  "%s (priority %d) waited %s for %s, whose holder %s (%d) was kept off the CPU "
+                  "by %s (%d) for %s",
+                  w->who, trace_thread(trace, fact->party.thread)->priority,
+                  nanos_span(fact->time).text, w->object, w->other,
+                  trace_thread(trace, fact->other)->priority,
+                  words_thread(w->analysis, fact->third).text,
+                  trace_thread(trace, fact->third)->priority, nanos_span(fact->other_time).text);
+}
+
+/* `other_time` is the period. */
+static void late_round(const struct wording *w)
+{
+    buffer_printf(w->headline, "%s's loop is held up", w->who);
+    buffer_printf(w->text, "%s runs every %s, but once took %s", w->who,
+                  nanos_span(w->fact->other_time).text, nanos_span(w->fact->time).text);
+}
+
+/* `other` is one of `count` siblings, which ran `other_time` as a median. */
+static void straggler(const struct wording *w)
+{
+    buffer_printf(w->headline, "%s is the straggler", w->who);
+    buffer_printf(w->text, "%s ran %s, where ", w->who, nanos_span(w->fact->time).text);
+    if (w->fact->count == 1)
+        buffer_printf(w->text, "%s, which started with it, ran ", w->other);
+    else
+        buffer_printf(w->text, "%s started with it, such as %s, ran about ",
+                      label_count((uint64_t)w->fact->count, "thread").text, w->other);
+    buffer_printf(w->text, "%s", nanos_span(w->fact->other_time).text);
+}
+
+/* `other_time` is its running time, where that and no delay is what is at stake. */
+static void empty_rounds(const struct wording *w)
+{
+    buffer_printf(w->headline, "%s sleeps and looks again, over and over", w->who);
+    buffer_printf(w->text, "%s sleeps %lld times for about %s and does next to nothing in between",
+                  w->who, (long long)w->fact->count, nanos_span(w->fact->time).text);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+    if (w->fact->other_time)
+        buffer_printf(w->text, "; that keeps a CPU busy for %s",
+                      nanos_span(w->fact->other_time).text);
+}
+
+static void tiny_tasks(const struct wording *w)
+{
+    buffer_printf(w->headline, "Work is handed over in pieces that are too small");
+    buffer_printf(w->text,
+                  "the critical path changes threads %lld times, mostly through %s, and runs only "
+                  "%s in between; handing over takes %s",
+                  (long long)w->fact->count, w->object, nanos_span(w->fact->time).text,
+                  nanos_span(w->fact->other_time).text);
+}
+
+static void tiny_threads(const struct wording *w)
+{
+    buffer_printf(w->headline, "Threads are created for too little work");
+    buffer_printf(w->text,
+                  "%lld threads were created to run less than %s each, which is about what "
+                  "creating one costs",
+                  (long long)w->fact->count, nanos_span(w->fact->time).text);
+}
+
+/* `other_time` is the time of all the samples. */
+static void spin_samples(const struct wording *w)
+{
+    buffer_printf(w->headline, "Threads spin instead of working");
+    buffer_printf(w->text, "%s of the CPU time (%s) is spinning and not work, most of it by %s",
+                  label_percent(w->fact->time, w->fact->other_time).text,
+                  nanos_span(w->fact->time).text,
+                  words_family(w->analysis, w->fact->party.thread).text);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+static void empty_wakes(const struct wording *w)
+{
+    buffer_printf(w->headline, "It looks parallel, and may not be");
+    buffer_printf(w->text,
+                  "%s made %lld futex wakes that woke nobody, while %s ran %s and hardly slept; "
+                  "that is how a thread looks that spins, waiting for a straggler",
+                  w->other, (long long)w->fact->count, w->who, nanos_span(w->fact->time).text);
+}
+
+static void demand(const struct wording *w)
+{
+    buffer_printf(w->text, "up to %lld threads want the %s", (long long)w->fact->count,
+                  label_count(w->analysis->program.key.cpus, "CPU").text);
+}
+
+static void busy_pool(const struct wording *w)
+{
+    buffer_printf(w->text, "at the worst of it, none of the %lld threads of %s was free",
+                  (long long)w->fact->count, words_family(w->analysis, w->fact->party.thread).text);
+}
+
+/* `party` is one of its `count` threads. */
+static void full_pool(const struct wording *w)
+{
+    const struct pool *pool = pools_of_thread(w->analysis, w->fact->party.thread);
+    buffer_printf(w->headline, "%s is full", pool ? pool->rule->name : "A pool");
+    buffer_printf(w->text, "it has %s, and none was free to take a new task",
+                  label_count((uint64_t)w->fact->count, "thread").text);
+}
+
+/* `other_time` is how long it held up the path. */
+static void harmless_lock(const struct wording *w)
+{
+    buffer_printf(w->headline, "%s is harmless here", w->object);
+    buffer_printf(w->text, "threads waited %s for it, and the critical path %s%s",
+                  nanos_span(w->fact->time).text, w->fact->other_time ? "only " : "not at all",
+                  w->fact->other_time ? nanos_span(w->fact->other_time).text : "");
+}
+
+static void awaited_futures(const struct wording *w)
+{
+    buffer_printf(w->headline, "Tasks run one at a time");
+    buffer_printf(w->text, "%lld times a task ran alone while its future was awaited",
+                  (long long)w->fact->count);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+static const struct fact_wording {
+    const char *label;
+    void (*add)(const struct wording *wording);
+} WORDINGS[FACT_KIND_COUNT] = {
+    [FACT_HELD_CROSSWISE] = {"waiting", held_crosswise},
+    [FACT_HOLDER_EXITED] = {"waiting", holder_exited},
+    [FACT_STUCK] = {"waiting", stuck},
+    [FACT_INVERSION] = {"priority", inversion},
+    [FACT_LATE_ROUND] = {"period", late_round},
+    [FACT_AWAITED_FUTURES] = {"futures", awaited_futures},
+    [FACT_STRAGGLER] = {"shares", straggler},
+    [FACT_EMPTY_ROUNDS] = {"polling", empty_rounds},
+    [FACT_TINY_TASKS] = {"pieces", tiny_tasks},
+    [FACT_TINY_THREADS] = {"pieces", tiny_threads},
+    [FACT_SPIN_SAMPLES] = {"samples", spin_samples},
+    [FACT_EMPTY_WAKES] = {"sign", empty_wakes},
+    [FACT_DEMAND] = {"demand", demand},
+    [FACT_BUSY_POOL] = {"pool", busy_pool},
+    [FACT_FULL_POOL] = {"pool", full_pool},
+    [FACT_HARMLESS_LOCK] = {"cost", harmless_lock},
+};
+
+struct buffer *finding_words_begin_fact(struct finding_words *words, const char *label,
+                                        stack_id stack)
+{
+    VEC_PUSH(&words->facts, (struct worded_fact){label, .stack = stack});
+    return &VEC_LAST(&words->facts)->text;
+}
+
+void finding_words_add_fact(const struct analysis *analysis, const struct fact *fact,
+                            bool is_headline, struct finding_words *words)
+{
+    struct buffer unused = {0};
+    const struct label who = words_thread(analysis, fact->party.thread);
+    const struct label other = words_thread(analysis, fact->other);
+    WORDINGS[fact->kind].add(&(struct wording){
+        analysis, fact, is_headline ? &words->headline : &unused,
+        finding_words_begin_fact(words, WORDINGS[fact->kind].label, fact->party.stack), who.text,
+        other.text, trace_object_name(analysis->trace, fact->party.object)});
+    VEC_FREE(&unused);
+}

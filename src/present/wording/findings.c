@@ -1,0 +1,516 @@
+#include "present/wording/findings.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "explain/findings/findings.h"
+#include "explain/thresholds.h"
+#include "model/runtimes/kernel.h"
+#include "model/runtimes/runtimes.h"
+#include "present/wording/words.h"
+
+/* A finding's smaller causes are told if they are this percentage of it. */
+#define PART_SHARE_MIN 15
+
+/* How sentences speak of each kind of job. */
+static const struct job_words {
+    const char *subject; /* with the ending of its verb */
+    const char *ending;
+    const char *all_time;
+} JOB_WORDS[JOB_KIND_COUNT] = {
+    [JOB_REQUEST] = {"Requests", "", "all request time"},
+    [JOB_SPAN] = {"Spans", "", "all the spans' time"},
+    [JOB_RUN] = {"The run", "s", "the run"},
+    [JOB_CYCLE] = {"Threads", "", "the time in which they have work"},
+};
+
+/* The label whose fact gives the headline, for each kind of fact that can. */
+static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
+    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,  [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
+    [FACT_STUCK] = FINDING_DEADLOCK,           [FACT_INVERSION] = FINDING_INVERSION,
+    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD, [FACT_STRAGGLER] = FINDING_IMBALANCE,
+    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,     [FACT_TINY_TASKS] = FINDING_OVERHEAD,
+    [FACT_TINY_THREADS] = FINDING_OVERHEAD,    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
+    [FACT_EMPTY_WAKES] = FINDING_SPINNING,     [FACT_DEMAND] = FINDING_KIND_COUNT,
+    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
+    [FACT_AWAITED_FUTURES] = FINDING_SERIAL,   [FACT_FULL_POOL] = FINDING_FULL_POOL,
+};
+
+static const struct cause *lock_cause_of(const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->cause_count; i++)
+        if (cause_is_through_lock(&finding->causes[i]))
+            return &finding->causes[i];
+    return NULL;
+}
+
+static void add_plain_headline(const struct analysis *analysis, const struct finding *finding,
+                               struct buffer *out)
+{
+    static const char *const FOR_WHAT[WHAT_COUNT] = {
+        [WHAT_UNKNOWN] = "for something that is not seen",
+        [WHAT_SLEEP] = "for a time-out",
+        [WHAT_PEER] = "for another program",
+        [WHAT_DISK] = "for the disk",
+        [WHAT_MEMORY] = "for memory",
+        [WHAT_KERNEL_LOCK] = "for a kernel lock",
+        [WHAT_CPU] = "for a CPU",
+        [WHAT_QUOTA] = "for the CPU quota",
+        [WHAT_COLLECTOR] = "for the garbage collector",
+    };
+    const struct job_words *jobs = &JOB_WORDS[analysis->diagnosis.lead];
+    const struct cause *top = finding->causes;
+    buffer_printf(out, "%s ", jobs->subject);
+    if (top->reason == REASON_PEER && top->subject)
+        buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
+    else if (top->reason == REASON_CLIENT)
+        buffer_printf(out, "wait%s for a slow client", jobs->ending);
+    else if (REASON_KINDS[top->reason].label == FINDING_SUSPEND)
+        buffer_printf(out, "stand%s still, %s", jobs->ending,
+                      top->reason == REASON_SUSPEND ? "with the machine suspended"
+                                                    : "with the program stopped");
+    else if (top->what == WHAT_RUNNING)
+        buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
+                      top->reason ? "spinning" : "running code");
+    else if (trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_SLEEP)
+        buffer_printf(out, "%s held up by a sleep", *jobs->ending ? "is" : "are");
+    else if (top->what == WHAT_UNKNOWN && finding_kind_of(finding) == FINDING_IO)
+        buffer_printf(out, "wait%s in the kernel, probably for a device or a lock", jobs->ending);
+    else if (top->what == WHAT_QUOTA && !top->subject)
+        buffer_printf(out, "probably wait%s for a CPU quota", jobs->ending);
+    else if (top->what == WHAT_PEER && top->culprit.object)
+        buffer_printf(out, "wait%s %s", jobs->ending,
+                      words_object(analysis, top->culprit.object).text);
+    else
+        buffer_printf(out, "wait%s %s", jobs->ending, FOR_WHAT[top->what]);
+}
+
+static void add_headline(const struct analysis *analysis, const struct finding *finding,
+                         struct buffer *out)
+{
+    const struct job_words *jobs = &JOB_WORDS[analysis->diagnosis.lead];
+    const struct cause *top = finding->causes;
+    const struct cause *lock = lock_cause_of(finding);
+    const enum finding_kind kind = finding_kind_of(finding);
+    const bool names_lock =
+        lock && object_is_lock(trace_object(analysis->trace, lock->waiter.object));
+    if (kind == FINDING_HARMLESS && cause_is_recorder(analysis, top)) {
+        buffer_printf(out, "The recording itself took CPU time from the program");
+    } else if (kind == FINDING_HARMLESS) {
+        buffer_printf(out, "%s paces itself", words_family(analysis, top->culprit.thread).text);
+    } else if (kind == FINDING_SERIAL) {
+        words_add_culprit(out, analysis, top);
+        buffer_printf(out, " is the only thread running, on one of %u CPUs",
+                      analysis->program.key.cpus);
+    } else if (lock == top && (kind == FINDING_CONTENTION || kind == FINDING_TIMEOUT)) {
+        if (names_lock && analysis->diagnosis.lead == JOB_RUN)
+            buffer_printf(out, "%s holds up the run",
+                          trace_object_name(analysis->trace, lock->waiter.object));
+        else
+            buffer_printf(out, "%s wait%s for a lock", jobs->subject, jobs->ending);
+    } else if (kind == FINDING_QUEUEING ||
+               (top->through == THROUGH_REQUEST && kind == FINDING_IO)) {
+        buffer_printf(out, "Requests queue behind other work");
+    } else {
+        add_plain_headline(analysis, finding, out);
+    }
+}
+
+static void add_size(const struct analysis *analysis, const struct finding *finding,
+                     struct buffer *out)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    const nanos window = analysis->totals.end - analysis->totals.start;
+    if (diagnosis->lead == JOB_RUN || finding->stake != finding->time) {
+        buffer_printf(out, "%s, %s of the %s", nanos_span(finding->stake).text,
+                      label_percent(MIN(finding->stake, window), window).text,
+                      diagnosis->lead == JOB_RUN ? "run" : "trace");
+        return;
+    }
+    if (diagnosis->lead == JOB_CYCLE || !finding->each)
+        buffer_printf(out, "%s in all", nanos_span(finding->time).text);
+    else
+        buffer_printf(
+            out, "%s lost %s%s",
+            label_count((uint64_t)finding->jobs, diagnosis->lead == JOB_SPAN ? "span" : "request")
+                .text,
+            nanos_span(finding->each).text, finding->jobs > 1 ? " each" : "");
+    if (diagnosis->lead != JOB_CYCLE && finding->worst_loss / 2 > finding->each)
+        buffer_printf(out, " (the worst %s)", nanos_span(finding->worst_loss).text);
+    /* The share is that of the whole cause, of which the jobs just counted may have only a part. */
+    const bool has_lesser_losses =
+        diagnosis->lead != JOB_CYCLE && finding->each &&
+        finding->time - finding->each * finding->jobs > finding->time / 100 * PART_SHARE_MIN;
+    buffer_printf(out, "%s %s of %s", has_lesser_losses ? "; with smaller losses," : ",",
+                  label_percent(finding->time, diagnosis->time).text,
+                  JOB_WORDS[diagnosis->lead].all_time);
+    if (finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
+        buffer_printf(out,
+                      diagnosis->lead == JOB_CYCLE ? " and %s of their slowest pieces of work"
+                                                   : " and %s of the slow ones'",
+                      label_percent(finding->slow_time, diagnosis->slow_time).text);
+}
+
+static void add_waiter(const struct analysis *analysis, const struct cause *cause,
+                       struct finding_words *words)
+{
+    const struct object *object = trace_object(analysis->trace, cause->waiter.object);
+    struct buffer *out = finding_words_begin_fact(words, "waiting", cause->waiter.stack);
+    buffer_printf(out, "%s", words_family(analysis, cause->waiter.thread).text);
+    /* A lock that is named for this very line would only repeat it. */
+    const bool is_telling = object_is_lock(object) || !cause->waiter.stack;
+    if (is_telling) {
+        buffer_printf(out, ", ");
+        words_add_object(out, analysis, cause->waiter.object);
+    }
+    words_add_at(out, analysis, cause->waiter.stack);
+    if (cause_is_through_lock(cause) && !object_is_lock(object))
+        buffer_printf(out, object_is_futex(object) && !analysis->sites.serves[cause->waiter.thread]
+                               ? "; these threads seem to take turns at one lock"
+                               : " (a lock, to judge by who ends the wait)");
+}
+
+/* Where the function that waits has no name, its trail ends somewhere short of the wait, and may
+ * hold only layers that pass a call on. So the callers of those are told too. */
+static void add_callers(const struct analysis *analysis, stack_id place,
+                        struct finding_words *words)
+{
+    const struct trace *trace = analysis->trace;
+    stack_id frames[TRAIL_FRAMES];
+    if (trail_frames(analysis, place, frames) < TRAIL_FRAMES ||
+        stacks_has_symbol(&trace->stacks, &trace->names, place))
+        return;
+    const stack_id caller =
+        sites_stack_info(analysis, stacks_frame(&trace->stacks, frames[TRAIL_FRAMES - 1])->caller)
+            ->site;
+    if (!trail_frames(analysis, caller, frames) || sites_is_wrapper(analysis, frames[0]) ||
+        !stacks_has_symbol(&trace->stacks, &trace->names, frames[0]))
+        return;
+    struct buffer *out = finding_words_begin_fact(words, "callers", frames[0]);
+    buffer_printf(out, "such as ");
+    words_add_trail(out, analysis, frames[0]);
+}
+
+/* A finding's cause has the place of its longest waits. One holder may stop others elsewhere, as
+ * when the first in a queue waits for the holder and the rest wait for the first. */
+static void add_other_waiter(const struct analysis *analysis, const struct cause *cause,
+                             struct finding_words *words)
+{
+    const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
+    VEC_EACH (other, &analysis->diagnosis.causes) {
+        if (other->time < cause->time / 100 * LARGE_SHARE)
+            return;
+        const struct cause_key other_key = cause_key_of(analysis, other, BY_PLACE);
+        if (cause_is_through_lock(cause) && cause_is_through_lock(other) &&
+            other->culprit.thread == cause->culprit.thread && other->what == cause->what &&
+            other->reason == cause->reason && other_key.waiter_place &&
+            other_key.waiter_place != key.waiter_place) {
+            struct buffer *out = finding_words_begin_fact(words, "also", other->waiter.stack);
+            buffer_printf(out, "%s", words_family(analysis, other->waiter.thread).text);
+            words_add_at(out, analysis, other->waiter.stack);
+            return;
+        }
+    }
+}
+
+/* `thread` held the lock in the cause's worst case. */
+static void add_one_holder(const struct analysis *analysis, const struct cause *cause,
+                           thread_id thread, struct buffer *out)
+{
+    words_add_thread(out, analysis, thread,
+                     cause->worst.start + (cause->worst.end - cause->worst.start) / 2);
+    if (cause->flags & CAUSE_MANY_HOLDERS)
+        buffer_printf(out, " (among others)");
+}
+
+static void add_holder(const struct analysis *analysis, const struct cause *cause,
+                       struct buffer *out)
+{
+    const struct party *holder = &cause->holder;
+    if (cause->waiter.thread == cause->culprit.thread &&
+        cause->waiter.object == cause->culprit.object) {
+        if (holder->thread)
+            add_one_holder(analysis, cause, holder->thread, out);
+        if (holder->thread && !analysis->program.members[holder->thread])
+            buffer_printf(out, ", outside the program");
+        buffer_printf(out, "%s%s", holder->thread ? "" : "a thread that was not seen",
+                      cause->flags & CAUSE_UNFINISHED ? ", to the end of the trace" : "");
+        return;
+    }
+    if (holder->object) {
+        add_one_holder(analysis, cause, holder->thread, out);
+        buffer_printf(out, ", which waits ");
+        words_add_object(out, analysis, holder->object);
+        words_add_at(out, analysis, holder->stack);
+        buffer_printf(out, ", while ");
+    }
+    /* Many processes may have held it, but the one that held it longest is the one to look at. */
+    if (!holder->object && cause->worst_time > cause->time / UNUSUAL_TIMES &&
+        trace_pid(analysis->trace, cause->culprit.thread) !=
+            trace_pid(analysis->trace, cause->waiter.thread))
+        add_one_holder(analysis, cause, cause->culprit.thread, out);
+    else
+        words_add_culprit(out, analysis, cause);
+    buffer_printf(out, holder->object ? " " : ", which ");
+    words_add_doing(out, analysis, cause);
+    if (!holder->object && holder->stack && !cause->culprit.stack) {
+        buffer_printf(out, ", and releases it at ");
+        words_add_trail(out, analysis, holder->stack);
+    }
+}
+
+static void add_cause(const struct analysis *analysis, const struct finding *finding,
+                      const struct cause *cause, struct finding_words *words)
+{
+    static const char *const LABELS[THROUGH_COUNT] = {"cause", "held by", "cause", "behind"};
+    const enum through through =
+        cause->flags & CAUSE_ALSO_QUEUED && finding_kind_of(finding) == FINDING_QUEUEING
+            ? THROUGH_REQUEST
+            : cause->through;
+    struct buffer *out = finding_words_begin_fact(
+        words, LABELS[through], cause->culprit.stack ? cause->culprit.stack : cause->holder.stack);
+    if (cause->peer)
+        buffer_printf(out, "in %s, ", cause->peer);
+    if (cause_is_through_lock(cause)) {
+        add_holder(analysis, cause, out);
+    } else {
+        words_add_culprit(out, analysis, cause);
+        buffer_printf(out, through == THROUGH_REQUEST ? ", which " : " ");
+        words_add_doing(out, analysis, cause);
+    }
+
+    if (cause->time < finding->time / 100 * 95)
+        buffer_printf(out, " (%s of it)", label_percent(cause->time, finding->time).text);
+}
+
+static bool is_told(const struct finding *finding, size_t number)
+{
+    const struct cause *cause = &finding->causes[number];
+    const nanos least = finding->time / 100 * PART_SHARE_MIN;
+    return number == 0 || cause->time >= least ||
+           (cause == lock_cause_of(finding) && finding_has(finding, FINDING_CONTENTION));
+}
+
+static void add_causes(const struct analysis *analysis, const struct finding *finding,
+                       struct finding_words *words)
+{
+    uint64_t waiter_told = 0;
+    bool scaled = false;
+    for (size_t i = 0; i < finding->cause_count; i++) {
+        const struct cause *cause = &finding->causes[i];
+        const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
+        const uint64_t waiter = key.waiter_place ? key.waiter_place : key.waiter_object;
+        if (!is_told(finding, i))
+            continue;
+        if (cause->waiter.thread && waiter != waiter_told &&
+            (cause->what != WHAT_CPU || cause_is_through_lock(cause)) &&
+            (!i || (cause_is_through_lock(cause) && !cause_is_through_lock(finding->causes)))) {
+            add_waiter(analysis, cause, words);
+            add_callers(analysis, cause->waiter.stack, words);
+            add_other_waiter(analysis, cause, words);
+            waiter_told = waiter;
+        }
+        add_cause(analysis, finding, cause, words);
+        scaled |= cause->flags & CAUSE_SCALED;
+    }
+    const struct cause *top = finding->causes;
+    if (top->flags & CAUSE_ALSO_QUEUED && finding_kind_of(finding) == FINDING_IO)
+        buffer_printf(finding_words_begin_fact(words, "queue", 0),
+                      "other requests queue behind those that wait");
+    if (scaled && analysis->trace->counters[COUNTER_RATIONED_STACKS])
+        buffer_printf(
+            finding_words_begin_fact(words, "note", 0),
+            "only some waits have a stack; the rest count for the places of similar waits");
+    if (top->what == WHAT_UNKNOWN && analysis->trace->counters[COUNTER_UNFLAGGED_WAKERS] &&
+        trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_UNINTERRUPTIBLE)
+        buffer_printf(finding_words_begin_fact(words, "note", 0),
+                      "without interrupt flags, a kernel lock held by one of its own threads looks "
+                      "the same as the disk");
+}
+
+/* Threads also wait behind each other when they are few, if something keeps them off the other
+ * CPUs. Their number is to blame if it accounts for a fair part of all their waiting for a CPU. */
+static bool has_more_threads_than_cpus(const struct analysis *analysis)
+{
+    const struct totals *totals = &analysis->totals;
+    const size_t cpus = analysis->program.key.cpus;
+    double waiting = -(double)totals->usage.running;
+    double excess = 0;
+    for (size_t active = 0; active < totals->at_count.count; active++) {
+        waiting += (double)totals->at_count.items[active] * (double)active;
+        excess += (double)totals->at_count.items[active] * (double)(active - MIN(active, cpus));
+    }
+    return excess > 0 && excess >= waiting / 100 * PART_SHARE_MIN;
+}
+
+static const char *advice_against(const struct analysis *analysis, thread_id rival)
+{
+    if (trace_thread(analysis->trace, rival)->in_kernel)
+        return "";
+    if (!analysis->program.members[rival])
+        return "Move the other load, or give the program CPUs of its own.";
+    return has_more_threads_than_cpus(analysis)
+               ? "Run no more busy threads than there are CPUs, or add CPUs."
+               : "Its threads are few enough, but share a CPU: see what has the other CPUs, and "
+                 "whether they are pinned.";
+}
+
+/* Advice must follow from the evidence, or be left out. */
+static const char *advice_for(const struct analysis *analysis, const struct finding *finding)
+{
+    const struct cause *top = finding->causes;
+    const enum finding_kind kind = finding_kind_of(finding);
+    if (kind == FINDING_HARMLESS || kind <= FINDING_INVERSION)
+        return FINDING_KINDS[kind].advice;
+    if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
+        return "Have clients finish what they begin at once, or limit how long they may be idle in "
+               "it.";
+    const struct pool *pool = pools_of_thread(analysis, top->culprit.thread);
+    if (kind == FINDING_FULL_POOL && pool)
+        return pool->rule->advice;
+    const struct trace *trace = analysis->trace;
+    const struct object *lock = trace_object(trace, top->waiter.object);
+    if (kind == FINDING_CONTENTION && lock->kind == OBJECT_KERNEL_LOCK)
+        return KERNEL_LOCKS[kernel_traits(&trace->stacks, &trace->names, lock->stack).lock].advice;
+    const char *of_runtime = runtime_lock_advice(trace_object_name(trace, top->waiter.object));
+    if (kind == FINDING_CONTENTION && of_runtime)
+        return of_runtime;
+    if (kind == FINDING_CONTENTION && (!lock_cause_of(finding) || top->what == WHAT_UNKNOWN))
+        return REASON_KINDS[top->reason].advice;
+    if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
+        return advice_against(analysis, top->rival);
+    if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
+        return REASON_KINDS[top->reason].advice;
+    if (kind == FINDING_OVERHEAD && finding->stake == finding->time)
+        return "";
+    if (kind == FINDING_TIMEOUT)
+        return cause_is_through_lock(top) ? "Hold no lock across a wait that can time out." : "";
+    if (kind == FINDING_IO && trace_object(trace, top->culprit.object)->kind == OBJECT_PIPE)
+        return "See what keeps the program at the pipe's other end.";
+    return kind == FINDING_IO && (top->what == WHAT_UNKNOWN || top->reason == REASON_CLIENT)
+               ? ""
+               : FINDING_KINDS[kind].advice;
+}
+
+void finding_words_make(const struct analysis *analysis, size_t number, struct finding_words *words)
+{
+    const struct finding *finding = &analysis->diagnosis.findings.items[number];
+    const enum finding_kind kind = finding_kind_of(finding);
+    *words = (struct finding_words){.advice = advice_for(analysis, finding)};
+    bool has_own_headline = false;
+    VEC_EACH (fact, &analysis->diagnosis.facts) {
+        if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] == kind) {
+            finding_words_add_fact(analysis, fact, !has_own_headline, words);
+            has_own_headline = true;
+        }
+    }
+    if (!has_own_headline)
+        add_headline(analysis, finding, &words->headline);
+    if (finding->time || kind != FINDING_HARMLESS)
+        add_size(analysis, finding, &words->size);
+    /* The facts of these kinds already say all that their causes would. */
+    if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING &&
+        !(has_own_headline && kind == FINDING_OVERHEAD))
+        add_causes(analysis, finding, words);
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] != kind)
+            finding_words_add_fact(analysis, fact, false, words);
+    if (finding->inferred)
+        buffer_printf(finding_words_begin_fact(words, "note", 0), "%s",
+                      kind == FINDING_QUOTA ||
+                              (finding->causes->reason && !finding->causes->waiter.thread)
+                          ? "this is inferred from the order and timing of events"
+                          : "this rests on inferred wakers");
+}
+
+void finding_words_free(struct finding_words *words)
+{
+    VEC_EACH (fact, &words->facts)
+        VEC_FREE(&fact->text);
+    VEC_FREE(&words->facts);
+    VEC_FREE(&words->headline);
+    VEC_FREE(&words->size);
+}
+
+char *finding_text(const struct analysis *analysis, size_t number)
+{
+    struct finding_words words;
+    struct buffer out = {0};
+    const char *label = "";
+    finding_words_make(analysis, number, &words);
+    buffer_printf(&out, "%s%s%s", buffer_text(&words.headline), words.size.count ? ": " : "",
+                  buffer_text(&words.size));
+    VEC_EACH (fact, &words.facts) {
+        if (strcmp(fact->label, label) == 0)
+            buffer_printf(&out, "; %s", buffer_text(&fact->text));
+        else
+            buffer_printf(&out, ". %c%s: %s", toupper(*fact->label), fact->label + 1,
+                          buffer_text(&fact->text));
+        label = fact->label;
+    }
+    buffer_printf(&out, ".");
+    finding_words_free(&words);
+    return buffer_take(&out);
+}
+
+struct label finding_unknown_text(const struct analysis *analysis)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    const struct cause *cause = NULL;
+    VEC_EACH (each, &diagnosis->causes)
+        if (!cause && each->what == WHAT_UNKNOWN)
+            cause = each;
+    const bool is_deadlocked =
+        diagnosis->findings.count && finding_has(diagnosis->findings.items, FINDING_DEADLOCK);
+    const struct usage usage = analysis->totals.usage;
+    /* Cycles are found only where threads are in sight, so the rest is not in their time. */
+    if (diagnosis->lead == JOB_CYCLE && trace_has_states(analysis->trace) &&
+        usage.unknown > usage.lived / 100 * COMPLETE_UNKNOWN_SHARE)
+        return label(
+            "What the threads did is unknown for %s of their time, because events are missing.",
+            label_percent(usage.unknown, usage.lived).text);
+    if (diagnosis_is_complete(diagnosis) || !cause || is_deadlocked)
+        return (struct label){0};
+    return label("The cause of %s of %s is unknown: %s.",
+                 label_percent(diagnosis->unknown_time, diagnosis->time).text,
+                 JOB_WORDS[diagnosis->lead].all_time,
+                 cause->reason == REASON_UNSEEN ? "the runtime's own tasks wait unseen"
+                 : cause->flags & CAUSE_SET_ASIDE
+                     ? "their threads went idle with the work unfinished, and what for is not seen"
+                 : trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN &&
+                         cause->culprit.object
+                     ? "the trace shows neither the calls that waited nor what ended them"
+                 : cause->culprit.object ? "what ended those waits is not seen"
+                                         : "events are missing");
+}
+
+char *finding_none_text(const struct analysis *analysis)
+{
+    const struct totals *totals = &analysis->totals;
+    const uint32_t cpus = analysis->program.key.cpus;
+    const nanos window = totals->end - totals->start;
+    const nanos full =
+        totals_level(totals, LEVEL_FULL, cpus) + totals_level(totals, LEVEL_OVER, cpus);
+    const struct label unknown = finding_unknown_text(analysis);
+    struct buffer out = {0};
+    nanos for_cpu = 0;
+    VEC_EACH (cause, &analysis->diagnosis.causes)
+        for_cpu += cause->what == WHAT_CPU && !(cause->flags & CAUSE_WAKING) ? cause->time : 0;
+    if (*unknown.text)
+        buffer_printf(&out, "No finding, but that is no all-clear. %s", unknown.text);
+    else if (!analysis->diagnosis.jobs)
+        buffer_printf(&out, "There are no %s here to explain.",
+                      JOB_KIND_PLURALS[analysis->diagnosis.lead]);
+    else if (full > window / 100 * SATURATED_SHARE && analysis->diagnosis.lead != JOB_RUN)
+        buffer_printf(&out, "No one wait stands out, but all %u CPUs are busy for %s of the time.",
+                      cpus, label_percent(full, window).text);
+    else if (for_cpu > analysis->diagnosis.time / 2 && for_cpu >= LARGE_IN_ALL)
+        buffer_printf(&out, "No one wait stands out, but %s of %s is short waits for a CPU.",
+                      label_percent(for_cpu, analysis->diagnosis.time).text,
+                      JOB_WORDS[analysis->diagnosis.lead].all_time);
+    else if (analysis->trace->counters[COUNTER_LOSSES])
+        buffer_printf(&out, "No finding in what was kept, but events were lost.");
+    else
+        buffer_printf(&out, "Nothing stands out.");
+    return buffer_take(&out);
+}

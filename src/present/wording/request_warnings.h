@@ -1,0 +1,9 @@
+/* What the trace could not show of the requests. */
+#ifndef WW_PRESENT_WORDING_REQUEST_WARNINGS_H
+#define WW_PRESENT_WORDING_REQUEST_WARNINGS_H
+
+#include "present/wording/warnings.h"
+
+void request_warnings_gather(const int64_t *counters, struct warnings *warnings);
+
+#endif

@@ -1,0 +1,202 @@
+#include "present/wording/warnings.h"
+
+#include "base/buffer.h"
+#include "present/wording/missing_names.h"
+#include "present/wording/request_warnings.h"
+
+#define RECORD_WITH_PERF                                                                           \
+    "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
+    "sched:sched_process_fork -e 'syscalls:sys_*_futex' -- COMMAND"
+
+static const char *lack_of_switches(const struct trace *trace)
+{
+    if (trace->counters[COUNTER_UNREADABLE_LINES])
+        return "no sched_switch event that can be read";
+    return trace->counters[COUNTER_WAKEUPS] ? "wake-ups, but no sched_switch events"
+                                            : "no scheduler events";
+}
+
+bool warnings_check_usable(const struct trace *trace, struct error *error)
+{
+    if (!trace_has_states(trace) && !trace->counters[COUNTER_SAMPLES] &&
+        trace->counters[COUNTER_CUT_SHORT])
+        return FAIL(error, "it is cut short or damaged before any scheduler event; copy it again");
+    return trace_has_states(trace) || trace->counters[COUNTER_SAMPLES] ||
+           FAIL(error,
+                "%s; record sched_switch and sched_waking: sudo whywait record -- COMMAND, or %s",
+                lack_of_switches(trace), RECORD_WITH_PERF);
+}
+
+void warnings_add(struct warnings *warnings, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    VEC_PUSH(warnings, (struct warning){buffer_take(&text)});
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    VEC_EACH (warning, warnings)
+        free(warning->text);
+    VEC_FREE(warnings);
+}
+
+static void warn_of_gaps(const struct analysis *analysis, struct warnings *warnings)
+{
+    const int64_t *counters = analysis->trace->counters;
+    const struct usage usage = analysis->totals.usage;
+    const struct label share = label_percent(usage.unknown, usage.lived);
+    const int64_t lost = counters[COUNTER_LOST_EVENTS];
+    if (lost || counters[COUNTER_LOSSES])
+        warnings_add(
+            warnings,
+            "%s lost, and %s of the threads' time is unknown; record with a larger buffer (%s)",
+            lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
+            counters[COUNTER_CAPTURE_LEVEL] ? "sudo whywait record --buffer 64"
+                                            : "buffer_size_kb, or perf record -m");
+    else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_CAPTURE_LEVEL])
+        warnings_add(warnings,
+                     "%s of the threads' time is unknown, because some of their switches are "
+                     "missing, as when only one process's switch-outs were recorded; choose one "
+                     "program with --pid, or record all tasks (perf record -a)",
+                     share.text);
+}
+
+static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
+{
+    if (counters[COUNTER_UNREADABLE_LINES])
+        warnings_add(
+            warnings, "%s skipped; the first is line %lld",
+            label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
+            (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
+    if (counters[COUNTER_OTHER_FILES_EVENTS])
+        warnings_add(warnings,
+                     "%s of other files left out, since those may be of other machines; give "
+                     "whywait one trace.dat at a time",
+                     label_count((uint64_t)counters[COUNTER_OTHER_FILES_EVENTS], "event").text);
+    if (counters[COUNTER_LATE_EVENTS])
+        warnings_add(warnings,
+                     "%s came too far out of order and got later times; sort the trace by time",
+                     label_count((uint64_t)counters[COUNTER_LATE_EVENTS], "event").text);
+    if (counters[COUNTER_UNITLESS_CLOCK])
+        warnings_add(warnings, "the trace's clock is a counter, not time: each tick is shown as 1 "
+                               "ns; record with trace_clock set to mono");
+}
+
+static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
+{
+    if (missing & EVIDENCE_KERNEL_LOCKS)
+        warnings_add(warnings, "the kernel lacks lock:contention_begin (Linux 5.19), so its own "
+                               "locks are known only from stacks");
+    if (missing & EVIDENCE_MIGRATIONS)
+        warnings_add(warnings, "the kernel lacks sched:sched_migrate_task, so a thread that was "
+                               "moved may seem to queue behind the wrong one");
+    if (missing & EVIDENCE_PYTHON_LAYOUT)
+        warnings_add(warnings, "a Python interpreter shows only its C frames, since Python's own "
+                               "are read in CPython 3.11 to 3.13, built with the GIL");
+    if (missing & EVIDENCE_PYTHON_ACCESS)
+        warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
+                               "not be read; record with sudo to see Python's");
+    if (missing & EVIDENCE_JAVA_FRAMES)
+        warnings_add(warnings, "a JVM had no agent, so Java stacks, the classes of locks and whole "
+                               "thread names are missing; record -p PID --agent loads one");
+    if (missing & EVIDENCE_JAVA_NOTES)
+        warnings_add(warnings, "the JVM agent dropped notes, so some waits lack their Java stacks");
+    if (missing & EVIDENCE_JAVASCRIPT_NAMES)
+        warnings_add(warnings,
+                     "Node wrote no perf map, so JavaScript functions have no names; start "
+                     "it with --perf-basic-prof-only-functions "
+                     "--interpreted-frames-native-stack, or under whywait record");
+    if (missing & EVIDENCE_NEIGHBOURS)
+        warnings_add(warnings, "a second tracefs instance could not be made, so it is not always "
+                               "known who else had a CPU; try a smaller --buffer");
+}
+
+static void warn_of_capture_level(const int64_t *counters, struct warnings *warnings)
+{
+    const bool watched = !counters[COUNTER_UNWATCHED];
+    if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES && watched)
+        warnings_add(warnings,
+                     "recorded without privilege, so wakers are inferred, and waits for the disk "
+                     "and for other programs have no cause; record with sudo to see them");
+    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES)
+        warnings_add(warnings, "recorded without privilege or the preload library, so waits have "
+                               "no object and no waker; record with sudo to see them");
+    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
+        warnings_add(warnings, "%s; record with sudo to see the rest",
+                     watched ? "recorded by the preload library alone, so wakers are inferred, and "
+                               "time preempted or in calls that it does not wrap counts as running"
+                             : "nothing was seen, since the preload library was not loaded (is the "
+                               "program static?)");
+    if (counters[COUNTER_DROPPED_NOTES])
+        warnings_add(warnings,
+                     "the preload library dropped %s, so some waits lack a stack or a waker",
+                     label_count((uint64_t)counters[COUNTER_DROPPED_NOTES], "note").text);
+    if (counters[COUNTER_DROPPED_SPANS])
+        warnings_add(warnings, "%s left out, since too many were open at once",
+                     label_count((uint64_t)counters[COUNTER_DROPPED_SPANS], "span").text);
+    if (counters[COUNTER_CUT_SHORT] == CUT_AT_LIMIT)
+        warnings_add(warnings,
+                     "the recording reached the limit of %d threads or %d objects, and stopped "
+                     "early; this is what came before",
+                     THREADS_MAX, OBJECTS_MAX);
+    else if (counters[COUNTER_CUT_SHORT])
+        warnings_add(warnings, "%s; this is what came before",
+                     counters[COUNTER_CAPTURE_LEVEL]
+                         ? "the disk filled up, and the recording stopped early"
+                         : "the file is cut short or damaged");
+}
+
+void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
+{
+    const int64_t *counters = analysis->trace->counters;
+    *warnings = (struct warnings){0};
+    warn_of_damage(counters, warnings);
+    warn_of_capture_level(counters, warnings);
+    missing_names_warn(analysis, warnings);
+    warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
+    if (!trace_has_states(analysis->trace)) {
+        if (counters[COUNTER_LOST_EVENTS])
+            warnings_add(warnings, "%s lost; record with a larger buffer (perf record -m)",
+                         label_count((uint64_t)counters[COUNTER_LOST_EVENTS], "sample").text);
+        warnings_add(warnings,
+                     "%s: this trace has CPU samples only, so it shows where threads ran "
+                     "and not why they waited; record with: sudo whywait record -- COMMAND",
+                     lack_of_switches(analysis->trace));
+        return;
+    }
+    warn_of_gaps(analysis, warnings);
+    request_warnings_gather(counters, warnings);
+    if (counters[COUNTER_CAPTURE_LEVEL] || counters[COUNTER_STATED])
+        return;
+    if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)
+        warnings_add(warnings,
+                     "events of only one of the %lld CPUs, so whatever ran on the others is "
+                     "missing; record them all (tracing_cpumask, or perf record -a)",
+                     (long long)counters[COUNTER_HEADER_CPUS]);
+    if (!counters[COUNTER_SEEN_CPUS] && !counters[COUNTER_HEADER_CPUS] &&
+        analysis->program.key.cpus == 1)
+        warnings_add(warnings, "the trace does not say which CPUs ran what, so one is assumed; "
+                               "give their number with --cpus, or run perf script with -F +cpu");
+    if (!counters[COUNTER_WAKEUPS])
+        warnings_add(warnings, "no wake-up events, so wakers are unknown and the path stays on one "
+                               "thread; record sched:sched_waking too");
+    if (counters[COUNTER_HIDDEN_WAKERS])
+        warnings_add(warnings,
+                     "no waker for %s, since sched_wakeup may be logged by an interrupt on the "
+                     "woken thread's CPU; record sched:sched_waking too",
+                     label_count((uint64_t)counters[COUNTER_HIDDEN_WAKERS], "wake-up").text);
+    if (!counters[COUNTER_FUTEX_CALLS])
+        warnings_add(warnings,
+                     "no futex events, so locks cannot be named; record syscalls:sys_enter_futex "
+                     "and syscalls:sys_exit_futex too (perf record -e 'syscalls:sys_*_futex')");
+    const int64_t inferred = analysis->totals.inferred;
+    if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
+        warnings_add(warnings,
+                     "no interrupt flags, so the path rests on %s; tracefs text has the flags, and "
+                     "call chains (perf record -g) do as well",
+                     label_count((uint64_t)inferred, "inferred waker").text);
+}

@@ -1,0 +1,43 @@
+/* Slices and stalls in plain English. Reports and the viewer say the same things the same way. */
+#ifndef WW_PRESENT_WORDING_WORDS_H
+#define WW_PRESENT_WORDING_WORDS_H
+
+#include "explain/analysis.h"
+
+/* The thread's name, with its tid if others share the name. */
+struct label words_thread(const struct analysis *analysis, thread_id thread);
+/* "worker-*", or the one name that all the family has. */
+struct label words_family(const struct analysis *analysis, thread_id thread);
+/* A thread, or else "(timer)". */
+struct label words_waker(const struct analysis *analysis, thread_id waker,
+                         enum wake_source ended_by);
+/* The address of a service or a peer. */
+const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint);
+/* The process's arguments, or "". */
+const char *words_command(const struct analysis *analysis, process_id process);
+/* "for mutex 0x601040", "in poll", "to join beta" */
+struct label words_object(const struct analysis *analysis, object_id object);
+/* The name of a wait's lock. One that a program builds from a poll or a pipe goes by its place. */
+struct label words_lock(const struct analysis *analysis, const struct slice *wait);
+/* What a wait of `thread` is for, by its reason if it has one, and else by its object. */
+struct label words_wait(const struct analysis *analysis, thread_id thread,
+                        const struct slice *wait);
+/* What ended a wait: "released by saver (inferred)", "timed out" */
+struct label words_ending(const struct analysis *analysis, const struct slice *wait);
+/* What a thread does in a slice of its own track: "waits 202.8 ms for mutex 0x601040" */
+struct label words_state(const struct analysis *analysis, const struct slice *slice);
+/* What a thread does in a step of the path: "runs, holding mutex 0x601040" */
+struct label words_step(const struct analysis *analysis, const struct slice *step);
+/* Without the thread: "waited for mutex 0x601040" */
+struct label words_stall(const struct analysis *analysis, const struct stall *stall);
+/* With it, and the length: "collector waited 202.8 ms for mutex 0x601040" */
+struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall);
+/* The program's own innermost frame that is no wrapper, or "". */
+struct label words_site(const struct analysis *analysis, stack_id stack);
+/* That of a wait or a step. Where a thread waits for its clients tells nothing, so that is "" too.
+ */
+struct label words_site_of(const struct analysis *analysis, const struct slice *slice);
+/* words_site after ", at ", to end a sentence. */
+struct label words_at_site(const struct analysis *analysis, stack_id stack);
+
+#endif
