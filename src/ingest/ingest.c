@@ -9,9 +9,9 @@
 #include "ingest/reader_process.h"
 #include "ingest/scratch.h"
 #include "present/wording/warnings.h"
-#include "track/sorter.h"
+#include "track/order/sorter.h"
+#include "track/order/switch_stacks.h"
 #include "track/stated_tracker.h"
-#include "track/switch_stacks.h"
 #include "track/tracker.h"
 
 struct pipeline {

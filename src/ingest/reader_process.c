@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "base/progress.h"
-#include "track/missing_switches.h"
-#include "track/sorter.h"
+#include "track/order/missing_switches.h"
+#include "track/order/sorter.h"
 
 /* Each slot wakes the other process, so they are few and large. */
 #define SLOT_EVENTS 16384

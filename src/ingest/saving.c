@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "ingest/ingest.h"
-#include "track/sorter.h"
+#include "track/order/sorter.h"
 
 /* Limits are checked after each batch of at most this many events. */
 #define BATCH_EVENTS 2048

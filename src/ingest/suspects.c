@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "explain/thresholds.h"
-#include "track/sorter.h"
+#include "track/order/sorter.h"
 #include "track/tracker.h"
 
 /* A request is known for one only if its connection's traffic was seen for a moment before it. */

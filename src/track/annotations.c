@@ -1,6 +1,6 @@
 #include "track/annotations.h"
 
-#include "track/kernel_threads.h"
+#include "track/threads/kernel_threads.h"
 
 void annotations_init(struct annotations *annotations, struct waits *waits,
                       struct stack_hints *stack_hints)

@@ -2,10 +2,10 @@
 #ifndef WW_TRACK_ANNOTATIONS_H
 #define WW_TRACK_ANNOTATIONS_H
 
-#include "track/cpu_times.h"
-#include "track/managed.h"
-#include "track/releases.h"
-#include "track/spans.h"
+#include "track/jobs/spans.h"
+#include "track/threads/cpu_times.h"
+#include "track/waits/managed.h"
+#include "track/waits/releases.h"
 
 struct annotations {
     struct waits *waits;

@@ -3,9 +3,9 @@
 #define WW_TRACK_PRIVATE_H
 
 #include "track/annotations.h"
-#include "track/cpus.h"
-#include "track/suspends.h"
-#include "track/throttling.h"
+#include "track/sched/cpus.h"
+#include "track/sched/throttling.h"
+#include "track/waits/suspends.h"
 
 struct tracker {
     struct trace *trace;

@@ -1,7 +1,7 @@
 #include "track/stated_tracker.h"
 
-#include "track/spans.h"
-#include "track/stated_requests.h"
+#include "track/jobs/spans.h"
+#include "track/jobs/stated_requests.h"
 
 struct stated_thread {
     bool started;

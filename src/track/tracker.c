@@ -13,14 +13,14 @@
 #include "track/tracker.h"
 
 #include "base/invariant.h"
-#include "track/kernel_threads.h"
-#include "track/kernel_waits.h"
-#include "track/lifecycle.h"
-#include "track/restarts.h"
-#include "track/runnable.h"
-#include "track/running.h"
-#include "track/switches.h"
-#include "track/wakeups.h"
+#include "track/sched/lifecycle.h"
+#include "track/sched/runnable.h"
+#include "track/sched/running.h"
+#include "track/sched/switches.h"
+#include "track/sched/wakeups.h"
+#include "track/threads/kernel_threads.h"
+#include "track/waits/kernel_waits.h"
+#include "track/waits/restarts.h"
 
 static void on_own_event(struct tracker *tracker, const struct event *event, struct task *task)
 {

@@ -5,7 +5,7 @@
 #include "db/query.h"
 #include "explain/walk/playback.h"
 #include "report/report.h"
-#include "track/sorter.h"
+#include "track/order/sorter.h"
 
 #define VIEWS_A_RUN 4
 

@@ -1,8 +1,8 @@
 /* The things that order and join streams within bounded memory. */
 #include "base/tournament.h"
 #include "explain/totals/distribution.h"
-#include "track/sorter.h"
-#include "track/switch_stacks.h"
+#include "track/order/sorter.h"
+#include "track/order/switch_stacks.h"
 #include "unit.h"
 
 struct witness {

@@ -3,7 +3,7 @@
 #ifndef WW_TRACK_SOCKETS_SOCKETS_H
 #define WW_TRACK_SOCKETS_SOCKETS_H
 
-#include "track/thread_track.h"
+#include "track/threads/thread_track.h"
 
 struct sockets;
 

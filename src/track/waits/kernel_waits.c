@@ -1,0 +1,105 @@
+#include "track/waits/kernel_waits.h"
+
+#include <string.h>
+
+void kernel_waits_take(struct task *task, const struct event *event)
+{
+    if (event->kind == EVENT_FILE_FAULT)
+        task->faulted_file = event->file.path;
+    else if (event->kind == EVENT_CONTENTION)
+        task->contended_lock = event->kernel_lock;
+    else if (task->contended_lock == event->kernel_lock) /* and not a spinlock inside that one */
+        task->contended_lock = 0;
+}
+
+static bool is_sync(const struct trace *trace, const struct open_call *call)
+{
+    const char *name = names_text(&trace->names, call->name);
+    return call->family == CALL_FILE &&
+           (strcmp(name, "fsync") == 0 || strcmp(name, "fdatasync") == 0);
+}
+
+/* Stacks are rationed. A wait without one is taken to be like the thread's last uninterruptible
+ * wait that had one, if both are in the same call. */
+static struct kernel_wait without_stack(const struct trace *trace, const struct task *task)
+{
+    if (is_sync(trace, &task->call))
+        return (struct kernel_wait){.reason = REASON_DISK_SYNC};
+    struct kernel_wait like = task->last_kernel_wait;
+    /* Where locks are traced, one that was not seen to be contended was not waited for. */
+    const bool disproved = like.reason == REASON_KERNEL_LOCK && like.lock_traced;
+    like.inferred = true;
+    return like.call == task->call.name && !disproved && trace->counters[COUNTER_RATIONED_STACKS]
+               ? like
+               : (struct kernel_wait){0};
+}
+
+void kernel_waits_examine(const struct trace *trace, struct task *task, enum leaving leaving,
+                          struct stack_hint stack_hint)
+{
+    struct kernel_wait *wait = &task->kernel_wait;
+    const bool has_kernel_frames = stack_hint.context != CONTEXT_UNKNOWN;
+    *wait = (struct kernel_wait){.call = task->call.name,
+                                 .lock_taker = stack_hint.lock_taker,
+                                 .reason = stack_hint.kernel_reason,
+                                 .lock = stack_hint.lock,
+                                 .page_fault = stack_hint.page_fault,
+                                 .lock_traced = task->contended_lock != 0};
+    if (task->call.name && task->open.stack)
+        task->call.stack = task->open.stack;
+    if (task->contended_lock && !wait->reason && !call_waits_on_futex(&task->call))
+        wait->reason = REASON_KERNEL_LOCK;
+    if (leaving != LEAVING_UNINTERRUPTIBLE)
+        return;
+    if (has_kernel_frames)
+        task->last_kernel_wait = *wait;
+    else if (!wait->reason)
+        *wait = without_stack(trace, task);
+}
+
+/* No stack is taken as a lock is released, but one from earlier in that system call has the same
+ * frames in the program. */
+static stack_id user_stack_of_call(const struct trace *trace, const struct task *task)
+{
+    stack_id stack = task->call.name ? task->call.stack : 0;
+    while (stack && stacks_frame(&trace->stacks, stack)->in_kernel)
+        stack = stacks_frame(&trace->stacks, stack)->caller;
+    return stack;
+}
+
+static void name_lock(struct objects *objects, const struct task *task, struct reason *reason)
+{
+    struct object_usage *usage = &objects->usage.items[task->open.object];
+    const struct kernel_lock_info *lock = &KERNEL_LOCKS[usage->kernel_lock];
+    const name_id file = lock->scope == SCOPE_FILE ? objects_descriptor_target(objects, task) : 0;
+    if (file && usage->label && usage->label != file)
+        usage->marks |= MARK_MANY_FILES;
+    usage->label = file ? file : usage->label;
+    if (reason->kind == REASON_KERNEL_LOCK) {
+        reason->subject = lock->name ? names_intern(&objects->trace->names, lock->name) : 0;
+        reason->detail = file;
+    }
+}
+
+void kernel_waits_finish(struct objects *objects, struct task *task)
+{
+    struct trace *trace = objects->trace;
+    struct slice *wait = &task->open;
+    struct reason reason = {task->kernel_wait.reason, task->kernel_wait.inferred, 0, 0};
+    if (!reason.kind)
+        return;
+    const struct memory_limit limit =
+        trace_process(trace, trace_thread(trace, task->id)->process)->memory_limit;
+    if (reason.kind == REASON_MEMORY_LIMIT)
+        reason = (struct reason){reason.kind, reason.inferred, limit.cgroup, limit.size};
+    else if (reason.kind == REASON_MAJOR_FAULT)
+        reason.subject = task->faulted_file;
+    else if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->kernel_wait.page_fault)
+        reason.subject = objects_descriptor_target(objects, task);
+    if (trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK) {
+        name_lock(objects, task, &reason);
+        if (wait->waker && !wait->waker_stack)
+            wait->waker_stack = user_stack_of_call(trace, objects->tasks->all.items[wait->waker]);
+    }
+    wait->reason = reasons_add(&trace->reasons, reason);
+}

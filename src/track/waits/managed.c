@@ -1,0 +1,238 @@
+#include "track/waits/managed.h"
+
+#include "model/runtimes/runtimes.h"
+
+/* Frames that this many reads in a row have found were there nearly all the time between them. */
+#define STEADY_READS 10
+/* A thread that lost its CPU within this fraction of the time between reads made way for the
+ * reader. To count one that lost it earlier would favour the places at which threads are preempted.
+ */
+#define PREEMPTED_BY_READER_SHARE 16
+
+static stack_id join(struct managed *managed, stack_id outer, stack_id native)
+{
+    struct trace *trace = managed->objects->trace;
+    stack_id joined = native ? map_get(&managed->joined_stacks, outer, native) : outer;
+    if (!joined) {
+        joined = runtime_join_stacks(&trace->stacks, &trace->names, outer, native);
+        map_put(&managed->joined_stacks, outer, native, joined);
+    }
+    return joined;
+}
+
+static struct stack_hint hint_of(const struct managed *managed, stack_id stack)
+{
+    return stack_hints_of(managed->stack_hints, managed->objects->trace, stack);
+}
+
+/* A sleep is a timed wait on a futex that nobody wakes, and from here on counts as a sleep. */
+static void choose_object(struct task *task, struct named_object object)
+{
+    task->managed.object = object.kind == OBJECT_SLEEP ? (struct named_object){0} : object;
+    if (object.kind == OBJECT_SLEEP && task->call.timed) {
+        task->call.family = CALL_SLEEP;
+        task->call.value = 0;
+    }
+}
+
+stack_id managed_before_wait(struct managed *managed, struct task *task, stack_id stack,
+                             struct stack_hint *hint)
+{
+    struct managed_state *state = &task->managed;
+    const struct stack_hint native = hint_of(managed, stack);
+    state->object = (struct named_object){0};
+    if ((!state->waiting && !native.object) || !call_waits_on_futex(&task->call))
+        return stack;
+    /* The runtime can stop a thread at a safepoint, on its way into or out of a wait. */
+    if (native.object && (!state->waiting || native.futex_kind == OBJECT_RWLOCK))
+        choose_object(task, (struct named_object){0, native.object, native.futex_kind});
+    else
+        choose_object(task, state->awaited);
+    if (!state->waiting)
+        return stack;
+    /* A wait whose frames were rationed gets no stack, so that it is shared among those like it. */
+    stack = state->wait_stack ? join(managed, state->wait_stack, stack) : 0;
+    hint->site = hint_of(managed, stack).site;
+    return stack;
+}
+
+void managed_note_holder(struct task *task)
+{
+    if (!task->managed.waiting || !task->managed.holder ||
+        !object_kind_has(task->managed.object.kind, TRAIT_LOCK))
+        return;
+    task->holder = task->managed.holder;
+    task->holder_seen = task->managed.holder_seen;
+}
+
+void managed_finish_wait(struct objects *objects, struct task *task, nanos now)
+{
+    struct slice *wait = &task->open;
+    task->managed.waiting &= !(task->managed.found && wait->waker);
+    task->managed.slept = task->managed.waiting;
+    if (!wait->waker || wait->reason)
+        return;
+    const struct managed_state *waker = &objects->tasks->all.items[wait->waker]->managed;
+    const nanos stopped =
+        MIN(now, waker->collected_until) - MAX(wait->start, waker->collected_since);
+    if (stopped > (now - wait->start) / 2)
+        wait->reason =
+            reasons_add(&objects->trace->reasons,
+                        (struct reason){.kind = REASON_COLLECTOR, .subject = waker->collector});
+}
+
+static void take_holder(struct task *task, const struct event *event)
+{
+    task->managed.holder = event->managed.holder;
+    task->managed.holder_seen = event->time;
+}
+
+static void begin_wait(struct task *task, const struct event *event)
+{
+    struct managed_state *state = &task->managed;
+    state->waiting = true;
+    state->slept = false;
+    state->found = event->managed.step == MANAGED_FOUND;
+    state->awaited = event->managed.object;
+    state->wait_stack = event->stack;
+    take_holder(task, event);
+}
+
+/* The agent has looked at a thread that was in a wait, which it may not have been told of. */
+static void on_found(struct managed *managed, struct task *task, const struct event *event)
+{
+    struct slice *wait = &task->open;
+    const struct named_object object = event->managed.object;
+    if (!task->started || wait->state != STATE_WAITING || wait->start > event->managed.since)
+        return;
+    const bool is_monitor = hint_of(managed, wait->stack).futex_kind == OBJECT_MUTEX;
+    if (event->stack)
+        wait->stack = join(managed, event->stack, wait->stack);
+    if (task->managed.waiting) {
+        task->managed.wait_stack = event->stack ? event->stack : task->managed.wait_stack;
+        if (event->managed.holder)
+            take_holder(task, event);
+        managed_note_holder(task);
+    } else if (object.kind != OBJECT_FUTEX && call_waits_on_futex(&task->call)) {
+        choose_object(task, object);
+        objects_begin_wait(managed->objects, task, LEAVING_ASLEEP, hint_of(managed, wait->stack),
+                           wait);
+        /* A thread that wants a monitor wakes itself now and then, and is still in the same wait.
+         */
+        if (is_monitor && event->managed.holder)
+            begin_wait(task, event);
+        task->holder = event->managed.holder;
+        task->holder_seen = event->time;
+    }
+}
+
+void managed_take_note(struct managed *managed, struct task *task, const struct event *event)
+{
+    struct managed_state *state = &task->managed;
+    switch (event->managed.step) {
+    case MANAGED_WAIT:
+        begin_wait(task, event);
+        break;
+    case MANAGED_WAIT_END:
+        state->waiting = state->slept = false;
+        break;
+    case MANAGED_FOUND:
+        on_found(managed, task, event);
+        break;
+    case MANAGED_RUNNING:
+        state->running_stack = event->stack;
+        state->running_until = event->stack ? event->managed.until : 0;
+        break;
+    case MANAGED_COLLECTED:
+        state->collected_since = event->managed.since;
+        state->collected_until = event->time;
+        state->collector = event->managed.object.label;
+        break;
+    case MANAGED_NAME:
+        state->has_name = false;
+        tasks_set_name(managed->objects->tasks, task, event->managed.object.label);
+        state->has_name = event->managed.object.label;
+        break;
+    }
+}
+
+/* An interpreter builds all its waits from one kind of lock, whose memory it reuses freely. So the
+ * frames decide an object's kind only while all of them agree. */
+static void give_to_wait(struct managed *managed, struct task *task, stack_id native)
+{
+    struct objects *objects = managed->objects;
+    struct slice *wait = &task->open;
+    wait->stack = join(managed, task->frames_read.stack, native);
+    const struct stack_hint hint = hint_of(managed, wait->stack);
+    struct object *object = &objects->trace->objects.items[wait->object];
+    struct object_usage *usage = &objects->usage.items[wait->object];
+    if (!object_is_futex(object) || !object->address)
+        return;
+    if (!object->stack && hint.site)
+        object->stack = wait->stack;
+    if (hint.futex_kind == OBJECT_FUTEX)
+        return;
+    if (usage->managed_kind != OBJECT_FUTEX && usage->managed_kind != hint.futex_kind)
+        usage->marks |= MARK_MANY_KINDS;
+    usage->managed_kind = hint.futex_kind;
+}
+
+bool managed_take_read(struct managed *managed, struct task *task, const struct event *event,
+                       struct event *sample)
+{
+    const struct managed_read before = task->frames_read;
+    const struct slice *open = &task->open;
+    const bool is_steady = event->stack == before.stack && open->state != STATE_WAITING;
+    task->frames_read = (struct managed_read){.stack = event->stack,
+                                              .time = event->time,
+                                              .repeats = is_steady ? before.repeats + 1 : 0,
+                                              .given_to = before.given_to};
+    if (!event->stack || !task->started)
+        return false;
+    *sample =
+        (struct event){.time = event->time, .stack = event->stack, .weight = event->frames.weight};
+    if (task->frames_read.repeats >= STEADY_READS && before.native)
+        sample->stack = join(managed, event->stack, before.native);
+    if (open->state == STATE_RUNNING)
+        return sample->weight > 0;
+    if (open->start > event->frames.since || open->start == before.given_to)
+        return false;
+    task->frames_read.given_to = open->start;
+    if (open->state == STATE_WAITING)
+        give_to_wait(managed, task, open->stack);
+    sample->time = open->start - 1;
+    return open->state == STATE_PREEMPTED &&
+           event->frames.since - open->start < sample->weight / PREEMPTED_BY_READER_SHARE;
+}
+
+static bool is_replaced_by_reads(struct managed *managed, struct task *task,
+                                 const struct event *sample)
+{
+    if (!task->frames_read.stack || sample->time - task->frames_read.time > FRAMES_READ_GAP_MAX ||
+        hint_of(managed, sample->stack).kernel_reason)
+        return false;
+    task->frames_read.native = sample->stack;
+    return true;
+}
+
+bool managed_take_sample(struct managed *managed, struct task *task, struct event *sample)
+{
+    if (sample->time < task->managed.running_until)
+        sample->stack = join(managed, task->managed.running_stack, sample->stack);
+    return !is_replaced_by_reads(managed, task, sample);
+}
+
+bool managed_add_native(struct managed *managed, struct task *task, stack_id native)
+{
+    if (!native || !task->open.stack || task->open.stack != task->frames_read.stack)
+        return false;
+    task->open.stack = 0;
+    objects_add_late_stack(managed->objects, managed->stack_hints, task, native);
+    give_to_wait(managed, task, native);
+    return true;
+}
+
+void managed_free(struct managed *managed)
+{
+    map_free(&managed->joined_stacks);
+}
