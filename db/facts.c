@@ -37,7 +37,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, priority, "priority", VALUE_SIGNED),
     FIELD(thread, exited, "exited", VALUE_BOOL),
     FIELD(thread, in_kernel, "in_kernel", VALUE_BOOL),
-    FIELD(thread, glimpsed, "glimpsed", VALUE_BOOL),
+    FIELD(thread, outside_filter, "glimpsed", VALUE_BOOL),
     FIELD(thread, inherited, "inherited", VALUE_BOOL),
     FIELD(thread, samples, "samples", VALUE_TIME),
     FIELD(thread, empty_wakes, "empty_wakes", VALUE_TIME),

@@ -41,7 +41,7 @@ static const struct row_field PROGRAM_FIELDS[] = {
     FIELD_SINCE(2, program_row, usage.system, "system_ns", VALUE_TIME),
     FIELD_SINCE(2, program_row, usage.lived, "lived_us", VALUE_TIME),
     FIELD_SINCE(2, program_row, usage.unknown, "unknown_us", VALUE_TIME),
-    FIELD_SINCE(2, program_row, key.without_glimpsed, "without_glimpsed", VALUE_BOOL),
+    FIELD_SINCE(2, program_row, key.inside_filter_only, "without_glimpsed", VALUE_BOOL),
 };
 
 static const struct row_field COUNT_FIELDS[] = {
@@ -173,7 +173,7 @@ static bool same_key(const struct program_key *a, const struct program_key *b)
     return a->process == b->process && a->thread == b->thread && a->end_thread == b->end_thread &&
            a->cpus == b->cpus && a->follow_holders == b->follow_holders && a->jobs == b->jobs &&
            a->idle_rules == b->idle_rules && a->service == b->service &&
-           a->without_glimpsed == b->without_glimpsed;
+           a->inside_filter_only == b->inside_filter_only;
 }
 
 bool store_load_results(struct store *store, const struct program_key *key, struct totals *totals,

@@ -121,7 +121,7 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.creation_stack = find_value(reader, NOUN_SITE, "site");
     thread.priority = (int16_t)words_number(words, "priority");
     thread.in_kernel = words_number(words, "kernel");
-    thread.glimpsed = words_number(words, "glimpsed");
+    thread.outside_filter = words_number(words, "glimpsed");
     thread.inherited = words_number(words, "inherited");
     thread.empty_wakes = words_number(words, "empty-wakes") & NANOS_MAX;
     thread.user = time_of(words, "user");

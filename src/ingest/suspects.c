@@ -117,7 +117,7 @@ static void judge_spell(const struct search *search, const struct slice *spell,
     /* What began before the window and still goes on was judged in an earlier one. */
     const bool is_old = spell->since <= trace->counters[COUNTER_START] + MILLISECOND &&
                         spell->ended_by == WAKE_UNFINISHED;
-    if (is_old || trace_thread(trace, spell->thread)->glimpsed ||
+    if (is_old || trace_thread(trace, spell->thread)->outside_filter ||
         (wanted && !thread_matches(trace, spell->thread, wanted)))
         return;
     if (!wanted && spell->state == STATE_WAITING &&

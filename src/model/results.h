@@ -19,9 +19,9 @@ struct program_key {
     thread_id end_thread;
     uint32_t cpus;
     bool follow_holders;
-    bool without_glimpsed; /* all threads, but for some that the trace's filter left out */
-    uint32_t jobs;         /* 1 + the enum job_kind that was asked for, or 0 */
-    uint64_t idle_rules;   /* a hash of the functions said to be idle or not, or 0 */
+    bool inside_filter_only; /* all threads, but for some that the trace's filter left out */
+    uint32_t jobs;           /* 1 + the enum job_kind that was asked for, or 0 */
+    uint64_t idle_rules;     /* a hash of the functions said to be idle or not, or 0 */
 };
 
 struct thread_total {

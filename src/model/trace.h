@@ -31,8 +31,8 @@ struct thread {
     int16_t priority;
     bool exited;
     bool in_kernel;
-    bool glimpsed;  /* outside the trace's filter: seen only where it met a thread inside */
-    bool inherited; /* it has a creator, yet is older than the trace */
+    bool outside_filter; /* the trace shows it only where it met a thread inside its filter */
+    bool inherited;      /* it has a creator, yet is older than the trace */
     nanos start, end;
     int64_t samples;
     int64_t empty_wakes; /* its futex wakes that woke nobody */

@@ -105,7 +105,7 @@ static void declare_threads(const struct writer *writer)
         put_number(writer, "site", thread->creation_stack);
         put_number(writer, "priority", thread->priority);
         put_number(writer, "kernel", thread->in_kernel);
-        put_number(writer, "glimpsed", thread->glimpsed);
+        put_number(writer, "glimpsed", thread->outside_filter);
         put_number(writer, "inherited", thread->inherited);
         put_number(writer, "empty-wakes", thread->empty_wakes);
         if (thread->user || thread->system)

@@ -147,7 +147,7 @@ static bool misses_switches(const struct tracker *tracker, int64_t one_in)
  * the chosen. Their slices look whole and are not. Traced system calls tell the chosen best.
  * Without them, the others are those in which no event ever happened, and more misses are asked
  * for. */
-static void mark_glimpsed(struct tracker *tracker)
+static void mark_outside_filter(struct tracker *tracker)
 {
     struct trace *trace = tracker->trace;
     const bool by_calls = trace->counters[COUNTER_CAPTURE_LEVEL]
@@ -158,8 +158,8 @@ static void mark_glimpsed(struct tracker *tracker)
     for (thread_id id = 1; id < trace->threads.count; id++) {
         const struct task *task = tracker->tasks.all.items[id];
         struct thread *thread = &trace->threads.items[id];
-        thread->glimpsed = (!thread->process || task->neighbour) &&
-                           (by_calls ? !task->made_calls : by_events && !task->had_event);
+        thread->outside_filter = (!thread->process || task->neighbour) &&
+                                 (by_calls ? !task->made_calls : by_events && !task->had_event);
     }
 }
 
@@ -174,7 +174,7 @@ void tracker_finish(struct tracker *tracker)
     trace->counters[COUNTER_END] = tracker->now;
     spans_finish(&tracker->annotations.spans, tracker->now);
     tasks_finish(&tracker->tasks);
-    mark_glimpsed(tracker);
+    mark_outside_filter(tracker);
     cpu_times_share_rest(trace, tracker->annotations.command_times);
     objects_finish(&tracker->objects);
 }

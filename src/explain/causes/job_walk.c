@@ -298,7 +298,7 @@ static void pass_call(struct job_walker *walker, const struct peer_call *call)
     const struct trace *trace = walker->analysis->trace;
     const char *peer = names_text(&trace->names, trace_endpoint(trace, call->peer)->name);
     const struct thread *answerer = trace_thread(trace, call->answerer);
-    if (call->answerer && !answerer->glimpsed && answerer->start < walker->time &&
+    if (call->answerer && !answerer->outside_filter && answerer->start < walker->time &&
         walker->time <= answerer->end) {
         walker->peer = peer;
         walk_leg(walker, call->answerer, call->start);

@@ -59,7 +59,7 @@ struct cycle_search {
 static bool is_wanted(const struct cycle_search *search, thread_id id)
 {
     const struct thread *thread = trace_thread(search->analysis->trace, id);
-    return filter_has_thread(search->filter, id) && !thread->glimpsed &&
+    return filter_has_thread(search->filter, id) && !thread->outside_filter &&
            !own_threads_has(search->analysis, id) && thread->start < search->filter->to &&
            thread->end > search->filter->from;
 }

@@ -116,7 +116,7 @@ static void search_thread(void *context, size_t item, size_t worker)
     struct thread_scan scan = {search->analysis,
                                .thread = search->analysis->program.threads.items[item]};
     const struct thread *thread = trace_thread(search->analysis->trace, scan.thread);
-    if (!filter_has_thread(filter, scan.thread) || thread->glimpsed ||
+    if (!filter_has_thread(filter, scan.thread) || thread->outside_filter ||
         own_threads_has(search->analysis, scan.thread) || thread->start >= filter->to ||
         thread->end <= filter->from)
         return;

@@ -31,7 +31,7 @@ void candidates_find(const struct trace *trace, const bool *skipped, struct cand
     *candidates = (struct candidates){0};
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
-        if (thread->in_kernel || thread->glimpsed || (skipped && skipped[id]))
+        if (thread->in_kernel || thread->outside_filter || (skipped && skipped[id]))
             continue;
         process_id process = launchers[thread->process];
         if (skipped && skipped[trace_process(trace, process)->main])

@@ -17,8 +17,8 @@ struct candidates {
     size_t count, capacity;
 };
 
-/* Makes a new list, busiest first. It leaves out the kernel's threads, those that were only
- * glimpsed, and those marked in `skipped`, which is by thread id and may be NULL. */
+/* Makes a new list, busiest first. It leaves out the kernel's threads, those outside the trace's
+ * filter, and those marked in `skipped`, which is by thread id and may be NULL. */
 void candidates_find(const struct trace *trace, const bool *skipped, struct candidates *candidates);
 
 #endif

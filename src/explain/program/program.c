@@ -42,10 +42,10 @@ static process_id default_process(const struct trace *trace)
 /* Whether the trace follows some threads, and shows others only where they met those. */
 static bool is_filtered(const struct trace *trace)
 {
-    uint32_t glimpsed = 0;
+    uint32_t outside_filter = 0;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++)
-        glimpsed += trace_thread(trace, id)->glimpsed;
-    return glimpsed && glimpsed < trace_thread_limit(trace) - 1;
+        outside_filter += trace_thread(trace, id)->outside_filter;
+    return outside_filter && outside_filter < trace_thread_limit(trace) - 1;
 }
 
 static bool choose_pid(struct program_key *key, const struct trace *trace, int32_t pid,
@@ -83,10 +83,11 @@ static void gather_threads(struct program *program, const struct trace *trace)
     program->end = 0;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
-        if ((key->process || key->thread) && id != key->thread && (!recorded || thread->glimpsed) &&
-            !processes[thread->process] && !program->members[thread->creator])
+        if ((key->process || key->thread) && id != key->thread &&
+            (!recorded || thread->outside_filter) && !processes[thread->process] &&
+            !program->members[thread->creator])
             continue;
-        if (key->without_glimpsed && thread->glimpsed)
+        if (key->inside_filter_only && thread->outside_filter)
             continue;
         processes[thread->process] = thread->process != 0;
         program->members[id] = true;
@@ -135,7 +136,7 @@ static void prefer_servers(struct program *program, const struct trace *trace)
     const process_id listener = trace_endpoint(trace, service)->process;
     program->key.process = listener ? listener : first;
     program->key.service = service;
-    program->key.without_glimpsed = false;
+    program->key.inside_filter_only = false;
     program_free(program);
     gather_threads(program, trace);
 }
@@ -143,7 +144,7 @@ static void prefer_servers(struct program *program, const struct trace *trace)
 /* Below that of any other thread, for one that should not end the path. */
 static nanos trusted_running(const struct thread *thread)
 {
-    return thread->glimpsed || thread->in_kernel ? -1 : thread->running + thread->samples;
+    return thread->outside_filter || thread->in_kernel ? -1 : thread->running + thread->samples;
 }
 
 static thread_id busiest_thread(const struct program *program, const struct trace *trace,
@@ -165,7 +166,7 @@ static void name_program(struct program *program, const struct trace *trace, thr
                                : trace_process(trace, key->process)->pid;
     const char *name = trace_thread_name(trace, main ? main : program->threads.items[0]);
     program->name = program->pid ? label("%s (%d)", name, program->pid)
-                                 : label("all %sthreads", key->without_glimpsed ? "traced " : "");
+                                 : label("all %sthreads", key->inside_filter_only ? "traced " : "");
 }
 
 /* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs
@@ -210,7 +211,7 @@ bool program_choose(struct program *program, const struct trace *trace,
         return false;
     if (!choice->pid && !choice->all) {
         key->process = default_process(trace);
-        key->without_glimpsed = !key->process && is_filtered(trace);
+        key->inside_filter_only = !key->process && is_filtered(trace);
     }
     gather_threads(program, trace);
     if (!choice->pid && !choice->all && !trace->counters[COUNTER_RECORDED_PID])

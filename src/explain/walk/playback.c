@@ -309,7 +309,7 @@ void playback_chain(const struct analysis *analysis, thread_id thread, nanos tim
         }
         link->end = last.end;
         thread = link->waker ? link->waker : link->holder;
-        if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->glimpsed)
+        if (thread_of(analysis, thread)->in_kernel || thread_of(analysis, thread)->outside_filter)
             break;
     }
 }

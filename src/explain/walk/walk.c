@@ -87,8 +87,9 @@ static void move_to(struct walker *walker, thread_id thread, struct follower fol
 static bool can_follow(const struct walker *walker, thread_id other)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, other);
-    const bool allowed = is_detailed(walker) ? other && !thread->in_kernel && !thread->glimpsed
-                                             : walker->analysis->program.members[other];
+    const bool allowed = is_detailed(walker)
+                             ? other && !thread->in_kernel && !thread->outside_filter
+                             : walker->analysis->program.members[other];
     return allowed && other != walker->thread && thread->start <= walker->time &&
            walker->time <= thread->end && walker->hops_in_place < HOPS_IN_PLACE_MAX;
 }

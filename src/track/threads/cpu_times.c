@@ -14,7 +14,7 @@ void cpu_times_take(struct tasks *tasks, struct task *task, const struct event *
 
 static nanos unread_time(const struct thread *thread)
 {
-    return thread->exited && !thread->glimpsed
+    return thread->exited && !thread->outside_filter
                ? MAX(thread->running - thread->user - thread->system, 0)
                : 0;
 }
