@@ -36,22 +36,22 @@ LTO := $(if $(and $(filter -O2 -O3,$(CFLAGS)),$(filter /%,$(shell $(CC) -print-p
 	$(filter-out 8% 9%,$(shell $(CC) -dumpversion))),-flto=auto)
 SANITIZE := -O1 -g1 -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/record/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
 LEFT_OUT := importers/$(if $(TRACECMD),dat_absent,dat).c
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(LEFT_OUT),$(SOURCES)))
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
-PRELOAD_SOURCES := $(wildcard src/record/preload/*.c)
+PRELOAD_SOURCES := $(wildcard src/record/preload/library/*.c)
 # The JVM agent is built, and linted, only where a JDK's headers are.
 JDK_HEADERS ?= $(patsubst %/jvmti.h,%,$(firstword $(wildcard $(JAVA_HOME)/include/jvmti.h \
 	/usr/lib/jvm/default-java/include/jvmti.h /usr/lib/jvm/*/include/jvmti.h)))
 JDK_FLAGS := $(JDK_HEADERS:%=-isystem %) $(JDK_HEADERS:%=-isystem %/linux)
-AGENT_SOURCES := $(if $(JDK_HEADERS),$(wildcard src/record/jvm_agent/*.c))
+AGENT_SOURCES := $(if $(JDK_HEADERS),$(wildcard src/record/jvm/agent/*.c))
 AGENT := $(if $(JDK_HEADERS),$(BUILD)/libwhywait-jvm.so)
 EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(AGENT_SOURCES) $(wildcard tests/*/*.c packaging/*.c)
-ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
+ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h src/*/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh tests/*/*/*.sh)
 
 .PHONY: all bench bundle clean deb demo format fuzz install libraries lint pictures portability race test test-programs truth uninstall
@@ -64,17 +64,17 @@ $(BUILD)/whywait: $(OBJECTS)
 # It goes into other people's programs, so it is never sanitized and is linked to no C library. It is
 # always optimised, because it has a budget of stack and some of its calls must be jumps.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-PRELOAD_VERSIONS := $(wildcard src/record/preload/$(MACHINE).map)
+PRELOAD_VERSIONS := $(wildcard src/record/preload/library/$(MACHINE).map)
 # On arm64, gcc's own helpers for atomics call a function that only glibc has.
 NO_LIBC := -nostdlib $(if $(filter aarch64,$(MACHINE)),-mno-outline-atomics)
-$(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload/*.h src/model/*.h) | libraries
+$(BUILD)/libwhywait-preload.so: $(PRELOAD_SOURCES) $(wildcard src/record/preload/library/*.h src/model/*.h) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -O2 -U_FORTIFY_SOURCE -fPIC -shared \
 		-fvisibility=hidden -ffreestanding -fno-stack-protector -fasynchronous-unwind-tables $(NO_LIBC) \
 		-Wl,-z,now,-z,defs -o $@ $(PRELOAD_SOURCES) $(PRELOAD_VERSIONS:%=-Wl,--version-script=%) -lgcc
 
 # Likewise, but the JVM's own C library supplies the few functions that it calls.
-$(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm_agent/*.h) | libraries
+$(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm/agent/*.h) | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(JDK_FLAGS) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -O2 -U_FORTIFY_SOURCE \
 		-fPIC -shared -fvisibility=hidden -fno-stack-protector $(NO_LIBC) -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) -lgcc

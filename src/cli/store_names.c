@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/proc.h"
+#include "record/proc/proc.h"
 
 char *store_names_stem(const struct options *options, int32_t pid)
 {

@@ -1,6 +1,6 @@
 #include "ingest/lifetimes.h"
 
-#include "record/proc.h"
+#include "record/proc/proc.h"
 
 struct lifetime {
     nanos start; /* 0 if it is older than the recording */

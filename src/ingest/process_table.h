@@ -3,7 +3,7 @@
 #define WW_INGEST_PROCESS_TABLE_H
 
 #include "present/tables/table.h"
-#include "record/process_waits.h"
+#include "record/proc/process_waits.h"
 
 /* It borrows `waits`, and owns nothing. */
 struct table process_table(const struct process_waits *waits);

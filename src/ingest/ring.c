@@ -9,7 +9,7 @@
 #include "base/progress.h"
 #include "ingest/packing.h"
 #include "ingest/quick_packing.h"
-#include "record/proc.h"
+#include "record/proc/proc.h"
 
 #define BYTES_MAX ((size_t)64 << 20)
 #define LASTING_MAX ((size_t)1 << 15)

@@ -4,7 +4,7 @@
 
 #include <pwd.h>
 
-#include "record/preload_host.h"
+#include "record/preload/preload_host.h"
 #include "record/signals.h"
 
 /* As a shell gives them. The dynamic loader also fails with the second. */

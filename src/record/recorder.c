@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include "record/command.h"
-#include "record/ftrace.h"
-#include "record/jit_watch.h"
-#include "record/jvm_attach.h"
-#include "record/perf.h"
-#include "record/proc_watch.h"
-#include "record/python_watch.h"
-#include "record/thinning.h"
+#include "record/jvm/jit_watch.h"
+#include "record/jvm/jvm_attach.h"
+#include "record/perf/perf.h"
+#include "record/proc/proc_watch.h"
+#include "record/python/python_watch.h"
 #include "record/time_slice.h"
+#include "record/tracefs/ftrace.h"
+#include "record/tracefs/thinning.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */

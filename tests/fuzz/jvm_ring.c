@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "patch.h"
-#include "record/jvm_agent/ring.h"
-#include "record/jvm_reader.h"
+#include "record/jvm/agent/ring.h"
+#include "record/jvm/jvm_reader.h"
 
 #define SAMPLE_WORDS 96
 #define FRAME_ID 7

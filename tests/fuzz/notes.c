@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "record/note_reader.h"
+#include "record/preload/note_reader.h"
 
 #define AUTHORS 4
 /* Above any real one, so that nothing is read from /proc. */

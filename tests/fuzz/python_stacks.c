@@ -3,7 +3,7 @@
 #include <sys/uio.h>
 
 #include "patch.h"
-#include "record/python_stacks.h"
+#include "record/python/python_stacks.h"
 
 enum address {
     THREAD = 8,

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/cgroups.h"
-#include "record/steal.h"
+#include "record/proc/cgroups.h"
+#include "record/proc/steal.h"
 #include "track/tracker.h"
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/mem.h"
-#include "record/proc_snapshot.h"
+#include "record/proc/proc_snapshot.h"
 #include "unit.h"
 
 TEST(the_table_s_numbers_are_those_of_the_kernel_s_headers)

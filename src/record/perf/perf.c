@@ -1,0 +1,345 @@
+/* Stacks at switches are taken in one of two ways. At first the program's threads have events of
+ * their own, and every switch gets a stack. Once that exceeds the ration, each CPU has one event
+ * that takes every Nth switch, because the period of an inherited event cannot be changed. N
+ * follows the rate of switches from round to round, so the stacks are spread evenly in time. Both
+ * kinds write to the same rings, since making a ring is slow and the program is busy by then. */
+#include "record/perf/perf.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "importers/perf/records.h"
+
+#define RING_BYTES_MAX ((size_t)2 << 20)
+/* The kernel's memory for one stream, on all CPUs together. */
+#define STREAM_BYTES_MAX ((size_t)64 << 20)
+#define RING_BYTES_MIN ((size_t)1 << 16)
+/* How much of a user stack is copied. Frames that lie further out are lost. */
+#define STACK_BYTES 16384
+#define SAMPLES_A_SECOND 4000 /* on all CPUs together */
+/* To copy and unwind a stack takes some ten microseconds, so this is about one percent of a CPU. */
+#define STACKS_A_SECOND 1000
+/* A burst this much above that rate, such as a program's start, does not yet begin the ration. */
+#define STACKS_BURST_MAX 1000
+/* The rate of switches is averaged over about this many rounds. */
+#define RATE_ROUNDS 3
+/* More events than this, one for each thread and CPU, take too long to open. */
+#define THREAD_EVENTS_MAX 4096
+
+enum stream {
+    STREAM_TASKS,
+    STREAM_SAMPLES,
+    STREAM_STACKS,
+    STREAM_COUNT,
+};
+
+struct ring {
+    enum stream stream;
+    uint16_t cpu;
+    struct perf_event_mmap_page *head;
+    nanos last;
+};
+
+struct perf {
+    struct perf_decoder decoder;
+    struct perf_event_attr attrs[STREAM_COUNT];
+    struct ids fds[STREAM_COUNT];
+    struct ids thread_stacks; /* the threads' own events, until the ration begins */
+    VEC(struct ring) rings;
+    size_t ring_bytes;
+    struct ids cpus; /* that are online */
+    bool rationed;
+    uint64_t round_stacks; /* copied since the last round */
+    double stack_excess;   /* before the ration: stacks taken beyond its rate */
+    double switch_rate;    /* a second, smoothed */
+    uint32_t rounds;
+    nanos drained;
+    _Alignas(8) uint8_t joined[UINT16_MAX + 1]; /* a record that wraps round its ring */
+};
+
+static void describe_streams(struct perf *perf, bool privileged)
+{
+    const long cpus = (long)perf->cpus.count;
+    const struct perf_event_attr common = {.size = sizeof common,
+                                           .type = PERF_TYPE_SOFTWARE,
+                                           .sample_type =
+                                               PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+                                           .sample_id_all = 1,
+                                           .use_clockid = 1,
+                                           .clockid = CLOCK_MONOTONIC,
+                                           .exclude_kernel = !privileged,
+                                           .exclude_hv = 1};
+    struct perf_event_attr *tasks = &perf->attrs[STREAM_TASKS];
+    *tasks = common;
+    tasks->config = PERF_COUNT_SW_DUMMY;
+    tasks->mmap = tasks->mmap2 = tasks->comm = tasks->comm_exec = tasks->task = 1;
+    tasks->context_switch = !privileged;
+
+    struct perf_event_attr *stacks = &perf->attrs[STREAM_STACKS];
+    *stacks = common;
+    stacks->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    stacks->sample_period = 1;
+    stacks->sample_type |=
+        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (privileged ? PERF_SAMPLE_CALLCHAIN : 0);
+    stacks->exclude_callchain_user = 1;
+    stacks->sample_regs_user = UNWIND_REGISTERS;
+    stacks->sample_stack_user = STACK_BYTES;
+
+    struct perf_event_attr *samples = &perf->attrs[STREAM_SAMPLES];
+    *samples = *stacks;
+    samples->config = PERF_COUNT_SW_CPU_CLOCK;
+    /* Odd, so as not to beat with the program's own timers. */
+    samples->sample_period = (uint64_t)(SECOND / (CLAMP(SAMPLES_A_SECOND / cpus, 49, 249) | 1));
+    samples->exclude_idle = 1;
+}
+
+static void close_all(struct ids *fds)
+{
+    VEC_EACH (fd, fds)
+        close(*fd);
+    VEC_FREE(fds);
+}
+
+static void close_streams(struct perf *perf)
+{
+    close_all(&perf->thread_stacks);
+    VEC_EACH (ring, &perf->rings)
+        munmap(ring->head, perf->ring_bytes + (size_t)getpagesize());
+    VEC_FREE(&perf->rings);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        close_all(&perf->fds[stream]);
+}
+
+/* Adds the events of these threads to `fds`; or, with NULL, that of the whole CPU. */
+static bool open_events(struct perf_event_attr attr, const struct ids *tids, int cpu,
+                        struct ids *fds)
+{
+    attr.inherit = tids != NULL;
+    for (size_t i = 0; i < (tids ? tids->count : 1); i++) {
+        const int fd = (int)syscall(SYS_perf_event_open, &attr, tids ? tids->items[i] : -1, cpu, -1,
+                                    PERF_FLAG_FD_CLOEXEC);
+        if (fd >= 0)
+            VEC_PUSH(fds, fd);
+        else if (errno != ESRCH && errno != ENODEV) /* The thread or the CPU may have gone. */
+            return false;
+    }
+    return true;
+}
+
+/* Makes the events from `first` on write to the ring of `owner`. */
+static bool share_ring(const struct ids *fds, size_t first, int owner)
+{
+    for (size_t i = first; i < fds->count; i++)
+        if (ioctl(fds->items[i], PERF_EVENT_IOC_SET_OUTPUT, owner) != 0)
+            return false;
+    return true;
+}
+
+/* One ring for the CPU, which all the threads' events share. */
+static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids *tids, int cpu)
+{
+    struct ids *fds = &perf->fds[stream];
+    const size_t first = fds->count;
+    if (!open_events(perf->attrs[stream], tids, cpu, fds))
+        return false;
+    if (fds->count == first)
+        return true;
+    void *head = mmap(NULL, perf->ring_bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+                      MAP_SHARED, fds->items[first], 0);
+    if (head == MAP_FAILED) {
+        errno = ENOMEM;
+        return false;
+    }
+    VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, head, nanos_now()});
+    return share_ring(fds, first + 1, fds->items[first]);
+}
+
+/* With `tids`, the CPU's own event only holds the ring until the ration begins. */
+static bool open_stacks(struct perf *perf, const struct ids *tids, int cpu)
+{
+    const struct perf_event_attr own = perf->attrs[STREAM_STACKS];
+    const size_t rings = perf->rings.count;
+    const size_t first = perf->thread_stacks.count;
+    perf->attrs[STREAM_STACKS].disabled = tids != NULL;
+    const bool opened = open_on_cpu(perf, STREAM_STACKS, NULL, cpu);
+    perf->attrs[STREAM_STACKS] = own;
+    if (!opened || !tids || perf->rings.count == rings)
+        return opened;
+    return open_events(own, tids, cpu, &perf->thread_stacks) &&
+           share_ring(&perf->thread_stacks, first, *VEC_LAST(&perf->fds[STREAM_STACKS]));
+}
+
+/* Events on a CPU cost a switch nothing, unlike those on a thread. Only stacks are worth the
+ * latter, since taking them for the whole machine would slow what is not being recorded. */
+static bool open_streams(struct perf *perf, const struct perf_request *request)
+{
+    const struct ids *own = request->beside_ftrace ? NULL : request->tids;
+    const bool few = request->tids && request->tids->count * perf->cpus.count <= THREAD_EVENTS_MAX;
+    VEC_EACH (cpu, &perf->cpus)
+        if (!open_on_cpu(perf, STREAM_TASKS, own, *cpu) ||
+            (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, *cpu)) ||
+            (request->beside_ftrace && !open_stacks(perf, few ? request->tids : NULL, *cpu)))
+            return false;
+    return true;
+}
+
+struct perf *perf_open(struct trace *trace, struct symbols *symbols,
+                       const struct perf_request *request, struct error *error)
+{
+    struct perf *perf = mem_alloc(1, sizeof *perf);
+    perf->decoder = (struct perf_decoder){
+        trace, symbols, .live = true, .only_descendants = request->beside_ftrace && request->tids,
+        .tracks_tasks = !request->beside_ftrace};
+    proc_list_online_cpus(&perf->cpus);
+    perf->drained = nanos_now();
+    describe_streams(perf, request->beside_ftrace);
+    /* Rings are locked memory, of which an ordinary user may have little. */
+    int error_number = ENOMEM;
+    perf->ring_bytes = RING_BYTES_MAX;
+    while (perf->ring_bytes * perf->cpus.count > STREAM_BYTES_MAX &&
+           perf->ring_bytes > RING_BYTES_MIN)
+        perf->ring_bytes /= 2;
+    for (; error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
+        if (open_streams(perf, request))
+            return perf;
+        error_number = errno;
+        close_streams(perf);
+    }
+    error_format(error, "cannot use perf events: %s", strerror(error_number));
+    perf_close(perf);
+    return NULL;
+}
+
+void perf_throttle_stacks(struct perf *perf)
+{
+    perf->rationed = true;
+    if (!perf->thread_stacks.count)
+        return;
+    close_all(&perf->thread_stacks);
+    VEC_EACH (fd, &perf->fds[STREAM_STACKS])
+        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static const struct perf_event_header *record_at(struct perf *perf, const struct ring *ring,
+                                                 uint64_t position)
+{
+    const uint8_t *data = (const uint8_t *)ring->head + getpagesize();
+    const size_t offset = position & (perf->ring_bytes - 1);
+    const struct perf_event_header *record = (const void *)(data + offset);
+    const size_t before_end = perf->ring_bytes - offset;
+    if (record->size <= before_end)
+        return record;
+    memcpy(perf->joined, record, before_end);
+    memcpy(perf->joined + before_end, data, record->size - before_end);
+    return (const void *)perf->joined;
+}
+
+enum pass {
+    PASS_FORKS,
+    PASS_MAPPINGS,
+    PASS_EVENTS,
+};
+
+static uint64_t lost_count(const struct perf_event_header *record)
+{
+    return ((const uint64_t *)(record + 1))[1];
+}
+
+/* Only lost switches leave states unknown. Lost stacks and samples just leave fewer. */
+static void note_loss(const struct ring *ring, const struct perf_event_header *record, nanos time,
+                      struct events *out)
+{
+    struct event *loss = events_add(out, EVENT_LOST, ring->last, TID_UNKNOWN);
+    loss->cpu = ring->cpu;
+    loss->lost.until = time;
+    loss->lost.count = lost_count(record);
+}
+
+static void count_stack(struct perf *perf, const struct perf_event_header *record, bool wanted)
+{
+    int64_t *left_out = &perf->decoder.trace->counters[COUNTER_RATIONED_STACKS];
+    const uint64_t period = perf->attrs[STREAM_STACKS].sample_period;
+    if (record->type == PERF_RECORD_LOST) {
+        perf->round_stacks += lost_count(record);
+        *left_out += (int64_t)(lost_count(record) * period);
+    } else if (record->size > STACK_BYTES) { /* The kernel's threads have none to copy. */
+        perf->round_stacks++;
+        *left_out += wanted ? (int64_t)period - 1 : 0;
+    }
+}
+
+static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nanos until,
+                      struct events *out)
+{
+    const struct perf_event_attr *attr = &perf->attrs[ring->stream];
+    const uint64_t end = __atomic_load_n(&ring->head->data_head, __ATOMIC_ACQUIRE);
+    uint64_t position = ring->head->data_tail;
+    for (const struct perf_event_header *record; position < end; position += record->size) {
+        record = record_at(perf, ring, position);
+        const nanos time = perf_record_time(attr, record);
+        if (time >= until || record->size == 0)
+            break;
+        if (pass == PASS_FORKS) {
+            perf_note_fork(&perf->decoder, attr, record);
+        } else if (pass == PASS_MAPPINGS) {
+            perf_note_mapping(&perf->decoder, attr, record);
+        } else {
+            if (record->type == PERF_RECORD_LOST && attr->context_switch)
+                note_loss(ring, record, time, out);
+            const size_t before = out->count;
+            perf_decode(&perf->decoder, attr, record, out);
+            if (ring->stream == STREAM_STACKS)
+                count_stack(perf, record, out->count > before);
+            ring->last = time;
+        }
+    }
+    if (pass == PASS_EVENTS)
+        __atomic_store_n(&ring->head->data_tail, position, __ATOMIC_RELEASE);
+}
+
+static void ration_stacks(struct perf *perf, nanos now)
+{
+    __u64 *period = &perf->attrs[STREAM_STACKS].sample_period;
+    const double seconds = (double)MAX(now - perf->drained, MILLISECOND) / SECOND;
+    const double stacks = (double)perf->round_stacks;
+    perf->drained = now;
+    perf->round_stacks = 0;
+    perf->switch_rate += (stacks * (double)*period / seconds - perf->switch_rate) / RATE_ROUNDS;
+    perf->stack_excess = MAX(perf->stack_excess + stacks - STACKS_A_SECOND * seconds, 0);
+    if (!perf->rationed && perf->stack_excess <= STACKS_BURST_MAX)
+        return;
+    /* A period that stayed the same could keep step with a loop, and always miss one of its waits.
+     */
+    const uint64_t least = (uint64_t)(perf->switch_rate / STACKS_A_SECOND) + 1;
+    const uint64_t wanted = least > 1 ? least + perf->rounds++ % 3 : 1;
+    const bool changes = wanted != *period;
+    *period = wanted;
+    if (changes)
+        VEC_EACH (fd, &perf->fds[STREAM_STACKS])
+            ioctl(*fd, PERF_EVENT_IOC_PERIOD, period);
+    perf_throttle_stacks(perf);
+}
+
+void perf_drain(struct perf *perf, nanos until, struct events *out)
+{
+    /* A stack on one CPU may need a mapping that was made on another. */
+    for (enum pass pass = PASS_FORKS; pass <= PASS_EVENTS; pass++)
+        VEC_EACH (ring, &perf->rings)
+            if (pass == PASS_EVENTS || ring->stream == STREAM_TASKS)
+                read_ring(perf, ring, pass, until, out);
+    ration_stacks(perf, until);
+}
+
+void perf_close(struct perf *perf)
+{
+    if (!perf)
+        return;
+    close_streams(perf);
+    VEC_FREE(&perf->cpus);
+    free(perf);
+}
