@@ -40,7 +40,7 @@ void blocks_create(struct store *store, bool derived)
 
 static bool is_derived(const struct block *block)
 {
-    return block->track.kind >= TRACK_CONCURRENCY;
+    return track_is_derived(block->track.kind);
 }
 
 /* Makes `*statement` if it is NULL, and binds the track. Returns it; NULL if the store has failed.

@@ -27,7 +27,7 @@ static void bind_value(const struct store *store, sqlite3_stmt *insert, int plac
     if (field_is_text(field))
         sqlite3_bind_text(insert, place, field_to_text(&store->trace.names, field, value), -1,
                           SQLITE_STATIC);
-    else if (value == 0 && field->type >= VALUE_EARLIER)
+    else if (value == 0 && value_is_id(field->type))
         sqlite3_bind_null(insert, place);
     else
         sqlite3_bind_int64(insert, place, value);

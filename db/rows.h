@@ -24,6 +24,11 @@ enum value_type {
     VALUE_TYPE_COUNT,
 };
 
+static inline bool value_is_id(enum value_type type)
+{
+    return type >= VALUE_EARLIER;
+}
+
 struct row_field {
     const char *column;
     size_t offset, size;

@@ -109,7 +109,7 @@ void table_pane_draw(struct table_pane *pane, struct scroll *scroll, struct area
 
 static bool can_sort_by(const struct column *column)
 {
-    return column->title && column->type < CELL_SHARE;
+    return column->title && !cell_is_bar(column->type);
 }
 
 bool table_pane_act(struct table_pane *pane, struct scroll *scroll, enum action action)

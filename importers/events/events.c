@@ -270,7 +270,7 @@ static bool read_event(struct reader *reader, nanos time)
 {
     const struct words *words = &reader->words;
     const int verb = place_of(VERB_NAMES, VERB_COUNT, words_at(words, 1));
-    const int step = place_of(SPAN_STEP_NAMES, SPAN_COUNTER + 1, words_at(words, 1));
+    const int step = place_of(SPAN_STEP_NAMES, SPAN_STEP_COUNT, words_at(words, 1));
     const uint64_t cpu =
         *words_value(words, "cpu") ? (uint64_t)words_number(words, "cpu") : CPU_UNKNOWN;
     if (!*words_at(words, 2) || (cpu >= CPU_LIMIT && cpu != CPU_UNKNOWN) ||

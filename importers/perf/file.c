@@ -121,10 +121,10 @@ static nanos take_record(void *receiver, const struct perf_event_header *record,
 {
     struct file *file = receiver;
     const struct perf_event_attr *attr =
-        record->type < RECORD_ATTR ? perf_header_attr(&file->header, record) : NULL;
+        record_is_perfs_own(record->type) ? NULL : perf_header_attr(&file->header, record);
     if (attr) {
         (file->surveying ? survey : decode)(file, attr, record);
-    } else if (record->type >= RECORD_ATTR && file->surveying && file->header.piped) {
+    } else if (record_is_perfs_own(record->type) && file->surveying && file->header.piped) {
         perf_header_add(&file->header, file->input, record, after);
     } else if (record->type == RECORD_FINISHED_ROUND && !file->surveying &&
                !file->header.in_folder) {

@@ -18,6 +18,11 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
+static inline bool record_is_perfs_own(uint32_t type)
+{
+    return type >= RECORD_ATTR;
+}
+
 /* A zeroed one is empty. */
 struct perf_header {
     bool piped;

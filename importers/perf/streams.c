@@ -109,7 +109,7 @@ static void take_records(struct streams *streams, struct stream *stream)
             take_compressed(streams, stream, record);
         else
             give(streams, stream, record, after);
-        if (record->type >= RECORD_ATTR && payload_of(record)) {
+        if (record_is_perfs_own(record->type) && payload_of(record)) {
             stream->position = after + payload_of(record);
             buffer->count = at = 0;
         }

@@ -147,7 +147,7 @@ static enum verdict read_payload(struct line_batch *batch, const struct prefix *
     place_event(event, prefix);
     const enum verdict verdict =
         same ? VERDICT_EVENT : payload_parse(&batch->payload, prefix, end, event);
-    if (!same && verdict == VERDICT_EVENT && event->kind <= EVENT_IRQ_LEAVE &&
+    if (!same && verdict == VERDICT_EVENT && event_is_scheduling(event->kind) &&
         !is_half_switch(event) && length <= sizeof known->text && !batch->payload.votes) {
         known->event = *event;
         known->length = (uint8_t)length;

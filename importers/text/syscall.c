@@ -77,7 +77,7 @@ static size_t arguments_wanted(const struct event *event)
         return 4;
     if (event->call.action == ACTION_SPLICE)
         return 3;
-    return event->call.action > ACTION_CLOSE ? 2 : 1;
+    return action_reads_second_argument(event->call.action) ? 2 : 1;
 }
 
 static enum verdict parse_entry(struct payload_parser *parser, const char *fields,

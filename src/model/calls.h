@@ -24,6 +24,16 @@ enum __attribute__((packed)) call_family {
     CALL_RESTART, /* takes up a call that was interrupted */
 };
 
+static inline bool call_has_descriptor(enum call_family family)
+{
+    return family >= CALL_EPOLL && family <= CALL_CLOSE;
+}
+
+static inline bool call_may_await_socket(enum call_family family)
+{
+    return family >= CALL_POLL && family <= CALL_SEND;
+}
+
 /* What a call does with the descriptor that is its first argument. */
 enum __attribute__((packed)) call_action {
     ACTION_NONE,
@@ -39,6 +49,26 @@ enum __attribute__((packed)) call_action {
     ACTION_REPLACE, /* makes it a duplicate of another */
     ACTION_CONTROL, /* fcntl, which may duplicate it */
 };
+
+static inline bool action_moves_data(enum call_action action)
+{
+    return action == ACTION_RECEIVE || action == ACTION_SEND || action == ACTION_SPLICE;
+}
+
+static inline bool action_opens_socket(enum call_action action)
+{
+    return action == ACTION_ACCEPT || action == ACTION_CONNECT || action == ACTION_LISTEN;
+}
+
+static inline bool action_may_await_other_end(enum call_action action)
+{
+    return action >= ACTION_RECEIVE && action <= ACTION_CONNECT;
+}
+
+static inline bool action_reads_second_argument(enum call_action action)
+{
+    return action >= ACTION_CLOSE_RANGE && action <= ACTION_CONTROL;
+}
 
 enum call_abi {
     ABI_X86_64,
@@ -73,10 +103,5 @@ static inline const char *call_traced_name(const struct call *call)
 
 /* Whether a call's result says that a signal cut it short. */
 bool call_was_interrupted(int64_t result);
-
-static inline bool call_has_descriptor(enum call_family family)
-{
-    return family >= CALL_EPOLL && family <= CALL_CLOSE;
-}
 
 #endif

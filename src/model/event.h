@@ -65,12 +65,26 @@ enum __attribute__((packed)) event_kind {
 
 #define EVENT_KIND_COUNT (EVENT_SPAN + 1)
 
+/* It tells of the moment at which it was logged, on its CPU. The other kinds are the recorder's
+ * reports and notes, whose place among the events matters less. */
+static inline bool event_is_first_hand(enum event_kind kind)
+{
+    return kind < EVENT_LOST;
+}
+
+/* Switches, wake-ups, the lives of threads, system calls and interrupts. */
+static inline bool event_is_scheduling(enum event_kind kind)
+{
+    return kind <= EVENT_IRQ_LEAVE;
+}
+
 enum __attribute__((packed)) span_step {
     SPAN_BEGIN,
     SPAN_END,
     SPAN_ASYNC_BEGIN,
     SPAN_ASYNC_END,
     SPAN_COUNTER,
+    SPAN_STEP_COUNT,
 };
 
 /* A thread whose frames are being read has an EVENT_FRAMES at least this often. */
@@ -92,7 +106,7 @@ enum __attribute__((packed)) verb {
 };
 
 extern const char *const VERB_NAMES[VERB_COUNT];
-extern const char *const SPAN_STEP_NAMES[SPAN_COUNTER + 1];
+extern const char *const SPAN_STEP_NAMES[SPAN_STEP_COUNT];
 
 /* The parts of a slice that a line can give. */
 struct stated {
@@ -177,6 +191,11 @@ enum __attribute__((packed)) context {
     CONTEXT_SOFTIRQ,
     CONTEXT_HARDIRQ,
 };
+
+static inline bool context_is_interrupt(enum context context)
+{
+    return context == CONTEXT_SOFTIRQ || context == CONTEXT_HARDIRQ;
+}
 
 /* How a task left its CPU. */
 enum __attribute__((packed)) leaving {

@@ -31,6 +31,12 @@ enum __attribute__((packed)) object_kind {
     OBJECT_KIND_COUNT,
 };
 
+/* What the C library's own functions wait for. */
+static inline bool object_kind_is_pthread(enum object_kind kind)
+{
+    return kind >= OBJECT_MUTEX && kind <= OBJECT_JOIN;
+}
+
 enum object_trait {
     TRAIT_FUTEX = 1 << 0, /* it is waited for through a futex */
     TRAIT_LOCK = 1 << 1,  /* whoever ends the wait held it */

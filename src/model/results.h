@@ -80,6 +80,17 @@ enum stall_kind {
     STALL_KIND_COUNT,
 };
 
+/* One wait, and not a stretch of time that may hold many. */
+static inline bool stall_is_wait(enum stall_kind kind)
+{
+    return kind == STALL_LOCK || kind == STALL_RUNNABLE || kind == STALL_WAIT;
+}
+
+static inline bool stall_is_request_or_span(enum stall_kind kind)
+{
+    return kind == STALL_REQUEST || kind == STALL_SPAN;
+}
+
 struct stall {
     nanos start, end;
     nanos typical; /* the median that it stands out from, or 0 */

@@ -3,6 +3,8 @@
 #ifndef WW_MODEL_SLICE_H
 #define WW_MODEL_SLICE_H
 
+#include <stdbool.h>
+
 #include "base/nanos.h"
 #include "model/ids.h"
 
@@ -22,6 +24,11 @@ enum track_kind {
 };
 
 #define TRACK_KIND_LIMIT (TRACK_CROSSINGS + 1)
+
+static inline bool track_is_derived(enum track_kind kind)
+{
+    return kind >= TRACK_CONCURRENCY;
+}
 
 struct track {
     enum track_kind kind;
@@ -46,6 +53,16 @@ enum level {
     LEVEL_COUNT,
 };
 
+static inline bool level_is_parallel(enum level level)
+{
+    return level != LEVEL_IDLE && level != LEVEL_SERIAL;
+}
+
+static inline bool level_fills_cpus(enum level level)
+{
+    return level == LEVEL_FULL || level == LEVEL_OVER;
+}
+
 enum behaviour {
     BEHAVIOUR_CRUISE,
     BEHAVIOUR_IMPACT,
@@ -55,6 +72,11 @@ enum behaviour {
     BEHAVIOUR_UNKNOWN,
     BEHAVIOUR_COUNT,
 };
+
+static inline bool behaviour_is_running(enum behaviour behaviour)
+{
+    return behaviour == BEHAVIOUR_CRUISE || behaviour == BEHAVIOUR_IMPACT;
+}
 
 /* The most values that `state` takes on any track. */
 #define SLICE_STATES 6
@@ -131,7 +153,7 @@ static inline struct track track_of_thread(thread_id thread)
 
 static inline bool state_is_active(uint8_t state)
 {
-    return state <= STATE_PREEMPTED;
+    return state == STATE_RUNNING || state == STATE_WOKEN || state == STATE_PREEMPTED;
 }
 
 /* For qsort. */

@@ -91,7 +91,7 @@ static void name_levels(const struct chart *chart)
             end++;
         if (level == LEVEL_COUNT || text_width(LEVEL_WORDS[level]) + 2 > end - first)
             continue;
-        const bool inside = level >= LEVEL_FULL;
+        const bool inside = level_fills_cpus(level);
         axis_draw_label(chart->axis, chart->line_y - !inside, first, end,
                         inside ? theme_label_style(ROLE_RUNNING) : theme_style(ROLE_FAINT),
                         LEVEL_WORDS[level], LEVEL_WORDS[level]);

@@ -264,7 +264,7 @@ static enum role role_of_step(const struct analysis *analysis, const struct slic
 
 static bool same_activity(const struct slice *a, const struct slice *b)
 {
-    const bool both_run = a->state <= BEHAVIOUR_IMPACT && b->state <= BEHAVIOUR_IMPACT;
+    const bool both_run = behaviour_is_running(a->state) && behaviour_is_running(b->state);
     return a->thread == b->thread && (both_run || (a->state == b->state && a->object == b->object));
 }
 
@@ -276,7 +276,7 @@ static void label_steps(const struct analysis *analysis, const struct axis *axis
             end++;
         const struct slice *step = &steps[first];
         const struct label who = words_thread(analysis, step->thread);
-        const bool runs = step->state <= BEHAVIOUR_IMPACT;
+        const bool runs = behaviour_is_running(step->state);
         const bool has_namesakes =
             analysis->namesakes[trace_thread(analysis->trace, step->thread)->name];
         /* Cut short, the name of one of many like threads would not say which. */

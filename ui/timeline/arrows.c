@@ -18,7 +18,7 @@ static void highlight_steps(const struct view *view, const struct slice *steps)
 {
     const struct axis *axis = &view->axis;
     for (int cell = 0; cell < axis->cells; cell++)
-        if (steps[cell].thread && steps[cell].state <= BEHAVIOUR_IMPACT)
+        if (steps[cell].thread && behaviour_is_running(steps[cell].state))
             draw_restyle_bar(y_of(view, steps[cell].thread), axis->left + cell, ROLE_ON_PATH);
 }
 

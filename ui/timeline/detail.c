@@ -39,8 +39,8 @@ static struct label moment_title(const struct view *view)
         return time;
     const struct label active =
         label("%s: %s active", time.text, label_count(level.active, "thread").text);
-    return level.state < LEVEL_UNDER ? active
-                                     : label("%s, %s", active.text, LEVEL_WORDS[level.state]);
+    return level_is_parallel(level.state) ? label("%s, %s", active.text, LEVEL_WORDS[level.state])
+                                          : active;
 }
 
 struct label detail_title(const struct view *view)

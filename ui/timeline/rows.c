@@ -199,9 +199,9 @@ size_t rows_find(const struct rows *rows, thread_id thread)
 size_t rows_flip(struct rows *rows, const struct analysis *analysis, size_t row)
 {
     size_t group = row;
-    while (group > 0 && rows->items[group].kind < ROW_PROCESS && rows->items[group].indent)
+    while (group > 0 && !row_is_group(rows->items[group].kind) && rows->items[group].indent)
         group--;
-    if (group >= rows->count || rows->items[group].kind < ROW_PROCESS)
+    if (group >= rows->count || !row_is_group(rows->items[group].kind))
         return row;
     const uint64_t key = fold_key(analysis, &rows->items[group]);
     if (map_get(&rows->flipped, 0, key))

@@ -12,6 +12,11 @@ enum row_kind {
     ROW_FAMILY,
 };
 
+static inline bool row_is_group(enum row_kind kind)
+{
+    return kind == ROW_PROCESS || kind == ROW_FAMILY;
+}
+
 enum row_order {
     ORDER_CREATED,
     ORDER_PATH,

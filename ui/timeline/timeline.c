@@ -97,7 +97,7 @@ static struct link selected(struct view *view)
 {
     struct store *store = view->analysis->store;
     const struct location *at = &view->nav->at;
-    const bool in_job = navigation_in_stall(view->nav) && at->stall.kind >= STALL_BUSY;
+    const bool in_job = navigation_in_stall(view->nav) && !stall_is_wait(at->stall.kind);
     struct slice slice = {.state = STATE_UNKNOWN};
     store_slice_at(store, track_of_thread(at->thread), at->cursor, &slice);
     if (in_job && at->thread == at->stall.thread &&

@@ -47,7 +47,7 @@ static void add_step(void *context, thread_id unused, const struct slice *step, 
     if (!scan_wants_thread(analysis, gatherer->about, step->thread) ||
         !filter_has_object(&analysis->filter, step->object))
         return;
-    const bool runs = step->state <= BEHAVIOUR_IMPACT;
+    const bool runs = behaviour_is_running(step->state);
     if (runs && trace_thread(analysis->trace, step->thread)->samples &&
         !analysis->trace->counters[COUNTER_UNTIMED_SAMPLES]) {
         const nanos from = MAX(step->start, analysis->totals.start);

@@ -155,7 +155,7 @@ struct reading {
 
 static void read_context(struct kernel_traits *traits, const char *function)
 {
-    if (traits->context > CONTEXT_TASK)
+    if (context_is_interrupt(traits->context))
         return;
     const enum context context = list_with(CONTEXTS, COUNT_OF(CONTEXTS), function);
     traits->context = context ? context : CONTEXT_TASK;

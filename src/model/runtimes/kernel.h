@@ -18,6 +18,11 @@ enum __attribute__((packed)) kernel_lock {
     KERNEL_LOCK_COUNT,
 };
 
+static inline bool kernel_lock_is_identified(enum kernel_lock lock)
+{
+    return lock != KERNEL_LOCK_NONE && lock != KERNEL_LOCK_OTHER;
+}
+
 /* What there is one such lock for. */
 enum __attribute__((packed)) lock_scope {
     SCOPE_UNKNOWN,

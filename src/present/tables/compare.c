@@ -178,7 +178,7 @@ static int by_section(const void *left, const void *right)
     if (a->section != b->section)
         return COMPARE(a->section, b->section);
     const bool by_size = a->section == SECTION_CAUSE || a->section == SECTION_SLOW_CAUSE ||
-                         a->section >= SECTION_THREAD;
+                         a->section == SECTION_THREAD || a->section == SECTION_OBJECT;
     return by_size && largest(a) != largest(b) ? COMPARE(largest(b), largest(a))
                                                : COMPARE(a->name, b->name);
 }

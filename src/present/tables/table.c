@@ -214,12 +214,12 @@ struct colour_runs table_format(const struct table *table, const struct table_la
             continue;
         const struct label text = row ? fitted_text(table, column->type, &row->cells[i], width)
                                       : label("%s", column->title);
-        const bool left = is_text(column->type) || column->type >= CELL_SHARE;
+        const bool left = is_text(column->type) || cell_is_bar(column->type);
         const int indent = left ? 0 : MAX(width - text_width(text.text), 0);
         buffer_printf(line, "%*s", owed + indent, "");
         if (row && column->type == CELL_LAYERS) {
             colour_layers(&runs, text_width(buffer_text(line)), row->cells[i].number);
-        } else if (row && column->type >= CELL_SHARE) {
+        } else if (row && cell_is_bar(column->type)) {
             const int skipped = column->type == CELL_SHARE ? (int)strlen("100% ") : 0;
             colour_runs_add(&runs, text_width(buffer_text(line)) + skipped, width - skipped,
                             row->meaning);

@@ -23,6 +23,11 @@ enum cell_type {
     CELL_PICTURE, /* a text that is never cut, and has the colour of a bar */
 };
 
+static inline bool cell_is_bar(enum cell_type type)
+{
+    return type == CELL_SHARE || type == CELL_LAYERS || type == CELL_PICTURE;
+}
+
 #define LAYERS(front, middle, back) ((front) << 40 | (middle) << 20 | (back))
 
 /* What a piece of a line stands for. The viewer has a colour for each. */

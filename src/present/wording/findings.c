@@ -360,7 +360,7 @@ static const char *advice_for(const struct analysis *analysis, const struct find
 {
     const struct cause *top = finding->causes;
     const enum finding_kind kind = finding_kind_of(finding);
-    if (kind == FINDING_HARMLESS || kind <= FINDING_INVERSION)
+    if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
         return FINDING_KINDS[kind].advice;
     if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
         return "Have clients finish what they begin at once, or limit how long they may be idle in "

@@ -208,10 +208,10 @@ static struct label describe_stall(const struct analysis *analysis, const struct
     if (stall->kind == STALL_BUSY && !stall->typical)
         return label("from %s, for %.*s", clock_words(analysis, stall->start, MICROSECOND).text,
                      (int)strlen(length) - 1, length);
-    if (stall->kind > STALL_BUSY)
+    if (stall_is_request_or_span(stall->kind))
         return label("took %sto finish a %s", length, STALL_KIND_NAMES[stall->kind]);
     struct slice middle = {.state = STATE_RUNNING};
-    if (stall->kind < STALL_BUSY)
+    if (stall_is_wait(stall->kind))
         store_slice_at(analysis->store, track_of_thread(stall->thread),
                        stall->start + (stall->end - stall->start) / 2, &middle);
     const struct label reason = reason_phrase(analysis, &middle);
@@ -220,7 +220,7 @@ static struct label describe_stall(const struct analysis *analysis, const struct
     if (stall->kind == STALL_RUNNABLE)
         return label("waited %sfor a CPU", length);
     struct slice last;
-    if (stall->kind < STALL_BUSY &&
+    if (stall_is_wait(stall->kind) &&
         store_slice_at(analysis->store, track_of_thread(stall->thread), stall->end - 1, &last) &&
         last.state == STATE_WAITING && sites_is_lock(analysis, stall->thread, &last))
         return label("waited %sfor %s", length, words_lock(analysis, &last).text);
@@ -235,7 +235,7 @@ struct label words_stall(const struct analysis *analysis, const struct stall *st
 {
     if (stall->kind == STALL_BUSY && !stall->typical)
         return label("was busy for long");
-    return describe_stall(analysis, stall, stall->kind >= STALL_BUSY ? "long " : "");
+    return describe_stall(analysis, stall, stall_is_wait(stall->kind) ? "" : "long ");
 }
 
 struct label words_stall_sentence(const struct analysis *analysis, const struct stall *stall)

@@ -215,7 +215,7 @@ static void read_wait(const struct reading *reading)
         .holder = note_reader_outer_tid(reader, reading->author, note->wait.holder),
         .created = note_stacks_of_site(&reader->stacks, space_of(reading), note->wait.made_at),
         .size = MAX(note->wait.size, 1),
-        .kind = note->wait.kind <= OBJECT_JOIN ? note->wait.kind : OBJECT_FUTEX,
+        .kind = object_kind_is_pthread(note->wait.kind) ? note->wait.kind : OBJECT_FUTEX,
         .timed = is_set(&note->wait.timed)};
     reader->futex_notes++;
     add_switch(reading, false, LEAVING_ASLEEP);

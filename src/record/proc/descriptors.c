@@ -86,7 +86,7 @@ void descriptors_look_up(struct descriptors *descriptors, struct events *events)
     for (size_t i = 0, count = events->count; i < count; i++) {
         const struct event *event = &events->items[i];
         if ((event->kind != EVENT_CALL && event->kind != EVENT_FOUND) ||
-            event->call.family < CALL_READ || !call_has_descriptor(event->call.family))
+            event->call.family == CALL_EPOLL || !call_has_descriptor(event->call.family))
             continue;
         if (event->call.family == CALL_CLOSE)
             map_remove(&descriptors->asked, (uint32_t)event->tid, (uint32_t)event->call.first);

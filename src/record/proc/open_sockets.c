@@ -228,7 +228,7 @@ void open_sockets_look_up(struct open_sockets *sockets, struct events *events)
             event->kind == EVENT_CALL ? event->call.action : ACTION_NONE;
         /* A TCP socket's own event says it all. */
         const bool described = i + 1 < count && event[1].kind == EVENT_SOCKET;
-        if (action >= ACTION_ACCEPT && action <= ACTION_LISTEN && !described)
+        if (action_opens_socket(action) && !described)
             look_up_once(sockets, *event, events);
     }
     VEC_EACH (call, &again)

@@ -54,7 +54,7 @@ static bool has_sleep(const struct thinning *thinning, const struct events *even
 static bool matters_only_asleep(const struct event *event)
 {
     const enum call_family family = event->call.family;
-    return event->call.action <= ACTION_SPLICE &&
+    return (event->call.action == ACTION_NONE || action_moves_data(event->call.action)) &&
            (family == CALL_OTHER || family == CALL_READ || family == CALL_WRITE ||
             family == CALL_FILE || family == CALL_POLL || family == CALL_EPOLL);
 }

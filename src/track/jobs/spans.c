@@ -139,7 +139,7 @@ static void take_async(struct spans *spans, thread_id thread, const struct event
 
 void spans_take(struct spans *spans, thread_id thread, const struct event *event)
 {
-    if (event->span.step <= SPAN_END)
+    if (event->span.step == SPAN_BEGIN || event->span.step == SPAN_END)
         take_nested(spans, thread, event);
     else if (event->span.step == SPAN_COUNTER)
         take_counter(spans, thread, event);

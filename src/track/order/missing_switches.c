@@ -36,7 +36,7 @@ static bool take(void *receiver, const struct event *events, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct event *event = &events[i];
         const bool has_cpu = event->cpu < CPU_LIMIT;
-        if (has_cpu && event->kind <= EVENT_LOST)
+        if (has_cpu && (event_is_first_hand(event->kind) || event->kind == EVENT_LOST))
             follow(&stage->cpus[event->cpu], event);
         if (event->kind != EVENT_RUNTIME)
             continue;

@@ -127,7 +127,7 @@ static void add(struct sorter *sorter, const struct event *event)
     VEC_PUSH(&sorter->events, *event);
     struct event *copy = &sorter->events.items[at];
     if (copy->time < sorter->sent_until) {
-        sorter->trace->counters[COUNTER_LATE_EVENTS] += copy->kind < EVENT_LOST;
+        sorter->trace->counters[COUNTER_LATE_EVENTS] += event_is_first_hand(copy->kind);
         copy->time = sorter->sent_until;
     }
     if (at == 0 || copy->time < copy[-1].time)

@@ -11,8 +11,7 @@
 
 static bool blocks_on_descriptor(const struct open_call *call)
 {
-    return call->name && call->has_arguments && call->action >= ACTION_RECEIVE &&
-           call->action <= ACTION_CONNECT;
+    return call->name && call->has_arguments && action_may_await_other_end(call->action);
 }
 
 static struct connection *blocking_connection(const struct sockets *sockets,

@@ -291,7 +291,7 @@ static object_id kernel_lock_object(struct objects *objects, const struct task *
     const object_id id = find_or_add(objects, tasks_space(objects->tasks, task),
                                      KEY(OBJECT_KERNEL_LOCK, key), OBJECT_KERNEL_LOCK);
     struct object_usage *usage = &objects->usage.items[id];
-    if (wait->lock && usage->kernel_lock <= KERNEL_LOCK_OTHER) {
+    if (wait->lock && !kernel_lock_is_identified(usage->kernel_lock)) {
         usage->kernel_lock = wait->lock;
         usage->lock_taker = wait->lock_taker;
     }
