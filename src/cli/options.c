@@ -51,6 +51,8 @@ static const struct option_spec {
      "run the command as NAME (under sudo: as you)"},
     {"buffer", 0, VALUE_NUMBER, "MB", AT(record.buffer_mb), FOR_RECORD | FOR_TOP,
      "the kernel's buffer for each CPU (8)"},
+    {"arguments", 0, VALUE_NONE, "", AT(record.keeps_arguments), FOR_RECORD | FOR_TOP,
+     "keep whole command lines, passwords and all"},
     {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,
      "load nothing into the command"},
     {"agent", 0, VALUE_NONE, "", AT(record.agent), FOR_RECORD,

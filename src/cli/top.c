@@ -133,7 +133,7 @@ static void reread(struct process_waits *waits, size_t *selected)
 
 static void choose_and_watch(const struct options *options)
 {
-    struct process_waits waits = {0};
+    struct process_waits waits = {.keeps_arguments = options->record.keeps_arguments};
     struct error notice = {0};
     size_t selected = 0;
     if (geteuid() != 0)
@@ -152,9 +152,9 @@ static void choose_and_watch(const struct options *options)
     process_waits_free(&waits);
 }
 
-static void print_processes(void)
+static void print_processes(const struct options *options)
 {
-    struct process_waits waits = {0};
+    struct process_waits waits = {.keeps_arguments = options->record.keeps_arguments};
     struct page page = session_page();
     process_waits_read(&waits);
     sleep(LIST_PERIOD / SECOND);
@@ -175,7 +175,7 @@ static int run(const struct options *options, struct error *error)
         return STATUS_USAGE;
     }
     if (!isatty(STDOUT_FILENO)) {
-        print_processes();
+        print_processes(options);
         return STATUS_DONE;
     }
     if (!top_open(error))

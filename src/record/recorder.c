@@ -28,6 +28,7 @@ struct recorder {
     int32_t pid; /* 0 for the whole machine */
     struct trace facts;
     struct symbols symbols;
+    struct command_lines command_lines;
     struct proc_snapshot proc_snapshot;
     struct proc_watch proc_watch;
     struct python_watch python_watch;
@@ -137,6 +138,7 @@ static bool find_target(struct recorder *recorder, struct error *error)
             jvm_attach_family(recorder->pid, &recorder->warning);
         return recorder->pid || !request->pid || FAIL(error, "no process %d", request->pid);
     }
+    command_lines_expect(&recorder->command_lines, request->command);
     if (!request->no_preload)
         recorder->library = preload_host_open(request->user ? request->user->pw_uid : geteuid(),
                                               &recorder->warning);
@@ -177,10 +179,13 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     recorder->proc_snapshot =
         (struct proc_snapshot){facts,
                                &recorder->symbols,
+                               &recorder->command_lines,
                                {.abi = NATIVE_ABI},
                                {.names = &facts->names, .mount = CGROUPS_MOUNT}};
     recorder->python_watch =
         (struct python_watch){facts, &recorder->symbols, .takes_samples = !request->no_samples};
+    recorder->command_lines =
+        (struct command_lines){&facts->names, .keeps_all = request->keeps_arguments};
     recorder->thinning.trace = facts;
     recorder->proc_watch.snapshot = &recorder->proc_snapshot;
     recorder->descriptors.names = recorder->descriptors.sockets.names = &facts->names;
@@ -204,7 +209,8 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     facts->counters[COUNTER_UNWATCHED] = 1;
     if (recorder->library)
         preload_host_start(recorder->library,
-                           (struct note_context){facts, &recorder->symbols, &recorder->descriptors},
+                           (struct note_context){facts, &recorder->symbols, &recorder->descriptors,
+                                                 &recorder->command_lines},
                            recorder->perf != NULL);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
     recorder->began = recorder->drained = nanos_now();
@@ -296,8 +302,14 @@ static void drain(struct recorder *recorder, nanos until, struct events *out)
     open_sockets_look_up(&recorder->descriptors.sockets, out);
     if (recorder->ftrace && recorder->pid) {
         ftrace_filter_arrivals(recorder->ftrace, out);
-        thinning_update(&recorder->thinning, recorder->ftrace,
+        thinning_update(&recorder->thinning,
                         (struct thinning_round){out, until - recorder->drained, notes});
+        VEC_EACH (change, &recorder->thinning.changes) {
+            ftrace_switch_call(recorder->ftrace, names_text(&recorder->facts.names, change->name),
+                               change->is_traced);
+            if (!change->is_traced && !change->is_noted)
+                events_add(out, EVENT_UNTRACED, nanos_now(), TID_UNKNOWN)->call.name = change->name;
+        }
     }
     if (recorder->thinning.in_storm && recorder->perf)
         perf_throttle_stacks(recorder->perf);
@@ -421,6 +433,7 @@ struct record_end recorder_close(struct recorder *recorder)
     python_watch_free(&recorder->python_watch);
     proc_watch_free(&recorder->proc_watch);
     descriptors_free(&recorder->descriptors);
+    command_lines_free(&recorder->command_lines);
     thinning_free(&recorder->thinning);
     symbols_free(&recorder->symbols);
     trace_free(&recorder->facts);

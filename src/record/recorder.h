@@ -18,6 +18,7 @@ struct record_request {
     nanos duration;            /* 0 for no limit */
     uint32_t buffer_mb;        /* for each CPU; 0 for the default */
     bool agent;                /* load it into the JVMs that are running already */
+    bool keeps_arguments;      /* whole command lines, and not only their safe words */
     bool no_preload, no_kernel, no_samples;
 };
 

@@ -48,7 +48,7 @@ test_spans_and_chosen_names() {
 
 test_the_library_survives_fork_exec_dlopen_and_sigkill() {
     as_user
-    STATUS=137 record sh -c 'exec ./features survive'
+    STATUS=137 record --arguments sh -c 'exec ./features survive'
     is '[.objects[] | select(.name | startswith("mutex made")) | .pid] | unique | length' 2
     is 'thread("features").command' './features survive'
 }

@@ -21,6 +21,7 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
     struct symbols symbols = {0};
     struct descriptors descriptors = {.names = &trace->names,
                                       .sockets = {.names = &trace->names, .table_due = NANOS_MAX}};
+    struct command_lines command_lines = {.names = &trace->names};
     static struct shared shared;
     struct note_reader reader = {0};
     struct note_author authors[AUTHORS] = {
@@ -31,8 +32,8 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
     /* The same bytes also stand for the stacks that were copied. */
     memset(shared.buffers.copies, 0, COPY_MAX_BYTES);
     memcpy(shared.buffers.copies, notes->bytes, MIN(notes->size, COPY_MAX_BYTES));
-    note_reader_start(&reader, (struct note_context){trace, &symbols, &descriptors}, &shared,
-                      false);
+    note_reader_start(&reader, (struct note_context){trace, &symbols, &descriptors, &command_lines},
+                      &shared, false);
     nanos now = SECOND;
     for (size_t at = 0; notes->size - at >= sizeof(struct note);) {
         _Alignas(8) uint8_t copy[NOTE_BYTES(UINT8_MAX)] = {0};
@@ -49,6 +50,7 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
     VEC_FREE(&raw);
     VEC_FREE(&named);
     note_reader_stop(&reader);
+    command_lines_free(&command_lines);
     descriptors_free(&descriptors);
     symbols_free(&symbols);
     return done;

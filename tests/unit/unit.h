@@ -16,6 +16,8 @@ int run_base_tests(void);
 int run_below_tests(void);
 int run_call_tests(void);
 int run_codec_tests(void);
+int run_command_line_tests(void);
+int run_controller_tests(void);
 int run_order_tests(void);
 int run_property_tests(void);
 int run_recorder_tests(void);

@@ -59,7 +59,9 @@ static struct label rare_words(const struct title_words *words, const struct thr
     for (size_t length = 0; *(title += length + strspn(title + length, " "));) {
         length = strcspn(title, " ");
         const uint64_t word = map_hash(title, length);
-        if (map_get(&words->by_name, thread->name, word) < common &&
+        /* The recorder writes "<1>" for an argument that it leaves out, which makes no name. */
+        const bool is_left_out = title[length - 1] == '>';
+        if (!is_left_out && map_get(&words->by_name, thread->name, word) < common &&
             map_get(&words->by_process, thread->process, word) >= own_titles)
             kept = label("%s%s%.*s", kept.text, *kept.text ? " " : "", (int)length, title);
     }

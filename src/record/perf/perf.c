@@ -14,20 +14,11 @@
 #include <unistd.h>
 
 #include "importers/perf/records.h"
+#include "record/perf/stack_ration.h"
+#include "record/sizes.h"
 
-#define RING_BYTES_MAX ((size_t)2 << 20)
-/* The kernel's memory for one stream, on all CPUs together. */
-#define STREAM_BYTES_MAX ((size_t)64 << 20)
-#define RING_BYTES_MIN ((size_t)1 << 16)
 /* How much of a user stack is copied. Frames that lie further out are lost. */
 #define STACK_BYTES 16384
-#define SAMPLES_A_SECOND 4000 /* on all CPUs together */
-/* To copy and unwind a stack takes some ten microseconds, so this is about one percent of a CPU. */
-#define STACKS_A_SECOND 1000
-/* A burst this much above that rate, such as a program's start, does not yet begin the ration. */
-#define STACKS_BURST_MAX 1000
-/* The rate of switches is averaged over about this many rounds. */
-#define RATE_ROUNDS 3
 /* More events than this, one for each thread and CPU, take too long to open. */
 #define THREAD_EVENTS_MAX 4096
 
@@ -41,6 +32,7 @@ enum stream {
 struct ring {
     enum stream stream;
     uint16_t cpu;
+    uint16_t place; /* of that CPU among those online */
     struct perf_event_mmap_page *head;
     nanos last;
 };
@@ -53,18 +45,13 @@ struct perf {
     VEC(struct ring) rings;
     size_t ring_bytes;
     struct ids cpus; /* that are online */
-    bool rationed;
-    uint64_t round_stacks; /* copied since the last round */
-    double stack_excess;   /* before the ration: stacks taken beyond its rate */
-    double switch_rate;    /* a second, smoothed */
-    uint32_t rounds;
+    struct stack_ration ration;
     nanos drained;
     _Alignas(8) uint8_t joined[UINT16_MAX + 1]; /* a record that wraps round its ring */
 };
 
 static void describe_streams(struct perf *perf, bool privileged)
 {
-    const long cpus = (long)perf->cpus.count;
     const struct perf_event_attr common = {.size = sizeof common,
                                            .type = PERF_TYPE_SOFTWARE,
                                            .sample_type =
@@ -93,8 +80,7 @@ static void describe_streams(struct perf *perf, bool privileged)
     struct perf_event_attr *samples = &perf->attrs[STREAM_SAMPLES];
     *samples = *stacks;
     samples->config = PERF_COUNT_SW_CPU_CLOCK;
-    /* Odd, so as not to beat with the program's own timers. */
-    samples->sample_period = (uint64_t)(SECOND / (CLAMP(SAMPLES_A_SECOND / cpus, 49, 249) | 1));
+    samples->sample_period = (uint64_t)SECOND / sizes_samples_a_second(perf->cpus.count);
     samples->exclude_idle = 1;
 }
 
@@ -141,8 +127,10 @@ static bool share_ring(const struct ids *fds, size_t first, int owner)
 }
 
 /* One ring for the CPU, which all the threads' events share. */
-static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids *tids, int cpu)
+static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids *tids,
+                        uint16_t place)
 {
+    const int cpu = perf->cpus.items[place];
     struct ids *fds = &perf->fds[stream];
     const size_t first = fds->count;
     if (!open_events(perf->attrs[stream], tids, cpu, fds))
@@ -155,22 +143,22 @@ static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids 
         errno = ENOMEM;
         return false;
     }
-    VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, head, nanos_now()});
+    VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, place, head, nanos_now()});
     return share_ring(fds, first + 1, fds->items[first]);
 }
 
 /* With `tids`, the CPU's own event only holds the ring until the ration begins. */
-static bool open_stacks(struct perf *perf, const struct ids *tids, int cpu)
+static bool open_stacks(struct perf *perf, const struct ids *tids, uint16_t place)
 {
     const struct perf_event_attr own = perf->attrs[STREAM_STACKS];
     const size_t rings = perf->rings.count;
     const size_t first = perf->thread_stacks.count;
     perf->attrs[STREAM_STACKS].disabled = tids != NULL;
-    const bool opened = open_on_cpu(perf, STREAM_STACKS, NULL, cpu);
+    const bool opened = open_on_cpu(perf, STREAM_STACKS, NULL, place);
     perf->attrs[STREAM_STACKS] = own;
     if (!opened || !tids || perf->rings.count == rings)
         return opened;
-    return open_events(own, tids, cpu, &perf->thread_stacks) &&
+    return open_events(own, tids, perf->cpus.items[place], &perf->thread_stacks) &&
            share_ring(&perf->thread_stacks, first, *VEC_LAST(&perf->fds[STREAM_STACKS]));
 }
 
@@ -180,11 +168,14 @@ static bool open_streams(struct perf *perf, const struct perf_request *request)
 {
     const struct ids *own = request->beside_ftrace ? NULL : request->tids;
     const bool few = request->tids && request->tids->count * perf->cpus.count <= THREAD_EVENTS_MAX;
-    VEC_EACH (cpu, &perf->cpus)
-        if (!open_on_cpu(perf, STREAM_TASKS, own, *cpu) ||
-            (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, *cpu)) ||
-            (request->beside_ftrace && !open_stacks(perf, few ? request->tids : NULL, *cpu)))
+    for (size_t place = 0; place < perf->cpus.count; place++) {
+        if (!open_on_cpu(perf, STREAM_TASKS, own, place))
             return false;
+        if (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, place))
+            return false;
+        if (request->beside_ftrace && !open_stacks(perf, few ? request->tids : NULL, place))
+            return false;
+    }
     return true;
 }
 
@@ -196,15 +187,14 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
         trace, symbols, .live = true, .only_descendants = request->beside_ftrace && request->tids,
         .tracks_tasks = !request->beside_ftrace};
     proc_list_online_cpus(&perf->cpus);
+    stack_ration_init(&perf->ration, (uint32_t)perf->cpus.count);
     perf->drained = nanos_now();
     describe_streams(perf, request->beside_ftrace);
     /* Rings are locked memory, of which an ordinary user may have little. */
     int error_number = ENOMEM;
-    perf->ring_bytes = RING_BYTES_MAX;
-    while (perf->ring_bytes * perf->cpus.count > STREAM_BYTES_MAX &&
-           perf->ring_bytes > RING_BYTES_MIN)
-        perf->ring_bytes /= 2;
-    for (; error_number == ENOMEM && perf->ring_bytes >= RING_BYTES_MIN; perf->ring_bytes /= 2) {
+    perf->ring_bytes = sizes_perf_ring_bytes(perf->cpus.count);
+    for (; error_number == ENOMEM && perf->ring_bytes >= PERF_RING_BYTES_MIN;
+         perf->ring_bytes /= 2) {
         if (open_streams(perf, request))
             return perf;
         error_number = errno;
@@ -217,7 +207,7 @@ struct perf *perf_open(struct trace *trace, struct symbols *symbols,
 
 void perf_throttle_stacks(struct perf *perf)
 {
-    perf->rationed = true;
+    perf->ration.has_begun = true;
     if (!perf->thread_stacks.count)
         return;
     close_all(&perf->thread_stacks);
@@ -260,16 +250,19 @@ static void note_loss(const struct ring *ring, const struct perf_event_header *r
     loss->lost.count = lost_count(record);
 }
 
-static void count_stack(struct perf *perf, const struct perf_event_header *record, bool wanted)
+/* `is_wanted` says that the record is of a thread that is being recorded. */
+static void count_stacks(struct perf *perf, const struct ring *ring,
+                         const struct perf_event_header *record, bool is_wanted)
 {
     int64_t *left_out = &perf->decoder.trace->counters[COUNTER_RATIONED_STACKS];
-    const uint64_t period = perf->attrs[STREAM_STACKS].sample_period;
     if (record->type == PERF_RECORD_LOST) {
-        perf->round_stacks += lost_count(record);
-        *left_out += (int64_t)(lost_count(record) * period);
-    } else if (record->size > STACK_BYTES) { /* The kernel's threads have none to copy. */
-        perf->round_stacks++;
-        *left_out += wanted ? (int64_t)period - 1 : 0;
+        *left_out +=
+            (int64_t)stack_ration_count(&perf->ration, ring->place, lost_count(record), true);
+    } else if (record->type == PERF_RECORD_SAMPLE) {
+        const bool has_stack = record->size > STACK_BYTES;
+        const uint64_t switches = stack_ration_count(&perf->ration, ring->place, 1, has_stack);
+        if (has_stack && is_wanted)
+            *left_out += (int64_t)switches - 1;
     }
 }
 
@@ -294,7 +287,7 @@ static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nano
             const size_t before = out->count;
             perf_decode(&perf->decoder, attr, record, out);
             if (ring->stream == STREAM_STACKS)
-                count_stack(perf, record, out->count > before);
+                count_stacks(perf, ring, record, out->count > before);
             ring->last = time;
         }
     }
@@ -304,25 +297,12 @@ static void read_ring(struct perf *perf, struct ring *ring, enum pass pass, nano
 
 static void ration_stacks(struct perf *perf, nanos now)
 {
-    __u64 *period = &perf->attrs[STREAM_STACKS].sample_period;
-    const double seconds = (double)MAX(now - perf->drained, MILLISECOND) / SECOND;
-    const double stacks = (double)perf->round_stacks;
-    perf->drained = now;
-    perf->round_stacks = 0;
-    perf->switch_rate += (stacks * (double)*period / seconds - perf->switch_rate) / RATE_ROUNDS;
-    perf->stack_excess = MAX(perf->stack_excess + stacks - STACKS_A_SECOND * seconds, 0);
-    if (!perf->rationed && perf->stack_excess <= STACKS_BURST_MAX)
-        return;
-    /* A period that stayed the same could keep step with a loop, and always miss one of its waits.
-     */
-    const uint64_t least = (uint64_t)(perf->switch_rate / STACKS_A_SECOND) + 1;
-    const uint64_t wanted = least > 1 ? least + perf->rounds++ % 3 : 1;
-    const bool changes = wanted != *period;
-    *period = wanted;
-    if (changes)
+    if (stack_ration_end_round(&perf->ration, now - perf->drained))
         VEC_EACH (fd, &perf->fds[STREAM_STACKS])
-            ioctl(*fd, PERF_EVENT_IOC_PERIOD, period);
-    perf_throttle_stacks(perf);
+            ioctl(*fd, PERF_EVENT_IOC_PERIOD, &perf->ration.period);
+    if (perf->ration.has_begun)
+        perf_throttle_stacks(perf);
+    perf->drained = now;
 }
 
 void perf_drain(struct perf *perf, nanos until, struct events *out)
@@ -340,6 +320,7 @@ void perf_close(struct perf *perf)
     if (!perf)
         return;
     close_streams(perf);
+    stack_ration_free(&perf->ration);
     VEC_FREE(&perf->cpus);
     free(perf);
 }

@@ -165,7 +165,9 @@ static void read_process(const struct reading *reading)
         add_step(reading, by_exec ? STEP_EXEC : STEP_FORK, 0)->parent = parent;
     add_birth(reading, note->process.parent, FORK_PROCESS);
     struct event *event = add(reading, EVENT_PROCESS);
-    event->process.arguments = text_of(reading);
+    event->process.arguments =
+        command_lines_add(reader->context.command_lines, reading->author->pid,
+                          (const char *)(note + 1), note->text_bytes);
     event->process.cpus = note->process.cpus;
 }
 

@@ -6,6 +6,7 @@
 #include "importers/kernel.h"
 #include "record/preload/note_descriptors.h"
 #include "record/preload/note_stacks.h"
+#include "record/proc/command_lines.h"
 #include "record/proc/proc.h"
 
 /* The thread that wrote a chunk. */
@@ -21,6 +22,7 @@ struct note_context {
     struct trace *trace; /* its capture level decides how much the notes must stand in for */
     struct symbols *symbols;
     struct descriptors *descriptors;
+    struct command_lines *command_lines;
 };
 
 struct note_reader {

@@ -66,19 +66,12 @@ static uint32_t cpus_allowed(int32_t pid)
 void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
                             struct events *out)
 {
-    struct proc_text words;
-    proc_read(&words, "/proc/%d/cmdline", pid);
-    while (words.length &&
-           (words.text[words.length - 1] == '\0' || words.text[words.length - 1] == ' '))
-        words.length--;
-    for (size_t i = 0; i < words.length; i++)
-        if (!words.text[i])
-            words.text[i] = ' ';
+    const name_id arguments = command_lines_read(proc_snapshot->command_lines, pid);
     const struct cgroup cgroup = cgroups_of_process(&proc_snapshot->cgroups, pid);
     const uint32_t quota = cgroups_follow(&proc_snapshot->cgroups, cgroup, out);
     const uint32_t allowed = cpus_allowed(pid);
     struct event *event = events_add(out, EVENT_PROCESS, time, pid);
-    event->process.arguments = names_add(&proc_snapshot->trace->names, words.text, words.length);
+    event->process.arguments = arguments;
     event->process.cgroup = cgroup.path;
     event->process.memory_limit = cgroups_memory_limit_of_process(&proc_snapshot->cgroups, pid);
     event->process.cpus = cgroup.path || !proc_is_exiting(pid) ? MIN(allowed, quota) : 0;

@@ -4,6 +4,7 @@
 
 #include "importers/kernel.h"
 #include "record/proc/cgroups.h"
+#include "record/proc/command_lines.h"
 #include "symbols/symbols.h"
 
 #ifdef __aarch64__
@@ -15,6 +16,7 @@
 struct proc_snapshot {
     struct trace *trace;
     struct symbols *symbols;
+    struct command_lines *command_lines;
     struct call_namer calls;
     struct cgroups cgroups;
 };

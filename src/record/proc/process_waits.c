@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "record/proc/cgroups.h"
+#include "record/proc/command_lines.h"
 #include "record/proc/proc.h"
 
 #define STAT_STATE 3
@@ -32,17 +33,21 @@ static bool read_task(int32_t pid, int32_t tid, struct task_reading *reading)
     return true;
 }
 
-static struct label command_of(int32_t pid)
+/* The words that are left out are numbered afresh for each process, so that a row stays the same.
+ */
+static struct label command_of(int32_t pid, bool keeps_arguments)
 {
-    struct proc_text file;
-    if (!proc_read(&file, "/proc/%d/cmdline", pid) || !*file.text)
-        proc_read(&file, "/proc/%d/comm", pid);
-    for (size_t i = 0; i < file.length; i++)
-        if (file.text[i] == '\0' || file.text[i] == '\n')
-            file.text[i] = ' ';
-    while (file.length && file.text[file.length - 1] == ' ')
-        file.text[--file.length] = '\0';
-    return label("%.300s", file.text);
+    struct names names = {0};
+    struct command_lines lines = {&names, .keeps_all = keeps_arguments};
+    struct label command = label("%s", names_text(&names, command_lines_read(&lines, pid)));
+    command_lines_free(&lines);
+    names_free(&names);
+    struct proc_text name;
+    if (!*command.text && proc_read(&name, "/proc/%d/comm", pid))
+        command = label("%.*s", (int)name.length - 1, name.text);
+    for (char *line_end; (line_end = strchr(command.text, '\n'));)
+        *line_end = ' ';
+    return command;
 }
 
 static const struct task_reading *reading_of(const struct process_waits *waits, int32_t tid)
@@ -84,7 +89,7 @@ static void read_process(const struct process_waits *last, struct process_waits 
     if (!sum.threads || !last->read_at)
         return;
     sum.throttled = MIN(sum.throttled, sum.for_cpu);
-    sum.command = command_of(pid);
+    sum.command = command_of(pid, next->keeps_arguments);
     VEC_PUSH(&next->ranked, sum);
 }
 
@@ -100,7 +105,7 @@ static int by_loss(const void *left, const void *right)
 
 void process_waits_read(struct process_waits *waits)
 {
-    struct process_waits next = {.read_at = nanos_now()};
+    struct process_waits next = {.keeps_arguments = waits->keeps_arguments, .read_at = nanos_now()};
     struct names names = {0};
     struct cgroups cgroups = {&names, .mount = CGROUPS_MOUNT};
     struct ids pids = {0};

@@ -3,6 +3,8 @@
 #ifndef WW_RECORD_PROCESS_WAITS_H
 #define WW_RECORD_PROCESS_WAITS_H
 
+#include <stdbool.h>
+
 #include "base/label.h"
 #include "base/map.h"
 #include "base/mem.h"
@@ -21,6 +23,7 @@ struct process_wait {
 
 /* One that is zeroed is ready. */
 struct process_waits {
+    bool keeps_arguments;            /* whole command lines, and not only their safe words */
     VEC(struct process_wait) ranked; /* those that lose most first, then the busiest */
     VEC(struct task_reading) readings;
     struct map reading_by_tid;

@@ -2,9 +2,6 @@
  * kernel of it. So the filter stays wide for as long as that costs next to nothing. */
 #include "record/tracefs/arrival_filter.h"
 
-#include "base/buffer.h"
-#include "importers/tracepoints/table.h"
-
 #define COUNT_EVERY (200 * MILLISECOND)
 /* Writing and reading this many records takes a few thousandths of a CPU. */
 #define ARRIVALS_A_SECOND_MAX 10000
@@ -39,33 +36,18 @@ static void learn(struct arrival_filter *filter, const struct event *event)
             (struct filter_port){local ? facts->local_port : facts->remote_port, local};
 }
 
-/* With no `condition`, the tracepoint's own filter alone. */
-static void set_filter(const struct instance *instance, const struct tracepoint *row,
-                       const char *condition)
+void arrival_filter_write(const struct arrival_filter *filter, struct buffer *condition)
 {
-    struct buffer text = {0};
-    buffer_printf(&text, condition ? "%s && (%s)" : "%s", row->filter, condition);
-    instance_set(instance, label("events/%s/%s/filter", row->system, row->name).text, text.items);
-    VEC_FREE(&text);
-}
-
-static void tell_kernel(struct arrival_filter *filter, const struct instance *instance)
-{
-    struct buffer ports = {0};
-    buffer_printf(&ports, "sport == 0");
+    if (!filter->is_narrow || filter->too_many_ports)
+        return;
+    buffer_printf(condition, "sport == 0");
     for (size_t i = 0; i < filter->port_count; i++)
-        buffer_printf(&ports, " || %s == %u", filter->ports[i].local ? "sport" : "dport",
+        buffer_printf(condition, " || %s == %u", filter->ports[i].local ? "sport" : "dport",
                       filter->ports[i].number);
-    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++)
-        if (row->kind == EVENT_ARRIVAL && !row->only_unix)
-            set_filter(instance, row, filter->too_many_ports ? NULL : ports.items);
-    filter->changed = false;
-    VEC_FREE(&ports);
 }
 
-static void narrow_if_heavy(struct arrival_filter *filter)
+static void narrow_if_heavy(struct arrival_filter *filter, nanos now)
 {
-    const nanos now = nanos_now();
     if (now - filter->counted_from < COUNT_EVERY)
         return;
     const uint64_t most =
@@ -77,8 +59,7 @@ static void narrow_if_heavy(struct arrival_filter *filter)
     filter->counted_from = now;
 }
 
-void arrival_filter_update(struct arrival_filter *filter, const struct instance *instance,
-                           const struct events *events)
+bool arrival_filter_update(struct arrival_filter *filter, const struct events *events, nanos now)
 {
     VEC_EACH (event, events) {
         if (event->kind == EVENT_SOCKET || event->kind == EVENT_RECEIVED)
@@ -88,7 +69,9 @@ void arrival_filter_update(struct arrival_filter *filter, const struct instance 
         filter->arrivals++;
         filter->foreign_tcp += !event->socket.is_unix && !is_own(filter, &event->socket);
     }
-    narrow_if_heavy(filter);
-    if (filter->changed && filter->is_narrow)
-        tell_kernel(filter, instance);
+    narrow_if_heavy(filter, now);
+    const bool must_change = filter->changed && filter->is_narrow;
+    if (must_change)
+        filter->changed = false;
+    return must_change;
 }

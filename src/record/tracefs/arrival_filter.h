@@ -1,9 +1,11 @@
 /* Arrivals are traced for the whole machine, because a pid filter would hide the program's. When
- * other programs' traffic is heavy, this has the kernel leave it out. */
+ * other programs' traffic is heavy, this chooses a filter that leaves it out. It only decides: the
+ * caller talks to the kernel. */
 #ifndef WW_RECORD_ARRIVAL_FILTER_H
 #define WW_RECORD_ARRIVAL_FILTER_H
 
-#include "record/tracefs/instance.h"
+#include "base/buffer.h"
+#include "model/event.h"
 
 /* The kernel takes a filter of one page. A program with more ports than this gets none. */
 #define FILTER_PORTS_MAX 64
@@ -24,9 +26,10 @@ struct arrival_filter {
     uint64_t arrivals, foreign_tcp;
 };
 
-/* Learns from a round's events, and changes the instance's filters if that is due. */
-void arrival_filter_update(struct arrival_filter *filter, const struct instance *instance,
-                           const struct events *events);
+/* Learns from a round that ended `now`. Returns whether the kernel's filter must change. */
+bool arrival_filter_update(struct arrival_filter *filter, const struct events *events, nanos now);
+/* Appends the condition that arrivals over TCP must meet, in the kernel's language, if any. */
+void arrival_filter_write(const struct arrival_filter *filter, struct buffer *condition);
 
 /* The tracepoints of Unix sockets cost every socket's data something, even with a filter. */
 static inline bool arrival_filter_wants_unix(const struct arrival_filter *filter)

@@ -9,16 +9,12 @@
 #include "base/buffer.h"
 #include "importers/tracepoints/table.h"
 #include "record/proc/proc_snapshot.h"
+#include "record/sizes.h"
 #include "record/tracefs/arrival_filter.h"
 #include "record/tracefs/instance.h"
 #include "record/tracefs/tracefs_mount.h"
 
 #define ROOT_PID_NAMESPACE 0xEFFFFFFCU
-/* The kernel's memory for each instance, on all CPUs together and on one, unless --buffer says. */
-#define MAIN_BUFFERS_MB 256
-#define UNFILTERED_BUFFERS_MB 64
-#define CPU_BUFFER_MAX_KB 8192
-#define CPU_BUFFER_MIN_KB 256
 
 struct ftrace {
     int tracefs;
@@ -84,8 +80,8 @@ static bool enable_events(const struct ftrace *ftrace, bool whole_machine)
 
 static long buffer_kb(uint32_t chosen_mb, long total_mb)
 {
-    const long share = total_mb * 1024 / sysconf(_SC_NPROCESSORS_ONLN);
-    return chosen_mb ? chosen_mb * 1024L : CLAMP(share, CPU_BUFFER_MIN_KB, CPU_BUFFER_MAX_KB);
+    const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return chosen_mb ? chosen_mb * 1024L : (long)sizes_tracefs_buffer_kb((size_t)total_mb, cpus);
 }
 
 static bool open_instances(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_machine)
@@ -189,12 +185,29 @@ void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out)
     out->count = kept;
 }
 
+static void set_arrival_filters(const struct ftrace *ftrace)
+{
+    struct buffer ports = {0};
+    arrival_filter_write(&ftrace->arrivals, &ports);
+    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++) {
+        if (row->kind != EVENT_ARRIVAL || row->only_unix)
+            continue;
+        struct buffer filter = {0};
+        buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s", row->filter, ports.items);
+        instance_set(ftrace->unfiltered, label("events/%s/%s/filter", row->system, row->name).text,
+                     filter.items);
+        VEC_FREE(&filter);
+    }
+    VEC_FREE(&ports);
+}
+
 void ftrace_filter_arrivals(struct ftrace *ftrace, const struct events *events)
 {
     if (!ftrace->unfiltered)
         return;
     const bool wanted_unix = arrival_filter_wants_unix(&ftrace->arrivals);
-    arrival_filter_update(&ftrace->arrivals, ftrace->unfiltered, events);
+    if (arrival_filter_update(&ftrace->arrivals, events, nanos_now()))
+        set_arrival_filters(ftrace);
     if (wanted_unix == arrival_filter_wants_unix(&ftrace->arrivals))
         return;
     for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++)

@@ -47,7 +47,7 @@ enum __attribute__((packed)) wrapped {
 /* Each names the member of `struct note` that it uses, and the text that follows it. */
 enum __attribute__((packed)) note_type {
     NOTE_STACK,      /* `copy`, for the next note */
-    NOTE_PROCESS,    /* `process`; its arguments */
+    NOTE_PROCESS,    /* `process`; its arguments, each ended by a NUL */
     NOTE_CREATE,     /* `thread`, from the creator */
     NOTE_THREAD,     /* `thread`, from the new thread */
     NOTE_THREAD_END, /* `release`, of the handle that joiners wait for */

@@ -142,9 +142,7 @@ static void note_program(void)
     for (long cpu = 0; cpu < mask_bytes * 8; cpu++)
         note.process.cpus += CPU_ISSET_S(cpu, sizeof allowed, allowed);
     const long length = file_read_start("/proc/self/cmdline", text, NOTE_TEXT_BYTES);
-    for (long i = 0; i < length; i++)
-        text[i] = text[i] ? text[i] : ' ';
-    note.text_bytes = length > 0 ? (uint16_t)(length - 1) : 0;
+    note.text_bytes = length > 0 ? (uint16_t)length : 0;
     log_note(&note, NULL, text);
     if (LIBC(syscall)(SYS_prctl, (long)PR_GET_NAME, text) == 0)
         threads_note_name(log_own_tid(), text);
