@@ -3,7 +3,7 @@
  * slices take three or four bytes. */
 #include "db/codec.h"
 
-#include "db/varint.h"
+#include "base/varint.h"
 
 #include <stddef.h>
 #include <string.h>

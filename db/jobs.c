@@ -6,8 +6,8 @@
 
 #include "base/invariant.h"
 #include "base/progress.h"
+#include "base/varint.h"
 #include "db/private.h"
-#include "db/varint.h"
 
 #define JOBS_SINCE_FORMAT 2
 #define JOB_CODEC 1

@@ -1,7 +1,7 @@
 #include "db/packed_rows.h"
 
 #include "base/buffer.h"
-#include "db/varint.h"
+#include "base/varint.h"
 
 /* A chunk ends with the row that takes it past this. */
 #define CHUNK_BYTES 60000

@@ -1,7 +1,7 @@
 /* Numbers as LEB128. Inline, because reading and writing blocks is little else. A reader may look
  * at four bytes where there is only one, so the bytes must be followed by readable ones. */
-#ifndef WW_DB_VARINT_H
-#define WW_DB_VARINT_H
+#ifndef WW_BASE_VARINT_H
+#define WW_BASE_VARINT_H
 
 #include <endian.h>
 #include <stdint.h>
