@@ -1,6 +1,4 @@
 /* The tables that say what the trace holds, whatever program is chosen. */
-#include <string.h>
-
 #include "db/rows.h"
 
 struct named {
@@ -95,7 +93,7 @@ static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_
 
 static const struct row_field COUNTER_FIELDS[] = {
     FIELD(counted, name, "name", VALUE_NAME),
-    FIELD(counted, value, "value", VALUE_TIME),
+    FIELD(counted, value, "value", VALUE_SIGNED),
 };
 
 static const struct row_field ORIGIN_FIELDS[] = {
@@ -171,9 +169,7 @@ static void load_counters(struct store *store)
     ROWS_ALLOCATE(store, &COUNTERS, &rows, 0);
     rows_load(store, &COUNTERS, rows.items, rows.count);
     VEC_EACH (row, &rows)
-        for (enum counter i = 0; i < COUNTER_COUNT; i++)
-            if (strcmp(COUNTER_NAMES[i], names_text(&store->trace.names, row->name)) == 0)
-                store->trace.counters[i] = row->value;
+        trace_load_counter(&store->trace, names_text(&store->trace.names, row->name), row->value);
     VEC_FREE(&rows);
 }
 

@@ -27,7 +27,8 @@ layer src/track base model
 layer db base model
 layer src/explain base model db present
 layer src/present base model db explain
-layer src/ingest base model importers record track db explain present
+layer src/journal base model symbols
+layer src/ingest base model symbols journal importers record track db explain present
 layer ui base model explain present
 layer src/report base model explain present
 library 'sqlite3' db

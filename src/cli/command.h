@@ -23,6 +23,9 @@ extern const struct command VIEWER_COMMAND, RECORD_COMMAND, TOP_COMMAND, IMPORT_
 
 /* What the commands share, in session.c. */
 
+/* Recovers a recording of that name that was never saved, and says so. Returns the name of the file
+ * to open, which the caller frees; or NULL. */
+char *session_recover(const char *path, struct error *error);
 /* Opens the operand and applies the shared options. Close it whether or not this succeeds. */
 bool session_open(struct analysis *analysis, const struct options *options, struct error *error);
 bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,

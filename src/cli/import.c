@@ -40,11 +40,12 @@ static int run(const struct options *options, struct error *error)
     const struct label fallback = default_target(options->operands[0]);
     const char *target = options->output ? options->output : fallback.text;
     bool replaces = false;
-    if (!check_target(options->operands[0], target, &replaces, error))
-        return STATUS_FAILED;
+    char *file = session_recover(options->operands[0], error);
     session_show_progress(true);
-    const bool imported = ingest_import(options->operands[0], target, &options->choice, error);
+    const bool imported = file && check_target(file, target, &replaces, error) &&
+                          ingest_import(file, target, &options->choice, error);
     session_show_progress(false);
+    free(file);
     if (!imported)
         return STATUS_FAILED;
 

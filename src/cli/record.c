@@ -25,6 +25,8 @@ static void saved(const char *path, const char *occasion)
         text_line(stderr, "whywait: wrote %s: %s", path,
                   occasion ? occasion : session_describe(&analysis).text);
         session_print_warnings(&analysis);
+    } else {
+        text_line(stderr, "whywait: wrote %s, but cannot open it: %s", path, error.text);
     }
     session_close(&analysis);
 }

@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "ingest/ingest.h"
+#include "ingest/recovery.h"
 #include "present/wording/clock.h"
 #include "present/wording/warnings.h"
 #include "report/report.h"
@@ -93,13 +93,26 @@ bool session_open(struct analysis *analysis, const struct options *options, stru
     return session_open_path(analysis, options->operands[0], options, error);
 }
 
+char *session_recover(const char *path, struct error *error)
+{
+    struct error note = {0};
+    session_show_progress(true);
+    char *file = recovery_run(path, &note, error);
+    session_show_progress(false);
+    if (*note.text)
+        text_line(stderr, "whywait: %s", note.text);
+    return file;
+}
+
 bool session_open_path(struct analysis *analysis, const char *path, const struct options *options,
                        struct error *error)
 {
     *analysis = (struct analysis){0};
+    char *file = session_recover(path, error);
     session_show_progress(true);
     struct error warning = {0};
-    struct store *store = ingest_open(path, &options->choice, &warning, error);
+    struct store *store = file ? ingest_open(file, &options->choice, &warning, error) : NULL;
+    free(file);
     const bool done = store && analysis_open(analysis, store, &options->choice, error) &&
                       apply_filters(analysis, options, error);
     analysis->source_folder = options->source_folder;

@@ -1,5 +1,6 @@
 #include "ui/viewer.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "cli/command.h"
 #include "importers/input.h"
 #include "ingest/catalog.h"
+#include "ingest/unsaved.h"
 #include "report/report.h"
 
 static int view(const struct options *given, char *path, struct error *error)
@@ -30,11 +32,29 @@ static void print_page(struct page *page)
     page_free(page);
 }
 
+/* A recording that cannot be recovered is still listed, under its journal's name. */
+static void recover_all(const char *folder)
+{
+    DIR *files = opendir(folder);
+    for (const struct dirent *file; files && (file = readdir(files));) {
+        struct buffer path = {0};
+        buffer_printf(&path, "%s/%s", folder, file->d_name);
+        char *store = unsaved_store_of(path.items);
+        if (store)
+            free(session_recover(store, &(struct error){0}));
+        free(store);
+        VEC_FREE(&path);
+    }
+    if (files)
+        closedir(files);
+}
+
 static int browse(const struct options *options, const char *folder, struct error *error)
 {
     struct catalog catalog;
     struct page page = session_page();
     size_t chosen = 0;
+    recover_all(folder);
     bool done = catalog_read(&catalog, folder, error);
     const struct table table = catalog_table(&catalog);
     if (done && table.count > 1 && isatty(STDOUT_FILENO)) {

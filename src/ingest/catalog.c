@@ -9,6 +9,7 @@
 #include "importers/importer.h"
 #include "ingest/cache.h"
 #include "ingest/ingest.h"
+#include "journal/reader.h"
 #include "present/tables/cells.h"
 
 /* A smaller trace is imported just to describe it. */
@@ -39,7 +40,8 @@ static bool examine(struct catalog_entry *entry)
     }
     struct input input;
     struct error error;
-    const bool is_trace = input_open(&input, entry->path, &error) && importer_for(&input, &error);
+    const bool is_trace = input_open(&input, entry->path, &error) &&
+                          (journal_recognise(&input.head) || importer_for(&input, &error));
     input_close(&input);
     char *cached = is_trace ? cache_entry_for(entry->path) : NULL;
     if (is_trace && (status.st_size < QUICK_BYTES || (cached && store_recognise(cached))))

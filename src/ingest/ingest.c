@@ -7,6 +7,7 @@
 #include "importers/importer.h"
 #include "ingest/cache.h"
 #include "ingest/reader_process.h"
+#include "ingest/replay.h"
 #include "ingest/scratch.h"
 #include "present/wording/warnings.h"
 #include "track/order/sorter.h"
@@ -101,12 +102,19 @@ static const char *write_draft(const struct ingest_source *source, const char *t
     return done ? draft : NULL;
 }
 
-bool ingest_save(const struct ingest_source *source, const char *target,
-                 const struct program_choice *choice, const struct draft_terms *terms,
-                 struct error *error)
+static bool check_opens(const char *path, struct error *error)
 {
-    const bool done =
-        write_draft(source, target, choice, error) && draft_publish(target, terms, error);
+    struct store *store = store_open(path, error);
+    const bool opens = store != NULL;
+    store_close(store);
+    return opens;
+}
+
+bool ingest_save(const struct ingest_source *source, const char *target,
+                 const struct draft_terms *terms, struct error *error)
+{
+    const char *draft = write_draft(source, target, &(struct program_choice){0}, error);
+    const bool done = draft && check_opens(draft, error) && draft_publish(target, terms, error);
     draft_discard();
     return done;
 }
@@ -129,14 +137,37 @@ static bool read_file(void *context, struct trace *trace, struct event_sink sink
     return done;
 }
 
+/* The trace must be empty at first, so it gets its source's name last. */
+static bool read_journal(void *context, struct trace *trace, struct event_sink sink,
+                         struct error *error)
+{
+    struct file *file = context;
+    const bool done = replay_input(&file->input, trace, sink, error);
+    trace->source = names_intern(&trace->names, basename(shown_name(file->path)));
+    return done;
+}
+
+/* Chooses how to read a file that is open. */
+static bool choose_source(struct file *file, struct ingest_source *source, struct error *error)
+{
+    if (journal_recognise(&file->input.head)) {
+        *source = (struct ingest_source){read_journal, file, .states_facts = false};
+        return true;
+    }
+    file->importer = importer_for(&file->input, error);
+    if (file->importer)
+        *source = (struct ingest_source){read_file, file, file->importer->states_facts};
+    return file->importer != NULL;
+}
+
 static const char *import_draft(const char *path, const char *target,
                                 const struct program_choice *choice, struct error *error)
 {
     struct file file = {.path = path};
-    file.importer = input_open(&file.input, path, error) ? importer_for(&file.input, error) : NULL;
-    const struct ingest_source source = {read_file, &file,
-                                         file.importer && file.importer->states_facts};
-    const char *draft = file.importer ? write_draft(&source, target, choice, error) : NULL;
+    struct ingest_source source;
+    const bool is_readable =
+        input_open(&file.input, path, error) && choose_source(&file, &source, error);
+    const char *draft = is_readable ? write_draft(&source, target, choice, error) : NULL;
     input_close(&file.input);
     return draft;
 }

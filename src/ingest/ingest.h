@@ -13,10 +13,9 @@ struct ingest_source {
     bool states_facts; /* see struct importer; if false, the events come in order of time */
 };
 
-/* Makes a store of any events. After a failure `target` is as it was. */
+/* Makes a store of any events, and checks that it opens. After a failure `target` is as it was. */
 bool ingest_save(const struct ingest_source *source, const char *target,
-                 const struct program_choice *choice, const struct draft_terms *terms,
-                 struct error *error);
+                 const struct draft_terms *terms, struct error *error);
 
 /* Imports the trace at `path` ("-" is stdin) into a store at `target`, with the results for the
  * chosen program. After a failure `target` is as it was. */

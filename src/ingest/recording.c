@@ -2,77 +2,50 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ingest/flight.h"
-#include "ingest/spool.h"
+#include "ingest/unsaved.h"
+#include "journal/writer.h"
 
-static bool read_spool(void *spool, struct event_sink sink, struct error *error)
-{
-    return spool_read(spool, sink, error);
-}
+/* Where a whole recording goes. */
+struct output {
+    char *path; /* of its store */
+    struct unsaved unsaved;
+};
 
-/* Returns the path of a whole store in a temporary folder, or NULL. The caller frees it. */
-static char *save_elsewhere(const struct recording *recording, struct recorder *recorder,
-                            struct spool *spool)
+/* Makes the journal's file, unless that would remove an earlier recording's. Such a one is removed
+ * only once this recording has begun. */
+static bool open_output(struct output *output, const struct recording *recording,
+                        struct error *error)
 {
-    const char *const folders[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (!folders[i] || !*folders[i] || !spool_leaves_room(spool, folders[i]))
-            continue;
-        struct buffer stem = {0};
-        buffer_printf(&stem, "%s/%s", folders[i], basename(recording->stem));
-        struct recording moved = *recording;
-        moved.stem = stem.items;
-        moved.path = NULL;
-        moved.replace = false;
-        char *path = recording_next_path(&moved);
-        const bool done =
-            recording_save(&moved, recorder, path, read_spool, spool, &(struct error){0});
-        VEC_FREE(&stem);
-        if (done)
-            return path;
-        free(path);
-    }
-    return NULL;
-}
-
-/* Brings a store from its temporary folder, now that the spool's space is free. */
-static void bring_back(const struct recording *recording, const char *from, const char *path)
-{
-    struct error error;
     const struct draft_terms terms = recording_terms(recording);
-    const bool moved = draft_move(from, path, &terms, &error);
-    if (!moved)
-        recording->say(label("warning: %.200s; the recording is kept elsewhere", error.text).text);
-    recording->saved(moved ? path : from, NULL);
+    output->path = recording->path ? mem_strdup(recording->path) : recording_next_path(recording);
+    output->unsaved = unsaved_find(output->path);
+    switch (output->unsaved.state) {
+    case UNSAVED_IN_USE:
+        return FAIL(error, "%s is in use by another recording; name another with -o",
+                    output->unsaved.path);
+    case UNSAVED_ABANDONED:
+        return recording->replace ||
+               FAIL(error,
+                    "%s is a recording that was not saved; open it to recover it, name another, "
+                    "or replace it with --force",
+                    output->path);
+    default:
+        return unsaved_create(&output->unsaved, &terms, error);
+    }
 }
 
-/* While its own disk is short of room, the store is made on another, so that a failure loses
- * nothing. Only as a last resort does it take the spool's place as that is read. */
-static bool save(const struct recording *recording, struct recorder *recorder, struct spool *spool,
-                 const char *path, struct error *error)
+static void close_output(struct output *output)
 {
-    if (spool_leaves_room(spool, NULL)) {
-        if (recording_save(recording, recorder, path, read_spool, spool, error)) {
-            recording->saved(path, NULL);
-            return true;
-        }
-        if (!draft_is_unwritable())
-            return false;
-    }
-    char *elsewhere = save_elsewhere(recording, recorder, spool);
-    if (elsewhere) {
-        spool_close(spool);
-        bring_back(recording, elsewhere, path);
-        free(elsewhere);
-        return true;
-    }
-    spool->consumed = true;
-    const bool done = recording_save(recording, recorder, path, read_spool, spool, error);
-    if (done)
-        recording->saved(path, NULL);
-    return done;
+    const struct unsaved *unsaved = &output->unsaved;
+    if (unsaved->state == UNSAVED_CREATED && lseek(unsaved->fd, 0, SEEK_END) == 0)
+        unsaved_remove(&output->unsaved);
+    unsaved_close(&output->unsaved);
+    free(output->path);
+    output->path = NULL;
 }
 
 static uint64_t count_births(const struct events *events)
@@ -83,41 +56,83 @@ static uint64_t count_births(const struct events *events)
     return count;
 }
 
-static bool keep_round(const struct recording *recording, struct spool *spool,
-                       struct events *events)
+static bool write_frame(const struct recording *recording, struct journal_writer *writer,
+                        enum cut_short cut)
 {
-    const bool kept = spool_add(spool, events);
-    if (!kept && errno != ENOSPC)
+    const bool written = journal_write_frame(writer, cut);
+    if (!written && errno != ENOSPC)
         recording->say(label("warning: cannot write the recording: %s", strerror(errno)).text);
-    events->count = 0;
-    return kept;
+    return written;
 }
 
-static bool keep_all(const struct recording *recording, struct recorder *recorder,
-                     struct spool *spool, struct events *events, struct error *error)
+/* Records until the end. False if the disk made it stop sooner. */
+static bool write_journal(const struct recording *recording, struct recorder *recorder,
+                          struct journal_writer *writer, struct events *events)
 {
-    bool room = true;
-    for (uint64_t births = 0; room && births < THREADS_MAX && recorder_poll(recorder, events);) {
+    bool has_room = true;
+    uint64_t births = 0;
+    while (has_room && births < THREADS_MAX && recorder_poll(recorder, events)) {
         births += count_births(events);
-        room = keep_round(recording, spool, events);
+        journal_add(writer, events);
+        events->count = 0;
+        if (journal_frame_is_due(writer))
+            has_room = write_frame(recording, writer, CUT_UNFINISHED);
     }
     recorder_stop(recorder, events);
-    room = room && keep_round(recording, spool, events);
-    recorder_facts(recorder)->counters[COUNTER_CUT_SHORT] = room ? CUT_NOT : CUT_BY_FAULT;
-    if (!room && !spool->size)
-        return FAIL(error, "no room on the disk for a recording; choose another place with -o");
+    journal_add(writer, events);
+    return has_room && write_frame(recording, writer, CUT_NOT);
+}
 
-    char *path = recording->replace ? mem_strdup(recording->path) : recording_next_path(recording);
-    const bool done = save(recording, recorder, spool, path, error);
+/* After a failure the journal stays, so nothing is lost. */
+static bool save(const struct recording *recording, struct journal *journal, struct output *output,
+                 struct error *error)
+{
+    /* Another file may have taken the name while we recorded. */
+    struct stat status;
+    const bool is_taken = !recording->replace && lstat(output->path, &status) == 0;
+    char *path = is_taken ? recording_next_path(recording) : mem_strdup(output->path);
+    struct recorded recorded = recorded_in_journal(journal);
+    struct error failure;
+    const bool done = recording_save(recording, &recorded, path, &failure);
+    if (done) {
+        unsaved_remove(&output->unsaved);
+        recording->saved(path, NULL);
+    } else {
+        error_format(error, "%s; the recording is kept in %s, and is saved when %s is next opened",
+                     failure.text, output->unsaved.path, output->path);
+    }
     free(path);
     return done;
 }
 
+static bool keep_all(const struct recording *recording, struct recorder *recorder,
+                     struct output *output, struct events *events, struct error *error)
+{
+    const struct draft_terms terms = recording_terms(recording);
+    if (output->unsaved.state != UNSAVED_CREATED &&
+        !unsaved_create(&output->unsaved, &terms, error))
+        return false;
+    struct journal journal = {output->unsaved.fd, .facts = recording_facts(recorder)};
+    struct journal_writer writer;
+    journal_writer_open(&writer, journal.fd, journal.facts, PART_LEVEL_QUICK);
+    if (!write_journal(recording, recorder, &writer, events))
+        journal_write_cut(&writer, CUT_BY_FAULT);
+    journal.end = writer.size;
+    journal_writer_close(&writer);
+    if (journal.end == 0)
+        return FAIL(error, "no room on the disk for a recording; choose another place with -o");
+    return save(recording, &journal, output, error);
+}
+
 bool recording_run(const struct recording *recording, struct record_end *end, struct error *error)
 {
-    struct spool spool;
+    struct output output;
     *end = (struct record_end){0};
-    if (!spool_open(&spool, recording->stem, error))
+    const bool can_write = open_output(&output, recording, error);
+    /* The flight recorder keeps its journal in memory, and only had to know that. */
+    if (!can_write || recording->stall)
+        close_output(&output);
+    if (!can_write)
         return false;
     struct recorder *recorder = NULL;
     struct events events = {0};
@@ -130,9 +145,9 @@ bool recording_run(const struct recording *recording, struct record_end *end, st
                 ? label("recording for %s", nanos_span(recording->request.duration).text).text
                 : "recording; Ctrl-C stops");
     done = done && (recording->stall ? flight_record(recording, recorder, &events, error)
-                                     : keep_all(recording, recorder, &spool, &events, error));
+                                     : keep_all(recording, recorder, &output, &events, error));
     VEC_FREE(&events);
-    spool_close(&spool);
+    close_output(&output);
     *end = recorder_close(recorder);
     return done;
 }

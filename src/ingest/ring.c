@@ -254,9 +254,10 @@ struct window {
     nanos from;
 };
 
-static bool send_window(void *context, struct event_sink sink, struct error *error)
+static bool send_window(void *context, struct trace *trace, struct event_sink sink,
+                        struct error *error)
 {
-    (void)error;
+    (void)trace, (void)error;
     const struct window *window = context;
     return ring_send(window->ring, window->from, (struct ring_sink){pass_on, &sink});
 }
@@ -264,8 +265,9 @@ static bool send_window(void *context, struct event_sink sink, struct error *err
 bool ring_save(struct ring *ring, const struct recording *recording, nanos from, const char *path,
                struct error *error)
 {
-    return recording_save(recording, ring->recorder, path, send_window,
-                          &(struct window){ring, from}, error);
+    struct window window = {ring, from};
+    struct recorded recorded = {recording_facts(ring->recorder), send_window, &window};
+    return recording_save(recording, &recorded, path, error);
 }
 
 void ring_free(struct ring *ring)

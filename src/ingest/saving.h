@@ -3,6 +3,7 @@
 #define WW_INGEST_SAVING_H
 
 #include "ingest/draft.h"
+#include "ingest/replay.h"
 #include "record/recorder.h"
 
 struct recording {
@@ -25,14 +26,11 @@ struct recording {
 #define SCRATCH_RECORDING                                                                          \
     (&(const struct recording){.replace = true, .owner = (uid_t)-1, .group = (gid_t)-1})
 
-/* Sends a recorder's rounds, as they came. */
-typedef bool round_source(void *context, struct event_sink sink, struct error *error);
-/* Gives an empty trace the names and the counters that the recorder's events rest on. */
-void recording_begin_trace(struct recorder *recorder, struct trace *trace);
+struct recorded_facts recording_facts(struct recorder *recorder);
 /* The first name that is free. The caller frees it. */
 char *recording_next_path(const struct recording *recording);
 struct draft_terms recording_terms(const struct recording *recording);
-bool recording_save(const struct recording *recording, struct recorder *recorder, const char *path,
-                    round_source *rounds, void *context, struct error *error);
+bool recording_save(const struct recording *recording, struct recorded *recorded, const char *path,
+                    struct error *error);
 
 #endif

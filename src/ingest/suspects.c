@@ -86,7 +86,7 @@ static bool take_round(void *receiver, struct events *events)
 
 static void track_window(struct ring *ring, struct search *search)
 {
-    recording_begin_trace(ring->recorder, &search->trace);
+    replay_begin_trace(recording_facts(ring->recorder), &search->trace);
     struct tracker *tracker = tracker_new(&search->trace, (struct slice_sink){take_slice, search},
                                           (struct job_sink){take_job, search});
     struct sorter *sorter = sorter_new(&search->trace, tracker_sink(tracker));

@@ -1,5 +1,7 @@
 #include "model/trace.h"
 
+#include <string.h>
+
 /* More threads or objects than a batch of events can add. */
 #define LIMIT_MARGIN 10000
 #define LIFETIMES_MAX (NANOS_MAX / 4)
@@ -20,6 +22,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_LOST_EVENTS] = "lost_events",
     [COUNTER_UNREADABLE_LINES] = "unreadable_lines",
     [COUNTER_FIRST_UNREADABLE_LINE] = "first_unreadable_line",
+    [COUNTER_UNREADABLE_EVENTS] = "unreadable_events",
     [COUNTER_LATE_EVENTS] = "late_events",
     [COUNTER_OTHER_FILES_EVENTS] = "other_files_events",
     [COUNTER_UNFLAGGED_WAKERS] = "unflagged_wakers",
@@ -95,6 +98,14 @@ const char *trace_process_title(const struct trace *trace, process_id process, n
 {
     const name_id title = titles_find(&trace->titles, process, time);
     return names_text(&trace->names, title ? title : trace_process(trace, process)->arguments);
+}
+
+void trace_load_counter(struct trace *trace, const char *name, int64_t value)
+{
+    const bool is_possible = value >= 0 && value <= NANOS_MAX;
+    for (enum counter i = 0; i < COUNTER_COUNT; i++)
+        if (strcmp(COUNTER_NAMES[i], name) == 0)
+            trace->counters[i] = is_possible ? value : 0;
 }
 
 void trace_count_request(struct trace *trace, const struct job *request)

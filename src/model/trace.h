@@ -74,8 +74,9 @@ struct lane {
 /* Why a file or a recording ended before its time. */
 enum cut_short {
     CUT_NOT,
-    CUT_BY_FAULT, /* the file is damaged, or the recording's disk was full */
-    CUT_AT_LIMIT, /* of threads or objects */
+    CUT_BY_FAULT,   /* the file is damaged, or the recording's disk was full */
+    CUT_AT_LIMIT,   /* of threads or objects */
+    CUT_UNFINISHED, /* its journal has no end: the recorder died, or the file is damaged */
 };
 
 /* How much a recording could see. Each sees less than the one before. */
@@ -114,6 +115,7 @@ enum counter {
     COUNTER_LOST_EVENTS,
     COUNTER_UNREADABLE_LINES,
     COUNTER_FIRST_UNREADABLE_LINE,
+    COUNTER_UNREADABLE_EVENTS, /* of a journal */
     COUNTER_LATE_EVENTS,
     COUNTER_OTHER_FILES_EVENTS, /* left out of a report of several files */
     COUNTER_UNFLAGGED_WAKERS,
@@ -167,6 +169,9 @@ extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
 void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
+/* Sets a counter from a file. An unknown name is ignored, so that a later release can add counters.
+ * An impossible value counts as 0, since no counter is worth losing the rest of a trace for. */
+void trace_load_counter(struct trace *trace, const char *name, int64_t value);
 /* Counts a request that is about to be stored. */
 void trace_count_request(struct trace *trace, const struct job *request);
 bool trace_nears_limits(const struct trace *trace);

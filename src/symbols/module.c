@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -169,6 +170,21 @@ static bool try_file(struct module *module, int fd)
             root_of(&module->origin).text,
             label("/usr/lib/debug%s.debug", build_id_path(id, (size_t)length).text).text, 0);
     return true;
+}
+
+struct module_origin module_lasting_origin(const struct module *module)
+{
+    struct module_origin origin = module->origin;
+    const void *id = NULL;
+    const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id) : -1;
+    if (length > 0)
+        memcpy(origin.build_id, id, (size_t)MIN(length, BUILD_ID_BYTES));
+    /* The pid may have a new owner by then, whose files only a build id could tell apart. */
+    if (!has_build_id(&origin))
+        origin.pid = 0;
+    if (!origin.traced_at)
+        origin.traced_at = time(NULL);
+    return origin;
 }
 
 /* Opens the file on first use. False if it is not at hand. */

@@ -17,24 +17,9 @@
 #define PAGE_BYTES 4096
 #define LOCATED_PAGES 1024
 
-enum change_kind {
-    CHANGE_FORK,
-    CHANGE_EXEC,
-    CHANGE_READ,
-    CHANGE_MAP,
-};
-
-struct change {
-    nanos time;
-    enum change_kind kind;
-    int32_t parent;
-    uint32_t module;
-    uint64_t start, end, offset;
-};
-
 struct history {
     int32_t pid;
-    VEC(struct change) changes; /* in time order */
+    VEC(struct space_change) changes; /* in time order */
 };
 
 /* A page of a process's code, as it has been mapped since the process last changed. */
@@ -52,19 +37,47 @@ static struct history *history_of(const struct spaces *spaces, int32_t pid)
     return number ? &spaces->histories.items[number - 1] : NULL;
 }
 
-static void add_change(struct spaces *spaces, int32_t pid, struct change change)
+static void add_change(struct spaces *spaces, int32_t pid, struct space_change change)
 {
     if (!history_of(spaces, pid)) {
         VEC_PUSH(&spaces->histories, (struct history){.pid = pid});
         map_put(&spaces->history_by_pid, 0, (uint64_t)pid, (uint32_t)spaces->histories.count);
     }
     struct history *history = history_of(spaces, pid);
+    change.pid = pid;
     spaces->change_count++;
+    if (spaces->keeps_new_changes)
+        VEC_PUSH(&spaces->new_changes, change);
     VEC_PUSH(&history->changes, change);
-    struct change *at = VEC_LAST(&history->changes);
+    struct space_change *at = VEC_LAST(&history->changes);
     for (; at > history->changes.items && at[-1].time > change.time; at--)
         *at = at[-1];
     *at = change;
+}
+
+void spaces_add_change(struct spaces *spaces, const struct space_change *change)
+{
+    add_change(spaces, change->pid, *change);
+}
+
+struct space_changes spaces_take_changes(struct spaces *spaces)
+{
+    struct space_changes changes = spaces->new_changes;
+    for (size_t i = 0; !spaces->keeps_new_changes && i < spaces->histories.count; i++)
+        VEC_EACH (change, &spaces->histories.items[i].changes)
+            VEC_PUSH(&changes, *change);
+    spaces->keeps_new_changes = true;
+    spaces->new_changes = (struct space_changes){0};
+    return changes;
+}
+
+void spaces_set_module(struct spaces *spaces, uint32_t id, const struct module_origin *origin)
+{
+    if (id > spaces->modules.count)
+        VEC_PUSH(&spaces->modules, NULL);
+    else
+        module_free(spaces->modules.items[id - 1]);
+    spaces->modules.items[id - 1] = module_new(origin);
 }
 
 static bool is_anonymous(const char *path)
@@ -88,8 +101,9 @@ static void map_generated(struct spaces *spaces, struct space space, uint64_t st
             map_put(&spaces->generator_by_module, 0, module, (uint32_t)spaces->generators.count);
         }
     }
-    add_change(spaces, space.pid,
-               (struct change){space.time, CHANGE_MAP, 0, module, start, end, .offset = start});
+    add_change(
+        spaces, space.pid,
+        (struct space_change){space.time, CHANGE_MAP, 0, module, start, end, .offset = start});
 }
 
 void spaces_map(struct spaces *spaces, struct space space, const struct module_origin *origin,
@@ -114,25 +128,25 @@ void spaces_map(struct spaces *spaces, struct space space, const struct module_o
         known->origin.path = path;
         known->tried = false;
     }
-    add_change(
-        spaces, space.pid,
-        (struct change){space.time, CHANGE_MAP, 0, module, origin->start, origin->end, offset});
+    add_change(spaces, space.pid,
+               (struct space_change){space.time, CHANGE_MAP, 0, module, origin->start, origin->end,
+                                     .offset = offset});
 }
 
 void spaces_exec(struct spaces *spaces, struct space space)
 {
-    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_EXEC});
+    add_change(spaces, space.pid, (struct space_change){.time = space.time, .kind = CHANGE_EXEC});
 }
 
 void spaces_fork(struct spaces *spaces, struct space space, int32_t parent)
 {
     add_change(spaces, space.pid,
-               (struct change){.time = space.time, .kind = CHANGE_FORK, .parent = parent});
+               (struct space_change){.time = space.time, .kind = CHANGE_FORK, .parent = parent});
 }
 
 void spaces_adopt(struct spaces *spaces, struct space space)
 {
-    add_change(spaces, space.pid, (struct change){.time = space.time, .kind = CHANGE_READ});
+    add_change(spaces, space.pid, (struct space_change){.time = space.time, .kind = CHANGE_READ});
 }
 
 void spaces_read(struct spaces *spaces, struct space space)
@@ -161,7 +175,7 @@ void spaces_read(struct spaces *spaces, struct space space)
 /* Goes back through a process's changes, and on into its parent's as they were at the fork. */
 struct retrace {
     const struct spaces *spaces;
-    const struct change *first, *at;
+    const struct space_change *first, *at;
     int generations;
 };
 
@@ -183,10 +197,10 @@ static struct retrace retrace_from(const struct spaces *spaces, struct space spa
     return retrace;
 }
 
-static const struct change *earlier(struct retrace *retrace)
+static const struct space_change *earlier(struct retrace *retrace)
 {
     while (retrace->at != retrace->first) {
-        const struct change *change = --retrace->at;
+        const struct space_change *change = --retrace->at;
         if (change->kind != CHANGE_FORK)
             return change;
         turn_to(retrace, (struct space){change->parent, change->time});
@@ -197,13 +211,14 @@ static const struct change *earlier(struct retrace *retrace)
 bool spaces_descends(const struct spaces *spaces, struct space space)
 {
     struct retrace retrace = retrace_from(spaces, space);
-    const struct change *change = earlier(&retrace);
+    const struct space_change *change = earlier(&retrace);
     while (change && change->kind != CHANGE_READ)
         change = earlier(&retrace);
     return change;
 }
 
-static struct location locate(struct spaces *spaces, const struct change *map, uint64_t address)
+static struct location locate(struct spaces *spaces, const struct space_change *map,
+                              uint64_t address)
 {
     struct module *module = spaces->modules.items[map->module - 1];
     return (struct location){map->module, address - module_bias(module, map->start, map->offset)};
@@ -213,7 +228,7 @@ static struct location search_code(struct spaces *spaces, struct space space, ui
                                    struct located_page *answer)
 {
     struct retrace retrace = retrace_from(spaces, space);
-    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+    for (const struct space_change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
         if (address < map->start || address >= map->end)
             continue;
         const struct location location = locate(spaces, map, address);
@@ -244,7 +259,7 @@ struct location spaces_locate_code(struct spaces *spaces, struct space space, ui
 struct location spaces_locate_data(struct spaces *spaces, struct space space, uint64_t address)
 {
     struct retrace retrace = retrace_from(spaces, space);
-    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+    for (const struct space_change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
         if (address - map->start >= DATA_REACH)
             continue;
         const struct location location = locate(spaces, map, address);
@@ -258,7 +273,7 @@ bool spaces_find_module(struct spaces *spaces, struct space space, const struct 
                         uint64_t *bias)
 {
     struct retrace retrace = retrace_from(spaces, space);
-    for (const struct change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
+    for (const struct space_change *map; (map = earlier(&retrace)) && map->kind == CHANGE_MAP;) {
         if (spaces->modules.items[map->module - 1] == module) {
             *bias = map->start - locate(spaces, map, map->start).address;
             return true;
@@ -286,7 +301,7 @@ void spaces_forget(struct spaces *spaces, nanos time)
             VEC_LAST(&history->changes)->time >= time || is_alive(history->pid) ? history : NULL;
         while (kept && !map_get(&needed, 0, (uint64_t)kept->pid)) {
             map_put(&needed, 0, (uint64_t)kept->pid, 1);
-            const struct change *fork = VEC_LAST(&kept->changes);
+            const struct space_change *fork = VEC_LAST(&kept->changes);
             while (fork > kept->changes.items && fork->kind != CHANGE_FORK)
                 fork--;
             kept = fork->kind == CHANGE_FORK ? history_of(spaces, fork->parent) : NULL;
@@ -316,6 +331,7 @@ void spaces_free(struct spaces *spaces)
     VEC_EACH (generator, &spaces->generators)
         perf_map_free(generator->map);
     free(spaces->located);
+    VEC_FREE(&spaces->new_changes);
     VEC_FREE(&spaces->generators);
     map_free(&spaces->generator_by_module);
     VEC_FREE(&spaces->modules);

@@ -25,6 +25,28 @@ struct generator {
     nanos map_gap; /* between searches for a map that was not there */
 };
 
+enum space_change_kind {
+    CHANGE_FORK,
+    CHANGE_EXEC,
+    CHANGE_READ,
+    CHANGE_MAP,
+};
+
+/* To one process's mappings. */
+struct space_change {
+    nanos time;
+    enum space_change_kind kind;
+    int32_t parent;
+    uint32_t module;
+    uint64_t start, end, offset;
+    int32_t pid;
+};
+
+struct space_changes {
+    struct space_change *items;
+    size_t count, capacity;
+};
+
 /* A zeroed one is empty. */
 struct spaces {
     VEC(struct module *) modules;
@@ -35,6 +57,8 @@ struct spaces {
     struct map history_by_pid;
     struct located_page *located; /* recent answers of spaces_locate_code, or NULL */
     uint64_t change_count;        /* an answer holds only until this changes */
+    bool keeps_new_changes;       /* once anybody has taken some */
+    struct space_changes new_changes;
 };
 
 /* Executable mappings only. */
@@ -52,6 +76,11 @@ bool spaces_descends(const struct spaces *spaces, struct space space);
 int32_t spaces_pid(const struct spaces *spaces, size_t index);
 /* Forgets the processes that are gone and have changed nothing since `time`. */
 void spaces_forget(struct spaces *spaces, nanos time);
+/* The changes since the last call; at first, all. The caller frees them. */
+struct space_changes spaces_take_changes(struct spaces *spaces);
+/* These two rebuild the spaces of another day. `id` is a module's, or the next free one. */
+void spaces_set_module(struct spaces *spaces, uint32_t id, const struct module_origin *origin);
+void spaces_add_change(struct spaces *spaces, const struct space_change *change);
 void spaces_free(struct spaces *spaces);
 
 struct location spaces_locate_code(struct spaces *spaces, struct space space, uint64_t address);

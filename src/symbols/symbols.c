@@ -5,26 +5,12 @@
 
 #include "model/runtimes/generated.h"
 
-#define MODULE_KERNEL UINT16_MAX
-/* In this module, an address is the name of one of the kernel's functions. */
-#define MODULE_KERNEL_NAMES (MODULE_KERNEL - 1)
-/* In this one, an address is the id of a stack whose frames have their names already. */
-#define MODULE_KNOWN (MODULE_KERNEL - 2)
-/* In this one, an address is a generator and a line of its perf map. */
-#define MODULE_PERF_MAPS (MODULE_KERNEL - 3)
 #define UNWIND_DEPTH 256
 #define MAP_GAP_MIN (10 * MILLISECOND)
 #define MAP_GAP_MAX SECOND
 /* A file of this size loads in a fraction of a second, even if it is compressed. */
 #define LOAD_AHEAD_FILE_BYTES_MAX ((size_t)12 << 20)
 #define LOAD_AHEAD_BYTES_MAX ((size_t)32 << 20)
-
-struct raw_frame {
-    stack_id caller;
-    stack_id named; /* 0 until it is asked for */
-    struct location location;
-    bool returning;
-};
 
 static stack_id add_raw(struct symbols *symbols, stack_id caller, struct location location,
                         bool returning)
@@ -115,6 +101,14 @@ static stack_id name_generated(struct symbols *symbols, struct trace *trace, uin
     return stacks_add(&trace->stacks, &frame);
 }
 
+struct location symbols_lasting_location(struct symbols *symbols, struct trace *trace,
+                                         struct location location)
+{
+    if (location.module != MODULE_PERF_MAPS)
+        return location;
+    return (struct location){MODULE_KNOWN, name_generated(symbols, trace, location.address, 0)};
+}
+
 static stack_id name_frame(struct symbols *symbols, struct trace *trace,
                            const struct raw_frame *raw, stack_id caller)
 {
@@ -138,8 +132,8 @@ static stack_id name_frame(struct symbols *symbols, struct trace *trace,
         return repeats ? caller : stacks_add(&trace->stacks, &frame);
     }
     struct module *module = spaces_module(&symbols->spaces, location);
-    if (symbols->hidden_module &&
-        strcmp(basename(module->origin.path), symbols->hidden_module) == 0)
+    if (*symbols->hidden_module.text &&
+        strcmp(basename(module->origin.path), symbols->hidden_module.text) == 0)
         return caller;
     const uint64_t key = location.address << 1 | raw->returning;
     stack_id frames = map_get(&symbols->frames_by_location, location.module, key);

@@ -10,14 +10,30 @@
 /* Once there are this many raw frames, stacks lose the inner ones that are new. */
 #define RAW_FRAMES_MAX (1 << 20)
 
+/* Modules that are no files. In this one, an address is the kernel's. */
+#define MODULE_KERNEL UINT16_MAX
+/* In this module, an address is the name of one of the kernel's functions. */
+#define MODULE_KERNEL_NAMES (MODULE_KERNEL - 1)
+/* In this one, an address is the id of a stack whose frames have their names already. */
+#define MODULE_KNOWN (MODULE_KERNEL - 2)
+/* In this one, an address is a generator and a line of its perf map. */
+#define MODULE_PERF_MAPS (MODULE_KERNEL - 3)
+
+struct raw_frame {
+    stack_id caller;
+    stack_id named; /* 0 until it is asked for */
+    struct location location;
+    bool returning;
+};
+
 /* A zeroed one is empty. */
 struct symbols {
     struct spaces spaces;
     struct unwinder unwinder;
     struct kallsyms kallsyms;
-    bool is_live;              /* times are those of our own clock */
-    bool own_kernel;           /* kernel addresses are those of the running one */
-    const char *hidden_module; /* its frames are left out */
+    bool is_live;               /* times are those of our own clock */
+    bool own_kernel;            /* kernel addresses are those of the running one */
+    struct label hidden_module; /* the name of a file whose frames are left out; or "" */
     VEC(struct raw_frame) raw;
     struct map raw_by_place;
     struct map frames_by_location;
@@ -37,6 +53,11 @@ stack_id symbols_raw_kernel(struct symbols *symbols, stack_id outer, const uint6
 stack_id symbols_raw_kernel_function(struct symbols *symbols, stack_id outer, name_id function);
 /* Adds frames that need no looking up: `frames` is a stack of that same trace. */
 stack_id symbols_raw_known(struct symbols *symbols, stack_id outer, stack_id frames);
+
+/* The same place, in terms that will outlast the process that generated its code. A perf map may be
+ * gone by then, so a frame in one is named now, in `trace`. */
+struct location symbols_lasting_location(struct symbols *symbols, struct trace *trace,
+                                         struct location location);
 
 /* Appends the events to `out` with their raw stacks named, and declares each lock that is a global.
  * Always for the same trace, until symbols_forget_trace. */

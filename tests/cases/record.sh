@@ -161,7 +161,7 @@ test_no_instance_outlives_the_next_run() {
     wait $!
     record true
     global_state | cmp - before
-    [[ $(echo ./*.ww*) == './ended.ww ./run.ww' ]]
+    [[ $(echo ./*.ww*) == './ended.ww ./killed.ww.unsaved ./run.ww' ]]
 }
 
 test_lost_events_become_unknown_time() {
@@ -175,10 +175,10 @@ test_lost_events_become_unknown_time() {
 test_a_full_disk_keeps_what_was_recorded() {
     as_root
     mkdir small
-    run 0 unshare -m sh -c 'mount -t tmpfs -o size=2m none small &&
-        ./whywait record -o small/run.ww sh -c "./hot_lock; ./tiny_tasks; ./tiny_tasks" && cp small/run.ww .'
-    has err 'the disk filled up'
+    run 0 unshare -m sh -c 'mount -t tmpfs -o size=256k none small && {
+        ./whywait record -o small/run.ww sh -c "./hot_lock; ./tiny_tasks; ./tiny_tasks"; cp small/run.ww* .; }'
     report run.ww
+    has err 'the disk filled up'
     timing holds 'object("ledger_lock").waits > 10'
 }
 

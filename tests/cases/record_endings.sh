@@ -49,28 +49,25 @@ test_a_command_that_dies_is_offered_no_preload() {
     has record.err 'failed to load.*--no-preload'
 }
 
-# filled_by SCRIPT: records onto a small disk that the script fills.
-filled_by() {
+# The disk is gone with its namespace, so it is opened once in there, and once as a copy.
+test_a_recording_that_cannot_be_saved_is_kept_and_still_opens() {
     stage
     unshare -m true 2>/dev/null || skip 'it needs to mount'
-    mkdir small spare
-    TMPDIR=$PWD/spare run 0 unshare -m sh -c "mount -t tmpfs -o size=4m none small &&
-        ./whywait record --no-kernel -o small/run.ww sh -c './hot_lock; $1; sleep 0.1' &&
-        { cp small/run.ww . || true; }"
-    has err 'the disk filled up'
-}
-
-test_a_disk_that_another_program_fills() {
-    filled_by 'cat /dev/zero >small/filler'
-    has err 'kept elsewhere' "wrote $PWD/spare/run.ww"
-    report spare/run.ww
+    mkdir small
+    cat >script <<'EOF'
+mount -t tmpfs -o size=4m none small
+./whywait record --no-kernel -o small/run.ww sh -c './hot_lock; sleep 0.3; cat /dev/zero >small/filler' 2>said
+echo $? >status
+cp small/run.ww* .
+./whywait report --json small/run.ww
+EOF
+    run 0 unshare -m sh script
+    has status '^1$'
+    has said 'disk is full; the recording is kept in small/run.ww.unsaved'
+    has err 'small/run.ww is read from small/run.ww.unsaved'
     holds 'object("ledger_lock").waits > 0'
-}
-
-test_a_store_comes_back_to_a_disk_that_has_room_for_it() {
-    filled_by 'head -c 3200k /dev/zero >small/filler'
-    [[ -z $(ls spare) ]]
     report run.ww
+    has err 'recovered run.ww'
     holds 'object("ledger_lock").waits > 0'
 }
 

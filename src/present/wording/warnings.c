@@ -72,6 +72,10 @@ static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
             warnings, "%s skipped; the first is line %lld",
             label_count((uint64_t)counters[COUNTER_UNREADABLE_LINES], "unreadable line").text,
             (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
+    if (counters[COUNTER_UNREADABLE_EVENTS])
+        warnings_add(
+            warnings, "%s skipped; the journal is damaged, or a newer whywait wrote it",
+            label_count((uint64_t)counters[COUNTER_UNREADABLE_EVENTS], "unreadable event").text);
     if (counters[COUNTER_OTHER_FILES_EVENTS])
         warnings_add(warnings,
                      "%s of other files left out, since those may be of other machines; give "
@@ -143,6 +147,9 @@ static void warn_of_capture_level(const int64_t *counters, struct warnings *warn
                      "the recording reached the limit of %d threads or %d objects, and stopped "
                      "early; this is what came before",
                      THREADS_MAX, OBJECTS_MAX);
+    else if (counters[COUNTER_CUT_SHORT] == CUT_UNFINISHED)
+        warnings_add(warnings, "the recording has no end, because its recorder died or its journal "
+                               "is damaged; this is what came before");
     else if (counters[COUNTER_CUT_SHORT])
         warnings_add(warnings, "%s; this is what came before",
                      counters[COUNTER_CAPTURE_LEVEL]

@@ -124,7 +124,7 @@ static bool clock_is_free(void)
 void preload_host_start(struct preload_host *library, struct note_context context, bool has_perf)
 {
     struct shared_control *control = &library->shared->control;
-    context.symbols->hidden_module = PRELOAD_FILE;
+    context.symbols->hidden_module = label("%s", PRELOAD_FILE);
     note_reader_start(&library->notes, context, library->shared, !has_perf);
     control->wraps_calls =
         context.trace->counters[COUNTER_CAPTURE_LEVEL] != CAPTURE_KERNEL || !has_perf;
