@@ -88,6 +88,10 @@ $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LTO) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
+$(BUILD)/corpus/scrub: $(BUILD)/obj/tests/corpus/scrub.o $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LTO) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
 $(BUILD)/obj/src/model/calls.o $(BUILD)/lint/src/model/calls.c.ok: $(BUILD)/generated/call_names.h
 $(BUILD)/generated/call_names.h: scripts/call_names.sh
 	@mkdir -p $(@D)
