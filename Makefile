@@ -10,7 +10,7 @@
 # make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
 # make bench     measure against the targets; PARTS='import record whatif' chooses
 # make truth     as root, plant causes in real servers and score the findings; ONLY=SCENE chooses
-# make portability  as root, build on Debian 11 and 13 and record in emulated machines; SYSTEMS chooses
+# make portability  as root, build on Debian 13, and record in emulated machines; SYSTEMS chooses
 # make pictures  redraw the pictures in docs/, from a real PostgreSQL; needs root
 
 PREFIX ?= /usr/local
@@ -21,7 +21,7 @@ JOBS := $(shell nproc)
 
 # Only trace.dat needs this library, which older systems lack.
 TRACECMD := $(shell $(PKG_CONFIG) --exists 'libtracecmd >= 1.2' 2>/dev/null && echo libtracecmd)
-LIBRARIES := ncursesw sqlite3 jansson libtraceevent $(TRACECMD) libdw libarchive libzstd
+LIBRARIES := ncursesw sqlite3 jansson libtraceevent libtracefs $(TRACECMD) libdw libarchive libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Before version 11, gcc warns of an initializer that names only some of its fields.

@@ -31,6 +31,7 @@ layer src/journal base model symbols
 layer src/ingest base model symbols journal importers record track db explain present
 layer ui base model explain present
 layer src/report base model explain present
+library 'tracefs' src/record/tracefs
 library 'sqlite3' db
 library 'n?curses' ui
 library 'jansson' 'src/report|importers/json.c'

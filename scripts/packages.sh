@@ -19,15 +19,15 @@ pkg-config        pkgconf-pkg-config  pkgconf                -
 libncurses-dev    ncurses-devel       ncurses-dev            -
 libsqlite3-dev    sqlite-devel        sqlite-dev             3.31
 libjansson-dev    jansson-devel       jansson-dev            -
-libtraceevent-dev libtraceevent-devel libtraceevent-dev      1.1
+libtraceevent-dev libtraceevent-devel libtraceevent-dev      1.7
+libtracefs-dev    libtracefs-devel    libtracefs-dev         1.6
 libdw-dev         elfutils-devel      elfutils-dev           0.183
 libarchive-dev    libarchive-devel    libarchive-dev         -
 libzstd-dev       libzstd-devel       zstd-dev               1.4
 libiberty-dev     binutils-devel      binutils-dev           -
-libtracefs-dev    libtracefs-devel    -                      -
 libtracecmd-dev   libtracecmd-devel   -                      3.1.4'
-# Only trace.dat needs these. A build goes on without them, but the tests do not.
-DAT_PACKAGES='libtracefs-dev libtracecmd-dev'
+# Only trace.dat needs this. A build goes on without it, but the tests do not.
+DAT_PACKAGE=libtracecmd-dev
 
 # lookup PACKAGE dnf|apk|oldest: prints that column of its row, if it has one.
 lookup() {
@@ -83,13 +83,14 @@ probe() {
         need_library libsqlite3-dev sqlite3
         need_library libjansson-dev jansson
         need_library libtraceevent-dev libtraceevent
+        need_library libtracefs-dev libtracefs
         need_library libdw-dev libdw
         need_library libarchive-dev libarchive
         need_library libzstd-dev libzstd
         has_header demangle.h >/dev/null 2>&1 || need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)
-        can_read_dat || missing="$missing $DAT_PACKAGES"
+        can_read_dat || missing="$missing $DAT_PACKAGE"
         need default-jdk-headless command -v javac
         need nodejs command -v node
         need_library libcmocka-dev cmocka
@@ -241,9 +242,8 @@ if [ -n "$lacking" ]; then
     echo "The folder that 'make bundle' builds on a newer system runs here too." >&2
     exit 1
 fi
-# shellcheck disable=SC2086 # one word a package
-if ! can_read_dat && [ -z "$(not_offered $DAT_PACKAGES)" ]; then
-    case $missing in *"$DAT_PACKAGES"*) ;; *) missing="$missing $DAT_PACKAGES" ;; esac
+if ! can_read_dat && [ -z "$(not_offered $DAT_PACKAGE)" ]; then
+    case $missing in *"$DAT_PACKAGE"*) ;; *) missing="$missing $DAT_PACKAGE" ;; esac
 fi
 [ -n "$missing" ] || exit 0
 

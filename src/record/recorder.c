@@ -10,9 +10,10 @@
 #include "record/perf/perf.h"
 #include "record/proc/proc_watch.h"
 #include "record/python/python_watch.h"
-#include "record/time_slice.h"
+#include "record/scheduling.h"
 #include "record/tracefs/ftrace.h"
 #include "record/tracefs/thinning.h"
+#include "record/watchdog.h"
 
 #define ROUND (20 * MILLISECOND)
 /* A thread can be held up between reading the clock and publishing its note. */
@@ -39,6 +40,7 @@ struct recorder {
     struct ftrace *ftrace;
     struct perf *perf;
     struct preload_host *library;
+    struct watchdog *watchdog;
     struct error warning;
     struct signals signals;
     nanos began, drained, accounts_due;
@@ -194,7 +196,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
         return false;
 
     /* These change only now, so that the command keeps its own. */
-    time_slice_lengthen();
+    scheduling_lengthen_time_slice();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -212,6 +214,11 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
                            (struct note_context){facts, &recorder->symbols, &recorder->descriptors,
                                                  &recorder->command_lines},
                            recorder->perf != NULL);
+    struct ids buffers = {0};
+    if (recorder->ftrace)
+        ftrace_list_buffers(recorder->ftrace, &buffers);
+    recorder->watchdog = watchdog_start(&buffers);
+    VEC_FREE(&buffers);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
     recorder->began = recorder->drained = nanos_now();
     if (recorder->ftrace)
@@ -257,12 +264,6 @@ static void take_accounts(struct recorder *recorder, struct events *out)
 /* A thread's CPU time vanishes with it, but stays in its process's, and then in the parent's. */
 static void add_total_usage(const struct recorder *recorder, struct events *out)
 {
-    enum {
-        STAT_USER = 14,
-        STAT_SYSTEM,
-        STAT_CHILDREN_USER,
-        STAT_CHILDREN_SYSTEM
-    };
     const nanos tick = SECOND / sysconf(_SC_CLK_TCK);
     struct event *total = events_add(out, EVENT_USAGE, nanos_now(), TID_UNKNOWN);
     struct ids pids = {0};
@@ -329,7 +330,8 @@ static bool target_has_ended(const struct recorder *recorder)
     if (recorder->child.pid || !recorder->pid)
         return recorder->child.pid && child_has_exited(&recorder->child);
     return !proc_read(&stat, "/proc/%d/stat", recorder->pid) ||
-           (*proc_stat_field(&stat, 3) == 'Z' && atoi(proc_stat_field(&stat, 20)) <= 1);
+           (*proc_stat_field(&stat, STAT_STATE) == 'Z' &&
+            atoi(proc_stat_field(&stat, STAT_THREADS)) <= 1);
 }
 
 /* Returns early, with true, if a signal to stop comes. */
@@ -347,6 +349,7 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
 {
     const nanos end =
         recorder->request.duration ? recorder->began + recorder->request.duration : NANOS_MAX;
+    watchdog_expect_round(recorder->watchdog, recorder->drained + ROUND);
     if (await_round(recorder, MIN(recorder->drained + ROUND, end), out))
         recorder->stop_signal = recorder->signals.last;
     if (recorder->stop_signal || target_has_ended(recorder))
@@ -363,6 +366,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
 
 static void close_sources(struct recorder *recorder)
 {
+    watchdog_stop(recorder->watchdog);
+    recorder->watchdog = NULL;
     jit_watch_stop(&recorder->jit_watch);
     preload_host_close(recorder->library);
     perf_close(recorder->perf);

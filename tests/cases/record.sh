@@ -164,6 +164,40 @@ test_no_instance_outlives_the_next_run() {
     [[ $(echo ./*.ww*) == './ended.ww ./killed.ww.unsaved ./run.ww' ]]
 }
 
+has_instance() { tracefs "ls -d instances/whywait-$1-*" >/dev/null 2>&1; }
+has_no_instance() { ! has_instance "$1"; }
+
+test_a_killed_recorder_leaves_no_instance() {
+    as_root
+    setsid ./whywait record -a -o group.ww &
+    until_true is_tracing $!
+    kill -KILL -- -$!
+    until_true has_no_instance $!
+
+    ./whywait record -a -o "named-$$.ww" &
+    until_true is_tracing $!
+    [[ $(pgrep -f "named-$$.ww") == "$!" ]] || fail 'to kill it by its arguments would kill its cleaner'
+    kill -SEGV $!
+    until_true has_no_instance $!
+}
+
+test_the_next_run_removes_an_instance_whose_owner_is_dead() {
+    as_root
+    tracefs "mkdir instances/whywait-$$-0"
+    record true
+    has_no_instance $$
+}
+
+test_the_recorder_keeps_up_with_hundreds_of_busy_processes() {
+    as_root
+    # shellcheck disable=SC2016 # for the recorded shell
+    record --no-preload sh -c 'for i in $(seq 150); do
+            dd if=/dev/zero bs=1 count=2000 status=none | dd of=/dev/null bs=1 status=none &
+        done; wait; cut -d " " -f 19,41 /proc/self/stat'
+    has record.out "^$(cut -d ' ' -f 19,41 /proc/self/stat)$"
+    timing lacks record.err 'events lost'
+}
+
 test_lost_events_become_unknown_time() {
     as_root
     # shellcheck disable=SC2016 # for the recorded shell

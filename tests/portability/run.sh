@@ -42,18 +42,28 @@ add_glibc() {
     install -D "$CACHE/$1/lib/$2/${3##*/}" "$GUEST/files$3"
 }
 
-# native RELEASE: builds there. The guest gets this machine's bundle and that release's programs.
-native() {
-    prepare "$1"
-    build "$1" /build CC='ccache gcc' CFLAGS='-O0 -Werror' all
+# boot_glibc RELEASE: the guest gets this machine's bundle and that release's programs.
+boot_glibc() {
     new_guest "$1" amd64 "$(own_bundle)" "$CACHE/$1/build/examples"
     add_glibc "$1" x86_64-linux-gnu /lib64/ld-linux-x86-64.so.2
     boot "$1" amd64 basic glibc kernel
-    ROOT=$CACHE/$1 check basic glibc kernel built
 }
 
-system_debian11() { native bullseye; }
-system_debian13() { native trixie; }
+# Its libtracefs is too old to build with, so only the recorded programs are built there.
+system_debian11() {
+    make_root bullseye
+    add_packages bullseye make ccache gcc libc6-dev
+    build bullseye /build CC='ccache gcc'
+    boot_glibc bullseye
+    check basic glibc kernel
+}
+
+system_debian13() {
+    prepare trixie
+    build trixie /build CC='ccache gcc' CFLAGS='-O0 -Werror' all
+    boot_glibc trixie
+    ROOT=$CACHE/trixie check basic glibc kernel built
+}
 
 # As on Alpine, there is only musl and BusyBox.
 system_musl() {

@@ -57,14 +57,15 @@ limited() {
     return $status
 }
 
-# The next recording must remove what this one cannot.
 killed() {
     whywait record -o killed.ww -a &
     until grep -q recording err; do sleep 0.1; done
     kill -KILL $!
     wait $!
-    sleep 1
-    cat /tracing/instances/*/tracing_on >tracing_on
+    for _ in $(seq 100); do
+        pidof tracefs-cleanup >/dev/null && sleep 0.1
+    done
+    ls /tracing/instances >instances
     record true
 }
 

@@ -1,5 +1,11 @@
 /* What keeps the recorder's own work small. */
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "record/allowance.h"
+#include "record/watchdog.h"
 #include "symbols/spaces.h"
 #include "unit.h"
 
@@ -17,6 +23,46 @@ TEST(an_allowance_gives_a_burst_and_then_its_share)
         worked += MILLISECOND;
     }
     assert_in_range(worked, 104 * MILLISECOND, 106 * MILLISECOND);
+}
+
+static bool is_raised(void)
+{
+    return (sched_getscheduler(0) & SCHED_RESET_ON_FORK) != 0;
+}
+
+static bool is_child_raised(void)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(sched_getscheduler(0) == SCHED_FIFO || getpriority(PRIO_PROCESS, 0) < 0);
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status != 0;
+}
+
+/* A pipe stands for the buffer. */
+TEST(a_late_recorder_goes_first_only_while_a_buffer_is_filling)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    const int usual_policy = sched_getscheduler(0);
+    struct watchdog *watchdog = watchdog_start(&(struct ids){ends, 1, 1});
+    if (watchdog) {
+        usleep(50000);
+        assert_false(is_raised());
+        assert_int_equal(write(ends[1], "", 1), 1);
+        for (int tries = 0; tries < 10000 && !is_raised(); tries++)
+            usleep(1000);
+        assert_true(is_raised());
+        assert_false(is_child_raised());
+        watchdog_expect_round(watchdog, nanos_now() + 60 * SECOND);
+        watchdog_stop(watchdog);
+        assert_int_equal(sched_getscheduler(0), usual_policy);
+    }
+    close(ends[0]);
+    close(ends[1]);
+    if (!watchdog)
+        skip(); /* It needs root. */
 }
 
 /* No kernel gives out pids as high as these. */
@@ -60,6 +106,7 @@ int run_recorder_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_allowance_gives_a_burst_and_then_its_share),
+        cmocka_unit_test(a_late_recorder_goes_first_only_while_a_buffer_is_filling),
         cmocka_unit_test(a_remembered_page_answers_only_for_its_process_and_its_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -71,7 +71,7 @@ void proc_list_family(int32_t pid, struct ids *pids)
     proc_list_processes(&all);
     VEC_EACH (each, &all) {
         proc_read(&stat, "/proc/%d/stat", *each);
-        VEC_PUSH(&parents, *each == getpid() ? 0 : atoi(proc_stat_field(&stat, 4)));
+        VEC_PUSH(&parents, *each == getpid() ? 0 : atoi(proc_stat_field(&stat, STAT_PARENT)));
     }
     size_t next = pids->count;
     for (VEC_PUSH(pids, pid); next < pids->count; next++) {
@@ -86,10 +86,10 @@ void proc_list_family(int32_t pid, struct ids *pids)
     VEC_FREE(&parents);
 }
 
-const char *proc_stat_field(const struct proc_text *stat, int number)
+const char *proc_stat_field(const struct proc_text *stat, enum stat_field number)
 {
     const char *at = strrchr(stat->text, ')'); /* the name may hold anything */
-    for (int field = 2; at && field < number; field++)
+    for (unsigned field = 2; at && field < number; field++)
         at = strchr(at + 1, ' ');
     return at ? at + 1 : "";
 }
@@ -112,9 +112,8 @@ bool proc_is_alive(int32_t tid)
 
 bool proc_is_exiting(int32_t tid)
 {
-    const int flags_field = 9;
     const unsigned long exiting_flag = 0x4; /* PF_EXITING */
     struct proc_text stat;
     return !proc_read(&stat, "/proc/%d/task/%d/stat", tid, tid) ||
-           strtoul(proc_stat_field(&stat, flags_field), NULL, 10) & exiting_flag;
+           strtoul(proc_stat_field(&stat, STAT_FLAGS), NULL, 10) & exiting_flag;
 }

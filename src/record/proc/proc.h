@@ -12,6 +12,22 @@ struct ids {
     size_t count, capacity;
 };
 
+/* The fields of a stat file, as proc(5) numbers them. */
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_CHILDREN_USER = 16,
+    STAT_CHILDREN_SYSTEM = 17,
+    STAT_PRIORITY = 18,
+    STAT_THREADS = 20,
+    STAT_START_TIME = 22,
+    STAT_ARGUMENTS_START = 48,
+    STAT_ARGUMENTS_END = 49,
+};
+
 struct proc_text {
     char text[4096];
     size_t length;
@@ -26,8 +42,8 @@ void proc_list_threads(int32_t pid, struct ids *tids);
 void proc_list_online_cpus(struct ids *cpus);
 /* `pid` and its living descendants, each after its parent. */
 void proc_list_family(int32_t pid, struct ids *pids);
-/* The field of a stat file that proc(5) gives this number, from 3 on; "" if there is none. */
-const char *proc_stat_field(const struct proc_text *stat, int number);
+/* The text from that field on; "" if there is none. */
+const char *proc_stat_field(const struct proc_text *stat, enum stat_field number);
 /* The last number on a line of a task's status, or 0. */
 int32_t proc_status_number(int32_t tid, const char *key);
 bool proc_is_alive(int32_t tid);

@@ -11,14 +11,6 @@
 #define PAGE_BYTES 4096
 #define STACK_PAGES 16
 
-enum stat_field {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_USER = 14,
-    STAT_SYSTEM = 15,
-    STAT_PRIORITY = 18,
-};
-
 static struct event *add_thread(struct proc_snapshot *proc_snapshot, int32_t pid, int32_t tid,
                                 nanos time, struct proc_text *stat, struct events *out)
 {

@@ -7,8 +7,6 @@
 #include "record/proc/command_lines.h"
 #include "record/proc/proc.h"
 
-#define STAT_STATE 3
-#define STAT_FLAGS 9
 #define KERNEL_THREAD_FLAG 0x200000
 
 /* Totals since the task began. */

@@ -11,6 +11,7 @@
 #include "record/proc/proc_snapshot.h"
 #include "record/sizes.h"
 #include "record/tracefs/arrival_filter.h"
+#include "record/tracefs/cleanup.h"
 #include "record/tracefs/instance.h"
 #include "record/tracefs/tracefs_mount.h"
 
@@ -18,6 +19,7 @@
 
 struct ftrace {
     int tracefs;
+    int cleanup; /* from cleanup_arrange */
     struct instance *main;
     struct instance
         *unfiltered;           /* for what a pid filter would hide; NULL if it could not be made */
@@ -28,13 +30,9 @@ struct ftrace {
     struct arrival_filter arrivals;
 };
 
-static struct ftrace *to_close;
-static pid_t closer;
-
-static void close_at_exit(void)
+static struct event_name name_of(const struct tracepoint *row)
 {
-    if (closer == getpid())
-        ftrace_close(to_close);
+    return (struct event_name){row->system, row->name};
 }
 
 static void enable_calls(const struct instance *instance)
@@ -44,8 +42,10 @@ static void enable_calls(const struct instance *instance)
     for (size_t i = 0; call_at(i); i++) {
         const char *name = call_traced_name(call_at(i));
         if (!strstr(quick, label(" %s ", call_at(i)->name).text) &&
-            instance_enable(instance, "syscalls", label("sys_enter_%s", name).text, NULL))
-            instance_enable(instance, "syscalls", label("sys_exit_%s", name).text, NULL);
+            instance_enable(
+                instance, (struct event_name){"syscalls", label("sys_enter_%s", name).text}, NULL))
+            instance_enable(instance,
+                            (struct event_name){"syscalls", label("sys_exit_%s", name).text}, NULL);
     }
 }
 
@@ -67,14 +67,14 @@ static bool enable_events(const struct ftrace *ftrace, bool whole_machine)
     for (size_t i = 0; tracepoint_at(i); i++) {
         const struct tracepoint *row = tracepoint_at(i);
         const struct instance *instance = instance_for(ftrace, row, whole_machine);
-        if (!instance || instance_enable(instance, row->system, row->name, row->filter))
+        if (!instance || instance_enable(instance, name_of(row), row->filter))
             continue;
         if (row->required)
             return false;
         *ftrace->missing_evidence |= row->gives;
     }
     enable_calls(ftrace->main);
-    instance_learn_format(ftrace->main, "ftrace", "print");
+    instance_learn_format(ftrace->main, (struct event_name){"ftrace", "print"});
     return true;
 }
 
@@ -86,13 +86,17 @@ static long buffer_kb(uint32_t chosen_mb, long total_mb)
 
 static bool open_instances(struct ftrace *ftrace, uint32_t buffer_mb, bool whole_machine)
 {
-    instance_remove_abandoned(ftrace->tracefs);
-    ftrace->main =
-        instance_open(ftrace->tracefs, "", buffer_kb(buffer_mb, MAIN_BUFFERS_MB), ftrace->formats);
+    cleanup_remove_abandoned();
+    ftrace->cleanup = cleanup_arrange(ftrace->tracefs);
+    if (ftrace->cleanup < 0)
+        return false;
+    ftrace->main = instance_open(cleanup_instance_name("").text,
+                                 buffer_kb(buffer_mb, MAIN_BUFFERS_MB), ftrace->formats);
     if (!ftrace->main)
         return false;
-    ftrace->unfiltered = instance_open(
-        ftrace->tracefs, "-all", buffer_kb(buffer_mb, UNFILTERED_BUFFERS_MB), ftrace->formats);
+    ftrace->unfiltered =
+        instance_open(cleanup_instance_name("-all").text,
+                      buffer_kb(buffer_mb, UNFILTERED_BUFFERS_MB), ftrace->formats);
     ftrace->unfiltered_switches = ftrace->unfiltered && !whole_machine;
     if (!ftrace->unfiltered && !whole_machine)
         *ftrace->missing_evidence |= EVIDENCE_NEIGHBOURS;
@@ -114,16 +118,12 @@ struct ftrace *ftrace_open(struct trace *trace, uint32_t buffer_mb, bool whole_m
         return NULL;
     }
     struct ftrace *ftrace = mem_alloc(1, sizeof *ftrace);
-    *ftrace = (struct ftrace){.tracefs = -1, .formats = mem_check(tep_alloc())};
+    *ftrace = (struct ftrace){.tracefs = -1, .cleanup = -1, .formats = mem_check(tep_alloc())};
     ftrace->missing_evidence = &trace->counters[COUNTER_MISSING_EVIDENCE];
     tep_set_file_bigendian(ftrace->formats,
                            tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_long_size(ftrace->formats, sizeof(long));
     ftrace->tracepoints = tracepoints_new(ftrace->formats, trace, NATIVE_ABI);
-    if (!closer)
-        atexit(close_at_exit);
-    to_close = ftrace;
-    closer = getpid();
 
     ftrace->tracefs = tracefs_mount_open();
     if (ftrace->tracefs >= 0 && open_instances(ftrace, buffer_mb, whole_machine))
@@ -150,13 +150,7 @@ void ftrace_switch(struct ftrace *ftrace, bool on)
                                       on ? ftrace->main : ftrace->unfiltered};
     for (size_t i = 0; i < COUNT_OF(order); i++)
         if (order[i])
-            instance_set(order[i], "tracing_on", on ? "1" : "0");
-}
-
-static void switch_event(const struct instance *instance, const char *system, const char *name,
-                         bool on)
-{
-    instance_set(instance, label("events/%s/%s/enable", system, name).text, on ? "1" : "0");
+            instance_switch(order[i], on);
 }
 
 void ftrace_switch_call(struct ftrace *ftrace, const char *name, bool on)
@@ -165,8 +159,18 @@ void ftrace_switch_call(struct ftrace *ftrace, const char *name, bool on)
     const char *const order[] = {on ? "exit" : "enter", on ? "enter" : "exit"};
     const struct call *call = call_by_name(name);
     for (size_t i = 0; call && i < COUNT_OF(order); i++)
-        switch_event(ftrace->main, "syscalls",
-                     label("sys_%s_%s", order[i], call_traced_name(call)).text, on);
+        instance_switch_event(
+            ftrace->main,
+            (struct event_name){"syscalls",
+                                label("sys_%s_%s", order[i], call_traced_name(call)).text},
+            on);
+}
+
+void ftrace_list_buffers(const struct ftrace *ftrace, struct ids *descriptors)
+{
+    instance_list_buffers(ftrace->main, descriptors);
+    if (ftrace->unfiltered)
+        instance_list_buffers(ftrace->unfiltered, descriptors);
 }
 
 void ftrace_drain(struct ftrace *ftrace, nanos until, struct events *out)
@@ -194,8 +198,7 @@ static void set_arrival_filters(const struct ftrace *ftrace)
             continue;
         struct buffer filter = {0};
         buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s", row->filter, ports.items);
-        instance_set(ftrace->unfiltered, label("events/%s/%s/filter", row->system, row->name).text,
-                     filter.items);
+        instance_filter_event(ftrace->unfiltered, name_of(row), filter.items);
         VEC_FREE(&filter);
     }
     VEC_FREE(&ports);
@@ -212,16 +215,17 @@ void ftrace_filter_arrivals(struct ftrace *ftrace, const struct events *events)
         return;
     for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++)
         if (row->only_unix)
-            switch_event(instance_for(ftrace, row, false), row->system, row->name, !wanted_unix);
+            instance_switch_event(instance_for(ftrace, row, false), name_of(row), !wanted_unix);
 }
 
 void ftrace_close(struct ftrace *ftrace)
 {
     if (!ftrace)
         return;
-    to_close = NULL;
     instance_close(ftrace->unfiltered);
     instance_close(ftrace->main);
+    if (ftrace->cleanup >= 0)
+        cleanup_cancel(ftrace->cleanup);
     if (ftrace->tracefs >= 0)
         close(ftrace->tracefs);
     tracepoints_free(ftrace->tracepoints);

@@ -1,163 +1,143 @@
 #include "record/tracefs/instance.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <tracefs.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "importers/event_format.h"
-#include "record/proc/proc.h"
 
-#define STAT_START_TIME 22
+/* A buffer's descriptor becomes readable when it is this full. */
+#define FILLING_PERCENT "25"
 
 struct ring {
-    int fd;
-    uint16_t number;
+    struct tracefs_cpu *reader;
+    int fd; /* which the reader owns */
+    uint16_t cpu;
     nanos last;
 };
 
 struct instance {
-    int tracefs;
-    struct label folder; /* relative to that */
-    int lifeline;        /* when this closes, however that happens, the kernel stops the tracing */
+    struct tracefs_instance *tracefs;
+    int stop_on_close; /* when this closes, however that happens, the kernel stops writing events */
     struct tep_handle *formats;
-    struct kbuffer *reader;
+    struct kbuffer *decoder;
     VEC(struct ring) rings;
-    VEC(uint8_t) page;
+    /* It has room for two, since the decoder may look past the end of a damaged one. */
+    uint8_t *sub_buffer;
+    size_t sub_buffer_bytes;
 };
-
-static bool is_abandoned(const char *name)
-{
-    int pid = 0;
-    unsigned long long stamp = 0;
-    if (sscanf(name, "whywait-%d-%llx", &pid, &stamp) != 2)
-        return false;
-    struct proc_text stat;
-    proc_read(&stat, "/proc/%d/stat", pid);
-    return strtoull(proc_stat_field(&stat, STAT_START_TIME), NULL, 10) != stamp ||
-           *proc_stat_field(&stat, 3) == 'Z';
-}
-
-/* The kernel refuses to remove one whose files are open, which guards against a reused pid. */
-void instance_remove_abandoned(int tracefs)
-{
-    struct dirent **entries = NULL;
-    const int count =
-        scandir(label("/proc/self/fd/%d/instances", tracefs).text, &entries, NULL, NULL);
-    for (int i = 0; i < count; i++) {
-        if (is_abandoned(entries[i]->d_name))
-            unlinkat(tracefs, label("instances/%s", entries[i]->d_name).text, AT_REMOVEDIR);
-        free(entries[i]);
-    }
-    free(entries);
-}
-
-static int open_file(const struct instance *instance, const char *file, int flags)
-{
-    return openat(instance->tracefs, label("%s/%s", instance->folder.text, file).text,
-                  flags | O_CLOEXEC);
-}
-
-static bool write_file(const struct instance *instance, const char *file, int flags,
-                       const char *value)
-{
-    const int fd = open_file(instance, file, O_WRONLY | flags);
-    if (fd < 0)
-        return false;
-    const bool written = write(fd, value, strlen(value)) == (ssize_t)strlen(value);
-    close(fd);
-    return written;
-}
 
 bool instance_set(const struct instance *instance, const char *file, const char *value)
 {
-    return write_file(instance, file, O_TRUNC, value);
+    return tracefs_instance_file_write(instance->tracefs, file, value) == (int)strlen(value);
 }
 
 bool instance_append(const struct instance *instance, const char *file, const char *value)
 {
-    return write_file(instance, file, O_APPEND, value);
+    return tracefs_instance_file_append(instance->tracefs, file, value) == (int)strlen(value);
 }
 
-bool instance_learn_format(const struct instance *instance, const char *system, const char *name)
+void instance_switch(const struct instance *instance, bool on)
 {
-    const int fd = open_file(instance, label("events/%s/%s/format", system, name).text, O_RDONLY);
-    if (fd < 0)
+    instance_set(instance, "tracing_on", on ? "1" : "0");
+}
+
+bool instance_learn_format(const struct instance *instance, struct event_name event)
+{
+    int size = 0;
+    char *format =
+        tracefs_event_file_read(instance->tracefs, event.system, event.name, "format", &size);
+    const bool is_learnt =
+        format && event_format_learn(instance->formats, event.system, format, (size_t)size);
+    free(format);
+    return is_learnt;
+}
+
+static bool set_for_event(const struct instance *instance, struct event_name event,
+                          const char *file, const char *value)
+{
+    return tracefs_event_file_write(instance->tracefs, event.system, event.name, file, value) >= 0;
+}
+
+bool instance_filter_event(const struct instance *instance, struct event_name event,
+                           const char *filter)
+{
+    return set_for_event(instance, event, "filter", filter);
+}
+
+/* tracefs_event_enable would list all of the kernel's events each time, to match a pattern. */
+bool instance_switch_event(const struct instance *instance, struct event_name event, bool on)
+{
+    return set_for_event(instance, event, "enable", on ? "1" : "0");
+}
+
+bool instance_enable(const struct instance *instance, struct event_name event, const char *filter)
+{
+    if (!instance_learn_format(instance, event))
         return false;
-    struct buffer format = {0};
-    char part[BUFSIZ];
-    for (ssize_t length; (length = read(fd, part, sizeof part)) > 0;)
-        buffer_add(&format, part, (size_t)length);
-    close(fd);
-    const bool learnt = event_format_learn(instance->formats, system, format.items, format.count);
-    VEC_FREE(&format);
-    return learnt;
+    if (filter && !instance_filter_event(instance, event, filter))
+        return false;
+    return instance_switch_event(instance, event, true);
 }
 
-bool instance_enable(const struct instance *instance, const char *system, const char *name,
-                     const char *filter)
+static bool configure(struct instance *instance, size_t buffer_kb)
 {
-    return instance_learn_format(instance, system, name) &&
-           (!filter ||
-            instance_set(instance, label("events/%s/%s/filter", system, name).text, filter)) &&
-           instance_set(instance, label("events/%s/%s/enable", system, name).text, "1");
-}
-
-static bool configure(struct instance *instance, long buffer_kb)
-{
-    /* Older kernels lack these, and then do not need them. */
+    /* Older kernels lack these, and do without them. */
     instance_set(instance, "options/stacktrace", "0");
     instance_set(instance, "options/userstacktrace", "0");
-    instance->lifeline = open_file(instance, "free_buffer", O_WRONLY);
-    /* Only in overwrite mode does a page say that events before it were lost. */
+    instance_set(instance, "buffer_percent", FILLING_PERCENT);
+    instance->stop_on_close =
+        tracefs_instance_file_open(instance->tracefs, "free_buffer", O_WRONLY | O_CLOEXEC);
+    /* Only in overwrite mode does a sub-buffer say that events before it were lost. */
     return instance_set(instance, "tracing_on", "0") &&
            instance_set(instance, "options/disable_on_free", "1") &&
            instance_set(instance, "trace_clock", "mono") &&
            instance_set(instance, "options/overwrite", "1") &&
-           instance_set(instance, "buffer_size_kb", label("%ld", buffer_kb).text);
+           tracefs_instance_set_buffer_size(instance->tracefs, buffer_kb, -1) == 0;
+}
+
+/* Each instance has its own size of sub-buffer. tracefs_cpu_open would take the top instance's. */
+static bool learn_sub_buffer(struct instance *instance)
+{
+    int size = 0;
+    char *header = tracefs_instance_file_read(instance->tracefs, "events/header_page", &size);
+    if (!header)
+        return false;
+    tep_parse_header_page(instance->formats, header, (unsigned long)size, sizeof(long));
+    free(header);
+    instance->sub_buffer_bytes = (size_t)tep_get_sub_buffer_size(instance->formats);
+    instance->sub_buffer = mem_alloc(2, instance->sub_buffer_bytes);
+    instance->decoder = mem_check(tep_kbuffer(instance->formats));
+    return true;
 }
 
 static bool open_rings(struct instance *instance)
 {
     struct ids online = {0};
     proc_list_online_cpus(&online);
-    VEC_EACH (number, &online) {
-        const struct label file = label("per_cpu/cpu%d/trace_pipe_raw", *number);
-        const int fd =
-            *number < CPU_LIMIT ? open_file(instance, file.text, O_RDONLY | O_NONBLOCK) : -1;
-        if (fd >= 0)
-            VEC_PUSH(&instance->rings, (struct ring){fd, (uint16_t)*number, 0});
+    VEC_EACH (cpu, &online) {
+        const struct label file = label("per_cpu/cpu%d/trace_pipe_raw", *cpu);
+        const int fd = tracefs_instance_file_open(instance->tracefs, file.text,
+                                                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (fd < 0)
+            continue;
+        struct tracefs_cpu *reader =
+            mem_check(tracefs_cpu_alloc_fd(fd, (int)instance->sub_buffer_bytes, true));
+        VEC_PUSH(&instance->rings, (struct ring){reader, fd, (uint16_t)*cpu, 0});
     }
     VEC_FREE(&online);
-    /* A new instance is read a page at a time. The spare page lets the decoder look past the end.
-     */
-    instance->page.count = (size_t)getpagesize();
-    VEC_RESERVE(&instance->page, instance->page.count * 2);
     return instance->rings.count > 0;
 }
 
-struct instance *instance_open(int tracefs, const char *suffix, long buffer_kb,
-                               struct tep_handle *formats)
+struct instance *instance_open(const char *name, size_t buffer_kb, struct tep_handle *formats)
 {
-    struct proc_text stat;
-    proc_read(&stat, "/proc/self/stat");
-    const unsigned long long stamp = strtoull(proc_stat_field(&stat, STAT_START_TIME), NULL, 10);
-    const struct label folder = label("instances/whywait-%d-%llx%s", getpid(), stamp, suffix);
-    if (mkdirat(tracefs, folder.text, S_IRWXU) != 0)
+    struct tracefs_instance *tracefs = tracefs_instance_create(name);
+    if (!tracefs)
         return NULL;
     struct instance *instance = mem_alloc(1, sizeof *instance);
-    *instance =
-        (struct instance){.tracefs = tracefs,
-                          .folder = folder,
-                          .lifeline = -1,
-                          .formats = formats,
-                          .reader = mem_check(kbuffer_alloc(
-                              sizeof(long) == 4 ? KBUFFER_LSIZE_4 : KBUFFER_LSIZE_8,
-                              tep_is_bigendian() ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE))};
-    if (configure(instance, buffer_kb) && open_rings(instance))
+    *instance = (struct instance){.tracefs = tracefs, .stop_on_close = -1, .formats = formats};
+    if (configure(instance, buffer_kb) && learn_sub_buffer(instance) && open_rings(instance))
         return instance;
     const int cause = errno;
     instance_close(instance);
@@ -165,13 +145,19 @@ struct instance *instance_open(int tracefs, const char *suffix, long buffer_kb,
     return NULL;
 }
 
+void instance_list_buffers(const struct instance *instance, struct ids *descriptors)
+{
+    VEC_EACH (ring, &instance->rings)
+        VEC_PUSH(descriptors, ring->fd);
+}
+
 void instance_drain(struct instance *instance, struct tracepoints *tracepoints, nanos until,
                     struct events *out)
 {
     VEC_EACH (ring, &instance->rings)
-        while (ring->last < until && read(ring->fd, instance->page.items, instance->page.count) > 0)
-            tracepoints_decode_page(tracepoints, instance->reader, instance->page.items,
-                                    instance->page.capacity, ring->number, &ring->last, out);
+        while (ring->last < until && tracefs_cpu_read(ring->reader, instance->sub_buffer, true) > 0)
+            tracepoints_decode_page(tracepoints, instance->decoder, instance->sub_buffer,
+                                    2 * instance->sub_buffer_bytes, ring->cpu, &ring->last, out);
 }
 
 void instance_close(struct instance *instance)
@@ -179,12 +165,14 @@ void instance_close(struct instance *instance)
     if (!instance)
         return;
     VEC_EACH (ring, &instance->rings)
-        close(ring->fd);
-    if (instance->lifeline >= 0)
-        close(instance->lifeline);
-    unlinkat(instance->tracefs, instance->folder.text, AT_REMOVEDIR);
-    kbuffer_free(instance->reader);
+        tracefs_cpu_close(ring->reader);
+    if (instance->stop_on_close >= 0)
+        close(instance->stop_on_close);
+    tracefs_instance_destroy(instance->tracefs);
+    tracefs_instance_free(instance->tracefs);
+    if (instance->decoder)
+        kbuffer_free(instance->decoder);
     VEC_FREE(&instance->rings);
-    VEC_FREE(&instance->page);
+    free(instance->sub_buffer);
     free(instance);
 }

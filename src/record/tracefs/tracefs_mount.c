@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "base/label.h"
@@ -64,7 +65,7 @@ static void *mount_privately(void *argument)
     return NULL;
 }
 
-int tracefs_mount_open(void)
+static int find_or_mount(void)
 {
     struct search search = {.found = -1};
     look_through_mounts(&search, getpid());
@@ -77,4 +78,15 @@ int tracefs_mount_open(void)
     if (pthread_create(&thread, NULL, mount_privately, &search) == 0)
         pthread_join(thread, NULL);
     return search.found >= 0 ? search.found : open_if_usable("/sys/kernel/debug/tracing");
+}
+
+/* Left to itself, libtracefs would mount tracefs for the whole system and leave it mounted. */
+int tracefs_mount_open(void)
+{
+    const int mount = find_or_mount();
+    if (mount >= 0 && tracefs_set_tracing_dir(label("/proc/self/fd/%d", mount).text) != 0) {
+        close(mount);
+        return -1;
+    }
+    return mount;
 }

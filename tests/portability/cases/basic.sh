@@ -64,10 +64,10 @@ test_a_missing_tracepoint_is_named() {
         "$(grep -q '^Linux 5\.10\.' "$RESULTS/system" && echo true || echo false)"
 }
 
-test_a_killed_recorder_stops_tracing() {
+test_a_killed_recorder_leaves_no_instance() {
     scene killed
-    has tracing_on '^0$'
-    lacks tracing_on 1
+    [[ -e instances ]]
+    lacks instances whywait
 }
 
 test_nothing_is_left_behind() {
