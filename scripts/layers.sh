@@ -29,6 +29,7 @@ layer src/explain base model db present
 layer src/present base model db explain
 layer src/journal base model symbols
 layer src/ingest base model symbols journal importers record track db explain present
+layer src/watch base model symbols journal record track db explain present ingest
 layer ui base model explain present
 layer src/report base model explain present
 library 'tracefs' src/record/tracefs

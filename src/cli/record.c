@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/store_names.h"
 #include "record/signals.h"
+#include "watch/flight.h"
 
 #define KEEP_BY_DEFAULT 10
 
@@ -103,7 +104,7 @@ static int run(const struct options *options, struct error *error)
     recording.stem = stem;
     struct record_end end;
     session_show_progress(true);
-    const bool done = recording_run(&recording, &end, error);
+    const bool done = (recording.stall ? flight_run : recording_run)(&recording, &end, error);
     session_show_progress(false);
     free(stem);
     explain_end(&end);

@@ -5,10 +5,10 @@
 
 #include "cli/command.h"
 #include "cli/store_names.h"
-#include "ingest/live.h"
-#include "ingest/process_table.h"
 #include "report/report.h"
 #include "ui/viewer.h"
+#include "watch/live.h"
+#include "watch/process_table.h"
 
 #define LIST_PERIOD SECOND
 #define KEY_PATIENCE (100 * MILLISECOND)

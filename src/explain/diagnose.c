@@ -4,8 +4,8 @@
 #include "base/parallel.h"
 #include "explain/findings/findings.h"
 #include "explain/jobs/nested.h"
+#include "explain/jobs/saved_stall.h"
 #include "explain/jobs/stalls.h"
-#include "explain/jobs/trigger.h"
 
 /* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
 #define CAUSES_LISTED 300
@@ -97,7 +97,7 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
     causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);
     struct stall trigger;
-    if (trigger_recall(analysis, &analysis->filter, stalls, &trigger))
+    if (saved_stall_find(analysis, &analysis->filter, stalls, &trigger))
         stalls_put_first(stalls, &trigger);
     VEC_FREE(&placed);
 }

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ingest/flight.h"
 #include "ingest/unsaved.h"
 #include "journal/writer.h"
 
@@ -45,7 +44,6 @@ static void close_output(struct output *output)
         unsaved_remove(&output->unsaved);
     unsaved_close(&output->unsaved);
     free(output->path);
-    output->path = NULL;
 }
 
 static uint64_t count_births(const struct events *events)
@@ -124,28 +122,41 @@ static bool keep_all(const struct recording *recording, struct recorder *recorde
     return save(recording, &journal, output, error);
 }
 
+bool recording_check_output(const struct recording *recording, struct error *error)
+{
+    struct output output;
+    const bool can_write = open_output(&output, recording, error);
+    close_output(&output);
+    return can_write;
+}
+
+bool recording_begin(const struct recording *recording, struct recorder **recorder,
+                     struct events *events, struct error *error)
+{
+    const struct record_request *request = &recording->request;
+    if (!recorder_start(recorder, request, events, error))
+        return false;
+    if (*recorder_warning(*recorder))
+        recording->say(label("warning: %.300s", recorder_warning(*recorder)).text);
+    if (!request->command && request->duration)
+        recording->say(label("recording for %s", nanos_span(request->duration).text).text);
+    else if (!request->command)
+        recording->say("recording; Ctrl-C stops");
+    return true;
+}
+
 bool recording_run(const struct recording *recording, struct record_end *end, struct error *error)
 {
     struct output output;
     *end = (struct record_end){0};
-    const bool can_write = open_output(&output, recording, error);
-    /* The flight recorder keeps its journal in memory, and only had to know that. */
-    if (!can_write || recording->stall)
+    if (!open_output(&output, recording, error)) {
         close_output(&output);
-    if (!can_write)
         return false;
+    }
     struct recorder *recorder = NULL;
     struct events events = {0};
-    bool done = recorder_start(&recorder, &recording->request, &events, error);
-    if (done && *recorder_warning(recorder))
-        recording->say(label("warning: %.300s", recorder_warning(recorder)).text);
-    if (done && !recording->request.command)
-        recording->say(
-            recording->request.duration
-                ? label("recording for %s", nanos_span(recording->request.duration).text).text
-                : "recording; Ctrl-C stops");
-    done = done && (recording->stall ? flight_record(recording, recorder, &events, error)
-                                     : keep_all(recording, recorder, &output, &events, error));
+    const bool done = recording_begin(recording, &recorder, &events, error) &&
+                      keep_all(recording, recorder, &output, &events, error);
     VEC_FREE(&events);
     close_output(&output);
     *end = recorder_close(recorder);

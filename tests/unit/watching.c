@@ -1,6 +1,6 @@
-#include "ingest/lifetimes.h"
 #include "ingest/quick_packing.h"
 #include "unit.h"
+#include "watch/lifetimes.h"
 
 /* No kernel gives out pids as high as these. */
 enum {

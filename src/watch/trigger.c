@@ -1,37 +1,11 @@
-#include "explain/jobs/trigger.h"
+#include "watch/trigger.h"
 
 #include "explain/jobs/jobs.h"
+#include "explain/jobs/saved_stall.h"
 #include "explain/thresholds.h"
 #include "explain/walk/playback.h"
 #include "present/wording/brief.h"
 #include "present/wording/words.h"
-
-typedef void candidate_visitor(void *context, const struct stall *stall);
-
-struct job_candidates {
-    candidate_visitor *visit;
-    void *context;
-};
-
-static void visit_job(void *context, const struct job *job, struct job_norm norm)
-{
-    const struct job_candidates *candidates = context;
-    const struct stall stall = job_as_stall(job, norm);
-    if (stall.thread)
-        candidates->visit(candidates->context, &stall);
-}
-
-/* A request or a span is here even if it is no slower than the rest, since they may all be slow. */
-static void each_candidate(const struct analysis *analysis, const struct filter *filter,
-                           const struct stalls *stalls, candidate_visitor *visit, void *context)
-{
-    struct job_candidates candidates = {visit, context};
-    VEC_EACH (stall, &stalls->ranked)
-        visit(context, stall);
-    jobs_each(analysis, filter, JOB_REQUEST, visit_job, &candidates);
-    if (jobs_choose_lead(analysis) == JOB_SPAN)
-        jobs_each(analysis, filter, JOB_SPAN, visit_job, &candidates);
-}
 
 struct search {
     const struct analysis *analysis;
@@ -84,7 +58,7 @@ static void consider(void *context, const struct stall *stall)
 struct trigger trigger_find(const struct analysis *analysis, const struct trigger_terms *terms)
 {
     struct search search = {analysis, terms, {.first_start = NANOS_MAX}};
-    each_candidate(analysis, &analysis->filter, &analysis->stalls, consider, &search);
+    stalls_each_candidate(analysis, &analysis->filter, &analysis->stalls, consider, &search);
     return search.found;
 }
 
@@ -124,28 +98,4 @@ void trigger_note(const struct analysis *analysis, const struct stall *stall, st
     facts->counters[COUNTER_TRIGGER_TID] = trace_thread(analysis->trace, stall->thread)->tid;
     facts->counters[COUNTER_TRIGGER_START] = stall->start;
     facts->counters[COUNTER_TRIGGER_END] = stall->end;
-}
-
-struct recall {
-    const struct trace *trace;
-    struct stall *stall;
-};
-
-static void match(void *context, const struct stall *stall)
-{
-    const struct recall *recall = context;
-    const int64_t *counters = recall->trace->counters;
-    if (!recall->stall->thread && stall->start == counters[COUNTER_TRIGGER_START] &&
-        stall->end == counters[COUNTER_TRIGGER_END] &&
-        trace_thread(recall->trace, stall->thread)->tid == counters[COUNTER_TRIGGER_TID])
-        *recall->stall = *stall;
-}
-
-bool trigger_recall(const struct analysis *analysis, const struct filter *filter,
-                    const struct stalls *stalls, struct stall *stall)
-{
-    *stall = (struct stall){0};
-    if (analysis->trace->counters[COUNTER_TRIGGER_TID])
-        each_candidate(analysis, filter, stalls, match, &(struct recall){analysis->trace, stall});
-    return stall->thread && filter_has_object(filter, stall->object);
 }

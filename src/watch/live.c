@@ -1,4 +1,4 @@
-#include "ingest/live.h"
+#include "watch/live.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ingest/scratch.h"
-#include "ingest/watcher.h"
+#include "watch/watcher.h"
 
 static struct label shown_path(const struct live *live)
 {

@@ -2,8 +2,8 @@
  * its last seconds as a store and look for stalls there. So the screen may be busy or stopped
  * without losing any. The watcher cleans up after itself when its asker goes, however that happens.
  */
-#ifndef WW_INGEST_LIVE_H
-#define WW_INGEST_LIVE_H
+#ifndef WW_WATCH_LIVE_H
+#define WW_WATCH_LIVE_H
 
 #include "db/store.h"
 #include "explain/program/program.h"

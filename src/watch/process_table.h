@@ -1,6 +1,6 @@
 /* The processes of the machine as a table, for choosing which to watch. */
-#ifndef WW_INGEST_PROCESS_TABLE_H
-#define WW_INGEST_PROCESS_TABLE_H
+#ifndef WW_WATCH_PROCESS_TABLE_H
+#define WW_WATCH_PROCESS_TABLE_H
 
 #include "present/tables/table.h"
 #include "record/proc/process_waits.h"

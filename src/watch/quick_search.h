@@ -4,11 +4,11 @@
  * It never decides that there was a stall. It only rules one out: where requests lead the analysis,
  * a stall is a request, a wait for a CPU or a wait of at least its length. Idle threads have long
  * waits all the time, so it remembers the places where the analysis found those harmless. */
-#ifndef WW_INGEST_SUSPECTS_H
-#define WW_INGEST_SUSPECTS_H
+#ifndef WW_WATCH_QUICK_SEARCH_H
+#define WW_WATCH_QUICK_SEARCH_H
 
-#include "explain/jobs/trigger.h"
-#include "ingest/ring.h"
+#include "watch/ring.h"
+#include "watch/trigger.h"
 
 #define HARMLESS_PLACES_MAX 4096
 

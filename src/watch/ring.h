@@ -1,12 +1,12 @@
 /* The last few seconds of a recording, kept in memory. A forked copy of us turns a window of them
  * into a store, so that the recording never pauses. The flight recorder and the live view are both
  * made of this. */
-#ifndef WW_INGEST_RING_H
-#define WW_INGEST_RING_H
+#ifndef WW_WATCH_RING_H
+#define WW_WATCH_RING_H
 
 #include "base/buffer.h"
-#include "ingest/lifetimes.h"
 #include "ingest/saving.h"
+#include "watch/lifetimes.h"
 
 /* One that is zeroed but for `recorder` is ready. */
 struct ring {

@@ -1,7 +1,7 @@
 /* The stall for which a watcher keeps or lists a window of a live recording. It is found in the
  * window's own analysis, so a recorder fires on just what its store will show. */
-#ifndef WW_EXPLAIN_JOBS_TRIGGER_H
-#define WW_EXPLAIN_JOBS_TRIGGER_H
+#ifndef WW_WATCH_TRIGGER_H
+#define WW_WATCH_TRIGGER_H
 
 #include "explain/analysis.h"
 
@@ -29,8 +29,5 @@ struct label trigger_describe(const struct analysis *analysis, const struct stal
 struct label trigger_describe_briefly(const struct analysis *analysis, const struct stall *stall);
 /* Notes the stall in the counters of a trace that is about to be saved. */
 void trigger_note(const struct analysis *analysis, const struct stall *stall, struct trace *facts);
-/* The stall that the trace was saved for, if there was one and the filter lets it through. */
-bool trigger_recall(const struct analysis *analysis, const struct filter *filter,
-                    const struct stalls *stalls, struct stall *stall);
 
 #endif

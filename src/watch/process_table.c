@@ -1,4 +1,4 @@
-#include "ingest/process_table.h"
+#include "watch/process_table.h"
 
 #include <string.h>
 

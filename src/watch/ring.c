@@ -1,4 +1,4 @@
-#include "ingest/ring.h"
+#include "watch/ring.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* The recorded program's threads, with when each began and ended. A window learns from /proc who
  * was alive at its start, and from here of those that have gone since. */
-#ifndef WW_INGEST_LIFETIMES_H
-#define WW_INGEST_LIFETIMES_H
+#ifndef WW_WATCH_LIFETIMES_H
+#define WW_WATCH_LIFETIMES_H
 
 #include "model/event.h"
 

@@ -1,4 +1,4 @@
-#include "ingest/lifetimes.h"
+#include "watch/lifetimes.h"
 
 #include "record/proc/proc.h"
 

@@ -1,12 +1,12 @@
 /* Every few seconds a worker analyses the latest window of the ring, unless a quick search rules a
  * stall out. If the window shows one that has ended, or has gone on too long, the worker saves the
  * same window for the user. */
-#include "ingest/flight.h"
+#include "watch/flight.h"
 
 #include <unistd.h>
 
 #include "ingest/scratch.h"
-#include "ingest/suspects.h"
+#include "watch/quick_search.h"
 
 #define PERIOD (2 * SECOND)
 /* Windows overlap, so fewer of them cost less. */
@@ -196,8 +196,8 @@ static void watch(struct flight *flight, struct events *events)
     finish_examining(flight, true);
 }
 
-bool flight_record(const struct recording *recording, struct recorder *recorder,
-                   struct events *events, struct error *error)
+static bool flight_record(const struct recording *recording, struct recorder *recorder,
+                          struct events *events, struct error *error)
 {
     struct flight flight = {recording, {.recorder = recorder}, .from = recorder_began(recorder)};
     if (!scratch_make(&flight.folder, error))
@@ -218,4 +218,18 @@ bool flight_record(const struct recording *recording, struct recorder *recorder,
         free(capture->path);
     VEC_FREE(&flight.kept);
     return !flight.any_failed || FAIL(error, "not every stall could be saved");
+}
+
+bool flight_run(const struct recording *recording, struct record_end *end, struct error *error)
+{
+    *end = (struct record_end){0};
+    if (!recording_check_output(recording, error))
+        return false;
+    struct recorder *recorder = NULL;
+    struct events events = {0};
+    const bool done = recording_begin(recording, &recorder, &events, error) &&
+                      flight_record(recording, recorder, &events, error);
+    VEC_FREE(&events);
+    *end = recorder_close(recorder);
+    return done;
 }

@@ -1,8 +1,8 @@
 /* The process that records for the live view, and what it and the view say to each other. */
-#ifndef WW_INGEST_WATCHER_H
-#define WW_INGEST_WATCHER_H
+#ifndef WW_WATCH_WATCHER_H
+#define WW_WATCH_WATCHER_H
 
-#include "ingest/live.h"
+#include "watch/live.h"
 
 /* The view sends one of these, and then nothing until it is answered, unless it is the greater. */
 enum __attribute__((packed)) watcher_request {

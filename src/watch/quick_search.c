@@ -1,4 +1,4 @@
-#include "ingest/suspects.h"
+#include "watch/quick_search.h"
 
 #include <string.h>
 

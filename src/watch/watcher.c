@@ -1,4 +1,4 @@
-#include "ingest/watcher.h"
+#include "watch/watcher.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "ingest/scratch.h"
-#include "ingest/suspects.h"
 #include "present/wording/clock.h"
+#include "watch/quick_search.h"
 
 #define PERIOD SECOND
 #define BUSY_PERIOD (2 * SECOND)
