@@ -13,7 +13,7 @@ struct importer {
      * If the sink stops it, returns false and leaves `error` alone. */
     bool (*read)(struct input *input, struct trace *trace, struct event_sink sink,
                  struct error *error);
-    /* Its events are EVENT_STATED, samples and spans, and carry the ids of what it declared. */
+    /* Its events are EVENT_STATED, samples and spans, and name the threads that it declared. */
     bool states_facts;
     /* It uses a library that is known to crash or hang on a damaged file. */
     bool crashes_on_damage;

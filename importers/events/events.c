@@ -248,8 +248,9 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
     event->stated = (struct stated){
         .since =
             *words_value(words, "since") ? MIN(time_of(words, "since"), event->time) : event->time,
-        .waker = by,
-        .rival = find_value(reader, NOUN_THREAD, verb == VERB_BLOCK ? "holder" : "behind"),
+        .waker = stated_tid(by),
+        .rival =
+            stated_tid(find_value(reader, NOUN_THREAD, verb == VERB_BLOCK ? "holder" : "behind")),
         .object = verb == VERB_BLOCK
                       ? find(reader, NOUN_OBJECT, *words_at(words, 3) ? words_at(words, 3) : "wait")
                       : find_value(reader, NOUN_OBJECT, "object"),
@@ -277,7 +278,7 @@ static bool read_event(struct reader *reader, nanos time)
         (verb < 0 && step < 0 && strcmp(words_at(words, 1), "sample") != 0))
         return false;
     struct event event = {.time = time,
-                          .tid = (int32_t)find(reader, NOUN_THREAD, words_at(words, 2)),
+                          .tid = stated_tid(find(reader, NOUN_THREAD, words_at(words, 2))),
                           .stack = find_value(reader, NOUN_SITE, "site"),
                           .cpu = (uint16_t)cpu,
                           .kind = EVENT_SAMPLE};

@@ -17,6 +17,12 @@ enum feature {
     FEATURE_FOLDER = 24,
 };
 
+/* The later sections can be large, and hold nothing that is needed. */
+static bool is_section_read(int feature)
+{
+    return feature <= FEATURE_CPUS;
+}
+
 struct section {
     uint64_t offset, size;
 };
@@ -177,7 +183,7 @@ bool perf_header_read(struct perf_header *header, const struct input *input, str
         const struct section place = take_section(&places);
         header->is_whole &= !places.overrun && place.offset <= input->size &&
                             place.size <= input->size - place.offset;
-        if (__builtin_ctzll(left) <= FEATURE_CPUS)
+        if (is_section_read(__builtin_ctzll(left)))
             read_feature(header, (uint64_t)__builtin_ctzll(left),
                          read_section(header, input, place, &bytes));
     }

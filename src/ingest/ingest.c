@@ -12,7 +12,6 @@
 #include "present/wording/warnings.h"
 #include "track/order/sorter.h"
 #include "track/order/switch_stacks.h"
-#include "track/stated_tracker.h"
 #include "track/tracker.h"
 
 struct pipeline {
@@ -30,14 +29,26 @@ static bool take(void *receiver, const struct event *events, size_t count)
            trace_check_limits(store_trace(pipeline->store), pipeline->error);
 }
 
-static bool read_evidence(struct store *store, struct slice_sink sink, struct job_sink jobs,
-                          const struct ingest_source *source, struct error *error)
+static bool read_in_order(const struct ingest_source *source, struct trace *trace,
+                          struct event_sink sink, struct error *error)
+{
+    if (!source->states_facts)
+        return source->read(source->context, trace, sink, error);
+    struct sorter *sorter = sorter_new(trace, sink);
+    const bool done =
+        source->read(source->context, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
+    sorter_free(sorter);
+    return done;
+}
+
+static bool track_events(struct store *store, struct slice_sink sink, struct job_sink jobs,
+                         const struct ingest_source *source, struct error *error)
 {
     struct trace *trace = store_trace(store);
     struct tracker *tracker = tracker_new(trace, sink, jobs);
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
     struct switch_stacks stacks = {.trace = trace, .next = {take, &pipeline}};
-    const bool done = source->read(source->context, trace, switch_stacks_sink(&stacks), error) &&
+    const bool done = read_in_order(source, trace, switch_stacks_sink(&stacks), error) &&
                       switch_stacks_finish(&stacks);
     if (done)
         tracker_finish(tracker);
@@ -46,28 +57,12 @@ static bool read_evidence(struct store *store, struct slice_sink sink, struct jo
     return done;
 }
 
-static bool read_statements(struct store *store, struct slice_sink sink, struct job_sink jobs,
-                            const struct ingest_source *source, struct error *error)
-{
-    struct trace *trace = store_trace(store);
-    struct stated_tracker *stated_tracker = stated_tracker_new(trace, sink, jobs);
-    struct pipeline pipeline = {store, stated_tracker_sink(stated_tracker), error};
-    struct sorter *sorter = sorter_new(trace, (struct event_sink){take, &pipeline});
-    const bool done =
-        source->read(source->context, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
-    if (done)
-        stated_tracker_finish(stated_tracker);
-    sorter_free(sorter);
-    stated_tracker_free(stated_tracker);
-    return done;
-}
-
 static bool read_facts(struct store *store, const struct ingest_source *source, struct error *error)
 {
     struct track_writer *writer = writer_open(store, false);
     struct job_writer *jobs = job_writer_open(store);
-    const bool done = (source->states_facts ? read_statements : read_evidence)(
-        store, writer_sink(writer), job_writer_sink(jobs), source, error);
+    const bool done =
+        track_events(store, writer_sink(writer), job_writer_sink(jobs), source, error);
     job_writer_close(jobs);
     writer_close(writer);
     return done && warnings_check_usable(store_trace(store), error);

@@ -14,6 +14,24 @@
 #define CPU_LIMIT 8192
 #define CPU_UNKNOWN UINT16_MAX
 
+/* A source may state what a timeline does, such as a goroutine's, where the kernel's threads have
+ * their states inferred. It numbers such timelines from 1, and events name them by these tids. A
+ * thread that the source has put straight into the trace has its id there as its number. */
+static inline int32_t stated_tid(uint32_t number)
+{
+    return number ? TID_UNKNOWN - (int32_t)number : 0;
+}
+
+static inline bool tid_is_stated(int32_t tid)
+{
+    return tid < TID_UNKNOWN;
+}
+
+static inline uint32_t stated_number(int32_t tid)
+{
+    return (uint32_t)(TID_UNKNOWN - tid);
+}
+
 enum __attribute__((packed)) event_kind {
     EVENT_SWITCH,
     EVENT_WAKING,
@@ -33,8 +51,8 @@ enum __attribute__((packed)) event_kind {
     EVENT_RUNTIME, /* the current task has run for `weight`, since it arrived or last said so */
     EVENT_SUSPEND, /* of the whole machine */
     EVENT_RESUME,
-    EVENT_STATED,         /* only from a source that states facts */
-    EVENT_STATED_REQUEST, /* likewise; its time only keeps it in its place among the others */
+    EVENT_STATED,         /* what a timeline with a stated tid does from now on */
+    EVENT_STATED_REQUEST, /* `tid` is a thread's id; its time only keeps it in its place */
     EVENT_LOST,           /* with no `lost.until`, the sorter finds the times */
     EVENT_UNTRACED,       /* the recorder has stopped tracing the system call `call.name` */
     EVENT_FENCE,          /* for the sorter: no later event is earlier than this */
@@ -108,15 +126,16 @@ enum __attribute__((packed)) verb {
 extern const char *const VERB_NAMES[VERB_COUNT];
 extern const char *const SPAN_STEP_NAMES[SPAN_STEP_COUNT];
 
-/* The parts of a slice that a line can give. */
+/* The parts of a slice that a source can state. Its tids may be stated ones or the kernel's, and
+ * its other ids are the trace's own. */
 struct stated {
     nanos since;
     union {
-        thread_id waker;
+        int32_t waker;
         uint32_t limit; /* VERB_BLOCK */
     };
     union {
-        thread_id rival, holder;
+        int32_t rival, holder;
     };
     object_id object;
     reason_id reason;

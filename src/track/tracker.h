@@ -1,5 +1,6 @@
 /* Turns events in time order into the slices of threads and CPUs, and fills in the trace's
- * threads, processes and objects. */
+ * threads, processes and objects. It infers the states of the kernel's threads, and takes those of
+ * stated timelines as they are given. One trace may have both. */
 #ifndef WW_TRACK_TRACKER_H
 #define WW_TRACK_TRACKER_H
 

@@ -23,6 +23,7 @@ int run_property_tests(void);
 int run_recorder_tests(void);
 int run_shortcut_tests(void);
 int run_socket_tests(void);
+int run_timeline_tests(void);
 int run_watching_tests(void);
 
 /* Seeded, and the same everywhere: a number below `limit`. */

@@ -285,7 +285,7 @@ static void read_mark(const struct reading *reading)
         event->tid = event->pid; /* It outlives the thread that gave it. */
         event->sync =
             (struct sync){.address = note->mark.number, .label = text_of(reading), .chosen = true};
-    } else if (note->mark.kind <= WHYWAIT_COUNTER) {
+    } else if (note->mark.kind < SPAN_STEP_COUNT) {
         struct event *event = add(reading, EVENT_SPAN);
         event->span.number = (int64_t)note->mark.number;
         event->span.name = text_of(reading);

@@ -6,6 +6,8 @@ static void follow(struct cpu_history *cpu, const struct event *event)
         *cpu = (struct cpu_history){0};
         return;
     }
+    if (!event_is_first_hand(event->kind))
+        return;
     if (event->kind == EVENT_SWITCH) {
         cpu->tid = event->sched_switch.next.tid;
         cpu->earliest = 0;
@@ -21,7 +23,8 @@ static bool send_arrival(const struct missing_switches *stage, struct cpu_histor
 {
     const nanos earliest = cpu->earliest;
     cpu->earliest = 0;
-    if (!earliest || event.tid <= TID_IDLE || stage->trace->counters[COUNTER_UNITLESS_CLOCK])
+    const bool came_unseen = earliest && event.tid > TID_IDLE;
+    if (!came_unseen || stage->trace->counters[COUNTER_UNITLESS_CLOCK])
         return true;
     event.time = MAX(event.time - event.weight, earliest);
     event.stack = 0;
@@ -36,12 +39,13 @@ static bool take(void *receiver, const struct event *events, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct event *event = &events[i];
         const bool has_cpu = event->cpu < CPU_LIMIT;
-        if (has_cpu && (event_is_first_hand(event->kind) || event->kind == EVENT_LOST))
+        if (has_cpu)
             follow(&stage->cpus[event->cpu], event);
         if (event->kind != EVENT_RUNTIME)
             continue;
-        if (!stage->next.take(stage->next.receiver, events + sent, i - sent) ||
-            (has_cpu && !send_arrival(stage, &stage->cpus[event->cpu], *event)))
+        if (!stage->next.take(stage->next.receiver, events + sent, i - sent))
+            return false;
+        if (has_cpu && !send_arrival(stage, &stage->cpus[event->cpu], *event))
             return false;
         sent = i + 1;
     }

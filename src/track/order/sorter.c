@@ -1,10 +1,10 @@
 /* Input is mostly in order, or comes as one ordered run for each CPU. So events are kept as they
  * came, with the places where time steps back, and are merged only then.
  *
- * Once a whole buffer has come in order, one window's events are kept in a circle, and each new one
+ * Once a whole buffer has come in order, one window's events are kept in a ring, and each new one
  * takes the place of the oldest. That saves copying them. The first odd event ends it.
  *
- * Invariants, but for that circle: the runs cover `events` without gaps, none is empty, each is in
+ * Invariants, but for that ring: the runs cover `events` without gaps, none is empty, each is in
  * order, and no event that is kept is earlier than one that was sent. */
 #include "track/order/sorter.h"
 
@@ -37,8 +37,8 @@ struct sorter {
     struct cpu_clock cpus[CPU_LIMIT];
     VEC(struct event) events;
     VEC(struct run) runs;
-    bool is_circle;
-    size_t oldest; /* its place in the circle */
+    bool is_ring;
+    size_t oldest; /* its place in the ring */
     struct heap heads;
     struct event batch[BATCH_EVENTS];
 };
@@ -77,7 +77,9 @@ static bool merge(struct sorter *sorter, size_t most, nanos until)
     for (uint32_t i = 0; i < sorter->runs.count; i++)
         heap_push(heads, events[sorter->runs.items[i].at].time, i);
     size_t count = 0;
-    for (; most && heads->count && heads->items->time <= until; most--) {
+    for (; most && heads->count; most--) {
+        if (heads->items->time > until)
+            break;
         struct run *run = &sorter->runs.items[heads->items->number];
         sorter->batch[count++] = events[run->at++];
         if (run->at < run->end)
@@ -167,7 +169,8 @@ static void note_event(struct sorter *sorter, const struct event *event)
     const uint16_t cpu = event->cpu % CPU_LIMIT;
     const bool first = !sorter->cpus[cpu].seen;
     sorter->seen_cpus += first;
-    if (sorter->cpus[cpu].lost || (first && sorter->overwritten))
+    const bool beginning_was_overwritten = first && sorter->overwritten;
+    if (sorter->cpus[cpu].lost || beginning_was_overwritten)
         add_loss(sorter, cpu, event->time);
     sorter->cpus[cpu] = (struct cpu_clock){.seen = true, .last = event->time};
     add(sorter, event);
@@ -184,14 +187,15 @@ static size_t window_of(const struct sorter *sorter)
 
 /* Most events only continue the last run, on a CPU that has lost nothing. Returns how many of these
  * do, and notes their times. The last run ends at `time`. */
-static size_t count_plain(struct sorter *sorter, nanos time, const struct event *events,
-                          size_t count)
+static size_t pass_plain(struct sorter *sorter, nanos time, const struct event *events,
+                         size_t count)
 {
     size_t taken = 0;
     for (const struct event *event = events; taken < count; taken++, event++) {
         struct cpu_clock *clock = &sorter->cpus[event->cpu % CPU_LIMIT];
-        if (event->time < time || event->kind == EVENT_LOST || event->kind == EVENT_FENCE ||
-            !clock->seen || clock->lost)
+        const bool is_for_sorter = event->kind == EVENT_LOST || event->kind == EVENT_FENCE;
+        const bool cpu_has_gap = !clock->seen || clock->lost;
+        if (event->time < time || is_for_sorter || cpu_has_gap)
             break;
         time = clock->last = event->time;
     }
@@ -204,16 +208,16 @@ static size_t extend_run(struct sorter *sorter, const struct event *events, size
 {
     if (!sorter->events.count)
         return 0;
-    const size_t taken = count_plain(sorter, VEC_LAST(&sorter->events)->time, events, count);
+    const size_t taken = pass_plain(sorter, VEC_LAST(&sorter->events)->time, events, count);
     VEC_RESERVE(&sorter->events, sorter->events.count + taken);
     memcpy(sorter->events.items + sorter->events.count, events, taken * sizeof *events);
     VEC_LAST(&sorter->runs)->end = sorter->events.count += taken;
     return taken;
 }
 
-static void end_circle(struct sorter *sorter)
+static void end_ring(struct sorter *sorter)
 {
-    if (!sorter->is_circle)
+    if (!sorter->is_ring)
         return;
     const size_t size = sorter->events.count;
     VEC_RESERVE(&sorter->events, size + sorter->oldest);
@@ -221,26 +225,26 @@ static void end_circle(struct sorter *sorter)
            sorter->oldest * sizeof(struct event));
     *sorter->runs.items = (struct run){sorter->oldest, size + sorter->oldest};
     close_gaps(sorter);
-    sorter->is_circle = false;
+    sorter->is_ring = false;
     sorter->oldest = 0;
 }
 
-/* Moves `*at` to `end`, or to the event that ends the circle. */
-static bool turn_circle(struct sorter *sorter, const struct event **at, const struct event *end)
+/* Moves `*at` to `end`, or to the event that ends the ring. */
+static bool advance_ring(struct sorter *sorter, const struct event **at, const struct event *end)
 {
-    while (sorter->is_circle && *at < end) {
+    while (sorter->is_ring && *at < end) {
         const size_t size = sorter->events.count;
         struct event *oldest = &sorter->events.items[sorter->oldest];
         const nanos newest = sorter->events.items[(sorter->oldest + size - 1) % size].time;
         const size_t count =
-            count_plain(sorter, newest, *at, MIN((size_t)(end - *at), size - sorter->oldest));
+            pass_plain(sorter, newest, *at, MIN((size_t)(end - *at), size - sorter->oldest));
         if (!send(sorter, oldest, count))
             return false;
         memcpy(oldest, *at, count * sizeof *oldest);
         sorter->oldest = (sorter->oldest + count) % size;
         *at += count;
         if (!count)
-            end_circle(sorter);
+            end_ring(sorter);
     }
     return true;
 }
@@ -259,7 +263,7 @@ static bool take_one(struct sorter *sorter, const struct event *event)
     }
     if (sorter->events.count < window_of(sorter) * 3)
         return true;
-    sorter->is_circle = sorter->runs.count == 1;
+    sorter->is_ring = sorter->runs.count == 1;
     return send_events(sorter, sorter->events.count - window_of(sorter), NANOS_MAX);
 }
 
@@ -267,15 +271,15 @@ static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct sorter *sorter = receiver;
     for (const struct event *event = events; count && event < events + count; event++) {
-        if (!turn_circle(sorter, &event, events + count))
+        if (!advance_ring(sorter, &event, events + count))
             return false;
         if (event == events + count)
             break;
         /* It stops short of a full window, so that where the batches end does not matter. */
         const size_t room = window_of(sorter) * 3 - 1;
-        event += extend_run(
-            sorter, event,
-            MIN((size_t)(events + count - event) - 1, room - MIN(sorter->events.count, room)));
+        const size_t room_left = room - MIN(sorter->events.count, room);
+        const size_t all_but_last = (size_t)(events + count - event) - 1;
+        event += extend_run(sorter, event, MIN(all_but_last, room_left));
         if (!take_one(sorter, event))
             return false;
     }
@@ -289,7 +293,7 @@ struct event_sink sorter_sink(struct sorter *sorter)
 
 bool sorter_finish(struct sorter *sorter)
 {
-    end_circle(sorter);
+    end_ring(sorter);
     for (uint16_t cpu = 0; cpu < CPU_LIMIT && sorter->begun; cpu++)
         if (sorter->cpus[cpu].lost)
             add_loss(sorter, cpu, sorter->latest);

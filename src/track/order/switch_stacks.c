@@ -11,8 +11,8 @@ static bool lacks_stack(const struct event *event)
            event->sched_switch.prev.tid != TID_UNKNOWN;
 }
 
-/* False if the events up to `end` do not yet tell whether the switch has a stack. */
-static bool find_stack(struct event *event, const struct event *end)
+/* Gives the switch its stack, if it has one. False if the events up to `end` do not yet tell. */
+static bool attach_stack(struct event *event, const struct event *end)
 {
     for (const struct event *next = event + 1; next < end; next++) {
         if (next->time - event->time >= STACK_DELAY_MAX)
@@ -47,9 +47,11 @@ static bool take(void *receiver, const struct event *events, size_t count)
     memcpy(held->items + held->count, events, count * sizeof *events);
     held->count += count;
     size_t settled = 0;
-    while (settled < held->count && (!lacks_stack(&held->items[settled]) ||
-                                     find_stack(&held->items[settled], held->items + held->count)))
-        settled++;
+    for (; settled < held->count; settled++) {
+        struct event *event = &held->items[settled];
+        if (lacks_stack(event) && !attach_stack(event, held->items + held->count))
+            break;
+    }
     return send_first(stage, settled);
 }
 
@@ -63,7 +65,7 @@ bool switch_stacks_finish(struct switch_stacks *stage)
     struct events *held = &stage->held;
     VEC_EACH (event, held)
         if (lacks_stack(event))
-            find_stack(event, held->items + held->count);
+            attach_stack(event, held->items + held->count);
     return send_first(stage, held->count);
 }
 

@@ -15,6 +15,11 @@ struct cpu {
     enum wake_source hard_irq, soft_irq; /* WAKE_UNKNOWN outside one */
 };
 
+static inline bool cpu_is_idle(const struct cpu *cpu)
+{
+    return cpu->known && !cpu->current;
+}
+
 /* What outlasts a CPU's open slice. */
 struct cpu_past {
     struct stretches idle;

@@ -9,143 +9,150 @@
 #define PLACEMENT_MAX (50 * MICROSECOND)
 
 /* Only the first part of a woken slice tells how the wait before it ended. */
-static void cut(struct tracker *tracker, struct task *task, nanos time)
+static void cut(struct sched *sched, struct task *task, nanos time)
 {
     const struct slice before = task->open;
     if (time <= before.start)
         return;
-    thread_track_change(&tracker->tracks, task, (enum state)before.state, time);
+    thread_track_change(sched->tracks, task, (enum state)before.state, time);
     task->open.cpu = before.cpu;
     task->open.rival = before.rival;
     task->open.object = before.object;
 }
 
 /* Gives the reason to those parts of the open slice that lie in the stretches. */
-static void mark(struct tracker *tracker, struct task *task, const struct stretches *stretches,
+static void mark(struct sched *sched, struct task *task, const struct stretches *stretches,
                  reason_id reason)
 {
     const thread_id rival = task->open.rival;
-    const bool has_rival = reasons_get(&tracker->trace->reasons, reason).kind != REASON_QUOTA;
+    const bool has_rival = reasons_get(&sched->trace->reasons, reason).kind != REASON_QUOTA;
     for (size_t i = 0; i < stretches_count(stretches); i++) {
         const struct stretch stretch = stretches_at(stretches, i);
-        if (!nanos_overlap(stretch.start, stretch.end, task->open.start, tracker->now))
+        if (!nanos_overlap(stretch.start, stretch.end, task->open.start, sched->now))
             continue;
         /* A remainder of microseconds is the switch itself, and not worth a slice. */
         if (stretch.start - task->open.start > PLACEMENT_MAX)
-            cut(tracker, task, stretch.start);
+            cut(sched, task, stretch.start);
         task->open.reason = reason;
         task->open.rival = has_rival ? rival : 0;
-        if (tracker->now - stretch.end <= PLACEMENT_MAX)
+        if (sched->now - stretch.end <= PLACEMENT_MAX)
             return;
-        cut(tracker, task, stretch.end);
+        cut(sched, task, stretch.end);
         task->open.rival = rival;
     }
 }
 
-static void mark_as(struct tracker *tracker, struct task *task, const struct stretches *stretches,
+static void mark_as(struct sched *sched, struct task *task, const struct stretches *stretches,
                     struct reason reason)
 {
-    mark(tracker, task, stretches, reasons_add(&tracker->trace->reasons, reason));
+    mark(sched, task, stretches, reasons_add(&sched->trace->reasons, reason));
 }
 
 /* The scheduler takes a runnable thread off for the idle task only when it may not run. Once that
  * has been seen, the thread's other waits beside its idle CPU are put down to the same. */
-static void explain_beside_idle_cpu(struct tracker *tracker, struct task *task,
+static void explain_beside_idle_cpu(struct sched *sched, struct task *task,
                                     const struct stretches *idle, bool left_for_idle)
 {
-    struct reason quota = throttling_limit_of(&tracker->throttling, tracker->trace, task);
-    task->was_throttled |= left_for_idle && !tasks_thread(&tracker->tasks, task)->in_kernel;
+    struct reason quota = throttling_limit_of(&sched->throttling, sched->trace, task);
+    if (left_for_idle && !tasks_thread(sched->tasks, task)->in_kernel)
+        task->sched->was_throttled = true;
     /* Where the cgroup is known, its reports leave only the first and last waits unexplained. */
-    if (task->was_throttled && (left_for_idle || !quota.kind)) {
+    const bool may_be_unreported = left_for_idle || !quota.kind;
+    if (task->sched->was_throttled && may_be_unreported) {
         struct stretches whole = {0};
         const nanos end = stretches_at(idle, stretches_count(idle) - 1).end;
         stretches_add(&whole, (struct stretch){task->open.start, end}, 0);
         quota.kind = REASON_QUOTA;
         quota.inferred = true;
-        mark_as(tracker, task, left_for_idle ? &whole : idle, quota);
-    } else if (tracker->cpus.past[task->open.cpu].stolen_per_mille) {
-        mark_as(tracker, task, idle, (struct reason){.kind = REASON_STEAL, .inferred = true});
+        mark_as(sched, task, left_for_idle ? &whole : idle, quota);
+    } else if (sched->cpus.past[task->open.cpu].stolen_per_mille) {
+        mark_as(sched, task, idle, (struct reason){.kind = REASON_STEAL, .inferred = true});
     }
 }
 
 static bool may_run_on(const struct task *task, uint16_t cpu)
 {
-    return task->affinity.words[cpu / 64] >> cpu % 64 & 1;
+    return task->sched->affinity.words[cpu / 64] >> cpu % 64 & 1;
 }
 
-static void explain_beside_busy_cpu(struct tracker *tracker, struct task *task)
+static void explain_beside_busy_cpu(struct sched *sched, struct task *task)
 {
-    const struct stretch wait = {task->open.start, tracker->now};
-    struct stretches best = cpus_interrupt_stretches(&tracker->cpus, task->open.cpu, tracker->now);
+    const struct stretch wait = {task->open.start, sched->now};
+    struct stretches best = cpus_interrupt_stretches(&sched->cpus, task->open.cpu, sched->now);
     if (stretches_overlap(&best, wait) >= UNUSUAL_DELAY) {
-        mark_as(tracker, task, &best, (struct reason){.kind = REASON_INTERRUPTS});
+        mark_as(sched, task, &best, (struct reason){.kind = REASON_INTERRUPTS});
         return;
     }
     nanos most = 0;
-    for (uint16_t cpu = 0; task->has_affinity && cpu < AFFINITY_CPUS; cpu++) {
-        if (cpu == task->open.cpu || !may_run_on(task, cpu) || !tracker->cpus.all[cpu].seen)
+    for (uint16_t cpu = 0; task->sched->has_affinity && cpu < AFFINITY_CPUS; cpu++) {
+        const bool is_alternative = cpu != task->open.cpu && may_run_on(task, cpu);
+        if (!is_alternative || !sched->cpus.all[cpu].seen)
             continue;
-        const struct stretches idle = cpus_idle_stretches(&tracker->cpus, cpu, tracker->now);
+        const struct stretches idle = cpus_idle_stretches(&sched->cpus, cpu, sched->now);
         if (stretches_overlap(&idle, wait) > most) {
             most = stretches_overlap(&idle, wait);
             best = idle;
         }
     }
     if (most >= UNUSUAL_DELAY)
-        mark_as(tracker, task, &best, (struct reason){.kind = REASON_IDLE_CPU});
+        mark_as(sched, task, &best, (struct reason){.kind = REASON_IDLE_CPU});
 }
 
-static void explain(struct tracker *tracker, struct task *task, bool left_for_idle)
+static void explain(struct sched *sched, struct task *task, bool left_for_idle)
 {
-    if (tracker->throttling.cgroups.count) {
+    if (sched->throttling.cgroups.count) {
         const struct throttled throttled =
-            throttling_explain(&tracker->throttling, tracker->trace, task, tracker->now);
+            throttling_explain(&sched->throttling, sched->trace, task, sched->now);
         if (throttled.when) {
-            mark(tracker, task, throttled.when, throttled.reason);
+            mark(sched, task, throttled.when, throttled.reason);
             return;
         }
     }
-    const struct stretch wait = {task->open.start, tracker->now};
+    const struct stretch wait = {task->open.start, sched->now};
     if (wait.end - wait.start < UNUSUAL_DELAY)
         return;
-    const struct stretches idle = cpus_idle_stretches(&tracker->cpus, task->open.cpu, tracker->now);
+    const struct stretches idle = cpus_idle_stretches(&sched->cpus, task->open.cpu, sched->now);
     if (stretches_overlap(&idle, wait) >= UNUSUAL_DELAY)
-        explain_beside_idle_cpu(tracker, task, &idle, left_for_idle);
+        explain_beside_idle_cpu(sched, task, &idle, left_for_idle);
     else
-        explain_beside_busy_cpu(tracker, task);
+        explain_beside_busy_cpu(sched, task);
 }
 
 /* A thread that was long in the queue of one CPU, and then runs on another, was moved at the end of
  * its wait as far as anything tells. */
-static void stay_on_target_cpu(struct tracker *tracker, struct task *task, uint16_t cpu)
+static void stay_on_target_cpu(struct sched *sched, struct task *task, uint16_t cpu)
 {
-    const struct task *current = tracker->cpus.all[task->open.cpu].current;
-    if (task->open.cpu != cpu && current && current != task &&
-        tracker->now - task->open.start >= UNUSUAL_DELAY)
+    const struct task *current = sched->cpus.all[task->open.cpu].current;
+    const bool target_is_taken = current && current != task;
+    const bool waited_long = sched->now - task->open.start >= UNUSUAL_DELAY;
+    if (task->open.cpu != cpu && target_is_taken && waited_long)
         task->open.rival = current->id;
 }
 
 /* A thread that takes over from the idle task was waking up only since the CPU went idle. */
-static void cut_where_cpu_went_idle(struct tracker *tracker, struct task *task)
+static void cut_where_cpu_went_idle(struct sched *sched, struct task *task)
 {
-    const struct cpu *cpu = &tracker->cpus.all[task->open.cpu];
-    const thread_id last = tracker->cpus.past[task->open.cpu].last_thread;
-    if (task->open.state != STATE_WOKEN || task->open.rival || task->open.reason || !cpu->known ||
-        cpu->current || cpu->since - task->open.start < UNUSUAL_DELAY || last == task->id)
+    const struct cpu *cpu = &sched->cpus.all[task->open.cpu];
+    const thread_id last = sched->cpus.past[task->open.cpu].last_thread;
+    const bool is_unexplained = !task->open.rival && !task->open.reason;
+    const bool went_idle_late = cpu_is_idle(cpu) && cpu->since - task->open.start >= UNUSUAL_DELAY;
+    if (task->open.state != STATE_WOKEN || !is_unexplained)
+        return;
+    if (!went_idle_late || last == task->id)
         return;
     task->open.rival = last;
-    cut(tracker, task, cpu->since);
+    cut(sched, task, cpu->since);
     task->open.rival = 0;
 }
 
-void runnable_before_end(struct tracker *tracker, struct task *task, uint16_t cpu,
+void runnable_before_end(struct sched *sched, struct task *task, uint16_t cpu,
                          const struct task *rival)
 {
     INVARIANT(task->open.state == STATE_WOKEN || task->open.state == STATE_PREEMPTED);
-    const bool left_for_idle = task->left_for_idle && task->open.state == STATE_PREEMPTED;
-    if (task->has_target_cpu && task->open.state == STATE_WOKEN)
-        stay_on_target_cpu(tracker, task, cpu);
-    task->left_for_idle = task->has_target_cpu = false;
+    const bool left_for_idle = task->sched->left_for_idle && task->open.state == STATE_PREEMPTED;
+    if (task->sched->has_target_cpu && task->open.state == STATE_WOKEN)
+        stay_on_target_cpu(sched, task, cpu);
+    task->sched->left_for_idle = task->sched->has_target_cpu = false;
     /* A preempted thread stays queued where it ran, and nothing but a move says otherwise. */
     if (!left_for_idle && !task->open.rival)
         task->open.cpu = cpu;
@@ -153,79 +160,72 @@ void runnable_before_end(struct tracker *tracker, struct task *task, uint16_t cp
         task->open.rival = rival ? rival->id : 0;
     if (task->open.cpu >= CPU_LIMIT)
         return;
-    explain(tracker, task, left_for_idle);
-    cut_where_cpu_went_idle(tracker, task);
+    explain(sched, task, left_for_idle);
+    cut_where_cpu_went_idle(sched, task);
 }
 
 /* Only the share of a CPU that was stolen is known, and not when. It goes at the end of each run.
  */
-static void carve_stolen_time(struct tracker *tracker, struct task *task)
+static void carve_stolen_time(struct sched *sched, struct task *task)
 {
     const uint16_t cpu = task->open.cpu;
-    const struct cpu_past *past = &tracker->cpus.past[cpu];
-    const nanos ran = tracker->now - MAX(task->open.start, past->stolen_since);
+    const struct cpu_past *past = &sched->cpus.past[cpu];
+    const nanos ran = sched->now - MAX(task->open.start, past->stolen_since);
     const nanos stolen = ran / 1000 * past->stolen_per_mille;
     if (stolen <= 0)
         return;
-    thread_track_change(&tracker->tracks, task, STATE_PREEMPTED, tracker->now - stolen);
+    thread_track_change(sched->tracks, task, STATE_PREEMPTED, sched->now - stolen);
     task->open.cpu = cpu;
-    task->open.reason = reasons_add(&tracker->trace->reasons,
+    task->open.reason = reasons_add(&sched->trace->reasons,
                                     (struct reason){.kind = REASON_STEAL, .inferred = true});
-    thread_track_change(&tracker->tracks, task, STATE_RUNNING, tracker->now);
+    thread_track_change(sched->tracks, task, STATE_RUNNING, sched->now);
     task->open.cpu = cpu;
 }
 
-void runnable_before_switch_out(struct tracker *tracker, struct task *task)
+void runnable_before_switch_out(struct sched *sched, struct task *task)
 {
-    if (tracker->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_IMPORTED ||
+    if (sched->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_IMPORTED ||
         task->open.cpu >= CPU_LIMIT)
         return;
-    throttling_note_run(&tracker->throttling, tracker->trace, task, tracker->now);
-    carve_stolen_time(tracker, task);
+    throttling_note_run(&sched->throttling, sched->trace, task, sched->now);
+    carve_stolen_time(sched, task);
 }
 
-static void on_steal(struct tracker *tracker, const struct event *event)
+void runnable_on_steal(struct sched *sched, const struct event *event)
 {
-    const struct cpu *cpu = cpus_find(&tracker->cpus, event->steal.cpu);
+    const struct cpu *cpu = cpus_find(&sched->cpus, event->steal.cpu);
     if (!cpu)
         return;
     if (cpu->current)
-        carve_stolen_time(tracker, cpu->current);
-    tracker->cpus.past[event->steal.cpu].stolen_since = tracker->now;
-    tracker->cpus.past[event->steal.cpu].stolen_per_mille = MIN(event->steal.per_mille, 1000);
+        carve_stolen_time(sched, cpu->current);
+    sched->cpus.past[event->steal.cpu].stolen_since = sched->now;
+    sched->cpus.past[event->steal.cpu].stolen_per_mille = MIN(event->steal.per_mille, 1000);
 }
 
-static void on_migrate(struct tracker *tracker, struct task *task, const struct event *event)
+void runnable_on_migrate(struct sched *sched, const struct event *event)
 {
-    running_apply_losses(tracker, task);
-    const struct cpu *from = cpus_find(&tracker->cpus, event->migration.from);
-    const bool queued =
-        task->open.state == STATE_PREEMPTED ||
-        (task->open.state == STATE_WOKEN && tracker->now - task->open.start > PLACEMENT_MAX);
-    task->has_target_cpu = false;
-    if (!task->started || !queued || !from)
+    struct task *task = tasks_find(sched->tasks, event->migration.tid);
+    if (!task)
         return;
-    runnable_before_end(tracker, task, event->migration.from, from->current);
-    cut(tracker, task, tracker->now);
+    running_apply_losses(sched, task);
+    const struct cpu *from = cpus_find(&sched->cpus, event->migration.from);
+    const bool was_placed =
+        task_is(task, STATE_WOKEN) && sched->now - task->open.start > PLACEMENT_MAX;
+    const bool queued = was_placed || task_is(task, STATE_PREEMPTED);
+    task->sched->has_target_cpu = false;
+    if (!queued || !from)
+        return;
+    runnable_before_end(sched, task, event->migration.from, from->current);
+    cut(sched, task, sched->now);
     task->open.cpu = event->migration.to;
     task->open.rival = 0;
 }
 
-void runnable_take(struct tracker *tracker, const struct event *event)
+void runnable_on_affinity(struct sched *sched, const struct event *event)
 {
-    if (event->kind == EVENT_THROTTLED) {
-        throttling_on_report(&tracker->throttling, tracker->trace, event);
-    } else if (event->kind == EVENT_STEAL) {
-        on_steal(tracker, event);
-    } else if (event->kind == EVENT_MIGRATE) {
-        struct task *task = tasks_find(&tracker->tasks, event->migration.tid);
-        if (task)
-            on_migrate(tracker, task, event);
-    } else {
-        struct task *task = tasks_find(&tracker->tasks, event->tid);
-        if (task) {
-            task->affinity = event->affinity;
-            task->has_affinity = true;
-        }
-    }
+    const struct task *task = tasks_find(sched->tasks, event->tid);
+    if (!task)
+        return;
+    task->sched->affinity = event->affinity;
+    task->sched->has_affinity = true;
 }

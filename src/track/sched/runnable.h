@@ -4,15 +4,16 @@
 #ifndef WW_TRACK_SCHED_RUNNABLE_H
 #define WW_TRACK_SCHED_RUNNABLE_H
 
-#include "track/private.h"
+#include "track/sched/sched.h"
 
 /* Call before the task's open woken or preempted slice ends. `cpu` is where it runs next, and
  * `rival` is who ran there last, if anybody. */
-void runnable_before_end(struct tracker *tracker, struct task *task, uint16_t cpu,
+void runnable_before_end(struct sched *sched, struct task *task, uint16_t cpu,
                          const struct task *rival);
 /* Call before the task's open running slice ends. */
-void runnable_before_switch_out(struct tracker *tracker, struct task *task);
-/* Takes an EVENT_MIGRATE, EVENT_THROTTLED, EVENT_STEAL or EVENT_AFFINITY. */
-void runnable_take(struct tracker *tracker, const struct event *event);
+void runnable_before_switch_out(struct sched *sched, struct task *task);
+void runnable_on_migrate(struct sched *sched, const struct event *event);
+void runnable_on_steal(struct sched *sched, const struct event *event);
+void runnable_on_affinity(struct sched *sched, const struct event *event);
 
 #endif

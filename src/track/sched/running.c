@@ -3,136 +3,164 @@
 #include "base/invariant.h"
 #include "track/threads/kernel_threads.h"
 
-void running_mark_unknown(struct tracker *tracker, struct task *task, nanos time)
+void running_vacate_cpu(struct sched *sched, const struct task *task, nanos time)
 {
+    struct cpu *cpu = cpus_find(&sched->cpus, task->open.cpu);
+    if (cpu && cpu->current == task)
+        cpus_end_slice(&sched->cpus, cpu, time);
+}
+
+void running_mark_unknown(struct sched *sched, struct task *task, nanos time)
+{
+    INVARIANT(task->started && !task->stated);
     time = MAX(time, task->open.start);
-    struct cpu *cpu = cpus_find(&tracker->cpus, task->open.cpu);
-    if (task->open.state == STATE_RUNNING && cpu)
-        cpus_end_slice(&tracker->cpus, cpu, time);
-    waits_abandon(&tracker->waits, task);
+    running_vacate_cpu(sched, task, time);
+    waits_abandon(sched->sleeps->waits, task);
     if (task->open.state != STATE_UNKNOWN)
-        thread_track_change(&tracker->tracks, task, STATE_UNKNOWN, time);
-    task->woken_early = false;
+        thread_track_change(sched->tracks, task, STATE_UNKNOWN, time);
 }
 
-void running_mark_unknown_since_seen(struct tracker *tracker, struct task *task)
+void running_mark_unknown_since_seen(struct sched *sched, struct task *task)
 {
-    running_mark_unknown(tracker, task, task->open.state == STATE_RUNNING ? task->last_seen : 0);
+    running_mark_unknown(sched, task, task->open.state == STATE_RUNNING ? task->last_seen : 0);
 }
 
-void running_apply_losses(struct tracker *tracker, struct task *task)
+static bool has_new_losses(const struct sched *sched, const struct task *task)
 {
-    if (task->losses_seen < tracker->losses.count && task->started &&
-        task->open.state != STATE_RUNNING)
-        running_mark_unknown(tracker, task, tracker->losses.items[task->losses_seen]);
-    task->losses_seen = (uint32_t)tracker->losses.count;
+    return task->sched->losses_seen < sched->losses.count;
 }
 
-void running_on_lost(struct tracker *tracker, const struct event *event)
+void running_apply_losses(struct sched *sched, struct task *task)
 {
-    struct cpu *cpu = cpus_find(&tracker->cpus, event->cpu);
-    if (!cpu || (!cpu->seen && event->lost.until <= tracker->now))
+    const bool is_off_cpu = task->started && task->open.state != STATE_RUNNING;
+    if (has_new_losses(sched, task) && is_off_cpu)
+        running_mark_unknown(sched, task, sched->losses.items[task->sched->losses_seen]);
+    task->sched->losses_seen = (uint32_t)sched->losses.count;
+}
+
+void running_on_lost(struct sched *sched, const struct event *event)
+{
+    struct cpu *cpu = cpus_find(&sched->cpus, event->cpu);
+    if (!cpu)
         return;
-    VEC_PUSH(&tracker->losses, tracker->now);
-    sockets_on_loss(tracker->sockets, tracker->now, event->lost.until);
-    tracker->blind_until = MAX(tracker->blind_until, event->lost.until);
+    const bool precedes_cpus_events = !cpu->seen && event->lost.until <= sched->now;
+    if (precedes_cpus_events)
+        return;
+    VEC_PUSH(&sched->losses, sched->now);
+    sockets_on_loss(sched->sockets, sched->now, event->lost.until);
+    sched->lost_until = MAX(sched->lost_until, event->lost.until);
     if (cpu->current)
-        running_mark_unknown(tracker, cpu->current, tracker->now);
+        running_mark_unknown(sched, cpu->current, sched->now);
     if (cpu->seen)
-        cpus_end_slice(&tracker->cpus, cpu, tracker->now);
+        cpus_end_slice(&sched->cpus, cpu, sched->now);
 }
 
-struct task *running_mention(struct tracker *tracker, int32_t tid, name_id name)
+struct task *running_mention(struct sched *sched, int32_t tid, name_id name)
 {
     if (tid <= TID_IDLE)
         return NULL;
-    struct task *task = tasks_find(&tracker->tasks, tid);
+    struct task *task = tasks_find(sched->tasks, tid);
     if (!task)
-        task = tasks_add(&tracker->tasks, tid, tracker->now);
+        task = sched_add_task(sched, tid);
     if (name)
-        tasks_set_name(&tracker->tasks, task, name);
-    running_apply_losses(tracker, task);
+        tasks_set_name(sched->tasks, task, name);
+    running_apply_losses(sched, task);
     return task;
 }
 
-void running_start(struct tracker *tracker, struct task *task, uint16_t cpu)
+void running_start(struct sched *sched, struct task *task, uint16_t cpu)
 {
-    thread_track_change(&tracker->tracks, task, STATE_RUNNING, tracker->now);
+    thread_track_change(sched->tracks, task, STATE_RUNNING, sched->now);
     task->open.cpu = cpu;
-    task->left_by_tracepoint = false;
-    task->last_seen = tracker->now;
-    task->woken_early = false;
+    task->sched->left_by_tracepoint = false;
+    task->last_seen = sched->now;
+    sleeps_on_switch_in(task);
 }
 
-void running_observe(struct tracker *tracker, struct task *task, uint16_t number)
+/* Whoever was believed to be on the CPU left it unseen. */
+static void note_missed_switch(struct sched *sched, struct cpu *cpu)
 {
-    struct cpu *cpu = cpus_find(&tracker->cpus, number);
-    if (task)
-        task->had_event = true;
-    if (task && task->started && task->open.state == STATE_RUNNING &&
-        (!cpu || task->open.cpu == number)) {
-        INVARIANT(!cpu || cpu->current == task);
-        task->last_seen = tracker->now;
+    sched->missed_switches += cpu->known;
+    if (cpu->current)
+        running_mark_unknown_since_seen(sched, cpu->current);
+    else
+        cpu->known = false;
+}
+
+static void observe_idle(struct sched *sched, struct cpu *cpu)
+{
+    if (!cpu || cpu_is_idle(cpu))
+        return;
+    note_missed_switch(sched, cpu);
+    cpus_begin_slice(&sched->cpus, cpu, NULL, sched->now);
+}
+
+void running_observe(struct sched *sched, struct task *task, uint16_t number)
+{
+    struct cpu *cpu = cpus_find(&sched->cpus, number);
+    if (!task) {
+        observe_idle(sched, cpu);
         return;
     }
-    if (!task && (!cpu || (cpu->known && !cpu->current)))
+    task->sched->had_event = true;
+    const bool is_in_place = !cpu || task->open.cpu == number;
+    if (task_is(task, STATE_RUNNING) && is_in_place) {
+        INVARIANT(!cpu || cpu->current == task);
+        task->last_seen = sched->now;
         return;
-    tracker->missed_switches += cpu && cpu->known;
-    if (cpu && cpu->current)
-        running_mark_unknown_since_seen(tracker, cpu->current);
-    else if (cpu)
-        cpu->known = false;
-    if (task && task->started)
-        running_mark_unknown_since_seen(tracker, task);
-    if (task)
-        running_start(tracker, task, number);
-    cpus_begin_slice(&tracker->cpus, cpu, task, tracker->now);
+    }
+    if (cpu)
+        note_missed_switch(sched, cpu);
+    if (task->started)
+        running_mark_unknown_since_seen(sched, task);
+    running_start(sched, task, number);
+    cpus_begin_slice(&sched->cpus, cpu, task, sched->now);
 }
 
 /* Most events are of the task that is known to be on their CPU, and say nothing new about it. */
-static struct task *confirm_current(struct tracker *tracker, const struct event *event)
+static bool says_nothing_new(const struct sched *sched, const struct task *current,
+                             const struct event *event)
 {
-    struct task *task = event->cpu < CPU_LIMIT ? tracker->cpus.all[event->cpu].current : NULL;
-    if (!task || task->confirmed_tid != event->tid || task->confirmed_pid != event->pid ||
-        task->losses_seen != tracker->losses.count)
+    const struct sched_task *known = current->sched;
+    const bool has_same_ids =
+        known->confirmed_tid == event->tid && known->confirmed_pid == event->pid;
+    return event->tid > TID_IDLE && has_same_ids && !has_new_losses(sched, current);
+}
+
+static struct task *identify_task(struct sched *sched, const struct event *event)
+{
+    struct task *task = running_mention(sched, event->tid, 0);
+    running_observe(sched, task, event->cpu);
+    if (!task)
         return NULL;
-    task->last_seen = tracker->now;
-    return task;
-}
-
-static struct task *find_task_of(struct tracker *tracker, const struct event *event)
-{
-    if (event->tid == TID_UNKNOWN) {
-        struct task *task = event->cpu < CPU_LIMIT ? tracker->cpus.all[event->cpu].current : NULL;
-        if (task)
-            task->last_seen = tracker->now;
-        return task;
-    }
-    struct task *task = running_mention(tracker, event->tid, 0);
-    running_observe(tracker, task, event->cpu);
-    if (task && !tasks_thread(&tracker->tasks, task)->name)
-        tasks_set_name(&tracker->tasks, task, event->name);
-    if (task && event->pid > 0)
-        tasks_note_pid(&tracker->tasks, task, event->pid);
-    if (task && tasks_thread(&tracker->tasks, task)->name) {
-        task->confirmed_tid = event->tid;
-        task->confirmed_pid = event->pid;
+    if (!tasks_thread(sched->tasks, task)->name)
+        tasks_set_name(sched->tasks, task, event->name);
+    if (event->pid > 0)
+        tasks_note_pid(sched->tasks, task, event->pid);
+    if (tasks_thread(sched->tasks, task)->name) {
+        task->sched->confirmed_tid = event->tid;
+        task->sched->confirmed_pid = event->pid;
     }
     return task;
 }
 
-struct task *running_task_of(struct tracker *tracker, const struct event *event)
+struct task *running_enter_event(struct sched *sched, const struct event *event)
 {
-    struct task *task = event->tid > TID_IDLE ? confirm_current(tracker, event) : NULL;
-    return task ? task : find_task_of(tracker, event);
+    struct task *current = event->cpu < CPU_LIMIT ? sched->cpus.all[event->cpu].current : NULL;
+    const bool is_confirmed = current && says_nothing_new(sched, current, event);
+    if (!is_confirmed && event->tid != TID_UNKNOWN)
+        return identify_task(sched, event);
+    if (current)
+        current->last_seen = sched->now;
+    return current;
 }
 
-void running_note_site(struct tracker *tracker, struct task *task, stack_id stack)
+void running_note_site(struct sched *sched, struct task *task, stack_id stack)
 {
     if (!task || !stack)
         return;
-    const stack_id site = stack_hints_of(&tracker->stack_hints, tracker->trace, stack).site;
-    kernel_threads_note_stack(tracker->trace, task, stack, site);
+    const stack_id site = stack_hints_of(sched->stack_hints, sched->trace, stack).site;
+    kernel_threads_note_stack(sched->trace, task, stack, site);
     if (site)
-        objects_note_site(&tracker->objects, task, site, tracker->now);
+        sleeps_note_site(sched->sleeps, task, site, sched->now);
 }

@@ -2,9 +2,9 @@
 #ifndef WW_TRACK_SCHED_SWITCHES_H
 #define WW_TRACK_SCHED_SWITCHES_H
 
-#include "track/private.h"
+#include "track/sched/sched.h"
 
 /* For EVENT_SWITCH, either side of which may be unknown. */
-void switches_take(struct tracker *tracker, const struct event *event) __attribute__((nonnull));
+void switches_take(struct sched *sched, const struct event *event) __attribute__((nonnull));
 
 #endif

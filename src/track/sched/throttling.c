@@ -57,8 +57,11 @@ void throttling_on_report(struct throttling *throttling, struct trace *trace,
 static bool is_below(const char *path, const char *ancestor)
 {
     const size_t length = strlen(ancestor);
-    return length > 0 && strncmp(path, ancestor, length) == 0 && path[length] != '\0' &&
-           (path[length] == '/' || ancestor[length - 1] == '/');
+    if (length == 0 || strncmp(path, ancestor, length) != 0)
+        return false;
+    if (ancestor[length - 1] == '/')
+        return path[length] != '\0';
+    return path[length] == '/';
 }
 
 /* The nearest limited cgroup above the one at `path`, or NULL. */

@@ -3,7 +3,7 @@
 void cpu_times_take(struct tasks *tasks, struct task *task, const struct event *event)
 {
     struct thread *thread = tasks_thread(tasks, task);
-    if (!task->has_baseline && (!thread->creator || thread->inherited)) {
+    if (!task->has_baseline && !tasks_was_born_in_trace(tasks, task)) {
         task->user_before = event->usage.user;
         task->system_before = event->usage.system;
     }
@@ -14,23 +14,29 @@ void cpu_times_take(struct tasks *tasks, struct task *task, const struct event *
 
 static nanos unread_time(const struct thread *thread)
 {
-    return thread->exited && !thread->outside_filter
-               ? MAX(thread->running - thread->user - thread->system, 0)
-               : 0;
+    if (!thread->exited || thread->outside_filter)
+        return 0;
+    return MAX(thread->running - thread->user - thread->system, 0);
 }
 
-void cpu_times_share_rest(struct trace *trace, struct cpu_times total)
+void cpu_times_share_rest(const struct tasks *tasks, struct cpu_times total)
 {
     double unread = 0;
-    VEC_EACH (thread, &trace->threads) {
+    for (thread_id id = 1; id < tasks->all.count; id++) {
+        const struct thread *thread = trace_thread(tasks->trace, id);
+        if (tasks->all.items[id]->stated)
+            continue;
         total.user = MAX(total.user - thread->user, 0);
         total.system = MAX(total.system - thread->system, 0);
         unread += (double)unread_time(thread);
     }
     /* No thread gets more than it ran. */
     const double whole = MAX(unread, (double)(total.user + total.system));
-    VEC_EACH (thread, &trace->threads) {
-        const double share = unread > 0 ? (double)unread_time(thread) / whole : 0;
+    for (thread_id id = 1; unread > 0 && id < tasks->all.count; id++) {
+        struct thread *thread = &tasks->trace->threads.items[id];
+        if (tasks->all.items[id]->stated)
+            continue;
+        const double share = (double)unread_time(thread) / whole;
         thread->user += (nanos)(share * (double)total.user);
         thread->system += (nanos)(share * (double)total.system);
     }

@@ -12,6 +12,6 @@ struct cpu_times {
 void cpu_times_take(struct tasks *tasks, struct task *task, const struct event *event);
 /* What a thread used between its last reading and its exit is known only as part of `total`, that
  * of the whole command. That rest is shared out by how long each such thread ran unread. */
-void cpu_times_share_rest(struct trace *trace, struct cpu_times total);
+void cpu_times_share_rest(const struct tasks *tasks, struct cpu_times total);
 
 #endif

@@ -43,6 +43,8 @@ static bool is_kernel_thread(const struct trace *trace, const struct task *task)
 
 void kernel_threads_review(struct trace *trace, struct task *task)
 {
+    if (task->stated)
+        return;
     const bool in_kernel = is_kernel_thread(trace, task);
     trace->threads.items[task->id].in_kernel = in_kernel;
     task->serves_interrupts =

@@ -2,6 +2,7 @@
 #ifndef WW_TRACK_THREADS_STACK_HINTS_H
 #define WW_TRACK_THREADS_STACK_HINTS_H
 
+#include "model/event.h"
 #include "model/runtimes/kernel.h"
 #include "model/trace.h"
 

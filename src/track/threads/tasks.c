@@ -1,5 +1,6 @@
 #include "track/threads/tasks.h"
 
+#include "base/invariant.h"
 #include "track/threads/kernel_threads.h"
 
 void tasks_init(struct tasks *tasks, struct trace *trace)
@@ -13,11 +14,14 @@ void tasks_free(struct tasks *tasks)
 {
     for (size_t id = 1; id < tasks->all.count; id++) {
         VEC_FREE(&tasks->all.items[id]->held);
+        free(tasks->all.items[id]->waiter);
+        free(tasks->all.items[id]->sched);
         free(tasks->all.items[id]);
     }
     VEC_FREE(&tasks->all);
     VEC_FREE(&tasks->certain);
     map_free(&tasks->by_tid);
+    map_free(&tasks->stated);
     map_free(&tasks->by_pid);
     map_free(&tasks->execs);
 }
@@ -27,13 +31,44 @@ struct task *tasks_find_last(const struct tasks *tasks, int32_t tid)
     return tasks->all.items[map_get(&tasks->by_tid, 0, (uint64_t)tid)];
 }
 
-struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time)
+struct task *tasks_find_stated(const struct tasks *tasks, int32_t tid)
 {
+    return tasks->all.items[map_get(&tasks->stated, 0, (uint64_t)tid)];
+}
+
+/* For the first of the trace's threads that has no task yet. */
+static struct task *add_task(struct tasks *tasks)
+{
+    INVARIANT(tasks->all.count < tasks->trace->threads.count);
     struct task *task = mem_alloc(1, sizeof *task);
     task->id = (thread_id)tasks->all.count;
-    task->last_seen = time;
     VEC_PUSH(&tasks->all, task);
+    return task;
+}
+
+static struct task *add_stated_task(struct tasks *tasks, int32_t tid)
+{
+    INVARIANT(tid_is_stated(tid));
+    struct task *task = add_task(tasks);
+    task->stated = true;
+    map_put(&tasks->stated, 0, (uint64_t)tid, task->id);
+    return task;
+}
+
+void tasks_adopt_declared(struct tasks *tasks)
+{
+    while (tasks->all.count < tasks->trace->threads.count)
+        add_stated_task(tasks, stated_tid((thread_id)tasks->all.count));
+    while (tasks->certain.count < tasks->trace->processes.count)
+        VEC_PUSH(&tasks->certain, true);
+}
+
+struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time)
+{
+    INVARIANT(tasks->all.count == tasks->trace->threads.count);
     VEC_PUSH(&tasks->trace->threads, (struct thread){.start = time, .end = time});
+    struct task *task = add_task(tasks);
+    task->last_seen = time;
     tasks_change_tid(tasks, task, tid);
     return task;
 }
@@ -47,7 +82,7 @@ void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid)
 void tasks_set_name(struct tasks *tasks, struct task *task, name_id name)
 {
     struct thread *thread = tasks_thread(tasks, task);
-    if (!name || name == thread->name || task->managed.has_name)
+    if (!name || name == thread->name || task->name_is_fixed)
         return;
     thread->name = name;
     kernel_threads_review(tasks->trace, task);
@@ -56,10 +91,23 @@ void tasks_set_name(struct tasks *tasks, struct task *task, name_id name)
 static process_id add_process(struct tasks *tasks, int32_t pid, bool certain)
 {
     const process_id id = (process_id)tasks->trace->processes.count;
+    INVARIANT(id == tasks->certain.count);
     VEC_PUSH(&tasks->trace->processes, (struct process){.pid = pid});
     VEC_PUSH(&tasks->certain, certain);
     map_put(&tasks->by_pid, 0, (uint64_t)pid, id);
     return id;
+}
+
+struct task *tasks_add_stated(struct tasks *tasks, int32_t tid, int32_t pid, name_id name)
+{
+    process_id process = pid > 0 ? map_get(&tasks->by_pid, 0, (uint64_t)pid) : 0;
+    if (pid > 0 && !process)
+        process = add_process(tasks, pid, false);
+    if (!name)
+        name = names_intern(&tasks->trace->names, label("task %u", stated_number(tid)).text);
+    VEC_PUSH(&tasks->trace->threads,
+             (struct thread){.tid = (int32_t)stated_number(tid), .process = process, .name = name});
+    return add_stated_task(tasks, tid);
 }
 
 static void start_process(struct tasks *tasks, struct task *task, bool certain)
@@ -68,11 +116,6 @@ static void start_process(struct tasks *tasks, struct task *task, bool certain)
     thread->process = add_process(tasks, thread->tid, certain);
     tasks->trace->processes.items[thread->process].main = task->id;
     task->process_presumed = false;
-}
-
-static bool leads_process(const struct tasks *tasks, const struct task *task)
-{
-    return trace_pid(tasks->trace, task->id) == tasks_thread(tasks, task)->tid;
 }
 
 void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid)
@@ -85,7 +128,8 @@ void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid)
         if (tasks->certain.items[thread->process] && !task->process_presumed)
             return;
         thread->process = map_get(&tasks->by_pid, 0, (uint64_t)pid);
-        if (!thread->process || (pid == thread->tid && thread->creator))
+        const bool reuses_pid = pid == thread->tid && thread->creator;
+        if (!thread->process || reuses_pid)
             thread->process = add_process(tasks, pid, true);
         if (pid == thread->tid)
             tasks->trace->processes.items[thread->process].main = task->id;
@@ -120,7 +164,7 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
         if (parent)
             kernel_threads_rule_out(tasks->trace, parent);
     }
-    if (kind == FORK_PROCESS && !leads_process(tasks, child)) {
+    if (kind == FORK_PROCESS && !tasks_leads_process(tasks, child)) {
         start_process(tasks, child, true);
         inherit_cgroup(tasks->trace, child);
     } else if (parent && !tasks_thread(tasks, child)->process) {
@@ -129,18 +173,22 @@ void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *chil
     }
 }
 
-void tasks_note_leader(struct tasks *tasks, struct task *task, bool by_exec)
+void tasks_note_zombie(struct tasks *tasks, struct task *task)
 {
-    if (!leads_process(tasks, task) && (by_exec || task->process_presumed))
+    if (task->process_presumed && !tasks_leads_process(tasks, task))
         start_process(tasks, task, true);
-    if (by_exec) {
-        kernel_threads_rule_out(tasks->trace, task);
-        const process_id process = tasks_thread(tasks, task)->process;
-        map_put(&tasks->execs, process, 0, map_get(&tasks->execs, process, 0) % UINT16_MAX + 1);
-        tasks->trace->processes.items[process].born = true;
-        tasks->trace->processes.items[process].main = task->id;
-        tasks->certain.items[process] = true;
-    }
+}
+
+void tasks_note_exec(struct tasks *tasks, struct task *task)
+{
+    if (!tasks_leads_process(tasks, task))
+        start_process(tasks, task, true);
+    kernel_threads_rule_out(tasks->trace, task);
+    const process_id process = tasks_thread(tasks, task)->process;
+    map_put(&tasks->execs, process, 0, map_get(&tasks->execs, process, 0) % UINT16_MAX + 1);
+    tasks->trace->processes.items[process].born = true;
+    tasks->trace->processes.items[process].main = task->id;
+    tasks->certain.items[process] = true;
 }
 
 void tasks_note_same_process(struct tasks *tasks, const struct task *a, const struct task *b)
@@ -153,22 +201,30 @@ void tasks_note_same_process(struct tasks *tasks, const struct task *a, const st
         *second = *first;
 }
 
-void tasks_finish(struct tasks *tasks)
+static void settle(struct tasks *tasks, const struct task *task)
 {
     struct trace *trace = tasks->trace;
-    for (thread_id id = 1; id < trace->threads.count; id++) {
-        struct thread *thread = &trace->threads.items[id];
-        const process_id creators = trace->threads.items[thread->creator].process;
-        if (tasks->all.items[id]->process_presumed)
-            thread->process = creators;
-        struct process *process = &trace->processes.items[thread->process];
-        if (process->main && process->main != id && !tasks->all.items[id]->process_presumed)
-            kernel_threads_rule_out(trace, tasks->all.items[process->main]);
-        if (process->main == id && thread->creator && creators != thread->process) {
-            process->parent = creators;
-            process->born |= !thread->inherited;
-        }
-        if (!thread->name)
-            thread->name = names_intern(&trace->names, label("tid %d", thread->tid).text);
+    struct thread *thread = tasks_thread(tasks, task);
+    const process_id creators = trace->threads.items[thread->creator].process;
+    if (task->process_presumed)
+        thread->process = creators;
+    struct process *process = &trace->processes.items[thread->process];
+    const bool is_main = process->main == task->id;
+    const bool proves_second_thread = !is_main && !task->process_presumed;
+    if (process->main && proves_second_thread)
+        kernel_threads_rule_out(trace, tasks->all.items[process->main]);
+    const bool was_forked = thread->creator && creators != thread->process;
+    if (is_main && was_forked) {
+        process->parent = creators;
+        process->born |= !thread->inherited;
     }
+    if (!thread->name)
+        thread->name = names_intern(&trace->names, label("tid %d", thread->tid).text);
+}
+
+void tasks_finish(struct tasks *tasks)
+{
+    for (thread_id id = 1; id < tasks->all.count; id++)
+        if (!tasks->all.items[id]->stated)
+            settle(tasks, tasks->all.items[id]);
 }

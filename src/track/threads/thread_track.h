@@ -13,6 +13,12 @@ struct thread_tracks {
 /* Ends the open slice at `time`, or starts the track there, and opens a blank one in `state`. */
 void thread_track_change(const struct thread_tracks *tracks, struct task *task, enum state state,
                          nanos time);
+/* Ends the open wait, and opens a woken slice that repeats how it ended. */
+void thread_track_wake(const struct thread_tracks *tracks, struct task *task, nanos time);
+/* Call after a change to how a held wait ended. */
+void thread_track_update_woken(struct task *task, struct slice *wait);
+/* The task exists at `time`, whatever it does. This starts its track, if nothing else has. */
+void thread_track_start_unknown(const struct thread_tracks *tracks, struct task *task, nanos time);
 /* Relabels the open slice, which was not what it seemed, and forgets its details. */
 void thread_track_correct(struct task *task, enum state state);
 /* Sends on the held slices, if nothing about them is still awaited. */

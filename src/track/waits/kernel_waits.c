@@ -2,14 +2,17 @@
 
 #include <string.h>
 
+#include "track/waits/waiter.h"
+
 void kernel_waits_take(struct task *task, const struct event *event)
 {
     if (event->kind == EVENT_FILE_FAULT)
-        task->faulted_file = event->file.path;
+        task->waiter->faulted_file = event->file.path;
     else if (event->kind == EVENT_CONTENTION)
-        task->contended_lock = event->kernel_lock;
-    else if (task->contended_lock == event->kernel_lock) /* and not a spinlock inside that one */
-        task->contended_lock = 0;
+        task->waiter->contended_lock = event->kernel_lock;
+    else if (task->waiter->contended_lock ==
+             event->kernel_lock) /* and not a spinlock inside that one */
+        task->waiter->contended_lock = 0;
 }
 
 static bool is_sync(const struct trace *trace, const struct open_call *call)
@@ -25,34 +28,34 @@ static struct kernel_wait without_stack(const struct trace *trace, const struct 
 {
     if (is_sync(trace, &task->call))
         return (struct kernel_wait){.reason = REASON_DISK_SYNC};
-    struct kernel_wait like = task->last_kernel_wait;
+    struct kernel_wait like = task->waiter->last_kernel_wait;
     /* Where locks are traced, one that was not seen to be contended was not waited for. */
     const bool disproved = like.reason == REASON_KERNEL_LOCK && like.lock_traced;
+    if (!trace->counters[COUNTER_RATIONED_STACKS] || like.call != task->call.name || disproved)
+        return (struct kernel_wait){0};
     like.inferred = true;
-    return like.call == task->call.name && !disproved && trace->counters[COUNTER_RATIONED_STACKS]
-               ? like
-               : (struct kernel_wait){0};
+    return like;
 }
 
 void kernel_waits_examine(const struct trace *trace, struct task *task, enum leaving leaving,
                           struct stack_hint stack_hint)
 {
-    struct kernel_wait *wait = &task->kernel_wait;
+    struct kernel_wait *wait = &task->waiter->kernel_wait;
     const bool has_kernel_frames = stack_hint.context != CONTEXT_UNKNOWN;
     *wait = (struct kernel_wait){.call = task->call.name,
                                  .lock_taker = stack_hint.lock_taker,
                                  .reason = stack_hint.kernel_reason,
                                  .lock = stack_hint.lock,
                                  .page_fault = stack_hint.page_fault,
-                                 .lock_traced = task->contended_lock != 0};
+                                 .lock_traced = task->waiter->contended_lock != 0};
     if (task->call.name && task->open.stack)
         task->call.stack = task->open.stack;
-    if (task->contended_lock && !wait->reason && !call_waits_on_futex(&task->call))
+    if (task->waiter->contended_lock && !wait->reason && !call_waits_on_futex(&task->call))
         wait->reason = REASON_KERNEL_LOCK;
     if (leaving != LEAVING_UNINTERRUPTIBLE)
         return;
     if (has_kernel_frames)
-        task->last_kernel_wait = *wait;
+        task->waiter->last_kernel_wait = *wait;
     else if (!wait->reason)
         *wait = without_stack(trace, task);
 }
@@ -69,12 +72,13 @@ static stack_id user_stack_of_call(const struct trace *trace, const struct task 
 
 static void name_lock(struct objects *objects, const struct task *task, struct reason *reason)
 {
-    struct object_usage *usage = &objects->usage.items[task->open.object];
+    struct object_usage *usage = objects_usage(objects, task->open.object);
     const struct kernel_lock_info *lock = &KERNEL_LOCKS[usage->kernel_lock];
     const name_id file = lock->scope == SCOPE_FILE ? objects_descriptor_target(objects, task) : 0;
     if (file && usage->label && usage->label != file)
         usage->marks |= MARK_MANY_FILES;
-    usage->label = file ? file : usage->label;
+    if (file)
+        usage->label = file;
     if (reason->kind == REASON_KERNEL_LOCK) {
         reason->subject = lock->name ? names_intern(&objects->trace->names, lock->name) : 0;
         reason->detail = file;
@@ -85,7 +89,8 @@ void kernel_waits_finish(struct objects *objects, struct task *task)
 {
     struct trace *trace = objects->trace;
     struct slice *wait = &task->open;
-    struct reason reason = {task->kernel_wait.reason, task->kernel_wait.inferred, 0, 0};
+    struct reason reason = {task->waiter->kernel_wait.reason, task->waiter->kernel_wait.inferred, 0,
+                            0};
     if (!reason.kind)
         return;
     const struct memory_limit limit =
@@ -93,8 +98,8 @@ void kernel_waits_finish(struct objects *objects, struct task *task)
     if (reason.kind == REASON_MEMORY_LIMIT)
         reason = (struct reason){reason.kind, reason.inferred, limit.cgroup, limit.size};
     else if (reason.kind == REASON_MAJOR_FAULT)
-        reason.subject = task->faulted_file;
-    else if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->kernel_wait.page_fault)
+        reason.subject = task->waiter->faulted_file;
+    else if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->waiter->kernel_wait.page_fault)
         reason.subject = objects_descriptor_target(objects, task);
     if (trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK) {
         name_lock(objects, task, &reason);

@@ -1,6 +1,8 @@
 #include "track/waits/managed.h"
 
 #include "model/runtimes/runtimes.h"
+#include "track/waits/wait_objects.h"
+#include "track/waits/waiter.h"
 
 /* Frames that this many reads in a row have found were there nearly all the time between them. */
 #define STEADY_READS 10
@@ -28,7 +30,7 @@ static struct stack_hint hint_of(const struct managed *managed, stack_id stack)
 /* A sleep is a timed wait on a futex that nobody wakes, and from here on counts as a sleep. */
 static void choose_object(struct task *task, struct named_object object)
 {
-    task->managed.object = object.kind == OBJECT_SLEEP ? (struct named_object){0} : object;
+    task->waiter->managed.object = object.kind == OBJECT_SLEEP ? (struct named_object){0} : object;
     if (object.kind == OBJECT_SLEEP && task->call.timed) {
         task->call.family = CALL_SLEEP;
         task->call.value = 0;
@@ -38,13 +40,15 @@ static void choose_object(struct task *task, struct named_object object)
 stack_id managed_before_wait(struct managed *managed, struct task *task, stack_id stack,
                              struct stack_hint *hint)
 {
-    struct managed_state *state = &task->managed;
+    struct managed_state *state = &task->waiter->managed;
     const struct stack_hint native = hint_of(managed, stack);
     state->object = (struct named_object){0};
-    if ((!state->waiting && !native.object) || !call_waits_on_futex(&task->call))
+    const bool is_runtimes_wait = state->waiting || native.object;
+    if (!is_runtimes_wait || !call_waits_on_futex(&task->call))
         return stack;
     /* The runtime can stop a thread at a safepoint, on its way into or out of a wait. */
-    if (native.object && (!state->waiting || native.futex_kind == OBJECT_RWLOCK))
+    const bool is_at_safepoint = native.object && native.futex_kind == OBJECT_RWLOCK;
+    if (!state->waiting || is_at_safepoint)
         choose_object(task, (struct named_object){0, native.object, native.futex_kind});
     else
         choose_object(task, state->awaited);
@@ -58,21 +62,23 @@ stack_id managed_before_wait(struct managed *managed, struct task *task, stack_i
 
 void managed_note_holder(struct task *task)
 {
-    if (!task->managed.waiting || !task->managed.holder ||
-        !object_kind_has(task->managed.object.kind, TRAIT_LOCK))
+    if (!task->waiter->managed.waiting || !task->waiter->managed.holder ||
+        !object_kind_has(task->waiter->managed.object.kind, TRAIT_LOCK))
         return;
-    task->holder = task->managed.holder;
-    task->holder_seen = task->managed.holder_seen;
+    task->waiter->holder = task->waiter->managed.holder;
+    task->waiter->holder_seen = task->waiter->managed.holder_seen;
 }
 
 void managed_finish_wait(struct objects *objects, struct task *task, nanos now)
 {
     struct slice *wait = &task->open;
-    task->managed.waiting &= !(task->managed.found && wait->waker);
-    task->managed.slept = task->managed.waiting;
+    struct managed_state *state = &task->waiter->managed;
+    if (state->found && wait->waker)
+        state->waiting = false;
+    state->slept = state->waiting;
     if (!wait->waker || wait->reason)
         return;
-    const struct managed_state *waker = &objects->tasks->all.items[wait->waker]->managed;
+    const struct managed_state *waker = &objects->tasks->all.items[wait->waker]->waiter->managed;
     const nanos stopped =
         MIN(now, waker->collected_until) - MAX(wait->start, waker->collected_since);
     if (stopped > (now - wait->start) / 2)
@@ -83,13 +89,13 @@ void managed_finish_wait(struct objects *objects, struct task *task, nanos now)
 
 static void take_holder(struct task *task, const struct event *event)
 {
-    task->managed.holder = event->managed.holder;
-    task->managed.holder_seen = event->time;
+    task->waiter->managed.holder = event->managed.holder;
+    task->waiter->managed.holder_seen = event->time;
 }
 
 static void begin_wait(struct task *task, const struct event *event)
 {
-    struct managed_state *state = &task->managed;
+    struct managed_state *state = &task->waiter->managed;
     state->waiting = true;
     state->slept = false;
     state->found = event->managed.step == MANAGED_FOUND;
@@ -103,32 +109,32 @@ static void on_found(struct managed *managed, struct task *task, const struct ev
 {
     struct slice *wait = &task->open;
     const struct named_object object = event->managed.object;
-    if (!task->started || wait->state != STATE_WAITING || wait->start > event->managed.since)
+    if (!task_is(task, STATE_WAITING) || wait->start > event->managed.since)
         return;
     const bool is_monitor = hint_of(managed, wait->stack).futex_kind == OBJECT_MUTEX;
     if (event->stack)
         wait->stack = join(managed, event->stack, wait->stack);
-    if (task->managed.waiting) {
-        task->managed.wait_stack = event->stack ? event->stack : task->managed.wait_stack;
+    if (task->waiter->managed.waiting) {
+        if (event->stack)
+            task->waiter->managed.wait_stack = event->stack;
         if (event->managed.holder)
             take_holder(task, event);
         managed_note_holder(task);
     } else if (object.kind != OBJECT_FUTEX && call_waits_on_futex(&task->call)) {
         choose_object(task, object);
-        objects_begin_wait(managed->objects, task, LEAVING_ASLEEP, hint_of(managed, wait->stack),
-                           wait);
+        wait_objects_choose(managed->objects, task, LEAVING_ASLEEP, hint_of(managed, wait->stack));
         /* A thread that wants a monitor wakes itself now and then, and is still in the same wait.
          */
         if (is_monitor && event->managed.holder)
             begin_wait(task, event);
-        task->holder = event->managed.holder;
-        task->holder_seen = event->time;
+        task->waiter->holder = event->managed.holder;
+        task->waiter->holder_seen = event->time;
     }
 }
 
 void managed_take_note(struct managed *managed, struct task *task, const struct event *event)
 {
-    struct managed_state *state = &task->managed;
+    struct managed_state *state = &task->waiter->managed;
     switch (event->managed.step) {
     case MANAGED_WAIT:
         begin_wait(task, event);
@@ -149,9 +155,9 @@ void managed_take_note(struct managed *managed, struct task *task, const struct 
         state->collector = event->managed.object.label;
         break;
     case MANAGED_NAME:
-        state->has_name = false;
+        task->name_is_fixed = false;
         tasks_set_name(managed->objects->tasks, task, event->managed.object.label);
-        state->has_name = event->managed.object.label;
+        task->name_is_fixed = event->managed.object.label;
         break;
     }
 }
@@ -162,10 +168,10 @@ static void give_to_wait(struct managed *managed, struct task *task, stack_id na
 {
     struct objects *objects = managed->objects;
     struct slice *wait = &task->open;
-    wait->stack = join(managed, task->frames_read.stack, native);
+    wait->stack = join(managed, task->waiter->frames_read.stack, native);
     const struct stack_hint hint = hint_of(managed, wait->stack);
-    struct object *object = &objects->trace->objects.items[wait->object];
-    struct object_usage *usage = &objects->usage.items[wait->object];
+    struct object *object = objects_at(objects, wait->object);
+    struct object_usage *usage = objects_usage(objects, wait->object);
     if (!object_is_futex(object) || !object->address)
         return;
     if (!object->stack && hint.site)
@@ -180,24 +186,24 @@ static void give_to_wait(struct managed *managed, struct task *task, stack_id na
 bool managed_take_read(struct managed *managed, struct task *task, const struct event *event,
                        struct event *sample)
 {
-    const struct managed_read before = task->frames_read;
+    const struct managed_read before = task->waiter->frames_read;
     const struct slice *open = &task->open;
     const bool is_steady = event->stack == before.stack && open->state != STATE_WAITING;
-    task->frames_read = (struct managed_read){.stack = event->stack,
-                                              .time = event->time,
-                                              .repeats = is_steady ? before.repeats + 1 : 0,
-                                              .given_to = before.given_to};
+    task->waiter->frames_read = (struct managed_read){.stack = event->stack,
+                                                      .time = event->time,
+                                                      .repeats = is_steady ? before.repeats + 1 : 0,
+                                                      .given_to = before.given_to};
     if (!event->stack || !task->started)
         return false;
     *sample =
         (struct event){.time = event->time, .stack = event->stack, .weight = event->frames.weight};
-    if (task->frames_read.repeats >= STEADY_READS && before.native)
+    if (task->waiter->frames_read.repeats >= STEADY_READS && before.native)
         sample->stack = join(managed, event->stack, before.native);
     if (open->state == STATE_RUNNING)
         return sample->weight > 0;
     if (open->start > event->frames.since || open->start == before.given_to)
         return false;
-    task->frames_read.given_to = open->start;
+    task->waiter->frames_read.given_to = open->start;
     if (open->state == STATE_WAITING)
         give_to_wait(managed, task, open->stack);
     sample->time = open->start - 1;
@@ -205,29 +211,29 @@ bool managed_take_read(struct managed *managed, struct task *task, const struct 
            event->frames.since - open->start < sample->weight / PREEMPTED_BY_READER_SHARE;
 }
 
-static bool is_replaced_by_reads(struct managed *managed, struct task *task,
+static bool is_replaced_by_reads(const struct managed *managed, const struct managed_read *read,
                                  const struct event *sample)
 {
-    if (!task->frames_read.stack || sample->time - task->frames_read.time > FRAMES_READ_GAP_MAX ||
-        hint_of(managed, sample->stack).kernel_reason)
-        return false;
-    task->frames_read.native = sample->stack;
-    return true;
+    const bool is_being_read = read->stack && sample->time - read->time <= FRAMES_READ_GAP_MAX;
+    return is_being_read && !hint_of(managed, sample->stack).kernel_reason;
 }
 
 bool managed_take_sample(struct managed *managed, struct task *task, struct event *sample)
 {
-    if (sample->time < task->managed.running_until)
-        sample->stack = join(managed, task->managed.running_stack, sample->stack);
-    return !is_replaced_by_reads(managed, task, sample);
+    if (sample->time < task->waiter->managed.running_until)
+        sample->stack = join(managed, task->waiter->managed.running_stack, sample->stack);
+    if (!is_replaced_by_reads(managed, &task->waiter->frames_read, sample))
+        return true;
+    task->waiter->frames_read.native = sample->stack;
+    return false;
 }
 
 bool managed_add_native(struct managed *managed, struct task *task, stack_id native)
 {
-    if (!native || !task->open.stack || task->open.stack != task->frames_read.stack)
+    if (!native || !task->open.stack || task->open.stack != task->waiter->frames_read.stack)
         return false;
     task->open.stack = 0;
-    objects_add_late_stack(managed->objects, managed->stack_hints, task, native);
+    wait_objects_add_late_stack(managed->objects, managed->stack_hints, task, native);
     give_to_wait(managed, task, native);
     return true;
 }

@@ -18,6 +18,7 @@
 #ifndef WW_TRACK_WAITS_MANAGED_H
 #define WW_TRACK_WAITS_MANAGED_H
 
+#include "track/threads/stack_hints.h"
 #include "track/waits/objects.h"
 
 /* Zeroed but for its first two fields, it is ready. */

@@ -1,5 +1,7 @@
 #include "track/waits/missing_wakes.h"
 
+#include "track/waits/waiter.h"
+
 /* The clocks of two CPUs differ by microseconds. A later wake-up is meant for the next wait. */
 #define CLOCK_SKEW_MAX (200 * MICROSECOND)
 
@@ -16,7 +18,7 @@ void missing_wakes_note_call(struct missing_wakes *wakes, struct task *task, obj
 {
     const uint32_t most = call_counts_woken(&task->call) ? MAX(task->call.value, 1) : 1;
     wakes->calls[wakes->count++ % WAKE_CALLS_KEPT] =
-        (struct wake_call){time, object, task->id, task->release_stack, most, 0};
+        (struct wake_call){time, object, task->id, task->waiter->release_stack, most, 0};
     task->call.wake_number = wakes->count;
 }
 
@@ -54,25 +56,18 @@ static const struct task *find_exited(const struct objects *objects, const struc
 {
     const struct tasks *tasks = objects->tasks;
     thread_id id = 0;
-    if (task->call.name && task->call.family == CALL_CHILD)
+    if (call_is_in(&task->call, CALL_CHILD))
         id = task->last_exited_child;
     else if (call_waits_on_futex(&task->call))
-        id = objects->usage.items[task->open.object].joined;
+        id = objects_usage(objects, task->open.object)->joined;
     const struct task *other = tasks->all.items[id];
     if (!other || other->last_seen < task->open.start)
         return NULL;
     const struct thread *thread = tasks_thread(tasks, other);
     const bool awaited =
         task->call.family == CALL_CHILD || task->call.value == (uint32_t)thread->tid;
-    return awaited && (other->exiting || thread->exited) ? other : NULL;
-}
-
-static void infer_waker(struct slice *wait, thread_id waker, stack_id stack)
-{
-    wait->ended_by = WAKE_THREAD;
-    wait->waker = waker;
-    wait->waker_stack = stack;
-    wait->flags |= SLICE_INFERRED;
+    const bool has_exited = other->exiting || thread->exited;
+    return awaited && has_exited ? other : NULL;
 }
 
 nanos missing_wakes_infer(struct missing_wakes *wakes, const struct objects *objects,
@@ -84,24 +79,26 @@ nanos missing_wakes_infer(struct missing_wakes *wakes, const struct objects *obj
     struct wake_call *call = call_waits_on_futex(&task->call) ? find_call(wakes, wait) : NULL;
     if (call) {
         call->explained++;
-        infer_waker(wait, call->waker, call->stack);
+        wakers_infer(wait, call->waker, call->stack);
         return call->time;
     }
     const struct task *exited = find_exited(objects, task);
-    if (exited)
-        infer_waker(wait, exited->id, 0);
-    return exited ? exited->last_seen : now;
+    if (!exited)
+        return now;
+    wakers_infer(wait, exited->id, 0);
+    return exited->last_seen;
 }
 
-bool missing_wakes_take_late(struct task *task, const struct waking *waking)
+bool missing_wakes_is_late(const struct task *task, const struct waking *waking)
 {
-    if (!task->awaiting_wake || waking->event->time - task->open.start > CLOCK_SKEW_MAX)
-        return false;
-    const bool by_thread = waking->current && waking->current != task &&
-                           (waking->context == CONTEXT_TASK ||
-                            (!waking->context && call_wakes_futex(&waking->current->call)));
-    struct slice *wait = task->held.count ? VEC_LAST(&task->held) : NULL;
-    if (by_thread && wait && wait->state == STATE_WAITING && wait->ended_by == WAKE_UNKNOWN)
-        infer_waker(wait, waking->current->id, waking->event->stack);
-    return true;
+    return task->awaiting_wake && waking->event->time - task->open.start <= CLOCK_SKEW_MAX;
+}
+
+void missing_wakes_take_late(struct task *task, const struct waking *waking)
+{
+    if (!task->held.count || waking->current == task || !waking_is_by_current(waking))
+        return;
+    struct slice *wait = VEC_LAST(&task->held);
+    if (wait->state == STATE_WAITING && wait->ended_by == WAKE_UNKNOWN)
+        wakers_infer(wait, waking->current->id, waking->event->stack);
 }

@@ -36,6 +36,8 @@ void missing_wakes_note_return(struct missing_wakes *wakes, const struct task *t
 nanos missing_wakes_infer(struct missing_wakes *wakes, const struct objects *objects,
                           struct task *task, nanos now);
 /* A wake-up finds `task` already running. True if it is the one that its last wait lacked. */
-bool missing_wakes_take_late(struct task *task, const struct waking *waking);
+bool missing_wakes_is_late(const struct task *task, const struct waking *waking);
+/* Gives such a wake-up to that wait. */
+void missing_wakes_take_late(struct task *task, const struct waking *waking);
 
 #endif

@@ -1,17 +1,17 @@
-/* Once every event has passed: each object's kind, and the best name that the trace allows. */
+#include "track/waits/naming.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/buffer.h"
-#include "track/waits/objects.h"
 
 /* No lock or condition of the C library is larger than this. */
 #define SYNC_BYTES_MAX 64
 
 static enum object_kind final_kind(const struct objects *objects, object_id id)
 {
-    const struct object *object = &objects->trace->objects.items[id];
-    const struct object_usage *usage = &objects->usage.items[id];
+    const struct object *object = objects_at(objects, id);
+    const struct object_usage *usage = objects_usage(objects, id);
     if (usage->marks & MARK_RUNTIME_LOCK)
         return OBJECT_MUTEX;
     if (usage->managed_kind != OBJECT_FUTEX && !(usage->marks & MARK_MANY_KINDS))
@@ -47,8 +47,11 @@ static stack_id holding_site(const struct objects *objects, stack_id held_in)
     stack_id site = stacks_site(&trace->stacks, &trace->names, held_in);
     while (site) {
         const stack_id caller = stacks_frame(&trace->stacks, site)->caller;
-        if (!caller || stacks_site(&trace->stacks, &trace->names, caller) != caller ||
-            objects->sightings.items[caller] > objects->sightings.items[site])
+        if (!caller || stacks_site(&trace->stacks, &trace->names, caller) != caller)
+            break;
+        const bool was_seen_without_lock =
+            objects->sightings.items[caller] > objects->sightings.items[site];
+        if (was_seen_without_lock)
             break;
         site = caller;
     }
@@ -109,7 +112,8 @@ static void write_target(struct buffer *name, const struct trace *trace,
 static void write_descriptor(struct buffer *name, const struct trace *trace,
                              const struct object *object, const struct object_usage *usage)
 {
-    if (object->kind == OBJECT_SYSCALL || (object->kind == OBJECT_POLL && !usage->label)) {
+    const bool is_bare_poll = object->kind == OBJECT_POLL && !usage->label;
+    if (object->kind == OBJECT_SYSCALL || is_bare_poll) {
         write_calls(name, trace, usage);
         write_target(name, trace, usage);
         return;
@@ -160,14 +164,16 @@ static name_id name_of(struct trace *trace, const struct object *object,
 /* Runtimes that park each thread on a word of its own show one object as many. */
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
 {
-    struct object *object = &objects->trace->objects.items[id];
-    if (!object->stack || objects->usage.items[id].label || object_is_lock(object) ||
-        object->kind == OBJECT_JOIN || objects->usage.items[id].marks & MARK_MANY_WAITERS)
+    struct object *object = objects_at(objects, id);
+    const struct object_usage *usage = objects_usage(objects, id);
+    const bool is_known_only_by_stack = object->stack && !usage->label;
+    const bool is_lock_or_join = object_is_lock(object) || object->kind == OBJECT_JOIN;
+    if (!is_known_only_by_stack || is_lock_or_join || usage->marks & MARK_MANY_WAITERS)
         return;
     const uint64_t sites = (uint64_t)object->created << 32 | object->stack;
     object->same_as = map_get(groups, object->process, sites);
     if (object->same_as)
-        objects->trace->objects.items[object->same_as].address = 0;
+        objects_at(objects, object->same_as)->address = 0;
     else
         map_put(groups, object->process, sites, id);
 }
@@ -178,31 +184,41 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
 static void group_by_name(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *all = objects->trace->objects.items;
-    const struct object_usage *usage = &objects->usage.items[id];
+    const struct object_usage *usage = objects_usage(objects, id);
     if (!usage->label && !(usage->marks & MARK_DESCRIPTOR) && all[id].kind != OBJECT_KERNEL_LOCK)
         return;
-    const process_id scope = all[id].kind == OBJECT_FILE && usage->label ? 0 : all[id].process;
+    const bool has_path = all[id].kind == OBJECT_FILE && usage->label;
+    const process_id scope = has_path ? 0 : all[id].process;
     const object_id first = map_get(groups, scope, all[id].name);
     const uint64_t apart =
         MAX(all[first].address, all[id].address) - MIN(all[first].address, all[id].address);
-    if (first && (usage->marks & MARK_CHOSEN || apart < SYNC_BYTES_MAX))
+    const bool is_same = usage->marks & MARK_CHOSEN || apart < SYNC_BYTES_MAX;
+    if (first && is_same)
         all[id].same_as = first;
     else
         map_put(groups, scope, all[id].name, id);
 }
 
-void objects_finish(struct objects *objects)
+static bool belongs_to_process(const struct object *object, const struct object_usage *usage)
+{
+    if (object->address || usage->marks & MARK_DESCRIPTOR)
+        return true;
+    return KERNEL_LOCKS[usage->kernel_lock].scope == SCOPE_PROCESS;
+}
+
+void naming_finish(struct objects *objects)
 {
     struct trace *trace = objects->trace;
     struct map groups = {0};
     struct map namesakes = {0};
-    for (object_id id = 1; id < trace->objects.count; id++) {
+    for (object_id id = 1; id < objects->usage.count; id++) {
         struct object *object = &trace->objects.items[id];
-        const struct object_usage *usage = &objects->usage.items[id];
+        const struct object_usage *usage = objects_usage(objects, id);
+        if (usage->marks & MARK_STATED)
+            continue;
         object->kind = final_kind(objects, id);
-        object->taken_in_turns = usage->turns > 0 || is_file_lock(trace, usage);
-        if (object->address || usage->marks & MARK_DESCRIPTOR ||
-            KERNEL_LOCKS[usage->kernel_lock].scope == SCOPE_PROCESS)
+        object->taken_in_turns = object_is_released_by_waiters(usage) || is_file_lock(trace, usage);
+        if (belongs_to_process(object, usage))
             object->process = trace->threads.items[usage->waiter].process;
         group_by_stack(objects, &groups, id);
         if (!object->stack && object_is_lock(object))

@@ -2,7 +2,8 @@
 #ifndef WW_TRACK_WAITS_OBJECTS_H
 #define WW_TRACK_WAITS_OBJECTS_H
 
-#include "track/threads/stack_hints.h"
+#include "base/invariant.h"
+#include "model/runtimes/kernel.h"
 #include "track/threads/tasks.h"
 
 enum object_mark {
@@ -21,6 +22,7 @@ enum object_mark {
     MARK_MANY_FILES = 1 << 12,   /* a kernel lock's address has served more than one */
     MARK_RUNTIME_LOCK = 1 << 13, /* it is part of a runtime's lock, even if it is a condition */
     MARK_MANY_KINDS = 1 << 14,   /* an interpreter's frames disagree on what it is */
+    MARK_STATED = 1 << 15,       /* a source put it straight into the trace */
 };
 
 struct object_usage {
@@ -34,7 +36,7 @@ struct object_usage {
     thread_id waiter; /* the first */
     thread_id joined;
     thread_id last_waker;
-    int32_t turns; /* wakes by its own waiters, less wakes by others */
+    int32_t wakes_by_waiters; /* less the wakes by others */
     nanos last_wake;
     stack_id held_in;      /* the deepest frame common to all the stacks of its holders */
     struct task *awaiting; /* tasks whose timed-out waits on it lack a waker */
@@ -43,7 +45,7 @@ struct object_usage {
 struct objects {
     struct trace *trace;
     struct tasks *tasks;
-    VEC(struct object_usage) usage; /* by object id */
+    VEC(struct object_usage) usage; /* by object id; it may lack stated objects at its end */
     VEC(uint32_t) sightings;        /* by stack id: how often a thread was seen in that frame */
     struct map by_key;
     struct map call_ids;
@@ -59,20 +61,33 @@ struct objects {
 void objects_init(struct objects *objects, struct tasks *tasks);
 void objects_free(struct objects *objects);
 
-/* Fills in the object and call of a wait that `task` begins. */
-void objects_begin_wait(struct objects *objects, struct task *task, enum leaving leaving,
-                        struct stack_hint stack_hint, struct slice *wait);
-/* Gives `task`'s open wait a stack that was read while it slept, if that tells more. */
-void objects_add_late_stack(struct objects *objects, struct stack_hints *stack_hints,
-                            struct task *task, stack_id stack);
-/* The object of every wait in which a thread is simply not allowed to run. */
-object_id objects_stopped(struct objects *objects);
-/* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */
-object_id objects_note_wake(struct objects *objects, const struct task *task, nanos time);
-/* Notes that `task` was seen with `site` as its innermost frame. */
-void objects_note_site(struct objects *objects, struct task *task, stack_id site, nanos time);
-/* Notes that `holder` ended `wait`, so that where it was meanwhile can name the lock. */
-void objects_note_holder(struct objects *objects, struct task *holder, const struct slice *wait);
+/* An object is found by a key within a space, which is a process or else this. */
+#define SPACE_SHARED UINT32_MAX
+/* Addresses use so many low bits of a key; the rest tells other objects apart. */
+#define KEY_ADDRESS_BITS 56
+
+static inline uint64_t key_of_address(uint64_t address)
+{
+    return address & ((UINT64_C(1) << KEY_ADDRESS_BITS) - 1);
+}
+
+static inline uint64_t key_of_kind(enum object_kind kind, uint64_t number)
+{
+    return (uint64_t)(kind + 1) << KEY_ADDRESS_BITS | key_of_address(number);
+}
+
+uint64_t objects_descriptor_key(const struct objects *objects, const struct task *task,
+                                enum object_kind kind, uint32_t descriptor);
+
+/* Adding an object moves all that objects_at and objects_usage have returned. */
+object_id objects_find_or_add(struct objects *objects, uint32_t space, uint64_t key,
+                              enum object_kind kind);
+/* One for the whole trace: such waits have nothing more to tell them apart by. */
+object_id objects_common(struct objects *objects, enum object_kind kind, uint32_t detail);
+call_id objects_call_id(struct objects *objects, name_id name);
+
+/* Gives the object the label and the kind that were declared for this key, if any were. */
+void objects_apply_declaration(struct objects *objects, object_id id, uint32_t space, uint64_t key);
 /* What the program or its symbols call an address. */
 void objects_declare(struct objects *objects, const struct task *task, const struct sync *sync);
 /* What a descriptor now leads to; with no `target`, it has been closed. */
@@ -81,13 +96,22 @@ void objects_describe(struct objects *objects, const struct task *task, int32_t 
 /* What the descriptor of the call that `task` is in leads to; or 0. */
 name_id objects_descriptor_target(const struct objects *objects, const struct task *task);
 /* By the evidence so far. */
-bool objects_is_lock(const struct objects *objects, object_id object);
-/* Settles kinds, names and which objects are one. In naming.c. */
-void objects_finish(struct objects *objects);
+bool objects_is_lock(const struct objects *objects, object_id id);
 
-bool call_waits_on_futex(const struct open_call *call);
-bool call_wakes_futex(const struct open_call *call);
-/* Whether its result is the number that it woke. */
-bool call_counts_woken(const struct open_call *call);
+static inline struct object *objects_at(const struct objects *objects, object_id id)
+{
+    return &objects->trace->objects.items[id];
+}
+
+static inline struct object_usage *objects_usage(const struct objects *objects, object_id id)
+{
+    INVARIANT(id < objects->usage.count);
+    return &objects->usage.items[id];
+}
+
+static inline bool object_is_released_by_waiters(const struct object_usage *usage)
+{
+    return usage->wakes_by_waiters > 0;
+}
 
 #endif

@@ -1,11 +1,31 @@
+/* A task's `queue` is not 0 exactly while it is in that queue's list. */
 #include "track/waits/releases.h"
 
-static bool is_needed(const struct releases *releases)
+#include "base/invariant.h"
+#include "track/waits/futexes.h"
+#include "track/waits/waiter.h"
+
+/* Those who sleep on one address, longest first. */
+struct queue {
+    struct task *first;
+    struct release last;
+    bool last_taken; /* a sleeper has run on account of `last` */
+};
+
+static bool sees_wakeups(const struct releases *releases)
 {
-    return releases->waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL] > CAPTURE_KERNEL;
+    const int64_t level = releases->waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL];
+    return level == CAPTURE_IMPORTED || level == CAPTURE_KERNEL;
 }
 
-static uint32_t queue_for(struct releases *releases, const struct task *task, uint64_t address)
+/* NULL for number 0. */
+static struct queue *queue_at(const struct releases *releases, uint32_t number)
+{
+    return number ? &releases->queues.items[number - 1] : NULL;
+}
+
+static uint32_t find_or_add_queue(struct releases *releases, const struct task *task,
+                                  uint64_t address)
 {
     const uint32_t space =
         address >= CHANNEL_FIRST ? 0 : tasks_space(releases->waits->objects->tasks, task);
@@ -22,18 +42,18 @@ void releases_note(struct releases *releases, struct task *task, const struct ev
 {
     if (event->sync.address < CHANNEL_FIRST)
         waits_on_release(releases->waits, task, event->sync.address, event->time);
-    if (!is_needed(releases)) {
-        task->release_stack = event->stack;
+    if (sees_wakeups(releases)) {
+        task->waiter->release_stack = event->stack;
         return;
     }
-    const uint32_t number = queue_for(releases, task, event->sync.address);
+    const uint32_t number = find_or_add_queue(releases, task, event->sync.address);
     struct queue *queue = &releases->queues.items[number - 1];
     queue->last = (struct release){event->time, task->id, event->stack};
     queue->last_taken = false;
-    for (struct task *sleeper = queue->first; sleeper; sleeper = sleeper->next_queued) {
-        if (sleeper->owed.time)
+    for (struct task *sleeper = queue->first; sleeper; sleeper = sleeper->waiter->next_queued) {
+        if (sleeper->waiter->woken_by.time)
             continue;
-        sleeper->owed = queue->last;
+        sleeper->waiter->woken_by = queue->last;
         if (!event->sync.for_all)
             break;
     }
@@ -41,63 +61,74 @@ void releases_note(struct releases *releases, struct task *task, const struct ev
 
 static void leave_queue(struct releases *releases, struct task *task)
 {
-    struct task **link = task->queue ? &releases->queues.items[task->queue - 1].first : NULL;
-    while (link && *link != task)
-        link = &(*link)->next_queued;
-    if (link)
-        *link = task->next_queued;
-    task->queue = 0;
-    task->next_queued = NULL;
+    struct queue *queue = queue_at(releases, task->waiter->queue);
+    if (!queue)
+        return;
+    struct task **link = &queue->first;
+    while (*link != task) {
+        INVARIANT(*link);
+        link = &(*link)->waiter->next_queued;
+    }
+    *link = task->waiter->next_queued;
+    task->waiter->queue = 0;
+    task->waiter->next_queued = NULL;
 }
 
 void releases_before_sleep(struct releases *releases, struct task *task)
 {
-    const struct intent *intent = &task->intent;
+    struct waiter *waiter = task->waiter;
     leave_queue(releases, task);
-    if (!is_needed(releases) || !intent->open || !intent->sync.address)
+    const bool names_address = waiter->intent.open && waiter->intent.sync.address;
+    if (!names_address || sees_wakeups(releases))
         return;
-    task->owed = (struct release){0};
-    task->queue = queue_for(releases, task, intent->sync.address);
-    struct task **link = &releases->queues.items[task->queue - 1].first;
+    waiter->woken_by = (struct release){0};
+    waiter->queue = find_or_add_queue(releases, task, waiter->intent.sync.address);
+    struct task **link = &releases->queues.items[waiter->queue - 1].first;
     while (*link)
-        link = &(*link)->next_queued;
+        link = &(*link)->waiter->next_queued;
     *link = task;
 }
 
 /* The order was not as guessed, or the release came just before the task was seen to sleep. */
 static void claim_last(struct queue *queue, struct task *task)
 {
-    if (queue->last_taken || queue->last.time < task->intent.since || queue->last.by == task->id)
+    const bool may_be_for_task =
+        queue->last.time >= task->waiter->intent.since && queue->last.by != task->id;
+    if (queue->last_taken || !may_be_for_task)
         return;
-    for (struct task *sleeper = queue->first; sleeper; sleeper = sleeper->next_queued)
-        if (sleeper->owed.time == queue->last.time)
-            sleeper->owed.time = 0;
-    task->owed = queue->last;
+    for (struct task *sleeper = queue->first; sleeper; sleeper = sleeper->waiter->next_queued)
+        if (sleeper->waiter->woken_by.time == queue->last.time)
+            sleeper->waiter->woken_by.time = 0;
+    task->waiter->woken_by = queue->last;
+}
+
+/* Returns when the wait ended. */
+static nanos end_by_release(struct objects *objects, struct queue *queue, struct task *task)
+{
+    const struct release *release = &task->waiter->woken_by;
+    struct slice *wait = &task->open;
+    queue->last_taken |= release->time == queue->last.time;
+    wakers_infer(wait, release->by, release->stack);
+    futexes_note_holder(objects, objects->tasks->all.items[release->by], wait);
+    return MAX(release->time, wait->start);
 }
 
 void releases_end_wait(struct releases *releases, struct task *task, nanos now)
 {
-    struct slice *wait = &task->open;
     struct objects *objects = releases->waits->objects;
-    struct queue *queue = task->queue ? &releases->queues.items[task->queue - 1] : NULL;
-    if (queue && !task->owed.time)
+    struct queue *queue = queue_at(releases, task->waiter->queue);
+    nanos end = now;
+    if (queue && !task->waiter->woken_by.time)
         claim_last(queue, task);
-    if (queue && task->owed.time) {
-        queue->last_taken |= task->owed.time == queue->last.time;
-        wait->ended_by = WAKE_THREAD;
-        wait->waker = task->owed.by;
-        wait->waker_stack = task->owed.stack;
-        wait->flags |= SLICE_INFERRED;
-        objects_note_holder(objects, objects->tasks->all.items[wait->waker], wait);
-        now = MAX(task->owed.time, wait->start);
-    } else if (objects->trace->objects.items[wait->object].kind == OBJECT_SLEEP) {
-        wait->ended_by = WAKE_TIMER;
-    } else if (!is_needed(releases)) {
-        now = missing_wakes_infer(&releases->waits->missing_wakes, objects, task, now);
-    }
-    task->awaiting_wake = !is_needed(releases);
+    if (queue && task->waiter->woken_by.time)
+        end = end_by_release(objects, queue, task);
+    else if (objects_at(objects, task->open.object)->kind == OBJECT_SLEEP)
+        task->open.ended_by = WAKE_TIMER;
+    else if (sees_wakeups(releases))
+        end = missing_wakes_infer(&releases->waits->missing_wakes, objects, task, now);
+    task->awaiting_wake = sees_wakeups(releases);
     leave_queue(releases, task);
-    waits_end(releases->waits, task, NULL, now);
+    waits_end(releases->waits, task, NULL, end);
 }
 
 void releases_free(struct releases *releases)

@@ -1,5 +1,5 @@
 /* Wakers for a recording that sees no wake-ups. The kernel wakes sleepers in the order that they
- * came, so each release is owed to the longest sleeper; whoever next runs settles the matter. */
+ * came, so each release is given to the longest sleeper; whoever next runs settles the matter. */
 #ifndef WW_TRACK_WAITS_RELEASES_H
 #define WW_TRACK_WAITS_RELEASES_H
 
@@ -7,12 +7,7 @@
 
 struct releases {
     struct waits *waits;
-    VEC(struct queue {
-        struct task *first;
-        struct release last;
-        bool last_taken;
-    })
-    queues;
+    VEC(struct queue) queues;
     struct map by_address;
 };
 

@@ -1,5 +1,7 @@
 #include "track/waits/restarts.h"
 
+#include "track/waits/waiter.h"
+
 /* ERESTART_RESTARTBLOCK, which no header outside the kernel has. */
 #define RESULT_WILL_RESTART (-516)
 
@@ -8,10 +10,10 @@ const struct event *restarts_resolve(struct task *task, const struct event *even
 {
     /* A call's arguments stay with the task after its return. */
     const struct open_call *call = &task->call;
-    const name_id name = event->kind == EVENT_CALL ? task->call_to_restart : call->name;
+    const name_id name = event->kind == EVENT_CALL ? task->waiter->call_to_restart : call->name;
     const bool will_restart =
         event->kind == EVENT_RETURN && event->call.result == RESULT_WILL_RESTART;
-    task->call_to_restart = will_restart && call->has_arguments ? call->name : 0;
+    task->waiter->call_to_restart = will_restart && call->has_arguments ? call->name : 0;
     if (event->call.family != CALL_RESTART || !name)
         return event;
     *room = *event;

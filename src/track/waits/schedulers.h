@@ -4,6 +4,7 @@
 #ifndef WW_TRACK_WAITS_SCHEDULERS_H
 #define WW_TRACK_WAITS_SCHEDULERS_H
 
+#include "track/threads/stack_hints.h"
 #include "track/waits/objects.h"
 
 /* Call as the task's open wait ends. */

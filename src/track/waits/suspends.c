@@ -11,11 +11,11 @@ void suspends_take(struct suspends *suspends, const struct event *event)
     struct trace *trace = suspends->objects->trace;
     const nanos began = suspends->began;
     suspends->began = event->kind == EVENT_SUSPEND ? event->time : 0;
-    if (event->kind != EVENT_RESUME || !began || event->time - began < SUSPEND_MIN ||
-        suspends->past.count == SUSPENDS_MAX)
+    const bool ends_suspend = event->kind == EVENT_RESUME && began;
+    if (!ends_suspend || event->time - began < SUSPEND_MIN || suspends->past.count == SUSPENDS_MAX)
         return;
     VEC_PUSH(&suspends->past, (struct suspend){began, event->time});
-    suspends->object = objects_stopped(suspends->objects);
+    suspends->object = objects_common(suspends->objects, OBJECT_STOPPED, 0);
     suspends->reason = reasons_add(&trace->reasons, (struct reason){.kind = REASON_SUSPEND});
 }
 
@@ -51,7 +51,8 @@ static void split(const struct suspends *suspends, struct track track, struct sl
 static void take(void *receiver, struct track track, const struct slice *slice)
 {
     const struct suspends *suspends = receiver;
-    if (!suspends->past.count || (track.kind != TRACK_THREAD && track.kind != TRACK_CPU)) {
+    const bool has_states = track.kind == TRACK_THREAD || track.kind == TRACK_CPU;
+    if (!suspends->past.count || !has_states) {
         suspends->next.take(suspends->next.receiver, track, slice);
         return;
     }

@@ -3,8 +3,9 @@
 #define WW_TRACK_WAITS_WAITS_H
 
 #include "track/sockets/sockets.h"
-#include "track/threads/thread_track.h"
+#include "track/threads/stack_hints.h"
 #include "track/waits/missing_wakes.h"
+#include "track/waits/retries.h"
 
 struct waits {
     const struct thread_tracks *tracks;
@@ -13,8 +14,14 @@ struct waits {
     bool returns_traced;
     name_id futex_name;
     uint32_t intents;
+    struct retries retries;
     struct missing_wakes missing_wakes;
 };
+
+void waits_init(struct waits *waits, const struct thread_tracks *tracks, struct objects *objects,
+                struct sockets *sockets);
+/* Gives a new task its `waiter`. */
+void waits_add_task(struct task *task);
 
 void waits_on_call(struct waits *waits, struct task *task, const struct event *event);
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event);

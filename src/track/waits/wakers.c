@@ -1,11 +1,17 @@
 #include "track/waits/wakers.h"
 
 #include <errno.h>
-#include <linux/futex.h>
+
+#include "base/invariant.h"
+#include "track/waits/futexes.h"
+#include "track/waits/waiter.h"
+
+/* Disks end uninterruptible waits longer than this; the kernel's own locks end shorter ones. */
+#define KERNEL_LOCK_WAIT_MAX MILLISECOND
 
 static bool in_call(const struct task *task, enum call_family family)
 {
-    return task->call.name && task->call.family == family;
+    return call_is_in(&task->call, family);
 }
 
 static bool is_sending(const struct task *task)
@@ -13,47 +19,103 @@ static bool is_sending(const struct task *task)
     return in_call(task, CALL_WRITE) || in_call(task, CALL_SEND) || in_call(task, CALL_CLOSE);
 }
 
-static bool may_await_socket(const struct task *task)
+static bool is_uninterruptible(const struct slice *wait)
 {
-    return !(task->open.flags & SLICE_UNINTERRUPTIBLE) && task->call.name &&
-           task->call.family >= CALL_POLL && task->call.family <= CALL_SEND;
+    return wait->flags & SLICE_UNINTERRUPTIBLE;
 }
 
-static void blame(struct slice *wait, const struct waking *waking, bool inferred)
+static bool may_await_socket(const struct task *task)
+{
+    return !is_uninterruptible(&task->open) && task->call.name &&
+           call_may_await_socket(task->call.family);
+}
+
+void wakers_infer(struct slice *wait, thread_id waker, stack_id stack)
+{
+    wait->ended_by = WAKE_THREAD;
+    wait->waker = waker;
+    wait->waker_stack = stack;
+    wait->flags |= SLICE_INFERRED;
+}
+
+static stack_id stack_of_waker(const struct waking *waking)
+{
+    const struct waiter *waker = waking->current->waiter;
+    if (waking->event->stack)
+        return waking->event->stack;
+    const bool is_in_noted_call = waker->intent.open && !waker->intent.sync.size;
+    return is_in_noted_call ? waker->intent.stack : waker->release_stack;
+}
+
+static void blame(struct slice *wait, const struct waking *waking)
 {
     wait->ended_by = WAKE_THREAD;
     wait->waker = waking->current->id;
-    wait->waker_stack = waking->event->stack ? waking->event->stack
-                        : waking->current->intent.open && !waking->current->intent.sync.size
-                            ? waking->current->intent.stack
-                            : waking->current->release_stack;
-    wait->flags |= inferred ? SLICE_INFERRED : 0;
+    wait->waker_stack = stack_of_waker(waking);
+}
+
+static void blame_by_inference(struct slice *wait, const struct waking *waking)
+{
+    wakers_infer(wait, waking->current->id, stack_of_waker(waking));
+}
+
+static void infer_source(struct slice *wait, enum wake_source source)
+{
+    wait->ended_by = source;
+    wait->flags |= SLICE_INFERRED;
 }
 
 static void judge_interrupt(struct objects *objects, const struct waking *waking, struct task *task)
 {
     struct slice *wait = &task->open;
-    const bool traffic = waking->context == CONTEXT_SOFTIRQ && may_await_socket(task) &&
-                         waking->source != WAKE_TIMER && waking->source != WAKE_DISK;
-    if (traffic || waking->source == WAKE_NETWORK)
-        objects->usage.items[wait->object].marks |= may_await_socket(task) ? MARK_SOCKET : 0;
+    const bool has_other_source = waking->source == WAKE_TIMER || waking->source == WAKE_DISK;
+    const bool has_source = waking->source != WAKE_UNKNOWN && waking->source != WAKE_INTERRUPT;
+    const bool is_traffic =
+        waking->context == CONTEXT_SOFTIRQ && !has_other_source && may_await_socket(task);
+    const bool is_from_network = waking->source == WAKE_NETWORK && may_await_socket(task);
+    if (is_traffic || is_from_network)
+        objects_usage(objects, wait->object)->marks |= MARK_SOCKET;
 
-    if (traffic && waking->current && is_sending(waking->current)) {
-        blame(wait, waking, true); /* loopback: the softirq delivers what this task sends */
-    } else if (waking->source != WAKE_UNKNOWN && waking->source != WAKE_INTERRUPT) {
+    /* On loopback, the softirq delivers what the current task sends. */
+    const bool is_loopback = is_traffic && waking->current && is_sending(waking->current);
+    if (is_loopback)
+        blame_by_inference(wait, waking);
+    else if (has_source)
         wait->ended_by = waking->source;
-    } else if (in_call(task, CALL_SLEEP)) {
+    else if (in_call(task, CALL_SLEEP))
         wait->ended_by = WAKE_TIMER;
-    } else if (wait->flags & SLICE_UNINTERRUPTIBLE && in_call(task, CALL_FILE)) {
-        wait->ended_by = WAKE_DISK;
-        wait->flags |= SLICE_INFERRED;
-    } else if (traffic) {
-        wait->ended_by = WAKE_NETWORK;
-        wait->flags |= SLICE_INFERRED;
-    } else if (waking->event->kind == EVENT_WAKING) {
-        /* Not so for sched_wakeup, whose interrupt may only carry another CPU's wake-up. */
+    else if (is_uninterruptible(wait) && in_call(task, CALL_FILE))
+        infer_source(wait, WAKE_DISK);
+    else if (is_traffic)
+        infer_source(wait, WAKE_NETWORK);
+    else if (waking->event->kind ==
+             EVENT_WAKING) /* sched_wakeup's may carry another CPU's wake-up */
         wait->ended_by = WAKE_INTERRUPT;
-    }
+}
+
+static bool is_exiting(const struct task *task)
+{
+    return task->exiting || in_call(task, CALL_EXIT);
+}
+
+static void judge_unflagged_futex(const struct object_usage *usage, const struct waking *waking,
+                                  struct slice *wait)
+{
+    const struct task *current = waking->current;
+    /* A thread wakes its joiner before sched_process_exit says that it is exiting. */
+    const bool ends_join = is_exiting(current) || usage->joined == current->id;
+    const bool may_be_join = !(usage->marks & MARK_NOT_JOIN) && !usage->joined;
+    if (in_call(current, CALL_FUTEX) || ends_join)
+        blame(wait, waking);
+    else if (may_be_join)
+        blame_by_inference(wait, waking);
+}
+
+static bool is_for_disk(const struct object_usage *usage, const struct slice *wait, nanos end)
+{
+    if (!is_uninterruptible(wait))
+        return false;
+    return usage->marks & MARK_DESCRIPTOR || end - wait->start > KERNEL_LOCK_WAIT_MAX;
 }
 
 /* With no flags, the current task may be a bystander whom an interrupt happened to land on. */
@@ -61,27 +123,19 @@ static void judge_unflagged(struct objects *objects, const struct waking *waking
 {
     struct slice *wait = &task->open;
     const struct task *current = waking->current;
-    const bool exiting = current->exiting || in_call(current, CALL_EXIT);
-    const struct object_usage *usage = &objects->usage.items[wait->object];
+    const struct object_usage *usage = objects_usage(objects, wait->object);
     if (call_waits_on_futex(&task->call)) {
-        /* A thread wakes its joiner before sched_process_exit says that it is exiting. */
-        if (in_call(current, CALL_FUTEX) || exiting || usage->joined == current->id)
-            blame(wait, waking, false);
-        else if (!(usage->marks & MARK_NOT_JOIN) && !usage->joined)
-            blame(wait, waking, true);
+        judge_unflagged_futex(usage, waking, wait);
         return;
     }
-    if (exiting && in_call(task, CALL_CHILD)) {
-        blame(wait, waking, false);
+    if (is_exiting(current) && in_call(task, CALL_CHILD)) {
+        blame(wait, waking);
         return;
     }
-    /* Disks end long uninterruptible waits; the kernel's own locks end short ones. */
-    const bool for_disk =
-        wait->flags & SLICE_UNINTERRUPTIBLE &&
-        (usage->marks & MARK_DESCRIPTOR || waking->event->time - wait->start > MILLISECOND);
-    if (tasks_thread(objects->tasks, current)->in_kernel ||
-        !(for_disk || in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP))) {
-        blame(wait, waking, true);
+    const bool is_in_unrelated_call = in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP);
+    const bool is_bystander = is_in_unrelated_call || is_for_disk(usage, wait, waking->event->time);
+    if (!is_bystander || tasks_thread(objects->tasks, current)->in_kernel) {
+        blame_by_inference(wait, waking);
         objects->trace->counters[COUNTER_UNFLAGGED_WAKERS]++;
     }
 }
@@ -91,24 +145,25 @@ static void learn_from_waker(struct objects *objects, struct task *waker, const 
     if (tasks_thread(objects->tasks, waker)->in_kernel)
         return;
     if (in_call(waker, CALL_FUTEX) && call_waits_on_futex(&task->call)) {
-        objects_note_holder(objects, waker, &task->open);
-        if (task->call.futex_op & FUTEX_PRIVATE_FLAG)
+        futexes_note_holder(objects, waker, &task->open);
+        if (call_futex_is_private(&task->call))
             tasks_note_same_process(objects->tasks, waker, task);
     } else if (may_await_socket(task)) {
-        objects->usage.items[task->open.object].marks |=
+        objects_usage(objects, task->open.object)->marks |=
             in_call(waker, CALL_SEND) ? MARK_SOCKET : MARK_PIPE;
     }
 }
 
 void wakers_judge(struct objects *objects, const struct waking *waking, struct task *task)
 {
-    if (waking->context > CONTEXT_TASK || waking->idle) {
+    INVARIANT(task_is(task, STATE_WAITING));
+    if (context_is_interrupt(waking->context) || waking->idle) {
         judge_interrupt(objects, waking, task);
     } else if (in_call(task, CALL_SLEEP)) {
         task->open.ended_by = WAKE_TIMER; /* or a signal, which the call's result will show */
     } else if (waking->current && waking->current != task) {
         if (waking->context == CONTEXT_TASK)
-            blame(&task->open, waking, false);
+            blame(&task->open, waking);
         else
             judge_unflagged(objects, waking, task);
         if (task->open.waker)
@@ -140,41 +195,42 @@ static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const s
     if (!waker || !tasks->all.items[waker]->exiting || task->call.family == CALL_FUTEX)
         return false;
     const process_id own = tasks_thread(tasks, task)->process;
-    const process_id process = trace->threads.items[waker].process;
-    const thread_id parent = trace->threads.items[trace->processes.items[process].main].creator;
-    return parent && process != own && trace->threads.items[parent].process == own;
+    const process_id process = trace_thread(trace, waker)->process;
+    const thread_id parent = trace_thread(trace, trace_process(trace, process)->main)->creator;
+    return parent && process != own && trace_thread(trace, parent)->process == own;
 }
 
 /* A futex wait that succeeded was woken by a thread, even if its timer got there first. */
 static void find_late_waker(const struct objects *objects, struct slice *wait)
 {
-    const struct object_usage *usage = &objects->usage.items[wait->object];
-    if (wait->waker || usage->last_wake < wait->end)
-        return;
-    wait->ended_by = WAKE_THREAD;
-    wait->waker = usage->last_waker;
-    wait->flags |= SLICE_INFERRED;
+    const struct object_usage *usage = objects_usage(objects, wait->object);
+    if (!wait->waker && usage->last_wake >= wait->end)
+        wakers_infer(wait, usage->last_waker, wait->waker_stack);
+}
+
+static void end_without_waker(struct slice *wait, enum wake_source source)
+{
+    wait->ended_by = source;
+    wait->flags &= (uint8_t)~SLICE_INFERRED;
+    wait->waker = 0;
+    wait->waker_stack = 0;
 }
 
 void wakers_review(const struct objects *objects, const struct task *task, int64_t result,
                    struct slice *wait)
 {
-    if (wait->flags & SLICE_UNINTERRUPTIBLE)
+    INVARIANT(wait->state == STATE_WAITING);
+    if (is_uninterruptible(wait))
         return;
     if (timed_out(&task->call, result)) {
-        wait->ended_by = WAKE_TIMER;
+        end_without_waker(wait, WAKE_TIMER);
         wait->flags |= SLICE_TIMED_OUT;
     } else if (!call_was_interrupted(result)) {
         if (task->call.timed && result == 0)
             find_late_waker(objects, wait);
-        return;
     } else if (is_exiting_child(objects->tasks, wait->waker, task)) {
         wait->flags |= SLICE_INFERRED;
-        return;
     } else {
-        wait->ended_by = WAKE_UNRESOLVED;
+        end_without_waker(wait, WAKE_UNRESOLVED);
     }
-    wait->flags &= (uint8_t)~SLICE_INFERRED;
-    wait->waker = 0;
-    wait->waker_stack = 0;
 }

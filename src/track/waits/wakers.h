@@ -13,6 +13,18 @@ struct waking {
     enum wake_source source; /* in an interrupt: whose, if anything says */
 };
 
+/* Whether the current task made the wake-up, and was not merely interrupted by it. */
+static inline bool waking_is_by_current(const struct waking *waking)
+{
+    if (!waking->current)
+        return false;
+    if (waking->context == CONTEXT_UNKNOWN)
+        return call_wakes_futex(&waking->current->call);
+    return waking->context == CONTEXT_TASK;
+}
+
+/* Names a waker that was not seen to end the wait. */
+void wakers_infer(struct slice *wait, thread_id waker, stack_id stack);
 /* Fills in the cause, waker and certainty of `task`'s open wait, at the moment of waking. */
 void wakers_judge(struct objects *objects, const struct waking *waking, struct task *task);
 /* Corrects them by what `task`'s call returned. */

@@ -1,0 +1,391 @@
+#include "track/handlers.h"
+
+#include "base/invariant.h"
+#include "track/sched/lifecycle.h"
+#include "track/sched/runnable.h"
+#include "track/sched/running.h"
+#include "track/sched/switches.h"
+#include "track/sched/wakeups.h"
+#include "track/threads/kernel_threads.h"
+#include "track/threads/notes.h"
+#include "track/waits/kernel_waits.h"
+#include "track/waits/restarts.h"
+
+/* What an event's `tid` says about that task. */
+enum subject {
+    SUBJECT_UNLISTED,   /* the table lacks the kind, which is a mistake */
+    SUBJECT_NONE,       /* nothing, or the handler sees to it */
+    SUBJECT_CURRENT,    /* it runs, if there is one. The event is about something else */
+    SUBJECT_RUNNING,    /* it runs, and the event is about it */
+    SUBJECT_CALLER,     /* likewise, and it enters or leaves a system call */
+    SUBJECT_NOTED,      /* the event is about it, if it is known. It need not run, or even live */
+    SUBJECT_INTRODUCED, /* likewise, but it becomes known by this */
+};
+
+/* Each function may be absent. They are called in this order. */
+struct handler {
+    enum subject subject;
+    bool undated; /* its time is no moment of the trace */
+    void (*before_subject)(struct tracker *tracker, const struct event *event);
+    void (*with_task)(struct tracker *tracker, struct task *task, const struct event *event);
+    void (*take)(struct tracker *tracker, const struct event *event);
+};
+
+static void on_switch(struct tracker *tracker, const struct event *event)
+{
+    switches_take(&tracker->sched, event);
+}
+
+static void on_lost(struct tracker *tracker, const struct event *event)
+{
+    running_on_lost(&tracker->sched, event);
+}
+
+static void on_untraced(struct tracker *tracker, const struct event *event)
+{
+    waits_on_untraced(&tracker->waits, event->call.name);
+}
+
+static void on_migrate(struct tracker *tracker, const struct event *event)
+{
+    runnable_on_migrate(&tracker->sched, event);
+}
+
+static void on_steal(struct tracker *tracker, const struct event *event)
+{
+    runnable_on_steal(&tracker->sched, event);
+}
+
+static void on_affinity(struct tracker *tracker, const struct event *event)
+{
+    runnable_on_affinity(&tracker->sched, event);
+}
+
+static void on_throttled(struct tracker *tracker, const struct event *event)
+{
+    throttling_on_report(&tracker->sched.throttling, tracker->trace, event);
+}
+
+static void on_socket(struct tracker *tracker, const struct event *event)
+{
+    sockets_take(tracker->sockets, event);
+}
+
+static void on_stated(struct tracker *tracker, const struct event *event)
+{
+    stated_take(&tracker->timelines, event);
+}
+
+static void on_stated_request(struct tracker *tracker, const struct event *event)
+{
+    stated_requests_take(&tracker->requests, event);
+}
+
+static void on_irq(struct tracker *tracker, const struct event *event)
+{
+    wakeups_on_irq(&tracker->sched, event);
+}
+
+static void on_suspend(struct tracker *tracker, const struct event *event)
+{
+    suspends_take(&tracker->suspends, event);
+}
+
+static void before_exec(struct tracker *tracker, const struct event *event)
+{
+    lifecycle_before_exec(&tracker->sched, event);
+}
+
+static void on_wake(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    wakeups_on_wake(&tracker->sched, event, task);
+}
+
+static void on_wakeup_new(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    lifecycle_on_wakeup_new(&tracker->sched, event, task);
+}
+
+static void on_fork(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    lifecycle_on_fork(&tracker->sched, event, task);
+}
+
+static void on_exiting(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    lifecycle_on_exit(&tracker->sched, event, task);
+}
+
+static void on_exec(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    (void)event;
+    tasks_note_exec(&tracker->tasks, task);
+}
+
+static void on_kernel_wait(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    (void)tracker;
+    kernel_waits_take(task, event);
+}
+
+static void on_thread(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    notes_on_thread(&tracker->tasks, task, event);
+}
+
+static void on_process(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    notes_on_process(&tracker->tasks, task, event);
+}
+
+static void on_descriptor(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    objects_describe(&tracker->objects, task, event->descriptor.number, event->descriptor.target,
+                     event->descriptor.kind);
+}
+
+static void on_declare(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    objects_declare(&tracker->objects, task, &event->sync);
+}
+
+static void on_intent(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    waits_on_intent(&tracker->waits, task, event);
+}
+
+static void on_intent_end(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    waits_on_intent_end(&tracker->waits, task, event->call.result);
+}
+
+static void on_managed(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    managed_take_note(&tracker->sleeps.managed, task, event);
+}
+
+static void on_release(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    releases_note(&tracker->sleeps.releases, task, event);
+}
+
+static void on_rename(struct tracker *tracker, const struct event *event)
+{
+    struct task *renamed = tasks_find(&tracker->tasks, event->task.ref.tid);
+    if (renamed)
+        tasks_set_name(&tracker->tasks, renamed, event->task.ref.name);
+}
+
+static void on_call(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    struct event restarted;
+    event = restarts_resolve(task, event, &restarted);
+    kernel_threads_rule_out(tracker->trace, task);
+    tracker->trace->counters[COUNTER_FUTEX_CALLS] += event->call.family == CALL_FUTEX;
+    waits_on_call(&tracker->waits, task, event);
+    sockets_on_call(tracker->sockets, task, event);
+}
+
+static void on_return(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    struct event restarted;
+    event = restarts_resolve(task, event, &restarted);
+    kernel_threads_rule_out(tracker->trace, task);
+    sockets_on_return(tracker->sockets, task, event);
+    waits_on_return(&tracker->waits, task, event);
+}
+
+static void note_sampled_cpu(struct tracker *tracker, const struct event *event)
+{
+    struct cpu *cpu = cpus_find(&tracker->sched.cpus, event->cpu);
+    if (cpu && !tid_is_stated(event->tid))
+        cpu->sampled = true;
+}
+
+static void on_sample(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    if (task->stated) {
+        stated_note_sighting(&tracker->timelines, task, event->time);
+        spans_take_sample(&tracker->spans, task->id, event, &task->sampled_until);
+        return;
+    }
+    task->call.stack = event->stack;
+    thread_track_start_unknown(&tracker->tracks, task, event->time);
+    if (event->stack) {
+        const stack_id site =
+            stack_hints_of(&tracker->stack_hints, tracker->trace, event->stack).site;
+        kernel_threads_note_stack(tracker->trace, task, event->stack, site);
+    }
+    struct event sample = *event;
+    if (managed_take_sample(&tracker->sleeps.managed, task, &sample))
+        spans_take_sample(&tracker->spans, task->id, &sample, &task->sampled_until);
+}
+
+static void on_frames(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    struct event sample;
+    if (managed_take_read(&tracker->sleeps.managed, task, event, &sample))
+        spans_take_sample(&tracker->spans, task->id, &sample, &task->sampled_until);
+}
+
+static void on_span(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    if (task->stated)
+        stated_note_sighting(&tracker->timelines, task, event->time);
+    else
+        thread_track_start_unknown(&tracker->tracks, task, event->time);
+    spans_take(&tracker->spans, task->id, event);
+}
+
+static void on_found(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    if (event->call.leaving == LEAVING_DEAD)
+        lifecycle_on_vanished(&tracker->sched, task);
+    else
+        sleeps_on_found(&tracker->sleeps, task, event);
+}
+
+static void on_command_usage(struct tracker *tracker, const struct event *event)
+{
+    if (event->tid == TID_UNKNOWN)
+        tracker->command_times = (struct cpu_times){event->usage.user, event->usage.system};
+}
+
+static void on_usage(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    cpu_times_take(&tracker->tasks, task, event);
+}
+
+static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
+    [EVENT_SWITCH] = {SUBJECT_NONE, .take = on_switch},
+    [EVENT_WAKING] = {SUBJECT_CURRENT, .with_task = on_wake},
+    [EVENT_WAKEUP] = {SUBJECT_CURRENT, .with_task = on_wake},
+    [EVENT_WAKEUP_NEW] = {SUBJECT_CURRENT, .with_task = on_wakeup_new},
+    [EVENT_FORK] = {SUBJECT_CURRENT, .with_task = on_fork},
+    [EVENT_EXEC] = {SUBJECT_RUNNING, .before_subject = before_exec, .with_task = on_exec},
+    [EVENT_EXIT] = {SUBJECT_RUNNING, .with_task = on_exiting},
+    [EVENT_RENAME] = {SUBJECT_CURRENT, .take = on_rename},
+    [EVENT_CALL] = {SUBJECT_CALLER, .with_task = on_call},
+    [EVENT_RETURN] = {SUBJECT_CALLER, .with_task = on_return},
+    [EVENT_IRQ_ENTER] = {SUBJECT_CURRENT, .take = on_irq},
+    [EVENT_IRQ_LEAVE] = {SUBJECT_CURRENT, .take = on_irq},
+    [EVENT_CONTENTION] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
+    [EVENT_CONTENTION_END] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
+    [EVENT_FILE_FAULT] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
+    [EVENT_RUNTIME] = {.subject = SUBJECT_RUNNING},
+    [EVENT_SUSPEND] = {SUBJECT_CURRENT, .take = on_suspend},
+    [EVENT_RESUME] = {SUBJECT_CURRENT, .take = on_suspend},
+    [EVENT_STATED] = {SUBJECT_NONE, .take = on_stated},
+    [EVENT_STATED_REQUEST] = {SUBJECT_NONE, .undated = true, .take = on_stated_request},
+    [EVENT_LOST] = {SUBJECT_NONE, .take = on_lost},
+    [EVENT_UNTRACED] = {SUBJECT_NONE, .take = on_untraced},
+    [EVENT_FENCE] = {.subject = SUBJECT_NONE},
+    [EVENT_MIGRATE] = {SUBJECT_NONE, .take = on_migrate},
+    [EVENT_THROTTLED] = {SUBJECT_NONE, .take = on_throttled},
+    [EVENT_STEAL] = {SUBJECT_NONE, .take = on_steal},
+    [EVENT_AFFINITY] = {SUBJECT_NONE, .take = on_affinity},
+    [EVENT_SAMPLE] = {SUBJECT_INTRODUCED, .with_task = on_sample, .take = note_sampled_cpu},
+    [EVENT_FRAMES] = {SUBJECT_NOTED, .with_task = on_frames},
+    [EVENT_STACK] = {.subject = SUBJECT_NONE},
+    [EVENT_THREAD] = {SUBJECT_INTRODUCED, .with_task = on_thread},
+    [EVENT_FOUND] = {SUBJECT_NOTED, .with_task = on_found},
+    [EVENT_PROCESS] = {SUBJECT_NOTED, .with_task = on_process},
+    [EVENT_USAGE] = {SUBJECT_NOTED, .with_task = on_usage, .take = on_command_usage},
+    [EVENT_DESCRIPTOR] = {SUBJECT_NOTED, .with_task = on_descriptor},
+    [EVENT_SOCKET] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_RECEIVED] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_ARRIVAL] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_DECLARE] = {SUBJECT_NOTED, .with_task = on_declare},
+    [EVENT_INTENT] = {SUBJECT_NOTED, .with_task = on_intent},
+    [EVENT_INTENT_END] = {SUBJECT_NOTED, .with_task = on_intent_end},
+    [EVENT_MANAGED] = {SUBJECT_NOTED, .with_task = on_managed},
+    [EVENT_RELEASE] = {SUBJECT_NOTED, .with_task = on_release},
+    [EVENT_SPAN] = {SUBJECT_INTRODUCED, .with_task = on_span},
+};
+
+static void take_as_running(struct tracker *tracker, const struct handler *handler,
+                            const struct event *event)
+{
+    if (handler->before_subject)
+        handler->before_subject(tracker, event);
+    struct task *current = running_enter_event(&tracker->sched, event);
+    running_note_site(&tracker->sched, current, event->stack);
+    const bool has_subject = current || handler->subject == SUBJECT_CURRENT;
+    if (handler->with_task && has_subject)
+        handler->with_task(tracker, current, event);
+    if (handler->take)
+        handler->take(tracker, event);
+    if (current && handler->subject != SUBJECT_CALLER)
+        sockets_observe(tracker->sockets, current, event);
+}
+
+/* What is read from /proc may be about a thread that has just exited, and must not revive it. */
+static struct task *note_subject(struct tracker *tracker, const struct event *event,
+                                 bool introduces)
+{
+    struct tasks *tasks = &tracker->tasks;
+    if (tid_is_stated(event->tid))
+        return introduces ? tasks_find_stated(tasks, event->tid) : NULL;
+    if (event->tid <= TID_IDLE)
+        return NULL;
+    struct task *task = tasks_find_last(tasks, event->tid);
+    if (!task && !introduces)
+        return NULL;
+    if (!task)
+        task = sched_add_task(&tracker->sched, event->tid);
+    if (introduces && event->pid > 0)
+        tasks_note_pid(tasks, task, event->pid);
+    if (!tasks_thread(tasks, task)->name)
+        tasks_set_name(tasks, task, event->name);
+    return task;
+}
+
+static void take_as_note(struct tracker *tracker, const struct handler *handler,
+                         const struct event *event)
+{
+    struct task *task = note_subject(tracker, event, handler->subject == SUBJECT_INTRODUCED);
+    if (task)
+        handler->with_task(tracker, task, event);
+    if (handler->take)
+        handler->take(tracker, event);
+}
+
+static void begin(struct tracker *tracker, nanos time)
+{
+    tracker->begun = true;
+    tracker->first = tracker->sched.now = time;
+    /* A source that states facts may have said when its trace began. */
+    if (!tracker->trace->counters[COUNTER_START])
+        tracker->trace->counters[COUNTER_START] = time;
+}
+
+void handlers_take(struct tracker *tracker, const struct event *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct event *event = &events[i];
+        INVARIANT(event->kind < EVENT_KIND_COUNT);
+        const struct handler *handler = &HANDLERS[event->kind];
+        if (!handler->undated) {
+            if (!tracker->begun)
+                begin(tracker, event->time);
+            INVARIANT(event->time >= tracker->sched.now);
+            tracker->sched.now = event->time;
+        }
+        switch (handler->subject) {
+        case SUBJECT_CURRENT:
+        case SUBJECT_RUNNING:
+        case SUBJECT_CALLER:
+            take_as_running(tracker, handler, event);
+            break;
+        case SUBJECT_NOTED:
+        case SUBJECT_INTRODUCED:
+            take_as_note(tracker, handler, event);
+            break;
+        default:
+            INVARIANT(handler->subject != SUBJECT_UNLISTED);
+            if (handler->take)
+                handler->take(tracker, event);
+            break;
+        }
+    }
+}
