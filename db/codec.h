@@ -2,7 +2,10 @@
 #ifndef WW_DB_CODEC_H
 #define WW_DB_CODEC_H
 
-#include "db/cursor.h"
+#include <stddef.h>
+
+#include "base/mem.h"
+#include "model/slice.h"
 
 /* The most that one item takes. Bytes to be unpacked must be followed by as many readable ones. */
 #define CODEC_ITEM_MAX_BYTES 176

@@ -1,4 +1,12 @@
+#include "db/cursor.h"
+
 #include "db/blocks.h"
+
+/* A walk looks to both sides of where it stands, so with one block it would read two in turn. */
+struct cached_track {
+    struct cursor latest, former;
+    nanos ended_by; /* no slice ends after this; NANOS_MAX until a seek has found none */
+};
 
 /* At up to 36 KB a block. */
 #define CACHED_BLOCKS_MAX 1024

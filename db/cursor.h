@@ -38,12 +38,6 @@ bool store_slice_at(struct store *store, struct track track, nanos time, struct 
 /* The same, or else the next. */
 bool store_slice_after(struct store *store, struct track track, nanos time, struct slice *slice);
 
-/* What a stretch of a track is made of. */
-struct state_times {
-    nanos states[SLICE_STATES];
-    double active_time; /* the sum of each slice's count times its length */
-};
-
 /* `count` stretches of `step` each, the first at `from`. */
 struct columns {
     nanos from, step;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "db/rows.h"
+#include "db/row_table.h"
 
 static inline int64_t field_get(const struct row_field *field, const char *row)
 {

@@ -7,6 +7,7 @@
 #include "base/invariant.h"
 #include "base/progress.h"
 #include "base/varint.h"
+#include "db/cursor.h"
 #include "db/private.h"
 
 #define JOBS_SINCE_FORMAT 2

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <sqlite3.h>
 
-#include "db/cursor.h"
 #include "db/scans.h"
+#include "db/store.h"
 #include "model/filter.h"
 
 enum block_query {
@@ -14,12 +14,6 @@ enum block_query {
     BLOCK_AFTER,
     BLOCK_BEFORE,
     BLOCK_QUERY_COUNT,
-};
-
-/* A walk looks to both sides of where it stands, so with one block it would read two in turn. */
-struct cached_track {
-    struct cursor latest, former;
-    nanos ended_by; /* no slice ends after this; NANOS_MAX until a seek has found none */
 };
 
 struct store {

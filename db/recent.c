@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/map.h"
+
 /* About 12 MB when full. */
 #define SETS 512
 #define WAYS 16

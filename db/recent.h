@@ -3,7 +3,9 @@
 #ifndef WW_DB_RECENT_H
 #define WW_DB_RECENT_H
 
-#include "db/blocks.h"
+#include "db/block.h"
+
+struct recent;
 
 /* As blocks_fetch with BLOCK_AFTER. False if the answer is not known. */
 bool recent_find(const struct recent *recent, struct block *block);

@@ -2,6 +2,7 @@
  * bucket no longer than a column is shared between the two that it may touch. */
 #include "base/parallel.h"
 #include "db/blocks.h"
+#include "db/cursor.h"
 
 struct level_reader {
     struct bucket *buckets;

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "db/blocks.h"
+#include "db/cursor.h"
 #include "db/jobs.h"
 
 #define FROM_JOBS (FROM_ASYNC_SPANS | FROM_REQUESTS | FROM_CALLS)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Fails if a folder includes a header of a layer that it must not know, or a library that belongs
-# to another folder. docs/architecture.md shows the layers.
+# to another folder, or if includes form a circle. docs/architecture.md shows the layers.
 set -eu
 cd "$(dirname "$0")/.."
 status=0
@@ -18,12 +18,30 @@ library() {
     ! grep -rnE "#include <$1" src importers db ui | grep -Ev "^($2)[/:]" || status=1
 }
 
+# private HEADER: only its own folder includes it.
+private() {
+    ! grep -rnF "#include \"${1#src/}\"" src importers db ui | grep -v "^${1%/*}/" || status=1
+}
+
+# stacked FOLDER INNER...: each inner folder includes only those before it, and no file above them.
+stacked() {
+    folder=$1
+    shift
+    below=
+    for inner; do
+        below="$below${below:+|}$inner"
+        ! grep -rn "#include \"${folder#src/}/" "$folder/$inner" |
+            grep -Ev "#include \"${folder#src/}/($below)/" || status=1
+    done
+}
+
 layer src/base
 layer src/model base
 layer src/symbols base model
 layer importers base model symbols
 layer src/record base model symbols importers
 layer src/track base model
+stacked src/track order threads jobs sockets waits sched
 layer db base model
 layer src/explain base model db present
 layer src/present base model db explain
@@ -36,5 +54,9 @@ library 'tracefs' src/record/tracefs
 library 'sqlite3' db
 library 'n?curses' ui
 library 'jansson' 'src/report|importers/json.c'
+private src/track/waits/waiter.h
 [ $status = 0 ] || echo "These includes cross the layers." >&2
+
+# These folders still have circles. Take each off the list once it has none.
+scripts/circles.sh src/explain src/present src/record src/track/sockets src/watch || status=1
 exit $status

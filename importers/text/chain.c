@@ -1,6 +1,6 @@
 #include "importers/text/chain.h"
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 #include "symbols/module.h"
 
 static name_id function_name(struct names *names, const char *start, const char *end)

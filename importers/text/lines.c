@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
+#include "importers/scan.h"
 #include "importers/text/respell.h"
-#include "importers/text/scan.h"
 #include "importers/text/unread.h"
 
 #define SLOTS_MAX 8192

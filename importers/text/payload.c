@@ -1,7 +1,7 @@
 #include "importers/text/payload.h"
 
 #include "importers/marker.h"
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 /* perf prints them after an event's name and a colon. */
 #define MODIFIERS "ukhpPGHISDW"

@@ -2,18 +2,9 @@
 #ifndef WW_IMPORTERS_TEXT_PAYLOAD_H
 #define WW_IMPORTERS_TEXT_PAYLOAD_H
 
+#include "importers/payload_parser.h"
 #include "importers/text/prefix.h"
 #include "importers/tracepoints/table.h"
-
-struct payload_parser {
-    struct names *names;
-    struct call_namer calls;
-    struct abi_votes *votes; /* NULL once the dialect is learnt */
-    bool shifted_states;
-    bool untimed_samples;
-    bool traces_switches; /* so a thread ends at its last switch, and not at perf's record of its
-                             exit */
-};
 
 /* Fills the event's kind and fields from [prefix->rest, end). */
 enum verdict payload_parse(struct payload_parser *parser, const struct prefix *prefix,

@@ -10,7 +10,7 @@
 
 #include <endian.h>
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 /* The unread part of the line; reading shortens it from the right. */
 struct left {

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 static bool scan_cpu(const char **at, struct remark *remark)
 {

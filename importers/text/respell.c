@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 #define ESCAPE "\x1b["
 

@@ -6,8 +6,8 @@
  */
 #include <linux/futex.h>
 
+#include "importers/scan.h"
 #include "importers/text/payload.h"
-#include "importers/text/scan.h"
 
 static uint64_t futex_op_named(const char *at)
 {

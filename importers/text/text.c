@@ -6,11 +6,11 @@
 #include "base/ordered_work.h"
 #include "importers/importer.h"
 #include "importers/repeats.h"
+#include "importers/scan.h"
 #include "importers/text/chain.h"
 #include "importers/text/lines.h"
 #include "importers/text/remark.h"
 #include "importers/text/respell.h"
-#include "importers/text/scan.h"
 #include "importers/text/unread.h"
 
 #define LINE_MAX_BYTES ((size_t)1 << 18)

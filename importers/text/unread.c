@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/mem.h"
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 bool unread_holds_event(const char *line)
 {

@@ -1,6 +1,6 @@
 #include "importers/tracepoints/fields.h"
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 
 /* What follows "key=" or "key = ", where the key begins a word; or NULL. */
 static const char *value_after(const struct fields *fields, const char *key)

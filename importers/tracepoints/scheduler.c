@@ -4,8 +4,9 @@
 
 #include <ctype.h>
 
-#include "importers/text/payload.h"
-#include "importers/text/scan.h"
+#include "importers/payload_parser.h"
+#include "importers/scan.h"
+#include "importers/tracepoints/table.h"
 
 enum task_field {
     TASK_NAME,

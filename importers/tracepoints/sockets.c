@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 
-#include "importers/text/scan.h"
+#include "importers/scan.h"
 #include "importers/tracepoints/table.h"
 
 /* All rows of this file keep a field of one meaning at one index. */

@@ -7,6 +7,7 @@
 
 #include "base/nanos.h"
 #include "model/calls.h"
+#include "model/context.h"
 #include "model/trace.h"
 
 #define TID_IDLE 0
@@ -203,18 +204,6 @@ enum __attribute__((packed)) managed_step {
                         */
     MANAGED_NAME,      /* `object.label` is its name, which outranks the kernel's short one */
 };
-
-enum __attribute__((packed)) context {
-    CONTEXT_UNKNOWN,
-    CONTEXT_TASK,
-    CONTEXT_SOFTIRQ,
-    CONTEXT_HARDIRQ,
-};
-
-static inline bool context_is_interrupt(enum context context)
-{
-    return context == CONTEXT_SOFTIRQ || context == CONTEXT_HARDIRQ;
-}
 
 /* How a task left its CPU. */
 enum __attribute__((packed)) leaving {

@@ -135,6 +135,12 @@ struct slice {
     uint8_t flags;
 };
 
+/* What a stretch of a track is made of. */
+struct state_times {
+    nanos states[SLICE_STATES];
+    double active_time; /* the sum of each slice's count times its length */
+};
+
 /* Receives the slices of any number of tracks, each track's in order. */
 struct slice_sink {
     void (*take)(void *receiver, struct track track, const struct slice *slice);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "model/runtimes/runtimes.h"
-
 static bool same_frame(const struct frame *a, const struct frame *b)
 {
     return a->caller == b->caller && a->function == b->function && a->module == b->module &&
@@ -53,30 +51,10 @@ stack_id stacks_graft_kernel(struct stacks *stacks, stack_id user, stack_id inne
     return graft(stacks, user, inner, true);
 }
 
-bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id)
-{
-    return stacks_frame(stacks, id)->function && !runtime_of_frame(stacks, names, id);
-}
-
 bool stacks_has_symbol(const struct stacks *stacks, const struct names *names, stack_id id)
 {
     const name_id function = stacks_frame(stacks, id)->function;
     return function && !strstr(names_text(names, function), "+0x");
-}
-
-stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id)
-{
-    while (id && !stacks_is_own(stacks, names, id))
-        id = stacks_frame(stacks, id)->caller;
-    return id;
-}
-
-uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id)
-{
-    const stack_id site = stacks_site(stacks, names, id);
-    return site ? (uint64_t)stacks_frame(stacks, site)->function << 31 ^
-                      stacks_frame(stacks, site)->line
-                : 0;
 }
 
 struct label stacks_function(const struct stacks *stacks, const struct names *names, stack_id id)

@@ -32,14 +32,8 @@ stack_id stacks_graft(struct stacks *stacks, stack_id outer, stack_id inner);
 stack_id stacks_graft_kernel(struct stacks *stacks, stack_id user, stack_id inner);
 /* `id` is not 0. Valid until the next stacks_add. */
 const struct frame *stacks_frame(const struct stacks *stacks, stack_id id);
-/* Whether the frame is in the program's own code, outside the kernel and the language's library. */
-bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id);
 /* False where all that is known of it is an offset in its module, as in "postgres+0x45d95d". */
 bool stacks_has_symbol(const struct stacks *stacks, const struct names *names, stack_id id);
-/* The innermost frame of the program's own; or 0. */
-stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id);
-/* Equal for stacks whose sites are one line, however it was reached; 0 if there is none. */
-uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id);
 /* Its name, or else its module's in brackets. `id` may be 0. */
 struct label stacks_function(const struct stacks *stacks, const struct names *names, stack_id id);
 /* "post_entry (bank.c:41)", or as much of that as is known. */

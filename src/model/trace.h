@@ -6,8 +6,8 @@
 #include "base/lazy.h"
 #include "model/job.h"
 #include "model/object_kind.h"
+#include "model/own_frames.h"
 #include "model/slice.h"
-#include "model/stacks.h"
 #include "model/titles.h"
 
 struct process {

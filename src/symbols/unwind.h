@@ -3,22 +3,7 @@
 #ifndef WW_SYMBOLS_UNWIND_H
 #define WW_SYMBOLS_UNWIND_H
 
-#include "symbols/spaces.h"
-
-struct stack_copy {
-    uint64_t pc, sp;
-    uint64_t fp, link;    /* 0 if unknown */
-    const uint8_t *bytes; /* from `sp` up */
-    size_t size;
-};
-
-/* A zeroed one is ready. */
-struct unwinder {
-    VEC(struct rule) rules;
-    struct map rule_by_location;
-    struct map call_fits; /* by a frame's offset and its caller: 1 for no, and 2 for yes */
-    struct map imports;   /* the same: 1 + the exported function between them, or 1 */
-};
+#include "symbols/unwinding.h"
 
 /* Fills `addresses` with the pc and then the return addresses. Returns how many. */
 size_t unwind(struct unwinder *unwinder, struct spaces *spaces, struct space space,

@@ -4,7 +4,7 @@
 
 #include "symbols/call_sites.h"
 #include "symbols/imports.h"
-#include "symbols/unwinding.h"
+#include "symbols/unwind_musl.h"
 
 /* This holds musl's frames around a system call. Larger ones have buffers, in which whole chains of
  * earlier calls may survive. */

@@ -2,10 +2,25 @@
 #ifndef WW_SYMBOLS_UNWINDING_H
 #define WW_SYMBOLS_UNWINDING_H
 
-#include "symbols/unwind.h"
+#include "symbols/spaces.h"
 
 /* The largest frame in which a lost frame pointer is looked for. */
 #define FRAME_SEARCH_BYTES 16384
+
+struct stack_copy {
+    uint64_t pc, sp;
+    uint64_t fp, link;    /* 0 if unknown */
+    const uint8_t *bytes; /* from `sp` up */
+    size_t size;
+};
+
+/* A zeroed one is ready. */
+struct unwinder {
+    VEC(struct rule) rules;
+    struct map rule_by_location;
+    struct map call_fits; /* by a frame's offset and its caller: 1 for no, and 2 for yes */
+    struct map imports;   /* the same: 1 + the exported function between them, or 1 */
+};
 
 struct registers {
     uint64_t sp, fp, cfa;
@@ -43,7 +58,5 @@ struct location unwinding_function(const struct unwinding *unwinding, size_t dep
 /* 0 if the copy of the stack does not have it. */
 uint64_t unwinding_word(const struct unwinding *unwinding, uint64_t address);
 bool unwinding_is_in_musl(const struct unwinding *unwinding, struct location location);
-/* In unwind_musl.c: goes on from a walk that ended in musl. Returns the number of frames. */
-size_t unwinding_leave_musl(const struct unwinding *unwinding, struct walked stuck);
 
 #endif

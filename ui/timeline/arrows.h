@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_ARROWS_H
 #define WW_UI_TIMELINE_ARROWS_H
 
-#include "ui/timeline/timeline.h"
+#include "ui/timeline/state.h"
 
 /* Over rows that have just been drawn. `steps` are from tracks_steps, or NULL for no path. */
 void arrows_draw(const struct view *view, const struct slice *steps);

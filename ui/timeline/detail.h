@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_DETAIL_H
 #define WW_UI_TIMELINE_DETAIL_H
 
-#include "ui/timeline/timeline.h"
+#include "ui/timeline/state.h"
 
 /* Adds the lines that stand under the pane's rule. With `rows` or fewer, unless that is too few. */
 void detail_fill(struct view *view, struct page *page, int rows);

@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_LAYOUT_H
 #define WW_UI_TIMELINE_LAYOUT_H
 
-#include "ui/timeline/timeline.h"
+#include "ui/timeline/state.h"
 
 void layout_draw(struct view *view, struct area area);
 

@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_STEPPING_H
 #define WW_UI_TIMELINE_STEPPING_H
 
-#include "ui/timeline/timeline.h"
+#include "ui/timeline/state.h"
 
 /* Whose changes count: the stall's chain, else the rows in sight. */
 const struct thread_set *stepping_threads(struct view *view);

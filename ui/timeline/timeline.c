@@ -1,5 +1,5 @@
 /* The Timeline view: its life cycle, and its keys. */
-#include "ui/timeline/timeline.h"
+#include "ui/timeline/state.h"
 
 #include "ui/timeline/layout.h"
 #include "ui/timeline/stepping.h"

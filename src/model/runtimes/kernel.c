@@ -12,9 +12,7 @@
 
 #include <string.h>
 
-#include "model/runtimes/runtimes.h"
-
-const struct runtime KERNEL_RUNTIME = {.name = "Linux"};
+#include "model/runtimes/patterns.h"
 
 const struct kernel_lock_info KERNEL_LOCKS[] = {
     [KERNEL_LOCK_NONE] = {NULL, SCOPE_UNKNOWN, ""},

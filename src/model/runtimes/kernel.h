@@ -3,7 +3,10 @@
 #ifndef WW_MODEL_RUNTIMES_KERNEL_H
 #define WW_MODEL_RUNTIMES_KERNEL_H
 
-#include "model/event.h"
+#include "model/context.h"
+#include "model/reason.h"
+#include "model/slice.h"
+#include "model/stacks.h"
 
 enum __attribute__((packed)) kernel_lock {
     KERNEL_LOCK_NONE,

@@ -1,28 +1,17 @@
 #include "model/runtimes/runtimes.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "model/runtimes/generated.h"
 #include "model/runtimes/kernel.h"
 
+/* Its frames are marked as such, and kernel.c has its rules. */
+const struct runtime KERNEL_RUNTIME = {.name = "Linux"};
+
 /* The first that claims a frame has it. */
 static const struct runtime *const RUNTIMES[] = {&JVM_RUNTIME, &NODE_RUNTIME,   &OPENMP_RUNTIME,
                                                  &GO_RUNTIME,  &PYTHON_RUNTIME, &RUST_RUNTIME,
                                                  &CXX_RUNTIME, &C_RUNTIME};
-
-/* Nearly every pattern fails at its first letter, which is much cheaper to try than fnmatch. */
-static bool matches(const char *pattern, const char *text)
-{
-    return (*pattern == *text || *pattern == '*') && fnmatch(pattern, text, 0) == 0;
-}
-
-bool runtime_matches_any(const char *const *patterns, const char *text)
-{
-    while (patterns && *patterns && !matches(*patterns, text))
-        patterns++;
-    return patterns && *patterns;
-}
 
 struct frame_text runtime_frame_text(const struct stacks *stacks, const struct names *names,
                                      stack_id id)
@@ -121,7 +110,7 @@ const char *runtime_lock_advice(const char *name)
 static const struct frame_rule *rule_for(const struct runtime *runtime, const char *function)
 {
     for (const struct frame_rule *rule = runtime->rules; rule && rule->function; rule++)
-        if (matches(rule->function, function))
+        if (runtime_matches(rule->function, function))
             return rule;
     return NULL;
 }

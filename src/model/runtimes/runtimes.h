@@ -7,6 +7,7 @@
 #define WW_MODEL_RUNTIMES_RUNTIMES_H
 
 #include "model/object_kind.h"
+#include "model/runtimes/patterns.h"
 #include "model/stacks.h"
 
 /* What a frame says about the wait or the sample that it is part of. */
@@ -101,9 +102,4 @@ const struct pool_rule *runtime_pool_of_stack(const struct stacks *stacks,
  * `native`, from an evaluation loop or from generated code outwards, is dropped. */
 stack_id runtime_join_stacks(struct stacks *stacks, const struct names *names, stack_id managed,
                              stack_id native);
-/* `patterns` may be NULL. */
-bool runtime_matches_any(const char *const *patterns, const char *text);
-
-#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 #endif

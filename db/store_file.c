@@ -1,3 +1,4 @@
+/* Opens and closes a store's file, and with it all the parts of this folder. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* The state of the Timeline view, which the files of this folder share. */
-#ifndef WW_UI_TIMELINE_TIMELINE_H
-#define WW_UI_TIMELINE_TIMELINE_H
+#ifndef WW_UI_TIMELINE_STATE_H
+#define WW_UI_TIMELINE_STATE_H
 
 #include "explain/totals/latencies.h"
 #include "ui/charts/stretches.h"

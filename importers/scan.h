@@ -1,7 +1,7 @@
 /* Reading terminated lines. Each scan_ function moves `*at` only when it succeeds. These are
  * inline because an import spends most of its time in them. */
-#ifndef WW_IMPORTERS_TEXT_SCAN_H
-#define WW_IMPORTERS_TEXT_SCAN_H
+#ifndef WW_IMPORTERS_SCAN_H
+#define WW_IMPORTERS_SCAN_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,0 +1,14 @@
+/* Tells the frames of the program's own code from those of the runtimes that it stands on. */
+#ifndef WW_MODEL_OWN_FRAMES_H
+#define WW_MODEL_OWN_FRAMES_H
+
+#include "model/stacks.h"
+
+/* Whether the frame is in the program's own code, outside the kernel and the language's library. */
+bool stacks_is_own(const struct stacks *stacks, const struct names *names, stack_id id);
+/* The innermost frame of the program's own; or 0. */
+stack_id stacks_site(const struct stacks *stacks, const struct names *names, stack_id id);
+/* Equal for stacks whose sites are one line, however it was reached; 0 if there is none. */
+uint64_t stacks_site_key(const struct stacks *stacks, const struct names *names, stack_id id);
+
+#endif
