@@ -197,7 +197,7 @@ static void declare_title(struct reader *reader, const char *id)
 /* The counts of requests follow from the requests themselves. */
 static bool may_be_stated(int counter)
 {
-    return counter >= 0 && counter != COUNTER_REQUESTS && counter != COUNTER_BLURRED_REQUESTS &&
+    return counter != COUNTER_REQUESTS && counter != COUNTER_BLURRED_REQUESTS &&
            counter != COUNTER_UNSEEN_ARRIVALS;
 }
 
@@ -218,7 +218,7 @@ static bool declare(struct reader *reader, const char *noun, const char *id)
     else if (strcmp(noun, "cpus") == 0)
         counters[COUNTER_HEADER_CPUS] = strtol(id, NULL, 10) & UINT16_MAX;
     else if (strcmp(noun, "count") == 0 && may_be_stated(counter))
-        counters[counter] = strtoll(words_at(&reader->words, 2), NULL, 10) & NANOS_MAX;
+        trace_load_counter(reader->trace, id, strtoll(words_at(&reader->words, 2), NULL, 10));
     else
         return strcmp(noun, "count") == 0 ||
                (strcmp(noun, "object") == 0 && declare_object(reader, id));

@@ -16,7 +16,7 @@ static struct label default_target(const char *path)
 static bool is_recording(const char *path)
 {
     struct store *store = store_open(path, &(struct error){0});
-    const bool recorded = store && store_trace(store)->counters[COUNTER_CAPTURE_LEVEL];
+    const bool recorded = store && trace_is_recording(store_trace(store));
     store_close(store);
     return recorded;
 }

@@ -31,7 +31,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_CPU_LIMIT] = "cpu_limit",
     [COUNTER_UNTIMED_SAMPLES] = "untimed_samples",
     [COUNTER_STATED] = "stated",
-    [COUNTER_CAPTURE_LEVEL] = "sight",
+    [COUNTER_CAPABILITIES] = "capabilities",
     [COUNTER_RECORDED_PID] = "recorded_pid",
     [COUNTER_RECORDER_PID] = "recorder_pid",
     [COUNTER_TRIGGER_TID] = "trigger_tid",
@@ -100,8 +100,33 @@ const char *trace_process_title(const struct trace *trace, process_id process, n
     return names_text(&trace->names, title ? title : trace_process(trace, process)->arguments);
 }
 
+/* Stores of formats 1 and 2, and their exports, say only which of three sources was the best. */
+static int64_t capabilities_of_sight(int64_t sight)
+{
+    enum {
+        SIGHT_TRACEFS = 1,
+        SIGHT_PERF_EVENTS,
+        SIGHT_PRELOAD_LIBRARY,
+    };
+    const int64_t always = CAPABILITY_PROCESSES | CAPABILITY_CPU_LIMITS | CAPABILITY_DESCRIPTORS;
+    const int64_t with_perf = always | CAPABILITY_SWITCHES | CAPABILITY_MAPPINGS;
+    switch (sight) {
+    case SIGHT_TRACEFS:
+        return with_perf | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS | CAPABILITY_ARRIVALS |
+               CAPABILITY_SWITCH_STACKS;
+    case SIGHT_PERF_EVENTS:
+        return with_perf;
+    case SIGHT_PRELOAD_LIBRARY:
+        return always | CAPABILITY_LIBRARY_CALLS;
+    default:
+        return 0;
+    }
+}
+
 void trace_load_counter(struct trace *trace, const char *name, int64_t value)
 {
+    if (strcmp(name, "sight") == 0)
+        trace->counters[COUNTER_CAPABILITIES] = capabilities_of_sight(value);
     const bool is_possible = value >= 0 && value <= NANOS_MAX;
     for (enum counter i = 0; i < COUNTER_COUNT; i++)
         if (strcmp(COUNTER_NAMES[i], name) == 0)

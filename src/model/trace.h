@@ -79,12 +79,20 @@ enum cut_short {
     CUT_UNFINISHED, /* its journal has no end: the recorder died, or the file is damaged */
 };
 
-/* How much a recording could see. Each sees less than the one before. */
-enum capture_level {
-    CAPTURE_IMPORTED, /* not a recording */
-    CAPTURE_KERNEL,
-    CAPTURE_SWITCHES, /* the program's own switches, but no wake-ups */
-    CAPTURE_LIBRARY,  /* only the calls that the preload library wraps */
+/* What a recording's sources gave, so that the lack of an event means that it did not happen. An
+ * imported trace has none of these, and its events must speak for themselves. The numbers are kept
+ * in stores. */
+enum capability {
+    CAPABILITY_PROCESSES = 1 << 0,     /* their names, kinship and command lines */
+    CAPABILITY_CPU_LIMITS = 1 << 1,    /* quotas, and what a hypervisor takes */
+    CAPABILITY_SWITCHES = 1 << 2,      /* as the kernel makes them, so preemption too */
+    CAPABILITY_WAKERS = 1 << 3,        /* as the kernel names them */
+    CAPABILITY_SYSTEM_CALLS = 1 << 4,  /* all that can wait or that end a process */
+    CAPABILITY_DESCRIPTORS = 1 << 5,   /* what they lead to, and when they are closed */
+    CAPABILITY_ARRIVALS = 1 << 6,      /* of data at sockets */
+    CAPABILITY_MAPPINGS = 1 << 7,      /* and forks, at the moment that they happen */
+    CAPABILITY_SWITCH_STACKS = 1 << 8, /* each in an event of its own, soon after its switch */
+    CAPABILITY_LIBRARY_CALLS = 1 << 9, /* of the programs that load the preload library */
 };
 
 /* What a recording as root has, unless the kernel cannot give it. The numbers are kept in stores.
@@ -124,7 +132,7 @@ enum counter {
     COUNTER_CPU_LIMIT,
     COUNTER_UNTIMED_SAMPLES, /* 1 if their weights count something other than nanoseconds */
     COUNTER_STATED,          /* 1 if a program wrote it, and no kernel */
-    COUNTER_CAPTURE_LEVEL,
+    COUNTER_CAPABILITIES,    /* a set of enum capability */
     COUNTER_RECORDED_PID,
     COUNTER_RECORDER_PID,
     COUNTER_TRIGGER_TID, /* with the next two, the stall that the flight recorder saved it for */
@@ -246,10 +254,21 @@ static inline bool object_is_join(const struct object *object)
     return object_kind_has(object->kind, TRAIT_JOIN);
 }
 
+static inline bool trace_saw(const struct trace *trace, enum capability capability)
+{
+    return (trace->counters[COUNTER_CAPABILITIES] & capability) != 0;
+}
+
+/* Whether whywait recorded it. Ask this for the advice to give, and trace_saw for what was seen. */
+static inline bool trace_is_recording(const struct trace *trace)
+{
+    return trace->counters[COUNTER_CAPABILITIES] != 0;
+}
+
 /* False for a trace of samples alone. */
 static inline bool trace_has_states(const struct trace *trace)
 {
-    return trace->counters[COUNTER_SWITCHES] || trace->counters[COUNTER_CAPTURE_LEVEL];
+    return trace->counters[COUNTER_SWITCHES] || trace_is_recording(trace);
 }
 
 /* One more than the highest CPU that has a track. */

@@ -4,7 +4,7 @@
 
 #include <pwd.h>
 
-#include "record/preload/preload_host.h"
+#include "base/error.h"
 #include "record/signals.h"
 
 /* As a shell gives them. The dynamic loader also fails with the second. */
@@ -14,17 +14,22 @@
 struct child {
     pid_t pid; /* 0 if there is none */
     int gate;
-    bool loads_library;     /* its environment names the preload library */
-    bool runs_with_library; /* and its exec succeeded */
+    struct error warning; /* from the plan's `enter` */
+    bool has_run;         /* its exec succeeded */
     bool reaped;
     int status; /* as a shell would give it */
 };
 
-/* With no `user` it runs as we do. It gets the signals that we had at our start. If it cannot load
- * `library` it will run without, and `warning` says why. */
-bool child_prepare(struct child *child, char **argv, const struct passwd *user,
-                   const struct preload_host *library, const struct signals *signals,
-                   struct error *warning, struct error *error);
+struct child_plan {
+    char **argv;
+    const struct passwd *user;     /* NULL to run it as we do */
+    const struct signals *signals; /* it gets those that we had at our start */
+    /* Runs in the new process, as that user. The command runs even if this fills in `warning`. */
+    void (*enter)(const void *context, char **argv, struct error *warning);
+    const void *context;
+};
+
+bool child_prepare(struct child *child, const struct child_plan *plan, struct error *error);
 bool child_release(struct child *child, struct error *error);
 /* Leaves it unreaped, so that /proc still has its accounts. */
 bool child_has_exited(const struct child *child);

@@ -54,3 +54,13 @@ test_version_2_packed_rows_and_blocks_of_jobs() {
     report 2-large.ww --view processes
     is '[.rows[].running_ns] | add' 147114000
 }
+
+test_an_old_recording_gets_the_capabilities_of_its_best_source() {
+    local sight warnings=('' '^$' 'recorded without privilege' 'by the preload library alone')
+    for sight in 1 2 3; do
+        printf '%s\n' 'whywait-events 1' "count sight $sight" '0 start 1' '1 exit 1' >old.events
+        report old.events
+        query '.warnings | join(" ")' >said
+        has said "${warnings[sight]}"
+    done
+}

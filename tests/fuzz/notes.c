@@ -28,7 +28,7 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
         {PID, .pid = PID}, {PID + 1, .pid = PID}, {PID + 2, .pid = PID}, {PID + 3, .pid = PID + 3}};
     struct events raw = {0};
     struct events named = {0};
-    trace->counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_LIBRARY;
+    trace->counters[COUNTER_CAPABILITIES] = CAPABILITY_LIBRARY_CALLS | CAPABILITY_DESCRIPTORS;
     /* The same bytes also stand for the stacks that were copied. */
     memset(shared.buffers.copies, 0, COPY_MAX_BYTES);
     memcpy(shared.buffers.copies, notes->bytes, MIN(notes->size, COPY_MAX_BYTES));

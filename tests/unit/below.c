@@ -108,7 +108,7 @@ static void preempt(struct scene *scene, nanos time, uint16_t cpu, int32_t prev,
 static void begin_scene(struct scene *scene)
 {
     trace_init(&scene->trace);
-    scene->trace.counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_KERNEL;
+    scene->trace.counters[COUNTER_CAPABILITIES] = CAPABILITY_WAKERS | CAPABILITY_CPU_LIMITS;
     for (int32_t tid = 1; tid <= 2; tid++) {
         events_add(&scene->events, EVENT_THREAD, 0, tid)->pid = 1;
         preempt(scene, 0, (uint16_t)(tid - 1), TID_IDLE, tid);

@@ -122,7 +122,7 @@ TEST(a_switch_gets_its_stack_wherever_the_batches_end)
         {.time = SECOND, .kind = EVENT_STACK, .cpu = 0, .tid = 3, .stack = 9},
         {.time = SECOND, .kind = EVENT_SWITCH, .cpu = 1, .sched_switch.prev.tid = 4},
     };
-    const struct trace trace = {.counters[COUNTER_CAPTURE_LEVEL] = CAPTURE_KERNEL};
+    const struct trace trace = {.counters[COUNTER_CAPABILITIES] = CAPABILITY_SWITCH_STACKS};
     for (size_t batch = 1; batch <= COUNT_OF(events); batch++) {
         struct events seen = {0};
         struct switch_stacks stage = {.trace = &trace, .next = {collect, &seen}};

@@ -99,7 +99,7 @@ static bool check_support(const struct analysis *analysis, struct error *error)
     const int64_t *counters = analysis->trace->counters;
     const struct usage usage = analysis->totals.usage;
     const bool has_wakers = counters[COUNTER_WAKEUPS] || counters[COUNTER_STATED] ||
-                            (counters[COUNTER_CAPTURE_LEVEL] && !counters[COUNTER_UNWATCHED]);
+                            (trace_is_recording(analysis->trace) && !counters[COUNTER_UNWATCHED]);
     if (!trace_has_states(analysis->trace) || !has_wakers)
         return FAIL(error, "this trace cannot support a prediction, since it does not show who "
                            "woke whom; record with: sudo whywait record");
@@ -126,7 +126,7 @@ static void add_doubts(const struct analysis *analysis, const struct workload *w
     if (workload->lock_waits && VEC_LAST(&prediction->curve)->cpus > analysis->program.key.cpus)
         warnings_add(doubts, "locks are seen only when contended, and more CPUs bring more "
                              "contention, so this may be too hopeful");
-    if (analysis->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
+    if (trace_is_recording(analysis->trace) && !trace_saw(analysis->trace, CAPABILITY_SWITCHES))
         warnings_add(doubts, "time spent preempted was recorded as work");
     if (workload->inferred)
         warnings_add(doubts, "this rests on %s",

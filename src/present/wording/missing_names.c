@@ -37,7 +37,7 @@ static bool is_packaged(const char *path)
 
 static void warn_of_module(const struct trace *trace, const char *path, struct warnings *warnings)
 {
-    const char *then = trace->counters[COUNTER_CAPTURE_LEVEL]
+    const char *then = trace_is_recording(trace)
                            ? "record again"
                            : "import it again on the machine that recorded it";
     if (is_packaged(path))
@@ -67,7 +67,7 @@ void missing_names_warn(const struct analysis *analysis, struct warnings *warnin
             return;
         has_kernel |= frame->in_kernel;
     }
-    if (has_kernel && !trace->counters[COUNTER_CAPTURE_LEVEL] && !trace->counters[COUNTER_STATED])
+    if (has_kernel && !trace_is_recording(trace) && !trace->counters[COUNTER_STATED])
         warnings_add(
             warnings,
             "the kernel's functions have no names; import it as root on the machine that recorded "

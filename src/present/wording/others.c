@@ -22,8 +22,8 @@ char *others_describe(const struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
     const bool everything = !analysis->program.pid;
-    if (trace->counters[COUNTER_CAPTURE_LEVEL] ? !trace->counters[COUNTER_WHOLE_MACHINE]
-                                               : trace->counters[COUNTER_STATED] && everything)
+    if (trace_is_recording(trace) ? !trace->counters[COUNTER_WHOLE_MACHINE]
+                                  : trace->counters[COUNTER_STATED] && everything)
         return NULL;
     struct candidates others;
     candidates_find(trace, everything ? NULL : analysis->program.members, &others);

@@ -3,11 +3,11 @@
 /* Fewer than one request in this many cannot move the 99th percentile. */
 #define NOTABLE_SHARE 100
 
-static const char *how_to_see_arrivals(enum capture_level level)
+static const char *how_to_see_arrivals(const struct trace *trace)
 {
-    if (level == CAPTURE_IMPORTED)
+    if (!trace_is_recording(trace))
         return "record tcp:tcp_probe for all tasks, and tcp:tcp_rcv_space_adjust";
-    if (level == CAPTURE_KERNEL)
+    if (trace_saw(trace, CAPABILITY_ARRIVALS))
         return "the kernel shows none on Unix sockets before Linux 6.3, and none for a request "
                "that shares a segment with the one before";
     return "record with sudo to see it";
@@ -18,8 +18,9 @@ static bool is_notable(const int64_t *counters, enum counter counter)
     return counters[counter] > counters[COUNTER_REQUESTS] / NOTABLE_SHARE;
 }
 
-void request_warnings_gather(const int64_t *counters, struct warnings *warnings)
+void request_warnings_gather(const struct trace *trace, struct warnings *warnings)
 {
+    const int64_t *counters = trace->counters;
     const int64_t unseen = counters[COUNTER_UNSEEN_ARRIVALS];
     const int64_t blurred = counters[COUNTER_BLURRED_REQUESTS];
     if (is_notable(counters, COUNTER_UNSEEN_ARRIVALS))
@@ -28,7 +29,7 @@ void request_warnings_gather(const int64_t *counters, struct warnings *warnings)
                      "the server woke is missing; %s",
                      label_count((uint64_t)unseen, "request").text,
                      label_percent(unseen, counters[COUNTER_REQUESTS]).text,
-                     how_to_see_arrivals((enum capture_level)counters[COUNTER_CAPTURE_LEVEL]));
+                     how_to_see_arrivals(trace));
     if (counters[COUNTER_DROPPED_REQUESTS])
         warnings_add(warnings,
                      "%s left out for being open when events were lost, which hits slow ones most",

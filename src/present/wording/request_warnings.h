@@ -4,6 +4,6 @@
 
 #include "present/wording/warnings.h"
 
-void request_warnings_gather(const int64_t *counters, struct warnings *warnings);
+void request_warnings_gather(const struct trace *trace, struct warnings *warnings);
 
 #endif

@@ -55,9 +55,9 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
             warnings,
             "%s lost, and %s of the threads' time is unknown; record with a larger buffer (%s)",
             lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
-            counters[COUNTER_CAPTURE_LEVEL] ? "sudo whywait record --buffer 64"
-                                            : "buffer_size_kb, or perf record -m");
-    else if (usage.unknown > usage.lived / 100 && !counters[COUNTER_CAPTURE_LEVEL])
+            trace_is_recording(analysis->trace) ? "sudo whywait record --buffer 64"
+                                                : "buffer_size_kb, or perf record -m");
+    else if (usage.unknown > usage.lived / 100 && !trace_is_recording(analysis->trace))
         warnings_add(warnings,
                      "%s of the threads' time is unknown, because some of their switches are "
                      "missing, as when only one process's switch-outs were recorded; choose one "
@@ -119,17 +119,20 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
                                "known who else had a CPU; try a smaller --buffer");
 }
 
-static void warn_of_capture_level(const int64_t *counters, struct warnings *warnings)
+static void warn_of_recording(const struct trace *trace, struct warnings *warnings)
 {
+    const int64_t *counters = trace->counters;
+    const bool has_switches = trace_saw(trace, CAPABILITY_SWITCHES);
+    const bool has_only_switches = has_switches && !trace_saw(trace, CAPABILITY_WAKERS);
     const bool watched = !counters[COUNTER_UNWATCHED];
-    if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES && watched)
+    if (has_only_switches && watched)
         warnings_add(warnings,
                      "recorded without privilege, so wakers are inferred, and waits for the disk "
                      "and for other programs have no cause; record with sudo to see them");
-    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_SWITCHES)
+    else if (has_only_switches)
         warnings_add(warnings, "recorded without privilege or the preload library, so waits have "
                                "no object and no waker; record with sudo to see them");
-    else if (counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_LIBRARY)
+    else if (trace_is_recording(trace) && !has_switches)
         warnings_add(warnings, "%s; record with sudo to see the rest",
                      watched ? "recorded by the preload library alone, so wakers are inferred, and "
                                "time preempted or in calls that it does not wrap counts as running"
@@ -152,7 +155,7 @@ static void warn_of_capture_level(const int64_t *counters, struct warnings *warn
                                "is damaged; this is what came before");
     else if (counters[COUNTER_CUT_SHORT])
         warnings_add(warnings, "%s; this is what came before",
-                     counters[COUNTER_CAPTURE_LEVEL]
+                     trace_is_recording(trace)
                          ? "the disk filled up, and the recording stopped early"
                          : "the file is cut short or damaged");
 }
@@ -162,7 +165,7 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
     const int64_t *counters = analysis->trace->counters;
     *warnings = (struct warnings){0};
     warn_of_damage(counters, warnings);
-    warn_of_capture_level(counters, warnings);
+    warn_of_recording(analysis->trace, warnings);
     missing_names_warn(analysis, warnings);
     warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
@@ -176,8 +179,8 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
         return;
     }
     warn_of_gaps(analysis, warnings);
-    request_warnings_gather(counters, warnings);
-    if (counters[COUNTER_CAPTURE_LEVEL] || counters[COUNTER_STATED])
+    request_warnings_gather(analysis->trace, warnings);
+    if (trace_is_recording(analysis->trace) || counters[COUNTER_STATED])
         return;
     if (counters[COUNTER_SEEN_CPUS] == 1 && counters[COUNTER_HEADER_CPUS] > 1)
         warnings_add(warnings,

@@ -14,7 +14,7 @@
 #include "base/buffer.h"
 #include "base/nanos.h"
 #include "record/jvm/agent/ring.h"
-#include "record/preload/preload_host.h"
+#include "record/libraries.h"
 #include "record/proc/proc.h"
 #include "symbols/perf_map.h"
 
@@ -171,7 +171,7 @@ static bool attach(const struct target *target, const char *path, struct error *
 static void attach_to(int32_t pid, struct error *error)
 {
     const struct target target = {pid, temporary_folder_of(pid)};
-    char *path = preload_host_find_file(JVM_AGENT_FILE);
+    char *path = libraries_find(JVM_AGENT_FILE);
     const bool done =
         (path || FAIL(error, "whywait was built without it, for lack of the JDK's headers")) &&
         (target.folder.fd >= 0 || FAIL(error, "cannot reach its /tmp")) &&

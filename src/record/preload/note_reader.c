@@ -15,7 +15,7 @@ struct reading {
     struct note_reader *reader;
     const struct note_author *author;
     const struct note *note;
-    enum capture_level level;
+    bool stands_for_switches, stands_for_calls; /* since no other source gives them */
     struct events *out;
 };
 
@@ -89,7 +89,7 @@ static struct event *add_with_stack(const struct reading *reading, enum event_ki
 
 static void add_switch(const struct reading *reading, bool arrives, enum leaving leaving)
 {
-    if (reading->level == CAPTURE_LIBRARY)
+    if (reading->stands_for_switches)
         event_make_half_switch(add(reading, EVENT_SWITCH), arrives, leaving);
 }
 
@@ -146,7 +146,7 @@ static void add_birth(const struct reading *reading, int32_t creator, enum fork_
     if (fork == FORK_PROCESS)
         event->name = name_of(reading->reader, event->task.creator, 0);
     add_switch(reading, true, LEAVING_RUNNABLE);
-    if (reading->level == CAPTURE_LIBRARY)
+    if (reading->stands_for_switches)
         VEC_PUSH(&reading->reader->living, reading->author->tid);
 }
 
@@ -161,7 +161,7 @@ static void read_process(const struct reading *reading)
         spaces_read(&reader->context.symbols->spaces, space_of(reading));
     else if (reader->stacks.reads_maps)
         spaces_fork(&reader->context.symbols->spaces, space_of(reading), parent);
-    if (reading->level != CAPTURE_KERNEL)
+    if (reading->stands_for_calls)
         add_step(reading, by_exec ? STEP_EXEC : STEP_FORK, 0)->parent = parent;
     add_birth(reading, note->process.parent, FORK_PROCESS);
     struct event *event = add(reading, EVENT_PROCESS);
@@ -199,7 +199,7 @@ static void read_name(const struct reading *reading)
 {
     const int32_t tid =
         note_reader_outer_tid(reading->reader, reading->author, reading->note->named_tid);
-    if (reading->level != CAPTURE_LIBRARY || tid <= 0)
+    if (!reading->stands_for_switches || tid <= 0)
         return;
     struct event *event = add(reading, EVENT_THREAD);
     event->tid = tid;
@@ -229,7 +229,7 @@ static void read_call(const struct reading *reading)
     const uint32_t intent = (uint32_t)reading->out->count;
     add_with_stack(reading, EVENT_INTENT)->sync.address =
         call.family == CALL_CHILD ? CHANNEL_CHILDREN(reading->author->pid) : 0;
-    if (reading->level == CAPTURE_KERNEL)
+    if (!reading->stands_for_calls)
         return;
     if (call.family != CALL_EPOLL && call_has_descriptor(call.family))
         add_step(reading,
@@ -245,7 +245,7 @@ static void read_call(const struct reading *reading)
 static void read_done(const struct reading *reading)
 {
     add_switch(reading, true, LEAVING_RUNNABLE);
-    if (reading->level != CAPTURE_KERNEL && reading->note->call.name != WRAPPED_futex)
+    if (reading->stands_for_calls && reading->note->call.name != WRAPPED_futex)
         add_return(reading);
     add(reading, EVENT_INTENT_END)->call.result = reading->note->call.result;
 }
@@ -253,7 +253,7 @@ static void read_done(const struct reading *reading)
 static void read_close(const struct reading *reading)
 {
     const struct note *note = reading->note;
-    if (reading->level == CAPTURE_KERNEL || note->call.descriptor < 0)
+    if (!reading->stands_for_calls || note->call.descriptor < 0)
         return;
     add_step(reading, note->call.name == WRAPPED_dup2 ? STEP_REPLACE : STEP_CLOSE,
              note->call.descriptor)
@@ -264,7 +264,7 @@ static void read_close(const struct reading *reading)
 
 static void read_descriptor(const struct reading *reading)
 {
-    if (reading->level != CAPTURE_KERNEL)
+    if (reading->stands_for_calls)
         add_step(reading, STEP_TOLD, reading->note->call.descriptor)->link = text_of(reading);
 }
 
@@ -317,9 +317,12 @@ void note_reader_read(struct note_reader *reader, struct note_author *author,
                                                               [NOTE_DESCRIPTOR] = read_descriptor,
                                                               [NOTE_MARK] = read_mark,
                                                               [NOTE_SPIN] = read_spin};
-    const struct reading reading = {
-        reader, author, note,
-        (enum capture_level)reader->context.trace->counters[COUNTER_CAPTURE_LEVEL], out};
+    const struct reading reading = {reader,
+                                    author,
+                                    note,
+                                    !trace_saw(reader->context.trace, CAPABILITY_SWITCHES),
+                                    !trace_saw(reader->context.trace, CAPABILITY_SYSTEM_CALLS),
+                                    out};
     if (note->type == NOTE_STACK)
         author->just_noted = note_stacks_unwind(&reader->stacks, space_of(&reading), note);
     else if (note->type < COUNT_OF(READERS))

@@ -19,7 +19,7 @@ struct note_author {
 
 /* The parts of the recorder that reading needs. */
 struct note_context {
-    struct trace *trace; /* its capture level decides how much the notes must stand in for */
+    struct trace *trace; /* its capabilities decide how much the notes must stand in for */
     struct symbols *symbols;
     struct descriptors *descriptors;
     struct command_lines *command_lines;

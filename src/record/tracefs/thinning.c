@@ -40,7 +40,7 @@ static bool shows_socket(const struct event *event)
     return event->kind == EVENT_SOCKET || (event->kind == EVENT_RECEIVED && !event->socket.is_unix);
 }
 
-void thinning_observe(struct thinning *thinning, const struct events *events)
+static void learn_threads_and_sockets(struct thinning *thinning, const struct events *events)
 {
     int32_t last_caller = TID_UNKNOWN;
     for (size_t i = 0; i < events->count && !thinning->uses_sockets; i++) {
@@ -131,7 +131,7 @@ static void thin_quick_calls(struct thinning *thinning, struct thinning_round ro
 void thinning_update(struct thinning *thinning, struct thinning_round round)
 {
     thinning->changes.count = 0;
-    thinning_observe(thinning, round.events);
+    learn_threads_and_sockets(thinning, round.events);
     thin_futexes(thinning, round);
     thin_quick_calls(thinning, round);
 }

@@ -29,8 +29,6 @@ struct thinning_round {
     uint64_t futex_notes; /* from the preload library */
 };
 
-/* Learns of threads and sockets, from events that belong to no round. */
-void thinning_observe(struct thinning *thinning, const struct events *events);
 void thinning_update(struct thinning *thinning, struct thinning_round round);
 void thinning_free(struct thinning *thinning);
 

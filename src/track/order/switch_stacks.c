@@ -41,7 +41,7 @@ static bool take(void *receiver, const struct event *events, size_t count)
 {
     struct switch_stacks *stage = receiver;
     struct events *held = &stage->held;
-    if (stage->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_IMPORTED || count == 0)
+    if (!trace_saw(stage->trace, CAPABILITY_SWITCH_STACKS) || count == 0)
         return stage->next.take(stage->next.receiver, events, count);
     VEC_RESERVE(held, held->count + count);
     memcpy(held->items + held->count, events, count * sizeof *events);

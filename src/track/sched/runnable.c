@@ -184,8 +184,7 @@ static void carve_stolen_time(struct sched *sched, struct task *task)
 
 void runnable_before_switch_out(struct sched *sched, struct task *task)
 {
-    if (sched->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_IMPORTED ||
-        task->open.cpu >= CPU_LIMIT)
+    if (!trace_saw(sched->trace, CAPABILITY_CPU_LIMITS) || task->open.cpu >= CPU_LIMIT)
         return;
     throttling_note_run(&sched->throttling, sched->trace, task, sched->now);
     carve_stolen_time(sched, task);

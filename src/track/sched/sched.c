@@ -28,7 +28,7 @@ static bool misses_switches(const struct sched *sched, int64_t one_in)
 static enum filter_sign filter_sign_of(const struct sched *sched)
 {
     const int64_t *counters = sched->trace->counters;
-    if (counters[COUNTER_CAPTURE_LEVEL])
+    if (trace_is_recording(sched->trace))
         return counters[COUNTER_WHOLE_MACHINE] ? SIGN_NONE : SIGN_CALLS;
     if (sched->sleeps->waits->returns_traced && misses_switches(sched, FILTERED_WITH_CALLS_ONE_IN))
         return SIGN_CALLS;

@@ -57,7 +57,7 @@ struct arrival arrivals_claim_first(struct sockets *sockets, const struct connec
     const struct arrival established =
         claim_stray(sockets, establishment_key(connection->local_port, connection->remote_port));
     const bool would_show =
-        sockets->sees_tcp_data || sockets->trace->counters[COUNTER_CAPTURE_LEVEL];
+        sockets->sees_tcp_data || trace_saw(sockets->trace, CAPABILITY_ARRIVALS);
     const bool came_with_handshake =
         !data.time && !connection->inode && !connection->found_empty && would_show;
     if (connection->role == SOCKET_SERVED && connection->endpoint && established.time)

@@ -194,7 +194,7 @@ void connections_on_exit(struct sockets *sockets, const struct task *task)
     if (thread->process && (!leads || alone))
         return;
     /* Only a recording with the kernel's events is sure to show a call of exit. */
-    if (sockets->trace->counters[COUNTER_CAPTURE_LEVEL] == CAPTURE_KERNEL &&
+    if (trace_saw(sockets->trace, CAPABILITY_SYSTEM_CALLS) &&
         !(task->call.name && task->call.family == CALL_EXIT))
         note_kill(sockets, task);
     connections_close_range(sockets, task, 0, UINT32_MAX);

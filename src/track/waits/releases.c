@@ -14,8 +14,8 @@ struct queue {
 
 static bool sees_wakeups(const struct releases *releases)
 {
-    const int64_t level = releases->waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL];
-    return level == CAPTURE_IMPORTED || level == CAPTURE_KERNEL;
+    const struct trace *trace = releases->waits->objects->trace;
+    return !trace_is_recording(trace) || trace_saw(trace, CAPABILITY_WAKERS);
 }
 
 /* NULL for number 0. */

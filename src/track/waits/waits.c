@@ -77,7 +77,7 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
                                     .futex_op = event->call.futex_op,
                                     .value = event->call.value,
                                     .first = event->call.first};
-    if (task->call.family == CALL_CLOSE && waits->objects->trace->counters[COUNTER_CAPTURE_LEVEL])
+    if (task->call.family == CALL_CLOSE && trace_saw(waits->objects->trace, CAPABILITY_DESCRIPTORS))
         objects_describe(waits->objects, task, (int32_t)task->call.first, 0, OBJECT_SYSCALL);
     if (task->call.family != CALL_FUTEX) {
         waiter->release_stack = 0;

@@ -1,5 +1,6 @@
-#include "record/python/python_watch.h"
-
+/* Finds the CPython interpreters among the recorded processes, and reads the frames of their
+ * threads a few hundred times a second. Each read becomes an EVENT_FRAMES, and the tracker decides
+ * what it belongs to. Nothing is loaded into a process, and no thread is stopped. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "model/runtimes/runtimes.h"
 #include "record/proc/proc.h"
 #include "record/python/python_stacks.h"
+#include "record/source.h"
 
 /* About the rate of perf's samples. It is odd, so as not to beat with the program's timers. */
 #define READ_EVERY (4100 * MICROSECOND)
@@ -56,6 +58,16 @@ struct python_process {
 };
 
 /* Unlike the clock on the wall, this does not count waits for a CPU as a cost. */
+struct python_watch {
+    struct trace *trace;
+    struct symbols *symbols;
+    bool takes_samples;
+    size_t modules_seen;
+    VEC(struct python_build) builds;
+    VEC(struct python_process) processes;
+    nanos search_due, read_due, last_read;
+};
+
 static nanos own_cpu_time(void)
 {
     struct timespec time;
@@ -108,8 +120,11 @@ static void examine_process(struct python_watch *watch, struct space space)
     }
 }
 
-void python_watch_search(struct python_watch *watch)
+/* Looks for interpreters that have come or gone. */
+static void search(void *state, struct round *round)
 {
+    struct python_watch *watch = state;
+    (void)round;
     const struct spaces *spaces = &watch->symbols->spaces;
     for (; watch->modules_seen < spaces->modules.count; watch->modules_seen++) {
         struct module *module = spaces->modules.items[watch->modules_seen];
@@ -252,13 +267,15 @@ static void read_thread(struct python_process *process, struct python_thread *th
     event->frames.weight = weight;
 }
 
-nanos python_watch_due(const struct python_watch *watch)
+static nanos sample_due(void *state)
 {
+    const struct python_watch *watch = state;
     return watch->processes.count ? watch->read_due : NANOS_MAX;
 }
 
-void python_watch_read(struct python_watch *watch, struct events *out)
+static void sample(void *state, struct events *out)
 {
+    struct python_watch *watch = state;
     const nanos now = nanos_now();
     const nanos began = own_cpu_time();
     /* A read that comes late says little about all the time since the one before. */
@@ -275,10 +292,30 @@ void python_watch_read(struct python_watch *watch, struct events *out)
     watch->read_due = now + CLAMP(affordable, READ_EVERY, REFRESH_EVERY);
 }
 
-void python_watch_free(struct python_watch *watch)
+static void *open_source(const struct source_context *context, struct source_opening *opening)
 {
+    (void)opening;
+    struct python_watch *watch = mem_alloc(1, sizeof *watch);
+    *watch = (struct python_watch){context->trace, context->symbols,
+                                   .takes_samples = !context->request->no_samples};
+    return watch;
+}
+
+static void close_source(void *state)
+{
+    struct python_watch *watch = state;
     VEC_EACH (process, &watch->processes)
         free_process(process);
     VEC_FREE(&watch->processes);
     VEC_FREE(&watch->builds);
+    free(watch);
 }
+
+/* Whether an interpreter can be read is found out only later, and is kept as missing evidence. */
+const struct source PYTHON_SOURCE = {
+    .open = open_source,
+    .sample_due = sample_due,
+    .sample = sample,
+    .read = search,
+    .close = close_source,
+};

@@ -1,10 +1,11 @@
-/* Stacks at switches are taken in one of two ways. At first the program's threads have events of
+/* What perf_event_open adds: mappings, CPU samples, and either the stacks at which threads go to
+ * sleep or, where no source above gives them, the program's own switches.
+ *
+ * Stacks at switches are taken in one of two ways. At first the program's threads have events of
  * their own, and every switch gets a stack. Once that exceeds the ration, each CPU has one event
  * that takes every Nth switch, because the period of an inherited event cannot be changed. N
  * follows the rate of switches from round to round, so the stacks are spread evenly in time. Both
  * kinds write to the same rings, since making a ring is slow and the program is busy by then. */
-#include "record/perf/perf.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,6 +17,7 @@
 #include "importers/perf/records.h"
 #include "record/perf/stack_ration.h"
 #include "record/sizes.h"
+#include "record/source.h"
 
 /* How much of a user stack is copied. Frames that lie further out are lost. */
 #define STACK_BYTES 16384
@@ -38,6 +40,8 @@ struct ring {
 };
 
 struct perf {
+    bool takes_samples;
+    bool is_privileged; /* another source gives the switches, and this one sees all CPUs */
     struct perf_decoder decoder;
     struct perf_event_attr attrs[STREAM_COUNT];
     struct ids fds[STREAM_COUNT];
@@ -50,8 +54,9 @@ struct perf {
     _Alignas(8) uint8_t joined[UINT16_MAX + 1]; /* a record that wraps round its ring */
 };
 
-static void describe_streams(struct perf *perf, bool privileged)
+static void describe_streams(struct perf *perf)
 {
+    const bool privileged = perf->is_privileged;
     const struct perf_event_attr common = {.size = sizeof common,
                                            .type = PERF_TYPE_SOFTWARE,
                                            .sample_type =
@@ -164,48 +169,85 @@ static bool open_stacks(struct perf *perf, const struct ids *tids, uint16_t plac
 
 /* Events on a CPU cost a switch nothing, unlike those on a thread. Only stacks are worth the
  * latter, since taking them for the whole machine would slow what is not being recorded. */
-static bool open_streams(struct perf *perf, const struct perf_request *request)
+static bool open_streams(struct perf *perf, const struct ids *tids)
 {
-    const struct ids *own = request->beside_ftrace ? NULL : request->tids;
-    const bool few = request->tids && request->tids->count * perf->cpus.count <= THREAD_EVENTS_MAX;
+    const struct ids *own = perf->is_privileged ? NULL : tids;
+    const bool are_few = tids && tids->count * perf->cpus.count <= THREAD_EVENTS_MAX;
     for (size_t place = 0; place < perf->cpus.count; place++) {
         if (!open_on_cpu(perf, STREAM_TASKS, own, place))
             return false;
-        if (request->samples && !open_on_cpu(perf, STREAM_SAMPLES, own, place))
+        if (perf->takes_samples && !open_on_cpu(perf, STREAM_SAMPLES, own, place))
             return false;
-        if (request->beside_ftrace && !open_stacks(perf, few ? request->tids : NULL, place))
+        if (perf->is_privileged && !open_stacks(perf, are_few ? tids : NULL, place))
             return false;
     }
     return true;
 }
 
-struct perf *perf_open(struct trace *trace, struct symbols *symbols,
-                       const struct perf_request *request, struct error *error)
+/* Rings are locked memory, of which an ordinary user may have little. Returns an error number or 0.
+ */
+static int open_largest_rings(struct perf *perf, const struct ids *tids)
 {
-    struct perf *perf = mem_alloc(1, sizeof *perf);
-    perf->decoder = (struct perf_decoder){
-        trace, symbols, .live = true, .only_descendants = request->beside_ftrace && request->tids,
-        .tracks_tasks = !request->beside_ftrace};
-    proc_list_online_cpus(&perf->cpus);
-    stack_ration_init(&perf->ration, (uint32_t)perf->cpus.count);
-    perf->drained = nanos_now();
-    describe_streams(perf, request->beside_ftrace);
-    /* Rings are locked memory, of which an ordinary user may have little. */
     int error_number = ENOMEM;
     perf->ring_bytes = sizes_perf_ring_bytes(perf->cpus.count);
     for (; error_number == ENOMEM && perf->ring_bytes >= PERF_RING_BYTES_MIN;
          perf->ring_bytes /= 2) {
-        if (open_streams(perf, request))
-            return perf;
+        if (open_streams(perf, tids))
+            return 0;
         error_number = errno;
         close_streams(perf);
     }
-    error_format(error, "cannot use perf events: %s", strerror(error_number));
-    perf_close(perf);
+    return error_number;
+}
+
+static void close_source(void *state)
+{
+    struct perf *perf = state;
+    stack_ration_free(&perf->ration);
+    VEC_FREE(&perf->cpus);
+    free(perf);
+}
+
+static struct perf *new_perf(const struct source_context *context)
+{
+    struct perf *perf = mem_alloc(1, sizeof *perf);
+    const bool is_whole_machine = target_is_whole_machine(context->target);
+    perf->takes_samples = !context->request->no_samples;
+    perf->is_privileged = trace_saw(context->trace, CAPABILITY_SWITCHES);
+    perf->decoder =
+        (struct perf_decoder){context->trace, context->symbols, .live = true,
+                              .only_descendants = perf->is_privileged && !is_whole_machine,
+                              .tracks_tasks = !perf->is_privileged};
+    proc_list_online_cpus(&perf->cpus);
+    stack_ration_init(&perf->ration, (uint32_t)perf->cpus.count);
+    perf->drained = nanos_now();
+    describe_streams(perf);
+    return perf;
+}
+
+static void *open_source(const struct source_context *context, struct source_opening *opening)
+{
+    const bool is_whole_machine = target_is_whole_machine(context->target);
+    if (context->request->no_kernel)
+        return NULL;
+    struct perf *perf = new_perf(context);
+    struct ids tids = {0};
+    if (!is_whole_machine)
+        target_find_threads(context->target, &tids);
+    const int error_number = open_largest_rings(perf, is_whole_machine ? NULL : &tids);
+    VEC_FREE(&tids);
+    if (!perf->is_privileged)
+        opening->gives &= ~(uint32_t)CAPABILITY_SWITCH_STACKS;
+    if (!error_number)
+        return perf;
+    error_format(&opening->problem, "cannot use perf events: %s", strerror(error_number));
+    opening->is_unexpected = perf->is_privileged;
+    close_source(perf);
     return NULL;
 }
 
-void perf_throttle_stacks(struct perf *perf)
+/* Events on threads cost each switch something, even when they are disabled. */
+static void begin_ration(struct perf *perf)
 {
     perf->ration.has_begun = true;
     if (!perf->thread_stacks.count)
@@ -301,11 +343,11 @@ static void ration_stacks(struct perf *perf, nanos now)
         VEC_EACH (fd, &perf->fds[STREAM_STACKS])
             ioctl(*fd, PERF_EVENT_IOC_PERIOD, &perf->ration.period);
     if (perf->ration.has_begun)
-        perf_throttle_stacks(perf);
+        begin_ration(perf);
     perf->drained = now;
 }
 
-void perf_drain(struct perf *perf, nanos until, struct events *out)
+static void drain(struct perf *perf, nanos until, struct events *out)
 {
     /* A stack on one CPU may need a mapping that was made on another. */
     for (enum pass pass = PASS_FORKS; pass <= PASS_EVENTS; pass++)
@@ -315,12 +357,34 @@ void perf_drain(struct perf *perf, nanos until, struct events *out)
     ration_stacks(perf, until);
 }
 
-void perf_close(struct perf *perf)
+static void read_round(void *state, struct round *round)
 {
-    if (!perf)
-        return;
-    close_streams(perf);
-    stack_ration_free(&perf->ration);
-    VEC_FREE(&perf->cpus);
-    free(perf);
+    drain(state, round->until, round->events);
 }
+
+static void adjust(void *state, struct round *round)
+{
+    if (round->is_handoff_storm)
+        begin_ration(state);
+}
+
+/* The latest forks say which processes are still to be looked at. */
+static void finish(void *state, struct events *out)
+{
+    drain(state, nanos_now(), out);
+}
+
+static void detach(void *state)
+{
+    close_streams(state);
+}
+
+const struct source PERF_SOURCE = {
+    .gives = CAPABILITY_SWITCHES | CAPABILITY_MAPPINGS | CAPABILITY_SWITCH_STACKS,
+    .open = open_source,
+    .read = read_round,
+    .adjust = adjust,
+    .finish = finish,
+    .detach = detach,
+    .close = close_source,
+};

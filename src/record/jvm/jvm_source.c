@@ -1,14 +1,41 @@
-#include "record/jvm/jit_watch.h"
-
+/* Follows the recorded processes that generate code. It reads the agents of JVMs, notes where a
+ * JVM's or Node's code has no names, and removes the perf maps that were written only for us. */
 #include <fnmatch.h>
 #include <string.h>
 
-#include "record/proc/proc.h"
+#include "record/jvm/jvm_attach.h"
+#include "record/jvm/jvm_reader.h"
+#include "record/source.h"
 
 struct jit_process {
     int32_t pid;
     struct jvm_reader *agent;
 };
+
+struct jit_watch {
+    struct trace *trace;
+    struct symbols *symbols;
+    nanos began;
+    size_t seen; /* of the spaces' generators */
+    VEC(struct jit_process) processes;
+};
+
+static void *open_source(const struct source_context *context, struct source_opening *opening)
+{
+    struct jit_watch *watch = mem_alloc(1, sizeof *watch);
+    watch->trace = context->trace;
+    watch->symbols = context->symbols;
+    opening->is_unexpected = true;
+    if (context->request->agent)
+        jvm_attach_family(context->target->pid, &opening->problem);
+    return watch;
+}
+
+static void start(void *state, struct round *first)
+{
+    struct jit_watch *watch = state;
+    watch->began = first->since;
+}
 
 static bool has_module(struct jit_watch *watch, int32_t pid, const char *pattern)
 {
@@ -53,8 +80,9 @@ static void check_names(struct jit_watch *watch, const struct generator *generat
         watch->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_JAVASCRIPT_NAMES;
 }
 
-void jit_watch_round(struct jit_watch *watch, nanos began, struct events *out)
+static void read_round(void *state, struct round *round)
 {
+    struct jit_watch *watch = state;
     for (; watch->seen < watch->symbols->spaces.generators.count; watch->seen++) {
         const struct generator *generator = &watch->symbols->spaces.generators.items[watch->seen];
         add_process(watch, generator->pid);
@@ -63,7 +91,7 @@ void jit_watch_round(struct jit_watch *watch, nanos began, struct events *out)
     size_t kept = 0;
     VEC_EACH (process, &watch->processes) {
         const bool lives = proc_is_alive(process->pid);
-        jvm_reader_drain(process->agent, began, out);
+        jvm_reader_drain(process->agent, watch->began, round->events);
         if (lives)
             watch->processes.items[kept++] = *process;
         else
@@ -72,15 +100,39 @@ void jit_watch_round(struct jit_watch *watch, nanos began, struct events *out)
     watch->processes.count = kept;
 }
 
-void jit_watch_stop(struct jit_watch *watch)
+/* The maps are read first, since names are still wanted from them. */
+static void remove_maps_of_dead(const struct spaces *spaces)
 {
-    const struct spaces *spaces = &watch->symbols->spaces;
-    VEC_EACH (process, &watch->processes)
-        jvm_reader_close(process->agent);
-    VEC_FREE(&watch->processes);
     VEC_EACH (generator, &spaces->generators)
         perf_map_read(generator->map);
     for (size_t i = 0; i < spaces->histories.count; i++)
         if (!proc_is_alive(spaces_pid(spaces, i)))
             perf_map_remove_marked(spaces_pid(spaces, i));
 }
+
+static void detach(void *state)
+{
+    struct jit_watch *watch = state;
+    VEC_EACH (process, &watch->processes)
+        jvm_reader_close(process->agent);
+    VEC_FREE(&watch->processes);
+    remove_maps_of_dead(&watch->symbols->spaces);
+}
+
+static void close_source(void *state)
+{
+    struct jit_watch *watch = state;
+    remove_maps_of_dead(&watch->symbols->spaces);
+    free(watch);
+}
+
+/* It opens early because a JVM serves the loading of an agent as a request, which is not to be
+ * seen. Whether a process has an agent is found out only later, and is kept as missing evidence. */
+const struct source JVM_SOURCE = {
+    .opens_early = true,
+    .open = open_source,
+    .start = start,
+    .read = read_round,
+    .detach = detach,
+    .close = close_source,
+};

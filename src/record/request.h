@@ -1,0 +1,22 @@
+/* What the user asked to have recorded, and how. */
+#ifndef WW_RECORD_REQUEST_H
+#define WW_RECORD_REQUEST_H
+
+#include <pwd.h>
+#include <stdbool.h>
+
+#include "base/nanos.h"
+
+struct record_request {
+    char **command;
+    int32_t pid;
+    bool whole_machine;        /* perhaps while `command` runs */
+    const struct passwd *user; /* to run the command as; NULL for ourselves */
+    nanos duration;            /* 0 for no limit */
+    uint32_t buffer_mb;        /* for each CPU; 0 for the default */
+    bool agent;                /* load it into the JVMs that are running already */
+    bool keeps_arguments;      /* whole command lines, and not only their safe words */
+    bool no_preload, no_kernel, no_samples;
+};
+
+#endif

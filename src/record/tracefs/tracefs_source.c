@@ -1,0 +1,348 @@
+/* The kernel's scheduler, system-call and socket events, through two tracefs instances of our own.
+ * The main one is filtered to the program's threads. The other has what that filter would hide:
+ * arrivals, which happen in interrupts, and the switches of other programs. Nothing outside the two
+ * is changed. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "importers/tracepoints/table.h"
+#include "record/proc/proc_snapshot.h"
+#include "record/sizes.h"
+#include "record/source.h"
+#include "record/tracefs/arrival_filter.h"
+#include "record/tracefs/cleanup.h"
+#include "record/tracefs/instance.h"
+#include "record/tracefs/thinning.h"
+#include "record/tracefs/tracefs_mount.h"
+
+#define ROOT_PID_NAMESPACE 0xEFFFFFFCU
+
+struct tracefs {
+    struct source_context context;
+    bool is_whole_machine;
+    int mount;
+    int cleanup; /* from cleanup_arrange */
+    struct instance *main;
+    struct instance *unfiltered; /* NULL if it could not be made */
+    struct tep_handle *formats;
+    struct tracepoints *tracepoints;
+    struct arrival_filter arrivals;
+    struct thinning thinning;
+};
+
+static struct event_name name_of(const struct tracepoint *row)
+{
+    return (struct event_name){row->system, row->name};
+}
+
+/* Then every CPU's track is whole, as it is anyway when the main instance has no filter. */
+static bool has_unfiltered_switches(const struct tracefs *tracefs)
+{
+    return tracefs->unfiltered && !tracefs->is_whole_machine;
+}
+
+/* NULL if the tracepoint is not to be recorded. */
+static struct instance *instance_for(const struct tracefs *tracefs, const struct tracepoint *row)
+{
+    switch (row->recorded) {
+    case RECORDED_NEVER:
+        return NULL;
+    case RECORDED_UNFILTERED:
+        return tracefs->unfiltered;
+    case RECORDED_WIDELY:
+        return has_unfiltered_switches(tracefs) ? tracefs->unfiltered : tracefs->main;
+    case RECORDED_WHOLE_MACHINE:
+        return tracefs->is_whole_machine ? tracefs->main : NULL;
+    default:
+        return tracefs->main;
+    }
+}
+
+static void enable_call(const struct instance *instance, const struct call *call)
+{
+    const struct label entry = label("sys_enter_%s", call_traced_name(call));
+    const struct label exit = label("sys_exit_%s", call_traced_name(call));
+    if (instance_enable(instance, (struct event_name){"syscalls", entry.text}, NULL))
+        instance_enable(instance, (struct event_name){"syscalls", exit.text}, NULL);
+}
+
+static void switch_call(const struct instance *instance, const struct call *call, bool on)
+{
+    const struct label entry = label("sys_enter_%s", call_traced_name(call));
+    const struct label exit = label("sys_exit_%s", call_traced_name(call));
+    /* In this order, no call is seen to begin and never end unless it is held up. */
+    const char *const order[] = {on ? exit.text : entry.text, on ? entry.text : exit.text};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        instance_switch_event(instance, (struct event_name){"syscalls", order[i]}, on);
+}
+
+/* These are frequent, and do not wait in practice. */
+static bool is_quick(const struct call *call)
+{
+    return strstr(" lseek fstat getrandom sched_yield ", label(" %s ", call->name).text) != NULL;
+}
+
+static bool enable_events(const struct tracefs *tracefs)
+{
+    for (size_t i = 0; tracepoint_at(i); i++) {
+        const struct tracepoint *row = tracepoint_at(i);
+        const struct instance *instance = instance_for(tracefs, row);
+        if (!instance || instance_enable(instance, name_of(row), row->filter))
+            continue;
+        if (row->required)
+            return false;
+        tracefs->context.trace->counters[COUNTER_MISSING_EVIDENCE] |= row->gives;
+    }
+    for (size_t i = 0; call_at(i); i++)
+        if (!is_quick(call_at(i)))
+            enable_call(tracefs->main, call_at(i));
+    instance_learn_format(tracefs->main, (struct event_name){"ftrace", "print"});
+    return true;
+}
+
+static struct instance *open_instance(const struct tracefs *tracefs, const char *suffix,
+                                      size_t total_mb)
+{
+    const size_t chosen_kb = (size_t)tracefs->context.request->buffer_mb * 1024;
+    const size_t usual_kb =
+        sizes_tracefs_buffer_kb(total_mb, (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+    return instance_open(cleanup_instance_name(suffix).text, chosen_kb ? chosen_kb : usual_kb,
+                         tracefs->formats);
+}
+
+static bool open_instances(struct tracefs *tracefs)
+{
+    tracefs->mount = tracefs_mount_open();
+    if (tracefs->mount < 0)
+        return false;
+    cleanup_remove_abandoned();
+    tracefs->cleanup = cleanup_arrange(tracefs->mount);
+    if (tracefs->cleanup < 0)
+        return false;
+    tracefs->main = open_instance(tracefs, "", MAIN_BUFFERS_MB);
+    if (!tracefs->main)
+        return false;
+    tracefs->unfiltered = open_instance(tracefs, "-all", UNFILTERED_BUFFERS_MB);
+    if (!tracefs->unfiltered && !tracefs->is_whole_machine)
+        tracefs->context.trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_NEIGHBOURS;
+    /* Older kernels lack these, and then do not need them. */
+    instance_set(tracefs->main, "syscall_user_buf_size", "0");
+    instance_set(tracefs->main, "options/copy_trace_marker", "1");
+    return true;
+}
+
+/* These threads, and all that they go on to create. */
+static bool follow_threads(const struct tracefs *tracefs, const struct ids *tids)
+{
+    struct buffer list = {0};
+    VEC_EACH (tid, tids)
+        buffer_printf(&list, "%d ", *tid);
+    const bool done = !list.count || instance_append(tracefs->main, "set_event_pid", list.items);
+    VEC_FREE(&list);
+    return done;
+}
+
+static bool filter_threads(const struct tracefs *tracefs)
+{
+    const struct target *target = tracefs->context.target;
+    if (tracefs->is_whole_machine) {
+        instance_set(tracefs->main, "set_event_notrace_pid", label("%d", getpid()).text);
+        return instance_set(tracefs->main, "options/event-fork", "0");
+    }
+    bool done = instance_set(tracefs->main, "options/event-fork", "1");
+    /* A thread made while the list was being read has no traced parent, so look again. */
+    const int looks = target_is_command(target) ? 1 : 2;
+    for (int look = 0; done && look < looks; look++) {
+        struct ids tids = {0};
+        target_find_threads(target, &tids);
+        errno = ESRCH; /* With an empty filter, every thread would be traced. */
+        done = tids.count && follow_threads(tracefs, &tids);
+        VEC_FREE(&tids);
+    }
+    return done;
+}
+
+static void detach(void *state)
+{
+    struct tracefs *tracefs = state;
+    instance_close(tracefs->unfiltered);
+    instance_close(tracefs->main);
+    if (tracefs->cleanup >= 0)
+        cleanup_cancel(tracefs->cleanup);
+    if (tracefs->mount >= 0)
+        close(tracefs->mount);
+}
+
+static void close_source(void *state)
+{
+    struct tracefs *tracefs = state;
+    thinning_free(&tracefs->thinning);
+    tracepoints_free(tracefs->tracepoints);
+    tep_free(tracefs->formats);
+    free(tracefs);
+}
+
+static struct tracefs *new_tracefs(const struct source_context *context)
+{
+    struct tracefs *tracefs = mem_alloc(1, sizeof *tracefs);
+    *tracefs = (struct tracefs){.context = *context,
+                                .is_whole_machine = target_is_whole_machine(context->target),
+                                .mount = -1,
+                                .cleanup = -1,
+                                .formats = mem_check(tep_alloc()),
+                                .thinning.trace = context->trace};
+    tep_set_file_bigendian(tracefs->formats,
+                           tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_long_size(tracefs->formats, sizeof(long));
+    tracefs->tracepoints = tracepoints_new(tracefs->formats, context->trace, NATIVE_ABI);
+    return tracefs;
+}
+
+static bool is_in_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != ROOT_PID_NAMESPACE;
+}
+
+static void *open_source(const struct source_context *context, struct source_opening *opening)
+{
+    if (context->request->no_kernel) {
+        error_format(&opening->problem, "--no-kernel was given");
+        return NULL;
+    }
+    opening->is_unexpected = geteuid() == 0;
+    if (is_in_pid_namespace()) {
+        error_format(&opening->problem, "tracefs does not know a container's pids");
+        return NULL;
+    }
+    struct tracefs *tracefs = new_tracefs(context);
+    if (open_instances(tracefs) && enable_events(tracefs) && filter_threads(tracefs)) {
+        if (!tracefs->unfiltered)
+            opening->gives &= ~(uint32_t)CAPABILITY_ARRIVALS;
+        return tracefs;
+    }
+    error_format(&opening->problem, "cannot use tracefs: %s",
+                 geteuid() ? "it needs root" : strerror(errno));
+    detach(tracefs);
+    close_source(tracefs);
+    return NULL;
+}
+
+static void list_buffers(void *state, struct ids *descriptors)
+{
+    const struct tracefs *tracefs = state;
+    instance_list_buffers(tracefs->main, descriptors);
+    if (tracefs->unfiltered)
+        instance_list_buffers(tracefs->unfiltered, descriptors);
+}
+
+/* The unfiltered instance starts first and stops last, so that nothing is read from a socket whose
+ * arrival could not have been seen. */
+static void start(void *state, struct round *first)
+{
+    const struct tracefs *tracefs = state;
+    (void)first;
+    if (tracefs->unfiltered)
+        instance_switch(tracefs->unfiltered, true);
+    instance_switch(tracefs->main, true);
+}
+
+static void stop(void *state)
+{
+    const struct tracefs *tracefs = state;
+    instance_switch(tracefs->main, false);
+    if (tracefs->unfiltered)
+        instance_switch(tracefs->unfiltered, false);
+}
+
+static void drain_unfiltered(const struct tracefs *tracefs, nanos until, struct events *out)
+{
+    size_t kept = out->count;
+    instance_drain(tracefs->unfiltered, tracefs->tracepoints, until, out);
+    if (has_unfiltered_switches(tracefs))
+        return;
+    /* A loss here hides no thread's state. It shows as requests whose arrival was unseen. */
+    for (size_t i = kept; i < out->count; i++)
+        if (out->items[i].kind != EVENT_LOST)
+            out->items[kept++] = out->items[i];
+    out->count = kept;
+}
+
+static void read_round(void *state, struct round *round)
+{
+    const struct tracefs *tracefs = state;
+    instance_drain(tracefs->main, tracefs->tracepoints, round->until, round->events);
+    if (tracefs->unfiltered)
+        drain_unfiltered(tracefs, round->until, round->events);
+    descriptors_look_up(tracefs->context.descriptors, round->events);
+}
+
+static void set_arrival_filters(const struct tracefs *tracefs)
+{
+    struct buffer ports = {0};
+    arrival_filter_write(&tracefs->arrivals, &ports);
+    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++) {
+        if (row->kind != EVENT_ARRIVAL || row->only_unix)
+            continue;
+        struct buffer filter = {0};
+        buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s", row->filter, ports.items);
+        instance_filter_event(tracefs->unfiltered, name_of(row), filter.items);
+        VEC_FREE(&filter);
+    }
+    VEC_FREE(&ports);
+}
+
+static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
+{
+    const bool wanted_unix = arrival_filter_wants_unix(&tracefs->arrivals);
+    if (arrival_filter_update(&tracefs->arrivals, round->events, round->until))
+        set_arrival_filters(tracefs);
+    const bool wants_unix = arrival_filter_wants_unix(&tracefs->arrivals);
+    if (wants_unix == wanted_unix)
+        return;
+    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++)
+        if (row->only_unix)
+            instance_switch_event(instance_for(tracefs, row), name_of(row), wants_unix);
+}
+
+static void thin_calls(struct tracefs *tracefs, struct round *round)
+{
+    const struct names *names = &tracefs->context.trace->names;
+    const nanos length = round->until - round->since;
+    thinning_update(&tracefs->thinning,
+                    (struct thinning_round){round->events, length, round->futex_notes});
+    VEC_EACH (change, &tracefs->thinning.changes) {
+        const struct call *call = call_by_name(names_text(names, change->name));
+        if (call)
+            switch_call(tracefs->main, call, change->is_traced);
+        if (!change->is_traced && !change->is_noted)
+            events_add(round->events, EVENT_UNTRACED, nanos_now(), TID_UNKNOWN)->call.name =
+                change->name;
+    }
+    round->is_handoff_storm = tracefs->thinning.in_storm;
+}
+
+static void adjust(void *state, struct round *round)
+{
+    struct tracefs *tracefs = state;
+    if (tracefs->is_whole_machine)
+        return;
+    if (tracefs->unfiltered)
+        filter_arrivals(tracefs, round);
+    thin_calls(tracefs, round);
+}
+
+const struct source TRACEFS_SOURCE = {
+    .gives = CAPABILITY_SWITCHES | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS |
+             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS,
+    .open = open_source,
+    .list_buffers = list_buffers,
+    .start = start,
+    .read = read_round,
+    .adjust = adjust,
+    .stop = stop,
+    .detach = detach,
+    .close = close_source,
+};
