@@ -28,9 +28,8 @@ if [[ ! -s $CORPUS_STAGE/names ]]; then
     echo "Nothing was recorded for $name." >&2
     exit 1
 fi
-if grep -E -e '(^|[^[:alnum:]_.-])/(home|root|tmp|var/tmp|mnt|media|opt)/' \
-    -e "(^|[^[:alnum:]_.-])/$(cut -d/ -f2 <<<"$CORPUS_REPOSITORY")/" \
-    -e "\\b$(hostname)\\b" "$CORPUS_STAGE/names" >&2; then
+top_folder=/$(cut -d/ -f2 <<<"$CORPUS_REPOSITORY")
+if grep -E -e "(^|[^[:alnum:]_.-])($HOME|$top_folder)/" -e "(^|[ @=])$(hostname)([ :]|$)" "$CORPUS_STAGE/names" >&2; then
     echo "Those names tell of this machine. Replace them with: SCRUB='--replace FROM=TO'" >&2
     exit 1
 fi
