@@ -152,7 +152,7 @@ $(BUILD)/fail_%.so: tests/faults/fail_%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
 
-test-programs: all $(BUILD)/launcher $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_read.so $(BUILD)/fail_write.so $(BUILD)/bench/generate
+test-programs: all $(BUILD)/corpus/scrub $(BUILD)/launcher $(BUILD)/unit-tests $(EXAMPLES) $(BUILD)/fail_read.so $(BUILD)/fail_write.so $(BUILD)/bench/generate
 
 race:
 	@scripts/packages.sh install build test

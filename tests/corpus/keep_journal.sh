@@ -17,5 +17,5 @@ while kill -0 "$recorder" 2>/dev/null; do wait "$recorder" && status=0 || status
 read -ra options <<<"${SCRUB:-}"
 "$CORPUS_BUILD/corpus/scrub" "$journal" "$CORPUS_STAGE/scrubbed" "${options[@]}" \
     --replace "$PWD=/srv" --replace "$CORPUS_BUILD=/build" --replace "$CORPUS_REPOSITORY/=" \
-    --replace /tmp/=/srv/tmp/ >"$CORPUS_STAGE/names" 2>"$CORPUS_STAGE/errors"
+    --replace /var/tmp/=/tmp/ --replace /tmp/=/srv/tmp/ >"$CORPUS_STAGE/names" 2>"$CORPUS_STAGE/errors"
 exit "$status"
