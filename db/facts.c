@@ -55,7 +55,7 @@ static const struct row_field OBJECT_FIELDS[] = {
     FIELD(object, stack, "stack", VALUE_STACK),
     FIELD(object, created, "creation_stack", VALUE_STACK),
     FIELD(object, same_as, "same_as", VALUE_EARLIER),
-    FIELD(object, taken_in_turns, "taken_in_turns", VALUE_BOOL),
+    FIELD(object, released_by_waiters, "taken_in_turns", VALUE_BOOL),
 };
 
 static const struct row_field FRAME_FIELDS[] = {

@@ -1,8 +1,8 @@
 #include "ui/actions.h"
 
 #include "base/text.h"
-#include "explain/whatif/whatif.h"
 #include "present/wording/clock.h"
+#include "present/wording/doubts.h"
 #include "present/wording/words.h"
 #include "ui/filters.h"
 #include "ui/term.h"
@@ -99,9 +99,11 @@ static struct label what_if(const struct analysis *analysis, struct link link)
     const nanos elapsed = prediction.curve.items->elapsed;
     changes_free(&changes);
     const nanos recorded = prediction.recorded;
-    const struct label doubt = prediction.doubts.count
-                                   ? label(" But %s", prediction.doubts.items->text)
-                                   : (struct label){""};
+    struct warnings doubts;
+    doubts_gather(&prediction, &doubts);
+    const struct label doubt =
+        doubts.count ? label(" But %s", doubts.items->text) : (struct label){""};
+    warnings_free(&doubts);
     prediction_free(&prediction);
     if (!done)
         return label("%.300s.", error.text);
@@ -128,13 +130,13 @@ static void act_on_selection(struct navigation *nav, enum action action)
                                  : "The trace has no stacks. whywait record takes them.");
 }
 
-static void turn_to_next_tab(struct navigation *nav, bool forward)
+static void show_next_tab(struct navigation *nav, bool forward)
 {
     enum view_id tab = nav->at.tab;
     do
         tab = (tab + (forward ? 1 : VIEW_TABS - 1)) % VIEW_TABS;
     while (!navigation_offers(nav, tab));
-    navigation_turn_to(nav, tab);
+    navigation_show_tab(nav, tab);
 }
 
 bool actions_take(struct navigation *nav, enum action action)
@@ -144,7 +146,7 @@ bool actions_take(struct navigation *nav, enum action action)
     else if (action == ACTION_HELP)
         navigation_show_help(nav);
     else if (action == ACTION_NEXT_VIEW || action == ACTION_PREVIOUS_VIEW)
-        turn_to_next_tab(nav, action == ACTION_NEXT_VIEW);
+        show_next_tab(nav, action == ACTION_NEXT_VIEW);
     else if (action == ACTION_NEXT_STALL || action == ACTION_PREVIOUS_STALL)
         navigation_next_stall(nav, action == ACTION_NEXT_STALL);
     else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH)

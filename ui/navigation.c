@@ -100,7 +100,7 @@ void navigation_retreat(struct navigation *nav)
     if (nav->history.count)
         navigation_back(nav);
     else
-        navigation_turn_to(nav, VIEW_TIMELINE);
+        navigation_show_tab(nav, VIEW_TIMELINE);
 }
 
 bool navigation_offers(const struct navigation *nav, enum view_id tab)
@@ -108,7 +108,7 @@ bool navigation_offers(const struct navigation *nav, enum view_id tab)
     return !nav->types[tab]->is_worth_offering || nav->types[tab]->is_worth_offering(nav->analysis);
 }
 
-void navigation_turn_to(struct navigation *nav, enum view_id tab)
+void navigation_show_tab(struct navigation *nav, enum view_id tab)
 {
     discard_all(nav);
     show_tab(nav, tab);

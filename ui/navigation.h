@@ -40,9 +40,9 @@ void navigation_retreat(struct navigation *nav);
 
 /* Whether the tab is worth showing for this trace. */
 bool navigation_offers(const struct navigation *nav, enum view_id tab);
-/* Turns to a tab, and forgets the history. */
-void navigation_turn_to(struct navigation *nav, enum view_id tab);
-/* Remembers the location for Esc, and turns to a view. One with a tab ignores `about`. */
+/* Shows a tab, and forgets the history. */
+void navigation_show_tab(struct navigation *nav, enum view_id tab);
+/* Remembers the location for Esc, and shows a view. One with a tab ignores `about`. */
 void navigation_drill(struct navigation *nav, enum view_id id, struct link about);
 void navigation_back(struct navigation *nav);
 /* Drills to wherever a row leads. */

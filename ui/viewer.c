@@ -133,7 +133,7 @@ static void take_press(struct viewer *viewer, int y, int x)
     if (y != TABS_ROW)
         view_click(nav->at.view, y, x);
     else if (header_tab_at(nav, x) < VIEW_TABS)
-        navigation_turn_to(nav, header_tab_at(nav, x));
+        navigation_show_tab(nav, header_tab_at(nav, x));
 }
 
 static void take_mouse(struct viewer *viewer)
@@ -193,7 +193,7 @@ static void take_key(struct viewer *viewer, int key)
     } else if (key == KEY_MOUSE) {
         take_mouse(viewer);
     } else if (keys_action(key) == ACTION_VIEW) {
-        navigation_turn_to(&viewer->nav, (enum view_id)(key - '1'));
+        navigation_show_tab(&viewer->nav, (enum view_id)(key - '1'));
     } else if (!was_playing || keys_action(key) != ACTION_PLAY) {
         act(viewer, keys_action(key));
     }

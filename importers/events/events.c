@@ -161,7 +161,7 @@ static bool declare_object(struct reader *reader, const char *id)
     object->process = find_value(reader, NOUN_PROCESS, "process");
     object->stack = find_value(reader, NOUN_SITE, "site");
     object->created = find_value(reader, NOUN_SITE, "made");
-    object->taken_in_turns = words_number(&reader->words, "turns");
+    object->released_by_waiters = words_number(&reader->words, "turns");
     return kind < OBJECT_KIND_COUNT || !*words_value(&reader->words, "kind");
 }
 

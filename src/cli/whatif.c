@@ -82,7 +82,10 @@ static bool print(const struct options *options, const struct analysis *analysis
                 .text);
     }
     const bool done = session_print_page(analysis, &page, error);
-    session_warn(&prediction->doubts);
+    struct warnings doubts;
+    doubts_gather(prediction, &doubts);
+    session_warn(&doubts);
+    warnings_free(&doubts);
     return done;
 }
 

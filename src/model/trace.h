@@ -48,7 +48,7 @@ struct object {
     stack_id created;
     object_id same_as; /* set if it proved to be part of an object with a lower id */
     enum object_kind kind;
-    bool taken_in_turns; /* those who wait for it also release it, as with a lock */
+    bool released_by_waiters; /* those who wait for it also release it, as with a lock */
 };
 
 enum lane_kind {
@@ -241,7 +241,7 @@ static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
 static inline bool object_is_lock(const struct object *object)
 {
     return object_kind_has(object->kind, TRAIT_LOCK) ||
-           (object->kind == OBJECT_FILE && object->taken_in_turns);
+           (object->kind == OBJECT_FILE && object->released_by_waiters);
 }
 
 static inline bool object_is_futex(const struct object *object)

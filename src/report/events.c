@@ -128,7 +128,7 @@ static void declare_rest(const struct writer *writer)
         put_number(writer, "process", object->process);
         put_number(writer, "site", object->stack);
         put_number(writer, "made", object->created);
-        put_number(writer, "turns", object->taken_in_turns);
+        put_number(writer, "turns", object->released_by_waiters);
         fputc('\n', writer->out);
     }
     const struct program *program = &writer->analysis->program;

@@ -220,8 +220,11 @@ void report_json_whatif(FILE *out, const struct prediction *prediction, struct t
 {
     json_t *root = begin(curve.analysis);
     json_t *doubts = json_array();
-    for (size_t i = 0; i < prediction->doubts.count; i++)
-        json_array_append_new(doubts, report_json_string(prediction->doubts.items[i].text));
+    struct warnings worded;
+    doubts_gather(prediction, &worded);
+    VEC_EACH (warning, &worded)
+        json_array_append_new(doubts, report_json_string(warning->text));
+    warnings_free(&worded);
     set_number(root, "recorded_ns", prediction->recorded);
     set_number(root, "recorded_cpus", curve.analysis->program.key.cpus);
     set_number(root, "predicted_ns", VEC_LAST(&prediction->curve)->elapsed);

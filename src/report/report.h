@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "explain/whatif/whatif.h"
 #include "present/tables/compare.h"
+#include "present/wording/doubts.h"
 
 void report_text(FILE *out, const struct page *page);
 void report_tsv(FILE *out, const struct table *table);

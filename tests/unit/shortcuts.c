@@ -1,11 +1,11 @@
 /* The quick ways of adding up, against reading every slice. */
 #include <unistd.h>
 
-#include "explain/totals/flame.h"
 #include "explain/totals/level_times.h"
 #include "explain/totals/turn_sums.h"
 #include "explain/walk/handoffs.h"
 #include "ingest/ingest.h"
+#include "present/tables/flame_tree.h"
 #include "simulation.h"
 #include "unit.h"
 

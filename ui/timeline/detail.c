@@ -15,7 +15,7 @@
 /* The last line may wrap to this many, and is shortened if it needs more. */
 #define NOTE_ROWS 3
 /* Wrapping leaves about this much of a line unused. */
-#define WRAP_LOSS 10
+#define WRAP_SLACK 10
 /* A heading, its titles and two rows. */
 #define TOTALS_ROWS_MIN 4
 
@@ -149,14 +149,14 @@ void detail_fill(struct view *view, struct page *page, int rows)
 {
     const bool in_stall = navigation_in_stall(view->nav);
     const struct label note =
-        shorten_sentence(footnote(view).text, NOTE_ROWS * (page->width - WRAP_LOSS));
+        shorten_sentence(footnote(view).text, NOTE_ROWS * (page->width - WRAP_SLACK));
     struct page measured = {.width = page->width};
     page_add_text(&measured, LINE_NOTE, 0, note.text);
     const int note_rows = (int)measured.lines.count;
     page_free(&measured);
 
     page_add_text(page, LINE_HEADING, 0,
-                  shorten_sentence(change_sentence(view).text, 2 * page->width - WRAP_LOSS).text);
+                  shorten_sentence(change_sentence(view).text, 2 * page->width - WRAP_SLACK).text);
     if (view->nav->at.thread)
         add_chain(view, page, rows - (int)page->lines.count - note_rows);
     page_add_text(page, in_stall ? LINE_HEADING : LINE_NOTE, 0, note.text);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/progress.h"
-#include "explain/totals/flame.h"
+#include "present/tables/flame_tree.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
 #include "ui/navigation.h"

@@ -133,7 +133,7 @@ static void apply_rules(const struct analysis *analysis, struct site_record *rec
 static bool is_semaphore_as_lock(const struct analysis *analysis, const struct site_record *record)
 {
     const struct object *object = trace_object(analysis->trace, record->site.object);
-    return object->kind == OBJECT_SEMAPHORE && object->taken_in_turns && !record->is_ruled &&
+    return object->kind == OBJECT_SEMAPHORE && object->released_by_waiters && !record->is_ruled &&
            record->site.role == SITE_PLAIN;
 }
 

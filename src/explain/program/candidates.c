@@ -7,9 +7,10 @@ static process_id *find_launchers(const struct trace *trace)
     process_id *launchers = mem_alloc(trace_process_limit(trace), sizeof *launchers);
     for (process_id id = 1; id < trace_process_limit(trace); id++) {
         const process_id parent = trace_process(trace, id)->parent;
-        launchers[id] = !trace_process(trace, parent)->born ? id
-                        : parent < id                       ? launchers[parent]
-                                                            : parent;
+        if (trace_process(trace, parent)->born)
+            launchers[id] = parent < id ? launchers[parent] : parent;
+        else
+            launchers[id] = id;
     }
     return launchers;
 }
@@ -31,7 +32,8 @@ void candidates_find(const struct trace *trace, const bool *skipped, struct cand
     *candidates = (struct candidates){0};
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
-        if (thread->in_kernel || thread->outside_filter || (skipped && skipped[id]))
+        const bool is_skipped = skipped && skipped[id];
+        if (thread->in_kernel || thread->outside_filter || is_skipped)
             continue;
         process_id process = launchers[thread->process];
         if (skipped && skipped[trace_process(trace, process)->main])

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/invariant.h"
 #include "explain/program/candidates.h"
 #include "model/filter.h"
 
@@ -17,9 +18,11 @@ static process_id busiest_with_pid(const struct trace *trace, int32_t pid)
         running[thread->process] += thread->running + thread->samples;
     }
     process_id best = 0;
-    for (process_id id = 1; id < trace_process_limit(trace); id++)
-        if (trace_process(trace, id)->pid == pid && (!best || running[id] > running[best]))
+    for (process_id id = 1; id < trace_process_limit(trace); id++) {
+        const bool is_busiest = !best || running[id] > running[best];
+        if (trace_process(trace, id)->pid == pid && is_busiest)
             best = id;
+    }
     free(running);
     return best;
 }
@@ -78,14 +81,17 @@ static void gather_threads(struct program *program, const struct trace *trace)
     const bool recorded =
         key->process && !trace->counters[COUNTER_WHOLE_MACHINE] &&
         trace_process(trace, key->process)->pid == trace->counters[COUNTER_RECORDED_PID];
+    const bool takes_all = !key->process && !key->thread;
+    INVARIANT(!program->members && !program->threads.count);
     program->members = mem_alloc(trace_thread_limit(trace), sizeof *program->members);
     program->start = NANOS_MAX;
     program->end = 0;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
-        if ((key->process || key->thread) && id != key->thread &&
-            (!recorded || thread->outside_filter) && !processes[thread->process] &&
-            !program->members[thread->creator])
+        const bool was_recorded = recorded && !thread->outside_filter;
+        const bool is_chosen = takes_all || id == key->thread || was_recorded;
+        const bool descends = processes[thread->process] || program->members[thread->creator];
+        if (!is_chosen && !descends)
             continue;
         if (key->inside_filter_only && thread->outside_filter)
             continue;
@@ -151,11 +157,13 @@ static thread_id busiest_thread(const struct program *program, const struct trac
                                 const char *pattern)
 {
     thread_id best = 0;
-    VEC_EACH (id, &program->threads)
-        if ((!pattern || thread_matches(trace, *id, pattern)) &&
-            (!best || trusted_running(trace_thread(trace, *id)) >
-                          trusted_running(trace_thread(trace, best))))
+    VEC_EACH (id, &program->threads) {
+        if (pattern && !thread_matches(trace, *id, pattern))
+            continue;
+        if (!best ||
+            trusted_running(trace_thread(trace, *id)) > trusted_running(trace_thread(trace, best)))
             best = *id;
+    }
     return best;
 }
 
@@ -182,11 +190,15 @@ static uint32_t count_cpus(const struct program *program, const struct trace *tr
     }
     int64_t found = 0;
     for (process_id id = 1; id < trace_process_limit(trace); id++)
-        if (running[id] >= most / 10 && program->members[trace_process(trace, id)->main])
+        if (running[id] >= most / BYSTANDER_PART &&
+            program->members[trace_process(trace, id)->main])
             found = MAX(found, trace_process(trace, id)->cpus);
     free(running);
-    found = found ? found : trace->counters[COUNTER_HEADER_CPUS];
-    return (uint32_t)CLAMP(found ? found : trace->counters[COUNTER_SEEN_CPUS], 1, UINT16_MAX);
+    if (!found)
+        found = trace->counters[COUNTER_HEADER_CPUS];
+    if (!found)
+        found = trace->counters[COUNTER_SEEN_CPUS];
+    return (uint32_t)CLAMP(found, 1, UINT16_MAX);
 }
 
 static uint64_t hash_texts(const struct text_list *texts, uint64_t seed)
@@ -209,12 +221,13 @@ bool program_choose(struct program *program, const struct trace *trace,
     struct program_key *key = &program->key;
     if (choice->pid && !choose_pid(key, trace, choice->pid, error))
         return false;
-    if (!choice->pid && !choice->all) {
+    const bool is_default = !choice->pid && !choice->all;
+    if (is_default) {
         key->process = default_process(trace);
         key->inside_filter_only = !key->process && is_filtered(trace);
     }
     gather_threads(program, trace);
-    if (!choice->pid && !choice->all && !trace->counters[COUNTER_RECORDED_PID])
+    if (is_default && !trace->counters[COUNTER_RECORDED_PID])
         prefer_servers(program, trace);
     if (program->threads.count == 0)
         return FAIL(error, "the trace holds no thread but the idle task; record for longer");

@@ -1,4 +1,5 @@
 /* How many of the program's threads are active at each moment: a merge of their tracks. */
+#include "base/invariant.h"
 #include "base/progress.h"
 #include "base/tournament.h"
 #include "db/writer.h"
@@ -19,8 +20,8 @@ struct activity {
 
 static void read_changes(struct activity *activity, struct cursor *cursor, nanos time, size_t room)
 {
-    activity->changes =
-        activity->changes ? activity->changes : mem_alloc(room + 1, sizeof *activity->changes);
+    if (!activity->changes)
+        activity->changes = mem_alloc(room + 1, sizeof *activity->changes);
     activity->count = activity->at = 0;
     bool active = activity->active;
     const struct slice *slice = cursor_seek(cursor, time);
@@ -36,10 +37,12 @@ static void read_changes(struct activity *activity, struct cursor *cursor, nanos
 }
 
 /* The thread's next change after the one at `time`; NANOS_MAX if it has none. */
-static nanos next_change(const struct analysis *analysis, struct activity *activity,
-                         thread_id thread, nanos time)
+static nanos take_next_change(const struct analysis *analysis, struct activity *activity,
+                              thread_id thread, nanos time)
 {
-    if (!activity->changes || (activity->at == activity->count && !activity->ended)) {
+    INVARIANT(activity->at <= activity->count);
+    const bool needs_more = activity->at == activity->count && !activity->ended;
+    if (!activity->changes || needs_more) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
         read_changes(
             activity, &cursor, time,
@@ -104,11 +107,12 @@ void concurrency_derive(const struct analysis *analysis)
         extend(&levels, active, first->time);
         if (activity->changes) { /* otherwise the thread only starts here */
             activity->active = !activity->active;
-            active += activity->active ? 1 : UINT32_MAX;
+            active = activity->active ? active + 1 : active - 1;
+            INVARIANT(active <= threads);
         }
-        tournament_delay_winner(
-            &changes,
-            next_change(analysis, activity, program->threads.items[first->number], first->time));
+        tournament_delay_winner(&changes, take_next_change(analysis, activity,
+                                                           program->threads.items[first->number],
+                                                           first->time));
     }
     extend(&levels, active, program->end); /* a thread that ends waiting has no last change */
     close_slice(&levels);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/invariant.h"
+
 #define FINE_BITS 6
 #define FINE_BINS ((64 - FINE_BITS) << FINE_BITS)
 
@@ -18,7 +20,7 @@ static nanos middle_of_fine_bin(size_t bin)
     return (nanos)((bin - (shift << FINE_BITS)) << shift) + ((nanos)1 << shift >> 1);
 }
 
-static void turn_into_histogram(struct distribution *distribution)
+static void convert_to_histogram(struct distribution *distribution)
 {
     int64_t *counts = mem_alloc(FINE_BINS, sizeof *counts);
     VEC_EACH (value, &distribution->kept)
@@ -32,7 +34,7 @@ void distribution_add(struct distribution *distribution, nanos value)
 {
     value = MAX(value, 0);
     if (distribution->count == DISTRIBUTION_EXACT)
-        turn_into_histogram(distribution);
+        convert_to_histogram(distribution);
     if (distribution->count < DISTRIBUTION_EXACT)
         VEC_PUSH(&distribution->kept, value);
     else
@@ -40,7 +42,8 @@ void distribution_add(struct distribution *distribution, nanos value)
 
     /* This is Welford's method, which keeps a small deviation from a large mean exact. */
     const double before = (double)value - distribution->mean;
-    distribution->least = distribution->count++ ? MIN(distribution->least, value) : value;
+    distribution->least = distribution->count ? MIN(distribution->least, value) : value;
+    distribution->count++;
     distribution->most = MAX(distribution->most, value);
     distribution->mean += before / (double)distribution->count;
     distribution->squares += before * ((double)value - distribution->mean);
@@ -49,11 +52,12 @@ void distribution_add(struct distribution *distribution, nanos value)
 /* The value that has `rank` smaller ones before it. */
 static nanos value_at(const struct distribution *distribution, int64_t rank)
 {
+    INVARIANT(rank >= 0 && rank < distribution->count);
     if (distribution->count <= DISTRIBUTION_EXACT)
         return distribution->kept.items[rank];
     size_t bin = 0;
-    while ((rank -= distribution->kept.items[bin]) >= 0)
-        bin++;
+    for (; rank >= distribution->kept.items[bin]; bin++)
+        rank -= distribution->kept.items[bin];
     return CLAMP(middle_of_fine_bin(bin), distribution->least, distribution->most);
 }
 

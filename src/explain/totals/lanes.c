@@ -22,11 +22,13 @@ uint32_t lanes_place(struct lanes *lanes, uint32_t group, nanos start, nanos end
     if (free_lanes) {
         struct lane_end *taken = &ends->items[free_lanes - 1];
         lane = taken->lane;
-        memmove(taken, taken + 1, (ends->count-- - free_lanes) * sizeof *taken);
+        memmove(taken, taken + 1, (ends->count - free_lanes) * sizeof *taken);
+        ends->count--;
     }
     const size_t earlier = VEC_COUNT_UP_TO(ends, time, end);
     struct lane_end *place = &ends->items[earlier];
-    memmove(place + 1, place, (ends->count++ - earlier) * sizeof *place);
+    memmove(place + 1, place, (ends->count - earlier) * sizeof *place);
+    ends->count++;
     *place = (struct lane_end){end, lane};
     return lane;
 }

@@ -19,8 +19,9 @@ enum job_kind latencies_kind(const struct analysis *analysis)
 
 bool latencies_matter(const struct analysis *analysis)
 {
-    return trace_has_states(analysis->trace) &&
-           (analysis->diagnosis.lead == JOB_CYCLE || latencies_kind(analysis) != JOB_CYCLE);
+    const bool has_jobs =
+        analysis->diagnosis.lead == JOB_CYCLE || latencies_kind(analysis) != JOB_CYCLE;
+    return has_jobs && trace_has_states(analysis->trace);
 }
 
 struct narrowing {

@@ -1,5 +1,7 @@
 #include "explain/totals/level_times.h"
 
+#include "base/invariant.h"
+
 bool level_times_advance(struct level_times *times, const struct analysis *analysis, size_t changes)
 {
     const struct totals *totals = &analysis->totals;
@@ -27,6 +29,7 @@ bool level_times_advance(struct level_times *times, const struct analysis *analy
 /* Adds or subtracts the times from the part's start until `time`. */
 static void add_until(const struct level_times *times, nanos time, int sign, nanos *sums)
 {
+    INVARIANT(times->changes.count && times->changes.items->at == times->from);
     time = CLAMP(time, times->from, times->to);
     const struct level_change *change =
         &times->changes.items[VEC_COUNT_UP_TO(&times->changes, at, time) - 1];

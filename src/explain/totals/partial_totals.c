@@ -1,10 +1,17 @@
 #include "explain/totals/partial_totals.h"
 
+#include "base/invariant.h"
 #include "base/progress.h"
 
 static void give(const struct time_range *range, const struct partial_total *part)
 {
     range->take(range->receiver, part);
+}
+
+/* A slice counts in the range where it begins, or in the window's first if it began earlier. */
+static bool is_counted_in(const struct time_range *range, const struct slice *slice)
+{
+    return range->first || slice->start >= range->from;
 }
 
 /* A thread mostly waits for what it waited for last, and is released by the same thread. Such waits
@@ -39,7 +46,7 @@ static void add_wait(const struct time_range *range, struct like_waits *waits, t
                                      true};
     }
     sum->time += nanos_overlap(wait->start, wait->end, range->from, range->to);
-    sum->count += (range->first || wait->start >= range->from) && !(wait->flags & SLICE_RETRY);
+    sum->count += is_counted_in(range, wait) && !(wait->flags & SLICE_RETRY);
     if (wait->stack && wait->end - wait->since > sum->longest) {
         sum->longest = wait->end - wait->since;
         sum->stack = wait->stack;
@@ -59,17 +66,18 @@ static void give_thread(const struct time_range *range, thread_id thread)
     struct like_waits waits = {0};
     enum state last_state = STATE_COUNT;
     struct cursor cursor = CURSOR(range->analysis->store, track_of_thread(thread));
-    const struct slice *slice = cursor_seek(&cursor, range->from - !range->first);
+    /* The slice before a later range tells whether the range's first continues a wait for a CPU. */
+    const struct slice *slice = cursor_seek(&cursor, range->first ? range->from : range->from - 1);
     if (slice && slice->end <= range->from) {
         last_state = slice->state;
         slice = cursor_next(&cursor);
     }
     for (; slice && slice->start < range->to; slice = cursor_next(&cursor)) {
+        INVARIANT(slice->state < STATE_COUNT);
         struct partial_total *sum = &states[slice->state];
         const nanos time = nanos_overlap(slice->start, slice->end, range->from, range->to);
-        const bool counts = range->first || slice->start >= range->from;
         sum->time += time;
-        sum->count += counts && !is_later_part(slice, last_state);
+        sum->count += is_counted_in(range, slice) && !is_later_part(slice, last_state);
         last_state = slice->state;
         sum->longest = MAX(sum->longest, slice->end - slice->start);
         if (slice->state == STATE_WAITING)
@@ -93,8 +101,9 @@ void partial_totals_of_threads(const struct time_range *range)
         const thread_id id = program->threads.items[i];
         const struct thread *thread = trace_thread(range->analysis->trace, id);
         /* Only the waits of others show which objects a thread released. */
-        if ((filter_has_thread(range->filter, id) || range->filter->objects) &&
-            thread->start < range->to && thread->end > range->from)
+        const bool is_needed = filter_has_thread(range->filter, id) || range->filter->objects;
+        const bool lives_in_range = thread->start < range->to && thread->end > range->from;
+        if (is_needed && lives_in_range)
             give_thread(range, id);
     }
 }
@@ -144,9 +153,12 @@ void partial_totals_of_path(const struct time_range *range)
 static void give_crossing(const struct time_range *range, nanos *counted, const struct slice *wait)
 {
     const struct filter *filter = range->filter;
-    if (wait->since >= range->to || !filter_has_object(filter, wait->object) ||
-        !(filter_has_thread(filter, wait->thread) || filter_has_thread(filter, wait->waker)))
+    const bool has_either_thread =
+        filter_has_thread(filter, wait->thread) || filter_has_thread(filter, wait->waker);
+    if (wait->since >= range->to || !has_either_thread || !filter_has_object(filter, wait->object))
         return;
+    const nanos count_before = range->last ? range->to + 1 : range->to;
+    const bool ends_in_range = wait->start >= range->from && wait->start < count_before;
     nanos *back = &counted[wait->object];
     struct partial_total part = {
         .kind = PARTIAL_TOTAL_CROSSING,
@@ -156,8 +168,7 @@ static void give_crossing(const struct time_range *range, nanos *counted, const 
         .stack = wait->stack,
         .longest = wait->stack ? wait->end - wait->since : 0,
         .time = nanos_overlap(wait->since, wait->end, range->from, range->to - *back),
-        .count =
-            wait->waker && wait->start >= range->from && wait->start < range->to + range->last};
+        .count = wait->waker && ends_in_range};
     if (wait->flags & SLICE_INFERRED)
         part.marks |= CROSSING_INFERRED;
     if (part.time < nanos_overlap(wait->since, wait->end, range->from, range->to))
@@ -196,8 +207,9 @@ void partial_totals_of_crossings(const struct time_range *range, nanos edge,
                                 .stack = wait->stack,
                                 .flags = wait->marks & CROSSING_INFERRED ? SLICE_INFERRED : 0});
     struct cursor cursor = CURSOR(range->analysis->store, CROSSINGS_TRACK);
+    const nanos earliest_end = range->first ? range->from + 1 : range->from;
     for (const struct slice *wait = cursor_seek_or_last(&cursor, edge);
-         wait && wait->end + !range->first > range->from; wait = cursor_previous(&cursor))
+         wait && wait->end >= earliest_end; wait = cursor_previous(&cursor))
         if (wait->start < edge)
             give_crossing(range, counted, wait);
     cursor_close(&cursor);

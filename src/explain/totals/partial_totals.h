@@ -1,4 +1,4 @@
-/* Turns a stretch of the tracks into partial totals. Those of stretches that tile a window add up
+/* Makes partial totals of a stretch of the tracks. Those of stretches that tile a window add up
  * to the window's totals. */
 #ifndef WW_EXPLAIN_TOTALS_PARTIAL_TOTALS_H
 #define WW_EXPLAIN_TOTALS_PARTIAL_TOTALS_H

@@ -14,6 +14,7 @@
  * If the critical path crosses that wait, the crossing is on its track at 13, where the first epoch
  * would not find it. So the second epoch also keeps it as an open wait, and epochs are finished
  * from the last to the first, each with the open waits of the one after it. */
+#include "base/invariant.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "explain/totals/partial_totals.h"
@@ -40,8 +41,9 @@ struct maker {
 
 static bool same_key(const struct partial_total *a, const struct partial_total *b)
 {
-    return a->kind == b->kind && a->state == b->state && a->thread == b->thread &&
-           a->waker == b->waker && a->object == b->object;
+    const bool same_kind = a->kind == b->kind && a->state == b->state;
+    const bool same_threads = a->thread == b->thread && a->waker == b->waker;
+    return same_kind && same_threads && a->object == b->object;
 }
 
 static void add(void *receiver, const struct partial_total *part)
@@ -59,7 +61,9 @@ static void add(void *receiver, const struct partial_total *part)
         sum->count += part->count;
         sum->stack = part->longest > sum->longest ? part->stack : sum->stack;
         sum->longest = MAX(sum->longest, part->longest);
-    } else if (!(rollup->overflowed |= rollup->partial_totals.count == ROLLUP_PARTIAL_TOTALS_MAX)) {
+    } else if (rollup->overflowed || rollup->partial_totals.count == ROLLUP_PARTIAL_TOTALS_MAX) {
+        rollup->overflowed = true;
+    } else {
         VEC_PUSH(&rollup->partial_totals, *part);
         if (part->kind != PARTIAL_TOTAL_OPEN)
             map_put(&rollup->by_key, scope, key, (uint32_t)rollup->partial_totals.count);
@@ -70,6 +74,7 @@ static struct time_range range_of(struct maker *maker, size_t epoch)
 {
     static const struct filter NONE = {.to = NANOS_MAX};
     const size_t at = maker->first + epoch;
+    INVARIANT(epoch < GROUP_EPOCHS && at + 1 < maker->edges.count);
     return (struct time_range){maker->analysis,
                                &NONE,
                                maker->edges.items[at],
@@ -163,7 +168,8 @@ void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct
     size_t end = maker.edges.count > 2 ? maker.edges.count - 1 : 0;
     for (bool going = true; end && going; end = maker.first) {
         maker.first = end - MIN(end, GROUP_EPOCHS);
-        going = make_group(&maker, end - maker.first, &whole) && progress_check(&(struct error){0});
+        const bool all_fit = make_group(&maker, end - maker.first, &whole);
+        going = all_fit && progress_check(&(struct error){0});
     }
     whole.overflowed |= end > 0 || !rollups->count;
     save_rollup(&maker, &whole, analysis->program.start, analysis->program.end, NULL);

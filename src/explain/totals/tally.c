@@ -33,34 +33,38 @@ static int by_time(const void *left, const void *right)
     const struct sum *b = right;
     if (a->group_time != b->group_time)
         return COMPARE(b->group_time, a->group_time);
-    if (a->scope != b->scope && (a->group_time || a->time == b->time))
+    const bool is_grouped = a->group_time != 0;
+    const bool scope_decides = is_grouped || a->time == b->time;
+    if (a->scope != b->scope && scope_decides)
         return COMPARE(a->scope, b->scope);
     return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->key, b->key);
 }
 
-struct table tally_table(struct tally *tally, const struct table_type *type,
-                         const struct analysis *analysis, bool grouped)
+nanos tally_rank(struct tally *tally, bool grouped)
 {
     struct tally groups = {0};
-    struct table table = {type, analysis, tally->sums.items, tally->sums.count,
-                          .owned = tally->sums.items};
+    nanos whole = 0;
     VEC_EACH (sum, &tally->sums) {
         distribution_finish(&sum->distribution);
-        table.whole = MIN(table.whole + sum->time, NANOS_MAX);
+        whole = MIN(whole + sum->time, NANOS_MAX);
         if (grouped)
             tally_add(&groups, sum->scope, 0, sum->time, EVERYTHING);
     }
     VEC_EACH (sum, &tally->sums)
         sum->group_time = grouped ? tally_add(&groups, sum->scope, 0, 0, EVERYTHING)->time : 0;
     VEC_SORT(&tally->sums, by_time);
-    VEC_FREE(&groups.sums);
-    map_free(&groups.by_key);
+    tally_free(&groups);
     map_free(&tally->by_key);
-    return table;
+    return whole;
 }
 
-/* The track is one of `count` that are read in turn, after `before` others. False once cancelled.
- */
+void tally_free(struct tally *tally)
+{
+    VEC_FREE(&tally->sums);
+    map_free(&tally->by_key);
+}
+
+/* The track is one of `count` that are read, after `before` others. False once cancelled. */
 static bool scan_one_of(const struct analysis *analysis, struct track track, size_t before,
                         size_t count, slice_visitor *visit, void *context)
 {
@@ -100,15 +104,18 @@ void scan_threads(const struct analysis *analysis, struct link about, enum track
     size_t done = 0;
     VEC_EACH (id, &analysis->program.threads)
         count += scan_wants_thread(analysis, about, *id);
-    VEC_EACH (id, &analysis->program.threads)
-        if (scan_wants_thread(analysis, about, *id) &&
-            !scan_one_of(analysis, (struct track){kind, *id}, done++, count, visit, context))
+    VEC_EACH (id, &analysis->program.threads) {
+        if (!scan_wants_thread(analysis, about, *id))
+            continue;
+        if (!scan_one_of(analysis, (struct track){kind, *id}, done++, count, visit, context))
             return;
+    }
 }
 
 bool scan_wants_wait(const struct analysis *analysis, struct link about, const struct slice *slice)
 {
-    return slice->state == STATE_WAITING &&
-           (about.object ? slice->object == about.object
-                         : filter_has_object(&analysis->filter, slice->object));
+    if (slice->state != STATE_WAITING)
+        return false;
+    return about.object ? slice->object == about.object
+                        : filter_has_object(&analysis->filter, slice->object);
 }

@@ -2,8 +2,9 @@
 #ifndef WW_EXPLAIN_TOTALS_TALLY_H
 #define WW_EXPLAIN_TOTALS_TALLY_H
 
+#include "explain/analysis.h"
 #include "explain/totals/distribution.h"
-#include "present/tables/table.h"
+#include "model/link.h"
 
 struct sum {
     uint32_t scope;
@@ -25,14 +26,10 @@ struct tally {
 /* Valid until the next call. */
 struct sum *tally_add(struct tally *tally, uint32_t scope, uint64_t key, nanos time,
                       struct link link);
-/* Hands the sums to a table, largest first; if `grouped`, with each scope's together. */
-struct table tally_table(struct tally *tally, const struct table_type *type,
-                         const struct analysis *analysis, bool grouped);
-
-static inline const struct sum *sum_at(const struct table *table, size_t number)
-{
-    return (const struct sum *)table->source + number;
-}
+/* Finishes the sums and sorts them, largest first; if `grouped`, with each scope's together.
+ * Nothing more may be added. Returns the time of all. */
+nanos tally_rank(struct tally *tally, bool grouped);
+void tally_free(struct tally *tally);
 
 /* `time` is the part of the slice that lies in the window. */
 typedef void slice_visitor(void *context, thread_id thread, const struct slice *slice, nanos time);

@@ -1,6 +1,8 @@
 /* Sums within the filter: of the rollups that fit in the window, and of the slices between them. */
 #include "explain/totals/partial_totals.h"
 
+#include "base/invariant.h"
+
 struct builder {
     const struct analysis *analysis;
     const struct filter *filter;
@@ -31,7 +33,8 @@ static void add_state(struct thread_total *total, const struct partial_total *pa
 /* A longer wait that delays nobody must not lend its line to what the path waited for. */
 static void offer_site(struct object_total *object, const struct partial_total *part, bool crossed)
 {
-    if (part->longest && (crossed != object->crossed ? crossed : part->longest > object->longest)) {
+    const bool is_better = crossed == object->crossed ? part->longest > object->longest : crossed;
+    if (part->longest && is_better) {
         object->longest = part->longest;
         object->stack = part->stack;
         object->crossed = crossed;
@@ -48,6 +51,13 @@ static void add_wait(struct builder *builder, const struct partial_total *part)
     builder->involved[part->thread] = true;
 }
 
+static inline bool has_either_thread(const struct filter *filter,
+                                     const struct partial_total *crossing)
+{
+    return filter_has_thread(filter, crossing->thread) ||
+           filter_has_thread(filter, crossing->waker);
+}
+
 static void add(void *receiver, const struct partial_total *part)
 {
     struct builder *builder = receiver;
@@ -55,9 +65,10 @@ static void add(void *receiver, const struct partial_total *part)
     struct object_total *object = &builder->objects[part->object];
     const bool has_thread = filter_has_thread(builder->filter, part->thread);
     const bool has_object = filter_has_object(builder->filter, part->object);
+    const bool passes = has_thread && has_object;
     if (part->kind == PARTIAL_TOTAL_STATE) {
         add_state(&builder->threads[part->thread], part);
-    } else if (part->kind == PARTIAL_TOTAL_WAIT && has_thread && has_object) {
+    } else if (part->kind == PARTIAL_TOTAL_WAIT && passes) {
         add_wait(builder, part);
     } else if (part->kind == PARTIAL_TOTAL_RELEASE) {
         builder->involved[part->thread] |= has_object;
@@ -65,13 +76,13 @@ static void add(void *receiver, const struct partial_total *part)
         while (totals->at_count.count <= part->active)
             VEC_PUSH(&totals->at_count, 0);
         add_to(&totals->at_count.items[part->active], part->time);
-    } else if (part->kind == PARTIAL_TOTAL_PATH && has_thread && has_object) {
+    } else if (part->kind == PARTIAL_TOTAL_PATH && passes) {
         add_to(&totals->path[part->path_part / BEHAVIOUR_COUNT][part->path_part % BEHAVIOUR_COUNT],
                part->time);
         add_to(&builder->threads[part->thread].path, part->time);
         add_to(&object->path, part->time);
     } else if (part->kind == PARTIAL_TOTAL_CROSSING && has_object &&
-               (has_thread || filter_has_thread(builder->filter, part->waker))) {
+               has_either_thread(builder->filter, part)) {
         add_to(&object->held_up, part->time);
         offer_site(object, part, true);
         add_to(&object->transitions, part->count);
@@ -94,9 +105,11 @@ static struct time_range range_of(struct builder *builder, nanos from, nanos to)
 static void scan_crossings(const struct time_range *range)
 {
     const struct rollup *next = NULL;
-    VEC_EACH (rollup, &range->analysis->rollups)
-        if (rollup->start >= range->to && (!next || rollup->start == next->start))
+    VEC_EACH (rollup, &range->analysis->rollups) {
+        const bool is_as_early = !next || rollup->start == next->start;
+        if (rollup->start >= range->to && is_as_early)
             next = rollup;
+    }
     if (next)
         partial_totals_of_crossings(range, next->start,
                                     store_partial_totals(range->analysis->store, next));
@@ -119,10 +132,12 @@ static void add_rollup(struct builder *builder, const struct rollup *rollup)
         store_partial_totals(builder->analysis->store, rollup);
     /* The wait that a nested one's time went to may be one that the filter rejects. */
     bool recount = false;
-    VEC_EACH (part, partial_totals)
-        recount |= filter->threads && part->kind == PARTIAL_TOTAL_CROSSING &&
-                   part->marks & CROSSING_NESTED &&
-                   (filter->threads[part->thread] || filter->threads[part->waker]);
+    VEC_EACH (part, partial_totals) {
+        const bool is_nested =
+            part->kind == PARTIAL_TOTAL_CROSSING && part->marks & CROSSING_NESTED;
+        if (filter->threads && is_nested)
+            recount |= filter->threads[part->thread] || filter->threads[part->waker];
+    }
     VEC_EACH (part, partial_totals)
         if (!recount || part->kind != PARTIAL_TOTAL_CROSSING)
             add(builder, part);
@@ -136,17 +151,19 @@ static void add_window(struct builder *builder)
 {
     const struct program *program = &builder->analysis->program;
     const struct totals *totals = builder->totals;
-    const nanos last = totals->end - (totals->end != program->end);
+    const nanos earliest = totals->start == program->start ? totals->start : totals->start + 1;
+    const nanos latest = totals->end == program->end ? totals->end : totals->end - 1;
     nanos time = totals->start;
     VEC_EACH (rollup, &builder->analysis->rollups) {
-        if (rollup->start < time || rollup->end > last || rollup->end <= rollup->start ||
-            (rollup->start == totals->start && totals->start != program->start))
+        const bool fits = rollup->start >= MAX(time, earliest) && rollup->end <= latest;
+        if (!fits || rollup->end <= rollup->start)
             continue;
         if (time < rollup->start)
             add_slices(builder, time, rollup->start);
         add_rollup(builder, rollup);
         time = rollup->end;
     }
+    INVARIANT(time <= totals->end);
     if (time < totals->end || time == totals->start)
         add_slices(builder, time, totals->end);
 }
@@ -186,8 +203,9 @@ static void rank_threads(struct builder *builder)
     VEC_EACH (id, &builder->analysis->program.threads) {
         const struct thread *thread = trace_thread(trace, *id);
         builder->threads[*id].thread = *id;
-        if (filter_has_thread(builder->filter, *id) && thread->start <= totals->end &&
-            thread->end >= totals->start && (!builder->filter->objects || builder->involved[*id]))
+        const bool lives_in_window = thread->start <= totals->end && thread->end >= totals->start;
+        const bool uses_objects = !builder->filter->objects || builder->involved[*id];
+        if (filter_has_thread(builder->filter, *id) && lives_in_window && uses_objects)
             VEC_PUSH(&totals->threads, builder->threads[*id]);
     }
     VEC_SORT(&totals->threads, by_thread_rank);
@@ -223,7 +241,8 @@ static void find_namesakes(const struct trace *trace, struct totals *totals)
         const name_id name = trace_object(trace, ranked[rank].object)->name;
         while (last.count <= name)
             VEC_PUSH(&last, 0);
-        const uint32_t before = ranked[rank].namesake = last.items[name];
+        const uint32_t before = last.items[name];
+        ranked[rank].namesake = before;
         if (before && !ranked[before - 1].namesake)
             ranked[before - 1].namesake = rank + 1;
         last.items[name] = rank + 1;

@@ -8,6 +8,7 @@
  * A stretch is made of single turns at its two ends, and of the highest nodes that fit between. */
 #include "explain/totals/turn_sums.h"
 
+#include "base/invariant.h"
 #include "explain/totals/tally.h"
 
 /* A leaf has this many turns for each thread that it may name, so the tree is small beside them. */
@@ -62,6 +63,7 @@ static int heaviest_first(const void *left, const void *right)
 
 static void close_node(struct turn_tree *tree, size_t height, nanos start, nanos end)
 {
+    INVARIANT(height < HEIGHTS && start <= end);
     const size_t first = tree->runners.count;
     struct runner others = {.thread = OTHER_THREADS};
     VEC_SORT(&tree->open, heaviest_first);

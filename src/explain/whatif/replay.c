@@ -1,5 +1,5 @@
 /* Replays a workload on some number of CPUs. Running threads share the CPUs equally, so all advance
- * by one clock, `cpu_time`. A lock goes to whoever asks first, whoever that now turns out to be.
+ * by one clock, `cpu_time`. A lock goes to whoever asks first, whoever that now proves to be.
  *
  * Say that A ran for 6, holding lock L until 4. B ran for 2, waited for L, ran for 3 of which it
  * held L for 1, and then joined A. In work time, that is
@@ -11,8 +11,10 @@
  * On 1 CPU both run at half speed, so B blocks at 4. A runs alone and releases L at 6. They share
  * the CPU until A ends at 10, and B ends at 11.
  * On 2 CPUs without L, B finishes its work at 5 and waits for A, so the run ends at 6. */
+#include "explain/whatif/replay.h"
+
 #include "base/heap.h"
-#include "explain/whatif/workload.h"
+#include "base/invariant.h"
 
 #define SIGNALLED UINT32_MAX
 
@@ -43,7 +45,9 @@ struct simulation {
 
 static double speed_of(const double *speeds, uint32_t id)
 {
-    return speeds && id != UNCHANGEABLE && speeds[id] > 0 ? speeds[id] : 1;
+    if (!speeds || id == UNCHANGEABLE)
+        return 1;
+    return speeds[id] > 0 ? speeds[id] : 1;
 }
 
 /* How long the code sampled in a range takes after the changes, as a share of what it took.
@@ -77,38 +81,55 @@ static void pass_lock(struct simulation *sim, struct lock *lock)
     resume_later(sim, lock->holder);
 }
 
-/* False if the thread must wait. */
-static bool take_sync_op(struct simulation *sim, thread_id thread, const struct sync_op *op)
+/* This and the next two return false if the thread must wait. */
+static bool await_signal(struct simulation *sim, thread_id thread, uint32_t signal)
+{
+    const bool is_guessed = signal >= sim->workload->first_guessed_join;
+    const bool is_ignored = is_guessed && sim->workload->ignores_guessed_joins;
+    if (is_ignored || sim->signals[signal] == SIGNALLED)
+        return true;
+    sim->signals[signal] = thread;
+    return false;
+}
+
+static bool acquire(struct simulation *sim, thread_id thread, object_id object)
 {
     struct sim_thread *state = &sim->threads[thread];
-    struct lock *lock = &sim->locks[op->object];
-    const double speed = speed_of(sim->changes->objects, op->object);
-    if ((speed >= SPEED_GONE && op->kind != SYNC_OP_SIGNAL) ||
-        (op->kind == SYNC_OP_AWAIT && sim->workload->ignores_guessed_joins &&
-         op->signal >= sim->workload->first_guessed_join))
+    struct lock *lock = &sim->locks[object];
+    INVARIANT(!state->wants);
+    state->speed = speed_of(sim->changes->objects, object);
+    if (!lock->holder)
+        lock->holder = thread;
+    if (lock->holder == thread)
         return true;
+    if (lock->first)
+        sim->threads[lock->last].next_in_queue = thread;
+    else
+        lock->first = thread;
+    lock->last = thread;
+    state->next_in_queue = 0;
+    state->wants = object;
+    return false;
+}
+
+static bool take_sync_op(struct simulation *sim, thread_id thread, const struct sync_op *op)
+{
     if (op->kind == SYNC_OP_SIGNAL) {
+        INVARIANT(sim->signals[op->signal] != SIGNALLED);
         if (sim->signals[op->signal])
             resume_later(sim, sim->signals[op->signal]);
         sim->signals[op->signal] = SIGNALLED;
-    } else if (op->kind == SYNC_OP_AWAIT && sim->signals[op->signal] != SIGNALLED) {
-        sim->signals[op->signal] = thread;
-        return false;
-    } else if (op->kind == SYNC_OP_RELEASE) {
-        state->speed = 1;
-        if (lock->holder == thread)
-            pass_lock(sim, lock);
-    } else if (op->kind == SYNC_OP_ACQUIRE) {
-        state->speed = speed;
-        lock->holder = lock->holder ? lock->holder : thread;
-        if (lock->holder == thread)
-            return true;
-        *(lock->first ? &sim->threads[lock->last].next_in_queue : &lock->first) = thread;
-        lock->last = thread;
-        state->next_in_queue = 0;
-        state->wants = op->object;
-        return false;
+        return true;
     }
+    if (speed_of(sim->changes->objects, op->object) >= SPEED_GONE)
+        return true;
+    if (op->kind == SYNC_OP_AWAIT)
+        return await_signal(sim, thread, op->signal);
+    if (op->kind == SYNC_OP_ACQUIRE)
+        return acquire(sim, thread, op->object);
+    sim->threads[thread].speed = 1;
+    if (sim->locks[op->object].holder == thread)
+        pass_lock(sim, &sim->locks[op->object]);
     return true;
 }
 
@@ -142,10 +163,14 @@ static void run_thread(struct simulation *sim, thread_id thread)
            work->stretches.items[state->stretch].until <= state->work_time)
         state->stretch++;
     const bool finished = state->stretch == work->stretches.count;
-    while (state->op < work->ops.count &&
-           (finished || work->ops.items[state->op].work_time <= state->work_time))
-        if (!take_sync_op(sim, thread, &work->ops.items[state->op++]))
+    while (state->op < work->ops.count) {
+        const struct sync_op *op = &work->ops.items[state->op];
+        if (!finished && op->work_time > state->work_time)
+            break;
+        state->op++;
+        if (!take_sync_op(sim, thread, op))
             return;
+    }
     if (finished) {
         sim->over |= thread == sim->analysis->program.key.end_thread;
         return;
@@ -175,9 +200,8 @@ static void advance(struct simulation *sim, uint32_t cpus)
     const double to_finish =
         sim->running.count ? ((double)sim->running.items->time - sim->cpu_time) / rate : 0;
     const double to_timer = sim->timers.count ? (double)sim->timers.items->time - sim->now : 0;
-    struct heap *next = !sim->timers.count || (sim->running.count && to_finish <= to_timer)
-                            ? &sim->running
-                            : &sim->timers;
+    const bool finishes_first = sim->running.count && to_finish <= to_timer;
+    struct heap *next = finishes_first || !sim->timers.count ? &sim->running : &sim->timers;
     if (!next->count)
         return;
     const double passed = MAX(next == &sim->running ? to_finish : to_timer, 0);
@@ -224,8 +248,12 @@ struct replay workload_replay(const struct workload *workload, const struct anal
             (struct sim_thread){.speed = 1, .usual_share = share < 0 ? 1 : share};
         heap_push(&sim.timers, 0, *thread);
     }
-    while (!sim.over && (sim.running.count || sim.timers.count || break_deadlock(&sim)))
+    while (!sim.over) {
+        const bool is_stuck = !sim.running.count && !sim.timers.count;
+        if (is_stuck && !break_deadlock(&sim))
+            break;
         advance(&sim, cpus);
+    }
     const struct replay replay = {sim.over ? (nanos)sim.now : 0, undone_work(&sim)};
     VEC_FREE(&sim.running);
     VEC_FREE(&sim.timers);

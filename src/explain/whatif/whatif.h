@@ -3,26 +3,24 @@
 #ifndef WW_EXPLAIN_WHATIF_WHATIF_H
 #define WW_EXPLAIN_WHATIF_WHATIF_H
 
-#include "present/wording/warnings.h"
+#include "explain/whatif/changes.h"
 
-/* An object this much faster is not there at all. */
-#define SPEED_GONE 1e12
-
-/* How many times faster each is, by id; 0 or a NULL array for unchanged. A zeroed one is empty. */
-struct changes {
-    double *threads, *objects, *stacks;
+/* Reasons not to trust a prediction. */
+enum doubt_kind {
+    DOUBT_NO_EXIT,
+    DOUBT_REPLAY_DIFFERS, /* unchanged, it takes `amount` */
+    DOUBT_UNSEEN_LOCKING,
+    DOUBT_UNSEEN_PREEMPTION,
+    DOUBT_INFERRED_WAKERS, /* there are `amount` of them */
+    DOUBT_SPINNING,
+    DOUBT_UNDONE_WORK,   /* `amount` of it is left at the end */
+    DOUBT_GUESSED_JOINS, /* without them, the run would take `amount` */
 };
 
-bool changes_add_without(struct changes *changes, const struct analysis *analysis,
-                         const char *pattern, struct error *error);
-/* `pattern` names threads, or else objects, or else a function. */
-bool changes_add_faster(struct changes *changes, const struct analysis *analysis,
-                        const char *pattern, double speed, struct error *error);
-void changes_set_object(struct changes *changes, const struct analysis *analysis, object_id object,
-                        double speed);
-void changes_set_thread(struct changes *changes, const struct analysis *analysis, thread_id thread,
-                        double speed);
-void changes_free(struct changes *changes);
+struct doubt {
+    enum doubt_kind kind;
+    int64_t amount;
+};
 
 struct prediction {
     nanos recorded;
@@ -32,7 +30,7 @@ struct prediction {
         nanos elapsed;
     })
     curve;
-    struct warnings doubts;
+    VEC(struct doubt) doubts;
 };
 
 /* Fills in the elapsed time of each point of `curve`. Fails if the trace cannot support that. */

@@ -1,9 +1,12 @@
 #include "explain/whatif/workload.h"
 
+#include "base/invariant.h"
 #include "explain/totals/distribution.h"
 
 /* A wait longer than this part of the run decides its length, so it must happen in the replay. */
 #define LONG_WAIT_PART 20
+/* How many of a creator's slices after a child's end may hold the join that needed that child. */
+#define JOIN_SLICES_SEARCHED 4
 
 struct release_time {
     nanos time;
@@ -51,11 +54,13 @@ static void add_stretch(struct thread_work *work, nanos start, nanos length, obj
 static bool meets_long_hold(const struct analysis *analysis, const struct slice *wait)
 {
     const nanos length = wait->end - wait->start;
+    if (length > (analysis->program.end - analysis->program.start) / LONG_WAIT_PART)
+        return true;
     struct slice holder;
-    return length > (analysis->program.end - analysis->program.start) / LONG_WAIT_PART ||
-           (store_slice_at(analysis->store, track_of_thread(wait->waker), wait->start + length / 2,
-                           &holder) &&
-            holder.state == STATE_WAITING && holder.object != wait->object);
+    if (!store_slice_at(analysis->store, track_of_thread(wait->waker), wait->start + length / 2,
+                        &holder))
+        return false;
+    return holder.state == STATE_WAITING && holder.object != wait->object;
 }
 
 static void add_lock_wait(struct builder *builder, thread_id thread, const struct slice *wait)
@@ -69,6 +74,7 @@ static void add_lock_wait(struct builder *builder, thread_id thread, const struc
                     (struct sync_op){wait->start, .kind = SYNC_OP_ACQUIRE, .object = wait->object});
         builder->acquire = work->ops.count;
     }
+    INVARIANT(work->ops.items[builder->acquire - 1].kind == SYNC_OP_ACQUIRE);
     work->ops.items[builder->acquire - 1].held_since = wait->end;
     add_sync_op(builder, wait->waker,
                 (struct sync_op){wait->end, .kind = SYNC_OP_RELEASE, .object = wait->object,
@@ -79,6 +85,14 @@ static void add_lock_wait(struct builder *builder, thread_id thread, const struc
 static bool comes_from_outside(const struct analysis *analysis, const struct slice *wait)
 {
     return wait->ended_by != WAKE_THREAD || !analysis->program.members[wait->waker];
+}
+
+/* A futex that its own waiters release, each after one whole wait, is used as a barrier is. */
+static bool is_at_barrier(const struct object *object, const struct slice *wait)
+{
+    const bool is_whole_wait = !(wait->flags & (SLICE_RETRY | SLICE_TIMED_OUT));
+    const bool acts_as_barrier = object->kind == OBJECT_FUTEX && object->released_by_waiters;
+    return object->kind == OBJECT_BARRIER || (acts_as_barrier && is_whole_wait);
 }
 
 static void add_wait(struct builder *builder, thread_id thread, const struct slice *wait)
@@ -97,9 +111,25 @@ static void add_wait(struct builder *builder, thread_id thread, const struct sli
     }
     add_dependency(builder, thread, wait->start, wait->waker, wait->end, wait->object);
     /* Whoever came last to a barrier would have waited for the others, had it come first. */
-    if (object->kind == OBJECT_BARRIER || (object->kind == OBJECT_FUTEX && object->taken_in_turns &&
-                                           !(wait->flags & (SLICE_RETRY | SLICE_TIMED_OUT))))
+    if (is_at_barrier(object, wait))
         add_dependency(builder, wait->waker, wait->end - 1, thread, wait->start - 1, wait->object);
+}
+
+static void add_slice(struct builder *builder, thread_id id, const struct slice *slice)
+{
+    struct thread_work *work = &builder->workload->threads[id];
+    const nanos length = slice->end - slice->start;
+    const bool wakes_on_idle_cpu = slice->state == STATE_WOKEN && !slice->rival;
+    if (slice->state == STATE_RUNNING)
+        add_stretch(work, slice->start, length, 0);
+    else if (slice->state == STATE_UNKNOWN)
+        add_stretch(work, slice->start, length, UNCHANGEABLE);
+    else if (slice->state == STATE_WAITING)
+        add_wait(builder, id, slice);
+    else if (wakes_on_idle_cpu && slice->object && comes_from_outside(builder->analysis, slice))
+        add_stretch(work, slice->start, length, slice->object);
+    else if (wakes_on_idle_cpu)
+        distribution_add(&builder->latencies, length);
 }
 
 static void add_thread(struct builder *builder, thread_id id)
@@ -116,16 +146,7 @@ static void add_thread(struct builder *builder, thread_id id)
     struct cursor cursor = CURSOR(analysis->store, track_of_thread(id));
     for (const struct slice *slice = cursor_seek(&cursor, -1); slice;
          slice = cursor_next(&cursor)) {
-        if (slice->state == STATE_RUNNING || slice->state == STATE_UNKNOWN)
-            add_stretch(work, slice->start, slice->end - slice->start,
-                        slice->state == STATE_RUNNING ? 0 : UNCHANGEABLE);
-        else if (slice->state == STATE_WAITING)
-            add_wait(builder, id, slice);
-        else if (slice->state == STATE_WOKEN && !slice->rival && slice->object &&
-                 comes_from_outside(analysis, slice))
-            add_stretch(work, slice->start, slice->end - slice->start, slice->object);
-        else if (slice->state == STATE_WOKEN && !slice->rival)
-            distribution_add(&builder->latencies, slice->end - slice->start);
+        add_slice(builder, id, slice);
     }
     cursor_close(&cursor);
 }
@@ -139,13 +160,13 @@ static void add_guessed_join(const struct builder *builder, thread_id id)
     if (!thread->exited || !analysis->program.members[thread->creator])
         return;
     struct slice slice = {.end = thread->end - 1};
-    for (int looked = 0;
-         looked < 4 &&
-         store_slice_after(analysis->store, track_of_thread(thread->creator), slice.end, &slice);
-         looked++) {
-        if (slice.state == STATE_WAITING &&
-            object_is_join(trace_object(analysis->trace, slice.object)) && slice.waker != id &&
-            slice.end > thread->end) {
+    for (int looked = 0; looked < JOIN_SLICES_SEARCHED; looked++) {
+        if (!store_slice_after(analysis->store, track_of_thread(thread->creator), slice.end,
+                               &slice))
+            return;
+        const bool is_join = slice.state == STATE_WAITING &&
+                             object_is_join(trace_object(analysis->trace, slice.object));
+        if (is_join && slice.waker != id && slice.end > thread->end) {
             add_dependency(builder, thread->creator, slice.end, id, thread->end, slice.object);
             return;
         }
@@ -156,9 +177,9 @@ static int by_time(const void *left, const void *right)
 {
     const struct sync_op *a = left;
     const struct sync_op *b = right;
-    return a->time != b->time   ? COMPARE(a->time, b->time)
-           : a->kind != b->kind ? COMPARE(a->kind, b->kind)
-                                : COMPARE(a->signal, b->signal);
+    if (a->time != b->time)
+        return COMPARE(a->time, b->time);
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->signal, b->signal);
 }
 
 static int by_work_time(const void *left, const void *right)
@@ -171,10 +192,11 @@ static int by_work_time(const void *left, const void *right)
 static nanos work_time_at(const struct thread_work *work, nanos time)
 {
     const size_t count = VEC_COUNT_UP_TO(&work->stretches, start, time);
-    const nanos before = count > 1 ? work->stretches.items[count - 2].until : 0;
-    return count ? MIN(before + time - work->stretches.items[count - 1].start,
-                       work->stretches.items[count - 1].until)
-                 : 0;
+    if (!count)
+        return 0;
+    const struct stretch *stretch = &work->stretches.items[count - 1];
+    const nanos before = count > 1 ? stretch[-1].until : 0;
+    return MIN(before + time - stretch->start, stretch->until);
 }
 
 /* Only contended ends of critical sections are seen. An acquire and the thread's next release are

@@ -4,7 +4,7 @@
 #ifndef WW_EXPLAIN_WHATIF_WORKLOAD_H
 #define WW_EXPLAIN_WHATIF_WORKLOAD_H
 
-#include "explain/whatif/whatif.h"
+#include "explain/whatif/changes.h"
 
 /* In place of an object: time that no change can shorten, such as time that is unknown. */
 #define UNCHANGEABLE UINT32_MAX
@@ -52,14 +52,5 @@ void workload_build(struct workload *workload, const struct analysis *analysis);
 void workload_shorten_holds(struct workload *workload, const struct analysis *analysis,
                             double share);
 void workload_free(struct workload *workload, const struct analysis *analysis);
-
-struct replay {
-    nanos elapsed; /* 0 if it never ends */
-    nanos undone;  /* the CPU time that other threads had still to run at its end */
-};
-
-/* With the changes, on `cpus`. */
-struct replay workload_replay(const struct workload *workload, const struct analysis *analysis,
-                              const struct changes *changes, uint32_t cpus);
 
 #endif

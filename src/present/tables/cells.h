@@ -2,7 +2,6 @@
 #ifndef WW_PRESENT_TABLES_CELLS_H
 #define WW_PRESENT_TABLES_CELLS_H
 
-#include "explain/totals/tally.h"
 #include "present/tables/tables.h"
 #include "present/wording/words.h"
 

@@ -121,9 +121,10 @@ static struct label lasting_object(const struct analysis *analysis, const struct
     const struct label waited = function_at(analysis, object->stack);
     if (object->kind == OBJECT_JOIN)
         return label("%s", kind);
-    if (*made.text || *waited.text)
-        return *made.text ? label("%s made in %s", kind, made.text)
-                          : label("%s in %s", kind, waited.text);
+    if (*made.text)
+        return label("%s made in %s", kind, made.text);
+    if (*waited.text)
+        return label("%s in %s", kind, waited.text);
     return label("%s of %s", kind, words_family(analysis, waiter).text);
 }
 
@@ -155,8 +156,8 @@ static void add_objects(const struct run *run, const struct map *runs_by_name)
                                    object->kind == OBJECT_JOIN;
         const bool in_all = map_get(runs_by_name, 0, names_intern(&run->comparison->names, name)) ==
                             run->comparison->runs;
-        add_keyed(run, SECTION_OBJECT, in_all && !never_by_name ? name : lasting.text,
-                  never_by_name ? lasting.text : name,
+        const char *shown = never_by_name ? lasting.text : name;
+        add_keyed(run, SECTION_OBJECT, in_all ? shown : lasting.text, shown,
                   object_is_lock(object) ? total->held_up : total->path);
     }
     map_free(&chief);
@@ -177,10 +178,13 @@ static int by_section(const void *left, const void *right)
     const struct measure *b = right;
     if (a->section != b->section)
         return COMPARE(a->section, b->section);
-    const bool by_size = a->section == SECTION_CAUSE || a->section == SECTION_SLOW_CAUSE ||
-                         a->section == SECTION_THREAD || a->section == SECTION_OBJECT;
-    return by_size && largest(a) != largest(b) ? COMPARE(largest(b), largest(a))
-                                               : COMPARE(a->name, b->name);
+    static const bool BY_SIZE[SECTION_COUNT] = {[SECTION_CAUSE] = true,
+                                                [SECTION_SLOW_CAUSE] = true,
+                                                [SECTION_THREAD] = true,
+                                                [SECTION_OBJECT] = true};
+    if (BY_SIZE[a->section] && largest(a) != largest(b))
+        return COMPARE(largest(b), largest(a));
+    return COMPARE(a->name, b->name);
 }
 
 static void fill(const struct table *table, size_t index, struct row *row)
@@ -244,9 +248,10 @@ struct table comparison_table(const struct comparison *comparison, enum section 
 {
     struct table table = {&comparison->type, .source = comparison};
     VEC_EACH (measure, &comparison->measures) {
-        table.whole +=
-            measure->section < section && section != SECTION_COUNT; /* the rows before it */
-        table.count += measure->section == section || section == SECTION_COUNT;
+        if (section == SECTION_COUNT || measure->section == section)
+            table.count++;
+        else if (!table.count)
+            table.whole++; /* the rows before the section's */
     }
     return table;
 }

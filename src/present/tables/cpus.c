@@ -51,9 +51,9 @@ static int by_cpu(const void *left, const void *right)
 {
     const struct sum *a = left;
     const struct sum *b = right;
-    return a->scope != b->scope ? COMPARE(a->scope, b->scope)
-           : a->time != b->time ? COMPARE(b->time, a->time)
-                                : COMPARE(a->key, b->key);
+    if (a->scope != b->scope)
+        return COMPARE(a->scope, b->scope);
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->key, b->key);
 }
 
 struct table table_of_cpus(const struct analysis *analysis, struct link about)
@@ -123,25 +123,25 @@ static void add_rival(void *context, const struct runner *runner)
 /* Moves the sums of the thread in hand to the table's. */
 static void finish_thread(struct rival_search *search)
 {
-    struct table ranked = tally_table(&search->of_thread, NULL, search->turns.analysis, false);
     size_t named = 0;
-    for (size_t i = 0; i < ranked.count; i++) {
-        const struct sum *sum = sum_at(&ranked, i);
-        const bool is_named = sum->key != OTHER_THREADS && named++ < search->turns.named;
+    tally_rank(&search->of_thread, false);
+    VEC_EACH (sum, &search->of_thread.sums) {
+        const bool is_named = sum->key != OTHER_THREADS && named < search->turns.named;
+        named += is_named;
         add_runner(&search->all,
                    &(struct runner){is_named ? (thread_id)sum->key : OTHER_THREADS, sum->count,
                                     sum->time, sum->longest},
                    sum->link);
     }
-    table_free(&ranked);
-    search->of_thread = (struct tally){0};
+    tally_free(&search->of_thread);
 }
 
 static void add_rivals(void *context, thread_id thread, const struct slice *slice, nanos time)
 {
     struct rival_search *search = context;
     const struct analysis *analysis = search->turns.analysis;
-    if (slice->state != STATE_PREEMPTED && (slice->state != STATE_WOKEN || !slice->rival))
+    const bool was_woken_behind_another = slice->state == STATE_WOKEN && slice->rival;
+    if (slice->state != STATE_PREEMPTED && !was_woken_behind_another)
         return;
     /* Whoever ran on the CPU meanwhile did not keep the thread off it. */
     const enum reason_kind reason = reasons_get(&analysis->trace->reasons, slice->reason).kind;

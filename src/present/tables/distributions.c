@@ -43,19 +43,23 @@ static void fill_percentiles(const struct table *table, size_t index, struct row
     row->link = sum->link;
 }
 
+static uint64_t key_of(const struct stall *spell)
+{
+    if (spell->kind == STALL_BUSY)
+        return KEY_BUSY;
+    return spell->kind == STALL_RUNNABLE ? KEY_RUNNABLE : spell->object;
+}
+
 static void add_spell(void *context, const struct stall *spell)
 {
     struct gathering *gathering = context;
-    const uint64_t key = spell->kind == STALL_BUSY       ? KEY_BUSY
-                         : spell->kind == STALL_RUNNABLE ? KEY_RUNNABLE
-                                                         : spell->object;
+    if (!filter_has_object(&gathering->analysis->filter, spell->object))
+        return;
     const nanos length = spell->end - spell->start;
-    if (filter_has_object(&gathering->analysis->filter, spell->object))
-        distribution_add(&tally_add(&gathering->tally,
-                                    gathering->analysis->families[spell->thread].first, key, length,
-                                    link_to_spell(spell))
-                              ->distribution,
-                         length);
+    const thread_id family = gathering->analysis->families[spell->thread].first;
+    struct sum *sum =
+        tally_add(&gathering->tally, family, key_of(spell), length, link_to_spell(spell));
+    distribution_add(&sum->distribution, length);
 }
 
 struct table table_of_percentiles(const struct analysis *analysis, struct link about)

@@ -104,14 +104,19 @@ static const struct column THREAD_OBJECT_COLUMNS[] = {{"name", "thread", CELL_TE
                                                       {"object", "object", CELL_TEXT, 0},
                                                       PAIR_COLUMNS};
 
+/* What a sum keeps in its `parts`. */
+enum {
+    PAIR_RETRIES, /* later parts of waits, which count as no waits of their own */
+};
+
 static void fill_pair(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
     const bool object_first = table->type->columns == OBJECT_THREAD_COLUMNS;
     row->cells[object_first ? 0 : 2] = object_name(table, sum->link.object);
-    row->cells[object_first] = thread_name(table, sum->link.thread);
-    row->cells[object_first + 1] = tid_of(table, sum->link.thread);
-    row->cells[3] = number(sum->count - sum->parts[0]);
+    row->cells[object_first ? 1 : 0] = thread_name(table, sum->link.thread);
+    row->cells[object_first ? 2 : 1] = tid_of(table, sum->link.thread);
+    row->cells[3] = number(sum->count - sum->parts[PAIR_RETRIES]);
     row->cells[4] = number(sum->time);
     row->cells[5] = number(sum->longest);
     row->cells[6] = share(sum->time, sum->group_time);
@@ -124,7 +129,7 @@ static void add_pair(void *context, thread_id thread, const struct slice *slice,
     if (scan_wants_wait(gathering->analysis, gathering->about, slice)) {
         struct sum *sum =
             tally_add(&gathering->tally, slice->object, thread, time, link_to_wait(thread, slice));
-        sum->parts[0] += slice->flags & SLICE_RETRY && sum->count > 1;
+        sum->parts[PAIR_RETRIES] += slice->flags & SLICE_RETRY && sum->count > 1;
     }
 }
 
@@ -154,6 +159,12 @@ static const struct column GROUP_COLUMNS[] = {
     {"waits", "waits", CELL_NUMBER, 2},   {"costliest", "costliest", CELL_TEXT, 3},
 };
 
+/* What a sum keeps in its `parts`. */
+enum {
+    GROUP_WAIT_TIME,
+    GROUP_WAITS,
+};
+
 static void fill_group(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
@@ -165,8 +176,8 @@ static void fill_group(const struct table *table, size_t index, struct row *row)
             : text(kind);
     *cell++ = number(sum->count);
     *cell++ = number(sum->time);
-    *cell++ = number(sum->parts[0]);
-    *cell++ = number(sum->parts[1]);
+    *cell++ = number(sum->parts[GROUP_WAIT_TIME]);
+    *cell++ = number(sum->parts[GROUP_WAITS]);
     *cell = object_name(table, sum->link.object);
     row->link = sum->link;
 }
@@ -183,8 +194,8 @@ static struct table table_of_groups(const struct analysis *analysis, bool by_sit
             &tally, object->kind,
             by_site ? stacks_site_key(&trace->stacks, &trace->names, stack) : 0, total->path,
             (struct link){.target = TO_OBJECT, .object = total->object, .stack = stack});
-        sum->parts[0] += total->wait;
-        sum->parts[1] += total->waits;
+        sum->parts[GROUP_WAIT_TIME] += total->wait;
+        sum->parts[GROUP_WAITS] += total->waits;
     }
     return tally_table(&tally, &TYPE, analysis, false);
 }
@@ -243,12 +254,17 @@ struct table table_of_object_levels(const struct analysis *analysis, struct link
         MAX(LEVEL_CHANGES_MIN, analysis->program.threads.count * LEVEL_CHANGES_A_THREAD);
     struct gathering gathering = {analysis, .about = about};
     struct level_times levels = {0};
-    for (bool going = true; going && level_times_advance(&levels, analysis, changes);)
-        VEC_EACH (id, &analysis->program.threads)
-            if (scan_wants_thread(analysis, about, *id) &&
-                (going = progress_step("Adding up", (uint64_t)(levels.from - totals->start),
-                                       (uint64_t)(totals->end - totals->start))))
+    bool going = true;
+    while (going && level_times_advance(&levels, analysis, changes)) {
+        VEC_EACH (id, &analysis->program.threads) {
+            if (!scan_wants_thread(analysis, about, *id))
+                continue;
+            going = progress_step("Adding up", (uint64_t)(levels.from - totals->start),
+                                  (uint64_t)(totals->end - totals->start));
+            if (going)
                 split_waits(&gathering, &levels, *id);
+        }
+    }
     level_times_free(&levels);
     return tally_table(&gathering.tally, &TYPE, analysis, false);
 }

@@ -178,15 +178,21 @@ static nanos time_in_part(struct sharing *sharing, const struct slice *step, nan
     const struct link *about = &sharing->gathering.about;
     const nanos from = MAX(step->start, sharing->gathering.analysis->totals.start);
     nanos sum = 0;
-    if (about->target != TO_PART || step->state != about->behaviour)
-        return about->target != TO_PART ? time : 0;
+    if (about->target != TO_PART)
+        return time;
+    if (step->state != about->behaviour)
+        return 0;
     for (const struct slice *level = cursor_seek(&sharing->levels, from);
          level && level->start < from + time; level = cursor_next(&sharing->levels))
-        sum += level->state == about->level
-                   ? nanos_overlap(level->start, level->end, from, from + time)
-                   : 0;
+        if (level->state == about->level)
+            sum += nanos_overlap(level->start, level->end, from, from + time);
     return sum;
 }
+
+/* What a sum keeps in its `parts`. */
+enum {
+    LAST_TRANSITION, /* its time, so that its other steps do not count it again */
+};
 
 /* A step belongs to the next transition on its object, or with none to the next of any. */
 static void share_with_transition(struct sharing *sharing, const struct slice *step, nanos time)
@@ -200,8 +206,8 @@ static void share_with_transition(struct sharing *sharing, const struct slice *s
                               crossing->thread, crossing->waker, .object = crossing->object};
     struct sum *sum = tally_add(&sharing->gathering.tally, crossing->object,
                                 (uint64_t)crossing->waker << 32 | crossing->thread, time, link);
-    sum->count -= sum->parts[0] == crossing->start;
-    sum->parts[0] = crossing->start;
+    sum->count -= sum->parts[LAST_TRANSITION] == crossing->start;
+    sum->parts[LAST_TRANSITION] = crossing->start;
 }
 
 static void share_step(void *context, thread_id unused, const struct slice *step, nanos time)
@@ -209,15 +215,18 @@ static void share_step(void *context, thread_id unused, const struct slice *step
     (void)unused;
     struct sharing *sharing = context;
     const struct filter *filter = &sharing->gathering.analysis->filter;
-    time = filter_has_thread(filter, step->thread) && filter_has_object(filter, step->object)
-               ? time_in_part(sharing, step, time)
-               : 0;
+    if (!filter_has_thread(filter, step->thread) || !filter_has_object(filter, step->object))
+        return;
+    time = time_in_part(sharing, step, time);
+    if (!time)
+        return;
     const struct link link = link_to_moment(step->thread, step->object, step->start, step->end);
-    if (time && sharing->of == OF_TRANSITIONS)
+    if (sharing->of == OF_TRANSITIONS)
         share_with_transition(sharing, step, time);
-    else if (time && (sharing->of == OF_THREADS || step->object))
-        tally_add(&sharing->gathering.tally, sharing->of,
-                  sharing->of == OF_THREADS ? step->thread : step->object, time, link);
+    else if (sharing->of == OF_THREADS)
+        tally_add(&sharing->gathering.tally, OF_THREADS, step->thread, time, link);
+    else if (step->object)
+        tally_add(&sharing->gathering.tally, OF_OBJECTS, step->object, time, link);
 }
 
 static struct table table_of_shares(const struct analysis *analysis, struct link about,

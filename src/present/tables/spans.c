@@ -25,7 +25,8 @@ static void add_span(void *context, const struct span *span)
     struct gathering *gathering = context;
     const struct trace *trace = gathering->analysis->trace;
     const nanos length = span->end - span->start;
-    if (span->kind == LANE_COUNTER || span->unfinished || !span->name ||
+    const bool has_length = span->kind != LANE_COUNTER && !span->unfinished;
+    if (!has_length || !span->name ||
         !scan_wants_thread(gathering->analysis, gathering->about, span->thread))
         return;
     struct sum *sum =

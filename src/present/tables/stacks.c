@@ -1,8 +1,8 @@
 /* Tables of stacks, functions and lines of source. */
 #include <string.h>
 
-#include "explain/totals/flame.h"
 #include "present/tables/cells.h"
+#include "present/tables/flame_tree.h"
 #include "present/wording/source.h"
 
 static const struct column STACK_COLUMNS[] = {
@@ -91,13 +91,18 @@ static const struct column FUNCTION_COLUMNS[] = {
     {"site", "where", CELL_TEXT, 1},
 };
 
+/* What a sum keeps in its `parts`. */
+enum {
+    FUNCTION_SAMPLES,
+};
+
 static void fill_function(const struct table *table, size_t index, struct row *row)
 {
     const struct trace *trace = table->analysis->trace;
     const struct sum *sum = sum_at(table, index);
     struct cell *cell = row->cells;
     *cell++ = kept(row, stacks_function(&trace->stacks, &trace->names, sum->link.stack));
-    *cell++ = number(sum->parts[0]);
+    *cell++ = number(sum->parts[FUNCTION_SAMPLES]);
     *cell++ = number(sum->time);
     *cell++ = share(sum->time, table->whole);
     *cell = site(table, row, sum->link.stack);
@@ -115,11 +120,10 @@ struct table table_of_functions(const struct analysis *analysis, struct link abo
         const struct frame frame = sum->link.stack
                                        ? *stacks_frame(&analysis->trace->stacks, sum->link.stack)
                                        : (struct frame){0};
-        tally_add(&functions, frame.module, frame.function, sum->time, sum->link)->parts[0] +=
-            sum->count;
+        tally_add(&functions, frame.module, frame.function, sum->time, sum->link)
+            ->parts[FUNCTION_SAMPLES] += sum->count;
     }
-    VEC_FREE(&stacks.sums);
-    map_free(&stacks.by_key);
+    tally_free(&stacks);
     return tally_table(&functions, &TYPE, analysis, false);
 }
 
@@ -158,9 +162,9 @@ static void add_sites(void *context, thread_id thread, const struct slice *slice
 {
     struct gathering *gathering = context;
     const struct trace *trace = gathering->analysis->trace;
-    for (unsigned releases = 0;
-         releases < 2 && scan_wants_wait(gathering->analysis, gathering->about, slice);
-         releases++) {
+    if (!scan_wants_wait(gathering->analysis, gathering->about, slice))
+        return;
+    for (unsigned releases = 0; releases < 2; releases++) {
         const uint64_t key = stacks_site_key(&trace->stacks, &trace->names,
                                              releases ? slice->waker_stack : slice->stack);
         if (key)

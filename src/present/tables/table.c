@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "present/tables/glyphs.h"
@@ -26,6 +27,7 @@
 
 void table_row(const struct table *table, size_t number, struct row *row)
 {
+    INVARIANT(number < table->count && table->type->column_count <= TABLE_COLUMNS_MAX);
     memset(row->cells, 0, table->type->column_count * sizeof *row->cells);
     row->link = EVERYTHING;
     row->meaning = MEANS_LITTLE;
@@ -43,11 +45,13 @@ static struct label share_bar(int64_t millionths)
 /* Which of the three shares shows in a cell of their bar; 3 if none does. */
 static int layer_at(int64_t layers, int64_t cell)
 {
-    int layer = 0;
-    while (layer < 3 &&
-           (layers >> (40 - 20 * layer) & 0xfffff) * LAYER_CELLS * 2 <= (2 * cell + 1) * 1000000)
-        layer++;
-    return layer;
+    for (int layer = 0; layer < 3; layer++) {
+        const int64_t millionths = layers >> (40 - 20 * layer) & 0xfffff;
+        const bool covers_middle = millionths * LAYER_CELLS * 2 > (2 * cell + 1) * 1000000;
+        if (covers_middle)
+            return layer;
+    }
+    return 3;
 }
 
 static void colour_layers(struct colour_runs *runs, int start, int64_t layers)
@@ -76,8 +80,11 @@ static struct label tail_of(const char *text, int cells)
     const char *tail = text + strlen(text) - MIN(strlen(text), sizeof(struct label) - 4);
     if (tail == text && text_width(text) <= cells)
         return label("%s", text);
-    while (*tail && (text_width(tail) + 2 > cells || (*tail & 0xc0) == 0x80))
-        tail++;
+    for (; *tail; tail++) {
+        const bool begins_character = (*tail & 0xc0) != 0x80;
+        if (begins_character && text_width(tail) + 2 <= cells)
+            break;
+    }
     return label("..%s", tail);
 }
 
@@ -140,17 +147,17 @@ struct needs {
 static bool drop_column(const struct table_type *type, struct needs *needs,
                         struct table_layout *layout)
 {
-    size_t victim = 0;
+    size_t dropped = 0;
     uint8_t highest = 0;
     for (size_t i = 0; i < type->column_count; i++) {
-        if (layout->widths[i] && i + 1 != layout->favourite && !needs->is_kept[i] &&
-            type->columns[i].expendable > highest) {
+        const bool must_stay = i + 1 == layout->favourite || needs->is_kept[i];
+        if (layout->widths[i] && !must_stay && type->columns[i].expendable > highest) {
             highest = type->columns[i].expendable;
-            victim = i;
+            dropped = i;
         }
     }
     if (highest)
-        layout->widths[victim] = needs->first.widths[victim] = 0;
+        layout->widths[dropped] = needs->first.widths[dropped] = 0;
     return highest != 0;
 }
 
@@ -168,7 +175,8 @@ static void measure_row(const struct table *table, size_t number, struct needs *
     for (size_t i = 0; i < table->type->column_count; i++) {
         const struct column *column = &table->type->columns[i];
         const struct cell *cell = &row.cells[i];
-        if (!column->title || ((cell->absent || cell->says_little) && column->expendable))
+        const bool says_little = cell->absent || cell->says_little;
+        if (!column->title || (says_little && column->expendable))
             continue;
         const int cells =
             MIN(text_width(cell_text(table, column->type, cell).text), TEXT_CELLS_MAX);
@@ -186,8 +194,9 @@ void table_lay_out(const struct table *table, size_t rows, int width, struct tab
     *layout = (struct table_layout){.favourite = layout->favourite};
     for (size_t number = 0; number < MIN(rows, table->count); number++)
         measure_row(table, number, &needs, layout);
-    while (!fits_fairly(type, needs.first, width) && drop_column(type, &needs, layout))
-        continue;
+    while (!fits_fairly(type, needs.first, width))
+        if (!drop_column(type, &needs, layout))
+            break;
     narrow_texts(type, layout->widths, total_width(layout) - width, TEXT_CELLS_MIN);
 }
 
@@ -206,7 +215,7 @@ struct colour_runs table_format(const struct table *table, const struct table_la
                                 const struct row *row, struct buffer *line)
 {
     struct colour_runs runs = {0};
-    int owed = 0; /* spaces are written only before more text */
+    int spaces = 0; /* they are written only before more text */
     for (size_t i = 0; i < table->type->column_count; i++) {
         const struct column *column = &table->type->columns[i];
         const int width = layout->widths[i];
@@ -216,7 +225,7 @@ struct colour_runs table_format(const struct table *table, const struct table_la
                                       : label("%s", column->title);
         const bool left = is_text(column->type) || cell_is_bar(column->type);
         const int indent = left ? 0 : MAX(width - text_width(text.text), 0);
-        buffer_printf(line, "%*s", owed + indent, "");
+        buffer_printf(line, "%*s", spaces + indent, "");
         if (row && column->type == CELL_LAYERS) {
             colour_layers(&runs, text_width(buffer_text(line)), row->cells[i].number);
         } else if (row && cell_is_bar(column->type)) {
@@ -226,7 +235,7 @@ struct colour_runs table_format(const struct table *table, const struct table_la
         }
         /* A number is never cut, even in a row that the layout did not measure. */
         const int used = text_fit(line, text.text, left ? width : MAX(width, 24));
-        owed = MAX(width - indent - used, 0) + GUTTER;
+        spaces = MAX(width - indent - used, 0) + GUTTER;
     }
     while (line->count && line->items[line->count - 1] == ' ')
         line->items[--line->count] = '\0';
@@ -244,9 +253,9 @@ void colour_runs_add(struct colour_runs *runs, int start, int cells, enum meanin
 
 enum meaning meaning_of_level(enum level level)
 {
-    return level == LEVEL_IDLE   ? MEANS_LITTLE
-           : level == LEVEL_OVER ? MEANS_WANTING_CPU
-                                 : MEANS_RUNNING;
+    if (level == LEVEL_IDLE)
+        return MEANS_LITTLE;
+    return level == LEVEL_OVER ? MEANS_WANTING_CPU : MEANS_RUNNING;
 }
 
 enum meaning meaning_of_behaviour(enum behaviour behaviour)
@@ -265,9 +274,9 @@ enum meaning meaning_of_cause(enum cause_what what, enum through through)
         return MEANS_LOCK_WAIT;
     if (what == WHAT_CPU || what == WHAT_QUOTA)
         return MEANS_WANTING_CPU;
-    return what == WHAT_RUNNING   ? MEANS_RUNNING
-           : what == WHAT_UNKNOWN ? MEANS_LITTLE
-                                  : MEANS_OTHER_WAIT;
+    if (what == WHAT_RUNNING)
+        return MEANS_RUNNING;
+    return what == WHAT_UNKNOWN ? MEANS_LITTLE : MEANS_OTHER_WAIT;
 }
 
 struct sort_key {

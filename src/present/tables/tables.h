@@ -3,8 +3,8 @@
 #ifndef WW_PRESENT_TABLES_TABLES_H
 #define WW_PRESENT_TABLES_TABLES_H
 
-#include "explain/totals/tally.h"
 #include "explain/walk/why.h"
+#include "present/tables/tally_table.h"
 
 #define NO_STALLS "No stalls: no wait for a lock or a CPU, or unusual wait, lasted 1 ms."
 #define NO_SAMPLES "No stacks here. whywait record takes CPU samples, and so does perf record -g."

@@ -113,6 +113,14 @@ static const struct column FAMILY_COLUMNS[] = {{"name", "family", CELL_TEXT, 0},
 static const struct column PROCESS_COLUMNS[] = {
     {"pid", "pid", CELL_NUMBER, 0}, GROUP_COLUMNS, {"command", "command", CELL_TEXT, 0}};
 
+/* What a sum keeps in its `parts`. */
+enum {
+    GROUP_PATH,
+    GROUP_RUNNING,
+    GROUP_RUNNABLE,
+    GROUP_WAITING,
+};
+
 static void fill_group(const struct table *table, size_t index, struct row *row)
 {
     const struct analysis *analysis = table->analysis;
@@ -123,10 +131,10 @@ static void fill_group(const struct table *table, size_t index, struct row *row)
     *cell++ =
         sum->key ? kept(row, words_family(analysis, sum->link.thread)) : optional(process->pid);
     *cell++ = number(sum->count);
-    *cell++ = number(sum->parts[STATE_UNKNOWN]);
-    *cell++ = number(sum->parts[STATE_RUNNING]);
-    *cell++ = number(sum->parts[STATE_WOKEN]);
-    *cell++ = number(sum->parts[STATE_WAITING]);
+    *cell++ = number(sum->parts[GROUP_PATH]);
+    *cell++ = number(sum->parts[GROUP_RUNNING]);
+    *cell++ = number(sum->parts[GROUP_RUNNABLE]);
+    *cell++ = number(sum->parts[GROUP_WAITING]);
     *cell = *command ? text(command) : thread_name(table, process->main);
     row->link = sum->link;
 }
@@ -141,10 +149,10 @@ static struct table table_of_groups(const struct analysis *analysis, const struc
                                     families ? analysis->families[total->thread].first : 0,
                                     total->path + total->states[STATE_RUNNING],
                                     (struct link){.target = TO_THREAD, .thread = total->thread});
-        sum->parts[STATE_UNKNOWN] += total->path;
-        sum->parts[STATE_RUNNING] += total->states[STATE_RUNNING];
-        sum->parts[STATE_WOKEN] += runnable(total);
-        sum->parts[STATE_WAITING] += total->states[STATE_WAITING];
+        sum->parts[GROUP_PATH] += total->path;
+        sum->parts[GROUP_RUNNING] += total->states[STATE_RUNNING];
+        sum->parts[GROUP_RUNNABLE] += runnable(total);
+        sum->parts[GROUP_WAITING] += total->states[STATE_WAITING];
     }
     return tally_table(&tally, type, analysis, false);
 }
@@ -170,6 +178,12 @@ static const struct column WAKER_COLUMNS[] = {
     {"ready_ns", "then ready", CELL_SPAN, 0}, {"inferred", "inferred", CELL_NUMBER, 1},
 };
 
+/* What a sum keeps in its `parts`. */
+enum {
+    WAKER_READY_TIME,
+    WAKER_INFERRED,
+};
+
 static void fill_waker(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
@@ -181,8 +195,8 @@ static void fill_waker(const struct table *table, size_t index, struct row *row)
     *cell++ = tid_of(table, (thread_id)(sum->key >> 8));
     *cell++ = number(sum->count);
     *cell++ = number(sum->time);
-    *cell++ = number(sum->parts[0]);
-    *cell = optional(sum->parts[1]);
+    *cell++ = number(sum->parts[WAKER_READY_TIME]);
+    *cell = optional(sum->parts[WAKER_INFERRED]);
     row->link = sum->link;
 }
 
@@ -193,11 +207,11 @@ static void add_waking(void *context, thread_id thread, const struct slice *slic
     const uint32_t known =
         slice->state == STATE_WOKEN ? map_get(&gathering->tally.by_key, thread, key) : 0;
     if (known && filter_has_object(&gathering->analysis->filter, slice->object))
-        gathering->tally.sums.items[known - 1].parts[0] += time;
+        gathering->tally.sums.items[known - 1].parts[WAKER_READY_TIME] += time;
     else if (scan_wants_wait(gathering->analysis, gathering->about, slice) &&
              slice->ended_by != WAKE_UNFINISHED)
-        tally_add(&gathering->tally, thread, key, time, link_to_wait(thread, slice))->parts[1] +=
-            !!(slice->flags & SLICE_INFERRED);
+        tally_add(&gathering->tally, thread, key, time, link_to_wait(thread, slice))
+            ->parts[WAKER_INFERRED] += !!(slice->flags & SLICE_INFERRED);
 }
 
 struct table table_of_wakers(const struct analysis *analysis, struct link about)

@@ -217,7 +217,8 @@ void naming_finish(struct objects *objects)
         if (usage->marks & MARK_STATED)
             continue;
         object->kind = final_kind(objects, id);
-        object->taken_in_turns = object_is_released_by_waiters(usage) || is_file_lock(trace, usage);
+        object->released_by_waiters =
+            object_is_released_by_waiters(usage) || is_file_lock(trace, usage);
         if (belongs_to_process(object, usage))
             object->process = trace->threads.items[usage->waiter].process;
         group_by_stack(objects, &groups, id);
