@@ -60,7 +60,7 @@ static const char *const TARGET_NAMES[TARGET_COUNT] = {"nothing", "moment", "wak
 
 static const struct row_field FINDING_FIELDS[] = {
     ENUM_FIELD(finding_row, kind, "kind", FINDING_KINDS, FINDING_UNEXPLAINED),
-    FIELD(finding_row, finding.stake, "at_stake_ns", VALUE_TIME),
+    FIELD(finding_row, finding.cost, "at_stake_ns", VALUE_TIME),
     FIELD(finding_row, text, "text", VALUE_TEXT),
     FIELD(finding_row, finding.inferred, "inferred", VALUE_BOOL),
     ENUM_FIELD(finding_row, evidence.target, "evidence", TARGET_NAMES, TO_NOTHING),
@@ -74,7 +74,7 @@ static const struct row_field FINDING_FIELDS[] = {
     FIELD(finding_row, finding.slow_time, "slow_ns", VALUE_TIME),
     FIELD(finding_row, finding.jobs, "jobs", VALUE_TIME),
     FIELD(finding_row, finding.each, "each_ns", VALUE_TIME),
-    FIELD(finding_row, finding.worst_loss, "worst_ns", VALUE_TIME),
+    FIELD(finding_row, finding.worst_delay, "worst_ns", VALUE_TIME),
     WORST_FIELDS(finding_row, finding.worst),
 };
 

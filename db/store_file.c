@@ -8,7 +8,7 @@
 #include "db/blocks.h"
 
 #define APPLICATION_ID 0x77687977 /* "whyw" */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 #define VALUE_MAX_BYTES (16 << 20)
 #define STEPS_BETWEEN_LOOKS 10000
 

@@ -189,12 +189,15 @@ static bool next_job(struct scan *scan)
 static bool next_call(struct scan *scan)
 {
     struct virtual_row *row = &scan->row;
-    size_t number = row->call ? (size_t)(row->call - row->job->calls) + 1 : 0;
-    for (; !row->job || number >= row->job->call_count; number = 0)
-        if (!next_job(scan))
-            return false;
-    const struct peer_call *call = row->call = &row->job->calls[number];
-    row->thread = call->sender;
+    size_t number = row->call ? (size_t)(row->call - row->job->calls.items) + 1 : 0;
+    do {
+        for (; !row->job || number >= row->job->calls.count; number = 0)
+            if (!next_job(scan))
+                return false;
+        row->call = &row->job->calls.items[number++];
+    } while (row->call->total_time);
+    const struct segment *call = row->call;
+    row->thread = call->thread;
     row->slice = (struct slice){.start = call->start, .end = call->end, .stack = call->stack};
     return true;
 }
@@ -295,9 +298,9 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
     const struct scan *scan = (struct scan *)base;
     const struct virtual_row *row = &scan->row;
-    const uint64_t call = row->call ? (uint64_t)(row->call - row->job->calls) : 0;
+    const uint64_t call = row->call ? (uint64_t)(row->call - row->job->calls.items) : 0;
     *id = (sqlite3_int64)(row->job
-                              ? ~((uint64_t)row->job_id * JOB_CALLS_MAX + call)
+                              ? ~((uint64_t)row->job_id * SEGMENTS_MAX + call)
                               : (uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at);
     return SQLITE_OK;
 }

@@ -21,7 +21,7 @@ struct virtual_row {
     thread_id thread;
     struct slice slice;
     const struct job *job;
-    const struct peer_call *call;
+    const struct segment *call;
     int64_t job_id;
 };
 

@@ -153,7 +153,7 @@ static void read_first_thread(sqlite3_context *result, const struct virtual_row 
 
 static void read_call_count(sqlite3_context *result, const struct virtual_row *row)
 {
-    sqlite3_result_int64(result, row->job->call_count);
+    sqlite3_result_int64(result, job_count_calls(row->job));
 }
 
 static void read_unfinished(sqlite3_context *result, const struct virtual_row *row)

@@ -58,5 +58,5 @@ private src/track/waits/waiter.h
 [ $status = 0 ] || echo "These includes cross the layers." >&2
 
 # These folders still have circles. Take each off the list once it has none.
-scripts/circles.sh src/explain src/present src/record src/track/sockets src/watch || status=1
+scripts/circles.sh src/explain src/present src/record src/watch || status=1
 exit $status

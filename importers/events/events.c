@@ -310,48 +310,71 @@ static void read_request(struct reader *reader, thread_id thread, struct stated_
     const struct words *words = &reader->words;
     const thread_id first = find_value(reader, NOUN_THREAD, "first");
     const nanos taken = time_or(words, "taken", whole.from);
-    whole.part = PART_WHOLE;
     whole.connection = words_number(words, "connection") & NANOS_MAX;
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         whole.flags |= words_number(words, REQUEST_FLAG_NAMES[bit]) ? 1U << bit : 0;
     add_part(reader, thread, whole);
     add_part(
         reader, first ? first : thread,
-        (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_FIRST_TURN});
+        (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_READ});
     add_part(reader, thread,
-             (struct stated_request){time_or(words, "resumed", taken), .part = PART_LAST_TURN});
-    reader->has_request = true;
+             (struct stated_request){time_or(words, "resumed", taken), whole.to, .part = PART_WORK});
 }
 
-/* Both kinds of line are dated at the end, and name a thread and an endpoint. */
-static bool read_request_or_call(struct reader *reader, nanos time, bool is_request)
+static void read_call(struct reader *reader, thread_id thread, struct stated_request call)
 {
     const struct words *words = &reader->words;
-    struct stated_request stated = {.from = time_or(words, "start", NANOS_MAX), .to = time};
-    if (!*words_at(words, 2) || !*words_at(words, 3) || stated.from > time) {
-        reader->has_request &= !is_request;
+    const stack_id site = find_value(reader, NOUN_SITE, "site");
+    const nanos total = time_or(words, "total", 0);
+    call.answerer = find_value(reader, NOUN_THREAD, "answerer");
+    add_part(reader, thread, call)->stack = site;
+    if (total)
+        add_part(reader, thread,
+                 (struct stated_request){.to = total,
+                                         .count = (uint32_t)words_number(words, "count"),
+                                         .part = PART_TOTAL});
+}
+
+/* Each of these lines is dated at its end, and names a thread. All but work name an endpoint. */
+static bool read_request_line(struct reader *reader, nanos time, enum request_part part)
+{
+    const struct words *words = &reader->words;
+    struct stated_request stated = {.from = time_or(words, "start", NANOS_MAX),
+                                    .to = time,
+                                    .part = part,
+                                    .inferred = words_number(words, "inferred")};
+    const bool has_endpoint = part != PART_WORK;
+    const bool has_names = *words_at(words, 2) && (!has_endpoint || *words_at(words, 3));
+    const bool is_sound = has_names && stated.from <= time;
+    if (part == PART_WHOLE)
+        reader->has_request = is_sound;
+    if (!is_sound || !reader->has_request)
         return false;
-    }
     const thread_id thread = find(reader, NOUN_THREAD, words_at(words, 2));
-    stated.endpoint = find(reader, NOUN_ENDPOINT, words_at(words, 3));
-    if (is_request) {
+    stated.endpoint = has_endpoint ? find(reader, NOUN_ENDPOINT, words_at(words, 3)) : 0;
+    if (part == PART_LIMIT)
+        stated.count = (uint32_t)words_number(words, "count");
+    if (part == PART_WHOLE)
         read_request(reader, thread, stated);
-    } else if (reader->has_request) {
-        const stack_id site = find_value(reader, NOUN_SITE, "site");
-        stated.part = PART_CALL;
-        stated.answerer = find_value(reader, NOUN_THREAD, "answerer");
-        stated.inferred = words_number(words, "inferred");
-        add_part(reader, thread, stated)->stack = site;
-    }
-    return reader->has_request;
+    else if (part == PART_CALL)
+        read_call(reader, thread, stated);
+    else
+        add_part(reader, thread, stated);
+    return true;
 }
 
 static bool read_timed(struct reader *reader, nanos time)
 {
+    static const struct {
+        const char *verb;
+        enum request_part part;
+    } REQUEST_LINES[] = {
+        {"request", PART_WHOLE}, {"work", PART_WORK}, {"call", PART_CALL}, {"limit", PART_LIMIT}};
     const char *verb = words_at(&reader->words, 1);
-    const bool is_request = strcmp(verb, "request") == 0;
-    return is_request || strcmp(verb, "call") == 0 ? read_request_or_call(reader, time, is_request)
-                                                   : read_event(reader, time);
+    for (size_t i = 0; i < COUNT_OF(REQUEST_LINES); i++)
+        if (strcmp(verb, REQUEST_LINES[i].verb) == 0)
+            return read_request_line(reader, time, REQUEST_LINES[i].part);
+    return read_event(reader, time);
 }
 
 static bool read_line(struct reader *reader, char *line, struct error *error)

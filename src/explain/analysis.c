@@ -9,6 +9,7 @@
 #include "explain/diagnose.h"
 #include "explain/jobs/profile.h"
 #include "explain/jobs/stalls.h"
+#include "explain/jobs/tiers.h"
 #include "explain/walk/walk.h"
 #include "present/wording/findings.h"
 
@@ -32,7 +33,7 @@ static void derive_path(const struct analysis *analysis)
                               trace_thread(analysis->trace, program->key.end_thread)->end, NULL};
     struct track_writer *writer = writer_open(analysis->store, true);
     struct slice_sink sink = writer_sink(writer);
-    walk_back(analysis, &walk, (struct walk_sink){write_step, write_crossing, &sink});
+    walk_back(analysis, &walk, (struct walk_sink){write_step, write_crossing, .receiver = &sink});
     writer_close(writer);
 }
 
@@ -155,6 +156,7 @@ bool analysis_open(struct analysis *analysis, struct store *store,
         !program_choose(&analysis->program, analysis->trace, choice, error))
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
+    analysis->tiers = tiers_new();
     sites_init(&analysis->sites, analysis->trace);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,
                            &analysis->all_stalls)) {
@@ -219,6 +221,8 @@ void analysis_close(struct analysis *analysis)
     VEC_FREE(&analysis->all_stalls.ranked);
     VEC_FREE(&analysis->rollups);
     sites_free(&analysis->sites);
+    tiers_free(analysis->tiers);
+    analysis->tiers = NULL;
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -33,6 +33,7 @@ struct analysis {
     const char *source_folder; /* borrowed; or NULL */
     struct rollups rollups;
     struct sites sites;
+    struct tiers *tiers;
     struct stalls all_stalls;
     /* These follow the filter, which starts empty. */
     struct filter filter;

@@ -3,9 +3,9 @@
 
 #include "base/parallel.h"
 #include "explain/findings/findings.h"
-#include "explain/jobs/nested.h"
 #include "explain/jobs/saved_stall.h"
 #include "explain/jobs/stalls.h"
+#include "explain/jobs/tiers.h"
 
 /* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
 #define CAUSES_LISTED 300
@@ -24,6 +24,13 @@ enum pass {
     PASS_COUNT,
 };
 
+static void add_if_outer(void *context, const struct job *job, struct job_norm norm)
+{
+    struct cause_gatherer *gatherer = context;
+    if (!tiers_is_inner(gatherer->analysis, gatherer->filter, job))
+        causes_add_job(gatherer, job, norm);
+}
+
 static void walk_jobs(struct cause_gatherer *gatherer, struct diagnosis *diagnosis)
 {
     const struct analysis *analysis = gatherer->analysis;
@@ -31,10 +38,9 @@ static void walk_jobs(struct cause_gatherer *gatherer, struct diagnosis *diagnos
     jobs_sum_services(analysis, gatherer->filter, diagnosis);
     if (!trace_has_states(analysis->trace))
         return;
-    if (diagnosis->lead == JOB_REQUEST && diagnosis->services.count > 1)
-        nested_each_outer_request(analysis, gatherer->filter, causes_add_job, gatherer);
-    else
-        jobs_each(analysis, gatherer->filter, diagnosis->lead, causes_add_job, gatherer);
+    const bool may_have_tiers = diagnosis->lead == JOB_REQUEST && diagnosis->services.count > 1;
+    jobs_each(analysis, gatherer->filter, diagnosis->lead,
+              may_have_tiers ? add_if_outer : causes_add_job, gatherer);
 }
 
 static void run_pass(void *context, size_t pass, size_t worker)
@@ -93,7 +99,7 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
         diagnosis->longest_unwalked ? passes.gatherer.walked_jobs : diagnosis->jobs;
     causes_finish(&passes.gatherer, &placed);
     list_causes(analysis, &placed, diagnosis);
-    findings_find(analysis, &placed, &passes.gatherer.losses, &passes.scanned, diagnosis);
+    findings_find(analysis, &placed, &passes.gatherer.delays, &passes.scanned, diagnosis);
     causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);
     struct stall trigger;

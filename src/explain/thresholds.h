@@ -46,8 +46,6 @@
  * that, by having about one part in so many of the time so far. */
 #define SUMS_FREE ((size_t)16384)
 #define SUM_EARNED_BY_ONE_IN 1024
-/* A shorter wait for a CPU goes to whoever had it first, which saves reading the CPU's track. */
-#define RIVALS_LOOKUP_MIN (200 * MICROSECOND)
 /* Running code is told apart into at most this many places; the rest is too diffuse to name. */
 #define PLACES_MAX 6
 /* A place is named on no fewer samples, since one or two can fall anywhere. */
@@ -55,34 +53,21 @@
 /* A trail is long enough to get past a few layers of locking, and short enough for one line. */
 #define TRAIL_FRAMES 4
 
-/* Trails that end in this many frames alike are one place to a finding, whoever called it. */
-#define SAME_PLACE_FRAMES 3
-
 /* Findings */
 
-/* A job that lost less than this fraction of the usual loss is not counted among those hurt. */
-#define HURT_FRACTION 4
 /* A cause is large if it has this share of all jobs' time, or of the slow ones'. */
 #define LARGE_SHARE 10
-/* Nobody notices less than this in one job, however many jobs have it. */
-#define LARGE_EACH_JOB MILLISECOND
-/* On any machine a job now and then waits out another's turn on a CPU, which is a few ms. */
-#define LARGE_EACH_JOB_FOR_CPU (10 * MILLISECOND)
-/* What befalls this share of the jobs is no longer "now and then". */
-#define OFTEN_SHARE 15
-/* A proxy always waits for its peers, and a healthy peer answers within this. */
-#define LARGE_EACH_JOB_FOR_PEER (5 * MILLISECOND)
-/* Any machine has hiccups below this in all. In a short trace a share of the window will do. */
-#define LARGE_IN_ALL (100 * MILLISECOND)
-#define LARGE_WINDOW_SHARE 25
-/* Less than this is never worth a finding, however short the trace. */
-#define STAKE_MIN (5 * MILLISECOND)
-/* Threads that fill the CPUs always queue for them a little, so that takes a larger share. */
-#define LARGE_CPU_SHARE 25
-/* A run with a lock on this share of its path cannot scale far, however short it is. */
+/* A lock with this share of a run keeps it from scaling, however short the run is. A Java monitor and
+ * a mutex that is held across fsync both show as little on a few CPUs. */
 #define LARGE_LOCK_SHARE 5
-/* Running is what a job is for. Its own code is a finding only where each job spends this in it. */
-#define SLOW_CODE_EACH_JOB (10 * MILLISECOND)
+/* A healthy server's jobs lose less than this to a peer, a lock or another's time on a CPU. */
+#define DELAY_MIN (5 * MILLISECOND)
+/* A job that lost less than this fraction of the usual delay is not counted among the delayed. */
+#define DELAY_FRACTION_MIN 4
+/* Any machine has hiccups below this in all. In a short trace a quarter of it will do. */
+#define HICCUP_MAX (100 * MILLISECOND)
+/* Threads that fill the CPUs always queue for them a little, as those of pigz and make do. */
+#define OWN_CPU_QUEUE_SHARE 25
 /* With more of the jobs' time unknown, neither "nothing stands out" nor "harmless" is claimed. */
 #define COMPLETE_UNKNOWN_SHARE 10
 /* CPUs that are all busy for this share of the time are worth a word, finding or none. */
@@ -94,8 +79,6 @@
 
 /* A wait for a lock that lasts this long, and to the end, is no ordinary contention. */
 #define DEADLOCK_MIN (50 * MILLISECOND)
-/* Where the holders were not seen, it must also be this share of the window. */
-#define DEADLOCK_UNSEEN_SHARE 10
 /* A holder that is preempted for this share of the waiting is what the waiters suffer from. */
 #define INVERSION_SHARE 25
 /* A lock that is waited for this share of the run looks guilty, so it is worth clearing. */
@@ -114,8 +97,7 @@
 #define LOOP_ROUNDS_MIN 20
 /* A round that runs for less than this only looked, and found nothing to do. */
 #define EMPTY_ROUND_MAX (100 * MICROSECOND)
-/* Polling matters if it is this share of the run's path, or keeps a CPU busy for this share. */
-#define POLLING_PATH_SHARE 20
+/* Polling that delays nobody matters if it keeps a CPU busy for this share of the time. */
 #define POLLING_CPU_SHARE 3
 /* A period is missed if one round takes this many times the median, and this much longer. */
 #define LATE_TIMES 3

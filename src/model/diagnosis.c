@@ -9,7 +9,7 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_STUCK] = "stuck",
     [FACT_INVERSION] = "inversion",
     [FACT_LATE_ROUND] = "late-round",
-    [FACT_AWAITED_FUTURES] = "awaited-futures",
+    [FACT_LIMIT] = "limit",
     [FACT_FULL_POOL] = "full-pool",
     [FACT_STRAGGLER] = "straggler",
     [FACT_EMPTY_ROUNDS] = "empty-rounds",
@@ -24,12 +24,10 @@ const char *const FACT_KIND_NAMES[] = {
 
 enum finding_kind finding_kind_of(const struct finding *finding)
 {
-    if (finding_has(finding, FINDING_HARMLESS))
-        return FINDING_HARMLESS;
-    enum finding_kind kind = 0;
-    while (kind < FINDING_UNEXPLAINED && !finding_has(finding, kind))
-        kind++;
-    return kind;
+    for (size_t i = 0; i < FINDING_KIND_COUNT; i++)
+        if (finding_has(finding, FINDING_KINDS_IN_ORDER[i]))
+            return FINDING_KINDS_IN_ORDER[i];
+    return FINDING_UNEXPLAINED;
 }
 
 static struct link link_to_worst(const struct stall *worst, const struct cause *cause)

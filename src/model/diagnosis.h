@@ -50,6 +50,7 @@ enum cause_flag {
     CAUSE_SET_ASIDE = 1 << 4,  /* the job's thread was idle, so the job waited for who knows what */
     CAUSE_UNFINISHED = 1 << 5, /* the wait never ended */
     CAUSE_POOL_FULL = 1 << 6,  /* the culprit is in a runtime's pool, of which none was free */
+    CAUSE_AT_LIMIT = 1 << 7,   /* the job waited its turn to call the peer */
     /* These say how sure a cause is, and hold if they do for any part of it. */
     CAUSE_INFERRED = 1 << 8,
     CAUSE_SCALED = 1 << 9, /* some waits had no stack, and were shared among those that had */
@@ -84,6 +85,7 @@ struct cause {
     nanos time, slow_time;
     double jobs, slow_jobs; /* that it touched; estimates, where samples or scaling place it */
     int64_t steps;
+    uint32_t ceiling; /* at a limit: how many calls were open; not stored */
     uint32_t sum;     /* which of the gatherer's sums it came from; not stored */
     nanos worst_time; /* its part in `worst` */
     struct stall worst;
@@ -118,7 +120,7 @@ enum __attribute__((packed)) fact_kind {
     FACT_DEMAND,
     FACT_BUSY_POOL,
     FACT_HARMLESS_LOCK,
-    FACT_AWAITED_FUTURES,
+    FACT_LIMIT,
     FACT_FULL_POOL,
     FACT_KIND_COUNT,
 };
@@ -137,10 +139,10 @@ struct fact {
 
 struct finding {
     uint32_t labels; /* a bit for each enum finding_kind */
-    nanos stake;
-    nanos time, slow_time;  /* of all its causes, kept or not */
-    int64_t jobs;           /* that it hurt */
-    nanos each, worst_loss; /* what those lost to it, on average and at most */
+    nanos cost;             /* what a cure would save, or else `time` */
+    nanos time, slow_time;  /* of all its causes, kept or not; 0 if no job waited for it */
+    int64_t jobs;           /* that it delayed */
+    nanos each, worst_delay; /* what those lost to it, on average and at most */
     bool inferred;
     struct stall worst; /* its `thread` is 0 if there is no one moment to show */
     uint32_t cause_count;
@@ -168,6 +170,36 @@ extern const char *const FACT_KIND_NAMES[FACT_KIND_COUNT];
 static inline bool finding_has(const struct finding *finding, enum finding_kind label)
 {
     return finding->labels >> label & 1;
+}
+
+static inline bool cause_is_through_lock(const struct cause *cause)
+{
+    return cause->through == THROUGH_LOCK;
+}
+
+static inline bool cause_is_plain_running(const struct cause *cause)
+{
+    return cause->what == WHAT_RUNNING && !cause->reason && cause->through != THROUGH_LOCK;
+}
+
+static inline bool cause_is_wait_for_cpu(const struct cause *cause)
+{
+    return cause->what == WHAT_CPU && !cause->reason;
+}
+
+static inline bool cause_is_queued(const struct cause *cause)
+{
+    return cause->through == THROUGH_REQUEST;
+}
+
+static inline bool cause_is_awaited(const struct cause *cause)
+{
+    return cause->through == THROUGH_QUEUE;
+}
+
+static inline bool cause_is_waking(const struct cause *cause)
+{
+    return cause->flags & CAUSE_WAKING;
 }
 
 static inline int64_t cause_jobs(const struct cause *cause)

@@ -149,10 +149,12 @@ struct stated {
 /* A request is too large for one event, so it is stated in parts, of which the whole comes first.
  */
 enum __attribute__((packed)) request_part {
-    PART_WHOLE,      /* on the thread that answers it */
-    PART_FIRST_TURN, /* from `taken` to `left`, on the thread that read it */
-    PART_LAST_TURN,  /* from `resumed` */
-    PART_CALL,       /* on its sender */
+    PART_WHOLE, /* on the thread that answers it */
+    PART_READ,  /* at `from`, on the thread that read it, which works for it until `to` */
+    PART_WORK,
+    PART_CALL,  /* on its sender */
+    PART_TOTAL, /* the call just before is the total of `count` calls, which took the time `to` */
+    PART_LIMIT,
 };
 
 struct stated_request {
@@ -160,11 +162,12 @@ struct stated_request {
     union {
         int64_t connection; /* PART_WHOLE */
         thread_id answerer; /* PART_CALL */
+        uint32_t count;     /* PART_TOTAL and PART_LIMIT */
     };
     endpoint_id endpoint;
     enum request_part part;
     uint8_t flags; /* PART_WHOLE */
-    bool inferred; /* PART_CALL */
+    bool inferred; /* the segments */
 };
 
 /* Addresses from here up stand for what processes share, such as one direction of a pipe. */

@@ -1,7 +1,8 @@
-/* The labels that a finding can have. Its kind is the first of its labels, in this order, so the
- * more particular come first. */
+/* The labels that a finding can have. Their numbers are the bits of `labels` in the store. */
 #ifndef WW_MODEL_FINDING_KIND_H
 #define WW_MODEL_FINDING_KIND_H
+
+#include <stdbool.h>
 
 enum finding_kind {
     FINDING_DEADLOCK,
@@ -26,14 +27,18 @@ enum finding_kind {
     FINDING_SLOW_CODE,
     FINDING_UNEXPLAINED,
     FINDING_HARMLESS, /* no fault, but something that looks like one */
+    FINDING_LIMIT,
     FINDING_KIND_COUNT,
 };
 
 struct finding_kind_info {
     const char *name;
     const char *advice; /* what usually helps; "" if nothing follows from the label alone */
+    bool stops_every_thread; /* so a lock or a pool that it holds up is no part of the fault */
 };
 
 extern const struct finding_kind_info FINDING_KINDS[FINDING_KIND_COUNT];
+/* The more particular come first. The first of a finding's labels in this order is its kind. */
+extern const enum finding_kind FINDING_KINDS_IN_ORDER[FINDING_KIND_COUNT];
 
 #endif

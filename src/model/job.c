@@ -13,42 +13,114 @@ struct label address_label(const char *host, uint16_t port)
     return port ? label(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port) : label("%s", host);
 }
 
-static nanos length_of(const struct peer_call *call)
+static struct segment_list take_kind(struct segment_list *rest, enum segment_kind kind)
 {
-    return call->end - call->start;
+    struct segment_list taken = {rest->items, 0};
+    while (taken.count < rest->count && taken.items[taken.count].kind == kind)
+        taken.count++;
+    if (taken.count)
+        *rest = (struct segment_list){rest->items + taken.count, rest->count - taken.count};
+    return taken;
 }
 
-void peer_call_add(struct peer_call *calls, uint8_t *count, const struct peer_call *call)
+void job_borrow_segments(struct job *job, const struct segments *segments)
 {
-    struct peer_call *shortest = calls;
-    for (struct peer_call *known = calls; known < calls + *count; known++)
-        shortest = length_of(known) < length_of(shortest) ? known : shortest;
-    if (*count == JOB_CALLS_MAX && length_of(shortest) >= length_of(call))
-        return;
-    if (*count == JOB_CALLS_MAX)
-        memmove(shortest, shortest + 1, (size_t)(calls + --*count - shortest) * sizeof *calls);
-    calls[(*count)++] = *call;
+    struct segment_list rest = {segments->items, segments->count};
+    job->work = take_kind(&rest, SEGMENT_WORK);
+    job->calls = take_kind(&rest, SEGMENT_CALL);
+    job->limits = take_kind(&rest, SEGMENT_LIMIT);
 }
 
-static int by_end(const void *left, const void *right)
-{
-    return COMPARE(((const struct peer_call *)left)->end, ((const struct peer_call *)right)->end);
-}
-
-void job_put_in_order(struct job *job)
+void job_take_segments(struct job *job, struct segments *segments)
 {
     job->start = MIN(job->start, job->end);
     job->taken = CLAMP(job->taken, job->start, job->end);
-    job->left = CLAMP(job->left, job->taken, job->end);
-    job->resumed = CLAMP(job->resumed, job->taken, job->end);
-    uint8_t kept = 0;
-    for (size_t i = 0; i < job->call_count; i++) {
-        struct peer_call call = job->calls[i];
-        /* An answer that came after the job's own was not waited for. */
-        if (call.start >= job->start && call.end <= job->end)
-            job->calls[kept++] = call;
+    size_t kept = 0;
+    VEC_EACH (segment, segments) {
+        /* An answer that came after the job's own was not waited for, so a call is never cut. */
+        if (segment->kind != SEGMENT_CALL) {
+            segment->start = MAX(segment->start, job->taken);
+            segment->end = MIN(segment->end, job->end);
+        }
+        const bool lies_within = job->start <= segment->start && segment->end <= job->end;
+        if (lies_within && segment->start < segment->end)
+            segments->items[kept++] = *segment;
     }
-    job->call_count = kept;
-    if (kept > 1)
-        qsort(job->calls, kept, sizeof *job->calls, by_end);
+    segments->count = kept;
+    segments_put_in_order(segments);
+    job_borrow_segments(job, segments);
+}
+
+void job_keep(struct kept_job *kept, const struct job *job)
+{
+    const struct segment_list lists[] = {job->work, job->calls, job->limits};
+    kept->segments.count = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_EACH (segment, &lists[i])
+            VEC_PUSH(&kept->segments, *segment);
+    kept->job = *job;
+    job_borrow_segments(&kept->job, &kept->segments);
+}
+
+/* How much of the job's work is on lower threads, or on this one and begun before `time`. */
+static size_t count_work_before(const struct job *job, thread_id thread, nanos time)
+{
+    size_t low = 0;
+    for (size_t high = job->work.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        const struct segment *work = &job->work.items[middle];
+        if (work->thread < thread || (work->thread == thread && work->start < time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct segment *job_work_before(const struct job *job, thread_id thread, nanos time)
+{
+    const size_t count = count_work_before(job, thread, time);
+    const struct segment *last = count ? &job->work.items[count - 1] : NULL;
+    return last && last->thread == thread ? last : NULL;
+}
+
+bool job_has_thread(const struct job *job, thread_id thread)
+{
+    return thread == job->thread || thread == job->first_thread ||
+           job_work_before(job, thread, job->end);
+}
+
+const struct segment *job_work_at(const struct job *job, thread_id thread, nanos time)
+{
+    const struct segment *work = job_work_before(job, thread, time + 1);
+    return work && time < work->end ? work : NULL;
+}
+
+const struct segment *job_work_ended_by(const struct job *job, nanos time)
+{
+    const struct segment *latest = NULL;
+    for (size_t first = 0; first < job->work.count;) {
+        const thread_id thread = job->work.items[first].thread;
+        const struct segment *work = job_work_before(job, thread, time);
+        if (work && work->end > time)
+            work = job_work_before(job, thread, work->start);
+        if (work && (!latest || work->end > latest->end))
+            latest = work;
+        first = count_work_before(job, thread, INT64_MAX);
+    }
+    return latest;
+}
+
+bool job_has_thread_to_itself(const struct job *job)
+{
+    const struct segment *work = job->work.items;
+    return job->work.count == 1 && work->start == job->taken && work->end == job->end;
+}
+
+int64_t job_count_calls(const struct job *job)
+{
+    int64_t count = 0;
+    VEC_EACH (call, &job->calls)
+        count += segment_calls(call);
+    return count;
 }

@@ -3,21 +3,13 @@
  * Requests and spans are facts, which the tracker finds and the store keeps as records. Any number
  * may be open at once. The run and the cycles are derived by the analysis.
  *
- *     start        taken       left              resumed       end
- *       |  queued    |  its own  |  others' turns   |  its own   |
- *    arrives       is read                                  is answered
- *
- * One thread may serve many requests by turns. Its time is this request's from `taken` to `left`
- * on `first_thread`, and from `resumed` to `end` on `thread`; the rest is other requests'. */
+ * One thread may serve many requests by turns, so a request has segments, which say when a thread's
+ * time was its own. Any other job has its thread to itself, and needs none. */
 #ifndef WW_MODEL_JOB_H
 #define WW_MODEL_JOB_H
 
-#include <stddef.h>
-#include <string.h>
-
 #include "base/label.h"
-#include "base/nanos.h"
-#include "model/ids.h"
+#include "model/segment.h"
 
 enum __attribute__((packed)) job_kind {
     JOB_REQUEST,
@@ -38,33 +30,23 @@ enum job_flag {
 #define REQUEST_FLAG_COUNT 3
 extern const char *const REQUEST_FLAG_NAMES[REQUEST_FLAG_COUNT];
 
-/* A request keeps its longest calls. */
-#define JOB_CALLS_MAX 8
-
-/* A send on a socket that the program connected, up to the arrival of its answer. */
-struct peer_call {
-    nanos start, end;
-    endpoint_id peer;
-    thread_id sender;
-    thread_id answerer; /* who sent the answer, if the peer was recorded too; or 0 */
-    stack_id stack;     /* where it was sent or waited for, if known */
-    bool inferred;      /* only the order of events says that the job waited for it */
-};
-
 struct job {
     nanos start, end;
-    /* start <= taken <= left <= end, and start <= resumed <= end. `left` is when `first_thread`
-     * first turned to another request, or else `end`. `resumed` is when `thread` last finished
-     * with another; if it never did, `taken`. A span has `start`, `end` and `start` here. */
-    nanos taken, left, resumed;
+    nanos taken;    /* when `first_thread` read a request, or `end` if none did; otherwise `start` */
     int64_t number; /* of a request's connection, counted from 1; or a span's own id */
     thread_id thread, first_thread;
     endpoint_id service; /* of a request */
     stack_id name;       /* of a span: the frames are its name, and those of the spans around it */
     enum job_kind kind;
     uint8_t flags;
-    uint8_t call_count;
-    struct peer_call calls[JOB_CALLS_MAX]; /* by their ends, and all within the job */
+    /* All of them lie within the job. They last only as long as whatever gave the job says. */
+    struct segment_list work, calls, limits;
+};
+
+/* A job with segments of its own. A zeroed one is empty. */
+struct kept_job {
+    struct job job;
+    struct segments segments;
 };
 
 /* An address that the program listens on, which is a service, or that it calls, which is a peer. */
@@ -76,10 +58,26 @@ struct endpoint {
 /* "127.0.0.1:5432" or "[::1]:5432". A Unix socket's path is a host with no port. */
 struct label address_label(const char *host, uint16_t port);
 
-/* Adds to a list with room for JOB_CALLS_MAX, which keeps the longest. */
-void peer_call_add(struct peer_call *calls, uint8_t *count, const struct peer_call *call);
-/* Moves its times as little as their order needs, sorts its calls, and drops those outside it. */
-void job_put_in_order(struct job *job);
+/* Moves the job's times as little as their order needs, fits the segments within it, puts them in
+ * order, and lends them to it. */
+void job_take_segments(struct job *job, struct segments *segments);
+/* Only lends them. They are in order already. */
+void job_borrow_segments(struct job *job, const struct segments *segments);
+/* Copies the job into `kept`, whose room is used again. */
+void job_keep(struct kept_job *kept, const struct job *job);
+
+/* Whether the thread has worked for the job at any time. */
+bool job_has_thread(const struct job *job, thread_id thread);
+/* The thread's work for the job at that time; or NULL. */
+const struct segment *job_work_at(const struct job *job, thread_id thread, nanos time);
+/* The thread's last work that began before `time`; or NULL. */
+const struct segment *job_work_before(const struct job *job, thread_id thread, nanos time);
+/* The work, on any thread, that ended last by `time`; or NULL. */
+const struct segment *job_work_ended_by(const struct job *job, nanos time);
+/* Whether one thread had nothing but this request, from its read to its end. */
+bool job_has_thread_to_itself(const struct job *job);
+/* Those that totals stand for are counted too. */
+int64_t job_count_calls(const struct job *job);
 
 /* Receives jobs, in any order. */
 struct job_sink {
@@ -94,8 +92,8 @@ extern const char *const JOB_KIND_NAMES[JOB_KIND_COUNT];
 /* Gives new times to a job that one thread has to itself from beginning to end. */
 static inline void job_move(struct job *job, nanos start, nanos end)
 {
-    job->start = job->taken = job->resumed = start;
-    job->end = job->left = end;
+    job->start = job->taken = start;
+    job->end = end;
 }
 
 /* Such a job. */
@@ -104,14 +102,6 @@ static inline struct job job_on_thread(enum job_kind kind, thread_id thread, nan
     struct job job = {.thread = thread, .first_thread = thread, .kind = kind};
     job_move(&job, start, end);
     return job;
-}
-
-/* Quicker than an assignment, since most of a job is room for calls that it does not have. */
-static inline void job_copy(struct job *copy, const struct job *job)
-{
-    memcpy(copy, job, offsetof(struct job, calls));
-    for (size_t i = 0; i < job->call_count; i++)
-        copy->calls[i] = job->calls[i];
 }
 
 #endif

@@ -9,7 +9,7 @@
 
 /* Derived tables are a cache, and this is part of its key. Raise it with any change that makes the
  * analysis give another answer, and old stores get the new one. */
-#define ANALYSIS_VERSION 11
+#define ANALYSIS_VERSION 12
 
 /* The choices on which every derived figure depends. */
 struct program_key {
@@ -105,6 +105,11 @@ struct stalls {
     VEC(struct stall) ranked; /* the worst; `found` may be more */
     int64_t found;
 };
+
+static inline bool stall_is_record(const struct stall *stall)
+{
+    return stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN;
+}
 
 extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];
 

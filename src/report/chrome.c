@@ -203,8 +203,8 @@ static void put_request_arguments(const struct writer *writer, const struct job 
     put_number(writer, ",\"queued_ns\":", job->taken - job->start);
     put_bool(writer, ",\"unfinished\":", job->flags & JOB_UNFINISHED);
     json_stream_syntax(writer->json, ",\"calls\":[");
-    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++) {
-        put_text(writer, call == job->calls ? "{\"peer\":" : ",{\"peer\":",
+    VEC_EACH (call, &job->calls) {
+        put_text(writer, call == job->calls.items ? "{\"peer\":" : ",{\"peer\":",
                  words_endpoint(writer->analysis, call->peer));
         put_number(writer, ",\"after_ns\":", call->start - job->start);
         put_number(writer, ",\"duration_ns\":", call->end - call->start);

@@ -374,17 +374,28 @@ static void write_events(struct writer *writer)
     }
 }
 
-static void write_call(const struct writer *writer, const struct peer_call *call)
+static void write_segment(const struct writer *writer, const struct segment *segment)
 {
-    if (!writer->shown[call->sender])
+    if (!writer->shown[segment->thread])
         return;
-    begin_line(writer, call->end, "call", call->sender);
-    fprintf(writer->out, " %u", call->peer);
-    put_time(writer, "start", call->start);
-    put_thread(writer, "answerer", call->answerer);
-    put_number(writer, "site", call->stack);
-    put_number(writer, "inferred", call->inferred);
+    begin_line(writer, segment->end, SEGMENT_KIND_NAMES[segment->kind], segment->thread);
+    if (segment->kind != SEGMENT_WORK)
+        fprintf(writer->out, " %u", segment->peer);
+    put_time(writer, "start", segment->start);
+    put_thread(writer, "answerer", segment->answerer);
+    put_number(writer, "site", segment->stack);
+    put_number(writer, "count", segment->count);
+    if (segment->total_time)
+        put_time(writer, "total", segment->total_time);
+    put_number(writer, "inferred", segment->inferred);
     fputc('\n', writer->out);
+}
+
+/* A request's own line tells its first and its last work, unless those were only inferred. */
+static const struct segment *work_on_own_line(const struct job *job, thread_id thread, nanos time)
+{
+    const struct segment *work = job_work_at(job, thread, time);
+    return work && !work->inferred ? work : NULL;
 }
 
 /* One that the window cuts is left out, since a part of it would look like a quicker request. */
@@ -397,18 +408,27 @@ static void write_request(void *receiver, const struct job *job)
     fprintf(writer->out, " %u", job->service);
     put_time(writer, "start", job->start);
     put_time(writer, "taken", job->taken);
-    if (job->left != job->end)
-        put_time(writer, "left", job->left);
-    if (job->resumed != job->taken)
-        put_time(writer, "resumed", job->resumed);
+    const struct segment *first = work_on_own_line(job, job->first_thread, job->taken);
+    const struct segment *last = work_on_own_line(job, job->thread, job->end - 1);
+    const nanos left = first ? first->end : job->taken;
+    const nanos resumed = last ? last->start : job->end;
+    if (left != job->end)
+        put_time(writer, "left", left);
+    if (resumed != job->taken)
+        put_time(writer, "resumed", resumed);
     if (job->first_thread != job->thread)
         put_thread(writer, "first", job->first_thread);
     put_number(writer, "connection", job->number);
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         put_number(writer, REQUEST_FLAG_NAMES[bit], job->flags >> bit & 1);
     fputc('\n', writer->out);
-    for (size_t i = 0; i < job->call_count; i++)
-        write_call(writer, &job->calls[i]);
+    VEC_EACH (work, &job->work)
+        if (work != first && work != last)
+            write_segment(writer, work);
+    VEC_EACH (limit, &job->limits)
+        write_segment(writer, limit);
+    VEC_EACH (call, &job->calls)
+        write_segment(writer, call);
 }
 
 void report_events(FILE *out, const struct analysis *analysis)

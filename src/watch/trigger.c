@@ -78,12 +78,8 @@ struct label trigger_describe_briefly(const struct analysis *analysis, const str
 {
     struct why why;
     why_explain(analysis, stall, &why);
-    struct label cause = why_verdict(analysis, &why);
-    if (stall_is_record(stall) && why.totals.count) {
-        const struct cause top = brief_top_cause(analysis, &why);
-        cause = label("%s %s", label_percent(top.time, why.time).text,
-                      brief_cause(analysis, &top).text);
-    }
+    const struct label cause =
+        stall_is_record(stall) ? brief_top_cause(analysis, &why) : brief_verdict(analysis, &why);
     why_free(&why);
     return label(
         "%8s%s  %s", nanos_span(stall->end - stall->start).text,

@@ -69,3 +69,43 @@ test_a_stall_is_listed_once_and_in_words() {
     run 0 whywait report "$TRACES/imbalance.ftrace.txt"
     has out 'solver-. .* was busy for long'
 }
+
+test_findings_do_not_depend_on_how_alike_two_functions_are_named() {
+    local name
+    for name in fetch_row fetch_one; do
+        report "$TESTS/misread/$name.events"
+        is '[.findings[] | [.jobs, (.text | match("get_[a-z]+").string)]] | sort' '[[20,"get_cart"],[20,"get_user"]]'
+    done
+}
+
+# A kernel thread takes the CPU first and keeps it for a moment, and then the hog has it.
+test_one_screen_gives_a_wait_for_a_cpu_one_culprit() {
+    {
+        at 0 0 idle && switch R app-1
+        at 10 0 app-1 && switch R brief-7
+        at 11 0 brief-7 && switch S hog-9
+        at 310 0 hog-9 && switch R app-1
+        at 320 0 app-1 && switch X idle
+    } >trace
+    why trace --pid 1
+    is '[.totals[0].preempted_by, .steps[0].preempted_by]' '["hog","hog"]'
+    view trace --pid 1
+    press e
+    see 'app is preempted by hog for 300 ms' 'Why: .*app is preempted by hog'
+}
+
+test_why_explains_the_first_finding_however_short_its_waits() {
+    awk 'BEGIN {
+        print "whywait-events 1\ncpus 2\nthread a process=p\nthread b process=p\nthread c process=p"
+        print "object m kind=mutex\nobject n kind=mutex\n0 run a\n0 run b\n0 run c\n0 block c n"
+        for (t = 0; t < 400000; t += 1000) {
+            print t + 500 "us block a m\n" t + 1000 "us wake a by=b\n" t + 1000 "us run a"
+            if (t == 50000) print t + 1000 "us wake c by=b\n" t + 1000 "us exit c"
+        }
+        print "401ms exit b\n401ms exit a"
+    }' >plan
+    report plan
+    holds '.findings[0].text | test("^m holds up")'
+    why plan
+    is .object m
+}

@@ -141,6 +141,6 @@ test_a_trail_that_ends_in_code_without_names_is_given_its_callers() {
 test_requests_that_wait_for_a_pools_connection_wait_for_its_peer() {
     server pgbouncer_full_pool
     is '.findings | length' 1
-    found io 'PGSQL.5432' 'queue behind'
+    found limit 'PGSQL.5432' 'at most 1 call at a time.*queue behind' 'took 20[0-9.]* ms'
     delayed 16 199
 }

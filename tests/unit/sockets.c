@@ -17,14 +17,17 @@ static void check_request(void *receiver, const struct job *job)
 {
     struct checker *checker = receiver;
     checker->requests++;
-    checker->calls += job->call_count;
-    assert_in_range(job->taken, job->start, job->left);
-    assert_in_range(job->left, job->taken, job->end);
-    assert_in_range(job->resumed, job->start, job->end);
+    checker->calls += job_count_calls(job);
+    assert_in_range(job->taken, job->start, job->end);
+    VEC_EACH (work, &job->work) {
+        const bool follows_own = work > job->work.items && work[-1].thread == work->thread;
+        assert_in_range(work->start, follows_own ? work[-1].end + 1 : job->taken, work->end - 1);
+        assert_in_range(work->end, job->taken, job->end);
+    }
     assert_in_range(job->service, 1, checker->trace->endpoints.count - 1);
-    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++) {
+    VEC_EACH (call, &job->calls) {
         assert_in_range(call->start, job->taken, call->end);
-        assert_in_range(call->end, call == job->calls ? 0 : call[-1].end, job->end);
+        assert_in_range(call->end, call == job->calls.items ? 0 : call[-1].end, job->end);
         assert_in_range(call->peer, 1, checker->trace->endpoints.count - 1);
     }
 }

@@ -134,7 +134,7 @@ static void read_job(const void *context, nanos from, nanos to, struct stretch *
         *stretch = (struct stretch){(uint64_t)job->taken - 1, ROLE_SPAN,
                                     label("queued %s", nanos_span(job->taken - job->start).text),
                                     label("queued")};
-    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++)
+    VEC_EACH (call, &job->calls)
         if (call->start <= time && time < call->end)
             *stretch =
                 (struct stretch){~(uint64_t)call->end, ROLE_PEER,

@@ -5,7 +5,22 @@
 #ifndef WW_EXPLAIN_CAUSES_CAUSES_H
 #define WW_EXPLAIN_CAUSES_CAUSES_H
 
+#include "explain/causes/job_walk.h"
 #include "explain/causes/sampling.h"
+#include "explain/thresholds.h"
+
+static inline bool cause_is_recorder(const struct analysis *analysis, const struct cause *cause)
+{
+    return cause->rival && trace_pid(analysis->trace, cause->rival) &&
+           trace_pid(analysis->trace, cause->rival) ==
+               analysis->trace->counters[COUNTER_RECORDER_PID];
+}
+
+/* Whether so little of the jobs' time is unknown that a finding would have shown. */
+static inline bool diagnosis_is_complete(const struct diagnosis *diagnosis)
+{
+    return diagnosis->unknown_time <= diagnosis->time / 100 * COMPLETE_UNKNOWN_SHARE;
+}
 
 /* What makes two causes one. It has no padding, so it is hashed and compared as bytes. */
 struct cause_key {
@@ -37,6 +52,10 @@ struct cause_sum {
     nanos in_job;
     int64_t samples_in_job;
     struct cause longest;
+    /* The longest step of any job, and its waiter's stack. Both stacks are whole, and no places. */
+    struct slice step;
+    stack_id waiter_stack;
+    nanos last_start; /* of the step that was last added */
 };
 
 /* Causes that are added up by their keys. A zeroed one is empty. */
@@ -64,14 +83,14 @@ void cause_sums_free(struct cause_sums *sums);
 
 /* What each job lost to each sum, in the order of the jobs. Parts below `least` are left out, and
  * that rises as need be to bound the memory. */
-struct losses {
-    VEC(struct loss {
+struct delays {
+    VEC(struct delay {
         nanos time;
         uint32_t job; /* its place in `jobs` */
         uint32_t sum;
     })
     parts;
-    VEC(struct losing_job {
+    VEC(struct delayed_job {
         struct stall stall;
         double count; /* of the jobs that it stands for */
     })
@@ -85,19 +104,21 @@ struct scale {
     nanos taken, given;
 };
 
-/* Walks jobs, and adds up their causes. Set the first three members, and zero the rest. */
+/* Walks jobs, and adds up their causes. Set the first four members, and zero the rest. */
 struct cause_gatherer {
     const struct analysis *analysis;
     const struct filter *filter;
     struct stalls *on_walk; /* gets the waits and slow jobs that are stalls; or NULL */
+    const struct job_walk_sink *observer; /* sees each step and wait too; or NULL */
 
     struct cause_sums sums;
-    struct losses losses;
+    struct delays delays;
     struct job_sampler typical, slow;
     int64_t jobs, slow_jobs, walked_jobs;
     nanos time, slow_time, longest_unwalked;
     /* Of the job in hand. */
     const struct job *job;
+    const struct slice *step;
     bool is_slow, has_serial_phases;
     struct job_sampler *sampler;
     struct scale to_job;            /* from the stretch that is being walked */
@@ -115,8 +136,8 @@ void causes_free_gatherer(struct cause_gatherer *gatherer);
 void causes_add_up(const struct analysis *analysis, const struct causes *placed,
                    enum cause_grain grain, struct causes *grouped);
 
-/* In job_losses.c. Adds the job in hand to the gatherer's losses. */
-void job_losses_note(struct cause_gatherer *gatherer, struct job_norm norm);
+/* In job_delays.c. Adds the job in hand to the gatherer's delays. */
+void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm);
 
 /* In places.c. Both keep the sum of all the times. */
 void places_of_running(const struct analysis *analysis, struct cause_sums *sums);

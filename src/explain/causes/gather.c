@@ -2,9 +2,9 @@
  * time by its samples and by whether the thread ran alone, and a wait for a CPU by who had it. */
 #include "explain/causes/causes.h"
 
-#include "explain/causes/job_walk.h"
 #include "explain/jobs/stalls.h"
 #include "explain/thresholds.h"
+#include "explain/walk/rivals.h"
 #include "explain/walk/whole_waits.h"
 
 /* So many moments of a wait tell what its waker mostly did. */
@@ -35,6 +35,21 @@ static int64_t whole_count(const struct cause_gatherer *gatherer)
     return (int64_t)(gatherer->count * (double)scale->whole / (double)scale->part + 0.5);
 }
 
+/* A step may come in pieces, and with many samples, but it counts once. */
+static void note_step(const struct cause_gatherer *gatherer, struct cause_sum *sum,
+                      const struct cause *cause)
+{
+    const struct slice *step = gatherer->step;
+    const bool is_same = sum->step.thread && (sum->last_start == step->start || sum->last_start == step->end);
+    sum->last_start = step->start;
+    sum->cause.steps += is_same ? 0 : whole_count(gatherer);
+    if (step->end - step->start <= sum->step.end - sum->step.start)
+        return;
+    sum->step = *step;
+    sum->step.stack = cause->culprit.stack;
+    sum->waiter_stack = cause->waiter.stack;
+}
+
 static uint32_t add_time(struct cause_gatherer *gatherer, const struct cause *cause, nanos time)
 {
     time = scale_up(&gatherer->to_job, time);
@@ -44,7 +59,7 @@ static uint32_t add_time(struct cause_gatherer *gatherer, const struct cause *ca
         VEC_PUSH(&gatherer->touched, number - 1);
     sum->in_job += time;
     sum->cause.sum = number;
-    sum->cause.steps += whole_count(gatherer);
+    note_step(gatherer, sum, cause);
     sum->cause.flags |= cause->flags;
     if (cause->culprit.thread != sum->cause.culprit.thread)
         sum->cause.flags |= CAUSE_MANY_THREADS;
@@ -158,23 +173,17 @@ static void add_running_by_level(struct cause_gatherer *gatherer, const struct s
     add_running(gatherer, cause, start, step->end);
 }
 
-/* The task that first took the CPU is often a kernel thread that kept it for microseconds. A rival
- * gets only the time in which it was seen there. */
-static void add_by_rival(struct cause_gatherer *gatherer, const struct slice *step,
-                         struct cause cause)
+struct rival_adder {
+    struct cause_gatherer *gatherer;
+    struct cause cause;
+};
+
+static void add_rival(void *context, thread_id rival, nanos time)
 {
-    struct slice turn;
-    nanos at = step->start;
-    for (; at < step->end && store_slice_at(gatherer->analysis->store,
-                                            (struct track){TRACK_CPU, step->cpu}, at, &turn);
-         at = MIN(turn.end, step->end)) {
-        cause.rival = turn.thread == step->thread ? 0 : turn.thread;
-        gatherer->sampler->steps++;
-        add_time(gatherer, &cause, MIN(turn.end, step->end) - at);
-    }
-    cause.rival = at == step->start ? cause.rival : 0;
-    if (at < step->end)
-        add_time(gatherer, &cause, step->end - at);
+    struct rival_adder *adder = context;
+    adder->cause.rival = rival;
+    adder->gatherer->sampler->steps += time < adder->cause.time;
+    add_time(adder->gatherer, &adder->cause, time);
 }
 
 static bool is_wanted(const struct cause_gatherer *gatherer, const struct cause *cause)
@@ -199,6 +208,9 @@ static void take_step(void *receiver, const struct slice *step, struct cause *ca
     struct cause_gatherer *gatherer = receiver;
     const bool wants_cpu = step->state == BEHAVIOUR_PREEMPTED || step->state == BEHAVIOUR_OVERHEAD;
     gatherer->sampler->steps++;
+    gatherer->step = step;
+    if (gatherer->observer)
+        gatherer->observer->step(gatherer->observer->receiver, step, cause);
     if (!is_wanted(gatherer, cause))
         return;
     struct slice whole;
@@ -209,9 +221,8 @@ static void take_step(void *receiver, const struct slice *step, struct cause *ca
                                             .kind = STALL_RUNNABLE});
     if (cause->what == WHAT_RUNNING && !cause->reason)
         add_running_by_level(gatherer, step, *cause);
-    else if (step->state == BEHAVIOUR_PREEMPTED && !cause->reason &&
-             cause->time >= RIVALS_LOOKUP_MIN)
-        add_by_rival(gatherer, step, *cause);
+    else if (step->state == BEHAVIOUR_PREEMPTED && !cause->reason)
+        rivals_each(gatherer->analysis, step, add_rival, &(struct rival_adder){gatherer, *cause});
     else
         add_time(gatherer, cause, cause->time);
 }
@@ -243,7 +254,9 @@ static void take_wait(void *receiver, const struct slice *wait, bool followed)
 {
     struct cause_gatherer *gatherer = receiver;
     const struct analysis *analysis = gatherer->analysis;
-    if (wait->end - wait->since < STALL_MIN)
+    if (gatherer->observer)
+        gatherer->observer->wait(gatherer->observer->receiver, wait, followed);
+    if (!gatherer->on_walk || wait->end - wait->since < STALL_MIN)
         return;
     const bool is_lock = sites_is_lock(analysis, wait->thread, wait);
     const struct object *object = trace_object(analysis->trace, wait->object);
@@ -323,7 +336,7 @@ static void walk_job(struct cause_gatherer *gatherer, const struct job *job, str
         gatherer->longest_unwalked = MAX(gatherer->longest_unwalked, MIN(2 * part, length));
         end -= part;
     }
-    job_losses_note(gatherer, norm);
+    job_delays_note(gatherer, norm);
     end_job(gatherer, norm, stands_for);
 }
 
@@ -359,7 +372,7 @@ void causes_finish(struct cause_gatherer *gatherer, struct causes *placed)
     const struct job_sampler *const samplers[] = {&gatherer->typical, &gatherer->slow};
     for (size_t i = 0; i < COUNT_OF(samplers); i++)
         if (samplers[i]->unwalked)
-            walk_job(gatherer, &samplers[i]->last, samplers[i]->last_norm, samplers[i]->unwalked);
+            walk_job(gatherer, &samplers[i]->last.job, samplers[i]->last_norm, samplers[i]->unwalked);
     places_of_running(gatherer->analysis, &gatherer->sums);
     VEC_EACH (sum, &gatherer->sums.all)
         if (sum->cause.time)
@@ -369,9 +382,11 @@ void causes_finish(struct cause_gatherer *gatherer, struct causes *placed)
 
 void causes_free_gatherer(struct cause_gatherer *gatherer)
 {
-    VEC_FREE(&gatherer->losses.parts);
-    VEC_FREE(&gatherer->losses.jobs);
+    VEC_FREE(&gatherer->delays.parts);
+    VEC_FREE(&gatherer->delays.jobs);
     cause_sums_free(&gatherer->sums);
+    VEC_FREE(&gatherer->typical.last.segments);
+    VEC_FREE(&gatherer->slow.last.segments);
     VEC_FREE(&gatherer->touched);
     VEC_FREE(&gatherer->sampled);
 }

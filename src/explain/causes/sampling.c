@@ -14,7 +14,7 @@ nanos sampler_offer(struct job_sampler *sampler, const struct job *job, struct j
     if (!length)
         return 0;
     sampler->unwalked = MIN(sampler->unwalked + length, NANOS_MAX);
-    job_copy(&sampler->last, job);
+    job_keep(&sampler->last, job);
     sampler->last_norm = norm;
     /* The distances vary, or they could keep step with jobs that repeat themselves. */
     if (!sampler->next_mark)

@@ -25,7 +25,7 @@ struct job_sampler {
     nanos part_max;      /* the most time that a stretch may stand for */
     nanos next_mark;     /* its distance from the last */
     nanos unwalked;      /* for which no job stands yet */
-    struct job last;     /* of those that make up that time; it stands for them if none follows */
+    struct kept_job last; /* of those that make up that time; it stands for them if none follows */
     struct job_norm last_norm;
 };
 

@@ -8,32 +8,21 @@
 _Static_assert(sizeof(struct cause_key) == 3 * sizeof(char *) + 48 || sizeof(char *) < 8,
                "a key has no padding");
 
-/* Shorter names, such as "run", begin other names by chance. */
-#define LAYER_NAME_MIN 8
-
-static const char *function_of(const struct trace *trace, stack_id frame)
-{
-    return names_text(&trace->names, stacks_frame(&trace->stacks, frame)->function);
-}
-
-/* A function that only passes the call on to LockAcquireExtended or to foo_impl, or to itself. */
-static bool is_same_layer(const char *outer, const char *inner)
-{
-    const size_t length = strlen(outer);
-    return strncmp(outer, inner, length) == 0 && (!inner[length] || length >= LAYER_NAME_MIN);
-}
-
 static size_t gather_frames(const struct analysis *analysis, stack_id stack, bool only_named,
                             stack_id *frames)
 {
     const struct trace *trace = analysis->trace;
     size_t count = 0;
+    name_id last = 0;
     for (; stack && count < TRAIL_FRAMES;
-         stack = sites_stack_info(analysis, stacks_frame(&trace->stacks, stack)->caller)->site)
-        if ((!only_named || stacks_has_symbol(&trace->stacks, &trace->names, stack)) &&
-            (!count ||
-             !is_same_layer(function_of(trace, stack), function_of(trace, frames[count - 1]))))
-            frames[count++] = stack;
+         stack = sites_stack_info(analysis, stacks_frame(&trace->stacks, stack)->caller)->site) {
+        const name_id function = stacks_frame(&trace->stacks, stack)->function;
+        const bool is_recursion = count && function == last;
+        if (is_recursion || (only_named && !stacks_has_symbol(&trace->stacks, &trace->names, stack)))
+            continue;
+        frames[count++] = stack;
+        last = function;
+    }
     return count;
 }
 
@@ -45,15 +34,14 @@ size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *f
 }
 
 /* A wait's place is its trail and its line. Running code moves from line to line. */
-static uint64_t place_key(const struct analysis *analysis, stack_id stack, bool with_line,
-                          size_t depth)
+static uint64_t place_key(const struct analysis *analysis, stack_id stack, bool with_line)
 {
     stack_id frames[TRAIL_FRAMES];
     uint32_t parts[TRAIL_FRAMES + 2] = {0};
     const size_t count = trail_frames(analysis, stack, frames);
     if (!count)
         return 0;
-    for (size_t i = 0; i < MIN(count, depth); i++)
+    for (size_t i = 0; i < count; i++)
         parts[i] = stacks_frame(&analysis->trace->stacks, frames[i])->function;
     const struct frame *innermost = stacks_frame(&analysis->trace->stacks, frames[0]);
     parts[TRAIL_FRAMES] = innermost->module;
@@ -90,9 +78,8 @@ struct cause_key cause_key_of(const struct analysis *analysis, const struct caus
         key.object = key.waiter_object = key.classes = 0;
     if (grain <= BY_STACK_ALONE)
         return key;
-    const size_t depth = grain == BY_PLACE ? SAME_PLACE_FRAMES : TRAIL_FRAMES;
-    key.place = place_key(analysis, culprit->stack, culprit->object, depth);
-    key.waiter_place = place_key(analysis, waiter->stack, true, depth);
+    key.place = place_key(analysis, culprit->stack, culprit->object);
+    key.waiter_place = place_key(analysis, waiter->stack, true);
     key.classes = 0;
     key.is_main = is_main && grain == BY_PLACE && !key.place;
     key.object = key.place || key.subject ? 0 : key.object;

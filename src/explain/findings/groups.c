@@ -1,7 +1,7 @@
 /* One cause makes one finding. All that reaches jobs through one lock is one group, whatever
  * its holders did. So is one culprit, however it reaches them. If a lock's holders mostly do what
  * is a group too, the two are one. No thread's name has a part in this. */
-#include "explain/findings/findings.h"
+#include "explain/findings/groups.h"
 
 struct cause_group *groups_add(struct cause_groups *groups)
 {
@@ -9,7 +9,7 @@ struct cause_group *groups_add(struct cause_groups *groups)
     return VEC_LAST(&groups->all);
 }
 
-void group_add_cause(struct cause_group *group, const struct cause *cause)
+static void group_add_cause(struct cause_group *group, const struct cause *cause)
 {
     struct finding *finding = &group->finding;
     VEC_PUSH(&group->causes, *cause);
@@ -24,19 +24,24 @@ void group_add_cause(struct cause_group *group, const struct cause *cause)
     finding->jobs = MAX(finding->jobs, (int64_t)(cause->jobs + 0.5));
 }
 
-void group_absorb(struct cause_group *whole, struct cause_group *part)
+void group_free(struct cause_group *group)
+{
+    VEC_FREE(&group->causes);
+    VEC_FREE(&group->facts);
+    VEC_FREE(&group->delays);
+    *group = (struct cause_group){0};
+}
+
+static void group_absorb(struct cause_group *whole, struct cause_group *part)
 {
     VEC_EACH (cause, &part->causes)
         group_add_cause(whole, cause);
-    VEC_FREE(&part->causes);
-    VEC_FREE(&part->facts);
-    *part = (struct cause_group){0};
+    group_free(part);
 }
 
 void group_label(struct cause_group *group, enum finding_kind label, struct fact fact)
 {
     group->finding.labels |= 1U << label;
-    group->is_labelled = true;
     VEC_PUSH(&group->facts, fact);
 }
 
@@ -59,51 +64,123 @@ struct cause_group *groups_largest(struct cause_groups *groups, cause_test *test
             largest = group;
         }
     }
-    return largest ? largest : groups_add(groups);
+    return largest;
+}
+
+/* Such a cause strikes a thread wherever that happens to be, so its place tells nothing. */
+static bool strikes_anywhere(const struct cause *cause)
+{
+    static const bool BY_WHAT[WHAT_COUNT] = {[WHAT_CPU] = true,
+                                             [WHAT_QUOTA] = true,
+                                             [WHAT_COLLECTOR] = true,
+                                             [WHAT_MEMORY] = true,
+                                             [WHAT_KERNEL_LOCK] = true};
+    const bool is_suspended = REASON_KINDS[cause->reason].label == FINDING_SUSPEND;
+    return BY_WHAT[cause->what] || is_suspended || cause->reason == REASON_SPIN;
 }
 
 uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause)
 {
     const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
-    const bool is_everywhere = cause->what == WHAT_CPU || cause->what == WHAT_QUOTA ||
-                               cause->what == WHAT_COLLECTOR || cause->what == WHAT_MEMORY ||
-                               cause->what == WHAT_KERNEL_LOCK || cause->flags & CAUSE_ALONE ||
-                               REASON_KINDS[cause->reason].label == FINDING_SUSPEND ||
-                               cause->reason == REASON_SPIN;
+    const bool is_alone = cause->flags & CAUSE_ALONE;
+    const bool has_no_place = strikes_anywhere(cause) || is_alone;
     /* One sync waits for the data and for the journal, and one peer is called from many places. */
-    const bool by_place =
-        !is_everywhere && (cause->what == WHAT_DISK ? key.place : !cause->subject);
-    const uint64_t parts[] = {
-        cause->what,
-        cause->what == WHAT_DISK ? 0 : cause->reason,
-        by_place || cause->what == WHAT_COLLECTOR ? 0 : (uintptr_t)cause->subject,
-        by_place ? key.place : 0,
-        is_everywhere ? 0 : key.object,
-        cause_is_recorder(analysis, cause),
-        cause->flags & CAUSE_ALONE && cause->culprit.thread == analysis->program.key.end_thread,
-        cause->flags &
-            (CAUSE_PACING | CAUSE_SET_ASIDE | CAUSE_POOL_FULL | (cause->reason ? 0 : CAUSE_ALONE))};
+    const bool is_disk = cause->what == WHAT_DISK;
+    const bool by_place = !has_no_place && (is_disk ? key.place != 0 : !cause->subject);
+    const bool by_subject = !by_place && cause->what != WHAT_COLLECTOR;
+    const uint16_t flags = CAUSE_PACING | CAUSE_SET_ASIDE | (cause->reason ? 0 : CAUSE_ALONE);
+    const uint64_t parts[] = {cause->what,
+                              is_disk ? 0 : cause->reason,
+                              by_subject ? (uintptr_t)cause->subject : 0,
+                              by_place ? key.place : 0,
+                              has_no_place ? 0 : key.object,
+                              cause_is_recorder(analysis, cause),
+                              is_alone && cause->culprit.thread == analysis->program.key.end_thread,
+                              cause->flags & flags};
     return map_hash(parts, sizeof parts);
+}
+
+/* The scopes of the map that leads to groups. */
+enum group_scope {
+    SCOPE_CULPRIT,
+    SCOPE_LOCK,
+    SCOPE_LOCK_PLACE,
+    SCOPE_POOL,
+};
+
+static uint32_t number_of_new(struct cause_groups *groups)
+{
+    groups_add(groups);
+    return (uint32_t)groups->all.count;
 }
 
 /* One lock may be taken at many places, and one place may take many locks. */
 static uint32_t group_for_lock(struct cause_groups *groups, struct map *known,
                                const struct cause *cause)
 {
-    const struct cause_key key = cause_key_of(groups->analysis, cause, BY_PLACE);
+    const uint64_t place = cause_key_of(groups->analysis, cause, BY_PLACE).waiter_place;
     const object_id lock = cause->waiter.object;
     const bool is_known_lock = object_is_lock(trace_object(groups->analysis->trace, lock));
-    const bool by_object = is_known_lock || !key.waiter_place;
+    const bool by_object = is_known_lock || !place;
     /* A lock that shows only in how threads take turns may have a word for each of them. */
-    const uint64_t object_key = is_known_lock ? lock : 0;
-    uint32_t number = by_object ? map_get(known, 1, object_key) : 0;
-    number = number || !key.waiter_place ? number : map_get(known, 2, key.waiter_place);
-    number = number ? number : (uint32_t)(groups_add(groups) - groups->all.items) + 1;
+    const uint64_t object = is_known_lock ? lock : 0;
+    uint32_t number = by_object ? map_get(known, SCOPE_LOCK, object) : 0;
+    if (!number && place)
+        number = map_get(known, SCOPE_LOCK_PLACE, place);
+    if (!number)
+        number = number_of_new(groups);
     if (by_object)
-        map_put(known, 1, object_key, number);
-    if (key.waiter_place)
-        map_put(known, 2, key.waiter_place, number);
+        map_put(known, SCOPE_LOCK, object, number);
+    if (place)
+        map_put(known, SCOPE_LOCK_PLACE, place, number);
     return number;
+}
+
+/* A run's thread that sleeps through a deadlock is only waiting to give up on it. */
+static bool sleeps_through(const struct cause_groups *groups, const struct cause *cause,
+                           const struct stall *wait)
+{
+    const struct stall *sleep = &cause->worst;
+    const bool sleeps = cause->what == WHAT_SLEEP || cause->flags & CAUSE_UNFINISHED;
+    const bool is_own_sleep = sleeps && !cause->reason && cause->through == THROUGH_NOTHING;
+    const nanos overlap = nanos_overlap(sleep->start, sleep->end, wait->start, wait->end);
+    return groups->diagnosis->lead == JOB_RUN && is_own_sleep &&
+           overlap > (sleep->end - sleep->start) / 2;
+}
+
+/* The number of the deadlock that the cause is part of; or 0. */
+static uint32_t deadlock_of(const struct cause_groups *groups, size_t deadlocks,
+                            const struct cause *cause)
+{
+    for (uint32_t i = 0; i < deadlocks; i++) {
+        const struct cause_group *deadlock = &groups->all.items[i];
+        if (sleeps_through(groups, cause, &deadlock->finding.worst))
+            return i + 1;
+        VEC_EACH (fact, &deadlock->facts)
+            if (fact->party.object == cause->waiter.object)
+                return i + 1;
+    }
+    return 0;
+}
+
+/* While no thread of a runtime's pool is free, each new task queues behind the others, whatever
+ * they are doing. A limit that holds the pool's threads says more than that they are all taken. */
+bool cause_is_of_full_pool(const struct cause *cause)
+{
+    const bool is_limit = cause->what == WHAT_QUOTA || cause->what == WHAT_MEMORY ||
+                          REASON_KINDS[cause->reason].label == FINDING_SUSPEND;
+    return cause->flags & CAUSE_POOL_FULL && !cause_is_through_lock(cause) && !is_limit;
+}
+
+static uint32_t group_for(struct cause_groups *groups, struct map *known, const struct cause *cause)
+{
+    if (cause_is_through_lock(cause))
+        return group_for_lock(groups, known, cause);
+    const enum group_scope scope = cause_is_of_full_pool(cause) ? SCOPE_POOL : SCOPE_CULPRIT;
+    const uint64_t key = scope == SCOPE_POOL ? 0 : groups_culprit_key(groups->analysis, cause);
+    if (!map_get(known, scope, key))
+        map_put(known, scope, key, number_of_new(groups));
+    return map_get(known, scope, key);
 }
 
 /* The key of the culprit that has the most of the group's time, and a third of it, if it can be
@@ -118,11 +195,11 @@ static bool main_culprit(const struct cause_groups *groups, const struct cause_g
         time += groups_culprit_key(groups->analysis, cause) == *key ? cause->time : 0;
     /* The code that a run has to get through anyway is no part of a lock's cost, and nor are all
      * the turns that the program's threads take on its CPUs. */
-    const bool is_vague =
-        top->what == WHAT_UNKNOWN ||
-        (cause_is_wait_for_cpu(top) &&
-         (!top->rival || groups->analysis->program.members[top->rival])) ||
-        (top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN));
+    const bool is_behind_own_threads =
+        cause_is_wait_for_cpu(top) && (!top->rival || groups->analysis->program.members[top->rival]);
+    const bool is_any_code =
+        top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN);
+    const bool is_vague = top->what == WHAT_UNKNOWN || is_behind_own_threads || is_any_code;
     return time > group->finding.time / 3 && !is_vague;
 }
 
@@ -137,17 +214,17 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     VEC_EACH (group, &groups->all) {
         uint64_t key = 0;
         const struct cause *top = group->causes.items;
-        if (!top || !cause_is_through_lock(top))
+        if (!top || !cause_is_through_lock(top) || group->facts.count)
             continue;
         kernel_lock = !kernel_lock && is_for_kernel_lock(groups, top) ? group : kernel_lock;
         if (group == kernel_lock || !main_culprit(groups, group, &key))
             continue;
         const uint32_t own = (uint32_t)(group - groups->all.items) + 1;
-        const uint32_t number = map_get(known, 0, key);
+        const uint32_t number = map_get(known, SCOPE_CULPRIT, key);
         if (number && number != own)
             group_absorb(&groups->all.items[number - 1], group);
         else
-            map_put(known, 0, key, own);
+            map_put(known, SCOPE_CULPRIT, key, own);
     }
     /* A thread spins for a kernel lock before it sleeps for it. */
     VEC_EACH (group, &groups->all)
@@ -208,6 +285,8 @@ static int largest_first(const void *left, const void *right)
 {
     const struct cause_group *a = left;
     const struct cause_group *b = right;
+    if (a->facts.count != b->facts.count)
+        return COMPARE(b->facts.count, a->facts.count);
     if (a->finding.time != b->finding.time || !a->finding.time)
         return COMPARE(b->finding.time, a->finding.time);
     return COMPARE(a->causes.items->worst.start, b->causes.items->worst.start);
@@ -216,47 +295,20 @@ static int largest_first(const void *left, const void *right)
 void groups_gather(struct cause_groups *groups, const struct causes *placed)
 {
     struct causes causes = {0};
-    struct map known = {0}; /* by a culprit's key in scope 0, a lock in 1, and its place in 2 */
+    struct map known = {0};
+    const size_t deadlocks = groups->all.count;
     causes_add_up(groups->analysis, placed, BY_PLACE, &causes);
     VEC_EACH (cause, &causes) {
-        const uint64_t key = groups_culprit_key(groups->analysis, cause);
-        uint32_t number = cause_is_through_lock(cause) ? group_for_lock(groups, &known, cause)
-                                                       : map_get(&known, 0, key);
-        if (!number) {
-            number = (uint32_t)(groups_add(groups) - groups->all.items) + 1;
-            map_put(&known, 0, key, number);
-        }
+        const uint32_t deadlock = deadlock_of(groups, deadlocks, cause);
+        const uint32_t number = deadlock ? deadlock : group_for(groups, &known, cause);
         group_add_cause(&groups->all.items[number - 1], cause);
     }
     merge_locks(groups, &known);
     merge_callers(groups);
     VEC_SORT(&groups->all, largest_first);
-    while (groups->all.count && !VEC_LAST(&groups->all)->causes.count)
+    while (groups->all.count > deadlocks && !VEC_LAST(&groups->all)->causes.count)
         groups->all.count--;
     map_free(&known);
     VEC_FREE(&causes);
 }
 
-void groups_explain(const struct cause_groups *groups, const struct stall *stall,
-                    struct causes *causes)
-{
-    struct cause_gatherer gatherer = {groups->analysis, &FILTER_EMPTY, .on_walk = NULL};
-    struct causes placed = {0};
-    const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
-    causes_add_job(&gatherer, &job, (struct job_norm){0});
-    causes_finish(&gatherer, &placed);
-    causes_free_gatherer(&gatherer);
-    causes_add_up(groups->analysis, &placed, BY_PLACE, causes);
-    VEC_FREE(&placed);
-}
-
-struct cause_group *groups_find_during(struct cause_groups *groups, const struct cause *like,
-                                       const struct stall *stall)
-{
-    VEC_EACH (group, &groups->all)
-        VEC_EACH (cause, &group->causes)
-            if (cause->what == like->what && cause->time >= like->time / 2 &&
-                nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end))
-                return group;
-    return NULL;
-}

@@ -188,18 +188,30 @@ struct stall job_as_stall(const struct job *job, struct job_norm norm)
                                                            : STALL_BUSY};
 }
 
+struct job_search {
+    const struct stall *stall;
+    struct kept_job *found;
+};
+
 static void take_if_same(void *receiver, const struct job *job)
 {
-    struct job *sought = receiver;
-    if (job->start == sought->start && job->end == sought->end && job->thread == sought->thread)
-        *sought = *job;
+    const struct job_search *search = receiver;
+    const struct stall *stall = search->stall;
+    if (job->start == stall->start && job->end == stall->end && job->thread == stall->thread)
+        job_keep(search->found, job);
 }
 
-struct job job_of_stall(const struct analysis *analysis, const struct stall *stall)
+enum job_kind job_kind_of_stretch(const struct analysis *analysis)
 {
-    struct job job = job_on_thread(JOB_RUN, stall->thread, stall->start, stall->end);
+    return analysis->diagnosis.lead == JOB_RUN ? JOB_RUN : JOB_CYCLE;
+}
+
+bool job_of_stall(const struct analysis *analysis, const struct stall *stall, struct kept_job *kept)
+{
+    const enum job_kind kind = stall->kind == STALL_REQUEST ? JOB_REQUEST : JOB_SPAN;
+    kept->job = job_on_thread(job_kind_of_stretch(analysis), stall->thread, stall->start, stall->end);
     if (stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN)
-        store_each_job(analysis->store, stall->kind == STALL_REQUEST ? JOB_REQUEST : JOB_SPAN,
-                       stall->end - 1, stall->end + 1, (struct job_sink){take_if_same, &job});
-    return job;
+        store_each_job(analysis->store, kind, stall->end - 1, stall->end + 1,
+                       (struct job_sink){take_if_same, &(struct job_search){stall, kept}});
+    return kept->job.kind == kind;
 }

@@ -17,7 +17,11 @@ void jobs_sum_services(const struct analysis *analysis, const struct filter *fil
                        struct diagnosis *diagnosis);
 
 struct stall job_as_stall(const struct job *job, struct job_norm norm);
-/* The request or span that the stall stands for; or else the stall as a job of its one thread. */
-struct job job_of_stall(const struct analysis *analysis, const struct stall *stall);
+/* The kind of job that a stretch of one thread's time is walked as, so that it gets the causes that
+ * it has in the findings. */
+enum job_kind job_kind_of_stretch(const struct analysis *analysis);
+/* Keeps the request or span that the stall stands for, and returns true; or else the stall as a job
+ * of its one thread. */
+bool job_of_stall(const struct analysis *analysis, const struct stall *stall, struct kept_job *kept);
 
 #endif

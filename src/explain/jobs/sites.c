@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "explain/analysis.h"
-#include "explain/jobs/open_calls.h"
 #include "model/calls.h"
 #include "model/runtimes/runtimes.h"
 
@@ -24,7 +23,6 @@ void sites_init(struct sites *sites, const struct trace *trace)
         .serves = mem_alloc(trace_thread_limit(trace), sizeof *sites->serves),
         .has_timer = mem_alloc(trace_thread_limit(trace), sizeof *sites->has_timer),
         .stacks = mem_alloc(1, sizeof *sites->stacks + stacks * sizeof(struct cached_stack))};
-    sites->open_calls = open_calls_new();
     pthread_mutex_init(&sites->stacks->lock, NULL);
     sites->calls = mem_alloc(trace->calls.count, sizeof *sites->calls);
     for (size_t id = 1; id < MIN(trace->calls.count, UINT16_MAX + 1); id++) {
@@ -44,7 +42,6 @@ void sites_free(struct sites *sites)
     map_free(&sites->by_place);
     map_free(&sites->wrappers);
     pools_free(&sites->pools);
-    open_calls_free(sites->open_calls);
     free(sites->calls);
     free(sites->serves);
     free(sites->has_timer);

@@ -27,7 +27,6 @@ struct sites {
         bool sends, awaits_work, is_epoll;
     } * calls; /* by call id */
     struct stack_cache *stacks;
-    struct open_calls *open_calls;
     struct pools pools;
 };
 

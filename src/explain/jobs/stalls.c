@@ -200,9 +200,8 @@ void stalls_rank(struct stalls *on_walk, struct stalls *scanned, const struct di
     keep_worst(on_walk);
     for (size_t i = diagnosis_faults(diagnosis); i-- > 0;) {
         const struct stall *worst = &diagnosis->findings.items[i].worst;
-        /* A wait that nothing explains is worth opening on only for its length. */
-        if (worst->thread && worst->end - worst->start >= STALL_MIN &&
-            finding_kind_of(&diagnosis->findings.items[i]) != FINDING_UNEXPLAINED)
+        const bool is_first = i == 0;
+        if (worst->thread && (is_first || worst->end - worst->start >= STALL_MIN))
             stalls_put_first(on_walk, worst);
     }
     map_free(&by_end);

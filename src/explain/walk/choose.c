@@ -92,7 +92,10 @@ struct stall why_stall_of(const struct analysis *analysis, struct link link)
             return *ranked;
     for (enum stall_kind kind = STALL_REQUEST; kind <= STALL_SPAN; kind++) {
         stall = (struct stall){link.from, link.to, .thread = link.thread, .kind = kind};
-        if (job_of_stall(analysis, &stall).kind != JOB_RUN)
+        struct kept_job kept = {0};
+        const bool is_found = job_of_stall(analysis, &stall, &kept);
+        VEC_FREE(&kept.segments);
+        if (is_found)
             return stall;
     }
     if (why_stall_at(analysis, link.thread, link.to - 1, &stall) && stall.start <= link.from)

@@ -1,5 +1,6 @@
 #include "explain/walk/playback.h"
 
+#include "explain/walk/rivals.h"
 #include "explain/walk/whole_waits.h"
 #include "present/wording/words.h"
 
@@ -93,9 +94,9 @@ static void add_steps(const struct why *why, struct playback_moments *moments)
         VEC_PUSH(&moments->times, step->start);
         VEC_PUSH(&moments->times, step->end);
     }
-    for (size_t i = 0; i < why->job.call_count; i++) {
-        VEC_PUSH(&moments->times, why->job.calls[i].start);
-        VEC_PUSH(&moments->times, why->job.calls[i].end);
+    VEC_EACH (call, &why->job.calls) {
+        VEC_PUSH(&moments->times, call->start);
+        VEC_PUSH(&moments->times, call->end);
     }
 }
 
@@ -208,10 +209,10 @@ struct label playback_job_event(const struct analysis *analysis, const struct wh
                      words_thread(analysis, job->thread).text);
     if (time == job->taken)
         return label("%s reads the request", words_thread(analysis, job->first_thread).text);
-    for (const struct peer_call *call = job->calls; call < job->calls + job->call_count; call++) {
+    VEC_EACH (call, &job->calls) {
         const char *peer = words_endpoint(analysis, call->peer);
         if (time == call->start)
-            return label("%s calls %s", words_thread(analysis, call->sender).text, peer);
+            return label("%s calls %s", words_thread(analysis, call->thread).text, peer);
         if (time == call->end)
             return label("%s answers%s", peer, call->inferred ? " (inferred)" : "");
     }
@@ -261,6 +262,9 @@ bool playback_path_step(const struct analysis *analysis, nanos time, struct slic
     if (step->state > BEHAVIOUR_IMPACT && analysis->trace->reasons.all.count &&
         store_slice_at(analysis->store, track_of_thread(step->thread), time, &slice))
         step->reason = slice.reason;
+    if (step->state == BEHAVIOUR_PREEMPTED &&
+        store_slice_at(analysis->store, track_of_thread(step->thread), time, &slice))
+        step->rival = rivals_main(analysis, &slice);
     return true;
 }
 

@@ -42,11 +42,6 @@ struct label playback_job_event(const struct analysis *analysis, const struct wh
  * most of its time went, beside the place of whoever held it up. It may have none. */
 struct link playback_source_of(const struct analysis *analysis, struct link link);
 
-static inline bool stall_is_record(const struct stall *stall)
-{
-    return stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN;
-}
-
 /* The step of the critical path at `time`, with the reason that the stored path does not keep. */
 bool playback_path_step(const struct analysis *analysis, nanos time, struct slice *step);
 /* The last part of a wait, which tells who ended it, also where signals interrupted it. */

@@ -25,8 +25,6 @@ struct follower {
 };
 
 #define NO_FOLLOWER ((struct follower){0, NANOS_MAX, 0})
-#define NO_ROUTE                                                                                   \
-    ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
 
 struct detour {
     thread_id waiter;
@@ -46,6 +44,7 @@ struct walker {
     struct route route;
     VEC(struct detour) detours;
     uint32_t hops_in_place;
+    bool has_stopped;
 };
 
 static bool is_detailed(const struct walker *walker)
@@ -143,7 +142,7 @@ static bool is_join(const struct walker *walker, const struct slice *wait, threa
     const struct object *object = trace_object(walker->analysis->trace, wait->object);
     return object_is_join(object) ||
            (object_is_futex(object) && !sites_is_lock(walker->analysis, walker->thread, wait) &&
-            thread->exited && thread->end - wait->end < STAKE_MIN &&
+            thread->exited && thread->end - wait->end < DELAY_MIN &&
             wait->end - wait->since > (thread->end - thread->start) / 2);
 }
 
@@ -176,8 +175,7 @@ static bool was_told_to_stop(const struct walker *walker, const struct slice *jo
 static bool is_in_own_request(const struct walker *walker, const struct slice *wait)
 {
     const struct job *job = walker->walk->job;
-    return job->kind == JOB_REQUEST && job->left == job->end && walker->thread == job->thread &&
-           walker->thread == job->first_thread && wait->since >= job->taken;
+    return job_has_thread_to_itself(job) && walker->thread == job->thread && wait->since >= job->taken;
 }
 
 /* Returns whether the walk is to come back to the waiter, where the wait began. */
@@ -272,7 +270,14 @@ static void pass_wait(struct walker *walker, struct slice *wait)
     const thread_id next = next_thread(walker, wait);
     const bool is_final =
         is_detailed(walker) && REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
-    if (is_final || !can_follow(walker, next)) {
+    const bool has_waker = !is_final && can_follow(walker, next);
+    wait->thread = walker->thread;
+    if (walker->sink.stops_at && !walker->detours.count)
+        walker->has_stopped =
+            walker->sink.stops_at(walker->sink.receiver, wait, has_waker, &walker->route);
+    if (walker->has_stopped)
+        return;
+    if (!has_waker) {
         cross(walker, wait, 0);
         if (was_roused_unseen(walker, wait)) {
             step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
@@ -362,7 +367,7 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
     struct walker walker = {
         .analysis = analysis, .walk = walk, .sink = sink, .time = walk->to, .route = NO_ROUTE};
     move_to(&walker, walk->thread, NO_FOLLOWER);
-    for (uint64_t steps = 1; walker.time > walk->from; steps++) {
+    for (uint64_t steps = 1; walker.time > walk->from && !walker.has_stopped; steps++) {
         if (steps % 65536 == 0 &&
             !progress_step("Walking the path", walk->to - walker.time, walk->to - walk->from))
             break;

@@ -38,11 +38,18 @@ struct route {
     nanos inferred_since;       /* steps later than this rest on an inferred waker */
 };
 
+#define NO_ROUTE                                                                                   \
+    ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
+
 struct walk_sink {
     /* A slice of PATH_TRACK. */
     void (*step)(void *receiver, const struct slice *step, const struct route *route);
     /* A slice of CROSSINGS_TRACK, with the wait that it stands for. */
     void (*cross)(void *receiver, const struct slice *crossing, const struct slice *wait);
+    /* Whether to end at this wait, which has its `thread` set, instead of passing it. The walk
+     * would follow its waker if `has_waker`. It may be NULL, and is never asked in a detour. */
+    bool (*stops_at)(void *receiver, const struct slice *wait, bool has_waker,
+                     const struct route *route);
     void *receiver;
 };
 

@@ -1,23 +1,21 @@
-/* Why a stall happened: the path's walk, clipped to the stall and crossing into any process. */
+/* Why a stall happened. Its causes are gathered just as those of the findings are, so the two
+ * cannot name different culprits. */
 #ifndef WW_EXPLAIN_WALK_WHY_H
 #define WW_EXPLAIN_WALK_WHY_H
 
 #include "explain/analysis.h"
 #include "model/link.h"
 
-/* All the steps in which one family of threads did one thing. */
 struct why_total {
-    struct slice step;  /* the longest */
-    struct cause cause; /* of that step, for how it reached the stall */
-    nanos time;
-    int64_t count;
-    bool of_many;          /* threads of one family */
-    uint32_t site_samples; /* of a running step: those at the site of `step.stack` */
+    struct cause cause;
+    struct slice step;     /* its longest, with the cause's culprit, stack, reason and rival */
+    stack_id waiter_stack; /* whole, where the cause has only a place */
 };
 
 struct why {
     struct stall stall;
     struct job job;               /* the request or span that the stall is, if it is one */
+    struct segments segments;     /* of that job */
     nanos time;                   /* all that the totals add up to */
     VEC(struct why_total) totals; /* largest first */
     VEC(struct slice) steps;      /* oldest first; only the newest, if `omitted` */
@@ -37,8 +35,6 @@ struct stall why_stall_of(const struct analysis *analysis, struct link link);
 bool why_typical(const struct analysis *analysis, const struct stall *stall, struct stall *typical);
 /* Where the stalled thread or request waited most, or 0. */
 stack_id why_waiter_stack(const struct analysis *analysis, const struct why *why);
-/* The largest total in a sentence: "98% of it: serial waits in poll, timed out (2 times)". */
-struct label why_verdict(const struct analysis *analysis, const struct why *why);
 void why_free(struct why *why);
 
 #endif

@@ -42,13 +42,15 @@ static void fill_finding(const struct table *table, size_t index, struct row *ro
     struct label labels = {0};
     finding_words_make(table->analysis, index, &words);
     finding_words_free(&words);
-    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+    for (size_t i = 0; i < FINDING_KIND_COUNT; i++) {
+        const enum finding_kind kind = FINDING_KINDS_IN_ORDER[i];
         if (finding_has(finding, kind))
             labels =
                 label("%s%s%s", labels.text, *labels.text ? " " : "", FINDING_KINDS[kind].name);
+    }
     struct cell *cell = row->cells;
     *cell++ = text(FINDING_KINDS[finding_kind_of(finding)].name);
-    *cell++ = number(finding->stake);
+    *cell++ = number(finding->cost);
     *cell++ = text(text_at(table, index));
     *cell++ = text(words.advice);
     *cell++ = number(finding->inferred);

@@ -188,7 +188,7 @@ struct table table_of_slow_causes(const struct analysis *analysis, struct link a
 }
 
 struct slow_job {
-    struct job job;
+    struct job job; /* its segments are gone */
     struct job_norm norm;
     struct label verdict;
 };
@@ -275,11 +275,7 @@ struct table table_of_slowest(const struct analysis *analysis, struct link about
         const struct stall stall = job_as_stall(&slow->job, slow->norm);
         struct why why;
         why_explain(analysis, &stall, &why);
-        if (why.totals.count) {
-            const struct cause top = brief_top_cause(analysis, &why);
-            slow->verdict = label("%s %s", label_percent(top.time, why.time).text,
-                                  brief_cause(analysis, &top).text);
-        }
+        slow->verdict = brief_top_cause(analysis, &why);
         why_free(&why);
     }
     return (struct table){&TYPE,

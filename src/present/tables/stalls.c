@@ -73,13 +73,13 @@ static const struct column WHY_COLUMNS[] = {
 static void fill_why(const struct table *table, size_t index, struct row *row)
 {
     const struct why_total *total = (const struct why_total *)table->source + index;
-    row->cells[0] = number(total->time);
-    row->cells[1] = share(total->time, table->whole);
-    row->cells[2] = number(total->count);
+    row->cells[0] = number(total->cause.time);
+    row->cells[1] = share(total->cause.time, table->whole);
+    row->cells[2] = number(MAX(total->cause.steps, 1));
     fill_step_cells(table, &total->step, row, &row->cells[3]);
     if (total->cause.through == THROUGH_REQUEST)
         row->cells[6] = kept(row, label("for another request: %s", row->cells[6].text));
-    if (total->of_many) {
+    if (total->cause.flags & CAUSE_MANY_THREADS) {
         row->cells[3] = kept(row, words_family(table->analysis, total->step.thread));
         row->cells[4].absent = true;
     }

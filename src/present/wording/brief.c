@@ -2,6 +2,7 @@
 
 #include "explain/walk/playback.h"
 #include "present/wording/causes.h"
+#include "present/wording/words.h"
 
 struct label brief_cause(const struct analysis *analysis, const struct cause *cause)
 {
@@ -29,23 +30,38 @@ struct label brief_cause(const struct analysis *analysis, const struct cause *ca
     return text;
 }
 
-struct cause brief_top_cause(const struct analysis *analysis, const struct why *why)
+struct label brief_top_cause(const struct analysis *analysis, const struct why *why)
 {
-    const struct why_total *top = why->totals.items;
-    struct cause cause = top->cause;
-    cause.time = top->time;
-    cause.culprit.stack = sites_place(analysis, top->step.stack);
-    cause.waiter.stack = sites_place(analysis, cause.waiter.stack);
-    return cause;
+    if (!why->totals.count)
+        return (struct label){0};
+    const struct cause *top = &why->totals.items->cause;
+    return label("%s %s", label_percent(top->time, why->time).text, brief_cause(analysis, top).text);
+}
+
+static struct label words_of_step(const struct analysis *analysis, const struct why_total *total)
+{
+    const struct cause *cause = &total->cause;
+    const struct label times =
+        cause->steps > 1 ? label(" (%lld times)", (long long)cause->steps) : (struct label){0};
+    const bool is_of_many = cause->flags & CAUSE_MANY_THREADS;
+    /* Where a thread waits for its clients tells nothing: the cause is theirs. */
+    const stack_id place = REASON_KINDS[cause->reason].for_work ? 0 : total->step.stack;
+    return label("%s %s%s%s",
+                 (is_of_many ? words_family : words_thread)(analysis, total->step.thread).text,
+                 words_step(analysis, &total->step).text, times.text,
+                 words_at_site(analysis, place).text);
 }
 
 struct label brief_verdict(const struct analysis *analysis, const struct why *why)
 {
-    if (!stall_is_record(&why->stall) || !why->totals.count)
-        return why_verdict(analysis, why);
-    const struct cause top = brief_top_cause(analysis, why);
-    char *words = words_cause(analysis, &top);
-    const struct label text = label("%s of it: %s", label_percent(top.time, why->time).text, words);
+    if (!why->totals.count)
+        return label("nothing is known of it");
+    const struct why_total *top = why->totals.items;
+    const struct label share = label_percent(top->cause.time, why->time);
+    if (!stall_is_record(&why->stall))
+        return label("%s of it: %s", share.text, words_of_step(analysis, top).text);
+    char *words = words_cause(analysis, &top->cause);
+    const struct label text = label("%s of it: %s", share.text, words);
     free(words);
     return text;
 }

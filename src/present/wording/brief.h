@@ -7,9 +7,10 @@
 
 /* "lock in ProcSleep; its holder waits for its client" */
 struct label brief_cause(const struct analysis *analysis, const struct cause *cause);
-/* The largest cause of a stall, with its places. There is one if `why` has any totals. */
-struct cause brief_top_cause(const struct analysis *analysis, const struct why *why);
-/* As why_verdict, but for a request or a span it also says how the cause reached it. */
+/* "99% lock in ProcSleep; ...": the largest cause of a stall, or "" if it has none. */
+struct label brief_top_cause(const struct analysis *analysis, const struct why *why);
+/* That cause in a sentence: "98% of it: serial waits in poll, timed out (2 times)". For a request or
+ * a span it also says how the cause reached it. */
 struct label brief_verdict(const struct analysis *analysis, const struct why *why);
 
 #endif

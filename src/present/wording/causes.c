@@ -167,7 +167,9 @@ static void add_wait(struct buffer *out, const struct analysis *analysis, const 
 
 void words_add_doing(struct buffer *out, const struct analysis *analysis, const struct cause *cause)
 {
-    if (cause->reason == REASON_CLIENT && cause->through == THROUGH_REQUEST) {
+    if (cause->flags & CAUSE_AT_LIMIT && cause->subject) {
+        buffer_printf(out, "has as many calls open to %s as it ever has", cause->subject);
+    } else if (cause->reason == REASON_CLIENT && cause->through == THROUGH_REQUEST) {
         buffer_printf(out, "waits for another client, and serves nobody else meanwhile");
     } else if (cause->reason) {
         buffer_printf(out, "waits ");

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "explain/walk/playback.h"
+#include "present/wording/brief.h"
 #include "present/wording/causes.h"
 #include "present/wording/clock.h"
 #include "present/wording/page.h"
@@ -144,7 +145,7 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
     if (why->job.service)
         add_request(page, analysis, &why->job);
     add_site(page, analysis, "It waited in", why_waiter_stack(analysis, why));
-    page_add_text(page, LINE_PLAIN, 0, label("%s.", why_verdict(analysis, why).text).text);
+    page_add_text(page, LINE_PLAIN, 0, label("%s.", brief_verdict(analysis, why).text).text);
     if (why->inferred)
         page_add_text(
             page, LINE_WARNING, 0,

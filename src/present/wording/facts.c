@@ -1,6 +1,7 @@
 /* The words for what each label found. Adding a kind of fact is one function and one row. */
 #include "present/wording/findings.h"
 
+#include "explain/thresholds.h"
 #include "present/wording/words.h"
 
 struct wording {
@@ -155,12 +156,24 @@ static void harmless_lock(const struct wording *w)
                   w->fact->other_time ? nanos_span(w->fact->other_time).text : "");
 }
 
-static void awaited_futures(const struct wording *w)
+/* `count` is the ceiling, and `other_time` what a call takes on average, if that is known. */
+static void limit(const struct wording *w)
 {
-    buffer_printf(w->headline, "Tasks run one at a time");
-    buffer_printf(w->text, "%lld times a task ran alone while its future was awaited",
-                  (long long)w->fact->count);
-    words_add_at(w->text, w->analysis, w->fact->party.stack);
+    const struct finding *finding = &w->analysis->diagnosis.findings.items[w->fact->finding - 1];
+    const char *peer = finding->causes->subject ? finding->causes->subject : "a peer";
+    buffer_printf(w->headline, "Requests wait their turn to call %s", peer);
+    buffer_printf(w->text, "at most %s at a time, while other requests queue behind them",
+                  label_count((uint64_t)w->fact->count, "call").text);
+    if (w->fact->other_time)
+        buffer_printf(w->text, "; the peer itself answers in %s on average",
+                      nanos_span(w->fact->other_time).text);
+    for (const struct cause *cause = finding->causes; cause < finding->causes + finding->cause_count; cause++) {
+        const bool is_far_slower = cause->worst_time / UNUSUAL_TIMES > w->fact->other_time;
+        if (!(cause->flags & CAUSE_AT_LIMIT) && is_far_slower) {
+            buffer_printf(w->text, ", but took %s for one request", nanos_span(cause->worst_time).text);
+            return;
+        }
+    }
 }
 
 static const struct fact_wording {
@@ -172,7 +185,7 @@ static const struct fact_wording {
     [FACT_STUCK] = {"waiting", stuck},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
-    [FACT_AWAITED_FUTURES] = {"futures", awaited_futures},
+    [FACT_LIMIT] = {"limit", limit},
     [FACT_STRAGGLER] = {"shares", straggler},
     [FACT_EMPTY_ROUNDS] = {"polling", empty_rounds},
     [FACT_TINY_TASKS] = {"pieces", tiny_tasks},

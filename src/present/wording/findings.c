@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "explain/findings/findings.h"
+#include "explain/causes/causes.h"
 #include "explain/thresholds.h"
 #include "model/runtimes/kernel.h"
 #include "model/runtimes/runtimes.h"
@@ -33,7 +33,7 @@ static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
     [FACT_TINY_THREADS] = FINDING_OVERHEAD,    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
     [FACT_EMPTY_WAKES] = FINDING_SPINNING,     [FACT_DEMAND] = FINDING_KIND_COUNT,
     [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
-    [FACT_AWAITED_FUTURES] = FINDING_SERIAL,   [FACT_FULL_POOL] = FINDING_FULL_POOL,
+    [FACT_LIMIT] = FINDING_LIMIT,   [FACT_FULL_POOL] = FINDING_FULL_POOL,
 };
 
 static const struct cause *lock_cause_of(const struct finding *finding)
@@ -120,11 +120,14 @@ static void add_size(const struct analysis *analysis, const struct finding *find
                      struct buffer *out)
 {
     const struct diagnosis *diagnosis = &analysis->diagnosis;
-    const nanos window = analysis->totals.end - analysis->totals.start;
-    if (diagnosis->lead == JOB_RUN || finding->stake != finding->time) {
-        buffer_printf(out, "%s, %s of the %s", nanos_span(finding->stake).text,
-                      label_percent(MIN(finding->stake, window), window).text,
-                      diagnosis->lead == JOB_RUN ? "run" : "trace");
+    const bool is_share_of_jobs = finding->cost <= finding->time;
+    if (!is_share_of_jobs || finding_has(finding, FINDING_DEADLOCK)) {
+        buffer_printf(out, "%s", nanos_span(finding->cost).text);
+        return;
+    }
+    if (diagnosis->lead == JOB_RUN) {
+        buffer_printf(out, "%s, %s of the run", nanos_span(finding->cost).text,
+                      label_percent(finding->cost, diagnosis->time).text);
         return;
     }
     if (diagnosis->lead == JOB_CYCLE || !finding->each)
@@ -135,13 +138,13 @@ static void add_size(const struct analysis *analysis, const struct finding *find
             label_count((uint64_t)finding->jobs, diagnosis->lead == JOB_SPAN ? "span" : "request")
                 .text,
             nanos_span(finding->each).text, finding->jobs > 1 ? " each" : "");
-    if (diagnosis->lead != JOB_CYCLE && finding->worst_loss / 2 > finding->each)
-        buffer_printf(out, " (the worst %s)", nanos_span(finding->worst_loss).text);
+    if (diagnosis->lead != JOB_CYCLE && finding->worst_delay / 2 > finding->each)
+        buffer_printf(out, " (the worst %s)", nanos_span(finding->worst_delay).text);
     /* The share is that of the whole cause, of which the jobs just counted may have only a part. */
-    const bool has_lesser_losses =
+    const bool has_lesser_delays =
         diagnosis->lead != JOB_CYCLE && finding->each &&
         finding->time - finding->each * finding->jobs > finding->time / 100 * PART_SHARE_MIN;
-    buffer_printf(out, "%s %s of %s", has_lesser_losses ? "; with smaller losses," : ",",
+    buffer_printf(out, "%s %s of %s", has_lesser_delays ? "; with smaller losses," : ",",
                   label_percent(finding->time, diagnosis->time).text,
                   JOB_WORDS[diagnosis->lead].all_time);
     if (finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
@@ -355,12 +358,23 @@ static const char *advice_against(const struct analysis *analysis, thread_id riv
                  "whether they are pinned.";
 }
 
+static bool has_fact_headline(const struct analysis *analysis, const struct finding *finding)
+{
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && HEADLINE_OF[fact->kind] == finding_kind_of(finding))
+            return true;
+    return false;
+}
+
 /* Advice must follow from the evidence, or be left out. */
 static const char *advice_for(const struct analysis *analysis, const struct finding *finding)
 {
     const struct cause *top = finding->causes;
     const enum finding_kind kind = finding_kind_of(finding);
     if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
+        return FINDING_KINDS[kind].advice;
+    if (kind == FINDING_LIMIT)
         return FINDING_KINDS[kind].advice;
     if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
         return "Have clients finish what they begin at once, or limit how long they may be idle in "
@@ -381,7 +395,7 @@ static const char *advice_for(const struct analysis *analysis, const struct find
         return advice_against(analysis, top->rival);
     if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
         return REASON_KINDS[top->reason].advice;
-    if (kind == FINDING_OVERHEAD && finding->stake == finding->time)
+    if (kind == FINDING_OVERHEAD && !has_fact_headline(analysis, finding))
         return "";
     if (kind == FINDING_TIMEOUT)
         return cause_is_through_lock(top) ? "Hold no lock across a wait that can time out." : "";
@@ -409,7 +423,7 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
     if (finding->time || kind != FINDING_HARMLESS)
         add_size(analysis, finding, &words->size);
     /* The facts of these kinds already say all that their causes would. */
-    if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING &&
+    if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING && kind != FINDING_LIMIT &&
         !(has_own_headline && kind == FINDING_OVERHEAD))
         add_causes(analysis, finding, words);
     VEC_EACH (fact, &analysis->diagnosis.facts)
@@ -504,7 +518,7 @@ char *finding_none_text(const struct analysis *analysis)
     else if (full > window / 100 * SATURATED_SHARE && analysis->diagnosis.lead != JOB_RUN)
         buffer_printf(&out, "No one wait stands out, but all %u CPUs are busy for %s of the time.",
                       cpus, label_percent(full, window).text);
-    else if (for_cpu > analysis->diagnosis.time / 2 && for_cpu >= LARGE_IN_ALL)
+    else if (for_cpu > analysis->diagnosis.time / 2 && for_cpu >= HICCUP_MAX)
         buffer_printf(&out, "No one wait stands out, but %s of %s is short waits for a CPU.",
                       label_percent(for_cpu, analysis->diagnosis.time).text,
                       JOB_WORDS[analysis->diagnosis.lead].all_time);

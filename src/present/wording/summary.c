@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "db/jobs.h"
 #include "explain/thresholds.h"
+#include "present/wording/brief.h"
 #include "present/wording/clock.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
@@ -26,7 +27,7 @@ static void add_stalls(struct page *page, const struct analysis *analysis)
     struct why why;
     why_explain(analysis, analysis->stalls.ranked.items, &why);
     page_add_text(page, LINE_PLAIN, PAGE_INDENT,
-                  label("Why the first? %s.", why_verdict(analysis, &why).text).text);
+                  label("Why the first? %s.", brief_verdict(analysis, &why).text).text);
     why_free(&why);
 }
 

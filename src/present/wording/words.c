@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "explain/walk/rivals.h"
 #include "present/wording/clock.h"
-
 #include "present/wording/causes.h"
 
 static const struct object *object_of(const struct analysis *analysis, object_id object)
@@ -140,7 +140,9 @@ struct label words_wait(const struct analysis *analysis, thread_id thread, const
 struct label words_state(const struct analysis *analysis, const struct slice *slice)
 {
     const struct label length = nanos_span(slice->end - slice->since);
-    const struct label rival = words_thread(analysis, slice->rival);
+    const bool has_rival = slice->rival && slice->state != STATE_WAITING;
+    const thread_id main_rival = has_rival ? rivals_main(analysis, slice) : 0;
+    const struct label rival = words_thread(analysis, main_rival);
     const struct label reason = reason_phrase(analysis, slice);
     if (*reason.text)
         return label("waits %s %s", length.text, reason.text);
@@ -149,10 +151,10 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
         return slice->cpu == UINT16_MAX ? label("runs %s", length.text)
                                         : label("runs %s on CPU %u", length.text, slice->cpu);
     case STATE_WOKEN:
-        return slice->rival ? label("waits %s for a CPU, behind %s", length.text, rival.text)
-                            : label("takes %s to wake up", length.text);
+        return main_rival ? label("waits %s for a CPU, behind %s", length.text, rival.text)
+                            : label(has_rival ? "waits %s for a CPU" : "takes %s to wake up", length.text);
     case STATE_PREEMPTED:
-        return slice->rival ? label("is preempted by %s for %s", rival.text, length.text)
+        return main_rival ? label("is preempted by %s for %s", rival.text, length.text)
                             : label("is off its CPU, runnable, for %s", length.text);
     case STATE_WAITING:
         if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)

@@ -1,69 +1,11 @@
 #include "track/sockets/arrivals.h"
 
 #include "track/sockets/connections.h"
-#include "track/sockets/requests.h"
-#include "track/sockets/roles.h"
+#include "track/sockets/endpoints.h"
+#include "track/sockets/unmatched.h"
 
 /* The kernel wakes a socket's reader within microseconds of queueing its data. */
 #define WAKE_LAG_MAX (100 * MICROSECOND)
-
-static struct stray_arrival *stray_slot(const struct sockets *sockets, uint64_t key)
-{
-    return &sockets->strays[map_scramble(key) & (STRAYS_KEPT - 1)];
-}
-
-/* The key under which the moment is kept at which a connection was established. */
-static uint64_t establishment_key(uint16_t local_port, uint16_t remote_port)
-{
-    return ports_identity(local_port, remote_port);
-}
-
-static void keep_stray(struct sockets *sockets, const struct socket_facts *facts,
-                       struct arrival arrival)
-{
-    if (!sockets->strays)
-        sockets->strays = mem_alloc(STRAYS_KEPT, sizeof *sockets->strays);
-    if (facts->establishes) {
-        const uint64_t key = establishment_key(facts->local_port, facts->remote_port);
-        *stray_slot(sockets, key) =
-            (struct stray_arrival){key, arrival, facts->local_port, .establishes = true};
-        return;
-    }
-    struct stray_arrival *stray = stray_slot(sockets, facts->key);
-    /* A Unix socket's key is reused, so only the latest data is surely for the same socket. */
-    if (stray->key == facts->key && !facts->is_unix)
-        stray->repeated = true;
-    else
-        *stray = (struct stray_arrival){facts->key, arrival, facts->local_port, false, false};
-}
-
-static struct arrival claim_stray(struct sockets *sockets, uint64_t key)
-{
-    struct stray_arrival *stray = sockets->strays ? stray_slot(sockets, key) : NULL;
-    if (!stray || stray->key != key)
-        return (struct arrival){0};
-    const struct arrival arrival = stray->arrival;
-    *stray = (struct stray_arrival){0};
-    return arrival;
-}
-
-struct arrival arrivals_claim_first(struct sockets *sockets, const struct connection *connection)
-{
-    const struct arrival data = claim_stray(sockets, connection->key);
-    if (connection->is_unix) /* Anything older was for an earlier socket with the same key. */
-        return data.time >= connection->known_since ? data : (struct arrival){0};
-    /* Data that comes with the last segment of the handshake has no event of its own. That is the
-     * rule for a server that defers its accepts until there is data. */
-    const struct arrival established =
-        claim_stray(sockets, establishment_key(connection->local_port, connection->remote_port));
-    const bool would_show =
-        sockets->sees_tcp_data || trace_saw(sockets->trace, CAPABILITY_ARRIVALS);
-    const bool came_with_handshake =
-        !data.time && !connection->inode && !connection->found_empty && would_show;
-    if (connection->role == SOCKET_SERVED && connection->endpoint && established.time)
-        sockets->use.items[connection->endpoint].deferred_lead += came_with_handshake ? 1 : -1;
-    return came_with_handshake ? established : data;
-}
 
 /* A connect to a Unix socket shows as an arrival on the one that listens. */
 static void note_unix_peer(struct sockets *sockets, const struct event *event)
@@ -99,16 +41,16 @@ static struct arrival describe(struct sockets *sockets, const struct event *even
     if (!task || !task->call.name || task->call.action == ACTION_NONE)
         return (struct arrival){.time = event->time};
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const struct connection *served = requests_connection(sockets, thread->answering);
+    const struct connection *served = sockets_open_request(sockets, thread->answering);
     if (!served || (served->key && served->remote_port != event->socket.local_port))
         return (struct arrival){.time = event->time};
     thread->delivered = event->time;
     return (struct arrival){event->time, task->id, served->endpoint};
 }
 
-static reason_id reason_of_stray(struct sockets *sockets, uint16_t port)
+static reason_id reason_of_port(struct sockets *sockets, uint16_t port)
 {
-    const endpoint_id service = roles_service_on_port(sockets, port);
+    const endpoint_id service = endpoints_service_on_port(sockets, port);
     const struct reason reason = {.kind = service ? REASON_CLIENT : REASON_NONE,
                                   .subject = trace_endpoint(sockets->trace, service)->name};
     return reasons_add(&sockets->trace->reasons, reason);
@@ -137,23 +79,15 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
     if (connection)
         note_unread(connection, arrival);
     else
-        keep_stray(sockets, &event->socket, arrival);
+        unmatched_keep(sockets, &event->socket, arrival);
     if (event->cpu >= CPU_LIMIT)
         return;
     while (sockets->last_arrivals.count <= event->cpu)
         VEC_PUSH(&sockets->last_arrivals, (struct last_arrival){0});
     sockets->last_arrivals.items[event->cpu] =
         (struct last_arrival){event->time, event->tid, event->context,
-                              connection ? roles_reason(sockets, connection)
-                                         : reason_of_stray(sockets, event->socket.local_port)};
-}
-
-struct arrival arrivals_consume(const struct sockets *sockets, struct connection *connection)
-{
-    const struct arrival arrival = connection->unread;
-    connection->unread = (struct arrival){0};
-    /* It may have been read during a loss of events. */
-    return arrival.time >= sockets->trusted_from ? arrival : (struct arrival){0};
+                              connection ? endpoints_reason(sockets, connection)
+                                         : reason_of_port(sockets, event->socket.local_port)};
 }
 
 reason_id arrivals_explain(struct sockets *sockets, const struct event *waking)

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "base/invariant.h"
-#include "track/sockets/arrivals.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
+#include "track/sockets/unanswered.h"
+#include "track/sockets/unmatched.h"
 
 enum owner_kind {
     OWNER_PROCESS,
@@ -70,6 +71,14 @@ static void forget_ports(struct sockets *sockets, const struct connection *conne
            ports_identity(connection->local_port, connection->remote_port));
 }
 
+static void free_contents(struct sockets *sockets, struct connection *connection)
+{
+    if (connection->role == SOCKET_SERVED)
+        VEC_FREE(&connection->request.segments);
+    else if (connection->role == SOCKET_CALLING)
+        peer_calls_forget(sockets, connection);
+}
+
 static void drop_descriptor(struct sockets *sockets, const struct task *task,
                             struct connection *connection)
 {
@@ -84,6 +93,7 @@ static void drop_descriptor(struct sockets *sockets, const struct task *task,
            connection->key);
     forget(sockets, connection, IDENTITY_INODE, connection->inode);
     forget_ports(sockets, connection);
+    free_contents(sockets, connection);
     *connection = (struct connection){.id = connection->id};
     VEC_PUSH(&sockets->unused, connection->id);
 }
@@ -182,7 +192,7 @@ static void note_kill(struct sockets *sockets, const struct task *task)
     for (size_t i = 0; table && i < table->capacity; i++) {
         struct connection *connection = sockets->connections.items[table->slots[i].id];
         if (connection && connection->role == SOCKET_SERVED && connection->descriptors == 1)
-            requests_on_kill(sockets, connection);
+            unanswered_on_kill(sockets, connection);
     }
 }
 
@@ -210,13 +220,16 @@ void connections_set_key(struct sockets *sockets, struct connection *connection,
     connection->remote_port = facts->remote_port;
     map_put(&sockets->identities, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key,
             connection->id);
-    connection->unread = arrivals_claim_first(sockets, connection);
+    connection->unread = unmatched_claim(sockets, connection);
 }
 
 void connections_free(struct sockets *sockets)
 {
-    VEC_EACH (connection, &sockets->connections)
+    VEC_EACH (connection, &sockets->connections) {
+        if (*connection)
+            free_contents(sockets, *connection);
         free(*connection);
+    }
     VEC_EACH (table, &sockets->tables)
         map_free(table);
     VEC_FREE(&sockets->connections);

@@ -12,11 +12,6 @@ enum identity {
     IDENTITY_PORTS, /* only until its key is known */
 };
 
-static inline uint64_t ports_identity(uint16_t local, uint16_t remote)
-{
-    return (uint32_t)local << 16 | remote;
-}
-
 /* These return NULL if there is none. A connection never moves in memory. */
 struct connection *connections_at(const struct sockets *sockets, const struct task *task,
                                   int32_t descriptor);

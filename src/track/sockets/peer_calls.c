@@ -1,59 +1,50 @@
-/* A thread that has one request open makes its calls for that request. An event loop has many, and
- * there only the order of events tells: what the loop does directly after reading an answer, it
- * does because of that answer.
- *
- *     read A | send 1 | read B | send 2 | poll | answer 1 | send 3 | poll | answer 3 | send A
- *
- * Call 3 was made on the answer to call 1, so the two form a chain. A is answered directly after
- * the chain's last answer, and the chain began after A was read, so A waited for both. */
+/* A thread that has one request open makes its calls for that request. Any other call joins a
+ * chain, which a request may claim later. */
 #include "track/sockets/peer_calls.h"
 
 #include <errno.h>
-#include <string.h>
 
-#include "track/sockets/arrivals.h"
-#include "track/sockets/requests.h"
-#include "track/sockets/roles.h"
+#include "track/sockets/chains.h"
+#include "track/sockets/endpoints.h"
+#include "track/sockets/limits.h"
+#include "track/sockets/work.h"
 
-/* More answers than a loop reads before it acts on the first. */
-#define ANSWERS_KEPT 64
+/* A shorter stretch before a call is only the hand-over from the call before. */
+#define LIMIT_MIN MILLISECOND
+/* A call's own segments are its work, its limit and itself. */
+#define SEGMENTS_OF_A_CALL 3
 
-/* A call whose answer comes in parts is added again, with a later end. */
-static void add_call(struct peer_call *calls, uint8_t *count, const struct peer_call *call)
+/* The request that the connection's latest call is surely for; or NULL. */
+static struct request *sure_request(const struct sockets *sockets, const struct outgoing *outgoing)
 {
-    for (struct peer_call *known = calls; known < calls + *count; known++) {
-        if (known->start == call->start && known->peer == call->peer) {
-            known->end = MAX(known->end, call->end);
-            known->answerer = call->answerer;
-            return;
-        }
-    }
-    if (call->end > call->start)
-        peer_call_add(calls, count, call);
+    struct connection *served = sockets_open_request(sockets, outgoing->made_for);
+    return served && outgoing->certain ? &served->request : NULL;
 }
 
-/* A loop may put off acting on an answer until its next turn, if it does not sleep before that. */
-static bool is_recent(const struct socket_thread *thread, const struct call_chain *chain)
+/* Adds a segment of the connection's latest call to its request, or else to its chain. */
+static void add_segment(struct sockets *sockets, const struct outgoing *outgoing,
+                        struct segment segment)
 {
-    return chain->turn + 1 >= thread->turn;
+    struct request *request = sure_request(sockets, outgoing);
+    segment.inferred |= !request;
+    if (request)
+        segments_add(&request->segments, &segment);
+    else
+        chains_add(sockets, outgoing->chain, &segment);
 }
 
-static void remove_answer(struct socket_thread *thread, struct call_chain *chain)
+/* A job does not wait its turn behind its own calls. */
+static void add_limit(struct sockets *sockets, struct outgoing *outgoing)
 {
-    const size_t after = (size_t)(thread->answers.items + --thread->answers.count - chain);
-    memmove(chain, chain + 1, after * sizeof *chain);
-}
-
-static void keep_answer(struct socket_thread *thread, struct call_chain *chain)
-{
-    while (thread->answers.count &&
-           (thread->answers.count >= ANSWERS_KEPT || !is_recent(thread, thread->answers.items)))
-        remove_answer(thread, thread->answers.items);
-    const struct call_chain *last = thread->answers.count ? VEC_LAST(&thread->answers) : NULL;
-    if (last && last->last_send == chain->last_send) /* it is read in parts */
-        thread->answers.count--;
-    chain->turn = thread->turn;
-    VEC_PUSH(&thread->answers, *chain);
+    const struct request *request = sure_request(sockets, outgoing);
+    const struct segments *own = request ? &request->segments : &outgoing->chain->segments;
+    struct segment limit = outgoing->limit;
+    outgoing->limit = (struct segment){0};
+    for (size_t back = 1; back <= MIN(own->count, SEGMENTS_OF_A_CALL); back++)
+        if (own->items[own->count - back].kind == SEGMENT_CALL)
+            limit.start = MAX(limit.start, own->items[own->count - back].end);
+    if (limit.end - limit.start >= LIMIT_MIN)
+        add_segment(sockets, outgoing, limit);
 }
 
 static void end_call(struct sockets *sockets, const struct task *task,
@@ -61,44 +52,54 @@ static void end_call(struct sockets *sockets, const struct task *task,
 {
     struct outgoing *outgoing = &connection->outgoing;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    struct connection *served = requests_connection(sockets, outgoing->made_for);
-    outgoing->certain = outgoing->certain && served && outgoing->call.sender == task->id &&
-                        thread->current.serial == outgoing->made_for.serial;
+    const bool has_kept_to_it =
+        outgoing->call.thread == task->id && thread->current.serial == outgoing->made_for.serial;
+    outgoing->certain &= has_kept_to_it && sockets_open_request(sockets, outgoing->made_for);
     outgoing->state = CALL_STATE_ANSWERED;
     outgoing->call.end = MAX(answer.time, outgoing->last_send);
-    outgoing->call.answerer = answer.answerer;
+    /* The later parts of an answer may be read with no arrival of their own. */
+    if (answer.answerer)
+        outgoing->call.answerer = answer.answerer;
     if (!connection->endpoint)
-        roles_name_peer(sockets, connection, answer.service);
-    outgoing->call.peer = roles_endpoint(sockets, task, connection);
-    outgoing->call.inferred = !outgoing->certain;
-    struct call_chain chain = outgoing->before;
-    chain.last_send = outgoing->last_send;
-    add_call(chain.calls, &chain.count, &outgoing->call);
-    if (served && outgoing->certain) {
-        struct job *job = &served->request.job;
-        add_call(job->calls, &job->call_count, &outgoing->call);
-    }
-    keep_answer(thread, &chain);
+        endpoints_name_peer(sockets, connection, answer.service);
+    outgoing->call.peer = endpoints_of(sockets, task, connection);
+    limits_on_call_end(sockets, connection);
+    add_limit(sockets, outgoing);
+    add_segment(sockets, outgoing, outgoing->call);
+    chains_note_answer(thread, outgoing->chain, outgoing->last_send);
+    work_turn_to_call(sockets, task, outgoing->made_for, outgoing->certain);
+    thread->last_input = INPUT_ANSWER;
 }
 
 static void begin_call(struct sockets *sockets, const struct task *task,
                        struct connection *connection, enum call_state state)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const struct connection *served = requests_connection(sockets, thread->current);
+    const struct connection *served = sockets_open_request(sockets, thread->current);
+    const bool has_one_request = served && !served->request.answered && thread->unanswered == 1;
+    const bool is_on_request = has_one_request || (served && !thread->released);
     struct outgoing *outgoing = &connection->outgoing;
+    struct call_chain *chain = chains_for_next_call(thread);
+    peer_calls_forget(sockets, connection);
     *outgoing = (struct outgoing){
         .state = state,
-        .call = {.start = sockets->now, .sender = task->id},
+        .call = {.start = sockets->now, .thread = task->id, .kind = SEGMENT_CALL},
         .last_send = sockets->now,
-        .made_for = served && !thread->released ? thread->current : (struct request_ref){0}};
-    if (served && !served->request.answered && thread->unanswered == 1) {
-        outgoing->made_for = thread->current;
-        outgoing->certain = true;
-    }
-    if (thread->last_input == INPUT_ANSWER && thread->answers.count)
-        outgoing->before = thread->answers.items[--thread->answers.count];
+        .chain = chain,
+        .made_for = is_on_request ? thread->current : (struct request_ref){0},
+        .certain = has_one_request};
+    if (!has_one_request || !thread->working_since)
+        add_segment(sockets, outgoing,
+                    segment_of_work(task->id, work_free_since(thread), sockets->now));
+    outgoing->limit = limits_on_call(sockets, task, connection);
     thread->last_call = connection->id;
+}
+
+void peer_calls_forget(struct sockets *sockets, struct connection *connection)
+{
+    limits_on_call_end(sockets, connection);
+    chains_release(connection->outgoing.chain);
+    connection->outgoing.chain = NULL;
 }
 
 void peer_calls_on_connect(struct sockets *sockets, const struct task *task,
@@ -113,21 +114,15 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
     if (connection->outgoing.state != CALL_STATE_CONNECTING || result == -EINPROGRESS)
         return;
     end_call(sockets, task, connection, (struct arrival){.time = sockets->now});
-    sockets_thread(sockets, task->id)->last_input = INPUT_ANSWER;
 }
 
 /* A connect that did not block is known to be over when the first send comes. */
 static void send_after_connecting(struct sockets *sockets, const struct task *task,
                                   struct connection *connection)
 {
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const struct outgoing connect = connection->outgoing;
-    const bool slept = thread->woken > connect.call.start;
+    const nanos woken = sockets_thread(sockets, task->id)->woken;
     end_call(sockets, task, connection,
-             (struct arrival){.time = slept ? thread->woken : connect.call.start});
-    if (requests_connection(sockets, connect.made_for))
-        requests_turn_to(sockets, task, connect.made_for);
-    thread->last_input = INPUT_ANSWER;
+             (struct arrival){.time = MAX(woken, connection->outgoing.call.start)});
     begin_call(sockets, task, connection, CALL_STATE_SENT);
 }
 
@@ -139,7 +134,7 @@ void peer_calls_on_send(struct sockets *sockets, const struct task *task,
     /* A message that needs no answer must not lengthen the next request's call. */
     const bool for_another = outgoing->certain &&
                              thread->current.serial != outgoing->made_for.serial &&
-                             !requests_connection(sockets, outgoing->made_for);
+                             !sockets_open_request(sockets, outgoing->made_for);
     if (outgoing->state == CALL_STATE_CONNECTING)
         send_after_connecting(sockets, task, connection);
     else if (outgoing->state != CALL_STATE_SENT || for_another ||
@@ -158,14 +153,14 @@ bool peer_calls_is_open(const struct sockets *sockets, const struct task *task,
                         const struct connection *connection)
 {
     return connection->role == SOCKET_CALLING && is_open(sockets, &connection->outgoing) &&
-           connection->outgoing.call.sender == task->id;
+           connection->outgoing.call.thread == task->id;
 }
 
 void peer_calls_on_sleep(struct sockets *sockets, const struct task *task)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     struct connection *calling = sockets->connections.items[thread->last_call];
-    thread->answers.count = 0;
+    chains_forget_answers(thread);
     /* Where an event loop sleeps says nothing of any one call. */
     if (!calling || (thread->serves_many && task->call.family == CALL_EPOLL))
         return;
@@ -178,82 +173,40 @@ void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const struct outgoing *outgoing = &connection->outgoing;
-    struct arrival answer = arrivals_consume(sockets, connection);
-    const bool in_this_turn = thread->woken > MAX(outgoing->last_send, outgoing->call.end);
+    struct arrival answer = sockets_take_unread(sockets, connection);
+    const bool in_this_round = thread->woken > MAX(outgoing->last_send, outgoing->call.end);
     thread->other_input = true;
     if (outgoing->state == CALL_STATE_NONE || outgoing->last_send < sockets->trusted_from) {
         thread->last_input = INPUT_OTHER;
         return;
     }
-    if (!answer.time && outgoing->state == CALL_STATE_ANSWERED && !in_this_turn)
-        answer = (struct arrival){.time = outgoing->call.end, .answerer = outgoing->call.answerer};
+    if (!answer.time && outgoing->state == CALL_STATE_ANSWERED && !in_this_round)
+        answer = (struct arrival){.time = outgoing->call.end};
     else if (answer.time < outgoing->last_send)
-        answer = (struct arrival){.time = in_this_turn ? thread->woken : sockets->now};
+        answer = (struct arrival){.time = in_this_round ? thread->woken : sockets->now};
     end_call(sockets, task, connection, answer);
-    if (requests_connection(sockets, outgoing->made_for))
-        requests_turn_to(sockets, task, outgoing->made_for);
-    thread->last_input = INPUT_ANSWER;
 }
 
 void peer_calls_on_close(struct sockets *sockets, const struct task *task,
                          struct connection *connection)
 {
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
     /* If the thread has not slept since, this was a last message that needed no answer. */
     if (!is_open(sockets, &connection->outgoing) || thread->woken <= connection->outgoing.last_send)
         return;
     end_call(sockets, task, connection, (struct arrival){.time = thread->woken});
-    thread->last_input = INPUT_ANSWER;
 }
 
 void peer_calls_finish(struct sockets *sockets, struct connection *connection)
 {
     struct outgoing *outgoing = &connection->outgoing;
-    struct connection *served = requests_connection(sockets, outgoing->made_for);
+    struct connection *served = sockets_open_request(sockets, outgoing->made_for);
     if (!served || !is_open(sockets, outgoing))
         return;
-    const struct task *sender = sockets->tasks->all.items[outgoing->call.sender];
-    struct job *job = &served->request.job;
+    const struct task *sender = sockets->tasks->all.items[outgoing->call.thread];
     outgoing->call.end = connection->unread.time ? connection->unread.time : sockets->now;
-    outgoing->call.peer = roles_endpoint(sockets, sender, connection);
-    outgoing->call.inferred = !outgoing->certain;
-    for (size_t i = 0; i < outgoing->before.count; i++)
-        if (outgoing->before.calls[i].start >= job->taken)
-            add_call(job->calls, &job->call_count, &outgoing->before.calls[i]);
-    add_call(job->calls, &job->call_count, &outgoing->call);
-}
-
-/* When the chain first worked for the job, or NANOS_MAX if all of it began before that was read. */
-static nanos first_start_for(const struct call_chain *chain, const struct job *job)
-{
-    for (size_t i = 0; i < chain->count; i++)
-        if (chain->calls[i].start >= job->taken)
-            return chain->calls[i].start;
-    return chain->last_send >= job->taken ? chain->last_send : NANOS_MAX;
-}
-
-/* A loop that reads several answers before it acts on any took the requests in the same order as
- * it made their calls, so each request has the first chain that began after it was read. */
-void peer_calls_claim(struct sockets *sockets, const struct task *task, struct job *job)
-{
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
-    struct call_chain *best = NULL;
-    nanos best_start = NANOS_MAX;
-    VEC_EACH (chain, &thread->answers) {
-        const nanos start = is_recent(thread, chain) ? first_start_for(chain, job) : NANOS_MAX;
-        best = start < best_start ? chain : best;
-        best_start = MIN(start, best_start);
-    }
-    if (!best)
-        return;
-    for (size_t i = 0; i < best->count; i++) {
-        struct peer_call call = best->calls[i];
-        /* Several requests may share a connection, and then the last send was this one's. */
-        if (call.start < job->taken && call.end >= best->last_send)
-            call.start = best->last_send;
-        call.inferred = true;
-        if (call.start >= job->taken)
-            add_call(job->calls, &job->call_count, &call);
-    }
-    remove_answer(thread, best);
+    outgoing->call.peer = endpoints_of(sockets, sender, connection);
+    add_limit(sockets, outgoing);
+    add_segment(sockets, outgoing, outgoing->call);
+    chains_give(outgoing->chain, outgoing->last_send, &served->request);
 }

@@ -24,8 +24,7 @@ void peer_calls_on_close(struct sockets *sockets, const struct task *task,
                          struct connection *connection);
 /* The trace ends, perhaps during the connection's call. */
 void peer_calls_finish(struct sockets *sockets, struct connection *connection);
-
-/* The task is answering `job`, which is given the calls that it must have waited for. */
-void peer_calls_claim(struct sockets *sockets, const struct task *task, struct job *job);
+/* Lets go of the connection's latest call. */
+void peer_calls_forget(struct sockets *sockets, struct connection *connection);
 
 #endif

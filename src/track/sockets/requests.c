@@ -11,12 +11,9 @@
 #include "track/sockets/requests.h"
 
 #include "base/invariant.h"
-#include "track/sockets/arrivals.h"
-#include "track/sockets/peer_calls.h"
-#include "track/sockets/roles.h"
-
-/* A connection that is read in this many turns, and never answered, is a one-way stream. */
-#define STREAM_TURNS 3
+#include "track/sockets/chains.h"
+#include "track/sockets/endpoints.h"
+#include "track/sockets/work.h"
 
 /* A TLS 1.3 client sends its first request directly behind the second step of its handshake, and
  * the server answers both. */
@@ -25,24 +22,15 @@ static bool may_end_handshake(const struct connection *connection)
     return !connection->inode && connection->requests == 2;
 }
 
-struct connection *requests_connection(const struct sockets *sockets, struct request_ref ref)
-{
-    struct connection *connection = sockets->connections.items[ref.connection];
-    return connection && connection->role == SOCKET_SERVED && ref.serial &&
-                   connection->request.serial == ref.serial
-               ? connection
-               : NULL;
-}
-
 static struct request_ref ref_of(const struct connection *connection)
 {
     return (struct request_ref){connection->id, connection->request.serial};
 }
 
-static void emit(struct sockets *sockets, struct job *job)
+void requests_emit(struct sockets *sockets, struct job *job, struct segments *segments)
 {
     INVARIANT(job->start <= job->taken && job->taken <= job->end);
-    job_put_in_order(job);
+    job_take_segments(job, segments);
     trace_count_request(sockets->trace, job);
     sockets->tracks->jobs.take(sockets->tracks->jobs.receiver, job);
 }
@@ -55,22 +43,38 @@ static void count_as_answered(struct sockets *sockets, struct request *request)
     request->answered = true;
 }
 
+static void forget(struct sockets *sockets, struct request *request)
+{
+    count_as_answered(sockets, request);
+    *request = (struct request){.segments = request->segments};
+    request->segments.count = 0;
+}
+
 void requests_close(struct sockets *sockets, struct connection *connection)
 {
     struct request *request = &connection->request;
     if (!request->serial)
         return;
     if (request->answered) {
-        request->job.left = request->left ? request->job.left : request->job.end;
         connection->idle_since = request->job.end;
-        emit(sockets, &request->job);
+        work_finish(sockets, request);
+        requests_emit(sockets, &request->job, &request->segments);
     }
-    count_as_answered(sockets, request);
-    *request = (struct request){0};
+    forget(sockets, request);
+}
+
+void requests_close_unfinished(struct sockets *sockets, struct connection *connection)
+{
+    struct request *request = &connection->request;
+    request->job.flags |= JOB_UNFINISHED;
+    request->job.end = sockets->now;
+    work_finish(sockets, request);
+    requests_emit(sockets, &request->job, &request->segments);
+    forget(sockets, request);
 }
 
 /* The answer, and any number of later requests, may have been among the events that were lost. */
-static void close_if_events_were_lost(struct sockets *sockets, struct connection *connection)
+void requests_close_if_events_were_lost(struct sockets *sockets, struct connection *connection)
 {
     const struct request *request = &connection->request;
     if (connection->checked < sockets->trusted_from) {
@@ -79,22 +83,6 @@ static void close_if_events_were_lost(struct sockets *sockets, struct connection
         connection->sees_arrivals = false;
     }
     connection->checked = sockets->now;
-}
-
-void requests_turn_to(struct sockets *sockets, const struct task *task, struct request_ref ref)
-{
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
-    if (thread->current.serial != ref.serial) {
-        struct connection *other = requests_connection(sockets, thread->current);
-        if (other && other->request.job.first_thread == task->id && !other->request.left) {
-            other->request.left = true;
-            other->request.job.left = thread->call_began;
-        }
-        if (thread->current.serial)
-            thread->free_since = thread->released ? thread->released : thread->call_began;
-    }
-    thread->current = ref;
-    thread->released = 0;
 }
 
 static void begin(struct sockets *sockets, const struct task *task, struct connection *connection,
@@ -107,9 +95,10 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
     struct job job = job_on_thread(JOB_REQUEST, task->id, now, now);
     job.start = start;
     job.number = connection->number;
-    job.service = roles_endpoint(sockets, task, connection);
+    job.service = endpoints_of(sockets, task, connection);
     job.flags = flags | (arrived ? 0 : JOB_ARRIVAL_UNSEEN);
-    connection->request = (struct request){.serial = ++sockets->requests_begun, .job = job};
+    connection->request.serial = ++sockets->requests_begun;
+    connection->request.job = job;
     thread->serves_many |= ++thread->unanswered > 1;
     connection->requests++;
 }
@@ -117,10 +106,10 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
 void requests_on_data(struct sockets *sockets, const struct task *task,
                       struct connection *connection)
 {
-    close_if_events_were_lost(sockets, connection);
+    requests_close_if_events_were_lost(sockets, connection);
     struct request *request = &connection->request;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const nanos arrived = arrivals_consume(sockets, connection).time;
+    const nanos arrived = sockets_take_unread(sockets, connection).time;
     if (!request->serial || request->answered) {
         /* It came before the last one was answered, or even in the same segment as that one. Only
          * this one is blurred by that, since it may prove to be a remnant that gets no answer. */
@@ -133,11 +122,12 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     }
     connection->overtaken = false;
     connection->last_thread = task->id;
-    request->read_turns += request->read_turn != thread->turn || !request->read_turns;
+    request->read_rounds += request->read_round != thread->round || !request->read_rounds;
     request->reads_on = false;
-    request->read_turn = thread->turn;
+    request->read_round = thread->round;
     thread->last_input = INPUT_REQUEST;
-    requests_turn_to(sockets, task, ref_of(connection));
+    thread->request_round = thread->round;
+    work_turn_to(sockets, task, ref_of(connection));
 }
 
 void requests_on_read(const struct task *task, struct connection *connection)
@@ -172,7 +162,7 @@ static enum later_send judge_later_send(const struct connection *connection,
         return SEND_CONTINUES;
     if (request->reread && request->hung_up)
         return SEND_PUSHES;
-    if (request->send_turn == thread->turn)
+    if (request->send_round == thread->round)
         return SEND_CONTINUES;
     if (request->reread)
         return may_end_handshake(connection) ? SEND_DOUBTFUL : SEND_PUSHES;
@@ -188,7 +178,7 @@ static enum later_send judge_later_send(const struct connection *connection,
 static bool is_prompted_by_another(const struct request *request, const struct task *task,
                                    const struct socket_thread *thread)
 {
-    return request->job.first_thread == task->id && request->read_turn != thread->turn &&
+    return request->job.first_thread == task->id && request->read_round != thread->round &&
            thread->slept > request->job.taken && thread->last_input == INPUT_REQUEST &&
            !thread->other_input && thread->current.serial != request->serial;
 }
@@ -196,7 +186,7 @@ static bool is_prompted_by_another(const struct request *request, const struct t
 void requests_on_send(struct sockets *sockets, const struct task *task,
                       struct connection *connection)
 {
-    close_if_events_were_lost(sockets, connection);
+    requests_close_if_events_were_lost(sockets, connection);
     struct request *request = &connection->request;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     connection->last_thread = task->id;
@@ -213,24 +203,23 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
         requests_close(sockets, connection);
         return;
     }
+    work_turn_to_answer(sockets, task, ref_of(connection));
     count_as_answered(sockets, request);
     sockets->use.items[request->job.service].answers = true;
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
-    requests_turn_to(sockets, task, thread->answering);
-    peer_calls_claim(sockets, task, &request->job);
+    chains_claim(thread, request);
     request->sending = true;
     request->reread = false;
     request->send_began = request->job.end = sockets->now;
-    request->send_turn = thread->turn;
+    request->send_round = thread->round;
     request->job.thread = task->id;
-    request->job.resumed = thread->free_since;
 }
 
 void requests_on_sent(struct sockets *sockets, const struct task *task)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    struct connection *connection = requests_connection(sockets, thread->answering);
+    struct connection *connection = sockets_open_request(sockets, thread->answering);
     thread->released = thread->answering.serial ? sockets->now : thread->released;
     thread->answering = (struct request_ref){0};
     if (!connection || connection->request.job.thread != task->id)
@@ -240,152 +229,4 @@ void requests_on_sent(struct sockets *sockets, const struct task *task)
     /* A client on the same machine often takes the CPU as soon as it has its answer, and the call
      * returns only later. */
     request->job.end = MAX(request->job.end, thread->delivered ? thread->delivered : sockets->now);
-}
-
-static bool is_asleep(const struct sockets *sockets, thread_id thread)
-{
-    const struct task *task = sockets->tasks->all.items[thread];
-    return task && task->started && task->open.state == STATE_WAITING;
-}
-
-static bool waits_for_client(const struct sockets *sockets, thread_id thread)
-{
-    const struct task *task = sockets->tasks->all.items[thread];
-    return is_asleep(sockets, thread) &&
-           reasons_get(&sockets->trace->reasons, task->open.reason).kind == REASON_CLIENT;
-}
-
-static void emit_unfinished(struct sockets *sockets, struct job *job)
-{
-    job->flags |= JOB_UNFINISHED;
-    job->end = sockets->now;
-    emit(sockets, job);
-}
-
-/* A thread that waits for clients would have been woken by a request, so this data is none. */
-static void finish_unread(struct sockets *sockets, struct job job, nanos arrived)
-{
-    if (!arrived || arrived < sockets->trusted_from || !job.service ||
-        trace_thread(sockets->trace, job.thread)->exited || waits_for_client(sockets, job.thread))
-        return;
-    job.start = arrived;
-    emit_unfinished(sockets, &job);
-}
-
-static struct job unread_job(const struct sockets *sockets, thread_id thread, endpoint_id service,
-                             int64_t number)
-{
-    struct job job = job_on_thread(JOB_REQUEST, thread, sockets->now, sockets->now);
-    job.service = service;
-    job.number = number;
-    return job;
-}
-
-static bool is_still_owed(const struct sockets *sockets, const struct connection *connection)
-{
-    const struct request *request = &connection->request;
-    if (request->answered)
-        return request->sending && is_asleep(sockets, request->job.thread);
-    const bool streams =
-        request->read_turns >= STREAM_TURNS && !sockets->use.items[request->job.service].answers;
-    const uint8_t remnant = JOB_BLURRED | JOB_ARRIVAL_UNSEEN;
-    return !request->hung_up && !request->reads_on && !streams &&
-           (request->job.flags & remnant) != remnant;
-}
-
-/* 0 if it has several, since then nothing says which should have read a request. */
-static thread_id only_thread(const struct trace *trace, process_id process)
-{
-    const thread_id main = trace_process(trace, process)->main;
-    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
-        if (id != main && trace_thread(trace, id)->process == process &&
-            !trace_thread(trace, id)->exited)
-            return 0;
-    return main;
-}
-
-static bool emit_if_owed(struct sockets *sockets, struct connection *connection)
-{
-    close_if_events_were_lost(sockets, connection);
-    struct request *request = &connection->request;
-    if (!request->serial || !is_still_owed(sockets, connection))
-        return false;
-    const struct socket_thread *thread = sockets_thread(sockets, request->job.thread);
-    request->job.left = request->left ? request->job.left : sockets->now;
-    request->job.resumed =
-        thread->current.serial == request->serial ? thread->free_since : sockets->now;
-    emit_unfinished(sockets, &request->job);
-    count_as_answered(sockets, request);
-    *request = (struct request){0};
-    return true;
-}
-
-void requests_on_kill(struct sockets *sockets, struct connection *connection)
-{
-    emit_if_owed(sockets, connection);
-}
-
-static void finish_connection(struct sockets *sockets, struct connection *connection)
-{
-    if (emit_if_owed(sockets, connection))
-        return;
-    requests_close(sockets, connection);
-    if (!connection->unread.time)
-        return;
-    const thread_id thread = connection->last_thread
-                                 ? connection->last_thread
-                                 : only_thread(sockets->trace, connection->process);
-    finish_unread(sockets, unread_job(sockets, thread, connection->endpoint, connection->number),
-                  connection->unread.time);
-}
-
-static bool is_listened_on(const struct sockets *sockets, endpoint_id service)
-{
-    VEC_EACH (each, &sockets->connections)
-        if (*each && (*each)->descriptors && (*each)->role == SOCKET_LISTENING &&
-            (*each)->endpoint == service)
-            return true;
-    return false;
-}
-
-/* The thread that last accepted. If it has exited and the socket is still open, then it is up to
- * its process, or to the one that started that, to accept. */
-static thread_id next_acceptor(const struct sockets *sockets, endpoint_id service)
-{
-    const struct trace *trace = sockets->trace;
-    const thread_id last = sockets->use.items[service].acceptor;
-    if (!trace_thread(trace, last)->exited || !is_listened_on(sockets, service))
-        return last;
-    const struct process *own = trace_process(trace, trace_thread(trace, last)->process);
-    if (own->main && !trace_thread(trace, own->main)->exited)
-        return own->main;
-    const thread_id creator = trace_thread(trace, own->main ? own->main : last)->creator;
-    const thread_id parent = creator ? creator : trace_process(trace, own->parent)->main;
-    return parent ? parent : last;
-}
-
-/* Its connection still waits to be accepted. Had it been another program's on the same port, its
- * client would probably have had an answer and sent more. */
-static void finish_stray(struct sockets *sockets, const struct stray_arrival *stray)
-{
-    const endpoint_id service = roles_service_on_port(sockets, stray->local_port);
-    const struct service_use *use = service ? &sockets->use.items[service] : NULL;
-    if (use && use->acceptor && !stray->repeated && stray->arrival.time > use->accepted &&
-        (!stray->establishes || use->deferred_lead > 0))
-        finish_unread(sockets,
-                      unread_job(sockets, next_acceptor(sockets, service), service,
-                                 ++sockets->connections_made),
-                      stray->arrival.time);
-}
-
-void requests_finish(struct sockets *sockets)
-{
-    VEC_EACH (each, &sockets->connections)
-        if (*each && (*each)->role == SOCKET_CALLING)
-            peer_calls_finish(sockets, *each);
-    VEC_EACH (each, &sockets->connections)
-        if (*each && (*each)->role == SOCKET_SERVED)
-            finish_connection(sockets, *each);
-    for (size_t i = 0; sockets->strays && i < STRAYS_KEPT; i++)
-        finish_stray(sockets, &sockets->strays[i]);
 }

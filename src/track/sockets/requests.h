@@ -15,16 +15,11 @@ void requests_on_hang_up(struct connection *connection);
 void requests_on_send(struct sockets *sockets, const struct task *task,
                       struct connection *connection);
 void requests_on_sent(struct sockets *sockets, const struct task *task);
-/* The task's time is this request's from the start of its call on. */
-void requests_turn_to(struct sockets *sockets, const struct task *task, struct request_ref ref);
 /* Emits its request if that was answered, and otherwise drops it. */
 void requests_close(struct sockets *sockets, struct connection *connection);
-/* Its process is killed, so a request that awaits its answer ends here, unfinished. */
-void requests_on_kill(struct sockets *sockets, struct connection *connection);
-/* Emits all that are open as the trace ends. */
-void requests_finish(struct sockets *sockets);
-
-/* The connection whose open request that is; NULL once the request has ended. */
-struct connection *requests_connection(const struct sockets *sockets, struct request_ref ref);
+/* Emits its request, which ends now with no whole answer. */
+void requests_close_unfinished(struct sockets *sockets, struct connection *connection);
+void requests_close_if_events_were_lost(struct sockets *sockets, struct connection *connection);
+void requests_emit(struct sockets *sockets, struct job *job, struct segments *segments);
 
 #endif

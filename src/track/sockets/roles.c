@@ -1,70 +1,10 @@
 #include "track/sockets/roles.h"
 
-#include <string.h>
-
 #include "track/sockets/connections.h"
+#include "track/sockets/endpoints.h"
 
 /* Linux takes the local port of a connection that it makes from here up, unless told otherwise. */
 #define FIRST_EPHEMERAL_PORT 32768
-/* In `listening`, this host stands for any. */
-#define ANY_HOST UINT32_MAX
-
-static endpoint_id endpoint_named(struct sockets *sockets, const char *text)
-{
-    struct trace *trace = sockets->trace;
-    const name_id name = names_intern(&trace->names, text);
-    endpoint_id id = map_get(&sockets->endpoints_by_name, 0, name);
-    if (!id) {
-        id = (endpoint_id)trace->endpoints.count;
-        VEC_PUSH(&trace->endpoints, (struct endpoint){.name = name});
-        map_put(&sockets->endpoints_by_name, 0, name, id);
-    }
-    while (sockets->use.count <= id)
-        VEC_PUSH(&sockets->use, (struct service_use){0});
-    return id;
-}
-
-static endpoint_id endpoint_at(struct sockets *sockets, name_id host, uint16_t port)
-{
-    const char *text = names_text(&sockets->trace->names, host);
-    return host ? endpoint_named(sockets, address_label(text, port).text) : 0;
-}
-
-static void note_server(struct sockets *sockets, const struct task *task, endpoint_id service)
-{
-    struct endpoint *endpoint = &sockets->trace->endpoints.items[service];
-    if (service && !endpoint->process)
-        endpoint->process = tasks_thread(sockets->tasks, task)->process;
-}
-
-static endpoint_id add_service(struct sockets *sockets, const struct task *task,
-                               const struct socket_facts *facts)
-{
-    const endpoint_id service = endpoint_at(sockets, facts->local_host, facts->local_port);
-    if (service && facts->local_port) {
-        map_put(&sockets->listening, facts->local_host, facts->local_port, service);
-        map_put(&sockets->listening, ANY_HOST, facts->local_port, service);
-    }
-    note_server(sockets, task, service);
-    return service;
-}
-
-static endpoint_id service_at(struct sockets *sockets, const struct socket_facts *facts)
-{
-    struct names *names = &sockets->trace->names;
-    const struct map *listening = &sockets->listening;
-    endpoint_id service = map_get(listening, facts->local_host, facts->local_port);
-    if (service || !roles_service_on_port(sockets, facts->local_port))
-        return service;
-    if (!strchr(names_text(names, facts->local_host), ':'))
-        service = map_get(listening, names_intern(names, "0.0.0.0"), facts->local_port);
-    return service ? service : map_get(listening, names_intern(names, "::"), facts->local_port);
-}
-
-endpoint_id roles_service_on_port(const struct sockets *sockets, uint16_t port)
-{
-    return map_get(&sockets->listening, ANY_HOST, port);
-}
 
 /* One that was found open when the recording began, perhaps in several processes. */
 static struct connection *older_connection(struct sockets *sockets, const struct task *task,
@@ -89,13 +29,6 @@ static struct connection *older_connection(struct sockets *sockets, const struct
     return connection;
 }
 
-void roles_name_peer(struct sockets *sockets, struct connection *connection, endpoint_id peer)
-{
-    connection->endpoint = peer;
-    if (peer && connection->peer_key)
-        map_put(&sockets->unix_peers, 0, connection->peer_key, peer);
-}
-
 void roles_describe(struct sockets *sockets, const struct task *task,
                     const struct socket_facts *facts)
 {
@@ -112,12 +45,12 @@ void roles_describe(struct sockets *sockets, const struct task *task,
         connection = connections_at(sockets, task, descriptor);
 
     const endpoint_id service =
-        facts->role == SOCKET_CALLING ? 0 : add_service(sockets, task, facts);
+        facts->role == SOCKET_CALLING ? 0 : endpoints_add_service(sockets, task, facts);
     if (!connection || connection->role != facts->role)
         return;
     if (facts->role == SOCKET_CALLING)
-        roles_name_peer(sockets, connection,
-                        endpoint_at(sockets, facts->remote_host, facts->remote_port));
+        endpoints_name_peer(sockets, connection,
+                        endpoints_at(sockets, facts->remote_host, facts->remote_port));
     else
         connection->endpoint = service;
 }
@@ -145,21 +78,10 @@ void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t d
     }
 }
 
-/* The first connection of a listener that nothing has described names the service for all. */
-static void name_service(struct sockets *sockets, struct connection *connection,
-                         endpoint_id service)
-{
-    struct connection *listener = sockets->connections.items[connection->listener];
-    const bool listens = listener && listener->number == connection->listener_number;
-    if (listens && !listener->endpoint)
-        listener->endpoint = service;
-    connection->endpoint = listens ? listener->endpoint : service;
-}
-
 /* For a connection that was neither accepted nor made in the trace, nor described by it. */
 static enum socket_role infer_role(struct sockets *sockets, const struct socket_facts *facts)
 {
-    if (service_at(sockets, facts))
+    if (endpoints_service_at(sockets, facts))
         return SOCKET_SERVED;
     const bool ephemeral_here = facts->local_port >= FIRST_EPHEMERAL_PORT;
     const bool ephemeral_there = facts->remote_port >= FIRST_EPHEMERAL_PORT;
@@ -181,10 +103,10 @@ static void learn_addresses(struct sockets *sockets, const struct task *task,
     if (connection->role == SOCKET_UNKNOWN)
         connection->role = infer_role(sockets, facts);
     if (connection->role == SOCKET_CALLING) {
-        connection->endpoint = endpoint_at(sockets, facts->remote_host, facts->remote_port);
+        connection->endpoint = endpoints_at(sockets, facts->remote_host, facts->remote_port);
     } else if (connection->role == SOCKET_SERVED) {
-        const endpoint_id known = service_at(sockets, facts);
-        name_service(sockets, connection, known ? known : add_service(sockets, task, facts));
+        const endpoint_id known = endpoints_service_at(sockets, facts);
+        endpoints_name_service(sockets, connection, known ? known : endpoints_add_service(sockets, task, facts));
     }
 }
 
@@ -219,42 +141,4 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
     if (!connection->endpoint && !facts->is_unix)
         learn_addresses(sockets, task, connection, facts);
     return connection;
-}
-
-endpoint_id roles_endpoint(struct sockets *sockets, const struct task *task,
-                           struct connection *connection)
-{
-    if (!connection->endpoint && connection->peer_key)
-        connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
-    if (connection->endpoint)
-        return connection->endpoint;
-    if (connection->role != SOCKET_SERVED)
-        return endpoint_named(sockets, connection->is_unix ? "a Unix socket" : "an unnamed peer");
-    const struct label name = connection->listener_descriptor < 0
-                                  ? label("a socket")
-                                  : label("socket %d", connection->listener_descriptor);
-    name_service(sockets, connection, endpoint_named(sockets, name.text));
-    note_server(sockets, task, connection->endpoint);
-    return connection->endpoint;
-}
-
-reason_id roles_reason(struct sockets *sockets, const struct connection *connection)
-{
-    /* Data that comes to a connection on which nothing was seen to be asked is no answer. */
-    if (!connection || connection->role == SOCKET_UNKNOWN ||
-        (connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_NONE))
-        return 0;
-    const struct reason reason = {
-        .kind = connection->role == SOCKET_CALLING ? REASON_PEER : REASON_CLIENT,
-        .subject = trace_endpoint(sockets->trace, connection->endpoint)->name};
-    return reasons_add(&sockets->trace->reasons, reason);
-}
-
-void roles_free(struct sockets *sockets)
-{
-    map_free(&sockets->endpoints_by_name);
-    map_free(&sockets->listening);
-    map_free(&sockets->unix_peers);
-    map_free(&sockets->local_addresses);
-    VEC_FREE(&sockets->use);
 }

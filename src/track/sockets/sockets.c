@@ -5,23 +5,17 @@
 #include <fcntl.h>
 
 #include "track/sockets/arrivals.h"
+#include "track/sockets/chains.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/endpoints.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
+#include "track/sockets/unanswered.h"
 #include "track/sockets/wait_reasons.h"
 
 /* A socket's buffer starts at this size, so a longer message may have to wait for room in it. */
 #define SEND_BUFFER_BYTES 16384
-
-struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread)
-{
-    while (sockets->threads.count <= thread)
-        VEC_PUSH(&sockets->threads, NULL);
-    if (!sockets->threads.items[thread])
-        sockets->threads.items[thread] = mem_alloc(1, sizeof(struct socket_thread));
-    return sockets->threads.items[thread];
-}
 
 static struct connection *first_argument(const struct sockets *sockets, const struct task *task)
 {
@@ -39,7 +33,7 @@ static void on_send(struct sockets *sockets, struct task *task, struct connectio
         requests_on_send(sockets, task, connection);
     else if (connection->role == SOCKET_CALLING)
         peer_calls_on_send(sockets, task, connection);
-    sockets_thread(sockets, task->id)->expects = roles_reason(sockets, connection);
+    sockets_thread(sockets, task->id)->expects = endpoints_reason(sockets, connection);
 }
 
 static void on_send_return(struct sockets *sockets, const struct task *task, int64_t result)
@@ -79,7 +73,7 @@ static void on_data(struct sockets *sockets, struct task *task, struct connectio
             thread->last_input = INPUT_OTHER;
         thread->other_input = true;
         if (connection)
-            arrivals_consume(sockets, connection);
+            sockets_take_unread(sockets, connection);
     }
 }
 
@@ -93,7 +87,7 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
     if (result != -EAGAIN)
         wait_reasons_settle(sockets, task, connection);
     if (connection->role == SOCKET_SERVED) {
-        thread->expects = roles_reason(sockets, connection);
+        thread->expects = endpoints_reason(sockets, connection);
         if (result != -EAGAIN)
             requests_on_hang_up(connection);
     } else if (connection->role == SOCKET_CALLING && result != -EAGAIN) {
@@ -101,7 +95,7 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
     }
     /* Whatever arrived before the read was not new data. */
     if (connection->unread.time < thread->call_began)
-        arrivals_consume(sockets, connection);
+        sockets_take_unread(sockets, connection);
 }
 
 static void on_read_return(struct sockets *sockets, struct task *task, int64_t result)
@@ -130,7 +124,7 @@ static void on_accept_return(struct sockets *sockets, struct task *task, int64_t
         roles_on_accept(sockets, task, (int32_t)result);
     const struct connection *listener = first_argument(sockets, task);
     wait_reasons_settle(sockets, task, listener);
-    thread->expects = roles_reason(sockets, listener);
+    thread->expects = endpoints_reason(sockets, listener);
     thread->serves_many = true;
 }
 
@@ -152,13 +146,13 @@ static void on_connect_return(struct sockets *sockets, const struct task *task, 
         return;
     peer_calls_on_connected(sockets, task, connection, result);
     if (result == -EINPROGRESS)
-        sockets_thread(sockets, task->id)->expects = roles_reason(sockets, connection);
+        sockets_thread(sockets, task->id)->expects = endpoints_reason(sockets, connection);
 }
 
 static void on_poll(struct sockets *sockets, struct task *task, struct socket_thread *thread)
 {
     wait_reasons_defer(sockets, task);
-    thread->turn++;
+    thread->round++;
     thread->woken = 0;
     thread->last_input = INPUT_NONE;
     thread->other_input = false;
@@ -250,6 +244,17 @@ void sockets_on_return(struct sockets *sockets, struct task *task, const struct 
         wait_reasons_settle(sockets, task, NULL);
 }
 
+void sockets_on_sleep(struct sockets *sockets, struct task *task)
+{
+    wait_reasons_on_sleep(sockets, task);
+}
+
+void sockets_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
+                     nanos time)
+{
+    wait_reasons_on_wake(sockets, task, waking, time);
+}
+
 static void on_fork(struct sockets *sockets, const struct task *parent, int32_t tid)
 {
     const struct task *child = tasks_find(sockets->tasks, tid);
@@ -316,20 +321,24 @@ void sockets_finish(struct sockets *sockets, nanos end)
     for (thread_id id = 1; id < trace_thread_limit(sockets->trace); id++)
         if (!trace_thread(sockets->trace, id)->exited)
             wait_reasons_finish(sockets, sockets->tasks->all.items[id]);
-    requests_finish(sockets);
+    unanswered_finish(sockets);
 }
 
 void sockets_free(struct sockets *sockets)
 {
     VEC_EACH (thread, &sockets->threads) {
-        if (*thread)
+        if (*thread) {
+            chains_forget_answers(*thread);
             VEC_FREE(&(*thread)->answers);
+        }
         free(*thread);
     }
     VEC_FREE(&sockets->threads);
     VEC_FREE(&sockets->last_arrivals);
-    free(sockets->strays);
+    free(sockets->unmatched);
     connections_free(sockets);
-    roles_free(sockets);
+    endpoints_free(sockets);
+    VEC_FREE(&sockets->peer_uses);
+    map_free(&sockets->peer_uses_by_key);
     free(sockets);
 }

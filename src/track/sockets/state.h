@@ -2,7 +2,7 @@
 #ifndef WW_TRACK_SOCKETS_STATE_H
 #define WW_TRACK_SOCKETS_STATE_H
 
-#include "track/sockets/sockets.h"
+#include "track/threads/thread_track.h"
 
 typedef uint32_t connection_id;
 
@@ -18,16 +18,16 @@ struct arrival {
 struct request {
     uint64_t serial; /* 0 if none is open */
     struct job job;
+    struct segments segments; /* the room is kept for the connection's next request */
     bool reads_on; /* its reader has gone to sleep in a read for more of it */
     bool answered; /* some of its answer has been sent */
     bool sending;  /* and that send has not yet returned */
     bool reread;   /* since that send, its thread has looked for the next request */
     bool hung_up;  /* and has found that the client is gone */
-    bool left;     /* `job.left` is set */
     nanos send_began;
-    uint64_t send_turn;  /* its thread's turn at that send */
-    uint32_t read_turns; /* in how many turns of a thread its parts were read */
-    uint64_t read_turn;
+    uint64_t send_round;  /* its thread's round at that send */
+    uint32_t read_rounds; /* in how many rounds of a thread its parts were read */
+    uint64_t read_round;
 };
 
 /* Stays safe to look up after the request has ended. */
@@ -36,12 +36,18 @@ struct request_ref {
     uint64_t serial;
 };
 
-/* Calls of which each was made on the answer to the one before. */
+/* Calls of which each was made on the answer to the one before, with the work between them. It
+ * holds them until it turns out which request they were for. */
 struct call_chain {
-    struct peer_call calls[JOB_CALLS_MAX];
-    uint8_t count;
-    nanos last_send; /* of the last call, which may have been made in several sends */
-    uint64_t turn;   /* in which its last answer was read */
+    struct segments segments;
+    uint32_t holders; /* it is freed with the last */
+};
+
+/* An answer that a thread has read, and has yet to act on. */
+struct read_answer {
+    struct call_chain *chain; /* held */
+    nanos last_send;          /* of its call, which may have been made in several sends */
+    uint64_t round;           /* in which it was read */
 };
 
 enum __attribute__((packed)) call_state {
@@ -54,9 +60,11 @@ enum __attribute__((packed)) call_state {
 /* The latest call on a connection that the program made. */
 struct outgoing {
     enum call_state state;
-    struct peer_call call;
+    struct segment call;
+    struct segment limit; /* that came before it, until the call ends */
     nanos last_send;
-    struct call_chain before;
+    struct call_chain *chain;    /* held; NULL before the first call */
+    uint32_t counted_in;         /* 1 + the place of the `peer_use` that counts it as open; or 0 */
     struct request_ref made_for; /* the request that its sender was then working on */
     bool certain;                /* the sender had no other request open */
 };
@@ -101,34 +109,36 @@ enum __attribute__((packed)) input {
     INPUT_OTHER, /* from a descriptor that is neither, such as an eventfd */
 };
 
-/* What one thread is doing with sockets. A turn lasts from one poll to the next. */
+/* What one thread is doing with sockets. A round lasts from one poll to the next. */
 struct socket_thread {
     nanos call_began;
     bool received;                /* the data that this call reads has been dealt with */
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
-    uint64_t turn;
+    uint64_t round;
     nanos slept; /* when it last began to wait in a poll */
     nanos woken; /* from its last wait, if that was for a socket or in a poll; otherwise 0 */
     enum input last_input;
-    bool other_input; /* this turn has had some that was no request */
+    bool other_input; /* this round has had some that was no request */
 
-    struct request_ref current;     /* that it last read, answered or took an answer for */
-    nanos released;                 /* when it stopped working on that one; 0 if it has not */
-    nanos free_since;               /* when it had finished with the one before */
+    struct request_ref current; /* that it last read, answered or took an answer for */
+    nanos working_since;        /* for that one; 0 unless its time is known to be that one's */
+    nanos released;             /* when it then polled, or had sent the answer; 0 if it has not */
+    nanos free_since;           /* when it last stopped working for a request, or read an answer */
+    uint64_t request_round;     /* in which it last read a request */
     uint32_t unanswered;            /* requests that it has read */
     bool serves_many;               /* it has accepted connections, or had several requests open */
-    VEC(struct call_chain) answers; /* read lately, and not yet put down to a request */
+    VEC(struct read_answer) answers; /* read lately, and not yet put down to a request */
 
     nanos undecided;   /* the start of the wait whose reason is awaited */
     nanos polls_since; /* when it began to poll for the answer to an open call; or 0 */
-    nanos roused;      /* the end of its last wait, unless a timer may have ended that; or 0 */
+    nanos woken_by_data;      /* the end of its last wait, unless a timer may have ended that; or 0 */
     reason_id expects; /* what a poll would now be waiting for */
     connection_id last_call; /* the connection that it last sent a call on */
 };
 
 /* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */
-struct stray_arrival {
+struct unmatched_arrival {
     uint64_t key;
     struct arrival arrival;
     uint16_t local_port;
@@ -150,6 +160,12 @@ struct service_use {
     /* How many more connections brought their first data with the handshake than did not. */
     int64_t deferred_lead;
     bool answers; /* it has answered some request */
+};
+
+/* The calls of one process to one peer. limits.c says what these mean. */
+struct peer_use {
+    uint32_t open, ceiling;
+    nanos changed, full_since, credit;
 };
 
 struct sockets {
@@ -176,11 +192,23 @@ struct sockets {
     struct map local_addresses;  /* of connections of unknown role, to their remote ports */
     VEC(struct service_use) use; /* by endpoint id */
 
-    struct stray_arrival *strays;
+    VEC(struct peer_use) peer_uses;
+    struct map peer_uses_by_key; /* by process and endpoint */
+
+    struct unmatched_arrival *unmatched;
     VEC(struct last_arrival) last_arrivals; /* by CPU */
 };
 
 /* Made when it is first asked for, and never moved. */
 struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread);
+/* The connection whose open request that is; NULL once the request has ended. */
+struct connection *sockets_open_request(const struct sockets *sockets, struct request_ref ref);
+/* Takes the arrival of the data that has just been read. Its time is 0 if that was not seen. */
+struct arrival sockets_take_unread(const struct sockets *sockets, struct connection *connection);
+
+static inline uint64_t ports_identity(uint16_t local, uint16_t remote)
+{
+    return (uint32_t)local << 16 | remote;
+}
 
 #endif

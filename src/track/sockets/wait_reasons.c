@@ -5,9 +5,9 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/endpoints.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
-#include "track/sockets/roles.h"
 
 static bool blocks_on_descriptor(const struct open_call *call)
 {
@@ -33,7 +33,7 @@ static reason_id reason_of_call(struct sockets *sockets, const struct task *task
     const struct connection *connection = blocking_connection(sockets, task);
     if (!connection && blocks_on_descriptor(&task->call) && task->call.action == ACTION_ACCEPT)
         return reasons_add(&sockets->trace->reasons, (struct reason){.kind = REASON_CLIENT});
-    return roles_reason(sockets, connection);
+    return endpoints_reason(sockets, connection);
 }
 
 /* The connection of the open call that a thread which serves nobody else has last made; or NULL. */
@@ -51,12 +51,12 @@ static void explain_polls(struct sockets *sockets, struct task *task,
                           const struct connection *calling)
 {
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const nanos answered = calling->unread.time ? calling->unread.time : thread->roused;
+    const nanos answered = calling->unread.time ? calling->unread.time : thread->woken_by_data;
     VEC_EACH (wait, &task->held)
         if (wait->state == STATE_WAITING && !wait->reason && !wait->waker &&
             wait->start >= MAX(calling->outgoing.last_send, thread->polls_since) &&
             wait->start < answered)
-            wait->reason = roles_reason(sockets, calling);
+            wait->reason = endpoints_reason(sockets, calling);
 }
 
 void wait_reasons_defer(struct sockets *sockets, struct task *task)
@@ -79,13 +79,13 @@ void wait_reasons_settle(struct sockets *sockets, struct task *task,
         /* Data that came after the wake-up did not cause it. */
         if (connection && wait->start == thread->undecided && wait->state == STATE_WAITING &&
             connection->unread.time <= wait->end && !wait->reason)
-            wait->reason = roles_reason(sockets, connection);
+            wait->reason = endpoints_reason(sockets, connection);
     }
     task->awaiting_reason = false;
     thread_track_send_held(sockets->tracks, task);
 }
 
-void sockets_on_sleep(struct sockets *sockets, struct task *task)
+void wait_reasons_on_sleep(struct sockets *sockets, struct task *task)
 {
     if (task->open.flags & SLICE_UNINTERRUPTIBLE || !task->made_calls)
         return;
@@ -96,8 +96,8 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     thread->delivered = thread->woken = 0;
     thread->slept = call_polls(&task->call) ? task->open.start : thread->slept;
-    /* A thread that sleeps in a read has finished a turn, as one that polls has. */
-    thread->turn += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
+    /* A thread that sleeps in a read has finished a round, as one that polls has. */
+    thread->round += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
     struct connection *awaited = blocking_connection(sockets, task);
     if (awaited)
         awaited->found_empty = true;
@@ -106,7 +106,7 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
     peer_calls_on_sleep(sockets, task);
 }
 
-void sockets_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
+void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
                      nanos time)
 {
     const bool polls = call_polls(&task->call);
@@ -117,7 +117,7 @@ void sockets_on_wake(struct sockets *sockets, struct task *task, const struct ev
     const reason_id reason = polls ? arrived : reason_of_call(sockets, task);
     thread->woken = time;
     thread->undecided = task->open.start;
-    thread->roused = waking && waking->context != CONTEXT_HARDIRQ ? time : 0;
+    thread->woken_by_data = waking && waking->context != CONTEXT_HARDIRQ ? time : 0;
     if (!polls || !awaited_call(sockets, task, thread))
         thread->polls_since = 0;
     else if (!thread->polls_since)

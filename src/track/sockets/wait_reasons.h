@@ -18,5 +18,9 @@ static inline bool call_polls(const struct open_call *call)
     return call->name && call->has_arguments &&
            (call->family == CALL_POLL || call->family == CALL_EPOLL);
 }
+/* As sockets_on_sleep and sockets_on_wake. */
+void wait_reasons_on_sleep(struct sockets *sockets, struct task *task);
+void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
+                     nanos time);
 
 #endif

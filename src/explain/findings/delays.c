@@ -1,11 +1,11 @@
-/* How many jobs a group of causes hurt, and by how much. A job may suffer several of its causes, so
+/* How many jobs a group of causes delayed, and by how much. A job may suffer several of its causes, so
  * this cannot be added up from theirs, and is counted from what each job lost.
  *
  * Say four requests wait 600 ms for a lock, and 400 more wait 3 ms each behind them. The mean of 9
  * ms describes none of them. Half of the time is lost in waits of 600 ms, so that is the usual
- * loss, and the jobs that count are those that lost at least a quarter of it: "4 lost 600 ms each".
+ * delay, and the jobs that count are those that lost at least a quarter of it: "4 lost 600 ms each".
  */
-#include "explain/findings/findings.h"
+#include "explain/findings/delays.h"
 
 #include <math.h>
 
@@ -38,66 +38,66 @@ static void find_groups(const struct cause_groups *groups, const struct causes *
     map_free(&largest);
 }
 
-struct hurt group_hurt(const struct cause_group *group, nanos least)
+struct delayed group_delayed(const struct cause_group *group, nanos least)
 {
     const struct finding *finding = &group->finding;
     double total = 0;
     double passed = 0;
-    VEC_EACH (loss, &group->losses)
-        total += (double)loss->time * loss->jobs;
-    /* Where small losses were not kept, the rough count of the largest cause must do. */
-    if (group->lacks_small_losses && total < (double)finding->time / 2 &&
+    VEC_EACH (delay, &group->delays)
+        total += (double)delay->time * delay->jobs;
+    /* Where small delays were not kept, the rough count of the largest cause must do. */
+    if (group->lacks_small_delays && total < (double)finding->time / 2 &&
         finding->time / MAX(finding->jobs, 1) >= least)
-        return (struct hurt){MAX(finding->jobs, 1), finding->time};
-    size_t usual = group->losses.count;
+        return (struct delayed){MAX(finding->jobs, 1), finding->time};
+    size_t usual = group->delays.count;
     while (usual && passed * 2 < total) {
-        const struct job_loss *loss = &group->losses.items[--usual];
-        passed += (double)loss->time * loss->jobs;
+        const struct job_delay *delay = &group->delays.items[--usual];
+        passed += (double)delay->time * delay->jobs;
     }
     double jobs = 0;
     double time = 0;
-    VEC_EACH (loss, &group->losses) {
-        if (loss->time < MAX(least, group->losses.items[usual].time / HURT_FRACTION))
+    VEC_EACH (delay, &group->delays) {
+        if (delay->time < MAX(least, group->delays.items[usual].time / DELAY_FRACTION_MIN))
             continue;
-        jobs += loss->jobs;
-        time += (double)loss->time * loss->jobs;
+        jobs += delay->jobs;
+        time += (double)delay->time * delay->jobs;
     }
-    return (struct hurt){(int64_t)ceil(jobs), (nanos)MIN(time, (double)NANOS_MAX)};
+    return (struct delayed){(int64_t)ceil(jobs), (nanos)MIN(time, (double)NANOS_MAX)};
 }
 
 static int smallest_first(const void *left, const void *right)
 {
-    const struct job_loss *a = left;
-    const struct job_loss *b = right;
+    const struct job_delay *a = left;
+    const struct job_delay *b = right;
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->jobs, b->jobs);
 }
 
-void groups_count_losses(struct cause_groups *groups, const struct causes *placed,
-                         const struct losses *losses)
+void groups_count_delays(struct cause_groups *groups, const struct causes *placed,
+                         const struct delays *delays)
 {
     nanos *in_job = mem_alloc(groups->all.count + 1, sizeof *in_job);
     struct map by_sum = {0};
     find_groups(groups, placed, &by_sum);
-    const struct loss *parts = losses->parts.items;
-    for (size_t first = 0, end = 0; first < losses->parts.count; first = end) {
-        for (; end < losses->parts.count && parts[end].job == parts[first].job; end++)
+    const struct delay *parts = delays->parts.items;
+    for (size_t first = 0, end = 0; first < delays->parts.count; first = end) {
+        for (; end < delays->parts.count && parts[end].job == parts[first].job; end++)
             in_job[map_get(&by_sum, 0, parts[end].sum)] += parts[end].time;
         for (size_t i = first; i < end; i++) {
             const uint32_t number = map_get(&by_sum, 0, parts[i].sum);
             struct cause_group *group = number ? &groups->all.items[number - 1] : NULL;
-            const struct losing_job *job = &losses->jobs.items[parts[i].job];
+            const struct delayed_job *job = &delays->jobs.items[parts[i].job];
             if (group && in_job[number])
-                VEC_PUSH(&group->losses, (struct job_loss){in_job[number], job->count});
-            if (group && in_job[number] > group->finding.worst_loss) {
-                group->finding.worst_loss = in_job[number];
+                VEC_PUSH(&group->delays, (struct job_delay){in_job[number], job->count});
+            if (group && in_job[number] > group->finding.worst_delay) {
+                group->finding.worst_delay = in_job[number];
                 group->worst_job = job->stall;
             }
             in_job[number] = 0;
         }
     }
     VEC_EACH (group, &groups->all) {
-        VEC_SORT(&group->losses, smallest_first);
-        group->lacks_small_losses = losses->least > LARGE_EACH_JOB / HURT_FRACTION;
+        VEC_SORT(&group->delays, smallest_first);
+        group->lacks_small_delays = delays->least > STALL_MIN / DELAY_FRACTION_MIN;
     }
     free(in_job);
     map_free(&by_sum);

@@ -1,5 +1,5 @@
-/* Labels about loops that timers drive. */
-#include "explain/findings/findings.h"
+/* Loops that timers drive. */
+#include "explain/findings/apart.h"
 
 #include "explain/totals/distribution.h"
 #include "explain/walk/whole_waits.h"
@@ -94,13 +94,12 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
         loop->lock_time > loop->nap_time / 20)
         return false;
     struct cause_group *naps = group_of_naps(groups, loop);
-    const nanos delay = naps ? MIN(naps->finding.time, loop->nap_time) : 0;
-    const bool delays = groups_matters(groups, delay, POLLING_PATH_SHARE);
+    const bool delays = naps && groups_matters(groups, loop->nap_time, LARGE_SHARE);
+    const bool keeps_cpu_busy =
+        groups_matters(groups, loop->empty_naps * EMPTY_ROUND_MAX, POLLING_CPU_SHARE) &&
+        groups_matters(groups, total->states[STATE_RUNNING], POLLING_CPU_SHARE);
     /* What a server's threads do between requests delays nobody. */
-    if (!delays &&
-        (groups->diagnosis->lead == JOB_REQUEST ||
-         !groups_matters(groups, loop->empty_naps * EMPTY_ROUND_MAX, POLLING_CPU_SHARE) ||
-         !groups_matters(groups, total->states[STATE_RUNNING], POLLING_CPU_SHARE)))
+    if (!delays && (!keeps_cpu_busy || groups->diagnosis->lead == JOB_REQUEST))
         return false;
     struct cause_group *group = delays ? naps : groups_add(groups);
     group_label(group, FINDING_POLLING,
@@ -109,31 +108,26 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
                     .party = {loop->thread, sites_place(groups->analysis, nap->stack), nap->object},
                     .time = loop->nap_time / loop->naps,
                     .other_time = delays ? 0 : total->states[STATE_RUNNING], .count = loop->naps});
-    group->finding.stake = delays ? delay : total->states[STATE_RUNNING];
+    /* Naps that delay a run are its fault, though they look like a loop's pacing. */
+    group->finding.labels &= ~(1U << FINDING_HARMLESS);
+    if (!delays)
+        group->finding.cost = total->states[STATE_RUNNING];
     group->finding.worst = (struct stall){nap->since, nap->end, .thread = loop->thread,
                                           .object = nap->object, .kind = STALL_WAIT};
     return true;
 }
 
-/* The group whose worst case lies in the round. If the jobs did not wait for the round, it is
- * a new one, with the round's own causes. */
+/* What a server's threads do between requests delays nobody, unless a finding shows that it did. */
 static struct cause_group *group_of_round(struct cause_groups *groups, const struct stall *round)
 {
-    struct causes causes = {0};
-    groups_explain(groups, round, &causes);
-    const struct cause *top = causes.items;
-    struct cause_group *found = top ? groups_find_during(groups, top, round) : NULL;
-    if (!found && top && groups->diagnosis->lead != JOB_REQUEST) {
-        found = groups_add(groups);
-        group_add_cause(found, top);
-    } else if (found && found->causes.items->flags & CAUSE_ALONE && !found->is_labelled) {
-        /* All that a thread runs alone is one group, but its start-up did not make it late. */
-        found->causes.count = 0;
-        found->finding = (struct finding){0};
-        group_add_cause(found, top);
-    }
+    struct causes causes = apart_explain(groups, round);
+    struct cause_group *group = causes.count ? apart_finding_for(groups, causes.items, round) : NULL;
     VEC_FREE(&causes);
-    return found;
+    if (!group || group->finding.time || groups->diagnosis->lead != JOB_REQUEST)
+        return group;
+    group_free(group);
+    groups->all.count--;
+    return NULL;
 }
 
 static bool judge_period(struct cause_groups *groups, const struct loop *loop, bool polls)
@@ -141,9 +135,11 @@ static bool judge_period(struct cause_groups *groups, const struct loop *loop, b
     const struct distribution *periods = &loop->periods;
     const struct stall *round = &loop->longest_round;
     const nanos late = round->end - round->start;
-    if (periods->count < LOOP_ROUNDS_MIN || loop->other_waits > periods->count / 4 ||
-        periods->p90 > periods->median / 2 * 3 || late < LATE_MIN ||
-        late / (LATE_TIMES - 1) < periods->median)
+    const bool is_paced = periods->count >= LOOP_ROUNDS_MIN &&
+                          loop->other_waits <= periods->count / 4 &&
+                          periods->p90 <= periods->median / 2 * 3;
+    const bool is_late = late >= LATE_MIN && late / (LATE_TIMES - 1) >= periods->median;
+    if (!is_paced || !is_late)
         return false;
     /* A poller that often finds work has no period to miss. */
     const double others = (periods->mean * (double)periods->count - (double)periods->most) /
@@ -159,13 +155,13 @@ static bool judge_period(struct cause_groups *groups, const struct loop *loop, b
     if (cause_is_plain_running(group->causes.items)) {
         group->finding.worst = *round;
         group->finding.worst.typical = periods->median;
-        group->finding.stake = late;
+        group->finding.cost = group->finding.time ? MIN(late, group->finding.time) : late;
     }
     return true;
 }
 
 /* One thread of each sort is enough to tell of; the threads come by their time on the path. */
-void label_loops(struct cause_groups *groups)
+void find_loops(struct cause_groups *groups)
 {
     bool told_polling = false;
     bool told_period = false;

@@ -1,0 +1,42 @@
+#include "explain/findings/apart.h"
+
+struct causes apart_explain(const struct cause_groups *groups, const struct stall *stall)
+{
+    struct cause_gatherer gatherer = {groups->analysis, .filter = &FILTER_EMPTY};
+    struct causes placed = {0};
+    struct causes causes = {0};
+    const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
+    causes_add_job(&gatherer, &job, (struct job_norm){0});
+    causes_finish(&gatherer, &placed);
+    causes_free_gatherer(&gatherer);
+    causes_add_up(groups->analysis, &placed, BY_PLACE, &causes);
+    VEC_FREE(&placed);
+    return causes;
+}
+
+static bool has_during(const struct cause_group *group, const struct cause *like,
+                       const struct stall *stall)
+{
+    VEC_EACH (cause, &group->causes) {
+        const bool is_alike = cause->what == like->what && cause->time >= like->time / 2;
+        const bool is_main = cause->time >= group->causes.items->time / 2;
+        if (is_alike && is_main &&
+            nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end))
+            return true;
+    }
+    return false;
+}
+
+struct cause_group *apart_finding_for(struct cause_groups *groups, const struct cause *cause,
+                                      const struct stall *stall)
+{
+    VEC_EACH (group, &groups->all)
+        if (has_during(group, cause, stall))
+            return group;
+    struct cause_group *group = groups_add(groups);
+    VEC_PUSH(&group->causes, *cause);
+    group->finding.cost = stall->end - stall->start;
+    group->finding.worst = *stall;
+    group->finding.inferred = cause->flags & CAUSE_INFERRED;
+    return group;
+}

@@ -1,0 +1,54 @@
+/* Causes that a reader would call one, and what is known of them. */
+#ifndef WW_EXPLAIN_FINDINGS_GROUPS_H
+#define WW_EXPLAIN_FINDINGS_GROUPS_H
+
+#include "explain/causes/causes.h"
+#include "explain/thresholds.h"
+
+struct cause_group {
+    struct finding finding;
+    struct causes causes; /* the largest first */
+    VEC(struct fact) facts;
+    /* How much it delayed each job that was walked, in ascending order. */
+    VEC(struct job_delay {
+        nanos time;
+        double jobs; /* that it stands for */
+    })
+    delays;
+    bool lacks_small_delays;
+    struct stall worst_job; /* that it delayed most */
+};
+
+struct cause_groups {
+    const struct analysis *analysis;
+    const struct diagnosis *diagnosis;
+    const struct stalls *long_waits;
+    nanos window;
+    VEC(struct cause_group) all;
+};
+
+/* Groups that are there already are deadlocks, which get the causes that come through their locks.
+ * The others follow them, the largest first. */
+void groups_gather(struct cause_groups *groups, const struct causes *placed);
+/* Adds one with no time. Pointers to the others do not survive this. */
+struct cause_group *groups_add(struct cause_groups *groups);
+void group_label(struct cause_group *group, enum finding_kind label, struct fact fact);
+void group_free(struct cause_group *group);
+/* Equal for causes that have one culprit, as coarsely as a reader would tell them apart. */
+uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause);
+
+bool cause_is_of_full_pool(const struct cause *cause);
+
+typedef bool cause_test(const struct cause *cause);
+/* The time of those of its causes that pass. */
+nanos group_time(const struct cause_group *group, cause_test *test);
+/* The group with the most such time, among those that are mostly that; or NULL. */
+struct cause_group *groups_largest(struct cause_groups *groups, cause_test *test);
+
+/* Whether the time is worth a finding at all, and is that percentage of the window. */
+static inline bool groups_matters(const struct cause_groups *groups, nanos time, int percent)
+{
+    return time >= DELAY_MIN && time >= groups->window / 100 * percent;
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* Labellers. Each adds a label, and a fact, to a group that its own evidence is about. None makes a
+ * group, changes its causes or looks at another's labels, so their order does not matter. */
+#ifndef WW_EXPLAIN_FINDINGS_LABELS_H
+#define WW_EXPLAIN_FINDINGS_LABELS_H
+
+#include "explain/findings/groups.h"
+
+typedef void labeller(struct cause_groups *groups);
+
+enum finding_kind label_of_cause(const struct analysis *analysis, const struct cause *cause);
+
+labeller label_by_causes, label_limits, label_runtime_pools; /* in by_causes.c */
+labeller label_spinning;                                     /* in spinning.c */
+labeller label_imbalance, label_serial, label_overhead;                    /* in scaling.c */
+
+/* These only add facts, and to the groups that are findings. They are in crowding.c. */
+labeller note_demand, note_busy_pools;
+
+#endif

@@ -1,0 +1,24 @@
+/* The names of services and of peers. */
+#ifndef WW_TRACK_SOCKETS_ENDPOINTS_H
+#define WW_TRACK_SOCKETS_ENDPOINTS_H
+
+#include "track/sockets/state.h"
+
+/* 0 if there is no host. */
+endpoint_id endpoints_at(struct sockets *sockets, name_id host, uint16_t port);
+/* The task serves at the socket's local address. */
+endpoint_id endpoints_add_service(struct sockets *sockets, const struct task *task,
+                        const struct socket_facts *facts);
+/* These give 0 if nothing is known to listen there. */
+endpoint_id endpoints_service_at(struct sockets *sockets, const struct socket_facts *facts);
+endpoint_id endpoints_service_on_port(const struct sockets *sockets, uint16_t port);
+void endpoints_name_service(struct sockets *sockets, struct connection *connection, endpoint_id service);
+void endpoints_name_peer(struct sockets *sockets, struct connection *connection, endpoint_id peer);
+/* The connection's service or peer, under a stand-in name if its own is unknown. */
+endpoint_id endpoints_of(struct sockets *sockets, const struct task *task,
+                           struct connection *connection);
+/* The reason of a wait for the connection, which may be NULL; or 0. */
+reason_id endpoints_reason(struct sockets *sockets, const struct connection *connection);
+void endpoints_free(struct sockets *sockets);
+
+#endif

@@ -1,0 +1,144 @@
+#include "track/sockets/unanswered.h"
+
+#include "track/sockets/endpoints.h"
+#include "track/sockets/peer_calls.h"
+#include "track/sockets/requests.h"
+#include "track/sockets/unmatched.h"
+
+/* A connection that is read in this many rounds, and never answered, is a one-way stream. */
+#define STREAM_ROUNDS 3
+
+static bool is_asleep(const struct sockets *sockets, thread_id thread)
+{
+    const struct task *task = sockets->tasks->all.items[thread];
+    return task && task->started && task->open.state == STATE_WAITING;
+}
+
+static bool waits_for_client(const struct sockets *sockets, thread_id thread)
+{
+    const struct task *task = sockets->tasks->all.items[thread];
+    return is_asleep(sockets, thread) &&
+           reasons_get(&sockets->trace->reasons, task->open.reason).kind == REASON_CLIENT;
+}
+
+/* A thread that waits for clients would have been woken by a request, so this data is none. */
+static void finish_unread(struct sockets *sockets, struct job job, nanos arrived)
+{
+    if (!arrived || arrived < sockets->trusted_from || !job.service ||
+        trace_thread(sockets->trace, job.thread)->exited || waits_for_client(sockets, job.thread))
+        return;
+    job.start = arrived;
+    job.flags |= JOB_UNFINISHED;
+    requests_emit(sockets, &job, &(struct segments){0});
+}
+
+static struct job unread_job(const struct sockets *sockets, thread_id thread, endpoint_id service,
+                             int64_t number)
+{
+    struct job job = job_on_thread(JOB_REQUEST, thread, sockets->now, sockets->now);
+    job.service = service;
+    job.number = number;
+    return job;
+}
+
+static bool awaits_answer(const struct sockets *sockets, const struct connection *connection)
+{
+    const struct request *request = &connection->request;
+    if (request->answered)
+        return request->sending && is_asleep(sockets, request->job.thread);
+    const bool streams =
+        request->read_rounds >= STREAM_ROUNDS && !sockets->use.items[request->job.service].answers;
+    const uint8_t remnant = JOB_BLURRED | JOB_ARRIVAL_UNSEEN;
+    return !request->hung_up && !request->reads_on && !streams &&
+           (request->job.flags & remnant) != remnant;
+}
+
+/* 0 if it has several, since then nothing says which should have read a request. */
+static thread_id only_thread(const struct trace *trace, process_id process)
+{
+    const thread_id main = trace_process(trace, process)->main;
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
+        if (id != main && trace_thread(trace, id)->process == process &&
+            !trace_thread(trace, id)->exited)
+            return 0;
+    return main;
+}
+
+static bool emit_if_unanswered(struct sockets *sockets, struct connection *connection)
+{
+    requests_close_if_events_were_lost(sockets, connection);
+    if (!connection->request.serial || !awaits_answer(sockets, connection))
+        return false;
+    requests_close_unfinished(sockets, connection);
+    return true;
+}
+
+void unanswered_on_kill(struct sockets *sockets, struct connection *connection)
+{
+    emit_if_unanswered(sockets, connection);
+}
+
+static void finish_connection(struct sockets *sockets, struct connection *connection)
+{
+    if (emit_if_unanswered(sockets, connection))
+        return;
+    requests_close(sockets, connection);
+    if (!connection->unread.time)
+        return;
+    const thread_id thread = connection->last_thread
+                                 ? connection->last_thread
+                                 : only_thread(sockets->trace, connection->process);
+    finish_unread(sockets, unread_job(sockets, thread, connection->endpoint, connection->number),
+                  connection->unread.time);
+}
+
+static bool is_listened_on(const struct sockets *sockets, endpoint_id service)
+{
+    VEC_EACH (each, &sockets->connections)
+        if (*each && (*each)->descriptors && (*each)->role == SOCKET_LISTENING &&
+            (*each)->endpoint == service)
+            return true;
+    return false;
+}
+
+/* The thread that last accepted. If it has exited and the socket is still open, then it is up to
+ * its process, or to the one that started that, to accept. */
+static thread_id next_acceptor(const struct sockets *sockets, endpoint_id service)
+{
+    const struct trace *trace = sockets->trace;
+    const thread_id last = sockets->use.items[service].acceptor;
+    if (!trace_thread(trace, last)->exited || !is_listened_on(sockets, service))
+        return last;
+    const struct process *own = trace_process(trace, trace_thread(trace, last)->process);
+    if (own->main && !trace_thread(trace, own->main)->exited)
+        return own->main;
+    const thread_id creator = trace_thread(trace, own->main ? own->main : last)->creator;
+    const thread_id parent = creator ? creator : trace_process(trace, own->parent)->main;
+    return parent ? parent : last;
+}
+
+/* Its connection still waits to be accepted. Had it been another program's on the same port, its
+ * client would probably have had an answer and sent more. */
+static void finish_unaccepted(struct sockets *sockets, const struct unmatched_arrival *unmatched)
+{
+    const endpoint_id service = endpoints_service_on_port(sockets, unmatched->local_port);
+    const struct service_use *use = service ? &sockets->use.items[service] : NULL;
+    if (use && use->acceptor && !unmatched->repeated && unmatched->arrival.time > use->accepted &&
+        (!unmatched->establishes || use->deferred_lead > 0))
+        finish_unread(sockets,
+                      unread_job(sockets, next_acceptor(sockets, service), service,
+                                 ++sockets->connections_made),
+                      unmatched->arrival.time);
+}
+
+void unanswered_finish(struct sockets *sockets)
+{
+    VEC_EACH (each, &sockets->connections)
+        if (*each && (*each)->role == SOCKET_CALLING)
+            peer_calls_finish(sockets, *each);
+    VEC_EACH (each, &sockets->connections)
+        if (*each && (*each)->role == SOCKET_SERVED)
+            finish_connection(sockets, *each);
+    for (size_t i = 0; sockets->unmatched && i < UNMATCHED_KEPT; i++)
+        finish_unaccepted(sockets, &sockets->unmatched[i]);
+}
