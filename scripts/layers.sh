@@ -23,7 +23,8 @@ private() {
     ! grep -rnF "#include \"${1#src/}\"" src importers db ui | grep -v "^${1%/*}/" || status=1
 }
 
-# stacked FOLDER INNER...: each inner folder includes only those before it, and no file above them.
+# stacked FOLDER INNER...: each inner folder includes only those before it, and no file above them
+# but the headers that all of the analysis shares.
 stacked() {
     folder=$1
     shift
@@ -31,7 +32,7 @@ stacked() {
     for inner; do
         below="$below${below:+|}$inner"
         ! grep -rn "#include \"${folder#src/}/" "$folder/$inner" |
-            grep -Ev "#include \"${folder#src/}/($below)/" || status=1
+            grep -Ev "#include \"${folder#src/}/(($below)/|analysis.h|thresholds.h)" || status=1
     done
 }
 
@@ -43,8 +44,10 @@ layer src/record base model symbols importers
 layer src/track base model
 stacked src/track order threads jobs sockets waits sched
 layer db base model
-layer src/explain base model db present
+layer src/explain base model db
+stacked src/explain program sites totals walk jobs causes findings why whatif derive
 layer src/present base model db explain
+stacked src/present wording tables pages
 layer src/journal base model symbols
 layer src/ingest base model symbols journal importers record track db explain present
 layer src/watch base model symbols journal record track db explain present ingest
@@ -58,5 +61,5 @@ private src/track/waits/waiter.h
 [ $status = 0 ] || echo "These includes cross the layers." >&2
 
 # These folders still have circles. Take each off the list once it has none.
-scripts/circles.sh src/explain src/present src/record src/watch || status=1
+scripts/circles.sh src/record src/watch || status=1
 exit $status

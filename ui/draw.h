@@ -2,7 +2,7 @@
 #ifndef WW_UI_DRAW_H
 #define WW_UI_DRAW_H
 
-#include "present/wording/page.h"
+#include "present/pages/page.h"
 #include "ui/theme.h"
 
 /* Whole rows of the screen. */

@@ -1,6 +1,7 @@
 #include "ui/filters.h"
 
 #include "base/progress.h"
+#include "present/open.h"
 #include "present/wording/words.h"
 
 static void offer_objects(const struct trace *trace, const struct totals *totals, bool locks,

@@ -2,7 +2,7 @@
 #ifndef WW_UI_KEYS_H
 #define WW_UI_KEYS_H
 
-#include "present/wording/page.h"
+#include "present/pages/page.h"
 
 enum action {
     ACTION_NONE,

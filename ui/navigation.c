@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "explain/walk/playback.h"
+#include "explain/derive/derive.h"
+#include "explain/why/playback.h"
 
 #define HISTORY_MAX 256
 #define LENGTH_MIN MICROSECOND

@@ -2,7 +2,7 @@
 #ifndef WW_UI_TOP_H
 #define WW_UI_TOP_H
 
-#include "present/wording/page.h"
+#include "present/pages/page.h"
 
 enum top_wish {
     TOP_NOTHING,

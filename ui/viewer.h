@@ -2,7 +2,7 @@
 #ifndef WW_UI_VIEWER_H
 #define WW_UI_VIEWER_H
 
-#include "present/wording/page.h"
+#include "present/pages/page.h"
 
 struct viewer_start {
     const char *title;

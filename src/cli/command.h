@@ -3,7 +3,7 @@
 #define WW_CLI_COMMAND_H
 
 #include "cli/options.h"
-#include "present/wording/page.h"
+#include "present/pages/page.h"
 #include "present/wording/warnings.h"
 
 struct command {

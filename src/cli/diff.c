@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "explain/derive/derive.h"
 #include "present/tables/glyphs.h"
 #include "report/report.h"
 

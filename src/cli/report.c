@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "explain/derive/derive.h"
 
 static bool choose_view(const struct options *options, const struct topic **topic,
                         struct error *error)

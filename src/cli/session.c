@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "ingest/recovery.h"
+#include "present/open.h"
 #include "present/wording/clock.h"
 #include "present/wording/warnings.h"
 #include "report/report.h"

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/store_names.h"
+#include "present/open.h"
 #include "report/report.h"
 #include "ui/viewer.h"
 #include "watch/live.h"

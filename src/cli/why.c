@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "explain/derive/derive.h"
 #include "report/report.h"
 
 static bool print_why(const struct options *options, const struct analysis *analysis,

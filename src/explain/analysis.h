@@ -2,9 +2,11 @@
 #ifndef WW_EXPLAIN_ANALYSIS_H
 #define WW_EXPLAIN_ANALYSIS_H
 
+#include <string.h>
+
 #include "db/cursor.h"
-#include "explain/jobs/sites.h"
 #include "explain/program/program.h"
+#include "model/diagnosis.h"
 #include "model/filter.h"
 
 #define CONCURRENCY_TRACK ((struct track){TRACK_CONCURRENCY, 0})
@@ -15,6 +17,33 @@
 struct family {
     thread_id first;
     bool varied; /* on the first: their names do differ */
+};
+
+/* A pool of threads that a runtime keeps. */
+struct pool {
+    const struct pool_rule *rule;
+    process_id process;
+    VEC(thread_id) threads;
+};
+
+/* A zeroed one is empty. */
+struct pools {
+    VEC(struct pool) all;
+    struct map by_thread; /* to 1 + the place in `all` */
+};
+
+/* What sites/ has learnt of the places where threads wait. */
+struct sites {
+    struct wait_sites all;
+    struct map by_place;
+    struct map wrappers; /* by the function's name */
+    bool *serves;        /* by thread id: it waits for clients */
+    bool *has_timer;     /* by thread id: a timer drives a loop of its */
+    struct call_traits {
+        bool sends, awaits_work, is_epoll;
+    } * calls; /* by call id */
+    struct stack_cache *stacks;
+    struct pools pools;
 };
 
 /* How moments are shown to people. */
@@ -46,22 +75,13 @@ struct analysis {
     enum clock_kind clock;
 };
 
-/* Loads the program's results, or derives them. Close it whether or not this succeeds. */
-bool analysis_open(struct analysis *analysis, struct store *store,
-                   const struct program_choice *choice, struct error *error);
-/* Call after changing `filter`. It is quick, and may leave some things lacking. */
-bool analysis_refilter(struct analysis *analysis, struct error *error);
-/* These take time in proportion to the trace. If cancelled, they change nothing. */
-void analysis_complete_stalls(struct analysis *analysis);
-void analysis_complete(struct analysis *analysis);
-void analysis_close(struct analysis *analysis);
 /* The bytes of a name that its family shares. */
-size_t analysis_family_stem(const char *name);
-
-/* The steps of analysis_open, each in the file of its name. */
-void concurrency_derive(const struct analysis *analysis);
-/* `epoch_slices` is 0 but in tests. */
-void rollups_make(const struct analysis *analysis, uint64_t epoch_slices, struct rollups *rollups);
-void totals_compute(const struct analysis *analysis, struct totals *totals);
+static inline size_t analysis_family_stem(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 1 && name[length - 1] >= '0' && name[length - 1] <= '9')
+        length--;
+    return length;
+}
 
 #endif

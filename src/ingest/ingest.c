@@ -9,6 +9,7 @@
 #include "ingest/reader_process.h"
 #include "ingest/replay.h"
 #include "ingest/scratch.h"
+#include "present/open.h"
 #include "present/wording/warnings.h"
 #include "track/order/sorter.h"
 #include "track/order/switch_stacks.h"

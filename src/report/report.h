@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "present/tables/compare.h"
+#include "present/pages/compare.h"
 #include "present/wording/doubts.h"
 
 void report_text(FILE *out, const struct page *page);

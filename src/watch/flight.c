@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ingest/scratch.h"
+#include "present/open.h"
 #include "watch/quick_search.h"
 
 #define PERIOD (2 * SECOND)

@@ -2,8 +2,9 @@
 
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/saved_stall.h"
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
-#include "explain/walk/playback.h"
+#include "explain/why/playback.h"
 #include "present/wording/brief.h"
 #include "present/wording/words.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ingest/scratch.h"
+#include "present/open.h"
 #include "present/wording/clock.h"
 #include "watch/quick_search.h"
 

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "db/query.h"
-#include "explain/walk/playback.h"
+#include "explain/why/playback.h"
+#include "present/open.h"
+#include "present/wording/frames.h"
 #include "report/report.h"
 #include "track/order/sorter.h"
 
@@ -36,10 +38,10 @@ static void use_stall(struct page *page, const struct analysis *analysis, const 
     page_add_why(page, analysis, &why);
     playback_threads_of(analysis, &why, &cast);
     playback_of_stall(analysis, &cast, &why, &frames);
-    playback_sentence(analysis, &cast, stall->end, &(struct label){0});
+    frames_sentence(analysis, &cast, stall->end, &(struct label){0});
     playback_chain(analysis, stall->thread, stall->start, &chain);
     for (size_t link = 0; link < chain.count; link++)
-        playback_link(analysis, &chain, link);
+        frames_link(analysis, &chain, link);
     store_state_times(analysis->store, &(struct track){TRACK_THREAD, stall->thread}, 1,
                       (struct columns){analysis->totals.start,
                                        (analysis->totals.end - analysis->totals.start) / 16 + 1,

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
-#include "explain/walk/why.h"
+#include "explain/totals/totals.h"
+#include "explain/why/why.h"
 #include "ingest/ingest.h"
+#include "present/open.h"
 #include "simulation.h"
 #include "unit.h"
 

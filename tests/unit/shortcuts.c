@@ -5,6 +5,7 @@
 #include "explain/totals/turn_sums.h"
 #include "explain/walk/handoffs.h"
 #include "ingest/ingest.h"
+#include "present/open.h"
 #include "present/tables/flame_tree.h"
 #include "simulation.h"
 #include "unit.h"

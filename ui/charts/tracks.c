@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
-#include "explain/walk/playback.h"
-#include "explain/walk/whole_waits.h"
+#include "explain/why/playback.h"
 #include "present/wording/words.h"
 
 #define BRIEF_STEPS 8

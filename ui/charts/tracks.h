@@ -2,7 +2,7 @@
 #ifndef WW_UI_CHARTS_TRACKS_H
 #define WW_UI_CHARTS_TRACKS_H
 
-#include "explain/totals/latencies.h"
+#include "explain/jobs/latencies.h"
 #include "ui/charts/axis.h"
 
 /* A row of cells for each track. The caller frees them. */

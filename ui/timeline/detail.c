@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "present/wording/brief.h"
 #include "present/wording/clock.h"
+#include "present/wording/frames.h"
 #include "present/wording/plain.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
@@ -61,13 +62,13 @@ static struct label change_sentence(struct view *view)
     const struct thread_set involved = *stepping_threads(view);
     struct label change = {0};
     if (!navigation_in_stall(view->nav)) {
-        playback_sentence(view->analysis, &involved, view->nav->at.cursor, &change);
+        frames_sentence(view->analysis, &involved, view->nav->at.cursor, &change);
         return change;
     }
     const size_t number = change_number(view);
     const nanos time = timeline_of(view)->changes.times.items[number - 1];
-    change = playback_job_event(view->analysis, &timeline_of(view)->why, time);
-    if (!*change.text && !playback_sentence(view->analysis, &involved, time, &change))
+    change = frames_job_event(view->analysis, &timeline_of(view)->why, time);
+    if (!*change.text && !frames_sentence(view->analysis, &involved, time, &change))
         change = label("it goes on");
     return label("%s %zu of %zu, %s: %s", time == view->nav->at.cursor ? "Frame" : "After frame",
                  number, timeline_of(view)->changes.times.count,
@@ -131,8 +132,7 @@ static void add_chain(const struct view *view, struct page *page, int rows)
                           .text);
         return;
     }
-    const int links =
-        (int)chain.count + (*playback_link(analysis, &chain, chain.count).text != '\0');
+    const int links = (int)chain.count + (*frames_link(analysis, &chain, chain.count).text != '\0');
     const int shown = MIN(links, MAX(rows, CHAIN_ROWS_MIN));
     const int skipped = MAX((int)chain.count - shown, 0);
     for (int row = 0; row < shown; row++) {
@@ -140,7 +140,7 @@ static void add_chain(const struct view *view, struct page *page, int rows)
         if (row == 1 && skipped)
             add_link(page, row, label("through %d more threads", skipped + 1).text, "");
         else
-            add_link(page, row, playback_link(analysis, &chain, link).text,
+            add_link(page, row, frames_link(analysis, &chain, link).text,
                      link < chain.count ? words_site_of(analysis, &chain.links[link]).text : "");
     }
 }

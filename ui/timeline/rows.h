@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_ROWS_H
 #define WW_UI_TIMELINE_ROWS_H
 
-#include "explain/walk/playback.h"
+#include "explain/why/playback.h"
 #include "present/wording/titles.h"
 
 enum row_kind {

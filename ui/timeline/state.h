@@ -2,7 +2,7 @@
 #ifndef WW_UI_TIMELINE_STATE_H
 #define WW_UI_TIMELINE_STATE_H
 
-#include "explain/totals/latencies.h"
+#include "explain/jobs/latencies.h"
 #include "ui/charts/stretches.h"
 #include "ui/navigation.h"
 #include "ui/timeline/rows.h"

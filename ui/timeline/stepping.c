@@ -1,5 +1,6 @@
 #include "ui/timeline/stepping.h"
 
+#include "present/wording/frames.h"
 #include "present/wording/words.h"
 
 #define FOLDED_THREADS_STEPPED 64
@@ -52,7 +53,7 @@ void stepping_change(struct view *view, bool forward)
         return;
     }
     navigation_set_cursor(view->nav, time);
-    const thread_id changed = playback_sentence(view->analysis, &involved, time, &sentence);
+    const thread_id changed = frames_sentence(view->analysis, &involved, time, &sentence);
     if (changed)
         view->nav->at.thread = changed;
 }

@@ -1,6 +1,7 @@
 /* The Requests view. Its overview has the services, a heat map of latency, the causes of slow
  * requests beside those of typical ones, and the slowest requests of the time that is in sight. */
-#include "present/wording/pictures.h"
+#include "explain/derive/derive.h"
+#include "present/pages/pictures.h"
 #include "present/wording/words.h"
 #include "ui/navigation.h"
 

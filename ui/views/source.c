@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/sites/sites.h"
 #include "present/wording/words.h"
 #include "ui/navigation.h"
 #include "ui/term.h"

@@ -1,3 +1,4 @@
+#include "explain/derive/derive.h"
 #include "present/wording/warnings.h"
 #include "ui/navigation.h"
 

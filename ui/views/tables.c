@@ -1,4 +1,5 @@
 /* The views that are a choice of tables. */
+#include "explain/derive/derive.h"
 #include "ui/charts/tracks.h"
 #include "ui/navigation.h"
 

@@ -3,9 +3,10 @@
 #include "explain/causes/causes.h"
 
 #include "explain/jobs/stalls.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
 #include "explain/walk/rivals.h"
-#include "explain/walk/whole_waits.h"
 
 /* So many moments of a wait tell what its waker mostly did. */
 #define WAKER_LOOKS 5
@@ -40,7 +41,8 @@ static void note_step(const struct cause_gatherer *gatherer, struct cause_sum *s
                       const struct cause *cause)
 {
     const struct slice *step = gatherer->step;
-    const bool is_same = sum->step.thread && (sum->last_start == step->start || sum->last_start == step->end);
+    const bool is_same =
+        sum->step.thread && (sum->last_start == step->start || sum->last_start == step->end);
     sum->last_start = step->start;
     sum->cause.steps += is_same ? 0 : whole_count(gatherer);
     if (step->end - step->start <= sum->step.end - sum->step.start)
@@ -372,7 +374,8 @@ void causes_finish(struct cause_gatherer *gatherer, struct causes *placed)
     const struct job_sampler *const samplers[] = {&gatherer->typical, &gatherer->slow};
     for (size_t i = 0; i < COUNT_OF(samplers); i++)
         if (samplers[i]->unwalked)
-            walk_job(gatherer, &samplers[i]->last.job, samplers[i]->last_norm, samplers[i]->unwalked);
+            walk_job(gatherer, &samplers[i]->last.job, samplers[i]->last_norm,
+                     samplers[i]->unwalked);
     places_of_running(gatherer->analysis, &gatherer->sums);
     VEC_EACH (sum, &gatherer->sums.all)
         if (sum->cause.time)

@@ -14,6 +14,7 @@
 #include "base/invariant.h"
 #include "explain/causes/step_cause.h"
 #include "explain/jobs/tiers.h"
+#include "explain/sites/sites.h"
 
 /* Calls that seem to lead round in a circle are followed no deeper than this. */
 #define TIERS_MAX 8
@@ -230,7 +231,8 @@ static void pass_call(struct job_walker *walker, const struct segment *call, nan
 /* A thread that had the job to itself shows in its own waits the calls that a total stands for. */
 static bool is_seen_on_thread(const struct job *job, const struct segment *call)
 {
-    const struct segment *work = call->total_time ? job_work_at(job, call->thread, call->start) : NULL;
+    const struct segment *work =
+        call->total_time ? job_work_at(job, call->thread, call->start) : NULL;
     return work && work->end >= call->end;
 }
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 
 /* `whole` times part / parts, where those may be too large to multiply. */

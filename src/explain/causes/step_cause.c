@@ -6,6 +6,8 @@
  *                                 timer, or on something that is not seen */
 #include "explain/causes/step_cause.h"
 
+#include "explain/sites/pools.h"
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 
 /* Whether the thread was then working for another job, with this one waiting its turn. */
@@ -120,7 +122,8 @@ bool step_is_idle(const struct step_context *context, const struct slice *wait)
         return REASON_KINDS[reason].for_work ||
                trace_object(analysis->trace, wait->object)->kind == OBJECT_POLL;
     /* The answer that ends a loop's wait is this job's only if the loop has no other. */
-    const bool is_put_aside = wait->end > job->taken && is_for_another(job, wait->thread, wait->end - 1);
+    const bool is_put_aside =
+        wait->end > job->taken && is_for_another(job, wait->thread, wait->end - 1);
     return is_put_aside || step_limit_before(job, wait->end);
 }
 
@@ -162,8 +165,8 @@ struct cause step_cause_of_parking(const struct step_context *context, const str
     const bool awaits_client = reason.kind == REASON_CLIENT;
     /* A thread that sleeps on while this request waits to be read is tied to another client. */
     const bool is_tied_up = step->end <= job->taken && step->end - step->start >= STALL_MIN;
-    const bool has_no_other_client = job_has_thread_to_itself(job) &&
-                                     step->thread == job->thread && step->start >= job->taken;
+    const bool has_no_other_client =
+        job_has_thread_to_itself(job) && step->thread == job->thread && step->start >= job->taken;
     struct cause cause = bare_cause(context, step);
     if (job->flags & JOB_BLURRED && !is_tied_up)
         return pause_before_push(&cause);
@@ -194,7 +197,8 @@ static bool ends_at_lock(const struct analysis *analysis, const struct slice *wa
                          const struct cause *cause)
 {
     const struct object *object = trace_object(analysis->trace, wait->object);
-    if (!object_is_lock(object) || cause->what == WHAT_SLEEP || REASON_KINDS[cause->reason].is_final)
+    if (!object_is_lock(object) || cause->what == WHAT_SLEEP ||
+        REASON_KINDS[cause->reason].is_final)
         return false;
     const bool is_next_in_line =
         trace_object(analysis->trace, cause->waiter.object)->name == object->name;
@@ -240,7 +244,8 @@ static void describe_wait(const struct step_context *context, const struct slice
     if (never_ends && cause->what == WHAT_UNKNOWN)
         cause->flags |= CAUSE_UNFINISHED;
 
-    const bool may_be_pause = context->job->flags & JOB_BLURRED && cause->through == THROUGH_NOTHING;
+    const bool may_be_pause =
+        context->job->flags & JOB_BLURRED && cause->through == THROUGH_NOTHING;
     if (ends_at_lock(analysis, wait, cause)) {
         set_unfollowed_lock(analysis->trace, wait, cause);
     } else if (cause->through != THROUGH_LOCK && step_is_idle(context, wait)) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 
 _Static_assert(sizeof(struct cause_key) == 3 * sizeof(char *) + 48 || sizeof(char *) < 8,
@@ -18,7 +19,8 @@ static size_t gather_frames(const struct analysis *analysis, stack_id stack, boo
          stack = sites_stack_info(analysis, stacks_frame(&trace->stacks, stack)->caller)->site) {
         const name_id function = stacks_frame(&trace->stacks, stack)->function;
         const bool is_recursion = count && function == last;
-        if (is_recursion || (only_named && !stacks_has_symbol(&trace->stacks, &trace->names, stack)))
+        if (is_recursion ||
+            (only_named && !stacks_has_symbol(&trace->stacks, &trace->names, stack)))
             continue;
         frames[count++] = stack;
         last = function;

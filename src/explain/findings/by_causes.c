@@ -1,5 +1,7 @@
 /* The labels that follow from what a group's causes are. */
 #include "explain/findings/labels.h"
+#include "explain/sites/pools.h"
+#include "explain/sites/sites.h"
 
 static bool is_inferred(const struct cause *cause)
 {

@@ -1,5 +1,6 @@
 /* Facts that tell how crowded the CPUs or a pool were. */
 #include "explain/findings/labels.h"
+#include "explain/sites/sites.h"
 
 /* Where the program's own threads keep each other waiting, it helps to know how many there are. */
 void note_demand(struct cause_groups *groups)
@@ -44,7 +45,8 @@ static const struct cause *queued_cause(const struct cause_group *group)
     VEC_EACH (cause, &group->causes) {
         if (!cause_is_queued(cause) && !cause_is_awaited(cause))
             continue;
-        const bool is_about_threads = cause->what != WHAT_CPU && !(cause->flags & (CAUSE_ALONE | CAUSE_AT_LIMIT));
+        const bool is_about_threads =
+            cause->what != WHAT_CPU && !(cause->flags & (CAUSE_ALONE | CAUSE_AT_LIMIT));
         return is_about_threads && cause->time >= group->finding.time / 3 ? cause : NULL;
     }
     return NULL;

@@ -1,7 +1,8 @@
 /* Threads that end the trace waiting for locks that will never be released. */
 #include "explain/findings/apart.h"
 
-#include "explain/walk/whole_waits.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 
 /* A process that is killed wakes its threads, which take a few slices to die. */
 #define SLICES_OF_DYING 8

@@ -3,6 +3,8 @@
  * is a group too, the two are one. No thread's name has a part in this. */
 #include "explain/findings/groups.h"
 
+#include "explain/sites/sites.h"
+
 struct cause_group *groups_add(struct cause_groups *groups)
 {
     VEC_PUSH(&groups->all, (struct cause_group){0});
@@ -196,7 +198,8 @@ static bool main_culprit(const struct cause_groups *groups, const struct cause_g
     /* The code that a run has to get through anyway is no part of a lock's cost, and nor are all
      * the turns that the program's threads take on its CPUs. */
     const bool is_behind_own_threads =
-        cause_is_wait_for_cpu(top) && (!top->rival || groups->analysis->program.members[top->rival]);
+        cause_is_wait_for_cpu(top) &&
+        (!top->rival || groups->analysis->program.members[top->rival]);
     const bool is_any_code =
         top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN);
     const bool is_vague = top->what == WHAT_UNKNOWN || is_behind_own_threads || is_any_code;
@@ -311,4 +314,3 @@ void groups_gather(struct cause_groups *groups, const struct causes *placed)
     map_free(&known);
     VEC_FREE(&causes);
 }
-

@@ -1,8 +1,9 @@
 /* Loops that timers drive. */
 #include "explain/findings/apart.h"
 
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/totals/distribution.h"
-#include "explain/walk/whole_waits.h"
 
 /* The rounds of one thread's loop, each of which ends with a wait that its timer ends. */
 struct loop {
@@ -121,7 +122,8 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
 static struct cause_group *group_of_round(struct cause_groups *groups, const struct stall *round)
 {
     struct causes causes = apart_explain(groups, round);
-    struct cause_group *group = causes.count ? apart_finding_for(groups, causes.items, round) : NULL;
+    struct cause_group *group =
+        causes.count ? apart_finding_for(groups, causes.items, round) : NULL;
     VEC_FREE(&causes);
     if (!group || group->finding.time || groups->diagnosis->lead != JOB_REQUEST)
         return group;

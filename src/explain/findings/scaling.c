@@ -1,6 +1,7 @@
 /* Labels about how work is spread over threads and CPUs. */
 #include "explain/findings/labels.h"
 
+#include "explain/sites/sites.h"
 #include "explain/totals/distribution.h"
 
 #define STRAGGLERS_EXAMINED 3
@@ -56,12 +57,14 @@ static nanos time_through_locks(const struct cause_groups *groups)
     return time;
 }
 
-/* That of the time in which it ran alone, if that is a serial phase; or else the largest that runs. */
+/* That of the time in which it ran alone, if that is a serial phase; or else the largest that runs.
+ */
 static struct cause_group *group_of_straggler(struct cause_groups *groups, thread_id straggler)
 {
     VEC_EACH (group, &groups->all) {
         const struct cause *top = group->causes.items;
-        const bool is_its_tail = top && top->flags & CAUSE_ALONE && top->culprit.thread == straggler;
+        const bool is_its_tail =
+            top && top->flags & CAUSE_ALONE && top->culprit.thread == straggler;
         if (is_its_tail && groups_matters(groups, group->finding.time, SERIAL_SHARE))
             return group;
     }
@@ -84,7 +87,8 @@ static bool judge_straggler(struct cause_groups *groups, const struct thread_tot
     distribution_finish(&others);
     const nanos gain = (most - others.median) / (others.count + 1) * others.count;
     const bool stands_out = most > others.median / 100 * STRAGGLER_PERCENT;
-    if (!stands_out || time_through_locks(groups) >= gain || !groups_matters(groups, gain, LARGE_SHARE))
+    if (!stands_out || time_through_locks(groups) >= gain ||
+        !groups_matters(groups, gain, LARGE_SHARE))
         return false;
     struct cause_group *group = group_of_straggler(groups, straggler->thread);
     if (!group)

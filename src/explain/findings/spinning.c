@@ -1,6 +1,7 @@
 /* Threads that spin are either on the walk, at a lock, or off it, waiting for the code that is. */
 #include "explain/findings/labels.h"
 
+#include "explain/sites/sites.h"
 #include "explain/totals/flame.h"
 
 static bool is_spin(const struct cause *cause)

@@ -4,7 +4,7 @@
 
 #include "explain/findings/labels.h"
 #include "explain/findings/size.h"
-#include "explain/walk/whole_waits.h"
+#include "explain/sites/whole_waits.h"
 
 /* Whether a reader would take the two for the same line. */
 static bool read_alike(const struct analysis *analysis, const struct cause *a,
@@ -73,7 +73,8 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
     }
     qsort(lines, count, sizeof *lines, largest_first);
     /* A finding about a lock begins with the lock, unless its holders only suffer what all do. */
-    if (!FINDING_KINDS[finding_kind_of(finding)].stops_every_thread && finding_has(finding, FINDING_CONTENTION))
+    if (!FINDING_KINDS[finding_kind_of(finding)].stops_every_thread &&
+        finding_has(finding, FINDING_CONTENTION))
         put_lock_first(lines, count);
     finding->cause_count = (uint32_t)MIN(count, FINDING_CAUSES);
     memcpy(finding->causes, lines, finding->cause_count * sizeof *lines);

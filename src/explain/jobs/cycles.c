@@ -3,8 +3,9 @@
 
 #include "base/ordered_work.h"
 #include "base/progress.h"
-#include "explain/jobs/own_threads.h"
-#include "explain/walk/whole_waits.h"
+#include "explain/sites/own_threads.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 
 #define CYCLES_BETWEEN_REPORTS 1024
 /* Where threads are very many, a batch has several, so that handing it over is worth while. */

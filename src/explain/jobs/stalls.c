@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "explain/jobs/own_threads.h"
+#include "explain/sites/own_threads.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
 #include "explain/totals/distribution.h"
-#include "explain/walk/whole_waits.h"
 
 #define STALLS_KEPT ((size_t)10000)
 

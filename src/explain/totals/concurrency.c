@@ -4,6 +4,7 @@
 #include "base/tournament.h"
 #include "db/writer.h"
 #include "explain/analysis.h"
+#include "explain/totals/totals.h"
 
 /* How many changes are read ahead, for all threads together and for each. */
 #define CHANGES_HELD ((size_t)1 << 21)

@@ -18,6 +18,7 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "explain/totals/partial_totals.h"
+#include "explain/totals/totals.h"
 
 #define GROUP_EPOCHS 16
 /* Each epoch reads one block of every thread twice, which must be a small part of it. */

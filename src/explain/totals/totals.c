@@ -1,4 +1,6 @@
 /* Sums within the filter: of the rollups that fit in the window, and of the slices between them. */
+#include "explain/totals/totals.h"
+
 #include "explain/totals/partial_totals.h"
 
 #include "base/invariant.h"

@@ -4,8 +4,8 @@
 #include "explain/walk/handoffs.h"
 
 #include "base/progress.h"
-#include "explain/jobs/sites.h"
-#include "explain/walk/whole_waits.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 
 #define HANDOFFS_KEPT ((size_t)10000)
 #define CROSSINGS_A_STEP 1024

@@ -6,9 +6,10 @@
 
 #include "base/invariant.h"
 #include "base/progress.h"
+#include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
 #include "explain/walk/exits.h"
-#include "explain/walk/whole_waits.h"
 
 /* Inferred wakers can point at each other. No true chain of waits is this long. */
 #define HOPS_IN_PLACE_MAX 4096
@@ -175,7 +176,8 @@ static bool was_told_to_stop(const struct walker *walker, const struct slice *jo
 static bool is_in_own_request(const struct walker *walker, const struct slice *wait)
 {
     const struct job *job = walker->walk->job;
-    return job_has_thread_to_itself(job) && walker->thread == job->thread && wait->since >= job->taken;
+    return job_has_thread_to_itself(job) && walker->thread == job->thread &&
+           wait->since >= job->taken;
 }
 
 /* Returns whether the walk is to come back to the waiter, where the wait began. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "explain/causes/causes.h"
-#include "explain/totals/latencies.h"
+#include "explain/jobs/latencies.h"
 #include "present/tables/cells.h"
 #include "present/tables/glyphs.h"
 #include "present/wording/brief.h"

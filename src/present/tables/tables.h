@@ -3,7 +3,7 @@
 #ifndef WW_PRESENT_TABLES_TABLES_H
 #define WW_PRESENT_TABLES_TABLES_H
 
-#include "explain/walk/why.h"
+#include "explain/why/why.h"
 #include "present/tables/tally_table.h"
 
 #define NO_STALLS "No stalls: no wait for a lock or a CPU, or unusual wait, lasted 1 ms."

@@ -1,6 +1,7 @@
 /* The objects that threads waited for while they had work to do. In a server, whose critical path
  * runs through idle threads, these are the ones that may have held a request up. */
-#include "explain/walk/playback.h"
+#include "explain/sites/sites.h"
+#include "explain/why/playback.h"
 #include "present/tables/cells.h"
 
 static const struct column COLUMNS[] = {

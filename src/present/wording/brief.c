@@ -1,6 +1,6 @@
 #include "present/wording/brief.h"
 
-#include "explain/walk/playback.h"
+#include "explain/why/playback.h"
 #include "present/wording/causes.h"
 #include "present/wording/words.h"
 
@@ -35,7 +35,8 @@ struct label brief_top_cause(const struct analysis *analysis, const struct why *
     if (!why->totals.count)
         return (struct label){0};
     const struct cause *top = &why->totals.items->cause;
-    return label("%s %s", label_percent(top->time, why->time).text, brief_cause(analysis, top).text);
+    return label("%s %s", label_percent(top->time, why->time).text,
+                 brief_cause(analysis, top).text);
 }
 
 static struct label words_of_step(const struct analysis *analysis, const struct why_total *total)
@@ -46,10 +47,9 @@ static struct label words_of_step(const struct analysis *analysis, const struct 
     const bool is_of_many = cause->flags & CAUSE_MANY_THREADS;
     /* Where a thread waits for its clients tells nothing: the cause is theirs. */
     const stack_id place = REASON_KINDS[cause->reason].for_work ? 0 : total->step.stack;
-    return label("%s %s%s%s",
-                 (is_of_many ? words_family : words_thread)(analysis, total->step.thread).text,
-                 words_step(analysis, &total->step).text, times.text,
-                 words_at_site(analysis, place).text);
+    return label(
+        "%s %s%s%s", (is_of_many ? words_family : words_thread)(analysis, total->step.thread).text,
+        words_step(analysis, &total->step).text, times.text, words_at_site(analysis, place).text);
 }
 
 struct label brief_verdict(const struct analysis *analysis, const struct why *why)

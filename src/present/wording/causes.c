@@ -106,14 +106,6 @@ void words_add_rival(struct buffer *out, const struct analysis *analysis, thread
     buffer_printf(out, ")");
 }
 
-void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object)
-{
-    const char *phrase = OBJECT_KINDS[trace_object(analysis->trace, object)->kind].phrase;
-    buffer_printf(out, "%s%s", phrase,
-                  phrase[strlen(phrase) - 1] == ' ' ? trace_object_name(analysis->trace, object)
-                                                    : "");
-}
-
 void words_add_lock(struct buffer *out, const struct analysis *analysis, object_id object)
 {
     if (object_is_futex(trace_object(analysis->trace, object)) ||
@@ -121,16 +113,6 @@ void words_add_lock(struct buffer *out, const struct analysis *analysis, object_
         words_add_object(out, analysis, object);
     else
         buffer_printf(out, "for a lock");
-}
-
-void words_add_reason(struct buffer *out, struct wait_reason reason)
-{
-    const struct reason_kind_info *info = &REASON_KINDS[reason.kind];
-    buffer_printf(out, "%s", info->phrase);
-    if (reason.subject)
-        buffer_printf(out, "%s%s", info->before_subject, reason.subject);
-    if (reason.detail)
-        buffer_printf(out, " (%s)", reason.detail);
 }
 
 static void add_wait_for_cpu(struct buffer *out, const struct analysis *analysis,

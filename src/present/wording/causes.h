@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "explain/analysis.h"
+#include "explain/sites/sites.h"
 
 /* "heap_update › XactLockTableWait › ProcSleep (proc.c:1300)". `place` is not 0. */
 void words_add_trail(struct buffer *out, const struct analysis *analysis, stack_id place);
@@ -17,12 +18,8 @@ void words_add_culprit(struct buffer *out, const struct analysis *analysis,
                        const struct cause *cause);
 /* Who had the CPU: "sha256sum (outside the program, in cgroup /batch)". */
 void words_add_rival(struct buffer *out, const struct analysis *analysis, thread_id rival);
-/* "for mutex 0x601040", "in poll", "to join beta" */
-void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object);
-/* The same, for an object that served as a lock whether or not it is known to be one. */
+/* As words_add_object, for an object that served as a lock whether or not it is known to be one. */
 void words_add_lock(struct buffer *out, const struct analysis *analysis, object_id object);
-/* "for an answer from 127.0.0.1:80" */
-void words_add_reason(struct buffer *out, struct wait_reason reason);
 /* What the culprit did, and where: "runs in keysCommand › dictNext". */
 void words_add_doing(struct buffer *out, const struct analysis *analysis,
                      const struct cause *cause);

@@ -1,6 +1,8 @@
 /* The words for what each label found. Adding a kind of fact is one function and one row. */
 #include "present/wording/findings.h"
 
+#include "explain/sites/pools.h"
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "present/wording/words.h"
 
@@ -167,10 +169,12 @@ static void limit(const struct wording *w)
     if (w->fact->other_time)
         buffer_printf(w->text, "; the peer itself answers in %s on average",
                       nanos_span(w->fact->other_time).text);
-    for (const struct cause *cause = finding->causes; cause < finding->causes + finding->cause_count; cause++) {
+    for (const struct cause *cause = finding->causes;
+         cause < finding->causes + finding->cause_count; cause++) {
         const bool is_far_slower = cause->worst_time / UNUSUAL_TIMES > w->fact->other_time;
         if (!(cause->flags & CAUSE_AT_LIMIT) && is_far_slower) {
-            buffer_printf(w->text, ", but took %s for one request", nanos_span(cause->worst_time).text);
+            buffer_printf(w->text, ", but took %s for one request",
+                          nanos_span(cause->worst_time).text);
             return;
         }
     }

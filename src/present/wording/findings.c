@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "explain/causes/causes.h"
+#include "explain/sites/pools.h"
+#include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "model/runtimes/kernel.h"
 #include "model/runtimes/runtimes.h"
@@ -26,14 +28,22 @@ static const struct job_words {
 
 /* The label whose fact gives the headline, for each kind of fact that can. */
 static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
-    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,  [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
-    [FACT_STUCK] = FINDING_DEADLOCK,           [FACT_INVERSION] = FINDING_INVERSION,
-    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD, [FACT_STRAGGLER] = FINDING_IMBALANCE,
-    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,     [FACT_TINY_TASKS] = FINDING_OVERHEAD,
-    [FACT_TINY_THREADS] = FINDING_OVERHEAD,    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
-    [FACT_EMPTY_WAKES] = FINDING_SPINNING,     [FACT_DEMAND] = FINDING_KIND_COUNT,
-    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
-    [FACT_LIMIT] = FINDING_LIMIT,   [FACT_FULL_POOL] = FINDING_FULL_POOL,
+    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,
+    [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
+    [FACT_STUCK] = FINDING_DEADLOCK,
+    [FACT_INVERSION] = FINDING_INVERSION,
+    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD,
+    [FACT_STRAGGLER] = FINDING_IMBALANCE,
+    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,
+    [FACT_TINY_TASKS] = FINDING_OVERHEAD,
+    [FACT_TINY_THREADS] = FINDING_OVERHEAD,
+    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
+    [FACT_EMPTY_WAKES] = FINDING_SPINNING,
+    [FACT_DEMAND] = FINDING_KIND_COUNT,
+    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,
+    [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
+    [FACT_LIMIT] = FINDING_LIMIT,
+    [FACT_FULL_POOL] = FINDING_FULL_POOL,
 };
 
 static const struct cause *lock_cause_of(const struct finding *finding)

@@ -2,7 +2,7 @@
 #ifndef WW_PRESENT_WORDING_MISSING_NAMES_H
 #define WW_PRESENT_WORDING_MISSING_NAMES_H
 
-#include "present/wording/warnings.h"
+#include "present/wording/warning_list.h"
 
 void missing_names_warn(const struct analysis *analysis, struct warnings *warnings);
 

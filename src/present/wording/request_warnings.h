@@ -2,7 +2,7 @@
 #ifndef WW_PRESENT_WORDING_REQUEST_WARNINGS_H
 #define WW_PRESENT_WORDING_REQUEST_WARNINGS_H
 
-#include "present/wording/warnings.h"
+#include "present/wording/warning_list.h"
 
 void request_warnings_gather(const struct trace *trace, struct warnings *warnings);
 

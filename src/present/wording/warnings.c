@@ -27,23 +27,6 @@ bool warnings_check_usable(const struct trace *trace, struct error *error)
                 lack_of_switches(trace), RECORD_WITH_PERF);
 }
 
-void warnings_add(struct warnings *warnings, const char *format, ...)
-{
-    struct buffer text = {0};
-    va_list args;
-    va_start(args, format);
-    buffer_vprintf(&text, format, args);
-    va_end(args);
-    VEC_PUSH(warnings, (struct warning){buffer_take(&text)});
-}
-
-void warnings_free(struct warnings *warnings)
-{
-    VEC_EACH (warning, warnings)
-        free(warning->text);
-    VEC_FREE(warnings);
-}
-
 static void warn_of_gaps(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;

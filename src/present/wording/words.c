@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "explain/sites/sites.h"
 #include "explain/walk/rivals.h"
 #include "present/wording/clock.h"
-#include "present/wording/causes.h"
 
 static const struct object *object_of(const struct analysis *analysis, object_id object)
 {
@@ -39,6 +39,24 @@ const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint
 const char *words_command(const struct analysis *analysis, process_id process)
 {
     return names_text(&analysis->trace->names, trace_process(analysis->trace, process)->arguments);
+}
+
+void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object)
+{
+    const char *phrase = OBJECT_KINDS[trace_object(analysis->trace, object)->kind].phrase;
+    buffer_printf(out, "%s%s", phrase,
+                  phrase[strlen(phrase) - 1] == ' ' ? trace_object_name(analysis->trace, object)
+                                                    : "");
+}
+
+void words_add_reason(struct buffer *out, struct wait_reason reason)
+{
+    const struct reason_kind_info *info = &REASON_KINDS[reason.kind];
+    buffer_printf(out, "%s", info->phrase);
+    if (reason.subject)
+        buffer_printf(out, "%s%s", info->before_subject, reason.subject);
+    if (reason.detail)
+        buffer_printf(out, " (%s)", reason.detail);
 }
 
 static struct label label_of(struct buffer *buffer)
@@ -151,11 +169,12 @@ struct label words_state(const struct analysis *analysis, const struct slice *sl
         return slice->cpu == UINT16_MAX ? label("runs %s", length.text)
                                         : label("runs %s on CPU %u", length.text, slice->cpu);
     case STATE_WOKEN:
-        return main_rival ? label("waits %s for a CPU, behind %s", length.text, rival.text)
-                            : label(has_rival ? "waits %s for a CPU" : "takes %s to wake up", length.text);
+        return main_rival
+                   ? label("waits %s for a CPU, behind %s", length.text, rival.text)
+                   : label(has_rival ? "waits %s for a CPU" : "takes %s to wake up", length.text);
     case STATE_PREEMPTED:
         return main_rival ? label("is preempted by %s for %s", rival.text, length.text)
-                            : label("is off its CPU, runnable, for %s", length.text);
+                          : label("is off its CPU, runnable, for %s", length.text);
     case STATE_WAITING:
         if (object_of(analysis, slice->object)->kind == OBJECT_SLEEP)
             return label("sleeps %s", length.text);

@@ -2,7 +2,8 @@
 #ifndef WW_PRESENT_WORDING_WORDS_H
 #define WW_PRESENT_WORDING_WORDS_H
 
-#include "explain/analysis.h"
+#include "base/buffer.h"
+#include "explain/sites/sites.h"
 
 /* The thread's name, with its tid if others share the name. */
 struct label words_thread(const struct analysis *analysis, thread_id thread);
@@ -16,6 +17,10 @@ const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint
 /* The process's arguments, or "". */
 const char *words_command(const struct analysis *analysis, process_id process);
 /* "for mutex 0x601040", "in poll", "to join beta" */
+void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object);
+/* "for an answer from 127.0.0.1:80" */
+void words_add_reason(struct buffer *out, struct wait_reason reason);
+/* The words of words_add_object. */
 struct label words_object(const struct analysis *analysis, object_id object);
 /* The name of a wait's lock. One that a program builds from a poll or a pipe goes by its place. */
 struct label words_lock(const struct analysis *analysis, const struct slice *wait);

@@ -1,0 +1,109 @@
+/* From jobs to their causes, and from causes to findings and stalls. */
+#include "explain/derive/diagnose.h"
+
+#include "base/parallel.h"
+#include "explain/findings/findings.h"
+#include "explain/jobs/saved_stall.h"
+#include "explain/jobs/stalls.h"
+#include "explain/jobs/tiers.h"
+
+/* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
+#define CAUSES_LISTED 300
+
+struct passes {
+    struct cause_gatherer gatherer;
+    struct side_work side;
+    struct diagnosis *diagnosis;
+    struct stalls scanned;
+};
+
+enum pass {
+    PASS_WALK,
+    PASS_SIDE,
+    PASS_SCAN,
+    PASS_COUNT,
+};
+
+static void add_if_outer(void *context, const struct job *job, struct job_norm norm)
+{
+    struct cause_gatherer *gatherer = context;
+    if (!tiers_is_inner(gatherer->analysis, gatherer->filter, job))
+        causes_add_job(gatherer, job, norm);
+}
+
+static void walk_jobs(struct cause_gatherer *gatherer, struct diagnosis *diagnosis)
+{
+    const struct analysis *analysis = gatherer->analysis;
+    diagnosis->lead = jobs_choose_lead(analysis);
+    jobs_sum_services(analysis, gatherer->filter, diagnosis);
+    if (!trace_has_states(analysis->trace))
+        return;
+    const bool may_have_tiers = diagnosis->lead == JOB_REQUEST && diagnosis->services.count > 1;
+    jobs_each(analysis, gatherer->filter, diagnosis->lead,
+              may_have_tiers ? add_if_outer : causes_add_job, gatherer);
+}
+
+static void run_pass(void *context, size_t pass, size_t worker)
+{
+    (void)worker;
+    struct passes *passes = context;
+    struct cause_gatherer *gatherer = &passes->gatherer;
+    if (pass == PASS_WALK)
+        walk_jobs(gatherer, passes->diagnosis);
+    else if (pass == PASS_SIDE && passes->side.run)
+        passes->side.run(passes->side.context);
+    else if (pass == PASS_SCAN && trace_has_states(gatherer->analysis->trace))
+        stalls_scan(gatherer->analysis, gatherer->filter, &passes->scanned);
+}
+
+static void list_causes(const struct analysis *analysis, const struct causes *placed,
+                        struct diagnosis *diagnosis)
+{
+    struct causes all = {0};
+    causes_add_up(analysis, placed, BY_FAMILY, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        struct cause *cause = &all.items[i];
+        if (cause->what == WHAT_UNKNOWN)
+            diagnosis->unknown_time = MIN(diagnosis->unknown_time + cause->time, NANOS_MAX);
+        if (i >= CAUSES_LISTED)
+            *cause = (struct cause){cause->what,          .through = cause->through,
+                                    .time = cause->time,  .slow_time = cause->slow_time,
+                                    .jobs = cause->jobs,  .slow_jobs = cause->slow_jobs,
+                                    .steps = cause->steps};
+    }
+    causes_add_up(analysis, &all, BY_FAMILY, &diagnosis->causes);
+    VEC_EACH (cause, &diagnosis->causes) {
+        cause->jobs = MIN(cause->jobs, (double)diagnosis->jobs);
+        cause->slow_jobs = MIN(cause->slow_jobs, (double)diagnosis->slow_jobs);
+    }
+    VEC_FREE(&all);
+}
+
+void diagnose(const struct analysis *analysis, struct side_work side, struct diagnosis *diagnosis,
+              struct stalls *stalls)
+{
+    *diagnosis = (struct diagnosis){0};
+    *stalls = (struct stalls){0};
+    struct passes passes = {
+        {analysis, &analysis->filter, .on_walk = stalls}, side, .diagnosis = diagnosis};
+    struct causes placed = {0};
+    parallel_run("Finding causes", PASS_COUNT, run_pass, &passes);
+    if (!trace_has_states(analysis->trace))
+        return;
+    diagnosis->jobs = passes.gatherer.jobs;
+    diagnosis->slow_jobs = passes.gatherer.slow_jobs;
+    diagnosis->time = passes.gatherer.time;
+    diagnosis->slow_time = passes.gatherer.slow_time;
+    diagnosis->longest_unwalked = passes.gatherer.longest_unwalked;
+    diagnosis->walked_jobs =
+        diagnosis->longest_unwalked ? passes.gatherer.walked_jobs : diagnosis->jobs;
+    causes_finish(&passes.gatherer, &placed);
+    list_causes(analysis, &placed, diagnosis);
+    findings_find(analysis, &placed, &passes.gatherer.delays, &passes.scanned, diagnosis);
+    causes_free_gatherer(&passes.gatherer);
+    stalls_rank(stalls, &passes.scanned, diagnosis);
+    struct stall trigger;
+    if (saved_stall_find(analysis, &analysis->filter, stalls, &trigger))
+        stalls_put_first(stalls, &trigger);
+    VEC_FREE(&placed);
+}

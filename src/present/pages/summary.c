@@ -1,0 +1,297 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "db/jobs.h"
+#include "explain/thresholds.h"
+#include "present/pages/page.h"
+#include "present/pages/pictures.h"
+#include "present/wording/brief.h"
+#include "present/wording/clock.h"
+#include "present/wording/findings.h"
+#include "present/wording/others.h"
+#include "present/wording/plain.h"
+#include "present/wording/words.h"
+
+#define TOP_ROWS 6
+#define TOP_FUNCTIONS 15
+#define TOP_STALLS 3
+#define TOP_SERVICES 3
+#define COUNT_ROWS_MAX 13
+
+static void add_stalls(struct page *page, const struct analysis *analysis)
+{
+    page_add_section(page, "Stalls, worst first", table_of_stalls(analysis, EVERYTHING),
+                     TOP_STALLS);
+    if (analysis->stalls.ranked.count == 0)
+        return;
+    struct why why;
+    why_explain(analysis, analysis->stalls.ranked.items, &why);
+    page_add_text(page, LINE_PLAIN, PAGE_INDENT,
+                  label("Why the first? %s.", brief_verdict(analysis, &why).text).text);
+    why_free(&why);
+}
+
+static struct label from_when(const struct analysis *analysis)
+{
+    const nanos start = analysis->totals.start;
+    const struct label date = clock_date(analysis, start);
+    if (*date.text)
+        return label(" from %s", date.text);
+    if (analysis->clock == CLOCK_FROM_START && start == analysis->program.start)
+        return (struct label){0};
+    return label(" from %s", clock_words(analysis, start, MICROSECOND).text);
+}
+
+static void add_opening(struct page *page, const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    const struct totals *totals = &analysis->totals;
+    const struct filter *filter = &analysis->filter;
+    page_add_heading(page,
+                     label("%s: %s on %s, %s%s", program->name.text,
+                           label_count(program->threads.count, "thread").text,
+                           label_count(program->key.cpus, "CPU").text,
+                           nanos_span(totals->end - totals->start).text, from_when(analysis).text)
+                         .text);
+    char *others = others_describe(analysis);
+    if (others)
+        page_add_text(page, LINE_NOTE, 0, others);
+    free(others);
+    if (filter->threads)
+        page_add_text(page, LINE_NOTE, 0, label("Only thread %s.", filter->thread_label.text).text);
+    if (filter->objects)
+        page_add_text(page, LINE_NOTE, 0, label("Only object %s.", filter->object_label.text).text);
+}
+
+static void add_usage(struct page *page, const struct analysis *analysis)
+{
+    const struct usage usage = analysis->totals.usage;
+    const nanos elapsed = analysis->totals.end - analysis->totals.start;
+    page_add_text(page, LINE_PLAIN, 0,
+                  label("Ran %s%s: %.2f CPUs in use on average.", nanos_span(usage.running).text,
+                        plain_cpu_split(usage.user, usage.system).text,
+                        (double)usage.running / (double)MAX(elapsed, 1))
+                      .text);
+}
+
+/* The text is wrapped beside its label. */
+static void add_fact(struct page *page, enum line_style style, const char *name, const char *text,
+                     struct link link)
+{
+    const int indent = 2 * PAGE_INDENT + FACT_LABEL_CELLS + PAGE_INDENT;
+    const size_t first = page->lines.count;
+    page_add_link(page, style, indent, text, link);
+    if (first == page->lines.count)
+        return;
+    struct line *line = &page->lines.items[first];
+    memcpy(line->text + 2 * PAGE_INDENT, name, strlen(name));
+    colour_runs_add(&line->runs, 2 * PAGE_INDENT, FACT_LABEL_CELLS, MEANS_LITTLE);
+}
+
+static void add_finding(struct page *page, const struct analysis *analysis, size_t number)
+{
+    const struct finding *finding = &analysis->diagnosis.findings.items[number];
+    const bool is_note = finding_has(finding, FINDING_HARMLESS);
+    struct finding_words words;
+    struct buffer head = {0};
+    finding_words_make(analysis, number, &words);
+    buffer_printf(&head, "%s", buffer_text(&words.headline));
+    if (!is_note)
+        buffer_printf(&head, " (%s)", FINDING_KINDS[finding_kind_of(finding)].name);
+    const size_t first = page->lines.count;
+    page_add_link(page, is_note ? LINE_NOTE : LINE_HEADING, 2 * PAGE_INDENT, head.items,
+                  finding_link(finding));
+    const struct label rank = label("%2zu", number + 1);
+    if (!is_note && first < page->lines.count)
+        memcpy(page->lines.items[first].text + 1, rank.text, strlen(rank.text));
+    const enum line_style style = is_note ? LINE_NOTE : LINE_PLAIN;
+    add_fact(page, style, "size", buffer_text(&words.size), EVERYTHING);
+    VEC_EACH (fact, &words.facts)
+        add_fact(page, style, fact->label, buffer_text(&fact->text), EVERYTHING);
+    add_fact(page, LINE_NOTE, "try", words.advice, EVERYTHING);
+    finding_words_free(&words);
+    VEC_FREE(&head);
+}
+
+static void add_findings(struct page *page, const struct analysis *analysis)
+{
+    page_add_heading(page, "Findings");
+    if (analysis->lacks_diagnosis) {
+        page_puts_off(page, "Those under this filter, with their causes and stalls, are still "
+                            "being worked out.");
+        return;
+    }
+    const bool any = diagnosis_faults(&analysis->diagnosis);
+    if (!any) {
+        char *none = finding_none_text(analysis);
+        page_add_text(page, LINE_PLAIN, PAGE_INDENT, none);
+        free(none);
+    }
+    for (size_t i = 0; i < analysis->diagnosis.findings.count; i++) {
+        if (i)
+            page_add_blank(page);
+        add_finding(page, analysis, i);
+    }
+    if (any)
+        page_add_text(page, LINE_WARNING, PAGE_INDENT, finding_unknown_text(analysis).text);
+}
+
+static struct label count_requests(const struct analysis *analysis, int64_t requests,
+                                   enum request_measure measure)
+{
+    const nanos length = MAX(analysis->totals.end - analysis->totals.start, 1);
+    const double rate = (double)requests * SECOND / (double)length;
+    return measure == REQUESTS_A_SECOND ? label("%.*f requests/s", rate < 10, rate)
+                                        : label_count((uint64_t)requests, "request");
+}
+
+/* The figures leave out requests that have no end, and those may be the worst of all. */
+static struct label note_unanswered(const struct analysis *analysis,
+                                    const struct service_total *total)
+{
+    uint64_t count = 0;
+    struct job_reader *reader = job_reader_open(analysis->store, JOB_REQUEST,
+                                                analysis->totals.end - 1, analysis->totals.end);
+    nanos longest = 0;
+    for (const struct job *job; (job = job_reader_next(reader));) {
+        if (job->flags & JOB_UNFINISHED && job->service == total->service &&
+            job->start < analysis->totals.end &&
+            filter_has_thread(&analysis->filter, job->thread)) {
+            count++;
+            longest = MAX(longest, job->end - job->start);
+        }
+    }
+    job_reader_close(reader);
+    return longest > MAX(total->max, STALL_MIN)
+               ? label("; %llu unanswered, for up to %s", (unsigned long long)count,
+                       nanos_span(longest).text)
+               : (struct label){0};
+}
+
+void page_add_services(struct page *page, const struct analysis *analysis, endpoint_id only,
+                       size_t rows, enum request_measure measure)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    size_t shown = 0;
+    VEC_EACH (total, &diagnosis->services) {
+        if (only ? total->service != only : shown == rows)
+            continue;
+        const size_t hidden = ++shown == rows && !only ? diagnosis->services.count - shown : 0;
+        page_add_text(
+            page, LINE_HEADING, 0,
+            label("%s: %s, median %s, p99 %s, max %s%s%s", words_endpoint(analysis, total->service),
+                  count_requests(analysis, total->requests, measure).text,
+                  nanos_span(total->p50).text, nanos_span(total->p99).text,
+                  nanos_span(total->max).text, note_unanswered(analysis, total).text,
+                  hidden ? label("; and %s", label_count(hidden, "more service").text).text : "")
+                .text);
+    }
+}
+
+static void add_causes(struct page *page, const struct analysis *analysis)
+{
+    static const char *const HEADINGS[JOB_KIND_COUNT] = {
+        [JOB_REQUEST] = "Where the requests' time went",
+        [JOB_SPAN] = "Where the spans' time went",
+        [JOB_RUN] = "Where the run's time went",
+        [JOB_CYCLE] = "Where threads' time went while they had work"};
+    page_add_section(page, HEADINGS[analysis->diagnosis.lead],
+                     table_of_causes(analysis, EVERYTHING), TOP_ROWS);
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    if (diagnosis->longest_unwalked)
+        page_add_text(
+            page, LINE_NOTE, PAGE_INDENT,
+            label(
+                "These are estimated from a sample of %s. Nothing longer than %s was left out.",
+                label_count((uint64_t)diagnosis->walked_jobs, JOB_KIND_NAMES[diagnosis->lead]).text,
+                nanos_span(diagnosis->longest_unwalked).text)
+                .text);
+}
+
+static void add_path(struct page *page, const struct analysis *analysis)
+{
+    const struct program *program = &analysis->program;
+    page_add_heading(page, label("Critical path: %s, back from the %s of %s%s",
+                                 nanos_span(totals_path(&analysis->totals)).text,
+                                 program->exits ? "exit" : "end",
+                                 words_thread(analysis, program->key.end_thread).text,
+                                 program->key.follow_holders ? ", following holders" : "")
+                               .text);
+    page_add_table(page, table_of_parts(analysis, EVERYTHING), TOP_ROWS, PAGE_INDENT);
+    page_add_section(page, "Objects, by what they cost the critical path",
+                     table_of_objects(analysis, EVERYTHING), TOP_ROWS);
+}
+
+static void add_completeness(struct page *page, const struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    const struct usage usage = analysis->totals.usage;
+    const struct totals *totals = &analysis->totals;
+    struct label wakers = {0};
+    if (totals->transitions)
+        wakers = label(" Of %s on the path, %lld rest on an inferred waker.",
+                       label_count((uint64_t)totals->transitions, "transition").text,
+                       (long long)totals->inferred);
+    page_add_heading(page, "How complete the trace is");
+    page_add_text(page, LINE_PLAIN, PAGE_INDENT,
+                  label("%s (%s), %lld lost; %s. %s of the threads' time is unknown.%s",
+                        label_count((uint64_t)trace->counters[COUNTER_EVENTS], "event").text,
+                        names_text(&trace->names, trace->format),
+                        (long long)trace->counters[COUNTER_LOST_EVENTS],
+                        label_count((uint64_t)trace->counters[COUNTER_SAMPLES], "CPU sample").text,
+                        label_percent(usage.unknown, usage.lived).text, wakers.text)
+                      .text);
+    if (trace->counters[COUNTER_THINNED_TIME] > 0)
+        page_add_text(page, LINE_PLAIN, PAGE_INDENT,
+                      label("For %s in which no thread slept, the most frequent system calls were "
+                            "not traced, to spare the program.",
+                            nanos_span(trace->counters[COUNTER_THINNED_TIME]).text)
+                          .text);
+}
+
+void page_add_answer(struct page *page, const struct analysis *analysis)
+{
+    add_opening(page, analysis);
+    if (!trace_has_states(analysis->trace)) {
+        page_add_section(page, "Where it ran", table_of_functions(analysis, EVERYTHING),
+                         TOP_FUNCTIONS);
+        return;
+    }
+    page_add_services(page, analysis, 0, TOP_SERVICES, REQUESTS_IN_ALL);
+    if (analysis->diagnosis.lead != JOB_REQUEST)
+        add_usage(page, analysis);
+    pictures_add_run(page, analysis);
+    add_findings(page, analysis);
+}
+
+void page_add_evidence(struct page *page, const struct analysis *analysis)
+{
+    if (!trace_has_states(analysis->trace))
+        return;
+    /* A server's critical path runs through whichever thread was idle last, and says nothing. */
+    const bool has_path = analysis->diagnosis.lead != JOB_REQUEST;
+    const bool leads_with_path = analysis->diagnosis.lead == JOB_RUN;
+    if (leads_with_path)
+        add_path(page, analysis);
+    if (!analysis->lacks_diagnosis) {
+        add_causes(page, analysis);
+        add_stalls(page, analysis);
+    }
+    if (has_path && !leads_with_path)
+        add_path(page, analysis);
+    const bool few = analysis->totals.at_count.count <= COUNT_ROWS_MAX;
+    page_add_section(page, "Concurrency: the time with so many threads running or runnable",
+                     (few ? table_of_counts : table_of_levels)(analysis, EVERYTHING),
+                     COUNT_ROWS_MAX);
+    if (!has_path)
+        add_usage(page, analysis);
+    page_add_section(page, has_path ? "Threads, by time on the critical path" : "Threads",
+                     table_of_threads(analysis, EVERYTHING), 2 * TOP_ROWS);
+    add_completeness(page, analysis);
+}
+
+void page_add_summary(struct page *page, const struct analysis *analysis)
+{
+    page_add_answer(page, analysis);
+    page_add_evidence(page, analysis);
+}
