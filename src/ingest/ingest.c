@@ -98,19 +98,20 @@ static const char *write_draft(const struct ingest_source *source, const char *t
     return done ? draft : NULL;
 }
 
-static bool check_opens(const char *path, struct error *error)
+struct store *ingest_open_draft(const struct ingest_source *source, const char *target,
+                                const struct program_choice *choice, struct error *error)
 {
-    struct store *store = store_open(path, error);
-    const bool opens = store != NULL;
-    store_close(store);
-    return opens;
+    const char *draft = write_draft(source, target, choice, error);
+    return draft ? store_open(draft, error) : NULL;
 }
 
 bool ingest_save(const struct ingest_source *source, const char *target,
                  const struct draft_terms *terms, struct error *error)
 {
-    const char *draft = write_draft(source, target, &(struct program_choice){0}, error);
-    const bool done = draft && check_opens(draft, error) && draft_publish(target, terms, error);
+    struct store *store = ingest_open_draft(source, target, &(struct program_choice){0}, error);
+    const bool opens = store != NULL;
+    store_close(store);
+    const bool done = opens && draft_publish(target, terms, error);
     draft_discard();
     return done;
 }

@@ -16,6 +16,9 @@ struct ingest_source {
 /* Makes a store of any events, and checks that it opens. After a failure `target` is as it was. */
 bool ingest_save(const struct ingest_source *source, const char *target,
                  const struct draft_terms *terms, struct error *error);
+/* The same, but the store is opened and left as the current draft, to be published or discarded. */
+struct store *ingest_open_draft(const struct ingest_source *source, const char *target,
+                                const struct program_choice *choice, struct error *error);
 
 /* Imports the trace at `path` ("-" is stdin) into a store at `target`, with the results for the
  * chosen program. After a failure `target` is as it was. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ingest/scratch.h"
 #include "ingest/unsaved.h"
 #include "journal/writer.h"
 
@@ -153,6 +154,7 @@ bool recording_run(const struct recording *recording, struct record_end *end, st
         close_output(&output);
         return false;
     }
+    scratch_remove_abandoned();
     struct recorder *recorder = NULL;
     struct events events = {0};
     const bool done = recording_begin(recording, &recorder, &events, error) &&

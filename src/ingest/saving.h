@@ -22,10 +22,6 @@ struct recording {
     void (*saved)(const char *path, const char *occasion);
 };
 
-/* For a store that is only a step on the way: it is ours, and replaces the last. */
-#define SCRATCH_RECORDING                                                                          \
-    (&(const struct recording){.replace = true, .owner = (uid_t)-1, .group = (gid_t)-1})
-
 struct recorded_facts recording_facts(struct recorder *recorder);
 /* The first name that is free. The caller frees it. */
 char *recording_next_path(const struct recording *recording);

@@ -4,7 +4,7 @@
 
 #include "ingest/recording.h"
 
-/* Begins with `events`, and stops the recorder. */
+/* Does what recording_run does. It fails if any window could not be judged or saved. */
 bool flight_run(const struct recording *recording, struct record_end *end, struct error *error);
 
 #endif

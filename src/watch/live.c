@@ -6,12 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ingest/scratch.h"
 #include "watch/watcher.h"
 
 static struct label shown_path(const struct live *live)
 {
-    return label("%s/shown.ww", live->folder.text);
+    return label("%s/shown.ww", live->scratch.folder.text);
 }
 
 static void ask(const struct live *live, enum watcher_request request)
@@ -54,18 +53,22 @@ bool live_open(struct live *live, const struct recording *recording,
 {
     *live = (struct live){0};
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return FAIL(error, "cannot start a recorder: %s", strerror(errno));
-    const bool has_folder = scratch_make(&live->folder, error);
-    live->watcher = has_folder ? fork() : -1;
+    if (!scratch_make(&live->scratch, error))
+        return false;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        error_format(error, "cannot start a recorder: %s", strerror(errno));
+        scratch_remove(&live->scratch);
+        return false;
+    }
+    live->watcher = fork();
     live->channel = ends[live->watcher == 0];
     close(ends[live->watcher != 0]);
     if (live->watcher == 0)
         watcher_run(live, recording, choice);
     struct watcher_message message;
-    if (has_folder && hear(live, 0, &message) && live->ended)
+    if (hear(live, 0, &message) && live->ended)
         *error = message.reason;
-    if (has_folder && !live->ended) {
+    if (!live->ended) {
         ask(live, REQUEST_WINDOW);
         return true;
     }
@@ -120,5 +123,5 @@ void live_close(struct live *live)
     close(live->channel);
     while (live->watcher > 0 && waitpid(live->watcher, NULL, 0) < 0 && errno == EINTR)
         continue;
-    scratch_remove(&live->folder);
+    scratch_remove(&live->scratch);
 }

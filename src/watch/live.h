@@ -8,6 +8,7 @@
 #include "db/store.h"
 #include "explain/program/program.h"
 #include "ingest/saving.h"
+#include "ingest/scratch.h"
 
 #define LIVE_STALLS_MAX 16
 
@@ -19,7 +20,7 @@ struct live_stall {
 struct live {
     pid_t watcher;
     int channel;
-    struct label folder;
+    struct scratch scratch;
     struct label notice; /* the last that went wrong; or "" */
     bool ended;          /* no more windows will come */
     bool is_shortened;   /* the last window was, because events come so fast */

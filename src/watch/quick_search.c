@@ -1,7 +1,5 @@
 #include "watch/quick_search.h"
 
-#include <string.h>
-
 #include "explain/thresholds.h"
 #include "track/order/sorter.h"
 #include "track/tracker.h"
@@ -13,10 +11,11 @@ struct search {
     const struct trigger_terms *terms;
     struct map neighbours; /* by tid */
     struct event_sink sorter;
+    struct events kept; /* of one round */
     struct trace trace;
     int64_t requests;
     nanos first_job;
-    VEC(struct slice) long_spells;
+    VEC(struct slice) long_waits;
 };
 
 static bool is_long_and_new(const struct search *search, nanos start, nanos end)
@@ -38,8 +37,8 @@ static void take_slice(void *receiver, struct track track, const struct slice *s
     if (track.kind != TRACK_THREAD || slice->state == STATE_RUNNING ||
         slice->state == STATE_UNKNOWN || !is_long_and_new(search, slice->since, slice->end))
         return;
-    VEC_PUSH(&search->long_spells, *slice);
-    VEC_LAST(&search->long_spells)->thread = track.owner;
+    VEC_PUSH(&search->long_waits, *slice);
+    VEC_LAST(&search->long_waits)->thread = track.owner;
 }
 
 static bool is_foreign(const struct search *search, int32_t tid)
@@ -67,101 +66,70 @@ static bool bears_on_lengths(const struct search *search, const struct event *ev
     }
 }
 
-static bool take_round(void *receiver, struct events *events)
+static bool take_round(void *receiver, const struct event *events, size_t count)
 {
     struct search *search = receiver;
-    size_t kept = 0;
-    VEC_EACH (event, events) {
+    search->kept.count = 0;
+    for (const struct event *event = events; event < events + count; event++) {
         if (event->kind == EVENT_THREAD && event->task.neighbour)
             map_put(&search->neighbours, 0, (uint64_t)event->tid, 1);
+        if (!bears_on_lengths(search, event))
+            continue;
+        VEC_PUSH(&search->kept, *event);
         /* Stacks are still raw, and so would mean nothing to the tracker. */
-        event->stack = 0;
+        VEC_LAST(&search->kept)->stack = 0;
         if (event->kind == EVENT_INTENT)
-            event->sync.created = 0;
-        if (bears_on_lengths(search, event))
-            events->items[kept++] = *event;
+            VEC_LAST(&search->kept)->sync.created = 0;
     }
-    return search->sorter.take(search->sorter.receiver, events->items, kept);
+    return search->sorter.take(search->sorter.receiver, search->kept.items, search->kept.count);
 }
 
 static void track_window(struct ring *ring, struct search *search)
 {
-    replay_begin_trace(recording_facts(ring->recorder), &search->trace);
+    struct ring_window window = {ring, search->terms->since - search->terms->least - LEAD_IN};
+    const struct recorded recorded = recorded_in_window(&window);
+    replay_begin_trace(recorded.facts, &search->trace);
     struct tracker *tracker = tracker_new(&search->trace, (struct slice_sink){take_slice, search},
                                           (struct job_sink){take_job, search});
     struct sorter *sorter = sorter_new(&search->trace, tracker_sink(tracker));
     search->sorter = sorter_sink(sorter);
-    ring_send(ring, suspects_window_start(search->terms), (struct ring_sink){take_round, search});
+    recorded.send_rounds(recorded.context, &search->trace, (struct event_sink){take_round, search},
+                         &(struct error){0});
     sorter_finish(sorter);
     tracker_finish(tracker);
     sorter_free(sorter);
     tracker_free(tracker);
 }
 
-/* One that is still going on is judged on other evidence than one that has ended, so it counts as
- * being at another place. */
-static uint64_t place_of(const struct trace *trace, const struct slice *wait)
-{
-    const char *call = trace_call_name(trace, wait->call);
-    const uint64_t parts[] = {(uint64_t)trace_thread(trace, wait->thread)->tid,
-                              trace_object(trace, wait->object)->address,
-                              map_hash(call, strlen(call)), wait->ended_by == WAKE_UNFINISHED};
-    return map_hash((const char *)parts, sizeof parts);
-}
-
-static void judge_spell(const struct search *search, const struct slice *spell,
-                        const struct suspects_memory *memory, struct suspects *suspects)
+static bool could_be_stall(const struct search *search, const struct slice *wait)
 {
     const struct trace *trace = &search->trace;
-    const char *wanted = search->terms->thread;
     /* What began before the window and still goes on was judged in an earlier one. */
-    const bool is_old = spell->since <= trace->counters[COUNTER_START] + MILLISECOND &&
-                        spell->ended_by == WAKE_UNFINISHED;
-    if (is_old || trace_thread(trace, spell->thread)->outside_filter ||
-        (wanted && !thread_matches(trace, spell->thread, wanted)))
-        return;
-    if (!wanted && spell->state == STATE_WAITING &&
-        !object_is_lock(trace_object(trace, spell->object))) {
-        const uint64_t place = place_of(trace, spell);
-        if (spell->ended_by == WAKE_TIMER ||
-            REASON_KINDS[reasons_get(&trace->reasons, spell->reason).kind].for_work ||
-            memory->harmless_places[place % HARMLESS_PLACES_MAX] == place)
-            return;
-        VEC_PUSH(&suspects->places, place);
-    }
-    suspects->first_start = MIN(suspects->first_start, spell->since);
+    const bool began_before = wait->since <= trace->counters[COUNTER_START] + MILLISECOND;
+    if (began_before && wait->ended_by == WAKE_UNFINISHED)
+        return false;
+    if (trace_thread(trace, wait->thread)->outside_filter)
+        return false;
+    if (search->terms->thread)
+        return thread_matches(trace, wait->thread, search->terms->thread);
+    const bool is_for_cpu = wait->state != STATE_WAITING;
+    return is_for_cpu || object_is_lock(trace_object(trace, wait->object));
 }
 
-nanos suspects_window_start(const struct trigger_terms *terms)
+bool quick_search(struct ring *ring, const struct trigger_terms *terms, nanos *first_start)
 {
-    return terms->since - terms->least - LEAD_IN;
-}
-
-void suspects_find(struct ring *ring, const struct trigger_terms *terms,
-                   const struct suspects_memory *memory, struct suspects *suspects)
-{
-    *suspects = (struct suspects){0};
-    if (!memory->serves_requests || !ring_is_busy(ring) ||
-        recorder_facts(ring->recorder)->counters[COUNTER_WHOLE_MACHINE])
-        return;
+    if (recorder_facts(ring->recorder)->counters[COUNTER_WHOLE_MACHINE])
+        return false;
     struct search search = {terms, .first_job = NANOS_MAX};
     trace_init(&search.trace);
     track_window(ring, &search);
-    suspects->was_searched = search.requests > STARTUP_REQUESTS_MAX;
-    suspects->first_start = search.first_job;
-    VEC_EACH (spell, &search.long_spells)
-        judge_spell(&search, spell, memory, suspects);
-    VEC_FREE(&search.long_spells);
+    *first_start = search.first_job;
+    VEC_EACH (wait, &search.long_waits)
+        if (could_be_stall(&search, wait))
+            *first_start = MIN(*first_start, wait->since);
+    VEC_FREE(&search.long_waits);
+    VEC_FREE(&search.kept);
     map_free(&search.neighbours);
     trace_free(&search.trace);
-}
-
-void suspects_learn(struct suspects_memory *memory, const struct suspects *suspects,
-                    const struct analysis *analysis, const struct trigger *found)
-{
-    memory->serves_requests = analysis->diagnosis.lead == JOB_REQUEST;
-    if (found->longest.thread)
-        return;
-    VEC_EACH (place, &suspects->places)
-        memory->harmless_places[*place % HARMLESS_PLACES_MAX] = *place;
+    return search.requests > STARTUP_REQUESTS_MAX;
 }

@@ -14,7 +14,7 @@ struct search {
     struct trigger found;
 };
 
-static bool is_for_lock_in_disguise(const struct analysis *analysis, const struct stall *stall)
+static bool is_for_lock(const struct analysis *analysis, const struct stall *stall)
 {
     struct slice wait;
     return store_slice_at(analysis->store, (struct track){TRACK_THREAD, stall->thread},
@@ -22,36 +22,55 @@ static bool is_for_lock_in_disguise(const struct analysis *analysis, const struc
            sites_is_lock(analysis, stall->thread, &wait);
 }
 
-/* A few seconds say little of a thread's habits. A wait that is not for a lock or a CPU may well be
- * for work, unless a request or a span waited for it, or the thread usually waits far less. */
-static bool may_be_idleness(const struct search *search, const struct stall *stall)
+/* The analysis has left out the waits for work. This says which of the others are worth waking
+ * somebody for, when they are not plainly for a lock or a CPU. */
+static bool wait_counts(const struct search *search, const struct stall *wait)
 {
-    if (stall->kind != STALL_WAIT || is_for_lock_in_disguise(search->analysis, stall))
-        return false;
     const enum job_kind lead = search->analysis->diagnosis.lead;
-    const bool unusual =
-        stall->typical && (stall->end - stall->start) / UNUSUAL_TIMES >= stall->typical;
-    if (stall->idle)
-        return !search->terms->thread || !unusual;
-    return lead != JOB_REQUEST && lead != JOB_SPAN && !unusual;
+    const bool has_stated_jobs = lead == JOB_REQUEST || lead == JOB_SPAN;
+    const bool held_up_a_job = !wait->idle;
+    /* A request or a span that was held up for long is a stall itself, and stands for the wait. */
+    if (!search->terms->thread && (has_stated_jobs || !held_up_a_job))
+        return false;
+    if (has_stated_jobs && held_up_a_job)
+        return true;
+    /* A few seconds say little of a thread's habits, so the wait must stand out among them. */
+    const nanos length = wait->end - wait->start;
+    const bool is_unusual = wait->typical && length / UNUSUAL_TIMES >= wait->typical;
+    return is_unusual || is_for_lock(search->analysis, wait);
+}
+
+static bool meets_terms(const struct search *search, const struct stall *stall)
+{
+    const struct trigger_terms *terms = search->terms;
+    const struct trace *trace = search->analysis->trace;
+    /* A job that outlasts its thread only seems to go on, because its end was not seen. */
+    const nanos seen_until = MIN(stall->end, trace_thread(trace, stall->thread)->end);
+    const bool is_long = seen_until - stall->start >= terms->least;
+    const bool is_new = stall->end > terms->since && stall->start > terms->from;
+    if (!is_long || !is_new)
+        return false;
+    if (terms->thread && !thread_matches(trace, stall->thread, terms->thread))
+        return false;
+    return stall->kind != STALL_WAIT || wait_counts(search, stall);
+}
+
+static bool goes_on(const struct analysis *analysis, const struct stall *stall)
+{
+    return stall->end >= analysis->program.end && !analysis->program.exits;
 }
 
 static void consider(void *context, const struct stall *stall)
 {
     struct search *search = context;
-    const struct trigger_terms *terms = search->terms;
     const nanos length = stall->end - stall->start;
-    /* A job that outlasts its thread only seems to go on, because its end was not seen. */
-    const nanos seen_until =
-        MIN(stall->end, trace_thread(search->analysis->trace, stall->thread)->end);
-    if (seen_until - stall->start < terms->least || stall->end <= terms->since ||
-        stall->start <= terms->from || may_be_idleness(search, stall) ||
-        (terms->thread && !thread_matches(search->analysis->trace, stall->thread, terms->thread)))
+    if (!meets_terms(search, stall))
         return;
     struct trigger *found = &search->found;
     found->first_start = MIN(found->first_start, stall->start);
     found->last_start = MAX(found->last_start, stall->start);
     found->last_end = MAX(found->last_end, stall->end);
+    found->goes_on |= goes_on(search->analysis, stall);
     if (length > found->longest.end - found->longest.start)
         found->longest = *stall;
 }
@@ -70,7 +89,7 @@ struct label trigger_describe(const struct analysis *analysis, const struct stal
     const struct label text = label(
         "%s stalled for %s%s; %s", trace_thread_name(analysis->trace, stall->thread),
         nanos_span(stall->end - stall->start).text,
-        trigger_goes_on(analysis, stall) ? " so far" : "", brief_verdict(analysis, &why).text);
+        goes_on(analysis, stall) ? " so far" : "", brief_verdict(analysis, &why).text);
     why_free(&why);
     return text;
 }
@@ -84,7 +103,7 @@ struct label trigger_describe_briefly(const struct analysis *analysis, const str
     why_free(&why);
     return label(
         "%8s%s  %s", nanos_span(stall->end - stall->start).text,
-        trigger_goes_on(analysis, stall) ? " so far" : "",
+        goes_on(analysis, stall) ? " so far" : "",
         stall_is_record(stall)
             ? cause.text
             : label("in %s; %s", words_thread(analysis, stall->thread).text, cause.text).text);

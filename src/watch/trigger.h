@@ -15,13 +15,10 @@ struct trigger_terms {
 struct trigger {
     struct stall longest;                    /* its `thread` is 0 if no stall meets the terms */
     nanos first_start, last_start, last_end; /* of all that do */
+    bool goes_on; /* one of them, at the end of the window */
 };
 
 struct trigger trigger_find(const struct analysis *analysis, const struct trigger_terms *terms);
-static inline bool trigger_goes_on(const struct analysis *analysis, const struct stall *stall)
-{
-    return stall->end >= analysis->program.end && !analysis->program.exits;
-}
 
 /* "postgres stalled for 803 ms; 99% of it: ..." */
 struct label trigger_describe(const struct analysis *analysis, const struct stall *stall);

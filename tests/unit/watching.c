@@ -1,4 +1,3 @@
-#include "ingest/quick_packing.h"
 #include "unit.h"
 #include "watch/lifetimes.h"
 
@@ -8,28 +7,6 @@ enum {
     BACKEND,
     HELPER
 };
-
-TEST(events_survive_quick_packing)
-{
-    struct events events = {0};
-    struct events copies = {0};
-    struct buffer bytes = {0};
-    uint64_t seed = 1;
-    for (size_t count = 0; count < 300; count++) {
-        events_pack_quickly(&events, &bytes);
-        events_unpack_quickly(&bytes, &copies);
-        assert_int_equal(copies.count, count);
-        if (count)
-            assert_memory_equal(copies.items, events.items, count * sizeof *events.items);
-        uint8_t *raw = (uint8_t *)events_add(&events, EVENT_SWITCH, 0, 0);
-        for (size_t i = 0; i < sizeof(struct event); i++)
-            raw[i] = roll(&seed, 20) ? 0 : (uint8_t)roll(&seed, 256);
-        VEC_LAST(&events)->kind = (enum event_kind)roll(&seed, EVENT_KIND_COUNT);
-    }
-    VEC_FREE(&events);
-    VEC_FREE(&copies);
-    VEC_FREE(&bytes);
-}
 
 static void note_fork(struct lifetimes *lifetimes, nanos time, int32_t parent, int32_t child,
                       enum fork_kind kind)
@@ -72,7 +49,6 @@ TEST(a_window_knows_the_processes_that_have_ended_since_its_start)
 int run_watching_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(events_survive_quick_packing),
         cmocka_unit_test(a_window_knows_the_processes_that_have_ended_since_its_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
