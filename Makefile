@@ -196,11 +196,11 @@ portability:
 	@$(MAKE) -s -j$(JOBS) bundle
 	@tests/portability/run.sh $(BUILD) $(PORTABILITY_CACHE) $(SYSTEMS)
 
-FUZZ_TARGETS ?= text events perf notes store perf_map go_table jvm_ring python_stacks
+FUZZ_TARGETS ?= text events journal perf notes store perf_map go_table jvm_ring python_stacks
 FUZZ_SECONDS ?= 600
 fuzz:
 	@scripts/packages.sh install build test fuzz
-	@$(MAKE) -s -j$(JOBS) all
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/corpus/scrub
 	@$(MAKE) -s -j$(JOBS) $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%) BUILD=$(BUILD)/fuzz CC=clang \
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
 	@tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -77,6 +77,8 @@ static void explain_end(const struct record_end *end)
 {
     if (end->stop_signal && end->stop_signal != SIGINT)
         say(label("the recording was stopped by %s", signals_name(end->stop_signal).text).text);
+    if (end->target_ended && !end->stop_signal)
+        say("the recording stopped because the process has ended");
     if (end->suspects_library)
         say(label("the command %s; if it does not do so alone, record it with --no-preload",
                   end->status > STATUS_SIGNALLED

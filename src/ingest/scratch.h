@@ -1,8 +1,9 @@
 /* A private folder for the stores of a watcher's windows, which nobody keeps.
  *
- * It does not outlast its users, however they die. A small process waits until its maker and all the
- * maker's forked copies have gone, and then removes it. If that process is killed with them, the
- * next recording removes the folder, which it knows for abandoned because nobody has it locked. */
+ * It does not outlast its users, however they die. A small process waits until its maker and all
+ * the maker's forked copies have gone, and then removes it. If that process is killed with them,
+ * the next recording removes the folder, which it knows for abandoned because nobody has it locked.
+ */
 #ifndef WW_INGEST_SCRATCH_H
 #define WW_INGEST_SCRATCH_H
 

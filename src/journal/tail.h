@@ -1,5 +1,5 @@
-/* The last rounds of a journal, kept in memory. Each round is the events of one frame. The facts are
- * not kept, since only the recorder, which has them, and its forked copies read a tail. */
+/* The last rounds of a journal, kept in memory. Each round is the events of one frame. The facts
+ * are not kept, since only the recorder, which has them, and its forked copies read a tail. */
 #ifndef WW_JOURNAL_TAIL_H
 #define WW_JOURNAL_TAIL_H
 

@@ -272,6 +272,8 @@ static struct record_end describe_end(const struct recorder *recorder)
     return (struct record_end){.status = ended_by_duration ? 0 : child->status,
                                .stop_signal = recorder->stop_signal,
                                .interrupted = signals->last == SIGINT && nothing_survived,
+                               .target_ended = recorder->began && !child->pid &&
+                                               target_has_ended(&recorder->target),
                                .suspects_library = suspects_library(recorder)};
 }
 

@@ -13,6 +13,7 @@ struct record_end {
     int status;            /* the command's; 0 if there is none, or if time ran out on it */
     int stop_signal;       /* the one that ended the recording, or 0 */
     bool interrupted;      /* by a Ctrl-C that the command, if any, did not survive */
+    bool target_ended;     /* the process that was attached to is gone */
     bool suspects_library; /* the command died or failed to load with the preload library in it */
 };
 

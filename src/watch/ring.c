@@ -51,7 +51,8 @@ bool ring_is_busy(const struct ring *ring)
 
 static bool is_fuller_than(const struct ring *ring, size_t percent)
 {
-    return ring->tail.bytes > BYTES_MAX / 100 * percent || ring->events > EVENTS_MAX / 100 * percent;
+    return ring->tail.bytes > BYTES_MAX / 100 * percent ||
+           ring->events > EVENTS_MAX / 100 * percent;
 }
 
 static void drop_old_rounds(struct ring *ring, nanos needed)

@@ -34,7 +34,8 @@ bool ring_is_busy(const struct ring *ring);
 bool ring_is_crowded(const struct ring *ring, nanos needed);
 void ring_free(struct ring *ring);
 
-/* From `from` until now. Only a worker reads one, since that first reads all the program's /proc. */
+/* From `from` until now. Only a worker reads one, since that first reads all the program's /proc.
+ */
 struct ring_window {
     struct ring *ring;
     nanos from;

@@ -22,22 +22,24 @@ static bool is_for_lock(const struct analysis *analysis, const struct stall *sta
            sites_is_lock(analysis, stall->thread, &wait);
 }
 
-/* The analysis has left out the waits for work. This says which of the others are worth waking
- * somebody for, when they are not plainly for a lock or a CPU. */
+/* The analysis has left out the waits for work. This says which of the others count, when they are
+ * not plainly for a lock or a CPU. */
 static bool wait_counts(const struct search *search, const struct stall *wait)
 {
     const enum job_kind lead = search->analysis->diagnosis.lead;
-    const bool has_stated_jobs = lead == JOB_REQUEST || lead == JOB_SPAN;
+    const bool is_named = search->terms->thread != NULL;
     const bool held_up_a_job = !wait->idle;
-    /* A request or a span that was held up for long is a stall itself, and stands for the wait. */
-    if (!search->terms->thread && (has_stated_jobs || !held_up_a_job))
+    /* A request that was held up for long is a stall itself, and stands for the wait. */
+    if (lead == JOB_REQUEST && !is_named)
         return false;
-    if (has_stated_jobs && held_up_a_job)
+    if (held_up_a_job && (lead == JOB_REQUEST || lead == JOB_SPAN))
+        return true;
+    if (is_for_lock(search->analysis, wait))
         return true;
     /* A few seconds say little of a thread's habits, so the wait must stand out among them. */
     const nanos length = wait->end - wait->start;
     const bool is_unusual = wait->typical && length / UNUSUAL_TIMES >= wait->typical;
-    return is_unusual || is_for_lock(search->analysis, wait);
+    return is_unusual && (held_up_a_job || is_named);
 }
 
 static bool meets_terms(const struct search *search, const struct stall *stall)
@@ -86,10 +88,10 @@ struct label trigger_describe(const struct analysis *analysis, const struct stal
 {
     struct why why;
     why_explain(analysis, stall, &why);
-    const struct label text = label(
-        "%s stalled for %s%s; %s", trace_thread_name(analysis->trace, stall->thread),
-        nanos_span(stall->end - stall->start).text,
-        goes_on(analysis, stall) ? " so far" : "", brief_verdict(analysis, &why).text);
+    const struct label text =
+        label("%s stalled for %s%s; %s", trace_thread_name(analysis->trace, stall->thread),
+              nanos_span(stall->end - stall->start).text, goes_on(analysis, stall) ? " so far" : "",
+              brief_verdict(analysis, &why).text);
     why_free(&why);
     return text;
 }

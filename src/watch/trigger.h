@@ -15,7 +15,7 @@ struct trigger_terms {
 struct trigger {
     struct stall longest;                    /* its `thread` is 0 if no stall meets the terms */
     nanos first_start, last_start, last_end; /* of all that do */
-    bool goes_on; /* one of them, at the end of the window */
+    bool goes_on;                            /* one of them, at the end of the window */
 };
 
 struct trigger trigger_find(const struct analysis *analysis, const struct trigger_terms *terms);

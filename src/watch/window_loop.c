@@ -111,7 +111,8 @@ static bool stays_open(const struct window_loop *loop, const struct window *wind
     if (!trigger->longest.thread || loop->is_last)
         return false;
     const bool is_recent = trigger->goes_on || now <= trigger->last_end + terms->follow_up;
-    const bool has_patience = now <= trigger->first_start + loop->recording->stall + terms->patience;
+    const bool has_patience =
+        now <= trigger->first_start + loop->recording->stall + terms->patience;
     /* If the ring is dropping what is needed, the next window could lack the stall's start. */
     const nanos needed = MAX(needed_from(loop), recorder_began(loop->ring.recorder));
     const bool has_room = ring_window_start(&loop->ring, needed) <= needed;
@@ -152,8 +153,8 @@ static void examine(void *context)
     struct recorded recorded = recorded_in_window(&window.events);
     const struct ingest_source source = {replay_read, &recorded, .states_facts = false};
     struct error error = {0};
-    struct store *store = ingest_open_draft(&source, store_path(loop->scratch).text,
-                                            client->choice, &error);
+    struct store *store =
+        ingest_open_draft(&source, store_path(loop->scratch).text, client->choice, &error);
     const bool done = store && analysis_open(&analysis, store, client->choice, &error) &&
                       judge(loop, &window, &error);
     if (!done)

@@ -104,6 +104,86 @@ test_the_flight_recorder_saves_a_stall_that_never_ends_once() {
     holds '.totals[0].text | test("held by transfer")'
 }
 
+test_the_flight_recorder_says_that_its_process_has_ended() {
+    as_root
+    start_server loop
+    fly --on-stall 5s
+    kill "$SERVER"
+    wait "$RECORDER"
+    has err 'stopped because the process has ended'
+}
+
+test_the_flight_recorder_outlives_its_folder() {
+    as_root
+    start_server pool
+    fly --on-stall 140ms
+    rmdir scratch/whywait-*
+    ask wsw
+    land
+    has err 'wrote run.ww'
+    is_clean
+}
+
+# The stall begins in the last moments of the second window, and is closed by a later one.
+test_the_flight_recorder_does_not_call_judged_time_unseen() {
+    as_root
+    start_server pool
+    fly --on-stall 50ms
+    sleep 3.8
+    ask s
+    until_true test -e run.ww
+    land
+    lacks err unseen
+}
+
+test_the_flight_recorder_tells_of_a_window_that_it_cannot_judge_or_save() {
+    as_root
+    start_server pool
+    mkdir gone
+    ./whywait record -o gone/run.ww -p "$SERVER" --on-stall 140ms 2>said &
+    RECORDER=$!
+    until_true grep -qs recording said
+    rmdir gone
+    ask wsw
+    kill "$RECORDER"
+    run 1 wait "$RECORDER"
+    has said 'a window is lost: worker.* stalled for .*cannot write gone/run.ww'
+    fly --on-stall 140ms
+    rm -r scratch
+    kill "$RECORDER"
+    wait "$RECORDER" && fail 'it succeeded'
+    has err 'a window is lost: cannot make .*scratch'
+    lacks err 'no stall lasted'
+}
+
+test_a_killed_flight_recorder_leaves_no_folder() {
+    as_root
+    start_server loop
+    fly --on-stall 5s
+    kill -KILL "$RECORDER"
+    until_true is_clean
+    # If all its processes are killed at once, the next recording removes the folder.
+    fly --on-stall 5s
+    kill -STOP "$RECORDER"
+    kill -KILL "$(pgrep --oldest --parent "$RECORDER")" "$RECORDER"
+    run 137 wait "$RECORDER"
+    [[ -n $(ls scratch) ]]
+    until_true record_and_look
+}
+
+record_and_look() { record true && is_clean; }
+
+test_a_killed_top_leaves_no_folder() {
+    as_root
+    start_server loop
+    view top -p "$SERVER"
+    see 'Recent stalls'
+    local screen
+    screen=$(pgrep --oldest -f "^[^ ]*whywait top -p $SERVER")
+    kill -KILL "$(pgrep --newest --parent "$screen")" "$screen"
+    until_true is_clean
+}
+
 test_top_shows_a_planted_stall_and_freezes_and_saves_it() {
     as_root
     start_server pool
@@ -173,7 +253,7 @@ test_top_lists_processes_that_wait_for_a_cpu() {
     cpu=$(taskset -pc $$ | grep -Eo '[0-9]+$')
     taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' first-rival &
     taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' second-rival &
-    run 0 whywait top
+    run 0 whywait top --arguments
     timing has out '^ +[0-9]+ +[0-9.]+ m?s .* sh -c .*first-rival'
     view top
     see 'for a CPU +for quota +for disk +running' 'Enter watch'

@@ -121,8 +121,8 @@ void fuzz_use_events(const struct ingest_source *source, uint64_t choice)
 {
     const struct ingest_source sorted = {read_sorted, (void *)source, false};
     const struct label path = scratch("store");
-    if (ingest_save(source->states_facts ? source : &sorted, path.text, &(struct program_choice){0},
-                    DRAFT_REPLACING, &(struct error){0}))
+    if (ingest_save(source->states_facts ? source : &sorted, path.text, DRAFT_REPLACING,
+                    &(struct error){0}))
         fuzz_use_store(path.text, choice);
 }
 

@@ -18,10 +18,31 @@ sockets() {
     bash -c 'source "$1/ftrace.sh" && source "$1/cases/requests.sh" && "$2"' sockets "$tests" "$1"
 }
 
+# unpacked_frame JOURNAL: its first frame, as journal.c takes one. The sizes follow 20 bytes of header.
+unpacked_frame() {
+    local facts events
+    read -r facts events < <(od -An -j 20 -N 8 -t u4 "$1")
+    head -c $((28 + facts)) "$1" | tail -c "$facts" | zstd -d
+    printf %s --events--
+    head -c $((28 + facts + events)) "$1" | tail -c "$events" | zstd -d
+}
+
+seed_journals() {
+    local name
+    cp "$tests/corpus/cpu_quota.journal" seeds/journal/whole
+    for name in noisy_neighbour:0.1 php_full_pool:0.1 python_lock:0.06 go_file_lock:0.05; do
+        ../corpus/scrub "$tests/corpus/${name%:*}.journal" short --seconds "${name#*:}"
+        unpacked_frame short >"seeds/journal/${name%:*}"
+    done
+    # Only a recorder's own journal has modules and mappings.
+    ../whywait record --force -o own.ww ln -f own.ww.unsaved own || true
+    unpacked_frame own >seeds/journal/recorded || true
+}
+
 seed() {
     local file name
     rm -rf seeds
-    mkdir -p found seeds/{text,events,perf,store,perf_map}
+    mkdir -p found seeds/{text,events,journal,perf,store,perf_map}
     for file in "$tests"/traces/*.txt* "$tests"/worked/*.txt; do
         name=${file##*/}
         xz -dcf "$file" | sed -n '1,14p; 150,200p' >"seeds/text/$name"
@@ -34,6 +55,7 @@ seed() {
     done
     cp "$tests"/frozen/1.events seeds/events/written
     cp "$tests/fuzz/seed.events" seeds/events/server
+    seed_journals
     xz -dc "$tests/frozen/1.ww.xz" >seeds/store/frozen
     ../whywait import "$tests/worked/plain.txt" -o seeds/store/plain
     ../whywait import "$tests/fuzz/seed.events" -o seeds/store/server
