@@ -286,6 +286,22 @@ test_no_finding_is_cut() {
     holds '.[0].n > 3600'
 }
 
+# Shortened, each of these would be the name of another file.
+test_a_name_is_shown_whole_or_marked_as_cut() {
+    local name width
+    for name in '/data/report (final).db' '/data/report (2)' '/data/report<1>.db' '/data/a::b::report' \
+        '/data/old › report' 'report (final)'; do
+        sed "s|/data/report (final).db|$name|" "$MISREAD/path-with-brackets.events" >trace
+        for width in 60 70 80 90; do
+            COLUMNS=$width run 0 whywait why trace
+            grep -E '^ .*waits for file' out >rows
+            ! grep -vF "file $name" rows | grep -v '…' || fail "$name is not shown as it is"
+        done
+    done
+    run 0 whywait why "$MISREAD/path-with-brackets.events"
+    has out '100%.* waits for file /data/report \(final\)\.db, woken'
+}
+
 test_the_causes_under_a_filter_are_of_the_jobs_in_it() {
     row_lock
     explain trace --from 1.2 --to 1.5

@@ -1,9 +1,14 @@
+/* What is left out with no mark must not leave another name that looks whole, as "/data/report.db"
+ * does for "/data/report (final).db". A path may hold any bytes, so nothing tells where it ends,
+ * and from the first path on only asides go unmarked. */
 #include "present/wording/shorten.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "model/calls.h"
 
 /* With fewer cells, two ends would both be too short to read. */
 #define MIDDLE_CUT_CELLS_MIN 10
@@ -20,11 +25,24 @@ static void erase_bytes(char *from, const char *to)
     memmove(from, to, strlen(to) + 1);
 }
 
+/* The first word that begins with a slash, or else the end. */
+static const char *first_path(const char *text)
+{
+    const char *at = text;
+    for (bool begins_word = true; *at; at++) {
+        if (*at == '/' && begins_word)
+            break;
+        begins_word = strchr(" \"(", *at);
+    }
+    return at;
+}
+
 /* Empties the first innermost pair of angle brackets, together with the brackets. */
 static bool drop_template_arguments(char *name)
 {
+    const char *path = first_path(name);
     char *open = NULL;
-    for (char *at = name; *at; at++) {
+    for (char *at = name; at < path; at++) {
         if (*at == '<' && at > name && is_identifier(at[-1]))
             open = at;
         if (*at == '>' && open) {
@@ -38,7 +56,9 @@ static bool drop_template_arguments(char *name)
 /* Drops the first part of a name that has three or more, so a method keeps its class. */
 static bool drop_namespace(char *name)
 {
-    for (char *colons = strstr(name, "::"); colons; colons = strstr(colons + 2, "::")) {
+    const char *path = first_path(name);
+    for (char *colons = strstr(name, "::"); colons && colons < path;
+         colons = strstr(colons + 2, "::")) {
         char *start = colons;
         const char *next = colons + 2;
         while (start > name && is_identifier(start[-1]))
@@ -67,6 +87,11 @@ static bool drop_address_digits(char *name)
     return false;
 }
 
+static inline bool drop_from_name(char *name)
+{
+    return drop_template_arguments(name) || drop_namespace(name) || drop_address_digits(name);
+}
+
 static bool continues_character(char byte)
 {
     return (byte & 0xc0) == 0x80;
@@ -89,18 +114,42 @@ struct label shorten_name(const char *name, int cells)
 {
     struct label text = label("%s", name);
     while (text_width(text.text) > cells)
-        if (!drop_template_arguments(text.text) && !drop_namespace(text.text) &&
-            !drop_address_digits(text.text))
+        if (!drop_from_name(text.text))
             return cells < MIDDLE_CUT_CELLS_MIN ? text : cut_middle(text, cells);
     return text;
 }
 
-/* Empties the last pair of round brackets that stands apart, as an aside does. */
-static bool drop_aside(char *sentence)
+static bool lists_calls(struct label words)
+{
+    char *rest = words.text;
+    for (const char *name; (name = strsep(&rest, ","));)
+        if (!call_by_name(name + strspn(name, " ")))
+            return false;
+    return true;
+}
+
+/* `open` is the space before a round bracket. A name can have brackets too, so an aside is only
+ * what stands apart and has a form that whywait itself writes. */
+static bool is_aside(const char *open)
+{
+    const char *close = strchr(open, ')');
+    if (!close)
+        return false;
+    const char *next = close + 1 + strspn(close + 1, ",;:.");
+    if (*next != ' ' && *next != '\0')
+        return false;
+    const struct label inside = label("%.*s", (int)(close - open - 2), open + 2);
+    if (lists_calls(inside) || fnmatch("*.*:+([0-9])", inside.text, FNM_EXTMATCH) == 0)
+        return true;
+    return fnmatch("+([0-9]) times", inside.text, FNM_EXTMATCH) == 0;
+}
+
+static bool drop_last_aside(char *sentence)
 {
     char *aside = NULL;
     for (char *at = sentence; (at = strstr(at, " (")); at++)
-        aside = strchr(at, ')') ? at : aside;
+        if (is_aside(at))
+            aside = at;
     if (aside)
         erase_bytes(aside, strchr(aside, ')') + 1);
     return aside;
@@ -114,7 +163,7 @@ static bool drop_title_word(char *sentence)
     size_t spaces = 0;
     for (const char *at = open; close && ++at < close;)
         spaces += *at == ' ';
-    if (spaces < TITLE_WORDS_KEPT)
+    if (spaces < TITLE_WORDS_KEPT || open > first_path(sentence))
         return false;
     erase_bytes(open + 2, strchr(open + 2, ' ') + 1);
     return true;
@@ -125,12 +174,18 @@ static bool drop_caller(char *sentence)
 {
     const char *arrow = text_is_ascii() ? " > " : " › ";
     char *end = strstr(sentence, arrow);
+    if (!end || end > first_path(sentence))
+        return false;
     char *start = end;
-    while (start && start > sentence && start[-1] != ' ')
+    while (start > sentence && start[-1] != ' ')
         start--;
-    if (end)
-        erase_bytes(start, end + strlen(arrow));
-    return end;
+    erase_bytes(start, end + strlen(arrow));
+    return true;
+}
+
+static inline bool drop_from_sentence(char *sentence)
+{
+    return drop_title_word(sentence) || drop_last_aside(sentence) || drop_caller(sentence);
 }
 
 /* A sentence that was cut after a comma or a word such as "on" only promises more. */
@@ -151,11 +206,9 @@ static void drop_loose_end(char *sentence)
 struct label shorten_sentence(const char *sentence, int cells)
 {
     struct label text = label("%s", sentence);
-    while (text_width(text.text) > cells &&
-           (drop_template_arguments(text.text) || drop_namespace(text.text) ||
-            drop_address_digits(text.text) || drop_title_word(text.text) || drop_aside(text.text) ||
-            drop_caller(text.text)))
-        continue;
+    while (text_width(text.text) > cells)
+        if (!drop_from_name(text.text) && !drop_from_sentence(text.text))
+            break;
     if (text_width(text.text) <= cells || cells < MIDDLE_CUT_CELLS_MIN)
         return text;
     text.text[text_wrap(text.text, cells - 1)] = '\0';

@@ -6,7 +6,7 @@
 
 /* First the arguments of templates go, outer namespaces and the high digits of an address. Then the
  * middle does, since a name's kind comes first, and its number or its line comes last. The result
- * is still to be made safe. */
+ * is still to be made safe. A path loses nothing without a mark. */
 struct label shorten_name(const char *name, int cells);
 
 /* The same for a sentence, which next loses the first words of a quoted title, its asides, the
