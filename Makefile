@@ -4,8 +4,8 @@
 # make bundle    build a tar file in build/ that runs on any Linux, with nothing installed
 # These install the packages that they lack:
 # make demo      record an example and open it at its stall
-# make test      run all tests, and a sample under ASan and UBSan; SAMPLE=1 runs all there too
-# make lint      clang-format, clang-tidy, shellcheck and the layers
+# make test      run all tests with invariants checked, and a sample under ASan and UBSan; SAMPLE=1 runs all there too
+# make lint      clang-format, clang-tidy, shellcheck, the layers, and other languages' linters
 # make race      run the threaded code under TSan
 # make fuzz      ten minutes for each target; FUZZ_SECONDS and FUZZ_TARGETS change that
 # make bench     measure against the targets; PARTS='import record whatif' chooses
@@ -50,7 +50,7 @@ AGENT := $(if $(JDK_HEADERS),$(BUILD)/libwhywait-jvm.so)
 EXAMPLES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/examples/*.c))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(AGENT_SOURCES) $(wildcard tests/*/*.c packaging/*.c)
+ALL_C := $(SOURCES) $(PRELOAD_SOURCES) $(AGENT_SOURCES) $(wildcard tests/*/*.c tests/*/*/*.c packaging/*.c)
 ALL_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*/*.h src/*/*/*/*.h importers/*.h importers/*/*.h db/*.h ui/*.h ui/*/*.h tests/*/*.h)
 SCRIPTS := .ci/run $(wildcard scripts/*.sh packaging/*.sh packaging/*.bash tests/*.sh tests/*/*.sh tests/*/*/*.sh)
 
@@ -159,13 +159,14 @@ race:
 	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/race CFLAGS='-O1 -g -fsanitize=thread'
 	@ONLY='^large' TSAN_OPTIONS=halt_on_error=1:exitcode=99:die_after_fork=0 tests/run.sh $(BUILD)/race
 
-# The sanitizers make the cases several times slower, so they get a sample unless SAMPLE=1.
+# Every case runs on a build that checks the invariants. The sanitizers make the cases several times
+# slower, so they get a sample, which changes with each commit, unless SAMPLE=1.
 SAMPLE ?= 8
 test:
 	@scripts/packages.sh install build test
-	@$(MAKE) -s -j$(JOBS) test-programs
+	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/checked CFLAGS='$(CFLAGS) -DWHYWAIT_DEBUG'
 	@$(MAKE) -s -j$(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
-	@SAMPLE=$(SAMPLE) tests/run.sh $(BUILD) $(BUILD)/sanitized
+	@SAMPLE=$(SAMPLE) tests/run.sh $(BUILD)/checked $(BUILD)/sanitized
 
 $(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)

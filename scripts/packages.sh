@@ -161,7 +161,8 @@ probe() {
         need libclang-rt-dev can_link clang -fsanitize=fuzzer-no-link,address
         ;;
     lint)
-        for tool in clang-format clang-tidy shellcheck mypy rustfmt; do need "$tool" command -v "$tool"; done
+        for tool in clang-format clang-tidy shellcheck mypy rustfmt eslint; do need "$tool" command -v "$tool"; done
+        need default-jdk-headless command -v javac
         need golang-go command -v gofmt
         ;;
     esac

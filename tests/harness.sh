@@ -28,12 +28,21 @@ fail() {
     exit 75
 }
 
-# timing ASSERTION...: marks an assertion that other load on the machine can make false. If it fails,
-# a case that records is run again, up to three times in all. Any other failure is final. Only
-# assertions about output can be marked, so a crash or an exit status never gets another try.
+# timing ASSERTION...: marks an assertion about a length of time or a rate, which other load on the
+# machine can make false. If it fails, a case that records is run again, up to three times in all. Any
+# other failure is final, and so is a wrong diagnosis: with three tries, one that is right half the
+# time would pass seven runs in eight.
 timing() {
-    [[ $1 =~ ^(is|about|holds|has|lacks|at_line|see)$ ]] || fail "$1 cannot be marked with timing"
+    [[ $1 =~ ^(is|about|holds|has|lacks|see)$ ]] || fail "$1 cannot be marked with timing"
+    [[ ! $* =~ \.(findings|causes|site|kind|name|text|waker_name)([^a-z_]|$) ]] ||
+        fail "an assertion about the diagnosis cannot be marked with timing: $*"
     DEPENDS_ON_TIMING=yes "$@"
+}
+
+# known_miss WHAT ASSERTION...: states the right answer where whywait is known not to give it. If the
+# assertion fails the case goes on, and is shown and counted as a known miss and not as passed.
+known_miss() {
+    ("${@:2}") 2>/dev/null || echo "$1" >>"$SCRATCH/.missed"
 }
 
 skip() {

@@ -6,6 +6,10 @@ stage() {
     chmod a+rwx .
 }
 
+# Other load would change what a recorded program waits for, and with that the right diagnosis. Where
+# the kernel shares CPUs out by session, root can give the case's own session ten times the weight.
+outrank_other_sessions() { echo -10 2>/dev/null >/proc/self/autogroup || true; }
+
 # tracefs COMMAND: runs it in tracefs, mounted where nobody else sees.
 tracefs() { unshare -m sh -c "mount -t tracefs none /sys/kernel && cd /sys/kernel && $1"; }
 

@@ -1,5 +1,5 @@
 /* Checks of what the code holds to be always true. They cost time in the hottest loops, so only a
- * build with -DWHYWAIT_DEBUG makes them, as the sanitized build of `make test` does. */
+ * build with -DWHYWAIT_DEBUG makes them, as both builds of `make test` do. */
 #ifndef WW_BASE_INVARIANT_H
 #define WW_BASE_INVARIANT_H
 

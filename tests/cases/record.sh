@@ -4,10 +4,10 @@
 kinds() {
     record ./features kinds
     report run.ww --view transitions --thread user
-    timing is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
+    is '[.rows[] | select(.to == "user" and .wait_ns > 1e7) | [.object[:11], .from]] | sort' \
         '[["arrived","features"],["mutex in us","features"],["table_lock","features"]]'
     report run.ww --view spans
-    timing is '.rows[0].name' 'spinning on tiny_lock'
+    is '.rows[0].name' 'spinning on tiny_lock'
 }
 
 test_each_kind_of_object_as_root() { as_root; kinds; }
@@ -18,7 +18,7 @@ test_the_library_alone_finds_the_chain_and_says_what_it_lacks() {
     record --no-kernel ./chained_stall
     has record.err 'preload library alone.*sudo'
     why run.ww
-    timing is '[.object, .totals[0].object, .inferred_wakers > 0]' '["buffer_lock","poll",true]'
+    is '[.object, .totals[0].object, .inferred_wakers > 0]' '["buffer_lock","poll",true]'
 }
 
 test_a_heap_lock_is_named_by_where_it_was_made() {
@@ -31,7 +31,7 @@ test_a_heap_lock_is_named_by_where_it_was_made() {
 test_a_condition_for_each_thread_is_one_object() {
     as_user
     record ./features parked
-    timing is '.objects | map(select(.kind == "condition") | [.waits, .address])' '[[3,null]]'
+    is '.objects | map(select(.kind == "condition") | [.waits, .address])' '[[3,null]]'
 }
 
 test_spans_and_chosen_names() {
@@ -221,7 +221,7 @@ test_the_demo_records_and_finds_the_stall() {
     mkdir examples
     mv chained_stall examples
     run 0 "$TESTS/../scripts/demo.sh" "$PWD"
-    timing has out 'collector +[0-9]+ +waited for buffer_lock'
+    has out 'collector +[0-9]+ +waited for buffer_lock'
 }
 
 test_enter_leads_from_a_lock_to_its_lines_and_the_editor() {

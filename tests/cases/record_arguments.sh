@@ -48,5 +48,5 @@ test_the_list_of_processes_keeps_secrets() {
     sh -c 'while :; do :; done' --password=Zq9 &
     COLUMNS=200 run 0 whywait top
     lacks out Zq9
-    timing has out 'sh -c <1> --password=<2>'
+    has out 'sh -c <1> --password=<2>'
 }

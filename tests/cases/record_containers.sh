@@ -34,7 +34,7 @@ test_nodes_map_is_found_by_its_own_pid_in_its_own_tmp() {
     start_contained node --perf-basic-prof-only-functions shop.js 0 forever
     [[ -e /proc/$CONTAINED/root/tmp/perf-1.map ]] || fail 'it is in no container'
     record -p "$CONTAINED" --duration 200ms
-    timing holds 'any(.causes[]; .text | test("renderReport .shop.js:"))'
+    holds 'any(.causes[]; .text | test("renderReport .shop.js:"))'
 }
 
 test_the_agent_is_copied_in_and_its_tids_are_translated() {
@@ -43,7 +43,7 @@ test_the_agent_is_copied_in_and_its_tids_are_translated() {
     compile_java inside
     start_contained java Waits hang
     record -p "$CONTAINED" --agent --duration 700ms
-    timing holds '.findings[0].text | test("held by left") and test("held by right") and test("Waits.java:")'
+    holds '.findings[0].text | test("held by left") and test("held by right") and test("Waits.java:")'
     [[ -z $(find "/proc/$CONTAINED/root/tmp/" -name '*whywait*' -o -name '.attach*') ]] || fail 'it left a file'
 }
 
@@ -52,5 +52,5 @@ test_pythons_threads_are_found_by_their_own_tids() {
     start_contained /usr/bin/python3 waits.py forever
     record -p "$CONTAINED" --duration 100ms
     report run.ww --view wait-stacks
-    timing holds '.rows[0].stack | test(";<module>;forever;")'
+    holds '.rows[0].stack | test(";<module>;forever;")'
 }

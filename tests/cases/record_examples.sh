@@ -3,28 +3,29 @@
 
 hot_lock() {
     record ./hot_lock
-    timing is '.objects[0] | [.name, .kind]' '["ledger_lock","mutex"]'
-    timing at_line '.objects[0].site' hot_lock planted
-    timing holds 'object("stats_lock") | .held_up_ns == 0 and .wait_ns > 5e8'
-    timing holds '.threads[0].name | startswith("teller")'
+    is '.objects[0] | [.name, .kind]' '["ledger_lock","mutex"]'
+    at_line '.objects[0].site' hot_lock planted
+    is 'object("stats_lock").held_up_ns' 0
+    timing holds 'object("stats_lock").wait_ns > 5e8'
+    holds '.threads[0].name | startswith("teller")'
     report run.ww --view transitions --object ledger_lock
-    timing at_line '.rows[0].release_site' hot_lock released
+    at_line '.rows[0].release_site' hot_lock released
 }
 
 imbalance() {
     needs_two_cpus
     record ./imbalance
-    timing is '[.threads[0].name, (.objects[0] | .name, .kind)]' '["solver-1","step_done","barrier"]'
-    timing at_line '.objects[0].site' imbalance planted
+    is '[.threads[0].name, (.objects[0] | .name, .kind)]' '["solver-1","step_done","barrier"]'
+    at_line '.objects[0].site' imbalance planted
 }
 
 chained_stall() {
     record ./chained_stall
     why run.ww
-    timing is '[.name, .object, (.totals[0] | .name, .object, .count)]' \
+    is '[.name, .object, (.totals[0] | .name, .object, .count)]' \
         '["collector","buffer_lock","serial","poll",2]'
-    timing at_line .site chained_stall planted
-    timing at_line '.totals[0].site' chained_stall cause
+    at_line .site chained_stall planted
+    at_line '.totals[0].site' chained_stall cause
 }
 
 crowd() {
@@ -33,7 +34,7 @@ crowd() {
     timing holds '.concurrency.over_ns > 0.8 * (.end_ns - .start_ns) and .cpus <= 2'
     timing holds '(.user_ns + .system_ns - 6e8 | fabs) < 1e8'
     report run.ww --view stacks
-    timing holds '.rows[0].stack | test("^worker-\\*;.*worker;work")'
+    holds '.rows[0].stack | test("^worker-\\*;.*worker;work")'
 }
 
 inversion() {
@@ -41,19 +42,19 @@ inversion() {
     record ./inversion
     is .cpus 1
     why run.ww --thread control
-    timing is '[.object, (.totals[0] | .name, .preempted_by)]' '["bus_lock","logger","comms"]'
-    timing at_line .site inversion planted
+    is '[.object, (.totals[0] | .name, .preempted_by)]' '["bus_lock","logger","comms"]'
+    at_line .site inversion planted
 }
 
 polling() {
     record ./polling
-    timing is '[.threads[0].name, .objects[0].kind]' '["client","sleep"]'
-    timing at_line '.objects[0].site' polling planted
+    is '[.threads[0].name, .objects[0].kind]' '["client","sleep"]'
+    at_line '.objects[0].site' polling planted
 }
 
 tiny_tasks() {
     record ./tiny_tasks
-    timing holds '[.objects[:2][].name] | sort == ["task_done", "task_ready"]'
+    holds '[.objects[:2][].name] | sort == ["task_done", "task_ready"]'
     at_line 'object("task_done").site' tiny_tasks planted
 }
 

@@ -6,12 +6,12 @@ twins() {
     local example=$1 kinds=()
     record --duration 700ms "./$example"
     while shift && (($#)); do
-        timing holds "any(.findings[]; (.labels | index(\"$1\")) and (.text | test(\"$2\")))"
+        holds "any(.findings[]; (.labels | index(\"$1\")) and (.text | test(\"$2\")))"
         kinds+=("$1")
         shift
     done
     record "./$example" fixed
-    for kind in "${kinds[@]}"; do timing holds "all(.findings[]; .labels | index(\"$kind\") | not)"; done
+    for kind in "${kinds[@]}"; do holds "all(.findings[]; .labels | index(\"$kind\") | not)"; done
 }
 
 observant() {
@@ -50,5 +50,5 @@ test_a_lock_whose_holder_exited() {
 test_a_timerfd_is_a_period_and_no_io() {
     as_root
     record ./features ticks
-    timing is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
+    is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
 }

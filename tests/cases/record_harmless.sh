@@ -21,7 +21,7 @@ fragile_programs() {
     has alone '^locked$' '^under 8 MB$' 'State not recoverable' '^intact$'
     rows "SELECT DISTINCT site FROM waits WHERE site LIKE '%fragile.c%'"
     has out "$(line_of fragile locked)"
-    timing has out "$(line_of fragile sandboxed)"
+    has out "$(line_of fragile sandboxed)"
 }
 
 test_fragile_programs_as_root() { as_root; fragile_programs; }
@@ -32,7 +32,7 @@ every_form_of_wait() {
     record "${FLAGS[@]}" ./forms
     rows "SELECT w.name, kind, waker_name, site FROM waits w JOIN objects o ON o.id = w.object
           WHERE duration_ns > 8e7 AND site LIKE '%forms.c%' ORDER BY w.name"
-    timing is 'map(select(.name != "forms") | [.name, .kind])' \
+    is 'map(select(.name != "forms") | [.name, .kind])' \
         '[["c11","mutex"],["deep","mutex"],["fortified","socket"],["piped","pipe"],["sender","socket"]]'
     is '[.[] | select(.kind == "mutex" or .kind == "pipe") | .waker_name] | unique' '["forms"]'
     at_line '.[0].site' forms c11
@@ -45,10 +45,10 @@ every_form_of_wait() {
                   SELECT stacks.id FROM stacks JOIN down ON caller = down.id) SELECT id FROM down)
           JOIN stacks c ON c.id = s.caller WHERE waker_name = 'forms' AND object_name = 'ready'
           GROUP BY c.line"
-    timing is 'map("forms.c:\(.line) \(.waits)") | join(" ")' \
+    is 'map("forms.c:\(.line) \(.waits)") | join(" ")' \
         "$(line_of forms even) 5 $(line_of forms odd) 5"
     report run.ww --view objects
-    timing lacks out '"pipe fd'
+    lacks out '"pipe fd'
     report run.ww --view transitions --object ready
     at_line '.rows[0].release_site' forms signalled
 }
@@ -61,7 +61,7 @@ test_a_pipe_leads_to_a_writer_that_exits_at_once() {
     as_user
     record sh -c '(sleep 0.1; echo built-in) | cat; (sleep 0.1; dd if=/dev/zero count=1) | cat'
     rows "SELECT waker_name FROM waits WHERE name = 'cat' AND duration_ns > 8e7 ORDER BY start_ns"
-    timing is 'map(.waker_name)' '["sh","dd"]'
+    is 'map(.waker_name)' '["sh","dd"]'
 }
 
 test_the_library_needs_nothing_and_takes_little() {
@@ -77,9 +77,9 @@ test_a_program_on_musl() {
     as_user
     musl-gcc -D_GNU_SOURCE -O2 -g -o on_musl "$TESTS/examples/hot_lock.c"
     record ./on_musl
-    timing is '.objects[0] | [.name, .kind]' '["ledger_lock","mutex"]'
+    is '.objects[0] | [.name, .kind]' '["ledger_lock","mutex"]'
     report run.ww --view transitions --object ledger_lock
-    timing at_line '.rows[0].release_site' hot_lock released
+    at_line '.rows[0].release_site' hot_lock released
 }
 
 test_a_sanitizer_sees_the_programs_own_calls() {

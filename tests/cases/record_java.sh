@@ -13,7 +13,7 @@ with_java() {
 
 java_line() { echo "Waits.java:$(grep -n "/\* $1 \*/" "$TESTS/languages/Waits.java" | cut -d: -f1)"; }
 
-found() { timing holds "any(.findings[]; .text | test(\"$1\"))"; }
+found() { holds "any(.findings[]; .text | test(\"$1\"))"; }
 
 start_java() {
     java "$@" Waits repeat >java.out 2>&1 &
@@ -43,8 +43,8 @@ test_a_lock_has_its_waiter_and_its_sleeping_holder() {
 test_a_deadlock_has_both_holders() {
     with_java
     record -- java Waits deadlock
-    timing holds '.findings[0] | .kind == "deadlock" and (.text | test("held by left") and test("held by right"))'
-    timing holds 'all(.findings[]; .kind != "sleep")'
+    holds '.findings[0] | .kind == "deadlock" and (.text | test("held by left") and test("held by right"))'
+    holds 'all(.findings[]; .kind != "sleep")'
 }
 
 test_attaching_to_a_jvm_that_hangs_names_both_holders() {
@@ -54,20 +54,20 @@ test_attaching_to_a_jvm_that_hangs_names_both_holders() {
     record -p $! --agent --duration 700ms
     rm -f "/tmp/.java_pid$!"
     lacks java.out 'WARNING in native|Exception'
-    timing holds '.findings[0] | .kind == "deadlock" and (.text | test("Waits.Ledger, held by left") and test("held by right"))'
+    holds '.findings[0] | .kind == "deadlock" and (.text | test("Waits.Ledger, held by left") and test("held by right"))'
 }
 
 test_a_collection_is_the_cause() {
     with_java
     record -- java Waits collect
-    timing holds '.causes[0].what == "collector"'
+    holds '.causes[0].what == "collector"'
 }
 
 test_frames_alone_tell_a_monitor_and_the_agent_is_only_offered() {
     with_java
     start_java
     record -p "$java" --duration 800ms
-    timing holds 'object("a Java monitor").kind == "mutex"'
+    holds 'object("a Java monitor").kind == "mutex"'
     has record.err 'a JVM had no agent.*--agent'
     lacks "/proc/$java/maps" whywait
     holds 'all(.findings[]; .text | test("Compiler|VM Thread|VM Periodic|G1 ") | not)'
@@ -78,7 +78,7 @@ test_the_agent_attaches_twice_and_stops() {
     start_java
     for _ in 1 2; do
         record -p "$java" --agent --duration 800ms
-        timing holds 'object("the monitor of Waits.Ledger").kind == "mutex" and .services == []'
+        holds 'object("the monitor of Waits.Ledger").kind == "mutex" and .services == []'
         until_true sh -c "! grep -qx whywait /proc/$java/task/*/comm"
     done
     [[ $(cat java.out) == 'ready with 1' || $(cat java.out) == *'loaded dynamically'* ]] || fail "$(cat java.out)"

@@ -96,15 +96,15 @@ test_mmap_lock_is_named_with_who_released_it() {
     record ./kernel_causes mmap
     ask "select waker_name, site, count(*) from waits
          where object_name = 'mmap_lock' and name = 'kernel_causes' group by 1, 2 order by 3 desc"
-    timing is '.[0].waker_name' protector
-    timing at_line '.[0].site' kernel_causes maps
+    is '.[0].waker_name' protector
+    at_line '.[0].site' kernel_causes maps
 }
 
 test_an_inode_lock_is_named_by_its_file() {
     as_root
     needs_two_cpus
     record ./kernel_causes inode
-    timing holds 'any(.objects[]; .kind == "kernel lock" and (.name | test("^inode lock of /.*/data$")))'
+    holds 'any(.objects[]; .kind == "kernel lock" and (.name | test("^inode lock of /.*/data$")))'
 }
 
 needs_a_disk() { [[ $(stat -f -c %T .) =~ ^(ext2/ext3|xfs|btrfs)$ ]] || skip 'it needs a disk'; }
@@ -114,12 +114,12 @@ test_a_read_that_misses_the_cache_names_its_file() {
     needs_a_disk
     record ./kernel_causes read
     reasons
-    timing holds 'any(.[]; .reason == "disk-read" and (.subject // "" | endswith("/data")))'
+    holds 'any(.[]; .reason == "disk-read" and (.subject // "" | endswith("/data")))'
     holds 'any(.[]; .reason == "disk-sync")'
     record ./kernel_causes fault 3
     reasons
     if tracefs 'test -e events/filemap/mm_filemap_fault'; then
-        timing holds 'any(.[]; .reason == "major-fault" and (.subject // "" | endswith("/data")))'
+        holds 'any(.[]; .reason == "major-fault" and (.subject // "" | endswith("/data")))'
     fi
     holds 'any(.[]; .reason == "major-fault") and all(.[]; .reason != "disk-read" or .ns < 1e7)'
 }
@@ -133,8 +133,8 @@ test_stacks_lead_out_of_musl_without_the_library() {
         musl-gcc -D_GNU_SOURCE $flags -g -o on_musl "$TESTS/examples/hot_lock.c"
         record --force --no-preload ./on_musl
         report run.ww --view wait-stacks
-        timing holds 'any(.rows[].stack; test(";teller;post_entry;pthread_mutex_lock;.*\\[ledger_lock\\]$"))'
-        timing holds 'any(.rows[].stack; test(";main;(run_team;)?pthread_join;.*\\[join "))'
+        holds 'any(.rows[].stack; test(";teller;post_entry;pthread_mutex_lock;.*\\[ledger_lock\\]$"))'
+        holds 'any(.rows[].stack; test(";main;(run_team;)?pthread_join;.*\\[join "))'
         holds 'all(.rows[].stack; test(";work;.*futex|\\[mutex ") | not)'
     done
 }

@@ -12,7 +12,7 @@ marked() { echo "$1:$(grep -En "(#|//) $2\$" "$LANGUAGES/$1" | cut -d: -f1)"; }
 says() {
     query '.findings[].text' >found
     for pattern; do
-        timing has found "$pattern"
+        has found "$pattern"
         grep -E -- "$pattern" found >rest
         mv rest found
     done
@@ -32,7 +32,7 @@ test_the_gil_is_a_lock_and_its_hog_is_named() {
     is '[.objects[] | select(.name == "the GIL") | .kind]' '["mutex"]'
     says 'the GIL' 'Held by.*crunch \(waits.py:1[12]\)'
     run 0 ./whywait report run.ww
-    timing has out 'another process'
+    has out 'another process'
 }
 
 test_a_python_lock_has_its_waiters_and_its_holders_line() {
@@ -56,7 +56,7 @@ test_attaching_to_python_finds_a_sleep_that_began_before() {
     until_true test -s ready
     record -p $! --duration 200ms
     report run.ww --view wait-stacks
-    timing holds '.rows[0].stack | test(";<module>;forever;größe;.*nanosleep")'
+    holds '.rows[0].stack | test(";<module>;forever;größe;.*nanosleep")'
 }
 
 test_an_unknown_python_gives_a_warning_and_no_python_frames() {
@@ -69,7 +69,7 @@ char _PyRuntime[4096], PyCode_Type[8], PyUnicode_Type[8], PyBytes_Type[8];
 int main(void) { return usleep(200000); }
 END
     record ./python3.99
-    timing holds 'any(.warnings[]; test("3.11 to 3.13"))'
+    holds 'any(.warnings[]; test("3.11 to 3.13"))'
 }
 
 test_a_stripped_go_program_has_names_lines_and_inlined_calls() {
@@ -93,9 +93,9 @@ test_rusts_locks_and_channels_have_their_kinds_and_lines() {
     needs rustc --version
     rustc -O -g "$LANGUAGES/waits.rs"
     record ./waits
-    timing is 'object("LEDGER").kind' mutex
-    timing is "object(\"$(marked waits.rs rwlock)\").kind" rwlock
-    timing holds 'any(.objects[]; .kind == "channel" and (.name | test("waits.rs:")))'
+    is 'object("LEDGER").kind' mutex
+    is "object(\"$(marked waits.rs rwlock)\").kind" rwlock
+    holds 'any(.objects[]; .kind == "channel" and (.name | test("waits.rs:")))'
 }
 
 test_a_future_awaited_in_a_loop_is_one_task_at_a_time() {
@@ -104,8 +104,8 @@ test_a_future_awaited_in_a_loop_is_one_task_at_a_time() {
     needs g++ --version
     g++ -O2 -g -gsplit-dwarf -pthread -o waits "$LANGUAGES/waits.cpp"
     record ./waits
-    timing is "object(\"$(marked waits.cpp condition)\").kind" condition
-    timing is "object(\"$(marked waits.cpp future)\").kind" future
+    is "object(\"$(marked waits.cpp condition)\").kind" condition
+    is "object(\"$(marked waits.cpp future)\").kind" future
     says 'one at a time' "$(marked waits.cpp future)"
 }
 
@@ -122,7 +122,7 @@ test_openmp_threads_that_hardly_spin_are_not_suspected_of_it() {
     needs_two_cpus
     needs g++ -O2 -g -fopenmp -o stencil "$LANGUAGES/stencil.cpp"
     OMP_NUM_THREADS=2 record ./stencil 400
-    timing holds 'all(.findings[]; .text | test("woke nobody") | not)'
+    holds 'all(.findings[]; .text | test("woke nobody") | not)'
 }
 
 test_a_users_function_is_not_a_runtimes_because_of_its_name() {

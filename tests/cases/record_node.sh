@@ -14,26 +14,26 @@ test_a_launched_node_has_names_and_leaves_nothing() {
     read -r pid options <record.out
     line=$(grep -n '/\* renders \*/' shop.js | cut -d: -f1)
     [[ $options == undefined && ! -e /tmp/perf-$pid.map && -z $(find . -name '*.log' -o -name 'isolate*') ]] || fail 'it left a trace'
-    timing holds "any(.causes[]; .text | test(\"renderReport .shop.js:$line\"))"
+    holds "any(.causes[]; .text | test(\"renderReport .shop.js:$line\"))"
 }
 
 test_a_blocked_loop_is_not_diluted_by_the_start_up() {
     with_node
     record -- node shop.js 0 tick
-    timing holds '.findings[0] | .kind == "missed-period" and (.text | test("renderReport") and (test("% of it") | not))'
+    holds '.findings[0] | .kind == "missed-period" and (.text | test("renderReport") and (test("% of it") | not))'
 }
 
 test_a_full_pool_is_named() {
     with_node
     UV_THREADPOOL_SIZE=2 record -- node shop.js 0 sign-up
-    timing holds '.findings[0] | .kind == "full-pool" and (.text | test("libuv.s pool is full.*2 threads"))'
+    holds '.findings[0] | .kind == "full-pool" and (.text | test("libuv.s pool is full.*2 threads"))'
 }
 
 test_a_map_that_the_user_asked_for_stays() {
     with_node
     record -- node --perf-basic-prof-only-functions shop.js 0 report
     rm "/tmp/perf-$(cut -d ' ' -f 1 record.out).map"
-    timing holds 'any(.causes[]; .text | test("renderReport"))'
+    holds 'any(.causes[]; .text | test("renderReport"))'
 }
 
 # Each map names all of the process's generated code, among lines that make no sense.
@@ -57,7 +57,7 @@ test_only_a_plain_map_of_the_right_owner_is_read() {
     }
     cp names "$map"
     sampled
-    timing has out $'^spin here\t/srv/my app.js\t7$'
+    has out $'^spin here\t/srv/my app.js\t7$'
     lacks out 'huge|wraps'
     ln -s "$PWD/names" "$map"
     sampled

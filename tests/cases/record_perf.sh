@@ -10,12 +10,12 @@ test_perf_data_with_zstd_pipes_and_symbols() {
     perf record -q -N -g -o symbols.data "${events[@]}" ./chained_stall
     for file in zstd.data pipe.data symbols.data; do
         why "$file" --pid "$(whywait sql "$file" --tsv "SELECT tid FROM threads WHERE name = 'collector'" | tail -n 1)" --thread collector
-        timing holds '.end_ns - .start_ns > 1.9e8 and .totals[0].name == "serial"'
+        holds '.end_ns - .start_ns > 1.9e8 and .totals[0].name == "serial"'
     done
-    timing is .object buffer_lock
+    is .object buffer_lock
     perf record -q -N --switch-events -e cpu-clock --call-graph dwarf -o own.data ./imbalance
     report own.data --view stacks
-    timing holds '.rows[0].stack | test("solver;work")'
+    holds '.rows[0].stack | test("solver;work")'
     report own.data
     timing holds 'thread("solver-1").running_ns > 2.9e8'
 }

@@ -130,9 +130,9 @@ test_an_event_loop_s_requests_wait_for_the_right_calls() {
     agrees_with_clients 1
     sql "SELECT peer, r.duration_ns > 1e8 AS slow, answerer FROM request_calls c
          JOIN requests r ON r.id = c.request WHERE c.duration_ns > 1e8"
-    timing is '[.[] | "\(.peer) \(.slow) \(.answerer)"] | join(", ")' "$peer 1 null"
+    is '[.[] | "\(.peer) \(.slow) \(.answerer)"] | join(", ")' "$peer 1 null"
     reasons 'duration_ns > 5e7'
-    timing holds "any(.[]; .said == \"peer $peer\")"
+    holds "any(.[]; .said == \"peer $peer\")"
 }
 
 test_a_call_is_followed_into_a_peer_that_is_recorded_too() {
@@ -145,7 +145,7 @@ test_a_call_is_followed_into_a_peer_that_is_recorded_too() {
     stop
     sql "SELECT c.peer, c.inferred, c.answerer = r.thread AS followed FROM request_calls c, requests r
          WHERE c.duration_ns > 1e8 AND r.duration_ns > 1e8 AND r.service = 'inner'"
-    timing is '[.[] | "\(.peer) \(.inferred)"] | join(", ")' 'inner 0'
+    is '[.[] | "\(.peer) \(.inferred)"] | join(", ")' 'inner 0'
     ! has_unix_arrivals || is '.[0].followed' 1
 }
 
@@ -156,7 +156,7 @@ test_a_program_that_serves_nothing_waits_for_its_peer() {
     sql 'SELECT count(*) AS n FROM requests'
     is '.[0].n' 0
     reasons "name = 'client-0' AND duration_ns > 1e8"
-    timing is '[.[].said] | join(", ")' "peer $ADDRESS"
+    is '[.[].said] | join(", ")' "peer $ADDRESS"
 }
 
 test_a_stopped_server_s_requests_are_unfinished_and_other_traffic_is_left_out() {
@@ -185,7 +185,7 @@ test_a_process_s_titles_are_kept_with_their_times() {
     # shellcheck disable=SC2016 # perl's variable
     run 0 ./whywait record -o run.ww -- perl -e 'for ("busy", "idle") { $0 = $_; select undef, undef, undef, 0.4 }'
     sql "SELECT text FROM titles WHERE text IN ('busy', 'idle') ORDER BY first_seen_ns"
-    timing is '[.[].text] | join(" ")' 'busy idle'
+    is '[.[].text] | join(" ")' 'busy idle'
 }
 
 test_without_root_requests_are_found_and_a_warning_says_what_is_missing() {

@@ -30,7 +30,7 @@ test_the_flight_recorder_saves_a_slow_request_and_opens_on_it() {
     ask wwwwswww
     until_true test -e run.ww
     land
-    timing has err 'wrote run.ww: worker.* stalled for .*sleeps.*server.c'
+    has err 'wrote run.ww: worker.* stalled for .*sleeps.*server.c'
     why run.ww
     holds '.kind == "request" and .end_ns - .start_ns >= 1.5e8'
     is_clean
@@ -62,10 +62,10 @@ test_the_flight_recorder_does_not_fire_on_idleness() {
 test_the_flight_recorder_fires_in_a_storm_of_hand_offs() {
     as_root
     run 0 ./whywait record --on-stall 300ms --buffer 64 -o run.ww ./token_storm
-    timing has err wrote
+    has err wrote
     why run.ww
     holds '(.name | test("passer")) and .end_ns - .start_ns >= 3.9e8'
-    timing holds '.totals[0].site | test("token_storm.c")'
+    holds '.totals[0].site | test("token_storm.c")'
 }
 
 test_the_flight_recorder_keeps_the_longest_stalls() {
@@ -74,7 +74,7 @@ test_the_flight_recorder_keeps_the_longest_stalls() {
     local stores=(features*.ww)
     [[ ${#stores[@]} == 1 ]]
     why "${stores[0]}"
-    timing holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
+    holds '.kind == "busy" and .end_ns - .start_ns > 1.5e8'
     run 0 "${AS[@]}" ./whywait record --on-stall 100ms --thread saver2 ./chained_stall
     timing has err 'no stall lasted 100 ms'
 }
@@ -87,8 +87,8 @@ test_the_flight_recorder_removes_a_shorter_stall_for_a_longer() {
     until_true test -e run.ww
     ask s s s s
     land
-    timing has err 'removed run.ww, to keep only the 1 longest'
-    timing has err 'wrote run-2.ww'
+    has err 'removed run.ww, to keep only the 1 longest'
+    has err 'wrote run-2.ww'
 }
 
 test_the_flight_recorder_saves_a_stall_that_never_ends_once() {
@@ -215,6 +215,7 @@ test_both_find_a_stall_in_a_busy_redis() {
     redis-cli -s "$socket" -r 200000 -i 0.0001 ping >/dev/null &
     timing see 'requests/s' 'It is busy'
     redis-cli -s "$socket" debug sleep 0.3 >/dev/null
+    see '[0-9] +[0-9.]+ ms +[0-9]+% .*sleeps'
     timing see '[0-9] +3[0-9.]+ ms +[0-9]+% .*sleeps'
     land
     press Space
@@ -222,6 +223,7 @@ test_both_find_a_stall_in_a_busy_redis() {
     press q
     see 'Recent stalls'
     quit
+    has err 'wrote run.ww: redis-server stalled for .*sleeps'
     timing has err 'wrote run.ww: redis-server stalled for 3[0-9.]+ ms.*sleeps'
     why run.ww
     holds '.kind == "request" and .end_ns - .start_ns >= 3e8'
@@ -254,7 +256,7 @@ test_top_lists_processes_that_wait_for_a_cpu() {
     taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' first-rival &
     taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' second-rival &
     run 0 whywait top --arguments
-    timing has out '^ +[0-9]+ +[0-9.]+ m?s .* sh -c .*first-rival'
+    has out '^ +[0-9]+ +[0-9.]+ m?s .* sh -c .*first-rival'
     view top
     see 'for a CPU +for quota +for disk +running' 'Enter watch'
     quit

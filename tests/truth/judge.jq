@@ -1,14 +1,18 @@
 # Takes a report, a scene's $expected lines, and the $latencies that its clients measured.
-# Prints the report's faults on one line, and its first finding on the next.
+# Prints the report's faults on one line, its known misses on the next, and then its first finding.
 
 def expectations($kind): $expected | split("\n")[] | select(startswith($kind + " ")) | ltrimstr($kind + " ");
 def says($pattern): test($pattern; "i");
 def ms: . / 1e5 | round / 10;
 def is_within($share; $truth): (. / $truth - 1 | fabs) <= $share;
 
+def lacking($kind):
+    (.findings[0].text // "") as $text
+    | expectations($kind) as $pattern | select($text | says($pattern) | not) | "lacks /\($pattern)/";
+
 def faults_of_findings:
     [.findings[].text] as $texts
-    | (expectations("first") as $pattern | select($texts[0] // "" | says($pattern) | not) | "lacks /\($pattern)/"),
+    | lacking("first"),
       (expectations("never") as $pattern | select(any($texts[]; says($pattern))) | "says /\($pattern)/"),
       (expectations("healthy") | select($texts != []) | "a false alarm");
 
@@ -33,4 +37,5 @@ def faults_of_requests:
     | if . == [] then "no service at \($address)" else .[0] | faults_of_service end;
 
 ([faults_of_findings, faults_of_requests] | join("; ")),
+([lacking("missed")] | join("; ")),
 (.findings[0].text // "no finding" | gsub("\\s+"; " ") | .[:400])

@@ -122,8 +122,9 @@ scene_pgbouncer_full_pool() {
 }
 
 # A client that is idle in a transaction keeps the pool's only connection. No system call shows
-# that, so the cause may stay unknown; but the database, which is idle, must not be blamed.
+# that, so whywait does not find it; but the database, which is idle, must not be blamed.
 scene_pgbouncer_idle_transaction() {
+    known_miss 'another client|idle client|its client'
     expect 'client|unknown|not seen|unseen'
     never 'PGSQL\.5432'
     pgbouncer_start 1

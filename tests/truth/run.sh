@@ -9,6 +9,7 @@ export TRUTH BUILD PATH="$BUILD:$BUILD/truth:$PATH:/usr/sbin" LC_ALL=C.UTF-8
 readonly SCENE_SECONDS_MAX=120
 right=0
 wrong=()
+missed=()
 
 # chosen WORD...: whether ONLY has one of the words, in which it may use * as the shell does.
 chosen() {
@@ -42,7 +43,7 @@ play() {
     return $status
 }
 
-# judge NAME: prints its faults on one line, and the first finding on the next.
+# judge NAME: prints its faults on one line, its known misses on the next, and then the first finding.
 judge() {
     local from
     from=$(sed -n 's/^from //p' "$results/$1.expected")
@@ -51,23 +52,27 @@ judge() {
             --slurpfile latencies "$results/$1.latencies" -f "$TRUTH/judge.jq"
 }
 
-# count NAME FAULTS
+# count NAME FAULTS [KNOWN_MISSES]
 count() {
-    if [[ -z $2 ]]; then
-        echo "pass $1"
-        right=$((right + 1))
-    else
+    if [[ -n $2 ]]; then
         echo "FAIL $1: $2"
         wrong+=("$1")
+    elif [[ -n ${3:-} ]]; then
+        echo "miss $1: $3"
+        missed+=("$1")
+    else
+        echo "pass $1"
+        right=$((right + 1))
     fi
 }
 
 score_scene() {
-    local file=$1 name=$2 verdict
+    local file=$1 name=$2 verdict lines
     [[ -z ${FROM:-} || -e $results/$name.ww ]] || return 0
     if { [[ -n ${FROM:-} ]] || play "$file" "$name"; } && verdict=$(judge "$name"); then
-        count "$name" "${verdict%%$'\n'*}"
-        echo "     ${verdict#*$'\n'}"
+        mapfile -t lines <<<"$verdict"
+        count "$name" "${lines[0]}" "${lines[1]}"
+        echo "     ${lines[2]}"
     else
         count "$name" 'did not run'
         tail -n 8 "$results/$name.log" | sed 's/^/     /'
@@ -103,5 +108,6 @@ while IFS=: read -r file function; do
 done < <(grep -Ho '^scene_[a-z0-9_]*' "$TRUTH"/*.sh)
 if [[ -z ${FROM:-} && -e $TRUTH/harmless.sh ]] && chosen harmless; then score_harmlessness; fi
 
-echo "$right of $((right + ${#wrong[@]})) right${wrong[*]:+; not: ${wrong[*]}}"
-((right > 0 && ${#wrong[@]} == 0))
+played=$((right + ${#missed[@]} + ${#wrong[@]}))
+echo "$right of $played right${missed[*]:+; known misses: ${missed[*]}}${wrong[*]:+; wrong: ${wrong[*]}}"
+((played > 0 && ${#wrong[@]} == 0))

@@ -16,6 +16,10 @@ alongside=()
 # expect PATTERN...: the first finding matches them all.
 expect() { printf 'first %s\n' "$@" >>expected; }
 
+# known_miss PATTERN...: as for `expect`, but whywait is known to fail these. While it does, the scene
+# is counted as a known miss: it is not right, and it does not fail the run.
+known_miss() { printf 'missed %s\n' "$@" >>expected; }
+
 # never PATTERN...: no finding matches any.
 never() { printf 'never %s\n' "$@" >>expected; }
 

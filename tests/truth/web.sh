@@ -150,6 +150,7 @@ scene_lighttpd_slow_php() {
 # A rare request lists a huge folder. The others queue behind it only in some runs.
 scene_lighttpd_huge_listing() {
     expect 'dirlisting|readdir|getdents|fstatat'
+    known_miss 'queue|behind'
     lighttpd_configure 'server.modules = ("mod_dirlisting")' 'dir-listing.activate = "enable"'
     mkdir site/served
     (cd site/served && seq 60000 | xargs touch)
