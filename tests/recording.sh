@@ -45,6 +45,21 @@ record() {
     report run.ww
 }
 
+# record_undisturbed ARGUMENT...: the same, for a case whose right diagnosis another program can change.
+# If one kept a thread off the CPU for a tenth of the run, the case starts again before it has looked at
+# any answer. The last try is judged as it is.
+record_undisturbed() {
+    record "$@"
+    [[ -z ${LAST_TRY:-} ]] || return 0
+    local length pid
+    length=$(query '.end_ns - .start_ns')
+    pid=$(query .program.pid)
+    run 0 whywait report --json --view rivals run.ww
+    timing holds ".rows | map(select(.rival_pid != $pid and .rival_process != \"whywait\"))
+        | group_by(.tid) | all(map(.time_ns) | add < $length / 10)"
+    report run.ww
+}
+
 # line_of EXAMPLE MARK: "file.c:12", for the line with that comment.
 line_of() { echo "$1.c:$(grep -n "/\* $2 \*/" "$TESTS/examples/$1.c" | cut -d: -f1)"; }
 

@@ -32,6 +32,7 @@ run_case() {
 run_recording() {
     local try result
     for ((try = 1; ; try++)); do
+        ((try < TRIES)) || local -x LAST_TRY=yes
         if result=$(run_case "$@") || ((try == TRIES)); then break; fi
         echo "again: ${result#FAIL }" | head -n 3 | cut -c 1-200
     done

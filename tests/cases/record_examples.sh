@@ -2,7 +2,7 @@
 # Each example's planted lock, thread and line come out on top, with privilege and without.
 
 hot_lock() {
-    record ./hot_lock
+    record_undisturbed ./hot_lock
     is '.objects[0] | [.name, .kind]' '["ledger_lock","mutex"]'
     at_line '.objects[0].site' hot_lock planted
     is 'object("stats_lock").held_up_ns' 0
@@ -14,13 +14,13 @@ hot_lock() {
 
 imbalance() {
     needs_two_cpus
-    record ./imbalance
+    record_undisturbed ./imbalance
     is '[.threads[0].name, (.objects[0] | .name, .kind)]' '["solver-1","step_done","barrier"]'
     at_line '.objects[0].site' imbalance planted
 }
 
 chained_stall() {
-    record ./chained_stall
+    record_undisturbed ./chained_stall
     why run.ww
     is '[.name, .object, (.totals[0] | .name, .object, .count)]' \
         '["collector","buffer_lock","serial","poll",2]'
@@ -30,7 +30,7 @@ chained_stall() {
 
 crowd() {
     needs_perf_events
-    record ./crowd
+    record_undisturbed ./crowd
     timing holds '.concurrency.over_ns > 0.8 * (.end_ns - .start_ns) and .cpus <= 2'
     timing holds '(.user_ns + .system_ns - 6e8 | fabs) < 1e8'
     report run.ww --view stacks
@@ -39,7 +39,7 @@ crowd() {
 
 inversion() {
     needs_perf_events
-    record ./inversion
+    record_undisturbed ./inversion
     is .cpus 1
     why run.ww --thread control
     is '[.object, (.totals[0] | .name, .preempted_by)]' '["bus_lock","logger","comms"]'
@@ -47,19 +47,19 @@ inversion() {
 }
 
 polling() {
-    record ./polling
+    record_undisturbed ./polling
     is '[.threads[0].name, .objects[0].kind]' '["client","sleep"]'
     at_line '.objects[0].site' polling planted
 }
 
 tiny_tasks() {
-    record ./tiny_tasks
+    record_undisturbed ./tiny_tasks
     holds '[.objects[:2][].name] | sort == ["task_done", "task_ready"]'
     at_line 'object("task_done").site' tiny_tasks planted
 }
 
 deadlock() {
-    record --duration 400ms ./deadlock
+    record_undisturbed --duration 400ms ./deadlock
     why run.ww
     holds '.object | test("^accounts\\[[01]\\].lock$")'
     holds '.totals[0].text | test("held by transfer")'

@@ -4,13 +4,13 @@
 # twins EXAMPLE KIND PATTERN [KIND PATTERN]...
 twins() {
     local example=$1 kinds=()
-    record --duration 700ms "./$example"
+    record_undisturbed --duration 700ms "./$example"
     while shift && (($#)); do
         holds "any(.findings[]; (.labels | index(\"$1\")) and (.text | test(\"$2\")))"
         kinds+=("$1")
         shift
     done
-    record "./$example" fixed
+    record_undisturbed "./$example" fixed
     for kind in "${kinds[@]}"; do holds "all(.findings[]; .labels | index(\"$kind\") | not)"; done
 }
 
@@ -43,12 +43,12 @@ test_io() {
 
 test_a_lock_whose_holder_exited() {
     as_user
-    record --duration 300ms ./features orphan
+    record_undisturbed --duration 300ms ./features orphan
     holds '.findings[0] | .kind == "deadlock" and (.text | test("holder .* has exited"))'
 }
 
 test_a_timerfd_is_a_period_and_no_io() {
     as_root
-    record ./features ticks
+    record_undisturbed ./features ticks
     is '.findings | map(.kind) - ["serial"]' '["missed-period"]'
 }
