@@ -20,6 +20,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_SEEN_CPUS] = "seen_cpus",
     [COUNTER_LOSSES] = "losses",
     [COUNTER_LOST_EVENTS] = "lost_events",
+    [COUNTER_LOST_TIME] = "lost_ns",
     [COUNTER_UNREADABLE_LINES] = "unreadable_lines",
     [COUNTER_FIRST_UNREADABLE_LINE] = "first_unreadable_line",
     [COUNTER_UNREADABLE_EVENTS] = "unreadable_events",

@@ -121,6 +121,7 @@ enum counter {
     COUNTER_SEEN_CPUS,
     COUNTER_LOSSES,
     COUNTER_LOST_EVENTS,
+    COUNTER_LOST_TIME, /* during which some CPU's events were being lost */
     COUNTER_UNREADABLE_LINES,
     COUNTER_FIRST_UNREADABLE_LINE,
     COUNTER_UNREADABLE_EVENTS, /* of a journal */

@@ -186,6 +186,11 @@ static void on_call(struct tracker *tracker, struct task *task, const struct eve
     sockets_on_call(tracker->sockets, task, event);
 }
 
+static void before_return(struct tracker *tracker, const struct event *event)
+{
+    switches_infer_from_return(&tracker->sched, event);
+}
+
 static void on_return(struct tracker *tracker, struct task *task, const struct event *event)
 {
     struct event restarted;
@@ -209,6 +214,7 @@ static void on_sample(struct tracker *tracker, struct task *task, const struct e
         spans_take_sample(&tracker->spans, task->id, event, &task->sampled_until);
         return;
     }
+    switches_infer_from_sample(&tracker->sched, task, event);
     task->call.stack = event->stack;
     thread_track_start_unknown(&tracker->tracks, task, event->time);
     if (event->stack) {
@@ -266,7 +272,7 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_EXIT] = {SUBJECT_RUNNING, .with_task = on_exiting},
     [EVENT_RENAME] = {SUBJECT_CURRENT, .take = on_rename},
     [EVENT_CALL] = {SUBJECT_CALLER, .with_task = on_call},
-    [EVENT_RETURN] = {SUBJECT_CALLER, .with_task = on_return},
+    [EVENT_RETURN] = {SUBJECT_CALLER, .before_subject = before_return, .with_task = on_return},
     [EVENT_IRQ_ENTER] = {SUBJECT_CURRENT, .take = on_irq},
     [EVENT_IRQ_LEAVE] = {SUBJECT_CURRENT, .take = on_irq},
     [EVENT_CONTENTION] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},

@@ -80,6 +80,7 @@ void ring_add(struct ring *ring, struct events *events, nanos needed)
         if (lifetimes_depend_on(event))
             lifetimes_note(&ring->lifetimes, event);
     }
+    long_sleeps_note(&ring->long_sleeps, events);
     events->count = 0;
     if (ring->lasting.count > LASTING_MAX)
         prune_lasting(&ring->lasting);
@@ -89,6 +90,7 @@ void ring_add(struct ring *ring, struct events *events, nanos needed)
         const nanos oldest = ring->tail.rounds.items->start;
         spaces_forget(&recorder_symbols(ring->recorder)->spaces, oldest);
         lifetimes_forget(&ring->lifetimes, oldest);
+        long_sleeps_forget(&ring->long_sleeps, oldest);
     }
 }
 
@@ -140,6 +142,7 @@ static void add_opening(struct ring *ring, nanos start, struct events *out)
         VEC_LAST(out)->time = event->time == SNAPSHOT_START ? start : MIN(event->time, ring->now);
     }
     lifetimes_add_missing(&ring->lifetimes, start, out);
+    long_sleeps_add_found(&ring->long_sleeps, start, out);
     VEC_EACH (event, &ring->lasting) {
         if (event->time >= start)
             continue;
@@ -192,6 +195,7 @@ void ring_free(struct ring *ring)
 {
     tail_free(&ring->tail);
     VEC_FREE(&ring->lasting);
+    long_sleeps_free(&ring->long_sleeps);
     lifetimes_free(&ring->lifetimes);
     VEC_FREE(&ring->snapshot);
 }

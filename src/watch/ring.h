@@ -6,6 +6,7 @@
 #include "ingest/saving.h"
 #include "journal/tail.h"
 #include "watch/lifetimes.h"
+#include "watch/long_sleeps.h"
 
 /* One that is zeroed but for `recorder` is ready. */
 struct ring {
@@ -13,6 +14,7 @@ struct ring {
     struct journal_tail tail;
     size_t events; /* in the tail */
     struct lifetimes lifetimes;
+    struct long_sleeps long_sleeps;
     struct events lasting;  /* still true after their round is dropped */
     struct events snapshot; /* a worker's, so that reading a window twice gives the same */
     nanos now;              /* when the last round was taken; 0 before the first */

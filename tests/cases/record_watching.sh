@@ -36,6 +36,19 @@ test_the_flight_recorder_saves_a_slow_request_and_opens_on_it() {
     is_clean
 }
 
+test_a_window_knows_what_threads_were_waiting_in_when_it_opened() {
+    as_root
+    start_server pool
+    fly --on-stall 140ms
+    sleep 4
+    ask wwwwswww
+    land
+    run 0 ./whywait sql run.ww --json "SELECT state, object_name, start_ns FROM slices
+        WHERE name LIKE 'worker%' GROUP BY thread HAVING start_ns = min(start_ns)"
+    holds 'length > 1 and all(.state == "waiting" and .object_name != null)'
+    is '[.[].start_ns] | unique | length' 1
+}
+
 test_the_flight_recorder_fires_when_every_request_is_slow() {
     as_root
     start_server thread

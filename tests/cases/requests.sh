@@ -159,7 +159,7 @@ test_no_request_is_followed_across_lost_events() {
     } >trace
     requests_are '10-11, 810-811'
     report trace
-    holds 'any(.warnings[]; test("1 request left out"))'
+    holds 'any(.warnings[]; test("lost for 780.* lack the requests of that time"))'
 }
 
 test_a_reused_descriptor_is_not_the_old_connection() {

@@ -85,11 +85,14 @@ struct scene {
     struct trace trace;
     struct events events;
     nanos by_reason[REASON_KIND_COUNT];
+    nanos by_state[STATE_COUNT]; /* of thread 1 */
 };
 
 static void add_slice(void *receiver, struct track track, const struct slice *slice)
 {
     struct scene *scene = receiver;
+    if (track.kind == TRACK_THREAD && trace_thread(&scene->trace, track.owner)->tid == 1)
+        scene->by_state[slice->state] += slice->end - slice->start;
     if (track.kind == TRACK_THREAD && slice->state == STATE_PREEMPTED &&
         trace_thread(&scene->trace, track.owner)->tid != NEIGHBOUR)
         scene->by_reason[reasons_get(&scene->trace.reasons, slice->reason).kind] +=
@@ -205,12 +208,52 @@ TEST(a_thread_queues_beside_an_idle_cpu_only_if_it_may_use_that)
     }
 }
 
+static struct event *add_on_first_cpu(struct scene *scene, enum event_kind kind, nanos time)
+{
+    struct event *event = events_add(&scene->events, kind, time, 1);
+    event->cpu = 0;
+    return event;
+}
+
+/* Here and below, the kernel does not trace the switch away from the neighbour. */
+TEST(a_sample_shows_that_a_thread_has_its_cpu_back)
+{
+    struct scene scene = {0};
+    begin_scene(&scene);
+    preempt(&scene, 10 * MS, 0, 1, NEIGHBOUR);
+    add_on_first_cpu(&scene, EVENT_SAMPLE, 14 * MS);
+    preempt(&scene, 100 * MS, 0, 1, TID_IDLE);
+    play(&scene);
+    assert_int_equal(scene.by_state[STATE_UNKNOWN], 4 * MS);
+    assert_int_equal(scene.by_state[STATE_RUNNING], 96 * MS);
+}
+
+TEST(a_woken_thread_gets_its_cpu_when_its_call_returns)
+{
+    struct scene scene = {0};
+    begin_scene(&scene);
+    const name_id call = names_intern(&scene.trace.names, "nanosleep");
+    add_on_first_cpu(&scene, EVENT_CALL, 9 * MS)->call.name = call;
+    preempt(&scene, 10 * MS, 0, 1, NEIGHBOUR);
+    VEC_LAST(&scene.events)->sched_switch.leaving = LEAVING_ASLEEP;
+    struct event *waking = events_add(&scene.events, EVENT_WAKING, 20 * MS, 2);
+    waking->cpu = 1;
+    waking->task.ref.tid = 1;
+    add_on_first_cpu(&scene, EVENT_RETURN, 28 * MS)->call.name = call;
+    preempt(&scene, 100 * MS, 0, 1, TID_IDLE);
+    play(&scene);
+    assert_int_equal(scene.by_state[STATE_UNKNOWN], 0);
+    assert_int_equal(scene.by_state[STATE_WOKEN], 8 * MS);
+}
+
 int run_below_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_inherited_fractional_quota_of_cgroup_v2_is_reported),
         cmocka_unit_test(the_tightest_memory_limit_of_cgroup_v2_is_named),
         cmocka_unit_test(throttled_time_is_told_from_the_wait_behind_a_neighbour),
+        cmocka_unit_test(a_sample_shows_that_a_thread_has_its_cpu_back),
+        cmocka_unit_test(a_woken_thread_gets_its_cpu_when_its_call_returns),
         cmocka_unit_test(another_cgroups_throttling_explains_nothing),
         cmocka_unit_test(steal_time_is_taken_from_whoever_ran_and_a_lone_tick_is_not),
         cmocka_unit_test(a_thread_queues_beside_an_idle_cpu_only_if_it_may_use_that),

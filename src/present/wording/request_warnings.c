@@ -18,6 +18,22 @@ static bool is_notable(const int64_t *counters, enum counter counter)
     return counters[counter] > counters[COUNTER_REQUESTS] / NOTABLE_SHARE;
 }
 
+/* A request that began and ended while events were being lost left no sign, so none are counted. */
+static void warn_of_lost_requests(const int64_t *counters, struct warnings *warnings)
+{
+    const nanos lost = counters[COUNTER_LOST_TIME];
+    const nanos whole = counters[COUNTER_END] - counters[COUNTER_START];
+    if (lost && counters[COUNTER_REQUESTS])
+        warnings_add(
+            warnings,
+            "events were lost for %s (%s of the trace), so counts and percentiles lack the "
+            "requests of that time, and slow ones most",
+            nanos_span(lost).text, label_percent(MIN(lost, whole), whole).text);
+    else if (counters[COUNTER_DROPPED_REQUESTS])
+        warnings_add(warnings, "events were lost, so counts and percentiles lack the requests of "
+                               "that time, and slow ones most");
+}
+
 void request_warnings_gather(const struct trace *trace, struct warnings *warnings)
 {
     const int64_t *counters = trace->counters;
@@ -30,10 +46,7 @@ void request_warnings_gather(const struct trace *trace, struct warnings *warning
                      label_count((uint64_t)unseen, "request").text,
                      label_percent(unseen, counters[COUNTER_REQUESTS]).text,
                      how_to_see_arrivals(trace));
-    if (counters[COUNTER_DROPPED_REQUESTS])
-        warnings_add(warnings,
-                     "%s left out for being open when events were lost, which hits slow ones most",
-                     label_count((uint64_t)counters[COUNTER_DROPPED_REQUESTS], "request").text);
+    warn_of_lost_requests(counters, warnings);
     if (blurred)
         warnings_add(warnings,
                      "%s (%s of all) %s blurred, because a client sent more before it had its "

@@ -357,6 +357,22 @@ static void drain(struct perf *perf, nanos until, struct events *out)
     ration_stacks(perf, until);
 }
 
+/* The events were opened before the source of switches was started. A thread that was sampled in
+ * between would seem to have been running when that began. */
+static void start(void *state, struct round *first)
+{
+    struct perf *perf = state;
+    struct events *events = first->events;
+    size_t kept = events->count;
+    if (!perf->is_privileged)
+        return;
+    drain(perf, nanos_now(), events);
+    for (size_t i = kept; i < events->count; i++)
+        if (events->items[i].kind != EVENT_SAMPLE && events->items[i].kind != EVENT_STACK)
+            events->items[kept++] = events->items[i];
+    events->count = kept;
+}
+
 static void read_round(void *state, struct round *round)
 {
     drain(state, round->until, round->events);
@@ -382,6 +398,7 @@ static void detach(void *state)
 const struct source PERF_SOURCE = {
     .gives = CAPABILITY_SWITCHES | CAPABILITY_MAPPINGS | CAPABILITY_SWITCH_STACKS,
     .open = open_source,
+    .start = start,
     .read = read_round,
     .adjust = adjust,
     .finish = finish,

@@ -48,6 +48,8 @@ void running_on_lost(struct sched *sched, const struct event *event)
         return;
     VEC_PUSH(&sched->losses, sched->now);
     sockets_on_loss(sched->sockets, sched->now, event->lost.until);
+    const nanos newly_lost = event->lost.until - MAX(sched->lost_until, sched->now);
+    sched->trace->counters[COUNTER_LOST_TIME] += MAX(newly_lost, 0);
     sched->lost_until = MAX(sched->lost_until, event->lost.until);
     if (cpu->current)
         running_mark_unknown(sched, cpu->current, sched->now);

@@ -156,3 +156,33 @@ void switches_take(struct sched *sched, const struct event *event)
     else if (!repeats_switch_out(sched, event))
         on_switch(sched, event);
 }
+
+static bool may_infer(const struct sched *sched, const struct event *event)
+{
+    return event->cpu < CPU_LIMIT && trace_saw(sched->trace, CAPABILITY_WAKERS) &&
+           !sched_is_losing_events(sched);
+}
+
+void switches_infer_from_return(struct sched *sched, const struct event *event)
+{
+    if (!may_infer(sched, event))
+        return;
+    const struct task *current = sched->cpus.all[event->cpu].current;
+    if (current && current->sched->confirmed_tid == event->tid)
+        return;
+    const struct task *task = running_mention(sched, event->tid, 0);
+    const bool was_asleep = task && (task_is(task, STATE_WOKEN) || task_is(task, STATE_WAITING));
+    if (!was_asleep || task->call.name != event->call.name)
+        return;
+    struct event arrival = *event;
+    event_make_half_switch(&arrival, true, LEAVING_RUNNABLE);
+    on_arrival(sched, &arrival);
+}
+
+void switches_infer_from_sample(struct sched *sched, struct task *task, const struct event *event)
+{
+    if (!may_infer(sched, event) || tasks_thread(sched->tasks, task)->exited)
+        return;
+    running_apply_losses(sched, task);
+    running_observe(sched, task, event->cpu);
+}
