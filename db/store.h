@@ -18,6 +18,8 @@ bool store_recognise(const char *path);
 struct store *store_open(const char *path, struct error *error);
 /* `path` is an empty file. It is no store until store_commit succeeds. */
 struct store *store_create(const char *path, struct error *error);
+/* Makes a new store fail, as on a full disk, before it grows beyond this. */
+void store_limit_size(struct store *store, uint64_t bytes);
 bool store_commit(struct store *store, struct error *error);
 /* Also fails if the work was cancelled. */
 bool store_check(const struct store *store, struct error *error);

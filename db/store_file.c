@@ -100,6 +100,13 @@ struct store *store_create(const char *path, struct error *error)
     return checked(store, error);
 }
 
+void store_limit_size(struct store *store, uint64_t bytes)
+{
+    const int64_t page_bytes = store_query_number(store, "PRAGMA page_size");
+    const uint64_t pages = bytes / (uint64_t)MAX(page_bytes, 1);
+    store_execute(store, label("PRAGMA max_page_count = %d", (int)CLAMP(pages, 1, INT32_MAX)).text);
+}
+
 bool store_commit(struct store *store, struct error *error)
 {
     store_execute(store, label("PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/disk.h"
 
 #define EMPTY_SECONDS 60
 #define COPY_STEP_BYTES (1 << 30)
@@ -98,6 +99,12 @@ bool draft_publish(const char *target, const struct draft_terms *terms, struct e
     close(fd);
     fd = -1;
     return true;
+}
+
+uint64_t draft_room(void)
+{
+    const uint64_t room = disk_free_bytes(fd);
+    return room - disk_bytes_to_leave(room);
 }
 
 void draft_mark_unwritable(void)

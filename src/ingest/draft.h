@@ -4,6 +4,7 @@
 #ifndef WW_INGEST_DRAFT_H
 #define WW_INGEST_DRAFT_H
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -20,6 +21,8 @@ struct draft_terms {
 
 /* The bytes reach the disk before the name does. */
 bool draft_publish(const char *target, const struct draft_terms *terms, struct error *error);
+/* How many bytes the draft can take and still leave room on its disk for others. */
+uint64_t draft_room(void);
 /* Does nothing after draft_publish. */
 void draft_discard(void);
 /* Whether the last draft failed because of its disk, and so might succeed on another. */

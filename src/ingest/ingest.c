@@ -90,6 +90,8 @@ static const char *write_draft(const struct ingest_source *source, const char *t
 {
     const char *draft = draft_begin(target, error);
     struct store *store = draft ? store_create(draft, error) : NULL;
+    if (store && source->spares_disk)
+        store_limit_size(store, draft_room());
     const bool done =
         store && read_facts(store, source, error) && finish_store(store, choice, error);
     if (!done && (!store || !store_check(store, &(struct error){0})))
@@ -153,7 +155,8 @@ static bool choose_source(struct file *file, struct ingest_source *source, struc
     }
     file->importer = importer_for(&file->input, error);
     if (file->importer)
-        *source = (struct ingest_source){read_file, file, file->importer->states_facts};
+        *source =
+            (struct ingest_source){read_file, file, .states_facts = file->importer->states_facts};
     return file->importer != NULL;
 }
 

@@ -11,6 +11,7 @@ struct ingest_source {
     bool (*read)(void *context, struct trace *trace, struct event_sink sink, struct error *error);
     void *context;
     bool states_facts; /* see struct importer; if false, the events come in order of time */
+    bool spares_disk;  /* its program may still run, so its store must not fill the disk */
 };
 
 /* Makes a store of any events, and checks that it opens. After a failure `target` is as it was. */

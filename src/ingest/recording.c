@@ -15,13 +15,31 @@ struct output {
     struct unsaved unsaved;
 };
 
+/* Recordings that begin together may each find the same name free, and only one gets it. */
+static bool open_free_output(struct output *output, const struct recording *recording,
+                             struct error *error)
+{
+    const struct draft_terms terms = recording_terms(recording);
+    for (;;) {
+        output->path = recording_next_path(recording);
+        output->unsaved = unsaved_name(output->path);
+        const bool created = unsaved_create(&output->unsaved, &terms, error);
+        if (output->unsaved.state != UNSAVED_IN_USE)
+            return created;
+        unsaved_close(&output->unsaved);
+        free(output->path);
+    }
+}
+
 /* Makes the journal's file, unless that would remove an earlier recording's. Such a one is removed
  * only once this recording has begun. */
 static bool open_output(struct output *output, const struct recording *recording,
                         struct error *error)
 {
     const struct draft_terms terms = recording_terms(recording);
-    output->path = recording->path ? mem_strdup(recording->path) : recording_next_path(recording);
+    if (!recording->path)
+        return open_free_output(output, recording, error);
+    output->path = mem_strdup(recording->path);
     output->unsaved = unsaved_find(output->path);
     switch (output->unsaved.state) {
     case UNSAVED_IN_USE:

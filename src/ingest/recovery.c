@@ -34,7 +34,8 @@ static bool save(struct unsaved *unsaved, const char *path, bool replace, struct
     struct loaded_journal loaded;
     bool done = loaded_journal_read(&loaded, unsaved->fd, error);
     struct recorded recorded = recorded_in_journal(&loaded.journal);
-    done = done && ingest_save(&(struct ingest_source){replay_read, &recorded, false}, path,
+    const struct ingest_source source = {replay_read, &recorded, .spares_disk = true};
+    done = done && ingest_save(&source, path,
                                &(struct draft_terms){replace, status.st_uid, status.st_gid}, error);
     if (done && lacked_kernel_names(&loaded.symbols)) {
         error_format(note,

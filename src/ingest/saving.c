@@ -37,7 +37,7 @@ struct draft_terms recording_terms(const struct recording *recording)
 bool recording_save(const struct recording *recording, struct recorded *recorded, const char *path,
                     struct error *error)
 {
-    const struct ingest_source source = {replay_read, recorded, .states_facts = false};
+    const struct ingest_source source = {replay_read, recorded, .spares_disk = true};
     const struct draft_terms terms = recording_terms(recording);
     return ingest_save(&source, path, &terms, error);
 }

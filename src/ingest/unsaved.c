@@ -18,23 +18,28 @@ static char *path_for(const char *store)
 
 /* This kind of lock does not pass to a forked copy, which might outlive us. It also ends when we
  * close any descriptor of the file, so the holder must not open the file a second time. */
-static bool lock(int fd)
+static bool lock(int fd, bool wait)
 {
-    return fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
+    return fcntl(fd, wait ? F_SETLKW : F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
 }
 
 static enum unsaved_state state_of(int fd)
 {
     struct stat status;
-    if (!lock(fd) || fstat(fd, &status) != 0)
+    if (!lock(fd, false) || fstat(fd, &status) != 0)
         return UNSAVED_IN_USE;
     /* Its last holder may have saved and removed it since we opened it. */
     return status.st_size && status.st_nlink ? UNSAVED_ABANDONED : UNSAVED_NONE;
 }
 
+struct unsaved unsaved_name(const char *store)
+{
+    return (struct unsaved){UNSAVED_NONE, path_for(store), .fd = -1};
+}
+
 struct unsaved unsaved_find(const char *store)
 {
-    struct unsaved unsaved = {UNSAVED_NONE, path_for(store), .fd = -1};
+    struct unsaved unsaved = unsaved_name(store);
     struct stat status;
     if (lstat(unsaved.path, &status) != 0)
         return unsaved;
@@ -54,12 +59,14 @@ bool unsaved_create(struct unsaved *unsaved, const struct draft_terms *terms, st
     if (unsaved->fd >= 0)
         unsaved_remove(unsaved);
     unsaved->fd = open(unsaved->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (unsaved->fd < 0 && errno == EEXIST)
+        unsaved->state = UNSAVED_IN_USE;
     if (unsaved->fd < 0)
         return FAIL(error, "cannot write %s: %s; choose another place with -o", unsaved->path,
                     strerror(errno));
     unsaved->state = UNSAVED_CREATED;
     /* A disk that knows no locks or no owners is no reason to refuse a recording. */
-    lock(unsaved->fd);
+    lock(unsaved->fd, true);
     (void)!fchown(unsaved->fd, terms->owner, terms->group);
     return true;
 }

@@ -21,9 +21,12 @@ struct unsaved {
     int fd; /* -1 unless the file is ours */
 };
 
-/* Looks for the store's journal, and takes it if it was abandoned. Always close the result. */
+/* Only names the store's journal. Always close the result. */
+struct unsaved unsaved_name(const char *store);
+/* Also looks for it, and takes it if it was abandoned. */
 struct unsaved unsaved_find(const char *store);
-/* Makes an empty one, in place of whatever was found, unless that is in use. */
+/* Makes an empty one, in place of one that we have taken. If it fails because any other is there,
+ * the state becomes UNSAVED_IN_USE. */
 bool unsaved_create(struct unsaved *unsaved, const struct draft_terms *terms, struct error *error);
 /* Only for a file that is ours. */
 void unsaved_remove(struct unsaved *unsaved);

@@ -215,17 +215,20 @@ static struct range range_of(const struct event_field *field, struct id_limits l
 static void get_steps(struct part_cursor *cursor, struct range range, struct selection selection,
                       struct batch *batch)
 {
-    struct part_cursor local = *cursor;
+    const uint8_t *at = cursor->at;
+    const uint8_t *const end = cursor->end;
     uint64_t value = 0;
-    for (size_t i = 0; i < selection.count; i++) {
-        value += (uint64_t)varint_unfold(part_get_number(&local));
-        batch->column[i] = value;
+    size_t count = 0;
+    for (; count < selection.count && at < end; count++) {
+        value += (uint64_t)varint_unfold(varint_get_short(&at));
+        batch->column[count] = value;
         if (value - range.least > range.width && value != range.exception) {
-            batch->is_impossible[selection.places[i]] = true;
-            batch->column[i] = 0;
+            batch->is_impossible[selection.places[count]] = true;
+            batch->column[count] = 0;
         }
     }
-    *cursor = local;
+    cursor->at = at;
+    cursor->failed |= count < selection.count || at > end;
 }
 
 static void get_columns(struct part_cursor *cursor, struct event_fields fields,
@@ -243,6 +246,8 @@ static void get_columns(struct part_cursor *cursor, struct event_fields fields,
             memset(batch->column, 0, selection.count * sizeof *batch->column);
         else
             continue;
+        if (cursor->failed)
+            return;
         for (size_t i = 0; field->type == FIELD_ENUM && i < selection.count; i++)
             batch->column[i] = field->values[batch->column[i]];
         scatter(field, events, selection, batch->column);

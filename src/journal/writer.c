@@ -1,31 +1,21 @@
 #include "journal/writer.h"
 
 #include <errno.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/disk.h"
 #include "journal/format.h"
 
 #define FRAME_PERIOD (SECOND / 4)
 /* This many bytes of events are still in the processor's cache when they are packed. */
 #define FRAME_BYTES (128 << 10)
-/* A full disk would harm the recorded program, so this much is left, or half of what was free. */
-#define ROOM_LEFT_FREE_MAX ((uint64_t)256 << 20)
-
-static uint64_t free_bytes(int fd)
-{
-    struct statvfs disk;
-    const bool is_known = fstatvfs(fd, &disk) == 0 && disk.f_blocks;
-    return is_known ? (uint64_t)disk.f_bavail * disk.f_frsize : UINT64_MAX;
-}
 
 void journal_writer_open(struct journal_writer *writer, int fd, struct recorded_facts facts,
                          int level)
 {
-    const uint64_t room = free_bytes(fd);
     *writer = (struct journal_writer){.fd = fd,
                                       .facts = facts,
-                                      .room_left_free = MIN(room / 2, ROOM_LEFT_FREE_MAX),
+                                      .room_left_free = disk_bytes_to_leave(disk_free_bytes(fd)),
                                       .packer = part_packer_new(level)};
 }
 
@@ -80,7 +70,7 @@ bool journal_write_frame(struct journal_writer *writer, enum cut_short cut)
     writer->written_at = nanos_now();
     facts_encode(writer->facts, &writer->written, &writer->new_facts);
     make_frame(writer);
-    if (free_bytes(writer->fd) >= writer->room_left_free + writer->frame.count)
+    if (disk_free_bytes(writer->fd) >= writer->room_left_free + writer->frame.count)
         return append_frame(writer);
     errno = ENOSPC;
     return false;

@@ -151,7 +151,7 @@ static void examine(void *context)
         return;
     window.is_shortened = window.events.from > loop->ring.now - client->terms.shown;
     struct recorded recorded = recorded_in_window(&window.events);
-    const struct ingest_source source = {replay_read, &recorded, .states_facts = false};
+    const struct ingest_source source = {replay_read, &recorded, .spares_disk = true};
     struct error error = {0};
     struct store *store =
         ingest_open_draft(&source, store_path(loop->scratch).text, client->choice, &error);

@@ -64,3 +64,16 @@ test_an_old_recording_gets_the_capabilities_of_its_best_source() {
         has said "${warnings[sight]}"
     done
 }
+
+# The first release let its count of rationed stacks overflow on machines with many CPUs.
+test_a_store_with_an_impossible_counter_opens() {
+    local value
+    xz -dc "$TESTS/frozen/2.ww.xz" >old.ww
+    report old.ww
+    mv out sound
+    for value in -9223372036854775808 9223372036854775807; do
+        [[ $(sqlite3 old.ww "UPDATE counters SET value = $value WHERE name = 'rationed_stacks'; SELECT changes()") == 1 ]]
+        report old.ww
+        cmp out sound
+    done
+}

@@ -90,3 +90,31 @@ test_a_new_recording_does_not_cost_an_unsaved_one() {
     record --no-kernel true
     [[ $(echo run.ww*) == run.ww ]]
 }
+
+test_recordings_that_begin_together_get_names_of_their_own() {
+    as_user
+    local pids=() pid
+    for _ in {1..6}; do
+        "${AS[@]}" ./whywait record --no-kernel sleep 0.2 2>>said &
+        pids+=("$!")
+    done
+    for pid in "${pids[@]}"; do wait "$pid"; done
+    [[ $(echo sleep*) == 'sleep-2.ww sleep-3.ww sleep-4.ww sleep-5.ww sleep-6.ww sleep.ww' ]]
+}
+
+test_an_ordinary_user_recovers_what_sudo_recorded() {
+    as_root
+    SUDO_UID=65534 SUDO_GID=65534 begin_recording
+    die_of KILL
+    run 0 setpriv --reuid=65534 --regid=65534 --clear-groups ./whywait report --json run.ww
+    has err 'recovered run.ww'
+    holds 'object("ledger_lock").site | test("hot_lock.c:[0-9]+")'
+    # Where the kernel hides its addresses, the journal stays, so that root can do better.
+    if [[ -e run.ww.unsaved ]]; then
+        has err 'without the names of the kernel'
+        rm run.ww
+    fi
+    run 0 whywait export run.ww --format events
+    has out futex_wait
+    [[ $(stat -c %u run.ww) == 65534 && ! -e run.ww.unsaved ]]
+}

@@ -119,7 +119,7 @@ static bool read_sorted(void *context, struct trace *trace, struct event_sink si
 
 void fuzz_use_events(const struct ingest_source *source, uint64_t choice)
 {
-    const struct ingest_source sorted = {read_sorted, (void *)source, false};
+    const struct ingest_source sorted = {read_sorted, (void *)source, .states_facts = false};
     const struct label path = scratch("store");
     if (ingest_save(source->states_facts ? source : &sorted, path.text, DRAFT_REPLACING,
                     &(struct error){0}))
@@ -143,7 +143,8 @@ void fuzz_use_importer(const struct importer *importer, const uint8_t *bytes, si
     struct file file = {.importer = importer};
     if (input_open(&file.input, fuzz_file(bytes, size), &(struct error){0}) &&
         importer->recognise(&file.input))
-        fuzz_use_events(&(struct ingest_source){read_file, &file, importer->states_facts},
-                        map_hash(bytes, size));
+        fuzz_use_events(
+            &(struct ingest_source){read_file, &file, .states_facts = importer->states_facts},
+            map_hash(bytes, size));
     input_close(&file.input);
 }
