@@ -138,3 +138,38 @@ test_stacks_lead_out_of_musl_without_the_library() {
         holds 'all(.rows[].stack; test(";work;.*futex|\\[mutex ") | not)'
     done
 }
+
+# from_namespace PID: records it from a cgroup namespace, in a cgroup with a limit of 1.5 CPUs.
+from_namespace() {
+    local mount="mount -t cgroup -o cpu cgroup /sys/fs/cgroup/cpu"
+    [[ $V1 ]] || mount='mount -t cgroup2 none /sys/fs/cgroup'
+    run 0 sh -c "echo \$\$ >$CGROUP/tool/cgroup.procs
+        exec unshare -C -m sh -c 'umount -R ${CGROUP%/*} && $mount && ./whywait record -f -o run.ww -p $1 -d 500ms'"
+    report run.ww
+}
+
+test_a_limit_is_read_from_outside_its_cgroup_namespace() {
+    as_root
+    new_cgroup cpu
+    [[ $V1 ]] || echo +cpu >"$CGROUP/cgroup.subtree_control"
+    local quota
+    quota=$([[ $V1 ]] && echo cpu.cfs_quota_us || echo cpu.max)
+    mkdir "$CGROUP/tool"
+    trap 'leave_nothing; wait; until_true rmdir "$CGROUP/tool" "$CGROUP/inner" "$CGROUP"' EXIT
+    echo 150000 >"$CGROUP/tool/$quota"
+    echo 20000 >"$CGROUP/inner/$quota"
+
+    # As in a container, its own mount has its cgroup at the top.
+    "${IN_CGROUP[@]}" unshare -m sh -c "mount --bind $CGROUP/inner ${CGROUP%/*} && touch ready; while :; do :; done" &
+    until_true test -e ready
+    from_namespace $!
+    timing has out 'limit 0.2 CPU'
+    lacks out '1\.5 CPU|cgroup namespace'
+    kill $!
+
+    "${IN_CGROUP[@]}" unshare -m sh -c "umount -R ${CGROUP%/*} && touch hidden; while :; do :; done" &
+    until_true test -e hidden
+    from_namespace $!
+    has out 'outside whywait.s cgroup namespace'
+    lacks out 'limit [0-9.]+ CPU'
+}

@@ -20,6 +20,54 @@ static void write_file(const char *folder, const char *name, const char *text)
     fclose(file);
 }
 
+/* `mounted` has lines of a mountinfo file. */
+static struct cgroup locate(struct cgroups *cgroups, const char *mounted, char *listing,
+                            const char *controller)
+{
+    char path[] = "/tmp/whywait-mountinfo-XXXXXX";
+    close(mkstemp(path));
+    write_file("", path, mounted);
+    struct cgroup_mounts mounts = {0};
+    struct cgroup cgroup = cgroups_parse(cgroups, listing, controller);
+    cgroup_mounts_read(&mounts, cgroups->names, path, "");
+    cgroup_mounts_locate(&mounts, cgroups->names, &cgroup);
+    cgroup_mounts_free(&mounts);
+    unlink(path);
+    return cgroup;
+}
+
+static struct label version_2_at(const char *top, const char *folder)
+{
+    return label("46 36 0:42 %s %s rw shared:9 - cgroup2 cgroup2 rw\n", top, folder);
+}
+
+static void check_folder(const char *mounted, const char *line, const char *folder)
+{
+    struct names names = {0};
+    struct cgroups cgroups = {.names = &names};
+    const struct cgroup cgroup = locate(&cgroups, mounted, label("%s\n", line).text, "cpu");
+    assert_string_equal(names_text(&names, cgroup.folder), folder);
+    names_free(&names);
+}
+
+TEST(a_cgroup_is_looked_for_only_in_a_mount_that_holds_it)
+{
+    check_folder(version_2_at("/", "/cg").text, "0::/", "/cg");
+    check_folder(version_2_at("/", "/c\\040g").text, "0::/a/b", "/c g/a/b");
+    check_folder(version_2_at("/", "/cg").text, "0::/../app", "");
+    check_folder(version_2_at("/..", "/cg").text, "0::/../app", "/cg/app");
+    check_folder(version_2_at("/..", "/cg").text, "0::/../../app", "");
+    check_folder(version_2_at("/../..", "/cg").text, "0::/../app", "");
+    check_folder(version_2_at("/docker/a", "/cg").text, "0::/docker/a", "/cg");
+    check_folder(version_2_at("/docker/a", "/cg").text, "0::/docker/ab", "");
+    const struct label hidden =
+        label("%s%s", version_2_at("/..", "/cg").text, version_2_at("/", "/cg").text);
+    check_folder(hidden.text, "0::/../app", "");
+    check_folder("1 0 0:1 / /set rw - cgroup cgroup rw,cpuset\n2 0 0:2 / /cpu rw - cgroup cgroup "
+                 "rw,cpu,cpuacct\n",
+                 "2:cpuset:/b\n1:cpu,cpuacct:/a\n0::/c", "/cpu/a");
+}
+
 TEST(an_inherited_fractional_quota_of_cgroup_v2_is_reported)
 {
     char mount[] = "/tmp/whywait-cgroups-XXXXXX";
@@ -29,9 +77,10 @@ TEST(an_inherited_fractional_quota_of_cgroup_v2_is_reported)
     write_file(mount, "pod/cpu.stat", "usage_usec 1\nnr_throttled 1\nthrottled_usec 500\n");
     struct names names = {0};
     struct events events = {0};
-    struct cgroups cgroups = {.names = &names, .mount = mount};
+    struct cgroups cgroups = {.names = &names};
     char listing[] = "3:cpuset:/other\n0::/pod/app\n";
-    assert_int_equal(cgroups_follow(&cgroups, cgroups_parse(&cgroups, listing, "cpu"), &events), 2);
+    const struct cgroup cgroup = locate(&cgroups, version_2_at("/", mount).text, listing, "cpu");
+    assert_int_equal(cgroups_follow(&cgroups, cgroup, &events), 2);
     write_file(mount, "pod/cpu.stat", "usage_usec 1\nnr_throttled 2\nthrottled_usec 30500\n");
     cgroups_report(&cgroups, &events);
     unlink(label("%s/pod/cpu.max", mount).text);
@@ -64,9 +113,9 @@ TEST(the_tightest_memory_limit_of_cgroup_v2_is_named)
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         write_file(mount, FILES[i][0], FILES[i][1]);
     struct names names = {0};
-    struct cgroups cgroups = {.names = &names, .mount = mount};
+    struct cgroups cgroups = {.names = &names};
     char listing[] = "3:cpu:/other\n0::/pod/app\n";
-    const struct cgroup cgroup = cgroups_parse(&cgroups, listing, "memory");
+    const struct cgroup cgroup = locate(&cgroups, version_2_at("/", mount).text, listing, "memory");
     const struct memory_limit limit = cgroups_memory_limit(&cgroups, cgroup);
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         unlink(label("%s/%s", mount, FILES[i][0]).text);
@@ -249,6 +298,7 @@ TEST(a_woken_thread_gets_its_cpu_when_its_call_returns)
 int run_below_tests(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cgroup_is_looked_for_only_in_a_mount_that_holds_it),
         cmocka_unit_test(an_inherited_fractional_quota_of_cgroup_v2_is_reported),
         cmocka_unit_test(the_tightest_memory_limit_of_cgroup_v2_is_named),
         cmocka_unit_test(throttled_time_is_told_from_the_wait_behind_a_neighbour),

@@ -97,6 +97,11 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
                      "Node wrote no perf map, so JavaScript functions have no names; start "
                      "it with --perf-basic-prof-only-functions "
                      "--interpreted-frames-native-stack, or under whywait record");
+    if (missing & EVIDENCE_CGROUP_LIMITS)
+        warnings_add(
+            warnings,
+            "a cgroup lies outside whywait's cgroup namespace, so its limits on CPU time and "
+            "memory are not known; run whywait in the host's (docker run --cgroupns host)");
     if (missing & EVIDENCE_NEIGHBOURS)
         warnings_add(warnings, "a second tracefs instance could not be made, so it is not always "
                                "known who else had a CPU; try a smaller --buffer");

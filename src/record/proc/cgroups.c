@@ -21,19 +21,16 @@ struct quota {
     nanos time, period; /* `time` is not positive where there is no limit */
 };
 
-/* Its lines are like "4:cpu,cpuacct:/path", or "0::/path" for version 2. Where both versions are
- * mounted, the controller is in the one that names it. */
+/* Where both versions are mounted, the controller is in the one that names it. */
 struct cgroup cgroups_parse(struct cgroups *cgroups, char *listing, const char *controller)
 {
     struct cgroup found = {0};
-    for (char *path; !found.controllers && (path = strsep(&listing, "\n"));) {
-        strsep(&path, ":");
-        const char *controllers = strsep(&path, ":");
-        if (path && (!*controllers ||
-                     strstr(label(",%s,", controllers).text, label(",%s,", controller).text)))
-            found = (struct cgroup){names_intern(cgroups->names, path),
-                                    names_intern(cgroups->names, controllers)};
-    }
+    const char *controllers = NULL;
+    const char *path = NULL;
+    while (!found.controllers && cgroup_next_line(&listing, &controllers, &path))
+        if (!*controllers || cgroup_list_has(controllers, controller))
+            found = (struct cgroup){.path = names_intern(cgroups->names, path),
+                                    .controllers = names_intern(cgroups->names, controllers)};
     return found;
 }
 
@@ -46,9 +43,35 @@ static struct cgroup place_of(struct cgroups *cgroups, int32_t pid, const char *
                                 : cgroups_parse(cgroups, listing.text, controller);
 }
 
+/* What our own mounts do not show, those of the process itself mostly do. */
+static struct cgroup locate(struct cgroups *cgroups, int32_t pid, const char *controller)
+{
+    struct cgroup cgroup = place_of(cgroups, pid, controller);
+    if (!cgroups->has_read_mounts)
+        cgroup_mounts_read(&cgroups->mounts, cgroups->names, "/proc/self/mountinfo", "");
+    cgroups->has_read_mounts = true;
+    if (!cgroup.path || cgroup_mounts_locate(&cgroups->mounts, cgroups->names, &cgroup))
+        return cgroup;
+    struct cgroup_mounts theirs = {0};
+    cgroup_mounts_read(&theirs, cgroups->names, label("/proc/%d/mountinfo", pid).text,
+                       label("/proc/%d/root", pid).text);
+    const bool is_located = cgroup_mounts_locate(&theirs, cgroups->names, &cgroup);
+    const bool is_outside_namespace =
+        !cgroup_path_below(names_text(cgroups->names, cgroup.path), "/");
+    if (!is_located && is_outside_namespace && !proc_is_exiting(pid))
+        cgroups->has_met_hidden = true;
+    cgroup_mounts_free(&theirs);
+    return cgroup;
+}
+
+name_id cgroups_path_of_process(struct cgroups *cgroups, int32_t pid)
+{
+    return place_of(cgroups, pid, "cpu").path;
+}
+
 struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid)
 {
-    return place_of(cgroups, pid, "cpu");
+    return locate(cgroups, pid, "cpu");
 }
 
 uint64_t cgroups_hash_of_process(int32_t pid)
@@ -61,9 +84,7 @@ uint64_t cgroups_hash_of_process(int32_t pid)
 static bool read_file(const struct cgroups *cgroups, struct cgroup cgroup, const char *name,
                       struct proc_text *file)
 {
-    return proc_read(file, "%s/%s%s/%s", cgroups->mount,
-                     names_text(cgroups->names, cgroup.controllers),
-                     names_text(cgroups->names, cgroup.path), name);
+    return proc_read(file, "%s/%s", names_text(cgroups->names, cgroup.folder), name);
 }
 
 static struct quota quota_of(const struct cgroups *cgroups, struct cgroup cgroup)
@@ -122,18 +143,27 @@ static void follow_one(struct cgroups *cgroups, struct cgroup cgroup, struct eve
     add_report(cgroups, &added, 0, out);
 }
 
-/* 0 above the root. */
-static name_id parent_of(struct names *names, name_id path)
+static name_id without_last_part(struct names *names, name_id path)
 {
     const char *text = names_text(names, path);
     const char *slash = strrchr(text, '/');
-    return slash && slash[1] ? names_add(names, text, (size_t)MAX(slash - text, 1)) : 0;
+    return slash ? names_add(names, text, (size_t)MAX(slash - text, 1)) : 0;
+}
+
+/* It has no folder if it cannot be reached. */
+static struct cgroup parent_of(struct names *names, struct cgroup cgroup)
+{
+    if (cgroup.path == cgroup.top)
+        return (struct cgroup){0};
+    cgroup.path = without_last_part(names, cgroup.path);
+    cgroup.folder = cgroup.path ? without_last_part(names, cgroup.folder) : 0;
+    return cgroup;
 }
 
 uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct events *out)
 {
     int64_t least = UINT32_MAX;
-    for (; cgroup.path; cgroup.path = parent_of(cgroups->names, cgroup.path)) {
+    for (; cgroup.folder; cgroup = parent_of(cgroups->names, cgroup)) {
         const struct quota quota = quota_of(cgroups, cgroup);
         if (quota.time <= 0)
             continue;
@@ -146,7 +176,7 @@ uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct ev
 nanos cgroups_throttled(struct cgroups *cgroups, struct cgroup cgroup)
 {
     nanos sum = 0;
-    for (; cgroup.path; cgroup.path = parent_of(cgroups->names, cgroup.path)) {
+    for (; cgroup.folder; cgroup = parent_of(cgroups->names, cgroup)) {
         struct followed_cgroup reading = {.cgroup = cgroup};
         sum += read_throttled(cgroups, &reading) ? reading.throttled : 0;
     }
@@ -182,7 +212,7 @@ struct memory_limit cgroups_memory_limit(struct cgroups *cgroups, struct cgroup 
     struct memory_limit tightest = {0};
     int64_t least = NO_MEMORY_LIMIT;
     int limited = 0;
-    for (; cgroup.path; cgroup.path = parent_of(cgroups->names, cgroup.path)) {
+    for (; cgroup.folder; cgroup = parent_of(cgroups->names, cgroup)) {
         const int64_t bytes = cgroup.controllers
                                   ? read_bytes(cgroups, cgroup, "memory.limit_in_bytes")
                                   : MIN(read_bytes(cgroups, cgroup, "memory.max"),
@@ -203,10 +233,11 @@ struct memory_limit cgroups_memory_limit(struct cgroups *cgroups, struct cgroup 
 
 struct memory_limit cgroups_memory_limit_of_process(struct cgroups *cgroups, int32_t pid)
 {
-    return cgroups_memory_limit(cgroups, place_of(cgroups, pid, "memory"));
+    return cgroups_memory_limit(cgroups, locate(cgroups, pid, "memory"));
 }
 
 void cgroups_free(struct cgroups *cgroups)
 {
+    cgroup_mounts_free(&cgroups->mounts);
     VEC_FREE(&cgroups->followed);
 }

@@ -4,25 +4,23 @@
 #define WW_RECORD_CGROUPS_H
 
 #include "model/event.h"
+#include "record/proc/cgroup_mounts.h"
 
-#define CGROUPS_MOUNT "/sys/fs/cgroup"
-
-/* One that is zeroed but for these first two is ready. */
+/* Set `names`, and zero the rest. */
 struct cgroups {
     struct names *names;
-    const char *mount;
+    struct cgroup_mounts mounts; /* our own, once they have been needed */
+    bool has_read_mounts;
+    bool has_met_hidden;                  /* a cgroup outside our namespace could not be located */
     VEC(struct followed_cgroup) followed; /* those with a quota */
     size_t next;                          /* to be read */
 };
 
-struct cgroup {
-    name_id path;        /* 0 if unknown */
-    name_id controllers; /* the folder of a version 1 hierarchy; 0 for version 2 */
-};
-
 /* `listing` is the text of /proc/PID/cgroup, and is overwritten. */
 struct cgroup cgroups_parse(struct cgroups *cgroups, char *listing, const char *controller);
-/* Its place under the CPU controller. */
+/* The path of its cgroup under the CPU controller; 0 if unknown. */
+name_id cgroups_path_of_process(struct cgroups *cgroups, int32_t pid);
+/* That cgroup, located if it can be. The functions below read nothing of one that is not. */
 struct cgroup cgroups_of_process(struct cgroups *cgroups, int32_t pid);
 /* It changes when the process moves, under any controller. */
 uint64_t cgroups_hash_of_process(int32_t pid);

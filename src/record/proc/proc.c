@@ -19,7 +19,7 @@ bool proc_read(struct proc_text *file, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     const ssize_t length = fd >= 0 ? read(fd, file->text, sizeof file->text - 1) : 0;
     if (fd >= 0)
         close(fd);

@@ -66,6 +66,8 @@ void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, na
     event->process.arguments = arguments;
     event->process.cgroup = cgroup.path;
     event->process.memory_limit = cgroups_memory_limit_of_process(&proc_snapshot->cgroups, pid);
+    if (proc_snapshot->cgroups.has_met_hidden)
+        proc_snapshot->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_CGROUP_LIMITS;
     event->process.cpus = cgroup.path || !proc_is_exiting(pid) ? MIN(allowed, quota) : 0;
 }
 

@@ -21,12 +21,11 @@ static void *open_source(const struct source_context *context, struct source_ope
     (void)opening;
     struct proc_source *source = mem_alloc(1, sizeof *source);
     source->context = *context;
-    source->snapshot = (struct proc_snapshot){
-        .trace = context->trace,
-        .symbols = context->symbols,
-        .command_lines = context->command_lines,
-        .calls = {.abi = NATIVE_ABI},
-        .cgroups = {.names = &context->trace->names, .mount = CGROUPS_MOUNT}};
+    source->snapshot = (struct proc_snapshot){.trace = context->trace,
+                                              .symbols = context->symbols,
+                                              .command_lines = context->command_lines,
+                                              .calls = {.abi = NATIVE_ABI},
+                                              .cgroups = {.names = &context->trace->names}};
     source->watch.snapshot = &source->snapshot;
     source->watch.reads_stacks = trace_saw(context->trace, CAPABILITY_SWITCH_STACKS);
     return source;

@@ -97,7 +97,7 @@ static void look_up(struct proc_watch *watch, struct watched_thread *thread, nan
     struct proc_text name;
     proc_read(&name, "/proc/%d/comm", thread->pid);
     thread->process_name = names_add(&snapshot->trace->names, name.text, MAX(name.length, 1) - 1);
-    thread->cgroup = cgroups_of_process(&snapshot->cgroups, thread->pid).path;
+    thread->cgroup = cgroups_path_of_process(&snapshot->cgroups, thread->pid);
     add_neighbour(thread, time, out);
 }
 

@@ -105,7 +105,7 @@ void process_waits_read(struct process_waits *waits)
 {
     struct process_waits next = {.keeps_arguments = waits->keeps_arguments, .read_at = nanos_now()};
     struct names names = {0};
-    struct cgroups cgroups = {&names, .mount = CGROUPS_MOUNT};
+    struct cgroups cgroups = {.names = &names};
     struct ids pids = {0};
     proc_list_processes(&pids);
     VEC_EACH (pid, &pids)
