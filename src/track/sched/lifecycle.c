@@ -54,7 +54,7 @@ void lifecycle_at_trace_end(struct sched *sched, struct task *task)
         waits_leave_unfinished(sched->sleeps->waits, task);
     if (task->open.state == STATE_PREEMPTED)
         runnable_before_end(sched, task, task->open.cpu, NULL);
-    /* A filter may hide an exiting thread's last switch. */
+    /* A filter may hide an exiting thread's last switch. So it is with pigz and PostgreSQL. */
     const bool may_have_left =
         task->open.state == STATE_RUNNING || task->open.state == STATE_UNKNOWN;
     if (task->exiting && may_have_left)

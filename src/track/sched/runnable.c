@@ -94,6 +94,8 @@ static void explain_beside_busy_cpu(struct sched *sched, struct task *task)
             best = idle;
         }
     }
+    /* The scheduler may leave a CPU idle while a thread queues elsewhere, as it did with PHP-FPM,
+     * PgBouncer and Varnish. */
     if (most >= UNUSUAL_DELAY)
         mark_as(sched, task, &best, (struct reason){.kind = REASON_IDLE_CPU});
 }
@@ -119,7 +121,8 @@ static void explain(struct sched *sched, struct task *task, bool left_for_idle)
 }
 
 /* A thread that was long in the queue of one CPU, and then runs on another, was moved at the end of
- * its wait as far as anything tells. */
+ * its wait as far as anything tells. Traces that lack sched_migrate_task need this, such as those
+ * of pigz and of Android. */
 static void stay_on_target_cpu(struct sched *sched, struct task *task, uint16_t cpu)
 {
     const struct task *current = sched->cpus.all[task->open.cpu].current;
@@ -129,7 +132,8 @@ static void stay_on_target_cpu(struct sched *sched, struct task *task, uint16_t 
         task->open.rival = current->id;
 }
 
-/* A thread that takes over from the idle task was waking up only since the CPU went idle. */
+/* A thread that takes over from the idle task was waking up only since the CPU went idle. Until
+ * then it queued behind whoever ran there. */
 static void cut_where_cpu_went_idle(struct sched *sched, struct task *task)
 {
     const struct cpu *cpu = &sched->cpus.all[task->open.cpu];

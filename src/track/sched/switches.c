@@ -5,7 +5,8 @@
 #include "track/sched/runnable.h"
 #include "track/sched/running.h"
 
-/* A thread that leaves a CPU this shortly before another takes it made way for that one. */
+/* A thread that leaves a CPU this shortly before another takes it made way for that one. Without
+ * root, nothing else names the rivals of xz, zstd and git. */
 #define HAND_OVER_MAX (50 * MICROSECOND)
 
 /* Only the kernel's threads go idle, and a preempted thread gives way to another. */

@@ -14,7 +14,8 @@ static uint32_t space_of(const struct objects *objects, const struct task *task,
     return call_futex_is_private(call) ? tasks_space(objects->tasks, task) : SPACE_SHARED;
 }
 
-/* A glibc condition alternates between two words, and a rwlock has one for each side. */
+/* A glibc condition alternates between two words, and a rwlock has one for each side. Varnish and
+ * MariaDB need this. */
 static object_id find_other_word(const struct objects *objects, uint32_t space, uint64_t address)
 {
     const object_id other = map_get(&objects->by_key, space, address ^ sizeof(uint32_t));
@@ -63,6 +64,7 @@ static bool is_intended(const struct task *task)
     return intent->open && task->call.first - intent->sync.address < size;
 }
 
+/* A new object may lie where an old one was. javac and a Java server both need this. */
 static bool is_memory_reused(const struct object *known, const struct sync *sync)
 {
     if (known->kind != OBJECT_FUTEX && known->kind != sync->kind)

@@ -23,7 +23,8 @@ static bool is_sync(const struct trace *trace, const struct open_call *call)
 }
 
 /* Stacks are rationed. A wait without one is taken to be like the thread's last uninterruptible
- * wait that had one, if both are in the same call. */
+ * wait that had one, if both are in the same call. dd with direct I/O and the go command need that.
+ * The syncs of PostgreSQL and RocksDB are known by their call alone. */
 static struct kernel_wait without_stack(const struct trace *trace, const struct task *task)
 {
     if (is_sync(trace, &task->call))
@@ -61,7 +62,7 @@ void kernel_waits_examine(const struct trace *trace, struct task *task, enum lea
 }
 
 /* No stack is taken as a lock is released, but one from earlier in that system call has the same
- * frames in the program. */
+ * frames in the program. So it is in zstd, RocksDB and the JVM. */
 static stack_id user_stack_of_call(const struct trace *trace, const struct task *task)
 {
     stack_id stack = task->call.name ? task->call.stack : 0;

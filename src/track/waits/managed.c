@@ -46,14 +46,11 @@ stack_id managed_before_wait(struct managed *managed, struct task *task, stack_i
     const bool is_runtimes_wait = state->waiting || native.object;
     if (!is_runtimes_wait || !call_waits_on_futex(&task->call))
         return stack;
-    /* The runtime can stop a thread at a safepoint, on its way into or out of a wait. */
-    const bool is_at_safepoint = native.object && native.futex_kind == OBJECT_RWLOCK;
-    if (!state->waiting || is_at_safepoint)
+    if (!state->waiting) {
         choose_object(task, (struct named_object){0, native.object, native.futex_kind});
-    else
-        choose_object(task, state->awaited);
-    if (!state->waiting)
         return stack;
+    }
+    choose_object(task, state->awaited);
     /* A wait whose frames were rationed gets no stack, so that it is shared among those like it. */
     stack = state->wait_stack ? join(managed, state->wait_stack, stack) : 0;
     hint->site = hint_of(managed, stack).site;
@@ -75,7 +72,6 @@ void managed_finish_wait(struct objects *objects, struct task *task, nanos now)
     struct managed_state *state = &task->waiter->managed;
     if (state->found && wait->waker)
         state->waiting = false;
-    state->slept = state->waiting;
     if (!wait->waker || wait->reason)
         return;
     const struct managed_state *waker = &objects->tasks->all.items[wait->waker]->waiter->managed;
@@ -97,7 +93,6 @@ static void begin_wait(struct task *task, const struct event *event)
 {
     struct managed_state *state = &task->waiter->managed;
     state->waiting = true;
-    state->slept = false;
     state->found = event->managed.step == MANAGED_FOUND;
     state->awaited = event->managed.object;
     state->wait_stack = event->stack;
@@ -140,7 +135,7 @@ void managed_take_note(struct managed *managed, struct task *task, const struct 
         begin_wait(task, event);
         break;
     case MANAGED_WAIT_END:
-        state->waiting = state->slept = false;
+        state->waiting = false;
         break;
     case MANAGED_FOUND:
         on_found(managed, task, event);

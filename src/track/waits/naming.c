@@ -32,7 +32,7 @@ static enum object_kind final_kind(const struct objects *objects, object_id id)
     return usage->marks & MARK_FILE ? OBJECT_FILE : OBJECT_SYSCALL;
 }
 
-/* These calls sleep only for another's lock on the file. */
+/* These calls sleep only for another's lock on the file. Dovecot and PHP use them. */
 static bool is_file_lock(const struct trace *trace, const struct object_usage *usage)
 {
     const char *call = trace_call_name(trace, usage->calls[0]);
@@ -40,7 +40,8 @@ static bool is_file_lock(const struct trace *trace, const struct object_usage *u
 }
 
 /* Where waiters' stacks stop in the C library, a holder's may still place the lock: in the
- * outermost function that no thread was ever seen in without holding it. */
+ * outermost function that no thread was ever seen in without holding it. The call chains of perf
+ * record -g stop there, if the library has no frame pointers. */
 static stack_id holding_site(const struct objects *objects, stack_id held_in)
 {
     const struct trace *trace = objects->trace;
@@ -161,7 +162,8 @@ static name_id name_of(struct trace *trace, const struct object *object,
     return id;
 }
 
-/* Runtimes that park each thread on a word of its own show one object as many. */
+/* Runtimes that park each thread on a word of its own show one object as many. zstd, MariaDB and
+ * Varnish need this too. */
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *object = objects_at(objects, id);
@@ -180,7 +182,7 @@ static void group_by_stack(struct objects *objects, struct map *groups, object_i
 
 /* Objects of one name are one if they are a file that was opened again, a lock of the kernel, or
  * two words of one variable. Two static variables may also share a name, but they lie further
- * apart. */
+ * apart. PostgreSQL, PHP-FPM and CPython each have such objects. */
 static void group_by_name(struct objects *objects, struct map *groups, object_id id)
 {
     struct object *all = objects->trace->objects.items;

@@ -89,7 +89,8 @@ void releases_before_sleep(struct releases *releases, struct task *task)
     *link = task;
 }
 
-/* The order was not as guessed, or the release came just before the task was seen to sleep. */
+/* The order was not as guessed, or the release came just before the task was seen to sleep. zstd,
+ * javac and a shell's pipeline need this. */
 static void claim_last(struct queue *queue, struct task *task)
 {
     const bool may_be_for_task =

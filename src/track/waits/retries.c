@@ -8,6 +8,7 @@
 #define LOCK_RETRY_MAX MILLISECOND
 #define OTHER_RETRY_MAX (150 * MICROSECOND)
 
+/* This is how the waits for the GIL of CPython, and those of xz and Varnish, get their wakers. */
 static void give_waker(struct task *task, thread_id waker)
 {
     VEC_EACH (wait, &task->held) {
@@ -46,16 +47,9 @@ static void stop_awaiting_waker(const struct retries *retries, struct task *task
 
 static void end_other_retry(const struct retries *retries, struct task *task)
 {
-    struct retry *retry = &task->waiter->other_retry;
-    if (task->awaiting_waker) {
-        const struct object_usage *usage = objects_usage(retries->objects, retry->object);
-        const bool another_woke_it =
-            usage->last_wake > retry->since && usage->last_waker != task->id;
-        if (retry->parts > 1 && another_woke_it)
-            give_waker(task, usage->last_waker);
+    if (task->awaiting_waker)
         stop_awaiting_waker(retries, task);
-    }
-    retry->object = 0;
+    task->waiter->other_retry.object = 0;
 }
 
 void retries_end(const struct retries *retries, struct task *task)
@@ -94,6 +88,7 @@ void retries_note_return(const struct retries *retries, struct task *task, const
     }
 }
 
+/* A woken waiter may lose the lock to another thread, as those of sort, pigz and the JVM do. */
 static bool continues_lock_retry(const struct task *task, nanos ran)
 {
     const struct retry *retry = &task->waiter->lock_retry;
@@ -105,10 +100,12 @@ static bool continues_other_retry(const struct retries *retries, const struct ta
     const struct retry *retry = &task->waiter->other_retry;
     if (!retry->waited || retry->object != task->open.object || ran > OTHER_RETRY_MAX)
         return false;
+    /* xz, CPython and the JVM wait with a time limit, and go back to sleep when it passes. */
     if (retry->timed_out)
         return true;
     /* A consumer with tiny tasks also goes straight back, but has not lost a race. Nor has a
-     * thread at a barrier, which expects a new value each round. */
+     * thread at a barrier, which expects a new value each round. The threads of CPython and of sort
+     * do lose races. */
     const bool may_be_same_round = task->call.timed || task->call.value == retry->value;
     return may_be_same_round &&
            object_is_released_by_waiters(objects_usage(retries->objects, retry->object));
@@ -122,8 +119,7 @@ void retries_link(const struct retries *retries, struct task *task)
     const nanos running = thread_track_running_time(retries->tracks, task, wait->start);
     const bool for_lock = objects_is_lock(retries->objects, wait->object) && !task->call.timed;
     struct retry *retry = for_lock ? &waiter->lock_retry : &waiter->other_retry;
-    /* A runtime may spin for long between the parts of what it says is one wait. */
-    const nanos ran = waiter->managed.slept ? 0 : running - retry->running;
+    const nanos ran = running - retry->running;
     const bool continues =
         for_lock ? continues_lock_retry(task, ran) : continues_other_retry(retries, task, ran);
     if (continues) {
@@ -134,7 +130,7 @@ void retries_link(const struct retries *retries, struct task *task)
     }
     *retry = (struct retry){.object = wait->object,
                             .value = task->call.value,
-                            .parts = continues ? retry->parts + 1 : 1,
+
                             .waited = continues,
                             .since = wait->since,
                             .running = running};

@@ -16,6 +16,7 @@ static inline bool is_slept_on_by_schedulers(const struct object *object)
     return object_is_futex(object) || object->kind == OBJECT_POLL || object->kind == OBJECT_SLEEP;
 }
 
+/* Without this, gofmt, the go command and a Go server all get wrong causes. */
 void schedulers_finish_wait(struct objects *objects, struct task *task)
 {
     struct slice *wait = &task->open;

@@ -6,7 +6,8 @@
 #include "track/waits/waiter.h"
 
 /* A wake-up that races with a switch-out comes this shortly before it. An earlier one found the
- * thread awake after all, and says nothing of its next wait. */
+ * thread awake after all, and says nothing of its next wait. xz, git and PHP-FPM all have such
+ * races. */
 #define WAKE_RACE_MAX MILLISECOND
 
 void sleeps_init(struct sleeps *sleeps, struct waits *waits, struct stack_hints *stack_hints)

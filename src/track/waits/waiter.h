@@ -20,7 +20,6 @@ struct kernel_wait {
 struct retry {
     object_id object;
     uint32_t value;
-    uint32_t parts;
     bool timed_out; /* its last part did */
     bool waited;    /* false while each part has proved to be no wait */
     nanos since;
@@ -40,7 +39,6 @@ struct intent {
 /* What a runtime's agent has said of a task. See managed.h. */
 struct managed_state {
     bool waiting; /* it is inside a wait of the runtime, which may be several of the kernel's */
-    bool slept;   /* one of those has ended */
     bool found;   /* that wait was only found in progress, so its end may not be told */
     struct named_object awaited;
     struct named_object object; /* of the open wait; it has no label if its futex is its object */

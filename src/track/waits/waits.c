@@ -155,7 +155,8 @@ void waits_on_intent_end(struct waits *waits, struct task *task, int64_t result)
 void waits_before_sleep(struct task *task)
 {
     struct intent *intent = &task->waiter->intent;
-    /* A second sleep inside one wait for a condition is for its mutex. */
+    /* A second sleep inside one wait for a condition is for its mutex. Without root, nothing else
+     * shows that in xz, zstd and git. */
     if (task->call.presumed && intent->slept && intent->sync.kind == OBJECT_CONDITION) {
         intent->relocking = true;
         intent->since = task->open.start;

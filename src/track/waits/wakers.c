@@ -40,11 +40,7 @@ void wakers_infer(struct slice *wait, thread_id waker, stack_id stack)
 
 static stack_id stack_of_waker(const struct waking *waking)
 {
-    const struct waiter *waker = waking->current->waiter;
-    if (waking->event->stack)
-        return waking->event->stack;
-    const bool is_in_noted_call = waker->intent.open && !waker->intent.sync.size;
-    return is_in_noted_call ? waker->intent.stack : waker->release_stack;
+    return waking->event->stack ? waking->event->stack : waking->current->waiter->release_stack;
 }
 
 static void blame(struct slice *wait, const struct waking *waking)
@@ -59,6 +55,7 @@ static void blame_by_inference(struct slice *wait, const struct waking *waking)
     wakers_infer(wait, waking->current->id, stack_of_waker(waking));
 }
 
+/* For an interrupt that nothing names, which is common under PostgreSQL, MariaDB and memcached. */
 static void infer_source(struct slice *wait, enum wake_source source)
 {
     wait->ended_by = source;
@@ -76,7 +73,8 @@ static void judge_interrupt(struct objects *objects, const struct waking *waking
     if (is_traffic || is_from_network)
         objects_usage(objects, wait->object)->marks |= MARK_SOCKET;
 
-    /* On loopback, the softirq delivers what the current task sends. */
+    /* On loopback, the softirq delivers what the current task sends. Any local client needs this,
+     * such as those in a Django stack behind nginx. */
     const bool is_loopback = is_traffic && waking->current && is_sending(waking->current);
     if (is_loopback)
         blame_by_inference(wait, waking);
@@ -104,11 +102,9 @@ static void judge_unflagged_futex(const struct object_usage *usage, const struct
     const struct task *current = waking->current;
     /* A thread wakes its joiner before sched_process_exit says that it is exiting. */
     const bool ends_join = is_exiting(current) || usage->joined == current->id;
-    const bool may_be_join = !(usage->marks & MARK_NOT_JOIN) && !usage->joined;
+
     if (in_call(current, CALL_FUTEX) || ends_join)
         blame(wait, waking);
-    else if (may_be_join)
-        blame_by_inference(wait, waking);
 }
 
 static bool is_for_disk(const struct object_usage *usage, const struct slice *wait, nanos end)
@@ -132,6 +128,7 @@ static void judge_unflagged(struct objects *objects, const struct waking *waking
         blame(wait, waking);
         return;
     }
+    /* A futex call wakes only those that wait on a futex, and a sleep wakes nobody. */
     const bool is_in_unrelated_call = in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP);
     const bool is_bystander = is_in_unrelated_call || is_for_disk(usage, wait, waking->event->time);
     if (!is_bystander || tasks_thread(objects->tasks, current)->in_kernel) {
@@ -200,7 +197,8 @@ static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const s
     return parent && process != own && trace_thread(trace, parent)->process == own;
 }
 
-/* A futex wait that succeeded was woken by a thread, even if its timer got there first. */
+/* A futex wait that succeeded was woken by a thread, even if its timer got there first. That
+ * happens in CPython, the JVM and Go. */
 static void find_late_waker(const struct objects *objects, struct slice *wait)
 {
     const struct object_usage *usage = objects_usage(objects, wait->object);
