@@ -1,8 +1,8 @@
 #!/bin/sh
-# Usage, from the top of the tree: circles.sh [FOLDER...]
+# Usage, from the top of the tree: circles.sh
 # Fails if files include each other in a circle, or if folders do, and names them. x.c and x.h count
 # as one file. A folder counts with all that is inside it, against the folders beside it; those in
-# src/ lie beside db/, importers/ and ui/. Includes between files of the FOLDERs are left out.
+# src/ lie beside db/, importers/ and ui/.
 set -eu
 
 # Prints "FROM TO" for each include of one of the project's own headers.
@@ -24,11 +24,7 @@ includes() {
 
 # Turns those into the arrows between files, and those between folders.
 arrows() {
-    awk -v skipped="$*" '
-        function is_skipped(path,    i) {
-            for (i in folders) if (index(path, folders[i] "/") == 1) return 1
-            return 0
-        }
+    awk '
         function between_files(from, to) {
             sub(/[.][ch]$/, "", from)
             sub(/[.][ch]$/, "", to)
@@ -42,11 +38,10 @@ arrows() {
             for (i = 1; i < parts_a && i < parts_b && a[i] == b[i]; i++) shared = shared a[i] "/"
             if (i < parts_a && i < parts_b) print shared a[i] "/", shared b[i] "/"
         }
-        BEGIN { split(skipped, folders, " ") }
-        !is_skipped($1) || !is_skipped($2) {
+        {
             between_files($1, $2)
             between_folders($1, $2)
         }'
 }
 
-includes | arrows "$@" | sort -u | tsort >/dev/null
+includes | arrows | sort -u | tsort >/dev/null

@@ -60,6 +60,5 @@ library 'jansson' 'src/report|importers/json.c'
 private src/track/waits/waiter.h
 [ $status = 0 ] || echo "These includes cross the layers." >&2
 
-# These folders still have circles. Take each off the list once it has none.
-scripts/circles.sh src/record src/watch || status=1
+scripts/circles.sh || status=1
 exit $status

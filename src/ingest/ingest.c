@@ -30,18 +30,6 @@ static bool take(void *receiver, const struct event *events, size_t count)
            trace_check_limits(store_trace(pipeline->store), pipeline->error);
 }
 
-static bool read_in_order(const struct ingest_source *source, struct trace *trace,
-                          struct event_sink sink, struct error *error)
-{
-    if (!source->states_facts)
-        return source->read(source->context, trace, sink, error);
-    struct sorter *sorter = sorter_new(trace, sink);
-    const bool done =
-        source->read(source->context, trace, sorter_sink(sorter), error) && sorter_finish(sorter);
-    sorter_free(sorter);
-    return done;
-}
-
 static bool track_events(struct store *store, struct slice_sink sink, struct job_sink jobs,
                          const struct ingest_source *source, struct error *error)
 {
@@ -49,7 +37,7 @@ static bool track_events(struct store *store, struct slice_sink sink, struct job
     struct tracker *tracker = tracker_new(trace, sink, jobs);
     struct pipeline pipeline = {store, tracker_sink(tracker), error};
     struct switch_stacks stacks = {.trace = trace, .next = {take, &pipeline}};
-    const bool done = read_in_order(source, trace, switch_stacks_sink(&stacks), error) &&
+    const bool done = source->read(source->context, trace, switch_stacks_sink(&stacks), error) &&
                       switch_stacks_finish(&stacks);
     if (done)
         tracker_finish(tracker);
@@ -131,7 +119,10 @@ static bool read_file(void *context, struct trace *trace, struct event_sink sink
     trace->source = names_intern(&trace->names, basename(shown_name(file->path)));
     if (!file->importer->states_facts)
         return reader_process_read(file->importer, &file->input, trace, sink, error);
-    const bool done = file->importer->read(&file->input, trace, sink, error);
+    struct sorter *sorter = sorter_new(trace, sink);
+    const bool done = file->importer->read(&file->input, trace, sorter_sink(sorter), error) &&
+                      sorter_finish(sorter);
+    sorter_free(sorter);
     trace->counters[COUNTER_CUT_SHORT] |= file->input.cut;
     return done;
 }
@@ -150,13 +141,12 @@ static bool read_journal(void *context, struct trace *trace, struct event_sink s
 static bool choose_source(struct file *file, struct ingest_source *source, struct error *error)
 {
     if (journal_recognise(&file->input.head)) {
-        *source = (struct ingest_source){read_journal, file, .states_facts = false};
+        *source = (struct ingest_source){.read = read_journal, .context = file};
         return true;
     }
     file->importer = importer_for(&file->input, error);
     if (file->importer)
-        *source =
-            (struct ingest_source){read_file, file, .states_facts = file->importer->states_facts};
+        *source = (struct ingest_source){.read = read_file, .context = file};
     return file->importer != NULL;
 }
 

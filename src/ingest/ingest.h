@@ -7,11 +7,11 @@
 #include "model/event.h"
 
 struct ingest_source {
-    /* Sends events to `sink`, under the same contract as the `read` of a struct importer. */
+    /* Sends events to `sink` in order of time, and is otherwise as the `read` of a struct importer.
+     */
     bool (*read)(void *context, struct trace *trace, struct event_sink sink, struct error *error);
     void *context;
-    bool states_facts; /* see struct importer; if false, the events come in order of time */
-    bool spares_disk;  /* its program may still run, so its store must not fill the disk */
+    bool spares_disk; /* its program may still run, so its store must not fill the disk */
 };
 
 /* Makes a store of any events, and checks that it opens. After a failure `target` is as it was. */

@@ -8,25 +8,7 @@
 #include "db/store.h"
 #include "explain/program/program.h"
 #include "ingest/saving.h"
-#include "ingest/scratch.h"
-
-#define LIVE_STALLS_MAX 16
-
-struct live_stall {
-    nanos start;
-    struct label text; /* with its time of day */
-};
-
-struct live {
-    pid_t watcher;
-    int channel;
-    struct scratch scratch;
-    struct label notice; /* the last that went wrong; or "" */
-    bool ended;          /* no more windows will come */
-    bool is_shortened;   /* the last window was, because events come so fast */
-    size_t stall_count;
-    struct live_stall stalls[LIVE_STALLS_MAX]; /* the newest first */
-};
+#include "watch/live_state.h"
 
 /* It lists the stalls that `recording` asks for. Fails if the process cannot be recorded. Close it
  * only if this succeeds. */

@@ -2,7 +2,9 @@
 #ifndef WW_WATCH_WATCHER_H
 #define WW_WATCH_WATCHER_H
 
-#include "watch/live.h"
+#include "explain/program/program.h"
+#include "ingest/saving.h"
+#include "watch/live_state.h"
 
 /* The view sends one of these, and then nothing until it is answered, unless it is the greater. */
 enum __attribute__((packed)) watcher_request {

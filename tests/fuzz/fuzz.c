@@ -119,10 +119,9 @@ static bool read_sorted(void *context, struct trace *trace, struct event_sink si
 
 void fuzz_use_events(const struct ingest_source *source, uint64_t choice)
 {
-    const struct ingest_source sorted = {read_sorted, (void *)source, .states_facts = false};
+    const struct ingest_source sorted = {.read = read_sorted, .context = (void *)source};
     const struct label path = scratch("store");
-    if (ingest_save(source->states_facts ? source : &sorted, path.text, DRAFT_REPLACING,
-                    &(struct error){0}))
+    if (ingest_save(&sorted, path.text, DRAFT_REPLACING, &(struct error){0}))
         fuzz_use_store(path.text, choice);
 }
 
@@ -143,8 +142,7 @@ void fuzz_use_importer(const struct importer *importer, const uint8_t *bytes, si
     struct file file = {.importer = importer};
     if (input_open(&file.input, fuzz_file(bytes, size), &(struct error){0}) &&
         importer->recognise(&file.input))
-        fuzz_use_events(
-            &(struct ingest_source){read_file, &file, .states_facts = importer->states_facts},
-            map_hash(bytes, size));
+        fuzz_use_events(&(struct ingest_source){.read = read_file, .context = &file},
+                        map_hash(bytes, size));
     input_close(&file.input);
 }

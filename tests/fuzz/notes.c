@@ -59,7 +59,7 @@ static bool read_notes(void *context, struct trace *trace, struct event_sink sin
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     fuzz_use_events(
-        &(struct ingest_source){read_notes, &(struct notes){bytes, size}, .states_facts = false},
+        &(struct ingest_source){.read = read_notes, .context = &(struct notes){bytes, size}},
         map_hash(bytes, size));
     return 0;
 }

@@ -1,8 +1,11 @@
 /* A trace in which a source states the timelines of tasks, beside threads whose states the tracker
  * infers from the kernel's events. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
+#include "db/cursor.h"
+#include "ingest/ingest.h"
 #include "track/tracker.h"
 #include "unit.h"
 
@@ -142,6 +145,45 @@ TEST(a_stated_task_lies_beside_the_inferred_threads_of_its_process)
     scene_free(&scene);
 }
 
+static bool read_scene(void *context, struct trace *trace, struct event_sink sink,
+                       struct error *error)
+{
+    (void)trace, (void)error;
+    const struct scene *scene = context;
+    return sink.take(sink.receiver, scene->events.items, scene->events.count);
+}
+
+TEST(a_store_of_both_kinds_of_timeline_is_analysed_and_opens)
+{
+    struct scene scene = {0};
+    struct error error;
+    add_switch(&scene, 1 * MS, 0, TID_IDLE, PID);
+    add_state(&scene, 2 * MS, stated_tid(7), VERB_BLOCK);
+    add_state(&scene, 6 * MS, stated_tid(7), VERB_WAKE)->stated.waker = PID;
+    add_state(&scene, 7 * MS, stated_tid(7), VERB_RUN);
+    add_switch(&scene, 9 * MS, 0, PID, TID_IDLE);
+    char folder[] = "/tmp/whywait-timelines-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    const struct label path = label("%s/mixed.ww", folder);
+    const struct ingest_source source = {.read = read_scene, .context = &scene};
+    const bool saved = ingest_save(&source, path.text, DRAFT_REPLACING, &error);
+    struct store *store = saved ? store_open(path.text, &error) : NULL;
+    unlink(path.text);
+    rmdir(folder);
+    assert_non_null(store);
+
+    struct slice of_thread;
+    struct slice of_task;
+    assert_true(store_slice_at(store, track_of_thread(1), 4 * MS, &of_thread));
+    assert_true(store_slice_at(store, track_of_thread(2), 4 * MS, &of_task));
+    assert_string_equal(trace_thread_name(store_trace(store), 2), "task 7");
+    assert_int_equal(of_thread.state, STATE_RUNNING);
+    assert_int_equal(of_task.state, STATE_WAITING);
+    assert_int_equal(of_task.waker, 1);
+    store_close(store);
+    VEC_FREE(&scene.events);
+}
+
 TEST(what_a_source_declares_between_events_is_kept_as_it_was_declared)
 {
     struct scene scene = {0};
@@ -204,6 +246,7 @@ int run_timeline_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stated_task_lies_beside_the_inferred_threads_of_its_process),
+        cmocka_unit_test(a_store_of_both_kinds_of_timeline_is_analysed_and_opens),
         cmocka_unit_test(what_a_source_declares_between_events_is_kept_as_it_was_declared),
         cmocka_unit_test(a_cpu_that_the_kernel_shows_has_only_the_kernels_slices),
         cmocka_unit_test(a_thread_that_stops_running_by_an_event_with_no_cpu_gives_its_cpu_up),

@@ -17,10 +17,11 @@ enum __attribute__((packed)) task_origin {
 
 struct task {
     thread_id id;
-    bool stated;  /* its source says what it does, so nothing about it is inferred */
-    bool started; /* `open` is valid */
+    bool stated;   /* its source says what it does, so nothing about it is inferred */
+    bool declared; /* it is stated, and its number is its id */
+    bool started;  /* `open` is valid */
     bool exiting;
-    bool made_calls; /* a system call of it was traced */
+    bool made_calls;       /* a system call of it was traced */
     bool process_presumed; /* taken from its creator, for want of better */
     bool name_is_fixed;    /* a runtime gave it, and the kernel's short one must not replace it */
     bool neighbour;        /* it is no part of what was being recorded */

@@ -33,6 +33,10 @@ struct task *tasks_find_last(const struct tasks *tasks, int32_t tid)
 
 struct task *tasks_find_stated(const struct tasks *tasks, int32_t tid)
 {
+    INVARIANT(tid_is_stated(tid));
+    const uint32_t number = stated_number(tid);
+    if (number < tasks->all.count && tasks->all.items[number]->declared)
+        return tasks->all.items[number];
     return tasks->all.items[map_get(&tasks->stated, 0, (uint64_t)tid)];
 }
 
@@ -46,19 +50,12 @@ static struct task *add_task(struct tasks *tasks)
     return task;
 }
 
-static struct task *add_stated_task(struct tasks *tasks, int32_t tid)
-{
-    INVARIANT(tid_is_stated(tid));
-    struct task *task = add_task(tasks);
-    task->stated = true;
-    map_put(&tasks->stated, 0, (uint64_t)tid, task->id);
-    return task;
-}
-
 void tasks_adopt_declared(struct tasks *tasks)
 {
-    while (tasks->all.count < tasks->trace->threads.count)
-        add_stated_task(tasks, stated_tid((thread_id)tasks->all.count));
+    while (tasks->all.count < tasks->trace->threads.count) {
+        struct task *task = add_task(tasks);
+        task->stated = task->declared = true;
+    }
     while (tasks->certain.count < tasks->trace->processes.count)
         VEC_PUSH(&tasks->certain, true);
 }
@@ -107,7 +104,10 @@ struct task *tasks_add_stated(struct tasks *tasks, int32_t tid, int32_t pid, nam
         name = names_intern(&tasks->trace->names, label("task %u", stated_number(tid)).text);
     VEC_PUSH(&tasks->trace->threads,
              (struct thread){.tid = (int32_t)stated_number(tid), .process = process, .name = name});
-    return add_stated_task(tasks, tid);
+    struct task *task = add_task(tasks);
+    task->stated = true;
+    map_put(&tasks->stated, 0, (uint64_t)tid, task->id);
+    return task;
 }
 
 static void start_process(struct tasks *tasks, struct task *task, bool certain)

@@ -13,7 +13,7 @@ struct tasks {
     VEC(bool) certain;      /* by process id: its membership was seen, not presumed */
     struct map execs;       /* how many each process has made */
     struct map by_tid;
-    struct map stated; /* by their tids, which are negative */
+    struct map stated; /* those that were not declared, by their tids, which are negative */
     struct map by_pid;
 };
 
