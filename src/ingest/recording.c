@@ -45,6 +45,9 @@ static bool open_output(struct output *output, const struct recording *recording
     case UNSAVED_IN_USE:
         return FAIL(error, "%s is in use by another recording; name another with -o",
                     output->unsaved.path);
+    case UNSAVED_FOREIGN:
+        return FAIL(error, "%s exists and is not yours; name another with -o",
+                    output->unsaved.path);
     case UNSAVED_ABANDONED:
         return recording->replace ||
                FAIL(error,

@@ -63,7 +63,12 @@ static const char *recover(struct unsaved *unsaved, const char *path, struct err
                      unsaved->path);
         return NULL;
     }
-    if (unsaved->state == UNSAVED_IN_USE)
+    if (unsaved->state == UNSAVED_FOREIGN && !exists) {
+        error_format(note, "%s is read from %s, which only its owner can save", path,
+                     unsaved->path);
+        return unsaved->path;
+    }
+    if (unsaved->state != UNSAVED_ABANDONED)
         return path;
     if (exists && !was_to_be_replaced(&file, unsaved->fd)) {
         error_format(note, "%s is the journal of a recording; open it, or remove it",

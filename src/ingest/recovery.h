@@ -6,8 +6,8 @@
 #include "ingest/ingest.h"
 
 /* Returns the name of the file to open for `path`, which the caller frees. That is `path` itself,
- * unless its store cannot be written and its journal must do. `note` says what was recovered, or
- * left alone. It fails only if there is a journal and nothing that could be opened. */
+ * unless its store cannot be written by us and its journal must do. `note` says what was recovered,
+ * or left alone. It fails only if there is a journal and nothing that could be opened. */
 char *recovery_run(const char *path, struct error *note, struct error *error);
 
 #endif

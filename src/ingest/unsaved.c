@@ -32,6 +32,14 @@ static enum unsaved_state state_of(int fd)
     return status.st_size && status.st_nlink ? UNSAVED_ABANDONED : UNSAVED_NONE;
 }
 
+/* A recovered store goes to its journal's owner. In a shared folder, anybody could leave a journal
+ * and so have root look up names for them in the kernel, or in files that only root may read. */
+static bool is_our_user(uid_t owner)
+{
+    const char *invoker = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+    return owner == geteuid() || (invoker && owner == strtoul(invoker, NULL, 10));
+}
+
 struct unsaved unsaved_name(const char *store)
 {
     return (struct unsaved){UNSAVED_NONE, path_for(store), .fd = -1};
@@ -43,9 +51,11 @@ struct unsaved unsaved_find(const char *store)
     struct stat status;
     if (lstat(unsaved.path, &status) != 0)
         return unsaved;
-    /* In a shared folder, anybody could have put it there. */
-    const bool may_take = S_ISREG(status.st_mode) && (status.st_uid == geteuid() || geteuid() == 0);
-    const int fd = may_take ? open(unsaved.path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (!S_ISREG(status.st_mode) || !is_our_user(status.st_uid)) {
+        unsaved.state = UNSAVED_FOREIGN;
+        return unsaved;
+    }
+    const int fd = open(unsaved.path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     unsaved.state = fd >= 0 ? state_of(fd) : UNSAVED_IN_USE;
     if (unsaved.state != UNSAVED_IN_USE)
         unsaved.fd = fd;

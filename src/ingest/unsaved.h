@@ -10,7 +10,8 @@
 
 enum unsaved_state {
     UNSAVED_NONE,      /* there is no such file, or nothing in it */
-    UNSAVED_IN_USE,    /* by another process; or else we cannot tell, or may not touch it */
+    UNSAVED_IN_USE,    /* by another process, or else we cannot tell */
+    UNSAVED_FOREIGN,   /* it is another user's, or no plain file */
     UNSAVED_ABANDONED, /* it is now open and locked by us */
     UNSAVED_CREATED,   /* likewise, and we made it */
 };

@@ -102,5 +102,10 @@ _Noreturn void watcher_run(struct live *live, const struct recording *recording,
     }
     recorder_close(recorder);
     tell(&watcher, &last);
+    /* To close with a request unread would reset the channel, and the view would miss our last
+     * words. */
+    enum watcher_request request = REQUEST_NOTHING;
+    while (TEMP_FAILURE_RETRY(recv(live->channel, &request, sizeof request, 0)) > 0)
+        continue;
     _exit(0);
 }

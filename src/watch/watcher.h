@@ -28,7 +28,7 @@ struct watcher_message {
 };
 
 struct label watcher_window_path(const struct live *live);
-/* For the forked process. It exits when the recording ends, or the other end of `live->channel` is
+/* For the forked process. It exits when the other end of `live->channel` is
  * closed. */
 _Noreturn void watcher_run(struct live *live, const struct recording *recording,
                            const struct program_choice *choice);

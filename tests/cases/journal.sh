@@ -46,3 +46,12 @@ test_saving_leaves_room_on_the_disk() {
     has err 'still not saved: .*disk is full'
     holds '.services | length == 4'
 }
+
+test_another_users_journal_is_read_and_left_alone() {
+    cp "$TESTS/corpus/shared_mutex.journal" run.ww.unsaved
+    [[ $(id -u) == 0 ]] || skip 'it needs root'
+    chown 65533 run.ww.unsaved
+    report run.ww
+    has err 'run.ww is read from run.ww.unsaved, which only its owner can save'
+    [[ $(echo run.ww*) == run.ww.unsaved ]]
+}

@@ -15,6 +15,12 @@ begin_recording() {
     rm copy.journal
 }
 
+# The cases open the recordings as the user who made them would with sudo.
+as_user_with_sudo() {
+    as_user
+    export SUDO_UID=65534 SUDO_GID=65534
+}
+
 # die_of SIGNAL
 die_of() {
     kill -s "$1" "$RECORDER"
@@ -41,7 +47,7 @@ test_a_killed_recording_is_recovered_with_its_names() {
 }
 
 test_the_folders_list_recovers_a_crashed_recording() {
-    as_user
+    as_user_with_sudo
     ulimit -c 0
     begin_recording --no-kernel
     die_of SEGV
@@ -53,7 +59,7 @@ test_the_folders_list_recovers_a_crashed_recording() {
 }
 
 test_an_earlier_store_stays_until_its_successor_is_whole() {
-    as_user
+    as_user_with_sudo
     record --no-kernel true
     cp run.ww earlier
     run 1 "${AS[@]}" ./whywait record --force -o run.ww -p 2000000000
@@ -67,7 +73,7 @@ test_an_earlier_store_stays_until_its_successor_is_whole() {
 }
 
 test_recovery_replaces_no_file_that_came_later() {
-    as_user
+    as_user_with_sudo
     begin_recording --no-kernel
     "${AS[@]}" ./whywait import - -o run.ww <"$WORKED/plain.txt"
     cp run.ww later
@@ -80,7 +86,7 @@ test_recovery_replaces_no_file_that_came_later() {
 }
 
 test_a_new_recording_does_not_cost_an_unsaved_one() {
-    as_user
+    as_user_with_sudo
     begin_recording --no-kernel
     die_of KILL
     cp run.ww.unsaved journal
@@ -92,7 +98,7 @@ test_a_new_recording_does_not_cost_an_unsaved_one() {
 }
 
 test_recordings_that_begin_together_get_names_of_their_own() {
-    as_user
+    as_user_with_sudo
     local pids=() pid
     for _ in {1..6}; do
         "${AS[@]}" ./whywait record --no-kernel sleep 0.2 2>>said &
@@ -104,7 +110,8 @@ test_recordings_that_begin_together_get_names_of_their_own() {
 
 test_an_ordinary_user_recovers_what_sudo_recorded() {
     as_root
-    SUDO_UID=65534 SUDO_GID=65534 begin_recording
+    export SUDO_UID=65534 SUDO_GID=65534
+    begin_recording
     die_of KILL
     run 0 setpriv --reuid=65534 --regid=65534 --clear-groups ./whywait report --json run.ww
     has err 'recovered run.ww'

@@ -15,7 +15,7 @@ export ASAN_OPTIONS=malloc_context_size=4:quarantine_size_mb=32 UBSAN_OPTIONS=pr
 # The cases for requests write traces of sockets, which no bundled text has.
 sockets() {
     # shellcheck disable=SC2016 # for the inner shell
-    bash -c 'source "$1/ftrace.sh" && source "$1/cases/requests.sh" && "$2"' sockets "$tests" "$1"
+    TESTS=$tests bash -c 'source "$1/ftrace.sh" && source "$1/cases/requests.sh" && "$2"' sockets "$tests" "$1"
 }
 
 # unpacked_frame JOURNAL: its first frame, as journal.c takes one. The sizes follow 20 bytes of header.
