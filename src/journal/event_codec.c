@@ -12,6 +12,7 @@
 enum column_form {
     COLUMN_OF_ZEROS,
     COLUMN_OF_STEPS,
+    COLUMN_OF_ONE_VALUE,
 };
 
 /* Some of a batch's events, by their places in it. */
@@ -62,7 +63,9 @@ static struct selection select_kind(const struct batch *batch, size_t code)
     for (size_t i = 0; i < selection.count; i++) {                                                 \
         type value = 0;                                                                            \
         memcpy(&value, (const char *)&events[selection.places[i]] + field->offset, sizeof value);  \
-        any |= column[i] = (uint64_t)value;                                                        \
+        column[i] = (uint64_t)value;                                                               \
+        all &= column[i];                                                                          \
+        any |= column[i];                                                                          \
     }
 
 #define SCATTER(type)                                                                              \
@@ -71,12 +74,13 @@ static struct selection select_kind(const struct batch *batch, size_t code)
         memcpy((char *)&events[selection.places[i]] + field->offset, &value, sizeof value);        \
     }
 
-/* Copies a field of the selected events into `column`. False if it is 0 in all of them. */
+/* Copies a field of the selected events into `column`. False if it is the same in all. */
 // NOLINTNEXTLINE(readability-function-size): it is one loop for each type of integer
 static bool gather(const struct event_field *field, const struct event *events,
                    struct selection selection, uint64_t *column)
 {
     const bool is_signed = field->type == FIELD_SIGNED || field->type == FIELD_TID;
+    uint64_t all = UINT64_MAX;
     uint64_t any = 0;
     if (field->size == sizeof(uint64_t)) {
         GATHER(uint64_t)
@@ -90,8 +94,10 @@ static bool gather(const struct event_field *field, const struct event *events,
         GATHER(uint16_t)
     } else if (field->size == sizeof(uint8_t)) {
         GATHER(uint8_t)
+    } else {
+        column[0] = all = 0;
     }
-    return any;
+    return any != all;
 }
 
 static void scatter(const struct event_field *field, struct event *events,
@@ -108,20 +114,18 @@ static void scatter(const struct event_field *field, struct event *events,
     }
 }
 
-/* Replaces an enum's values by their places in its list. False if those are all 0. */
-static bool replace_with_codes(const struct event_field *field, uint64_t *column, size_t count)
+/* Replaces an enum's values by their places in its list. */
+static void replace_with_codes(const struct event_field *field, uint64_t *column, size_t count)
 {
     uint8_t code_of[CODE_COUNT];
-    uint64_t any = 0;
     INVARIANT(field->size == sizeof(uint8_t));
     memset(code_of, CODE_UNLISTED, sizeof code_of);
     for (uint8_t code = 0; code < field->value_count; code++)
         code_of[field->values[code]] = code;
     for (size_t i = 0; i < count; i++) {
-        any |= column[i] = code_of[column[i]];
+        column[i] = code_of[column[i]];
         INVARIANT(column[i] != CODE_UNLISTED);
     }
-    return any;
 }
 
 static uint8_t *put_steps(uint8_t *at, const uint64_t *column, size_t count)
@@ -140,12 +144,16 @@ static void put_columns(struct batch *batch, struct event_fields fields, const s
     VEC_RESERVE(part, part->count + (fields.count * (selection.count + 1) + 1) * VARINT_MAX_BYTES);
     uint8_t *at = varint_put((uint8_t *)part->items + part->count, fields.count);
     for (const struct event_field *field = fields.items; fields.count--; field++) {
-        bool has_steps = gather(field, events, selection, batch->column);
+        const bool varies = gather(field, events, selection, batch->column);
+        const size_t steps = varies ? selection.count : 1;
         if (field->type == FIELD_ENUM)
-            has_steps = replace_with_codes(field, batch->column, selection.count);
-        *at++ = has_steps ? COLUMN_OF_STEPS : COLUMN_OF_ZEROS;
-        if (has_steps)
-            at = put_steps(at, batch->column, selection.count);
+            replace_with_codes(field, batch->column, steps);
+        if (!varies && batch->column[0] == 0) {
+            *at++ = COLUMN_OF_ZEROS;
+            continue;
+        }
+        *at++ = varies ? COLUMN_OF_STEPS : COLUMN_OF_ONE_VALUE;
+        at = put_steps(at, batch->column, steps);
     }
     part->count = (size_t)(at - (uint8_t *)part->items);
 }
@@ -185,6 +193,11 @@ struct range {
     uint64_t least, width, exception;
 };
 
+static bool is_in_range(struct range range, uint64_t value)
+{
+    return value - range.least <= range.width || value == range.exception;
+}
+
 static struct range range_of(const struct event_field *field, struct id_limits limits)
 {
     const uint64_t all_ones = field->size ? UINT64_MAX >> (64 - 8 * field->size) : UINT64_MAX;
@@ -222,7 +235,7 @@ static void get_steps(struct part_cursor *cursor, struct range range, struct sel
     for (; count < selection.count && at < end; count++) {
         value += (uint64_t)varint_unfold(varint_get_short(&at));
         batch->column[count] = value;
-        if (value - range.least > range.width && value != range.exception) {
+        if (!is_in_range(range, value)) {
             batch->is_impossible[selection.places[count]] = true;
             batch->column[count] = 0;
         }
@@ -231,23 +244,44 @@ static void get_steps(struct part_cursor *cursor, struct range range, struct sel
     cursor->failed |= count < selection.count || at > end;
 }
 
+/* The same, for a column in which all the events have this value. */
+static void repeat_value(uint64_t value, struct range range, struct selection selection,
+                         struct batch *batch)
+{
+    const bool is_possible = is_in_range(range, value);
+    for (size_t i = 0; i < selection.count; i++)
+        batch->column[i] = is_possible ? value : 0;
+    for (size_t i = 0; !is_possible && i < selection.count; i++)
+        batch->is_impossible[selection.places[i]] = true;
+}
+
+/* False if the events, which begin zeroed, need no change. */
+static bool get_column(struct part_cursor *cursor, const struct event_field *field,
+                       struct range range, struct selection selection, struct batch *batch)
+{
+    const enum column_form form = part_get_up_to(cursor, COLUMN_OF_ONE_VALUE);
+    if (form == COLUMN_OF_STEPS)
+        get_steps(cursor, range, selection, batch);
+    else if (form == COLUMN_OF_ONE_VALUE)
+        repeat_value((uint64_t)varint_unfold(part_get_number(cursor)), range, selection, batch);
+    else if (field->type == FIELD_ENUM && field->values[0] != 0)
+        repeat_value(0, range, selection, batch);
+    else
+        return false;
+    return !cursor->failed;
+}
+
 static void get_columns(struct part_cursor *cursor, struct event_fields fields,
                         struct id_limits limits, struct selection selection, struct batch *batch,
                         struct event *events)
 {
     static const struct event_field LATER_FIELD = {.type = FIELD_UNSIGNED};
-    const uint64_t count = part_get_up_to(cursor, sizeof(struct event));
+    const uint64_t count = part_get_up_to(cursor, UINT8_MAX);
     for (size_t number = 0; number < count; number++) {
         const struct event_field *field =
             number < fields.count ? &fields.items[number] : &LATER_FIELD;
-        if (part_get_up_to(cursor, COLUMN_OF_STEPS) == COLUMN_OF_STEPS)
-            get_steps(cursor, range_of(field, limits), selection, batch);
-        else if (field->type == FIELD_ENUM)
-            memset(batch->column, 0, selection.count * sizeof *batch->column);
-        else
+        if (!get_column(cursor, field, range_of(field, limits), selection, batch))
             continue;
-        if (cursor->failed)
-            return;
         for (size_t i = 0; field->type == FIELD_ENUM && i < selection.count; i++)
             batch->column[i] = field->values[batch->column[i]];
         scatter(field, events, selection, batch->column);

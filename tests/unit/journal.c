@@ -72,6 +72,17 @@ TEST(every_field_of_every_kind_survives)
     VEC_FREE(&copies);
 }
 
+TEST(every_kind_that_a_recorder_makes_has_one_row)
+{
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        const bool is_stated = kind == EVENT_STATED || kind == EVENT_STATED_REQUEST;
+        int rows = 0;
+        for (size_t code = 0; code < JOURNAL_KIND_COUNT; code++)
+            rows += (int)JOURNAL_KINDS[code].kind == kind;
+        assert_int_equal(rows, !is_stated);
+    }
+}
+
 TEST(an_event_with_an_impossible_value_is_left_out)
 {
     const struct event sound = {SECOND, 7, .kind = EVENT_SAMPLE};
@@ -97,16 +108,20 @@ TEST(an_event_with_an_impossible_value_is_left_out)
  * older than some fields, and newer than some. */
 TEST(known_bytes_give_known_events)
 {
+    // clang-format off
     static const uint8_t BYTES[] = {
-        3, 10, 10, 200,    /* two entries to interrupts, and a kind that is not known */
-        2, 1,  20, 2,   2, /* two common columns: the times 10, 11 and 12, */
-        1, 14, 0,  0,      /* and the tid 7 */
-        3, 1,  6,  100, /* three columns for interrupts: the disk, and a source that is unknown; */
-        1, 2,  0,       /* both are soft; */
-        1, 2,  2,       /* and a field that is not known */
-        1, 1,  2,       /* a column for the unknown kind */
-        0, 0,  0,  0,   0, 0, 0, 0, 0, 0, /* room for a reader to look ahead */
+        3, 10, 10, 200,  /* two entries to interrupts, and a kind that is not known */
+        2,               /* two common columns: */
+        1, 20, 2, 2,     /*   the times 10, 11 and 12 */
+        2, 14,           /*   the tid 7 */
+        3,               /* three columns for the interrupts: */
+        1, 6, 100,       /*   the disk, and a source that is not known */
+        2, 2,            /*   both are soft */
+        1, 2, 2,         /*   a field that is not known */
+        1, 0,            /* a column of zeros for the unknown kind */
+        0, 0, 0, 0, 0, 0, 0, 0, 0, 0, /* room for a reader to look ahead */
     };
+    // clang-format on
     struct part_cursor cursor = {BYTES, BYTES + sizeof BYTES - VARINT_MAX_BYTES, false};
     struct events events = {0};
     assert_int_equal(events_decode(&cursor, LIMITS, &events), 2);
@@ -214,6 +229,7 @@ int run_journal_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_of_every_kind_survives),
+        cmocka_unit_test(every_kind_that_a_recorder_makes_has_one_row),
         cmocka_unit_test(an_event_with_an_impossible_value_is_left_out),
         cmocka_unit_test(known_bytes_give_known_events),
         cmocka_unit_test(a_journal_that_is_cut_anywhere_gives_its_whole_frames),
