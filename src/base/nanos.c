@@ -74,6 +74,13 @@ nanos nanos_now(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+nanos nanos_own_cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 nanos nanos_wall_offset(void)
 {
     struct timespec now;

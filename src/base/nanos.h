@@ -25,6 +25,8 @@ bool nanos_parse(const char *text, nanos *value);
 int nanos_ascending(const void *left, const void *right);
 /* CLOCK_MONOTONIC. */
 nanos nanos_now(void);
+/* That the calling thread has used. */
+nanos nanos_own_cpu_time(void);
 /* What must now be added to that, to give the time since 1970. */
 nanos nanos_wall_offset(void);
 

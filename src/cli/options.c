@@ -7,6 +7,7 @@
 
 #define FOR_ANALYSIS (FOR_VIEWER | FOR_REPORT | FOR_WHY | FOR_EXPORT | FOR_SQL | FOR_DIFF)
 #define FOR_PROGRAM (FOR_ANALYSIS | FOR_IMPORT | FOR_WHATIF)
+#define FOR_LIVE (FOR_RECORD | FOR_TOP)
 #define FOR_ALL (~0U)
 #define AT(member) offsetof(struct options, member)
 #define FIRST_LONG_CODE 256
@@ -19,6 +20,7 @@ enum value {
     VALUE_MOMENT,
     VALUE_LIST,
     VALUE_JOBS,
+    VALUE_SELECTOR,
 };
 
 static const struct option_spec {
@@ -26,7 +28,7 @@ static const struct option_spec {
     char letter;
     enum value value;
     const char *placeholder;
-    size_t offset;
+    size_t place; /* its offset in the options, or its kind of selector */
     unsigned commands;
     const char *help;
 } SPECS[] = {
@@ -36,10 +38,17 @@ static const struct option_spec {
     {"output", 'o', VALUE_TEXT, "FILE", AT(output), FOR_EXPORT,
      "the file to write, if not standard output"},
     {"force", 'f', VALUE_NONE, "", AT(force), FOR_RECORD | FOR_EXPORT, "replace it if it exists"},
-    {"pid", 'p', VALUE_NUMBER, "PID", AT(record.pid), FOR_RECORD,
-     "record this process and its descendants"},
-    {"pid", 'p', VALUE_NUMBER, "PID", AT(record.pid), FOR_TOP,
-     "watch this process and its descendants"},
+    {"pid", 'p', VALUE_SELECTOR, "PID", SELECT_PID, FOR_LIVE,
+     "this process and its descendants; repeat it for more"},
+    {"name", 0, VALUE_SELECTOR, "GLOB", SELECT_NAME, FOR_LIVE,
+     "the processes of this name, now and later"},
+    {"port", 0, VALUE_SELECTOR, "N", SELECT_PORT, FOR_LIVE, "whatever listens on this TCP port"},
+    {"unit", 0, VALUE_SELECTOR, "UNIT", SELECT_UNIT, FOR_LIVE,
+     "the processes of this systemd unit"},
+    {"cgroup", 0, VALUE_SELECTOR, "PATH", SELECT_CGROUP, FOR_LIVE,
+     "the processes in this cgroup and below it"},
+    {"container", 0, VALUE_SELECTOR, "ID", SELECT_CONTAINER, FOR_LIVE,
+     "the container whose id begins with ID"},
     {"on-stall", 0, VALUE_DURATION, "T", AT(on_stall), FOR_TOP, "list stalls of T or more (50ms)"},
     {"all", 'a', VALUE_NONE, "", AT(record.whole_machine), FOR_RECORD, "record the whole machine"},
     {"duration", 'd', VALUE_DURATION, "T", AT(record.duration), FOR_RECORD,
@@ -49,16 +58,15 @@ static const struct option_spec {
     {"keep", 0, VALUE_NUMBER, "N", AT(keep), FOR_RECORD, "keep the N longest of those (10)"},
     {"user", 'u', VALUE_TEXT, "NAME", AT(user), FOR_RECORD,
      "run the command as NAME (under sudo: as you)"},
-    {"buffer", 0, VALUE_NUMBER, "MB", AT(record.buffer_mb), FOR_RECORD | FOR_TOP,
+    {"buffer", 0, VALUE_NUMBER, "MB", AT(record.buffer_mb), FOR_LIVE,
      "the kernel's buffer for each CPU (8)"},
-    {"arguments", 0, VALUE_NONE, "", AT(record.keeps_arguments), FOR_RECORD | FOR_TOP,
+    {"arguments", 0, VALUE_NONE, "", AT(record.keeps_arguments), FOR_LIVE,
      "keep whole command lines, passwords and all"},
     {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,
      "load nothing into the command"},
     {"agent", 0, VALUE_NONE, "", AT(record.agent), FOR_RECORD,
-     "with -p, load an agent into a JVM for its Java stacks"},
-    {"no-samples", 0, VALUE_NONE, "", AT(record.no_samples), FOR_RECORD | FOR_TOP,
-     "take no CPU samples"},
+     "load an agent into a running JVM for its Java stacks"},
+    {"no-samples", 0, VALUE_NONE, "", AT(record.no_samples), FOR_LIVE, "take no CPU samples"},
     {"no-kernel", 0, VALUE_NONE, "", AT(record.no_kernel), FOR_RECORD,
      "use neither tracefs nor perf events"},
     {"view", 0, VALUE_TEXT, "NAME", AT(view), FOR_REPORT, "one table, from the list below"},
@@ -92,8 +100,10 @@ static const struct option_spec {
      "waits under this function are waits for work"},
     {"not-idle", 0, VALUE_LIST, "FUNCTION", AT(choice.not_idle), FOR_PROGRAM,
      "waits under this function are not"},
-    {"thread", 0, VALUE_TEXT, "THREAD", AT(thread), FOR_ANALYSIS | FOR_RECORD,
-     "only this tid, name or glob ('worker-*')"},
+    {"thread", 0, VALUE_LIST, "THREAD", AT(threads), FOR_ANALYSIS,
+     "only this tid, name or glob ('worker-*'); it repeats"},
+    {"thread", 0, VALUE_TEXT, "THREAD", AT(stalled_thread), FOR_RECORD,
+     "only stalls of this tid, name or glob ('worker-*')"},
     {"object", 0, VALUE_TEXT, "OBJECT", AT(object), FOR_ANALYSIS,
      "only this address, kind, name or glob"},
     {"from", 0, VALUE_MOMENT, "TIME", AT(from), FOR_ANALYSIS,
@@ -129,10 +139,31 @@ static bool set_jobs(const char *text, uint32_t *jobs, struct error *error)
     return FAIL(error, "--jobs takes requests, spans, run or cycles, not '%s'", text);
 }
 
+static bool add_selector(struct selectors *selectors, const struct option_spec *spec,
+                         const char *text, struct error *error)
+{
+    struct selector selector = {.kind = (enum selector_kind)spec->place, .text = text};
+    const bool is_number = selector.kind == SELECT_PID || selector.kind == SELECT_PORT;
+    if (is_number && !set_number(spec, text, &selector.number, error))
+        return false;
+    if (!*text)
+        return FAIL(error, "--%s needs a value", spec->name);
+    if (selector.kind == SELECT_PORT && selector.number > UINT16_MAX)
+        return FAIL(error, "--port takes a number up to %d, not '%s'", UINT16_MAX, text);
+    if (selectors->count == COUNT_OF(selectors->items))
+        return FAIL(error,
+                    "name %zu things to record at most; --name or --cgroup can stand for many",
+                    selectors->count);
+    selectors->items[selectors->count++] = selector;
+    return true;
+}
+
 static bool set_option(struct options *options, const struct option_spec *spec, const char *text,
                        struct error *error)
 {
-    void *member = (char *)options + spec->offset;
+    if (spec->value == VALUE_SELECTOR)
+        return add_selector(&options->record.selectors, spec, text, error);
+    void *member = (char *)options + spec->place;
     struct text_list *list = member;
     switch (spec->value) {
     case VALUE_NONE:
@@ -171,6 +202,17 @@ static const struct option_spec *spec_of(int code, enum command_bit command)
     return NULL;
 }
 
+/* `earlier` is the value that the option had been given, or NULL. */
+static bool check_repetition(const struct option_spec *spec, const char *earlier, const char *text,
+                             struct error *error)
+{
+    const bool takes_many = spec->value == VALUE_LIST || spec->value == VALUE_SELECTOR;
+    if (takes_many || !earlier || strcmp(earlier, text) == 0)
+        return true;
+    return FAIL(error, "--%s takes one value, and was given both '%s' and '%s'", spec->name,
+                earlier, text);
+}
+
 static bool check_conflicts(const struct options *options, struct error *error)
 {
     if (options->json && options->tsv)
@@ -200,6 +242,7 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
         if (strncmp(argv[i], "-- ", 3) == 0)
             argv[i] += strcspn(argv[i], "\n");
     *options = (struct options){0};
+    const char *given[COUNT_OF(SPECS)] = {0};
     for (int code; (code = getopt_long(argc, argv, letters.text, longs, NULL)) != -1;) {
         const struct option_spec *spec = spec_of(code, command);
         if (code == ':')
@@ -208,8 +251,10 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
             return FAIL(error, "unknown option '-%c'", optopt);
         if (!spec)
             return FAIL(error, "unknown option '%s'", argv[optind - 1]);
-        if (!set_option(options, spec, optarg, error))
+        if (!check_repetition(spec, given[spec - SPECS], optarg, error) ||
+            !set_option(options, spec, optarg, error))
             return false;
+        given[spec - SPECS] = optarg;
     }
     options->operands = argv + optind;
     options->operand_count = argc - optind;

@@ -33,7 +33,8 @@ struct moment {
 
 struct options {
     struct program_choice choice;
-    const char *thread, *object;
+    struct text_list threads;
+    const char *stalled_thread, *object;
     struct moment from, to, at;
     const char *output;
     const char *view;

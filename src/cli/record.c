@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/store_names.h"
+#include "record/selection/selection.h"
 #include "record/signals.h"
 #include "watch/flight.h"
 
@@ -35,13 +36,17 @@ static void saved(const char *path, const char *occasion)
 static bool check_usage(const struct options *options, struct error *error)
 {
     const struct record_request *request = &options->record;
-    if (request->pid && (request->whole_machine || options->operand_count))
-        return FAIL(error, "-p records a running process, so it takes neither -a nor a command");
-    if (!request->pid && !request->whole_machine && !options->operand_count)
-        return FAIL(error, "name what to record: a command after --, or -p PID, or -a");
-    if (request->agent && !request->pid)
-        return FAIL(error, "--agent needs -p; a JVM that whywait starts gets the agent anyway");
-    if ((options->thread || options->keep) && !options->on_stall)
+    const bool attaches = request->selectors.count > 0;
+    if (attaches && (request->whole_machine || options->operand_count))
+        return FAIL(error, "-p, --name, --port, --unit, --cgroup and --container record running "
+                           "processes, so they take neither -a nor a command");
+    if (!attaches && !request->whole_machine && !options->operand_count)
+        return FAIL(error, "name what to record: a command after --, or -p PID, --name, --port, "
+                           "--unit, --cgroup or --container, or -a");
+    if (request->agent && !attaches)
+        return FAIL(
+            error, "--agent needs -p or its like; a JVM that whywait starts gets the agent anyway");
+    if ((options->stalled_thread || options->keep) && !options->on_stall)
         return FAIL(error, "--thread and --keep choose among stalls, so they need --on-stall");
     return !options->force || options->output || FAIL(error, "--force needs -o");
 }
@@ -93,7 +98,7 @@ static int run(const struct options *options, struct error *error)
                                   .path = options->output,
                                   .replace = options->force,
                                   .stall = options->on_stall,
-                                  .thread = options->thread,
+                                  .thread = options->stalled_thread,
                                   .keep = options->keep ? options->keep : KEEP_BY_DEFAULT,
                                   .say = say,
                                   .saved = saved};
@@ -102,7 +107,10 @@ static int run(const struct options *options, struct error *error)
         return STATUS_USAGE;
     if (!choose_user(options, &recording, error) || !check_output(options, error))
         return STATUS_FAILED;
-    char *stem = store_names_stem(options, options->record.pid);
+    int32_t leader = 0;
+    if (!selection_find_leader(&options->record.selectors, &leader, error))
+        return STATUS_FAILED;
+    char *stem = store_names_stem(options, leader);
     recording.stem = stem;
     struct record_end end;
     session_show_progress(true);
@@ -121,10 +129,12 @@ static int run(const struct options *options, struct error *error)
 const struct command RECORD_COMMAND = {
     .name = "record",
     .bit = FOR_RECORD,
-    .usage = "record [-o X.ww] [-p PID | -a] [--duration T] [--on-stall T] [-- COMMAND...]",
-    .purpose = "record a command, a running process or the whole machine",
+    .usage =
+        "record [-o X.ww] [-p PID | --port N | -a] [--duration T] [--on-stall T] [-- COMMAND...]",
+    .purpose = "record a command, running processes or the whole machine",
     .examples = "  whywait record -- ./app --threads 8\n"
                 "  sudo whywait record -p 4242 --duration 10s\n"
+                "  sudo whywait record --unit nginx --port 5432\n"
                 "  sudo whywait record -p 4242 --on-stall 100ms --thread 'worker-*'\n",
     .most_operands = INT_MAX,
     .run = run,

@@ -67,9 +67,9 @@ static bool filter_times(struct analysis *analysis, const struct options *option
 
 static bool filter_threads(struct analysis *analysis, const char *pattern, struct error *error)
 {
-    const size_t found = filter_match_threads(&analysis->filter, analysis->trace, pattern);
+    const size_t found = filter_add_threads(&analysis->filter, analysis->trace, pattern);
     VEC_EACH (thread, &analysis->program.threads)
-        if (filter_has_thread(&analysis->filter, *thread))
+        if (thread_matches(analysis->trace, *thread, pattern))
             return true;
     return FAIL(error, "no thread of %s matches '%s'; %s", analysis->program.name.text, pattern,
                 found ? "one of another program does: add --all or --pid"
@@ -79,9 +79,11 @@ static bool filter_threads(struct analysis *analysis, const char *pattern, struc
 static bool apply_filters(struct analysis *analysis, const struct options *options,
                           struct error *error)
 {
-    if (!filter_times(analysis, options, error) ||
-        (options->thread && !filter_threads(analysis, options->thread, error)))
+    if (!filter_times(analysis, options, error))
         return false;
+    for (size_t i = 0; i < options->threads.count; i++)
+        if (!filter_threads(analysis, options->threads.items[i], error))
+            return false;
     if (options->object &&
         !filter_match_objects(&analysis->filter, analysis->trace, options->object))
         return FAIL(error, "no object matches '%s'; list them with: whywait report --view objects",

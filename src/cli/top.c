@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/store_names.h"
 #include "present/open.h"
+#include "record/selection/selection.h"
 #include "report/report.h"
 #include "ui/viewer.h"
 #include "watch/live.h"
@@ -86,21 +87,33 @@ static bool explore_window(struct watching *watching, struct error *error)
     return done && top_open(error);
 }
 
+/* A service's pid may change while it is watched, and several processes have no one pid. */
+static struct label title_of(const struct selectors *selectors, const char *name, int32_t leader)
+{
+    if (selectors->count > 1)
+        return label("%s and others", name);
+    return selectors->items[0].kind == SELECT_PID ? label("%s (%d)", name, leader)
+                                                  : label("%s", name);
+}
+
 /* Returns how the user left, which is TOP_NOTHING if `error` was filled. */
-static enum top_wish watch(const struct options *options, int32_t pid, struct error *error)
+static enum top_wish watch(const struct options *options, const struct selectors *selectors,
+                           struct error *error)
 {
     struct watching watching = {
-        options, {.request = options->record}, .shown.has_list = !options->record.pid};
-    watching.recording.request.pid = pid;
+        options, {.request = options->record}, .shown.has_list = !options->record.selectors.count};
+    int32_t leader = 0;
+    if (!selection_find_leader(selectors, &leader, error))
+        return TOP_NOTHING;
+    watching.recording.request.selectors = *selectors;
     watching.recording.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
-    watching.recording.thread = options->thread;
     watching.shown.stall_length = watching.recording.stall;
     if (!live_open(&watching.live, &watching.recording, &options->choice, error))
         return TOP_NOTHING;
-    char *stem = store_names_stem(options, pid);
+    char *stem = store_names_stem(options, leader);
     watching.recording.stem = stem;
     store_names_choose_owner(&watching.recording);
-    watching.shown.title = label("%s (%d)", basename(stem), pid);
+    watching.shown.title = title_of(selectors, basename(stem), leader);
     enum top_wish wish = TOP_WATCH;
     while (wish != TOP_QUIT && wish != TOP_BACK) {
         if (take_window(&watching, live_next(&watching.live)) || wish != TOP_NOTHING)
@@ -147,7 +160,8 @@ static void choose_and_watch(const struct options *options)
                                   MAX(waits.read_at + LIST_PERIOD - nanos_now(), 1));
         if (wish == TOP_WATCH && selected < waits.ranked.count) {
             notice = (struct error){0};
-            wish = watch(options, waits.ranked.items[selected].pid, &notice);
+            const struct selector chosen = {SELECT_PID, .number = waits.ranked.items[selected].pid};
+            wish = watch(options, &(struct selectors){{chosen}, 1}, &notice);
         }
     }
     process_waits_free(&waits);
@@ -169,10 +183,10 @@ static void print_processes(const struct options *options)
 
 static int run(const struct options *options, struct error *error)
 {
-    if (!isatty(STDOUT_FILENO) && options->record.pid) {
-        error_format(error,
-                     "the live view needs a terminal; try: whywait record -p %d --on-stall 100ms",
-                     options->record.pid);
+    const struct selectors *selectors = &options->record.selectors;
+    if (!isatty(STDOUT_FILENO) && selectors->count) {
+        error_format(error, "the live view needs a terminal; without one, use whywait record with "
+                            "--on-stall 100ms");
         return STATUS_USAGE;
     }
     if (!isatty(STDOUT_FILENO)) {
@@ -182,8 +196,8 @@ static int run(const struct options *options, struct error *error)
     if (!top_open(error))
         return STATUS_FAILED;
     bool done = true;
-    if (options->record.pid)
-        done = watch(options, options->record.pid, error) != TOP_NOTHING;
+    if (selectors->count)
+        done = watch(options, selectors, error) != TOP_NOTHING;
     else
         choose_and_watch(options);
     top_close();
@@ -193,8 +207,9 @@ static int run(const struct options *options, struct error *error)
 const struct command TOP_COMMAND = {
     .name = "top",
     .bit = FOR_TOP,
-    .usage = "top [-p PID]",
+    .usage = "top [-p PID | --name GLOB | --port N]",
     .purpose = "list the processes that wait, and watch one live",
-    .examples = "  sudo whywait top\n",
+    .examples = "  sudo whywait top\n"
+                "  sudo whywait top --unit postgresql@15-main\n",
     .run = run,
 };

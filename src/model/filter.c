@@ -33,24 +33,28 @@ bool object_matches(const struct trace *trace, object_id object, const char *pat
 static size_t match(bool **set, size_t count, const struct trace *trace, const char *pattern,
                     bool (*matches)(const struct trace *, uint32_t, const char *))
 {
-    free(*set);
-    *set = mem_alloc(count, sizeof **set);
+    if (!*set)
+        *set = mem_alloc(count, sizeof **set);
     size_t found = 0;
     for (uint32_t id = 1; id < count; id++) {
-        (*set)[id] = matches(trace, id, pattern);
-        found += (*set)[id];
+        const bool is_match = matches(trace, id, pattern);
+        (*set)[id] |= is_match;
+        found += is_match;
     }
     return found;
 }
 
-size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern)
+size_t filter_add_threads(struct filter *filter, const struct trace *trace, const char *pattern)
 {
-    filter->thread_label = label("%s", pattern);
+    filter->thread_label = filter->threads ? label("%s, %s", filter->thread_label.text, pattern)
+                                           : label("%s", pattern);
     return match(&filter->threads, trace_thread_limit(trace), trace, pattern, thread_matches);
 }
 
 size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern)
 {
+    free(filter->objects);
+    filter->objects = NULL;
     filter->object_label = label("%s", pattern);
     return match(&filter->objects, trace_object_limit(trace), trace, pattern, object_matches);
 }

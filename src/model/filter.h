@@ -20,8 +20,8 @@ bool thread_matches(const struct trace *trace, thread_id thread, const char *pat
 /* Whether `pattern` is the object's address, kind, name or last word, or a glob of its name. */
 bool object_matches(const struct trace *trace, object_id object, const char *pattern);
 
-/* These return the number of matches. */
-size_t filter_match_threads(struct filter *filter, const struct trace *trace, const char *pattern);
+/* These return the number of matches. The first adds to the threads that were chosen before. */
+size_t filter_add_threads(struct filter *filter, const struct trace *trace, const char *pattern);
 size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern);
 bool filter_is_empty(const struct filter *filter);
 /* Frees, and leaves FILTER_EMPTY. */

@@ -44,6 +44,7 @@ static struct recorder *new_recorder(const struct record_request *request)
     names->pages_max = NAME_PAGES_MAX;
     recorder->symbols.own_kernel = true;
     recorder->symbols.is_live = true;
+    recorder->target.is_whole_machine = request->whole_machine;
     recorder->target.spaces = &recorder->symbols.spaces;
     recorder->descriptors.names = names;
     recorder->descriptors.sockets.names = names;
@@ -62,15 +63,6 @@ static void open_sources(struct recorder *recorder, bool early)
     sources_open(&recorder->sources, &context, early);
 }
 
-static bool find_running_target(struct recorder *recorder, struct error *error)
-{
-    const int32_t given = recorder->request.pid;
-    if (!given)
-        return true;
-    recorder->target.pid = proc_status_number(given, "Tgid");
-    return recorder->target.pid || FAIL(error, "no process %d", given);
-}
-
 static void enter_command(const void *sources, char **argv, struct error *warning)
 {
     sources_enter_command(sources, argv, warning);
@@ -85,7 +77,6 @@ static bool prepare_command(struct recorder *recorder, struct error *error)
     if (!child_prepare(&recorder->child, &plan, error))
         return false;
     recorder->target.command = recorder->child.pid;
-    recorder->target.pid = request->whole_machine ? 0 : recorder->child.pid;
     return true;
 }
 
@@ -101,7 +92,7 @@ static void change_own_settings(void)
 static bool check_capabilities(const struct recorder *recorder, struct error *error)
 {
     const struct trace *facts = &recorder->facts;
-    if (target_is_whole_machine(&recorder->target) && !trace_saw(facts, CAPABILITY_WAKERS))
+    if (recorder->target.is_whole_machine && !trace_saw(facts, CAPABILITY_WAKERS))
         return FAIL(error, "cannot record the whole machine: %s",
                     sources_explain_lack(&recorder->sources, CAPABILITY_WAKERS).text);
     if (!trace_saw(facts, CAPABILITY_SWITCHES) && !trace_saw(facts, CAPABILITY_LIBRARY_CALLS))
@@ -115,9 +106,9 @@ static void note_facts(struct recorder *recorder)
     const struct target *target = &recorder->target;
     int64_t *counters = recorder->facts.counters;
     counters[COUNTER_WALL_CLOCK] = nanos_wall_offset();
-    counters[COUNTER_RECORDED_PID] = target->command ? target->command : target->pid;
+    counters[COUNTER_RECORDED_PID] = target_leader(target);
     counters[COUNTER_RECORDER_PID] = getpid();
-    counters[COUNTER_WHOLE_MACHINE] = target_is_whole_machine(target);
+    counters[COUNTER_WHOLE_MACHINE] = target->is_whole_machine;
     counters[COUNTER_HEADER_CPUS] = sysconf(_SC_NPROCESSORS_ONLN);
     counters[COUNTER_UNWATCHED] = 1;
 }
@@ -135,7 +126,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
 {
     struct recorder *recorder = *result = new_recorder(request);
     signals_hold(&recorder->signals);
-    if (!find_running_target(recorder, error))
+    if (!selection_begin(&recorder->target.selection, &recorder->request.selectors, error))
         return false;
     open_sources(recorder, true);
     if (request->command && !prepare_command(recorder, error))
@@ -192,6 +183,23 @@ static bool has_program_ended(const struct recorder *recorder)
     return target_has_ended(&recorder->target);
 }
 
+static void follow_services(struct recorder *recorder, struct events *out)
+{
+    struct ids pids = {0};
+    target_find_newcomers(&recorder->target, &pids);
+    if (pids.count)
+        sources_add_processes(&recorder->sources, &pids, out);
+    VEC_FREE(&pids);
+}
+
+/* The analysis takes the end of the recorded pid for the end of the program. */
+static void keep_leader_alive(struct recorder *recorder)
+{
+    const int32_t leader = target_leader(&recorder->target);
+    if (leader)
+        recorder->facts.counters[COUNTER_RECORDED_PID] = leader;
+}
+
 bool recorder_poll(struct recorder *recorder, struct events *out)
 {
     const nanos duration = recorder->request.duration;
@@ -203,6 +211,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
     recorder->timed_out = nanos_now() >= end;
     if (recorder->timed_out)
         return false;
+    follow_services(recorder, out);
+    keep_leader_alive(recorder);
     read_round(recorder, nanos_now(), out);
     events_add(out, EVENT_FENCE, recorder->read_until - FENCE_LAG, TID_UNKNOWN);
     return true;
@@ -289,6 +299,7 @@ struct record_end recorder_close(struct recorder *recorder)
         continue;
     signals_release(&recorder->signals);
     const struct record_end end = describe_end(recorder);
+    selection_free(&recorder->target.selection);
     descriptors_free(&recorder->descriptors);
     command_lines_free(&recorder->command_lines);
     symbols_free(&recorder->symbols);

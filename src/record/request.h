@@ -6,16 +6,17 @@
 #include <stdbool.h>
 
 #include "base/nanos.h"
+#include "record/selection/selectors.h"
 
 struct record_request {
     char **command;
-    int32_t pid;
-    bool whole_machine;        /* perhaps while `command` runs */
-    const struct passwd *user; /* to run the command as; NULL for ourselves */
-    nanos duration;            /* 0 for no limit */
-    uint32_t buffer_mb;        /* for each CPU; 0 for the default */
-    bool agent;                /* load it into the JVMs that are running already */
-    bool keeps_arguments;      /* whole command lines, and not only their safe words */
+    struct selectors selectors; /* of running processes */
+    bool whole_machine;         /* perhaps while `command` runs */
+    const struct passwd *user;  /* to run the command as; NULL for ourselves */
+    nanos duration;             /* 0 for no limit */
+    uint32_t buffer_mb;         /* for each CPU; 0 for the default */
+    bool agent;                 /* load it into the JVMs that are running already */
+    bool keeps_arguments;       /* whole command lines, and not only their safe words */
     bool no_preload, no_kernel, no_samples;
 };
 

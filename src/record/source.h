@@ -38,7 +38,7 @@ struct round {
 
 struct source {
     uint32_t gives; /* a set of enum capability */
-    /* It opens before the command's process is made. The target's pid may not be known by then. */
+    /* It opens before the command's process is made.  */
     bool opens_early;
 
     /* Returns the state that the others take, or NULL if it will give nothing. */
@@ -54,6 +54,8 @@ struct source {
     /* For work between rounds: when `sample` is next wanted, or NANOS_MAX. */
     nanos (*sample_due)(void *state);
     void (*sample)(void *state, struct events *out);
+    /* These running processes, and what they go on to create, are now to be recorded too. */
+    void (*add_processes)(void *state, const struct ids *pids, struct events *out);
     /* Adds its events to those of the sources above it. */
     void (*read)(void *state, struct round *round);
     /* The round is whole, and the source may change what it asks of the kernel. */

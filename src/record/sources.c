@@ -94,6 +94,13 @@ void sources_sample(const struct sources *sources, nanos time, struct events *ou
             source->row->sample(source->state, out);
 }
 
+void sources_add_processes(const struct sources *sources, const struct ids *pids,
+                           struct events *out)
+{
+    EACH_WITH (source, sources, add_processes)
+        source->row->add_processes(source->state, pids, out);
+}
+
 void sources_read(const struct sources *sources, struct round *round)
 {
     INVARIANT(!sources->are_detached);

@@ -29,6 +29,8 @@ void sources_start(const struct sources *sources, struct round *first);
 nanos sources_sample_due(const struct sources *sources);
 /* Has those sample that are due by `time`. */
 void sources_sample(const struct sources *sources, nanos time, struct events *out);
+void sources_add_processes(const struct sources *sources, const struct ids *pids,
+                           struct events *out);
 void sources_read(const struct sources *sources, struct round *round);
 void sources_restate(const struct sources *sources, nanos since, struct events *out);
 void sources_finish(const struct sources *sources, struct events *out);

@@ -4,12 +4,14 @@
 
 void target_find_processes(const struct target *target, struct ids *pids)
 {
-    if (target_is_whole_machine(target))
+    if (target->is_whole_machine) {
         proc_list_processes(pids);
-    else if (target->command)
+    } else if (target->command) {
         VEC_PUSH(pids, target->command);
-    else
-        proc_list_family(target->pid, pids);
+    } else {
+        selection_list(&target->selection, pids);
+        proc_add_descendants(pids);
+    }
 }
 
 void target_find_threads(const struct target *target, struct ids *tids)
@@ -32,17 +34,45 @@ void target_list_members(const struct target *target, struct ids *pids)
     }
 }
 
-/* A process whose first thread has ended is shown as a zombie while the others run on. */
-static bool has_ended(int32_t pid)
+/* Keeps those of `pids` that are not among `others`. */
+static void subtract(struct ids *pids, const struct ids *others)
 {
-    struct proc_text stat;
-    if (!proc_read(&stat, "/proc/%d/stat", pid))
-        return true;
-    const bool is_zombie = *proc_stat_field(&stat, STAT_STATE) == 'Z';
-    return is_zombie && atoi(proc_stat_field(&stat, STAT_THREADS)) <= 1;
+    struct map excluded = {0};
+    size_t kept = 0;
+    VEC_EACH (pid, others)
+        map_put(&excluded, 0, (uint64_t)*pid, 1);
+    VEC_EACH (pid, pids)
+        if (!map_get(&excluded, 0, (uint64_t)*pid))
+            pids->items[kept++] = *pid;
+    pids->count = kept;
+    map_free(&excluded);
+}
+
+void target_find_newcomers(struct target *target, struct ids *pids)
+{
+    if (!selection_refresh(&target->selection))
+        return;
+    struct ids members = {0};
+    selection_list(&target->selection, pids);
+    target_list_members(target, &members);
+    subtract(pids, &members);
+    if (pids->count) {
+        /* A member's latest children are being recorded, though their forks have yet to be read. */
+        proc_add_descendants(&members);
+        proc_add_descendants(pids);
+        subtract(pids, &members);
+    }
+    VEC_FREE(&members);
+}
+
+int32_t target_leader(const struct target *target)
+{
+    return target->command ? target->command : selection_leader(&target->selection);
 }
 
 bool target_has_ended(const struct target *target)
 {
-    return !target_is_whole_machine(target) && has_ended(target->pid);
+    const bool is_only_pids =
+        !target->is_whole_machine && !selection_follows_services(&target->selection);
+    return is_only_pids && !target_leader(target);
 }

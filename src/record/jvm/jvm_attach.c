@@ -183,18 +183,15 @@ static void attach_to(int32_t pid, struct error *error)
     free(path);
 }
 
-void jvm_attach_family(int32_t pid, struct error *warning)
+void jvm_attach_all(const struct ids *pids, struct error *warning)
 {
-    struct ids pids = {0};
     bool any = false;
-    proc_list_family(pid, &pids);
-    VEC_EACH (member, &pids) {
-        if (mentions(*member, "maps", "/libjvm.so")) {
-            attach_to(*member, warning);
+    VEC_EACH (pid, pids) {
+        if (mentions(*pid, "maps", "/libjvm.so")) {
+            attach_to(*pid, warning);
             any = true;
         }
     }
     if (!any)
-        error_format(warning, "--agent is for a JVM, and process %d has none", pid);
-    VEC_FREE(&pids);
+        error_format(warning, "--agent is for a JVM, and none is being recorded");
 }

@@ -26,8 +26,12 @@ static void *open_source(const struct source_context *context, struct source_ope
     watch->trace = context->trace;
     watch->symbols = context->symbols;
     opening->is_unexpected = true;
-    if (context->request->agent)
-        jvm_attach_family(context->target->pid, &opening->problem);
+    if (context->request->agent) {
+        struct ids pids = {0};
+        target_find_processes(context->target, &pids);
+        jvm_attach_all(&pids, &opening->problem);
+        VEC_FREE(&pids);
+    }
     return watch;
 }
 

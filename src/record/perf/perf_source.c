@@ -35,6 +35,7 @@ struct ring {
     enum stream stream;
     uint16_t cpu;
     uint16_t place; /* of that CPU among those online */
+    int fd;         /* of the event that owns it */
     struct perf_event_mmap_page *head;
     nanos last;
 };
@@ -148,7 +149,8 @@ static bool open_on_cpu(struct perf *perf, enum stream stream, const struct ids 
         errno = ENOMEM;
         return false;
     }
-    VEC_PUSH(&perf->rings, (struct ring){stream, (uint16_t)cpu, place, head, nanos_now()});
+    VEC_PUSH(&perf->rings,
+             (struct ring){stream, (uint16_t)cpu, place, fds->items[first], head, nanos_now()});
     return share_ring(fds, first + 1, fds->items[first]);
 }
 
@@ -211,7 +213,7 @@ static void close_source(void *state)
 static struct perf *new_perf(const struct source_context *context)
 {
     struct perf *perf = mem_alloc(1, sizeof *perf);
-    const bool is_whole_machine = target_is_whole_machine(context->target);
+    const bool is_whole_machine = context->target->is_whole_machine;
     perf->takes_samples = !context->request->no_samples;
     perf->is_privileged = trace_saw(context->trace, CAPABILITY_SWITCHES);
     perf->decoder =
@@ -227,7 +229,7 @@ static struct perf *new_perf(const struct source_context *context)
 
 static void *open_source(const struct source_context *context, struct source_opening *opening)
 {
-    const bool is_whole_machine = target_is_whole_machine(context->target);
+    const bool is_whole_machine = context->target->is_whole_machine;
     if (context->request->no_kernel)
         return NULL;
     struct perf *perf = new_perf(context);
@@ -373,6 +375,29 @@ static void start(void *state, struct round *first)
     events->count = kept;
 }
 
+/* The events on CPUs see the new threads already. */
+static void add_processes(void *state, const struct ids *pids, struct events *out)
+{
+    struct perf *perf = state;
+    struct ids tids = {0};
+    (void)out;
+    VEC_EACH (pid, pids)
+        proc_list_threads(*pid, &tids);
+    const size_t stack_events = perf->thread_stacks.count + tids.count * perf->cpus.count;
+    if (perf->thread_stacks.count && stack_events > THREAD_EVENTS_MAX)
+        begin_ration(perf);
+    VEC_EACH (ring, &perf->rings) {
+        const bool has_thread_stacks = ring->stream == STREAM_STACKS && perf->thread_stacks.count;
+        if (perf->is_privileged && !has_thread_stacks)
+            continue;
+        struct ids *fds = has_thread_stacks ? &perf->thread_stacks : &perf->fds[ring->stream];
+        const size_t first = fds->count;
+        open_events(perf->attrs[ring->stream], &tids, ring->cpu, fds);
+        share_ring(fds, first, ring->fd);
+    }
+    VEC_FREE(&tids);
+}
+
 static void read_round(void *state, struct round *round)
 {
     drain(state, round->until, round->events);
@@ -399,6 +424,7 @@ const struct source PERF_SOURCE = {
     .gives = CAPABILITY_SWITCHES | CAPABILITY_MAPPINGS | CAPABILITY_SWITCH_STACKS,
     .open = open_source,
     .start = start,
+    .add_processes = add_processes,
     .read = read_round,
     .adjust = adjust,
     .finish = finish,

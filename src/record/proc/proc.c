@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "model/event.h"
 
 bool proc_read(struct proc_text *file, const char *format, ...)
@@ -63,25 +64,35 @@ void proc_list_online_cpus(struct ids *cpus)
     }
 }
 
-void proc_list_family(int32_t pid, struct ids *pids)
+static void add_once(struct ids *pids, struct map *listed, int32_t pid)
+{
+    if (map_get(listed, 0, (uint64_t)pid))
+        return;
+    map_put(listed, 0, (uint64_t)pid, 1);
+    VEC_PUSH(pids, pid);
+}
+
+void proc_add_descendants(struct ids *pids)
 {
     struct ids all = {0};
     struct ids parents = {0};
+    struct ids family = {0};
+    struct map listed = {0};
     struct proc_text stat;
     proc_list_processes(&all);
     VEC_EACH (each, &all) {
         proc_read(&stat, "/proc/%d/stat", *each);
         VEC_PUSH(&parents, *each == getpid() ? 0 : atoi(proc_stat_field(&stat, STAT_PARENT)));
     }
-    size_t next = pids->count;
-    for (VEC_PUSH(pids, pid); next < pids->count; next++) {
-        for (size_t i = 0; i < parents.count; i++) {
-            if (parents.items[i] == pids->items[next]) {
-                VEC_PUSH(pids, all.items[i]);
-                parents.items[i] = 0;
-            }
-        }
-    }
+    size_t next = 0;
+    VEC_EACH (root, pids)
+        for (add_once(&family, &listed, *root); next < family.count; next++)
+            for (size_t i = 0; i < parents.count; i++)
+                if (parents.items[i] == family.items[next])
+                    add_once(&family, &listed, all.items[i]);
+    VEC_FREE(pids);
+    *pids = family;
+    map_free(&listed);
     VEC_FREE(&all);
     VEC_FREE(&parents);
 }
@@ -92,6 +103,26 @@ const char *proc_stat_field(const struct proc_text *stat, enum stat_field number
     for (unsigned field = 2; at && field < number; field++)
         at = strchr(at + 1, ' ');
     return at ? at + 1 : "";
+}
+
+bool proc_stat_is_kernel_thread(const struct proc_text *stat)
+{
+    const unsigned long kernel_thread_flag = 0x200000; /* PF_KTHREAD */
+    return (strtoul(proc_stat_field(stat, STAT_FLAGS), NULL, 10) & kernel_thread_flag) != 0;
+}
+
+/* A process whose first thread has ended is shown as a zombie while the others run on. */
+bool proc_stat_has_ended(const struct proc_text *stat)
+{
+    const bool is_zombie = *proc_stat_field(stat, STAT_STATE) == 'Z';
+    return !stat->length || (is_zombie && atoi(proc_stat_field(stat, STAT_THREADS)) <= 1);
+}
+
+bool proc_has_ended(int32_t pid)
+{
+    struct proc_text stat;
+    proc_read(&stat, "/proc/%d/stat", pid);
+    return proc_stat_has_ended(&stat);
 }
 
 int32_t proc_status_number(int32_t tid, const char *key)

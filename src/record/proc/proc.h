@@ -40,10 +40,15 @@ bool proc_read(struct proc_text *file, const char *format, ...)
 void proc_list_processes(struct ids *pids);
 void proc_list_threads(int32_t pid, struct ids *tids);
 void proc_list_online_cpus(struct ids *cpus);
-/* `pid` and its living descendants, each after its parent. */
-void proc_list_family(int32_t pid, struct ids *pids);
+/* Appends the living descendants of those in the list, each after its parent, and drops repeats. We
+ * and our own descendants are not among them. */
+void proc_add_descendants(struct ids *pids);
 /* The text from that field on; "" if there is none. */
 const char *proc_stat_field(const struct proc_text *stat, enum stat_field number);
+bool proc_stat_is_kernel_thread(const struct proc_text *stat);
+/* Whether all of the process's threads have ended. True too if `stat` could not be read. */
+bool proc_stat_has_ended(const struct proc_text *stat);
+bool proc_has_ended(int32_t pid);
 /* The last number on a line of a task's status, or 0. */
 int32_t proc_status_number(int32_t tid, const char *key);
 bool proc_is_alive(int32_t tid);

@@ -13,7 +13,7 @@ struct proc_source {
     struct source_context context;
     struct proc_snapshot snapshot;
     struct proc_watch watch;
-    nanos began, accounts_due;
+    nanos began, read_until, accounts_due;
 };
 
 static void *open_source(const struct source_context *context, struct source_opening *opening)
@@ -33,22 +33,28 @@ static void *open_source(const struct source_context *context, struct source_ope
 
 static void find_waits(struct proc_source *source, int32_t pid, struct events *out)
 {
-    const bool with_stacks = !target_is_whole_machine(source->context.target);
+    const bool with_stacks = !source->context.target->is_whole_machine;
     proc_snapshot_find(&source->snapshot, pid, with_stacks, out);
 }
 
 /* `held_back` is a command that waits only for us to release it, or 0. */
+static void state_processes(struct proc_source *source, const struct ids *pids, nanos since,
+                            int32_t held_back, struct events *out)
+{
+    VEC_EACH (pid, pids) {
+        proc_snapshot_identify(&source->snapshot, *pid, since, out);
+        if (*pid != held_back)
+            find_waits(source, *pid, out);
+    }
+    open_sockets_list(&source->context.descriptors->sockets, pids, since, out);
+}
+
 static void state_members(struct proc_source *source, nanos since, int32_t held_back,
                           struct events *out)
 {
     struct ids pids = {0};
     target_list_members(source->context.target, &pids);
-    VEC_EACH (pid, &pids) {
-        proc_snapshot_identify(&source->snapshot, *pid, since, out);
-        if (*pid != held_back)
-            find_waits(source, *pid, out);
-    }
-    open_sockets_list(&source->context.descriptors->sockets, &pids, since, out);
+    state_processes(source, &pids, since, held_back, out);
     VEC_FREE(&pids);
 }
 
@@ -58,7 +64,7 @@ static void start(void *state, struct round *first)
     const struct target *target = source->context.target;
     struct spaces *spaces = &source->context.symbols->spaces;
     struct ids pids = {0};
-    source->began = first->since;
+    source->began = source->read_until = first->since;
     target_find_processes(target, &pids);
     VEC_EACH (pid, &pids) {
         const struct space space = {*pid, source->began - SECOND};
@@ -75,6 +81,18 @@ static void start(void *state, struct round *first)
         if (*pid != getpid())
             proc_snapshot_account(&source->snapshot, *pid, first->events);
     VEC_FREE(&pids);
+}
+
+static void add_processes(void *state, const struct ids *pids, struct events *out)
+{
+    struct proc_source *source = state;
+    VEC_EACH (pid, pids) {
+        spaces_read(&source->context.symbols->spaces, (struct space){*pid, source->read_until});
+        proc_watch_admit(&source->watch, *pid);
+    }
+    state_processes(source, pids, nanos_now(), 0, out);
+    VEC_EACH (pid, pids)
+        proc_snapshot_account(&source->snapshot, *pid, out);
 }
 
 static void restate(void *state, nanos since, struct events *out)
@@ -115,6 +133,7 @@ static void describe_new_programs(struct proc_source *source, struct events *eve
 static void read_round(void *state, struct round *round)
 {
     struct proc_source *source = state;
+    source->read_until = round->until;
     describe_new_programs(source, round->events);
     /* It tells the program's threads from their neighbours by the forks that were seen. */
     if (trace_saw(source->context.trace, CAPABILITY_MAPPINGS))
@@ -165,6 +184,7 @@ const struct source PROC_SOURCE = {
     .gives = CAPABILITY_PROCESSES | CAPABILITY_CPU_LIMITS,
     .open = open_source,
     .start = start,
+    .add_processes = add_processes,
     .read = read_round,
     .restate = restate,
     .finish = finish,

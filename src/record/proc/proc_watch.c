@@ -206,6 +206,12 @@ void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct
     steal_report(&watch->steal, events);
 }
 
+void proc_watch_admit(struct proc_watch *watch, int32_t pid)
+{
+    VEC_EACH (thread, &watch->threads)
+        thread->member |= thread->pid == pid;
+}
+
 void proc_watch_repeat(const struct proc_watch *watch, nanos since, struct events *out)
 {
     VEC_EACH (thread, &watch->threads) {

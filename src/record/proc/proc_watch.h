@@ -27,6 +27,8 @@ struct proc_watch {
 
 /* `events` holds the round from `since` to `until`, from all sources, and gains what was read. */
 void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct events *events);
+/* A process that may have been a neighbour is now part of the program. */
+void proc_watch_admit(struct proc_watch *watch, int32_t pid);
 /* For a recording that begins afresh at `since`: says again what is known of the threads. */
 void proc_watch_repeat(const struct proc_watch *watch, nanos since, struct events *out);
 void proc_watch_free(struct proc_watch *watch);

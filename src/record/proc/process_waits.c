@@ -7,8 +7,6 @@
 #include "record/proc/command_lines.h"
 #include "record/proc/proc.h"
 
-#define KERNEL_THREAD_FLAG 0x200000
-
 /* Totals since the task began. */
 struct task_reading {
     nanos running, for_cpu;
@@ -21,8 +19,7 @@ static bool read_task(int32_t pid, int32_t tid, struct task_reading *reading)
     struct proc_text file;
     char *rest = NULL;
     *reading = (struct task_reading){0};
-    if (!proc_read(&file, "/proc/%d/task/%d/stat", pid, tid) ||
-        strtoul(proc_stat_field(&file, STAT_FLAGS), NULL, 10) & KERNEL_THREAD_FLAG)
+    if (!proc_read(&file, "/proc/%d/task/%d/stat", pid, tid) || proc_stat_is_kernel_thread(&file))
         return false;
     reading->in_disk_sleep = *proc_stat_field(&file, STAT_STATE) == 'D';
     proc_read(&file, "/proc/%d/task/%d/schedstat", pid, tid);

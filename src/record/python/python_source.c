@@ -68,13 +68,6 @@ struct python_watch {
     nanos search_due, read_due, last_read;
 };
 
-static nanos own_cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 static void free_threads(struct python_threads *threads)
 {
     VEC_EACH (thread, threads)
@@ -134,7 +127,7 @@ static void search(void *state, struct round *round)
     const nanos now = nanos_now();
     if (!watch->builds.count || now < watch->search_due)
         return;
-    const nanos began = own_cpu_time();
+    const nanos began = nanos_own_cpu_time();
     for (size_t i = 0; i < spaces->histories.count; i++) {
         const struct space space = {spaces_pid(spaces, i), now};
         if (spaces_descends(spaces, space))
@@ -150,7 +143,8 @@ static void search(void *state, struct round *round)
         }
     }
     watch->processes.count = kept;
-    watch->search_due = now + MIN((own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
+    watch->search_due =
+        now + MIN((nanos_own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
 }
 
 static void list_threads(struct python_process *process)
@@ -277,7 +271,7 @@ static void sample(void *state, struct events *out)
 {
     struct python_watch *watch = state;
     const nanos now = nanos_now();
-    const nanos began = own_cpu_time();
+    const nanos began = nanos_own_cpu_time();
     /* A read that comes late says little about all the time since the one before. */
     const nanos planned = MAX(watch->read_due - watch->last_read, READ_EVERY);
     const nanos weight = watch->takes_samples ? MIN(now - watch->last_read, 2 * planned) : 0;
@@ -288,7 +282,8 @@ static void sample(void *state, struct events *out)
     }
     watch->last_read = now;
     /* One read that opens files and learns many names must not put off the next for long. */
-    const nanos affordable = MIN((own_cpu_time() - began) * READ_TIME_SHARE, planned + planned / 4);
+    const nanos affordable =
+        MIN((nanos_own_cpu_time() - began) * READ_TIME_SHARE, planned + planned / 4);
     watch->read_due = now + CLAMP(affordable, READ_EVERY, REFRESH_EVERY);
 }
 

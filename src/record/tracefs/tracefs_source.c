@@ -188,7 +188,7 @@ static struct tracefs *new_tracefs(const struct source_context *context)
 {
     struct tracefs *tracefs = mem_alloc(1, sizeof *tracefs);
     *tracefs = (struct tracefs){.context = *context,
-                                .is_whole_machine = target_is_whole_machine(context->target),
+                                .is_whole_machine = context->target->is_whole_machine,
                                 .mount = -1,
                                 .cleanup = -1,
                                 .formats = mem_check(tep_alloc()),
@@ -255,6 +255,19 @@ static void stop(void *state)
     instance_switch(tracefs->main, false);
     if (tracefs->unfiltered)
         instance_switch(tracefs->unfiltered, false);
+}
+
+/* It looks twice, for the same reason as at the start. */
+static void add_processes(void *state, const struct ids *pids, struct events *out)
+{
+    (void)out;
+    for (int look = 0; look < 2; look++) {
+        struct ids tids = {0};
+        VEC_EACH (pid, pids)
+            proc_list_threads(*pid, &tids);
+        follow_threads(state, &tids);
+        VEC_FREE(&tids);
+    }
 }
 
 static void drain_unfiltered(const struct tracefs *tracefs, nanos until, struct events *out)
@@ -340,6 +353,7 @@ const struct source TRACEFS_SOURCE = {
     .open = open_source,
     .list_buffers = list_buffers,
     .start = start,
+    .add_processes = add_processes,
     .read = read_round,
     .adjust = adjust,
     .stop = stop,

@@ -123,11 +123,12 @@ void sleeps_wake_running(struct sleeps *sleeps, struct task *task, const struct 
     }
 }
 
-/* A thread that no event has mentioned has been as it was found since the trace began. */
+/* A thread that no event has mentioned has been as it was found since it became known, which
+ * for most is when the trace began. */
 static void begin_found_wait(struct sleeps *sleeps, struct task *task, const struct event *event)
 {
     const int64_t *counters = trace_of(sleeps)->counters;
-    const nanos since = counters[COUNTER_LOSSES] ? event->time : counters[COUNTER_START];
+    const nanos since = counters[COUNTER_LOSSES] ? event->time : task->last_seen;
     waits_on_call(sleeps->waits, task, event);
     waits_begin(sleeps->waits, task, event->call.leaving, event->stack,
                 hint_of(sleeps, event->stack), since);
