@@ -13,7 +13,7 @@ _Static_assert(COUNT_OF(TABLE) <= SOURCES_MAX, "each source has a place for its 
 
 /* Goes through the open sources that have that step. */
 #define EACH_WITH(source, sources, step)                                                           \
-    for (const struct open_source *source = (sources)->open;                                       \
+    for (const struct open_source *(source) = (sources)->open;                                     \
          (source) < (sources)->open + COUNT_OF(TABLE); (source)++)                                 \
         if ((source)->state && (source)->row->step)
 
