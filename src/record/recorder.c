@@ -279,11 +279,11 @@ static struct record_end describe_end(const struct recorder *recorder)
         recorder->timed_out && child->status == STATUS_SIGNALLED + SIGTERM;
     const bool nothing_survived =
         child->pid ? child->status == STATUS_SIGNALLED + SIGINT : signals->typed;
+    const bool was_attached = recorder->began && !child->pid;
     return (struct record_end){.status = ended_by_duration ? 0 : child->status,
                                .stop_signal = recorder->stop_signal,
                                .interrupted = signals->last == SIGINT && nothing_survived,
-                               .target_ended = recorder->began && !child->pid &&
-                                               target_has_ended(&recorder->target),
+                               .target_ended = was_attached && target_has_ended(&recorder->target),
                                .suspects_library = suspects_library(recorder)};
 }
 

@@ -41,11 +41,15 @@ static int connect_to(const struct target *target)
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.32s", target->folder.fd,
              name.text);
     const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 ||
-        (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
-         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-         connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
-         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == target->pid))
+    if (fd < 0)
+        return -1;
+    const bool has_limits = setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
+                            setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
+    const bool is_connected =
+        has_limits && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0;
+    const bool is_peer_known =
+        is_connected && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    if (is_peer_known && peer.pid == target->pid)
         return fd;
     close(fd);
     return -1;
@@ -133,9 +137,11 @@ static bool load_copy(const struct target *target, const char *path)
     const int from = open(path, O_RDONLY | O_CLOEXEC);
     const int to = openat(target->folder.fd, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
     struct stat status;
-    const bool loaded = from >= 0 && to >= 0 && fstat(from, &status) == 0 &&
-                        sendfile(to, from, NULL, (size_t)status.st_size) == status.st_size &&
-                        fchmod(to, mode) == 0 && load(target, label("/tmp/%s", name.text).text);
+    const bool are_open = from >= 0 && to >= 0 && fstat(from, &status) == 0;
+    const bool is_copied =
+        are_open && sendfile(to, from, NULL, (size_t)status.st_size) == status.st_size;
+    const bool loaded =
+        is_copied && fchmod(to, mode) == 0 && load(target, label("/tmp/%s", name.text).text);
     if (from >= 0)
         close(from);
     if (to >= 0) {
@@ -172,10 +178,13 @@ static void attach_to(int32_t pid, struct error *error)
 {
     const struct target target = {pid, temporary_folder_of(pid)};
     char *path = libraries_find(JVM_AGENT_FILE);
-    const bool done =
-        (path || FAIL(error, "whywait was built without it, for lack of the JDK's headers")) &&
-        (target.folder.fd >= 0 || FAIL(error, "cannot reach its /tmp")) &&
-        attach(&target, path, error);
+    bool done = false;
+    if (!path)
+        error_format(error, "whywait was built without it, for lack of the JDK's headers");
+    else if (target.folder.fd < 0)
+        error_format(error, "cannot reach its /tmp");
+    else
+        done = attach(&target, path, error);
     if (!done)
         error_blame(error, label("cannot load the agent into JVM %d", pid).text);
     if (target.folder.fd >= 0)

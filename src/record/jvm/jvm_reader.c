@@ -66,9 +66,10 @@ struct jvm_reader *jvm_reader_open(int32_t pid, struct trace *trace, struct symb
     const int seals = fd >= 0 ? fcntl(fd, F_GET_SEALS) : -1;
     struct stat status;
     /* Unsealed, the program could shrink it, and reading it would kill us. */
-    const bool usable = seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-                        status.st_size == sizeof(struct jvm_ring) &&
-                        flock(fd, LOCK_EX | LOCK_NB) == 0;
+    const bool is_sealed = seals >= 0 && seals & F_SEAL_SHRINK;
+    const bool is_ring =
+        is_sealed && fstat(fd, &status) == 0 && status.st_size == sizeof(struct jvm_ring);
+    const bool usable = is_ring && flock(fd, LOCK_EX | LOCK_NB) == 0;
     void *ring =
         usable ? mmap(NULL, sizeof(struct jvm_ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
                : MAP_FAILED;

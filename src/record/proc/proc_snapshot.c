@@ -105,9 +105,15 @@ static size_t read_memory(int32_t tid, uint64_t address, void *bytes, size_t siz
 static int32_t holder_of(const struct event *wait)
 {
     pthread_mutex_t mutex;
-    if (wait->call.family != CALL_FUTEX || wait->call.value != 2 ||
-        read_memory(wait->tid, wait->call.first, &mutex, sizeof mutex) != sizeof mutex ||
-        mutex.__data.__lock != 2 || mutex.__data.__nusers == 0 || mutex.__data.__owner <= 0)
+    enum {
+        CONTENDED = 2
+    }; /* the value of a mutex that has a waiter */
+    if (wait->call.family != CALL_FUTEX || wait->call.value != CONTENDED)
+        return 0;
+    if (read_memory(wait->tid, wait->call.first, &mutex, sizeof mutex) != sizeof mutex)
+        return 0;
+    const bool is_owned = mutex.__data.__nusers > 0 && mutex.__data.__owner > 0;
+    if (mutex.__data.__lock != CONTENDED || !is_owned)
         return 0;
     struct ids tids = {0};
     int32_t holder = proc_status_number(wait->tid, "NSpid") == wait->tid ? mutex.__data.__owner : 0;

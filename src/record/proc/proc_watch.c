@@ -105,9 +105,11 @@ static void look_up_new(struct proc_watch *watch, nanos since, nanos until, stru
 {
     const nanos deadline = nanos_now() + LOOK_UP_TIME_MAX;
     /* Only forks before `until` have been read, and they tell who belongs to the program. */
-    VEC_EACH (thread, &watch->threads)
-        if (!thread->pid && !thread->dead && thread->first_seen < until && nanos_now() < deadline)
+    VEC_EACH (thread, &watch->threads) {
+        const bool is_new = !thread->pid && !thread->dead;
+        if (is_new && thread->first_seen < until && nanos_now() < deadline)
             look_up(watch, thread, MAX(thread->first_seen, since), out);
+    }
 }
 
 /* A process may move to another cgroup at any time. One a round is looked at, and only a move is
@@ -165,10 +167,14 @@ static void forget_dead(struct proc_watch *watch)
 static struct watched_thread *longest_without_stack(struct proc_watch *watch, nanos now)
 {
     struct watched_thread *longest = NULL;
-    VEC_EACH (thread, &watch->threads)
-        if (thread->member && thread->slept_at > MAX(thread->ran_at, thread->stack_at) &&
-            thread->slept_at < (longest ? longest->slept_at : now - SLEEP_AGE_MIN))
+    nanos earliest = now - SLEEP_AGE_MIN;
+    VEC_EACH (thread, &watch->threads) {
+        const bool sleeps_without_stack = thread->slept_at > MAX(thread->ran_at, thread->stack_at);
+        if (thread->member && sleeps_without_stack && thread->slept_at < earliest) {
             longest = thread;
+            earliest = thread->slept_at;
+        }
+    }
     return longest;
 }
 

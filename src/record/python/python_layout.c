@@ -80,9 +80,10 @@ enum python_support python_layout_find(struct module *module, struct python_layo
     uint64_t version = 0; /* as 0x030b02f0 for 3.11.2 */
     read_constant(module, exported(module, "Py_Version"), &version, sizeof version);
     const uint64_t minor = version >> 16 & UINT8_MAX;
-    if (gelf_getclass(module->elf) != ELFCLASS64 || !layout->state || version >> 24 != 3 ||
-        (version >> 4 & RELEASE_FINAL) != RELEASE_FINAL ||
-        minor - FIRST_MINOR_VERSION >= PYTHON_VERSION_COUNT)
+    const bool is_final_release = (version >> 4 & RELEASE_FINAL) == RELEASE_FINAL;
+    const bool is_known_version = version >> 24 == 3 && is_final_release &&
+                                  minor - FIRST_MINOR_VERSION < PYTHON_VERSION_COUNT;
+    if (gelf_getclass(module->elf) != ELFCLASS64 || !layout->state || !is_known_version)
         return PYTHON_UNKNOWN;
     layout->offsets = PYTHON_VERSIONS[minor - FIRST_MINOR_VERSION];
     return minor < DESCRIBED_MINOR_VERSION || read_description(module, layout) ? PYTHON_KNOWN

@@ -100,9 +100,13 @@ static name_id read_text(const struct python_reader *reader, uint64_t address)
     const bool is_compact = head[PYTHON_TEXT_STATE] >> 5 & 1;
     const bool is_ascii = head[PYTHON_TEXT_STATE] >> 6 & 1;
     address += is_ascii ? reader->layout.offsets.ascii_data : reader->layout.offsets.text_data;
-    if (word_at(head, PYTHON_OBJECT_TYPE) != reader->layout.text_type || !is_compact || !length ||
-        length > TEXT_LENGTH_MAX || !width || width > sizeof(uint32_t) ||
-        !python_read(reader, address, characters, length * width))
+    const bool is_text =
+        word_at(head, PYTHON_OBJECT_TYPE) == reader->layout.text_type && is_compact;
+    const bool fits = length && length <= TEXT_LENGTH_MAX;
+    const bool has_valid_width = width && width <= sizeof(uint32_t);
+    if (!is_text || !fits || !has_valid_width)
+        return 0;
+    if (!python_read(reader, address, characters, length * width))
         return 0;
     struct buffer text = {0};
     for (size_t i = 0; i < length; i++) {
