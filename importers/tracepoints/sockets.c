@@ -49,15 +49,61 @@ static bool scan_host(const struct fields *fields, size_t field, struct in6_addr
 }
 
 /* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. */
+static bool read_host(const struct fields *fields, size_t field, struct in6_addr *host)
+{
+    if (!fields->bytes)
+        return scan_host(fields, field, host);
+    size_t length = 0;
+    const char *value = fields_bytes(fields, field, &length);
+    if (!value || length != sizeof *host)
+        return false;
+    memcpy(host, value, sizeof *host);
+    return true;
+}
+
 static name_id host_in(const struct fields *fields, size_t field)
 {
     struct in6_addr host = {0};
+    return read_host(fields, field, &host) ? kernel_host_name(fields->names, &host)
+                                           : names_intern(fields->names, "*");
+}
+
+/* Only the last word of an address counts, so an IPv4 address has one digest in either form. */
+static uint16_t digest_of(uint32_t last_word)
+{
+    return (uint16_t)(1 + ntohl(last_word) % UINT16_MAX);
+}
+
+/* tcp_probe prints its local address as "10.0.0.1:80" or "[::1]:80". */
+static uint16_t digest_in_text(const char *text, size_t length)
+{
+    const char *end = memrchr(text, ':', length);
+    if (!end || end - text > INET6_ADDRSTRLEN + 1)
+        return 0;
+    struct in6_addr host;
+    const int size = (int)(end - text);
+    const struct label address = *text == '[' && size > 2 ? label("%.*s", size - 2, text + 1)
+                                                          : label("::%.*s", size, text);
+    return inet_pton(AF_INET6, address.text, &host) == 1 ? digest_of(host.s6_addr32[3]) : 0;
+}
+
+/* Its record holds a sockaddr_in or a sockaddr_in6, with room for the larger. */
+static uint16_t digest_in_probe(const struct fields *fields)
+{
     size_t length = 0;
-    const char *value = fields->bytes ? fields_bytes(fields, field, &length) : NULL;
-    if (value)
-        memcpy(&host, value, MIN(length, sizeof host));
-    const bool found = value ? length == sizeof host : scan_host(fields, field, &host);
-    return found ? kernel_host_name(fields->names, &host) : names_intern(fields->names, "*");
+    const char *value = fields_bytes(fields, FIELD_LOCAL_HOST, &length);
+    if (!fields->bytes)
+        return length ? digest_in_text(value, length) : 0;
+    union {
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address;
+    if (length != sizeof address)
+        return 0;
+    memcpy(&address, value, sizeof address);
+    const uint16_t family = address.v4.sin_family;
+    const bool is_v4 = (fields->swapped ? __builtin_bswap16(family) : family) == AF_INET;
+    return digest_of(is_v4 ? address.v4.sin_addr.s_addr : address.v6.sin6_addr.s6_addr32[3]);
 }
 
 /* tcp_probe prints a port only as the end of an address. */
@@ -85,8 +131,11 @@ static enum verdict decode_tcp_arrival(struct fields *fields, struct event *even
 {
     if (!read_tcp_identity(fields, &event->socket))
         return VERDICT_UNREADABLE;
-    const bool has_data = (uint16_t)fields_number(fields, FIELD_LENGTH) != 0;
-    return has_data && fields_has(fields, FIELD_KEY) ? VERDICT_EVENT : VERDICT_IGNORED;
+    event->socket.length = (uint16_t)fields_number(fields, FIELD_LENGTH);
+    if (!event->socket.length || !fields_has(fields, FIELD_KEY))
+        return VERDICT_IGNORED;
+    event->socket.host_digest = digest_in_probe(fields);
+    return VERDICT_EVENT;
 }
 
 static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
@@ -112,6 +161,9 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
         fields_symbolic(fields, FIELD_OLD_STATE, NAMES) == TCP_SYN_RECV) {
         event->kind = EVENT_ARRIVAL;
         facts->establishes = true;
+        struct in6_addr host = {0};
+        if (read_host(fields, FIELD_LOCAL_HOST, &host))
+            facts->host_digest = digest_of(host.s6_addr32[3]);
         return VERDICT_EVENT;
     }
     /* A socket that listens without being bound has no port yet. */
@@ -148,7 +200,7 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
      .decode = decode_tcp_arrival,
      .fields = {[FIELD_KEY] = {.name = "sock_cookie"},
                 PORTS,
-                [FIELD_LOCAL_HOST] = {.key = "src"},
+                [FIELD_LOCAL_HOST] = {"saddr", "src"},
                 [FIELD_REMOTE_HOST] = {.key = "dest"},
                 [FIELD_LENGTH] = {.name = "data_len"}}},
     {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .decode = decode_tcp_read,

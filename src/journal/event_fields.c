@@ -183,6 +183,7 @@ static const struct event_field PROCESS[] = {
     FIELD(process.memory_limit.cgroup, NAME),
     FIELD(process.memory_limit.size, NAME),
     FIELD(process.cpus, UNSIGNED),
+    FIELD(process.network, UNSIGNED),
 };
 
 static const struct event_field USAGE[] = {
@@ -201,7 +202,8 @@ static const struct event_field SOCKET[] = {
     FIELD(socket.remote_host, NAME),       FIELD(socket.local_port, UNSIGNED),
     FIELD(socket.remote_port, UNSIGNED),   FIELD(socket.descriptor, SIGNED),
     ENUM_FIELD(socket.role, SOCKET_ROLES), FIELD(socket.is_unix, BOOL),
-    FIELD(socket.establishes, BOOL),
+    FIELD(socket.establishes, BOOL),       FIELD(socket.length, UNSIGNED),
+    FIELD(socket.host_digest, UNSIGNED),
 };
 
 static const struct event_field SYNC[] = {

@@ -247,6 +247,9 @@ struct socket_facts {
     enum socket_role role; /* EVENT_SOCKET */
     bool is_unix;
     bool establishes; /* an EVENT_ARRIVAL that completes a connection, and has ports but no key */
+    /* Of an EVENT_ARRIVAL on TCP, and 0 if unknown. Most arrivals are other programs', so their
+     * addresses are not kept. The digest of the local one is enough to tell two hosts apart. */
+    uint16_t length, host_digest;
 };
 
 struct task_ref {
@@ -357,6 +360,7 @@ struct event {
             name_id arguments, cgroup;
             struct memory_limit memory_limit;
             uint32_t cpus;
+            uint32_t network; /* the inode of its network namespace; or 0 */
         } process;
         struct {
             nanos user, system;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -69,6 +70,9 @@ void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, na
     if (proc_snapshot->cgroups.has_met_hidden)
         proc_snapshot->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_CGROUP_LIMITS;
     event->process.cpus = cgroup.path || !proc_is_exiting(pid) ? MIN(allowed, quota) : 0;
+    struct stat network;
+    if (stat(label("/proc/%d/ns/net", pid).text, &network) == 0)
+        event->process.network = (uint32_t)network.st_ino;
 }
 
 void proc_snapshot_account(struct proc_snapshot *proc_snapshot, int32_t pid, struct events *out)
