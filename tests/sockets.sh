@@ -29,7 +29,7 @@ arrives() {
     local own other
     read -r own other < <(ports "$2")
     at "$1" 1 idle ..s1.
-    echo "$PREFIX tcp_probe: family=AF_INET src=10.0.0.1:$own dest=10.0.0.9:$other mark=0" \
+    echo "$PREFIX tcp_probe: family=AF_INET src=${HOST:-10.0.0.1}:$own dest=10.0.0.9:$other mark=0" \
         "data_len=${3:-9} snd_nxt=0x1 snd_una=0x1 snd_cwnd=10 sock_cookie=$2"
 }
 
@@ -39,10 +39,12 @@ copies() {
     echo "$PREFIX tcp_rcv_space_adjust: family=AF_INET sport=$own dport=$other $(addresses) sock_cookie=$1"
 }
 
-reads() { does "$1" read "$2" 9 copies "$2"; }
+reads() { does "$1" read "$2" "${3:-9}" copies "$2"; }
+finds_nothing() { does "$1" read "$2" -11; }
 sends() { does "$1" write "$2" "${3:-9}"; }
 closes() { does "$1" close "$2" 0; }
 connects() { does "$1" connect "$2" -115 state_becomes SYN_SENT 0 5432; }
+established() { at "$1" 1 idle ..s1. && state_becomes ESTABLISHED 80 $((40000 + $2)) | sed s/TCP_CLOSE/TCP_SYN_RECV/; }
 polls() { at "$1" 0 loop-1 && call epoll_wait 'epfd: 4, events: 0, maxevents: 1, timeout: 0' && switch S idle; }
 
 # wakes MS [RESULT]: from the poll, by an interrupt.
@@ -52,7 +54,15 @@ wakes() {
     at "$1" 0 loop-1 && returns epoll_wait "${2:-1}"
 }
 
-# gets MS DESCRIPTOR: data arrives, wakes the loop, and is read.
+# ticks FROM TO: a poll that expires.
+ticks() {
+    polls "$1"
+    at "$2" 1 idle d.h1. && wake loop-1
+    at "$2" 0 idle && switch R loop-1
+    at "$2" 0 loop-1 && returns epoll_wait 0
+}
+
+# gets MS DESCRIPTOR [BYTES]: data arrives, wakes the loop, and is read.
 gets() { arrives "$@" && wakes "$1" && reads "$@"; }
 
 # rows_are QUERY EXPECTED: ms(COLUMN) is a time in the trace's milliseconds.

@@ -82,8 +82,8 @@ static uint16_t digest_in_text(const char *text, size_t length)
         return 0;
     struct in6_addr host;
     const int size = (int)(end - text);
-    const struct label address = *text == '[' && size > 2 ? label("%.*s", size - 2, text + 1)
-                                                          : label("::%.*s", size, text);
+    const struct label address =
+        *text == '[' && size > 2 ? label("%.*s", size - 2, text + 1) : label("::%.*s", size, text);
     return inet_pton(AF_INET6, address.text, &host) == 1 ? digest_of(host.s6_addr32[3]) : 0;
 }
 

@@ -136,6 +136,7 @@ static void on_thread(struct tracker *tracker, struct task *task, const struct e
 static void on_process(struct tracker *tracker, struct task *task, const struct event *event)
 {
     notes_on_process(&tracker->tasks, task, event);
+    sockets_on_process(tracker->sockets, task, event);
 }
 
 static void on_descriptor(struct tracker *tracker, struct task *task, const struct event *event)

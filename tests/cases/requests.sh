@@ -67,18 +67,6 @@ test_a_stream_that_is_never_answered_is_no_request() {
     requests_are ''
 }
 
-test_pipelining_blurs_requests_and_a_warning_says_so() {
-    { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && reads 21 5 && sends 30 5; } >trace
-    requests_are '10-20, 12-30 blurred'
-    report trace
-    holds 'any(.warnings[]; test("1 request .* blurred"))'
-}
-
-test_a_segment_that_was_sent_twice_makes_no_slow_request() {
-    { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && polls 21 && gets 900 5 && sends 901 5; } >trace
-    requests_are '10-20, 900-901 blurred'
-}
-
 test_a_push_does_not_lengthen_the_request_before_it() {
     {
         listens 5 6
@@ -86,6 +74,8 @@ test_a_push_does_not_lengthen_the_request_before_it() {
         gets 500 6 && sends 501 5 && sends 502 6 && polls 503 && gets 900 6 && sends 901 5 && sends 902 6
     } >trace
     requests_are '10-11 blurred, 500-502, 900-902'
+    report trace
+    holds 'any(.warnings[]; test("blurred|unframed|do not pair"))'
 }
 
 test_a_farewell_after_the_client_has_gone_is_not_part_of_the_answer() {
@@ -265,8 +255,6 @@ test_draining_what_is_left_of_a_request_blurs_nothing() {
     requests_are '10-20'
 }
 
-established() { at "$1" 1 idle ..s1. && state_becomes ESTABLISHED 80 $((40000 + $2)) | sed s/TCP_CLOSE/TCP_SYN_RECV/; }
-
 test_a_connection_that_is_never_accepted_is_a_request_only_where_accepts_are_deferred() {
     stalls() { established 10 7 && does 60 fsync 9 0; }
     { listens && arrives 1 20 && established 2 5 && does 3 accept4 3 5 && reads 3 5 && sends 4 5 && stalls; } >trace
@@ -319,9 +307,9 @@ test_a_write_that_blocks_on_a_pipe_is_no_wait_for_the_next_client() {
     rows_are "SELECT ifnull(reason, '-') FROM waits WHERE duration_ns > 6e8" '-'
 }
 
-test_an_answer_that_only_another_client_prompted_is_blurred() {
+test_a_long_poll_that_another_client_ends_is_a_plain_request() {
     { listens 5 6 && polls 1 && gets 10 5 && polls 11 && gets 60 6 && sends 61 5 && sends 62 6; } >trace
-    requests_are '10-61 blurred, 60-62'
+    requests_are '10-61, 60-62'
 }
 
 test_a_request_is_unfinished_if_the_workers_that_would_accept_it_have_exited() {
@@ -336,9 +324,6 @@ test_a_request_is_unfinished_if_the_workers_that_would_accept_it_have_exited() {
     } >trace
     requests_are '3-4, 10-500 unfinished'
 }
-
-# ticks FROM TO: a poll that expires.
-ticks() { polls "$1" && at "$2" 1 idle d.h1. && wake loop-1 && at "$2" 0 idle && switch R loop-1 && at "$2" 0 loop-1 && returns epoll_wait 0; }
 
 test_polls_that_expire_during_a_call_are_for_the_peer_only_if_it_answers() {
     calls_peer() { at 0 0 idle && switch R loop-1 && connects 1 20 && sends 1 20 && ticks 2 70 && ticks 71 140; }

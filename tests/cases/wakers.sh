@@ -38,14 +38,22 @@ test_the_task_under_an_interrupt_is_a_bystander() {
     ended_by '(interrupt) seen'
 }
 
-test_a_softirq_inside_a_send_is_loopback() {
-    {
-        begin call read 'fd: 3, buf: 0, count: 1'
-        at 5 1 b-2 && call write 'fd: 4, buf: 0, count: 1'
-        at 5 1 b-2 d.s2. && wake a-1
-        resume 6 read 1
-    } >trace
+# lands_on CALL DESCRIPTOR: b-2 has read from descriptor 4.
+lands_on() {
+    begin call read 'fd: 3, buf: 0, count: 1'
+    at 4 1 b-2 && call read 'fd: 4, buf: 0, count: 1' && returns read 1
+    at 5 1 b-2 && call "$1" "fd: $2, buf: 0, count: 1"
+    at 5 1 b-2 d.s2. && wake a-1
+    resume 6 read 1
+}
+
+test_a_softirq_is_loopback_only_inside_a_send_on_a_socket() {
+    lands_on write 4 >trace
     ended_by 'b inferred'
+    lands_on sendto 5 >trace
+    ended_by 'b inferred'
+    lands_on write 5 >trace
+    ended_by '(network) inferred'
 }
 
 test_without_flags_a_sleep_is_ended_by_its_timer() {

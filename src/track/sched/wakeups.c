@@ -1,6 +1,7 @@
 #include "track/sched/wakeups.h"
 
 #include "track/sched/running.h"
+#include "track/sockets/sockets.h"
 
 static enum context context_of(const struct event *event, const struct cpu *cpu,
                                enum context by_stack)
@@ -26,6 +27,8 @@ static struct waking describe_waking(struct sched *sched, const struct event *ev
     waking.source = waking.context == CONTEXT_SOFTIRQ ? cpu->soft_irq : cpu->hard_irq;
     if (stack_hint.source)
         waking.source = stack_hint.source;
+    waking.is_loopback = current && waking.context == CONTEXT_SOFTIRQ &&
+                         sockets_sent_what_wakes(sched->sockets, current, event);
     return waking;
 }
 

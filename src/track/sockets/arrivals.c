@@ -2,23 +2,43 @@
 
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/messages.h"
 #include "track/sockets/unmatched.h"
 
 /* The kernel wakes a socket's reader within microseconds of queueing its data. */
 #define WAKE_LAG_MAX (100 * MICROSECOND)
 
-/* A connect to a Unix socket shows as an arrival on the one that listens. */
-static void note_unix_peer(struct sockets *sockets, const struct event *event)
+/* Within one machine, data mostly arrives while its sender is still in the call that sends it. But
+ * any packet may arrive on top of any task, so the ports must be those of the task's own socket.
+ * Returns that task; or NULL. */
+static const struct task *sender_of(struct sockets *sockets, const struct event *event)
 {
     const struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
-    struct connection *connection = task && task->call.name && task->call.action == ACTION_CONNECT
-                                        ? connections_at(sockets, task, (int32_t)task->call.first)
-                                        : NULL;
-    if (!connection || connection->key || connection->role != SOCKET_CALLING)
+    if (!task || !task->call.name)
+        return NULL;
+    const struct sending_socket own = sockets_thread(sockets, task->id)->sends_on;
+    const struct socket_facts *facts = &event->socket;
+    if (facts->is_unix)
+        return own.connection && !own.remote_port ? task : NULL;
+    const bool is_from_there = !own.local_port || own.local_port == facts->remote_port;
+    return own.connection && own.remote_port == facts->local_port && is_from_there ? task : NULL;
+}
+
+/* A connect to a Unix socket shows as an arrival on the one that listens. */
+static void note_far_end(struct sockets *sockets, const struct task *sender,
+                         const struct socket_facts *facts)
+{
+    struct connection *connection =
+        sockets->connections.items[sockets_thread(sockets, sender->id)->sends_on.connection];
+    if (connection->role != SOCKET_CALLING || facts->establishes)
         return;
-    connection->is_unix = true;
-    connection->peer_key = event->socket.key;
-    connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
+    connection->is_unix = facts->is_unix;
+    if (sender->call.action != ACTION_CONNECT) {
+        connection->far_key = facts->key;
+    } else if (facts->is_unix && !connection->key) {
+        connection->peer_key = facts->key;
+        connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
+    }
 }
 
 static struct connection *addressee(struct sockets *sockets, const struct socket_facts *facts)
@@ -34,38 +54,45 @@ static struct connection *addressee(struct sockets *sockets, const struct socket
     return connection;
 }
 
-/* Within one machine, data arrives while its sender is still in the call that sends it. */
-static struct arrival describe(struct sockets *sockets, const struct event *event)
+/* The kernel may also deliver an answer later, in another task. Its ports then lead to the request.
+ */
+static struct arrival describe(struct sockets *sockets, const struct event *event,
+                               const struct task *sender)
 {
-    const struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
-    if (!task || !task->call.name || task->call.action == ACTION_NONE)
-        return (struct arrival){.time = event->time};
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const struct connection *served = sockets_open_request(sockets, thread->answering);
-    if (!served || (served->key && served->remote_port != event->socket.local_port))
-        return (struct arrival){.time = event->time};
-    thread->delivered = event->time;
-    return (struct arrival){event->time, task->id, served->endpoint};
+    const struct socket_facts *facts = &event->socket;
+    struct socket_thread *thread = sender ? sockets_thread(sockets, sender->id) : NULL;
+    if (thread && thread->answering.serial) {
+        const struct connection *served = sockets->connections.items[thread->answering.connection];
+        thread->delivered = event->time;
+        return (struct arrival){event->time, sender->id, served->endpoint};
+    }
+    const struct connection *far = connections_find(
+        sockets, IDENTITY_KEYED_PORTS, ports_identity(facts->remote_port, facts->local_port));
+    if (far && far->role == SOCKET_SERVED && far->request.answered)
+        return (struct arrival){event->time, far->request.job.thread, far->endpoint};
+    return (struct arrival){.time = event->time};
 }
 
-static reason_id reason_of_port(struct sockets *sockets, uint16_t port)
+static reason_id reason_of_address(struct sockets *sockets, const struct socket_facts *facts)
 {
-    const endpoint_id service = endpoints_service_on_port(sockets, port);
+    const endpoint_id known =
+        endpoints_service_on_host(sockets, facts->host_digest, facts->local_port);
+    const endpoint_id service =
+        known ? known : endpoints_service_on_port(sockets, facts->local_port);
     const struct reason reason = {.kind = service ? REASON_CLIENT : REASON_NONE,
                                   .subject = trace_endpoint(sockets->trace, service)->name};
     return reasons_add(&sockets->trace->reasons, reason);
 }
 
-static void note_unread(struct connection *connection, struct arrival arrival)
+static void note_unread(struct connection *connection, struct arrival arrival, uint16_t length)
 {
-    /* Unread data that came before the answer is a pipelined request, or else a segment that was
-     * sent twice and will never be read. Timing the next request from it could invent a slow one.
-     */
-    const bool overtakes = connection->role == SOCKET_SERVED && connection->unread.time &&
-                           connection->unread.time < connection->request.send_began;
-    connection->overtaken |= overtakes;
-    if (!connection->unread.time || overtakes)
+    /* What came before a call was sent is not its answer. */
+    const bool is_stale = connection->role == SOCKET_CALLING &&
+                          connection->unread.time < connection->outgoing.last_send;
+    if (!connection->unread.time || is_stale)
         connection->unread = arrival;
+    if (connection->role == SOCKET_SERVED)
+        messages_add_packet(&connection->unread_packets, arrival.time, length);
 }
 
 void arrivals_take(struct sockets *sockets, const struct event *event)
@@ -73,32 +100,58 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
     struct connection *connection =
         event->socket.establishes ? NULL : addressee(sockets, &event->socket);
     sockets->sees_tcp_data |= !event->socket.is_unix && !event->socket.establishes;
-    if (event->socket.is_unix)
-        note_unix_peer(sockets, event);
-    const struct arrival arrival = describe(sockets, event);
+    const struct task *sender = sender_of(sockets, event);
+    if (sender)
+        note_far_end(sockets, sender, &event->socket);
+    const struct arrival arrival = describe(sockets, event, sender);
     if (connection)
-        note_unread(connection, arrival);
+        note_unread(connection, arrival, event->socket.length);
     else
         unmatched_keep(sockets, &event->socket, arrival);
     if (event->cpu >= CPU_LIMIT)
         return;
     while (sockets->last_arrivals.count <= event->cpu)
         VEC_PUSH(&sockets->last_arrivals, (struct last_arrival){0});
+    const reason_id reason = connection ? endpoints_reason(sockets, connection)
+                                        : reason_of_address(sockets, &event->socket);
     sockets->last_arrivals.items[event->cpu] =
-        (struct last_arrival){event->time, event->tid, event->context,
-                              connection ? endpoints_reason(sockets, connection)
-                                         : reason_of_port(sockets, event->socket.local_port)};
+        (struct last_arrival){event->time, event->tid, event->context, reason, sender != NULL};
+}
+
+/* NULL if the wake-up does not directly follow one. */
+static struct last_arrival *arrival_before(const struct sockets *sockets,
+                                           const struct event *waking)
+{
+    if (waking->cpu >= sockets->last_arrivals.count)
+        return NULL;
+    struct last_arrival *last = &sockets->last_arrivals.items[waking->cpu];
+    const bool is_same_place = last->tid == waking->tid && last->context == waking->context;
+    return is_same_place && waking->time - last->time <= WAKE_LAG_MAX ? last : NULL;
 }
 
 reason_id arrivals_explain(struct sockets *sockets, const struct event *waking)
 {
-    if (waking->cpu >= sockets->last_arrivals.count)
-        return 0;
-    struct last_arrival *last = &sockets->last_arrivals.items[waking->cpu];
-    if (last->tid != waking->tid || last->context != waking->context ||
-        waking->time - last->time > WAKE_LAG_MAX)
+    struct last_arrival *last = arrival_before(sockets, waking);
+    if (!last)
         return 0;
     const reason_id reason = last->reason;
     last->reason = 0;
     return reason;
+}
+
+bool arrivals_were_sent_by(struct sockets *sockets, const struct task *task,
+                           const struct event *waking)
+{
+    if (!task->call.name)
+        return false;
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    const struct last_arrival *last = arrival_before(sockets, waking);
+    /* A close has no arrival, and some traces have none at all. Where they do not even say which
+     * descriptors are sockets, one that is both read and written is taken for one. */
+    const bool is_socket = thread->sends_on.connection || task->call.family == CALL_SEND ||
+                           (thread->sends_on.was_read && !sockets->ties_reads);
+    if (!last)
+        return is_socket;
+    const bool is_undescribed = !thread->sends_on.remote_port && task->call.family == CALL_SEND;
+    return last->was_sent_by_task || is_undescribed;
 }

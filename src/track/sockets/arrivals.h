@@ -8,5 +8,8 @@
 void arrivals_take(struct sockets *sockets, const struct event *event);
 /* The reason of a wait that this wake-up ends, if data that has just arrived caused it; or 0. */
 reason_id arrivals_explain(struct sockets *sockets, const struct event *waking);
+/* Whether the packets behind a wake-up in a softirq are those that the task is sending. */
+bool arrivals_were_sent_by(struct sockets *sockets, const struct task *task,
+                           const struct event *waking);
 
 #endif

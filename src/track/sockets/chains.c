@@ -28,12 +28,6 @@ void chains_release(struct call_chain *chain)
     free(chain);
 }
 
-/* asyncio acts on an answer only in its next round, which it does not sleep before. */
-static bool is_recent(const struct socket_thread *thread, uint64_t round)
-{
-    return round + 1 >= thread->round;
-}
-
 /* The caller holds its chain. */
 static struct call_chain *take_answer(struct socket_thread *thread, struct read_answer *answer)
 {
@@ -45,8 +39,9 @@ static struct call_chain *take_answer(struct socket_thread *thread, struct read_
 
 static void drop_old_answers(struct socket_thread *thread)
 {
-    while (thread->answers.count && (thread->answers.count >= ANSWERS_KEPT ||
-                                     !is_recent(thread, thread->answers.items->round)))
+    while (thread->answers.count &&
+           (thread->answers.count >= ANSWERS_KEPT ||
+            !sockets_round_is_recent(thread, thread->answers.items->round)))
         chains_release(take_answer(thread, thread->answers.items));
 }
 
@@ -56,7 +51,7 @@ struct call_chain *chains_for_next_call(struct socket_thread *thread)
     if (thread->answers.count && thread->last_input == INPUT_ANSWER)
         return take_answer(thread, VEC_LAST(&thread->answers));
     /* A loop that puts off its answers takes them in order, but a new request may be first. */
-    if (thread->answers.count && !is_recent(thread, thread->request_round))
+    if (thread->answers.count && !sockets_round_is_recent(thread, thread->request_round))
         return take_answer(thread, thread->answers.items);
     struct call_chain *chain = mem_alloc(1, sizeof *chain);
     chain->holders = 1;
@@ -116,7 +111,8 @@ void chains_give(struct call_chain *chain, nanos last_send, struct request *requ
         /* Several requests may share a connection, and then the last send was this one's. */
         if (segment->kind == SEGMENT_CALL && segment->start < taken && segment->end >= last_send)
             segment->start = last_send;
-        const bool is_since_read = (segment->kind == SEGMENT_CALL ? segment->start : segment->end) >= taken;
+        const bool is_since_read =
+            (segment->kind == SEGMENT_CALL ? segment->start : segment->end) >= taken;
         if (is_since_read)
             segments_add(&request->segments, segment);
     }

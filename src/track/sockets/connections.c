@@ -67,8 +67,9 @@ static void forget(struct sockets *sockets, const struct connection *connection,
 
 static void forget_ports(struct sockets *sockets, const struct connection *connection)
 {
-    forget(sockets, connection, IDENTITY_PORTS,
-           ports_identity(connection->local_port, connection->remote_port));
+    const uint64_t ports = ports_identity(connection->local_port, connection->remote_port);
+    forget(sockets, connection, IDENTITY_PORTS, ports);
+    forget(sockets, connection, IDENTITY_KEYED_PORTS, ports);
 }
 
 static void free_contents(struct sockets *sockets, struct connection *connection)
@@ -86,7 +87,7 @@ static void drop_descriptor(struct sockets *sockets, const struct task *task,
     if (--connection->descriptors)
         return;
     if (connection->role == SOCKET_SERVED)
-        requests_close(sockets, connection);
+        requests_close(sockets, connection, SEQUEL_CLOSE);
     else if (connection->role == SOCKET_CALLING)
         peer_calls_on_close(sockets, task, connection);
     forget(sockets, connection, connection->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY,
@@ -220,7 +221,20 @@ void connections_set_key(struct sockets *sockets, struct connection *connection,
     connection->remote_port = facts->remote_port;
     map_put(&sockets->identities, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key,
             connection->id);
+    if (!facts->is_unix)
+        map_put(&sockets->identities, IDENTITY_KEYED_PORTS,
+                ports_identity(facts->local_port, facts->remote_port), connection->id);
     connection->unread = unmatched_claim(sockets, connection);
+}
+
+struct connection *connections_far_end(const struct sockets *sockets,
+                                       const struct connection *connection)
+{
+    if (connection->far_key)
+        return connections_find(sockets, connection->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY,
+                                connection->far_key);
+    return connections_find(sockets, IDENTITY_KEYED_PORTS,
+                            ports_identity(connection->remote_port, connection->local_port));
 }
 
 void connections_free(struct sockets *sockets)

@@ -2,28 +2,80 @@
 
 #include <string.h>
 
-/* In `listening`, this host stands for any. */
+/* In `listening`, these stand for any. */
 #define ANY_HOST UINT32_MAX
+#define ANY_NETWORK 0
+/* Where nothing says otherwise, a process is in the first network that was met. */
+#define FIRST_NETWORK 1
 
-static endpoint_id endpoint_named(struct sockets *sockets, const char *text)
+void endpoints_note_network(struct sockets *sockets, process_id process, uint32_t inode)
+{
+    struct map *numbers = &sockets->network_numbers;
+    if (!map_get(numbers, 0, inode))
+        map_put(numbers, 0, inode, (uint32_t)numbers->count + FIRST_NETWORK);
+    map_put(&sockets->networks, 0, process, map_get(numbers, 0, inode));
+}
+
+static uint32_t network_of(const struct sockets *sockets, const struct task *task)
+{
+    const process_id process = tasks_thread(sockets->tasks, task)->process;
+    const uint32_t network = map_get(&sockets->networks, 0, process);
+    return network ? network : FIRST_NETWORK;
+}
+
+void endpoints_inherit_network(struct sockets *sockets, const struct task *parent,
+                               const struct task *child)
+{
+    const process_id process = tasks_thread(sockets->tasks, child)->process;
+    if (process && !map_get(&sockets->networks, 0, process))
+        map_put(&sockets->networks, 0, process, network_of(sockets, parent));
+}
+
+static uint64_t port_in_network(uint32_t network, uint16_t port)
+{
+    return (uint64_t)network << 16 | port;
+}
+
+/* Later endpoints of one name, in other networks, are numbered. */
+static endpoint_id endpoint_in(struct sockets *sockets, uint32_t network, const char *text)
 {
     struct trace *trace = sockets->trace;
     const name_id name = names_intern(&trace->names, text);
-    endpoint_id id = map_get(&sockets->endpoints_by_name, 0, name);
+    endpoint_id id = map_get(&sockets->endpoints_by_name, network, name);
     if (!id) {
+        const uint32_t number = map_get(&sockets->namesakes, 0, name) + 1;
+        const name_id shown =
+            number > 1 ? names_intern(&trace->names, label("%s #%u", text, number).text) : name;
         id = (endpoint_id)trace->endpoints.count;
-        VEC_PUSH(&trace->endpoints, (struct endpoint){.name = name});
-        map_put(&sockets->endpoints_by_name, 0, name, id);
+        VEC_PUSH(&trace->endpoints, (struct endpoint){.name = shown});
+        map_put(&sockets->namesakes, 0, name, number);
+        map_put(&sockets->endpoints_by_name, network, name, id);
     }
     while (sockets->use.count <= id)
         VEC_PUSH(&sockets->use, (struct service_use){0});
     return id;
 }
 
-endpoint_id endpoints_at(struct sockets *sockets, name_id host, uint16_t port)
+static endpoint_id endpoint_named(struct sockets *sockets, const char *text)
 {
+    return endpoint_in(sockets, ANY_NETWORK, text);
+}
+
+/* Loopback and the wildcard mean something else in each network. */
+static bool is_relative(const char *host)
+{
+    return strncmp(host, "127.", strlen("127.")) == 0 || strcmp(host, "::1") == 0 ||
+           strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
+}
+
+endpoint_id endpoints_at(struct sockets *sockets, const struct task *task, name_id host,
+                         uint16_t port)
+{
+    if (!host)
+        return 0;
     const char *text = names_text(&sockets->trace->names, host);
-    return host ? endpoint_named(sockets, address_label(text, port).text) : 0;
+    const uint32_t network = is_relative(text) ? network_of(sockets, task) : ANY_NETWORK;
+    return endpoint_in(sockets, network, address_label(text, port).text);
 }
 
 static void note_server(struct sockets *sockets, const struct task *task, endpoint_id service)
@@ -34,32 +86,47 @@ static void note_server(struct sockets *sockets, const struct task *task, endpoi
 }
 
 endpoint_id endpoints_add_service(struct sockets *sockets, const struct task *task,
-                               const struct socket_facts *facts)
+                                  const struct socket_facts *facts)
 {
-    const endpoint_id service = endpoints_at(sockets, facts->local_host, facts->local_port);
+    const endpoint_id service = endpoints_at(sockets, task, facts->local_host, facts->local_port);
     if (service && facts->local_port) {
-        map_put(&sockets->listening, facts->local_host, facts->local_port, service);
+        const uint64_t port = port_in_network(network_of(sockets, task), facts->local_port);
+        map_put(&sockets->listening, facts->local_host, port, service);
         map_put(&sockets->listening, ANY_HOST, facts->local_port, service);
     }
     note_server(sockets, task, service);
     return service;
 }
 
-endpoint_id endpoints_service_at(struct sockets *sockets, const struct socket_facts *facts)
+endpoint_id endpoints_service_at(struct sockets *sockets, const struct task *task,
+                                 const struct socket_facts *facts)
 {
     struct names *names = &sockets->trace->names;
     const struct map *listening = &sockets->listening;
-    endpoint_id service = map_get(listening, facts->local_host, facts->local_port);
+    const uint64_t port = port_in_network(network_of(sockets, task), facts->local_port);
+    endpoint_id service = map_get(listening, facts->local_host, port);
     if (service || !endpoints_service_on_port(sockets, facts->local_port))
         return service;
     if (!strchr(names_text(names, facts->local_host), ':'))
-        service = map_get(listening, names_intern(names, "0.0.0.0"), facts->local_port);
-    return service ? service : map_get(listening, names_intern(names, "::"), facts->local_port);
+        service = map_get(listening, names_intern(names, "0.0.0.0"), port);
+    return service ? service : map_get(listening, names_intern(names, "::"), port);
 }
 
 endpoint_id endpoints_service_on_port(const struct sockets *sockets, uint16_t port)
 {
     return map_get(&sockets->listening, ANY_HOST, port);
+}
+
+void endpoints_note_host(struct sockets *sockets, const struct connection *served, uint16_t digest)
+{
+    if (digest)
+        map_put(&sockets->served_hosts, digest, served->local_port, served->endpoint);
+}
+
+endpoint_id endpoints_service_on_host(const struct sockets *sockets, uint16_t digest, uint16_t port)
+{
+    return digest ? map_get(&sockets->served_hosts, digest, port)
+                  : endpoints_service_on_port(sockets, port);
 }
 
 void endpoints_name_peer(struct sockets *sockets, struct connection *connection, endpoint_id peer)
@@ -71,7 +138,7 @@ void endpoints_name_peer(struct sockets *sockets, struct connection *connection,
 
 /* The first connection of a listener that nothing has described names the service for all. */
 void endpoints_name_service(struct sockets *sockets, struct connection *connection,
-                         endpoint_id service)
+                            endpoint_id service)
 {
     struct connection *listener = sockets->connections.items[connection->listener];
     const bool listens = listener && listener->number == connection->listener_number;
@@ -81,7 +148,7 @@ void endpoints_name_service(struct sockets *sockets, struct connection *connecti
 }
 
 endpoint_id endpoints_of(struct sockets *sockets, const struct task *task,
-                           struct connection *connection)
+                         struct connection *connection)
 {
     if (!connection->endpoint && connection->peer_key)
         connection->endpoint = map_get(&sockets->unix_peers, 0, connection->peer_key);
@@ -112,7 +179,11 @@ reason_id endpoints_reason(struct sockets *sockets, const struct connection *con
 void endpoints_free(struct sockets *sockets)
 {
     map_free(&sockets->endpoints_by_name);
+    map_free(&sockets->namesakes);
+    map_free(&sockets->networks);
+    map_free(&sockets->network_numbers);
     map_free(&sockets->listening);
+    map_free(&sockets->served_hosts);
     map_free(&sockets->unix_peers);
     map_free(&sockets->local_addresses);
     VEC_FREE(&sockets->use);

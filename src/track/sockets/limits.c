@@ -71,3 +71,12 @@ void limits_on_call_end(struct sockets *sockets, struct connection *connection)
     use->open--;
     connection->outgoing.counted_in = 0;
 }
+
+void limits_on_no_call(struct sockets *sockets, struct connection *connection)
+{
+    if (!connection->outgoing.counted_in)
+        return;
+    struct peer_use *use = &sockets->peer_uses.items[connection->outgoing.counted_in - 1];
+    limits_on_call_end(sockets, connection);
+    *use = (struct peer_use){use->open, use->open, .changed = sockets->now};
+}

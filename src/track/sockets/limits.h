@@ -10,5 +10,7 @@ struct segment limits_on_call(struct sockets *sockets, const struct task *task,
                               struct connection *connection);
 /* The connection's call is over, if it had one open. */
 void limits_on_call_end(struct sockets *sockets, struct connection *connection);
+/* What was counted as its call has proved to need no answer, so what followed from that is void. */
+void limits_on_no_call(struct sockets *sockets, struct connection *connection);
 
 #endif

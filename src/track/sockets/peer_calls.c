@@ -5,8 +5,10 @@
 #include <errno.h>
 
 #include "track/sockets/chains.h"
+#include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/limits.h"
+#include "track/sockets/messages.h"
 #include "track/sockets/work.h"
 
 /* A shorter stretch before a call is only the hand-over from the call before. */
@@ -55,6 +57,10 @@ static void end_call(struct sockets *sockets, const struct task *task,
     const bool has_kept_to_it =
         outgoing->call.thread == task->id && thread->current.serial == outgoing->made_for.serial;
     outgoing->certain &= has_kept_to_it && sockets_open_request(sockets, outgoing->made_for);
+    if (outgoing->state == CALL_STATE_SENT) {
+        connection->awaits_at_once = outgoing->awaited;
+        messages_note(sockets, connection->endpoint, outgoing->bytes, true);
+    }
     outgoing->state = CALL_STATE_ANSWERED;
     outgoing->call.end = MAX(answer.time, outgoing->last_send);
     /* The later parts of an answer may be read with no arrival of their own. */
@@ -79,15 +85,18 @@ static void begin_call(struct sockets *sockets, const struct task *task,
     const bool has_one_request = served && !served->request.answered && thread->unanswered == 1;
     const bool is_on_request = has_one_request || (served && !thread->released);
     struct outgoing *outgoing = &connection->outgoing;
+    const bool follows_answer = thread->last_input == INPUT_ANSWER && thread->answers.count &&
+                                VEC_LAST(&thread->answers)->chain == outgoing->chain;
     struct call_chain *chain = chains_for_next_call(thread);
     peer_calls_forget(sockets, connection);
-    *outgoing = (struct outgoing){
-        .state = state,
-        .call = {.start = sockets->now, .thread = task->id, .kind = SEGMENT_CALL},
-        .last_send = sockets->now,
-        .chain = chain,
-        .made_for = is_on_request ? thread->current : (struct request_ref){0},
-        .certain = has_one_request};
+    *outgoing =
+        (struct outgoing){.state = state,
+                          .call = {.start = sockets->now, .thread = task->id, .kind = SEGMENT_CALL},
+                          .last_send = sockets->now,
+                          .chain = chain,
+                          .made_for = is_on_request ? thread->current : (struct request_ref){0},
+                          .certain = has_one_request,
+                          .follows_answer = follows_answer};
     if (!has_one_request || !thread->working_since)
         add_segment(sockets, outgoing,
                     segment_of_work(task->id, work_free_since(thread), sockets->now));
@@ -126,26 +135,76 @@ static void send_after_connecting(struct sockets *sockets, const struct task *ta
     begin_call(sockets, task, connection, CALL_STATE_SENT);
 }
 
+/* Another send comes before any answer. The connection may be shared, with calls that wait in line,
+ * so it takes evidence that nobody waits for the last message. */
+static bool got_no_answer(struct sockets *sockets, const struct connection *connection)
+{
+    const struct outgoing *outgoing = &connection->outgoing;
+    const bool is_upload = outgoing->bytes >= PACKET_BYTES || connection->found_full;
+    if (is_upload || sockets->now - outgoing->last_send < PAUSE_MIN)
+        return false;
+    if (connection->awaits_at_once)
+        return !outgoing->awaited;
+    if (!sockets_thread(sockets, outgoing->call.thread)->serves_many)
+        return true;
+    const struct connection *served = sockets_open_request(sockets, outgoing->made_for);
+    const bool has_gone_on = outgoing->made_for.serial && (!served || served->request.answered);
+    return has_gone_on && (outgoing->certain || outgoing->follows_answer);
+}
+
+static bool continues_call(struct sockets *sockets, struct connection *connection)
+{
+    const struct outgoing *outgoing = &connection->outgoing;
+    if (outgoing->state != CALL_STATE_SENT || outgoing->needs_no_answer ||
+        outgoing->last_send < sockets->trusted_from)
+        return false;
+    if (!got_no_answer(sockets, connection))
+        return !outgoing->certain || sockets_open_request(sockets, outgoing->made_for);
+    messages_note(sockets, connection->endpoint, outgoing->bytes, false);
+    limits_on_no_call(sockets, connection);
+    return false;
+}
+
 void peer_calls_on_send(struct sockets *sockets, const struct task *task,
                         struct connection *connection)
 {
     struct outgoing *outgoing = &connection->outgoing;
-    const struct socket_thread *thread = sockets_thread(sockets, task->id);
-    /* A message that needs no answer must not lengthen the next request's call. */
-    const bool for_another = outgoing->certain &&
-                             thread->current.serial != outgoing->made_for.serial &&
-                             !sockets_open_request(sockets, outgoing->made_for);
     if (outgoing->state == CALL_STATE_CONNECTING)
         send_after_connecting(sockets, task, connection);
-    else if (outgoing->state != CALL_STATE_SENT || for_another ||
-             outgoing->last_send < sockets->trusted_from)
+    else if (!continues_call(sockets, connection))
         begin_call(sockets, task, connection, CALL_STATE_SENT);
     outgoing->last_send = sockets->now;
+    outgoing->round = sockets_thread(sockets, task->id)->round;
+}
+
+void peer_calls_on_sent(struct sockets *sockets, const struct task *task,
+                        struct connection *connection, uint64_t bytes)
+{
+    struct outgoing *outgoing = &connection->outgoing;
+    const bool is_first = outgoing->state == CALL_STATE_SENT && !outgoing->bytes;
+    outgoing->bytes += bytes;
+    if (!is_first || !messages_needs_no_answer(sockets, connection->endpoint, bytes))
+        return;
+    outgoing->needs_no_answer = true;
+    limits_on_call_end(sockets, connection);
+    /* What the thread does next, it still does on the answer before. */
+    if (outgoing->follows_answer)
+        chains_note_answer(sockets_thread(sockets, task->id), outgoing->chain, 0);
+}
+
+void peer_calls_on_read(struct sockets *sockets, const struct task *task,
+                        struct connection *connection)
+{
+    struct outgoing *outgoing = &connection->outgoing;
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    outgoing->awaited |= outgoing->call.thread == task->id && outgoing->round == thread->round &&
+                         thread->slept < outgoing->last_send;
 }
 
 static bool is_open(const struct sockets *sockets, const struct outgoing *outgoing)
 {
-    return (outgoing->state == CALL_STATE_CONNECTING || outgoing->state == CALL_STATE_SENT) &&
+    const bool awaits_answer = outgoing->state == CALL_STATE_SENT && !outgoing->needs_no_answer;
+    return (awaits_answer || outgoing->state == CALL_STATE_CONNECTING) &&
            outgoing->last_send >= sockets->trusted_from;
 }
 
@@ -187,6 +246,24 @@ void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
     end_call(sockets, task, connection, answer);
 }
 
+void peer_calls_on_hang_up(struct sockets *sockets, const struct task *task,
+                           struct connection *connection)
+{
+    struct outgoing *outgoing = &connection->outgoing;
+    if (outgoing->state != CALL_STATE_ANSWERED) {
+        if (!outgoing->needs_no_answer)
+            peer_calls_on_answer(sockets, task, connection);
+        return;
+    }
+    /* The close may be what ends the answer, so the thread acts on the answer now. But it may as
+     * well end a connection that has long been idle, so the call is no longer for it. */
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    chains_note_answer(thread, outgoing->chain, outgoing->last_send);
+    work_turn_to_call(sockets, task, outgoing->made_for, outgoing->certain);
+    thread->last_input = INPUT_ANSWER;
+    thread->other_input = true;
+}
+
 void peer_calls_on_close(struct sockets *sockets, const struct task *task,
                          struct connection *connection)
 {
@@ -195,6 +272,19 @@ void peer_calls_on_close(struct sockets *sockets, const struct task *task,
     if (!is_open(sockets, &connection->outgoing) || thread->woken <= connection->outgoing.last_send)
         return;
     end_call(sockets, task, connection, (struct arrival){.time = thread->woken});
+}
+
+/* The thread that has the call's request, if its peer is recorded too; or 0. */
+static thread_id due_to_answer(const struct sockets *sockets, const struct connection *connection)
+{
+    const struct connection *far = connections_far_end(sockets, connection);
+    if (connection->unread.time)
+        return connection->unread.answerer;
+    if (!far || far->role != SOCKET_SERVED)
+        return 0;
+    if (far->request.serial && !far->request.answered)
+        return far->request.job.thread;
+    return far->unread.time ? far->last_thread : 0;
 }
 
 void peer_calls_finish(struct sockets *sockets, struct connection *connection)
@@ -206,6 +296,7 @@ void peer_calls_finish(struct sockets *sockets, struct connection *connection)
     const struct task *sender = sockets->tasks->all.items[outgoing->call.thread];
     outgoing->call.end = connection->unread.time ? connection->unread.time : sockets->now;
     outgoing->call.peer = endpoints_of(sockets, sender, connection);
+    outgoing->call.answerer = due_to_answer(sockets, connection);
     add_limit(sockets, outgoing);
     add_segment(sockets, outgoing, outgoing->call);
     chains_give(outgoing->chain, outgoing->last_send, &served->request);

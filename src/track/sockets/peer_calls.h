@@ -11,14 +11,21 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
                              struct connection *connection, int64_t result);
 void peer_calls_on_send(struct sockets *sockets, const struct task *task,
                         struct connection *connection);
+void peer_calls_on_sent(struct sockets *sockets, const struct task *task,
+                        struct connection *connection, uint64_t bytes);
+/* The task begins a read. */
+void peer_calls_on_read(struct sockets *sockets, const struct task *task,
+                        struct connection *connection);
 /* Whether the task has made a call on the connection that awaits its answer. */
 bool peer_calls_is_open(const struct sockets *sockets, const struct task *task,
                         const struct connection *connection);
 /* The task has begun a wait, which may be for its last call. */
 void peer_calls_on_sleep(struct sockets *sockets, const struct task *task);
-/* The task has read from the connection, and found data, its end or an error. */
+/* The task has read from the connection, and found data, or else its end or an error. */
 void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
                           struct connection *connection);
+void peer_calls_on_hang_up(struct sockets *sockets, const struct task *task,
+                           struct connection *connection);
 /* A call that is given up was waited for until then. */
 void peer_calls_on_close(struct sockets *sockets, const struct task *task,
                          struct connection *connection);

@@ -1,9 +1,10 @@
 /* A served connection is in one of three states:
  *
  *     idle         a read of data begins a request
- *     unanswered   further reads are more of it, and a send answers it
- *     answered     further sends are more of the answer; a read of data ends it and begins the
- *                  next, and a close or a push ends it
+ *     unanswered   a send answers it; further reads are more of it, or else messages.c finds that
+ *                  it needed no answer, and they begin the next
+ *     answered     further sends are more of the answer, until pairing.c finds otherwise; a read of
+ *                  data ends it and begins the next, and a close ends it
  *
  * Nothing marks an answer's last send, so a request is emitted only when something else happens on
  * its connection. Invariant: a thread's `unanswered` counts the unanswered requests that it
@@ -13,14 +14,8 @@
 #include "base/invariant.h"
 #include "track/sockets/chains.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/messages.h"
 #include "track/sockets/work.h"
-
-/* A TLS 1.3 client sends its first request directly behind the second step of its handshake, and
- * the server answers both. */
-static bool may_end_handshake(const struct connection *connection)
-{
-    return !connection->inode && connection->requests == 2;
-}
 
 static struct request_ref ref_of(const struct connection *connection)
 {
@@ -50,15 +45,24 @@ static void forget(struct sockets *sockets, struct request *request)
     request->segments.count = 0;
 }
 
-void requests_close(struct sockets *sockets, struct connection *connection)
+static void finish(struct sockets *sockets, struct connection *connection)
+{
+    struct request *request = &connection->request;
+    /* If data is read that had no arrival of its own, what was left unread was no repeat. */
+    if (!request->left_data)
+        request->job.start = messages_start_without_repeats(connection);
+    work_finish(sockets, request);
+    requests_emit(sockets, &request->job, &request->segments);
+}
+
+void requests_close(struct sockets *sockets, struct connection *connection, enum sequel sequel)
 {
     struct request *request = &connection->request;
     if (!request->serial)
         return;
-    if (request->answered) {
+    if (request->answered && pairing_settle(connection, sequel)) {
         connection->idle_since = request->job.end;
-        work_finish(sockets, request);
-        requests_emit(sockets, &request->job, &request->segments);
+        finish(sockets, connection);
     }
     forget(sockets, request);
 }
@@ -67,9 +71,9 @@ void requests_close_unfinished(struct sockets *sockets, struct connection *conne
 {
     struct request *request = &connection->request;
     request->job.flags |= JOB_UNFINISHED;
+    request->job.flags |= pairing_is_broken(connection) ? JOB_BLURRED : 0;
     request->job.end = sockets->now;
-    work_finish(sockets, request);
-    requests_emit(sockets, &request->job, &request->segments);
+    finish(sockets, connection);
     forget(sockets, request);
 }
 
@@ -79,28 +83,68 @@ void requests_close_if_events_were_lost(struct sockets *sockets, struct connecti
     const struct request *request = &connection->request;
     if (connection->checked < sockets->trusted_from) {
         sockets->trace->counters[COUNTER_DROPPED_REQUESTS] += request->serial && !request->answered;
-        requests_close(sockets, connection);
+        requests_close(sockets, connection, SEQUEL_UNKNOWN);
         connection->sees_arrivals = false;
     }
     connection->checked = sockets->now;
 }
 
 static void begin(struct sockets *sockets, const struct task *task, struct connection *connection,
-                  nanos arrived, uint8_t flags)
+                  nanos arrived)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const nanos now = sockets->now;
     const bool woken_for_it = thread->woken && thread->woken >= connection->idle_since;
-    const nanos start = arrived ? arrived : woken_for_it ? thread->woken : now;
+    const nanos noticed = woken_for_it ? thread->woken : now;
     struct job job = job_on_thread(JOB_REQUEST, task->id, now, now);
-    job.start = start;
+    job.start = arrived ? arrived : noticed;
     job.number = connection->number;
     job.service = endpoints_of(sockets, task, connection);
-    job.flags = flags | (arrived ? 0 : JOB_ARRIVAL_UNSEEN);
+    job.flags = arrived ? 0 : JOB_ARRIVAL_UNSEEN;
     connection->request.serial = ++sockets->requests_begun;
     connection->request.job = job;
     thread->serves_many |= ++thread->unanswered > 1;
     connection->requests++;
+}
+
+/* The server is not waiting for its client while a call that it made for the request is open. */
+static bool is_in_call(struct sockets *sockets, const struct request *request)
+{
+    const struct socket_thread *reader = sockets_thread(sockets, request->job.first_thread);
+    const struct connection *calling = sockets->connections.items[reader->last_call];
+    return calling && calling->role == SOCKET_CALLING &&
+           calling->outgoing.state == CALL_STATE_SENT && !calling->outgoing.needs_no_answer &&
+           calling->outgoing.made_for.serial == request->serial;
+}
+
+/* Whether the data that is being read is the start of a request. */
+static bool begins_request(struct sockets *sockets, const struct task *task,
+                           struct connection *connection, nanos arrived)
+{
+    const struct request *request = &connection->request;
+    if (!request->serial || request->answered)
+        return true;
+    if (is_in_call(sockets, request))
+        return false;
+    /* Where arrivals are not seen, the wake-up stands in for one. */
+    const bool uses_wake_up = !arrived && !connection->sees_arrivals;
+    const nanos came = uses_wake_up ? sockets_thread(sockets, task->id)->woken : arrived;
+    return messages_begins_another(sockets, connection, came);
+}
+
+static void begin_next(struct sockets *sockets, const struct task *task,
+                       struct connection *connection, nanos arrived)
+{
+    struct request *request = &connection->request;
+    const bool is_remnant = request->serial && !arrived && connection->sees_arrivals;
+    const struct packets surplus =
+        is_remnant ? messages_surplus(&request->message) : (struct packets){0};
+    request->left_data = is_remnant;
+    requests_close(sockets, connection, SEQUEL_DATA);
+    begin(sockets, task, connection, surplus.count ? *surplus.times : arrived);
+    request->message.packets = surplus;
+    request->is_remnant = is_remnant;
+    connection->sees_arrivals = arrived || is_remnant;
 }
 
 void requests_on_data(struct sockets *sockets, const struct task *task,
@@ -109,78 +153,67 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     requests_close_if_events_were_lost(sockets, connection);
     struct request *request = &connection->request;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const nanos arrived = sockets_take_unread(sockets, connection).time;
-    if (!request->serial || request->answered) {
-        /* It came before the last one was answered, or even in the same segment as that one. Only
-         * this one is blurred by that, since it may prove to be a remnant that gets no answer. */
-        const bool pipelined = request->serial && !may_end_handshake(connection) &&
-                               (arrived ? arrived < request->send_began || connection->overtaken
-                                        : connection->sees_arrivals);
-        requests_close(sockets, connection);
-        begin(sockets, task, connection, arrived, pipelined ? JOB_BLURRED : 0);
-        connection->sees_arrivals = arrived != 0;
-    }
-    connection->overtaken = false;
+    if (connection->unread.time < sockets->trusted_from)
+        sockets_take_unread(sockets, connection);
+    const nanos arrived = connection->unread.time;
+    const bool is_another_turn = request->serial && !request->answered && request->message.drained;
+    if (begins_request(sockets, task, connection, arrived))
+        begin_next(sockets, task, connection, arrived);
+    request->was_read_in_turns |= is_another_turn;
+    messages_take_packets(connection);
+    sockets_take_unread(sockets, connection);
+    request->message.last_read = sockets->now;
+    request->message.found_empty = request->message.drained = false;
+    request->message.reads_on = request->message.awaits_rest = false;
     connection->last_thread = task->id;
-    request->read_rounds += request->read_round != thread->round || !request->read_rounds;
-    request->reads_on = false;
-    request->read_round = thread->round;
     thread->last_input = INPUT_REQUEST;
     thread->request_round = thread->round;
+    thread->request_read = sockets->now;
+    thread->request_source = connection->id;
     work_turn_to(sockets, task, ref_of(connection));
 }
 
 void requests_on_read(const struct task *task, struct connection *connection)
 {
     struct request *request = &connection->request;
-    request->reread |= request->answered && request->job.thread == task->id;
+    request->answer.reread |= request->answered && request->job.thread == task->id;
 }
 
-void requests_on_sleep_in_read(const struct task *task, struct connection *connection)
+void requests_on_bytes_read(struct connection *connection, uint64_t bytes)
 {
-    connection->request.reads_on |= connection->last_thread == task->id;
+    struct request *request = &connection->request;
+    connection->bytes_read += bytes;
+    request->message.bytes += bytes;
+    request->message.part_bytes += bytes;
 }
 
-void requests_on_hang_up(struct connection *connection)
+void requests_on_nothing_to_read(struct connection *connection)
+{
+    struct request *request = &connection->request;
+    if (request->serial && !request->answered)
+        request->message.drained = request->message.found_empty = true;
+}
+
+void requests_on_sleep(struct sockets *sockets, const struct task *task)
+{
+    struct connection *connection =
+        sockets_open_request(sockets, sockets_thread(sockets, task->id)->current);
+    if (connection && !connection->request.answered)
+        connection->request.message.drained = true;
+}
+
+void requests_on_hang_up(struct sockets *sockets, struct connection *connection)
 {
     connection->request.hung_up = true;
-    connection->unread = (struct arrival){0};
+    sockets_take_unread(sockets, connection);
 }
 
-enum later_send {
-    SEND_CONTINUES,
-    SEND_DOUBTFUL,
-    SEND_PUSHES,
-};
-
-/* Whether a send after the first is more of the answer, or something that nobody asked for. */
-static enum later_send judge_later_send(const struct connection *connection,
-                                        const struct task *task, const struct socket_thread *thread)
+static void on_first_send(struct sockets *sockets, struct request *request)
 {
-    const struct request *request = &connection->request;
-    if (thread->last_input == INPUT_ANSWER || request->job.thread != task->id)
-        return SEND_CONTINUES;
-    if (request->reread && request->hung_up)
-        return SEND_PUSHES;
-    if (request->send_round == thread->round)
-        return SEND_CONTINUES;
-    if (request->reread)
-        return may_end_handshake(connection) ? SEND_DOUBTFUL : SEND_PUSHES;
-    if (connection->found_full)
-        return SEND_CONTINUES;
-    if (thread->last_input == INPUT_REQUEST && !thread->other_input)
-        return SEND_PUSHES;
-    return thread->last_input == INPUT_TIME_OUT ? SEND_DOUBTFUL : SEND_CONTINUES;
-}
-
-/* The thread slept with this request open, and has since read nothing but another client's. So the
- * send may be a push after a message that needed no answer, or the end of a long poll. */
-static bool is_prompted_by_another(const struct request *request, const struct task *task,
-                                   const struct socket_thread *thread)
-{
-    return request->job.first_thread == task->id && request->read_round != thread->round &&
-           thread->slept > request->job.taken && thread->last_input == INPUT_REQUEST &&
-           !thread->other_input && thread->current.serial != request->serial;
+    request->answer.first_send = sockets->now;
+    sockets->use.items[request->job.service].reads_ahead |= request->message.found_empty;
+    messages_note(sockets, request->job.service, request->message.bytes, true);
+    count_as_answered(sockets, request);
 }
 
 void requests_on_send(struct sockets *sockets, const struct task *task,
@@ -190,33 +223,28 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     struct request *request = &connection->request;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     connection->last_thread = task->id;
+    connection->has_sent = true;
+    /* What is sent to a client that has had its answer and gone is only a farewell. */
+    if (request->answered && request->answer.reread && request->hung_up)
+        requests_close(sockets, connection, SEQUEL_CLOSE);
     if (!request->serial)
         return;
-    const enum later_send verdict = request->answered ? judge_later_send(connection, task, thread)
-                                    : is_prompted_by_another(request, task, thread)
-                                        ? SEND_DOUBTFUL
-                                        : SEND_CONTINUES;
-    /* A farewell to a client that has gone, as TLS has it, leaves no doubt. */
-    if (verdict != SEND_CONTINUES && !request->hung_up)
-        request->job.flags |= JOB_BLURRED;
-    if (verdict == SEND_PUSHES) {
-        requests_close(sockets, connection);
-        return;
-    }
+    if (request->answered)
+        pairing_on_later_send(sockets, task, connection);
     work_turn_to_answer(sockets, task, ref_of(connection));
-    count_as_answered(sockets, request);
-    sockets->use.items[request->job.service].answers = true;
+    if (!request->answered)
+        on_first_send(sockets, request);
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
     chains_claim(thread, request);
-    request->sending = true;
-    request->reread = false;
-    request->send_began = request->job.end = sockets->now;
-    request->send_round = thread->round;
+    request->answer.sending = true;
+    request->answer.reread = false;
+    request->answer.last_send = request->job.end = sockets->now;
+    request->answer.round = thread->round;
     request->job.thread = task->id;
 }
 
-void requests_on_sent(struct sockets *sockets, const struct task *task)
+void requests_on_sent(struct sockets *sockets, const struct task *task, uint64_t bytes)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     struct connection *connection = sockets_open_request(sockets, thread->answering);
@@ -225,7 +253,8 @@ void requests_on_sent(struct sockets *sockets, const struct task *task)
     if (!connection || connection->request.job.thread != task->id)
         return;
     struct request *request = &connection->request;
-    request->sending = false;
+    request->answer.sending = false;
+    request->answer.burst.bytes += bytes;
     /* A client on the same machine often takes the CPU as soon as it has its answer, and the call
      * returns only later. */
     request->job.end = MAX(request->job.end, thread->delivered ? thread->delivered : sockets->now);

@@ -48,11 +48,16 @@ void roles_describe(struct sockets *sockets, const struct task *task,
         facts->role == SOCKET_CALLING ? 0 : endpoints_add_service(sockets, task, facts);
     if (!connection || connection->role != facts->role)
         return;
-    if (facts->role == SOCKET_CALLING)
-        endpoints_name_peer(sockets, connection,
-                        endpoints_at(sockets, facts->remote_host, facts->remote_port));
-    else
+    if (facts->role != SOCKET_CALLING) {
         connection->endpoint = service;
+        return;
+    }
+    endpoints_name_peer(sockets, connection,
+                        endpoints_at(sockets, task, facts->remote_host, facts->remote_port));
+    if (of_call && !connection->key) {
+        connection->remote_port = facts->remote_port;
+        sockets_thread(sockets, task->id)->sends_on.remote_port = facts->remote_port;
+    }
 }
 
 void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t descriptor)
@@ -79,9 +84,10 @@ void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t d
 }
 
 /* For a connection that was neither accepted nor made in the trace, nor described by it. */
-static enum socket_role infer_role(struct sockets *sockets, const struct socket_facts *facts)
+static enum socket_role infer_role(struct sockets *sockets, const struct task *task,
+                                   const struct socket_facts *facts)
 {
-    if (endpoints_service_at(sockets, facts))
+    if (endpoints_service_at(sockets, task, facts))
         return SOCKET_SERVED;
     const bool ephemeral_here = facts->local_port >= FIRST_EPHEMERAL_PORT;
     const bool ephemeral_there = facts->remote_port >= FIRST_EPHEMERAL_PORT;
@@ -101,12 +107,13 @@ static void learn_addresses(struct sockets *sockets, const struct task *task,
                             struct connection *connection, const struct socket_facts *facts)
 {
     if (connection->role == SOCKET_UNKNOWN)
-        connection->role = infer_role(sockets, facts);
+        connection->role = infer_role(sockets, task, facts);
     if (connection->role == SOCKET_CALLING) {
-        connection->endpoint = endpoints_at(sockets, facts->remote_host, facts->remote_port);
+        connection->endpoint = endpoints_at(sockets, task, facts->remote_host, facts->remote_port);
     } else if (connection->role == SOCKET_SERVED) {
-        const endpoint_id known = endpoints_service_at(sockets, facts);
-        endpoints_name_service(sockets, connection, known ? known : endpoints_add_service(sockets, task, facts));
+        const endpoint_id known = endpoints_service_at(sockets, task, facts);
+        endpoints_name_service(sockets, connection,
+                               known ? known : endpoints_add_service(sockets, task, facts));
     }
 }
 

@@ -12,6 +12,7 @@
 #include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
 #include "track/sockets/unanswered.h"
+#include "track/sockets/unmatched.h"
 #include "track/sockets/wait_reasons.h"
 
 /* A socket's buffer starts at this size, so a longer message may have to wait for room in it. */
@@ -20,6 +21,11 @@
 static struct connection *first_argument(const struct sockets *sockets, const struct task *task)
 {
     return connections_at(sockets, task, (int32_t)task->call.first);
+}
+
+static uint64_t descriptor_bit(const struct open_call *call)
+{
+    return UINT64_C(1) << call->first % 64;
 }
 
 static void on_send(struct sockets *sockets, struct task *task, struct connection *connection)
@@ -41,17 +47,22 @@ static void on_send_return(struct sockets *sockets, const struct task *task, int
     const bool splices = task->call.action == ACTION_SPLICE;
     struct connection *connection =
         splices ? connections_at(sockets, task, task->call.other) : first_argument(sockets, task);
+    const uint64_t bytes = (uint64_t)MAX(result, 0);
     if (connection) {
-        connection->bytes_sent += (uint64_t)MAX(result, 0);
+        connection->bytes_sent += bytes;
         connection->found_full = result == -EAGAIN || connection->bytes_sent >= SEND_BUFFER_BYTES;
     }
-    requests_on_sent(sockets, task);
+    if (connection && connection->role == SOCKET_CALLING)
+        peer_calls_on_sent(sockets, task, connection, bytes);
+    requests_on_sent(sockets, task, bytes);
 }
 
-static void on_read(const struct task *task, struct connection *connection)
+static void on_read(struct sockets *sockets, const struct task *task, struct connection *connection)
 {
     if (connection && connection->role == SOCKET_SERVED)
         requests_on_read(task, connection);
+    else if (connection && connection->role == SOCKET_CALLING)
+        peer_calls_on_read(sockets, task, connection);
 }
 
 static void on_data(struct sockets *sockets, struct task *task, struct connection *connection)
@@ -59,6 +70,7 @@ static void on_data(struct sockets *sockets, struct task *task, struct connectio
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     wait_reasons_settle(sockets, task, connection);
     thread->expects = 0;
+    thread->descriptors_read |= descriptor_bit(&task->call);
     if (connection) {
         connection->bytes_sent = 0;
         connection->found_full = false;
@@ -88,10 +100,13 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
         wait_reasons_settle(sockets, task, connection);
     if (connection->role == SOCKET_SERVED) {
         thread->expects = endpoints_reason(sockets, connection);
-        if (result != -EAGAIN)
-            requests_on_hang_up(connection);
+        thread->found_empty = connection->id;
+        if (result == -EAGAIN)
+            requests_on_nothing_to_read(connection);
+        else
+            requests_on_hang_up(sockets, connection);
     } else if (connection->role == SOCKET_CALLING && result != -EAGAIN) {
-        peer_calls_on_answer(sockets, task, connection);
+        peer_calls_on_hang_up(sockets, task, connection);
     }
     /* Whatever arrived before the read was not new data. */
     if (connection->unread.time < thread->call_began)
@@ -103,18 +118,22 @@ static void on_read_return(struct sockets *sockets, struct task *task, int64_t r
     struct connection *connection = first_argument(sockets, task);
     if (connection && connection->role == SOCKET_LISTENING)
         connection = NULL;
-    if (sockets_thread(sockets, task->id)->received)
-        return;
+    const bool was_dealt_with = sockets_thread(sockets, task->id)->received;
     if (result <= 0) {
-        on_no_data(sockets, task, connection, result);
+        if (!was_dealt_with)
+            on_no_data(sockets, task, connection, result);
         return;
     }
-    /* Had the descriptor still led to that TCP socket, the kernel would have said so. */
-    if (connection && connection->local_port && sockets->ties_reads) {
-        connections_bind(sockets, task, (int32_t)task->call.first, NULL);
-        connection = NULL;
+    if (!was_dealt_with) {
+        /* Had the descriptor still led to that TCP socket, the kernel would have said so. */
+        if (connection && connection->local_port && sockets->ties_reads) {
+            connections_bind(sockets, task, (int32_t)task->call.first, NULL);
+            connection = NULL;
+        }
+        on_data(sockets, task, connection);
     }
-    on_data(sockets, task, connection);
+    if (connection && connection->role == SOCKET_SERVED)
+        requests_on_bytes_read(connection, (uint64_t)result);
 }
 
 static void on_accept_return(struct sockets *sockets, struct task *task, int64_t result)
@@ -136,6 +155,8 @@ static void on_connect(struct sockets *sockets, const struct task *task)
         connection->outgoing.state == CALL_STATE_CONNECTING)
         return;
     connection = connections_open(sockets, task, (int32_t)task->call.first, SOCKET_CALLING);
+    sockets_thread(sockets, task->id)->sends_on =
+        (struct sending_socket){.connection = connection->id};
     peer_calls_on_connect(sockets, task, connection);
 }
 
@@ -174,13 +195,37 @@ static bool may_use_socket(const struct open_call *call)
     return (call->name && call->action) || call_polls(call);
 }
 
+static struct sending_socket sending_socket(const struct sockets *sockets, const struct task *task,
+                                            const struct socket_thread *thread)
+{
+    const struct open_call *call = &task->call;
+    const bool may_send =
+        call->action == ACTION_SEND || call->action == ACTION_CLOSE || call->family == CALL_SEND;
+    const struct connection *connection = NULL;
+    if (call->action == ACTION_SPLICE)
+        connection = connections_at(sockets, task, call->other);
+    else if (may_send)
+        connection = first_argument(sockets, task);
+    if (connection && connection->role != SOCKET_LISTENING)
+        return (struct sending_socket){.connection = connection->id,
+                                       .local_port = connection->local_port,
+                                       .remote_port = connection->remote_port};
+    return (struct sending_socket){.was_read =
+                                       may_send && thread->descriptors_read & descriptor_bit(call)};
+}
+
 void sockets_on_call(struct sockets *sockets, struct task *task, const struct event *event)
 {
     const struct open_call *call = &task->call;
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    thread->sends_on = sending_socket(sockets, task, thread);
+    if (call->action == ACTION_CLOSE)
+        thread->descriptors_read &= ~descriptor_bit(call);
+    if (!call_polls(call))
+        thread->found_empty = 0;
     if (!may_use_socket(call))
         return;
     sockets->now = event->time;
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
     thread->call_began = sockets->now;
     thread->received = false;
     thread->delivered = 0;
@@ -188,7 +233,7 @@ void sockets_on_call(struct sockets *sockets, struct task *task, const struct ev
     if (call_polls(call))
         on_poll(sockets, task, thread);
     if (call->action == ACTION_RECEIVE || call->action == ACTION_SPLICE)
-        on_read(task, first_argument(sockets, task));
+        on_read(sockets, task, first_argument(sockets, task));
     if (call->action == ACTION_SEND)
         on_send(sockets, task, first_argument(sockets, task));
     else if (call->action == ACTION_SPLICE)
@@ -258,15 +303,30 @@ void sockets_on_wake(struct sockets *sockets, struct task *task, const struct ev
 static void on_fork(struct sockets *sockets, const struct task *parent, int32_t tid)
 {
     const struct task *child = tasks_find(sockets->tasks, tid);
-    if (child)
-        connections_inherit(sockets, parent, child);
+    if (!child)
+        return;
+    connections_inherit(sockets, parent, child);
+    endpoints_inherit_network(sockets, parent, child);
+}
+
+void sockets_on_process(struct sockets *sockets, const struct task *task, const struct event *event)
+{
+    const process_id process = tasks_thread(sockets->tasks, task)->process;
+    if (process && event->process.network)
+        endpoints_note_network(sockets, process, event->process.network);
+}
+
+bool sockets_sent_what_wakes(struct sockets *sockets, const struct task *task,
+                             const struct event *waking)
+{
+    return arrivals_were_sent_by(sockets, task, waking);
 }
 
 void sockets_observe(struct sockets *sockets, const struct task *task, const struct event *event)
 {
     sockets->now = event->time;
     if (event->kind == EVENT_WAKING && task->call.name && task->call.action == ACTION_SEND) {
-        if (event->context != CONTEXT_HARDIRQ)
+        if (event->context != CONTEXT_HARDIRQ && arrivals_were_sent_by(sockets, task, event))
             sockets_thread(sockets, task->id)->delivered = event->time;
     } else if (event->kind == EVENT_FORK) {
         on_fork(sockets, task, event->task.ref.tid);
@@ -335,7 +395,9 @@ void sockets_free(struct sockets *sockets)
     }
     VEC_FREE(&sockets->threads);
     VEC_FREE(&sockets->last_arrivals);
-    free(sockets->unmatched);
+    unmatched_free(sockets);
+    map_free(&sockets->unanswered_lengths);
+    map_free(&sockets->idle_stacks);
     connections_free(sockets);
     endpoints_free(sockets);
     VEC_FREE(&sockets->peer_uses);

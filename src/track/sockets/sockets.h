@@ -19,6 +19,13 @@ void sockets_on_call(struct sockets *sockets, struct task *task, const struct ev
 void sockets_on_return(struct sockets *sockets, struct task *task, const struct event *event);
 /* Takes any other event that `task` made as it ran, once the tracker has dealt with it. */
 void sockets_observe(struct sockets *sockets, const struct task *task, const struct event *event);
+/* Takes an EVENT_PROCESS. */
+void sockets_on_process(struct sockets *sockets, const struct task *task,
+                        const struct event *event);
+/* A softirq on top of `task` makes this wake-up. Returns whether it is delivering what the task
+ * sends, as on loopback. Otherwise the task was only interrupted. */
+bool sockets_sent_what_wakes(struct sockets *sockets, const struct task *task,
+                             const struct event *waking);
 /* Events are missing from `from` to `until`, so no request may be followed across that time. */
 void sockets_on_loss(struct sockets *sockets, nanos from, nanos until);
 

@@ -21,6 +21,7 @@ struct arrival sockets_take_unread(const struct sockets *sockets, struct connect
 {
     const struct arrival arrival = connection->unread;
     connection->unread = (struct arrival){0};
+    connection->unread_packets.count = 0;
     /* It may have been read during a loss of events. */
     return arrival.time >= sockets->trusted_from ? arrival : (struct arrival){0};
 }

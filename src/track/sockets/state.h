@@ -14,20 +14,84 @@ struct arrival {
     endpoint_id service;
 };
 
+/* A shorter gap between two parts of a message, or of an answer, is no pause. */
+#define PAUSE_MIN MILLISECOND
+/* A message that fills a packet on any network is at least this long. */
+#define PACKET_BYTES 1024
+#define PACKETS_KEPT 8
+
+/* TCP segments in the order of their arrival. The last stands for all that there is no room for. */
+struct packets {
+    nanos times[PACKETS_KEPT];
+    uint32_t lengths[PACKETS_KEPT]; /* 0 if unknown */
+    uint32_t count;
+};
+
+/* What has been read of a request. messages.c says what follows from it. */
+struct message {
+    struct packets packets;
+    uint64_t bytes;
+    uint64_t part_bytes; /* since the last pause */
+    nanos last_read;
+    nanos paused;     /* in all, with nothing to show that more was to come */
+    bool found_empty; /* since the last read, and before any answer, another has found nothing */
+    bool drained;     /* either that, or its reader has slept in a poll or a read */
+    bool reads_on;    /* its reader has gone to sleep until the connection has more */
+    bool awaits_rest; /* and did so in the middle of the request */
+};
+
+struct answer_end {
+    nanos time; /* 0 for none */
+    thread_id thread;
+};
+
+enum __attribute__((packed)) burst_kind {
+    BURST_NONE,     /* there is none, or it is surely more of the answer */
+    BURST_TIMED,    /* nothing is seen to have prompted it */
+    BURST_PROMPTED, /* it looks like a push */
+};
+
+/* Sends that follow a pause in an answer. */
+struct burst {
+    enum burst_kind kind;
+    nanos start;
+    uint64_t bytes;
+    struct answer_end before;
+};
+
+/* What has been sent since a request was read. pairing.c says what follows from it. */
+struct answer {
+    nanos first_send, last_send; /* when they began */
+    uint64_t round;              /* of the last send's thread */
+    struct burst burst;          /* the latest */
+    struct answer_end before_doubt;
+    bool sending;   /* the last send has not yet returned */
+    bool reread;    /* since then, its thread has looked for the next request */
+    bool gave_sign; /* it has added to its connection's doubt */
+};
+
+/* What a connection's answers have shown so far. */
+struct pairing {
+    int32_t doubt;
+    uint32_t owed; /* messages that were left unanswered, less the answers that have come late */
+    int64_t push_lead; /* how many more of its bursts looked like pushes than did not */
+    nanos longest_pause;
+    nanos last_beat, beat_period;
+    bool has_heartbeat;
+};
+
 /* A connection has one request at a time, which lasts until the next is read. */
 struct request {
     uint64_t serial; /* 0 if none is open */
     struct job job;
     struct segments segments; /* the room is kept for the connection's next request */
-    bool reads_on; /* its reader has gone to sleep in a read for more of it */
-    bool answered; /* some of its answer has been sent */
-    bool sending;  /* and that send has not yet returned */
-    bool reread;   /* since that send, its thread has looked for the next request */
-    bool hung_up;  /* and has found that the client is gone */
-    nanos send_began;
-    uint64_t send_round;  /* its thread's round at that send */
-    uint32_t read_rounds; /* in how many rounds of a thread its parts were read */
-    uint64_t read_round;
+    struct message message;
+    struct answer answer;
+    bool answered;          /* some of its answer has been sent */
+    bool hung_up;           /* a read has found that the client is gone */
+    bool was_read_in_turns; /* its server had run out of things to read, and then read more */
+    bool left_data;         /* the next was read without having arrived since */
+    bool is_remnant;        /* it had arrived with the last, and may be the rest of that */
 };
 
 /* Stays safe to look up after the request has ended. */
@@ -67,6 +131,11 @@ struct outgoing {
     uint32_t counted_in;         /* 1 + the place of the `peer_use` that counts it as open; or 0 */
     struct request_ref made_for; /* the request that its sender was then working on */
     bool certain;                /* the sender had no other request open */
+    uint64_t bytes;
+    uint64_t round;       /* of its sender, at the last send */
+    bool follows_answer;  /* it was sent as soon as the connection's last answer was read */
+    bool awaited;         /* its sender tried at once to read the answer */
+    bool needs_no_answer; /* to judge by earlier messages of its length */
 };
 
 /* A socket. One that listens counts too, since descriptors lead to it in the same way. */
@@ -85,10 +154,16 @@ struct connection {
     int32_t listener_descriptor; /* -1 if its accept began before the trace */
     uint32_t requests;           /* that have begun on it */
     uint64_t bytes_sent;         /* since it was last read */
+    uint64_t bytes_read;
+    uint64_t far_key;             /* of the other end, if that is on this machine; or 0 */
+    uint32_t unanswered_messages; /* that it has been sent, and that proved to be no requests */
     struct arrival unread;
+    struct packets unread_packets;
+    struct pairing pairing;
+    bool has_sent;
+    bool awaits_at_once;   /* its last call that had an answer was `awaited` */
     bool found_full;       /* its last send could not all be taken, as far as can be told */
     bool found_empty;      /* a read has had to wait, or found nothing */
-    bool overtaken;        /* `unread` replaced data that had come before the last answer */
     bool sees_arrivals;    /* the last read's data was seen to arrive */
     nanos idle_since;      /* when its last request ended, or it was accepted */
     nanos checked;         /* against losses of events */
@@ -109,14 +184,26 @@ enum __attribute__((packed)) input {
     INPUT_OTHER, /* from a descriptor that is neither, such as an eventfd */
 };
 
+/* The socket that a system call may send something on. A port is 0 if it is unknown. */
+struct sending_socket {
+    connection_id connection; /* 0 if there is none; it may have been closed since */
+    bool was_read;            /* the same thread reads from the descriptor too */
+    uint16_t local_port, remote_port;
+};
+
 /* What one thread is doing with sockets. A round lasts from one poll to the next. */
 struct socket_thread {
     nanos call_began;
     bool received;                /* the data that this call reads has been dealt with */
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
+    struct sending_socket sends_on;
+    connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;
-    nanos slept; /* when it last began to wait in a poll */
+    nanos slept;        /* when it last began to wait */
+    nanos request_read; /* when it last read any of a request */
+    connection_id request_source;
+    uint64_t descriptors_read; /* a bit for each that it has read data from, modulo 64 */
     nanos woken; /* from its last wait, if that was for a socket or in a poll; otherwise 0 */
     enum input last_input;
     bool other_input; /* this round has had some that was no request */
@@ -126,14 +213,14 @@ struct socket_thread {
     nanos released;             /* when it then polled, or had sent the answer; 0 if it has not */
     nanos free_since;           /* when it last stopped working for a request, or read an answer */
     uint64_t request_round;     /* in which it last read a request */
-    uint32_t unanswered;            /* requests that it has read */
-    bool serves_many;               /* it has accepted connections, or had several requests open */
+    uint32_t unanswered;        /* requests that it has read */
+    bool serves_many;           /* it has accepted connections, or had several requests open */
     VEC(struct read_answer) answers; /* read lately, and not yet put down to a request */
 
-    nanos undecided;   /* the start of the wait whose reason is awaited */
-    nanos polls_since; /* when it began to poll for the answer to an open call; or 0 */
-    nanos woken_by_data;      /* the end of its last wait, unless a timer may have ended that; or 0 */
-    reason_id expects; /* what a poll would now be waiting for */
+    nanos undecided;     /* the start of the wait whose reason is awaited */
+    nanos polls_since;   /* when it began to poll for the answer to an open call; or 0 */
+    nanos woken_by_data; /* the end of its last wait, unless a timer may have ended that; or 0 */
+    reason_id expects;   /* what a poll would now be waiting for */
     connection_id last_call; /* the connection that it last sent a call on */
 };
 
@@ -141,8 +228,8 @@ struct socket_thread {
 struct unmatched_arrival {
     uint64_t key;
     struct arrival arrival;
-    uint16_t local_port;
-    bool repeated;
+    uint16_t local_port, remote_port, host_digest;
+    bool was_served;
     bool establishes; /* it is the end of a handshake, which may have brought no data */
 };
 
@@ -152,6 +239,7 @@ struct last_arrival {
     int32_t tid;
     enum context context;
     reason_id reason;
+    bool was_sent_by_task; /* that it arrived in, which was otherwise only interrupted */
 };
 
 struct service_use {
@@ -159,7 +247,8 @@ struct service_use {
     nanos accepted;
     /* How many more connections brought their first data with the handshake than did not. */
     int64_t deferred_lead;
-    bool answers; /* it has answered some request */
+    bool reads_ahead;    /* it has been seen to go back to reading before it answered */
+    bool has_idle_stack; /* in `idle_stacks` */
 };
 
 /* The calls of one process to one peer. limits.c says what these mean. */
@@ -186,16 +275,25 @@ struct sockets {
     struct map table_owners;
     VEC(struct socket_thread *) threads; /* by id */
 
-    struct map endpoints_by_name;
-    struct map listening;        /* to services, by host and port */
-    struct map unix_peers;       /* to endpoints, by `peer_key` */
-    struct map local_addresses;  /* of connections of unknown role, to their remote ports */
-    VEC(struct service_use) use; /* by endpoint id */
+    struct map networks;          /* of processes, numbered from 1 in the order they were met */
+    struct map network_numbers;   /* by inode */
+    struct map endpoints_by_name; /* within each network, or within 0 for all networks */
+    struct map namesakes;         /* how many endpoints have each name */
+    struct map listening;         /* to services, by host, network and port */
+    struct map served_hosts;      /* to services, by a host's digest and a port */
+    struct map unix_peers;        /* to endpoints, by `peer_key` */
+    struct map local_addresses;   /* of connections of unknown role, to their remote ports */
+    VEC(struct service_use) use;  /* by endpoint id */
 
     VEC(struct peer_use) peer_uses;
     struct map peer_uses_by_key; /* by process and endpoint */
 
-    struct unmatched_arrival *unmatched;
+    struct map unanswered_lengths; /* a set of endpoints and lengths */
+    struct map idle_stacks;        /* a set of services and where they wait for a next request */
+
+    VEC(struct unmatched_arrival) unmatched;
+    uint32_t next_unmatched;
+    struct map unmatched_index;             /* to 1 + places in `unmatched` */
     VEC(struct last_arrival) last_arrivals; /* by CPU */
 };
 
@@ -205,6 +303,13 @@ struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread);
 struct connection *sockets_open_request(const struct sockets *sockets, struct request_ref ref);
 /* Takes the arrival of the data that has just been read. Its time is 0 if that was not seen. */
 struct arrival sockets_take_unread(const struct sockets *sockets, struct connection *connection);
+
+/* A loop may act on what it has read only in its next round, which it does not sleep before.
+ * asyncio does that. */
+static inline bool sockets_round_is_recent(const struct socket_thread *thread, uint64_t round)
+{
+    return round + 1 >= thread->round;
+}
 
 static inline uint64_t ports_identity(uint16_t local, uint16_t remote)
 {

@@ -1,12 +1,10 @@
 #include "track/sockets/unanswered.h"
 
 #include "track/sockets/endpoints.h"
+#include "track/sockets/messages.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/unmatched.h"
-
-/* A connection that is read in this many rounds, and never answered, is a one-way stream. */
-#define STREAM_ROUNDS 3
 
 static bool is_asleep(const struct sockets *sockets, thread_id thread)
 {
@@ -45,12 +43,14 @@ static bool awaits_answer(const struct sockets *sockets, const struct connection
 {
     const struct request *request = &connection->request;
     if (request->answered)
-        return request->sending && is_asleep(sockets, request->job.thread);
-    const bool streams =
-        request->read_rounds >= STREAM_ROUNDS && !sockets->use.items[request->job.service].answers;
-    const uint8_t remnant = JOB_BLURRED | JOB_ARRIVAL_UNSEEN;
-    return !request->hung_up && !request->reads_on && !streams &&
-           (request->job.flags & remnant) != remnant;
+        return request->answer.sending && is_asleep(sockets, request->job.thread);
+    if (request->hung_up || request->message.reads_on || request->is_remnant)
+        return false;
+    /* Most of what a logger or a publisher sends gets no answer. Dovecot's statistics and
+     * memcached's noreply need this. */
+    const bool is_one_way = 2 * connection->unanswered_messages >= connection->requests;
+    return !is_one_way &&
+           !messages_needs_no_answer(sockets, request->job.service, request->message.bytes);
 }
 
 /* 0 if it has several, since then nothing says which should have read a request. */
@@ -82,7 +82,7 @@ static void finish_connection(struct sockets *sockets, struct connection *connec
 {
     if (emit_if_unanswered(sockets, connection))
         return;
-    requests_close(sockets, connection);
+    requests_close(sockets, connection, SEQUEL_UNKNOWN);
     if (!connection->unread.time)
         return;
     const thread_id thread = connection->last_thread
@@ -117,18 +117,21 @@ static thread_id next_acceptor(const struct sockets *sockets, endpoint_id servic
     return parent ? parent : last;
 }
 
-/* Its connection still waits to be accepted. Had it been another program's on the same port, its
- * client would probably have had an answer and sent more. */
+/* Its connection still waits to be accepted. Arrivals are traced for the whole machine, where
+ * another network may have a server on the same port. */
 static void finish_unaccepted(struct sockets *sockets, const struct unmatched_arrival *unmatched)
 {
-    const endpoint_id service = endpoints_service_on_port(sockets, unmatched->local_port);
-    const struct service_use *use = service ? &sockets->use.items[service] : NULL;
-    if (use && use->acceptor && !unmatched->repeated && unmatched->arrival.time > use->accepted &&
-        (!unmatched->establishes || use->deferred_lead > 0))
-        finish_unread(sockets,
-                      unread_job(sockets, next_acceptor(sockets, service), service,
-                                 ++sockets->connections_made),
-                      unmatched->arrival.time);
+    const endpoint_id service =
+        endpoints_service_on_host(sockets, unmatched->host_digest, unmatched->local_port);
+    if (!service || unmatched_was_served(sockets, unmatched))
+        return;
+    const struct service_use *use = &sockets->use.items[service];
+    const bool has_data = !unmatched->establishes || use->deferred_lead > 0;
+    if (!use->acceptor || !has_data || unmatched->arrival.time <= use->accepted)
+        return;
+    const struct job job =
+        unread_job(sockets, next_acceptor(sockets, service), service, ++sockets->connections_made);
+    finish_unread(sockets, job, unmatched->arrival.time);
 }
 
 void unanswered_finish(struct sockets *sockets)
@@ -139,6 +142,6 @@ void unanswered_finish(struct sockets *sockets)
     VEC_EACH (each, &sockets->connections)
         if (*each && (*each)->role == SOCKET_SERVED)
             finish_connection(sockets, *each);
-    for (size_t i = 0; sockets->unmatched && i < UNMATCHED_KEPT; i++)
-        finish_unaccepted(sockets, &sockets->unmatched[i]);
+    VEC_EACH (unmatched, &sockets->unmatched)
+        finish_unaccepted(sockets, unmatched);
 }

@@ -4,11 +4,13 @@
 
 #include "track/sockets/state.h"
 
-/* A power of two. An arrival that another pushes out is merely unseen. */
-#define UNMATCHED_KEPT 65536
-
-void unmatched_keep(struct sockets *sockets, const struct socket_facts *facts, struct arrival arrival);
+void unmatched_keep(struct sockets *sockets, const struct socket_facts *facts,
+                    struct arrival arrival);
 /* What had arrived for the connection before its key was known. */
 struct arrival unmatched_claim(struct sockets *sockets, const struct connection *connection);
+/* Whether some program has evidently taken up the arrival's connection: it has answered, or the
+ * client has gone on to send more. */
+bool unmatched_was_served(const struct sockets *sockets, const struct unmatched_arrival *unmatched);
+void unmatched_free(struct sockets *sockets);
 
 #endif

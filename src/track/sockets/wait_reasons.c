@@ -6,6 +6,7 @@
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/messages.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 
@@ -95,19 +96,26 @@ void wait_reasons_on_sleep(struct sockets *sockets, struct task *task)
         wait_reasons_settle(sockets, task, NULL);
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     thread->delivered = thread->woken = 0;
-    thread->slept = call_polls(&task->call) ? task->open.start : thread->slept;
+    thread->slept = task->open.start;
+    const bool reads = blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
     /* A thread that sleeps in a read has finished a round, as one that polls has. */
-    thread->round += blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
+    thread->round += reads;
     struct connection *awaited = blocking_connection(sockets, task);
     if (awaited)
         awaited->found_empty = true;
-    if (awaited && awaited->role == SOCKET_SERVED && task->call.action == ACTION_RECEIVE)
-        requests_on_sleep_in_read(task, awaited);
+    /* A thread that serves one connection may poll that, when a read has found nothing. */
+    if (call_is_in(&task->call, CALL_POLL) && !thread->serves_many)
+        awaited = sockets->connections.items[thread->found_empty];
+    if (reads || call_polls(&task->call)) {
+        requests_on_sleep(sockets, task);
+        if (awaited && awaited->role == SOCKET_SERVED)
+            messages_on_sleep(sockets, task, awaited);
+    }
     peer_calls_on_sleep(sockets, task);
 }
 
 void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
-                     nanos time)
+                          nanos time)
 {
     const bool polls = call_polls(&task->call);
     if (task->open.flags & SLICE_UNINTERRUPTIBLE || (!polls && !blocks_on_descriptor(&task->call)))

@@ -21,6 +21,6 @@ static inline bool call_polls(const struct open_call *call)
 /* As sockets_on_sleep and sockets_on_wake. */
 void wait_reasons_on_sleep(struct sockets *sockets, struct task *task);
 void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
-                     nanos time);
+                          nanos time);
 
 #endif

@@ -14,11 +14,6 @@ static bool in_call(const struct task *task, enum call_family family)
     return call_is_in(&task->call, family);
 }
 
-static bool is_sending(const struct task *task)
-{
-    return in_call(task, CALL_WRITE) || in_call(task, CALL_SEND) || in_call(task, CALL_CLOSE);
-}
-
 static bool is_uninterruptible(const struct slice *wait)
 {
     return wait->flags & SLICE_UNINTERRUPTIBLE;
@@ -73,10 +68,8 @@ static void judge_interrupt(struct objects *objects, const struct waking *waking
     if (is_traffic || is_from_network)
         objects_usage(objects, wait->object)->marks |= MARK_SOCKET;
 
-    /* On loopback, the softirq delivers what the current task sends. Any local client needs this,
-     * such as those in a Django stack behind nginx. */
-    const bool is_loopback = is_traffic && waking->current && is_sending(waking->current);
-    if (is_loopback)
+    /* Any local client needs this, such as those in a Django stack behind nginx. */
+    if (is_traffic && waking->is_loopback)
         blame_by_inference(wait, waking);
     else if (has_source)
         wait->ended_by = waking->source;

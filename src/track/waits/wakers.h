@@ -11,6 +11,7 @@ struct waking {
     bool idle;
     enum context context;    /* from the flags, irq events or the stack */
     enum wake_source source; /* in an interrupt: whose, if anything says */
+    bool is_loopback;        /* a softirq is delivering what the current task sends */
 };
 
 /* Whether the current task made the wake-up, and was not merely interrupted by it. */
