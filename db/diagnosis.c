@@ -84,6 +84,7 @@ static const struct row_field FACT_FIELDS[] = {
     PARTY_FIELDS(fact, party, ""),
     FIELD(fact, other, "other_thread", VALUE_THREAD),
     FIELD(fact, third, "third_thread", VALUE_THREAD),
+    FIELD(fact, peer, "endpoint", VALUE_ENDPOINT),
     FIELD(fact, time, "time_ns", VALUE_TIME),
     FIELD(fact, other_time, "other_ns", VALUE_TIME),
     FIELD(fact, count, "count", VALUE_TIME),
@@ -99,6 +100,34 @@ static const struct row_field SERVICE_FIELDS[] = {
     FIELD(service_total, slow_from, "slow_from_ns", VALUE_TIME),
     FIELD(service_total, blurred, "blurred", VALUE_TIME),
     FIELD(service_total, arrivals_unseen, "arrivals_unseen", VALUE_TIME),
+    FIELD(service_total, inner, "inner_requests", VALUE_TIME),
+    FIELD(service_total, standing, "standing", VALUE_TIME),
+    FIELD(service_total, unframed, "unframed", VALUE_TIME),
+};
+
+static const struct row_field PEER_FIELDS[] = {
+    FIELD(peer_total, peer, "endpoint", VALUE_ENDPOINT),
+    FIELD(peer_total, calls, "calls", VALUE_TIME),
+    FIELD(peer_total, time, "time_ns", VALUE_TIME),
+    FIELD(peer_total, p50, "p50_ns", VALUE_TIME),
+    FIELD(peer_total, p99, "p99_ns", VALUE_TIME),
+    FIELD(peer_total, max, "max_ns", VALUE_TIME),
+};
+
+static const struct row_field HANDLER_FIELDS[] = {
+    FIELD(handler_total, handler, "stack", VALUE_STACK),
+    FIELD(handler_total, requests, "requests", VALUE_TIME),
+    FIELD(handler_total, time, "time_ns", VALUE_TIME),
+    FIELD(handler_total, p50, "p50_ns", VALUE_TIME),
+    FIELD(handler_total, p99, "p99_ns", VALUE_TIME),
+    FIELD(handler_total, max, "max_ns", VALUE_TIME),
+    WORST_FIELDS(handler_total, slowest),
+};
+
+static const struct row_field SET_ASIDE_FIELDS[] = {
+    FIELD(set_aside_connection, service, "endpoint", VALUE_ENDPOINT),
+    FIELD(set_aside_connection, number, "connection", VALUE_TIME),
+    ENUM_FIELD(set_aside_connection, framing, "kind", FRAMING_NAMES, FRAMING_STANDING),
 };
 
 static const struct row_field JOB_TOTAL_FIELDS[] = {
@@ -125,6 +154,10 @@ static const struct row_table FINDINGS = ROW_TABLE("findings", finding_row, FIND
 static const struct row_table FINDING_PARTS = ROW_TABLE("finding_causes", cause_row, CAUSE_FIELDS);
 static const struct row_table FACTS = ROW_TABLE("finding_facts", fact, FACT_FIELDS);
 static const struct row_table SERVICES = ROW_TABLE("services", service_total, SERVICE_FIELDS);
+static const struct row_table PEERS = ROW_TABLE("peers", peer_total, PEER_FIELDS);
+static const struct row_table HANDLERS = ROW_TABLE("handlers", handler_total, HANDLER_FIELDS);
+static const struct row_table SET_ASIDE =
+    ROW_TABLE("set_aside", set_aside_connection, SET_ASIDE_FIELDS);
 static const struct row_table JOB_TOTALS = ROW_TABLE("job_totals", diagnosis, JOB_TOTAL_FIELDS);
 static const struct row_table SITES = ROW_TABLE("wait_sites", wait_site, SITE_FIELDS);
 
@@ -155,6 +188,8 @@ void store_save_diagnosis(struct store *store, const struct diagnosis *diagnosis
     rows_save(store, &FINDING_PARTS, causes.items, causes.count);
     rows_save(store, &FACTS, diagnosis->facts.items, diagnosis->facts.count);
     rows_save(store, &SERVICES, diagnosis->services.items, diagnosis->services.count);
+    rows_save(store, &PEERS, diagnosis->peers.items, diagnosis->peers.count);
+    rows_save(store, &HANDLERS, diagnosis->handlers.items, diagnosis->handlers.count);
     rows_save(store, &JOB_TOTALS, diagnosis, 1);
     VEC_FREE(&causes);
     VEC_FREE(&findings);
@@ -196,6 +231,21 @@ void store_load_diagnosis(struct store *store, struct diagnosis *diagnosis)
     rows_load(store, &FACTS, diagnosis->facts.items, diagnosis->facts.count);
     ROWS_ALLOCATE(store, &SERVICES, &diagnosis->services, 0);
     rows_load(store, &SERVICES, diagnosis->services.items, diagnosis->services.count);
+    ROWS_ALLOCATE(store, &PEERS, &diagnosis->peers, 0);
+    rows_load(store, &PEERS, diagnosis->peers.items, diagnosis->peers.count);
+    ROWS_ALLOCATE(store, &HANDLERS, &diagnosis->handlers, 0);
+    rows_load(store, &HANDLERS, diagnosis->handlers.items, diagnosis->handlers.count);
+}
+
+void store_save_set_aside(struct store *store, const struct set_aside_connections *connections)
+{
+    rows_save(store, &SET_ASIDE, connections->items, connections->count);
+}
+
+void store_load_set_aside(struct store *store, struct set_aside_connections *connections)
+{
+    ROWS_ALLOCATE(store, &SET_ASIDE, connections, 0);
+    rows_load(store, &SET_ASIDE, connections->items, connections->count);
 }
 
 void store_save_sites(struct store *store, const struct wait_sites *sites)

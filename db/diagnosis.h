@@ -16,5 +16,7 @@ void store_save_diagnosis(struct store *store, const struct diagnosis *diagnosis
 void store_load_diagnosis(struct store *store, struct diagnosis *diagnosis);
 void store_save_sites(struct store *store, const struct wait_sites *sites);
 void store_load_sites(struct store *store, struct wait_sites *sites);
+void store_save_set_aside(struct store *store, const struct set_aside_connections *connections);
+void store_load_set_aside(struct store *store, struct set_aside_connections *connections);
 
 #endif

@@ -120,11 +120,11 @@ bool store_export(struct store *store, const struct filter *filter, const char *
                   struct error *error)
 {
     static const char *const PLAIN[] = {
-        "origin",        "counters",       "processes",     "threads",     "objects",
-        "stacks",        "program",        "concurrency",   "path_totals", "thread_totals",
-        "object_totals", "stalls",         "findings",      "calls",       "lanes",
-        "reasons",       "endpoints",      "titles",        "job_totals",  "services",
-        "causes",        "finding_causes", "finding_facts", "wait_sites"};
+        "origin",     "counters",    "processes",   "threads",        "objects",       "stacks",
+        "program",    "concurrency", "path_totals", "thread_totals",  "object_totals", "stalls",
+        "findings",   "calls",       "lanes",       "reasons",        "endpoints",     "titles",
+        "job_totals", "services",    "causes",      "finding_causes", "finding_facts", "wait_sites",
+        "peers",      "handlers",    "set_aside"};
     sqlite3 *copy = NULL;
     virtual_add_tables(store, filter);
     bool done =

@@ -12,6 +12,8 @@ static struct label header_notes(const struct analysis *analysis, size_t warning
         notes = label(" thread: %s ", filter->thread_label.text);
     if (filter->objects)
         notes = label("%s lock: %s ", notes.text, filter->object_label.text);
+    if (filter->services)
+        notes = label("%s service: %s ", notes.text, filter->service_label.text);
     if (filter->from > 0 || filter->to < NANOS_MAX)
         notes = label("%s range: %s to %s ", notes.text,
                       clock_digits(analysis, analysis->totals.start, step).text,

@@ -34,7 +34,7 @@ struct moment {
 struct options {
     struct program_choice choice;
     struct text_list threads;
-    const char *stalled_thread, *object;
+    const char *stalled_thread, *object, *service;
     struct moment from, to, at;
     const char *output;
     const char *view;

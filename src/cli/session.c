@@ -76,6 +76,16 @@ static bool filter_threads(struct analysis *analysis, const char *pattern, struc
                       : "list them with: whywait report --view threads");
 }
 
+static bool filter_services(struct analysis *analysis, const char *pattern, struct error *error)
+{
+    filter_match_services(&analysis->filter, analysis->trace, pattern);
+    VEC_EACH (total, &analysis->diagnosis.services)
+        if (filter_has_service(&analysis->filter, total->service))
+            return true;
+    return FAIL(error, "no service matches '%s'; list them with: whywait report --view services",
+                pattern);
+}
+
 static bool apply_filters(struct analysis *analysis, const struct options *options,
                           struct error *error)
 {
@@ -88,6 +98,8 @@ static bool apply_filters(struct analysis *analysis, const struct options *optio
         !filter_match_objects(&analysis->filter, analysis->trace, options->object))
         return FAIL(error, "no object matches '%s'; list them with: whywait report --view objects",
                     options->object);
+    if (options->service && !filter_services(analysis, options->service, error))
+        return false;
     return filter_is_empty(&analysis->filter) || analysis_refilter(analysis, error);
 }
 

@@ -63,6 +63,11 @@ struct analysis {
     struct rollups rollups;
     struct sites sites;
     struct tiers *tiers;
+    struct handlers *handlers;
+    struct {
+        struct set_aside_connections all;
+        struct map by_connection; /* to an enum framing */
+    } set_aside;
     struct stalls all_stalls;
     /* These follow the filter, which starts empty. */
     struct filter filter;

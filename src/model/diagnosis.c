@@ -2,6 +2,7 @@
 
 const char *const SITE_ROLE_NAMES[] = {"plain",       "not-idle", "turns",
                                        "likely-work", "work",     "clients"};
+const char *const FRAMING_NAMES[] = {"timed", "standing", "unframed"};
 const char *const THROUGH_NAMES[] = {"nothing", "lock", "queue", "request"};
 const char *const FACT_KIND_NAMES[] = {
     [FACT_HELD_CROSSWISE] = "held-crosswise",
@@ -9,7 +10,10 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_STUCK] = "stuck",
     [FACT_INVERSION] = "inversion",
     [FACT_LATE_ROUND] = "late-round",
+    [FACT_AWAITED_FUTURES] = "awaited-futures",
     [FACT_LIMIT] = "limit",
+    [FACT_SERIES] = "series",
+    [FACT_HANDLER] = "handler",
     [FACT_FULL_POOL] = "full-pool",
     [FACT_STRAGGLER] = "straggler",
     [FACT_EMPTY_ROUNDS] = "empty-rounds",
@@ -68,6 +72,8 @@ size_t diagnosis_faults(const struct diagnosis *diagnosis)
 void diagnosis_free(struct diagnosis *diagnosis)
 {
     VEC_FREE(&diagnosis->services);
+    VEC_FREE(&diagnosis->peers);
+    VEC_FREE(&diagnosis->handlers);
     VEC_FREE(&diagnosis->causes);
     VEC_FREE(&diagnosis->findings);
     VEC_FREE(&diagnosis->facts);

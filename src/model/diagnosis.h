@@ -69,6 +69,14 @@ struct party {
     object_id object; /* that it waited for; or 0 */
 };
 
+/* Calls that a request makes one after another, to one peer and from one place. */
+struct series {
+    nanos start, end;
+    uint32_t calls; /* 0 if there is no series */
+    endpoint_id peer;
+    stack_id place; /* or 0 */
+};
+
 struct cause {
     enum cause_what what;
     enum reason_kind reason;
@@ -85,9 +93,13 @@ struct cause {
     nanos time, slow_time;
     double jobs, slow_jobs; /* that it touched; estimates, where samples or scaling place it */
     int64_t steps;
-    uint32_t ceiling; /* at a limit: how many calls were open; not stored */
-    uint32_t sum;     /* which of the gatherer's sums it came from; not stored */
-    nanos worst_time; /* its part in `worst` */
+    /* These four are not stored. */
+    bool is_behind;       /* the job was queued, and it is another that met the cause */
+    struct series series; /* that it is part of */
+    uint32_t ceiling;     /* at a limit: how many calls were open */
+    endpoint_id limited;  /* and to which peer */
+    uint32_t sum;         /* which of the gatherer's sums it came from; not stored */
+    nanos worst_time;     /* its part in `worst` */
     struct stall worst;
 };
 
@@ -96,12 +108,52 @@ struct causes {
     size_t count, capacity;
 };
 
+/* Whether a connection's requests can be timed. */
+enum __attribute__((packed)) framing {
+    FRAMING_TIMED,
+    FRAMING_STANDING, /* it waits by design */
+    FRAMING_UNFRAMED, /* its asks and answers do not pair */
+    FRAMING_COUNT,
+};
+
+struct set_aside_connection {
+    int64_t number;
+    endpoint_id service;
+    enum framing framing;
+};
+
+struct set_aside_connections {
+    struct set_aside_connection *items;
+    size_t count, capacity;
+};
+
+/* Of the requests that can be timed. */
 struct service_total {
     endpoint_id service;
     int64_t requests, blurred, arrivals_unseen;
     nanos time;
     nanos p50, p99, max;
-    nanos slow_from; /* a request of this length or more is a slow one */
+    nanos slow_from;            /* a request of this length or more is a slow one */
+    int64_t inner;              /* those that are calls of other recorded requests */
+    int64_t standing, unframed; /* connections */
+};
+
+/* Of the calls that requests waited for. */
+struct peer_total {
+    endpoint_id peer;
+    int64_t calls;
+    nanos time;
+    nanos p50, p99, max;
+};
+
+/* Of the requests in whose stacks the handler was seen. */
+struct handler_total {
+    stack_id handler; /* 0 for those in which none was */
+    int64_t requests;
+    nanos time;
+    nanos p50, p99; /* 0 if too many of its requests may have had no stack */
+    nanos max;
+    struct stall slowest;
 };
 
 /* What a label adds to a finding. wording/findings.c says what each field means for each kind. */
@@ -120,7 +172,10 @@ enum __attribute__((packed)) fact_kind {
     FACT_DEMAND,
     FACT_BUSY_POOL,
     FACT_HARMLESS_LOCK,
+    FACT_AWAITED_FUTURES,
     FACT_LIMIT,
+    FACT_SERIES,
+    FACT_HANDLER,
     FACT_FULL_POOL,
     FACT_KIND_COUNT,
 };
@@ -130,6 +185,7 @@ struct fact {
     uint32_t finding; /* its place among the findings, from 1 */
     struct party party;
     thread_id other, third;
+    endpoint_id peer;
     nanos time, other_time;
     int64_t count;
 };
@@ -138,10 +194,10 @@ struct fact {
 #define FINDING_CAUSES 3
 
 struct finding {
-    uint32_t labels; /* a bit for each enum finding_kind */
-    nanos cost;             /* what a cure would save, or else `time` */
-    nanos time, slow_time;  /* of all its causes, kept or not; 0 if no job waited for it */
-    int64_t jobs;           /* that it delayed */
+    uint32_t labels;         /* a bit for each enum finding_kind */
+    nanos cost;              /* what a cure would save, or else `time` */
+    nanos time, slow_time;   /* of all its causes, kept or not; 0 if no job waited for it */
+    int64_t jobs;            /* that it delayed */
     nanos each, worst_delay; /* what those lost to it, on average and at most */
     bool inferred;
     struct stall worst; /* its `thread` is 0 if there is no one moment to show */
@@ -157,13 +213,16 @@ struct diagnosis {
      * stretch of one, that was not. That is 0 if everything was. */
     int64_t walked_jobs;
     nanos longest_unwalked;
-    VEC(struct service_total) services; /* the busiest first */
+    VEC(struct service_total) services; /* the front door first */
+    VEC(struct peer_total) peers;       /* the costliest first */
+    VEC(struct handler_total) handlers; /* likewise */
     struct causes causes;               /* the largest first; they add up to `time` */
     VEC(struct finding) findings;       /* ranked; those that are only notes come last */
     VEC(struct fact) facts;
 };
 
 extern const char *const SITE_ROLE_NAMES[SITE_ROLE_COUNT];
+extern const char *const FRAMING_NAMES[FRAMING_COUNT];
 extern const char *const THROUGH_NAMES[THROUGH_COUNT];
 extern const char *const FACT_KIND_NAMES[FACT_KIND_COUNT];
 

@@ -30,6 +30,16 @@ bool object_matches(const struct trace *trace, object_id object, const char *pat
            strcmp(OBJECT_KINDS[candidate->kind].name, pattern) == 0;
 }
 
+bool service_matches(const struct trace *trace, endpoint_id service, const char *pattern)
+{
+    const struct endpoint *endpoint = trace_endpoint(trace, service);
+    const char *address = names_text(&trace->names, endpoint->name);
+    const char *port = strrchr(address, ':');
+    const thread_id main = trace_process(trace, endpoint->process)->main;
+    return name_matches(address, pattern) || (port && strcmp(port + 1, pattern) == 0) ||
+           (main && name_matches(trace_thread_name(trace, main), pattern));
+}
+
 static size_t match(bool **set, size_t count, const struct trace *trace, const char *pattern,
                     bool (*matches)(const struct trace *, uint32_t, const char *))
 {
@@ -59,14 +69,22 @@ size_t filter_match_objects(struct filter *filter, const struct trace *trace, co
     return match(&filter->objects, trace_object_limit(trace), trace, pattern, object_matches);
 }
 
+size_t filter_match_services(struct filter *filter, const struct trace *trace, const char *pattern)
+{
+    filter->service_label = label("%s", pattern);
+    return match(&filter->services, trace->endpoints.count, trace, pattern, service_matches);
+}
+
 bool filter_is_empty(const struct filter *filter)
 {
-    return !filter->threads && !filter->objects && filter->from == 0 && filter->to == NANOS_MAX;
+    const bool has_all_time = filter->from == 0 && filter->to == NANOS_MAX;
+    return has_all_time && !filter->threads && !filter->objects && !filter->services;
 }
 
 void filter_clear(struct filter *filter)
 {
     free(filter->threads);
     free(filter->objects);
+    free(filter->services);
     *filter = FILTER_EMPTY;
 }

@@ -8,7 +8,8 @@ struct filter {
     nanos from, to;
     bool *threads; /* by id; NULL lets all through */
     bool *objects;
-    struct label thread_label, object_label;
+    bool *services;
+    struct label thread_label, object_label, service_label;
 };
 
 #define FILTER_EMPTY ((struct filter){.to = NANOS_MAX})
@@ -19,10 +20,13 @@ bool name_matches(const char *name, const char *pattern);
 bool thread_matches(const struct trace *trace, thread_id thread, const char *pattern);
 /* Whether `pattern` is the object's address, kind, name or last word, or a glob of its name. */
 bool object_matches(const struct trace *trace, object_id object, const char *pattern);
+/* Whether `pattern` is the service's port, or the name or a glob of its address or its program. */
+bool service_matches(const struct trace *trace, endpoint_id service, const char *pattern);
 
 /* These return the number of matches. The first adds to the threads that were chosen before. */
 size_t filter_add_threads(struct filter *filter, const struct trace *trace, const char *pattern);
 size_t filter_match_objects(struct filter *filter, const struct trace *trace, const char *pattern);
+size_t filter_match_services(struct filter *filter, const struct trace *trace, const char *pattern);
 bool filter_is_empty(const struct filter *filter);
 /* Frees, and leaves FILTER_EMPTY. */
 void filter_clear(struct filter *filter);
@@ -35,6 +39,11 @@ static inline bool filter_has_thread(const struct filter *filter, thread_id thre
 static inline bool filter_has_object(const struct filter *filter, object_id object)
 {
     return !filter->objects || filter->objects[object];
+}
+
+static inline bool filter_has_service(const struct filter *filter, endpoint_id service)
+{
+    return !filter->services || filter->services[service];
 }
 
 #endif

@@ -28,12 +28,13 @@ enum finding_kind {
     FINDING_UNEXPLAINED,
     FINDING_HARMLESS, /* no fault, but something that looks like one */
     FINDING_LIMIT,
+    FINDING_MANY_CALLS,
     FINDING_KIND_COUNT,
 };
 
 struct finding_kind_info {
     const char *name;
-    const char *advice; /* what usually helps; "" if nothing follows from the label alone */
+    const char *advice;      /* what usually helps; "" if nothing follows from the label alone */
     bool stops_every_thread; /* so a lock or a pool that it holds up is no part of the fault */
 };
 

@@ -9,13 +9,13 @@
 
 /* Derived tables are a cache, and this is part of its key. Raise it with any change that makes the
  * analysis give another answer, and old stores get the new one. */
-#define ANALYSIS_VERSION 12
+#define ANALYSIS_VERSION 13
 
 /* The choices on which every derived figure depends. */
 struct program_key {
     process_id process;  /* with its descendants; if this and `thread` are 0, all threads */
     thread_id thread;    /* with its descendants, where its process is unknown */
-    endpoint_id service; /* or 0; all processes that answer on it belong too */
+    endpoint_id service; /* the busiest, if all processes that answer requests belong; or 0 */
     thread_id end_thread;
     uint32_t cpus;
     bool follow_holders;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
+#include "present/wording/services.h"
 #include "present/wording/warnings.h"
 #include "present/wording/words.h"
 #include "report/json.h"
@@ -118,6 +119,8 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
     set_number(jobs, "unknown_ns", diagnosis->unknown_time);
     json_object_set_new(root, "jobs", jobs);
     json_object_set_new(root, "services", rows_of(table_of_services(analysis, EVERYTHING)));
+    json_object_set_new(root, "handlers", rows_of(table_of_handlers(analysis, EVERYTHING)));
+    json_object_set_new(root, "peers", rows_of(table_of_peers(analysis, EVERYTHING)));
     json_object_set_new(root, "causes", rows_of(table_of_causes(analysis, EVERYTHING)));
     json_object_set_new(root, "findings", rows_of(table_of_findings(analysis, EVERYTHING)));
     json_t *notes = json_array();
@@ -128,6 +131,9 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
     }
     if (*finding_unknown_text(analysis).text)
         json_array_append_new(notes, report_json_string(finding_unknown_text(analysis).text));
+    VEC_EACH (total, &diagnosis->services)
+        if (*services_note(analysis, total).text)
+            json_array_append_new(notes, report_json_string(services_note(analysis, total).text));
     json_object_set_new(root, "notes", notes);
     char *others = others_describe(analysis);
     json_object_set_new(root, "others", others ? report_json_string(others) : json_null());

@@ -182,8 +182,9 @@ const struct view_type REQUESTS_VIEW = {
     .name = "Requests",
     .name_for = name_for,
     .is_worth_offering = latencies_matter,
-    .variants = VARIANTS(DRAWN("overview"), TOPIC("services"), TOPIC("latency"),
-                         TOPIC("latency-histogram"), TOPIC("slow-causes"), TOPIC("slowest")),
+    .variants =
+        VARIANTS(DRAWN("overview"), TOPIC("services"), TOPIC("latency"), TOPIC("latency-histogram"),
+                 TOPIC("slow-causes"), TOPIC("slowest"), TOPIC("handlers"), TOPIC("peers")),
     .hints = HINTS(ACTION_DRILL, ACTION_DOWN, ACTION_ZOOM_IN, ACTION_NEXT_SERVICE, ACTION_INSPECT,
                    ACTION_MARK, ACTION_PAN_LEFT, ACTION_CLOCK),
     .state_size = sizeof(struct overview),

@@ -7,6 +7,7 @@
 
 #include "explain/causes/job_walk.h"
 #include "explain/causes/sampling.h"
+#include "explain/causes/trails.h"
 #include "explain/thresholds.h"
 
 static inline bool cause_is_recorder(const struct analysis *analysis, const struct cause *cause)
@@ -25,7 +26,7 @@ static inline bool diagnosis_is_complete(const struct diagnosis *diagnosis)
 /* What makes two causes one. It has no padding, so it is hashed and compared as bytes. */
 struct cause_key {
     const char *subject, *detail, *peer;
-    uint64_t place, waiter_place;
+    uint64_t place, waiter_place, series;
     thread_id family, waiter_family, rival_family;
     name_id object, waiter_object;
     uint32_t classes; /* of the two waits' lengths */
@@ -66,6 +67,8 @@ struct cause_sums {
     nanos turned_away; /* the part of it that got a coarser sum, since a new one was last earned */
 };
 
+/* Equal for series from one function to one peer, and 0 for a cause that is in none. */
+uint64_t cause_series_key(const struct analysis *analysis, const struct cause *cause);
 struct cause_key cause_key_of(const struct analysis *analysis, const struct cause *cause,
                               enum cause_grain grain);
 /* The sum with the cause's key, which starts with no time. Valid until the next call. */
@@ -92,7 +95,9 @@ struct delays {
     parts;
     VEC(struct delayed_job {
         struct stall stall;
-        double count; /* of the jobs that it stands for */
+        stack_id handler;
+        bool was_queued; /* mostly, so its handler had no part in it */
+        double count;    /* of the jobs that it stands for */
     })
     jobs;
     nanos least;
@@ -125,6 +130,7 @@ struct cause_gatherer {
     double count;                   /* of the jobs like it that it stands for */
     VEC(uint32_t) touched, sampled; /* the sums that have its time, and its short steps' samples */
     nanos longest_stall;
+    nanos behind; /* its time in a queue */
 };
 
 /* A job_visitor. */
@@ -142,8 +148,5 @@ void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm);
 /* In places.c. Both keep the sum of all the times. */
 void places_of_running(const struct analysis *analysis, struct cause_sums *sums);
 void places_of_waits(const struct analysis *analysis, struct causes *causes);
-
-/* The frames of a trail, innermost first, beginning at the place `stack`. Returns how many. */
-size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *frames);
 
 #endif

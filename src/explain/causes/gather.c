@@ -211,6 +211,8 @@ static void take_step(void *receiver, const struct slice *step, struct cause *ca
     const bool wants_cpu = step->state == BEHAVIOUR_PREEMPTED || step->state == BEHAVIOUR_OVERHEAD;
     gatherer->sampler->steps++;
     gatherer->step = step;
+    gatherer->behind +=
+        cause->is_behind || (cause_is_queued(cause) && !cause->ceiling) ? cause->time : 0;
     if (gatherer->observer)
         gatherer->observer->step(gatherer->observer->receiver, step, cause);
     if (!is_wanted(gatherer, cause))
@@ -326,6 +328,7 @@ static void walk_job(struct cause_gatherer *gatherer, const struct job *job, str
     gatherer->sampler = gatherer->is_slow ? &gatherer->slow : &gatherer->typical;
     gatherer->count = (double)stands_for / (double)length;
     gatherer->has_serial_phases = has_serial_phases(gatherer->analysis, job);
+    gatherer->behind = 0;
     gatherer->walked_jobs++;
     const struct job_plan plan = sampler_plan(gatherer->sampler, job, stands_for);
     if (!plan.stretches)

@@ -5,6 +5,7 @@
  * the sample that has most of the job's long steps. */
 #include "explain/causes/causes.h"
 
+#include "explain/jobs/handlers.h"
 #include "explain/jobs/jobs.h"
 #include "explain/thresholds.h"
 
@@ -46,6 +47,15 @@ static void keep_part(struct delays *delays, uint32_t place, nanos time)
     VEC_PUSH(&delays->parts, (struct delay){time, (uint32_t)delays->jobs.count, place + 1});
 }
 
+static void keep_job(struct cause_gatherer *gatherer, struct job_norm norm)
+{
+    const struct job *job = gatherer->job;
+    const bool was_queued = gatherer->behind > (job->end - job->start) / 2;
+    const stack_id handler = was_queued ? 0 : handlers_behind(gatherer->analysis, job);
+    VEC_PUSH(&gatherer->delays.jobs,
+             (struct delayed_job){job_as_stall(job, norm), handler, was_queued, gatherer->count});
+}
+
 void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm)
 {
     const struct cause_sum *sums = gatherer->sums.all.items;
@@ -67,8 +77,7 @@ void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm)
             keep_part(delays, *place, time);
     }
     if (delays->parts.count > before)
-        VEC_PUSH(&delays->jobs,
-                 (struct delayed_job){job_as_stall(gatherer->job, norm), gatherer->count});
+        keep_job(gatherer, norm);
     while (delays->parts.count > DELAYS_KEPT_MAX)
         drop_small_delays(delays);
 }

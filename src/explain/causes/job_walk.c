@@ -12,12 +12,11 @@
 #include "explain/causes/job_walk.h"
 
 #include "base/invariant.h"
+#include "explain/causes/series.h"
 #include "explain/causes/step_cause.h"
+#include "explain/jobs/handovers.h"
 #include "explain/jobs/tiers.h"
 #include "explain/sites/sites.h"
-
-/* Calls that seem to lead round in a circle are followed no deeper than this. */
-#define TIERS_MAX 8
 
 struct job_walker {
     struct step_context context;
@@ -43,6 +42,8 @@ static void give(struct job_walker *walker, const struct slice *step, struct cau
     cause->culprit_class = cause->culprit.object ? class_of(cause->time) : 0;
     cause->waiter_class =
         cause->waiter.object ? class_of(cause->worst.end - cause->worst.start) : 0;
+    if (walker->context.series.calls && series_has(&walker->context.series, step))
+        cause->series = walker->context.series;
     walker->time = step->start;
     walker->sink.step(walker->sink.receiver, step, cause);
 }
@@ -204,10 +205,11 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
     const struct job *request = tiers_request_of(analysis, call);
     const char *peer =
         names_text(&analysis->trace->names, trace_endpoint(analysis->trace, call->peer)->name);
-    struct job_walker inner = {{analysis, request ? request : &quick, .peer = peer},
-                               walker->sink,
-                               walker->time,
-                               .tier = walker->tier + 1};
+    struct job_walker inner = {
+        {analysis, request ? request : &quick, peer, .series = walker->context.series},
+        walker->sink,
+        walker->time,
+        .tier = walker->tier + 1};
     const nanos start = MAX(from, inner.context.job->start);
     walk_from(&inner, start);
     walker->time = inner.time;
@@ -237,7 +239,7 @@ static bool is_seen_on_thread(const struct job *job, const struct segment *call)
 }
 
 /* It stops short if the work is cancelled. */
-static void walk_from(struct job_walker *walker, nanos from)
+static void walk_segments(struct job_walker *walker, nanos from)
 {
     const struct job *job = walker->context.job;
     thread_id thread = job->thread;
@@ -253,6 +255,30 @@ static void walk_from(struct job_walker *walker, nanos from)
         thread = call->thread;
     }
     walk_leg(walker, thread, from);
+}
+
+static void walk_from(struct job_walker *walker, nanos from)
+{
+    const struct analysis *analysis = walker->context.analysis;
+    const struct job *job = walker->context.job;
+    if (job->kind != JOB_REQUEST) {
+        walk_segments(walker, from);
+        return;
+    }
+    if (!walker->context.series.calls)
+        walker->context.series = series_find(analysis, job);
+    const struct segment handed = handovers_find(analysis, job);
+    struct kept_job with_worker = {0};
+    if (handed.thread) {
+        job_keep(&with_worker, job);
+        segments_add(&with_worker.segments, &handed);
+        with_worker.job.thread = handed.thread;
+        job_take_segments(&with_worker.job, &with_worker.segments);
+        walker->context.job = &with_worker.job;
+    }
+    walk_segments(walker, from);
+    walker->context.job = job;
+    VEC_FREE(&with_worker.segments);
 }
 
 void job_walk(const struct analysis *analysis, const struct job *job, struct job_walk_sink sink)

@@ -6,6 +6,7 @@
 
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
+#include "model/own_frames.h"
 
 /* `whole` times part / parts, where those may be too large to multiply. */
 static nanos share_of(nanos whole, nanos part, nanos parts)
@@ -76,16 +77,26 @@ static uint64_t function_key(const struct trace *trace, stack_id frame)
     return (uint64_t)(enters_library ? 0 : known->function) << 32 | known->module;
 }
 
-/* A sample with none of the program's own frames is known by its innermost. */
+/* A sample is known by the user's own code, since that is what can be changed. Failing that it is
+ * known by a package's, or else by its innermost frame. */
+static stack_id own_frame(const struct analysis *analysis, stack_id stack)
+{
+    const struct stack_info *info = sites_stack_info(analysis, stack);
+    const bool is_in_package =
+        info->users != info->site && info->users &&
+        stacks_may_call_handlers(&analysis->trace->stacks, &analysis->trace->names, info->site);
+    return is_in_package && !sites_is_wrapper(analysis, info->users) ? info->users : info->site;
+}
+
 static stack_id first_frame(const struct analysis *analysis, stack_id stack)
 {
-    const stack_id site = sites_stack_info(analysis, stack)->site;
-    return site ? site : stack;
+    const stack_id frame = own_frame(analysis, stack);
+    return frame ? frame : stack;
 }
 
 static stack_id next_frame(const struct analysis *analysis, stack_id frame)
 {
-    return sites_stack_info(analysis, stacks_frame(&analysis->trace->stacks, frame)->caller)->site;
+    return own_frame(analysis, stacks_frame(&analysis->trace->stacks, frame)->caller);
 }
 
 /* The deepest function that holds most of the weight, or else the heaviest. 0 if none has enough
@@ -208,9 +219,11 @@ static void place_members(const struct analysis *analysis, struct members *membe
 static uint64_t circumstances(const struct cause_sum *sum)
 {
     const struct cause *cause = &sum->cause;
-    const uint64_t parts[] = {cause->through == THROUGH_LOCK, cause->reason,
+    const uint64_t parts[] = {cause->through == THROUGH_LOCK,
+                              cause->reason,
                               cause->flags & (CAUSE_ALONE | CAUSE_POOL_FULL),
                               (uintptr_t)cause->peer,
+                              sum->key.series,
                               cause->through == THROUGH_LOCK ? sum->key.waiter_object : 0};
     return map_hash(parts, sizeof parts);
 }

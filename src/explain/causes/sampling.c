@@ -5,9 +5,10 @@
 nanos sampler_offer(struct job_sampler *sampler, const struct job *job, struct job_norm norm)
 {
     const nanos length = job->end - job->start;
-    const bool is_longest = length > sampler->longest;
+    /* Where each job is a little longer than the last, only some need be walked for that. */
+    const bool is_longest = length - length / 8 > sampler->longest;
     sampler->time = MIN(sampler->time + length, NANOS_MAX);
-    sampler->longest = MAX(sampler->longest, length);
+    sampler->longest = is_longest ? length : sampler->longest;
     /* Marks are at least this far apart, so no job that is sampled could hold two. */
     if (length >= sampler->spacing / 2 || is_longest)
         return length;

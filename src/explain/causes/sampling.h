@@ -19,12 +19,13 @@
 /* Slow jobs and typical ones each have their own. A zeroed one walks every job at first. */
 struct job_sampler {
     int64_t steps;
-    nanos walked;        /* the time that those steps covered */
-    nanos time, longest; /* of the jobs that were offered */
-    nanos spacing;       /* the mean distance between marks; 0 while every job is walked */
-    nanos part_max;      /* the most time that a stretch may stand for */
-    nanos next_mark;     /* its distance from the last */
-    nanos unwalked;      /* for which no job stands yet */
+    nanos walked;         /* the time that those steps covered */
+    nanos time;           /* of the jobs that were offered */
+    nanos longest;        /* of those that were walked for their length */
+    nanos spacing;        /* the mean distance between marks; 0 while every job is walked */
+    nanos part_max;       /* the most time that a stretch may stand for */
+    nanos next_mark;      /* its distance from the last */
+    nanos unwalked;       /* for which no job stands yet */
     struct kept_job last; /* of those that make up that time; it stands for them if none follows */
     struct job_norm last_norm;
 };

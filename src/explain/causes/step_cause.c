@@ -53,6 +53,7 @@ static void set_route(const struct step_context *context, const struct slice *st
     if (route->inferred_since <= step->start)
         cause->flags |= CAUSE_INFERRED;
     if (route->lock.since <= step->start) {
+        cause->is_behind = is_for_another(job, route->lock.waiter.thread, step->start);
         cause->through = THROUGH_LOCK;
         cause->waiter = route->lock.waiter;
         cause->holder = step->thread == route->holder.thread
@@ -83,6 +84,13 @@ static void set_peer(struct cause *cause, const struct trace *trace, const struc
 {
     const char *peer = names_text(&trace->names, trace_endpoint(trace, segment->peer)->name);
     set_reason(cause, (struct wait_reason){REASON_PEER, segment->inferred, .subject = peer});
+}
+
+static void set_limit(struct cause *cause, const struct segment *limit)
+{
+    cause->flags |= CAUSE_AT_LIMIT;
+    cause->ceiling = limit->count;
+    cause->limited = limit->peer;
 }
 
 static enum cause_what what_ended(const struct object *object, const struct slice *wait)
@@ -174,8 +182,7 @@ struct cause step_cause_of_parking(const struct step_context *context, const str
         set_peer(&cause, context->analysis->trace, limit);
         cause.culprit = (struct party){.thread = limit->thread};
         cause.through = THROUGH_REQUEST;
-        cause.flags |= CAUSE_AT_LIMIT;
-        cause.ceiling = limit->count;
+        set_limit(&cause, limit);
     } else if (awaits_client && is_tied_up) {
         set_reason(&cause, reason);
         cause.through = THROUGH_REQUEST;
@@ -288,6 +295,13 @@ struct cause step_cause(const struct step_context *context, const struct slice *
         describe_wait(context, step, &cause);
     else if (step->state != BEHAVIOUR_UNKNOWN)
         describe_wait_for_cpu(context->analysis, step, &cause);
+    /* A thread that waits for a connection to come free waits as it would for any lock. */
+    const bool waits_for_others =
+        cause_is_through_lock(&cause) || (cause_is_awaited(&cause) && cause.waiter.thread);
+    const struct segment *limit =
+        waits_for_others ? step_limit_before(context->job, step->end) : NULL;
+    if (limit && cause.worst.end >= limit->end - DELAY_MIN)
+        set_limit(&cause, limit);
     if (pools_is_full(context->analysis, step->thread, step->start))
         cause.flags |= CAUSE_POOL_FULL;
     return cause;

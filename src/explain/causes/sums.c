@@ -6,49 +6,16 @@
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 
-_Static_assert(sizeof(struct cause_key) == 3 * sizeof(char *) + 48 || sizeof(char *) < 8,
+_Static_assert(sizeof(struct cause_key) == 3 * sizeof(char *) + 56 || sizeof(char *) < 8,
                "a key has no padding");
 
-static size_t gather_frames(const struct analysis *analysis, stack_id stack, bool only_named,
-                            stack_id *frames)
+uint64_t cause_series_key(const struct analysis *analysis, const struct cause *cause)
 {
-    const struct trace *trace = analysis->trace;
-    size_t count = 0;
-    name_id last = 0;
-    for (; stack && count < TRAIL_FRAMES;
-         stack = sites_stack_info(analysis, stacks_frame(&trace->stacks, stack)->caller)->site) {
-        const name_id function = stacks_frame(&trace->stacks, stack)->function;
-        const bool is_recursion = count && function == last;
-        if (is_recursion ||
-            (only_named && !stacks_has_symbol(&trace->stacks, &trace->names, stack)))
-            continue;
-        frames[count++] = stack;
-        last = function;
-    }
-    return count;
-}
-
-size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *frames)
-{
-    const size_t count = gather_frames(analysis, stack, true, frames);
-    /* One offset is a place to look up, and more would only be noise. */
-    return count ? count : MIN(gather_frames(analysis, stack, false, frames), 1);
-}
-
-/* A wait's place is its trail and its line. Running code moves from line to line. */
-static uint64_t place_key(const struct analysis *analysis, stack_id stack, bool with_line)
-{
-    stack_id frames[TRAIL_FRAMES];
-    uint32_t parts[TRAIL_FRAMES + 2] = {0};
-    const size_t count = trail_frames(analysis, stack, frames);
-    if (!count)
-        return 0;
-    for (size_t i = 0; i < count; i++)
-        parts[i] = stacks_frame(&analysis->trace->stacks, frames[i])->function;
-    const struct frame *innermost = stacks_frame(&analysis->trace->stacks, frames[0]);
-    parts[TRAIL_FRAMES] = innermost->module;
-    parts[TRAIL_FRAMES + 1] = with_line ? innermost->line : 0;
-    return map_hash(parts, sizeof parts) | 1;
+    const struct series *series = &cause->series;
+    const stack_id users = series->calls ? sites_stack_info(analysis, series->place)->users : 0;
+    const stack_id place = users ? users : series->place;
+    const name_id function = place ? stacks_frame(&analysis->trace->stacks, place)->function : 0;
+    return series->calls ? (uint64_t)function << 32 | series->peer | UINT64_C(1) << 31 : 0;
 }
 
 struct cause_key cause_key_of(const struct analysis *analysis, const struct cause *cause,
@@ -65,6 +32,7 @@ struct cause_key cause_key_of(const struct analysis *analysis, const struct caus
                             cause->peer,
                             culprit->stack,
                             waiter->stack,
+                            grain == BY_FAMILY ? 0 : cause_series_key(analysis, cause),
                             analysis->families[culprit->thread].first,
                             analysis->families[waiter->thread].first,
                             analysis->families[cause->rival].first,
@@ -80,8 +48,8 @@ struct cause_key cause_key_of(const struct analysis *analysis, const struct caus
         key.object = key.waiter_object = key.classes = 0;
     if (grain <= BY_STACK_ALONE)
         return key;
-    key.place = place_key(analysis, culprit->stack, culprit->object);
-    key.waiter_place = place_key(analysis, waiter->stack, true);
+    key.place = trail_key(analysis, culprit->stack, culprit->object);
+    key.waiter_place = trail_key(analysis, waiter->stack, true);
     key.classes = 0;
     key.is_main = is_main && grain == BY_PLACE && !key.place;
     key.object = key.place || key.subject ? 0 : key.object;

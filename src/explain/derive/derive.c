@@ -7,6 +7,8 @@
 #include "db/diagnosis.h"
 #include "db/writer.h"
 #include "explain/derive/diagnose.h"
+#include "explain/jobs/handlers.h"
+#include "explain/jobs/set_aside.h"
 #include "explain/jobs/stalls.h"
 #include "explain/jobs/tiers.h"
 #include "explain/sites/pools.h"
@@ -92,12 +94,14 @@ static void derive_results(struct analysis *analysis, struct diagnosis_wording w
     struct store *store = analysis->store;
     store_reset_results(store);
     parallel_run("Analysing", FIRST_PASSES, run_first_pass, analysis);
+    set_aside_find(analysis);
     diagnose(analysis, (struct side_work){make_totals, analysis}, &analysis->diagnosis,
              &analysis->all_stalls);
     stalls_select(&analysis->all_stalls, &analysis->filter, &analysis->stalls);
     if (store_check(store, &(struct error){0})) {
         store_save_results(store, &analysis->program.key, &analysis->totals, &analysis->stalls);
         store_save_sites(store, &analysis->sites.all);
+        store_save_set_aside(store, &analysis->set_aside.all);
         save_diagnosis(analysis, wording);
     }
 }
@@ -152,6 +156,7 @@ bool analysis_derive(struct analysis *analysis, struct store *store,
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
     analysis->tiers = tiers_new();
+    analysis->handlers = handlers_new();
     sites_init(&analysis->sites, analysis->trace);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,
                            &analysis->all_stalls)) {
@@ -159,6 +164,8 @@ bool analysis_derive(struct analysis *analysis, struct store *store,
         store_load_sites(store, &analysis->sites.all);
         sites_index(analysis);
         pools_find(analysis, &analysis->sites.pools);
+        store_load_set_aside(store, &analysis->set_aside.all);
+        set_aside_index(analysis);
         store_load_diagnosis(store, &analysis->diagnosis);
         store_load_rollups(store, &analysis->rollups);
     } else {
@@ -216,10 +223,13 @@ void analysis_close(struct analysis *analysis)
     forget_results(analysis);
     VEC_FREE(&analysis->all_stalls.ranked);
     VEC_FREE(&analysis->rollups);
+    set_aside_free(analysis);
     pools_free(&analysis->sites.pools);
     sites_free(&analysis->sites);
     tiers_free(analysis->tiers);
     analysis->tiers = NULL;
+    handlers_free(analysis->handlers);
+    analysis->handlers = NULL;
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -3,7 +3,9 @@
 
 #include "base/parallel.h"
 #include "explain/findings/findings.h"
+#include "explain/jobs/handlers.h"
 #include "explain/jobs/saved_stall.h"
+#include "explain/jobs/services.h"
 #include "explain/jobs/stalls.h"
 #include "explain/jobs/tiers.h"
 
@@ -35,9 +37,10 @@ static void walk_jobs(struct cause_gatherer *gatherer, struct diagnosis *diagnos
 {
     const struct analysis *analysis = gatherer->analysis;
     diagnosis->lead = jobs_choose_lead(analysis);
-    jobs_sum_services(analysis, gatherer->filter, diagnosis);
+    services_sum(analysis, gatherer->filter, diagnosis);
     if (!trace_has_states(analysis->trace))
         return;
+    handlers_sum(analysis, gatherer->filter, diagnosis);
     const bool may_have_tiers = diagnosis->lead == JOB_REQUEST && diagnosis->services.count > 1;
     jobs_each(analysis, gatherer->filter, diagnosis->lead,
               may_have_tiers ? add_if_outer : causes_add_job, gatherer);

@@ -71,12 +71,18 @@ static struct fact fact_of_limit(const struct cause_group *group)
 {
     struct fact fact = {FACT_LIMIT, .time = group_time(group, is_at_limit)};
     int64_t calls = 0;
+    nanos in_calls = 0;
     VEC_EACH (cause, &group->causes) {
-        calls += is_at_limit(cause) ? 0 : cause->steps;
-        if (is_at_limit(cause) && !fact.count)
+        const bool is_call =
+            cause->reason == REASON_PEER && !is_at_limit(cause) && !cause_is_through_lock(cause);
+        calls += is_call ? cause->steps : 0;
+        in_calls += is_call ? cause->time : 0;
+        if (is_at_limit(cause) && !fact.count) {
             fact.count = cause->ceiling;
+            fact.peer = cause->limited;
+        }
     }
-    fact.other_time = calls ? (group->finding.time - fact.time) / calls : 0;
+    fact.other_time = calls ? in_calls / calls : 0;
     return fact;
 }
 
@@ -85,6 +91,19 @@ void label_limits(struct cause_groups *groups)
     VEC_EACH (group, &groups->all)
         if (group->causes.count && group_time(group, is_at_limit) > group->finding.time / 3)
             group_label(group, FINDING_LIMIT, fact_of_limit(group));
+}
+
+void label_series(struct cause_groups *groups)
+{
+    VEC_EACH (group, &groups->all) {
+        const struct series *series = group->causes.count ? &group->causes.items->series : NULL;
+        if (series && series->calls)
+            group_label(group, FINDING_MANY_CALLS,
+                        (struct fact){FACT_SERIES, .party.stack = series->place,
+                                      .peer = series->peer,
+                                      .time = (series->end - series->start) / series->calls,
+                                      .count = series->calls});
+    }
 }
 
 void label_runtime_pools(struct cause_groups *groups)

@@ -1,9 +1,10 @@
-/* How many jobs a group of causes delayed, and by how much. A job may suffer several of its causes, so
- * this cannot be added up from theirs, and is counted from what each job lost.
+/* How many jobs a group of causes delayed, and by how much. A job may suffer several of its causes,
+ * so this cannot be added up from theirs, and is counted from what each job lost.
  *
  * Say four requests wait 600 ms for a lock, and 400 more wait 3 ms each behind them. The mean of 9
  * ms describes none of them. Half of the time is lost in waits of 600 ms, so that is the usual
- * delay, and the jobs that count are those that lost at least a quarter of it: "4 lost 600 ms each".
+ * delay, and the jobs that count are those that lost at least a quarter of it: "4 lost 600 ms
+ * each".
  */
 #include "explain/findings/delays.h"
 
@@ -87,7 +88,8 @@ void groups_count_delays(struct cause_groups *groups, const struct causes *place
             struct cause_group *group = number ? &groups->all.items[number - 1] : NULL;
             const struct delayed_job *job = &delays->jobs.items[parts[i].job];
             if (group && in_job[number])
-                VEC_PUSH(&group->delays, (struct job_delay){in_job[number], job->count});
+                VEC_PUSH(&group->delays, (struct job_delay){in_job[number], job->count,
+                                                            job->handler, job->was_queued});
             if (group && in_job[number] > group->finding.worst_delay) {
                 group->finding.worst_delay = in_job[number];
                 group->worst_job = job->stall;

@@ -49,8 +49,9 @@ static bool names_nothing(const struct analysis *analysis, const struct cause_gr
     const struct cause *top = group->causes.items;
     if (top->what != WHAT_UNKNOWN || finding_has(&group->finding, FINDING_CONTENTION))
         return false;
-    const bool is_bare = trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_UNKNOWN &&
-                         !top->culprit.stack && !(top->flags & CAUSE_SET_ASIDE);
+    const bool is_bare =
+        trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_UNKNOWN &&
+        !top->culprit.stack && !(top->flags & CAUSE_SET_ASIDE);
     return is_bare || !top->culprit.object || top->reason == REASON_UNSEEN;
 }
 
@@ -120,7 +121,8 @@ static double score_of(const struct diagnosis *diagnosis, const struct finding *
     const double slow_each = (double)diagnosis->slow_time / (double)MAX(diagnosis->slow_jobs, 1);
     const double typical_each = (double)(diagnosis->time - diagnosis->slow_time + 1) /
                                 (double)MAX(diagnosis->jobs - diagnosis->slow_jobs, 1);
-    return (double)(finding->time ? finding->time : finding->cost) / (double)MAX(diagnosis->time, 1) +
+    return (double)(finding->time ? finding->time : finding->cost) /
+               (double)MAX(diagnosis->time, 1) +
            (double)finding->slow_time / (double)MAX(diagnosis->slow_time, 1) *
                MIN(slow_each / typical_each / UNUSUAL_TIMES, 1);
 }
@@ -152,8 +154,9 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    const struct delays *delays, const struct stalls *long_waits,
                    struct diagnosis *diagnosis)
 {
-    static labeller *const LABELLERS[] = {label_by_causes, label_limits,    label_runtime_pools,
-                                          label_spinning,  label_imbalance, label_serial, label_overhead};
+    static labeller *const LABELLERS[] = {
+        label_by_causes, label_limits, label_series,          label_runtime_pools, label_spinning,
+        label_imbalance, label_serial, label_awaited_futures, label_overhead};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis->totals.end - analysis->totals.start};
     find_deadlocks(&groups);
@@ -171,6 +174,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
         telling_settle(&groups, group);
     if (groups.all.count)
         qsort_r(groups.all.items, groups.all.count, sizeof *groups.all.items, by_rank, &groups);
+    note_handlers(&groups);
     note_demand(&groups);
     note_busy_pools(&groups);
     VEC_EACH (group, &groups.all) {

@@ -108,6 +108,7 @@ enum group_scope {
     SCOPE_LOCK,
     SCOPE_LOCK_PLACE,
     SCOPE_POOL,
+    SCOPE_SERIES,
 };
 
 static uint32_t number_of_new(struct cause_groups *groups)
@@ -176,10 +177,18 @@ bool cause_is_of_full_pool(const struct cause *cause)
 
 static uint32_t group_for(struct cause_groups *groups, struct map *known, const struct cause *cause)
 {
-    if (cause_is_through_lock(cause))
+    enum group_scope scope = SCOPE_CULPRIT;
+    uint64_t key = 0;
+    if (cause->series.calls) {
+        scope = SCOPE_SERIES;
+        key = cause_series_key(groups->analysis, cause);
+    } else if (cause_is_through_lock(cause)) {
         return group_for_lock(groups, known, cause);
-    const enum group_scope scope = cause_is_of_full_pool(cause) ? SCOPE_POOL : SCOPE_CULPRIT;
-    const uint64_t key = scope == SCOPE_POOL ? 0 : groups_culprit_key(groups->analysis, cause);
+    } else if (cause_is_of_full_pool(cause)) {
+        scope = SCOPE_POOL;
+    } else {
+        key = groups_culprit_key(groups->analysis, cause);
+    }
     if (!map_get(known, scope, key))
         map_put(known, scope, key, number_of_new(groups));
     return map_get(known, scope, key);
@@ -217,7 +226,8 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     VEC_EACH (group, &groups->all) {
         uint64_t key = 0;
         const struct cause *top = group->causes.items;
-        if (!top || !cause_is_through_lock(top) || group->facts.count)
+        const bool is_lock = top && cause_is_through_lock(top) && !top->series.calls;
+        if (!is_lock || group->facts.count)
             continue;
         kernel_lock = !kernel_lock && is_for_kernel_lock(groups, top) ? group : kernel_lock;
         if (group == kernel_lock || !main_culprit(groups, group, &key))
@@ -261,7 +271,7 @@ static bool is_same_work(const struct analysis *analysis, const struct cause *a,
 static bool is_placed_running(const struct cause_group *group)
 {
     const struct cause *top = group->causes.items;
-    return top && cause_is_plain_running(top) && top->culprit.stack &&
+    return top && cause_is_plain_running(top) && top->culprit.stack && !top->series.calls &&
            !(top->flags & (CAUSE_ALONE | CAUSE_POOL_FULL));
 }
 

@@ -13,6 +13,8 @@ struct cause_group {
     VEC(struct job_delay {
         nanos time;
         double jobs; /* that it stands for */
+        stack_id handler;
+        bool was_queued;
     })
     delays;
     bool lacks_small_delays;

@@ -9,11 +9,12 @@ typedef void labeller(struct cause_groups *groups);
 
 enum finding_kind label_of_cause(const struct analysis *analysis, const struct cause *cause);
 
-labeller label_by_causes, label_limits, label_runtime_pools; /* in by_causes.c */
-labeller label_spinning;                                     /* in spinning.c */
-labeller label_imbalance, label_serial, label_overhead;                    /* in scaling.c */
+labeller label_by_causes, label_limits, label_series, label_runtime_pools;     /* in by_causes.c */
+labeller label_spinning;                                                       /* in spinning.c */
+labeller label_imbalance, label_serial, label_awaited_futures, label_overhead; /* in scaling.c */
 
-/* These only add facts, and to the groups that are findings. They are in crowding.c. */
-labeller note_demand, note_busy_pools;
+/* These only add facts, and to the groups that are findings. */
+labeller note_demand, note_busy_pools; /* in crowding.c */
+labeller note_handlers;                /* in handlers.c */
 
 #endif

@@ -91,6 +91,10 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
                           const struct loop *loop)
 {
     const struct slice *nap = &loop->longest_nap;
+    /* Naps inside requests are those requests' own, however little lies between them. */
+    const bool answers_requests = trace_thread(groups->analysis->trace, loop->thread)->service;
+    if (answers_requests && !sites_is_for_work(groups->analysis, loop->thread, nap))
+        return false;
     if (loop->naps < LOOP_ROUNDS_MIN || loop->empty_naps < loop->naps / 4 * 3 ||
         loop->lock_time > loop->nap_time / 20)
         return false;

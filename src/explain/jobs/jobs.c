@@ -2,41 +2,45 @@
 
 #include "db/jobs.h"
 #include "explain/jobs/cycles.h"
+#include "explain/jobs/set_aside.h"
 #include "explain/thresholds.h"
 #include "explain/totals/distribution.h"
-
-/* The requests of one service, or the spans of one name. */
-struct job_group {
-    struct service_total total;
-    struct distribution lengths;
-};
 
 struct job_scan {
     const struct analysis *analysis;
     const struct filter *filter;
-    VEC(struct job_group) groups;
+    VEC(struct distribution)
+    groups; /* the lengths of one service's requests, or one name's spans */
     struct map by_key;
     nanos last_end;
     job_visitor *visit;
     void *context;
 };
 
-static bool is_wanted(const struct job_scan *scan, const struct job *job)
+bool jobs_passes(const struct analysis *analysis, const struct filter *filter,
+                 const struct job *job)
 {
-    const bool *members = scan->analysis->program.members;
-    return (members[job->thread] || members[job->first_thread]) &&
-           (filter_has_thread(scan->filter, job->thread) ||
-            filter_has_thread(scan->filter, job->first_thread));
+    const bool *members = analysis->program.members;
+    const bool has_thread =
+        filter_has_thread(filter, job->thread) || filter_has_thread(filter, job->first_thread);
+    const bool has_service = job->kind != JOB_REQUEST || filter_has_service(filter, job->service);
+    return (members[job->thread] || members[job->first_thread]) && has_thread && has_service;
 }
 
-static struct job_group *group_of(struct job_scan *scan, const struct job *job)
+static bool is_wanted(const struct job_scan *scan, const struct job *job)
+{
+    return jobs_passes(scan->analysis, scan->filter, job) &&
+           set_aside_framing(scan->analysis, job) == FRAMING_TIMED;
+}
+
+static struct distribution *group_of(struct job_scan *scan, const struct job *job)
 {
     const uint32_t key = job->name
                              ? stacks_frame(&scan->analysis->trace->stacks, job->name)->function
                              : job->service;
     uint32_t number = map_get(&scan->by_key, 0, key);
     if (!number) {
-        VEC_PUSH(&scan->groups, (struct job_group){.total.service = job->service});
+        VEC_PUSH(&scan->groups, (struct distribution){0});
         number = (uint32_t)scan->groups.count;
         map_put(&scan->by_key, 0, key, number);
     }
@@ -48,14 +52,10 @@ static void measure(void *receiver, const struct job *job)
     struct job_scan *scan = receiver;
     if (!is_wanted(scan, job))
         return;
-    struct job_group *group = group_of(scan, job);
+    struct distribution *group = group_of(scan, job);
     scan->last_end = MAX(scan->last_end, job->end);
-    if (job->flags & JOB_UNFINISHED)
-        return;
-    distribution_add(&group->lengths, job->end - job->start);
-    group->total.time = MIN(group->total.time + job->end - job->start, NANOS_MAX);
-    group->total.blurred += !!(job->flags & JOB_BLURRED);
-    group->total.arrivals_unseen += !!(job->flags & JOB_ARRIVAL_UNSEEN);
+    if (!(job->flags & JOB_UNFINISHED))
+        distribution_add(group, job->end - job->start);
 }
 
 static struct job_scan measure_groups(const struct analysis *analysis, const struct filter *filter,
@@ -65,7 +65,7 @@ static struct job_scan measure_groups(const struct analysis *analysis, const str
     store_each_job(analysis->store, kind, filter->from, filter->to,
                    (struct job_sink){measure, &scan});
     VEC_EACH (group, &scan.groups)
-        distribution_finish(&group->lengths);
+        distribution_finish(group);
     return scan;
 }
 
@@ -75,37 +75,13 @@ static void scan_free(struct job_scan *scan)
     map_free(&scan->by_key);
 }
 
-static int busiest_first(const void *left, const void *right)
-{
-    const struct service_total *a = left;
-    const struct service_total *b = right;
-    return a->requests != b->requests ? COMPARE(b->requests, a->requests)
-                                      : COMPARE(a->service, b->service);
-}
-
-void jobs_sum_services(const struct analysis *analysis, const struct filter *filter,
-                       struct diagnosis *diagnosis)
-{
-    struct job_scan scan = measure_groups(analysis, filter, JOB_REQUEST);
-    VEC_EACH (group, &scan.groups) {
-        group->total.requests = group->lengths.count;
-        group->total.p50 = group->lengths.median;
-        group->total.p99 = group->lengths.p99;
-        group->total.max = group->lengths.most;
-        group->total.slow_from = job_norm_of(&group->lengths).slow_from;
-        VEC_PUSH(&diagnosis->services, group->total);
-    }
-    VEC_SORT(&diagnosis->services, busiest_first);
-    scan_free(&scan);
-}
-
 static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
 {
     const struct program *program = &analysis->program;
     struct job_scan scan = measure_groups(analysis, &FILTER_EMPTY, kind);
     int64_t count = 0;
     VEC_EACH (group, &scan.groups)
-        count += group->lengths.count;
+        count += group->count;
     const bool only_start_up =
         kind == JOB_REQUEST && count <= STARTUP_REQUESTS_MAX &&
         trace_process(analysis->trace, program->key.process)->born &&
@@ -135,12 +111,22 @@ static thread_id finisher_of_run(const struct analysis *analysis)
     return last ? last : program->key.end_thread;
 }
 
+/* Such a server has no job to explain, and its threads' cycles would only bring those waits back.
+ */
+static bool only_waits_by_design(const struct analysis *analysis)
+{
+    VEC_EACH (connection, &analysis->set_aside.all)
+        if (connection->framing == FRAMING_STANDING)
+            return !trace_process(analysis->trace, analysis->program.key.process)->born;
+    return false;
+}
+
 enum job_kind jobs_choose_lead(const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
     if (program->key.jobs)
         return (enum job_kind)(program->key.jobs - 1);
-    if (has_jobs(analysis, JOB_REQUEST))
+    if (has_jobs(analysis, JOB_REQUEST) || only_waits_by_design(analysis))
         return JOB_REQUEST;
     if (program->exits || program->end_chosen || last_to_exit(analysis))
         return JOB_RUN;
@@ -151,7 +137,7 @@ static void visit_record(void *receiver, const struct job *job)
 {
     struct job_scan *scan = receiver;
     if (is_wanted(scan, job))
-        scan->visit(scan->context, job, job_norm_of(&group_of(scan, job)->lengths));
+        scan->visit(scan->context, job, job_norm_of(group_of(scan, job)));
 }
 
 void jobs_each(const struct analysis *analysis, const struct filter *filter, enum job_kind kind,
@@ -209,7 +195,8 @@ enum job_kind job_kind_of_stretch(const struct analysis *analysis)
 bool job_of_stall(const struct analysis *analysis, const struct stall *stall, struct kept_job *kept)
 {
     const enum job_kind kind = stall->kind == STALL_REQUEST ? JOB_REQUEST : JOB_SPAN;
-    kept->job = job_on_thread(job_kind_of_stretch(analysis), stall->thread, stall->start, stall->end);
+    kept->job =
+        job_on_thread(job_kind_of_stretch(analysis), stall->thread, stall->start, stall->end);
     if (stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN)
         store_each_job(analysis->store, kind, stall->end - 1, stall->end + 1,
                        (struct job_sink){take_if_same, &(struct job_search){stall, kept}});

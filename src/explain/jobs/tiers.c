@@ -14,8 +14,9 @@
 struct followed_call {
     nanos start, end;
     thread_id answerer;
-    thread_id caller; /* that answered the outer request */
-    uint32_t request; /* 1 + its place in `requests`; or 0 */
+    thread_id caller;    /* that answered the outer request */
+    endpoint_id service; /* of that request */
+    uint32_t request;    /* 1 + its place in `requests`; or 0 */
 };
 
 struct tiers {
@@ -89,8 +90,9 @@ static void note_calls(void *receiver, const struct job *request)
     struct tiers *tiers = receiver;
     VEC_EACH (call, &request->calls)
         if (call->answerer)
-            VEC_PUSH(&tiers->calls, (struct followed_call){call->start, call->end, call->answerer,
-                                                           .caller = request->thread});
+            VEC_PUSH(&tiers->calls,
+                     (struct followed_call){call->start, call->end, call->answerer, request->thread,
+                                            .service = request->service});
 }
 
 static void keep_if_inner(void *receiver, const struct job *request)
@@ -136,7 +138,8 @@ static const struct tiers *tiers_of(const struct analysis *analysis)
 const struct job *tiers_request_of(const struct analysis *analysis, const struct segment *call)
 {
     const struct tiers *tiers = call->end - call->start >= STALL_MIN ? tiers_of(analysis) : NULL;
-    const struct followed_call *found = tiers ? next_answered(tiers, call->answerer, call->end) : NULL;
+    const struct followed_call *found =
+        tiers ? next_answered(tiers, call->answerer, call->end) : NULL;
     const bool is_kept = found && found->end == call->end && found->request;
     return is_kept ? &tiers->requests.items[found->request - 1].job : NULL;
 }
@@ -146,5 +149,7 @@ bool tiers_is_inner(const struct analysis *analysis, const struct filter *filter
 {
     const struct tiers *tiers = tiers_of(analysis);
     const struct followed_call *call = tiers ? call_of(tiers, request) : NULL;
-    return call && analysis->program.members[call->caller] && filter_has_thread(filter, call->caller);
+    if (!call || !analysis->program.members[call->caller])
+        return false;
+    return filter_has_thread(filter, call->caller) && filter_has_service(filter, call->service);
 }

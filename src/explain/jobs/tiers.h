@@ -5,6 +5,9 @@
 
 #include "explain/analysis.h"
 
+/* Calls that seem to lead round in a circle are followed no deeper than this. */
+#define TIERS_MAX 8
+
 /* It reads the store's requests only when it is first asked. Any thread may ask. */
 struct tiers *tiers_new(void);
 /* Takes NULL too. */

@@ -68,6 +68,11 @@ static bool choose_pid(struct program_key *key, const struct trace *trace, int32
                 pid);
 }
 
+static bool is_server(const struct thread *thread)
+{
+    return thread->service && thread->process;
+}
+
 /* A creator is always mentioned before what it creates, so one pass finds all descendants. */
 static void gather_threads(struct program *program, const struct trace *trace)
 {
@@ -75,7 +80,7 @@ static void gather_threads(struct program *program, const struct trace *trace)
     bool *processes = mem_alloc(trace_process_limit(trace), sizeof *processes);
     processes[key->process] = key->process != 0;
     for (thread_id id = 1; key->service && id < trace_thread_limit(trace); id++)
-        if (trace_thread(trace, id)->service == key->service && trace_thread(trace, id)->process)
+        if (is_server(trace_thread(trace, id)))
             processes[trace_thread(trace, id)->process] = true;
     /* All that was recorded belongs, even where the forks came before the trace. */
     const bool recorded =
@@ -104,27 +109,30 @@ static void gather_threads(struct program *program, const struct trace *trace)
     free(processes);
 }
 
-/* The service whose threads ran longest, unless they are bystanders beside the program so far. */
+/* The service whose threads ran longest, unless all servers are bystanders beside the program so
+ * far. */
 static endpoint_id busiest_service(const struct program *program, const struct trace *trace)
 {
     nanos *running = mem_alloc(trace->endpoints.count, sizeof *running);
     nanos of_program = 0;
+    nanos of_servers = 0;
     endpoint_id best = 0;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
         of_program = MIN(of_program + (program->members[id] ? thread->running : 0), NANOS_MAX);
-        if (!thread->service || !thread->process)
+        if (!is_server(thread))
             continue;
+        of_servers = MIN(of_servers + thread->running, NANOS_MAX);
         running[thread->service] = MIN(running[thread->service] + thread->running, NANOS_MAX);
         best = running[thread->service] > running[best] ? thread->service : best;
     }
-    best = running[best] >= of_program / BYSTANDER_PART ? best : 0;
+    best = of_servers >= of_program / BYSTANDER_PART ? best : 0;
     free(running);
     return best;
 }
 
 /* A server may have a process for each connection, all forked before the trace began. Then only
- * their service shows that they are one program. */
+ * their service shows that they are one program. Services call each other, so all belong. */
 static void prefer_servers(struct program *program, const struct trace *trace)
 {
     const endpoint_id service = busiest_service(program, trace);
@@ -132,9 +140,10 @@ static void prefer_servers(struct program *program, const struct trace *trace)
     bool all_belong = true;
     for (thread_id id = 1; service && id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
-        if (thread->service != service || !thread->process)
+        if (!is_server(thread))
             continue;
-        first = first ? first : thread->process;
+        if (!first && thread->service == service)
+            first = thread->process;
         all_belong &= program->members[id];
     }
     if (all_belong)
@@ -167,6 +176,14 @@ static thread_id busiest_thread(const struct program *program, const struct trac
     return best;
 }
 
+static bool has_other_services(const struct trace *trace, endpoint_id service)
+{
+    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
+        if (is_server(trace_thread(trace, id)) && trace_thread(trace, id)->service != service)
+            return true;
+    return false;
+}
+
 static void name_program(struct program *program, const struct trace *trace, thread_id main)
 {
     const struct program_key *key = &program->key;
@@ -175,6 +192,8 @@ static void name_program(struct program *program, const struct trace *trace, thr
     const char *name = trace_thread_name(trace, main ? main : program->threads.items[0]);
     program->name = program->pid ? label("%s (%d)", name, program->pid)
                                  : label("all %sthreads", key->inside_filter_only ? "traced " : "");
+    if (key->service && has_other_services(trace, key->service))
+        program->name = label("%s and other services", program->name.text);
 }
 
 /* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs

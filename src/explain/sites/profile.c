@@ -2,17 +2,18 @@
  *
  *   1. The user says so, with --idle or --not-idle.
  *   2. It waits there for clients, for a signal, or in a runtime's housekeeping.
- *   3. It is waiting there when the trace ends, or that was its last wait before it exited.
- *   4. It keeps waiting there for another thread, or for its own timer.
+ *   3. It is woken there for requests, and owns none while it waits there.
+ *   4. It is waiting there when the trace ends, or that was its last wait before it exited.
+ *   5. It keeps waiting there for another thread, or for its own timer.
  *
- * The first two hold for any number of sites. The others name one, in a thread that has none,
- * or in a pool's worker that sometimes waits for a client too. */
+ * The first three hold for any number of sites. The others name one, in a thread that has none, and
+ * never a site where the thread has waited with a request of its own. */
 #include "explain/sites/profile.h"
 
 #include <fnmatch.h>
 
 #include "base/parallel.h"
-#include "db/jobs.h"
+#include "explain/sites/owned_waits.h"
 #include "explain/sites/pools.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/turns.h"
@@ -243,7 +244,7 @@ static void join_bare_sites(struct thread_profile *profile)
 
 struct profiler {
     const struct analysis *analysis;
-    struct map owes; /* the threads that end the trace with a request unanswered */
+    struct map ownerships;
     struct wait_sites sites[PARALLEL_MAX];
     struct peer_sites peers[PARALLEL_MAX];
 };
@@ -256,28 +257,17 @@ static bool waits_for_peers(const struct analysis *analysis, const struct site_r
            !sites_stack_info(analysis, record->site.stack)->reason;
 }
 
-/* A thread that answers requests, and ends the trace at a condition with none open, is back in its
- * pool. It is no matter that it has also waited on a connection for that one's next request. */
-static void find_pool_wait(const struct profiler *profiler, struct thread_profile *profile)
+static void apply_ownership(const struct profiler *profiler, struct site_record *record)
 {
-    const struct trace *trace = profile->analysis->trace;
-    struct site_record *last = last_candidate(profile);
-    if (last && profile->last_is_open && last->site.role == SITE_PLAIN &&
-        object_is_futex(trace_object(trace, last->site.object)) &&
-        trace_thread(trace, profile->thread)->service &&
-        !map_get(&profiler->owes, 0, profile->thread))
-        last->site.role = SITE_WORK;
-}
-
-static void find_unanswered(struct profiler *profiler)
-{
-    const struct analysis *analysis = profiler->analysis;
-    struct job_reader *reader =
-        job_reader_open(analysis->store, JOB_REQUEST, analysis->program.end - 1, NANOS_MAX);
-    for (const struct job *job; (job = job_reader_next(reader));)
-        if (job->flags & JOB_UNFINISHED)
-            map_put(&profiler->owes, 0, job->thread, 1);
-    job_reader_close(reader);
+    const struct wait_site *site = &record->site;
+    const uint32_t ownership =
+        map_get(&profiler->ownerships, site->thread, sites_place_key(site->stack, site->object));
+    if (record->is_ruled || site->role != SITE_PLAIN)
+        return;
+    if (ownership == OWNERSHIP_BUSY)
+        record->could_bring_work = false;
+    else if (ownership == OWNERSHIP_IDLE && record->could_bring_work)
+        record->site.role = SITE_WORK;
 }
 
 static void profile_thread(void *context, size_t item, size_t worker)
@@ -293,11 +283,10 @@ static void profile_thread(void *context, size_t item, size_t worker)
             record->site.role = SITE_TURNS;
             record->could_bring_work = false;
         }
+        apply_ownership(profiler, record);
         has_strong_evidence |= record->site.role >= SITE_WORK;
     }
-    if (has_strong_evidence)
-        find_pool_wait(profiler, &profile);
-    else
+    if (!has_strong_evidence)
         choose_by_weak_evidence(&profile);
     join_event_loops(&profile);
     join_bare_sites(&profile);
@@ -338,10 +327,10 @@ void profile_find_sites(struct analysis *analysis)
     struct profiler profiler = {.analysis = analysis};
     struct wait_sites *all = &analysis->sites.all;
     struct peer_sites peers = {0};
-    find_unanswered(&profiler);
+    owned_waits_find(analysis, &profiler.ownerships);
     parallel_run("Finding waits for work", analysis->program.threads.count, profile_thread,
                  &profiler);
-    map_free(&profiler.owes);
+    map_free(&profiler.ownerships);
     for (size_t worker = 0; worker < PARALLEL_MAX; worker++) {
         VEC_EACH (site, &profiler.sites[worker])
             VEC_PUSH(all, *site);

@@ -56,8 +56,11 @@ static struct stack_info read_stack(const struct trace *trace, stack_id stack)
         stack = 0;
     while (stack && stacks_frame(&trace->stacks, stack)->in_kernel)
         stack = stacks_frame(&trace->stacks, stack)->caller;
-    return (struct stack_info){stack, stacks_site(&trace->stacks, &trace->names, stack),
-                               traits.reason, traits.subject};
+    const stack_id site = stacks_site(&trace->stacks, &trace->names, stack);
+    stack_id users = site;
+    while (users && !stacks_is_users(&trace->stacks, &trace->names, users))
+        users = stacks_frame(&trace->stacks, users)->caller;
+    return (struct stack_info){stack, site, users, traits.reason, traits.subject};
 }
 
 const struct stack_info *sites_stack_info(const struct analysis *analysis, stack_id stack)
@@ -131,6 +134,12 @@ static enum site_role role_of(const struct analysis *analysis, thread_id thread,
 bool sites_is_sending(const struct analysis *analysis, const struct slice *wait)
 {
     return analysis->sites.calls[wait->call].sends;
+}
+
+bool sites_is_ruled_busy(const struct analysis *analysis, thread_id thread,
+                         const struct slice *wait)
+{
+    return role_of(analysis, thread, wait) == SITE_NOT_IDLE;
 }
 
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait)

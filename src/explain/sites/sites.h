@@ -7,8 +7,9 @@
 
 /* What a stack says, whoever has it. */
 struct stack_info {
-    stack_id user; /* without the kernel's frames; 0 if it has no others */
-    stack_id site; /* its innermost frame in the program's own code; or 0 */
+    stack_id user;  /* without the kernel's frames; 0 if it has no others */
+    stack_id site;  /* its innermost frame in the program's own code; or 0 */
+    stack_id users; /* likewise, outside installed packages */
     enum reason_kind reason;
     const char *subject;
 };
@@ -33,6 +34,9 @@ struct wait_reason sites_reason(const struct analysis *analysis, const struct sl
 uint64_t sites_place_key(stack_id user_stack, object_id object);
 /* A thread that waits for a client to take its answer is not waiting for work. */
 bool sites_is_sending(const struct analysis *analysis, const struct slice *wait);
+/* Whether --not-idle names a function of the wait. */
+bool sites_is_ruled_busy(const struct analysis *analysis, thread_id thread,
+                         const struct slice *wait);
 /* Whether the thread had nothing else to do than this wait. */
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait);
 /* The same, on better evidence than the thread's habits. */

@@ -3,6 +3,7 @@
 #include "explain/causes/causes.h"
 #include "explain/jobs/jobs.h"
 #include "explain/sites/sites.h"
+#include "explain/sites/whole_waits.h"
 #include "explain/walk/handoffs.h"
 #include "explain/walk/rivals.h"
 
@@ -96,6 +97,20 @@ static stack_id whole_stack(const struct analysis *analysis, stack_id place, sta
     return sites_place(analysis, stack) == place ? stack : place;
 }
 
+/* A wait that is retried says who held its lock only in its last part. */
+static void take_ending(const struct analysis *analysis, struct slice *step)
+{
+    struct slice part;
+    if (!store_slice_at(analysis->store, track_of_thread(step->thread), step->start, &part))
+        return;
+    const struct slice last = whole_waits_last_part(analysis, step->thread, &part);
+    if (last.holder && last.object == step->object) {
+        step->holder = last.holder;
+        step->ended_by = last.ended_by;
+        step->flags = last.flags;
+    }
+}
+
 static struct why_total total_of(const struct analysis *analysis, const struct cause *cause,
                                  const struct cause_sum *sum)
 {
@@ -106,6 +121,8 @@ static struct why_total total_of(const struct analysis *analysis, const struct c
     total.step.stack = whole_stack(analysis, cause->culprit.stack, sum->step.stack);
     total.step.reason = reason_of(analysis, cause);
     total.step.rival = cause->rival;
+    if (total.step.state == BEHAVIOUR_BLOCKING && total.step.object)
+        take_ending(analysis, &total.step);
     return total;
 }
 

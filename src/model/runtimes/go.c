@@ -66,6 +66,7 @@ static const struct frame_rule RULES[] = {
 const struct runtime GO_RUNTIME = {
     .name = "Go",
     .owns = owns,
+    .calls_handlers = true,
     .bare_functions =
         PATTERNS("runtime.*", "runtime/internal/*", "sync.*", "syscall.*", "internal/*"),
     .rules = RULES,

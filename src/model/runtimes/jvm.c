@@ -75,5 +75,6 @@ const struct runtime JVM_RUNTIME = {
     .modules = PATTERNS("libjvm.so*", "libjli.so*", "libjava.so*", "libnio.so*", "libnet.so*",
                         "libjimage.so*", "libwhywait-jvm*"),
     .owns = owns,
+    .calls_handlers = true,
     .rules = RULES,
 };

@@ -78,6 +78,7 @@ const struct runtime NODE_RUNTIME = {
     .name = "Node",
     .modules = PATTERNS("libnode.so*", "libuv.so*"),
     .owns = owns,
+    .calls_handlers = true,
     .rules = RULES,
     .pool = &POOL,
     .refine = refine,

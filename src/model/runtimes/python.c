@@ -137,6 +137,7 @@ const struct runtime PYTHON_RUNTIME = {
     .name = "Python",
     .modules = PATTERNS("python", "python[23]", "python[23].[0-9]*", "libpython[23]*"),
     .owns = owns,
+    .calls_handlers = true,
     .variables = VARIABLES,
     .refine = refine,
     .evaluation_loop = "_PyEval_EvalFrameDefault",

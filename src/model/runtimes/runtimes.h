@@ -71,6 +71,7 @@ struct runtime {
     void (*refine)(const struct stacks *stacks, const struct names *names, stack_id id,
                    struct stack_traits *traits);
     const char *evaluation_loop; /* the native function that runs interpreted code; or NULL */
+    bool calls_handlers;         /* its own library has servers, which call the user's code */
     bool spins_unnamed;          /* its spin loops are worth finding where it is stripped */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "db/jobs.h"
+#include "explain/jobs/set_aside.h"
 #include "explain/thresholds.h"
 #include "present/pages/page.h"
 #include "present/pages/pictures.h"
@@ -10,6 +11,7 @@
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
 #include "present/wording/plain.h"
+#include "present/wording/services.h"
 #include "present/wording/words.h"
 
 #define TOP_ROWS 6
@@ -61,6 +63,9 @@ static void add_opening(struct page *page, const struct analysis *analysis)
         page_add_text(page, LINE_NOTE, 0, label("Only thread %s.", filter->thread_label.text).text);
     if (filter->objects)
         page_add_text(page, LINE_NOTE, 0, label("Only object %s.", filter->object_label.text).text);
+    if (filter->services)
+        page_add_text(page, LINE_NOTE, 0,
+                      label("Only service %s.", filter->service_label.text).text);
 }
 
 static void add_usage(struct page *page, const struct analysis *analysis)
@@ -134,6 +139,8 @@ static void add_findings(struct page *page, const struct analysis *analysis)
     }
     if (any)
         page_add_text(page, LINE_WARNING, PAGE_INDENT, finding_unknown_text(analysis).text);
+    VEC_EACH (total, &analysis->diagnosis.services)
+        page_add_text(page, LINE_NOTE, PAGE_INDENT, services_note(analysis, total).text);
 }
 
 static struct label count_requests(const struct analysis *analysis, int64_t requests,
@@ -154,9 +161,10 @@ static struct label note_unanswered(const struct analysis *analysis,
                                                 analysis->totals.end - 1, analysis->totals.end);
     nanos longest = 0;
     for (const struct job *job; (job = job_reader_next(reader));) {
-        if (job->flags & JOB_UNFINISHED && job->service == total->service &&
-            job->start < analysis->totals.end &&
-            filter_has_thread(&analysis->filter, job->thread)) {
+        const bool is_unanswered = job->flags & JOB_UNFINISHED && job->service == total->service &&
+                                   job->start < analysis->totals.end;
+        if (is_unanswered && filter_has_thread(&analysis->filter, job->thread) &&
+            set_aside_framing(analysis, job) == FRAMING_TIMED) {
             count++;
             longest = MAX(longest, job->end - job->start);
         }
@@ -166,6 +174,26 @@ static struct label note_unanswered(const struct analysis *analysis,
                ? label("; %llu unanswered, for up to %s", (unsigned long long)count,
                        nanos_span(longest).text)
                : (struct label){0};
+}
+
+/* One service is the program's, which the heading has named. */
+static struct label name_of_service(const struct analysis *analysis,
+                                    const struct service_total *total)
+{
+    return analysis->diagnosis.services.count > 1
+               ? services_name(analysis, total->service)
+               : label("%s", words_endpoint(analysis, total->service));
+}
+
+static struct label figures_of(const struct analysis *analysis, const struct service_total *total,
+                               enum request_measure measure)
+{
+    if (!total->requests)
+        return label("no request %s",
+                     total->unframed || total->standing ? "can be timed" : "was answered");
+    return label(
+        "%s, median %s, p99 %s, max %s", count_requests(analysis, total->requests, measure).text,
+        nanos_span(total->p50).text, nanos_span(total->p99).text, nanos_span(total->max).text);
 }
 
 void page_add_services(struct page *page, const struct analysis *analysis, endpoint_id only,
@@ -179,10 +207,8 @@ void page_add_services(struct page *page, const struct analysis *analysis, endpo
         const size_t hidden = ++shown == rows && !only ? diagnosis->services.count - shown : 0;
         page_add_text(
             page, LINE_HEADING, 0,
-            label("%s: %s, median %s, p99 %s, max %s%s%s", words_endpoint(analysis, total->service),
-                  count_requests(analysis, total->requests, measure).text,
-                  nanos_span(total->p50).text, nanos_span(total->p99).text,
-                  nanos_span(total->max).text, note_unanswered(analysis, total).text,
+            label("%s: %s%s%s", name_of_service(analysis, total).text,
+                  figures_of(analysis, total, measure).text, note_unanswered(analysis, total).text,
                   hidden ? label("; and %s", label_count(hidden, "more service").text).text : "")
                 .text);
     }
@@ -206,6 +232,15 @@ static void add_causes(struct page *page, const struct analysis *analysis)
                 label_count((uint64_t)diagnosis->walked_jobs, JOB_KIND_NAMES[diagnosis->lead]).text,
                 nanos_span(diagnosis->longest_unwalked).text)
                 .text);
+}
+
+static void add_handlers_and_peers(struct page *page, const struct analysis *analysis)
+{
+    if (analysis->diagnosis.handlers.count)
+        page_add_section(page, "Requests, by handler", table_of_handlers(analysis, EVERYTHING),
+                         TOP_ROWS);
+    if (analysis->diagnosis.peers.count)
+        page_add_section(page, "Calls, by peer", table_of_peers(analysis, EVERYTHING), TOP_ROWS);
 }
 
 static void add_path(struct page *page, const struct analysis *analysis)
@@ -274,6 +309,7 @@ void page_add_evidence(struct page *page, const struct analysis *analysis)
     if (leads_with_path)
         add_path(page, analysis);
     if (!analysis->lacks_diagnosis) {
+        add_handlers_and_peers(page, analysis);
         add_causes(page, analysis);
         add_stalls(page, analysis);
     }

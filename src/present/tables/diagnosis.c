@@ -111,35 +111,3 @@ struct table table_of_causes(const struct analysis *analysis, struct link about)
     return (struct table){&TYPE, analysis, .count = causes->count,
                           .owned = pack_texts(texts, causes->count)};
 }
-
-static const struct column SERVICE_COLUMNS[] = {
-    {"name", "service", CELL_TEXT, 0},         {"program", "program", CELL_TEXT, 1},
-    {"requests", "requests", CELL_NUMBER, 0},  {"p50_ns", "median", CELL_SPAN, 0},
-    {"p99_ns", "p99", CELL_SPAN, 0},           {"max_ns", "max", CELL_SPAN, 0},
-    {"time_ns", "total", CELL_SPAN, 2},        {"blurred", NULL, CELL_NUMBER, 0},
-    {"arrivals_unseen", NULL, CELL_NUMBER, 0},
-};
-
-static void fill_service(const struct table *table, size_t index, struct row *row)
-{
-    const struct trace *trace = table->analysis->trace;
-    const struct service_total *total = &table->analysis->diagnosis.services.items[index];
-    const struct endpoint *endpoint = trace_endpoint(trace, total->service);
-    struct cell *cell = row->cells;
-    *cell++ = text(names_text(&trace->names, endpoint->name));
-    *cell++ = thread_name(table, trace_process(trace, endpoint->process)->main);
-    *cell++ = number(total->requests);
-    *cell++ = number(total->p50);
-    *cell++ = number(total->p99);
-    *cell++ = number(total->max);
-    *cell++ = number(total->time);
-    *cell++ = number(total->blurred);
-    *cell = number(total->arrivals_unseen);
-}
-
-struct table table_of_services(const struct analysis *analysis, struct link about)
-{
-    TABLE_TYPE(TYPE, SERVICE_COLUMNS, fill_service, "No requests were seen.");
-    (void)about;
-    return (struct table){&TYPE, analysis, .count = analysis->diagnosis.services.count};
-}

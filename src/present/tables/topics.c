@@ -7,6 +7,10 @@ static const struct topic TOPICS[] = {
     {"causes", table_of_causes, "causes", "Where all the time of the jobs went."},
     {"services", table_of_services, "services",
      "The addresses that the program serves, and how long their requests took."},
+    {"handlers", table_of_handlers, "handlers",
+     "Requests by the function that their framework called. A row leads to its slowest."},
+    {"peers", table_of_peers, "peers",
+     "The addresses that requests called, and how long that took."},
     {"latency", table_of_latency, "over time",
      "How long requests took, by when they began. The shades stand for 1, 10 and 100 or more."},
     {"latency-histogram", table_of_latency_histogram, "histogram",
@@ -80,7 +84,8 @@ const struct topic *topic_at(size_t index)
 bool topic_is_of_diagnosis(const struct topic *topic)
 {
     return topic->make == table_of_findings || topic->make == table_of_causes ||
-           topic->make == table_of_services;
+           topic->make == table_of_services || topic->make == table_of_peers ||
+           topic->make == table_of_handlers;
 }
 
 const struct topic *topic_named(const char *name)

@@ -30,6 +30,12 @@ static void add_function(struct buffer *out, const struct trace *trace, stack_id
     }
 }
 
+static bool is_called_by(const struct analysis *analysis, stack_id frame, stack_id caller)
+{
+    return sites_stack_info(analysis, stacks_frame(&analysis->trace->stacks, frame)->caller)
+               ->site == caller;
+}
+
 void words_add_trail(struct buffer *out, const struct analysis *analysis, stack_id place)
 {
     const struct trace *trace = analysis->trace;
@@ -42,9 +48,15 @@ void words_add_trail(struct buffer *out, const struct analysis *analysis, stack_
     for (size_t i = count; i-- > 0;) {
         const struct frame *frame = stacks_frame(&trace->stacks, frames[i]);
         add_function(out, trace, frames[i]);
-        if (i == with_line)
+        /* The user's frame that stands for those beyond the trail is where to look first. */
+        const bool skips_frames = i &&
+                                  sites_stack_info(analysis, frames[i - 1])->users == frames[i] &&
+                                  i == TRAIL_FRAMES - 1 && frames[i - 1] != frames[i];
+        if (i == with_line || skips_frames)
             buffer_printf(out, " (%s:%u)", basename(names_text(&trace->names, frame->file)),
                           frame->line);
+        if (skips_frames && !is_called_by(analysis, frames[i - 1], frames[i]))
+            buffer_printf(out, "%s...", separator);
         buffer_printf(out, "%s", !i ? "" : separator);
     }
     /* Code without names may be in a library of its own, which then says more than its caller. */
@@ -149,7 +161,7 @@ static void add_wait(struct buffer *out, const struct analysis *analysis, const 
 
 void words_add_doing(struct buffer *out, const struct analysis *analysis, const struct cause *cause)
 {
-    if (cause->flags & CAUSE_AT_LIMIT && cause->subject) {
+    if (cause->flags & CAUSE_AT_LIMIT && cause_is_queued(cause) && cause->subject) {
         buffer_printf(out, "has as many calls open to %s as it ever has", cause->subject);
     } else if (cause->reason == REASON_CLIENT && cause->through == THROUGH_REQUEST) {
         buffer_printf(out, "waits for another client, and serves nobody else meanwhile");

@@ -158,26 +158,67 @@ static void harmless_lock(const struct wording *w)
                   w->fact->other_time ? nanos_span(w->fact->other_time).text : "");
 }
 
+static void awaited_futures(const struct wording *w)
+{
+    buffer_printf(w->headline, "Tasks run one at a time");
+    buffer_printf(w->text, "%lld times a task ran alone while its future was awaited",
+                  (long long)w->fact->count);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
 /* `count` is the ceiling, and `other_time` what a call takes on average, if that is known. */
 static void limit(const struct wording *w)
 {
     const struct finding *finding = &w->analysis->diagnosis.findings.items[w->fact->finding - 1];
-    const char *peer = finding->causes->subject ? finding->causes->subject : "a peer";
+    const char *peer = words_endpoint(w->analysis, w->fact->peer);
     buffer_printf(w->headline, "Requests wait their turn to call %s", peer);
-    buffer_printf(w->text, "at most %s at a time, while other requests queue behind them",
-                  label_count((uint64_t)w->fact->count, "call").text);
+    buffer_printf(w->text, "at most %s at a time to %s, while ",
+                  label_count((uint64_t)w->fact->count, "call").text, peer);
+    /* As many calls as the ceiling were open throughout, so the ratio of the times is the queue's.
+     */
+    const nanos in_calls = w->fact->other_time ? finding->time - w->fact->time : 0;
+    const double queued =
+        in_calls ? (double)w->fact->time / (double)in_calls * (double)w->fact->count : 0;
+    if (queued >= 2)
+        buffer_printf(w->text, "about %.0f requests queue behind them", queued);
+    else
+        buffer_printf(w->text, "other requests queue behind them");
     if (w->fact->other_time)
         buffer_printf(w->text, "; the peer itself answers in %s on average",
                       nanos_span(w->fact->other_time).text);
     for (const struct cause *cause = finding->causes;
          cause < finding->causes + finding->cause_count; cause++) {
         const bool is_far_slower = cause->worst_time / UNUSUAL_TIMES > w->fact->other_time;
-        if (!(cause->flags & CAUSE_AT_LIMIT) && is_far_slower) {
+        if (w->fact->other_time && !(cause->flags & CAUSE_AT_LIMIT) && is_far_slower) {
             buffer_printf(w->text, ", but took %s for one request",
                           nanos_span(cause->worst_time).text);
             return;
         }
     }
+}
+
+/* `time` is that from one call to the next. */
+static void series(const struct wording *w)
+{
+    buffer_printf(w->headline, "Requests make many small calls");
+    buffer_printf(w->text, "%lld calls one after another to %s, %s apart",
+                  (long long)w->fact->count, words_endpoint(w->analysis, w->fact->peer),
+                  nanos_span(w->fact->time).text);
+    if (w->fact->party.stack) {
+        buffer_printf(w->text, ", from ");
+        words_add_trail(w->text, w->analysis, w->fact->party.stack);
+    }
+}
+
+/* Its requests lost `time`, of the `other_time` that those of any handler did. */
+static void handler(const struct wording *w)
+{
+    const struct trace *trace = w->analysis->trace;
+    buffer_printf(w->text, "%s",
+                  stacks_describe(&trace->stacks, &trace->names, w->fact->party.stack).text);
+    if (w->fact->time < w->fact->other_time / 100 * 95)
+        buffer_printf(w->text, ", for %s of it",
+                      label_percent(w->fact->time, w->fact->other_time).text);
 }
 
 static const struct fact_wording {
@@ -189,7 +230,10 @@ static const struct fact_wording {
     [FACT_STUCK] = {"waiting", stuck},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
+    [FACT_AWAITED_FUTURES] = {"futures", awaited_futures},
     [FACT_LIMIT] = {"limit", limit},
+    [FACT_SERIES] = {"calls", series},
+    [FACT_HANDLER] = {"handler", handler},
     [FACT_STRAGGLER] = {"shares", straggler},
     [FACT_EMPTY_ROUNDS] = {"polling", empty_rounds},
     [FACT_TINY_TASKS] = {"pieces", tiny_tasks},

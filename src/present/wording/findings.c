@@ -28,21 +28,15 @@ static const struct job_words {
 
 /* The label whose fact gives the headline, for each kind of fact that can. */
 static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
-    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,
-    [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
-    [FACT_STUCK] = FINDING_DEADLOCK,
-    [FACT_INVERSION] = FINDING_INVERSION,
-    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD,
-    [FACT_STRAGGLER] = FINDING_IMBALANCE,
-    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,
-    [FACT_TINY_TASKS] = FINDING_OVERHEAD,
-    [FACT_TINY_THREADS] = FINDING_OVERHEAD,
-    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
-    [FACT_EMPTY_WAKES] = FINDING_SPINNING,
-    [FACT_DEMAND] = FINDING_KIND_COUNT,
-    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,
-    [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
-    [FACT_LIMIT] = FINDING_LIMIT,
+    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,  [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
+    [FACT_STUCK] = FINDING_DEADLOCK,           [FACT_INVERSION] = FINDING_INVERSION,
+    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD, [FACT_STRAGGLER] = FINDING_IMBALANCE,
+    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,     [FACT_TINY_TASKS] = FINDING_OVERHEAD,
+    [FACT_TINY_THREADS] = FINDING_OVERHEAD,    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
+    [FACT_EMPTY_WAKES] = FINDING_SPINNING,     [FACT_DEMAND] = FINDING_KIND_COUNT,
+    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
+    [FACT_AWAITED_FUTURES] = FINDING_SERIAL,   [FACT_LIMIT] = FINDING_LIMIT,
+    [FACT_SERIES] = FINDING_MANY_CALLS,        [FACT_HANDLER] = FINDING_KIND_COUNT,
     [FACT_FULL_POOL] = FINDING_FULL_POOL,
 };
 
@@ -377,6 +371,24 @@ static bool has_fact_headline(const struct analysis *analysis, const struct find
     return false;
 }
 
+static bool is_recorded_service(const struct analysis *analysis, const char *address)
+{
+    VEC_EACH (total, &analysis->diagnosis.services)
+        if (address && strcmp(words_endpoint(analysis, total->service), address) == 0)
+            return true;
+    return false;
+}
+
+/* A mutex that is held across a call is a limit of one, and there the lock is what to change. */
+static bool has_one_holder_at_a_time(const struct analysis *analysis, const struct finding *finding)
+{
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && fact->kind == FACT_LIMIT)
+            return fact->count == 1;
+    return true;
+}
+
 /* Advice must follow from the evidence, or be left out. */
 static const char *advice_for(const struct analysis *analysis, const struct finding *finding)
 {
@@ -384,8 +396,11 @@ static const char *advice_for(const struct analysis *analysis, const struct find
     const enum finding_kind kind = finding_kind_of(finding);
     if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
         return FINDING_KINDS[kind].advice;
-    if (kind == FINDING_LIMIT)
+    if (kind == FINDING_MANY_CALLS)
         return FINDING_KINDS[kind].advice;
+    if (kind == FINDING_LIMIT ||
+        (kind == FINDING_CONTENTION && !has_one_holder_at_a_time(analysis, finding)))
+        return FINDING_KINDS[FINDING_LIMIT].advice;
     if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
         return "Have clients finish what they begin at once, or limit how long they may be idle in "
                "it.";
@@ -403,6 +418,8 @@ static const char *advice_for(const struct analysis *analysis, const struct find
         return REASON_KINDS[top->reason].advice;
     if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
         return advice_against(analysis, top->rival);
+    if (top->reason == REASON_PEER && is_recorded_service(analysis, top->subject))
+        return "";
     if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
         return REASON_KINDS[top->reason].advice;
     if (kind == FINDING_OVERHEAD && !has_fact_headline(analysis, finding))
@@ -508,6 +525,14 @@ struct label finding_unknown_text(const struct analysis *analysis)
                                          : "events are missing");
 }
 
+static bool has_untimed_service(const struct diagnosis *diagnosis)
+{
+    VEC_EACH (total, &diagnosis->services)
+        if (total->unframed && !total->requests)
+            return true;
+    return false;
+}
+
 char *finding_none_text(const struct analysis *analysis)
 {
     const struct totals *totals = &analysis->totals;
@@ -522,6 +547,8 @@ char *finding_none_text(const struct analysis *analysis)
         for_cpu += cause->what == WHAT_CPU && !(cause->flags & CAUSE_WAKING) ? cause->time : 0;
     if (*unknown.text)
         buffer_printf(&out, "No finding, but that is no all-clear. %s", unknown.text);
+    else if (has_untimed_service(&analysis->diagnosis))
+        buffer_printf(&out, "No finding, but that is no all-clear: some requests cannot be timed.");
     else if (!analysis->diagnosis.jobs)
         buffer_printf(&out, "There are no %s here to explain.",
                       JOB_KIND_PLURALS[analysis->diagnosis.lead]);

@@ -1,0 +1,332 @@
+/* A stack may enter the user's code several times:
+ *
+ *     framework > log_requests > framework > order_list > framework > Account.from_row
+ *                 middleware                 the handler              a callback
+ *
+ * The handler is the outermost entry, unless that is middleware: an entry that nearly always leads
+ * on to another, and to several different ones. */
+#include "explain/jobs/handlers.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "db/jobs.h"
+#include "explain/jobs/jobs.h"
+#include "explain/jobs/tiers.h"
+#include "explain/sites/sites.h"
+#include "explain/thresholds.h"
+#include "model/own_frames.h"
+
+#define ENTRIES_MAX 8
+/* So many of a request's calls, and of the slices and samples of each stretch of its work, are
+ * looked at for a stack. */
+#define LOOKS_MAX 16
+/* So many requests tell which entries are middleware. */
+#define REQUESTS_SURVEYED 4096
+
+/* The frames at which a stack enters the user's code, outermost first. */
+struct entries {
+    stack_id frames[ENTRIES_MAX];
+    uint32_t count;
+};
+
+struct handlers {
+    pthread_mutex_t lock;
+    atomic_bool is_surveyed;
+    bool *has_framework; /* by process id; NULL if none has */
+    struct map middleware;
+    struct map known; /* by stack, to 1 + its place in `entries` */
+    VEC(struct entries) entries;
+};
+
+struct handlers *handlers_new(void)
+{
+    struct handlers *handlers = mem_alloc(1, sizeof *handlers);
+    pthread_mutex_init(&handlers->lock, NULL);
+    return handlers;
+}
+
+void handlers_free(struct handlers *handlers)
+{
+    if (!handlers)
+        return;
+    pthread_mutex_destroy(&handlers->lock);
+    free(handlers->has_framework);
+    map_free(&handlers->middleware);
+    map_free(&handlers->known);
+    VEC_FREE(&handlers->entries);
+    free(handlers);
+}
+
+uint64_t handlers_key(const struct trace *trace, stack_id handler)
+{
+    const struct frame *frame = handler ? stacks_frame(&trace->stacks, handler) : NULL;
+    return frame ? (uint64_t)frame->function << 32 | frame->file : 0;
+}
+
+static struct entries read_entries(const struct analysis *analysis, stack_id stack)
+{
+    const struct trace *trace = analysis->trace;
+    stack_id inward[STACK_MAX_DEPTH];
+    size_t count = 0;
+    for (; stack && count < STACK_MAX_DEPTH; stack = stacks_frame(&trace->stacks, stack)->caller)
+        if (stacks_is_entry(&trace->stacks, &trace->names, stack) &&
+            !sites_is_wrapper(analysis, stack))
+            inward[count++] = stack;
+    struct entries entries = {0};
+    while (count && entries.count < ENTRIES_MAX)
+        entries.frames[entries.count++] = inward[--count];
+    return entries;
+}
+
+/* The caller has the lock. */
+static struct entries entries_of_stack(const struct analysis *analysis, stack_id stack)
+{
+    struct handlers *handlers = analysis->handlers;
+    if (!stack)
+        return (struct entries){0};
+    if (!map_get(&handlers->known, 0, stack)) {
+        VEC_PUSH(&handlers->entries, read_entries(analysis, stack));
+        map_put(&handlers->known, 0, stack, (uint32_t)handlers->entries.count);
+    }
+    return handlers->entries.items[map_get(&handlers->known, 0, stack) - 1];
+}
+
+static void keep_deeper(const struct analysis *analysis, stack_id stack, struct entries *best)
+{
+    const struct entries entries = entries_of_stack(analysis, stack);
+    if (entries.count > best->count)
+        *best = entries;
+}
+
+static void look_on_track(const struct analysis *analysis, struct track track,
+                          const struct segment *work, struct entries *best)
+{
+    struct slice slice = {.end = work->start};
+    for (int looks = 0; looks < LOOKS_MAX; looks++) {
+        if (!store_slice_after(analysis->store, track, slice.end, &slice) ||
+            slice.start >= work->end)
+            return;
+        if (slice.start >= work->start)
+            keep_deeper(analysis, slice.stack, best);
+    }
+}
+
+/* Those of the request's stack that has most. */
+static struct entries entries_of(const struct analysis *analysis, const struct job *request)
+{
+    struct entries best = {0};
+    for (size_t i = 0; i < MIN(request->calls.count, LOOKS_MAX); i++)
+        keep_deeper(analysis, request->calls.items[i].stack, &best);
+    for (size_t i = 0; i < MIN(request->work.count, LOOKS_MAX) && !best.count; i++) {
+        const struct segment *work = &request->work.items[i];
+        look_on_track(analysis, track_of_thread(work->thread), work, &best);
+        if (trace_thread(analysis->trace, work->thread)->samples)
+            look_on_track(analysis, (struct track){TRACK_SAMPLES, work->thread}, work, &best);
+    }
+    return best;
+}
+
+struct entry_use {
+    uint64_t key, first_next;
+    int64_t requests, leading_on;
+    bool leads_to_several;
+};
+
+struct survey {
+    const struct analysis *analysis;
+    VEC(struct entry_use) uses;
+    struct map by_key;
+    uint32_t *requests; /* by process id */
+};
+
+static void note_entry(struct survey *survey, uint64_t key, uint64_t next)
+{
+    if (!map_get(&survey->by_key, 0, key)) {
+        VEC_PUSH(&survey->uses, (struct entry_use){.key = key});
+        map_put(&survey->by_key, 0, key, (uint32_t)survey->uses.count);
+    }
+    struct entry_use *use = &survey->uses.items[map_get(&survey->by_key, 0, key) - 1];
+    use->requests++;
+    use->leading_on += next != 0;
+    use->first_next = use->first_next ? use->first_next : next;
+    use->leads_to_several |= next && next != use->first_next;
+}
+
+static void survey_request(void *receiver, const struct job *request)
+{
+    struct survey *survey = receiver;
+    const struct trace *trace = survey->analysis->trace;
+    const process_id process = trace_thread(trace, request->thread)->process;
+    /* Slow requests are the ones that are sure to have stacks. */
+    const bool is_slow = request->end - request->start >= DELAY_MIN;
+    if (survey->requests[process] >= (is_slow ? 2 * REQUESTS_SURVEYED : REQUESTS_SURVEYED))
+        return;
+    survey->requests[process]++;
+    const struct entries entries = entries_of(survey->analysis, request);
+    survey->analysis->handlers->has_framework[process] |= entries.count > 0;
+    for (uint32_t i = 0; i < entries.count; i++)
+        note_entry(survey, handlers_key(trace, entries.frames[i]),
+                   i + 1 < entries.count ? handlers_key(trace, entries.frames[i + 1]) : 0);
+}
+
+static bool has_any_entry(const struct trace *trace)
+{
+    struct map seen = {0};
+    bool is_found = false;
+    for (stack_id id = 1; id <= trace->stacks.frames.count && !is_found; id++) {
+        const struct frame *frame = stacks_frame(&trace->stacks, id);
+        if (frame->in_kernel || map_get(&seen, frame->module, frame->file))
+            continue;
+        map_put(&seen, frame->module, frame->file, 1);
+        is_found = stacks_may_call_handlers(&trace->stacks, &trace->names, id);
+    }
+    map_free(&seen);
+    return is_found;
+}
+
+static void survey_requests(const struct analysis *analysis)
+{
+    struct handlers *handlers = analysis->handlers;
+    const uint32_t processes = trace_process_limit(analysis->trace);
+    if (!analysis->trace->counters[COUNTER_REQUESTS] || !has_any_entry(analysis->trace))
+        return;
+    struct survey survey = {analysis, .requests = mem_alloc(processes, sizeof *survey.requests)};
+    handlers->has_framework = mem_alloc(processes, sizeof *handlers->has_framework);
+    store_each_job(analysis->store, JOB_REQUEST, 0, NANOS_MAX,
+                   (struct job_sink){survey_request, &survey});
+    VEC_EACH (use, &survey.uses)
+        if (use->leads_to_several && use->leading_on > use->requests / 4 * 3)
+            map_put(&handlers->middleware, 0, use->key, 1);
+    VEC_FREE(&survey.uses);
+    map_free(&survey.by_key);
+    free(survey.requests);
+}
+
+static const struct handlers *surveyed(const struct analysis *analysis)
+{
+    struct handlers *handlers = analysis->handlers;
+    if (atomic_load_explicit(&handlers->is_surveyed, memory_order_acquire))
+        return handlers;
+    pthread_mutex_lock(&handlers->lock);
+    if (!handlers->is_surveyed)
+        survey_requests(analysis);
+    handlers->is_surveyed = true;
+    pthread_mutex_unlock(&handlers->lock);
+    return handlers;
+}
+
+static bool has_framework(const struct analysis *analysis, const struct job *request)
+{
+    const bool *by_process = surveyed(analysis)->has_framework;
+    return by_process && by_process[trace_thread(analysis->trace, request->thread)->process];
+}
+
+static stack_id handler_of(const struct analysis *analysis, const struct job *request)
+{
+    struct handlers *handlers = analysis->handlers;
+    if (!has_framework(analysis, request))
+        return 0;
+    pthread_mutex_lock(&handlers->lock);
+    const struct entries entries = entries_of(analysis, request);
+    pthread_mutex_unlock(&handlers->lock);
+    for (uint32_t i = 0; i < entries.count; i++)
+        if (!map_get(&handlers->middleware, 0, handlers_key(analysis->trace, entries.frames[i])))
+            return entries.frames[i];
+    return 0;
+}
+
+static const struct job *longest_inner(const struct analysis *analysis, const struct job *request)
+{
+    const struct segment *longest = NULL;
+    VEC_EACH (call, &request->calls)
+        if (call->answerer && (!longest || call->end - call->start > longest->end - longest->start))
+            longest = call;
+    return longest ? tiers_request_of(analysis, longest) : NULL;
+}
+
+stack_id handlers_behind(const struct analysis *analysis, const struct job *request)
+{
+    if (request->kind != JOB_REQUEST || !surveyed(analysis)->has_framework)
+        return 0;
+    for (int tier = 0; request && tier < TIERS_MAX; tier++) {
+        const stack_id handler = handler_of(analysis, request);
+        if (handler)
+            return handler;
+        request = longest_inner(analysis, request);
+    }
+    return 0;
+}
+
+struct handler_sum {
+    struct handler_total total;
+    struct distribution lengths;
+};
+
+struct summer {
+    const struct analysis *analysis;
+    VEC(struct handler_sum) sums;
+    struct map by_key;
+};
+
+static void add_request(void *context, const struct job *request, struct job_norm norm)
+{
+    struct summer *summer = context;
+    if (request->flags & JOB_UNFINISHED || !has_framework(summer->analysis, request))
+        return;
+    const stack_id handler = handler_of(summer->analysis, request);
+    const uint64_t key = handlers_key(summer->analysis->trace, handler);
+    if (!map_get(&summer->by_key, 0, key)) {
+        VEC_PUSH(&summer->sums, (struct handler_sum){.total.handler = handler});
+        map_put(&summer->by_key, 0, key, (uint32_t)summer->sums.count);
+    }
+    struct handler_sum *sum = &summer->sums.items[map_get(&summer->by_key, 0, key) - 1];
+    const nanos length = request->end - request->start;
+    if (length >= sum->total.max) {
+        sum->total.max = length;
+        sum->total.slowest = job_as_stall(request, norm);
+    }
+    sum->total.time = MIN(sum->total.time + length, NANOS_MAX);
+    distribution_add(&sum->lengths, length);
+}
+
+/* Slow requests are likelier to have a stack, so a handler's percentiles could be far too high.
+ * They hold if few requests lack a handler, or if those are all much quicker than any of its own.
+ */
+static bool is_complete(const struct distribution *lengths, const struct distribution *unnamed)
+{
+    return unnamed->count <= lengths->count / 10 || unnamed->p99 < lengths->least / 2;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct handler_total *a = left;
+    const struct handler_total *b = right;
+    if (!a->handler != !b->handler)
+        return COMPARE(!a->handler, !b->handler);
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->handler, b->handler);
+}
+
+void handlers_sum(const struct analysis *analysis, const struct filter *filter,
+                  struct diagnosis *diagnosis)
+{
+    struct summer summer = {.analysis = analysis};
+    struct distribution unnamed = {0};
+    if (surveyed(analysis)->has_framework)
+        jobs_each(analysis, filter, JOB_REQUEST, add_request, &summer);
+    VEC_EACH (sum, &summer.sums) {
+        distribution_finish(&sum->lengths);
+        unnamed = sum->total.handler ? unnamed : sum->lengths;
+    }
+    VEC_EACH (sum, &summer.sums) {
+        sum->total.requests = sum->lengths.count;
+        if (!sum->total.handler || is_complete(&sum->lengths, &unnamed)) {
+            sum->total.p50 = sum->lengths.median;
+            sum->total.p99 = sum->lengths.p99;
+        }
+        VEC_PUSH(&diagnosis->handlers, sum->total);
+    }
+    VEC_SORT(&diagnosis->handlers, costliest_first);
+    VEC_FREE(&summer.sums);
+    map_free(&summer.by_key);
+}

@@ -1,0 +1,150 @@
+#include "explain/jobs/services.h"
+
+#include "db/jobs.h"
+#include "explain/jobs/jobs.h"
+#include "explain/jobs/set_aside.h"
+#include "explain/jobs/tiers.h"
+
+struct endpoint_sum {
+    struct service_total total;
+    struct distribution requests, calls;
+    int64_t unframed_requests;
+    nanos call_time;
+    bool serves;
+};
+
+struct summer {
+    const struct analysis *analysis;
+    const struct filter *filter;
+    VEC(struct endpoint_sum) sums;
+    struct map by_endpoint;
+    struct map connections_counted;
+    bool has_followed_calls;
+};
+
+/* Valid until the next call. */
+static struct endpoint_sum *sum_of(struct summer *summer, endpoint_id endpoint)
+{
+    if (!map_get(&summer->by_endpoint, 0, endpoint)) {
+        VEC_PUSH(&summer->sums, (struct endpoint_sum){.total.service = endpoint});
+        map_put(&summer->by_endpoint, 0, endpoint, (uint32_t)summer->sums.count);
+    }
+    return &summer->sums.items[map_get(&summer->by_endpoint, 0, endpoint) - 1];
+}
+
+static void add_calls(struct summer *summer, const struct job *request)
+{
+    VEC_EACH (call, &request->calls) {
+        const bool is_open = request->flags & JOB_UNFINISHED && call->end == request->end;
+        summer->has_followed_calls |= call->answerer != 0;
+        if (call->total_time || is_open)
+            continue;
+        struct endpoint_sum *sum = sum_of(summer, call->peer);
+        distribution_add(&sum->calls, call->end - call->start);
+        sum->call_time = MIN(sum->call_time + call->end - call->start, NANOS_MAX);
+    }
+}
+
+static void count_set_aside(struct summer *summer, struct endpoint_sum *sum,
+                            const struct job *request, enum framing framing)
+{
+    sum->unframed_requests += framing == FRAMING_UNFRAMED;
+    if (map_get(&summer->connections_counted, request->service, (uint64_t)request->number))
+        return;
+    map_put(&summer->connections_counted, request->service, (uint64_t)request->number, 1);
+    sum->total.standing += framing == FRAMING_STANDING;
+    sum->total.unframed += framing == FRAMING_UNFRAMED;
+}
+
+static void add_request(void *receiver, const struct job *request)
+{
+    struct summer *summer = receiver;
+    if (!jobs_passes(summer->analysis, summer->filter, request))
+        return;
+    const enum framing framing = set_aside_framing(summer->analysis, request);
+    if (framing != FRAMING_STANDING)
+        add_calls(summer, request);
+    struct endpoint_sum *sum = sum_of(summer, request->service);
+    sum->serves = true;
+    if (framing != FRAMING_TIMED)
+        count_set_aside(summer, sum, request, framing);
+    if (framing != FRAMING_TIMED || request->flags & JOB_UNFINISHED)
+        return;
+    distribution_add(&sum->requests, request->end - request->start);
+    sum->total.time = MIN(sum->total.time + request->end - request->start, NANOS_MAX);
+    sum->total.blurred += !!(request->flags & JOB_BLURRED);
+    sum->total.arrivals_unseen += !!(request->flags & JOB_ARRIVAL_UNSEEN);
+}
+
+static void count_if_inner(void *receiver, const struct job *request)
+{
+    struct summer *summer = receiver;
+    if (jobs_passes(summer->analysis, summer->filter, request) &&
+        tiers_is_inner(summer->analysis, summer->filter, request))
+        sum_of(summer, request->service)->total.inner++;
+}
+
+/* The front door leads: it is the service with the most requests that are no other's calls. */
+static int front_door_first(const void *left, const void *right)
+{
+    const struct service_total *a = left;
+    const struct service_total *b = right;
+    const bool a_is_behind = a->inner > a->requests / 2;
+    const bool b_is_behind = b->inner > b->requests / 2;
+    if (a_is_behind != b_is_behind)
+        return COMPARE(a_is_behind, b_is_behind);
+    if (a_is_behind && a->time != b->time)
+        return COMPARE(b->time, a->time);
+    return a->requests != b->requests ? COMPARE(b->requests, a->requests)
+                                      : COMPARE(a->service, b->service);
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct peer_total *a = left;
+    const struct peer_total *b = right;
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->peer, b->peer);
+}
+
+static struct service_total total_of_service(const struct endpoint_sum *sum)
+{
+    struct service_total total = sum->total;
+    const struct distribution *lengths = &sum->requests;
+    /* A health check beside a stream of gRPC says nothing of how the service does. */
+    if (sum->unframed_requests > lengths->count)
+        return (struct service_total){total.service, .standing = total.standing,
+                                      .unframed = total.unframed};
+    total.requests = lengths->count;
+    total.p50 = lengths->median;
+    total.p99 = lengths->p99;
+    total.max = lengths->most;
+    total.slow_from = job_norm_of(lengths).slow_from;
+    return total;
+}
+
+void services_sum(const struct analysis *analysis, const struct filter *filter,
+                  struct diagnosis *diagnosis)
+{
+    struct summer summer = {analysis, .filter = filter};
+    store_each_job(analysis->store, JOB_REQUEST, filter->from, filter->to,
+                   (struct job_sink){add_request, &summer});
+    if (summer.has_followed_calls)
+        store_each_job(analysis->store, JOB_REQUEST, filter->from, filter->to,
+                       (struct job_sink){count_if_inner, &summer});
+    VEC_EACH (sum, &summer.sums) {
+        distribution_finish(&sum->requests);
+        distribution_finish(&sum->calls);
+        const struct distribution *calls = &sum->calls;
+        if (sum->serves)
+            VEC_PUSH(&diagnosis->services, total_of_service(sum));
+        if (calls->count)
+            VEC_PUSH(&diagnosis->peers,
+                     (struct peer_total){sum->total.service, calls->count, sum->call_time,
+                                         calls->median, calls->p99, calls->most});
+    }
+    VEC_SORT(&diagnosis->services, front_door_first);
+    VEC_SORT(&diagnosis->peers, costliest_first);
+    VEC_FREE(&summer.sums);
+    map_free(&summer.by_endpoint);
+    map_free(&summer.connections_counted);
+}

@@ -1,0 +1,110 @@
+/* The tables of what the program serves, of whom it calls, and of its handlers. */
+#include <string.h>
+
+#include "present/tables/cells.h"
+
+static struct cell program_at(const struct table *table, endpoint_id endpoint)
+{
+    const struct trace *trace = table->analysis->trace;
+    return thread_name(table, trace_process(trace, trace_endpoint(trace, endpoint)->process)->main);
+}
+
+static struct cell figure(int64_t value, bool is_known)
+{
+    return (struct cell){.number = value, .absent = !is_known};
+}
+
+static const struct column SERVICE_COLUMNS[] = {
+    {"name", "service", CELL_TEXT, 0},         {"program", "program", CELL_TEXT, 1},
+    {"requests", "requests", CELL_NUMBER, 0},  {"p50_ns", "median", CELL_SPAN, 0},
+    {"p99_ns", "p99", CELL_SPAN, 0},           {"max_ns", "max", CELL_SPAN, 0},
+    {"time_ns", "total", CELL_SPAN, 2},        {"blurred", NULL, CELL_NUMBER, 0},
+    {"arrivals_unseen", NULL, CELL_NUMBER, 0}, {"standing", "standing", CELL_NUMBER, 3},
+    {"unframed", "unframed", CELL_NUMBER, 3},
+};
+
+static void fill_service(const struct table *table, size_t index, struct row *row)
+{
+    const struct service_total *total = &table->analysis->diagnosis.services.items[index];
+    const bool is_timed = total->requests > 0;
+    struct cell *cell = row->cells;
+    *cell++ = text(words_endpoint(table->analysis, total->service));
+    *cell++ = program_at(table, total->service);
+    *cell++ = figure(total->requests, is_timed || !total->unframed);
+    *cell++ = figure(total->p50, is_timed);
+    *cell++ = figure(total->p99, is_timed);
+    *cell++ = figure(total->max, is_timed);
+    *cell++ = figure(total->time, is_timed);
+    *cell++ = number(total->blurred);
+    *cell++ = number(total->arrivals_unseen);
+    *cell++ = (struct cell){.number = total->standing, .says_little = !total->standing};
+    *cell = (struct cell){.number = total->unframed, .says_little = !total->unframed};
+}
+
+struct table table_of_services(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, SERVICE_COLUMNS, fill_service, "No requests were seen.");
+    (void)about;
+    return (struct table){&TYPE, analysis, .count = analysis->diagnosis.services.count};
+}
+
+static const struct column PEER_COLUMNS[] = {
+    {"name", "peer", CELL_TEXT, 0},     {"program", "program", CELL_TEXT, 1},
+    {"calls", "calls", CELL_NUMBER, 0}, {"p50_ns", "median", CELL_SPAN, 0},
+    {"p99_ns", "p99", CELL_SPAN, 0},    {"max_ns", "max", CELL_SPAN, 0},
+    {"time_ns", "total", CELL_SPAN, 2},
+};
+
+static void fill_peer(const struct table *table, size_t index, struct row *row)
+{
+    const struct peer_total *total = &table->analysis->diagnosis.peers.items[index];
+    struct cell *cell = row->cells;
+    *cell++ = text(words_endpoint(table->analysis, total->peer));
+    *cell++ = program_at(table, total->peer);
+    *cell++ = number(total->calls);
+    *cell++ = number(total->p50);
+    *cell++ = number(total->p99);
+    *cell++ = number(total->max);
+    *cell = number(total->time);
+}
+
+struct table table_of_peers(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, PEER_COLUMNS, fill_peer, "No request was seen to call a peer.");
+    (void)about;
+    return (struct table){&TYPE, analysis, .count = analysis->diagnosis.peers.count};
+}
+
+static const struct column HANDLER_COLUMNS[] = {
+    {"name", "handler", CELL_TEXT, 0},  {"requests", "requests", CELL_NUMBER, 0},
+    {"p50_ns", "median", CELL_SPAN, 0}, {"p99_ns", "p99", CELL_SPAN, 0},
+    {"max_ns", "max", CELL_SPAN, 0},    {"time_ns", "total", CELL_SPAN, 2},
+    {"file", "file", CELL_TEXT, 3},
+};
+
+static void fill_handler(const struct table *table, size_t index, struct row *row)
+{
+    const struct trace *trace = table->analysis->trace;
+    const struct handler_total *total = &table->analysis->diagnosis.handlers.items[index];
+    const struct stall *slowest = &total->slowest;
+    const name_id file = total->handler ? stacks_frame(&trace->stacks, total->handler)->file : 0;
+    struct cell *cell = row->cells;
+    *cell++ = total->handler
+                  ? kept(row, stacks_function(&trace->stacks, &trace->names, total->handler))
+                  : text("(not seen)");
+    *cell++ = number(total->requests);
+    *cell++ = optional(total->p50);
+    *cell++ = optional(total->p99);
+    *cell++ = number(total->max);
+    *cell++ = number(total->time);
+    *cell = text(basename(names_text(&trace->names, file)));
+    row->link = link_to_moment(slowest->thread, 0, slowest->start, slowest->end);
+}
+
+struct table table_of_handlers(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, HANDLER_COLUMNS, fill_handler,
+               "No stack shows a framework calling a handler.");
+    (void)about;
+    return (struct table){&TYPE, analysis, .count = analysis->diagnosis.handlers.count};
+}

@@ -1,0 +1,28 @@
+#include "present/wording/services.h"
+
+#include "present/wording/words.h"
+
+struct label services_name(const struct analysis *analysis, endpoint_id service)
+{
+    const struct trace *trace = analysis->trace;
+    const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
+    const char *address = words_endpoint(analysis, service);
+    return main ? label("%s (%s)", address, trace_thread_name(trace, main)) : label("%s", address);
+}
+
+struct label services_note(const struct analysis *analysis, const struct service_total *total)
+{
+    const char *address = words_endpoint(analysis, total->service);
+    struct label note = {0};
+    if (total->standing)
+        note = label(
+            "Set aside: long waits on %s to %s, which look to be by design, as a long poll is. "
+            "--not-idle %s takes them back.",
+            label_count((uint64_t)total->standing, "connection").text, address, address);
+    if (total->unframed)
+        note = label("%s%sNot timed: %s to %s, where asks and answers do not pair, as over HTTP/2 "
+                     "or with pushes.",
+                     note.text, *note.text ? " " : "",
+                     label_count((uint64_t)total->unframed, "connection").text, address);
+    return note;
+}
