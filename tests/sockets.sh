@@ -44,6 +44,7 @@ finds_nothing() { does "$1" read "$2" -11; }
 sends() { does "$1" write "$2" "${3:-9}"; }
 closes() { does "$1" close "$2" 0; }
 connects() { does "$1" connect "$2" -115 state_becomes SYN_SENT 0 5432; }
+connected() { does "$1" connect "$2" 0 state_becomes SYN_SENT 0 5432; }
 established() { at "$1" 1 idle ..s1. && state_becomes ESTABLISHED 80 $((40000 + $2)) | sed s/TCP_CLOSE/TCP_SYN_RECV/; }
 polls() { at "$1" 0 loop-1 && call epoll_wait 'epfd: 4, events: 0, maxevents: 1, timeout: 0' && switch S idle; }
 

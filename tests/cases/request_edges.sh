@@ -177,6 +177,14 @@ test_a_streamed_answer_is_whole_and_not_blurred() {
     rows_are 'SELECT ms(start_ns), ms(end_ns), blurred FROM requests WHERE start_ns < 100.1e9' '10 50 0, 51 91 0'
 }
 
+test_a_late_part_that_the_client_was_waiting_for_is_no_push() {
+    {
+        listens 5 6 && polls 1 && exchange 10 5
+        gets 100 6 && sends 100 6 && sends 101 5 500 && polls 101 && exchange 102 5
+    } >trace
+    requests_are '10-101, 100-100, 102-103'
+}
+
 test_a_heartbeat_that_runs_on_through_requests_is_no_answer() {
     beats() { wakes "$1" 0 && sends "$1" 5 && polls "$1"; }
     {
@@ -194,9 +202,13 @@ test_a_push_that_a_loop_puts_off_for_a_round_is_no_answer() {
     requests_are '10-11 blurred, 500-502'
 }
 
+# passes MS: a slow request is passed by a quick one.
+passes() {
+    gets "$1" 5 && polls "$1" && exchange $(($1 + 10)) 5
+    wakes $(($1 + 50)) 0 && sends $(($1 + 50)) 5 90 && polls $(($1 + 50))
+}
+
 test_answers_out_of_turn_blur_the_rest_of_their_connection() {
-    # A slow request is passed by a quick one.
-    passes() { gets "$1" 5 && polls "$1" && exchange $(($1 + 10)) 5 && wakes $(($1 + 50)) 0 && sends $(($1 + 50)) 5 90 && polls $(($1 + 50)); }
     { listens 5 && polls 1 && passes 10 && passes 100 && exchange 200 5 && exchange 300 5; } >trace
     requests_are '20-60, 110-111 blurred, 200-201 blurred, 300-301 blurred'
 }
@@ -209,6 +221,44 @@ test_a_client_that_speaks_during_its_answers_blurs_its_connection() {
     }
     { listens 5 && polls 1 && pings 10 && exchange 50 5 && pings 100 && exchange 200 5; } >trace
     requests_are '10-10, 50-51, 100-100 blurred, 200-201 blurred'
+}
+
+# turns MS: a poll that does not sleep.
+turns() { does "$1" epoll_wait 4 0; }
+
+test_a_loop_that_puts_off_what_it_reads_has_its_calls_tied_in_order() {
+    # It makes a request's first call two rounds after the read, and acts on an answer after one.
+    {
+        listens 5 6 7 && connected 0 20 && connected 0 21 && connected 0 22 && polls 1
+        gets 10 5 && turns 10 && turns 10 && sends 11 20 && polls 11
+        gets 20 6 && turns 20 && turns 20 && sends 21 21 && polls 21
+        gets 30 20 && turns 30 && sends 31 20 && polls 31
+        gets 40 7 && turns 40 && arrives 40 21 && reads 40 21 && turns 40 && sends 41 22 && sends 42 21 && polls 42
+        arrives 49 22 && gets 50 21 && reads 50 22 && turns 50
+        sends 51 6 && sends 51 6 && sends 52 7 && polls 52
+        gets 60 20 && turns 60 && sends 61 5
+    } >trace
+    rows_are 'SELECT ms(r.start_ns), ms(c.start_ns), ms(c.end_ns) FROM request_calls c
+              JOIN requests r ON r.id = request ORDER BY 1, 2' '10 11 30, 10 31 60, 20 21 40, 20 42 50, 40 41 49'
+}
+
+test_a_connection_that_is_handed_on_leaves_its_call_with_the_request_that_made_it() {
+    {
+        listens 5 6 && connects 1 20 && polls 1
+        gets 5 6 && polls 5 && gets 10 5 && sends 11 20 && polls 11
+        gets 30 20 && sends 31 20 && sends 32 5 && polls 32
+        gets 50 20 && sends 51 6
+    } >trace
+    calls_are '5: 31-50 inferred, 10: 11-30 inferred'
+}
+
+test_a_call_on_a_multiplexed_connection_outlasts_the_requests_that_overtake_it() {
+    {
+        listens 5 && connected 1 20 && polls 1 && passes 10 && passes 100
+        gets 200 5 && sends 201 20 && polls 201 && exchange 210 5 && exchange 220 5 && exchange 230 5
+        gets 450 20 && sends 451 5
+    } >trace
+    calls_are '200: 201-450 inferred'
 }
 
 # A second loop serves the peer, 10.0.0.9:5432, on its descriptor 8.

@@ -126,9 +126,53 @@ TEST(whatever_the_events_requests_keep_their_order)
     assert_true(checker.requests > 1000 && checker.calls > 10);
 }
 
+static void ignore_job(void *receiver, const struct job *job)
+{
+    (void)receiver, (void)job;
+}
+
+static void add_listener(struct trace *trace, int32_t pid, uint32_t network, const char *host,
+                         struct events *out)
+{
+    events_add(out, EVENT_THREAD, SECOND, pid)->pid = pid;
+    events_add(out, EVENT_PROCESS, SECOND, pid)->process.network = network;
+    events_add(out, EVENT_SOCKET, SECOND, pid)->socket =
+        (struct socket_facts){.key = (uint64_t)pid,
+                              .local_host = names_intern(&trace->names, host),
+                              .local_port = 80,
+                              .descriptor = 3,
+                              .role = SOCKET_LISTENING};
+}
+
+TEST(one_address_in_two_networks_is_two_services)
+{
+    struct trace trace;
+    struct events events = {0};
+    trace_init(&trace);
+    add_listener(&trace, 1, 7001, "0.0.0.0", &events);
+    add_listener(&trace, 2, 7002, "0.0.0.0", &events);
+    add_listener(&trace, 3, 7001, "0.0.0.0", &events);
+    add_listener(&trace, 4, 7001, "10.0.0.1", &events);
+    add_listener(&trace, 5, 7002, "10.0.0.1", &events);
+    struct tracker *tracker = tracker_new(&trace, (struct slice_sink){ignore_slice, NULL},
+                                          (struct job_sink){ignore_job, NULL});
+    const struct event_sink sink = tracker_sink(tracker);
+    assert_true(sink.take(sink.receiver, events.items, events.count));
+    tracker_finish(tracker);
+    static const char *const NAMES[] = {"0.0.0.0:80", "0.0.0.0:80 #2", "10.0.0.1:80"};
+    assert_int_equal(trace.endpoints.count, 1 + COUNT_OF(NAMES));
+    for (endpoint_id id = 1; id < trace.endpoints.count; id++)
+        assert_string_equal(names_text(&trace.names, trace_endpoint(&trace, id)->name),
+                            NAMES[id - 1]);
+    tracker_free(tracker);
+    trace_free(&trace);
+    VEC_FREE(&events);
+}
+
 int run_socket_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(whatever_the_events_requests_keep_their_order)};
+        cmocka_unit_test(whatever_the_events_requests_keep_their_order),
+        cmocka_unit_test(one_address_in_two_networks_is_two_services)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/invariant.h"
+#include "track/sockets/lags.h"
 
 /* More answers than a loop reads before it acts on the first. */
 #define ANSWERS_KEPT 64
@@ -45,17 +46,46 @@ static void drop_old_answers(struct socket_thread *thread)
         chains_release(take_answer(thread, thread->answers.items));
 }
 
+/* The answer that a call which the thread makes now is made on; or NULL. */
+static struct read_answer *answer_acted_on(struct socket_thread *thread)
+{
+    struct read_answer *first = NULL;
+    struct read_answer *last = NULL;
+    VEC_EACH (answer, &thread->answers) {
+        if (answer->is_continued)
+            continue;
+        first = first ? first : answer;
+        last = answer;
+    }
+    if (!lags_puts_off_answers(thread))
+        return thread->last_input == INPUT_ANSWER ? last : NULL;
+    if (lags_take_due_request(thread))
+        return NULL;
+    return first && first->round != thread->round ? first : NULL;
+}
+
 struct call_chain *chains_for_next_call(struct socket_thread *thread)
 {
     drop_old_answers(thread);
-    if (thread->answers.count && thread->last_input == INPUT_ANSWER)
-        return take_answer(thread, VEC_LAST(&thread->answers));
-    /* A loop that puts off its answers takes them in order, but a new request may be first. */
-    if (thread->answers.count && !sockets_round_is_recent(thread, thread->request_round))
-        return take_answer(thread, thread->answers.items);
+    lags_on_call(thread);
+    struct read_answer *answer = answer_acted_on(thread);
+    if (answer) {
+        answer->is_continued = true;
+        answer->chain->holders++;
+        return answer->chain;
+    }
     struct call_chain *chain = mem_alloc(1, sizeof *chain);
     chain->holders = 1;
+    if (thread->request_read > thread->slept) {
+        chain->origin = thread->request_source;
+        chain->asked = thread->request_read;
+    }
     return chain;
+}
+
+struct call_chain *chains_for_call_after_connect(struct socket_thread *thread)
+{
+    return take_answer(thread, VEC_LAST(&thread->answers));
 }
 
 static void drop_what_no_request_can_claim(const struct sockets *sockets, struct segments *segments)
@@ -84,17 +114,19 @@ void chains_add(struct sockets *sockets, struct call_chain *chain, const struct 
         drop_what_no_request_can_claim(sockets, &chain->segments);
 }
 
-void chains_note_answer(struct socket_thread *thread, struct call_chain *chain, nanos last_send)
+void chains_note_answer(struct socket_thread *thread, struct call_chain *chain, nanos last_send,
+                        nanos now)
 {
+    const struct read_answer answer = {
+        .chain = chain, .last_send = last_send, .round = thread->round, .read = now};
     drop_old_answers(thread);
     struct read_answer *last = thread->answers.count ? VEC_LAST(&thread->answers) : NULL;
-    const bool is_read_in_parts = last && last->chain == chain && last->last_send == last_send;
-    if (is_read_in_parts) {
-        last->round = thread->round;
+    if (last && last->chain == chain) {
+        *last = answer;
         return;
     }
     chain->holders++;
-    VEC_PUSH(&thread->answers, (struct read_answer){chain, last_send, thread->round});
+    VEC_PUSH(&thread->answers, answer);
 }
 
 void chains_forget_answers(struct socket_thread *thread)
@@ -117,6 +149,7 @@ void chains_give(struct call_chain *chain, nanos last_send, struct request *requ
             segments_add(&request->segments, segment);
     }
     chain->segments.count = 0;
+    chain->origin = 0;
 }
 
 /* When the answer's chain first called for a request that was read at `taken`; or NANOS_MAX. */
@@ -128,20 +161,74 @@ static nanos first_call_since(const struct read_answer *answer, nanos taken)
     return answer->last_send >= taken ? answer->last_send : NANOS_MAX;
 }
 
-/* A loop that reads several answers before it acts on any took the requests in the same order as
- * it made their calls, so each request has the first chain that began after it was read. */
-void chains_claim(struct socket_thread *thread, struct request *request)
+/* A loop that puts off its answers takes them in order. Any other that reads several before it acts
+ * on one took the requests in the same order as it made their calls, so each request has the first
+ * chain that began after it was read. */
+static struct read_answer *first_answer_for(struct socket_thread *thread,
+                                            const struct request *request, bool is_continued)
 {
     struct read_answer *best = NULL;
     nanos best_start = NANOS_MAX;
-    drop_old_answers(thread);
     VEC_EACH (answer, &thread->answers) {
         const nanos start = first_call_since(answer, request->job.taken);
-        best = start < best_start ? answer : best;
-        best_start = MIN(start, best_start);
+        /* What was there at the request's last send, and was not its own then, is another's. */
+        const bool is_new = answer->read >= request->answer.last_send;
+        if (answer->is_continued != is_continued || start == NANOS_MAX || !is_new)
+            continue;
+        if (lags_puts_off_answers(thread) && answer->round != thread->round)
+            return answer;
+        if (!lags_puts_off_answers(thread) && start < best_start) {
+            best = answer;
+            best_start = start;
+        }
     }
-    if (!best)
+    return best;
+}
+
+static bool has_call(const struct request *request)
+{
+    VEC_EACH (segment, &request->segments)
+        if (segment->kind == SEGMENT_CALL)
+            return true;
+    return false;
+}
+
+void chains_claim(struct sockets *sockets, struct socket_thread *thread, struct request *request)
+{
+    drop_old_answers(thread);
+    struct read_answer *answer = first_answer_for(thread, request, false);
+    struct service_use *use = &sockets->use.items[request->job.service];
+    if (!request->answered && thread->slept > request->job.taken) {
+        /* A pool may hand a connection on before the request that had it is answered. The call that
+         * seemed to continue the chain was then another request's. But where requests often wait
+         * for something else, this one has more likely just fallen due. */
+        const bool mostly_calls = use->put_off_for_calls >= use->put_off - use->put_off / 8;
+        struct read_answer *handed_on = answer ? NULL : first_answer_for(thread, request, true);
+        use->put_off++;
+        use->put_off_for_calls += answer || handed_on || has_call(request);
+        if (handed_on && mostly_calls)
+            answer = handed_on;
+    }
+    if (!answer)
         return;
-    chains_give(best->chain, best->last_send, request);
-    chains_release(take_answer(thread, best));
+    chains_give(answer->chain, answer->last_send, request);
+    chains_release(take_answer(thread, answer));
+}
+
+nanos chains_claim_overtaken(struct socket_thread *thread, const struct job *latest,
+                             struct segments *segments)
+{
+    drop_old_answers(thread);
+    VEC_EACH (answer, &thread->answers) {
+        struct call_chain *chain = answer->chain;
+        if (answer->is_continued || chain->origin != latest->number ||
+            chain->asked >= latest->taken)
+            continue;
+        const nanos asked = chain->asked;
+        *segments = chain->segments;
+        *chain = (struct call_chain){.holders = chain->holders};
+        chains_release(take_answer(thread, answer));
+        return asked;
+    }
+    return 0;
 }

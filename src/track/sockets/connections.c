@@ -128,7 +128,6 @@ struct connection *connections_open(struct sockets *sockets, const struct task *
                                       .role = role,
                                       .number = ++sockets->connections_made,
                                       .checked = sockets->now,
-                                      .process = tasks_thread(sockets->tasks, task)->process,
                                       .last_thread = task->id};
     connections_bind(sockets, task, descriptor, connection);
     return connection;
@@ -146,11 +145,12 @@ static void close_some(struct sockets *sockets, const struct task *task, uint32_
         struct connection *connection = sockets->connections.items[slot->id];
         if (!connection)
             continue;
-        if (slot->key < first || slot->key > last ||
-            (connection->role == SOCKET_LISTENING && !listeners_too))
-            map_put(table, 0, slot->key, slot->id);
-        else
+        const bool is_in_range = slot->key >= first && slot->key <= last;
+        const bool is_spared = connection->role == SOCKET_LISTENING && !listeners_too;
+        if (is_in_range && !is_spared)
             drop_descriptor(sockets, task, connection);
+        else
+            map_put(table, 0, slot->key, slot->id);
     }
     map_free(&old);
 }
@@ -205,8 +205,7 @@ void connections_on_exit(struct sockets *sockets, const struct task *task)
     if (thread->process && (!leads || alone))
         return;
     /* Only a recording with the kernel's events is sure to show a call of exit. */
-    if (trace_saw(sockets->trace, CAPABILITY_SYSTEM_CALLS) &&
-        !(task->call.name && task->call.family == CALL_EXIT))
+    if (trace_saw(sockets->trace, CAPABILITY_SYSTEM_CALLS) && !call_is_in(&task->call, CALL_EXIT))
         note_kill(sockets, task);
     connections_close_range(sockets, task, 0, UINT32_MAX);
 }

@@ -166,9 +166,10 @@ endpoint_id endpoints_of(struct sockets *sockets, const struct task *task,
 
 reason_id endpoints_reason(struct sockets *sockets, const struct connection *connection)
 {
+    if (!connection || connection->role == SOCKET_UNKNOWN)
+        return 0;
     /* Data that comes to a connection on which nothing was seen to be asked is no answer. */
-    if (!connection || connection->role == SOCKET_UNKNOWN ||
-        (connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_NONE))
+    if (connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_NONE)
         return 0;
     const struct reason reason = {
         .kind = connection->role == SOCKET_CALLING ? REASON_PEER : REASON_CLIENT,

@@ -21,6 +21,10 @@
 #define FAREWELL_BYTES_MAX 64
 /* A timer keeps its period to within this part of it. */
 #define BEAT_PRECISION 16
+/* The pauses of a stream include its work, so they vary more. */
+#define EVEN_PRECISION 8
+/* A client reacts to a burst within this part of the pause before it. */
+#define REACTION_PARTS 4
 
 static void note_sign(struct connection *connection)
 {
@@ -58,18 +62,26 @@ static void count_burst(struct connection *connection)
     if (burst.kind == BURST_NONE)
         return;
     pairing->longest_pause = MAX(pairing->longest_pause, burst.start - burst.before.time);
-    pairing->push_lead += burst.kind == BURST_PROMPTED ? 1 : -1;
+    answer->push_lead += burst.kind == BURST_PROMPTED ? 1 : -1;
     pairing->has_heartbeat |= keeps_beat(connection, burst.start);
-    if (!answer->before_doubt.time)
+    if (!answer->before_doubt.time) {
         answer->before_doubt = burst.before;
+        answer->first_pause = burst.start - burst.before.time;
+    }
 }
 
 static bool acts_on_another_request(const struct socket_thread *thread,
                                     const struct connection *connection)
 {
     const bool is_awake_since = thread->request_read > thread->slept;
-    return is_awake_since && thread->request_source != connection->id && !thread->other_input &&
+    return is_awake_since && thread->request_source != connection->number && !thread->other_input &&
            sockets_round_is_recent(thread, thread->request_round);
+}
+
+/* Some servers watch for a hang-up all the time, so their reading says nothing. */
+static bool has_gone_back_to_reading(const struct sockets *sockets, const struct request *request)
+{
+    return request->answer.reread && !sockets->use.items[request->job.service].reads_ahead;
 }
 
 static enum burst_kind kind_of_burst(struct sockets *sockets, const struct task *task,
@@ -79,8 +91,7 @@ static enum burst_kind kind_of_burst(struct sockets *sockets, const struct task 
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
     if (thread->last_input == INPUT_ANSWER)
         return BURST_NONE;
-    /* Some servers watch for a hang-up all the time, so their reading says nothing. */
-    if (request->answer.reread && !sockets->use.items[request->job.service].reads_ahead)
+    if (has_gone_back_to_reading(sockets, request))
         return BURST_PROMPTED;
     if (connection->found_full)
         return BURST_NONE;
@@ -107,6 +118,7 @@ void pairing_on_later_send(struct sockets *sockets, const struct task *task,
         return;
     count_burst(connection);
     answer->burst = (struct burst){.kind = kind_of_burst(sockets, task, connection),
+                                   .follows_read = has_gone_back_to_reading(sockets, request),
                                    .start = sockets->now,
                                    .before = {request->job.end, request->job.thread}};
 }
@@ -116,7 +128,7 @@ static bool ends_in_farewell(const struct connection *connection, enum sequel se
 {
     const struct burst *burst = &connection->request.answer.burst;
     const struct packets *reply = &connection->unread_packets;
-    if (burst->kind == BURST_PROMPTED && sequel == SEQUEL_CLOSE)
+    if (burst->kind == BURST_PROMPTED && burst->follows_read && sequel == SEQUEL_CLOSE)
         return true;
     const bool is_last = sequel != SEQUEL_DATA || (reply->count && *reply->lengths == burst->bytes);
     const bool was_kept_open = connection->requests > 1 || connection->inode;
@@ -144,23 +156,42 @@ static bool was_interrupted(const struct connection *connection)
            spoke < request->answer.last_send;
 }
 
+/* A client that asks again or leaves as soon as it has had the last burst was waiting for it. So
+ * was one that asks again after bursts that its own request had set going at even intervals. */
+static bool was_awaited(const struct connection *connection, enum sequel sequel, nanos now)
+{
+    const struct request *request = &connection->request;
+    const struct burst *burst = &request->answer.burst;
+    if (burst->kind == BURST_NONE || sequel == SEQUEL_UNKNOWN)
+        return false;
+    const nanos pause = burst->start - burst->before.time;
+    const nanos reacted = connection->unread.time ? connection->unread.time : now;
+    const bool is_even = llabs(pause - request->answer.first_pause) < pause / EVEN_PRECISION;
+    return reacted - request->job.end < pause / REACTION_PARTS ||
+           (is_even && sequel == SEQUEL_DATA);
+}
+
 static void cut_back(struct job *job, struct answer_end end)
 {
     job->end = end.time;
     job->thread = end.thread;
 }
 
-bool pairing_settle(struct connection *connection, enum sequel sequel)
+bool pairing_settle(struct connection *connection, enum sequel sequel, nanos now)
 {
     struct pairing *pairing = &connection->pairing;
     struct request *request = &connection->request;
     const struct answer *answer = &request->answer;
     if (is_returned_farewell(connection, sequel))
         return false;
-    if (ends_in_farewell(connection, sequel))
+    if (ends_in_farewell(connection, sequel)) {
         cut_back(&request->job, answer->burst.before);
-    else
+        pairing->push_lead += answer->push_lead;
+    } else {
+        const bool is_answer = was_awaited(connection, sequel, now);
         count_burst(connection);
+        pairing->push_lead += is_answer ? -1 : answer->push_lead;
+    }
 
     const bool pushes = pairing->push_lead > 0 || pairing->has_heartbeat;
     const bool had_push = answer->before_doubt.time && (pushes || pairing_is_broken(connection));

@@ -16,7 +16,7 @@ void pairing_on_later_send(struct sockets *sockets, const struct task *task,
                            struct connection *connection);
 /* Ends the connection's answered request before whatever was no part of its answer, and blurs it if
  * asks and answers do not pair. Returns false if it was no request after all. */
-bool pairing_settle(struct connection *connection, enum sequel sequel);
+bool pairing_settle(struct connection *connection, enum sequel sequel, nanos now);
 /* Whether the connection has lately shown, more than once, that they do not. */
 bool pairing_is_broken(const struct connection *connection);
 

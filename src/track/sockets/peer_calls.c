@@ -7,6 +7,7 @@
 #include "track/sockets/chains.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/lags.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/work.h"
@@ -72,13 +73,14 @@ static void end_call(struct sockets *sockets, const struct task *task,
     limits_on_call_end(sockets, connection);
     add_limit(sockets, outgoing);
     add_segment(sockets, outgoing, outgoing->call);
-    chains_note_answer(thread, outgoing->chain, outgoing->last_send);
+    chains_note_answer(thread, outgoing->chain, outgoing->last_send, sockets->now);
     work_turn_to_call(sockets, task, outgoing->made_for, outgoing->certain);
     thread->last_input = INPUT_ANSWER;
 }
 
 static void begin_call(struct sockets *sockets, const struct task *task,
-                       struct connection *connection, enum call_state state)
+                       struct connection *connection, enum call_state state,
+                       bool has_just_connected)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const struct connection *served = sockets_open_request(sockets, thread->current);
@@ -87,7 +89,8 @@ static void begin_call(struct sockets *sockets, const struct task *task,
     struct outgoing *outgoing = &connection->outgoing;
     const bool follows_answer = thread->last_input == INPUT_ANSWER && thread->answers.count &&
                                 VEC_LAST(&thread->answers)->chain == outgoing->chain;
-    struct call_chain *chain = chains_for_next_call(thread);
+    struct call_chain *chain =
+        has_just_connected ? chains_for_call_after_connect(thread) : chains_for_next_call(thread);
     peer_calls_forget(sockets, connection);
     *outgoing =
         (struct outgoing){.state = state,
@@ -114,7 +117,7 @@ void peer_calls_forget(struct sockets *sockets, struct connection *connection)
 void peer_calls_on_connect(struct sockets *sockets, const struct task *task,
                            struct connection *connection)
 {
-    begin_call(sockets, task, connection, CALL_STATE_CONNECTING);
+    begin_call(sockets, task, connection, CALL_STATE_CONNECTING, false);
 }
 
 void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
@@ -132,7 +135,7 @@ static void send_after_connecting(struct sockets *sockets, const struct task *ta
     const nanos woken = sockets_thread(sockets, task->id)->woken;
     end_call(sockets, task, connection,
              (struct arrival){.time = MAX(woken, connection->outgoing.call.start)});
-    begin_call(sockets, task, connection, CALL_STATE_SENT);
+    begin_call(sockets, task, connection, CALL_STATE_SENT, true);
 }
 
 /* Another send comes before any answer. The connection may be shared, with calls that wait in line,
@@ -172,7 +175,7 @@ void peer_calls_on_send(struct sockets *sockets, const struct task *task,
     if (outgoing->state == CALL_STATE_CONNECTING)
         send_after_connecting(sockets, task, connection);
     else if (!continues_call(sockets, connection))
-        begin_call(sockets, task, connection, CALL_STATE_SENT);
+        begin_call(sockets, task, connection, CALL_STATE_SENT, false);
     outgoing->last_send = sockets->now;
     outgoing->round = sockets_thread(sockets, task->id)->round;
 }
@@ -189,7 +192,7 @@ void peer_calls_on_sent(struct sockets *sockets, const struct task *task,
     limits_on_call_end(sockets, connection);
     /* What the thread does next, it still does on the answer before. */
     if (outgoing->follows_answer)
-        chains_note_answer(sockets_thread(sockets, task->id), outgoing->chain, 0);
+        chains_note_answer(sockets_thread(sockets, task->id), outgoing->chain, 0, sockets->now);
 }
 
 void peer_calls_on_read(struct sockets *sockets, const struct task *task,
@@ -220,6 +223,7 @@ void peer_calls_on_sleep(struct sockets *sockets, const struct task *task)
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     struct connection *calling = sockets->connections.items[thread->last_call];
     chains_forget_answers(thread);
+    lags_on_sleep(thread);
     /* Where an event loop sleeps says nothing of any one call. */
     if (!calling || (thread->serves_many && task->call.family == CALL_EPOLL))
         return;
@@ -239,7 +243,9 @@ void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
         thread->last_input = INPUT_OTHER;
         return;
     }
-    if (!answer.time && outgoing->state == CALL_STATE_ANSWERED && !in_this_round)
+    const bool is_rest_of_answer =
+        !answer.time && outgoing->state == CALL_STATE_ANSWERED && !in_this_round;
+    if (is_rest_of_answer)
         answer = (struct arrival){.time = outgoing->call.end};
     else if (answer.time < outgoing->last_send)
         answer = (struct arrival){.time = in_this_round ? thread->woken : sockets->now};
@@ -258,7 +264,7 @@ void peer_calls_on_hang_up(struct sockets *sockets, const struct task *task,
     /* The close may be what ends the answer, so the thread acts on the answer now. But it may as
      * well end a connection that has long been idle, so the call is no longer for it. */
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    chains_note_answer(thread, outgoing->chain, outgoing->last_send);
+    chains_note_answer(thread, outgoing->chain, outgoing->last_send, sockets->now);
     work_turn_to_call(sockets, task, outgoing->made_for, outgoing->certain);
     thread->last_input = INPUT_ANSWER;
     thread->other_input = true;

@@ -14,6 +14,7 @@
 #include "base/invariant.h"
 #include "track/sockets/chains.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/lags.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/work.h"
 
@@ -60,7 +61,7 @@ void requests_close(struct sockets *sockets, struct connection *connection, enum
     struct request *request = &connection->request;
     if (!request->serial)
         return;
-    if (request->answered && pairing_settle(connection, sequel)) {
+    if (request->answered && pairing_settle(connection, sequel, sockets->now)) {
         connection->idle_since = request->job.end;
         finish(sockets, connection);
     }
@@ -103,6 +104,8 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
     job.flags = arrived ? 0 : JOB_ARRIVAL_UNSEEN;
     connection->request.serial = ++sockets->requests_begun;
     connection->request.job = job;
+    connection->request.round = thread->round;
+    lags_on_request(thread);
     thread->serves_many |= ++thread->unanswered > 1;
     connection->requests++;
 }
@@ -169,7 +172,7 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     thread->last_input = INPUT_REQUEST;
     thread->request_round = thread->round;
     thread->request_read = sockets->now;
-    thread->request_source = connection->id;
+    thread->request_source = connection->number;
     work_turn_to(sockets, task, ref_of(connection));
 }
 
@@ -216,6 +219,23 @@ static void on_first_send(struct sockets *sockets, struct request *request)
     count_as_answered(sockets, request);
 }
 
+/* On a multiplexed connection, later requests overtake one that waits for a peer, and its calls are
+ * all that is left of it. The send may be its answer. */
+static void emit_overtaken(struct sockets *sockets, const struct task *task,
+                           const struct connection *connection)
+{
+    struct job job = connection->request.job;
+    struct segments segments = {0};
+    const nanos asked = chains_claim_overtaken(sockets_thread(sockets, task->id), &job, &segments);
+    if (!asked)
+        return;
+    job_move(&job, asked, sockets->now);
+    job.thread = job.first_thread = task->id;
+    job.flags = JOB_BLURRED;
+    requests_emit(sockets, &job, &segments);
+    VEC_FREE(&segments);
+}
+
 void requests_on_send(struct sockets *sockets, const struct task *task,
                       struct connection *connection)
 {
@@ -231,12 +251,16 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
         return;
     if (request->answered)
         pairing_on_later_send(sockets, task, connection);
+    if (pairing_is_broken(connection))
+        emit_overtaken(sockets, task, connection);
     work_turn_to_answer(sockets, task, ref_of(connection));
+    if (!request->answered)
+        lags_on_answer(thread, request->round);
+    chains_claim(sockets, thread, request);
     if (!request->answered)
         on_first_send(sockets, request);
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
-    chains_claim(thread, request);
     request->answer.sending = true;
     request->answer.reread = false;
     request->answer.last_send = request->job.end = sockets->now;

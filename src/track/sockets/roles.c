@@ -133,7 +133,8 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
     struct connection *keyed = connections_find(
         sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
     /* The kernel reuses a Unix socket's key, so a newer connection has the better claim to it. */
-    if (keyed && !(facts->is_unix && may_be(connection, facts))) {
+    const bool is_reused = facts->is_unix && may_be(connection, facts);
+    if (keyed && !is_reused) {
         connection = keyed;
         connections_bind(sockets, task, descriptor, connection);
     } else if (may_be(connection, facts)) {

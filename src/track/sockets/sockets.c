@@ -23,6 +23,11 @@ static struct connection *first_argument(const struct sockets *sockets, const st
     return connections_at(sockets, task, (int32_t)task->call.first);
 }
 
+static bool is_descriptor(int64_t result)
+{
+    return result >= 0 && result <= INT32_MAX;
+}
+
 static uint64_t descriptor_bit(const struct open_call *call)
 {
     return UINT64_C(1) << call->first % 64;
@@ -139,7 +144,7 @@ static void on_read_return(struct sockets *sockets, struct task *task, int64_t r
 static void on_accept_return(struct sockets *sockets, struct task *task, int64_t result)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    if (result >= 0 && result <= INT32_MAX)
+    if (is_descriptor(result))
         roles_on_accept(sockets, task, (int32_t)result);
     const struct connection *listener = first_argument(sockets, task);
     wait_reasons_settle(sockets, task, listener);
@@ -247,10 +252,8 @@ void sockets_on_call(struct sockets *sockets, struct task *task, const struct ev
 static void on_descriptors_changed(struct sockets *sockets, const struct task *task, int32_t result)
 {
     const struct open_call *call = &task->call;
-    const bool duplicates = call->action == ACTION_DUPLICATE ||
-                            (call->action == ACTION_CONTROL &&
-                             (call->other == F_DUPFD || call->other == F_DUPFD_CLOEXEC));
-    if (duplicates)
+    const bool asks_for_copy = call->other == F_DUPFD || call->other == F_DUPFD_CLOEXEC;
+    if (call->action == ACTION_DUPLICATE || (call->action == ACTION_CONTROL && asks_for_copy))
         connections_bind(sockets, task, result, first_argument(sockets, task));
     else if (call->action == ACTION_REPLACE)
         connections_bind(sockets, task, result, connections_at(sockets, task, call->other));
@@ -264,8 +267,7 @@ void sockets_on_return(struct sockets *sockets, struct task *task, const struct 
     const int64_t result = event->call.result;
     const bool began_in_trace = event->call.name == task->call.name && task->call.has_arguments;
     sockets->now = event->time;
-    if (!began_in_trace && event->call.action == ACTION_ACCEPT && result >= 0 &&
-        result <= INT32_MAX)
+    if (!began_in_trace && event->call.action == ACTION_ACCEPT && is_descriptor(result))
         connections_open(sockets, task, (int32_t)result, SOCKET_SERVED)->listener_descriptor = -1;
     if (!began_in_trace || !may_use_socket(&task->call))
         return;
@@ -281,7 +283,7 @@ void sockets_on_return(struct sockets *sockets, struct task *task, const struct 
         on_accept_return(sockets, task, result);
     else if (action == ACTION_CONNECT)
         on_connect_return(sockets, task, result);
-    else if (result >= 0 && result <= INT32_MAX)
+    else if (is_descriptor(result))
         on_descriptors_changed(sockets, task, (int32_t)result);
     /* A wait inside this call was for its descriptor, whichever socket the thread uses next. */
     const struct socket_thread *thread = sockets_thread(sockets, task->id);

@@ -54,6 +54,7 @@ enum __attribute__((packed)) burst_kind {
 /* Sends that follow a pause in an answer. */
 struct burst {
     enum burst_kind kind;
+    bool follows_read; /* the server had gone back to reading */
     nanos start;
     uint64_t bytes;
     struct answer_end before;
@@ -61,13 +62,15 @@ struct burst {
 
 /* What has been sent since a request was read. pairing.c says what follows from it. */
 struct answer {
-    nanos first_send, last_send; /* when they began */
-    uint64_t round;              /* of the last send's thread */
-    struct burst burst;          /* the latest */
-    struct answer_end before_doubt;
-    bool sending;   /* the last send has not yet returned */
-    bool reread;    /* since then, its thread has looked for the next request */
-    bool gave_sign; /* it has added to its connection's doubt */
+    nanos first_send, last_send;    /* when they began */
+    uint64_t round;                 /* of the last send's thread */
+    struct burst burst;             /* the latest */
+    struct answer_end before_doubt; /* before its first burst */
+    nanos first_pause;
+    int64_t push_lead; /* as in `struct pairing`, of its own bursts */
+    bool sending;      /* the last send has not yet returned */
+    bool reread;       /* since then, its thread has looked for the next request */
+    bool gave_sign;    /* it has added to its connection's doubt */
 };
 
 /* What a connection's answers have shown so far. */
@@ -85,6 +88,7 @@ struct request {
     uint64_t serial; /* 0 if none is open */
     struct job job;
     struct segments segments; /* the room is kept for the connection's next request */
+    uint64_t round;           /* in which its first thread read it */
     struct message message;
     struct answer answer;
     bool answered;          /* some of its answer has been sent */
@@ -105,6 +109,9 @@ struct request_ref {
 struct call_chain {
     struct segments segments;
     uint32_t holders; /* it is freed with the last */
+    /* The number of the connection that its thread had just read when it began, and when; or 0. */
+    int64_t origin;
+    nanos asked;
 };
 
 /* An answer that a thread has read, and has yet to act on. */
@@ -112,6 +119,8 @@ struct read_answer {
     struct call_chain *chain; /* held */
     nanos last_send;          /* of its call, which may have been made in several sends */
     uint64_t round;           /* in which it was read */
+    nanos read;
+    bool is_continued; /* a further call has been taken for the next of its chain */
 };
 
 enum __attribute__((packed)) call_state {
@@ -168,7 +177,6 @@ struct connection {
     nanos idle_since;      /* when its last request ended, or it was accepted */
     nanos checked;         /* against losses of events */
     thread_id last_thread; /* that used it; or 0 */
-    process_id process;    /* that first had it */
     nanos known_since;     /* of a listener that an event described; and of those that it accepts */
     union {
         struct request request;   /* SOCKET_SERVED */
@@ -191,6 +199,21 @@ struct sending_socket {
     uint16_t local_port, remote_port;
 };
 
+/* No loop takes this many rounds to act on what it has read. */
+#define LAG_ROUNDS 4
+
+/* lags.c says what these mean. */
+struct lags {
+    int32_t put_off_lead;   /* how many more answers it was seen to put off than not to */
+    uint64_t of_first_call; /* in rounds, from the read of a request */
+    struct round_count {
+        uint64_t round;
+        uint32_t count;
+    } new_requests[LAG_ROUNDS]; /* that have yet to make a call */
+    uint32_t requests_since_sleep;
+    bool has_acted; /* since it last slept */
+};
+
 /* What one thread is doing with sockets. A round lasts from one poll to the next. */
 struct socket_thread {
     nanos call_began;
@@ -198,11 +221,12 @@ struct socket_thread {
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
     struct sending_socket sends_on;
+    struct lags lags;
     connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;
-    nanos slept;        /* when it last began to wait */
-    nanos request_read; /* when it last read any of a request */
-    connection_id request_source;
+    nanos slept;               /* when it last began to wait */
+    nanos request_read;        /* when it last read any of a request */
+    int64_t request_source;    /* the number of that connection */
     uint64_t descriptors_read; /* a bit for each that it has read data from, modulo 64 */
     nanos woken; /* from its last wait, if that was for a socket or in a poll; otherwise 0 */
     enum input last_input;
@@ -249,6 +273,9 @@ struct service_use {
     int64_t deferred_lead;
     bool reads_ahead;    /* it has been seen to go back to reading before it answered */
     bool has_idle_stack; /* in `idle_stacks` */
+    /* How many of its requests were answered later than they were read, and how many of those
+     * directly after the answer to a call. */
+    int64_t put_off, put_off_for_calls;
 };
 
 /* The calls of one process to one peer. limits.c says what these mean. */

@@ -22,8 +22,9 @@ static bool waits_for_client(const struct sockets *sockets, thread_id thread)
 /* A thread that waits for clients would have been woken by a request, so this data is none. */
 static void finish_unread(struct sockets *sockets, struct job job, nanos arrived)
 {
-    if (!arrived || arrived < sockets->trusted_from || !job.service ||
-        trace_thread(sockets->trace, job.thread)->exited || waits_for_client(sockets, job.thread))
+    if (!arrived || arrived < sockets->trusted_from || !job.service)
+        return;
+    if (trace_thread(sockets->trace, job.thread)->exited || waits_for_client(sockets, job.thread))
         return;
     job.start = arrived;
     job.flags |= JOB_UNFINISHED;
@@ -46,22 +47,11 @@ static bool awaits_answer(const struct sockets *sockets, const struct connection
         return request->answer.sending && is_asleep(sockets, request->job.thread);
     if (request->hung_up || request->message.reads_on || request->is_remnant)
         return false;
-    /* Most of what a logger or a publisher sends gets no answer. Dovecot's statistics and
-     * memcached's noreply need this. */
+    /* Most of what a logger or a publisher sends gets no answer. Dovecot's statistics are
+     * such a stream. */
     const bool is_one_way = 2 * connection->unanswered_messages >= connection->requests;
     return !is_one_way &&
            !messages_needs_no_answer(sockets, request->job.service, request->message.bytes);
-}
-
-/* 0 if it has several, since then nothing says which should have read a request. */
-static thread_id only_thread(const struct trace *trace, process_id process)
-{
-    const thread_id main = trace_process(trace, process)->main;
-    for (thread_id id = 1; id < trace_thread_limit(trace); id++)
-        if (id != main && trace_thread(trace, id)->process == process &&
-            !trace_thread(trace, id)->exited)
-            return 0;
-    return main;
 }
 
 static bool emit_if_unanswered(struct sockets *sockets, struct connection *connection)
@@ -83,13 +73,9 @@ static void finish_connection(struct sockets *sockets, struct connection *connec
     if (emit_if_unanswered(sockets, connection))
         return;
     requests_close(sockets, connection, SEQUEL_UNKNOWN);
-    if (!connection->unread.time)
-        return;
-    const thread_id thread = connection->last_thread
-                                 ? connection->last_thread
-                                 : only_thread(sockets->trace, connection->process);
-    finish_unread(sockets, unread_job(sockets, thread, connection->endpoint, connection->number),
-                  connection->unread.time);
+    const struct job job =
+        unread_job(sockets, connection->last_thread, connection->endpoint, connection->number);
+    finish_unread(sockets, job, connection->unread.time);
 }
 
 static bool is_listened_on(const struct sockets *sockets, endpoint_id service)
@@ -102,7 +88,8 @@ static bool is_listened_on(const struct sockets *sockets, endpoint_id service)
 }
 
 /* The thread that last accepted. If it has exited and the socket is still open, then it is up to
- * its process, or to the one that started that, to accept. */
+ * its process, or to the one that started that, to accept. gunicorn and PHP-FPM need this, when
+ * they are slow to replace a worker. */
 static thread_id next_acceptor(const struct sockets *sockets, endpoint_id service)
 {
     const struct trace *trace = sockets->trace;
@@ -117,8 +104,9 @@ static thread_id next_acceptor(const struct sockets *sockets, endpoint_id servic
     return parent ? parent : last;
 }
 
-/* Its connection still waits to be accepted. Arrivals are traced for the whole machine, where
- * another network may have a server on the same port. */
+/* Its connection still waits to be accepted, as behind the hung workers of gunicorn or PHP-FPM.
+ * Arrivals are traced for the whole machine, where another network may have a server on the same
+ * port. */
 static void finish_unaccepted(struct sockets *sockets, const struct unmatched_arrival *unmatched)
 {
     const endpoint_id service =

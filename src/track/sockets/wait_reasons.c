@@ -42,22 +42,30 @@ static const struct connection *awaited_call(const struct sockets *sockets, cons
                                              const struct socket_thread *thread)
 {
     const struct connection *calling = sockets->connections.items[thread->last_call];
-    return calling && !thread->serves_many && peer_calls_is_open(sockets, task, calling) ? calling
-                                                                                         : NULL;
+    if (!calling || thread->serves_many)
+        return NULL;
+    return peer_calls_is_open(sockets, task, calling) ? calling : NULL;
+}
+
+static bool lacks_reason(const struct slice *slice)
+{
+    return slice->state == STATE_WAITING && !slice->reason;
 }
 
 /* A client often polls with a time limit, and again when that expires. Those polls prove to have
- * been for the call only if its answer comes, and comes after them. */
+ * been for the call only if its answer comes, and comes after them. Without this,
+ * curl and git are said to wait for a time-out. */
 static void explain_polls(struct sockets *sockets, struct task *task,
                           const struct connection *calling)
 {
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
     const nanos answered = calling->unread.time ? calling->unread.time : thread->woken_by_data;
-    VEC_EACH (wait, &task->held)
-        if (wait->state == STATE_WAITING && !wait->reason && !wait->waker &&
-            wait->start >= MAX(calling->outgoing.last_send, thread->polls_since) &&
-            wait->start < answered)
+    const nanos since = MAX(calling->outgoing.last_send, thread->polls_since);
+    VEC_EACH (wait, &task->held) {
+        const bool is_during_call = wait->start >= since && wait->start < answered;
+        if (is_during_call && lacks_reason(wait) && !wait->waker)
             wait->reason = endpoints_reason(sockets, calling);
+    }
 }
 
 void wait_reasons_defer(struct sockets *sockets, struct task *task)
@@ -78,8 +86,8 @@ void wait_reasons_settle(struct sockets *sockets, struct task *task,
     thread->polls_since = 0;
     VEC_EACH (wait, &task->held) {
         /* Data that came after the wake-up did not cause it. */
-        if (connection && wait->start == thread->undecided && wait->state == STATE_WAITING &&
-            connection->unread.time <= wait->end && !wait->reason)
+        const bool may_be_cause = connection && connection->unread.time <= wait->end;
+        if (may_be_cause && wait->start == thread->undecided && lacks_reason(wait))
             wait->reason = endpoints_reason(sockets, connection);
     }
     task->awaiting_reason = false;
