@@ -37,6 +37,23 @@ test_a_worker_that_blocks_for_the_rest_of_a_first_request_keeps_it_whole() {
     requests_are '10-301'
 }
 
+# blocks FROM TO FUNCTION: the worker sleeps there in a read, until data comes.
+blocks() {
+    at "$1" 0 loop-1 && call read 'fd: 5' && switch S idle
+    printf '%s <stack trace>\n => schedule\n => %s\n' "$PREFIX" "$3"
+    arrives "$2" 5 && wake loop-1
+    at "$2" 0 idle && switch R loop-1
+    at "$2" 0 loop-1 && copies 5 && returns read 9
+}
+
+test_a_worker_s_stack_tells_the_rest_of_a_request_from_the_next_message() {
+    waits_in() { listens 5 && blocks 1 10 next && sends 11 5 && blocks 12 20 next && blocks 21 300 "$1" && sends 301 5; }
+    waits_in body >trace
+    requests_are '10-11, 20-301'
+    waits_in next >trace
+    requests_are '10-11, 300-301'
+}
+
 test_a_message_that_comes_during_a_request_s_call_does_not_end_the_request() {
     {
         listens 5 && polls 1 && gets 10 5 && connects 11 20 && sends 11 20 && polls 11
@@ -108,6 +125,11 @@ test_a_segment_that_is_repeated_is_no_arrival() {
         exchange 1500 5 && arrives 1700 5 20 && gets 3000 5 20 && does 3100 fsync 9 0
     } >trace
     requests_are '10-11, 1500-1501, 3000-3100 unfinished'
+    {
+        listens 5 && polls 1 && exchange 10 5 && arrives 210 5 20
+        wakes 300 0 && ticks 301 400 && does 900 fsync 9 0
+    } >trace
+    requests_are '10-11'
 }
 
 test_a_batch_that_is_answered_in_turn_is_timed_from_its_arrivals() {
@@ -135,17 +157,16 @@ test_no_connection_of_many_that_idle_is_timed_from_its_handshake() {
 }
 
 test_another_network_s_connection_to_the_same_port_is_no_request() {
-    stalls() { listens && does 2 accept4 3 5 && arrives 3 5 && reads 3 5 && sends 4 5 && "$@" && does 60 fsync 9 0; }
-    answered_here() {
-        established 9 7 && arrives 10 7
-        arrives 11 7 | sed 's/:80 /:40007 /; s/9:40007 /9:80 /; s/cookie=7/cookie=77/'
-    }
-    stalls arrives 10 7 >trace
+    serves() { listens && does 2 accept4 3 5 && arrives 3 5 && reads 3 5 && sends 4 5; }
+    { serves && arrives 10 7 && does 60 fsync 9 0; } >trace
     requests_are '3-4, 10-60 unfinished'
-    other_host() { HOST=10.0.0.2 arrives 10 7; }
-    stalls other_host >trace
+    { serves && HOST=10.0.0.2 arrives 10 7 && does 60 fsync 9 0; } >trace
     requests_are '3-4'
-    stalls answered_here >trace
+    {
+        serves && established 9 7 && arrives 10 7
+        arrives 11 7 | sed 's/:80 /:40007 /; s/9:40007 /9:80 /; s/cookie=7/cookie=77/'
+        does 60 fsync 9 0
+    } >trace
     requests_are '3-4'
 }
 

@@ -59,7 +59,8 @@ nanos messages_start_without_repeats(const struct connection *connection)
     size_t first = 0;
     for (; message->bytes && first + 1 < packets->count; first++) {
         const uint32_t length = packets->lengths[first];
-        const bool may_repeat = length && length <= connection->bytes_read - message->bytes;
+        const bool may_repeat =
+            messages_may_repeat(length, connection->bytes_read - message->bytes);
         if (!may_repeat || arrived - length < message->bytes)
             break;
         arrived -= length;

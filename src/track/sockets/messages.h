@@ -10,6 +10,11 @@ void messages_add_packet(struct packets *packets, nanos time, uint32_t length);
 void messages_take_packets(struct connection *connection);
 /* What had arrived with the message, and was not read as part of it. */
 struct packets messages_surplus(const struct message *message);
+/* Whether a segment of this length may be a repeat of some of what has been read. */
+static inline bool messages_may_repeat(uint32_t length, uint64_t bytes_read)
+{
+    return length && length <= bytes_read;
+}
 /* When the request arrived, if the bytes that it left unread were only repeated segments. */
 nanos messages_start_without_repeats(const struct connection *connection);
 

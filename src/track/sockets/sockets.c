@@ -179,6 +179,7 @@ static void on_poll(struct sockets *sockets, struct task *task, struct socket_th
 {
     wait_reasons_defer(sockets, task);
     thread->round++;
+    thread->polled = sockets->now;
     thread->woken = 0;
     thread->last_input = INPUT_NONE;
     thread->other_input = false;

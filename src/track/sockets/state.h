@@ -224,6 +224,7 @@ struct socket_thread {
     struct lags lags;
     connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;
+    nanos polled;              /* when it last began a poll */
     nanos slept;               /* when it last began to wait */
     nanos request_read;        /* when it last read any of a request */
     int64_t request_source;    /* the number of that connection */

@@ -68,11 +68,24 @@ void unanswered_on_kill(struct sockets *sockets, struct connection *connection)
     emit_if_unanswered(sockets, connection);
 }
 
+/* TCP repeats only what it has delivered before, and a poll does not report the repeat. */
+static bool is_only_repeat(struct sockets *sockets, const struct connection *connection)
+{
+    const struct packets *packets = &connection->unread_packets;
+    if (!packets->count || !connection->last_thread)
+        return false;
+    const size_t last = packets->count - 1;
+    return messages_may_repeat(packets->lengths[last], connection->bytes_read) &&
+           sockets_thread(sockets, connection->last_thread)->polled > packets->times[last];
+}
+
 static void finish_connection(struct sockets *sockets, struct connection *connection)
 {
     if (emit_if_unanswered(sockets, connection))
         return;
     requests_close(sockets, connection, SEQUEL_UNKNOWN);
+    if (is_only_repeat(sockets, connection))
+        return;
     const struct job job =
         unread_job(sockets, connection->last_thread, connection->endpoint, connection->number);
     finish_unread(sockets, job, connection->unread.time);
