@@ -117,6 +117,15 @@ test_a_send_that_only_closes_a_connection_is_no_answer() {
     requests_are '10-11, 20-2000'
 }
 
+test_an_echo_is_a_request_though_another_worker_then_finds_the_client_gone() {
+    {
+        listens 5 && at 1 0 loop-1 && spawn worker-2 && polls 1 && exchange 10 5
+        gets 20 5 && sends 20 5 && switch S worker-2
+        { does 30 read 5 0 && closes 30 5; } | sed s/loop-1/worker-2/
+    } >trace
+    requests_are '10-11, 20-20'
+}
+
 test_a_segment_that_is_repeated_is_no_arrival() {
     { listens 5 && polls 1 && gets 10 5 && arrives 12 5 && sends 20 5 && polls 21 && gets 900 5 && sends 901 5; } >trace
     requests_are '10-20, 900-901'

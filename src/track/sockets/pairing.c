@@ -137,13 +137,18 @@ static bool ends_in_farewell(const struct connection *connection, enum sequel se
            burst->bytes <= FAREWELL_BYTES_MAX;
 }
 
-/* The client said farewell, and the server returned it and closed without waiting for more. */
+/* The client said farewell, and the server returned it at once and closed, without waiting for
+ * more.
+ */
 static bool is_returned_farewell(const struct connection *connection, enum sequel sequel)
 {
-    const struct request *request = &connection->request;
-    return sequel == SEQUEL_CLOSE && connection->requests > 1 && !request->answer.reread &&
-           request->message.bytes <= FAREWELL_BYTES_MAX &&
-           request->message.bytes == connection->bytes_sent;
+    const struct message *message = &connection->request.message;
+    const struct answer *answer = &connection->request.answer;
+    if (sequel != SEQUEL_CLOSE || connection->requests == 1 || answer->was_read_after)
+        return false;
+    const bool is_echo = message->bytes == connection->bytes_sent;
+    return is_echo && message->bytes <= FAREWELL_BYTES_MAX &&
+           answer->last_send - message->last_read < PAUSE_MIN;
 }
 
 /* A client that sends a batch speaks during an answer too, but its server has not run out of things

@@ -180,6 +180,7 @@ void requests_on_read(const struct task *task, struct connection *connection)
 {
     struct request *request = &connection->request;
     request->answer.reread |= request->answered && request->job.thread == task->id;
+    request->answer.was_read_after |= request->answered;
 }
 
 void requests_on_bytes_read(struct connection *connection, uint64_t bytes)
@@ -262,7 +263,7 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
     request->answer.sending = true;
-    request->answer.reread = false;
+    request->answer.reread = request->answer.was_read_after = false;
     request->answer.last_send = request->job.end = sockets->now;
     request->answer.round = thread->round;
     request->job.thread = task->id;

@@ -67,10 +67,11 @@ struct answer {
     struct burst burst;             /* the latest */
     struct answer_end before_doubt; /* before its first burst */
     nanos first_pause;
-    int64_t push_lead; /* as in `struct pairing`, of its own bursts */
-    bool sending;      /* the last send has not yet returned */
-    bool reread;       /* since then, its thread has looked for the next request */
-    bool gave_sign;    /* it has added to its connection's doubt */
+    int64_t push_lead;   /* as in `struct pairing`, of its own bursts */
+    bool sending;        /* the last send has not yet returned */
+    bool reread;         /* since then, its thread has looked for the next request */
+    bool was_read_after; /* or any thread has */
+    bool gave_sign;      /* it has added to its connection's doubt */
 };
 
 /* What a connection's answers have shown so far. */
