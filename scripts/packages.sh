@@ -141,6 +141,11 @@ probe() {
         need mariadb-client-core command -v mariadb
         need php-fpm ls /usr/sbin/php-fpm*
         need postgresql ls /usr/lib/postgresql/*/bin/initdb
+        for server in caddy uvicorn; do need "$server" command -v "$server"; done
+        need uwsgi-plugin-python3 command -v uwsgi_python3
+        for module in fastapi flask tornado; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+        need python3-cherrypy3 /usr/bin/python3 -c 'import cherrypy'
+        for module in express ws; do need "node-$module" test -d "/usr/share/nodejs/$module"; done
         need varnish test -x /usr/sbin/varnishd
         ;;
     portability)
