@@ -47,14 +47,17 @@ have_keys() {
 
 # take_flags FORMAT STORE...
 take_flags() {
-    local store command flags flag
+    local store command flags flag words
     cp "$TESTS/frozen/$1.events" trace.events
     for store in "${@:2}"; do
         while IFS=: read -r command flags; do
             command=${command//STORE/$store}
             for flag in $flags; do
+                # Two formats at once are refused, so the flag takes the place of the command's own.
+                words=${command/EVENTS/trace.events}
+                [[ $flag != --format=* ]] || words=${words% --format *}
                 # shellcheck disable=SC2086 # the words of a command
-                run 0 whywait ${command/EVENTS/trace.events} "$flag"
+                run 0 whywait $words "$flag"
                 [[ ! -e made ]] || rm made
             done
         done < <(listed "$1" flags)
