@@ -40,7 +40,7 @@ struct sites {
     bool *serves;        /* by thread id: it waits for clients */
     bool *has_timer;     /* by thread id: a timer drives a loop of its */
     struct call_traits {
-        bool sends, awaits_work, is_epoll;
+        bool sends, awaits_work;
     } * calls; /* by call id */
     struct stack_cache *stacks;
     struct pools pools;

@@ -1,5 +1,6 @@
-/* Every threshold of the diagnosis, each with its reason. Shares are percentages. A change here
- * changes answers, so it goes with a new ANALYSIS_VERSION. docs/findings.md gives the main ones. */
+/* The thresholds that several steps share, each with its reason. Shares are percentages. A change
+ * here changes answers, so it goes with a new ANALYSIS_VERSION. docs/findings.md gives the main
+ * ones. */
 #ifndef WW_EXPLAIN_THRESHOLDS_H
 #define WW_EXPLAIN_THRESHOLDS_H
 
@@ -57,8 +58,8 @@
 
 /* A cause is large if it has this share of all jobs' time, or of the slow ones'. */
 #define LARGE_SHARE 10
-/* A lock with this share of a run keeps it from scaling, however short the run is. A Java monitor and
- * a mutex that is held across fsync both show as little on a few CPUs. */
+/* A lock with this share of a run keeps it from scaling, however short the run is. A Java monitor
+ * and a mutex that is held across fsync both show as little on a few CPUs. */
 #define LARGE_LOCK_SHARE 5
 /* A healthy server's jobs lose less than this to a peer, a lock or another's time on a CPU. */
 #define DELAY_MIN (5 * MILLISECOND)

@@ -7,7 +7,8 @@
 #include "model/reason.h"
 #include "model/results.h"
 
-/* What a thread's waits at one place are for, where their object does not say. */
+/* What a thread's waits at one place are for, where their object does not say. Where evidence
+ * differs, the later in this list wins. */
 enum __attribute__((packed)) site_role {
     SITE_PLAIN,
     SITE_NOT_IDLE,    /* the user says so */
@@ -17,6 +18,16 @@ enum __attribute__((packed)) site_role {
     SITE_CLIENTS, /* for work, from clients */
     SITE_ROLE_COUNT,
 };
+
+static inline bool site_is_surely_for_work(enum site_role role)
+{
+    return role == SITE_WORK || role == SITE_CLIENTS;
+}
+
+static inline bool site_is_for_work(enum site_role role)
+{
+    return role == SITE_LIKELY_WORK || site_is_surely_for_work(role);
+}
 
 /* The place is `stack`. For waits that have none, it is `object`. */
 struct wait_site {

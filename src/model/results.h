@@ -106,11 +106,6 @@ struct stalls {
     int64_t found;
 };
 
-static inline bool stall_is_record(const struct stall *stall)
-{
-    return stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN;
-}
-
 extern const char *const STALL_KIND_NAMES[STALL_KIND_COUNT];
 
 /* The costliest has rank 0. NULL past the last. */

@@ -100,13 +100,14 @@ struct label trigger_describe_briefly(const struct analysis *analysis, const str
 {
     struct why why;
     why_explain(analysis, stall, &why);
-    const struct label cause =
-        stall_is_record(stall) ? brief_top_cause(analysis, &why) : brief_verdict(analysis, &why);
+    const struct label cause = stall_is_request_or_span(stall->kind)
+                                   ? brief_top_cause(analysis, &why)
+                                   : brief_verdict(analysis, &why);
     why_free(&why);
     return label(
         "%8s%s  %s", nanos_span(stall->end - stall->start).text,
         goes_on(analysis, stall) ? " so far" : "",
-        stall_is_record(stall)
+        stall_is_request_or_span(stall->kind)
             ? cause.text
             : label("in %s; %s", words_thread(analysis, stall->thread).text, cause.text).text);
 }

@@ -459,13 +459,3 @@ test_a_probable_deadlock_names_each_place_at_which_threads_are_stuck() {
     holds '.findings[0] | .kind == "deadlock" and (.text | test("for x, and never gets it, at backwards"))'
 }
 
-test_an_epoll_set_that_brings_clients_is_idle_under_any_stack() {
-    printf '%s\n' 'whywait-events 1' 'site interpreted function=interpreted' 'site compiled function=compiled' \
-        'thread poller process=p' 'thread acceptor process=p' 'object loop kind=poll' \
-        'object listener kind=socket' '0 run poller' '0 run acceptor' \
-        '1ms block poller loop call=epoll_wait site=interpreted' '1ms block acceptor listener reason=client subject=:80' \
-        '500ms wake acceptor cause=network' '500ms run acceptor' '501ms wake poller by=acceptor' '501ms run poller' \
-        '502ms block poller loop call=epoll_wait site=compiled reason=client subject=:80' '600ms exit acceptor' >trace
-    run 0 whywait sql trace --json "SELECT role FROM wait_sites, stacks s WHERE s.id = stack AND function = 'interpreted'"
-    is 'map(.role)' '["work"]'
-}

@@ -89,7 +89,7 @@ struct head {
 static struct head measure_head(const struct view *view, int height)
 {
     const int lock_rows = view->analysis->filter.objects && height > 12 ? LOCK_ROWS : 0;
-    const int job_rows = stall_is_record(&view->nav->at.stall);
+    const int job_rows = stall_is_request_or_span(view->nav->at.stall.kind);
     const int others = 2 + job_rows + lock_rows +
                        (view->nav->at.stall.thread ? PANE_ROWS_MAX : PANE_ROWS_USUAL) + 1;
     const int spare = height - others - (int)MIN(timeline_of(view)->rows.count, (size_t)height);

@@ -33,7 +33,7 @@ static void load_stall(struct view *view, const struct stall *stall)
     why_explain(view->analysis, stall, &timeline->why);
     playback_threads_of(view->analysis, &timeline->why, &timeline->involved);
     playback_of_stall(view->analysis, &timeline->involved, &timeline->why, &timeline->changes);
-    timeline->rows.only_pinned = stall_is_record(stall);
+    timeline->rows.only_pinned = stall_is_request_or_span(stall->kind);
 }
 
 /* Rows follow the location's stall, whose threads go first, and the selection its thread. */
@@ -121,7 +121,7 @@ static struct link selected(struct view *view)
 static void fold(struct view *view, bool all)
 {
     struct scroll *scroll = &view->scroll;
-    if (all && stall_is_record(&view->nav->at.stall)) {
+    if (all && stall_is_request_or_span(view->nav->at.stall.kind)) {
         timeline_of(view)->rows.only_pinned ^= true;
     } else if (all) {
         timeline_of(view)->rows.all_flipped = !timeline_of(view)->rows.all_flipped;

@@ -95,8 +95,8 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
     cause.culprit.stack = info->user ? info->user : stack;
     /* Until it is placed, a sample in a system call is known by the function that made it. */
     const struct trace *trace = gatherer->analysis->trace;
-    if (!cause.reason && info->user && info->user != stack && info->user != info->site &&
-        stacks_has_symbol(&trace->stacks, &trace->names, info->user))
+    const bool is_in_call = info->user && info->user != stack && info->user != info->site;
+    if (!cause.reason && is_in_call && stacks_has_symbol(&trace->stacks, &trace->names, info->user))
         cause.detail =
             names_text(&trace->names, stacks_frame(&trace->stacks, info->user)->function);
     const uint32_t number = add_time(gatherer, &cause, time);
@@ -162,10 +162,10 @@ static void add_running_by_level(struct cause_gatherer *gatherer, const struct s
     for (nanos at = start; at < step->end && may_run_alone &&
                            store_slice_at(gatherer->analysis->store, CONCURRENCY_TRACK, at, &level);
          at = level.end) {
-        /* Others that wake for a moment do not end a serial phase. */
+        /* A serial phase outlasts the moments in which the helpers of V8, Go or the JVM wake. */
         const bool alone = level.state == LEVEL_SERIAL;
-        if (alone == !!(cause.flags & CAUSE_ALONE) ||
-            (at > start && !alone && level.end - at < TINY_THREAD))
+        const bool is_interruption = at > start && !alone && level.end - at < TINY_THREAD;
+        if (alone == !!(cause.flags & CAUSE_ALONE) || is_interruption)
             continue;
         if (at > start)
             add_running(gatherer, cause, start, at);
@@ -211,8 +211,8 @@ static void take_step(void *receiver, const struct slice *step, struct cause *ca
     const bool wants_cpu = step->state == BEHAVIOUR_PREEMPTED || step->state == BEHAVIOUR_OVERHEAD;
     gatherer->sampler->steps++;
     gatherer->step = step;
-    gatherer->behind +=
-        cause->is_behind || (cause_is_queued(cause) && !cause->ceiling) ? cause->time : 0;
+    if (cause->is_behind || (cause_is_queued(cause) && !cause->ceiling))
+        gatherer->behind += cause->time;
     if (gatherer->observer)
         gatherer->observer->step(gatherer->observer->receiver, step, cause);
     if (!is_wanted(gatherer, cause))

@@ -66,7 +66,8 @@ struct members {
 };
 
 /* A function without a name is known only by the offsets in it, which are many. Those at which a
- * library is entered count as one, so that the library can hold most of the samples. */
+ * library is entered count as one, so that the library can hold most of the samples. The stripped
+ * builds of HAProxy, PgBouncer and PHP-FPM all need this. */
 static uint64_t function_key(const struct trace *trace, stack_id frame)
 {
     const struct frame *known = stacks_frame(&trace->stacks, frame);

@@ -158,13 +158,6 @@ struct cause step_cause_of_call(const struct step_context *context, const struct
     return cause;
 }
 
-/* What looks like the wait for a late answer may be the pause before a push. */
-static struct cause pause_before_push(const struct cause *cause)
-{
-    return (struct cause){
-        .culprit = cause->culprit, .worst = cause->worst, .flags = CAUSE_SET_ASIDE | CAUSE_PACING};
-}
-
 struct cause step_cause_of_parking(const struct step_context *context, const struct slice *step)
 {
     const struct job *job = context->job;
@@ -176,8 +169,6 @@ struct cause step_cause_of_parking(const struct step_context *context, const str
     const bool has_no_other_client =
         job_has_thread_to_itself(job) && step->thread == job->thread && step->start >= job->taken;
     struct cause cause = bare_cause(context, step);
-    if (job->flags & JOB_BLURRED && !is_tied_up)
-        return pause_before_push(&cause);
     if (limit) {
         set_peer(&cause, context->analysis->trace, limit);
         cause.culprit = (struct party){.thread = limit->thread};
@@ -251,16 +242,12 @@ static void describe_wait(const struct step_context *context, const struct slice
     if (never_ends && cause->what == WHAT_UNKNOWN)
         cause->flags |= CAUSE_UNFINISHED;
 
-    const bool may_be_pause =
-        context->job->flags & JOB_BLURRED && cause->through == THROUGH_NOTHING;
     if (ends_at_lock(analysis, wait, cause)) {
         set_unfollowed_lock(analysis->trace, wait, cause);
     } else if (cause->through != THROUGH_LOCK && step_is_idle(context, wait)) {
         struct step_context inside = *context;
         inside.peer = cause->peer;
         *cause = step_cause_of_parking(&inside, wait);
-    } else if (may_be_pause && (cause->what == WHAT_SLEEP || cause->what == WHAT_UNKNOWN)) {
-        *cause = pause_before_push(cause);
     } else if (is_pacing(context, wait, cause, reason.kind)) {
         cause->flags |= CAUSE_PACING;
     } else if (cause->what == WHAT_SLEEP && wait->flags & SLICE_TIMED_OUT) {

@@ -22,7 +22,7 @@ static int64_t count_busy_pool(const struct analysis *analysis, thread_id member
     int64_t count = 0;
     thread_id counted = 0;
     VEC_EACH (site, &analysis->sites.all)
-        if (site->thread == member && site->role >= SITE_LIKELY_WORK)
+        if (site->thread == member && site_is_for_work(site->role))
             map_put(&places, 0, sites_place_key(site->stack, site->object), 1);
     VEC_EACH (site, &analysis->sites.all) {
         struct slice slice;

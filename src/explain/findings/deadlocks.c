@@ -89,13 +89,14 @@ static void infer_deadlock(struct cause_groups *groups, const struct stuck_waits
     struct map places = {0};
     VEC_EACH (wait, stuck) {
         const stack_id place = sites_place(groups->analysis, wait->stack);
-        const bool adds_nothing =
-            map_get(&locks, 0, wait->object) &&
-            (!place || map_get(&places, wait->object, place) || firsts.count >= STUCK_PLACES_MAX);
-        if (wait->holder || adds_nothing ||
-            !groups_matters(groups, wait->end - wait->since, LARGE_SHARE) ||
-            (firsts.count && trace_pid(groups->analysis->trace, wait->thread) !=
-                                 trace_pid(groups->analysis->trace, firsts.items->thread)))
+        const bool is_new_place =
+            place && !map_get(&places, wait->object, place) && firsts.count < STUCK_PLACES_MAX;
+        const bool adds_something = !map_get(&locks, 0, wait->object) || is_new_place;
+        const bool is_in_other_process =
+            firsts.count && trace_pid(groups->analysis->trace, wait->thread) !=
+                                trace_pid(groups->analysis->trace, firsts.items->thread);
+        if (wait->holder || !adds_something || is_in_other_process ||
+            !groups_matters(groups, wait->end - wait->since, LARGE_SHARE))
             continue;
         map_put(&locks, 0, wait->object, 1);
         map_put(&places, wait->object, place, 1);

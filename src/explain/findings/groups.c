@@ -240,10 +240,13 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
             map_put(known, SCOPE_CULPRIT, key, own);
     }
     /* A thread spins for a kernel lock before it sleeps for it. */
-    VEC_EACH (group, &groups->all)
-        if (kernel_lock && group != kernel_lock && group->causes.count &&
-            !group->causes.items->waiter.object && group->causes.items->what == WHAT_KERNEL_LOCK)
+    VEC_EACH (group, &groups->all) {
+        const struct cause *top = group->causes.items;
+        const bool spins =
+            group->causes.count && top->what == WHAT_KERNEL_LOCK && !top->waiter.object;
+        if (spins && kernel_lock && group != kernel_lock)
             group_absorb(kernel_lock, group);
+    }
 }
 
 /* Whether their trails meet in a function that idle threads are not in too, and the same jobs run
@@ -271,8 +274,11 @@ static bool is_same_work(const struct analysis *analysis, const struct cause *a,
 static bool is_placed_running(const struct cause_group *group)
 {
     const struct cause *top = group->causes.items;
-    return top && cause_is_plain_running(top) && top->culprit.stack && !top->series.calls &&
-           !(top->flags & (CAUSE_ALONE | CAUSE_POOL_FULL));
+    if (!top || !cause_is_plain_running(top))
+        return false;
+    const bool is_told_otherwise =
+        top->series.calls || top->flags & (CAUSE_ALONE | CAUSE_POOL_FULL);
+    return top->culprit.stack && !is_told_otherwise;
 }
 
 /* A function's own lines, and the helper in which it spends half of its time, are one piece of

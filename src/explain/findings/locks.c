@@ -9,7 +9,8 @@ static bool is_inversion(const struct trace *trace, const struct cause *cause, n
     const int high = trace_thread(trace, cause->waiter.thread)->priority;
     const int middle = trace_thread(trace, cause->rival)->priority;
     const int low = trace_thread(trace, cause->culprit.thread)->priority;
-    return cause_is_through_lock(cause) && cause->rival && high <= middle && middle < low &&
+    const bool rival_is_between = cause->rival && high <= middle && middle < low;
+    return cause_is_through_lock(cause) && rival_is_between &&
            cause->time >= MAX(DELAY_MIN, waited / 100 * INVERSION_SHARE);
 }
 
@@ -63,10 +64,11 @@ void find_harmless_locks(struct cause_groups *groups)
     if (groups->diagnosis->lead != JOB_RUN || !diagnosis_is_complete(groups->diagnosis))
         return;
     EACH_OBJECT_TOTAL (total, &analysis->totals) {
-        if (noted == HARMLESS_LOCKS_MAX ||
-            !groups_matters(groups, total->wait, HARMLESS_WAIT_SHARE) ||
-            !object_is_lock(trace_object(analysis->trace, total->object)) ||
-            total->held_up >= groups->window / 100 || is_blamed(groups, total->object))
+        const bool looks_guilty = object_is_lock(trace_object(analysis->trace, total->object)) &&
+                                  groups_matters(groups, total->wait, HARMLESS_WAIT_SHARE);
+        const bool holds_up_run = total->held_up >= groups->window / 100;
+        if (noted == HARMLESS_LOCKS_MAX || !looks_guilty || holds_up_run ||
+            is_blamed(groups, total->object))
             continue;
         struct cause_group *note = groups_add(groups);
         group_label(note, FINDING_HARMLESS,

@@ -80,8 +80,9 @@ static struct cause_group *group_of_naps(struct cause_groups *groups, const stru
 {
     VEC_EACH (group, &groups->all) {
         const struct cause *top = group->causes.items;
-        if (top && top->what == WHAT_SLEEP && top->culprit.thread == loop->thread &&
-            top->culprit.object == loop->longest_nap.object && !cause_is_through_lock(top))
+        if (!top || top->what != WHAT_SLEEP || cause_is_through_lock(top))
+            continue;
+        if (top->culprit.thread == loop->thread && top->culprit.object == loop->longest_nap.object)
             return group;
     }
     return NULL;

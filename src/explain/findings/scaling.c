@@ -28,10 +28,11 @@ static bool are_siblings(const struct cause_groups *groups, thread_id one, threa
     const struct analysis *analysis = groups->analysis;
     const struct thread *a = trace_thread(analysis->trace, one);
     const struct thread *b = trace_thread(analysis->trace, other);
-    if (one == other || !a->creator || a->creator != b->creator ||
-        llabs(a->start - b->start) > groups->window / 4 ||
-        (a->process != b->process && trace_process(analysis->trace, a->process)->arguments !=
-                                         trace_process(analysis->trace, b->process)->arguments))
+    const bool have_one_creator = a->creator && a->creator == b->creator;
+    const bool start_together = llabs(a->start - b->start) <= groups->window / 4;
+    const bool run_one_command = trace_process(analysis->trace, a->process)->arguments ==
+                                 trace_process(analysis->trace, b->process)->arguments;
+    if (one == other || !have_one_creator || !start_together || !run_one_command)
         return false;
     const name_id a_entry = entry_of(analysis, one);
     const name_id b_entry = entry_of(analysis, other);
@@ -183,12 +184,14 @@ void label_overhead(struct cause_groups *groups)
     const nanos handing = totals_behaviour(totals, BEHAVIOUR_OVERHEAD) +
                           totals_behaviour(totals, BEHAVIOUR_PREEMPTED);
     const nanos in_tiny_threads = MIN(working + handing, tiny_threads * TINY_THREAD);
-    if (tiny_threads >= TINY_THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2 &&
-        groups_matters(groups, in_tiny_threads, SERIAL_SHARE))
+    const bool has_tiny_threads =
+        tiny_threads >= TINY_THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2;
+    const bool has_tiny_tasks =
+        busiest && transitions >= TINY_TASKS_MIN && working / transitions < TINY_TASK;
+    if (has_tiny_threads && groups_matters(groups, in_tiny_threads, SERIAL_SHARE))
         label_tiny(groups,
                    (struct fact){FACT_TINY_THREADS, .time = TINY_THREAD, .count = tiny_threads});
-    else if (busiest && transitions >= TINY_TASKS_MIN && working / transitions < TINY_TASK &&
-             groups_matters(groups, working + handing, TINY_PATH_SHARE) &&
+    else if (has_tiny_tasks && groups_matters(groups, working + handing, TINY_PATH_SHARE) &&
              groups_matters(groups, handing, TINY_HANDING_SHARE))
         label_tiny(groups,
                    (struct fact){FACT_TINY_TASKS, .party = {0, busiest->stack, busiest->object},

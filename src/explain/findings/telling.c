@@ -28,19 +28,6 @@ static int largest_first(const void *left, const void *right)
     return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->worst.start, b->worst.start);
 }
 
-/* The rest keep their order, so what a holder does to its own job is not crowded out. */
-static void put_lock_first(struct cause *lines, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (cause_is_through_lock(&lines[i])) {
-            const struct cause lock = lines[i];
-            memmove(lines + 1, lines, i * sizeof *lines);
-            lines[0] = lock;
-            return;
-        }
-    }
-}
-
 /* A line says how its cause reached the jobs, if a fair part of it did so through others. */
 static void add_to_line(const struct analysis *analysis, struct cause *line,
                         const struct cause *cause)
@@ -72,10 +59,6 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
             lines[count++] = *cause;
     }
     qsort(lines, count, sizeof *lines, largest_first);
-    /* A finding about a lock begins with the lock, unless its holders only suffer what all do. */
-    if (!FINDING_KINDS[finding_kind_of(finding)].stops_every_thread &&
-        finding_has(finding, FINDING_CONTENTION))
-        put_lock_first(lines, count);
     finding->cause_count = (uint32_t)MIN(count, FINDING_CAUSES);
     memcpy(finding->causes, lines, finding->cause_count * sizeof *lines);
 }
@@ -84,7 +67,7 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
 static void widen_to_whole_wait(const struct analysis *analysis, struct stall *stall)
 {
     struct slice part;
-    if (!stall->thread || stall->kind >= STALL_BUSY ||
+    if (!stall->thread || !stall_is_wait(stall->kind) ||
         !store_slice_at(analysis->store, track_of_thread(stall->thread), stall->end - 1, &part))
         return;
     const bool is_same_state = stall->kind == STALL_RUNNABLE
@@ -117,7 +100,8 @@ static void choose_worst_case(const struct analysis *analysis, struct cause_grou
     if (worst && !stall->thread)
         *stall = worst->worst;
     /* A request may have lost more to all the group's causes together than any did to one. */
-    if (worst && stall_is_record(&group->worst_job) && stall_is_record(stall)) {
+    if (worst && stall_is_request_or_span(group->worst_job.kind) &&
+        stall_is_request_or_span(stall->kind)) {
         *stall = group->worst_job;
         stall->object = worst->worst.object;
     }

@@ -57,14 +57,6 @@ struct cycle_search {
     VEC(struct cycle_finder) batches[BATCHES_HELD];
 };
 
-static bool is_wanted(const struct cycle_search *search, thread_id id)
-{
-    const struct thread *thread = trace_thread(search->analysis->trace, id);
-    return filter_has_thread(search->filter, id) && !thread->outside_filter &&
-           !own_threads_has(search->analysis, id) && thread->start < search->filter->to &&
-           thread->end > search->filter->from;
-}
-
 static bool choose_threads(void *context, size_t slot)
 {
     struct cycle_search *search = context;
@@ -73,7 +65,7 @@ static bool choose_threads(void *context, size_t slot)
     search->batches[slot].count = 0;
     while (search->next < threads && search->batches[slot].count <= threads / BATCHES_MAX) {
         const thread_id id = analysis->program.threads.items[search->next++];
-        if (is_wanted(search, id))
+        if (own_threads_is_examined(search->analysis, search->filter, id))
             VEC_PUSH(&search->batches[slot],
                      (struct cycle_finder){analysis, id,
                                            .since = trace_thread(analysis->trace, id)->start});

@@ -82,10 +82,11 @@ static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
     int64_t count = 0;
     VEC_EACH (group, &scan.groups)
         count += group->count;
-    const bool only_start_up =
-        kind == JOB_REQUEST && count <= STARTUP_REQUESTS_MAX &&
-        trace_process(analysis->trace, program->key.process)->born &&
+    const bool saw_birth = trace_process(analysis->trace, program->key.process)->born;
+    const bool all_are_early =
         scan.last_end - program->start < (program->end - program->start) / 100 * STARTUP_SHARE;
+    const bool only_start_up =
+        kind == JOB_REQUEST && count <= STARTUP_REQUESTS_MAX && saw_birth && all_are_early;
     const bool any = scan.groups.count;
     scan_free(&scan);
     return any && !only_start_up;

@@ -116,10 +116,7 @@ static void search_thread(void *context, size_t item, size_t worker)
     const struct filter *filter = search->filter;
     struct thread_scan scan = {search->analysis,
                                .thread = search->analysis->program.threads.items[item]};
-    const struct thread *thread = trace_thread(search->analysis->trace, scan.thread);
-    if (!filter_has_thread(filter, scan.thread) || thread->outside_filter ||
-        own_threads_has(search->analysis, scan.thread) || thread->start >= filter->to ||
-        thread->end <= filter->from)
+    if (!own_threads_is_examined(search->analysis, filter, scan.thread))
         return;
     whole_waits_scan(search->analysis, scan.thread, note_spell, &scan);
     VEC_EACH (waits, &scan.waits)
@@ -154,8 +151,8 @@ void stalls_scan(const struct analysis *analysis, const struct filter *filter,
 
 static bool is_same(const struct stall *a, const struct stall *b)
 {
-    return a->thread == b->thread && a->end == b->end &&
-           (a->start == b->start || (a->kind <= STALL_WAIT && b->kind <= STALL_WAIT));
+    const bool are_waits = stall_is_wait(a->kind) && stall_is_wait(b->kind);
+    return a->thread == b->thread && a->end == b->end && (a->start == b->start || are_waits);
 }
 
 void stalls_put_first(struct stalls *stalls, const struct stall *worst)
@@ -181,7 +178,7 @@ void stalls_rank(struct stalls *on_walk, struct stalls *scanned, const struct di
     keep_worst(on_walk);
     for (size_t i = 0; i < on_walk->ranked.count; i++) {
         const struct stall *stall = &on_walk->ranked.items[i];
-        if (stall->kind <= STALL_WAIT)
+        if (stall_is_wait(stall->kind))
             map_put(&by_end, stall->thread, (uint64_t)stall->end, (uint32_t)i + 1);
     }
     /* If some that matter were dropped, there is no telling which of the others do not. Nor is

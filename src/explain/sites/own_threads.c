@@ -16,7 +16,7 @@ static size_t first_site(const struct wait_sites *sites, thread_id thread)
     return low;
 }
 
-bool own_threads_has(const struct analysis *analysis, thread_id thread)
+static bool is_runtimes_own(const struct analysis *analysis, thread_id thread)
 {
     const struct wait_sites *sites = &analysis->sites.all;
     const struct trace *trace = analysis->trace;
@@ -25,4 +25,13 @@ bool own_threads_has(const struct analysis *analysis, thread_id thread)
         if (runtime_traits(&trace->stacks, &trace->names, sites->items[i].stack).is_own_thread)
             return true;
     return false;
+}
+
+bool own_threads_is_examined(const struct analysis *analysis, const struct filter *filter,
+                             thread_id id)
+{
+    const struct thread *thread = trace_thread(analysis->trace, id);
+    const bool is_chosen = filter_has_thread(filter, id) && !thread->outside_filter;
+    const bool is_alive = thread->start < filter->to && thread->end > filter->from;
+    return is_chosen && is_alive && !is_runtimes_own(analysis, id);
 }

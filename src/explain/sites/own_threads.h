@@ -3,8 +3,9 @@
 
 #include "explain/analysis.h"
 
-/* Whether the thread is a runtime's own, such as a compiler's. Such a thread has no cycles and no
- * stalls, and matters only where another thread waits for it. */
-bool own_threads_has(const struct analysis *analysis, thread_id thread);
+/* Whether to look for cycles and stalls in the thread. The helpers of V8 and of the JVM have none,
+ * and matter only where another thread waits for them. */
+bool own_threads_is_examined(const struct analysis *analysis, const struct filter *filter,
+                             thread_id id);
 
 #endif

@@ -24,7 +24,6 @@ struct site_record {
     struct wait_site site;
     int64_t explained; /* waits with a reason; an odd one says nothing of the place */
     bool could_bring_work;
-    bool in_epoll;
     bool is_ruled; /* by the user */
     bool was_retried;
     int64_t waits, by_threads, by_timer;
@@ -61,18 +60,17 @@ static struct site_record *record_for(struct thread_profile *profile, const stru
     uint32_t number = map_get(&profile->by_place, 0, key);
     if (!number) {
         const struct object *object = trace_object(analysis->trace, wait->object);
-        const bool could =
-            object->kind == OBJECT_SLEEP ||
-            (object_kind_has(object->kind, TRAIT_BRINGS_WORK) &&
-             !(wait->flags & SLICE_UNINTERRUPTIBLE) && !sites_is_sending(analysis, wait));
+        const bool is_ordinary =
+            !(wait->flags & SLICE_UNINTERRUPTIBLE) && !sites_is_sending(analysis, wait);
+        const bool could = object->kind == OBJECT_SLEEP ||
+                           (is_ordinary && object_kind_has(object->kind, TRAIT_BRINGS_WORK));
         /* With neither a call nor a stack, nothing could be said of it but that it is a wait. */
         const enum site_role role = object->kind == OBJECT_UNKNOWN && !stack
                                         ? SITE_LIKELY_WORK
                                         : role_by_evidence(analysis, wait, REASON_NONE);
         VEC_PUSH(&profile->records,
                  (struct site_record){{profile->thread, stack, wait->object, .role = role},
-                                      .could_bring_work = could,
-                                      .in_epoll = analysis->sites.calls[wait->call].is_epoll});
+                                      .could_bring_work = could});
         number = (uint32_t)profile->records.count;
         map_put(&profile->by_place, 0, key, number);
     }
@@ -106,10 +104,9 @@ static void note_wait(void *context, const struct slice *wait)
     }
     if (record->could_bring_work) {
         profile->last = (uint32_t)(record - profile->records.items) + 1;
-        profile->last_is_open =
-            wait->ended_by == WAKE_UNFINISHED ||
-            (wait->ended_by == WAKE_UNRESOLVED &&
-             trace_thread(analysis->trace, profile->thread)->end - wait->end < RESUME_MAX);
+        const nanos until_end = trace_thread(analysis->trace, profile->thread)->end - wait->end;
+        const bool is_cut_short = wait->ended_by == WAKE_UNRESOLVED && until_end < RESUME_MAX;
+        profile->last_is_open = wait->ended_by == WAKE_UNFINISHED || is_cut_short;
     }
 }
 
@@ -174,6 +171,17 @@ static struct site_record *last_candidate(const struct thread_profile *profile)
     return last && last->could_bring_work && !last->is_ruled ? last : NULL;
 }
 
+/* The trace may just as well have ended in the middle of a piece of work, at `last`. */
+static bool ended_inside_work(const struct analysis *analysis, const struct site_record *last,
+                              const struct site_record *habit)
+{
+    if (!habit || habit == last || last->waits < HABIT_WAITS_MIN)
+        return false;
+    if (is_habit(last))
+        return is_likelier(analysis, habit, last);
+    return trace_object(analysis->trace, last->site.object)->kind != OBJECT_POLL;
+}
+
 static void choose_by_weak_evidence(struct thread_profile *profile)
 {
     const struct analysis *analysis = profile->analysis;
@@ -182,34 +190,15 @@ static void choose_by_weak_evidence(struct thread_profile *profile)
         if (is_habit(record) && (!habit || is_likelier(analysis, record, habit)))
             habit = record;
     struct site_record *last = last_candidate(profile);
-    const bool ends_there =
-        last && (profile->last_is_open || (trace_thread(analysis->trace, profile->thread)->exited &&
-                                           last->waits >= HABIT_WAITS_MIN));
-    /* The trace may just as well have ended in the middle of a piece of work. */
-    const bool interrupted =
-        ends_there && habit && habit != last &&
-        (trace_object(analysis->trace, last->site.object)->kind != OBJECT_POLL || is_habit(last)) &&
-        last->waits >= HABIT_WAITS_MIN && (!is_habit(last) || is_likelier(analysis, habit, last));
+    const bool is_usual = last && last->waits >= HABIT_WAITS_MIN;
+    const bool exits_from_it = is_usual && trace_thread(analysis->trace, profile->thread)->exited;
+    const bool ends_there = last && (profile->last_is_open || exits_from_it);
+    const bool interrupted = ends_there && ended_inside_work(analysis, last, habit);
     if (ends_there && !interrupted)
         last->site.role = profile->last_is_open ? SITE_WORK : SITE_LIKELY_WORK;
     /* One last wait somewhere new is the thread winding down after its loop. */
-    if (habit && (!ends_there || interrupted || last->waits < HABIT_WAITS_MIN))
+    if (habit && (!ends_there || interrupted || !is_usual))
         habit->site.role = SITE_LIKELY_WORK;
-}
-
-/* An epoll set that has brought clients is the thread's event loop, under whatever stack. A virtual
- * machine shows several, as it compiles the loop's code. */
-static void join_event_loops(struct thread_profile *profile)
-{
-    struct map loops = {0};
-    VEC_EACH (record, &profile->records)
-        if (record->in_epoll && record->site.role == SITE_CLIENTS)
-            map_put(&loops, 0, record->site.object, 1);
-    VEC_EACH (record, &profile->records)
-        if (record->site.role == SITE_PLAIN && !record->explained &&
-            map_get(&loops, 0, record->site.object))
-            record->site.role = SITE_WORK;
-    map_free(&loops);
 }
 
 /* Stacks are rationed, so one place may show both with its stack and as a bare object. They are
@@ -252,9 +241,11 @@ struct profiler {
 static bool waits_for_peers(const struct analysis *analysis, const struct site_record *record)
 {
     const struct object *object = trace_object(analysis->trace, record->site.object);
-    return record->by_threads >= TURNS_EACH_MIN && record->longest < record->time / 2 &&
-           record->explained * 2 < record->waits && object_is_futex(object) && !record->is_ruled &&
-           !sites_stack_info(analysis, record->site.stack)->reason;
+    const bool is_frequent =
+        record->by_threads >= TURNS_EACH_MIN && record->longest < record->time / 2;
+    const bool has_no_reason = record->explained * 2 < record->waits &&
+                               !sites_stack_info(analysis, record->site.stack)->reason;
+    return is_frequent && has_no_reason && object_is_futex(object) && !record->is_ruled;
 }
 
 static void apply_ownership(const struct profiler *profiler, struct site_record *record)
@@ -284,11 +275,10 @@ static void profile_thread(void *context, size_t item, size_t worker)
             record->could_bring_work = false;
         }
         apply_ownership(profiler, record);
-        has_strong_evidence |= record->site.role >= SITE_WORK;
+        has_strong_evidence |= site_is_surely_for_work(record->site.role);
     }
     if (!has_strong_evidence)
         choose_by_weak_evidence(&profile);
-    join_event_loops(&profile);
     join_bare_sites(&profile);
     VEC_EACH (record, &profile.records) {
         record->site.by_timer = record->by_timer >= LOOP_ROUNDS_MIN;

@@ -28,9 +28,9 @@ void sites_init(struct sites *sites, const struct trace *trace)
     for (size_t id = 1; id < MIN(trace->calls.count, UINT16_MAX + 1); id++) {
         const struct call *call = call_by_name(trace_call_name(trace, (call_id)id));
         const enum call_family family = call ? call->family : CALL_OTHER;
-        sites->calls[id] = (struct call_traits){
-            family == CALL_SEND || family == CALL_WRITE,
-            family == CALL_SIGNAL || (call && call->action == ACTION_ACCEPT), family == CALL_EPOLL};
+        sites->calls[id] =
+            (struct call_traits){family == CALL_SEND || family == CALL_WRITE,
+                                 family == CALL_SIGNAL || (call && call->action == ACTION_ACCEPT)};
     }
 }
 
@@ -115,7 +115,7 @@ void sites_index(struct analysis *analysis)
         if (site->role != SITE_PLAIN)
             map_put(&sites->by_place, site->thread, sites_place_key(site->stack, site->object),
                     site->role);
-        if (site->role >= SITE_WORK && !map_get(&stacks_seen, 0, site->stack)) {
+        if (site_is_surely_for_work(site->role) && !map_get(&stacks_seen, 0, site->stack)) {
             map_put(&stacks_seen, 0, site->stack, 1);
             add_wrappers(analysis, site->stack);
         }
@@ -153,13 +153,13 @@ bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const 
     if (REASON_KINDS[reason].for_work)
         return !sites_is_sending(analysis, wait);
     /* An event loop waits for its calls' answers where it waits for its clients. */
-    return role >= SITE_LIKELY_WORK && (!reason || reason == REASON_PEER);
+    return site_is_for_work(role) && (!reason || reason == REASON_PEER);
 }
 
 bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
                               const struct slice *wait)
 {
-    return role_of(analysis, thread, wait) >= SITE_WORK &&
+    return site_is_surely_for_work(role_of(analysis, thread, wait)) &&
            sites_is_for_work(analysis, thread, wait);
 }
 
@@ -173,8 +173,8 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
     /* Where each client has a thread of its own, one of them waits for another only because that
      * has something that it needs, whatever the program builds its locks from. */
     const enum site_role role = role_of(analysis, thread, wait);
-    return role == SITE_TURNS || (role <= SITE_NOT_IDLE && analysis->sites.serves[thread] &&
-                                  analysis->sites.serves[wait->waker]);
+    const bool both_serve = analysis->sites.serves[thread] && analysis->sites.serves[wait->waker];
+    return role == SITE_TURNS || (both_serve && !site_is_for_work(role));
 }
 
 bool sites_is_wrapper(const struct analysis *analysis, stack_id frame)

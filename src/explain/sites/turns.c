@@ -111,10 +111,12 @@ static bool take_turns(const struct analysis *analysis, const struct peer_site *
         end = MAX(end, thread->end);
     }
     /* Two siblings that wake each other through different words are a producer and a consumer. */
-    return threads >= (likeness == SAME_CREATOR ? 3 : 2) && waits >= TURNS_IN_ALL_MIN &&
-           running * 100 < (double)(end - start) * TURNS_CPU_MAX &&
-           (running + runnable) * 100 < (double)(end - start) * TURNS_WANTED_CPU_MAX &&
-           waiting * 2 > running;
+    const bool has_enough_threads = threads >= (likeness == SAME_CREATOR ? 3 : 2);
+    const bool one_runs_at_a_time = running * 100 < (double)(end - start) * TURNS_CPU_MAX;
+    const bool has_cpus_to_spare =
+        (running + runnable) * 100 < (double)(end - start) * TURNS_WANTED_CPU_MAX;
+    const bool waits_much = waits >= TURNS_IN_ALL_MIN && waiting * 2 > running;
+    return has_enough_threads && one_runs_at_a_time && has_cpus_to_spare && waits_much;
 }
 
 void turns_find(const struct analysis *analysis, struct peer_sites *peers, struct wait_sites *sites)

@@ -19,9 +19,10 @@ thread_id exits_ender_of(const struct analysis *analysis, thread_id thread,
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *other = trace_thread(trace, id);
         struct slice slice;
+        const bool dies_too = other->process == killed->process && dies_after(other, wait->end);
         /* Of those that were running, the others had first to be told, and so died later. */
-        if (other->process == killed->process && dies_after(other, wait->end) &&
-            (!ender || other->end < trace_thread(trace, ender)->end) &&
+        const bool dies_first = !ender || other->end < trace_thread(trace, ender)->end;
+        if (dies_too && dies_first &&
             store_slice_at(analysis->store, track_of_thread(id), wait->end - 1, &slice) &&
             slice.state == STATE_RUNNING)
             ender = id;

@@ -1,5 +1,6 @@
 /* A parent is woken by the last thread of its child to die, which is often one that had been idle
- * until another ended the process. It is that other thread that the parent waited for. */
+ * until another ended the process. It is that other thread that the parent waited for. So it goes
+ * whenever a script runs Java, Node, or Python with daemon threads. */
 #ifndef WW_EXPLAIN_WALK_EXITS_H
 #define WW_EXPLAIN_WALK_EXITS_H
 

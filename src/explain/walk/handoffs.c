@@ -67,12 +67,14 @@ static bool is_wanted(const struct analysis *analysis, object_id object, thread_
                       const struct slice *slice)
 {
     const struct filter *filter = &analysis->filter;
+    const bool is_its_wait = slice->state == STATE_WAITING && (!object || slice->object == object);
+    if (!is_its_wait || !filter_has_object(filter, slice->object))
+        return false;
+    if (!filter_has_thread(filter, thread) && !filter_has_thread(filter, slice->waker))
+        return false;
     /* A part that timed out and was retried handed nothing over. */
     const bool retried = slice->flags & SLICE_TIMED_OUT && slice->waker;
-    return slice->state == STATE_WAITING && (!object || slice->object == object) &&
-           filter_has_object(filter, slice->object) &&
-           (filter_has_thread(filter, thread) || filter_has_thread(filter, slice->waker)) &&
-           (!retried || whole_waits_last_part(analysis, thread, slice).end == slice->end);
+    return !retried || whole_waits_last_part(analysis, thread, slice).end == slice->end;
 }
 
 static void find_in_thread(struct search *search, thread_id thread)

@@ -87,11 +87,11 @@ static void move_to(struct walker *walker, thread_id thread, struct follower fol
 static bool can_follow(const struct walker *walker, thread_id other)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, other);
-    const bool allowed = is_detailed(walker)
-                             ? other && !thread->in_kernel && !thread->outside_filter
-                             : walker->analysis->program.members[other];
-    return allowed && other != walker->thread && thread->start <= walker->time &&
-           walker->time <= thread->end && walker->hops_in_place < HOPS_IN_PLACE_MAX;
+    const bool is_seen = other && !thread->in_kernel && !thread->outside_filter;
+    const bool allowed = is_detailed(walker) ? is_seen : walker->analysis->program.members[other];
+    const bool is_alive = thread->start <= walker->time && walker->time <= thread->end;
+    return allowed && is_alive && other != walker->thread &&
+           walker->hops_in_place < HOPS_IN_PLACE_MAX;
 }
 
 static void cross(struct walker *walker, const struct slice *wait, thread_id waker)
@@ -136,15 +136,25 @@ static bool spans_most_of_run(const struct analysis *analysis, nanos since, nano
     return end - since > (analysis->program.end - analysis->program.start) / 2;
 }
 
-/* Runtimes join threads through conditions and semaphores, which the thread signals as it exits. */
+/* The JVM and CPython join threads through conditions and semaphores, which the thread signals as
+ * it exits. */
 static bool is_join(const struct walker *walker, const struct slice *wait, thread_id waker)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, waker);
     const struct object *object = trace_object(walker->analysis->trace, wait->object);
-    return object_is_join(object) ||
-           (object_is_futex(object) && !sites_is_lock(walker->analysis, walker->thread, wait) &&
-            thread->exited && thread->end - wait->end < DELAY_MIN &&
-            wait->end - wait->since > (thread->end - thread->start) / 2);
+    if (object_is_join(object))
+        return true;
+    if (!object_is_futex(object) || sites_is_lock(walker->analysis, walker->thread, wait))
+        return false;
+    const bool exits_next = thread->exited && thread->end - wait->end < DELAY_MIN;
+    const bool spans_its_life = wait->end - wait->since > (thread->end - thread->start) / 2;
+    return exits_next && spans_its_life;
+}
+
+static bool is_resting(const struct analysis *analysis, const struct slice *slice)
+{
+    return slice->state == STATE_WAITING && !(slice->flags & SLICE_UNINTERRUPTIBLE) &&
+           !object_is_lock(trace_object(analysis->trace, slice->object));
 }
 
 /* A thread that works until it is done, then sets a flag and joins a helper, waits only a moment.
@@ -161,23 +171,37 @@ static bool was_told_to_stop(const struct walker *walker, const struct slice *jo
         return false;
     for (int look = 0; look < JOINER_LOOKS; look++) {
         struct slice slice;
-        idle +=
-            !store_slice_at(analysis->store, track_of_thread(walker->thread),
-                            start + life / JOINER_LOOKS * look + life / JOINER_LOOKS / 2, &slice) ||
-            (slice.state == STATE_WAITING &&
-             !object_is_lock(trace_object(analysis->trace, slice.object)) &&
-             !(slice.flags & SLICE_UNINTERRUPTIBLE));
+        const nanos time = start + life / JOINER_LOOKS * look + life / JOINER_LOOKS / 2;
+        const bool is_alive =
+            store_slice_at(analysis->store, track_of_thread(walker->thread), time, &slice);
+        idle += !is_alive || is_resting(analysis, &slice);
     }
     return idle < JOINER_LOOKS / 2;
 }
 
-/* A thread that has one request to itself is not idle in the middle of it, even in a wait that has
- * no stack to tell it from the wait for its client. */
-static bool is_in_own_request(const struct walker *walker, const struct slice *wait)
+/* A thread that has one request to itself is not idle in the middle of it. Stacks are rationed, so
+ * this is all that tells some of its waits for another such thread from those for its client. */
+static bool is_bare_wait_for_sibling(const struct walker *walker, const struct slice *wait,
+                                     thread_id waker)
 {
     const struct job *job = walker->walk->job;
-    return job_has_thread_to_itself(job) && walker->thread == job->thread &&
-           wait->since >= job->taken;
+    const bool *serves = walker->analysis->sites.serves;
+    const bool is_in_request =
+        job_has_thread_to_itself(job) && walker->thread == job->thread && wait->since >= job->taken;
+    return !wait->stack && is_in_request && serves[walker->thread] && serves[waker];
+}
+
+/* The wait that is nearest to the job says most, unless it is only a thread that is idle, or one
+ * that sits out most of a run at no known place. */
+static bool has_telling_wait(const struct walker *walker)
+{
+    const struct followed_wait *queue = &walker->route.queue;
+    if (queue->since >= walker->time)
+        return false;
+    if (walker->walk->purpose == WALK_JOB)
+        return !queue->for_work;
+    return sites_stack_info(walker->analysis, queue->waiter.stack)->site ||
+           !spans_most_of_run(walker->analysis, queue->since, queue->end);
 }
 
 /* Returns whether the walk is to come back to the waiter, where the wait began. */
@@ -187,8 +211,7 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
     struct route *route = &walker->route;
     const struct wait_reason reason = sites_reason(analysis, wait);
     const bool is_lock = sites_is_lock(analysis, walker->thread, wait) ||
-                         (!wait->stack && !reason.kind && is_in_own_request(walker, wait) &&
-                          analysis->sites.serves[walker->thread] && analysis->sites.serves[waker]);
+                         (!reason.kind && is_bare_wait_for_sibling(walker, wait, waker));
     const struct followed_wait followed = {
         {walker->thread, wait->stack, wait->object},
         waker,
@@ -200,36 +223,31 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
     if (wait->flags & SLICE_INFERRED)
         route->inferred_since = MIN(route->inferred_since, wait->since);
 
-    /* The wait that is nearest to the job says most, unless it is only a thread that is idle, or
-     * one that sits out most of a run at no known place. A lock says more still, if it is known to
-     * be one. */
-    const struct walk *walk = walker->walk;
-    const bool is_awaited =
-        route->queue.since < walker->time &&
-        (walk->purpose == WALK_JOB
-             ? !route->queue.for_work
-             : sites_stack_info(analysis, route->queue.waiter.stack)->site ||
-                   !spans_most_of_run(analysis, route->queue.since, route->queue.end));
+    const enum walk_purpose purpose = walker->walk->purpose;
+    const bool is_awaited = has_telling_wait(walker);
+    /* A lock says more than the wait that led to it, if it is known to be one. */
+    const bool is_plain_lock = object_is_lock(trace_object(analysis->trace, wait->object));
+    const bool says_more = !is_awaited || route->queue.peer || is_plain_lock;
+    const bool is_idle_helper =
+        purpose == WALK_RUN && sites_is_surely_for_work(analysis, walker->thread, wait);
     if (route->lock.since < walker->time) {
         /* A holder that is itself still waiting for the lock is only next in line. */
         if (walker->thread == route->holder.thread)
             route->holder = wait->object == route->lock.waiter.object
                                 ? (struct party){.thread = waker}
                                 : followed.waiter;
-    } else if (is_lock && (!is_awaited || route->queue.peer ||
-                           object_is_lock(trace_object(analysis->trace, wait->object)))) {
+    } else if (is_lock && says_more) {
         route->lock = followed;
         route->holder = (struct party){.thread = waker};
-    } else if (!is_awaited && !is_join(walker, wait, waker) &&
-               !(walk->purpose == WALK_RUN &&
-                 sites_is_surely_for_work(analysis, walker->thread, wait))) {
+    } else if (!is_awaited && !is_idle_helper && !is_join(walker, wait, waker)) {
         route->queue = followed;
     }
-    if (walker->walk->purpose == WALK_RUN && is_join(walker, wait, waker))
+    if (purpose == WALK_RUN && is_join(walker, wait, waker))
         return was_told_to_stop(walker, wait);
+    if (is_lock)
+        return !analysis->program.key.follow_holders;
     /* A job comes from whoever hands it over, but never from a peer that only answers a call. */
-    return is_lock ? !analysis->program.key.follow_holders
-                   : walker->walk->purpose == WALK_JOB && (!followed.for_work || followed.peer);
+    return purpose == WALK_JOB && (!followed.for_work || followed.peer);
 }
 
 static void follow(struct walker *walker, const struct slice *wait, thread_id waker)
@@ -237,27 +255,15 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
     const struct analysis *analysis = walker->analysis;
     const bool is_lock = object_is_lock(trace_object(analysis->trace, wait->object));
     struct detour detour = {walker->thread, wait->since, walker->follower, walker->route};
-    if (is_detailed(walker) ? add_to_route(walker, wait, waker)
-                            : is_lock && !analysis->program.key.follow_holders) {
+    const bool comes_back = is_detailed(walker) ? add_to_route(walker, wait, waker)
+                                                : is_lock && !analysis->program.key.follow_holders;
+    if (comes_back) {
         detour.until = holder_answers_from(walker, wait);
         INVARIANT(detour.until < walker->time);
         if (detour.until > limit(walker))
             VEC_PUSH(&walker->detours, detour);
     }
     move_to(walker, waker, (struct follower){wait->object, wait->since, walker->thread});
-}
-
-/* A helper wakes from its idleness for no reason that is seen, while nobody was waiting for it. So
- * the thread that next waits for it has roused it, and its idleness did not delay the run. */
-static bool was_roused_unseen(const struct walker *walker, const struct slice *wait)
-{
-    return walker->walk->purpose == WALK_RUN && walker->follower.thread && !walker->detours.count &&
-           wait->start < MIN(walker->follower.since, walker->route.queue.since) &&
-           walker->time - MIN(walker->follower.since, walker->time) <
-               (wait->end - wait->since) / 100 * BRIEF_JOIN_SHARE &&
-           wait->ended_by != WAKE_TIMER && wait->ended_by != WAKE_DISK &&
-           wait->ended_by != WAKE_NETWORK &&
-           sites_is_for_work(walker->analysis, walker->thread, wait);
 }
 
 static void pass_wait(struct walker *walker, struct slice *wait)
@@ -281,11 +287,6 @@ static void pass_wait(struct walker *walker, struct slice *wait)
         return;
     if (!has_waker) {
         cross(walker, wait, 0);
-        if (was_roused_unseen(walker, wait)) {
-            step(walker, wait, walker->follower.since, BEHAVIOUR_BLOCKING, wait->object);
-            move_to(walker, walker->follower.thread, NO_FOLLOWER);
-            return;
-        }
         step(walker, wait, wait->start, BEHAVIOUR_BLOCKING, wait->object);
         walker->ran_at = walker->time;
         return;
@@ -307,9 +308,10 @@ static void find_who_waits(struct walker *walker)
     for (int links = 0; wait.waker != walker->thread; links++) {
         const thread_id thread = wait.waker;
         if (links == CHAIN_LINKS_MAX ||
-            !store_slice_at(analysis->store, track_of_thread(thread), walker->time - 1, &wait) ||
-            wait.state != STATE_WAITING || !wait.waker ||
-            object_is_lock(trace_object(analysis->trace, wait.object)))
+            !store_slice_at(analysis->store, track_of_thread(thread), walker->time - 1, &wait))
+            return;
+        const bool awaits_thread = wait.state == STATE_WAITING && wait.waker;
+        if (!awaits_thread || object_is_lock(trace_object(analysis->trace, wait.object)))
             return;
         if (!felt.waker && !is_join(walker, &wait, wait.waker) &&
             !spans_most_of_run(analysis, wait.since, wait.end) &&

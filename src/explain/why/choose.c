@@ -32,9 +32,11 @@ struct longest {
 static void note_longest(void *context, const struct slice *spell)
 {
     struct longest *longest = context;
-    if (spell->state == STATE_WAITING && filter_has_object(longest->filter, spell->object) &&
-        spell->end > longest->filter->from && spell->since < longest->filter->to &&
-        spell->end - spell->since > longest->wait.end - longest->wait.since) {
+    const struct filter *filter = longest->filter;
+    const bool is_in_window = spell->end > filter->from && spell->since < filter->to;
+    const bool is_longer = spell->end - spell->since > longest->wait.end - longest->wait.since;
+    if (spell->state == STATE_WAITING && is_in_window && is_longer &&
+        filter_has_object(filter, spell->object)) {
         longest->wait = *spell;
         longest->thread = longest->scanning;
     }
@@ -90,8 +92,9 @@ struct stall why_stall_of(const struct analysis *analysis, struct link link)
     VEC_EACH (ranked, &analysis->stalls.ranked)
         if (ranked->thread == link.thread && ranked->start == link.from && ranked->end == link.to)
             return *ranked;
-    for (enum stall_kind kind = STALL_REQUEST; kind <= STALL_SPAN; kind++) {
-        stall = (struct stall){link.from, link.to, .thread = link.thread, .kind = kind};
+    static const enum stall_kind RECORDED[] = {STALL_REQUEST, STALL_SPAN};
+    for (size_t i = 0; i < COUNT_OF(RECORDED); i++) {
+        stall = (struct stall){link.from, link.to, .thread = link.thread, .kind = RECORDED[i]};
         struct kept_job kept = {0};
         const bool is_found = job_of_stall(analysis, &stall, &kept);
         VEC_FREE(&kept.segments);
@@ -119,7 +122,7 @@ static void compare_spell(void *context, const struct stall *spell)
     struct likeness *likeness = context;
     const struct stall *stall = likeness->stall;
     if (spell->kind == stall->kind &&
-        (spell->kind >= STALL_BUSY || spell->object == stall->object) &&
+        (!stall_is_wait(spell->kind) || spell->object == stall->object) &&
         distance(spell, stall->typical) < distance(&likeness->best, stall->typical))
         likeness->best = *spell;
 }
@@ -136,7 +139,7 @@ bool why_typical(const struct analysis *analysis, const struct stall *stall, str
 {
     struct likeness likeness = {stall, *stall};
     const bool stands_out = stall->typical && stall->typical * 2 < stall->end - stall->start;
-    if (stands_out && stall->kind > STALL_BUSY)
+    if (stands_out && stall_is_request_or_span(stall->kind))
         jobs_each(analysis, &analysis->filter, stall->kind == STALL_SPAN ? JOB_SPAN : JOB_REQUEST,
                   compare_job, &likeness);
     else if (stands_out)

@@ -105,7 +105,7 @@ void playback_of_stall(const struct analysis *analysis, const struct thread_set 
     moments->times.count = 0;
     VEC_PUSH(&moments->times, why->stall.start);
     VEC_PUSH(&moments->times, why->stall.end);
-    if (stall_is_record(&why->stall))
+    if (stall_is_request_or_span(why->stall.kind))
         add_steps(why, moments);
     else
         add_changes(analysis, involved, &why->stall, moments);
@@ -121,7 +121,7 @@ struct link playback_source_of(const struct analysis *analysis, struct link link
 {
     const struct stall stall = why_stall_of(analysis, link);
     struct slice wait;
-    if (stall.kind < STALL_BUSY &&
+    if (stall_is_wait(stall.kind) &&
         store_slice_at(analysis->store, track_of_thread(link.thread), link.to - 1, &wait) &&
         wait.state == STATE_WAITING)
         return link_to_wait(link.thread, &wait);
@@ -157,7 +157,7 @@ bool playback_path_step(const struct analysis *analysis, nanos time, struct slic
     struct slice slice;
     if (!store_slice_at(analysis->store, PATH_TRACK, time, step))
         return false;
-    if (step->state > BEHAVIOUR_IMPACT && analysis->trace->reasons.all.count &&
+    if (!behaviour_is_running(step->state) && analysis->trace->reasons.all.count &&
         store_slice_at(analysis->store, track_of_thread(step->thread), time, &slice))
         step->reason = slice.reason;
     if (step->state == BEHAVIOUR_PREEMPTED &&

@@ -178,7 +178,7 @@ stack_id why_waiter_stack(const struct analysis *analysis, const struct why *why
 {
     const struct stall *stall = &why->stall;
     struct slice wait = {0};
-    if (stall->kind <= STALL_WAIT)
+    if (stall_is_wait(stall->kind))
         store_slice_at(analysis->store, track_of_thread(stall->thread), stall->start, &wait);
     if (wait.stack || !why->totals.count)
         return wait.stack;

@@ -58,7 +58,7 @@ struct label brief_verdict(const struct analysis *analysis, const struct why *wh
         return label("nothing is known of it");
     const struct why_total *top = why->totals.items;
     const struct label share = label_percent(top->cause.time, why->time);
-    if (!stall_is_record(&why->stall))
+    if (!stall_is_request_or_span(why->stall.kind))
         return label("%s of it: %s", share.text, words_of_step(analysis, top).text);
     char *words = words_cause(analysis, &top->cause);
     const struct label text = label("%s of it: %s", share.text, words);

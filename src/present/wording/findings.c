@@ -208,10 +208,12 @@ static void add_other_waiter(const struct analysis *analysis, const struct cause
         if (other->time < cause->time / 100 * LARGE_SHARE)
             return;
         const struct cause_key other_key = cause_key_of(analysis, other, BY_PLACE);
-        if (cause_is_through_lock(cause) && cause_is_through_lock(other) &&
-            other->culprit.thread == cause->culprit.thread && other->what == cause->what &&
-            other->reason == cause->reason && other_key.waiter_place &&
-            other_key.waiter_place != key.waiter_place) {
+        const bool are_of_locks = cause_is_through_lock(cause) && cause_is_through_lock(other);
+        const bool have_one_culprit = other->culprit.thread == cause->culprit.thread &&
+                                      other->what == cause->what && other->reason == cause->reason;
+        const bool waits_elsewhere =
+            other_key.waiter_place && other_key.waiter_place != key.waiter_place;
+        if (are_of_locks && have_one_culprit && waits_elsewhere) {
             struct buffer *out = finding_words_begin_fact(words, "also", other->waiter.stack);
             buffer_printf(out, "%s", words_family(analysis, other->waiter.thread).text);
             words_add_at(out, analysis, other->waiter.stack);
@@ -309,9 +311,11 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
         const uint64_t waiter = key.waiter_place ? key.waiter_place : key.waiter_object;
         if (!is_told(finding, i))
             continue;
-        if (cause->waiter.thread && waiter != waiter_told &&
-            (cause->what != WHAT_CPU || cause_is_through_lock(cause)) &&
-            (!i || (cause_is_through_lock(cause) && !cause_is_through_lock(finding->causes)))) {
+        const bool is_of_lock = cause_is_through_lock(cause);
+        const bool has_new_waiter = cause->waiter.thread && waiter != waiter_told;
+        const bool waiter_matters = is_of_lock || cause->what != WHAT_CPU;
+        const bool may_lead = !i || (is_of_lock && !cause_is_through_lock(finding->causes));
+        if (has_new_waiter && waiter_matters && may_lead) {
             add_waiter(analysis, cause, words);
             add_callers(analysis, cause->waiter.stack, words);
             add_other_waiter(analysis, cause, words);
@@ -494,6 +498,19 @@ char *finding_text(const struct analysis *analysis, size_t number)
     return buffer_take(&out);
 }
 
+static const char *why_unknown(const struct analysis *analysis, const struct cause *cause)
+{
+    if (cause->reason == REASON_UNSEEN)
+        return "the runtime's own tasks wait unseen";
+    if (cause->flags & CAUSE_SET_ASIDE)
+        return "their threads went idle with the work unfinished, and what for is not seen";
+    if (!cause->culprit.object)
+        return "events are missing";
+    if (trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN)
+        return "the trace shows neither the calls that waited nor what ended them";
+    return "what ended those waits is not seen";
+}
+
 struct label finding_unknown_text(const struct analysis *analysis)
 {
     const struct diagnosis *diagnosis = &analysis->diagnosis;
@@ -514,15 +531,7 @@ struct label finding_unknown_text(const struct analysis *analysis)
         return (struct label){0};
     return label("The cause of %s of %s is unknown: %s.",
                  label_percent(diagnosis->unknown_time, diagnosis->time).text,
-                 JOB_WORDS[diagnosis->lead].all_time,
-                 cause->reason == REASON_UNSEEN ? "the runtime's own tasks wait unseen"
-                 : cause->flags & CAUSE_SET_ASIDE
-                     ? "their threads went idle with the work unfinished, and what for is not seen"
-                 : trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN &&
-                         cause->culprit.object
-                     ? "the trace shows neither the calls that waited nor what ended them"
-                 : cause->culprit.object ? "what ended those waits is not seen"
-                                         : "events are missing");
+                 JOB_WORDS[diagnosis->lead].all_time, why_unknown(analysis, cause));
 }
 
 static bool has_untimed_service(const struct diagnosis *diagnosis)

@@ -82,7 +82,7 @@ struct label frames_job_event(const struct analysis *analysis, const struct why 
 {
     const struct job *job = &why->job;
     const bool is_request = why->stall.kind == STALL_REQUEST;
-    if (!stall_is_record(&why->stall))
+    if (!stall_is_request_or_span(why->stall.kind))
         return (struct label){0};
     if (time == job->start)
         return label(is_request ? "the request arrives" : "the span begins");

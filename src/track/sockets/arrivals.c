@@ -43,12 +43,12 @@ static void note_far_end(struct sockets *sockets, const struct task *sender,
 
 static struct connection *addressee(struct sockets *sockets, const struct socket_facts *facts)
 {
-    struct connection *connection = connections_find(
-        sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
+    struct connection *connection =
+        identities_find(sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
     if (connection || facts->is_unix)
         return connection;
-    connection = connections_find(sockets, IDENTITY_PORTS,
-                                  ports_identity(facts->local_port, facts->remote_port));
+    connection = identities_find(sockets, IDENTITY_PORTS,
+                                 ports_identity(facts->local_port, facts->remote_port));
     if (connection)
         connections_set_key(sockets, connection, facts);
     return connection;
@@ -66,7 +66,7 @@ static struct arrival describe(struct sockets *sockets, const struct event *even
         thread->delivered = event->time;
         return (struct arrival){event->time, sender->id, served->endpoint};
     }
-    const struct connection *far = connections_find(
+    const struct connection *far = identities_find(
         sockets, IDENTITY_KEYED_PORTS, ports_identity(facts->remote_port, facts->local_port));
     if (far && far->role == SOCKET_SERVED && far->request.answered)
         return (struct arrival){event->time, far->request.job.thread, far->endpoint};

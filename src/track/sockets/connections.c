@@ -52,16 +52,10 @@ struct connection *connections_at(const struct sockets *sockets, const struct ta
     return sockets->connections.items[table ? map_get(table, 0, (uint32_t)descriptor) : 0];
 }
 
-struct connection *connections_find(const struct sockets *sockets, enum identity identity,
-                                    uint64_t value)
-{
-    return sockets->connections.items[map_get(&sockets->identities, identity, value)];
-}
-
 static void forget(struct sockets *sockets, const struct connection *connection,
                    enum identity identity, uint64_t value)
 {
-    if (connections_find(sockets, identity, value) == connection)
+    if (identities_find(sockets, identity, value) == connection)
         map_remove(&sockets->identities, identity, value);
 }
 
@@ -224,16 +218,6 @@ void connections_set_key(struct sockets *sockets, struct connection *connection,
         map_put(&sockets->identities, IDENTITY_KEYED_PORTS,
                 ports_identity(facts->local_port, facts->remote_port), connection->id);
     connection->unread = unmatched_claim(sockets, connection);
-}
-
-struct connection *connections_far_end(const struct sockets *sockets,
-                                       const struct connection *connection)
-{
-    if (connection->far_key)
-        return connections_find(sockets, connection->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY,
-                                connection->far_key);
-    return connections_find(sockets, IDENTITY_KEYED_PORTS,
-                            ports_identity(connection->remote_port, connection->local_port));
 }
 
 void connections_free(struct sockets *sockets)

@@ -2,25 +2,11 @@
 #ifndef WW_TRACK_SOCKETS_CONNECTIONS_H
 #define WW_TRACK_SOCKETS_CONNECTIONS_H
 
-#include "track/sockets/state.h"
+#include "track/sockets/identities.h"
 
-/* The ways in which an event can name a connection without a descriptor. */
-enum identity {
-    IDENTITY_TCP_KEY,
-    IDENTITY_UNIX_KEY,
-    IDENTITY_INODE,
-    IDENTITY_PORTS,       /* only until its key is known */
-    IDENTITY_KEYED_PORTS, /* from then on, and only to find it from its other end */
-};
-
-/* These return NULL if there is none. A connection never moves in memory. */
+/* Returns NULL if there is none. A connection never moves in memory. */
 struct connection *connections_at(const struct sockets *sockets, const struct task *task,
                                   int32_t descriptor);
-struct connection *connections_find(const struct sockets *sockets, enum identity identity,
-                                    uint64_t value);
-/* The other end of the connection, if a recorded program has that too. */
-struct connection *connections_far_end(const struct sockets *sockets,
-                                       const struct connection *connection);
 /* A new one, to which the descriptor now leads. */
 struct connection *connections_open(struct sockets *sockets, const struct task *task,
                                     int32_t descriptor, enum socket_role role);

@@ -5,8 +5,8 @@
 #include <errno.h>
 
 #include "track/sockets/chains.h"
-#include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/identities.h"
 #include "track/sockets/lags.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/messages.h"
@@ -283,7 +283,7 @@ void peer_calls_on_close(struct sockets *sockets, const struct task *task,
 /* The thread that has the call's request, if its peer is recorded too; or 0. */
 static thread_id due_to_answer(const struct sockets *sockets, const struct connection *connection)
 {
-    const struct connection *far = connections_far_end(sockets, connection);
+    const struct connection *far = identities_far_end(sockets, connection);
     if (connection->unread.time)
         return connection->unread.answerer;
     if (!far || far->role != SOCKET_SERVED)

@@ -10,7 +10,7 @@
 static struct connection *older_connection(struct sockets *sockets, const struct task *task,
                                            const struct socket_facts *facts)
 {
-    struct connection *connection = connections_find(sockets, IDENTITY_INODE, facts->key);
+    struct connection *connection = identities_find(sockets, IDENTITY_INODE, facts->key);
     if (connection) {
         connections_bind(sockets, task, facts->descriptor, connection);
         return connection;
@@ -130,8 +130,8 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
                                      int32_t descriptor, const struct socket_facts *facts)
 {
     struct connection *connection = connections_at(sockets, task, descriptor);
-    struct connection *keyed = connections_find(
-        sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
+    struct connection *keyed =
+        identities_find(sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
     /* The kernel reuses a Unix socket's key, so a newer connection has the better claim to it. */
     const bool is_reused = facts->is_unix && may_be(connection, facts);
     if (keyed && !is_reused) {
