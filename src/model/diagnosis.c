@@ -15,6 +15,7 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_SERIES] = "series",
     [FACT_HANDLER] = "handler",
     [FACT_FULL_POOL] = "full-pool",
+    [FACT_POOL_QUEUE] = "pool-queue",
     [FACT_STRAGGLER] = "straggler",
     [FACT_EMPTY_ROUNDS] = "empty-rounds",
     [FACT_TINY_TASKS] = "tiny-tasks",

@@ -188,6 +188,7 @@ enum __attribute__((packed)) fact_kind {
     FACT_SERIES,
     FACT_HANDLER,
     FACT_FULL_POOL,
+    FACT_POOL_QUEUE,
     FACT_KIND_COUNT,
 };
 

@@ -19,7 +19,8 @@ const struct finding_kind_info FINDING_KINDS[] = {
     [FINDING_CONTENTION] = {"lock-contention",
                             .advice =
                                 "Move work and waiting out from under the lock, or split it."},
-    [FINDING_FULL_POOL] = {"full-pool", .advice = ""},
+    [FINDING_FULL_POOL] = {"full-pool",
+                           .advice = "Let more threads work at a time, or make each task shorter."},
     [FINDING_LIMIT] =
         {"limit",
          .advice =

@@ -65,7 +65,7 @@ scene_fastapi_blocking_call() {
 scene_fastapi_full_pool() {
     gunicorn_start --threads 8
     expect "$backend"
-    known_miss 'queue|busy|pool|at a time'
+    expect 'queue|busy|pool|at a time'
     fastapi_start 2
     kept measured /convert --clients 8 --each 10 --pause 5
     detach
@@ -172,12 +172,9 @@ scene_cherrypy_session_lock() {
 # A background thread computes, and keeps the GIL from the workers.
 scene_cherrypy_background_gil() {
     expect 'GIL' rebuild_index
-    # These plain requests are taken for unpaired ones and get no figures, which stops the judge. No
-    # finding has this pattern: it keeps the scene a miss until `timed` can be `measured` again.
-    known_miss 'figures for the service'
     cherrypy_start indexing
     warm_and_attach
-    kept timed / --clients 3 --each 70 --pause 20
+    kept measured / --clients 3 --each 70 --pause 20
     detach
 }
 
@@ -289,7 +286,7 @@ scene_caddy_slow_login() {
 # Caddy may open only two connections to a backend that could answer all eight clients at once.
 scene_caddy_connection_limit() {
     expect 'limit|at a time|their turn' "$behind"
-    known_miss 'answers in 4[0-9][.0-9]* ms'
+    expect 'answers in 4[0-9][.0-9]* ms'
     caddy_start $'transport http {\nmax_conns_per_host 2\n}' "${EXPRESS[@]}" "${behind#*:}"
     kept measured /wait/40 --clients 8 --each 12 --pause 5
     detach

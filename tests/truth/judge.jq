@@ -27,9 +27,10 @@ def fault_of_latency($what; $truths):
 def faults_of_service:
     ($latencies | sort) as $sorted
     | ($sorted | length) as $count
-    | (.requests | select(is_within(0.02; $count) | not) | "\(.) requests, not \($count)"),
+    | if .p99_ns == null then "its requests are not timed" else
+      (.requests | select(is_within(0.02; $count) | not) | "\(.) requests, not \($count)"),
       (.p99_ns | fault_of_latency("p99"; $sorted[($count * 0.99 | ceil) - 1:][:2])),
-      (.max_ns | fault_of_latency("max"; $sorted[-1:]));
+      (.max_ns | fault_of_latency("max"; $sorted[-1:])) end;
 
 def faults_of_requests:
     first(expectations("service")) as $address

@@ -66,31 +66,29 @@ static bool is_at_limit(const struct cause *cause)
     return cause->flags & CAUSE_AT_LIMIT;
 }
 
-/* The group has both the waits for a turn and the calls themselves. */
-static struct fact fact_of_limit(const struct cause_group *group)
+static nanos mean_call_to(const struct diagnosis *diagnosis, endpoint_id peer)
 {
-    struct fact fact = {FACT_LIMIT, .time = group_time(group, is_at_limit)};
-    int64_t calls = 0;
-    nanos in_calls = 0;
-    VEC_EACH (cause, &group->causes) {
-        const bool is_call =
-            cause->reason == REASON_PEER && !is_at_limit(cause) && !cause_is_through_lock(cause);
-        calls += is_call ? cause->steps : 0;
-        in_calls += is_call ? cause->time : 0;
-        if (is_at_limit(cause) && !fact.count) {
-            fact.count = cause->ceiling;
-            fact.peer = cause->limited;
-        }
-    }
-    fact.other_time = calls ? in_calls / calls : 0;
-    return fact;
+    VEC_EACH (total, &diagnosis->peers)
+        if (total->peer == peer && total->calls)
+            return total->time / total->calls;
+    return 0;
+}
+
+static struct fact fact_of_limit(const struct cause_groups *groups, const struct cause_group *group)
+{
+    const struct cause *cause = group->causes.items;
+    while (!is_at_limit(cause))
+        cause++;
+    return (struct fact){FACT_LIMIT, .peer = cause->limited, .time = group_time(group, is_at_limit),
+                         .other_time = mean_call_to(groups->diagnosis, cause->limited),
+                         .count = cause->ceiling};
 }
 
 void label_limits(struct cause_groups *groups)
 {
     VEC_EACH (group, &groups->all)
         if (group->causes.count && group_time(group, is_at_limit) > group->finding.time / 3)
-            group_label(group, FINDING_LIMIT, fact_of_limit(group));
+            group_label(group, FINDING_LIMIT, fact_of_limit(groups, group));
 }
 
 void label_series(struct cause_groups *groups)

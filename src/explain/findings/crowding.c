@@ -14,29 +14,99 @@ void note_demand(struct cause_groups *groups)
             VEC_PUSH(&group->facts, (struct fact){FACT_DEMAND, .count = (int64_t)most});
 }
 
-/* A pool is the threads that wait for their work where this one does. Returns how many were alive
- * at that time, if all of them were busy. */
-static int64_t count_busy_pool(const struct analysis *analysis, thread_id member, nanos time)
+struct members {
+    thread_id *items;
+    size_t count, capacity;
+};
+
+/* A pool is the threads that wait for their work where this one does. */
+static struct members pool_of(const struct analysis *analysis, thread_id member)
 {
     struct map places = {0};
-    int64_t count = 0;
-    thread_id counted = 0;
+    struct members pool = {0};
     VEC_EACH (site, &analysis->sites.all)
         if (site->thread == member && site_is_for_work(site->role))
             map_put(&places, 0, sites_place_key(site->stack, site->object), 1);
     VEC_EACH (site, &analysis->sites.all) {
-        struct slice slice;
-        if (site->thread == counted || count < 0 ||
-            !map_get(&places, 0, sites_place_key(site->stack, site->object)) ||
-            !store_slice_at(analysis->store, track_of_thread(site->thread), time, &slice))
-            continue;
-        counted = site->thread;
-        const bool is_idle =
-            slice.state == STATE_WAITING && sites_is_for_work(analysis, site->thread, &slice);
-        count = is_idle || slice.state == STATE_UNKNOWN ? -1 : count + 1;
+        const bool is_listed = pool.count && *VEC_LAST(&pool) == site->thread;
+        if (!is_listed && map_get(&places, 0, sites_place_key(site->stack, site->object)))
+            VEC_PUSH(&pool, site->thread);
     }
     map_free(&places);
-    return MAX(count, 0);
+    return pool;
+}
+
+static bool is_idle(const struct analysis *analysis, thread_id thread, const struct slice *slice)
+{
+    return slice->state == STATE_WAITING && sites_is_for_work(analysis, thread, slice);
+}
+
+struct head_count {
+    int64_t alive, busy;
+};
+
+/* In the middle of the cause's worst case. */
+static struct head_count count_pool(const struct analysis *analysis, const struct members *pool,
+                                    const struct cause *cause)
+{
+    const nanos time = cause->worst.start + cause->worst_time / 2;
+    struct head_count count = {0};
+    struct slice slice;
+    VEC_EACH (thread, pool) {
+        if (!store_slice_at(analysis->store, track_of_thread(*thread), time, &slice))
+            continue;
+        count.alive++;
+        count.busy += slice.state != STATE_UNKNOWN && !is_idle(analysis, *thread, &slice);
+    }
+    return count;
+}
+
+static nanos time_at_work(const struct analysis *analysis, thread_id thread)
+{
+    struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
+    nanos time = 0;
+    for (const struct slice *slice = cursor_seek(&cursor, analysis->totals.start);
+         slice && slice->start < analysis->totals.end; slice = cursor_next(&cursor))
+        time += is_idle(analysis, thread, slice) ? 0 : slice->end - slice->start;
+    cursor_close(&cursor);
+    return time;
+}
+
+static bool may_be_a_task(const struct cause *cause)
+{
+    const bool is_told_otherwise =
+        cause->flags & (CAUSE_AT_LIMIT | CAUSE_POOL_FULL) || cause->what == WHAT_CPU;
+    const bool is_direct = cause->through == THROUGH_NOTHING || cause_is_awaited(cause);
+    return is_direct && !cause->peer && !is_told_otherwise;
+}
+
+/* An event loop that hands its requests to a pool does not show which task is whose. But a task is
+ * one request's, so what requests lose beyond all the time that the pool works is time in a queue:
+ *
+ *     the pool     |== A ==|== B ==|== C ==|     works for 3
+ *     request A    |== A ==|
+ *     request B    |. . . .|== B ==|
+ *     request C    |. . . . . . . .|== C ==|     they lose 6, of which 3 in the queue */
+void label_pool_queues(struct cause_groups *groups)
+{
+    const struct analysis *analysis = groups->analysis;
+    struct cause_group *group = groups_largest(groups, may_be_a_task);
+    if (!group || groups->diagnosis->lead != JOB_REQUEST)
+        return;
+    const struct cause *top = group->causes.items;
+    /* A thread that answers requests shows whose its work is. */
+    if (trace_thread(analysis->trace, top->culprit.thread)->service)
+        return;
+    struct members pool = pool_of(analysis, top->culprit.thread);
+    const int64_t busy = count_pool(analysis, &pool, top).busy;
+    nanos queued = busy > 1 ? group->finding.time : 0;
+    for (size_t i = 0; i < pool.count && queued > 0; i++)
+        queued -= time_at_work(analysis, pool.items[i]);
+    if (queued > group->finding.time / 3)
+        group_label(group, FINDING_FULL_POOL,
+                    (struct fact){FACT_POOL_QUEUE, .party = top->culprit, .time = queued,
+                                  .other_time = group->finding.time, .count = busy});
+    VEC_FREE(&pool);
 }
 
 /* The group's largest cause that jobs queued for, if that is a fair part of it; or NULL. */
@@ -58,10 +128,12 @@ void note_busy_pools(struct cause_groups *groups)
         const struct cause *queued = queued_cause(group);
         if (!queued || FINDING_KINDS[finding_kind_of(&group->finding)].stops_every_thread)
             continue;
-        const int64_t count = count_busy_pool(groups->analysis, queued->culprit.thread,
-                                              queued->worst.start + queued->worst_time / 2);
-        if (count > 1)
+        struct members pool = pool_of(groups->analysis, queued->culprit.thread);
+        const struct head_count count = count_pool(groups->analysis, &pool, queued);
+        const bool is_told = finding_has(&group->finding, FINDING_FULL_POOL);
+        if (count.busy > 1 && count.busy == count.alive && !is_told)
             VEC_PUSH(&group->facts,
-                     (struct fact){FACT_BUSY_POOL, .party = queued->culprit, .count = count});
+                     (struct fact){FACT_BUSY_POOL, .party = queued->culprit, .count = count.busy});
+        VEC_FREE(&pool);
     }
 }

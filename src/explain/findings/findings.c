@@ -155,8 +155,8 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    struct diagnosis *diagnosis)
 {
     static labeller *const LABELLERS[] = {
-        label_by_causes, label_limits, label_series,          label_runtime_pools, label_spinning,
-        label_imbalance, label_serial, label_awaited_futures, label_overhead};
+        label_by_causes, label_limits,    label_series, label_runtime_pools,   label_pool_queues,
+        label_spinning,  label_imbalance, label_serial, label_awaited_futures, label_overhead};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis->totals.end - analysis->totals.start};
     find_deadlocks(&groups);

@@ -249,6 +249,15 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     }
 }
 
+/* Two offsets in one stripped binary tell a reader nothing apart. */
+static bool are_nameless_neighbours(const struct trace *trace, stack_id a, stack_id b)
+{
+    const bool have_no_names = !stacks_has_symbol(&trace->stacks, &trace->names, a) &&
+                               !stacks_has_symbol(&trace->stacks, &trace->names, b);
+    return have_no_names &&
+           stacks_frame(&trace->stacks, a)->module == stacks_frame(&trace->stacks, b)->module;
+}
+
 /* Whether their trails meet in a function that idle threads are not in too, and the same jobs run
  * both: the slow ones, or the typical. */
 static bool is_same_work(const struct analysis *analysis, const struct cause *a,
@@ -261,6 +270,8 @@ static bool is_same_work(const struct analysis *analysis, const struct cause *a,
     const size_t b_count = trail_frames(analysis, b->culprit.stack, b_frames);
     if ((a->slow_time > a->time / 2) != (b->slow_time > b->time / 2))
         return false;
+    if (a_count && b_count && are_nameless_neighbours(analysis->trace, a_frames[0], b_frames[0]))
+        return true;
     for (size_t i = 0; i < a_count; i++) {
         const name_id function = stacks_frame(stacks, a_frames[i])->function;
         for (size_t j = 0; j < b_count; j++)

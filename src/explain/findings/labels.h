@@ -10,6 +10,7 @@ typedef void labeller(struct cause_groups *groups);
 enum finding_kind label_of_cause(const struct analysis *analysis, const struct cause *cause);
 
 labeller label_by_causes, label_limits, label_series, label_runtime_pools;     /* in by_causes.c */
+labeller label_pool_queues;                                                    /* in crowding.c */
 labeller label_spinning;                                                       /* in spinning.c */
 labeller label_imbalance, label_serial, label_awaited_futures, label_overhead; /* in scaling.c */
 

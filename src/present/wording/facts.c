@@ -149,6 +149,18 @@ static void full_pool(const struct wording *w)
                   label_count((uint64_t)w->fact->count, "thread").text);
 }
 
+/* `count` threads were at work. Of the `other_time` that requests lost, `time` was surely queueing.
+ */
+static void pool_queue(const struct wording *w)
+{
+    buffer_printf(w->headline, "Requests queue for a pool of threads");
+    buffer_printf(w->text,
+                  "%lld threads of %s work at a time, and at least %s of what requests lost is "
+                  "time in the queue, behind the tasks of others",
+                  (long long)w->fact->count, words_family(w->analysis, w->fact->party.thread).text,
+                  label_percent(w->fact->time, w->fact->other_time).text);
+}
+
 /* `other_time` is how long it held up the path. */
 static void harmless_lock(const struct wording *w)
 {
@@ -243,6 +255,7 @@ static const struct fact_wording {
     [FACT_DEMAND] = {"demand", demand},
     [FACT_BUSY_POOL] = {"pool", busy_pool},
     [FACT_FULL_POOL] = {"pool", full_pool},
+    [FACT_POOL_QUEUE] = {"pool", pool_queue},
     [FACT_HARMLESS_LOCK] = {"cost", harmless_lock},
 };
 

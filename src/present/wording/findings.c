@@ -37,7 +37,7 @@ static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
     [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
     [FACT_AWAITED_FUTURES] = FINDING_SERIAL,   [FACT_LIMIT] = FINDING_LIMIT,
     [FACT_SERIES] = FINDING_MANY_CALLS,        [FACT_HANDLER] = FINDING_KIND_COUNT,
-    [FACT_FULL_POOL] = FINDING_FULL_POOL,
+    [FACT_FULL_POOL] = FINDING_FULL_POOL,      [FACT_POOL_QUEUE] = FINDING_FULL_POOL,
 };
 
 static const struct cause *lock_cause_of(const struct finding *finding)
@@ -409,8 +409,8 @@ static const char *advice_for(const struct analysis *analysis, const struct find
         return "Have clients finish what they begin at once, or limit how long they may be idle in "
                "it.";
     const struct pool *pool = pools_of_thread(analysis, top->culprit.thread);
-    if (kind == FINDING_FULL_POOL && pool)
-        return pool->rule->advice;
+    if (kind == FINDING_FULL_POOL)
+        return pool ? pool->rule->advice : FINDING_KINDS[kind].advice;
     const struct trace *trace = analysis->trace;
     const struct object *lock = trace_object(trace, top->waiter.object);
     if (kind == FINDING_CONTENTION && lock->kind == OBJECT_KERNEL_LOCK)

@@ -103,9 +103,12 @@ void pairing_on_later_send(struct sockets *sockets, const struct task *task,
 {
     struct request *request = &connection->request;
     struct answer *answer = &request->answer;
-    const bool is_same_turn = request->job.thread == task->id &&
-                              answer->round == sockets_thread(sockets, task->id)->round;
-    if (is_same_turn)
+    const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    /* A socket with a time-out is polled before each send, and such a poll begins nothing new. The
+     * thread may still pause, for a lock or a CPU. */
+    const bool is_same_turn =
+        answer->round == thread->round || thread->turned_away < answer->last_send;
+    if (request->job.thread == task->id && is_same_turn)
         return;
     const bool has_paused = sockets->now - request->job.end >= PAUSE_MIN;
     /* Two messages were read with no answer between them, and now each gets its own. */

@@ -75,6 +75,7 @@ static void on_data(struct sockets *sockets, struct task *task, struct connectio
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     wait_reasons_settle(sockets, task, connection);
     thread->expects = 0;
+    thread->turned_away = sockets->now;
     thread->descriptors_read |= descriptor_bit(&task->call);
     if (connection) {
         connection->bytes_sent = 0;

@@ -227,6 +227,7 @@ struct socket_thread {
     uint64_t round;
     nanos polled;              /* when it last began a poll */
     nanos slept;               /* when it last began to wait */
+    nanos turned_away;         /* when it last read any data, or slept in a poll or a read */
     nanos request_read;        /* when it last read any of a request */
     int64_t request_source;    /* the number of that connection */
     uint64_t descriptors_read; /* a bit for each that it has read data from, modulo 64 */

@@ -108,6 +108,8 @@ void wait_reasons_on_sleep(struct sockets *sockets, struct task *task)
     const bool reads = blocks_on_descriptor(&task->call) && task->call.action == ACTION_RECEIVE;
     /* A thread that sleeps in a read has finished a round, as one that polls has. */
     thread->round += reads;
+    if (reads || call_polls(&task->call))
+        thread->turned_away = task->open.start;
     struct connection *awaited = blocking_connection(sockets, task);
     if (awaited)
         awaited->found_empty = true;
