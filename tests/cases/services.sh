@@ -77,6 +77,26 @@ test_calls_in_a_row_are_counted_and_put_down_to_their_handler() {
     holds '.findings[0].text | test("50 calls one after another")'
 }
 
+test_a_pool_behind_an_event_loop_is_named_and_its_peer_is_not_blamed() {
+    corpus fastapi_full_pool
+    holds '.findings[0] | .kind == "full-pool" and (.text | test("2 threads of uvicorn work at a time, and at least 6[0-9]%"))'
+}
+
+test_a_limit_gives_the_time_of_a_peer_that_was_recorded_too() {
+    corpus caddy_connection_limit
+    holds '.findings[0] | .kind == "limit" and (.text | test("at most 2 calls.*answers in 4[0-9][.0-9]* ms"))'
+}
+
+test_an_answer_that_pauses_for_a_lock_is_no_push() {
+    corpus cherrypy_background_gil
+    is '.services[0] | [.requests, .p99_ns > 3e7]' '[210,true]'
+}
+
+test_one_stripped_program_makes_one_finding() {
+    corpus tornado_child_process
+    is '.findings | map(.kind)' '["slow-code"]'
+}
+
 test_one_service_can_be_chosen() {
     corpus stack_n_plus_one --service postgres
     is '.services | map(.program)' '["postgres"]'
