@@ -139,6 +139,13 @@ probe() {
         need dovecot-imapd test -x /usr/lib/dovecot/imap
         need mariadb-server-core test -x /usr/sbin/mariadbd
         need mariadb-client-core command -v mariadb
+        for server in nats-server mosquitto; do need "$server" test -x "/usr/sbin/$server"; done
+        for tool in beanstalkd thin unicorn starman curl openssl; do need "$tool" command -v "$tool"; done
+        need gearman-job-server test -x /usr/sbin/gearmand
+        need libjetty9-java test -e /usr/share/java/jetty9-server.jar
+        need ruby-sinatra ruby -e 'require "sinatra/base"'
+        need libmojolicious-perl perl -MMojolicious -e 1
+        need libio-socket-ssl-perl perl -MIO::Socket::SSL -e 1
         need php-fpm ls /usr/sbin/php-fpm*
         need postgresql ls /usr/lib/postgresql/*/bin/initdb
         for server in caddy uvicorn; do need "$server" command -v "$server"; done
