@@ -73,6 +73,14 @@ void words_add_at(struct buffer *out, const struct analysis *analysis, stack_id 
     words_add_trail(out, analysis, place);
 }
 
+/* A server's worker has the command line of its parent, which says nothing of its own work. */
+static bool is_inherited(const struct analysis *analysis, process_id process, const char *title)
+{
+    const process_id parent = trace_process(analysis->trace, process)->parent;
+    return strcmp(title, words_command(analysis, parent)) == 0 ||
+           strcmp(title, words_command(analysis, analysis->program.key.process)) == 0;
+}
+
 void words_add_thread(struct buffer *out, const struct analysis *analysis, thread_id thread,
                       nanos time)
 {
@@ -81,7 +89,7 @@ void words_add_thread(struct buffer *out, const struct analysis *analysis, threa
     const char *title = trace_process_title(trace, process, time);
     buffer_printf(out, "%s", words_thread(analysis, thread).text);
     if (*title && process != analysis->program.key.process &&
-        strcmp(title, words_command(analysis, analysis->program.key.process)) != 0)
+        !is_inherited(analysis, process, title))
         buffer_printf(out, " \"%.*s%s\"", TITLE_BYTES, title,
                       strlen(title) > TITLE_BYTES ? "..." : "");
 }
