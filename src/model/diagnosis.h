@@ -94,6 +94,7 @@ struct cause {
     enum through through;
     /* Long waits are likelier to have stacks, so each party's wait has a class, by its length. */
     uint8_t culprit_class, waiter_class;
+    bool is_behind; /* the job was queued, and it is another that met the cause; not stored */
     uint16_t flags;
     const char *subject, *detail; /* of the reason; or NULL */
     const char *peer;             /* if the cause lies inside a call that was followed; or NULL */
@@ -105,11 +106,10 @@ struct cause {
     double jobs, slow_jobs; /* that it touched; estimates, where samples or scaling place it */
     int64_t steps;
     /* These four are not stored. */
-    bool is_behind;       /* the job was queued, and it is another that met the cause */
     struct series series; /* that it is part of */
     uint32_t ceiling;     /* at a limit: how many calls were open */
     endpoint_id limited;  /* and to which peer */
-    uint32_t sum;         /* which of the gatherer's sums it came from; not stored */
+    uint32_t sum;         /* which of the gatherer's sums it came from */
     nanos worst_time;     /* its part in `worst` */
     struct stall worst;
 };

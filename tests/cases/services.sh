@@ -97,6 +97,26 @@ test_one_stripped_program_makes_one_finding() {
     is '.findings | map(.kind)' '["slow-code"]'
 }
 
+test_an_idle_worker_that_takes_several_requests_for_each_task_is_set_aside() {
+    corpus gearman_healthy
+    is '[.findings, .services[0].max_ns < 1e7]' '[[],true]'
+}
+
+test_a_probe_of_an_idle_client_is_no_part_of_the_answer_before_it() {
+    corpus nats_healthy
+    is '[.findings, .services[0].max_ns < 2e7]' '[[],true]'
+}
+
+test_a_pool_is_not_called_full_from_a_guess_at_its_threads() {
+    corpus thin_mutex
+    holds '.findings[0].text | contains("rb_mutex_synchronize") and (contains("Pool:") | not)'
+}
+
+test_writers_to_one_full_pipe_wait_for_no_lock() {
+    corpus starman_log_pipe
+    is '.findings | map(.kind)' '["io"]'
+}
+
 test_one_service_can_be_chosen() {
     corpus stack_n_plus_one --service postgres
     is '.services | map(.program)' '["postgres"]'

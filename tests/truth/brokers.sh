@@ -15,7 +15,6 @@ nats_start() {
 
 nats_publish() { "$1" "$address" --greeting --setup login --request publish --until PONG "${@:2}"; }
 
-# A miss that no pattern can state: the longest request can be hundreds of ms, which no client saw.
 scene_nats_healthy() {
     expect_no_finding
     nats_start
@@ -125,9 +124,9 @@ gearman_start() {
     unmeasured "$address" --request small --until served --each 5
 }
 
-# There should be no finding, but an idle worker's wait for its next job is taken for a slow request.
+# Idle workers wait for their next jobs.
 scene_gearman_healthy() {
-    known_miss '^$'
+    expect_no_finding
     gearman_start 3
     echo status >status
     attach "$server"
@@ -149,9 +148,9 @@ scene_gearman_slow_worker() {
 lock_database() { sqlite3 "$1" '.timeout 2000' 'BEGIN EXCLUSIVE' '.shell sleep 0.5' 'COMMIT'; }
 
 # Another program locks the file of the persistent queue, and SQLite sleeps and tries again.
-# A miss that no pattern can state: a second finding takes the idle worker's waits for slow requests.
 scene_gearman_locked_queue() {
     expect 'sqlite' 'sleep|lock|busy'
+    never 'not seen'
     local folder
     folder=$(mktemp -d /dev/shm/whywait-truth.XXXXXX)
     at_end rm -r "$folder"

@@ -113,7 +113,7 @@ scene_thin_slow_login() {
 scene_thin_mutex() {
     stock_start 2
     expect "$STOCK"
-    known_miss '\block|mutex' '^(?!.*none of the \d+ threads)'
+    expect '\block|mutex' '^(?!.*none of the \d+ threads)'
     thin_start --threaded
     attach "$server"
     browse measured /rate --rare <(http_get_keeping /refresh) --every 20 --clients 5 --each 80 --pause 20
@@ -131,7 +131,7 @@ scene_starman_file_lock() {
 # The access log goes to a pipe whose reader pauses.
 scene_starman_log_pipe() {
     expect 'pipe|fifo|access\.log'
-    known_miss '^(?!Requests wait for a lock)'
+    never 'wait for a lock'
     mkfifo access.log
     start bash -c 'exec <access.log; while sleep 0.7; do dd bs=64k count=1 status=none >/dev/null; done'
     starman_start 4 --access-log access.log

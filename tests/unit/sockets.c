@@ -161,7 +161,7 @@ TEST(one_address_in_two_networks_is_two_services)
     tracker_finish(tracker);
     static const char *const NAMES[] = {"0.0.0.0:80", "0.0.0.0:80 #2", "10.0.0.1:80"};
     assert_int_equal(trace.endpoints.count, 1 + COUNT_OF(NAMES));
-    for (endpoint_id id = 1; id < trace.endpoints.count; id++)
+    for (endpoint_id id = 1; id <= COUNT_OF(NAMES); id++)
         assert_string_equal(names_text(&trace.names, trace_endpoint(&trace, id)->name),
                             NAMES[id - 1]);
     tracker_free(tracker);

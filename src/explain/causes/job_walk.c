@@ -198,6 +198,7 @@ static bool can_follow(const struct job_walker *walker, const struct segment *ca
 }
 
 /* A quick request is not looked up, and its thread is taken to have had nothing else to do. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `tier`
 static void pass_in_peer(struct job_walker *walker, const struct segment *call, nanos from)
 {
     const struct analysis *analysis = walker->context.analysis;
@@ -217,6 +218,7 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
         pass_in_one_step(walker, call, from);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `tier`
 static void pass_call(struct job_walker *walker, const struct segment *call, nanos from)
 {
     if (call->total_time) {
@@ -239,6 +241,7 @@ static bool is_seen_on_thread(const struct job *job, const struct segment *call)
 }
 
 /* It stops short if the work is cancelled. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `tier`
 static void walk_segments(struct job_walker *walker, nanos from)
 {
     const struct job *job = walker->context.job;
@@ -257,6 +260,7 @@ static void walk_segments(struct job_walker *walker, nanos from)
     walk_leg(walker, thread, from);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `tier`
 static void walk_from(struct job_walker *walker, nanos from)
 {
     const struct analysis *analysis = walker->context.analysis;

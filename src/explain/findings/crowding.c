@@ -19,13 +19,14 @@ struct members {
     size_t count, capacity;
 };
 
-/* A pool is the threads that wait for their work where this one does. */
+/* A pool is the threads that are known to wait for their work where this one does. A guess from
+ * their habits would miss some of them, and make the pool look full. */
 static struct members pool_of(const struct analysis *analysis, thread_id member)
 {
     struct map places = {0};
     struct members pool = {0};
     VEC_EACH (site, &analysis->sites.all)
-        if (site->thread == member && site_is_for_work(site->role))
+        if (site->thread == member && site_is_surely_for_work(site->role))
             map_put(&places, 0, sites_place_key(site->stack, site->object), 1);
     VEC_EACH (site, &analysis->sites.all) {
         const bool is_listed = pool.count && *VEC_LAST(&pool) == site->thread;

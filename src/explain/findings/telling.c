@@ -10,7 +10,7 @@
 static bool read_alike(const struct analysis *analysis, const struct cause *a,
                        const struct cause *b)
 {
-    const uint16_t telling_flags = CAUSE_WAKING | CAUSE_AT_LIMIT;
+    const uint16_t telling_flags = CAUSE_WAKING | (cause_is_through_lock(a) ? 0 : CAUSE_AT_LIMIT);
     const bool come_alike = cause_is_through_lock(a) == cause_is_through_lock(b) &&
                             (a->flags & telling_flags) == (b->flags & telling_flags);
     const bool do_alike =
@@ -26,6 +26,20 @@ static int largest_first(const void *left, const void *right)
     const struct cause *a = left;
     const struct cause *b = right;
     return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->worst.start, b->worst.start);
+}
+
+/* The rest keep their order, so what a holder does to its own job is not crowded out. On a busy
+ * machine, the finding of a Java monitor would otherwise be headed by a wait for a CPU. */
+static void put_lock_first(struct cause *lines, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (cause_is_through_lock(&lines[i])) {
+            const struct cause lock = lines[i];
+            memmove(lines + 1, lines, i * sizeof *lines);
+            lines[0] = lock;
+            return;
+        }
+    }
 }
 
 /* A line says how its cause reached the jobs, if a fair part of it did so through others. */
@@ -59,6 +73,10 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
             lines[count++] = *cause;
     }
     qsort(lines, count, sizeof *lines, largest_first);
+    /* A finding about a lock begins with the lock, unless its holders only suffer what all do. */
+    if (!FINDING_KINDS[finding_kind_of(finding)].stops_every_thread &&
+        finding_has(finding, FINDING_CONTENTION))
+        put_lock_first(lines, count);
     finding->cause_count = (uint32_t)MIN(count, FINDING_CAUSES);
     memcpy(finding->causes, lines, finding->cause_count * sizeof *lines);
 }

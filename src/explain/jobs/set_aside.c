@@ -22,12 +22,19 @@
 #define LOOKS 8
 /* The wait that a request was answered after is no further back than this. */
 #define SLICES_BACK_MAX 32
+/* A message passes through no more threads on its way from one client to another. */
+#define WAKERS_BACK_MAX 4
+/* A queue's worker takes a few quick requests to fetch and finish each task, and otherwise waits.
+ */
+#define REQUESTS_EACH_TASK_MAX 8
 
 struct connection_use {
     struct set_aside_connection connection;
     int64_t requests, blurred;
     int64_t idle_waits, long_polls;
     nanos longest_poll;
+    nanos parked;                /* in those idle waits that held no thread */
+    nanos first_start, last_end; /* of all its requests */
     bool has_open_watch;
 };
 
@@ -81,14 +88,18 @@ static bool had_no_work(const struct analysis *analysis, const struct job *reque
     return true;
 }
 
-/* Whether the waker had been idle until a client of its own came, no earlier than `since`. */
-static bool was_prompted_by_client(const struct analysis *analysis, const struct slice *wait,
-                                   nanos since)
+/* Whether the wake-up goes back to a thread that had been idle until a client of its own came, no
+ * earlier than `since`. */
+static bool was_prompted_by_client(const struct analysis *analysis, struct slice wait, nanos since)
 {
-    struct slice idle;
-    return trace_thread(analysis->trace, wait->waker)->service &&
-           last_wait_before(analysis, wait->waker, wait->end, &idle) && idle.end >= since &&
-           sites_reason(analysis, &idle).kind == REASON_CLIENT;
+    for (int link = 0; link < WAKERS_BACK_MAX; link++) {
+        const thread_id waker = wait.waker;
+        if (!waker || !last_wait_before(analysis, waker, wait.end, &wait) || wait.end < since)
+            return false;
+        if (sites_reason(analysis, &wait).kind == REASON_CLIENT)
+            return trace_thread(analysis->trace, waker)->service;
+    }
+    return false;
 }
 
 enum ending {
@@ -118,7 +129,7 @@ static enum ending ending_of(const struct analysis *analysis, const struct job *
     if ((has_timed_out || is_woken_loop) && length >= LONG_POLL_MIN)
         return ENDING_BY_TIMER;
     const bool is_by_client =
-        reason == REASON_CLIENT ? is_woken_loop : was_prompted_by_client(analysis, &wait, late);
+        reason == REASON_CLIENT ? is_woken_loop : was_prompted_by_client(analysis, wait, late);
     return is_by_client ? ENDING_BY_CLIENT : ENDING_NOT_IDLE;
 }
 
@@ -131,6 +142,17 @@ static bool is_open_watch(const struct survey *survey, const struct job *request
     const bool answers_others = survey->last_answers[request->thread] > request->taken;
     return is_long && answers_others && !request->calls.count && had_no_work(analysis, request) &&
            !handovers_find(analysis, request).thread;
+}
+
+/* Its thread had turned to others, or was back where it waits for clients. */
+static bool was_parked(const struct analysis *analysis, const struct job *request)
+{
+    const nanos middle = request->start + (request->end - request->start) / 2;
+    struct slice wait;
+    if (!job_work_at(request, request->thread, middle))
+        return true;
+    return store_slice_at(analysis->store, track_of_thread(request->thread), middle, &wait) &&
+           wait.stack && sites_is_surely_for_work(analysis, request->thread, &wait);
 }
 
 static struct connection_use *use_of(const struct survey *survey, const struct job *request)
@@ -164,7 +186,9 @@ static void note_request(void *receiver, const struct job *request)
         return;
     if (!use_of(survey, request)) {
         VEC_PUSH(&survey->uses,
-                 (struct connection_use){.connection = {request->number, request->service}});
+                 (struct connection_use){
+                     .connection = {request->number, request->service, FRAMING_TIMED},
+                     .first_start = NANOS_MAX});
         map_put(&survey->by_connection, request->service, (uint64_t)request->number,
                 (uint32_t)survey->uses.count);
     }
@@ -172,6 +196,8 @@ static void note_request(void *receiver, const struct job *request)
     use->blurred += is_blurred;
     use->idle_waits += ending != ENDING_NOT_IDLE || is_watch;
     use->has_open_watch |= is_watch;
+    if (ending != ENDING_NOT_IDLE && was_parked(survey->analysis, request))
+        use->parked += request->end - request->start;
     use->long_polls += ending == ENDING_BY_TIMER;
     if (ending == ENDING_BY_TIMER)
         use->longest_poll = MAX(use->longest_poll, request->end - request->start);
@@ -180,8 +206,11 @@ static void note_request(void *receiver, const struct job *request)
 static void count_request(void *receiver, const struct job *request)
 {
     struct connection_use *use = use_of(receiver, request);
-    if (use)
-        use->requests++;
+    if (!use)
+        return;
+    use->requests++;
+    use->first_start = MIN(use->first_start, request->start);
+    use->last_end = MAX(use->last_end, request->end);
 }
 
 static enum framing framing_of(const struct analysis *analysis, const struct connection_use *use)
@@ -190,7 +219,11 @@ static enum framing framing_of(const struct analysis *analysis, const struct con
         return FRAMING_UNFRAMED;
     const bool is_habit = use->idle_waits >= HABIT_WAITS_MIN || use->long_polls > 1 ||
                           use->longest_poll >= 2 * LONG_POLL_MIN || use->has_open_watch;
-    const bool does_little_else = use->idle_waits * 2 + SETUP_REQUESTS >= use->requests;
+    const bool is_mostly_parked = use->parked > (use->last_end - use->first_start) / 2;
+    const bool is_worker = is_mostly_parked && use->idle_waits >= LOOP_ROUNDS_MIN;
+    const int64_t requests_each_wait = is_worker ? REQUESTS_EACH_TASK_MAX : 2;
+    const bool does_little_else =
+        use->idle_waits * requests_each_wait + SETUP_REQUESTS >= use->requests;
     const bool stands =
         is_habit && does_little_else && !is_taken_back(analysis, use->connection.service);
     return stands ? FRAMING_STANDING : FRAMING_TIMED;

@@ -168,7 +168,9 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
     const struct object *object = trace_object(analysis->trace, wait->object);
     if (object_is_lock(object))
         return !REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
-    if (object_is_join(object) || sites_reason(analysis, wait).kind)
+    /* Writers to one full pipe wake each other, as the kernel passes on the room that it has. */
+    if (object_is_join(object) || sites_reason(analysis, wait).kind ||
+        sites_is_sending(analysis, wait))
         return false;
     /* Where each client has a thread of its own, one of them waits for another only because that
      * has something that it needs, whatever the program builds its locks from. */

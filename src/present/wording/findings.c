@@ -208,12 +208,12 @@ static void add_other_waiter(const struct analysis *analysis, const struct cause
         if (other->time < cause->time / 100 * LARGE_SHARE)
             return;
         const struct cause_key other_key = cause_key_of(analysis, other, BY_PLACE);
-        const bool are_of_locks = cause_is_through_lock(cause) && cause_is_through_lock(other);
+        const bool come_alike = cause->through == other->through && other->waiter.thread;
         const bool have_one_culprit = other->culprit.thread == cause->culprit.thread &&
                                       other->what == cause->what && other->reason == cause->reason;
         const bool waits_elsewhere =
             other_key.waiter_place && other_key.waiter_place != key.waiter_place;
-        if (are_of_locks && have_one_culprit && waits_elsewhere) {
+        if (come_alike && have_one_culprit && waits_elsewhere) {
             struct buffer *out = finding_words_begin_fact(words, "also", other->waiter.stack);
             buffer_printf(out, "%s", words_family(analysis, other->waiter.thread).text);
             words_add_at(out, analysis, other->waiter.stack);

@@ -4,7 +4,8 @@
  *                          paces a stream
  *     a push               another client's request prompted it, or the server had gone back to
  *                          reading, or it keeps a beat of its own whatever the client asks
- *     a farewell           it is the last on the connection, as when TLS closes an idle one
+ *     a farewell           it is the last on the connection, as when TLS closes an idle one; or it
+ * is as short, and asks an idle client whether it is still there
  *
  * One burst seldom shows which, since a stream's timer may fall due just as another client asks. So
  * each counts as part of the answer until the request is settled, and a request is then cut back to
@@ -19,6 +20,8 @@
 #define DOUBT_MAX (5 * DOUBT_OF_A_SIGN)
 /* Room for the last words of a protocol and of the TLS around it. */
 #define FAREWELL_BYTES_MAX 64
+/* No server asks sooner than this whether an idle client is still there. */
+#define PROBE_PAUSE_MIN (100 * MILLISECOND)
 /* A timer keeps its period to within this part of it. */
 #define BEAT_PRECISION 16
 /* The pauses of a stream include its work, so they vary more. */
@@ -110,6 +113,7 @@ void pairing_on_later_send(struct sockets *sockets, const struct task *task,
         answer->round == thread->round || thread->turned_away < answer->last_send;
     if (request->job.thread == task->id && is_same_turn)
         return;
+    connection->pairing.later_turns++;
     const bool has_paused = sockets->now - request->job.end >= PAUSE_MIN;
     /* Two messages were read with no answer between them, and now each gets its own. */
     const bool is_owed = has_paused ? connection->pairing.owed > 0 : request->was_read_in_turns;
@@ -135,9 +139,13 @@ static bool ends_in_farewell(const struct connection *connection, enum sequel se
         return true;
     const bool is_last = sequel != SEQUEL_DATA || (reply->count && *reply->lengths == burst->bytes);
     const bool was_kept_open = connection->requests > 1 || connection->inode;
-    const bool was_idle = burst->start - burst->before.time > 2 * connection->pairing.longest_pause;
-    return burst->kind != BURST_NONE && is_last && was_kept_open && was_idle &&
-           burst->bytes <= FAREWELL_BYTES_MAX;
+    const nanos pause = burst->start - burst->before.time;
+    const bool was_idle = pause > 2 * connection->pairing.longest_pause;
+    const bool is_short = burst->kind != BURST_NONE && burst->bytes <= FAREWELL_BYTES_MAX;
+    /* Every other answer on the connection came in one turn, and its client ignores this one. */
+    const bool is_probe = connection->pairing.later_turns == 1 && pause >= PROBE_PAUSE_MIN &&
+                          connection->unread.time - burst->start > pause / BEAT_PRECISION;
+    return is_short && was_kept_open && was_idle && (is_last || is_probe);
 }
 
 /* The client said farewell, and the server returned it at once and closed, without waiting for
@@ -194,6 +202,7 @@ bool pairing_settle(struct connection *connection, enum sequel sequel, nanos now
         return false;
     if (ends_in_farewell(connection, sequel)) {
         cut_back(&request->job, answer->burst.before);
+        pairing->later_turns--;
         pairing->push_lead += answer->push_lead;
     } else {
         const bool is_answer = was_awaited(connection, sequel, now);

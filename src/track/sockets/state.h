@@ -76,6 +76,7 @@ struct answer {
 
 /* What a connection's answers have shown so far. */
 struct pairing {
+    uint32_t later_turns; /* in which answers went on, in all */
     int32_t doubt;
     uint32_t owed; /* messages that were left unanswered, less the answers that have come late */
     int64_t push_lead; /* how many more of its bursts looked like pushes than did not */
