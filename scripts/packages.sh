@@ -173,7 +173,9 @@ probe() {
         need libclang-rt-dev can_link clang -fsanitize=fuzzer-no-link,address
         ;;
     lint)
-        for tool in clang-format clang-tidy shellcheck mypy rustfmt eslint; do need "$tool" command -v "$tool"; done
+        for tool in clang-format clang-tidy shellcheck mypy rustfmt eslint rubocop; do need "$tool" command -v "$tool"; done
+        need libperl-critic-perl command -v perlcritic
+        need libjetty9-java test -e /usr/share/java/jetty9-server.jar
         need default-jdk-headless command -v javac
         need golang-go command -v gofmt
         ;;

@@ -2,8 +2,8 @@
 import sys
 import time
 
-import cherrypy  # type: ignore
-from cherrypy.process.plugins import Monitor  # type: ignore
+import cherrypy
+from cherrypy.process.plugins import Monitor
 
 
 class Shop:
