@@ -268,6 +268,15 @@ static inline bool cause_is_awaited(const struct cause *cause)
     return cause->through == THROUGH_QUEUE;
 }
 
+/* Its largest cause that came through a lock; or NULL. */
+static inline const struct cause *finding_lock_cause(const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->cause_count; i++)
+        if (cause_is_through_lock(&finding->causes[i]))
+            return &finding->causes[i];
+    return NULL;
+}
+
 static inline bool cause_is_waking(const struct cause *cause)
 {
     return cause->flags & CAUSE_WAKING;

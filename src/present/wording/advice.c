@@ -1,0 +1,98 @@
+#include "present/wording/advice.h"
+
+
+#include "explain/sites/pools.h"
+#include "model/runtimes/kernel.h"
+#include "present/wording/words.h"
+
+/* Threads outnumber the CPUs if that explains this percentage of their waiting for one. */
+#define EXCESS_SHARE_MIN 15
+
+/* Threads also wait behind each other when they are few, if something keeps them off the other
+ * CPUs. Their number is to blame if it accounts for a fair part of all their waiting for a CPU. */
+static bool has_more_threads_than_cpus(const struct analysis *analysis)
+{
+    const struct totals *totals = &analysis->totals;
+    const size_t cpus = analysis->program.key.cpus;
+    double waiting = -(double)totals->usage.running;
+    double excess = 0;
+    for (size_t active = 0; active < totals->at_count.count; active++) {
+        waiting += (double)totals->at_count.items[active] * (double)active;
+        excess += (double)totals->at_count.items[active] * (double)(active - MIN(active, cpus));
+    }
+    return excess > 0 && excess >= waiting / 100 * EXCESS_SHARE_MIN;
+}
+
+static const char *advice_against(const struct analysis *analysis, thread_id rival)
+{
+    if (trace_thread(analysis->trace, rival)->in_kernel)
+        return "";
+    if (!analysis->program.members[rival])
+        return "Move the other load, or give the program CPUs of its own.";
+    return has_more_threads_than_cpus(analysis)
+               ? "Run no more busy threads than there are CPUs, or add CPUs."
+               : "Its threads are few enough, but share a CPU: see what has the other CPUs, and "
+                 "whether they are pinned.";
+}
+
+static bool is_recorded_service(const struct analysis *analysis, const char *address)
+{
+    VEC_EACH (total, &analysis->diagnosis.services)
+        if (address && strcmp(words_endpoint(analysis, total->service), address) == 0)
+            return true;
+    return false;
+}
+
+/* A mutex that is held across a call is a limit of one, and there the lock is what to change. */
+static bool has_one_holder_at_a_time(const struct analysis *analysis, const struct finding *finding)
+{
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && fact->kind == FACT_LIMIT)
+            return fact->count == 1;
+    return true;
+}
+
+const char *advice_for(const struct analysis *analysis, const struct finding *finding,
+                       bool has_own_headline)
+{
+    const struct cause *top = finding->causes;
+    const enum finding_kind kind = finding_kind_of(finding);
+    if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
+        return FINDING_KINDS[kind].advice;
+    if (kind == FINDING_MANY_CALLS)
+        return FINDING_KINDS[kind].advice;
+    if (kind == FINDING_LIMIT ||
+        (kind == FINDING_CONTENTION && !has_one_holder_at_a_time(analysis, finding)))
+        return FINDING_KINDS[FINDING_LIMIT].advice;
+    if (cause_is_through_lock(top) && top->reason == REASON_CLIENT)
+        return "Have clients finish what they begin at once, or limit how long they may be idle in "
+               "it.";
+    const struct pool *pool = pools_of_thread(analysis, top->culprit.thread);
+    if (kind == FINDING_FULL_POOL)
+        return pool ? pool->rule->advice : FINDING_KINDS[kind].advice;
+    const struct trace *trace = analysis->trace;
+    const struct object *lock = trace_object(trace, top->waiter.object);
+    if (kind == FINDING_CONTENTION && lock->kind == OBJECT_KERNEL_LOCK)
+        return KERNEL_LOCKS[kernel_traits(&trace->stacks, &trace->names, lock->stack).lock].advice;
+    const char *of_runtime = runtime_lock_advice(trace_object_name(trace, top->waiter.object));
+    if (kind == FINDING_CONTENTION && of_runtime)
+        return of_runtime;
+    if (kind == FINDING_CONTENTION && (!finding_lock_cause(finding) || top->what == WHAT_UNKNOWN))
+        return REASON_KINDS[top->reason].advice;
+    if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
+        return advice_against(analysis, top->rival);
+    if (top->reason == REASON_PEER && is_recorded_service(analysis, top->subject))
+        return "";
+    if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
+        return REASON_KINDS[top->reason].advice;
+    if (kind == FINDING_OVERHEAD && !has_own_headline)
+        return "";
+    if (kind == FINDING_TIMEOUT)
+        return cause_is_through_lock(top) ? "Hold no lock across a wait that can time out." : "";
+    if (kind == FINDING_IO && trace_object(trace, top->culprit.object)->kind == OBJECT_PIPE)
+        return "See what keeps the program at the pipe's other end.";
+    return kind == FINDING_IO && (top->what == WHAT_UNKNOWN || top->reason == REASON_CLIENT)
+               ? ""
+               : FINDING_KINDS[kind].advice;
+}
