@@ -135,6 +135,13 @@ probe() {
         need iproute2 command -v ss
         for server in memcached gunicorn; do need "$server" command -v "$server"; done
         for server in haproxy lighttpd pgbouncer slapd; do need "$server" test -x "/usr/sbin/$server"; done
+        for server in squid nutcracker; do need "$server" test -x "/usr/sbin/$server"; done
+        for tool in h2o stunnel4 openssl redis-server; do need "$tool" command -v "$tool"; done
+        need tinyproxy-bin command -v tinyproxy
+        for module in bottle twisted waitress; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+        need golang-github-gin-gonic-gin-dev test -d /usr/share/gocode/src/github.com/gin-gonic/gin
+        need_library libmicrohttpd-dev libmicrohttpd
+        need_library libcpp-httplib-dev cpp-httplib
         need apache2-bin test -x /usr/sbin/apache2
         need dovecot-imapd test -x /usr/lib/dovecot/imap
         need mariadb-server-core test -x /usr/sbin/mariadbd
