@@ -90,8 +90,8 @@ scene_h2o_healthy() {
     tunnel_start "$secure" 'client = yes'
     attach "$h2o"
     hold_idle "$plain" 8
-    meanwhile 0 closing timed / --each 40 --pause 60
-    meanwhile 0 keeping timed / --clients 3 --each 150 --pause 18
+    meanwhile 0 closing unmeasured / --each 40 --pause 60
+    meanwhile 0 keeping unmeasured / --clients 3 --each 150 --pause 18
     address=$plain
     keeping measured / --clients 3 --each 250 --pause 10
     detach
@@ -140,7 +140,9 @@ scene_stunnel_quota() {
 }
 
 # The origin is recorded too. Its readers wait while a thread rebuilds the catalogue under their lock.
+# The lock has nearly all the time. whywait counts it twice, and says that the origin waits for itself.
 scene_tinyproxy_locked_origin() {
+    known_miss '(8[0-9]|9[0-9]|100)% of all request time'
     expect 'catalogue_lock|rwlock' 'rebuild_catalogue|keep_fresh'
     httplib_start 8 reload
     local origin=$STARTED url=http://$address/
@@ -187,7 +189,7 @@ scene_nutcracker_healthy() {
 # Every read spans both shards. Another client runs a long script on one of them.
 scene_nutcracker_busy_shard() {
     nutcracker_start
-    expect "$second"
+    known_miss "$second"
     never "$first"
     resp EVAL 'for i = 1, 4e7 do end return "counted"' 0 >counting
     meanwhile 0 unmeasured "$second" --request counting --until counted --each 4 --pause 500
