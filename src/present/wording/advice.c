@@ -1,6 +1,5 @@
 #include "present/wording/advice.h"
 
-
 #include "explain/sites/pools.h"
 #include "model/runtimes/kernel.h"
 #include "present/wording/words.h"
