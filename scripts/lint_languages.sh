@@ -9,9 +9,9 @@ mypy --strict --cache-dir=/dev/null --no-error-summary --ignore-missing-imports 
 perlcritic --quiet ../truth/*/*.pl ../truth/*/*.psgi
 rubocop --lint --cache false --format quiet ../truth/*/*.ru
 for program in *.go; do go vet "$program"; done
-! gofmt -d ./*.go | grep . || exit 1
+! gofmt -d ./*.go ../truth/*/*.go | grep . || exit 1
 rustfmt --check ./*.rs
-clang-format --dry-run --Werror ./*.cpp ../truth/harmless/*.cpp
+clang-format --dry-run --Werror ./*.cpp ../truth/*/*.cpp
 # Only Debian's own build of Node looks for modules there by itself.
 (cd .. && NODE_PATH=/usr/share/nodejs eslint --format unix --no-eslintrc --config ../.eslintrc.json \
     --max-warnings 0 languages/*.js truth/*/*.js)

@@ -117,6 +117,17 @@ test_writers_to_one_full_pipe_wait_for_no_lock() {
     is '.findings | map(.kind)' '["io"]'
 }
 
+test_a_pool_whose_threads_wait_at_different_objects_is_named_too() {
+    corpus twisted_full_pool
+    holds '.findings[0] | .kind == "full-pool" and (.text | test("2 threads.*at least 7[0-9]%"))'
+}
+
+test_a_request_is_counted_once_though_its_caller_sees_the_answer_end_later() {
+    corpus tinyproxy_locked_origin
+    is '.findings | map(.kind)' '["lock-contention"]'
+    holds '.jobs.count < 320'
+}
+
 test_one_service_can_be_chosen() {
     corpus stack_n_plus_one --service postgres
     is '.services | map(.program)' '["postgres"]'

@@ -69,8 +69,7 @@ scene_twisted_blocking_call() {
 
 # Eight clients share two threads, for tasks that sleep for 40 ms. Three quarters of the time is queueing.
 scene_twisted_full_pool() {
-    known_miss 'queue|busy|pool'
-    expect 'print_label'
+    expect 'queue|busy|pool' 'print_label'
     twisted_start
     keeping measured /label --clients 8 --each 16 --pause 2
     detach

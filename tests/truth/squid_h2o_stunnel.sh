@@ -140,9 +140,9 @@ scene_stunnel_quota() {
 }
 
 # The origin is recorded too. Its readers wait while a thread rebuilds the catalogue under their lock.
-# The lock has nearly all the time. whywait counts it twice, and says that the origin waits for itself.
+# The lock has nearly all the time.
 scene_tinyproxy_locked_origin() {
-    known_miss '(8[0-9]|9[0-9]|100)% of all request time'
+    expect '(8[0-9]|9[0-9]|100)% of all request time'
     expect 'catalogue_lock|rwlock' 'rebuild_catalogue|keep_fresh'
     httplib_start 8 reload
     local origin=$STARTED url=http://$address/

@@ -202,15 +202,17 @@ static bool can_follow(const struct job_walker *walker, const struct segment *ca
 static void pass_in_peer(struct job_walker *walker, const struct segment *call, nanos from)
 {
     const struct analysis *analysis = walker->context.analysis;
-    const struct job quick = job_on_thread(JOB_SPAN, call->answerer, from, walker->time);
     const struct job *request = tiers_request_of(analysis, call);
+    if (request)
+        pass_in_one_step(walker, call, MAX(from, request->end));
+    const struct job quick = job_on_thread(JOB_SPAN, call->answerer, from, walker->time);
     const char *peer =
         names_text(&analysis->trace->names, trace_endpoint(analysis->trace, call->peer)->name);
-    struct job_walker inner = {
-        {analysis, request ? request : &quick, peer, .series = walker->context.series},
-        walker->sink,
-        walker->time,
-        .tier = walker->tier + 1};
+    struct job_walker inner = {{analysis, request ? request : &quick, peer, .caller = call->thread,
+                                .series = walker->context.series},
+                               walker->sink,
+                               walker->time,
+                               .tier = walker->tier + 1};
     const nanos start = MAX(from, inner.context.job->start);
     walk_from(&inner, start);
     walker->time = inner.time;

@@ -181,6 +181,7 @@ struct cause step_cause_of_parking(const struct step_context *context, const str
         /* All that is known is that the peer took this long. */
         set_reason(&cause, (struct wait_reason){.kind = REASON_PEER, .subject = context->peer});
         cause.peer = NULL;
+        cause.culprit = (struct party){.thread = context->caller ? context->caller : step->thread};
     } else if (reason.kind == REASON_UNSEEN || (awaits_client && has_no_other_client)) {
         set_reason(&cause, reason);
     } else {
@@ -247,6 +248,7 @@ static void describe_wait(const struct step_context *context, const struct slice
     } else if (cause->through != THROUGH_LOCK && step_is_idle(context, wait)) {
         struct step_context inside = *context;
         inside.peer = cause->peer;
+        inside.caller = cause->waiter.thread ? cause->waiter.thread : context->caller;
         *cause = step_cause_of_parking(&inside, wait);
     } else if (is_pacing(context, wait, cause, reason.kind)) {
         cause->flags |= CAUSE_PACING;

@@ -8,6 +8,7 @@ struct step_context {
     const struct analysis *analysis;
     const struct job *job;
     const char *peer;     /* if the job is what a call became */
+    thread_id caller;     /* that made that call */
     struct series series; /* of this job, or else of the one whose call it is */
     /* A timer ended the last wait before the job was taken up again, so it was parked on that. */
     bool awaits_timer;

@@ -14,6 +14,11 @@ void note_demand(struct cause_groups *groups)
             VEC_PUSH(&group->facts, (struct fact){FACT_DEMAND, .count = (int64_t)most});
 }
 
+static nanos middle_of_worst(const struct cause *cause)
+{
+    return cause->worst.start + cause->worst_time / 2;
+}
+
 struct members {
     thread_id *items;
     size_t count, capacity;
@@ -42,35 +47,52 @@ static bool is_idle(const struct analysis *analysis, thread_id thread, const str
     return slice->state == STATE_WAITING && sites_is_for_work(analysis, thread, slice);
 }
 
-struct head_count {
-    int64_t alive, busy;
-};
-
-/* In the middle of the cause's worst case. */
-static struct head_count count_pool(const struct analysis *analysis, const struct members *pool,
-                                    const struct cause *cause)
+/* Returns how many of the pool were alive in the middle of the cause's worst case, if all were
+ * busy. */
+static int64_t count_busy_pool(const struct analysis *analysis, const struct cause *cause)
 {
-    const nanos time = cause->worst.start + cause->worst_time / 2;
-    struct head_count count = {0};
+    struct members pool = pool_of(analysis, cause->culprit.thread);
+    int64_t alive = 0;
+    int64_t busy = 0;
     struct slice slice;
-    VEC_EACH (thread, pool) {
-        if (!store_slice_at(analysis->store, track_of_thread(*thread), time, &slice))
+    VEC_EACH (thread, &pool) {
+        if (!store_slice_at(analysis->store, track_of_thread(*thread), middle_of_worst(cause),
+                            &slice))
             continue;
-        count.alive++;
-        count.busy += slice.state != STATE_UNKNOWN && !is_idle(analysis, *thread, &slice);
+        alive++;
+        busy += slice.state != STATE_UNKNOWN && !is_idle(analysis, *thread, &slice);
     }
-    return count;
+    VEC_FREE(&pool);
+    return busy == alive ? busy : 0;
 }
 
-static nanos time_at_work(const struct analysis *analysis, thread_id thread)
+/* Whether the slice could be the cause, or another task's like it. */
+static bool is_like(const struct trace *trace, const struct cause *cause, const struct slice *slice)
 {
+    if (!cause->culprit.object)
+        return cause->what != WHAT_RUNNING || slice->state == STATE_RUNNING;
+    return slice->state == STATE_WAITING && trace_object(trace, slice->object)->kind ==
+                                                trace_object(trace, cause->culprit.object)->kind;
+}
+
+struct pool_work {
+    nanos time;
+    int64_t threads; /* in the middle of the cause's worst case */
+};
+
+static void add_work(const struct analysis *analysis, const struct cause *cause, thread_id thread,
+                     struct pool_work *work)
+{
+    const nanos middle = middle_of_worst(cause);
     struct cursor cursor = CURSOR(analysis->store, track_of_thread(thread));
-    nanos time = 0;
     for (const struct slice *slice = cursor_seek(&cursor, analysis->totals.start);
-         slice && slice->start < analysis->totals.end; slice = cursor_next(&cursor))
-        time += is_idle(analysis, thread, slice) ? 0 : slice->end - slice->start;
+         slice && slice->start < analysis->totals.end; slice = cursor_next(&cursor)) {
+        if (!is_like(analysis->trace, cause, slice))
+            continue;
+        work->time += slice->end - slice->start;
+        work->threads += slice->start <= middle && middle < slice->end;
+    }
     cursor_close(&cursor);
-    return time;
 }
 
 static bool may_be_a_task(const struct cause *cause)
@@ -98,16 +120,20 @@ void label_pool_queues(struct cause_groups *groups)
     /* A thread that answers requests shows whose its work is. */
     if (trace_thread(analysis->trace, top->culprit.thread)->service)
         return;
-    struct members pool = pool_of(analysis, top->culprit.thread);
-    const int64_t busy = count_pool(analysis, &pool, top).busy;
-    nanos queued = busy > 1 ? group->finding.time : 0;
-    for (size_t i = 0; i < pool.count && queued > 0; i++)
-        queued -= time_at_work(analysis, pool.items[i]);
-    if (queued > group->finding.time / 3)
+    nanos lost = 0;
+    VEC_EACH (cause, &group->causes)
+        lost += cause->what == top->what && may_be_a_task(cause) ? cause->time : 0;
+    struct pool_work work = {0};
+    VEC_EACH (thread, &analysis->program.threads) {
+        const bool is_alike =
+            analysis->families[*thread].first == analysis->families[top->culprit.thread].first;
+        if (is_alike && !trace_thread(analysis->trace, *thread)->service && work.time < lost)
+            add_work(analysis, top, *thread, &work);
+    }
+    if (work.threads > 1 && lost - work.time > group->finding.time / 3)
         group_label(group, FINDING_FULL_POOL,
-                    (struct fact){FACT_POOL_QUEUE, .party = top->culprit, .time = queued,
-                                  .other_time = group->finding.time, .count = busy});
-    VEC_FREE(&pool);
+                    (struct fact){FACT_POOL_QUEUE, .party = top->culprit, .time = lost - work.time,
+                                  .other_time = group->finding.time, .count = work.threads});
 }
 
 /* The group's largest cause that jobs queued for, if that is a fair part of it; or NULL. */
@@ -129,12 +155,9 @@ void note_busy_pools(struct cause_groups *groups)
         const struct cause *queued = queued_cause(group);
         if (!queued || FINDING_KINDS[finding_kind_of(&group->finding)].stops_every_thread)
             continue;
-        struct members pool = pool_of(groups->analysis, queued->culprit.thread);
-        const struct head_count count = count_pool(groups->analysis, &pool, queued);
-        const bool is_told = finding_has(&group->finding, FINDING_FULL_POOL);
-        if (count.busy > 1 && count.busy == count.alive && !is_told)
+        const int64_t count = count_busy_pool(groups->analysis, queued);
+        if (count > 1 && !finding_has(&group->finding, FINDING_FULL_POOL))
             VEC_PUSH(&group->facts,
-                     (struct fact){FACT_BUSY_POOL, .party = queued->culprit, .count = count.busy});
-        VEC_FREE(&pool);
+                     (struct fact){FACT_BUSY_POOL, .party = queued->culprit, .count = count});
     }
 }

@@ -10,6 +10,8 @@
 /* This bounds the memory of the requests that are kept, to about 50 MB. Later ones are walked as
  * quick ones are. */
 #define SEGMENTS_KEPT_MAX ((size_t)1 << 19)
+/* This bounds the search for one request's call. */
+#define CALLS_COMPARED_MAX 16
 
 struct followed_call {
     nanos start, end;
@@ -75,6 +77,27 @@ static struct followed_call *next_answered(const struct tiers *tiers, thread_id 
     return is_found ? &tiers->calls.items[low] : NULL;
 }
 
+/* A caller may see its answer end a little later, as when it waits for the connection to close. Of
+ * the calls from `first` on, this is the one that began as the request arrived. */
+static struct followed_call *call_around(const struct tiers *tiers, struct followed_call *first,
+                                         const struct job *request)
+{
+    const size_t left = (size_t)(tiers->calls.items + tiers->calls.count - first);
+    const struct followed_call *end = first + MIN(left, CALLS_COMPARED_MAX);
+    struct followed_call *best = NULL;
+    nanos least_distance = STALL_MIN;
+    for (struct followed_call *call = first; call < end; call++) {
+        if (call->answerer != request->thread || call->end - request->end > DELAY_MIN)
+            break;
+        const nanos distance = llabs(call->start - request->start);
+        if (distance < least_distance) {
+            least_distance = distance;
+            best = call;
+        }
+    }
+    return best;
+}
+
 /* An answer on one machine arrives while it is being sent, so during its request's last work. */
 static struct followed_call *call_of(const struct tiers *tiers, const struct job *request)
 {
@@ -82,7 +105,9 @@ static struct followed_call *call_of(const struct tiers *tiers, const struct job
     const nanos middle = request->start + (request->end - request->start) / 2;
     struct followed_call *call =
         next_answered(tiers, request->thread, last ? last->start + 1 : request->end);
-    return call && call->end <= request->end && call->start <= middle ? call : NULL;
+    if (!call || (call->end <= request->end && call->start <= middle))
+        return call;
+    return call_around(tiers, call, request);
 }
 
 static void note_calls(void *receiver, const struct job *request)

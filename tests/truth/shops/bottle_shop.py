@@ -9,8 +9,8 @@ import threading
 import time
 from contextlib import closing
 
-import bottle  # type: ignore
-import waitress  # type: ignore
+import bottle
+import waitress
 
 NAMES = [f"garden chair model {number * 7919}" for number in range(4000)]
 

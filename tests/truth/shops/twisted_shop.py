@@ -51,7 +51,7 @@ class Shop(resource.Resource):
         elif request.path == b"/poll":
             pollers.append(request)
         elif request.path == b"/label":
-            printed = threads.deferToThread(print_label)  # type: ignore[no-untyped-call]
+            printed = threads.deferToThread(print_label)
             printed.addCallback(lambda _: finish(request))
         else:
             if request.path == b"/licence":
@@ -61,7 +61,7 @@ class Shop(resource.Resource):
 
 
 loop.suggestThreadPoolSize(2)
-site = server.Site(Shop())  # type: ignore[no-untyped-call]
+site = server.Site(Shop())
 loop.listenTCP(int(sys.argv[1]), site, interface="127.0.0.1")
 task.LoopingCall(publish).start(0.2)
 task.LoopingCall(answer_polls).start(0.7)
