@@ -198,8 +198,8 @@ static bool unpack_first_codec(struct source *source, struct job *job, struct se
         if (source->at >= source->end || !unpack_first_codec_call(source, job, segments))
             return false;
     if (job->kind == JOB_REQUEST) {
-        segments_add(segments, &(struct segment){job->taken, first_work_end,
-                                                 .thread = job->first_thread});
+        segments_add(segments,
+                     &(struct segment){job->taken, first_work_end, .thread = job->first_thread});
         segments_add(segments, &(struct segment){last_work_start, job->end, .thread = job->thread});
     }
     job_take_segments(job, segments);

@@ -37,7 +37,8 @@ static void write_block(struct job_writer *writer, enum job_kind kind)
         sqlite3_bind_int64(writer->insert, 3, block->end);
         sqlite3_bind_int64(writer->insert, 4, block->count);
         sqlite3_bind_int64(writer->insert, 5, JOB_CODEC);
-        sqlite3_bind_blob64(writer->insert, 6, block->bytes.items, block->bytes.count, SQLITE_STATIC);
+        sqlite3_bind_blob64(writer->insert, 6, block->bytes.items, block->bytes.count,
+                            SQLITE_STATIC);
         store_step(writer->store, writer->insert);
         sqlite3_reset(writer->insert);
     }

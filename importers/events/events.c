@@ -314,11 +314,11 @@ static void read_request(struct reader *reader, thread_id thread, struct stated_
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         whole.flags |= words_number(words, REQUEST_FLAG_NAMES[bit]) ? 1U << bit : 0;
     add_part(reader, thread, whole);
+    add_part(reader, first ? first : thread,
+             (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_READ});
     add_part(
-        reader, first ? first : thread,
-        (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_READ});
-    add_part(reader, thread,
-             (struct stated_request){time_or(words, "resumed", taken), whole.to, .part = PART_WORK});
+        reader, thread,
+        (struct stated_request){time_or(words, "resumed", taken), whole.to, .part = PART_WORK});
 }
 
 static void read_call(struct reader *reader, thread_id thread, struct stated_request call)

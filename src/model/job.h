@@ -32,7 +32,7 @@ extern const char *const REQUEST_FLAG_NAMES[REQUEST_FLAG_COUNT];
 
 struct job {
     nanos start, end;
-    nanos taken;    /* when `first_thread` read a request, or `end` if none did; otherwise `start` */
+    nanos taken; /* when `first_thread` read a request, or `end` if none did; otherwise `start` */
     int64_t number; /* of a request's connection, counted from 1; or a span's own id */
     thread_id thread, first_thread;
     endpoint_id service; /* of a request */

@@ -1,6 +1,6 @@
 /* A finding is a large cause, with labels. It is made in these steps:
  *
- *   groups.c   gathers the causes into groups, one for each thing that a reader would call one cause
+ *   groups.c   gathers the causes into groups, one for each thing that a reader calls a cause
  *   labels.h   names each group from evidence, and never makes, joins or reorders one
  *   size.c     says which groups are large, by one test
  *   apart.h    adds what matters though no job waited for it, which has no share of the jobs' time

@@ -4,7 +4,8 @@ static void begin_segment(struct stated_requests *requests, struct segment segme
 {
     const struct segment *latest = &requests->latest;
     /* It would be taken for a later part of any call that began with it, and take that along. */
-    const bool is_answered_late = latest->kind == SEGMENT_CALL && latest->end > requests->request.end;
+    const bool is_answered_late =
+        latest->kind == SEGMENT_CALL && latest->end > requests->request.end;
     if (!is_answered_late)
         segments_add(&requests->segments, latest);
     requests->latest = segment;
@@ -42,15 +43,16 @@ void stated_requests_take(struct stated_requests *requests, const struct event *
 {
     const struct stated_request *stated = &event->request;
     const thread_id thread = (thread_id)event->tid;
-    struct segment segment = {stated->from, stated->to, .thread = thread,
-                              .peer = stated->endpoint, .inferred = stated->inferred};
+    struct segment segment = {stated->from, stated->to, .thread = thread, .peer = stated->endpoint,
+                              .inferred = stated->inferred};
     switch (stated->part) {
     case PART_WHOLE:
         begin_request(requests, thread, stated);
         return;
     case PART_TOTAL:
         requests->latest.count = stated->count;
-        requests->latest.total_time = MIN(stated->to, requests->latest.end - requests->latest.start);
+        requests->latest.total_time =
+            MIN(stated->to, requests->latest.end - requests->latest.start);
         return;
     case PART_READ:
         requests->request.first_thread = thread;
