@@ -27,12 +27,34 @@ static bool has_during(const struct cause_group *group, const struct cause *like
     return false;
 }
 
+/* All that runs alone is one group, wherever it runs. If the stall is much of that, the finding is
+ * about the stall, and the rest, such as a runtime's start-up, would only dilute it. */
+static void narrow_to_stall(struct cause_group *group, const struct stall *stall)
+{
+    const bool runs_alone = group->causes.items->flags & CAUSE_ALONE;
+    if (!runs_alone || stall->end - stall->start < group->finding.time / 4)
+        return;
+    size_t kept = 0;
+    VEC_EACH (cause, &group->causes) {
+        if (nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end)) {
+            group->causes.items[kept++] = *cause;
+        } else {
+            group->finding.time -= cause->time;
+            group->finding.slow_time -= cause->slow_time;
+        }
+    }
+    group->causes.count = kept;
+}
+
 struct cause_group *apart_finding_for(struct cause_groups *groups, const struct cause *cause,
                                       const struct stall *stall)
 {
-    VEC_EACH (group, &groups->all)
-        if (has_during(group, cause, stall))
+    VEC_EACH (group, &groups->all) {
+        if (has_during(group, cause, stall)) {
+            narrow_to_stall(group, stall);
             return group;
+        }
+    }
     struct cause_group *group = groups_add(groups);
     VEC_PUSH(&group->causes, *cause);
     group->finding.cost = stall->end - stall->start;
