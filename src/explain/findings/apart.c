@@ -14,29 +14,35 @@ struct causes apart_explain(const struct cause_groups *groups, const struct stal
     return causes;
 }
 
+/* Whether the cause has a main part in the stall, whose own largest cause is `like`. */
+static bool is_in_stall(const struct cause *cause, const struct cause *like,
+                        const struct stall *stall)
+{
+    const bool is_alike = cause->what == like->what && cause->time >= like->time / 2;
+    return is_alike &&
+           nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end);
+}
+
 static bool has_during(const struct cause_group *group, const struct cause *like,
                        const struct stall *stall)
 {
-    VEC_EACH (cause, &group->causes) {
-        const bool is_alike = cause->what == like->what && cause->time >= like->time / 2;
-        const bool is_main = cause->time >= group->causes.items->time / 2;
-        if (is_alike && is_main &&
-            nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end))
+    VEC_EACH (cause, &group->causes)
+        if (cause->time >= group->causes.items->time / 2 && is_in_stall(cause, like, stall))
             return true;
-    }
     return false;
 }
 
 /* All that runs alone is one group, wherever it runs. If the stall is much of that, the finding is
  * about the stall, and the rest, such as a runtime's start-up, would only dilute it. */
-static void narrow_to_stall(struct cause_group *group, const struct stall *stall)
+static void narrow_to_stall(struct cause_group *group, const struct cause *like,
+                            const struct stall *stall)
 {
     const bool runs_alone = group->causes.items->flags & CAUSE_ALONE;
     if (!runs_alone || stall->end - stall->start < group->finding.time / 4)
         return;
     size_t kept = 0;
     VEC_EACH (cause, &group->causes) {
-        if (nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end)) {
+        if (is_in_stall(cause, like, stall)) {
             group->causes.items[kept++] = *cause;
         } else {
             group->finding.time -= cause->time;
@@ -51,7 +57,7 @@ struct cause_group *apart_finding_for(struct cause_groups *groups, const struct 
 {
     VEC_EACH (group, &groups->all) {
         if (has_during(group, cause, stall)) {
-            narrow_to_stall(group, stall);
+            narrow_to_stall(group, cause, stall);
             return group;
         }
     }
