@@ -128,6 +128,11 @@ test_a_request_is_counted_once_though_its_caller_sees_the_answer_end_later() {
     holds '.jobs.count < 320'
 }
 
+test_a_cost_that_slow_and_typical_requests_share_alike_is_no_finding() {
+    corpus stack_healthy
+    is .findings '[]'
+}
+
 test_one_service_can_be_chosen() {
     corpus stack_n_plus_one --service postgres
     is '.services | map(.program)' '["postgres"]'

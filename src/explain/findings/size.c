@@ -32,6 +32,16 @@ struct delayed size_of(const struct cause_groups *groups, const struct cause_gro
     return group_delayed(group, least_delay(groups, group));
 }
 
+/* A cost that all jobs pay in about the same share is not why some of them are slow, unless it is
+ * most of their time. The threads of a healthy stack of services queue for its CPUs in that way. */
+static bool sets_slow_apart(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    const double of_slow = (double)finding->slow_time / (double)MAX(diagnosis->slow_time, 1);
+    const double of_typical = (double)(finding->time - finding->slow_time) /
+                              (double)MAX(diagnosis->time - diagnosis->slow_time, 1);
+    return of_slow > MIN(2 * of_typical, 0.5);
+}
+
 bool size_is_large(const struct cause_groups *groups, const struct cause_group *group)
 {
     const struct diagnosis *diagnosis = groups->diagnosis;
@@ -43,6 +53,7 @@ bool size_is_large(const struct cause_groups *groups, const struct cause_group *
     /* An ordinary cost, such as a quick peer's, has a tail too. That counts only in slow jobs. */
     const bool is_only_a_tail = lost < group->finding.time / 2;
     const bool has_share_of_all = lost >= diagnosis->time / 100 * LARGE_SHARE && !is_only_a_tail;
-    const bool has_share_of_slow = lost_by_slow > diagnosis->slow_time / 100 * LARGE_SHARE;
+    const bool has_share_of_slow = lost_by_slow > diagnosis->slow_time / 100 * LARGE_SHARE &&
+                                   (!is_only_a_tail || sets_slow_apart(diagnosis, &group->finding));
     return lost > 0 && !is_hiccup && (has_share_of_all || has_share_of_slow);
 }
