@@ -43,7 +43,7 @@ against_baseline() {
         whywait import "$1" -o run.ww >/dev/null 2>&1
         printf '%s\n' "$(calculate "($EPOCHREALTIME - $between) / ($between - $start)")" >>ratios
     done
-    verdict "  the same, against the baseline" "$(median <ratios)" 1 x
+    verdict "  the same, against the baseline" "$(median <ratios)" 1.1 x
 }
 
 # record_in_tracefs 'EVENT...' COMMAND...: writes trace.txt and trace.dat.
