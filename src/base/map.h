@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/mem.h"
+
 struct map {
     struct map_slot {
         uint64_t key;
@@ -42,6 +44,19 @@ void map_reserve(struct map *map, size_t more);
 void map_put(struct map *map, uint32_t scope, uint64_t key, uint32_t id);
 void map_remove(struct map *map, uint32_t scope, uint64_t key);
 void map_free(struct map *map);
+
+/* For a map that leads to 1 + a place in a VEC. Gives the key's item, which is pushed as the last
+ * argument if the key is new. It is valid until the VEC grows. */
+#define MAP_ITEM(map, scope, key, vec, ...)                                                        \
+    __extension__({                                                                                \
+        uint32_t item_number = map_get(map, scope, key);                                           \
+        if (!item_number) {                                                                        \
+            VEC_PUSH(vec, __VA_ARGS__);                                                            \
+            item_number = (uint32_t)(vec)->count;                                                  \
+            map_put(map, scope, key, item_number);                                                 \
+        }                                                                                          \
+        &(vec)->items[item_number - 1];                                                            \
+    })
 
 uint64_t map_hash(const void *bytes, size_t length);
 

@@ -101,6 +101,11 @@ struct stall {
     bool idle; /* no job waited for it, so it ranks last */
 };
 
+static inline nanos stall_middle(const struct stall *stall)
+{
+    return stall->start + (stall->end - stall->start) / 2;
+}
+
 struct stalls {
     VEC(struct stall) ranked; /* the worst; `found` may be more */
     int64_t found;

@@ -89,14 +89,10 @@ static void add_to_totals(struct segments *totals, struct map *by_place, const s
 {
     const bool is_known = map_get(by_place, call->peer, call->stack);
     const stack_id stack = is_known || totals->count < TOTALS_WITH_PLACES ? call->stack : 0;
-    if (!map_get(by_place, call->peer, stack)) {
-        VEC_PUSH(totals, (struct segment){.thread = call->thread,
-                                          .peer = call->peer,
-                                          .stack = stack,
-                                          .kind = SEGMENT_CALL});
-        map_put(by_place, call->peer, stack, (uint32_t)totals->count);
-    }
-    struct segment *total = &totals->items[map_get(by_place, call->peer, stack) - 1];
+    struct segment *total = MAP_ITEM(
+        by_place, call->peer, stack, totals,
+        (struct segment){
+            .thread = call->thread, .peer = call->peer, .stack = stack, .kind = SEGMENT_CALL});
     const nanos time = call->total_time ? call->total_time : call->end - call->start;
     total->total_time = MIN(total->total_time + time, NANOS_MAX);
     total->count = (uint32_t)MIN((uint64_t)total->count + segment_calls(call), UINT32_MAX);

@@ -116,11 +116,9 @@ static uint64_t choose_function(const struct analysis *analysis, const struct me
         for (stack_id frame = first_frame(analysis, sum->cause.culprit.stack); frame && weight > 0;
              frame = next_frame(analysis, frame), depth++) {
             const uint64_t function = function_key(analysis->trace, frame);
-            if (!map_get(&by_function, 0, function)) {
-                VEC_PUSH(&weights, (struct function_weight){function, .last_member = SIZE_MAX});
-                map_put(&by_function, 0, function, (uint32_t)weights.count);
-            }
-            struct function_weight *known = &weights.items[map_get(&by_function, 0, function) - 1];
+            struct function_weight *known =
+                MAP_ITEM(&by_function, 0, function, &weights,
+                         (struct function_weight){function, .last_member = SIZE_MAX});
             if (known->last_member != i)
                 *known = (struct function_weight){function, known->weight + weight,
                                                   known->depths + weight * depth,
@@ -237,11 +235,9 @@ void places_of_running(const struct analysis *analysis, struct cause_sums *sums)
     VEC_EACH (sum, &sums->all) {
         if (!sum->pool)
             continue;
-        if (!map_get(&by_circumstances, 0, circumstances(sum))) {
-            VEC_PUSH(&groups, (struct members){0});
-            map_put(&by_circumstances, 0, circumstances(sum), (uint32_t)groups.count);
-        }
-        VEC_PUSH(&groups.items[map_get(&by_circumstances, 0, circumstances(sum)) - 1], sum);
+        const uint64_t key = circumstances(sum);
+        struct members *members = MAP_ITEM(&by_circumstances, 0, key, &groups, (struct members){0});
+        VEC_PUSH(members, sum);
     }
     VEC_EACH (members, &groups) {
         place_members(analysis, members);
@@ -301,11 +297,7 @@ static void scale_stacks(const struct analysis *analysis, struct causes *causes,
         party->stack = 0;
         const struct cause_key key = cause_key_of(analysis, &cause, BY_STACK);
         const uint64_t hash = map_hash(&key, sizeof key);
-        if (!map_get(&by_key, 0, hash)) {
-            VEC_PUSH(&groups, (struct stack_group){0});
-            map_put(&by_key, 0, hash, (uint32_t)groups.count);
-        }
-        struct stack_group *group = &groups.items[map_get(&by_key, 0, hash) - 1];
+        struct stack_group *group = MAP_ITEM(&by_key, 0, hash, &groups, (struct stack_group){0});
         if (has_stack)
             VEC_PUSH(&group->stacked, i);
         else

@@ -278,7 +278,7 @@ struct cause step_cause(const struct step_context *context, const struct slice *
 {
     struct cause cause = bare_cause(context, step);
     set_route(context, step, route, &cause);
-    if (step->state == BEHAVIOUR_CRUISE || step->state == BEHAVIOUR_IMPACT)
+    if (behaviour_is_running(step->state))
         cause.what = WHAT_RUNNING;
     else if (step->state == BEHAVIOUR_BLOCKING)
         describe_wait(context, step, &cause);

@@ -67,10 +67,7 @@ static bool is_only_a_note(const struct cause_groups *groups, const struct cause
 
 static bool is_told(const struct cause_groups *groups, const struct cause_group *group)
 {
-    /* Tiny pieces are a fault by their number, though none of them delays its own cycle much. */
-    const bool has_tiny_pieces =
-        finding_has(&group->finding, FINDING_OVERHEAD) && group->facts.count;
-    if (finding_has(&group->finding, FINDING_DEADLOCK) || has_tiny_pieces)
+    if (finding_has(&group->finding, FINDING_DEADLOCK))
         return true;
     if (!size_is_large(groups, group))
         return false;

@@ -45,6 +45,9 @@ static bool sets_slow_apart(const struct diagnosis *diagnosis, const struct find
 bool size_is_large(const struct cause_groups *groups, const struct cause_group *group)
 {
     const struct diagnosis *diagnosis = groups->diagnosis;
+    /* Tiny pieces are large by their number, though none of them delays its own cycle much. */
+    if (finding_has(&group->finding, FINDING_OVERHEAD) && group->facts.count)
+        return true;
     if (is_lock(group) && diagnosis->lead == JOB_RUN)
         return groups_matters(groups, group->finding.time, LARGE_LOCK_SHARE);
     const nanos lost = size_of(groups, group).time;

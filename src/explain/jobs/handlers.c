@@ -85,11 +85,7 @@ static struct entries entries_of_stack(const struct analysis *analysis, stack_id
     struct handlers *handlers = analysis->handlers;
     if (!stack)
         return (struct entries){0};
-    if (!map_get(&handlers->known, 0, stack)) {
-        VEC_PUSH(&handlers->entries, read_entries(analysis, stack));
-        map_put(&handlers->known, 0, stack, (uint32_t)handlers->entries.count);
-    }
-    return handlers->entries.items[map_get(&handlers->known, 0, stack) - 1];
+    return *MAP_ITEM(&handlers->known, 0, stack, &handlers->entries, read_entries(analysis, stack));
 }
 
 static void keep_deeper(const struct analysis *analysis, stack_id stack, struct entries *best)
@@ -142,11 +138,8 @@ struct survey {
 
 static void note_entry(struct survey *survey, uint64_t key, uint64_t next)
 {
-    if (!map_get(&survey->by_key, 0, key)) {
-        VEC_PUSH(&survey->uses, (struct entry_use){.key = key});
-        map_put(&survey->by_key, 0, key, (uint32_t)survey->uses.count);
-    }
-    struct entry_use *use = &survey->uses.items[map_get(&survey->by_key, 0, key) - 1];
+    struct entry_use *use =
+        MAP_ITEM(&survey->by_key, 0, key, &survey->uses, (struct entry_use){.key = key});
     use->requests++;
     use->leading_on += next != 0;
     use->first_next = use->first_next ? use->first_next : next;
@@ -276,11 +269,8 @@ static void add_request(void *context, const struct job *request, struct job_nor
         return;
     const stack_id handler = handler_of(summer->analysis, request);
     const uint64_t key = handlers_key(summer->analysis->trace, handler);
-    if (!map_get(&summer->by_key, 0, key)) {
-        VEC_PUSH(&summer->sums, (struct handler_sum){.total.handler = handler});
-        map_put(&summer->by_key, 0, key, (uint32_t)summer->sums.count);
-    }
-    struct handler_sum *sum = &summer->sums.items[map_get(&summer->by_key, 0, key) - 1];
+    struct handler_sum *sum = MAP_ITEM(&summer->by_key, 0, key, &summer->sums,
+                                       (struct handler_sum){.total.handler = handler});
     const nanos length = request->end - request->start;
     if (length >= sum->total.max) {
         sum->total.max = length;

@@ -198,7 +198,7 @@ bool job_of_stall(const struct analysis *analysis, const struct stall *stall, st
     const enum job_kind kind = stall->kind == STALL_REQUEST ? JOB_REQUEST : JOB_SPAN;
     kept->job =
         job_on_thread(job_kind_of_stretch(analysis), stall->thread, stall->start, stall->end);
-    if (stall->kind == STALL_REQUEST || stall->kind == STALL_SPAN)
+    if (stall_is_request_or_span(stall->kind))
         store_each_job(analysis->store, kind, stall->end - 1, stall->end + 1,
                        (struct job_sink){take_if_same, &(struct job_search){stall, kept}});
     return kept->job.kind == kind;

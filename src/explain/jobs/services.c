@@ -25,11 +25,8 @@ struct summer {
 /* Valid until the next call. */
 static struct endpoint_sum *sum_of(struct summer *summer, endpoint_id endpoint)
 {
-    if (!map_get(&summer->by_endpoint, 0, endpoint)) {
-        VEC_PUSH(&summer->sums, (struct endpoint_sum){.total.service = endpoint});
-        map_put(&summer->by_endpoint, 0, endpoint, (uint32_t)summer->sums.count);
-    }
-    return &summer->sums.items[map_get(&summer->by_endpoint, 0, endpoint) - 1];
+    return MAP_ITEM(&summer->by_endpoint, 0, endpoint, &summer->sums,
+                    (struct endpoint_sum){.total.service = endpoint});
 }
 
 static void add_calls(struct summer *summer, const struct job *request)

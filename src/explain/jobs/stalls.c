@@ -90,12 +90,9 @@ static void note_spell(void *context, const struct slice *spell)
     struct thread_scan *scan = context;
     const nanos length = spell->end - spell->since;
     if (spell->state == STATE_WAITING) {
-        if (!map_get(&scan->by_object, 0, spell->object)) {
-            VEC_PUSH(&scan->waits, (struct distribution){0});
-            map_put(&scan->by_object, 0, spell->object, (uint32_t)scan->waits.count);
-        }
-        distribution_add(&scan->waits.items[map_get(&scan->by_object, 0, spell->object) - 1],
-                         length);
+        distribution_add(
+            MAP_ITEM(&scan->by_object, 0, spell->object, &scan->waits, (struct distribution){0}),
+            length);
     }
     if (length >= STALL_MIN && spell->state != STATE_UNKNOWN) {
         const struct stall stall = stall_of(scan->analysis, scan->thread, spell);

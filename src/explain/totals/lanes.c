@@ -4,11 +4,7 @@
 
 static struct lane_ends *ends_of(struct lanes *lanes, uint32_t group)
 {
-    if (!map_get(&lanes->by_group, group, 0)) {
-        VEC_PUSH(&lanes->groups, (struct lane_ends){0});
-        map_put(&lanes->by_group, group, 0, (uint32_t)lanes->groups.count);
-    }
-    return &lanes->groups.items[map_get(&lanes->by_group, group, 0) - 1];
+    return MAP_ITEM(&lanes->by_group, group, 0, &lanes->groups, (struct lane_ends){0});
 }
 
 /* Of the lanes that are free, it takes the one that became free last. That keeps those which have

@@ -31,11 +31,9 @@ static void add_time(void *context, thread_id rival, nanos time)
 {
     struct rival_search *search = context;
     const thread_id family = search->analysis->families[rival].first;
-    if (!map_get(&search->by_family, 0, family)) {
-        VEC_PUSH(&search->families, (struct rival_time){.first = rival});
-        map_put(&search->by_family, 0, family, (uint32_t)search->families.count);
-    }
-    search->families.items[map_get(&search->by_family, 0, family) - 1].time += time;
+    struct rival_time *sum = MAP_ITEM(&search->by_family, 0, family, &search->families,
+                                      (struct rival_time){.first = rival});
+    sum->time += time;
 }
 
 thread_id rivals_main(const struct analysis *analysis, const struct slice *wait)

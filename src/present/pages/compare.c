@@ -21,12 +21,8 @@ static struct measure *add_keyed(const struct run *run, enum section section, co
     struct comparison *comparison = run->comparison;
     const name_id key = names_intern(&comparison->names, key_text);
     const name_id name = names_intern(&comparison->names, name_text);
-    if (!map_get(&comparison->by_key, section, key)) {
-        VEC_PUSH(&comparison->measures, (struct measure){.section = section, .name = name});
-        map_put(&comparison->by_key, section, key, (uint32_t)comparison->measures.count);
-    }
-    struct measure *measure =
-        &comparison->measures.items[map_get(&comparison->by_key, section, key) - 1];
+    struct measure *measure = MAP_ITEM(&comparison->by_key, section, key, &comparison->measures,
+                                       (struct measure){.section = section, .name = name});
     measure->name = measure->name == name ? name : key;
     measure->values[run->number] = MIN(measure->values[run->number] + value, NANOS_MAX);
     measure->present |= 1U << run->number;

@@ -94,11 +94,6 @@ void words_add_thread(struct buffer *out, const struct analysis *analysis, threa
                       strlen(title) > TITLE_BYTES ? "..." : "");
 }
 
-static nanos middle_of_worst(const struct cause *cause)
-{
-    return cause->worst.start + (cause->worst.end - cause->worst.start) / 2;
-}
-
 void words_add_culprit(struct buffer *out, const struct analysis *analysis,
                        const struct cause *cause)
 {
@@ -106,7 +101,7 @@ void words_add_culprit(struct buffer *out, const struct analysis *analysis,
         buffer_printf(out, "%s%s", words_family(analysis, cause->culprit.thread).text,
                       cause->flags & CAUSE_MANY_FAMILIES ? " (among others)" : "");
     else
-        words_add_thread(out, analysis, cause->culprit.thread, middle_of_worst(cause));
+        words_add_thread(out, analysis, cause->culprit.thread, stall_middle(&cause->worst));
 }
 
 void words_add_rival(struct buffer *out, const struct analysis *analysis, thread_id rival)

@@ -213,8 +213,7 @@ static void add_other_waiter(const struct analysis *analysis, const struct cause
 static void add_one_holder(const struct analysis *analysis, const struct cause *cause,
                            thread_id thread, struct buffer *out)
 {
-    words_add_thread(out, analysis, thread,
-                     cause->worst.start + (cause->worst.end - cause->worst.start) / 2);
+    words_add_thread(out, analysis, thread, stall_middle(&cause->worst));
     if (cause->flags & CAUSE_MANY_HOLDERS)
         buffer_printf(out, " (among others)");
 }

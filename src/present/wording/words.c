@@ -233,8 +233,8 @@ static struct label describe_stall(const struct analysis *analysis, const struct
         return label("took %sto finish a %s", length, STALL_KIND_NAMES[stall->kind]);
     struct slice middle = {.state = STATE_RUNNING};
     if (stall_is_wait(stall->kind))
-        store_slice_at(analysis->store, track_of_thread(stall->thread),
-                       stall->start + (stall->end - stall->start) / 2, &middle);
+        store_slice_at(analysis->store, track_of_thread(stall->thread), stall_middle(stall),
+                       &middle);
     const struct label reason = reason_phrase(analysis, &middle);
     if (*reason.text)
         return label("waited %s%s", length, reason.text);

@@ -111,6 +111,11 @@ bool proc_stat_is_kernel_thread(const struct proc_text *stat)
     return (strtoul(proc_stat_field(stat, STAT_FLAGS), NULL, 10) & kernel_thread_flag) != 0;
 }
 
+unsigned long long proc_stat_start_time(const struct proc_text *stat)
+{
+    return strtoull(proc_stat_field(stat, STAT_START_TIME), NULL, 10);
+}
+
 /* A process whose first thread has ended is shown as a zombie while the others run on. */
 bool proc_stat_has_ended(const struct proc_text *stat)
 {

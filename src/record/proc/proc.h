@@ -45,6 +45,8 @@ void proc_list_online_cpus(struct ids *cpus);
 void proc_add_descendants(struct ids *pids);
 /* The text from that field on; "" if there is none. */
 const char *proc_stat_field(const struct proc_text *stat, enum stat_field number);
+/* In clock ticks since the boot; 0 if `stat` could not be read. */
+unsigned long long proc_stat_start_time(const struct proc_text *stat);
 bool proc_stat_is_kernel_thread(const struct proc_text *stat);
 /* Whether all of the process's threads have ended. True too if `stat` could not be read. */
 bool proc_stat_has_ended(const struct proc_text *stat);

@@ -78,9 +78,7 @@ static void take_matches(struct choice *choice, const struct candidate_search *s
         if (!candidate->matches || is_repeated ||
             !proc_read(&stat, "/proc/%d/stat", candidate->pid))
             continue;
-        VEC_PUSH(&matches,
-                 (struct aged_process){strtoull(proc_stat_field(&stat, STAT_START_TIME), NULL, 10),
-                                       candidate->pid});
+        VEC_PUSH(&matches, (struct aged_process){proc_stat_start_time(&stat), candidate->pid});
     }
     VEC_SORT(&matches, oldest_first);
     choice->pids.count = 0;

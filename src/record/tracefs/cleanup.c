@@ -39,8 +39,7 @@ struct label cleanup_instance_name(const char *suffix)
 {
     struct proc_text stat;
     proc_read(&stat, "/proc/self/stat");
-    const unsigned long long start_time =
-        strtoull(proc_stat_field(&stat, STAT_START_TIME), NULL, 10);
+    const unsigned long long start_time = proc_stat_start_time(&stat);
     return label("whywait-%d-%llx%s", getpid(), start_time, suffix);
 }
 
@@ -48,8 +47,7 @@ static bool is_dead(struct owner owner)
 {
     struct proc_text stat;
     proc_read(&stat, "/proc/%d/stat", owner.pid);
-    const bool is_same =
-        strtoull(proc_stat_field(&stat, STAT_START_TIME), NULL, 10) == owner.start_time;
+    const bool is_same = proc_stat_start_time(&stat) == owner.start_time;
     return !is_same || *proc_stat_field(&stat, STAT_STATE) == 'Z';
 }
 
