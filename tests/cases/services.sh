@@ -133,6 +133,11 @@ test_a_cost_that_slow_and_typical_requests_share_alike_is_no_finding() {
     is .findings '[]'
 }
 
+test_long_polls_are_set_aside_though_the_thread_that_reads_never_answers() {
+    corpus waitress_long_polls_healthy
+    is '[.findings, .services[0].standing]' '[[],2]'
+}
+
 test_one_service_can_be_chosen() {
     corpus stack_n_plus_one --service postgres
     is '.services | map(.program)' '["postgres"]'

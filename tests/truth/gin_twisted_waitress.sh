@@ -86,6 +86,16 @@ scene_waitress_healthy() {
     detach
 }
 
+# Two clients hold a worker each in long polls, which a third client ends.
+scene_waitress_long_polls_healthy() {
+    expect_no_finding
+    waitress_start
+    attach "$STARTED"
+    meanwhile 0 keeping timed /news --clients 2 --each 10
+    keeping timed /publish --each 13 --pause 200
+    detach
+}
+
 # One page asks redis for 1,500 prices, one at a time.
 scene_waitress_many_calls() {
     redis_start

@@ -33,7 +33,8 @@ static bool has_during(const struct cause_group *group, const struct cause *like
 }
 
 /* All that runs alone is one group, wherever it runs. If the stall is much of that, the finding is
- * about the stall, and the rest, such as a runtime's start-up, would only dilute it. */
+ * about the stall, and the rest, such as a runtime's start-up, would only dilute it. Late loops
+ * in Node and in Python both need this. */
 static void narrow_to_stall(struct cause_group *group, const struct cause *like,
                             const struct stall *stall)
 {

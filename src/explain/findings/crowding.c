@@ -104,7 +104,8 @@ static bool may_be_a_task(const struct cause *cause)
 }
 
 /* An event loop that hands its requests to a pool does not show which task is whose. But a task is
- * one request's, so what requests lose beyond all the time that the pool works is time in a queue:
+ * one request's, so what requests lose beyond all the time that the pool works is time in a queue,
+ * as in FastAPI and Twisted:
  *
  *     the pool     |== A ==|== B ==|== C ==|     works for 3
  *     request A    |== A ==|

@@ -249,7 +249,7 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     }
 }
 
-/* Two offsets in one stripped binary tell a reader nothing apart. */
+/* Two offsets in one stripped binary tell a reader nothing apart, as in gzip and sort. */
 static bool are_nameless_neighbours(const struct trace *trace, stack_id a, stack_id b)
 {
     const bool have_no_names = !stacks_has_symbol(&trace->stacks, &trace->names, a) &&

@@ -22,10 +22,10 @@
 #define LOOKS 8
 /* The wait that a request was answered after is no further back than this. */
 #define SLICES_BACK_MAX 32
-/* A message passes through no more threads on its way from one client to another. */
+/* A message passes through no more threads on its way from one client to another. Gearman and
+ * waitress both hand it on from the thread that reads it. */
 #define WAKERS_BACK_MAX 4
-/* A queue's worker takes a few quick requests to fetch and finish each task, and otherwise waits.
- */
+/* A worker of Gearman or of a queue in redis takes a few quick requests for each task. */
 #define REQUESTS_EACH_TASK_MAX 8
 
 struct connection_use {
@@ -97,7 +97,7 @@ static bool was_prompted_by_client(const struct analysis *analysis, struct slice
         if (!waker || !last_wait_before(analysis, waker, wait.end, &wait) || wait.end < since)
             return false;
         if (sites_reason(analysis, &wait).kind == REASON_CLIENT)
-            return trace_thread(analysis->trace, waker)->service;
+            return true;
     }
     return false;
 }

@@ -77,7 +77,7 @@ static struct followed_call *next_answered(const struct tiers *tiers, thread_id 
     return is_found ? &tiers->calls.items[low] : NULL;
 }
 
-/* A caller may see its answer end a little later, as when it waits for the connection to close. Of
+/* A caller may see its answer end a little later, as tinyproxy and H2O do. Of
  * the calls from `first` on, this is the one that began as the request arrived. */
 static struct followed_call *call_around(const struct tiers *tiers, struct followed_call *first,
                                          const struct job *request)

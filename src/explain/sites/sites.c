@@ -168,7 +168,8 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
     const struct object *object = trace_object(analysis->trace, wait->object);
     if (object_is_lock(object))
         return !REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
-    /* Writers to one full pipe wake each other, as the kernel passes on the room that it has. */
+    /* Writers to one full pipe wake each other, as the kernel passes on the room that it has. The
+     * workers of Starman and of gunicorn do so at their logs. */
     if (object_is_join(object) || sites_reason(analysis, wait).kind ||
         sites_is_sending(analysis, wait))
         return false;

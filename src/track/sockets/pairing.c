@@ -108,7 +108,8 @@ void pairing_on_later_send(struct sockets *sockets, const struct task *task,
     struct answer *answer = &request->answer;
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
     /* A socket with a time-out is polled before each send, and such a poll begins nothing new. The
-     * thread may still pause, for a lock or a CPU. */
+     * thread may still pause, for a lock or a CPU, as those of CherryPy and of Python's http.server
+     * do. */
     const bool is_same_turn =
         answer->round == thread->round || thread->turned_away < answer->last_send;
     if (request->job.thread == task->id && is_same_turn)
@@ -142,7 +143,8 @@ static bool ends_in_farewell(const struct connection *connection, enum sequel se
     const nanos pause = burst->start - burst->before.time;
     const bool was_idle = pause > 2 * connection->pairing.longest_pause;
     const bool is_short = burst->kind != BURST_NONE && burst->bytes <= FAREWELL_BYTES_MAX;
-    /* Every other answer on the connection came in one turn, and its client ignores this one. */
+    /* Every other answer on the connection came in one turn, and its client ignores this one. NATS
+     * and WebSocket servers send such messages. */
     const bool is_probe = connection->pairing.later_turns == 1 && pause >= PROBE_PAUSE_MIN &&
                           connection->unread.time - burst->start > pause / BEAT_PRECISION;
     return is_short && was_kept_open && was_idle && (is_last || is_probe);

@@ -13,6 +13,7 @@ import bottle
 import waitress
 
 NAMES = [f"garden chair model {number * 7919}" for number in range(4000)]
+NEWS = threading.Condition()
 
 
 def show_item() -> str:
@@ -37,6 +38,18 @@ def list_prices() -> str:
     return "served"
 
 
+def await_news() -> str:
+    with NEWS:
+        NEWS.wait(2)
+    return "served"
+
+
+def publish_news() -> str:
+    with NEWS:
+        NEWS.notify_all()
+    return "served"
+
+
 def write_metrics() -> None:
     while True:
         time.sleep(0.25)
@@ -53,6 +66,8 @@ def main() -> None:
     shop.route("/", callback=show_item)
     shop.route("/suggest", callback=suggest_spelling)
     shop.route("/prices", callback=list_prices)
+    shop.route("/news", callback=await_news)
+    shop.route("/publish", callback=publish_news)
     waitress.serve(shop, host="127.0.0.1", port=int(sys.argv[1]), threads=4)
 
 
