@@ -60,6 +60,7 @@ static const struct option_spec {
      "run the command as NAME (under sudo: as you)"},
     {"buffer", 0, VALUE_NUMBER, "MB", AT(record.buffer_mb), FOR_LIVE,
      "the kernel's buffer for each CPU (8)"},
+    {"full", 0, VALUE_NONE, "", AT(record.full), FOR_LIVE, "keep every event, whatever it costs"},
     {"arguments", 0, VALUE_NONE, "", AT(record.keeps_arguments), FOR_LIVE,
      "keep whole command lines, passwords and all"},
     {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,

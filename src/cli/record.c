@@ -102,6 +102,8 @@ static int run(const struct options *options, struct error *error)
                                   .keep = options->keep ? options->keep : KEEP_BY_DEFAULT,
                                   .say = say,
                                   .saved = saved};
+    recording.request.stall = options->on_stall;
+    recording.request.only_stalls = options->on_stall != 0;
     recording.request.command = options->operand_count ? options->operands : NULL;
     if (!check_usage(options, error))
         return STATUS_USAGE;

@@ -107,7 +107,7 @@ static enum top_wish watch(const struct options *options, const struct selectors
         return TOP_NOTHING;
     watching.recording.request.selectors = *selectors;
     watching.recording.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
-    watching.shown.stall_length = watching.recording.stall;
+    watching.shown.stall_length = watching.recording.request.stall = watching.recording.stall;
     if (!live_open(&watching.live, &watching.recording, &options->choice, error))
         return TOP_NOTHING;
     char *stem = store_names_stem(options, leader);

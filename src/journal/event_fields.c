@@ -74,6 +74,8 @@ static const uint8_t MANAGED_STEPS[] = {MANAGED_WAIT,    MANAGED_WAIT_END,  MANA
 static const uint8_t SPAN_STEPS[] = {SPAN_BEGIN, SPAN_END, SPAN_ASYNC_BEGIN, SPAN_ASYNC_END,
                                      SPAN_COUNTER};
 
+static const uint8_t DETAIL_LEVELS[] = {DETAIL_WHOLE, DETAIL_SLOW, DETAIL_NONE};
+
 _Static_assert(COUNT_OF(WAKE_SOURCES) == WAKE_SOURCE_COUNT, "add the new source to the list");
 _Static_assert(COUNT_OF(OBJECT_KIND_VALUES) == OBJECT_KIND_COUNT, "add the new kind to the list");
 
@@ -203,7 +205,7 @@ static const struct event_field SOCKET[] = {
     FIELD(socket.remote_port, UNSIGNED),   FIELD(socket.descriptor, SIGNED),
     ENUM_FIELD(socket.role, SOCKET_ROLES), FIELD(socket.is_unix, BOOL),
     FIELD(socket.establishes, BOOL),       FIELD(socket.length, UNSIGNED),
-    FIELD(socket.host_digest, UNSIGNED),
+    FIELD(socket.host_digest, UNSIGNED),   FIELD(socket.handle, UNSIGNED),
 };
 
 static const struct event_field SYNC[] = {
@@ -232,6 +234,15 @@ static const struct event_field SPAN[] = {
     FIELD(span.name, NAME),
     ENUM_FIELD(span.step, SPAN_STEPS),
     FIELD(span.spin, BOOL),
+};
+
+static const struct event_field DETAIL[] = {ENUM_FIELD(detail, DETAIL_LEVELS)};
+
+static const struct event_field COUNTED[] = {
+    FIELD(counted.least, TIME),       FIELD(counted.width_ns, UNSIGNED),
+    FIELD(counted.count, UNSIGNED),   FIELD(counted.interval_us, UNSIGNED),
+    FIELD(counted.network, UNSIGNED), FIELD(counted.host, NAME),
+    FIELD(counted.port, UNSIGNED),
 };
 
 const struct event_fields COMMON_EVENT_FIELDS = LIST(COMMON);
@@ -279,6 +290,10 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_RELEASE, LIST(SYNC)},
     {EVENT_MANAGED, LIST(MANAGED)},
     {EVENT_SPAN, LIST(SPAN)},
+    {EVENT_DETAIL, LIST(DETAIL)},
+    {EVENT_COUNTED, LIST(COUNTED)},
+    {EVENT_SENT, LIST(SOCKET)},
+    {EVENT_CLOSED, LIST(SOCKET)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

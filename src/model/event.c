@@ -39,8 +39,12 @@ static uint16_t names_in_payload(enum event_kind kind)
         return TWO(throttled.cgroup, throttled.limit);
     case EVENT_SOCKET:
     case EVENT_RECEIVED:
+    case EVENT_SENT:
+    case EVENT_CLOSED:
     case EVENT_ARRIVAL:
         return TWO(socket.local_host, socket.remote_host);
+    case EVENT_COUNTED:
+        return ONE(counted.host);
     case EVENT_DESCRIPTOR:
         return ONE(descriptor.target);
     case EVENT_DECLARE:
@@ -64,6 +68,7 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_STATED:
     case EVENT_STATED_REQUEST:
     case EVENT_LOST:
+    case EVENT_DETAIL:
     case EVENT_FENCE:
     case EVENT_SAMPLE:
     case EVENT_FRAMES:

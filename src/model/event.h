@@ -56,6 +56,8 @@ enum __attribute__((packed)) event_kind {
     EVENT_STATED_REQUEST, /* `tid` is a thread's id; its time only keeps it in its place */
     EVENT_LOST,           /* with no `lost.until`, the sorter finds the times */
     EVENT_UNTRACED,       /* the recorder has stopped tracing the system call `call.name` */
+    EVENT_DETAIL,         /* from now on the recording has this `detail`, for all threads */
+    EVENT_COUNTED,        /* requests that have ended since `counted.interval` ago */
     EVENT_FENCE,          /* for the sorter: no later event is earlier than this */
     /* These four bear on waits for a CPU. They do not say that their thread is running. */
     EVENT_MIGRATE,
@@ -72,7 +74,9 @@ enum __attribute__((packed)) event_kind {
     EVENT_USAGE,
     EVENT_DESCRIPTOR,
     EVENT_SOCKET,     /* one of its descriptors listens, is served or is calling */
-    EVENT_RECEIVED,   /* the call that it is in takes data from `socket` */
+    EVENT_RECEIVED,   /* it takes data from `socket`, in the call that it is in if one is traced */
+    EVENT_SENT,       /* it has put data on `socket`; ignored inside a traced call that sends */
+    EVENT_CLOSED,     /* `socket` is closed at this end, which may happen in any task */
     EVENT_ARRIVAL,    /* data reaches `socket`, which may be anybody's */
     EVENT_DECLARE,    /* names `sync.address` */
     EVENT_INTENT,     /* it may now wait for `sync`, until EVENT_INTENT_END */
@@ -250,6 +254,26 @@ struct socket_facts {
     /* Of an EVENT_ARRIVAL on TCP, and 0 if unknown. Most arrivals are other programs', so their
      * addresses are not kept. The digest of the local one is enough to tell two hosts apart. */
     uint16_t length, host_digest;
+    /* Stands for the descriptor where system calls are not traced, and is 0 if it is unknown. An
+     * EVENT_SENT or EVENT_CLOSED needs nothing else. A later socket may have the same. */
+    uint32_t handle;
+};
+
+static inline uint32_t socket_handle(uint64_t kernel_address)
+{
+    /* Sockets are longer than 256 bytes, so the lowest bits tell none apart. */
+    return (uint32_t)(kernel_address >> 8);
+}
+
+/* One bin of a histogram of how long a service's requests took. Each took from `least` to `least`
+ * + `width_ns`. The event's `pid` is a process that serves them, if that is known. */
+struct counted_requests {
+    nanos least;
+    uint32_t width_ns, count;
+    uint32_t interval_us;
+    uint32_t network; /* the inode of the service's network namespace; or 0 */
+    name_id host;     /* that they came to; or a Unix socket's path, with no port */
+    uint16_t port;
 };
 
 struct task_ref {
@@ -354,6 +378,8 @@ struct event {
             enum managed_step step;
         } managed;
         struct socket_facts socket;
+        enum detail_level detail;
+        struct counted_requests counted;
         struct stated stated;
         struct stated_request request;
         struct {

@@ -78,6 +78,8 @@ void trace_free(struct trace *trace)
     titles_free(&trace->titles);
     VEC_FREE(&trace->calls);
     VEC_FREE(&trace->lanes);
+    VEC_FREE(&trace->detail);
+    VEC_FREE(&trace->request_counts);
 }
 
 const char *trace_thread_name(const struct trace *trace, thread_id thread)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/lazy.h"
+#include "model/detail.h"
 #include "model/job.h"
 #include "model/object_kind.h"
 #include "model/own_frames.h"
@@ -93,6 +94,7 @@ enum capability {
     CAPABILITY_MAPPINGS = 1 << 7,      /* and forks, at the moment that they happen */
     CAPABILITY_SWITCH_STACKS = 1 << 8, /* each in an event of its own, soon after its switch */
     CAPABILITY_LIBRARY_CALLS = 1 << 9, /* of the programs that load the preload library */
+    CAPABILITY_COUNTS = 1 << 10,       /* of all requests, also where there is no detail */
 };
 
 /* What a recording as root has, unless the kernel cannot give it. The numbers are kept in stores.
@@ -169,7 +171,9 @@ struct trace {
     struct titles titles;
     VEC(name_id) calls;
     VEC(struct lane) lanes;
-    name_id source; /* the file that it came from */
+    struct detail_stretches detail;
+    struct request_counts request_counts; /* only if some stretch has no detail */
+    name_id source;                       /* the file that it came from */
     name_id format;
     int64_t counters[COUNTER_COUNT];
 };

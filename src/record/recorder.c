@@ -149,12 +149,14 @@ void recorder_snapshot(struct recorder *recorder, nanos since, struct events *ou
     sources_restate(&recorder->sources, since, out);
 }
 
-static void read_round(struct recorder *recorder, nanos until, struct events *out)
+/* Returns the time before which no more events will come. */
+static nanos read_round(struct recorder *recorder, nanos until, struct events *out)
 {
     INVARIANT(recorder->began && until >= recorder->read_until);
     struct round round = {recorder->read_until, until, .events = out};
     sources_read(&recorder->sources, &round);
     recorder->read_until = until;
+    return MIN(until - FENCE_LAG, round.held_from ? round.held_from : NANOS_MAX);
 }
 
 /* Returns early, with true, if a signal to stop comes. */
@@ -213,8 +215,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
         return false;
     follow_services(recorder, out);
     keep_leader_alive(recorder);
-    read_round(recorder, nanos_now(), out);
-    events_add(out, EVENT_FENCE, recorder->read_until - FENCE_LAG, TID_UNKNOWN);
+    const nanos settled = read_round(recorder, nanos_now(), out);
+    events_add(out, EVENT_FENCE, settled, TID_UNKNOWN);
     return true;
 }
 

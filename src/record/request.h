@@ -18,6 +18,17 @@ struct record_request {
     bool agent;                 /* load it into the JVMs that are running already */
     bool keeps_arguments;       /* whole command lines, and not only their safe words */
     bool no_preload, no_kernel, no_samples;
+    bool full;        /* every event, whatever it costs */
+    bool counts_only; /* of the whole machine's requests, with no detail at all */
+    /* Set by those who watch for stalls of this length: shorter requests need not count as slow. */
+    nanos stall;
+    bool only_stalls; /* nobody looks at the time between those stalls */
 };
+
+/* Whether detail may be left out to keep the cost down. A command is always recorded whole. */
+static inline bool request_has_budget(const struct record_request *request)
+{
+    return !request->full && (request->whole_machine || !request->command);
+}
 
 #endif

@@ -34,6 +34,9 @@ struct round {
     struct events *events;
     uint64_t futex_notes;  /* waits and releases that were seen without their futex calls */
     bool is_handoff_storm; /* switches are so frequent that any cost for each is too much */
+    /* A source that has a budget sets these in `read`, for those below it and for the recorder. */
+    enum detail_level detail; /* that is being kept live; at DETAIL_NONE the others save cost too */
+    nanos held_from; /* it may yet give events of this time and later; 0 if it holds none */
 };
 
 struct source {
