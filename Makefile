@@ -182,13 +182,13 @@ bench:
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(BUILD)/truth/load $(BENCH_PROGRAMS)
 	@tests/bench/run.sh $(BUILD) $(PARTS)
 
-$(BUILD)/truth/load: tests/truth/load.c
+$(BUILD)/truth/%: tests/truth/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -o $@ $< -pthread
 
 truth:
 	@scripts/packages.sh install build truth
-	@$(MAKE) -s -j$(JOBS) all $(BUILD)/truth/load
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/truth/load $(BUILD)/truth/wire
 	@tests/truth/run.sh $(BUILD)
 
 PORTABILITY_CACHE ?= $(BUILD)/portability

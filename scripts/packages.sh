@@ -133,6 +133,7 @@ probe() {
         need golang-go command -v go
         need openssh-server test -x /usr/sbin/sshd
         need iproute2 command -v ss
+        need nftables command -v nft
         for server in memcached gunicorn; do need "$server" command -v "$server"; done
         for server in haproxy lighttpd pgbouncer slapd; do need "$server" test -x "/usr/sbin/$server"; done
         for server in squid nutcracker; do need "$server" test -x "/usr/sbin/$server"; done

@@ -13,7 +13,7 @@ export CORPUS_REPOSITORY CORPUS_BUILD CORPUS_STAGE WHYWAIT=$CORPUS_STAGE/whywait
 name=$2
 entry=${INTO:-$corpus}/$name.journal
 
-make -s -C "$CORPUS_REPOSITORY" BUILD="$1" all "$1/corpus/scrub" "$1/truth/load"
+make -s -C "$CORPUS_REPOSITORY" BUILD="$1" all "$1/corpus/scrub" "$1/truth/load" "$1/truth/wire"
 ln -s "$corpus/keep_journal.sh" "$WHYWAIT"
 ln -s "$CORPUS_BUILD/truth" "$CORPUS_STAGE/truth"
 # A scene that whywait gets wrong is worth keeping too.

@@ -4,7 +4,8 @@
  * is from its first byte until the last byte of its answer. It knows no protocol: a request is the
  * bytes of a file, and an answer is complete once it contains TEXT.
  *
- * ADDRESS is 127.0.0.1:PORT, [::1]:PORT or the path of a Unix socket.
+ * ADDRESS is 127.0.0.1:PORT, [::1]:PORT or the path of a Unix socket. In a network namespace that
+ * wire.c has joined to another, it may also be 192.0.2.1:PORT, the near end of that wire.
  *
  *   --clients N     connections at once, each with one request at a time (1)
  *   --each N        requests from each client (1)
@@ -19,6 +20,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <getopt.h>
+#include <net/if.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -159,14 +161,15 @@ static void read_message(struct message *message, const char *path)
     fclose(file);
 }
 
-/* Only loopback can be spelled, so that no mistake sends load to another machine. */
+/* Only loopback and the wire can be spelled, so that no mistake sends load to another machine. */
 static void read_address(const char *text)
 {
-    static const char V4[] = "127.0.0.1:", V6[] = "[::1]:";
-    if (!strncmp(text, V4, strlen(V4))) {
+    static const char V4[] = "127.0.0.1:", V6[] = "[::1]:", WIRE[] = "192.0.2.1:";
+    const bool is_on_wire = !strncmp(text, WIRE, strlen(WIRE)) && if_nametoindex("wire");
+    if (is_on_wire || !strncmp(text, V4, strlen(V4))) {
         plan.address.v4.sin_family = AF_INET;
-        plan.address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-        plan.address.v4.sin_port = htons(number_up_to(text + strlen(V4), UINT16_MAX));
+        plan.address.v4.sin_addr.s_addr = inet_addr(is_on_wire ? "192.0.2.1" : "127.0.0.1");
+        plan.address.v4.sin_port = htons(number_up_to(strchr(text, ':') + 1, UINT16_MAX));
         plan.address_size = sizeof plan.address.v4;
     } else if (!strncmp(text, V6, strlen(V6))) {
         plan.address.v6.sin6_family = AF_INET6;

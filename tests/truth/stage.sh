@@ -88,6 +88,31 @@ own_network() {
     wait_until test -e network.ready
 }
 
+# two_networks MILLISECONDS: makes two network namespaces, with the addresses NEAR_HOST and FAR_HOST.
+# A packet takes that long from one to the other. Commands prefixed with NEAR or FAR enter them, and
+# clients enter the near one until IN_NETWORK is set otherwise.
+# shellcheck disable=SC2034 # scenes use them
+two_networks() {
+    NEAR_HOST=192.0.2.1 FAR_HOST=192.0.2.2
+    own_network
+    FAR=("${IN_NETWORK[@]}")
+    rm network.ready
+    own_network
+    NEAR=("${IN_NETWORK[@]}")
+    start wire "$1" "${NEAR[1]#--net=}" "${FAR[1]#--net=}"
+    wait_until "${FAR[@]}" ip link set wire up txqueuelen 8192 2>/dev/null
+    "${NEAR[@]}" ip link set wire up txqueuelen 8192
+    "${NEAR[@]}" ip address add "$NEAR_HOST/24" dev wire
+    "${FAR[@]}" ip address add "$FAR_HOST/24" dev wire
+}
+
+# lose near|far N MATCH: of the packets that arrive there and fit nft's MATCH, every Nth is dropped.
+lose() {
+    local -n inside=${1^^}
+    "${inside[@]}" nft "add table ip loss; add chain ip loss in { type filter hook input priority 0; };
+        add rule ip loss in iifname wire $3 numgen inc mod $2 == $(($2 - 1)) drop"
+}
+
 # It is below the ports that the kernel gives to clients.
 free_port() {
     local port
