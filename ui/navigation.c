@@ -65,6 +65,7 @@ void navigation_free(struct navigation *nav)
 {
     discard_all(nav);
     VEC_FREE(&nav->history);
+    VEC_FREE(&nav->pinned.threads);
     for (size_t tab = 0; tab < VIEW_TABS; tab++)
         view_close(nav->tabs[tab]);
 }
@@ -242,6 +243,26 @@ void navigation_follow(struct navigation *nav, struct link link)
         navigation_drill(nav, VIEW_TRANSITIONS, link);
     else if (link.to)
         navigation_show_moment(nav, link);
+}
+
+bool navigation_is_pinned(const struct navigation *nav, thread_id thread)
+{
+    VEC_EACH (pinned, &nav->pinned.threads)
+        if (*pinned == thread)
+            return true;
+    return false;
+}
+
+void navigation_pin(struct navigation *nav, thread_id thread, bool is_pinned)
+{
+    size_t kept = 0;
+    VEC_EACH (pinned, &nav->pinned.threads)
+        if (*pinned != thread)
+            nav->pinned.threads.items[kept++] = *pinned;
+    nav->pinned.threads.count = kept;
+    if (is_pinned)
+        VEC_PUSH(&nav->pinned.threads, thread);
+    nav->pin_changes++;
 }
 
 void navigation_show(struct navigation *nav, nanos from, nanos length)

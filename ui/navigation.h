@@ -3,6 +3,7 @@
 #ifndef WW_UI_NAVIGATION_H
 #define WW_UI_NAVIGATION_H
 
+#include "explain/why/playback.h"
 #include "ui/view.h"
 #include "ui/view_list.h"
 
@@ -22,10 +23,12 @@ struct navigation {
     struct view *tabs[VIEW_TABS];         /* NULL until opened */
     struct location at;
     VEC(struct location) history;
-    struct label message; /* shown until the next key */
-    struct label query;   /* of the last search */
-    size_t stall_rank;    /* of the last stall that was visited, from 1 */
-    nanos mark;           /* where a range began; 0 if none has */
+    struct label message;     /* shown until the next key */
+    struct label query;       /* of the last search */
+    size_t stall_rank;        /* of the last stall that was visited, from 1 */
+    nanos mark;               /* where a range began; 0 if none has */
+    struct thread_set pinned; /* in the order in which they were pinned */
+    uint32_t pin_changes;     /* goes up with each change of those */
 };
 
 void navigation_init(struct navigation *nav, struct analysis *analysis,
@@ -59,6 +62,9 @@ void navigation_next_stall(struct navigation *nav, bool forward);
 /* The stall's place among the ranked, from 1; 0 if it is not among them. */
 size_t navigation_rank_of(const struct navigation *nav, const struct stall *stall);
 bool navigation_in_stall(const struct navigation *nav);
+
+bool navigation_is_pinned(const struct navigation *nav, thread_id thread);
+void navigation_pin(struct navigation *nav, thread_id thread, bool is_pinned);
 
 /* Shows `length` from `from`, as nearly as the trace's ends allow. */
 void navigation_show(struct navigation *nav, nanos from, nanos length);
