@@ -59,9 +59,22 @@ static const struct row_field OBJECT_FIELDS[] = {
 };
 
 static const struct row_field FRAME_FIELDS[] = {
-    FIELD(frame, caller, "caller", VALUE_EARLIER), FIELD(frame, function, "function", VALUE_NAME),
-    FIELD(frame, module, "module", VALUE_NAME),    FIELD(frame, file, "file", VALUE_NAME),
-    FIELD(frame, line, "line", VALUE_UNSIGNED),    FIELD(frame, in_kernel, "in_kernel", VALUE_BOOL),
+    FIELD(frame, caller, "caller", VALUE_EARLIER),
+    FIELD(frame, function, "function", VALUE_NAME),
+    FIELD(frame, module, "module", VALUE_NAME),
+    FIELD(frame, file, "file", VALUE_NAME),
+    FIELD(frame, line, "line", VALUE_UNSIGNED),
+    FIELD(frame, in_kernel, "in_kernel", VALUE_BOOL),
+    FIELD_SINCE(3, frame, build_id, "build_id", VALUE_NAME),
+    FIELD_SINCE(3, frame, address, "address", VALUE_UNSIGNED),
+};
+
+static const struct row_field GLOBAL_FIELDS[] = {
+    FIELD(unnamed_global, pid, "pid", VALUE_SIGNED),
+    FIELD(unnamed_global, address, "address", VALUE_UNSIGNED),
+    FIELD(unnamed_global, module, "module", VALUE_NAME),
+    FIELD(unnamed_global, build_id, "build_id", VALUE_NAME),
+    FIELD(unnamed_global, address_in_file, "address_in_file", VALUE_UNSIGNED),
 };
 
 static const struct row_field LANE_FIELDS[] = {
@@ -105,6 +118,8 @@ static const struct row_table PROCESSES = ROW_TABLE("processes", process, PROCES
 static const struct row_table THREADS = ROW_TABLE("threads", thread, THREAD_FIELDS);
 static const struct row_table OBJECTS = ROW_TABLE("objects", object, OBJECT_FIELDS);
 static const struct row_table STACKS = ROW_TABLE("stacks", frame, FRAME_FIELDS);
+static const struct row_table GLOBALS =
+    ROW_TABLE_SINCE(3, "unnamed_globals", unnamed_global, GLOBAL_FIELDS);
 static const struct row_table LANES = ROW_TABLE("lanes", lane, LANE_FIELDS);
 static const struct row_table REASONS = ROW_TABLE_SINCE(2, "reasons", reason, REASON_FIELDS);
 static const struct row_table ENDPOINTS =
@@ -159,6 +174,7 @@ void store_save_trace(struct store *store)
     rows_save(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_save(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_save(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
+    rows_save(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
     rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
 }
 
@@ -186,6 +202,7 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &REASONS, &trace->reasons.all, 0);
     ROWS_ALLOCATE(store, &ENDPOINTS, &trace->endpoints, 1);
     ROWS_ALLOCATE(store, &TITLES, &trace->titles.all, 0);
+    ROWS_ALLOCATE(store, &GLOBALS, &trace->unnamed_globals, 0);
     ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
     trace->objects.items[0].kind = OBJECT_UNKNOWN;
     map_reserve(&trace->names.by_hash, trace->threads.count + trace->stacks.frames.count);
@@ -199,6 +216,7 @@ void store_load_trace(struct store *store)
     rows_load(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_load(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_load(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
+    rows_load(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
     rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
     struct origin origin = {0};
     rows_load(store, &ORIGIN, &origin, 1);

@@ -172,7 +172,7 @@ static void declare_site(struct reader *reader, const char *id)
                                 name_of(reader, "module"),
                                 name_of(reader, "file"),
                                 (uint32_t)words_number(&reader->words, "line"),
-                                words_number(&reader->words, "kernel")};
+                                .in_kernel = words_number(&reader->words, "kernel")};
     map_put(&reader->by_id, NOUN_SITE, names_intern(&reader->ids, id),
             stacks_add(&reader->trace->stacks, &frame));
 }

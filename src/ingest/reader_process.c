@@ -245,6 +245,7 @@ static bool receive_batch(struct transfer *transfer, struct message *message)
         id_translate(&transfer->names, &frame->function);
         id_translate(&transfer->names, &frame->module);
         id_translate(&transfer->names, &frame->file);
+        id_translate(&transfer->names, &frame->build_id);
         VEC_PUSH(&transfer->stacks, stacks_add(&trace->stacks, frame));
     }
     for (enum counter i = 0; i < COUNTER_COUNT; i++)

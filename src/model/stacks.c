@@ -5,12 +5,14 @@
 static bool same_frame(const struct frame *a, const struct frame *b)
 {
     return a->caller == b->caller && a->function == b->function && a->module == b->module &&
-           a->file == b->file && a->line == b->line && a->in_kernel == b->in_kernel;
+           a->file == b->file && a->line == b->line && a->in_kernel == b->in_kernel &&
+           a->build_id == b->build_id && a->address == b->address;
 }
 
 stack_id stacks_add(struct stacks *stacks, const struct frame *frame)
 {
-    const uint32_t key[] = {frame->caller, frame->function, frame->module, frame->line};
+    const uint32_t key[] = {frame->caller, frame->function, frame->module,
+                            frame->line ^ (uint32_t)frame->address};
     const uint64_t hash = map_hash(key, sizeof key);
     uint32_t scope = 0;
     for (stack_id id; (id = map_get(&stacks->by_hash, scope, hash)); scope++)

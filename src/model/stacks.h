@@ -18,6 +18,8 @@ struct frame {
     name_id file;
     uint32_t line;
     bool in_kernel;
+    name_id build_id; /* of the module's file, in hexadecimal; 0 if unknown */
+    uint64_t address; /* in that file, kept only where it had no symbol, so that one can be added */
 };
 
 struct stacks {

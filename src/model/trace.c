@@ -80,6 +80,7 @@ void trace_free(struct trace *trace)
     VEC_FREE(&trace->lanes);
     VEC_FREE(&trace->detail);
     VEC_FREE(&trace->request_counts);
+    VEC_FREE(&trace->unnamed_globals);
 }
 
 const char *trace_thread_name(const struct trace *trace, thread_id thread)

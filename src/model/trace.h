@@ -52,6 +52,14 @@ struct object {
     bool released_by_waiters; /* those who wait for it also release it, as with a lock */
 };
 
+/* A lock in a file's data that no symbol named, kept so that a name can be added later. */
+struct unnamed_global {
+    int32_t pid;
+    uint64_t address; /* in that process */
+    name_id module, build_id;
+    uint64_t address_in_file;
+};
+
 enum lane_kind {
     LANE_NESTED,
     LANE_ASYNC,
@@ -172,8 +180,9 @@ struct trace {
     VEC(name_id) calls;
     VEC(struct lane) lanes;
     struct detail_stretches detail;
-    struct request_counts request_counts; /* only if some stretch has no detail */
-    name_id source;                       /* the file that it came from */
+    struct request_counts request_counts;       /* only if some stretch has no detail */
+    VEC(struct unnamed_global) unnamed_globals; /* it has no blank */
+    name_id source;                             /* the file that it came from */
     name_id format;
     int64_t counters[COUNTER_COUNT];
 };

@@ -118,6 +118,7 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
         .module = path,
         .function =
             names_intern(&trace->names, module_symbol(module, address, &unused, &unused).text)};
+    frame.build_id = names_intern(&trace->names, module_build_id(module).text);
     Dwarf_Addr bias = 0;
     Dwarf *dwarf = module->symbols ? dwfl_module_getdwarf(module->symbols, &bias) : NULL;
     Dwarf_Die unit;
@@ -132,6 +133,7 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
             place_at_call(trace, &unit, &functions[i], &frame);
             frame = (struct frame){.caller = stacks_add(&trace->stacks, &frame),
                                    .module = frame.module,
+                                   .build_id = frame.build_id,
                                    .function = function_name(trace, &functions[i])};
         }
         Dwarf_Line *line = dwarf_getsrc_die(&unit, address - bias);
@@ -140,6 +142,10 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
             frame.file = file_name(trace, &unit, dwarf_linesrc(line, NULL, NULL));
         frame.line = (uint32_t)number;
     }
+    /* Of an import whose file is not at hand, only offsets in the file are known. */
+    const bool is_as_linked = module->elf || module->origin.pid;
+    if (!frame.function && frame.build_id && is_as_linked)
+        frame.address = address;
     if (!frame.function)
         frame.function =
             names_intern(&trace->names, name_without_symbol(module, address, returning).text);

@@ -187,6 +187,26 @@ struct module_origin module_lasting_origin(const struct module *module)
     return origin;
 }
 
+/* An origin pads a shorter id with zeros. Linkers make ids of 8, 16 and 20 bytes. */
+static size_t build_id_length(const struct module_origin *origin)
+{
+    size_t length = BUILD_ID_BYTES;
+    while (length && !origin->build_id[length - 1])
+        length--;
+    return length > 16 ? BUILD_ID_BYTES : (length + 7) / 8 * 8;
+}
+
+struct label module_build_id(const struct module *module)
+{
+    const void *id = module->origin.build_id;
+    const ssize_t length = module->elf ? dwelf_elf_gnu_build_id(module->elf, &id)
+                                       : (ssize_t)build_id_length(&module->origin);
+    struct label text = {0};
+    for (ssize_t i = 0; i < MIN(length, BUILD_ID_MAX_BYTES); i++)
+        snprintf(text.text + 2 * i, sizeof "ff", "%02x", ((const uint8_t *)id)[i]);
+    return text;
+}
+
 /* Opens the file on first use. False if it is not at hand. */
 static bool module_open(struct module *module)
 {

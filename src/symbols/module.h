@@ -45,6 +45,8 @@ struct module *module_new(const struct module_origin *origin);
 void module_free(struct module *module);
 /* An origin by which another process can later find the same file, and no other. */
 struct module_origin module_lasting_origin(const struct module *module);
+/* In hexadecimal; "" if it has none, or none is known. */
+struct label module_build_id(const struct module *module);
 /* What to subtract from a process's addresses, given one of its executable mappings. */
 uint64_t module_bias(struct module *module, uint64_t start, uint64_t offset);
 bool module_is_data(const struct module *module, uint64_t address);

@@ -166,6 +166,21 @@ static bool find_variable(struct symbols *symbols, const struct event *event, ui
            module_variable(spaces_module(&symbols->spaces, location), location.address, variable);
 }
 
+static void keep_unnamed_global(struct symbols *symbols, struct trace *trace,
+                                const struct event *event, uint64_t address)
+{
+    const struct location location =
+        spaces_locate_data(&symbols->spaces, (struct space){event->pid, event->time}, address);
+    if (!location.module)
+        return;
+    const struct module *module = spaces_module(&symbols->spaces, location);
+    const name_id path = names_intern(&trace->names, module->origin.path);
+    const name_id build_id = names_intern(&trace->names, module_build_id(module).text);
+    if (build_id)
+        VEC_PUSH(&trace->unnamed_globals,
+                 (struct unnamed_global){event->pid, address, path, build_id, location.address});
+}
+
 static void declare(struct symbols *symbols, struct trace *trace, const struct event *event,
                     uint64_t address, struct events *out)
 {
@@ -180,6 +195,8 @@ static void declare(struct symbols *symbols, struct trace *trace, const struct e
                           .by_offset = variable.by_offset,
                           .chosen = variable.of_runtime,
                           .label = names_intern(&trace->names, variable.name.text)};
+    else
+        keep_unnamed_global(symbols, trace, event, address);
 }
 
 static name_id name_spin(struct symbols *symbols, struct trace *trace, const struct event *event)

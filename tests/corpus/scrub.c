@@ -154,6 +154,8 @@ static stack_id copy_stack(struct scrubber *scrubber, stack_id stack)
     while (depth) {
         struct frame frame = *stacks_frame(&scrubber->named.stacks, ids[--depth]);
         frame.caller = copy;
+        frame.build_id = 0;
+        frame.address = 0;
         frame.function = copy_name(scrubber, frame.function);
         frame.module = copy_name(scrubber, frame.module);
         frame.file = copy_name(scrubber, frame.file);
