@@ -60,6 +60,7 @@ static const struct look {
     [ROLE_PEER] = {"»", ">", "peer", OF_WAIT, A_NORMAL},
     [ROLE_DISK] = {"≡", "D", "disk", OF_WAIT, A_NORMAL},
     [ROLE_MEMORY] = {"≈", "M", "memory", OF_WAIT, A_NORMAL},
+    [ROLE_KERNEL_WAIT] = {"┅", "k", "in the kernel", OF_WAIT, A_NORMAL},
     [ROLE_COLLECTOR] = {"×", "G", "collector", OF_WAIT, A_NORMAL},
     [ROLE_QUOTA] = {"▚", "Q", "CPU quota", OF_CPU, A_NORMAL},
     [ROLE_STEAL] = {"▞", "S", "stolen", OF_CPU, A_NORMAL},

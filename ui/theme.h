@@ -30,6 +30,7 @@ enum role {
     ROLE_PEER,
     ROLE_DISK,
     ROLE_MEMORY,
+    ROLE_KERNEL_WAIT,
     ROLE_COLLECTOR,
     ROLE_QUOTA,
     ROLE_STEAL,

@@ -29,6 +29,7 @@ enum finding_kind {
     FINDING_HARMLESS, /* no fault, but something that looks like one */
     FINDING_LIMIT,
     FINDING_MANY_CALLS,
+    FINDING_KERNEL,
     FINDING_KIND_COUNT,
 };
 

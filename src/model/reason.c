@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-const char *const WHAT_NAMES[] = {"unknown", "running",     "sleep", "peer",  "disk",
-                                  "memory",  "kernel-lock", "cpu",   "quota", "collector"};
+const char *const WHAT_NAMES[] = {"unknown",     "running", "sleep", "peer",      "disk",  "memory",
+                                  "kernel-lock", "cpu",     "quota", "collector", "kernel"};
 
 const struct reason_kind_info REASON_KINDS[] = {
     [REASON_NONE] = {"none", WHAT_UNKNOWN, FINDING_UNEXPLAINED, false, false, "", "", ""},
@@ -31,6 +31,15 @@ const struct reason_kind_info REASON_KINDS[] = {
     [REASON_JOURNAL] = {"journal", WHAT_DISK, FINDING_IO, false, true,
                         "for the file system's journal", ", to change ",
                         "Change files less often, or give the journal more room or a faster disk."},
+    [REASON_METADATA] = {"metadata", WHAT_DISK, FINDING_IO, false, true,
+                         "for the disk, to get the file system's metadata", ", for ",
+                         "Touch fewer files, walk directories in several threads, or leave memory "
+                         "free to cache their inodes."},
+    [REASON_RESERVATION] = {"reservation", WHAT_DISK, FINDING_IO, false, true,
+                            "for the disk, while Btrfs flushes to make room for a reservation",
+                            ", to change ",
+                            "Give the file system more unallocated space (see btrfs filesystem "
+                            "usage), or change fewer files at once."},
     [REASON_DIRTY_PAGES] = {"dirty-pages", WHAT_DISK, FINDING_IO, false, true,
                             "for the disk, throttled for having too many dirty pages", ", writing ",
                             "Write less, or to a faster disk."},
@@ -42,6 +51,24 @@ const struct reason_kind_info REASON_KINDS[] = {
     [REASON_RECLAIM] = {"reclaim", WHAT_MEMORY, FINDING_MEMORY, false, true,
                         "for the kernel to reclaim memory", " in ",
                         "Use less memory, or add some."},
+    [REASON_COMPACTION] = {"compaction", WHAT_MEMORY, FINDING_MEMORY, false, true,
+                           "for the kernel to compact memory", " for ",
+                           "Memory is fragmented. For huge pages, set defrag to defer in "
+                           "/sys/kernel/mm/transparent_hugepage, or do without them."},
+    [REASON_MIGRATION] = {"page-migration", WHAT_MEMORY, FINDING_MEMORY, false, true,
+                          "for a page that the kernel is moving in memory", " in ",
+                          "See in /proc/vmstat whether compaction (compact_*) or NUMA balancing "
+                          "(numa_pages_migrated) moves them."},
+    [REASON_RCU] = {"rcu", WHAT_KERNEL, FINDING_KERNEL, false, true, "for an RCU grace period",
+                    ", in the kernel's ",
+                    "Each such call takes milliseconds, however idle the machine is. Make it less "
+                    "often, or in a thread that nothing waits for."},
+    [REASON_DESCRIPTOR_TABLE] = {"descriptor-table", WHAT_KERNEL, FINDING_KERNEL, false, true,
+                                 "for RCU while the table of file descriptors grows", " in ",
+                                 "Grow it once, before any thread starts: dup2 onto the highest "
+                                 "descriptor that will be needed, and close that."},
+    [REASON_KERNEL] = {"kernel", WHAT_KERNEL, FINDING_KERNEL, false, true, "in the kernel", ", in ",
+                       ""},
     [REASON_MEMORY_LIMIT] = {"memory-limit", WHAT_MEMORY, FINDING_MEMORY, false, true,
                              "for memory, at its cgroup's limit", ", in ",
                              "Raise the cgroup's memory limit, or use less."},

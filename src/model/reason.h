@@ -23,6 +23,7 @@ enum __attribute__((packed)) cause_what {
     WHAT_CPU,
     WHAT_QUOTA,
     WHAT_COLLECTOR,
+    WHAT_KERNEL, /* a wait in it that is for no lock, disk or memory */
     WHAT_COUNT,
 };
 
@@ -35,15 +36,22 @@ enum __attribute__((packed)) reason_kind {
     REASON_COLLECTOR,
     REASON_SPIN,
     REASON_KERNEL_LOCK,
-    REASON_DISK, /* in a way that none of the next five names */
+    REASON_DISK, /* in a way that none of the next seven names */
     REASON_DISK_READ,
     REASON_DISK_SYNC,
     REASON_JOURNAL,
+    REASON_METADATA,
+    REASON_RESERVATION,
     REASON_DIRTY_PAGES,
     REASON_MAJOR_FAULT,
     REASON_SWAP,
     REASON_RECLAIM,
+    REASON_COMPACTION,
+    REASON_MIGRATION,
     REASON_MEMORY_LIMIT,
+    REASON_RCU, /* names the kernel's function that asked for it */
+    REASON_DESCRIPTOR_TABLE,
+    REASON_KERNEL, /* in a way that no rule knows; names the kernel's function */
     REASON_QUOTA,
     REASON_INTERRUPTS,
     REASON_STEAL,

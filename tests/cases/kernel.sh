@@ -95,18 +95,81 @@ sleeps_in() {
 }
 
 test_the_kernels_stack_gives_the_reason() {
-    sleeps_in disk io_schedule __wait_on_buffer ext4_read_bh ext4_lookup
+    sleeps_in disk io_schedule __iomap_dio_rw ext4_file_read_iter
     sleeps_in disk-read io_schedule folio_wait_bit_common filemap_get_pages filemap_read vfs_read
     sleeps_in disk-sync jbd2_log_wait_commit ext4_sync_file __x64_sys_fsync
     sleeps_in journal wait_transaction_locked add_transaction_credits ext4_buffered_write_iter
     sleeps_in dirty-pages io_schedule_timeout balance_dirty_pages generic_perform_write
     sleeps_in major-fault io_schedule folio_wait_bit_common filemap_fault handle_mm_fault
     sleeps_in swap io_schedule folio_wait_bit_common do_swap_page handle_mm_fault
-    sleeps_in null io_schedule migration_entry_wait_on_locked do_swap_page handle_mm_fault
+    sleeps_in page-migration io_schedule migration_entry_wait_on_locked do_swap_page handle_mm_fault
     sleeps_in reclaim reclaim_throttle shrink_node try_to_free_pages filemap_fault
     sleeps_in memory-limit io_schedule folio_wait_writeback try_to_free_mem_cgroup_pages filemap_read
     sleeps_in kernel-lock rwsem_down_write_slowpath down_write ext4_buffered_write_iter
-    sleeps_in null anon_pipe_read vfs_read
+}
+
+test_waits_for_metadata_are_the_disks_on_each_file_system() {
+    sleeps_in metadata io_schedule __wait_on_buffer ext4_read_bh ext4_lookup
+    sleeps_in metadata schedule_timeout wait_for_common xfs_buf_iowait xfs_buf_read_map xfs_iget
+    sleeps_in metadata schedule_timeout __down_common down xfs_buf_lock xfs_buf_find_lock
+    sleeps_in metadata io_schedule bit_wait_io read_extent_buffer_pages btrfs_search_slot
+    sleeps_in journal schedule_timeout __flush_workqueue xlog_cil_force_seq xfs_log_force
+    sleeps_in disk-sync wait_for_common xfs_buf_iowait xfs_bmapi_write xfs_file_fsync
+    sleeps_in reservation reserve_bytes btrfs_reserve_metadata_bytes start_transaction
+    sleeps_in reservation wait_reserve_ticket handle_reserve_ticket __reserve_bytes
+}
+
+test_a_block_of_xfs_that_another_thread_holds_is_a_lock() {
+    {
+        at 0 0 idle && switch R app-500
+        at 0 1 idle && switch R other-501
+        at 1 0 app-500 && switch D idle
+        frames __schedule schedule schedule_timeout __down_common down xfs_buf_lock xfs_read_agi
+        at 9 1 other-501 && wake app-500
+        at 9 0 idle && switch R app-500
+    } >trace.txt
+    reasons trace.txt
+    has reasons '^\[\["kernel-lock","a block of XFS.s metadata",8\]\]$'
+}
+
+# is_told_as PATTERN FUNCTION...: the finding of a run that mostly waits with this stack. Its advice
+# is left in the file "advice".
+is_told_as() {
+    {
+        at 0 0 idle && switch R app-500
+        at 1 0 app-500 && call accept4 'fd: 3' && switch "${STATE:-D}" idle
+        frames __schedule schedule "${@:2}"
+        at 90 0 idle d.h1. && wake app-500
+        at 90 0 idle && switch R app-500
+        at 91 0 app-500 && returns accept4 5
+    } | sed "s/accept4/${CALL:-accept4}/" >trace.txt
+    report trace.txt --pid 500
+    query '.findings[0].text' >text
+    query '.findings[0].advice' >advice
+    has text "$1"
+}
+
+test_a_wait_for_rcu_says_what_asked_for_it() {
+    is_told_as "waits for an RCU grace period, in the kernel's packet_release" \
+        wait_for_completion_state __wait_rcu_gp synchronize_rcu_normal synchronize_net packet_release
+    is_told_as 'RCU while the table of file descriptors grows' \
+        wait_for_completion __wait_rcu_gp synchronize_rcu expand_files alloc_fd
+    has advice dup2
+    is_told_as 'table of file descriptors' expand_files alloc_fd
+}
+
+test_compaction_is_told_from_reclaim() {
+    is_told_as 'compact memory for a huge page' io_schedule folio_wait_bit_common migrate_pages \
+        compact_zone try_to_compact_pages do_huge_pmd_anonymous_page handle_mm_fault
+    has advice defrag
+    is_told_as 'reclaim memory' reclaim_throttle try_to_free_pages do_huge_pmd_anonymous_page
+}
+
+test_a_wait_that_no_rule_knows_has_its_function_and_no_advice() {
+    is_told_as 'waits in the kernel, in frob_drain' wait_for_common __flush_work frob_drain sock_alloc
+    lacks advice '[a-z] [a-z]'
+    STATE=S CALL=ioctl is_told_as "in the kernel's frob_await" frob_await frob_ioctl
+    lacks advice '[a-z] [a-z]'
 }
 
 # contends MS CALL [FUNCTION...]: app-500 waits 4 ms for a lock of the kernel, which other-501 holds.

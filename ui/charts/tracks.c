@@ -51,9 +51,10 @@ struct wait_look {
 static enum role role_of_reason(enum reason_kind kind)
 {
     static const enum role ROLES[WHAT_COUNT] = {
-        [WHAT_PEER] = ROLE_PEER,     [WHAT_DISK] = ROLE_DISK,
-        [WHAT_MEMORY] = ROLE_MEMORY, [WHAT_KERNEL_LOCK] = ROLE_KERNEL_LOCK,
-        [WHAT_QUOTA] = ROLE_QUOTA,   [WHAT_COLLECTOR] = ROLE_COLLECTOR};
+        [WHAT_PEER] = ROLE_PEER,         [WHAT_DISK] = ROLE_DISK,
+        [WHAT_MEMORY] = ROLE_MEMORY,     [WHAT_KERNEL_LOCK] = ROLE_KERNEL_LOCK,
+        [WHAT_QUOTA] = ROLE_QUOTA,       [WHAT_COLLECTOR] = ROLE_COLLECTOR,
+        [WHAT_KERNEL] = ROLE_KERNEL_WAIT};
     const enum role role = ROLES[REASON_KINDS[kind].what];
     return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }

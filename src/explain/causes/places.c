@@ -7,6 +7,7 @@
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "model/own_frames.h"
+#include "model/runtimes/kernel.h"
 
 /* `whole` times part / parts, where those may be too large to multiply. */
 static nanos share_of(nanos whole, nanos part, nanos parts)
@@ -313,6 +314,18 @@ static void scale_stacks(const struct analysis *analysis, struct causes *causes,
     map_free(&by_key);
 }
 
+/* Where no rule says what a system call waited for, the kernel's own function is the best clue. */
+static void name_kernel_function(const struct trace *trace, struct cause *cause)
+{
+    const enum object_kind kind = trace_object(trace, cause->culprit.object)->kind;
+    if (cause->reason || !cause->culprit.object || cause->what != WHAT_UNKNOWN ||
+        (kind != OBJECT_SYSCALL && kind != OBJECT_UNKNOWN))
+        return;
+    const name_id function =
+        kernel_traits(&trace->stacks, &trace->names, cause->culprit.stack).function;
+    cause->detail = function ? names_text(&trace->names, function) : NULL;
+}
+
 void places_of_waits(const struct analysis *analysis, struct causes *causes)
 {
     scale_stacks(analysis, causes, false);
@@ -323,6 +336,7 @@ void places_of_waits(const struct analysis *analysis, struct causes *causes)
     scale_stacks(analysis, causes, false);
     scale_stacks(analysis, causes, true);
     VEC_EACH (cause, causes) {
+        name_kernel_function(analysis->trace, cause);
         if (cause->culprit.object || cause->reason == REASON_PEER)
             cause->culprit.stack = sites_place(analysis, cause->culprit.stack);
         /* Where an event loop waits for everything says nothing about one call. */

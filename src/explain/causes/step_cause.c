@@ -211,7 +211,10 @@ static void set_unfollowed_lock(const struct trace *trace, const struct slice *w
     const bool is_outside = wait->waker && !trace_thread(trace, wait->waker)->in_kernel;
     cause->through = THROUGH_LOCK;
     cause->waiter = cause->culprit;
-    cause->holder = (struct party){.thread = is_outside ? wait->waker : wait->holder};
+    /* One of the kernel's own threads, such as khugepaged, may hold one of the kernel's locks. */
+    const bool was_released =
+        is_outside || (wait->waker && trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK);
+    cause->holder = (struct party){.thread = was_released ? wait->waker : wait->holder};
     if (is_outside && cause->what == WHAT_UNKNOWN)
         cause->what = WHAT_PEER;
     cause->worst = (struct stall){wait->start, wait->end, .thread = wait->thread,

@@ -72,17 +72,18 @@ struct cause_group *groups_largest(struct cause_groups *groups, cause_test *test
 /* Such a cause strikes a thread wherever that happens to be, so its place tells nothing. */
 static bool strikes_anywhere(const struct cause *cause)
 {
-    static const bool BY_WHAT[WHAT_COUNT] = {[WHAT_CPU] = true,
-                                             [WHAT_QUOTA] = true,
-                                             [WHAT_COLLECTOR] = true,
-                                             [WHAT_MEMORY] = true,
-                                             [WHAT_KERNEL_LOCK] = true};
+    static const bool BY_WHAT[WHAT_COUNT] = {
+        [WHAT_CPU] = true,    [WHAT_QUOTA] = true,       [WHAT_COLLECTOR] = true,
+        [WHAT_MEMORY] = true, [WHAT_KERNEL_LOCK] = true, [WHAT_KERNEL] = true};
     const bool is_suspended = REASON_KINDS[cause->reason].label == FINDING_SUSPEND;
     return BY_WHAT[cause->what] || is_suspended || cause->reason == REASON_SPIN;
 }
 
 uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause)
 {
+    /* These are the state of a whole file system, whichever call or file meets them. */
+    if (cause->reason == REASON_METADATA || cause->reason == REASON_RESERVATION)
+        return cause->reason;
     const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
     const bool is_alone = cause->flags & CAUSE_ALONE;
     const bool has_no_place = strikes_anywhere(cause) || is_alone;

@@ -28,6 +28,11 @@ const struct kernel_lock_info KERNEL_LOCKS[] = {
                               "Use pread and pwrite, or a descriptor for each thread."},
     [KERNEL_LOCK_PIPE] = {"pipe lock", SCOPE_FILE, ""},
     [KERNEL_LOCK_JOURNAL] = {"the file system's journal", SCOPE_UNKNOWN, ""},
+    [KERNEL_LOCK_XFS_BUFFER] = {"a block of XFS's metadata", SCOPE_UNKNOWN,
+                                "Spread the files over several directories, which XFS keeps in "
+                                "separate allocation groups."},
+    [KERNEL_LOCK_BTRFS_TREE] = {"a node of a Btrfs tree", SCOPE_UNKNOWN,
+                                "Spread the files over several subvolumes."},
 };
 
 #define OVER(kind) (UINT64_C(1) << REASON_##kind)
@@ -40,31 +45,58 @@ struct reason_rule {
     const char *const *functions;
 };
 
+#define GRACE_PERIODS                                                                              \
+    PATTERNS("*wait_rcu_gp", "*synchronize_rcu*", "*synchronize_srcu*", "synchronize_sched*",      \
+             "synchronize_net", "rcu_barrier*", "rcu_sync_enter")
+
 static const struct reason_rule REASON_RULES[] = {
     {REASON_DISK, true, OVER(NONE),
      PATTERNS("io_schedule*", "blk_io_schedule", "folio_wait_bit*", "wait_on_page_bit*",
               "folio_wait_writeback*", "wait_on_page_writeback", "__wait_on_buffer",
               "submit_bio_wait", "blk_mq_get_tag", "rq_qos_wait", "*iomap_dio_rw")},
     /* A page that is being moved in memory is waited for as if it were being read. */
-    {REASON_NONE, true, OVER(DISK), PATTERNS("*migration_entry_wait*", "softleaf_entry_wait*")},
+    {REASON_MIGRATION, true, OVER(NONE) | OVER(DISK),
+     PATTERNS("*migration_entry_wait*", "softleaf_entry_wait*")},
     {REASON_DISK_READ, true, OVER(DISK),
      PATTERNS("filemap_read", "filemap_get_pages", "filemap_splice_read", "generic_file_read_iter",
               "generic_file_buffered_read", "page_cache_*_ra*")},
+    {REASON_METADATA, true, OVER(DISK),
+     PATTERNS("read_extent_buffer_pages", "ext4_read_bh*", "ext4_bread*", "*ext4_find_entry",
+              "*ext4_get_inode_loc*", "ext4_wait_block_bitmap", "ext4_read_inode_bitmap")},
+    /* XFS sleeps on a completion for its own reads. A block that is read ahead stays locked until
+     * it is there, so only who ends that wait tells the disk from another thread. */
+    {REASON_METADATA, true, OVER(NONE) | OVER(DISK) | OVER(KERNEL_LOCK),
+     PATTERNS("xfs_buf_iowait", "xfs_buf_submit_wait", "_xfs_buf_read", "xfs_buf_lock")},
+    {REASON_METADATA, true, OVER(NONE),
+     PATTERNS("*xfs_buf_submit", "xfs_buf_read_map", "xfs_bwrite", "xfs_buf_delwri_submit")},
+    {REASON_RESERVATION, true, OVER(NONE) | OVER(DISK) | OVER(METADATA) | OVER(JOURNAL),
+     PATTERNS("*_reserve_ticket*", "reserve_bytes", "__reserve_bytes", "__reserve_metadata_bytes",
+              "btrfs_reserve_metadata_bytes", "btrfs_reserve_data_bytes")},
+    {REASON_DISK, true, OVER(NONE),
+     PATTERNS("btrfs_start_ordered_extent*", "btrfs_wait_ordered_*", "inode_dio_wait*",
+              "__inode_dio_wait", "wb_wait_for_completion", "*inode_wait_for_writeback")},
     {REASON_MAJOR_FAULT, true, OVER(DISK) | OVER(DISK_READ), PATTERNS("filemap_fault")},
     {REASON_SWAP, true, OVER(DISK), PATTERNS("do_swap_page", "shmem_swapin*")},
     {REASON_SWAP, false, OVER_ANY, PATTERNS("swap_read*", "swapin_readahead")},
-    {REASON_JOURNAL, true, OVER(NONE) | OVER(DISK),
+    {REASON_JOURNAL, true, OVER(NONE) | OVER(DISK) | OVER(METADATA),
      PATTERNS("jbd2_log_wait_commit", "wait_transaction_*", "add_transaction_credits",
               "__jbd2_log_wait_for_space", "do_get_write_access", "xlog_grant_head_wait",
-              "xlog_cil_force*", "xlog_wait_on_iclog", "wait_current_trans", "wait_for_commit")},
+              "xlog_cil_force*", "xlog_wait_on_iclog", "xlog_state_get_iclog_space",
+              "xfs_log_force*", "xfs_*wait_unpin", "*xfs_iunpin_wait", "xfs_extent_busy_flush",
+              "wait_current_trans", "wait_for_commit", "btrfs_commit_transaction")},
     /* A sync waits in turn for the data, the journal and the disk's cache. That is one cause. */
-    {REASON_DISK_SYNC, true, OVER(NONE) | OVER(DISK) | OVER(JOURNAL),
+    {REASON_DISK_SYNC, true, OVER(NONE) | OVER(DISK) | OVER(METADATA) | OVER(JOURNAL),
      PATTERNS("vfs_fsync*", "do_fsync", "ext4_sync_file", "btrfs_sync_file", "xfs_file_fsync",
               "__*_sys_fsync", "__*_sys_fdatasync", "sync_filesystem", "ksys_sync")},
     {REASON_DIRTY_PAGES, true, OVER(NONE) | OVER(DISK), PATTERNS("balance_dirty_pages*")},
     {REASON_RECLAIM, false, OVER_ANY,
-     PATTERNS("try_to_free_pages", "try_to_compact_pages", "__alloc_pages_direct_*",
-              "node_reclaim")},
+     PATTERNS("try_to_free_pages", "__alloc_pages_direct_reclaim", "node_reclaim")},
+    {REASON_COMPACTION, false, OVER_ANY,
+     PATTERNS("compact_zone*", "try_to_compact_pages", "__alloc_pages_direct_compact")},
+    {REASON_RCU, true, OVER(NONE), GRACE_PERIODS},
+    /* One thread waits for RCU, and any other that wants a descriptor waits for that one. */
+    {REASON_DESCRIPTOR_TABLE, true, OVER(NONE) | OVER(RCU),
+     PATTERNS("expand_fdtable", "expand_files")},
     {REASON_MEMORY_LIMIT, false, OVER_ANY,
      PATTERNS("try_to_free_mem_cgroup_pages", "mem_cgroup_handle_over_high",
               "__mem_cgroup_handle_over_high", "mem_cgroup_oom*")},
@@ -77,8 +109,13 @@ static const char *const *const SLEEPS = PATTERNS("schedule", "__schedule", "io_
 
 static const char *const *const OTHER_PRIMITIVES = PATTERNS(
     "schedule_*", "context_switch", "finish_task_switch*", "perf_*", "__perf_*", "trace_event_*",
-    "__traceiter_*", "down_read*", "down_write*", "__down_*", "mutex_lock*", "mmap_*_lock*",
+    "__traceiter_*", "down", "down_read*", "down_write*", "__down_*", "mutex_lock*", "mmap_*_lock*",
     "inode_lock*", "rwsem_*", "osq_*", "wait_for_common*", "wait_for_completion*");
+
+/* These say how a thread waits, and leave it to their caller to say what for. */
+static const char *const *const WAYS_TO_WAIT =
+    PATTERNS("*flush_work*", "*wait_on_bit*", "bit_wait*", "msleep*", "usleep_range*",
+             "swait_event*", "exp_funnel_lock");
 
 /* A thread is in these only while another has the lock. It spins for a while before it sleeps. */
 static const char *const *const CONTENDED_LOCKS =
@@ -106,6 +143,9 @@ static const char *const *const LOCK_TAKERS[KERNEL_LOCK_COUNT] = {
                  "*start_dirop"),
     [KERNEL_LOCK_POSITION] = PATTERNS("fdget_pos", "__fdget_pos"),
     [KERNEL_LOCK_PIPE] = PATTERNS("pipe_read", "pipe_write", "anon_pipe_*", "pipe_lock"),
+    [KERNEL_LOCK_XFS_BUFFER] = PATTERNS("xfs_buf_lock"),
+    [KERNEL_LOCK_BTRFS_TREE] =
+        PATTERNS("*btrfs_tree_lock*", "*btrfs_tree_read_lock*", "btrfs_*lock_root_node"),
 };
 
 static const char *const *const CONTEXTS[] = {
@@ -124,6 +164,9 @@ static const char *const *const SOURCES[] = {
 static const char *const *const SOCKET_CALLS =
     PATTERNS("sock_read_iter", "sock_write_iter", "sock_recvmsg", "sock_sendmsg", "sk_wait_data",
              "sk_stream_wait_*", "sock_alloc_send_pskb", "unix_stream_read_generic");
+
+static const char *const *const HUGE_PAGES =
+    PATTERNS("do_huge_pmd_*", "vma_alloc_anon_folio_pmd", "*collapse_huge_page", "*hugetlb*");
 
 static const char *const *const PAGE_FAULTS = PATTERNS("*page_fault*", "*handle_mm_fault");
 
@@ -161,7 +204,13 @@ static void read_context(struct kernel_traits *traits, const char *function)
         traits->source = list_with(SOURCES, COUNT_OF(SOURCES), function);
 }
 
-static void read_lock(struct reading *reading, const char *function, name_id name)
+static bool says_what_for(const char *function)
+{
+    return !kernel_is_wait_primitive(function) && !runtime_matches_any(WAYS_TO_WAIT, function) &&
+           !runtime_matches_any(GRACE_PERIODS, function);
+}
+
+static void read_lock(struct reading *reading, const char *function)
 {
     struct kernel_traits *traits = &reading->traits;
     reading->contended |= runtime_matches_any(CONTENDED_LOCKS, function);
@@ -176,10 +225,16 @@ static void read_lock(struct reading *reading, const char *function, name_id nam
         traits->lock = KERNEL_LOCK_SPIN;
     else if (reading->contended || implied)
         traits->lock = taken ? taken : KERNEL_LOCK_OTHER;
-    if (traits->lock) {
+    if (traits->lock)
         traits->reason = REASON_KERNEL_LOCK;
-        traits->lock_taker = name;
-    }
+}
+
+/* The lock that a wait is still for, once an outer frame has given it that reason. */
+static enum kernel_lock lock_behind(enum reason_kind reason, enum kernel_lock lock)
+{
+    if (reason == REASON_JOURNAL)
+        return KERNEL_LOCK_JOURNAL;
+    return reason == REASON_METADATA && lock == KERNEL_LOCK_XFS_BUFFER ? lock : KERNEL_LOCK_NONE;
 }
 
 static void read_reason(struct reading *reading, const char *function)
@@ -190,8 +245,7 @@ static void read_reason(struct reading *reading, const char *function)
             (reading->asleep || !rule->needs_sleep) &&
             runtime_matches_any(rule->functions, function)) {
             reading->traits.reason = rule->reason;
-            reading->traits.lock =
-                rule->reason == REASON_JOURNAL ? KERNEL_LOCK_JOURNAL : KERNEL_LOCK_NONE;
+            reading->traits.lock = lock_behind(rule->reason, reading->traits.lock);
             return;
         }
     }
@@ -216,14 +270,20 @@ struct kernel_traits kernel_traits(const struct stacks *stacks, const struct nam
         reading.asleep |= runtime_matches_any(SLEEPS, function);
         read_context(&reading.traits, function);
         if (!reading.past_primitives)
-            read_lock(&reading, function, name);
+            read_lock(&reading, function);
+        if (!reading.traits.function && says_what_for(function))
+            reading.traits.function = name;
         /* The frames outside an interrupt are those of whatever it landed on. */
         if (reading.traits.reason != REASON_INTERRUPTS)
             read_reason(&reading, function);
         reading.traits.on_socket |= runtime_matches_any(SOCKET_CALLS, function);
         reading.traits.page_fault |= runtime_matches_any(PAGE_FAULTS, function);
+        if (reading.traits.reason == REASON_COMPACTION && runtime_matches_any(HUGE_PAGES, function))
+            reading.traits.subject = "a huge page";
         if (call_entered(function))
             reading.traits.call = call_entered(function);
     }
+    if (reading.traits.reason == REASON_KERNEL_LOCK)
+        reading.traits.subject = KERNEL_LOCKS[reading.traits.lock].name;
     return reading.traits;
 }

@@ -18,6 +18,8 @@ enum __attribute__((packed)) kernel_lock {
     KERNEL_LOCK_POSITION,
     KERNEL_LOCK_PIPE,
     KERNEL_LOCK_JOURNAL,
+    KERNEL_LOCK_XFS_BUFFER,
+    KERNEL_LOCK_BTRFS_TREE,
     KERNEL_LOCK_COUNT,
 };
 
@@ -46,8 +48,9 @@ struct kernel_traits {
     bool on_socket;
     enum reason_kind reason;
     enum kernel_lock lock;
-    name_id lock_taker; /* the function that wants the lock */
-    const char *call;   /* the system call's name, which lives as long as `names`; or NULL */
+    name_id function;    /* the innermost that says what the thread is at, or wants the lock */
+    const char *subject; /* of the reason, where the frames give one; or NULL */
+    const char *call;    /* the system call's name, which lives as long as `names`; or NULL */
 };
 
 extern const struct kernel_lock_info KERNEL_LOCKS[KERNEL_LOCK_COUNT];

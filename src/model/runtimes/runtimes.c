@@ -119,9 +119,7 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
                                    stack_id id)
 {
     const struct kernel_traits kernel = kernel_traits(stacks, names, id);
-    struct stack_traits traits = {.reason = kernel.reason};
-    if (kernel.reason == REASON_KERNEL_LOCK)
-        traits.subject = KERNEL_LOCKS[kernel.lock].name;
+    struct stack_traits traits = {.reason = kernel.reason, .subject = kernel.subject};
     const struct runtime *kind_from = NULL;
     const struct runtime *reason_from = kernel.reason ? &KERNEL_RUNTIME : NULL;
     const struct runtime *refiner = NULL;

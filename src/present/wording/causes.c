@@ -152,6 +152,8 @@ static void add_wait(struct buffer *out, const struct analysis *analysis, const 
     }
     buffer_printf(out, "waits ");
     words_add_object(out, analysis, cause->culprit.object);
+    if (cause->detail)
+        buffer_printf(out, " (in the kernel's %s)", cause->detail);
     if (cause->what == WHAT_SLEEP)
         buffer_printf(out, " until it times out");
     else if (cause->flags & CAUSE_UNFINISHED)

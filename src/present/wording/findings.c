@@ -60,6 +60,8 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "stand%s still, %s", jobs->ending,
                       top->reason == REASON_SUSPEND ? "with the machine suspended"
                                                     : "with the program stopped");
+    else if (top->what == WHAT_KERNEL || top->reason == REASON_COMPACTION)
+        buffer_printf(out, "wait%s %s", jobs->ending, REASON_KINDS[top->reason].phrase);
     else if (top->what == WHAT_RUNNING)
         buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
                       top->reason ? "spinning" : "running code");

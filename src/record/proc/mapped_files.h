@@ -7,6 +7,8 @@
 /* A zeroed one is ready. */
 struct mapped_files {
     struct map paths; /* from a device and an inode to 1 + a name */
+    struct map
+        layered; /* likewise from a thread and an inode, for files that may be on overlayfs */
     nanos next_reading;
     nanos kept_since;
 };

@@ -20,7 +20,8 @@ static struct stack_hint read_stack(struct trace *trace, stack_id stack)
                                .family = call ? call->family : CALL_OTHER,
                                .kernel_reason = kernel.reason,
                                .lock = kernel.lock,
-                               .lock_taker = kernel.lock_taker,
+                               .kernel_function = kernel.function,
+                               .kernel_subject = kernel.subject,
                                .call = kernel.call ? names_intern(&trace->names, kernel.call) : 0,
                                .site = stacks_site(&trace->stacks, &trace->names, stack)};
 }

@@ -17,7 +17,8 @@ struct stack_hint {
     enum call_family family;
     enum reason_kind kernel_reason;
     enum kernel_lock lock;
-    name_id lock_taker;
+    name_id kernel_function;
+    const char *kernel_subject;
     name_id call;
     name_id object; /* that the frames name, where the futex does not tell; or 0 */
     stack_id site;

@@ -44,7 +44,8 @@ void kernel_waits_examine(const struct trace *trace, struct task *task, enum lea
     struct kernel_wait *wait = &task->waiter->kernel_wait;
     const bool has_kernel_frames = stack_hint.context != CONTEXT_UNKNOWN;
     *wait = (struct kernel_wait){.call = task->call.name,
-                                 .lock_taker = stack_hint.lock_taker,
+                                 .function = stack_hint.kernel_function,
+                                 .subject = stack_hint.kernel_subject,
                                  .reason = stack_hint.kernel_reason,
                                  .lock = stack_hint.lock,
                                  .page_fault = stack_hint.page_fault,
@@ -86,22 +87,54 @@ static void name_lock(struct objects *objects, const struct task *task, struct r
     }
 }
 
+/* What ended the wait may say more than its stack did. */
+static struct reason reason_by_ending(const struct trace *trace, const struct task *task)
+{
+    const struct slice *slice = &task->open;
+    const struct kernel_wait *wait = &task->waiter->kernel_wait;
+    const struct kernel_wait *last = &task->waiter->last_kernel_wait;
+    const bool by_program = slice->waker && !trace_thread(trace, slice->waker)->in_kernel;
+    const bool is_sure = !(slice->flags & SLICE_INFERRED);
+    if (wait->reason == REASON_METADATA && wait->lock && by_program && is_sure)
+        return (struct reason){REASON_KERNEL_LOCK, .inferred = wait->inferred};
+    /* Each block of XFS has a lock of its own, so its address leads to no wait that has a stack. */
+    const bool is_bare_lock = wait->reason == REASON_KERNEL_LOCK && !wait->lock;
+    if (is_bare_lock && !by_program && last->reason == REASON_METADATA)
+        return (struct reason){REASON_METADATA, .inferred = true};
+    const bool is_explained = by_program || (slice->ended_by == WAKE_DISK && is_sure);
+    if (!wait->reason && wait->function && slice->flags & SLICE_UNINTERRUPTIBLE && !is_explained)
+        return (struct reason){REASON_KERNEL, .inferred = wait->inferred};
+    return (struct reason){wait->reason, .inferred = wait->inferred};
+}
+
+static void name_subject(struct objects *objects, const struct task *task, struct reason *reason)
+{
+    struct trace *trace = objects->trace;
+    const struct kernel_wait *wait = &task->waiter->kernel_wait;
+    if (reason->kind == REASON_MEMORY_LIMIT) {
+        const struct memory_limit limit =
+            trace_process(trace, trace_thread(trace, task->id)->process)->memory_limit;
+        reason->subject = limit.cgroup;
+        reason->detail = limit.size;
+    } else if (reason->kind == REASON_MAJOR_FAULT) {
+        reason->subject = task->waiter->faulted_file;
+    } else if (reason->kind == REASON_RCU || reason->kind == REASON_KERNEL) {
+        reason->subject = wait->function;
+    } else if (REASON_KINDS[reason->kind].what == WHAT_DISK && !wait->page_fault) {
+        reason->subject = objects_descriptor_target(objects, task);
+    } else if (wait->subject) {
+        reason->subject = names_intern(&trace->names, wait->subject);
+    }
+}
+
 void kernel_waits_finish(struct objects *objects, struct task *task)
 {
     struct trace *trace = objects->trace;
     struct slice *wait = &task->open;
-    struct reason reason = {task->waiter->kernel_wait.reason, task->waiter->kernel_wait.inferred, 0,
-                            0};
+    struct reason reason = reason_by_ending(trace, task);
     if (!reason.kind)
         return;
-    const struct memory_limit limit =
-        trace_process(trace, trace_thread(trace, task->id)->process)->memory_limit;
-    if (reason.kind == REASON_MEMORY_LIMIT)
-        reason = (struct reason){reason.kind, reason.inferred, limit.cgroup, limit.size};
-    else if (reason.kind == REASON_MAJOR_FAULT)
-        reason.subject = task->waiter->faulted_file;
-    else if (REASON_KINDS[reason.kind].what == WHAT_DISK && !task->waiter->kernel_wait.page_fault)
-        reason.subject = objects_descriptor_target(objects, task);
+    name_subject(objects, task, &reason);
     if (trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK) {
         name_lock(objects, task, &reason);
         if (wait->waker && !wait->waker_stack)

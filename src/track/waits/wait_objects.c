@@ -36,7 +36,7 @@ static uint64_t kernel_lock_number(const struct task *task)
         return task->waiter->contended_lock;
     if (KERNEL_LOCKS[wait->lock].scope == SCOPE_FILE)
         return lock | (uint32_t)task->call.first;
-    return wait->lock == KERNEL_LOCK_OTHER ? lock | wait->lock_taker : lock;
+    return wait->lock == KERNEL_LOCK_OTHER ? lock | wait->function : lock;
 }
 
 static object_id kernel_lock_object(struct objects *objects, const struct task *task)
@@ -48,7 +48,7 @@ static object_id kernel_lock_object(struct objects *objects, const struct task *
     struct object_usage *usage = objects_usage(objects, id);
     if (wait->lock && !kernel_lock_is_identified(usage->kernel_lock)) {
         usage->kernel_lock = wait->lock;
-        usage->lock_taker = wait->lock_taker;
+        usage->lock_taker = wait->function;
     }
     return id;
 }

@@ -8,7 +8,8 @@
 /* What the kernel made a task wait for. */
 struct kernel_wait {
     name_id call;
-    name_id lock_taker;
+    name_id function; /* these two are as in `struct kernel_traits` */
+    const char *subject;
     enum reason_kind reason;
     enum kernel_lock lock;
     bool page_fault;

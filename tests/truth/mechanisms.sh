@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# The kernel's own mechanisms, and file systems other than ext4. Each cause has a cured twin.
+
+build_mechanisms() {
+    cc -g -O1 -D_GNU_SOURCE -pthread -o mechanisms "$TRUTH/../examples/kernel_mechanisms.c"
+}
+
+# mechanism NAME [fixed]
+mechanism() {
+    build_mechanisms
+    record -- ./mechanisms "$@"
+}
+
+scene_descriptor_table_grows() {
+    expect 'table of file descriptors' RCU open_descriptors
+    mechanism descriptors
+}
+
+scene_descriptor_table_grown_early() {
+    expect_no_finding
+    mechanism descriptors fixed
+}
+
+scene_rcu_grace_periods() {
+    expect 'RCU grace period' membarrier publish_changes
+    mechanism rcu
+}
+
+scene_rcu_not_waited_for() {
+    expect_no_finding
+    mechanism rcu fixed
+}
+
+# file_system TYPE SIZE: makes one on a loop device that bypasses the cache of its image. ON_DEVICE
+# is a prefix that mounts it where nobody else sees, and runs a command there. So each use finds
+# the file system cold.
+file_system() {
+    local device
+    truncate -s "$2" disk.img
+    "mkfs.$1" -q disk.img
+    device=$(losetup --direct-io=on --find --show disk.img)
+    at_end losetup --detach "$device"
+    mkdir disk
+    ON_DEVICE=(unshare --mount sh -c "mount -o noatime $device disk && cd disk && exec \"\$@\"" -)
+}
+
+# record_on_device PREPARATION COMMAND...: the first is a line of shell, which is not recorded.
+record_on_device() {
+    "${ON_DEVICE[@]}" sh -c "$1; exec \"\$@\"" - whywait record -o "$PWD/run.ww" -- "${@:2}"
+}
+
+# many_files TYPE
+many_files() {
+    file_system "$1" 600M
+    # shellcheck disable=SC2016 # for the inner shell
+    "${ON_DEVICE[@]}" bash -c 'for d in {1..300}; do mkdir $d; touch $d/file-with-a-long-name-{1..60}; done'
+}
+
+scene_xfs_metadata_is_cold() {
+    expect 'for the disk' metadata
+    never 'kernel lock' 'not seen'
+    many_files xfs
+    record_on_device true du -s .
+}
+
+scene_xfs_metadata_is_cached() {
+    expect_no_finding
+    many_files xfs
+    record_on_device 'du -s .' du -s .
+}
+
+# btrfs_of_size SIZE: a small one has little room for metadata, and flushes to reserve more.
+btrfs_of_size() {
+    file_system btrfs "$1"
+    # shellcheck disable=SC2016 # for perl
+    record_on_device true perl -e 'for (1 .. 6000) {
+        open my $file, ">", $_ or die;
+        print $file map { chr(97 + rand 26) } 1 .. 1500 }'
+}
+
+scene_btrfs_reservations() {
+    expect 'for the disk' Btrfs reservation
+    btrfs_of_size 300M
+}
+
+scene_btrfs_with_room() {
+    expect_no_finding
+    btrfs_of_size 20G
+}
+
+# on_overlay PREPARATION: the layers lie on two file systems, as those of a container may.
+on_overlay() {
+    build_mechanisms
+    file_system ext4 100M
+    "${ON_DEVICE[@]}" sh -c 'head -c 16M /dev/urandom >data'
+    mkdir upper work merged
+    record_on_device "mount -t overlay -o lowerdir=$PWD/disk,upperdir=$PWD/upper,workdir=$PWD/work none $PWD/merged &&
+        cd $PWD/merged && $1" "$PWD/mechanisms" mapped
+}
+
+scene_major_faults_on_overlayfs() {
+    expect 'major page fault on [^ ]*/merged/data' scan_mapped_file
+    on_overlay true
+}
+
+scene_cached_file_on_overlayfs() {
+    expect_no_finding
+    on_overlay 'cksum data'
+}
