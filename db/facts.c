@@ -24,6 +24,10 @@ static const struct row_field PROCESS_FIELDS[] = {
     FIELD_SINCE(2, process, cgroup, "cgroup", VALUE_NAME),
     FIELD_SINCE(2, process, memory_limit.cgroup, "memory_cgroup", VALUE_NAME),
     FIELD_SINCE(2, process, memory_limit.size, "memory_limit", VALUE_NAME),
+    FIELD_SINCE(3, process, quota_cpus, "quota_cpus", VALUE_UNSIGNED),
+    FIELD_SINCE(3, process, works_on, "works_on", VALUE_NAME),
+    FIELD_SINCE(3, process, ending.signal, "fatal_signal", VALUE_UNSIGNED),
+    FIELD_SINCE(3, process, ending.status, "exit_status", VALUE_UNSIGNED),
 };
 
 static const struct row_field THREAD_FIELDS[] = {
@@ -45,6 +49,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, user, "user_ns", VALUE_TIME),
     FIELD(thread, system, "system_ns", VALUE_TIME),
     FIELD_SINCE(2, thread, service, "service", VALUE_ENDPOINT),
+    FIELD_SINCE(3, thread, affinity, "affinity", VALUE_NAME),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {

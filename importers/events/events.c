@@ -120,6 +120,7 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.creator = find_value(reader, NOUN_THREAD, "creator");
     thread.creation_stack = find_value(reader, NOUN_SITE, "site");
     thread.priority = (int16_t)words_number(words, "priority");
+    thread.affinity = name_of(reader, "affinity");
     thread.in_kernel = words_number(words, "kernel");
     thread.outside_filter = words_number(words, "glimpsed");
     thread.inherited = words_number(words, "inherited");
@@ -148,6 +149,10 @@ static void declare_process(struct reader *reader, const char *id)
     process->memory_limit =
         (struct memory_limit){name_of(reader, "memory_cgroup"), name_of(reader, "memory_limit")};
     process->cpus = (uint32_t)words_number(&reader->words, "cpus");
+    process->quota_cpus = (uint32_t)words_number(&reader->words, "quota_cpus");
+    process->works_on = name_of(reader, "works_on");
+    process->ending = (struct process_end){(uint8_t)words_number(&reader->words, "signal"),
+                                           (uint8_t)words_number(&reader->words, "status")};
 }
 
 static bool declare_object(struct reader *reader, const char *id)

@@ -2,8 +2,8 @@
 
 /* The commonest come first, because text is looked up by name. */
 static const struct tracepoint *const SUBJECTS[] = {
-    SCHEDULER_TRACEPOINTS, INTERRUPT_TRACEPOINTS, LOCK_TRACEPOINTS,
-    FAULT_TRACEPOINTS,     SOCKET_TRACEPOINTS,    POWER_TRACEPOINTS,
+    SCHEDULER_TRACEPOINTS, INTERRUPT_TRACEPOINTS, LOCK_TRACEPOINTS,   FAULT_TRACEPOINTS,
+    SOCKET_TRACEPOINTS,    POWER_TRACEPOINTS,     SIGNAL_TRACEPOINTS,
 };
 
 const struct tracepoint *tracepoint_at(size_t index)

@@ -37,6 +37,7 @@ struct tracepoint {
 /* Each file of this folder has the rows of one subject, and ends them with a blank row. */
 extern const struct tracepoint SCHEDULER_TRACEPOINTS[];
 extern const struct tracepoint INTERRUPT_TRACEPOINTS[];
+extern const struct tracepoint SIGNAL_TRACEPOINTS[];
 extern const struct tracepoint POWER_TRACEPOINTS[];
 extern const struct tracepoint LOCK_TRACEPOINTS[];
 extern const struct tracepoint FAULT_TRACEPOINTS[];

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/store_names.h"
+#include "model/endings.h"
 #include "record/selection/selection.h"
 #include "record/signals.h"
 #include "watch/flight.h"
@@ -81,13 +82,13 @@ static bool check_output(const struct options *options, struct error *error)
 static void explain_end(const struct record_end *end)
 {
     if (end->stop_signal && end->stop_signal != SIGINT)
-        say(label("the recording was stopped by %s", signals_name(end->stop_signal).text).text);
+        say(label("the recording was stopped by %s", signal_name(end->stop_signal).text).text);
     if (end->target_ended && !end->stop_signal)
         say("the recording stopped because the process has ended");
     if (end->suspects_library)
         say(label("the command %s; if it does not do so alone, record it with --no-preload",
                   end->status > STATUS_SIGNALLED
-                      ? label("died of %s", signals_name(end->status - STATUS_SIGNALLED).text).text
+                      ? label("died of %s", signal_name(end->status - STATUS_SIGNALLED).text).text
                       : "failed to load")
                 .text);
 }

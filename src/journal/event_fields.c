@@ -186,6 +186,13 @@ static const struct event_field PROCESS[] = {
     FIELD(process.memory_limit.size, NAME),
     FIELD(process.cpus, UNSIGNED),
     FIELD(process.network, UNSIGNED),
+    FIELD(process.quota_cpus, UNSIGNED),
+    FIELD(process.works_on, NAME),
+};
+
+static const struct event_field ENDING[] = {
+    FIELD(ending.signal, UNSIGNED),
+    FIELD(ending.status, UNSIGNED),
 };
 
 static const struct event_field USAGE[] = {
@@ -294,6 +301,7 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_COUNTED, LIST(COUNTED)},
     {EVENT_SENT, LIST(SOCKET)},
     {EVENT_CLOSED, LIST(SOCKET)},
+    {EVENT_ENDING, LIST(ENDING)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

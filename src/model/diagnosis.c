@@ -1,7 +1,7 @@
 #include "model/diagnosis.h"
 
-const char *const SITE_ROLE_NAMES[] = {"plain",       "not-idle", "turns",
-                                       "likely-work", "work",     "clients"};
+const char *const SITE_ROLE_NAMES[] = {"plain", "not-idle", "turns",  "likely-work",
+                                       "work",  "pacing",   "clients"};
 const char *const FRAMING_NAMES[] = {"timed", "standing", "unframed"};
 const char *const THROUGH_NAMES[] = {"nothing", "lock", "queue", "request"};
 const char *const FACT_KIND_NAMES[] = {

@@ -15,13 +15,14 @@ enum __attribute__((packed)) site_role {
     SITE_TURNS,       /* for a lock that shows only in how threads take turns */
     SITE_LIKELY_WORK, /* for work, to judge by the thread's habits */
     SITE_WORK,
+    SITE_PACING,  /* for the next deadline of a loop that keeps time */
     SITE_CLIENTS, /* for work, from clients */
     SITE_ROLE_COUNT,
 };
 
 static inline bool site_is_surely_for_work(enum site_role role)
 {
-    return role == SITE_WORK || role == SITE_CLIENTS;
+    return role == SITE_WORK || role == SITE_PACING || role == SITE_CLIENTS;
 }
 
 static inline bool site_is_for_work(enum site_role role)

@@ -74,6 +74,7 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_FRAMES:
     case EVENT_STACK:
     case EVENT_USAGE:
+    case EVENT_ENDING:
     case EVENT_INTENT_END:
         break;
     }
@@ -94,6 +95,7 @@ void event_translate_names(struct event *event, const struct id_map *names)
         *fields[i] = ids[i];
     }
     if (event->kind == EVENT_PROCESS) {
+        id_translate(names, &event->process.works_on);
         id_translate(names, &event->process.memory_limit.cgroup);
         id_translate(names, &event->process.memory_limit.size);
     }

@@ -71,6 +71,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_THREAD, /* its process, name, creator and creation stack, as far as known */
     EVENT_FOUND,  /* it was seen to be inside `call`, or else runnable or gone */
     EVENT_PROCESS,
+    EVENT_ENDING, /* of its process */
     EVENT_USAGE,
     EVENT_DESCRIPTOR,
     EVENT_SOCKET,     /* one of its descriptors listens, is served or is calling */
@@ -383,11 +384,12 @@ struct event {
         struct stated stated;
         struct stated_request request;
         struct {
-            name_id arguments, cgroup;
+            name_id arguments, cgroup, works_on;
             struct memory_limit memory_limit;
-            uint32_t cpus;
+            uint32_t cpus, quota_cpus;
             uint32_t network; /* the inode of its network namespace; or 0 */
         } process;
+        struct process_end ending;
         struct {
             nanos user, system;
         } usage;

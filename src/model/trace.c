@@ -35,6 +35,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_CAPABILITIES] = "capabilities",
     [COUNTER_RECORDED_PID] = "recorded_pid",
     [COUNTER_RECORDER_PID] = "recorder_pid",
+    [COUNTER_RECORDER_TIME] = "recorder_ns",
     [COUNTER_TRIGGER_TID] = "trigger_tid",
     [COUNTER_TRIGGER_START] = "trigger_start_ns",
     [COUNTER_TRIGGER_END] = "trigger_end_ns",

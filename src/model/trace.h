@@ -11,15 +11,26 @@
 #include "model/slice.h"
 #include "model/titles.h"
 
+/* How a process ended. Both are 0 if it succeeded, lives on, or was not seen to end. */
+struct process_end {
+    uint8_t signal; /* that killed it */
+    uint8_t status; /* that it exited with */
+};
+
+#define NO_QUOTA UINT32_MAX
+
 struct process {
     int32_t pid;
     process_id parent;
     thread_id main; /* 0 if the thread whose tid is `pid` never appears */
     bool born;      /* forked or exec'd inside the trace */
     name_id arguments;
-    name_id cgroup; /* its path under the CPU controller; 0 if unknown */
+    name_id works_on; /* the files among those that tell it from its like; or 0 */
+    name_id cgroup;   /* its path under the CPU controller; 0 if unknown */
     struct memory_limit memory_limit;
-    uint32_t cpus; /* that its affinity and quota allow; 0 if unknown */
+    uint32_t cpus;       /* that its affinity and quota allow; 0 if unknown */
+    uint32_t quota_cpus; /* that its quota allows, or NO_QUOTA; 0 if unknown */
+    struct process_end ending;
 };
 
 struct thread {
@@ -29,6 +40,7 @@ struct thread {
     thread_id creator;
     stack_id creation_stack;
     endpoint_id service; /* on which it last answered a request; or 0 */
+    name_id affinity;    /* the CPUs that it was last allowed, such as "0-3,8"; 0 if unknown */
     int16_t priority;
     bool exited;
     bool in_kernel;
@@ -147,7 +159,8 @@ enum counter {
     COUNTER_CAPABILITIES,    /* a set of enum capability */
     COUNTER_RECORDED_PID,
     COUNTER_RECORDER_PID,
-    COUNTER_TRIGGER_TID, /* with the next two, the stall that the flight recorder saved it for */
+    COUNTER_RECORDER_TIME, /* that the recorder itself ran while it recorded */
+    COUNTER_TRIGGER_TID,   /* with the next two, the stall that the flight recorder saved it for */
     COUNTER_TRIGGER_START,
     COUNTER_TRIGGER_END,
     COUNTER_WHOLE_MACHINE,

@@ -90,5 +90,7 @@ void child_reap(struct child *child)
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     child->reaped = true;
-    child->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    child->ending = ending_of_wait(status);
+    child->status =
+        child->ending.signal ? STATUS_SIGNALLED + child->ending.signal : child->ending.status;
 }

@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 #include "base/error.h"
+#include "model/endings.h"
 #include "record/signals.h"
 
 /* As a shell gives them. The dynamic loader also fails with the second. */
@@ -17,6 +18,7 @@ struct child {
     struct error warning; /* from the plan's `enter` */
     bool has_run;         /* its exec succeeded */
     bool reaped;
+    struct process_end ending;
     int status; /* as a shell would give it */
 };
 

@@ -252,6 +252,8 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     sources_stop(&recorder->sources);
     read_round(recorder, end, out);
     cut_at(end, out);
+    if (child->reaped)
+        events_add(out, EVENT_ENDING, end, child->pid)->ending = child->ending;
     if (recorder->timed_out && child->pid && !child->reaped)
         kill(child->pid, SIGTERM);
     detach(recorder);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/libiberty.h"
 #include "base/mem.h"
 
 static sigset_t ignored_at_start;
@@ -63,10 +62,4 @@ void signals_restore_for_command(const struct signals *signals)
     for (int number = 1; number < NSIG; number++)
         signal(number, sigismember(&ignored_at_start, number) == 1 ? SIG_IGN : SIG_DFL);
     signals_release(signals);
-}
-
-struct label signals_name(int number)
-{
-    const char *name = number <= signo_max() ? strsigno(number) : NULL;
-    return name && strncmp(name, "SIG", 3) == 0 ? label("%s", name) : label("signal %d", number);
 }

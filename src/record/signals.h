@@ -24,7 +24,5 @@ bool signals_await(struct signals *signals, pid_t command, nanos time);
 void signals_release(const struct signals *signals);
 /* Before its exec, gives the command the mask and the ignored signals that whywait was given. */
 void signals_restore_for_command(const struct signals *signals);
-/* "SIGTERM", or "signal 40". */
-struct label signals_name(int number);
 
 #endif

@@ -87,6 +87,10 @@ static void declare_threads(const struct writer *writer)
         put_number(writer, "parent", process->parent < id ? process->parent : 0);
         put_number(writer, "born", process->born);
         put_number(writer, "cpus", process->cpus);
+        put_number(writer, "quota_cpus", process->quota_cpus);
+        put_number(writer, "signal", process->ending.signal);
+        put_number(writer, "status", process->ending.status);
+        put_text(writer, "works_on", process->works_on);
         put_text(writer, "command", process->arguments);
         put_text(writer, "cgroup", process->cgroup);
         put_text(writer, "memory_cgroup", process->memory_limit.cgroup);
@@ -104,6 +108,7 @@ static void declare_threads(const struct writer *writer)
         put_thread(writer, "creator", thread->creator);
         put_number(writer, "site", thread->creation_stack);
         put_number(writer, "priority", thread->priority);
+        put_text(writer, "affinity", thread->affinity);
         put_number(writer, "kernel", thread->in_kernel);
         put_number(writer, "glimpsed", thread->outside_filter);
         put_number(writer, "inherited", thread->inherited);

@@ -139,6 +139,11 @@ static void on_process(struct tracker *tracker, struct task *task, const struct 
     sockets_on_process(tracker->sockets, task, event);
 }
 
+static void on_ending(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    notes_on_ending(&tracker->tasks, task, event);
+}
+
 static void on_descriptor(struct tracker *tracker, struct task *task, const struct event *event)
 {
     objects_describe(&tracker->objects, task, event->descriptor.number, event->descriptor.target,
@@ -301,6 +306,7 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_THREAD] = {SUBJECT_INTRODUCED, .with_task = on_thread},
     [EVENT_FOUND] = {SUBJECT_NOTED, .with_task = on_found},
     [EVENT_PROCESS] = {SUBJECT_NOTED, .with_task = on_process},
+    [EVENT_ENDING] = {SUBJECT_NOTED, .with_task = on_ending},
     [EVENT_USAGE] = {SUBJECT_NOTED, .with_task = on_usage, .take = on_command_usage},
     [EVENT_DESCRIPTOR] = {SUBJECT_NOTED, .with_task = on_descriptor},
     [EVENT_SOCKET] = {SUBJECT_NONE, .take = on_socket},

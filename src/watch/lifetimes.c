@@ -6,8 +6,8 @@ struct lifetime {
     nanos start; /* 0 if it is older than the recording */
     nanos end;   /* NANOS_MAX while it lives */
     int32_t tid, pid, creator;
-    name_id name, arguments, cgroup;
-    uint32_t cpus;
+    name_id name, arguments, works_on, cgroup;
+    uint32_t cpus, quota_cpus;
 };
 
 static struct lifetime *find(const struct lifetimes *lifetimes, int32_t tid)
@@ -57,6 +57,8 @@ void lifetimes_note(struct lifetimes *lifetimes, const struct event *event)
         leader->arguments = event->process.arguments;
         leader->cgroup = event->process.cgroup;
         leader->cpus = event->process.cpus;
+        leader->quota_cpus = event->process.quota_cpus;
+        leader->works_on = event->process.works_on;
     }
 }
 
@@ -90,6 +92,8 @@ static void describe(const struct lifetime *thread, nanos time, struct events *e
     event->process.arguments = thread->arguments;
     event->process.cgroup = thread->cgroup;
     event->process.cpus = thread->cpus;
+    event->process.quota_cpus = thread->quota_cpus;
+    event->process.works_on = thread->works_on;
 }
 
 void lifetimes_add_missing(const struct lifetimes *lifetimes, nanos time, struct events *events)

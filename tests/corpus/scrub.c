@@ -106,7 +106,7 @@ static bool hide_others(struct scrubber *scrubber, struct event *event)
         return true;
     case EVENT_PROCESS:
         if (!is_own)
-            event->process.arguments = 0;
+            event->process.arguments = event->process.works_on = 0;
         hide_cgroup(scrubber, event->tid, &event->process.cgroup);
         hide_cgroup(scrubber, event->tid, &event->process.memory_limit.cgroup);
         return true;

@@ -12,7 +12,7 @@ static void check_line(struct command_lines *lines, const char *given, const cha
     char *words = mem_strdup(given);
     for (char *bar = words; (bar = strchr(bar, '|'));)
         *bar++ = '\0';
-    const name_id name = command_lines_add(lines, getpid(), words, strlen(given));
+    const name_id name = command_lines_add(lines, getpid(), 0, words, strlen(given)).arguments;
     assert_string_equal(names_text(lines->names, name), kept);
     free(words);
 }

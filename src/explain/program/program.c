@@ -4,10 +4,8 @@
 
 #include "base/invariant.h"
 #include "explain/program/candidates.h"
+#include "explain/program/cpus.h"
 #include "model/filter.h"
-
-/* A process that ran less than this part of what another thread ran is not what the trace is of. */
-#define BYSTANDER_PART 10
 
 /* A pid may have had several owners. */
 static process_id busiest_with_pid(const struct trace *trace, int32_t pid)
@@ -196,30 +194,6 @@ static void name_program(struct program *program, const struct trace *trace, thr
         program->name = label("%s and other services", program->name.text);
 }
 
-/* A launcher such as a shell may be allowed more than the program that it confines, so the CPUs
- * are those of the processes that did a fair part of the work. */
-static uint32_t count_cpus(const struct program *program, const struct trace *trace)
-{
-    nanos *running = mem_alloc(trace_process_limit(trace), sizeof *running);
-    nanos most = 0;
-    VEC_EACH (id, &program->threads) {
-        const struct thread *thread = trace_thread(trace, *id);
-        running[thread->process] = MIN(running[thread->process] + thread->running, NANOS_MAX);
-        most = MAX(most, running[thread->process]);
-    }
-    int64_t found = 0;
-    for (process_id id = 1; id < trace_process_limit(trace); id++)
-        if (running[id] >= most / BYSTANDER_PART &&
-            program->members[trace_process(trace, id)->main])
-            found = MAX(found, trace_process(trace, id)->cpus);
-    free(running);
-    if (!found)
-        found = trace->counters[COUNTER_HEADER_CPUS];
-    if (!found)
-        found = trace->counters[COUNTER_SEEN_CPUS];
-    return (uint32_t)CLAMP(found, 1, UINT16_MAX);
-}
-
 static uint64_t hash_texts(const struct text_list *texts, uint64_t seed)
 {
     uint64_t hash = 0;
@@ -253,7 +227,7 @@ bool program_choose(struct program *program, const struct trace *trace,
 
     const thread_id main = key->thread ? key->thread : trace_process(trace, key->process)->main;
     name_program(program, trace, main);
-    key->cpus = choice->cpus ? choice->cpus : count_cpus(program, trace);
+    key->cpus = choice->cpus ? choice->cpus : cpus_count(trace, program->members);
     program->end_chosen = choice->end_thread;
     program->exits = trace_thread(trace, main)->exited && !choice->end_thread && !key->service;
     key->end_thread = program->exits ? main : busiest_thread(program, trace, choice->end_thread);

@@ -3,8 +3,11 @@
 #include <string.h>
 #include <whywait.h>
 
+#include "model/endings.h"
+
 /* Creations whose thread never started are forgotten once there are this many. */
 #define CREATIONS_MAX 65536
+#define FOREBEARS_MAX 4
 
 struct birth_note {
     uint32_t event; /* the place of its EVENT_THREAD in the round */
@@ -150,6 +153,14 @@ static void add_birth(const struct reading *reading, int32_t creator, enum fork_
         VEC_PUSH(&reading->reader->living, reading->author->tid);
 }
 
+/* A compiler and the driver that started it may both be gone, while make is still there. */
+static int32_t living_forebear(const struct note_reader *reader, int32_t parent)
+{
+    for (int tries = FOREBEARS_MAX; tries && parent && proc_is_exiting(parent); tries--)
+        parent = (int32_t)map_get(&reader->parents, 0, (uint32_t)parent);
+    return parent;
+}
+
 static void read_process(const struct reading *reading)
 {
     struct note_reader *reader = reading->reader;
@@ -164,11 +175,39 @@ static void read_process(const struct reading *reading)
     if (reading->stands_for_calls)
         add_step(reading, by_exec ? STEP_EXEC : STEP_FORK, 0)->parent = parent;
     add_birth(reading, note->process.parent, FORK_PROCESS);
+    if (reader->parents.count >= CREATIONS_MAX)
+        map_free(&reader->parents);
+    remember(&reader->parents, 0, (uint32_t)reading->author->pid, (uint32_t)parent);
+    const struct command_line line = command_lines_add(
+        reader->context.command_lines, reading->author->pid,
+        by_exec ? living_forebear(reader, parent) : 0, (const char *)(note + 1), note->text_bytes);
     struct event *event = add(reading, EVENT_PROCESS);
-    event->process.arguments =
-        command_lines_add(reader->context.command_lines, reading->author->pid,
-                          (const char *)(note + 1), note->text_bytes);
+    event->process.arguments = line.arguments;
+    event->process.works_on = line.works_on;
     event->process.cpus = note->process.cpus;
+}
+
+static void read_affinity(const struct reading *reading)
+{
+    _Static_assert(sizeof(struct affinity) == sizeof reading->note->affinity, "the same CPUs");
+    memcpy(&add(reading, EVENT_AFFINITY)->affinity, reading->note->affinity,
+           sizeof(struct affinity));
+}
+
+static void read_exit(const struct reading *reading)
+{
+    const uint32_t parent = map_get(&reading->reader->parents, 0, (uint32_t)reading->author->pid);
+    if (reading->stands_for_switches && parent)
+        add(reading, EVENT_RELEASE)->sync.address = CHANNEL_CHILDREN(parent);
+}
+
+static void read_reaped(const struct reading *reading)
+{
+    const struct note *note = reading->note;
+    const int32_t child = note_reader_outer_tid(reading->reader, reading->author, note->reaped.pid);
+    if (child > 0)
+        events_add(reading->out, EVENT_ENDING, note->time, child)->ending =
+            ending_of_wait(note->reaped.status);
 }
 
 static void read_creation(const struct reading *reading)
@@ -316,7 +355,10 @@ void note_reader_read(struct note_reader *reader, struct note_author *author,
                                                               [NOTE_CLOSE] = read_close,
                                                               [NOTE_DESCRIPTOR] = read_descriptor,
                                                               [NOTE_MARK] = read_mark,
-                                                              [NOTE_SPIN] = read_spin};
+                                                              [NOTE_SPIN] = read_spin,
+                                                              [NOTE_AFFINITY] = read_affinity,
+                                                              [NOTE_EXIT] = read_exit,
+                                                              [NOTE_REAPED] = read_reaped};
     const struct reading reading = {reader,
                                     author,
                                     note,
@@ -378,6 +420,7 @@ void note_reader_stop(struct note_reader *reader)
     note_stacks_free(&reader->stacks);
     note_descriptors_free(&reader->descriptors);
     map_free(&reader->outer_tids);
+    map_free(&reader->parents);
     VEC_FREE(&reader->births);
     map_free(&reader->creation_stacks);
     map_free(&reader->creator_names);

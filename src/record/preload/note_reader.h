@@ -31,6 +31,7 @@ struct note_reader {
     struct note_descriptors descriptors;
     struct call_identity calls[WRAPPED_COUNT];
     uint64_t futex_notes;  /* the waits and releases of this round */
+    struct map parents;    /* by pid */
     struct map outer_tids; /* by container and the tid there */
     /* A new thread's note may be read before its creator's, so births wait for the round's end. */
     VEC(struct birth_note) births;

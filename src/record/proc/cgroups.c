@@ -162,7 +162,7 @@ static struct cgroup parent_of(struct names *names, struct cgroup cgroup)
 
 uint32_t cgroups_follow(struct cgroups *cgroups, struct cgroup cgroup, struct events *out)
 {
-    int64_t least = UINT32_MAX;
+    int64_t least = NO_QUOTA;
     for (; cgroup.folder; cgroup = parent_of(cgroups->names, cgroup)) {
         const struct quota quota = quota_of(cgroups, cgroup);
         if (quota.time <= 0)

@@ -22,17 +22,28 @@
 
 #include "base/buffer.h"
 #include "record/proc/proc.h"
+#include "record/proc/works_on.h"
 
 /* The maps are emptied at this size, so that a recording can run for days. */
 #define REMEMBERED_MAX 65536
 #define OPTION_NAME_BYTES_MAX 48
 /* Stands for the program of a process that is gone, or has not yet started. */
 #define ANY_PROGRAM 0
+/* A compiler's source comes after its flags, which in a large project fill pages. */
+#define LINE_BYTES_MAX 65536
+/* A process that has only just started has yet to open its input, or to create its output. */
+#define LOOKS_MAX 4
 #define PUNCTUATION "[](){}<>'\",;"
 
 struct word {
     const char *text;
     size_t length;
+};
+
+enum kept_part {
+    KEPT_ARGUMENTS,
+    KEPT_WORKS_ON,
+    KEPT_LOOKS,
 };
 
 /* One line, as it is being rewritten. */
@@ -110,22 +121,29 @@ static int open_path(const struct rewriting *line, const char *path)
     return is_unsupported ? openat(start, path + strspn(path, "/"), O_PATH | O_CLOEXEC) : fd;
 }
 
-/* A folder counts only if it is written as a path, since "root" or "test" may be a password too. */
-static bool is_file(const struct rewriting *line, struct word word)
+/* 0 if there is no such file. */
+static mode_t type_of_file(const struct rewriting *line, struct word word)
 {
     char path[PATH_MAX];
     if (word.length >= sizeof path)
-        return false;
+        return 0;
     *(char *)mempcpy(path, word.text, word.length) = '\0';
     const int fd = open_path(line, path);
     if (fd < 0)
-        return false;
+        return 0;
     struct statx status;
     const bool is_known =
         statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0;
     close(fd);
+    return is_known ? status.stx_mode & S_IFMT : 0;
+}
+
+/* A folder counts only if it is written as a path, since "root" or "test" may be a password too. */
+static bool is_file(const struct rewriting *line, struct word word)
+{
+    const mode_t type = type_of_file(line, word);
     const bool is_written_as_path = contains(word, '/') || *word.text == '.';
-    return is_known && (S_ISREG(status.stx_mode) || is_written_as_path);
+    return type && (S_ISREG(type) || is_written_as_path);
 }
 
 /* KEY=value, a URL, user:password@host or user/password@host. */
@@ -289,10 +307,25 @@ static void add_all_words(struct rewriting *line, struct word words)
             *character = ' ';
 }
 
-/* A process that is gone was most likely started where we were. */
-static int open_folder(int32_t pid, const char *link, const char *own)
+/* Only regular files that exist are offered, so this keeps no word that the arguments do not. */
+static name_id find_works_on(const struct rewriting *line, struct word words)
 {
-    const int fd = open(label("/proc/%d/%s", pid, link).text, O_PATH | O_CLOEXEC);
+    struct works_on choice = {0};
+    struct word before = next_word(&words, '\0');
+    for (struct word word; (word = next_word(&words, '\0')).length; before = word) {
+        const bool is_output = before.length == 2 && begins_with(before, "-o");
+        if (!begins_with(word, "-") && S_ISREG(type_of_file(line, word)))
+            works_on_offer(&choice, word.text, word.length, is_output);
+    }
+    return names_intern(line->lines->names, works_on_text(&choice).text);
+}
+
+/* A process that is gone most likely stayed where it was started. */
+static int open_folder(int32_t pid, int32_t forebear, const char *link, const char *own)
+{
+    int fd = open(label("/proc/%d/%s", pid, link).text, O_PATH | O_CLOEXEC);
+    if (fd < 0 && forebear)
+        fd = open(label("/proc/%d/%s", forebear, link).text, O_PATH | O_CLOEXEC);
     return fd >= 0 ? fd : open(own, O_PATH | O_CLOEXEC);
 }
 
@@ -305,14 +338,18 @@ static uint32_t program_of(int32_t pid)
 }
 
 /* `pid` is 0 for a command that has not yet started. */
-static void rewrite(struct rewriting *line, int32_t pid, struct word words)
+static void begin_rewriting(struct rewriting *line, int32_t pid, int32_t forebear)
 {
     line->program = program_of(pid);
-    line->root = open_folder(pid, "root", "/");
-    line->folder = open_folder(pid, "cwd", ".");
-    add_safe_words(line, words);
+    line->root = open_folder(pid, forebear, "root", "/");
+    line->folder = open_folder(pid, forebear, "cwd", ".");
+}
+
+static void end_rewriting(struct rewriting *line)
+{
     close(line->root);
     close(line->folder);
+    VEC_FREE(&line->kept);
 }
 
 static void empty_if_full(struct map *map)
@@ -321,36 +358,47 @@ static void empty_if_full(struct map *map)
         map_free(map);
 }
 
-name_id command_lines_add(struct command_lines *lines, int32_t pid, const char *words,
-                          size_t length)
+struct command_line command_lines_add(struct command_lines *lines, int32_t pid, int32_t forebear,
+                                      const char *words, size_t length)
 {
     /* A title is padded to the length of the arguments that it replaced. */
     while (length && (words[length - 1] == '\0' || words[length - 1] == ' '))
         length--;
     const struct word all = {words, length};
-    name_id name = map_get(&lines->kept_lines, 0, hash_of(all));
-    if (name || !length)
-        return name;
+    const uint64_t hash = hash_of(all);
+    struct command_line kept = {map_get(&lines->kept_lines, KEPT_ARGUMENTS, hash),
+                                map_get(&lines->kept_lines, KEPT_WORKS_ON, hash)};
+    const uint32_t looks = map_get(&lines->kept_lines, KEPT_LOOKS, hash);
+    if (!length || (kept.arguments && (kept.works_on || looks >= LOOKS_MAX)))
+        return kept;
     empty_if_full(&lines->kept_lines);
     empty_if_full(&lines->numbers);
     empty_if_full(&lines->left_out);
     struct rewriting line = {.lines = lines};
-    if (lines->keeps_all)
-        add_all_words(&line, all);
-    else
-        rewrite(&line, pid, all);
-    name = names_add(lines->names, buffer_text(&line.kept), line.kept.count);
-    if (name)
-        map_put(&lines->kept_lines, 0, hash_of(all), name);
-    VEC_FREE(&line.kept);
-    return name;
+    begin_rewriting(&line, pid, forebear);
+    if (!kept.arguments) {
+        (lines->keeps_all ? add_all_words : add_safe_words)(&line, all);
+        kept.arguments = names_add(lines->names, buffer_text(&line.kept), line.kept.count);
+    }
+    kept.works_on = find_works_on(&line, all);
+    map_put(&lines->kept_lines, KEPT_LOOKS, hash, looks + 1);
+    if (kept.arguments)
+        map_put(&lines->kept_lines, KEPT_ARGUMENTS, hash, kept.arguments);
+    if (kept.works_on)
+        map_put(&lines->kept_lines, KEPT_WORKS_ON, hash, kept.works_on);
+    end_rewriting(&line);
+    return kept;
 }
 
-name_id command_lines_read(struct command_lines *lines, int32_t pid)
+struct command_line command_lines_read(struct command_lines *lines, int32_t pid)
 {
-    struct proc_text words;
-    proc_read(&words, "/proc/%d/cmdline", pid);
-    return command_lines_add(lines, pid, words.text, words.length);
+    char words[LINE_BYTES_MAX];
+    const int fd = open(label("/proc/%d/cmdline", pid).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (struct command_line){0};
+    const ssize_t length = read(fd, words, sizeof words);
+    close(fd);
+    return command_lines_add(lines, pid, 0, words, (size_t)MAX(length, 0));
 }
 
 /* This also brings the command's files into the kernel's cache, where later looks find them. */
@@ -360,9 +408,10 @@ void command_lines_expect(struct command_lines *lines, char *const *argv)
     struct rewriting line = {lines, .may_wait = true};
     for (; *argv; argv++)
         buffer_add(&words, *argv, strlen(*argv) + 1);
-    rewrite(&line, 0, (struct word){buffer_text(&words), words.count});
+    begin_rewriting(&line, 0, 0);
+    add_safe_words(&line, (struct word){buffer_text(&words), words.count});
+    end_rewriting(&line);
     VEC_FREE(&words);
-    VEC_FREE(&line.kept);
 }
 
 void command_lines_free(struct command_lines *lines)

@@ -13,21 +13,27 @@
 
 #include "model/names.h"
 
+struct command_line {
+    name_id arguments;
+    name_id works_on; /* see works_on.h */
+};
+
 /* Set the first two, and zero the rest. */
 struct command_lines {
     struct names *names;
     bool keeps_all;
-    struct map kept_lines; /* from the hash of a line to what was kept of it */
+    struct map kept_lines; /* from the hash of a line to what is known of it */
     struct map numbers;    /* from the hash of a word that was left out to its number */
     struct map left_out;   /* the hashes of those that were arguments, by program */
     uint32_t last_number;
 };
 
-/* `words` are those of process `pid`, which may be gone, with a NUL between each two. */
-name_id command_lines_add(struct command_lines *lines, int32_t pid, const char *words,
-                          size_t length);
-/* The same for the words that the process has now; 0 if it has none. */
-name_id command_lines_read(struct command_lines *lines, int32_t pid);
+/* `words` are those of process `pid`, with a NUL between each two. If that is gone, its files are
+ * looked for where `forebear` is, unless that is 0. */
+struct command_line command_lines_add(struct command_lines *lines, int32_t pid, int32_t forebear,
+                                      const char *words, size_t length);
+/* The same for the words that the process has now; zeroed if it has none. */
+struct command_line command_lines_read(struct command_lines *lines, int32_t pid);
 /* For a command that is about to start, whose title may repeat these words before they are read. */
 void command_lines_expect(struct command_lines *lines, char *const *argv);
 void command_lines_free(struct command_lines *lines);

@@ -43,15 +43,23 @@ void proc_snapshot_identify(struct proc_snapshot *proc_snapshot, int32_t pid, na
     proc_snapshot_describe(proc_snapshot, pid, time, out);
 }
 
-static uint32_t cpus_allowed(int32_t pid)
+/* Where switches are seen, the affinities of the threads that run are told in every round. */
+static uint32_t cpus_allowed(const struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
+                             struct events *out)
 {
+    const bool tells_affinities = !trace_saw(proc_snapshot->trace, CAPABILITY_MAPPINGS);
     cpu_set_t all[CPU_LIMIT / CPU_SETSIZE] = {0};
     cpu_set_t own[COUNT_OF(all)];
     struct ids tids = {0};
     proc_list_threads(pid, &tids);
-    VEC_EACH (tid, &tids)
-        if (sched_getaffinity(*tid, sizeof own, own) == 0)
-            CPU_OR_S(sizeof all, all, all, own);
+    VEC_EACH (tid, &tids) {
+        if (sched_getaffinity(*tid, sizeof own, own) != 0)
+            continue;
+        CPU_OR_S(sizeof all, all, all, own);
+        if (tells_affinities)
+            memcpy(&events_add(out, EVENT_AFFINITY, time, *tid)->affinity, own,
+                   sizeof(struct affinity));
+    }
     VEC_FREE(&tids);
     return (uint32_t)CPU_COUNT_S(sizeof all, all);
 }
@@ -59,17 +67,21 @@ static uint32_t cpus_allowed(int32_t pid)
 void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, nanos time,
                             struct events *out)
 {
-    const name_id arguments = command_lines_read(proc_snapshot->command_lines, pid);
+    const struct command_line line = command_lines_read(proc_snapshot->command_lines, pid);
     const struct cgroup cgroup = cgroups_of_process(&proc_snapshot->cgroups, pid);
     const uint32_t quota = cgroups_follow(&proc_snapshot->cgroups, cgroup, out);
-    const uint32_t allowed = cpus_allowed(pid);
+    const uint32_t allowed = cpus_allowed(proc_snapshot, pid, time, out);
     struct event *event = events_add(out, EVENT_PROCESS, time, pid);
-    event->process.arguments = arguments;
+    event->process.arguments = line.arguments;
+    event->process.works_on = line.works_on;
     event->process.cgroup = cgroup.path;
     event->process.memory_limit = cgroups_memory_limit_of_process(&proc_snapshot->cgroups, pid);
     if (proc_snapshot->cgroups.has_met_hidden)
         proc_snapshot->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_CGROUP_LIMITS;
-    event->process.cpus = cgroup.path || !proc_is_exiting(pid) ? MIN(allowed, quota) : 0;
+    if (cgroup.path || !proc_is_exiting(pid)) {
+        event->process.cpus = MIN(allowed, quota);
+        event->process.quota_cpus = quota;
+    }
     struct stat network;
     if (stat(label("/proc/%d/ns/net", pid).text, &network) == 0)
         event->process.network = (uint32_t)network.st_ino;

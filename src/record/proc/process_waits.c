@@ -34,7 +34,8 @@ static struct label command_of(int32_t pid, bool keeps_arguments)
 {
     struct names names = {0};
     struct command_lines lines = {&names, .keeps_all = keeps_arguments};
-    struct label command = label("%s", names_text(&names, command_lines_read(&lines, pid)));
+    struct label command =
+        label("%s", names_text(&names, command_lines_read(&lines, pid).arguments));
     command_lines_free(&lines);
     names_free(&names);
     struct proc_text name;

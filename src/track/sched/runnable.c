@@ -1,6 +1,7 @@
 #include "track/sched/runnable.h"
 
 #include "base/invariant.h"
+#include "model/cpu_list.h"
 #include "track/sched/running.h"
 
 /* The scheduler's ordinary delays, such as waking an idle CPU, are shorter than this. */
@@ -231,4 +232,6 @@ void runnable_on_affinity(struct sched *sched, const struct event *event)
         return;
     task->sched->affinity = event->affinity;
     task->sched->has_affinity = true;
+    tasks_thread(sched->tasks, task)->affinity =
+        cpu_list_of(&sched->trace->names, &event->affinity);
 }

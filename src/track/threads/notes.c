@@ -30,6 +30,7 @@ void notes_on_process(struct tasks *tasks, struct task *task, const struct event
     if (!id)
         return;
     if (event->process.arguments) {
+        process->works_on = event->process.works_on;
         process->arguments = event->process.arguments;
         titles_note(&tasks->trace->titles, id, event->time, process->arguments);
     }
@@ -39,4 +40,15 @@ void notes_on_process(struct tasks *tasks, struct task *task, const struct event
         process->memory_limit = event->process.memory_limit;
     if (event->process.cpus)
         process->cpus = event->process.cpus;
+    if (event->process.quota_cpus)
+        process->quota_cpus = event->process.quota_cpus;
+}
+
+void notes_on_ending(struct tasks *tasks, struct task *task, const struct event *event)
+{
+    const process_id id = tasks_thread(tasks, task)->process;
+    struct process_end *ending = &tasks->trace->processes.items[id].ending;
+    /* A process that is dumping its core may be killed before it has finished. */
+    if (id && !ending->signal)
+        *ending = event->ending;
 }

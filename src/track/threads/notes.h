@@ -8,5 +8,6 @@
 void notes_on_thread(struct tasks *tasks, struct task *task, const struct event *event);
 /* Takes an EVENT_PROCESS. */
 void notes_on_process(struct tasks *tasks, struct task *task, const struct event *event);
+void notes_on_ending(struct tasks *tasks, struct task *task, const struct event *event);
 
 #endif

@@ -5,6 +5,11 @@
 #include "track/waits/futexes.h"
 #include "track/waits/waiter.h"
 
+/* A child's exit is seen before it gives back its memory, and its parent hears of it only after
+ * that. A poll has many other ways to end, so it is allowed less. */
+#define EXIT_TO_SIGNAL_MAX (200 * MILLISECOND)
+#define EXIT_TO_POLL_MAX (20 * MILLISECOND)
+
 /* Those who sleep on one address, longest first. */
 struct queue {
     struct task *first;
@@ -103,6 +108,27 @@ static void claim_last(struct queue *queue, struct task *task)
     task->waiter->woken_by = queue->last;
 }
 
+/* A launcher may wait for its children in any call that SIGCHLD interrupts, as dash and timeout do
+ * in sigsuspend and make in pselect, or for the end of their output, as ninja and cargo do. The
+ * child is taken to have ended such a wait if it exited just before. */
+static struct queue *claim_exit_of_child(const struct releases *releases, struct task *task,
+                                         nanos now)
+{
+    const struct trace *trace = releases->waits->objects->trace;
+    const enum call_family family = task->call.family;
+    const bool may_await_child =
+        family == CALL_SIGNAL || family == CALL_POLL || family == CALL_EPOLL || family == CALL_READ;
+    if (!task->call.name || !may_await_child || task->open.flags & SLICE_UNINTERRUPTIBLE)
+        return NULL;
+    struct queue *children = queue_at(
+        releases, map_get(&releases->by_address, 0, CHANNEL_CHILDREN(trace_pid(trace, task->id))));
+    const nanos patience = family == CALL_SIGNAL ? EXIT_TO_SIGNAL_MAX : EXIT_TO_POLL_MAX;
+    if (!children || children->last.time < MAX(task->open.start, now - patience))
+        return NULL;
+    task->waiter->woken_by = children->last;
+    return children;
+}
+
 /* Returns when the wait ended. */
 static nanos end_by_release(struct objects *objects, struct queue *queue, struct task *task)
 {
@@ -121,6 +147,8 @@ void releases_end_wait(struct releases *releases, struct task *task, nanos now)
     nanos end = now;
     if (queue && !task->waiter->woken_by.time)
         claim_last(queue, task);
+    if (!(queue && task->waiter->woken_by.time) && !sees_wakeups(releases))
+        queue = claim_exit_of_child(releases, task, now);
     if (queue && task->waiter->woken_by.time)
         end = end_by_release(objects, queue, task);
     else if (objects_at(objects, task->open.object)->kind == OBJECT_SLEEP)

@@ -182,7 +182,10 @@ static bool timed_out(const struct open_call *call, int64_t result)
 static bool is_exiting_child(const struct tasks *tasks, thread_id waker, const struct task *task)
 {
     const struct trace *trace = tasks->trace;
-    if (!waker || !tasks->all.items[waker]->exiting || task->call.family == CALL_FUTEX)
+    /* Where wakers are not seen, one that is a child was inferred from its exit. */
+    const bool may_be_exiting = !trace_saw(trace, CAPABILITY_WAKERS) && trace_is_recording(trace);
+    if (!waker || !(may_be_exiting || tasks->all.items[waker]->exiting) ||
+        task->call.family == CALL_FUTEX)
         return false;
     const process_id own = tasks_thread(tasks, task)->process;
     const process_id process = trace_thread(trace, waker)->process;

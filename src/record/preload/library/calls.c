@@ -163,11 +163,22 @@ PLAIN(int, thrd_sleep, clock_nanosleep, (const struct timespec *time, struct tim
 PLAIN(int, usleep, clock_nanosleep, (useconds_t time), (time))
 PLAIN(unsigned, sleep, clock_nanosleep, (unsigned time), (time))
 
-PLAIN(pid_t, wait, wait4, (int *status), (status))
-PLAIN(pid_t, waitpid, wait4, (pid_t pid, int *status, int how), (pid, status, how))
-PLAIN(pid_t, wait3, wait4, (int *status, int how, struct rusage *usage), (status, how, usage))
-PLAIN(pid_t, wait4, wait4, (pid_t pid, int *status, int how, struct rusage *usage),
-      (pid, status, how, usage))
+/* Only a parent learns how its child ended, so that is noted whatever else is. */
+#define REAP(name, parameters, arguments)                                                          \
+    EXPORT pid_t name parameters                                                                   \
+    {                                                                                              \
+        const bool noted = wraps_calls() && begin_call(WRAPPED_wait4, 0, 0, 0, CALLER);            \
+        const pid_t result = REAL(name) arguments;                                                 \
+        if (noted)                                                                                 \
+            log_done(WRAPPED_wait4, result == -1 ? -errno : result);                               \
+        if (result > 0 && status && *status && log_is_on())                                        \
+            log_note(&(struct note){.type = NOTE_REAPED, .reaped = {result, *status}}, NULL, NULL);\
+        return result;                                                                             \
+    }
+REAP(wait, (int *status), (status))
+REAP(waitpid, (pid_t pid, int *status, int how), (pid, status, how))
+REAP(wait3, (int *status, int how, struct rusage *usage), (status, how, usage))
+REAP(wait4, (pid_t pid, int *status, int how, struct rusage *usage), (pid, status, how, usage))
 PLAIN(int, waitid, waitid, (idtype_t type, id_t id, siginfo_t *info, int how),
       (type, id, info, how))
 

@@ -27,6 +27,8 @@
 #define CHUNK_COUNT 8192
 #define CHUNK_BYTES 8192
 #define NOTE_TEXT_BYTES 1000
+/* A compiler's source comes after all its flags. */
+#define NOTE_ARGUMENTS_BYTES 7000
 
 /* The calls that wrappers report, by the kernel's names. */
 // clang-format off
@@ -60,6 +62,9 @@ enum __attribute__((packed)) note_type {
     NOTE_DESCRIPTOR, /* `call.descriptor`; what it leads to, as /proc spells it */
     NOTE_MARK,       /* `mark`; its name */
     NOTE_SPIN,       /* `spin` */
+    NOTE_AFFINITY,   /* `affinity` */
+    NOTE_EXIT,       /* the process is about to exit */
+    NOTE_REAPED,     /* `reaped` */
 };
 
 /* In place of a pattern's id: the stack is that of the NOTE_STACK just before. */
@@ -113,6 +118,11 @@ struct note {
             uint64_t address;
             bool ends;
         } spin;
+        uint64_t affinity[4]; /* a bit for each of the first CPUs */
+        struct {
+            int32_t pid;
+            int32_t status; /* as wait gives it */
+        } reaped;
     };
 };
 

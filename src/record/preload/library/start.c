@@ -135,15 +135,22 @@ static void bound_first_stack(void)
 static void note_program(void)
 {
     cpu_set_t allowed[8];
-    char text[NOTE_TEXT_BYTES + 1];
+    char text[NOTE_ARGUMENTS_BYTES];
+    struct note mask = {.type = NOTE_AFFINITY};
     struct note note = {.type = NOTE_PROCESS,
                         .process = {(int32_t)LIBC(syscall)(SYS_getppid), .by_exec = true}};
     const long mask_bytes = LIBC(syscall)(SYS_sched_getaffinity, 0L, sizeof allowed, allowed);
     for (long cpu = 0; cpu < mask_bytes * 8; cpu++)
         note.process.cpus += CPU_ISSET_S(cpu, sizeof allowed, allowed);
-    const long length = file_read_start("/proc/self/cmdline", text, NOTE_TEXT_BYTES);
+    const long length = file_read_start("/proc/self/cmdline", text, sizeof text);
     note.text_bytes = length > 0 ? (uint16_t)length : 0;
     log_note(&note, NULL, text);
+    if (mask_bytes > 0) {
+        string_copy((char *)mask.affinity, (const char *)allowed,
+                    (size_t)mask_bytes < sizeof mask.affinity ? (size_t)mask_bytes
+                                                              : sizeof mask.affinity);
+        log_note(&mask, NULL, NULL);
+    }
     if (LIBC(syscall)(SYS_prctl, (long)PR_GET_NAME, text) == 0)
         threads_note_name(log_own_tid(), text);
 }
@@ -227,6 +234,13 @@ __attribute__((constructor)) static void start(void)
     const int saved = errno;
     join_recording();
     errno = saved;
+}
+
+/* Where no kernel events tell of exits, this is all that says which child ended a parent's wait. */
+__attribute__((destructor)) static void note_exit(void)
+{
+    if (log_is_on() && log_state.control->wraps_calls)
+        log_note(&(struct note){.type = NOTE_EXIT}, NULL, NULL);
 }
 
 /* A program built with ASan refuses to start after another library, unless it is told this. The
