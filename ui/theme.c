@@ -58,6 +58,7 @@ static const struct look {
     [ROLE_KERNEL_LOCK] = {"╍", "K", "kernel lock", OF_LOCK, A_BOLD},
     [ROLE_WAIT] = {"─", "-", "waiting", OF_WAIT, A_NORMAL},
     [ROLE_PEER] = {"»", ">", "peer", OF_WAIT, A_NORMAL},
+    [ROLE_DNS] = {"«", "N", "DNS", OF_WAIT, A_NORMAL},
     [ROLE_DISK] = {"≡", "D", "disk", OF_WAIT, A_NORMAL},
     [ROLE_MEMORY] = {"≈", "M", "memory", OF_WAIT, A_NORMAL},
     [ROLE_KERNEL_WAIT] = {"┅", "k", "in the kernel", OF_WAIT, A_NORMAL},

@@ -28,6 +28,7 @@ enum role {
     ROLE_KERNEL_LOCK,
     ROLE_WAIT,
     ROLE_PEER,
+    ROLE_DNS,
     ROLE_DISK,
     ROLE_MEMORY,
     ROLE_KERNEL_WAIT,

@@ -93,3 +93,20 @@ name_id fields_name(const struct fields *fields, size_t field)
     const char *start = fields_bytes(fields, field, &length);
     return names_add(fields->names, start, length);
 }
+
+size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, size_t room)
+{
+    size_t length = 0;
+    const char *at = fields_bytes(fields, field, &length);
+    if (fields->bytes) {
+        memcpy(bytes, at, MIN(length, room));
+        return length <= room ? length : 0;
+    }
+    /* trace-cmd report -R prints one as "ARRAY[7f, 00, ...]". */
+    size_t count = 0;
+    if (!scan_word(&at, "ARRAY["))
+        return 0;
+    for (uint64_t byte = 0; count < room && scan_hex(&at, &byte); scan_word(&at, ", "))
+        bytes[count++] = (uint8_t)byte;
+    return *at == ']' ? count : 0;
+}

@@ -94,5 +94,7 @@ int64_t fields_symbolic(const struct fields *fields, size_t field,
 const char *fields_bytes(const struct fields *fields, size_t field, size_t *length);
 /* The same, interned. */
 name_id fields_name(const struct fields *fields, size_t field);
+/* Copies an array of bytes, and returns its length; 0 if it is absent, or longer than `room`. */
+size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, size_t room);
 
 #endif

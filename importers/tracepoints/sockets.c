@@ -21,31 +21,21 @@ enum socket_field {
     FIELD_OLD_STATE,
 };
 
-/* trace-cmd report -R prints an array as "ARRAY[7f, 00, ...]". */
-static bool scan_array(const char *at, uint8_t *bytes, size_t size)
-{
-    size_t count = 0;
-    if (!scan_word(&at, "ARRAY["))
-        return false;
-    for (uint64_t byte = 0; count < size && scan_hex(&at, &byte); scan_word(&at, ", "))
-        bytes[count++] = (uint8_t)byte;
-    return count == size;
-}
-
-/* It prints nothing for one that begins with a zero, as most addresses in the IPv6 form do. */
+/* trace-cmd report -R prints nothing for an array that begins with a zero, as most addresses in the
+ * IPv6 form do. */
 static bool scan_host(const struct fields *fields, size_t field, struct in6_addr *host)
 {
     size_t length = 0;
     const char *at = fields_bytes(fields, field, &length);
     if (length)
-        return scan_array(at, host->s6_addr, sizeof *host) ||
+        return fields_array(fields, field, host->s6_addr, sizeof *host) == sizeof *host ||
                inet_pton(AF_INET6, label("%.*s", (int)MIN(length, INET6_ADDRSTRLEN), at).text,
                          host) == 1;
-    at = fields_bytes(fields, field == FIELD_LOCAL_HOST ? FIELD_LOCAL_IPV4 : FIELD_REMOTE_IPV4,
-                      &length);
+    const size_t ipv4 = field == FIELD_LOCAL_HOST ? FIELD_LOCAL_IPV4 : FIELD_REMOTE_IPV4;
     host->s6_addr32[2] = htonl(UINT16_MAX);
     return fields_number(fields, FIELD_FAMILY) != AF_INET6 &&
-           scan_array(at, (uint8_t *)&host->s6_addr32[3], sizeof(struct in_addr));
+           fields_array(fields, ipv4, (uint8_t *)&host->s6_addr32[3], sizeof(struct in_addr)) ==
+               sizeof(struct in_addr);
 }
 
 /* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. */

@@ -68,6 +68,8 @@ static const uint8_t OBJECT_KIND_VALUES[] = {
 static const uint8_t SOCKET_ROLES[] = {SOCKET_UNKNOWN, SOCKET_LISTENING, SOCKET_SERVED,
                                        SOCKET_CALLING};
 
+static const uint8_t TRANSPORTS[] = {TRANSPORT_STREAM, TRANSPORT_UDP, TRANSPORT_MPTCP};
+
 static const uint8_t MANAGED_STEPS[] = {MANAGED_WAIT,    MANAGED_WAIT_END,  MANAGED_FOUND,
                                         MANAGED_RUNNING, MANAGED_COLLECTED, MANAGED_NAME};
 
@@ -207,12 +209,19 @@ static const struct event_field DESCRIPTOR[] = {
 };
 
 static const struct event_field SOCKET[] = {
-    FIELD(socket.key, UNSIGNED),           FIELD(socket.local_host, NAME),
-    FIELD(socket.remote_host, NAME),       FIELD(socket.local_port, UNSIGNED),
-    FIELD(socket.remote_port, UNSIGNED),   FIELD(socket.descriptor, SIGNED),
-    ENUM_FIELD(socket.role, SOCKET_ROLES), FIELD(socket.is_unix, BOOL),
-    FIELD(socket.establishes, BOOL),       FIELD(socket.length, UNSIGNED),
-    FIELD(socket.host_digest, UNSIGNED),   FIELD(socket.handle, UNSIGNED),
+    FIELD(socket.key, UNSIGNED),
+    FIELD(socket.local_host, NAME),
+    FIELD(socket.remote_host, NAME),
+    FIELD(socket.local_port, UNSIGNED),
+    FIELD(socket.remote_port, UNSIGNED),
+    FIELD(socket.descriptor, SIGNED),
+    ENUM_FIELD(socket.role, SOCKET_ROLES),
+    FIELD(socket.is_unix, BOOL),
+    FIELD(socket.establishes, BOOL),
+    FIELD(socket.length, UNSIGNED),
+    FIELD(socket.host_digest, UNSIGNED),
+    FIELD(socket.handle, UNSIGNED),
+    ENUM_FIELD(socket.transport, TRANSPORTS),
 };
 
 static const struct event_field SYNC[] = {

@@ -238,6 +238,12 @@ enum __attribute__((packed)) socket_role {
     SOCKET_CALLING, /* the program connected it */
 };
 
+enum __attribute__((packed)) transport {
+    TRANSPORT_STREAM, /* TCP, or a Unix socket */
+    TRANSPORT_UDP,
+    TRANSPORT_MPTCP,
+};
+
 /* Stands for the descriptor of the system call that the thread is in. */
 #define DESCRIPTOR_OF_CALL (-1)
 
@@ -250,6 +256,7 @@ struct socket_facts {
     uint16_t local_port, remote_port;
     int32_t descriptor;    /* EVENT_SOCKET */
     enum socket_role role; /* EVENT_SOCKET */
+    enum transport transport;
     bool is_unix;
     bool establishes; /* an EVENT_ARRIVAL that completes a connection, and has ports but no key */
     /* Of an EVENT_ARRIVAL on TCP, and 0 if unknown. Most arrivals are other programs', so their
@@ -406,6 +413,13 @@ struct event {
         } span;
     };
 };
+
+/* It says where the datagrams of the thread's system call go. */
+static inline bool event_is_route(const struct event *event)
+{
+    return event->kind == EVENT_SOCKET && event->socket.transport == TRANSPORT_UDP &&
+           event->socket.descriptor == DESCRIPTOR_OF_CALL;
+}
 
 struct events {
     struct event *items;

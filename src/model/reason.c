@@ -10,6 +10,9 @@ const struct reason_kind_info REASON_KINDS[] = {
     [REASON_CLIENT] = {"client", WHAT_PEER, FINDING_IO, true, true, "for its client", " on ", ""},
     [REASON_PEER] = {"peer", WHAT_PEER, FINDING_IO, false, false, "for an answer", " from ",
                      "Look at that peer next: record it too, and the calls are followed into it."},
+    [REASON_DNS] = {"dns", WHAT_PEER, FINDING_IO, false, true, "for a DNS look-up", " by ",
+                    "Look names up less often (cache addresses, keep connections open), and check "
+                    "that name server and the search list in resolv.conf."},
     [REASON_HOUSEKEEPING] = {"housekeeping", WHAT_SLEEP, FINDING_SLEEP, true, false, "for work",
                              " in ", ""},
     [REASON_UNSEEN] = {"unseen", WHAT_UNKNOWN, FINDING_UNEXPLAINED, true, true,
@@ -89,6 +92,16 @@ const struct reason_kind_info REASON_KINDS[] = {
     [REASON_STOPPED] = {"stopped", WHAT_SLEEP, FINDING_SUSPEND, false, true,
                         "while its process is stopped by a signal or a debugger", " ", ""},
 };
+
+enum reason_kind reason_of_answer_from(const char *address)
+{
+    /* Plain DNS, over TLS and by multicast. systemd-resolved also has a Unix socket. */
+    const char *colon = strrchr(address, ':');
+    const unsigned long port = colon ? strtoul(colon + 1, NULL, 10) : 0;
+    const bool resolves =
+        port == 53 || port == 853 || port == 5353 || strstr(address, "/io.systemd.Resolve");
+    return resolves ? REASON_DNS : REASON_PEER;
+}
 
 reason_id reasons_add(struct reasons *reasons, struct reason reason)
 {

@@ -31,6 +31,7 @@ enum __attribute__((packed)) reason_kind {
     REASON_NONE,
     REASON_CLIENT,       /* for a connection, or for data on a served socket; names the service */
     REASON_PEER,         /* for the answer to a call; names the peer */
+    REASON_DNS,          /* likewise, where the peer is a name server */
     REASON_HOUSEKEEPING, /* a runtime's own thread or loop has nothing to do */
     REASON_UNSEEN,       /* a runtime schedules tasks of its own, whose waits are not seen */
     REASON_COLLECTOR,
@@ -95,6 +96,13 @@ struct reasons {
 extern const char *const WHAT_NAMES[WHAT_COUNT];
 extern const struct reason_kind_info REASON_KINDS[REASON_KIND_COUNT];
 
+static inline bool reason_is_answer(enum reason_kind kind)
+{
+    return kind == REASON_PEER || kind == REASON_DNS;
+}
+
+/* REASON_DNS if the address is that of a name server, and otherwise REASON_PEER. */
+enum reason_kind reason_of_answer_from(const char *address);
 /* 0 for REASON_NONE. */
 reason_id reasons_add(struct reasons *reasons, struct reason reason);
 struct reason reasons_get(const struct reasons *reasons, reason_id id);

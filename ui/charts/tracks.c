@@ -55,7 +55,7 @@ static enum role role_of_reason(enum reason_kind kind)
         [WHAT_MEMORY] = ROLE_MEMORY,     [WHAT_KERNEL_LOCK] = ROLE_KERNEL_LOCK,
         [WHAT_QUOTA] = ROLE_QUOTA,       [WHAT_COLLECTOR] = ROLE_COLLECTOR,
         [WHAT_KERNEL] = ROLE_KERNEL_WAIT};
-    const enum role role = ROLES[REASON_KINDS[kind].what];
+    const enum role role = kind == REASON_DNS ? ROLE_DNS : ROLES[REASON_KINDS[kind].what];
     return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }
 

@@ -84,8 +84,8 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
                        stack_id stack, nanos time)
 {
     const struct stack_info *info = sites_stack_info(gatherer->analysis, stack);
-    /* A thread that runs in a runtime's idle loop is running all the same. */
-    if (info->reason && !REASON_KINDS[info->reason].for_work) {
+    /* A thread that runs in a runtime's idle loop, or in its resolver, is running all the same. */
+    if (info->reason && !REASON_KINDS[info->reason].for_work && info->reason != REASON_DNS) {
         cause.reason = info->reason;
         cause.what = REASON_KINDS[info->reason].what;
         cause.subject = info->subject;

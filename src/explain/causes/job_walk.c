@@ -114,7 +114,7 @@ static bool stops_at(void *receiver, const struct slice *wait, bool has_waker,
     if (job_work_at(job, wait->thread, time - 1) || !step_is_idle(&walker->context, wait))
         return false;
     /* A thread that wakes the loop may be handing this job back. A peer only answers a call. */
-    if (has_waker && sites_reason(walker->context.analysis, wait).kind != REASON_PEER)
+    if (has_waker && !reason_is_answer(sites_reason(walker->context.analysis, wait).kind))
         return false;
     walker->idle = *wait;
     return true;

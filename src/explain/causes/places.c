@@ -337,10 +337,10 @@ void places_of_waits(const struct analysis *analysis, struct causes *causes)
     scale_stacks(analysis, causes, true);
     VEC_EACH (cause, causes) {
         name_kernel_function(analysis->trace, cause);
-        if (cause->culprit.object || cause->reason == REASON_PEER)
+        if (cause->culprit.object || reason_is_answer(cause->reason))
             cause->culprit.stack = sites_place(analysis, cause->culprit.stack);
         /* Where an event loop waits for everything says nothing about one call. */
-        if (cause->reason == REASON_PEER && cause->culprit.stack &&
+        if (reason_is_answer(cause->reason) && cause->culprit.stack &&
             sites_is_wrapper(analysis, cause->culprit.stack))
             cause->culprit.stack = 0;
         cause->waiter.stack = sites_place(analysis, cause->waiter.stack);

@@ -83,7 +83,14 @@ static void set_reason(struct cause *cause, struct wait_reason reason)
 static void set_peer(struct cause *cause, const struct trace *trace, const struct segment *segment)
 {
     const char *peer = names_text(&trace->names, trace_endpoint(trace, segment->peer)->name);
-    set_reason(cause, (struct wait_reason){REASON_PEER, segment->inferred, .subject = peer});
+    set_reason(cause, (struct wait_reason){reason_of_answer_from(peer), segment->inferred,
+                                           .subject = peer});
+}
+
+static void note_missing_answer(struct cause *cause, const struct slice *wait)
+{
+    if (cause->reason == REASON_DNS && wait->flags & SLICE_TIMED_OUT)
+        cause->detail = "it gave no answer within the time limit";
 }
 
 static void set_limit(struct cause *cause, const struct segment *limit)
@@ -126,7 +133,7 @@ bool step_is_idle(const struct step_context *context, const struct slice *wait)
     if (!is_recorded_job(job) || !sites_is_for_work(analysis, wait->thread, wait))
         return false;
     const enum reason_kind reason = sites_reason(analysis, wait).kind;
-    if (reason != REASON_PEER)
+    if (!reason_is_answer(reason))
         return REASON_KINDS[reason].for_work ||
                trace_object(analysis->trace, wait->object)->kind == OBJECT_POLL;
     /* The answer that ends a loop's wait is this job's only if the loop has no other. */
@@ -155,6 +162,7 @@ struct cause step_cause_of_call(const struct step_context *context, const struct
     struct cause cause = bare_cause(context, step);
     cause.through = context->peer ? THROUGH_QUEUE : THROUGH_NOTHING;
     set_peer(&cause, context->analysis->trace, call);
+    note_missing_answer(&cause, step);
     return cause;
 }
 
@@ -213,7 +221,8 @@ static void set_unfollowed_lock(const struct trace *trace, const struct slice *w
     cause->waiter = cause->culprit;
     /* One of the kernel's own threads, such as khugepaged, may hold one of the kernel's locks. */
     const bool was_released =
-        is_outside || (wait->waker && trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK);
+        is_outside ||
+        (wait->waker && trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK);
     cause->holder = (struct party){.thread = was_released ? wait->waker : wait->holder};
     if (is_outside && cause->what == WHAT_UNKNOWN)
         cause->what = WHAT_PEER;
@@ -242,6 +251,7 @@ static void describe_wait(const struct step_context *context, const struct slice
         set_reason(cause, reason);
     else
         cause->what = what_ended(trace_object(analysis->trace, wait->object), wait);
+    note_missing_answer(cause, wait);
     const bool never_ends = wait->ended_by == WAKE_UNFINISHED || wait->ended_by == WAKE_UNRESOLVED;
     if (never_ends && cause->what == WHAT_UNKNOWN)
         cause->flags |= CAUSE_UNFINISHED;

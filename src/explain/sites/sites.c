@@ -153,7 +153,7 @@ bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const 
     if (REASON_KINDS[reason].for_work)
         return !sites_is_sending(analysis, wait);
     /* An event loop waits for its calls' answers where it waits for its clients. */
-    return site_is_for_work(role) && (!reason || reason == REASON_PEER);
+    return site_is_for_work(role) && (!reason || reason_is_answer(reason));
 }
 
 bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,

@@ -11,6 +11,8 @@ static const struct frame_rule RULES[] = {
     {"*pthread_*join*", .futex_kind = OBJECT_JOIN},
     {"*pthread_spin_lock*", .reason = REASON_SPIN},
     {"*sched_yield*", .reason = REASON_SPIN},
+    {"*res_context_send", .reason = REASON_DNS},
+    {"__res_msend*", .reason = REASON_DNS},
     {0},
 };
 

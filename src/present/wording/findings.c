@@ -54,6 +54,8 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
     buffer_printf(out, "%s ", jobs->subject);
     if (top->reason == REASON_PEER && top->subject)
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
+    else if (top->reason == REASON_DNS)
+        buffer_printf(out, "wait%s for DNS", jobs->ending);
     else if (top->reason == REASON_CLIENT)
         buffer_printf(out, "wait%s for a slow client", jobs->ending);
     else if (REASON_KINDS[top->reason].label == FINDING_SUSPEND)

@@ -57,11 +57,12 @@ static struct socket_facts facts_of_call(struct names *names, uint64_t inode,
                                          const struct socket_row *row)
 {
     if (row && row->protocol != PROTOCOL_UNIX)
-        return (struct socket_facts){.remote_host = kernel_host_name(names, &row->remote),
-                                     .local_port =
-                                         row->protocol == PROTOCOL_TCP ? row->local_port : 0,
-                                     .remote_port = row->remote_port,
-                                     .role = row->remote_port ? SOCKET_CALLING : SOCKET_UNKNOWN};
+        return (struct socket_facts){
+            .remote_host = kernel_host_name(names, &row->remote),
+            .local_port = row->protocol == PROTOCOL_TCP ? row->local_port : 0,
+            .remote_port = row->remote_port,
+            .transport = row->protocol == PROTOCOL_UDP ? TRANSPORT_UDP : TRANSPORT_STREAM,
+            .role = row->remote_port ? SOCKET_CALLING : SOCKET_UNKNOWN};
     const name_id path = names_intern(names, unix_socket_peer(inode).text);
     return (struct socket_facts){
         .remote_host = path, .is_unix = true, .role = path ? SOCKET_CALLING : SOCKET_UNKNOWN};
@@ -226,7 +227,7 @@ void open_sockets_look_up(struct open_sockets *sockets, struct events *events)
         const struct event *event = &events->items[i];
         const enum call_action action =
             event->kind == EVENT_CALL ? event->call.action : ACTION_NONE;
-        /* A TCP socket's own event says it all. */
+        /* The event of a TCP socket, or of a UDP socket's route, says it all. */
         const bool described = i + 1 < count && event[1].kind == EVENT_SOCKET;
         if (action_opens_socket(action) && !described)
             look_up_once(sockets, *event, events);

@@ -20,6 +20,8 @@ static bool is_own(const struct arrival_filter *filter, const struct socket_fact
 static void learn(struct arrival_filter *filter, const struct event *event)
 {
     const struct socket_facts *facts = &event->socket;
+    if (facts->transport == TRANSPORT_UDP)
+        return;
     /* A read from a Unix socket says nothing, since pairs of sockets are read too. */
     if (is_own(filter, facts) || (facts->is_unix && event->kind != EVENT_SOCKET))
         return;

@@ -83,6 +83,12 @@ struct call_chain *chains_for_next_call(struct socket_thread *thread)
     return chain;
 }
 
+void chains_withdraw_call(struct socket_thread *thread, const struct call_chain *chain)
+{
+    VEC_EACH (answer, &thread->answers)
+        answer->is_continued &= answer->chain != chain;
+}
+
 struct call_chain *chains_for_call_after_connect(struct socket_thread *thread)
 {
     return take_answer(thread, VEC_LAST(&thread->answers));

@@ -8,6 +8,8 @@
 struct call_chain *chains_for_next_call(struct socket_thread *thread);
 /* The same, for the first call on a connection whose connect has just been noted as answered. */
 struct call_chain *chains_for_call_after_connect(struct socket_thread *thread);
+/* What chains_for_next_call was last asked for has turned out to be no call. */
+void chains_withdraw_call(struct socket_thread *thread, const struct call_chain *chain);
 /* Takes NULL too. */
 void chains_release(struct call_chain *chain);
 void chains_add(struct sockets *sockets, struct call_chain *chain, const struct segment *segment);

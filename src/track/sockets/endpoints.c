@@ -171,9 +171,10 @@ reason_id endpoints_reason(struct sockets *sockets, const struct connection *con
     /* Data that comes to a connection on which nothing was seen to be asked is no answer. */
     if (connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_NONE)
         return 0;
-    const struct reason reason = {
-        .kind = connection->role == SOCKET_CALLING ? REASON_PEER : REASON_CLIENT,
-        .subject = trace_endpoint(sockets->trace, connection->endpoint)->name};
+    struct reason reason = {REASON_CLIENT,
+                            .subject = trace_endpoint(sockets->trace, connection->endpoint)->name};
+    if (connection->role == SOCKET_CALLING)
+        reason.kind = reason_of_answer_from(names_text(&sockets->trace->names, reason.subject));
     return reasons_add(&sockets->trace->reasons, reason);
 }
 

@@ -128,6 +128,24 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
     end_call(sockets, task, connection, (struct arrival){.time = sockets->now});
 }
 
+void peer_calls_withdraw_connect(struct sockets *sockets, const struct task *task,
+                                 struct connection *connection)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    limits_on_call_end(sockets, connection);
+    connection->outgoing.state = CALL_STATE_NONE;
+    /* What the thread does next, it still does on the answer that the connect was made on. */
+    chains_withdraw_call(thread, connection->outgoing.chain);
+}
+
+void peer_calls_on_time_out(struct sockets *sockets, const struct task *task,
+                            struct connection *connection)
+{
+    if (connection->outgoing.last_send >= sockets->trusted_from)
+        end_call(sockets, task, connection,
+                 (struct arrival){.time = sockets_thread(sockets, task->id)->woken});
+}
+
 /* A connect that did not block is known to be over when the first send comes. */
 static void send_after_connecting(struct sockets *sockets, const struct task *task,
                                   struct connection *connection)
@@ -144,7 +162,9 @@ static bool got_no_answer(struct sockets *sockets, const struct connection *conn
 {
     const struct outgoing *outgoing = &connection->outgoing;
     const bool is_upload = outgoing->bytes >= PACKET_BYTES || connection->found_full;
-    if (is_upload || sockets->now - outgoing->last_send < PAUSE_MIN)
+    /* A datagram that is sent again asks the same once more. */
+    if (is_upload || connection->transport == TRANSPORT_UDP ||
+        sockets->now - outgoing->last_send < PAUSE_MIN)
         return false;
     if (connection->awaits_at_once)
         return !outgoing->awaited;

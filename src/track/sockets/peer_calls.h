@@ -9,6 +9,12 @@ void peer_calls_on_connect(struct sockets *sockets, const struct task *task,
                            struct connection *connection);
 void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
                              struct connection *connection, int64_t result);
+/* The connect that the task is in turns out to wait for nothing, and so to be no call. */
+void peer_calls_withdraw_connect(struct sockets *sockets, const struct task *task,
+                                 struct connection *connection);
+/* The task has waited for the answer as long as it meant to. */
+void peer_calls_on_time_out(struct sockets *sockets, const struct task *task,
+                            struct connection *connection);
 void peer_calls_on_send(struct sockets *sockets, const struct task *task,
                         struct connection *connection);
 void peer_calls_on_sent(struct sockets *sockets, const struct task *task,

@@ -3,9 +3,6 @@
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
 
-/* Linux takes the local port of a connection that it makes from here up, unless told otherwise. */
-#define FIRST_EPHEMERAL_PORT 32768
-
 /* One that was found open when the recording began, perhaps in several processes. */
 static struct connection *older_connection(struct sockets *sockets, const struct task *task,
                                            const struct socket_facts *facts)
@@ -20,6 +17,7 @@ static struct connection *older_connection(struct sockets *sockets, const struct
     connection->last_thread = 0;
     connection->known_since = sockets->now;
     connection->is_unix = facts->is_unix;
+    connection->transport = facts->transport;
     connection->local_port = facts->local_port;
     connection->remote_port = facts->remote_port;
     map_put(&sockets->identities, IDENTITY_INODE, facts->key, connection->id);
@@ -120,7 +118,8 @@ static void learn_addresses(struct sockets *sockets, const struct task *task,
 /* What a descriptor was known to lead to may have been closed unseen. */
 static bool may_be(const struct connection *connection, const struct socket_facts *facts)
 {
-    if (!connection || connection->key || connection->role == SOCKET_LISTENING)
+    if (!connection || connection->key || connection->role == SOCKET_LISTENING ||
+        connection->transport == TRANSPORT_UDP)
         return false;
     return !connection->inode || (connection->local_port == facts->local_port &&
                                   connection->remote_port == facts->remote_port);

@@ -7,6 +7,7 @@
 #include "track/sockets/arrivals.h"
 #include "track/sockets/chains.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
@@ -37,6 +38,8 @@ static void on_send(struct sockets *sockets, struct task *task, struct connectio
 {
     if (!connection || connection->role == SOCKET_LISTENING)
         return;
+    if (connection->datagrams.is_unconnected && !sockets_thread(sockets, task->id)->is_routed)
+        return;
     const bool connects =
         connection->role == SOCKET_CALLING && connection->outgoing.state == CALL_STATE_CONNECTING;
     wait_reasons_settle(sockets, task, connects || connection->found_full ? connection : NULL);
@@ -57,7 +60,9 @@ static void on_send_return(struct sockets *sockets, const struct task *task, int
         connection->bytes_sent += bytes;
         connection->found_full = result == -EAGAIN || connection->bytes_sent >= SEND_BUFFER_BYTES;
     }
-    if (connection && connection->role == SOCKET_CALLING)
+    if (connection && connection->transport == TRANSPORT_UDP)
+        datagrams_on_sent(sockets, task, connection, result);
+    else if (connection && connection->role == SOCKET_CALLING)
         peer_calls_on_sent(sockets, task, connection, bytes);
     requests_on_sent(sockets, task, bytes);
 }
@@ -73,6 +78,9 @@ static void on_read(struct sockets *sockets, const struct task *task, struct con
 static void on_data(struct sockets *sockets, struct task *task, struct connection *connection)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
+    thread->awaits_datagram = 0;
+    if (connection && datagrams_take_unasked(sockets, task, connection))
+        connection = NULL;
     wait_reasons_settle(sockets, task, connection);
     thread->expects = 0;
     thread->turned_away = sockets->now;
@@ -102,7 +110,9 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
         return;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     connection->found_empty = true;
-    if (result != -EAGAIN)
+    if (result == -EAGAIN)
+        datagrams_on_time_out(sockets, task);
+    else
         wait_reasons_settle(sockets, task, connection);
     if (connection->role == SOCKET_SERVED) {
         thread->expects = endpoints_reason(sockets, connection);
@@ -181,6 +191,7 @@ static void on_poll(struct sockets *sockets, struct task *task, struct socket_th
     wait_reasons_defer(sockets, task);
     thread->round++;
     thread->polled = sockets->now;
+    thread->last_looked = thread->woken;
     thread->woken = 0;
     thread->last_input = INPUT_NONE;
     thread->other_input = false;
@@ -191,8 +202,10 @@ static void on_poll_return(struct sockets *sockets, struct task *task, int64_t r
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     thread->woken = thread->woken ? thread->woken : sockets->now;
-    if (result == 0)
+    if (result == 0) {
+        datagrams_on_time_out(sockets, task);
         thread->last_input = INPUT_TIME_OUT;
+    }
     if (result <= 0)
         wait_reasons_defer(sockets, task);
 }
@@ -234,11 +247,13 @@ void sockets_on_call(struct sockets *sockets, struct task *task, const struct ev
         return;
     sockets->now = event->time;
     thread->call_began = sockets->now;
-    thread->received = false;
+    thread->received = thread->is_routed = false;
     thread->delivered = 0;
     thread->answering = (struct request_ref){0};
     if (call_polls(call))
         on_poll(sockets, task, thread);
+    else if (call->action != ACTION_RECEIVE)
+        thread->awaits_datagram = 0;
     if (call->action == ACTION_RECEIVE || call->action == ACTION_SPLICE)
         on_read(sockets, task, first_argument(sockets, task));
     if (call->action == ACTION_SEND)
@@ -358,6 +373,8 @@ void sockets_take(struct sockets *sockets, const struct event *event)
     struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
     if (event->kind == EVENT_ARRIVAL)
         arrivals_take(sockets, event);
+    else if (task && event_is_route(event))
+        on_send(sockets, task, datagrams_on_route(sockets, task, &event->socket));
     else if (task && event->kind == EVENT_SOCKET)
         roles_describe(sockets, task, &event->socket);
     else if (task)

@@ -19,6 +19,8 @@ struct arrival {
 /* A message that fills a packet on any network is at least this long. */
 #define PACKET_BYTES 1024
 #define PACKETS_KEPT 8
+/* Linux takes the local port of a connection that it makes from here up, unless told otherwise. */
+#define FIRST_EPHEMERAL_PORT 32768
 
 /* TCP segments in the order of their arrival. The last stands for all that there is no room for. */
 struct packets {
@@ -149,11 +151,19 @@ struct outgoing {
     bool needs_no_answer; /* to judge by earlier messages of its length */
 };
 
+/* datagrams.c says what these mean. */
+struct datagrams {
+    uint32_t owed;
+    bool is_unconnected; /* so each send says where it goes */
+    bool timed_out;      /* since the last send */
+};
+
 /* A socket. One that listens counts too, since descriptors lead to it in the same way. */
 struct connection {
     connection_id id;
     uint32_t descriptors; /* that lead to it; it is closed with the last */
     enum socket_role role;
+    enum transport transport;
     bool is_unix;
     uint64_t key;      /* as in `struct socket_facts`; 0 until an event gives it */
     uint64_t inode;    /* if it is older than the trace */
@@ -171,6 +181,7 @@ struct connection {
     struct arrival unread;
     struct packets unread_packets;
     struct pairing pairing;
+    struct datagrams datagrams;
     bool has_sent;
     bool awaits_at_once;   /* its last call that had an answer was `awaited` */
     bool found_full;       /* its last send could not all be taken, as far as can be told */
@@ -220,6 +231,7 @@ struct lags {
 struct socket_thread {
     nanos call_began;
     bool received;                /* the data that this call reads has been dealt with */
+    bool is_routed;               /* this call has looked up a route */
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
     struct sending_socket sends_on;
@@ -227,6 +239,7 @@ struct socket_thread {
     connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;
     nanos polled;              /* when it last began a poll */
+    nanos last_looked;         /* when the poll before that one ended */
     nanos slept;               /* when it last began to wait */
     nanos turned_away;         /* when it last read any data, or slept in a poll or a read */
     nanos request_read;        /* when it last read any of a request */
@@ -249,7 +262,8 @@ struct socket_thread {
     nanos polls_since;   /* when it began to poll for the answer to an open call; or 0 */
     nanos woken_by_data; /* the end of its last wait, unless a timer may have ended that; or 0 */
     reason_id expects;   /* what a poll would now be waiting for */
-    connection_id last_call; /* the connection that it last sent a call on */
+    connection_id awaits_datagram; /* on that connection, if it has used no other since; or 0 */
+    connection_id last_call;       /* the connection that it last sent a call on */
 };
 
 /* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */
@@ -275,7 +289,8 @@ struct service_use {
     nanos accepted;
     /* How many more connections brought their first data with the handshake than did not. */
     int64_t deferred_lead;
-    bool reads_ahead;    /* it has been seen to go back to reading before it answered */
+    bool reads_ahead; /* it has been seen to go back to reading before it answered */
+    bool answers_datagrams;
     bool has_idle_stack; /* in `idle_stacks` */
     /* How many of its requests were answered later than they were read, and how many of those
      * directly after the answer to a call. */
