@@ -142,6 +142,14 @@ void chains_forget_answers(struct socket_thread *thread)
     thread->answers.count = 0;
 }
 
+static bool has_call(const struct request *request)
+{
+    VEC_EACH (segment, &request->segments)
+        if (segment->kind == SEGMENT_CALL)
+            return true;
+    return false;
+}
+
 void chains_give(struct call_chain *chain, nanos last_send, struct request *request)
 {
     const nanos taken = request->job.taken;
@@ -149,6 +157,11 @@ void chains_give(struct call_chain *chain, nanos last_send, struct request *requ
         /* Several requests may share a connection, and then the last send was this one's. */
         if (segment->kind == SEGMENT_CALL && segment->start < taken && segment->end >= last_send)
             segment->start = last_send;
+        const bool answers_question = segment->kind == SEGMENT_CALL && request->asked.time &&
+                                      segment->peer == request->asked.peer &&
+                                      segment->end >= request->asked.time;
+        if (answers_question && !has_call(request))
+            segment->start = request->asked.time;
         const bool is_since_read =
             (segment->kind == SEGMENT_CALL ? segment->start : segment->end) >= taken;
         if (is_since_read)
@@ -189,14 +202,6 @@ static struct read_answer *first_answer_for(struct socket_thread *thread,
         }
     }
     return best;
-}
-
-static bool has_call(const struct request *request)
-{
-    VEC_EACH (segment, &request->segments)
-        if (segment->kind == SEGMENT_CALL)
-            return true;
-    return false;
 }
 
 void chains_claim(struct sockets *sockets, struct socket_thread *thread, struct request *request)

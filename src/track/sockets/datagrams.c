@@ -7,6 +7,9 @@
  * Much that is sent gets no answer by design, such as metrics and logs. So a datagram is awaited
  * only if it goes to a name server, or to a peer that has answered before.
  *
+ * An event loop may ask for all its requests on one socket, as c-ares and nginx do, and the answers
+ * may come in any order. So each request keeps when it asked, for the answer that it later claims.
+ *
  * Invariant: `owed` counts the datagrams of the connection's latest calls that have no answer. */
 #include "track/sockets/datagrams.h"
 
@@ -14,7 +17,6 @@
 
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
-#include "track/sockets/limits.h"
 #include "track/sockets/peer_calls.h"
 
 #define FIRST_UNPRIVILEGED_PORT 1024
@@ -83,9 +85,12 @@ void datagrams_on_sent(struct sockets *sockets, const struct task *task,
     datagrams->owed += sends_several ? (uint32_t)MIN(result, UINT16_MAX) : 1;
     connection->outgoing.needs_no_answer = !answers(sockets, connection->endpoint);
     if (connection->outgoing.needs_no_answer)
-        limits_on_call_end(sockets, connection);
-    else
-        thread->awaits_datagram = connection->id;
+        return;
+    thread->awaits_datagram = connection->id;
+    struct connection *served = sockets_open_request(sockets, thread->current);
+    if (served && !thread->released && !served->request.asked.time)
+        served->request.asked =
+            (struct question){connection->outgoing.last_send, connection->endpoint};
 }
 
 bool datagrams_take_unasked(struct sockets *sockets, const struct task *task,

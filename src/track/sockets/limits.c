@@ -42,7 +42,8 @@ struct segment limits_on_call(struct sockets *sockets, const struct task *task,
 {
     struct segment limit = {.thread = task->id, .kind = SEGMENT_LIMIT, .inferred = true};
     limits_on_call_end(sockets, connection);
-    if (!connection->endpoint)
+    /* Datagrams take no connection from a pool. */
+    if (!connection->endpoint || connection->transport == TRANSPORT_UDP)
         return limit;
     const process_id process = trace_thread(sockets->trace, task->id)->process;
     connection->outgoing.counted_in = find_use(sockets, process, connection->endpoint);

@@ -132,7 +132,6 @@ void peer_calls_withdraw_connect(struct sockets *sockets, const struct task *tas
                                  struct connection *connection)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
-    limits_on_call_end(sockets, connection);
     connection->outgoing.state = CALL_STATE_NONE;
     /* What the thread does next, it still does on the answer that the connect was made on. */
     chains_withdraw_call(thread, connection->outgoing.chain);

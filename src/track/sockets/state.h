@@ -87,6 +87,12 @@ struct pairing {
     bool has_heartbeat;
 };
 
+/* The first datagram that was sent for a request and awaited. */
+struct question {
+    nanos time; /* 0 for none */
+    endpoint_id peer;
+};
+
 /* A connection has one request at a time, which lasts until the next is read. */
 struct request {
     uint64_t serial; /* 0 if none is open */
@@ -95,6 +101,7 @@ struct request {
     uint64_t round;           /* in which its first thread read it */
     struct message message;
     struct answer answer;
+    struct question asked;
     bool answered;          /* some of its answer has been sent */
     bool hung_up;           /* a read has found that the client is gone */
     bool was_read_in_turns; /* its server had run out of things to read, and then read more */
