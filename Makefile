@@ -21,7 +21,11 @@ JOBS := $(shell nproc)
 
 # Only trace.dat needs this library, which older systems lack.
 TRACECMD := $(shell $(PKG_CONFIG) --exists 'libtracecmd >= 1.2' 2>/dev/null && echo libtracecmd)
-LIBRARIES := ncursesw sqlite3 jansson libtraceevent libtracefs $(TRACECMD) libdw libarchive libzstd
+# Only the BPF source needs these two. Without them, tracefs records everything.
+CLANG ?= clang
+LIBBPF := $(shell $(CLANG) --print-targets 2>/dev/null | grep -q bpf && \
+	$(PKG_CONFIG) --exists 'libbpf >= 1.0' 2>/dev/null && echo libbpf)
+LIBRARIES := ncursesw sqlite3 jansson libtraceevent libtracefs $(TRACECMD) $(LIBBPF) libdw libarchive libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Before version 11, gcc warns of an initializer that names only some of its fields.
@@ -37,7 +41,8 @@ LTO := $(if $(and $(filter -O2 -O3,$(CFLAGS)),$(filter /%,$(shell $(CC) -print-p
 SANITIZE := -O1 -g1 -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/record/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
-LEFT_OUT := importers/$(if $(TRACECMD),dat_absent,dat).c
+LEFT_OUT := importers/$(if $(TRACECMD),dat_absent,dat).c \
+	$(if $(LIBBPF),src/record/bpf/bpf_absent.c,$(filter-out %_absent.c,$(wildcard src/record/bpf/*.c)))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(LEFT_OUT),$(SOURCES)))
 CORE_OBJECTS := $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
 PRELOAD_SOURCES := $(wildcard src/record/preload/library/*.c)
@@ -80,6 +85,20 @@ $(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm/agent/*.h
 		-fPIC -shared -fvisibility=hidden -fno-stack-protector $(NO_LIBC) -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) -lgcc
 $(AGENT_SOURCES:%=$(BUILD)/lint/%.ok): COMPILE_FLAGS += $(JDK_FLAGS)
 
+# The kernel runs these. They are the same for every kernel of one architecture.
+BPF_SOURCE := src/record/bpf/kernel/programs.c
+BPF_FLAGS = -target bpf -O2 -g -Isrc -D__TARGET_ARCH_$(MACHINE) $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
+	$(filter -Werror,$(CFLAGS)) $(shell $(PKG_CONFIG) --cflags libbpf) -ffile-prefix-map=$(CURDIR)=. \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+$(BUILD)/generated/programs.bpf: $(BPF_SOURCE) $(wildcard $(dir $(BPF_SOURCE))*.h) | libraries
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+$(BUILD)/obj/src/record/bpf/programs.o: $(BUILD)/generated/programs.bpf
+$(BUILD)/obj/src/record/bpf/programs.o $(BUILD)/lint/src/record/bpf/programs.c.ok: \
+	COMPILE_FLAGS += -DBPF_OBJECT_PATH='"$(BUILD)/generated/programs.bpf"'
+# With inlining across files, the assembler would include the object only as the program is linked.
+$(BUILD)/obj/src/record/bpf/programs.o: private LTO :=
+
 # As a service would be built: optimised, with no frame pointers.
 $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait.h
 	@mkdir -p $(@D)
@@ -104,6 +123,7 @@ $(BUILD)/obj/%.o: %.c | libraries
 libraries:
 	@scripts/packages.sh check build
 	@$(if $(TRACECMD),,echo 'libtracecmd 1.2 or later is not installed, so this build will not read trace.dat.' >&2)
+	@$(if $(LIBBPF),,echo 'clang or libbpf 1.0 or later is not installed, so this build will record with tracefs alone.' >&2)
 
 $(BUILD)/whywait.1: $(BUILD)/whywait packaging/manual.sh
 	packaging/manual.sh $< >$@.part && mv $@.part $@
@@ -170,13 +190,13 @@ test:
 
 $(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -g -o $@ $< -pthread -ldl
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -g -o $@ $< -pthread -ldl -lm
 
 $(BUILD)/bench/slow_writes.so: tests/bench/slow_writes.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,generate handoff keys save_dat slow_writes.so uncontended)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attach generate handoff keys save_dat slow_writes.so uncontended)
 bench:
 	@scripts/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(BUILD)/truth/load $(BENCH_PROGRAMS)
@@ -216,7 +236,7 @@ lint:
 
 .PHONY: lint-steps lint-scripts
 lint-steps: lint-scripts $(ALL_C:%=$(BUILD)/lint/%.ok)
-	clang-format --dry-run --Werror $(ALL_C) $(ALL_HEADERS)
+	clang-format --dry-run --Werror $(ALL_C) $(BPF_SOURCE) $(ALL_HEADERS)
 
 lint-scripts:
 	shellcheck -x $(SCRIPTS)
@@ -230,7 +250,7 @@ $(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
 	@touch $@
 
 format:
-	@clang-format -i $(ALL_C) $(ALL_HEADERS)
+	@clang-format -i $(ALL_C) $(BPF_SOURCE) $(ALL_HEADERS)
 
 clean:
 	rm -rf $(BUILD)

@@ -62,6 +62,19 @@ enum wake_source kernel_irq_source(const char *device);
 enum fork_kind kernel_fork_kind(uint64_t clone_flags);
 /* "127.0.0.1" for an IPv4 address in its mapped form, and otherwise "::1". */
 name_id kernel_host_name(struct names *names, const struct in6_addr *host);
+
+/* Only the last word of an address counts, so an IPv4 address has one digest in either form. */
+static inline uint16_t kernel_host_digest(uint32_t last_word)
+{
+    return (uint16_t)(1 + ntohl(last_word) % UINT16_MAX);
+}
+
+/* Older kernels count cookies in each network namespace apart, so the ports are mixed in. */
+static inline uint64_t kernel_tcp_key(uint64_t cookie, uint16_t local_port, uint16_t remote_port)
+{
+    return cookie ^ (uint64_t)local_port << 48 ^ (uint64_t)remote_port << 32;
+}
+
 /* From what uname says; x86-64 if that is NULL or says nothing. */
 enum call_abi kernel_abi_of_machine(const char *uname);
 

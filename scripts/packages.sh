@@ -25,7 +25,9 @@ libdw-dev         elfutils-devel      elfutils-dev           0.183
 libarchive-dev    libarchive-devel    libarchive-dev         -
 libzstd-dev       libzstd-devel       zstd-dev               1.4
 libiberty-dev     binutils-devel      binutils-dev           -
-libtracecmd-dev   libtracecmd-devel   -                      3.1.4'
+libtracecmd-dev   libtracecmd-devel   -                      3.1.4
+libbpf-dev        libbpf-devel        libbpf-dev             1.0
+clang             clang               clang                  11'
 # Only trace.dat needs this. A build goes on without it, but the tests do not.
 DAT_PACKAGE=libtracecmd-dev
 
@@ -54,6 +56,12 @@ need_library() {
 
 can_read_dat() {
     has_library 'libtracecmd >= 1.2'
+}
+
+# Only the BPF source needs these. A build goes on without them, but the tests do not.
+missing_for_bpf() {
+    has_library 'libbpf >= 1.0' || echo libbpf-dev
+    ${CLANG:-clang} --print-targets 2>/dev/null | grep -q bpf || echo clang
 }
 
 compiler() {
@@ -91,6 +99,7 @@ probe() {
         ;;
     test)
         can_read_dat || missing="$missing $DAT_PACKAGE"
+        for package in $(missing_for_bpf); do missing="$missing $package"; done
         need default-jdk-headless command -v javac
         need nodejs command -v node
         need_library libcmocka-dev cmocka
@@ -265,9 +274,16 @@ if [ -n "$lacking" ]; then
     echo "The folder that 'make bundle' builds on a newer system runs here too." >&2
     exit 1
 fi
-if ! can_read_dat && [ -z "$(not_offered $DAT_PACKAGE)" ]; then
-    case $missing in *"$DAT_PACKAGE"*) ;; *) missing="$missing $DAT_PACKAGE" ;; esac
-fi
+# add_if_offered PACKAGE...: all of them or none.
+add_if_offered() {
+    [ -z "$(not_offered "$@")" ] || return 0
+    for package; do
+        case "$missing " in *" $package "*) ;; *) missing="$missing $package" ;; esac
+    done
+}
+can_read_dat || add_if_offered $DAT_PACKAGE
+# shellcheck disable=SC2046 # one word a package
+add_if_offered $(missing_for_bpf)
 [ -n "$missing" ] || exit 0
 
 echo "Installing:$missing" >&2

@@ -315,7 +315,7 @@ static enum verdict decode_migration(struct fields *fields, struct event *event)
 }
 
 const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
-    {"sched", "sched_switch", EVENT_SWITCH, RECORDED_WIDELY, .required = true,
+    {"sched", "sched_switch", EVENT_SWITCH, RECORDED_WIDELY, .in_bpf = true, .required = true,
      .decode = decode_switch, .scan = scan_switch,
      .fields = {{.name = "prev_comm"},
                 {.name = "prev_pid"},
@@ -324,7 +324,7 @@ const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
                 {.name = "next_pid"},
                 {.name = "next_prio"},
                 {.name = "prev_state"}}},
-    {"sched", "sched_waking", EVENT_WAKING, RECORDED_ALWAYS, .required = true,
+    {"sched", "sched_waking", EVENT_WAKING, RECORDED_ALWAYS, .in_bpf = true, .required = true,
      .decode = decode_task, .scan = scan_task,
      .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
     {"sched", "sched_wakeup", EVENT_WAKEUP, RECORDED_NEVER, .decode = decode_wakeup,

@@ -58,12 +58,6 @@ static name_id host_in(const struct fields *fields, size_t field)
                                            : names_intern(fields->names, "*");
 }
 
-/* Only the last word of an address counts, so an IPv4 address has one digest in either form. */
-static uint16_t digest_of(uint32_t last_word)
-{
-    return (uint16_t)(1 + ntohl(last_word) % UINT16_MAX);
-}
-
 /* tcp_probe prints its local address as "10.0.0.1:80" or "[::1]:80". */
 static uint16_t digest_in_text(const char *text, size_t length)
 {
@@ -74,7 +68,8 @@ static uint16_t digest_in_text(const char *text, size_t length)
     const int size = (int)(end - text);
     const struct label address =
         *text == '[' && size > 2 ? label("%.*s", size - 2, text + 1) : label("::%.*s", size, text);
-    return inet_pton(AF_INET6, address.text, &host) == 1 ? digest_of(host.s6_addr32[3]) : 0;
+    return inet_pton(AF_INET6, address.text, &host) == 1 ? kernel_host_digest(host.s6_addr32[3])
+                                                         : 0;
 }
 
 /* Its record holds a sockaddr_in or a sockaddr_in6, with room for the larger. */
@@ -93,7 +88,8 @@ static uint16_t digest_in_probe(const struct fields *fields)
     memcpy(&address, value, sizeof address);
     const uint16_t family = address.v4.sin_family;
     const bool is_v4 = (fields->swapped ? __builtin_bswap16(family) : family) == AF_INET;
-    return digest_of(is_v4 ? address.v4.sin_addr.s_addr : address.v6.sin6_addr.s6_addr32[3]);
+    return kernel_host_digest(is_v4 ? address.v4.sin_addr.s_addr
+                                    : address.v6.sin6_addr.s6_addr32[3]);
 }
 
 /* tcp_probe prints a port only as the end of an address. */
@@ -107,13 +103,12 @@ static uint16_t port_in(const struct fields *fields, size_t port, size_t address
     return colon ? (uint16_t)strtoul(colon + 1, NULL, 10) : 0;
 }
 
-/* Older kernels count cookies in each network namespace apart, so the ports are mixed in. */
 static bool read_tcp_identity(const struct fields *fields, struct socket_facts *facts)
 {
     facts->local_port = port_in(fields, FIELD_LOCAL_PORT, FIELD_LOCAL_HOST);
     facts->remote_port = port_in(fields, FIELD_REMOTE_PORT, FIELD_REMOTE_HOST);
-    facts->key = fields_hex(fields, FIELD_KEY) ^ (uint64_t)facts->local_port << 48 ^
-                 (uint64_t)facts->remote_port << 32;
+    facts->key =
+        kernel_tcp_key(fields_hex(fields, FIELD_KEY), facts->local_port, facts->remote_port);
     return facts->local_port && facts->remote_port;
 }
 
@@ -153,7 +148,7 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
         facts->establishes = true;
         struct in6_addr host = {0};
         if (read_host(fields, FIELD_LOCAL_HOST, &host))
-            facts->host_digest = digest_of(host.s6_addr32[3]);
+            facts->host_digest = kernel_host_digest(host.s6_addr32[3]);
         return VERDICT_EVENT;
     }
     /* A socket that listens without being bound has no port yet. */
@@ -186,29 +181,29 @@ static enum verdict decode_unix(struct fields *fields, struct event *event)
 
 /* Data arrives in whatever task sent it or was interrupted, so a pid filter would hide it. */
 const struct tracepoint SOCKET_TRACEPOINTS[] = {
-    {"tcp", "tcp_probe", EVENT_ARRIVAL, RECORDED_UNFILTERED, .filter = "data_len > 0",
-     .decode = decode_tcp_arrival,
+    {"tcp", "tcp_probe", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,
+     .filter = "data_len > 0", .decode = decode_tcp_arrival,
      .fields = {[FIELD_KEY] = {.name = "sock_cookie"},
                 PORTS,
                 [FIELD_LOCAL_HOST] = {"saddr", "src"},
                 [FIELD_REMOTE_HOST] = {.key = "dest"},
                 [FIELD_LENGTH] = {.name = "data_len"}}},
-    {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .decode = decode_tcp_read,
-     .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, PORTS, HOSTS}},
-    {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS,
+    {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true,
+     .decode = decode_tcp_read, .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, PORTS, HOSTS}},
+    {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS, .in_bpf = true,
      .filter = "newstate == 2 || newstate == 10", /* TCP_SYN_SENT and TCP_LISTEN */
      .decode = decode_tcp_state,
      .fields = {PORTS, HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"},
                 [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},
     /* This row only enables it again. The one above reads its records. */
-    {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED,
+    {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,
      .filter = "oldstate == 3 && newstate == 1", /* from TCP_SYN_RECV to TCP_ESTABLISHED */
      .decode = decode_tcp_state},
-    {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED, .only_unix = true,
+    {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true, .only_unix = true,
      .filter = "family == 1", /* AF_UNIX */
      .decode = decode_unix,
      .fields = {[FIELD_KEY] = {.name = "skaddr"}, [FIELD_FAMILY] = {.name = "family"}}},
-    {"sock", "sock_recv_length", EVENT_RECEIVED, RECORDED_ALWAYS, .only_unix = true,
+    {"sock", "sock_recv_length", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true, .only_unix = true,
      .filter = "family == 1 && ret > 0", .decode = decode_unix,
      .fields = {[FIELD_KEY] = {"sk", "sk address"},
                 [FIELD_LENGTH] = {"ret", "length"},

@@ -23,6 +23,7 @@ struct tracepoint {
     enum recorded recorded;
     bool required;       /* tracefs is of no use without it */
     bool only_unix;      /* it fires for every socket, but only Unix sockets need it */
+    bool in_bpf;         /* the BPF source gives its events, where that is in use */
     enum evidence gives; /* what a recording is said to lack, if the kernel lacks this */
     const char
         *filter; /* which records the recorder wants, in the kernel's language; NULL for all */

@@ -160,6 +160,8 @@ bool recording_begin(const struct recording *recording, struct recorder **record
         return false;
     if (*recorder_warning(*recorder))
         recording->say(label("warning: %.300s", recorder_warning(*recorder)).text);
+    if (*recorder_source(*recorder).text && (!request->command || request->whole_machine))
+        recording->say(label("source: %.300s", recorder_source(*recorder).text).text);
     if (!request->command && request->duration)
         recording->say(label("recording for %s", nanos_span(request->duration).text).text);
     else if (!request->command)

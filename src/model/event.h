@@ -254,7 +254,11 @@ struct socket_facts {
     uint64_t key;
     name_id local_host, remote_host;
     uint16_t local_port, remote_port;
-    int32_t descriptor;    /* EVENT_SOCKET */
+    union {
+        int32_t descriptor; /* EVENT_SOCKET */
+        /* An EVENT_ARRIVAL that was found out late happened this long before its time. */
+        uint32_t age_us;
+    };
     enum socket_role role; /* EVENT_SOCKET */
     enum transport transport;
     bool is_unix;

@@ -328,6 +328,11 @@ const char *recorder_warning(const struct recorder *recorder)
     return of_sources ? of_sources->text : recorder->child.warning.text;
 }
 
+struct label recorder_source(const struct recorder *recorder)
+{
+    return sources_explain_choice(&recorder->sources);
+}
+
 nanos recorder_began(const struct recorder *recorder)
 {
     return recorder->began;

@@ -36,6 +36,8 @@ struct trace *recorder_facts(struct recorder *recorder);
 struct symbols *recorder_symbols(struct recorder *recorder);
 /* Why a source that should have worked is missing; "" if none is. */
 const char *recorder_warning(const struct recorder *recorder);
+/* Which source is in use and why, as in "tracefs (BPF needs root)"; "" if there was no choice. */
+struct label recorder_source(const struct recorder *recorder);
 nanos recorder_began(const struct recorder *recorder);
 
 #endif

@@ -19,6 +19,14 @@ static inline size_t sizes_tracefs_buffer_kb(size_t total_mb, size_t cpus)
     return CLAMP(total_mb * 1024 / cpus, least, most);
 }
 
+/* A ring holds a saturated CPU's records for a few tenths of a second. The flight recorder stays on
+ * for days, and so takes less. */
+static inline size_t sizes_bpf_ring_bytes(size_t cpus, bool stays_on)
+{
+    const size_t bytes = sizes_tracefs_buffer_kb(MAIN_BUFFERS_MB, cpus) * 1024;
+    return stays_on ? bytes / 2 : bytes;
+}
+
 /* A power of two, for each of the three streams of perf events. */
 static inline size_t sizes_perf_ring_bytes(size_t cpus)
 {

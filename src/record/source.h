@@ -26,6 +26,7 @@ struct source_opening {
     uint32_t gives;       /* the row's at first; a source takes out what it turns out to lack */
     struct error problem; /* why it did not open, or what it must do without */
     bool is_unexpected;   /* that problem deserves a warning */
+    struct error choice;  /* why it was chosen over the sources below it, or they over it */
 };
 
 /* The events from `since` to `until`, in no order. The first round has no length. */
@@ -34,13 +35,15 @@ struct round {
     struct events *events;
     uint64_t futex_notes;  /* waits and releases that were seen without their futex calls */
     bool is_handoff_storm; /* switches are so frequent that any cost for each is too much */
+    bool is_saving;        /* the source of switches has left hooks off, to keep to its budget */
     /* A source that has a budget sets these in `read`, for those below it and for the recorder. */
     enum detail_level detail; /* that is being kept live; at DETAIL_NONE the others save cost too */
     nanos held_from; /* it may yet give events of this time and later; 0 if it holds none */
 };
 
 struct source {
-    uint32_t gives; /* a set of enum capability */
+    const char *name; /* of one that can give the switches */
+    uint32_t gives;   /* a set of enum capability */
     /* It opens before the command's process is made.  */
     bool opens_early;
 
@@ -76,6 +79,7 @@ struct source {
     void (*close)(void *state);
 };
 
+extern const struct source BPF_SOURCE;
 extern const struct source TRACEFS_SOURCE;
 extern const struct source PERF_SOURCE;
 extern const struct source PRELOAD_SOURCE;

@@ -7,7 +7,8 @@
 /* The better sources stand first, since each leaves out what those above it give. A stack needs the
  * mappings that perf events tell of, and /proc is asked about what all of those above it saw. */
 static const struct source *const TABLE[] = {
-    &TRACEFS_SOURCE, &PERF_SOURCE, &PRELOAD_SOURCE, &JVM_SOURCE, &PROC_SOURCE, &PYTHON_SOURCE,
+    &BPF_SOURCE, &TRACEFS_SOURCE, &PERF_SOURCE,   &PRELOAD_SOURCE,
+    &JVM_SOURCE, &PROC_SOURCE,    &PYTHON_SOURCE,
 };
 _Static_assert(COUNT_OF(TABLE) <= SOURCES_MAX, "each source has a place for its state");
 
@@ -44,6 +45,18 @@ struct error sources_explain_lack(const struct sources *sources, uint32_t capabi
         error_format(&all, "%s%s%s", before.text, *before.text ? "; " : "", problem);
     }
     return all;
+}
+
+struct label sources_explain_choice(const struct sources *sources)
+{
+    const char *why = "";
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+        const struct source_opening *opening = &sources->openings[i];
+        why = *why ? why : opening->choice.text;
+        if (sources->open[i].state && TABLE[i]->name && *why)
+            return label("%s (%.250s)", TABLE[i]->name, why);
+    }
+    return label("%s", "");
 }
 
 const struct error *sources_warning(const struct sources *sources)

@@ -21,6 +21,8 @@ struct sources {
 void sources_open(struct sources *sources, const struct source_context *context, bool early);
 /* Why no source gives any of these capabilities. */
 struct error sources_explain_lack(const struct sources *sources, uint32_t capabilities);
+/* Which source gives the switches and why, as in "tracefs (BPF needs root)"; or "". */
+struct label sources_explain_choice(const struct sources *sources);
 /* The first problem that deserves a warning, or NULL. */
 const struct error *sources_warning(const struct sources *sources);
 void sources_enter_command(const struct sources *sources, char **argv, struct error *warning);

@@ -107,10 +107,11 @@ static const struct reason_rule REASON_RULES[] = {
 
 static const char *const *const SLEEPS = PATTERNS("schedule", "__schedule", "io_schedule*");
 
-static const char *const *const OTHER_PRIMITIVES = PATTERNS(
-    "schedule_*", "context_switch", "finish_task_switch*", "perf_*", "__perf_*", "trace_event_*",
-    "__traceiter_*", "down", "down_read*", "down_write*", "__down_*", "mutex_lock*", "mmap_*_lock*",
-    "inode_lock*", "rwsem_*", "osq_*", "wait_for_common*", "wait_for_completion*");
+static const char *const *const OTHER_PRIMITIVES =
+    PATTERNS("schedule_*", "context_switch", "finish_task_switch*", "perf_*", "__perf_*",
+             "trace_event_*", "__traceiter_*", "bpf_*", "__bpf_trace_*", "down", "down_read*",
+             "down_write*", "__down_*", "mutex_lock*", "mmap_*_lock*", "inode_lock*", "rwsem_*",
+             "osq_*", "wait_for_common*", "wait_for_completion*");
 
 /* These say how a thread waits, and leave it to their caller to say what for. */
 static const char *const *const WAYS_TO_WAIT =

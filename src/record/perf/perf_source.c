@@ -421,6 +421,7 @@ static void detach(void *state)
 }
 
 const struct source PERF_SOURCE = {
+    .name = "perf events",
     .gives = CAPABILITY_SWITCHES | CAPABILITY_MAPPINGS | CAPABILITY_SWITCH_STACKS,
     .open = open_source,
     .start = start,

@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/map.h"
@@ -139,6 +140,13 @@ int32_t proc_status_number(int32_t tid, const char *key)
         return 0;
     *strchrnul(line + 1, '\n') = '\0';
     return atoi(strrchr(line, '\t'));
+}
+
+bool proc_is_in_pid_namespace(void)
+{
+    const ino_t root_namespace = 0xEFFFFFFCU;
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != root_namespace;
 }
 
 bool proc_is_alive(int32_t tid)

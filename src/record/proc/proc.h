@@ -53,6 +53,8 @@ bool proc_stat_has_ended(const struct proc_text *stat);
 bool proc_has_ended(int32_t pid);
 /* The last number on a line of a task's status, or 0. */
 int32_t proc_status_number(int32_t tid, const char *key);
+/* Then the kernel's own pids are not those that /proc shows us. */
+bool proc_is_in_pid_namespace(void);
 bool proc_is_alive(int32_t tid);
 /* True too once it is gone. */
 bool proc_is_exiting(int32_t tid);

@@ -4,7 +4,6 @@
  * is changed. */
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "importers/tracepoints/table.h"
@@ -17,11 +16,11 @@
 #include "record/tracefs/thinning.h"
 #include "record/tracefs/tracefs_mount.h"
 
-#define ROOT_PID_NAMESPACE 0xEFFFFFFCU
-
 struct tracefs {
     struct source_context context;
     bool is_whole_machine;
+    bool is_beside_bpf; /* so it records only what that leaves out */
+    bool is_saving;     /* beside BPF, the frequent ones of those are off */
     int mount;
     int cleanup; /* from cleanup_arrange */
     struct instance *main;
@@ -46,6 +45,8 @@ static bool has_unfiltered_switches(const struct tracefs *tracefs)
 /* NULL if the tracepoint is not to be recorded. */
 static struct instance *instance_for(const struct tracefs *tracefs, const struct tracepoint *row)
 {
+    if (tracefs->is_beside_bpf && row->in_bpf)
+        return NULL;
     switch (row->recorded) {
     case RECORDED_NEVER:
         return NULL;
@@ -95,7 +96,7 @@ static bool enable_events(const struct tracefs *tracefs)
             return false;
         tracefs->context.trace->counters[COUNTER_MISSING_EVIDENCE] |= row->gives;
     }
-    for (size_t i = 0; call_at(i); i++)
+    for (size_t i = 0; !tracefs->is_beside_bpf && call_at(i); i++)
         if (!is_quick(call_at(i)))
             enable_call(tracefs->main, call_at(i));
     instance_learn_format(tracefs->main, (struct event_name){"ftrace", "print"});
@@ -189,6 +190,7 @@ static struct tracefs *new_tracefs(const struct source_context *context)
     struct tracefs *tracefs = mem_alloc(1, sizeof *tracefs);
     *tracefs = (struct tracefs){.context = *context,
                                 .is_whole_machine = context->target->is_whole_machine,
+                                .is_beside_bpf = trace_saw(context->trace, CAPABILITY_SWITCHES),
                                 .mount = -1,
                                 .cleanup = -1,
                                 .formats = mem_check(tep_alloc()),
@@ -200,20 +202,16 @@ static struct tracefs *new_tracefs(const struct source_context *context)
     return tracefs;
 }
 
-static bool is_in_pid_namespace(void)
-{
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != ROOT_PID_NAMESPACE;
-}
-
 static void *open_source(const struct source_context *context, struct source_opening *opening)
 {
     if (context->request->no_kernel) {
         error_format(&opening->problem, "--no-kernel was given");
         return NULL;
     }
+    if (context->request->counts_only && trace_saw(context->trace, CAPABILITY_COUNTS))
+        return NULL;
     opening->is_unexpected = geteuid() == 0;
-    if (is_in_pid_namespace()) {
+    if (proc_is_in_pid_namespace()) {
         error_format(&opening->problem, "tracefs does not know a container's pids");
         return NULL;
     }
@@ -337,9 +335,24 @@ static void thin_calls(struct tracefs *tracefs, struct round *round)
     round->is_handoff_storm = tracefs->thinning.in_storm;
 }
 
+static void follow_bpf(struct tracefs *tracefs, bool is_saving)
+{
+    for (size_t i = 0; is_saving != tracefs->is_saving && tracepoint_at(i); i++) {
+        const struct tracepoint *row = tracepoint_at(i);
+        const struct instance *instance = instance_for(tracefs, row);
+        if (instance && row->recorded == RECORDED_WHOLE_MACHINE)
+            instance_switch_event(instance, name_of(row), !is_saving);
+    }
+    tracefs->is_saving = is_saving;
+}
+
 static void adjust(void *state, struct round *round)
 {
     struct tracefs *tracefs = state;
+    if (tracefs->is_beside_bpf) {
+        follow_bpf(tracefs, round->is_saving);
+        return;
+    }
     if (tracefs->is_whole_machine)
         return;
     if (tracefs->unfiltered)
@@ -348,6 +361,7 @@ static void adjust(void *state, struct round *round)
 }
 
 const struct source TRACEFS_SOURCE = {
+    .name = "tracefs",
     .gives = CAPABILITY_SWITCHES | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS |
              CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS,
     .open = open_source,

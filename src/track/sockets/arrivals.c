@@ -103,7 +103,9 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
     const struct task *sender = sender_of(sockets, event);
     if (sender)
         note_far_end(sockets, sender, &event->socket);
-    const struct arrival arrival = describe(sockets, event, sender);
+    struct arrival arrival = describe(sockets, event, sender);
+    if (event->cpu == CPU_UNKNOWN && event->tid == TID_UNKNOWN)
+        arrival.time = MAX(arrival.time - event->socket.age_us * MICROSECOND, 1);
     if (connection)
         note_unread(connection, arrival, event->socket.length);
     else

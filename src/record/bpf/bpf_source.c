@@ -1,0 +1,395 @@
+/* The scheduler, sockets and system calls of a running service, through BPF, within a budget:
+ *
+ *     rings -> counting -> backlog -> conversion -> events
+ *        '---> budget -> the hooks of the next round
+ *
+ * Rare events, such as forks and page faults, are left to a tracefs instance beside it. */
+#include <unistd.h>
+
+#include "record/bpf/conversion.h"
+#include "record/bpf/counting.h"
+#include "record/bpf/hook_budget.h"
+#include "record/bpf/self_check.h"
+#include "record/bpf/servers.h"
+#include "record/sizes.h"
+#include "record/source.h"
+
+#define REPORT_EVERY (250 * MILLISECOND)
+/* Answers are taken to come from the thread that read their requests, if all but one in this many
+ * of those that were seen did. */
+#define DIRECT_SENDS 200
+/* Hooks on Unix sockets cost TCP something too, so they go when none has been used for this long.
+ */
+#define UNIX_SILENCE_MAX (5 * SECOND)
+
+struct cpu_use {
+    nanos since;
+    bool is_member; /* whoever has run there since then, as far as is known */
+    uint64_t foreign_calls;
+};
+
+struct bpf {
+    struct source_context context;
+    struct programs *programs;
+    struct rings rings;
+    struct known_sockets sockets;
+    struct counting counting;
+    struct backlog backlog;
+    struct conversion *conversion;
+    struct hook_budget budget;
+    struct cpu_use *cpus;
+    struct looks looks;
+    struct socket_habits habits; /* as they were when the sends were last judged */
+    bool needs_sends, listens_on_unix, has_stopped;
+    uint32_t hooks, steady_hooks; /* that are attached; and have been since the last round */
+    nanos read_until, unix_used;
+    uint64_t unix_reads, misses;
+};
+
+static bool counts_only(const struct bpf *bpf)
+{
+    return bpf->context.request->counts_only;
+}
+
+static uint32_t wanted_hooks(const struct bpf *bpf)
+{
+    const enum coverage coverage = bpf->budget.coverage;
+    const bool has_unix = bpf->listens_on_unix || coverage == COVERAGE_CALLS ||
+                          bpf->read_until - bpf->unix_used < UNIX_SILENCE_MAX;
+    uint32_t hooks = HOOK_FORKS | HOOK_TCP | (has_unix ? HOOK_UNIX | HOOK_SENDS : 0);
+    if (counts_only(bpf))
+        return hooks;
+    hooks |= HOOK_SCHEDULER | coverage_hooks(coverage);
+    return coverage == COVERAGE_CALLS ? hooks : hooks | HOOK_STACKS;
+}
+
+static void attach(struct bpf *bpf)
+{
+    const uint32_t wanted = wanted_hooks(bpf) & programs_available(bpf->programs);
+    if (wanted != bpf->hooks)
+        bpf->hooks = programs_attach(bpf->programs, wanted);
+    bpf->steady_hooks &= bpf->hooks;
+}
+
+static void close_source(void *state)
+{
+    struct bpf *bpf = state;
+    conversion_free(bpf->conversion);
+    backlog_free(&bpf->backlog);
+    counting_free(&bpf->counting);
+    known_sockets_free(&bpf->sockets);
+    rings_close(&bpf->rings);
+    VEC_FREE(&bpf->looks);
+    free(bpf->cpus);
+    free(bpf);
+}
+
+static void detach(void *state)
+{
+    struct bpf *bpf = state;
+    programs_close(bpf->programs);
+    bpf->programs = NULL;
+}
+
+static void add_processes(void *state, const struct ids *pids, struct events *out)
+{
+    struct bpf *bpf = state;
+    (void)out;
+    VEC_EACH (pid, pids)
+        programs_list(bpf->programs, *pid, true);
+    bpf->listens_on_unix |= servers_listening(pids).on_unix;
+}
+
+/* Forks are followed first, so that no child is missed. */
+static void list_members(struct bpf *bpf)
+{
+    struct ids pids = {0};
+    bpf->hooks = programs_attach(bpf->programs, HOOK_FORKS);
+    if (bpf->context.target->is_whole_machine)
+        return;
+    target_find_processes(bpf->context.target, &pids);
+    VEC_EACH (pid, &pids)
+        programs_list(bpf->programs, *pid, true);
+    VEC_FREE(&pids);
+}
+
+static struct bpf *new_bpf(const struct source_context *context, struct programs *programs)
+{
+    const struct program_maps *maps = programs_maps(programs);
+    struct bpf *bpf = mem_alloc(1, sizeof *bpf);
+    /* A busy server is spared system calls from the start. A command should not miss its first. */
+    const enum coverage coverage = context->request->command ? COVERAGE_CALLS : COVERAGE_ARRIVALS;
+    *bpf = (struct bpf){.context = *context,
+                        .programs = programs,
+                        .sockets = {&context->trace->names, maps->tables},
+                        .counting = {&bpf->sockets, &bpf->backlog, context->request->stall},
+                        .backlog.takes_samples = !context->request->only_stalls,
+                        .budget = {coverage, .keeps_all = true},
+                        .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus),
+                        .needs_sends = true};
+    bpf->conversion = conversion_new(context->trace, &bpf->sockets, maps->cpu_count);
+    return bpf;
+}
+
+/* Says why not, if tracefs is the better choice. */
+static bool is_better_than_tracefs(const struct source_context *context,
+                                   struct listening *listening, struct error *why_not)
+{
+    const struct record_request *request = context->request;
+    if (!getenv("WHYWAIT_BPF"))
+        return false;
+    if (request->full)
+        return FAIL(why_not, "--full was given");
+    if (!request_has_budget(request))
+        return FAIL(why_not, "it sees more of a command");
+    if (request->no_bpf)
+        return FAIL(why_not, "--no-bpf was given");
+    if (proc_is_in_pid_namespace())
+        return FAIL(why_not, "BPF does not know a container's pids");
+    if (geteuid() != 0)
+        return FAIL(why_not, "BPF needs root");
+    *listening = (struct listening){true, true};
+    if (request->whole_machine)
+        return true;
+    struct ids pids = {0};
+    target_find_processes(context->target, &pids);
+    *listening = servers_listening(&pids);
+    VEC_FREE(&pids);
+    return listening->on_tcp || listening->on_unix ||
+           FAIL(why_not, "it sees more of a program that is no server");
+}
+
+static struct programs *load(const struct source_context *context, struct listening listening,
+                             struct error *error)
+{
+    const struct record_request *request = context->request;
+    const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+    const size_t bytes = request->buffer_mb ? (size_t)request->buffer_mb << 20
+                                            : sizes_bpf_ring_bytes(cpus, request->only_stalls);
+    const uint32_t bits = 63 - (uint32_t)__builtin_clzll(bytes / sizeof(struct record));
+    struct programs *programs =
+        programs_load((struct programs_plan){bits, request->whole_machine}, error);
+    if (!programs)
+        return NULL;
+    const bool misses_all = !listening.on_tcp && !(programs_available(programs) & HOOK_UNIX);
+    if (misses_all)
+        error_format(error, "BPF cannot follow Unix sockets before Linux 6.3");
+    else if (self_check(programs, request->whole_machine, error))
+        return programs;
+    programs_close(programs);
+    return NULL;
+}
+
+static void *open_source(const struct source_context *context, struct source_opening *opening)
+{
+    struct listening listening;
+    if (context->request->no_kernel ||
+        !is_better_than_tracefs(context, &listening, &opening->choice))
+        return NULL;
+    struct programs *programs = load(context, listening, &opening->choice);
+    if (!programs)
+        return NULL;
+    struct bpf *bpf = new_bpf(context, programs);
+    bpf->listens_on_unix = listening.on_unix;
+    list_members(bpf);
+    error_format(&opening->choice, "it costs a busy server least");
+    return bpf;
+}
+
+/* The rings are first read a round later, however long the other sources take to start. */
+static void start(void *state, struct round *first)
+{
+    struct bpf *bpf = state;
+    rings_open(&bpf->rings, programs_maps(bpf->programs));
+    bpf->read_until = bpf->counting.histograms.since = first->since;
+    attach(bpf);
+    bpf->steady_hooks = bpf->hooks;
+    if (counts_only(bpf))
+        events_add(first->events, EVENT_DETAIL, first->since, TID_UNKNOWN)->detail = DETAIL_NONE;
+}
+
+static enum coverage coverage_of(const struct bpf *bpf, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_ENTER:
+    case RECORD_LEAVE:
+        return COVERAGE_CALLS;
+    case RECORD_SENT:
+        return bpf->hooks & HOOK_UNIX ? COVERAGE_READS : COVERAGE_SENDS;
+    case RECORD_ARRIVAL:
+        return record->socket.remote_port ? COVERAGE_ARRIVALS : COVERAGE_READS;
+    default:
+        return COVERAGE_READS;
+    }
+}
+
+static void account(struct bpf *bpf, const struct entry *entry, struct budget_round *seen)
+{
+    const struct record *record = &entry->record;
+    struct cpu_use *cpu = &bpf->cpus[entry->cpu];
+    bool is_paid_by_member = record->kind != RECORD_LOOK;
+    if (record->kind == RECORD_SWITCH) {
+        is_paid_by_member = record->leaving.is_member;
+        if (is_paid_by_member)
+            seen->cpu_time += MAX((nanos)record->time - MAX(cpu->since, bpf->read_until), 0);
+        *cpu = (struct cpu_use){(nanos)record->time, false, cpu->foreign_calls};
+    } else {
+        cpu->is_member |= record->call != NO_CALL;
+    }
+    seen->added[coverage_of(bpf, record)] += is_paid_by_member;
+}
+
+static void account_rest(struct bpf *bpf, nanos now, struct budget_round *seen)
+{
+    const struct program_maps *maps = &bpf->rings.maps;
+    for (uint32_t number = 0; number < maps->cpu_count; number++) {
+        struct cpu_use *cpu = &bpf->cpus[number];
+        const uint64_t calls = __atomic_load_n(&maps->cpus[number].foreign_calls, __ATOMIC_RELAXED);
+        seen->foreign_calls = MAX(seen->foreign_calls, calls - cpu->foreign_calls);
+        cpu->foreign_calls = calls;
+        if (cpu->is_member)
+            seen->cpu_time += MAX(now - MAX(cpu->since, bpf->read_until), 0);
+    }
+}
+
+static void take_records(struct bpf *bpf, struct batch *batch, struct budget_round *seen,
+                         struct events *out)
+{
+    const size_t first = batch->entries.count;
+    if (!rings_read(&bpf->rings, &batch->entries, out))
+        counting_on_loss(&bpf->counting);
+    for (size_t i = first; i < batch->entries.count; i++) {
+        struct entry *entry = &batch->entries.items[i];
+        account(bpf, entry, seen);
+        if (entry->record.kind >= RECORD_INTRODUCTION)
+            counting_take(&bpf->counting, entry);
+    }
+}
+
+static void look(struct bpf *bpf, struct batch *batch, struct budget_round *seen,
+                 struct events *out)
+{
+    bpf->looks.count = 0;
+    counting_choose_looks(&bpf->counting, nanos_now(), bpf->steady_hooks, bpf->has_stopped,
+                          &bpf->looks);
+    if (!bpf->looks.count)
+        return;
+    programs_look(bpf->programs, bpf->looks.items, bpf->looks.count);
+    take_records(bpf, batch, seen, out);
+}
+
+static void take_stack(void *state, const struct sleeper_stack *stack)
+{
+    struct bpf *bpf = state;
+    struct symbols *symbols = bpf->context.symbols;
+    const size_t offset = stack->sp % STACK_PAGE_BYTES;
+    const size_t bytes = MIN(stack->user_bytes, sizeof stack->user);
+    const struct stack_copy copy = {stack->pc,
+                                    stack->sp,
+                                    stack->fp,
+                                    stack->link,
+                                    stack->user + offset,
+                                    bytes - MIN(offset, bytes)};
+    const struct space space = {stack->pid, (nanos)stack->slept_at};
+    const stack_id user = stack->pc ? symbols_unwind(symbols, space, &copy) : 0;
+    const size_t frames = MIN(stack->kernel_bytes, sizeof stack->kernel) / sizeof *stack->kernel;
+    conversion_note_stack(
+        bpf->conversion, stack->tid, (nanos)stack->slept_at,
+        symbols_raw_kernel(symbols, user, (const uint64_t *)stack->kernel, frames));
+}
+
+static void release_batches(struct bpf *bpf, nanos now, struct events *out)
+{
+    for (const struct batch *batch; (batch = backlog_next_due(&bpf->backlog, now));) {
+        if (!counts_only(bpf))
+            conversion_take(bpf->conversion, batch, out);
+        backlog_remove_oldest(&bpf->backlog);
+    }
+}
+
+/* The sends are judged anew whenever enough have been seen. */
+static enum coverage least_level(struct bpf *bpf)
+{
+    const struct socket_habits *habits = &bpf->counting.habits;
+    const uint64_t sends = habits->sends - bpf->habits.sends;
+    if (sends >= DIRECT_SENDS) {
+        bpf->needs_sends =
+            (habits->indirect_sends - bpf->habits.indirect_sends) * DIRECT_SENDS > sends;
+        bpf->habits = *habits;
+    }
+    if (habits->unix_reads != bpf->unix_reads)
+        bpf->unix_used = bpf->read_until;
+    bpf->unix_reads = habits->unix_reads;
+    return bpf->needs_sends && bpf->hooks & HOOK_SENDS ? COVERAGE_SENDS : COVERAGE_READS;
+}
+
+/* A program that the kernel passed over leaves no gap in a ring, so it can only be counted. */
+static void count_misses(struct bpf *bpf)
+{
+    const uint64_t misses = programs_misses(bpf->programs);
+    bpf->context.trace->counters[COUNTER_LOST_EVENTS] += (int64_t)(misses - bpf->misses);
+    bpf->misses = misses;
+}
+
+static void read_round(void *state, struct round *round)
+{
+    struct bpf *bpf = state;
+    struct budget_round seen = {.length = round->until - bpf->read_until};
+    struct batch *batch = backlog_add(&bpf->backlog, bpf->read_until);
+    batch->until = round->until;
+    batch->hooks = bpf->steady_hooks;
+    take_records(bpf, batch, &seen, round->events);
+    look(bpf, batch, &seen, round->events);
+    programs_take_stacks(bpf->programs, take_stack, bpf);
+    counting_end_round(&bpf->counting, round->until, seen.length);
+    account_rest(bpf, round->until, &seen);
+    bpf->read_until = round->until;
+    seen.records = batch->entries.count;
+    seen.least = least_level(bpf);
+    batch->is_affordable = bpf->budget.keeps_all;
+    if (bpf->has_stopped) {
+        counting_finish(&bpf->counting);
+    } else {
+        hook_budget_update(&bpf->budget, &seen);
+        bpf->steady_hooks = bpf->hooks;
+        attach(bpf);
+    }
+    if (bpf->has_stopped || round->until - bpf->counting.histograms.since >= REPORT_EVERY) {
+        histograms_report(&bpf->counting.histograms, round->until, round->events);
+        count_misses(bpf);
+    }
+    release_batches(bpf, bpf->has_stopped || counts_only(bpf) ? NANOS_MAX : round->until,
+                    round->events);
+    round->held_from = backlog_held_from(&bpf->backlog);
+    round->detail = bpf->budget.keeps_all && !counts_only(bpf) ? DETAIL_WHOLE : DETAIL_NONE;
+    round->is_saving = !(bpf->hooks & HOOK_CALLS);
+}
+
+static void restate(void *state, nanos since, struct events *out)
+{
+    const struct bpf *bpf = state;
+    const enum detail_level detail = conversion_detail(bpf->conversion);
+    if (detail != DETAIL_WHOLE)
+        events_add(out, EVENT_DETAIL, since, TID_UNKNOWN)->detail = detail;
+}
+
+static void stop(void *state)
+{
+    struct bpf *bpf = state;
+    bpf->has_stopped = true;
+    programs_attach(bpf->programs, 0);
+}
+
+const struct source BPF_SOURCE = {
+    .name = "BPF",
+    .gives = CAPABILITY_SWITCHES | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS |
+             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS | CAPABILITY_COUNTS,
+    .open = open_source,
+    .start = start,
+    .add_processes = add_processes,
+    .read = read_round,
+    .restate = restate,
+    .stop = stop,
+    .detach = detach,
+    .close = close_source,
+};

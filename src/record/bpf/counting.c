@@ -1,0 +1,416 @@
+/* A served socket is in one of three states, as in track/sockets/requests.c:
+ *
+ *     idle         a read begins a request, which started when that data arrived
+ *     unanswered   a send answers it; a read is more of it, or after a pause begins another
+ *     answered     a send is more of the answer; a read, a close or a long silence ends it
+ *
+ * A send is known from its own hook. Where that is too dear or missing, it is known afterwards: the
+ * next record of the socket shows that more has been written, and when that left. A socket that has
+ * no next record soon is looked at.
+ *
+ * Invariant: a socket is in `watched` exactly when its `is_watched` is set. */
+#include "record/bpf/counting.h"
+
+#include <sys/syscall.h>
+
+#include "base/invariant.h"
+
+/* These three are those of the tracker. */
+#define PAUSE_MIN MILLISECOND
+#define PACKET_BYTES 1024
+#define FAREWELL_BYTES_MAX 64
+/* An answer that has stood still for this long is complete. */
+#define ANSWER_PAUSE_MAX SECOND
+/* A request is slow if it takes this long, and so many times as long as is usual for its service.
+ */
+#define SLOW_MIN (10 * MILLISECOND)
+#define SLOW_FACTOR 4
+/* Each urgency needs a request that is this many times as long as the one below does. */
+#define URGENCY_FACTOR 4
+/* A connection that has been slow this often, or for this long, may be waiting by design. */
+#define HABIT_REQUESTS 8
+#define HABIT_TIME (15 * SECOND)
+#define LOOK_AFTER (4 * MILLISECOND)
+/* To look at a socket takes a few tenths of a microsecond. Those that seem idle take turns. */
+#define IDLE_LOOKS_A_ROUND 128
+#define IDLE_LOOK_EVERY (60 * MILLISECOND)
+/* Every socket is tended this often. */
+#define TENDING_TIME (250 * MILLISECOND)
+
+static uint32_t service_of(struct counting *counting, struct known_socket *socket)
+{
+    if (!socket->service) {
+        const struct service_address address = {socket->network, socket->local_host,
+                                                socket->local_port};
+        socket->service = histograms_service(&counting->histograms, address);
+    }
+    return socket->service;
+}
+
+static nanos slow_length(struct counting *counting, struct known_socket *socket)
+{
+    if (counting->stall)
+        return counting->stall;
+    const nanos usual = histograms_usual(&counting->histograms, service_of(counting, socket));
+    return MAX(SLOW_MIN, SLOW_FACTOR * usual);
+}
+
+/* Where only long stalls are wanted, one must be suspected before its start leaves the backlog. */
+static void want_if_slow(struct counting *counting, struct known_socket *socket, nanos start,
+                         nanos end)
+{
+    const nanos length = end - start;
+    const nanos slow = MIN(slow_length(counting, socket), BACKLOG_TIME * 3 / 4);
+    if (length < slow)
+        return;
+    const bool is_usual = socket->slow_requests >= HABIT_REQUESTS && length < 2 * socket->longest;
+    enum urgency urgency = URGENCY_HIGH;
+    if (is_usual || length > HABIT_TIME)
+        urgency = URGENCY_LOW;
+    else if (!counting->stall && length < MIN(URGENCY_FACTOR * URGENCY_FACTOR * slow, BACKLOG_TIME))
+        urgency = length < URGENCY_FACTOR * slow ? URGENCY_LOW : URGENCY_MEDIUM;
+    backlog_want(counting->backlog, start, end, urgency);
+}
+
+static void end_request(struct counting *counting, struct known_socket *socket)
+{
+    const struct counted_request request = socket->request;
+    socket->request = (struct counted_request){.reader = request.reader};
+    if (!request.end)
+        return;
+    const nanos length = request.end - request.start;
+    /* Quick requests wear the habit off, so that a pool's connection never has it. */
+    if (length >= slow_length(counting, socket))
+        socket->slow_requests = MIN(socket->slow_requests + 1, 2 * HABIT_REQUESTS);
+    else if (socket->slow_requests)
+        socket->slow_requests--;
+    socket->longest = MAX(socket->longest, length);
+    histograms_count(&counting->histograms, service_of(counting, socket), socket->pid, length);
+}
+
+static void watch(struct counting *counting, struct known_socket *socket)
+{
+    if (socket->is_watched)
+        return;
+    socket->is_watched = true;
+    VEC_PUSH(&counting->watched, (uint32_t)(socket - counting->sockets->all.items) + 1);
+}
+
+static void on_send(struct counting *counting, struct known_socket *socket, nanos time,
+                    uint32_t bytes)
+{
+    struct counted_request *request = &socket->request;
+    if (request->end && time - request->end > ANSWER_PAUSE_MAX)
+        end_request(counting, socket);
+    if (!request->start)
+        return;
+    if (request->end && time - request->end >= PAUSE_MIN) {
+        request->end_before_pause = request->end;
+        request->bytes_sent = 0;
+    }
+    request->bytes_sent += bytes;
+    request->end = MAX(request->end, time);
+    want_if_slow(counting, socket, request->start, request->end);
+}
+
+/* The socket's own time is of no use if the data has not yet left. */
+static nanos departure(const struct known_socket *socket, const struct record *record)
+{
+    const nanos sent = (nanos)record->socket.sent;
+    if (socket->is_unix || sent < socket->last_read - MICROSECOND)
+        return (nanos)record->time;
+    return CLAMP(sent, socket->last_read, (nanos)record->time);
+}
+
+static void find_unseen_send(struct counting *counting, struct known_socket *socket,
+                             const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    const int32_t bytes = (int32_t)(record->socket.written - socket->written);
+    const bool has_sent = socket->has_written_number && bytes > 0 && !socket->is_closed;
+    /* A look may catch a send between its writing and its leaving. */
+    const bool is_leaving = (nanos)record->socket.sent < socket->last_read - MICROSECOND;
+    if (has_sent && is_leaving && record->kind == RECORD_LOOK)
+        return;
+    socket->written = record->socket.written;
+    socket->has_written_number = true;
+    if (!has_sent)
+        return;
+    const nanos time = is_leaving ? socket->last_read : departure(socket, record);
+    const struct entry send = {{.time = (uint64_t)time,
+                                .tid = socket->request.reader,
+                                .call = SYS_write,
+                                .kind = RECORD_SENT,
+                                .socket.descriptor = socket->descriptor},
+                               .socket = entry->socket,
+                               .bytes = bytes,
+                               .is_inferred = true};
+    backlog_add_late(counting->backlog, send);
+    on_send(counting, socket, time, (uint32_t)bytes);
+}
+
+/* Once the program has read all, what it reads next cannot have come before. */
+static void note_unread(struct known_socket *socket, nanos arrived, nanos now)
+{
+    if (!socket->has_unread)
+        socket->arrived = CLAMP(arrived, socket->last_read, now);
+    socket->has_unread = true;
+}
+
+static bool begins_request(const struct known_socket *socket)
+{
+    const struct counted_request *request = &socket->request;
+    if (!request->start || request->end)
+        return true;
+    const nanos pause = socket->arrived - socket->last_read;
+    const bool is_upload = request->bytes_read >= PACKET_BYTES && pause < ANSWER_PAUSE_MAX;
+    return pause >= PAUSE_MIN && !is_upload;
+}
+
+static void on_read(struct counting *counting, struct known_socket *socket, struct entry *entry)
+{
+    struct record *record = &entry->record;
+    const nanos now = (nanos)record->time;
+    if (socket->role == SOCKET_SERVED) {
+        if (begins_request(socket)) {
+            end_request(counting, socket);
+            socket->request.start = socket->arrived;
+            watch(counting, socket);
+        }
+        socket->request.bytes_read += (uint32_t)entry->bytes;
+    }
+    /* What was left over from the last read has had its arrival. */
+    record->socket.arrived = socket->arrived >= socket->last_read ? (uint64_t)socket->arrived : 0;
+    socket->request.reader = record->tid;
+    socket->descriptor = record->socket.descriptor;
+    socket->last_read = now;
+}
+
+static void on_tcp_read(struct counting *counting, struct known_socket *socket, struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    const int32_t bytes = (int32_t)(record->socket.read - socket->read);
+    socket->request.reader = socket->request.reader ? socket->request.reader : record->tid;
+    socket->descriptor = record->socket.descriptor;
+    find_unseen_send(counting, socket, entry);
+    const bool saw_arrival = socket->last_segment > socket->last_read;
+    note_unread(socket, saw_arrival ? socket->last_segment : (nanos)record->socket.arrived,
+                (nanos)record->time);
+    /* A peek takes nothing, and how much an older socket's first read took is unknown. */
+    entry->bytes = socket->has_read_number ? MAX(bytes, 1) : 1;
+    socket->read = record->socket.read;
+    socket->has_read_number = true;
+    on_read(counting, socket, entry);
+    socket->has_unread = record->socket.unread > 0;
+}
+
+static void on_unix_read(struct counting *counting, struct known_socket *socket,
+                         struct entry *entry)
+{
+    entry->bytes = entry->record.socket.length;
+    if (entry->bytes <= 0) {
+        socket->has_unread = false;
+        return;
+    }
+    counting->habits.unix_reads += socket->role != SOCKET_UNKNOWN;
+    const bool saw_arrival = socket->has_unread;
+    const bool is_rest = socket->request.start && !socket->request.end;
+    note_unread(socket, is_rest ? socket->last_read : (nanos)entry->record.time,
+                (nanos)entry->record.time);
+    on_read(counting, socket, entry);
+    if (!saw_arrival)
+        entry->record.socket.arrived = 0;
+    socket->has_unread = false;
+}
+
+/* TCP may repeat a segment, which then leaves nothing to read. */
+static void on_arrival(struct counting *counting, struct known_socket *socket,
+                       const struct record *record)
+{
+    const nanos now = (nanos)record->time;
+    if (record->socket.remote_port) {
+        socket->last_segment = now;
+        return;
+    }
+    note_unread(socket, now, now);
+    if (socket->role == SOCKET_SERVED)
+        watch(counting, socket);
+}
+
+static void on_sent(struct counting *counting, struct known_socket *socket, struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    entry->bytes = record->socket.length;
+    socket->written = record->socket.written;
+    socket->has_written_number = !socket->is_unix;
+    socket->descriptor = record->socket.descriptor;
+    if (entry->bytes <= 0 || socket->role == SOCKET_UNKNOWN)
+        return;
+    counting->habits.sends++;
+    counting->habits.indirect_sends +=
+        socket->role == SOCKET_CALLING ||
+        (socket->request.start && socket->request.reader != record->tid);
+    on_send(counting, socket, departure(socket, record), (uint32_t)entry->bytes);
+}
+
+static void on_look(struct counting *counting, struct known_socket *socket, struct entry *entry)
+{
+    struct record *record = &entry->record;
+    find_unseen_send(counting, socket, entry);
+    /* The end of the stream counts as one byte, and a read in progress has no record yet. */
+    const bool has_data = record->socket.unread > 1;
+    if (has_data && socket->role == SOCKET_SERVED) {
+        note_unread(socket, (nanos)record->socket.arrived, (nanos)record->time);
+        watch(counting, socket);
+    }
+    const bool is_untold = has_data && socket->has_unread && socket->arrived > socket->last_read;
+    record->socket.arrived = is_untold ? (uint64_t)socket->arrived : 0;
+}
+
+/* A few bytes after a pause and just before the close, as when TLS closes an idle connection, are
+ * no part of the answer. */
+static void on_closing(struct counting *counting, struct known_socket *socket, struct entry *entry)
+{
+    struct counted_request *request = &socket->request;
+    if (entry->record.socket.remote_port)
+        find_unseen_send(counting, socket, entry);
+    const bool was_kept_open = socket->longest || !socket->is_new;
+    if (request->end_before_pause && request->bytes_sent <= FAREWELL_BYTES_MAX && was_kept_open)
+        request->end = request->end_before_pause;
+    end_request(counting, socket);
+    socket->is_closed = true;
+    socket->has_unread = false;
+}
+
+void counting_take(struct counting *counting, struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    struct known_socket *socket = known_sockets_take(counting->sockets, entry);
+    switch (record->kind) {
+    case RECORD_ARRIVAL:
+        on_arrival(counting, socket, record);
+        break;
+    case RECORD_TCP_READ:
+        on_tcp_read(counting, socket, entry);
+        break;
+    case RECORD_RECEIVED:
+        on_unix_read(counting, socket, entry);
+        break;
+    case RECORD_SENT:
+        on_sent(counting, socket, entry);
+        break;
+    case RECORD_ESTABLISHED:
+        socket->read = record->socket.read;
+        socket->has_read_number = true;
+        break;
+    case RECORD_LOOK:
+        on_look(counting, socket, entry);
+        break;
+    case RECORD_CLOSING:
+        on_closing(counting, socket, entry);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool can_be_looked_at(const struct known_socket *socket)
+{
+    return socket->id && socket->address && !socket->is_unix && !socket->is_closed &&
+           socket->role != SOCKET_LISTENING;
+}
+
+static void add_look(struct known_socket *socket, nanos now, struct looks *looks)
+{
+    socket->looked = now;
+    VEC_PUSH(looks, (struct socket_to_look_at){socket->id, socket->address});
+}
+
+void counting_choose_looks(struct counting *counting, nanos now, uint32_t hooks, bool is_last,
+                           struct looks *looks)
+{
+    const struct known_sockets *sockets = counting->sockets;
+    if (hooks & HOOK_SENDS && hooks & HOOK_CALLS)
+        return;
+    VEC_EACH (number, &counting->watched) {
+        struct known_socket *socket = known_sockets_at(sockets, *number);
+        const bool may_be_answered = !(hooks & HOOK_SENDS) && !socket->request.end;
+        if (may_be_answered && can_be_looked_at(socket) && now - socket->heard >= LOOK_AFTER)
+            add_look(socket, now, looks);
+    }
+    const size_t turns = is_last ? sockets->all.count : MIN(sockets->all.count, IDLE_LOOKS_A_ROUND);
+    for (size_t turn = 0; turn < turns; turn++) {
+        counting->next_to_look_at = counting->next_to_look_at % sockets->all.count + 1;
+        struct known_socket *socket = known_sockets_at(sockets, counting->next_to_look_at);
+        const bool is_silent = now - MAX(socket->heard, socket->looked) >= IDLE_LOOK_EVERY;
+        if (can_be_looked_at(socket) && (is_silent || is_last))
+            add_look(socket, now, looks);
+    }
+}
+
+/* 0 if nothing is known to wait there. */
+static nanos waiting_since(const struct known_socket *socket)
+{
+    if (socket->request.start && !socket->request.end)
+        return socket->request.start;
+    return socket->has_unread ? socket->arrived : 0;
+}
+
+static void review_watched(struct counting *counting, nanos now)
+{
+    size_t kept = 0;
+    VEC_EACH (number, &counting->watched) {
+        struct known_socket *socket = known_sockets_at(counting->sockets, *number);
+        const nanos since = waiting_since(socket);
+        INVARIANT(socket->is_watched);
+        /* Nothing says that a Unix socket has been closed with a message unanswered. */
+        const bool is_given_up = socket->is_unix && now - socket->heard > 4 * HABIT_TIME;
+        socket->is_watched = since && !is_given_up;
+        if (!socket->is_watched)
+            continue;
+        want_if_slow(counting, socket, since, now);
+        counting->watched.items[kept++] = *number;
+    }
+    counting->watched.count = kept;
+}
+
+static void tend_sockets(struct counting *counting, nanos now, nanos length)
+{
+    const size_t count = counting->sockets->all.count;
+    const size_t turns = MIN(count * (size_t)length / TENDING_TIME + 1, count);
+    for (size_t turn = 0; turn < turns; turn++) {
+        counting->next_to_tend = counting->next_to_tend % count + 1;
+        struct known_socket *socket = known_sockets_at(counting->sockets, counting->next_to_tend);
+        if (socket->id && socket->request.end && now - socket->request.end > ANSWER_PAUSE_MAX)
+            end_request(counting, socket);
+        if (!socket->request.end)
+            known_sockets_forget_if_stale(counting->sockets, counting->next_to_tend, now);
+    }
+}
+
+void counting_end_round(struct counting *counting, nanos now, nanos length)
+{
+    review_watched(counting, now);
+    tend_sockets(counting, now, length);
+}
+
+void counting_on_loss(struct counting *counting)
+{
+    counting_finish(counting);
+    VEC_EACH (socket, &counting->sockets->all)
+        socket->has_unread = false;
+    known_sockets_doubt_all(counting->sockets);
+}
+
+void counting_finish(struct counting *counting)
+{
+    VEC_EACH (socket, &counting->sockets->all)
+        if (socket->id)
+            end_request(counting, socket);
+}
+
+void counting_free(struct counting *counting)
+{
+    histograms_free(&counting->histograms);
+    VEC_FREE(&counting->watched);
+}

@@ -1,0 +1,30 @@
+/* How long each service's requests took, since they were last reported. */
+#ifndef WW_RECORD_BPF_HISTOGRAMS_H
+#define WW_RECORD_BPF_HISTOGRAMS_H
+
+#include "model/event.h"
+
+struct service_address {
+    uint32_t network;
+    name_id host; /* or a Unix socket's path */
+    uint16_t port;
+};
+
+/* Set `since`, and zero the rest. */
+struct histograms {
+    nanos since;
+    VEC(struct histogram) services;
+    struct map by_address;
+};
+
+/* A service's number, from 1. */
+uint32_t histograms_service(struct histograms *histograms, struct service_address address);
+/* `pid` is the process that served it. */
+void histograms_count(struct histograms *histograms, uint32_t service, int32_t pid, nanos length);
+/* About how long its requests have taken lately, leaving the slow ones aside. */
+nanos histograms_usual(const struct histograms *histograms, uint32_t service);
+/* Adds an EVENT_COUNTED for each bin, and empties them. */
+void histograms_report(struct histograms *histograms, nanos now, struct events *out);
+void histograms_free(struct histograms *histograms);
+
+#endif
