@@ -57,6 +57,9 @@ nanos messages_start_without_repeats(const struct connection *connection)
     const struct packets *packets = &message->packets;
     uint64_t arrived = bytes_in(packets);
     size_t first = 0;
+    /* More arrives than is read where the kernel decrypts it. */
+    if (connection->is_layered)
+        return connection->request.job.start;
     for (; message->bytes && first + 1 < packets->count; first++) {
         const uint32_t length = packets->lengths[first];
         const bool may_repeat =

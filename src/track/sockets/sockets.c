@@ -129,6 +129,19 @@ static void on_no_data(struct sockets *sockets, struct task *task, struct connec
         sockets_take_unread(sockets, connection);
 }
 
+/* TCP says which socket each read is from. If it has not, the descriptor has been closed unseen, or
+ * else a layer above TCP had taken the data already. Kernel TLS takes a whole record at the first
+ * read of it, or as it arrives, and MPTCP takes everything as it arrives. */
+static bool survives_silent_read(const struct sockets *sockets, struct connection *connection)
+{
+    if (!connection->local_port || !sockets->ties_reads)
+        return true;
+    const bool is_in_mid_message = connection->key && !connection->bytes_sent;
+    const bool has_data = connection->unread.time || is_in_mid_message;
+    connection->is_layered |= has_data && connection->checked >= sockets->trusted_from;
+    return connection->is_layered;
+}
+
 static void on_read_return(struct sockets *sockets, struct task *task, int64_t result)
 {
     struct connection *connection = first_argument(sockets, task);
@@ -141,8 +154,7 @@ static void on_read_return(struct sockets *sockets, struct task *task, int64_t r
         return;
     }
     if (!was_dealt_with) {
-        /* Had the descriptor still led to that TCP socket, the kernel would have said so. */
-        if (connection && connection->local_port && sockets->ties_reads) {
+        if (connection && !survives_silent_read(sockets, connection)) {
             connections_bind(sockets, task, (int32_t)task->call.first, NULL);
             connection = NULL;
         }
@@ -377,7 +389,7 @@ void sockets_take(struct sockets *sockets, const struct event *event)
         on_send(sockets, task, datagrams_on_route(sockets, task, &event->socket));
     else if (task && event->kind == EVENT_SOCKET)
         roles_describe(sockets, task, &event->socket);
-    else if (task)
+    else if (task && !context_is_interrupt(event->context))
         on_received(sockets, task, &event->socket);
 }
 

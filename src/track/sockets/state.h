@@ -190,6 +190,7 @@ struct connection {
     struct pairing pairing;
     struct datagrams datagrams;
     bool has_sent;
+    bool is_layered; /* kernel TLS or MPTCP lies between its reads and TCP */
     bool awaits_at_once;   /* its last call that had an answer was `awaited` */
     bool found_full;       /* its last send could not all be taken, as far as can be told */
     bool found_empty;      /* a read has had to wait, or found nothing */
