@@ -102,7 +102,7 @@ static void run_helpers(void)
  * emulated machine, and refuses any other. */
 static void fragment_memory(void)
 {
-    const size_t size = (size_t)sysconf(_SC_AVPHYS_PAGES) * PAGE / 8 * 7;
+    const size_t size = (size_t)sysconf(_SC_AVPHYS_PAGES) * PAGE - 40 * MEGABYTE;
     check(size < 1024 * MEGABYTE);
     char *memory = map_memory(size, MADV_NOHUGEPAGE);
     touch_pages(memory, size);
@@ -114,7 +114,7 @@ static void fragment_memory(void)
 
 APART static void fill_heap(void)
 {
-    const size_t size = 64 * MEGABYTE;
+    const size_t size = 128 * MEGABYTE;
     touch_pages(map_memory(size, fixed ? MADV_NOHUGEPAGE : MADV_HUGEPAGE), size);
 }
 
