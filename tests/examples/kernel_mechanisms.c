@@ -33,7 +33,7 @@ static char *map_memory(size_t size, int advice)
 APART static void touch_pages(volatile char *memory, size_t size)
 {
     for (size_t at = 0; at < size; at += PAGE)
-        memory[at]++;
+        memory[at] = 1;
 }
 
 static void *open_descriptors(void *unused)
