@@ -2,7 +2,7 @@
 # What every case can use. A case runs in an empty folder, and fails at its first failing command.
 set -eEuo pipefail
 trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
-export PATH="$BUILD:$PATH" XDG_CACHE_HOME="$PWD/.cache" LC_ALL=C.UTF-8
+export PATH="$BUILD:$PATH" XDG_CACHE_HOME="$PWD/.cache" XDG_STATE_HOME="$PWD/.state" LC_ALL=C.UTF-8
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
 export TRACES="$TESTS/traces" WORKED="$TESTS/worked"
 readonly SCRATCH=$PWD

@@ -5,15 +5,68 @@
 #include "present/wording/doubts.h"
 #include "present/wording/words.h"
 #include "ui/filters.h"
+#include "ui/marks.h"
+#include "ui/search.h"
 #include "ui/term.h"
 
 #define COPIED_WIDTH 100
 
 static void find(struct navigation *nav, bool forward)
 {
-    if (!*nav->query.text || !view_find(nav->at.view, forward))
-        nav->message = *nav->query.text ? label("Nothing here matches '%s'.", nav->query.text)
-                                        : label("Press / to search.");
+    if (!*nav->query.text) {
+        nav->message = label("Press / to search.");
+        return;
+    }
+    /* The timeline has searched the whole trace. Any other view has only looked at its own rows. */
+    const bool is_timeline = nav->at.view == nav->tabs[VIEW_TIMELINE];
+    if (!view_find(nav->at.view, forward) &&
+        (is_timeline || !search_step(nav, &nav->pinned, forward)))
+        nav->message =
+            label("Nothing here matches '%s'.%s", nav->query.text,
+                  filter_is_empty(&nav->analysis->filter) ? "" : " x clears the filters.");
+}
+
+static void pin(struct navigation *nav)
+{
+    const bool is_timeline = nav->at.view == nav->tabs[VIEW_TIMELINE];
+    const struct link link = view_selected(nav->at.view);
+    const thread_id thread = is_timeline ? nav->at.thread : link.thread;
+    if (!thread) {
+        nav->message = label("Select a thread first, or choose some with T.");
+        return;
+    }
+    const bool was_pinned = navigation_is_pinned(nav, thread);
+    navigation_pin(nav, thread, !was_pinned);
+    nav->message = label(was_pinned ? "Unpinned %s." : "Pinned %s to the top of the timeline.",
+                         words_thread(nav->analysis, thread).text);
+}
+
+static bool use_tool(struct navigation *nav, enum action action)
+{
+    if (action == ACTION_PIN)
+        pin(nav);
+    else if (action == ACTION_RULER)
+        marks_use_ruler(nav);
+    else if (action == ACTION_NEXT_BOOKMARK)
+        marks_show_next_bookmark(nav);
+    else if (action == ACTION_BOOKMARKS)
+        navigation_drill(nav, VIEW_BOOKMARKS, EVERYTHING);
+    else if (action == ACTION_REMOVE_BOOKMARK)
+        marks_remove_bookmark(nav);
+    else if (action == ACTION_WATERFALL)
+        navigation_show_waterfall(nav);
+    else
+        return false;
+    return true;
+}
+
+/* False if there was nothing to come back from. */
+static bool come_back(struct navigation *nav)
+{
+    if (nav->ruler.state == RULER_NONE || !view_has_axis(nav->at.view))
+        return navigation_back(nav);
+    nav->ruler = (struct ruler){0};
+    return true;
 }
 
 void actions_go_to(struct navigation *nav, const char *text)
@@ -142,8 +195,8 @@ static void show_next_tab(struct navigation *nav, bool forward)
 bool actions_take(struct navigation *nav, enum action action)
 {
     if (action == ACTION_BACK)
-        navigation_back(nav);
-    else if (action == ACTION_HELP)
+        return come_back(nav);
+    if (action == ACTION_HELP)
         navigation_show_help(nav);
     else if (action == ACTION_NEXT_VIEW || action == ACTION_PREVIOUS_VIEW)
         show_next_tab(nav, action == ACTION_NEXT_VIEW);
@@ -163,6 +216,6 @@ bool actions_take(struct navigation *nav, enum action action)
     else if (action == ACTION_COPY)
         copy(nav);
     else
-        return false;
+        return use_tool(nav, action);
     return true;
 }

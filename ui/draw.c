@@ -150,6 +150,12 @@ void draw_restyle_bar(int y, int x, enum role role)
     }
 }
 
+void draw_restyle(int y, int x, int cells, enum role role)
+{
+    const attr_t style = theme_style(role);
+    mvchgat(y, x, cells, style & ~A_COLOR, (short)PAIR_NUMBER(style), NULL);
+}
+
 void draw_highlight(int y, int x, enum role role)
 {
     /* A block that is mostly ink would turn into a hole if it were reversed. */

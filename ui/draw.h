@@ -46,6 +46,8 @@ void draw_bar_on_preempted(int y, int x, const char *bar);
 /* These change a cell that has been drawn: only a bar, and only a line or a blank. */
 void draw_restyle_bar(int y, int x, enum role role);
 void draw_over_line(int y, int x, enum role role, const char *glyph);
+/* Gives so many cells the role's style, whatever they hold. */
+void draw_restyle(int y, int x, int cells, enum role role);
 /* Makes a cell stand out in the role's colour, whatever it holds. */
 void draw_highlight(int y, int x, enum role role);
 /* The role's glyph on a blank or a tick. Text there is only highlighted, so it can still be read.

@@ -14,7 +14,7 @@ static void offer_objects(const struct trace *trace, const struct totals *totals
         if (object_is_lock(object) == locks)
             VEC_PUSH(&picker->choices,
                      (struct choice){total->object, trace_object_name(trace, total->object),
-                                     object->address, total->held_up});
+                                     object->address, .time = total->held_up});
     }
 }
 
@@ -36,7 +36,7 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
                  (struct choice){id,
                                  process->arguments ? words_command(analysis, id)
                                                     : trace_thread_name(trace, process->main),
-                                 (uint64_t)process->pid, 0});
+                                 .number = (uint64_t)process->pid});
     }
     struct choice *choices = picker->choices.items;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
@@ -72,10 +72,11 @@ void filters_offer(const struct navigation *nav, struct picker *picker, enum pic
         offer_objects(trace, &totals, false, picker);
     } else {
         VEC_EACH (total, &totals.threads)
-            VEC_PUSH(&picker->choices,
-                     (struct choice){total->thread, trace_thread_name(trace, total->thread),
-                                     (uint64_t)trace_thread(trace, total->thread)->tid,
-                                     total->path});
+            VEC_PUSH(
+                &picker->choices,
+                (struct choice){total->thread, trace_thread_name(trace, total->thread),
+                                (uint64_t)trace_thread(trace, total->thread)->tid, total->path,
+                                pick == PICK_PINS && navigation_is_pinned(nav, total->thread)});
     }
     totals_free(&totals);
     if (progress_check(&(struct error){0}))
@@ -129,11 +130,29 @@ void filters_clip(struct navigation *nav, nanos from, nanos to)
     navigation_show(nav, 0, NANOS_MAX);
 }
 
+static void accept_pins(struct navigation *nav, const struct picker *picker)
+{
+    bool *chosen = mem_alloc(trace_thread_limit(nav->analysis->trace), sizeof *chosen);
+    picker_result(picker, chosen);
+    VEC_EACH (choice, &picker->choices)
+        if (chosen[choice->id] != navigation_is_pinned(nav, choice->id))
+            navigation_pin(nav, choice->id, chosen[choice->id]);
+    free(chosen);
+    nav->message = label("%s pinned. * unpins the selected one.",
+                         label_count(nav->pinned.threads.count, "thread").text);
+    if (nav->pinned.threads.count && nav->at.view != nav->tabs[VIEW_TIMELINE])
+        navigation_drill(nav, VIEW_TIMELINE, EVERYTHING);
+}
+
 void filters_accept(struct navigation *nav, const struct picker *picker,
                     struct program_choice *choice)
 {
     if (picker->pick == PICK_PROGRAM) {
         choose_program(nav, (int32_t)picker_choice(picker)->number, choice);
+        return;
+    }
+    if (picker->pick == PICK_PINS) {
+        accept_pins(nav, picker);
         return;
     }
     struct filter *filter = &nav->analysis->filter;
@@ -152,6 +171,7 @@ void filters_clear(struct navigation *nav)
     filter_clear(&nav->analysis->filter);
     nav->query = (struct label){0};
     nav->mark = 0;
+    nav->ruler = (struct ruler){0};
     apply(nav);
     if (clipped)
         navigation_show(nav, 0, NANOS_MAX);

@@ -29,6 +29,7 @@ static const struct binding {
     [ACTION_INSPECT] = {{'i'}, "i", "all the details of the selection", "i", "details", NULL},
     [ACTION_SOURCE] = {{'S'}, "S", "its lines of source and its stacks", "S", "source", NULL},
     [ACTION_EDIT] = {{'o'}, "o", "open $EDITOR at the line shown", "o", "edit", NULL},
+    [ACTION_WATERFALL] = {{'O'}, "O", "open the request as a waterfall", "O", "waterfall", NULL},
     [ACTION_BACK] = {{KEY_ESCAPE, '<', KEY_BACKSPACE}, "Esc <", "come back", "Esc", "back", NULL},
     [ACTION_WHAT_IF] = {{'W'},
                         "W",
@@ -64,7 +65,8 @@ static const struct binding {
     [ACTION_MARK] = {{'m'}, "m", "mark one end of a range, then the other", "m", "mark", NULL},
     [ACTION_CLEAR_FILTERS] = {{'x'}, "x", "clear the filters and the range", NULL, NULL, NULL},
     [ACTION_PROGRAM] = {{'P'}, "P", "analyse another program of the trace", NULL, NULL, NULL},
-    [ACTION_SEARCH] = {{'/'}, "/", "search", "/", "search", NULL},
+    [ACTION_SEARCH] =
+        {{'/'}, "/", "find a thread, command, function, object or span", "/", "search", NULL},
     [ACTION_NEXT_MATCH] = {{'n'}, "n", "next match", NULL, NULL, NULL},
     [ACTION_PREVIOUS_MATCH] = {{'N'}, "N", "previous match", NULL, NULL, NULL},
     [ACTION_SORT] = {{'>'}, ">", "sort by the next column", ">", "sort", NULL},
@@ -76,6 +78,21 @@ static const struct binding {
                          NULL,
                          NULL,
                          NULL},
+    [ACTION_PIN] = {{'*'},
+                    "*",
+                    "pin the thread to the top of the timeline, or unpin it",
+                    "*",
+                    "pin",
+                    "Pin, measure and note"},
+    [ACTION_CHOOSE_PINS] = {{'T'}, "T", "choose the threads to pin", NULL, NULL, NULL},
+    [ACTION_RULER] =
+        {{'|'}, "|", "lay a ruler from the cursor, fix its end, take it away", "|", "ruler", NULL},
+    [ACTION_BOOKMARK] =
+        {{'b'}, "b", "set a bookmark with a note, or change its note", "b", "note", NULL},
+    [ACTION_NEXT_BOOKMARK] = {{'\''}, "'", "go to the next bookmark", NULL, NULL, NULL},
+    [ACTION_BOOKMARKS] = {{'B'}, "B", "list the bookmarks", NULL, NULL, NULL},
+    [ACTION_REMOVE_BOOKMARK] =
+        {{'D', KEY_DC}, "D Delete", "remove the bookmark", "D", "remove", NULL},
     [ACTION_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', '8', '9'},
                      "1 to 9",
                      "choose a view",
@@ -113,6 +130,18 @@ bool keys_concern_a_view(enum action action)
 {
     return action != ACTION_VIEW && action != ACTION_NEXT_VIEW && action != ACTION_PREVIOUS_VIEW &&
            action != ACTION_BACK;
+}
+
+bool keys_choose(enum action action)
+{
+    static const bool CHOOSES[ACTION_COUNT] = {
+        [ACTION_NEXT_CHANGE] = true, [ACTION_PREVIOUS_CHANGE] = true,
+        [ACTION_DRILL] = true,       [ACTION_INSPECT] = true,
+        [ACTION_LEFT] = true,        [ACTION_RIGHT] = true,
+        [ACTION_DOWN] = true,        [ACTION_UP] = true,
+        [ACTION_FIRST] = true,       [ACTION_LAST] = true,
+        [ACTION_PIN] = true,         [ACTION_WATERFALL] = true};
+    return CHOOSES[action];
 }
 
 static int hint_width(enum action action)

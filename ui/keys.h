@@ -17,6 +17,7 @@ enum action {
     ACTION_INSPECT,
     ACTION_SOURCE,
     ACTION_EDIT,
+    ACTION_WATERFALL,
     ACTION_BACK,
     ACTION_WHAT_IF,
     ACTION_COPY,
@@ -47,6 +48,13 @@ enum action {
     ACTION_REVERSE,
     ACTION_FOLD,
     ACTION_FOLD_ALL,
+    ACTION_PIN,
+    ACTION_CHOOSE_PINS,
+    ACTION_RULER,
+    ACTION_BOOKMARK,
+    ACTION_NEXT_BOOKMARK,
+    ACTION_BOOKMARKS,
+    ACTION_REMOVE_BOOKMARK,
     ACTION_VIEW, /* the key's digit says which */
     ACTION_NEXT_VIEW,
     ACTION_PREVIOUS_VIEW,
@@ -64,6 +72,8 @@ enum action {
 enum action keys_action(int key);
 /* False for one that leaves the view whatever it is, and so need not wait until it is ready. */
 bool keys_concern_a_view(enum action action);
+/* Whether it moves the selection, or shows that the user means it. */
+bool keys_choose(enum action action);
 /* As many hints as fit, and always those for help and quitting. `actions` ends at ACTION_NONE. */
 void keys_draw_hints(int y, const enum action *actions, bool has_help);
 /* The whole table, as the help shows it. */

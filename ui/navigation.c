@@ -3,15 +3,16 @@
 #include <string.h>
 
 #include "explain/derive/derive.h"
-#include "explain/why/playback.h"
+#include "explain/jobs/latencies.h"
+#include "explain/walk/handoffs.h"
 
 #define HISTORY_MAX 256
 #define LENGTH_MIN MICROSECOND
 
 static struct view *open_view(struct navigation *nav, enum view_id id, struct link about)
 {
-    return view_open(
-        (struct view){nav->types[id], nav, nav->analysis, &nav->query, .about = about});
+    return view_open((struct view){nav->types[id], nav, nav->analysis, &nav->query, &nav->selection,
+                                   .about = about});
 }
 
 static void show_tab(struct navigation *nav, enum view_id tab)
@@ -57,6 +58,9 @@ void navigation_init(struct navigation *nav, struct analysis *analysis,
     const nanos length = analysis->totals.end - analysis->totals.start;
     *nav = (struct navigation){
         analysis, types, .at = {.length = length, .cursor = analysis->totals.start + length / 2}};
+    struct error error;
+    if (!bookmarks_load(&nav->bookmarks, analysis->trace, &error))
+        nav->message = label("Warning: %.300s.", error.text);
     apply_filter(nav);
     show_tab(nav, trace_has_states(analysis->trace) ? VIEW_SUMMARY : VIEW_STACKS);
 }
@@ -66,6 +70,8 @@ void navigation_free(struct navigation *nav)
     discard_all(nav);
     VEC_FREE(&nav->history);
     VEC_FREE(&nav->pinned.threads);
+    VEC_FREE(&nav->bookmarks);
+    occurrences_close(nav->search.occurrences);
     for (size_t tab = 0; tab < VIEW_TABS; tab++)
         view_close(nav->tabs[tab]);
 }
@@ -82,8 +88,16 @@ static void for_open_views(struct navigation *nav, void (*visit)(struct view *))
         visit(nav->at.view);
 }
 
+void navigation_set_query(struct navigation *nav, struct label query)
+{
+    occurrences_close(nav->search.occurrences);
+    nav->search = (struct search){0};
+    nav->query = query;
+}
+
 void navigation_refresh(struct navigation *nav)
 {
+    navigation_set_query(nav, nav->query);
     apply_filter(nav);
     if (!filter_has_thread(&nav->analysis->filter, nav->at.thread))
         nav->at.thread = 0;
@@ -98,6 +112,7 @@ void navigation_reword(struct navigation *nav)
 
 void navigation_retreat(struct navigation *nav)
 {
+    navigation_set_query(nav, nav->query);
     for_open_views(nav, view_refresh);
     if (nav->history.count)
         navigation_back(nav);
@@ -110,10 +125,62 @@ bool navigation_offers(const struct navigation *nav, enum view_id tab)
     return !nav->types[tab]->is_worth_offering || nav->types[tab]->is_worth_offering(nav->analysis);
 }
 
+/* On the timeline the selection is the thread, in the stall that is followed if there is one. */
+static void share_location(struct navigation *nav)
+{
+    const struct location *at = &nav->at;
+    struct link *link = &nav->selection.link;
+    link->thread = at->thread;
+    if (navigation_in_stall(nav)) {
+        link->from = at->stall.start;
+        link->to = at->stall.end;
+        link->object = link->object ? link->object : at->stall.object;
+    }
+    nav->selection_placed = nav->selection.changes;
+}
+
+/* The selection is that of the latest view in which the user chose anything. */
+static void share_selection(struct navigation *nav)
+{
+    struct view *view = nav->at.view;
+    size_t earlier = nav->history.count;
+    while (!view_share_selection(view)) {
+        if (!earlier)
+            return;
+        view = nav->history.items[--earlier].view;
+    }
+    if (view == nav->tabs[VIEW_TIMELINE] || (view == nav->tabs[VIEW_CPUS] && view_has_axis(view)))
+        share_location(nav);
+}
+
+/* An object has no place on the timeline, so its costliest wait stands for it. */
+static void place_selection(struct navigation *nav)
+{
+    struct link link = nav->selection.link;
+    nav->selection_placed = nav->selection.changes;
+    if (link.object && !link.thread) {
+        struct handoffs handoffs;
+        handoffs_find(nav->analysis, link.object, &handoffs);
+        if (handoffs.ranked.count)
+            link = link_to_wait(handoffs.ranked.items->wait.thread, &handoffs.ranked.items->wait);
+        VEC_FREE(&handoffs.ranked);
+    }
+    if (link.thread && filter_has_thread(&nav->analysis->filter, link.thread))
+        nav->at.thread = link.thread;
+    if (link.to && link.target != TO_THREAD)
+        navigation_set_cursor(nav, link.from);
+    if (!navigation_in_stall(nav))
+        nav->at.stall = (struct stall){0};
+}
+
 void navigation_show_tab(struct navigation *nav, enum view_id tab)
 {
+    share_selection(nav);
     discard_all(nav);
     show_tab(nav, tab);
+    const bool shows_location = tab == VIEW_TIMELINE || tab == VIEW_CPUS;
+    if (shows_location && nav->selection_placed != nav->selection.changes)
+        place_selection(nav);
 }
 
 void navigation_drill(struct navigation *nav, enum view_id id, struct link about)
@@ -128,10 +195,12 @@ void navigation_drill(struct navigation *nav, enum view_id id, struct link about
         show_tab(nav, id);
     else
         nav->at.view = open_view(nav, id, about);
+    nav->at.view->has_moved |= id == VIEW_TIMELINE;
 }
 
-void navigation_back(struct navigation *nav)
+bool navigation_back(struct navigation *nav)
 {
+    const bool can_come_back = nav->history.count || nav->mark || nav->at.stall.thread;
     nav->mark = 0;
     if (nav->history.count) {
         discard(nav, &nav->at);
@@ -142,17 +211,48 @@ void navigation_back(struct navigation *nav)
     apply_filter(nav);
     if (nav->at.view == nav->tabs[VIEW_TIMELINE] && !nav->at.stall.thread)
         nav->stall_rank = 0;
+    return can_come_back;
 }
 
 void navigation_show_time(struct navigation *nav, nanos time)
 {
-    navigation_drill(nav, view_has_axis(nav->at.view) ? nav->at.tab : VIEW_TIMELINE, EVERYTHING);
+    if (!view_has_axis(nav->at.view) || !owns_view(nav, &nav->at))
+        navigation_drill(nav, view_has_axis(nav->at.view) ? nav->at.tab : VIEW_TIMELINE,
+                         EVERYTHING);
     navigation_set_cursor(nav, time);
 }
 
 void navigation_show_details(struct navigation *nav, struct link link)
 {
     navigation_drill(nav, VIEW_DETAILS, link);
+}
+
+static void keep_slowest(void *context, const struct job *job, struct job_norm norm)
+{
+    struct stall *slowest = context;
+    if (job->end - job->start > slowest->end - slowest->start)
+        *slowest = job_as_stall(job, norm);
+}
+
+void navigation_show_waterfall(struct navigation *nav)
+{
+    const struct link link = view_selected(nav->at.view);
+    const bool is_followed = nav->at.view == nav->tabs[VIEW_TIMELINE] && nav->at.stall.thread;
+    struct stall stall = is_followed                           ? nav->at.stall
+                         : link.to && link.target == TO_MOMENT ? why_stall_of(nav->analysis, link)
+                                                               : (struct stall){0};
+    if (!stall_is_request_or_span(stall.kind) && latencies_kind(nav->analysis) != JOB_CYCLE) {
+        stall = (struct stall){0};
+        latencies_each(nav->analysis, (struct link){.service = link.service}, keep_slowest, &stall);
+        nav->message = label("This is the slowest. 9 lists others, and O opens any of them.");
+    }
+    if (!stall_is_request_or_span(stall.kind)) {
+        nav->message = label("Only a request or a span has a waterfall, and there are none here.");
+        return;
+    }
+    navigation_drill(nav, VIEW_WATERFALL, link_to_moment(stall.thread, 0, stall.start, stall.end));
+    navigation_show(nav, stall.start, stall.end - stall.start);
+    navigation_set_cursor(nav, stall.start);
 }
 
 void navigation_show_help(struct navigation *nav)

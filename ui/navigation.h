@@ -4,6 +4,8 @@
 #define WW_UI_NAVIGATION_H
 
 #include "explain/why/playback.h"
+#include "present/bookmarks.h"
+#include "present/occurrences.h"
 #include "ui/view.h"
 #include "ui/view_list.h"
 
@@ -17,16 +19,40 @@ struct location {
     struct stall stall; /* being stepped through, if it has a thread */
 };
 
+struct ruler {
+    enum {
+        RULER_NONE,
+        RULER_FOLLOWS_CURSOR,
+        RULER_FIXED,
+    } state;
+    nanos start, end; /* in either order; it has an end of its own only when it is fixed */
+};
+
+/* How far a search of the whole trace has come. */
+struct search {
+    enum {
+        SEARCH_NEW,
+        SEARCH_IN_THREADS,
+        SEARCH_IN_MOMENTS,
+    } phase;
+    struct occurrences *occurrences; /* of the query; NULL until they are needed */
+};
+
 struct navigation {
     struct analysis *analysis;
     const struct view_type *const *types; /* by id */
     struct view *tabs[VIEW_TABS];         /* NULL until opened */
     struct location at;
     VEC(struct location) history;
-    struct label message;     /* shown until the next key */
-    struct label query;       /* of the last search */
-    size_t stall_rank;        /* of the last stall that was visited, from 1 */
-    nanos mark;               /* where a range began; 0 if none has */
+    struct label message; /* shown until the next key */
+    struct label query;   /* of the last search */
+    size_t stall_rank;    /* of the last stall that was visited, from 1 */
+    nanos mark;           /* where a range began; 0 if none has */
+    struct search search;
+    struct selection selection;
+    uint32_t selection_placed; /* its `changes` when the location last caught up with it */
+    struct ruler ruler;
+    struct bookmarks bookmarks;
     struct thread_set pinned; /* in the order in which they were pinned */
     uint32_t pin_changes;     /* goes up with each change of those */
 };
@@ -43,11 +69,14 @@ void navigation_retreat(struct navigation *nav);
 
 /* Whether the tab is worth showing for this trace. */
 bool navigation_offers(const struct navigation *nav, enum view_id tab);
-/* Shows a tab, and forgets the history. */
+/* Begins a new search. */
+void navigation_set_query(struct navigation *nav, struct label query);
+/* Shows a tab, with the same selection if it can, and forgets the history. */
 void navigation_show_tab(struct navigation *nav, enum view_id tab);
 /* Remembers the location for Esc, and shows a view. One with a tab ignores `about`. */
 void navigation_drill(struct navigation *nav, enum view_id id, struct link about);
-void navigation_back(struct navigation *nav);
+/* False if there was nothing to come back from. */
+bool navigation_back(struct navigation *nav);
 /* Drills to wherever a row leads. */
 void navigation_follow(struct navigation *nav, struct link link);
 /* Goes to the link's lines of source. False if it has no stack. */
@@ -56,6 +85,8 @@ void navigation_show_moment(struct navigation *nav, struct link link);
 /* Puts the cursor there: in this view if it has an axis, and else on the timeline. */
 void navigation_show_time(struct navigation *nav, nanos time);
 void navigation_show_details(struct navigation *nav, struct link link);
+/* Of the request or span that is selected or followed, or else of the slowest one. */
+void navigation_show_waterfall(struct navigation *nav);
 void navigation_show_help(struct navigation *nav);
 /* Goes to the start of the next of the ranked stalls, or of the one before. */
 void navigation_next_stall(struct navigation *nav, bool forward);

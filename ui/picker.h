@@ -1,4 +1,4 @@
-/* A list that narrows as the user types. */
+/* A list that narrows as the user types, and in which Tab ticks several. */
 #ifndef WW_UI_PICKER_H
 #define WW_UI_PICKER_H
 
@@ -10,10 +10,12 @@ struct choice {
     const char *name; /* borrowed */
     uint64_t number;  /* a tid or an address, which can be typed too; or 0 */
     nanos time;
+    bool is_ticked;
 };
 
 enum pick {
     PICK_THREAD,
+    PICK_PINS,
     PICK_OBJECT,
     PICK_PROGRAM,
 };
@@ -24,8 +26,9 @@ struct picker {
     enum pick pick;
     VEC(struct choice) choices;
     struct label query;
-    VEC(const struct choice *) matches;
+    VEC(struct choice *) matches;
     bool offers_all; /* a first row stands for all the matches */
+    bool has_ticked; /* the user has, so the ticks and not the selected row are the answer */
     struct scroll scroll;
 };
 

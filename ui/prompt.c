@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "ui/term.h"
 
-#define TYPED_MAX_BYTES 100
+#define TYPED_MAX_BYTES 240
 
 bool prompt_key(struct label *typed, int key)
 {
@@ -26,6 +27,11 @@ bool prompt_key(struct label *typed, int key)
 void prompt_draw(int y, const char *opening, const struct label *typed)
 {
     draw_fill(y, 0, ROLE_PLAIN);
-    draw_text(y, draw_text(y, 1, ROLE_KEY, label("%s %s", opening, typed->text).text),
-              ROLE_SELECTED, " ");
+    const char *shown = typed->text;
+    /* What is being typed stays in sight. */
+    while (*shown &&
+           ((*shown & 0xc0) == 0x80 || text_width(opening) + text_width(shown) + 3 > COLS))
+        shown++;
+    draw_text(y, draw_text(y, 1, ROLE_KEY, label("%s %s", opening, shown).text), ROLE_SELECTED,
+              " ");
 }

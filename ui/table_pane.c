@@ -6,6 +6,8 @@
 
 /* Columns are sized by the first rows, so that they hold still while scrolling. */
 #define ROWS_MEASURED 200
+/* A table may have millions, and showing it must not wait for a search of them all. */
+#define ROWS_COMPARED_MAX 20000
 
 const enum action TABLE_PANE_HINTS[] = {ACTION_DRILL,      ACTION_BACK,          ACTION_INSPECT,
                                         ACTION_WHAT_IF,    ACTION_SORT,          ACTION_SEARCH,
@@ -43,6 +45,27 @@ struct link table_pane_selected(const struct table_pane *pane, const struct scro
     if (pane->table.count)
         row_at(pane, scroll->selected, &row);
     return row.link;
+}
+
+static int likeness(struct link row, struct link wanted)
+{
+    const bool same_time = wanted.to && row.from == wanted.from && row.to == wanted.to;
+    const bool same_object = wanted.object && row.object == wanted.object;
+    const bool same_thread = wanted.thread && row.thread == wanted.thread;
+    return 4 * same_time + 2 * same_object + same_thread;
+}
+
+void table_pane_select(const struct table_pane *pane, struct scroll *scroll, struct link link)
+{
+    int best = likeness(table_pane_selected(pane, scroll), link);
+    for (size_t number = 0; number < MIN(pane->table.count, ROWS_COMPARED_MAX); number++) {
+        struct row row;
+        row_at(pane, number, &row);
+        if (likeness(row.link, link) > best) {
+            best = likeness(row.link, link);
+            scroll->selected = number;
+        }
+    }
 }
 
 void table_pane_draw_rows(const struct table_pane *pane, const struct scroll *scroll)

@@ -31,6 +31,8 @@ void table_pane_draw(struct table_pane *pane, struct scroll *scroll, struct area
 void table_pane_draw_rows(const struct table_pane *pane, const struct scroll *scroll);
 bool table_pane_act(struct table_pane *pane, struct scroll *scroll, enum action action);
 struct link table_pane_selected(const struct table_pane *pane, const struct scroll *scroll);
+/* Selects the row that is most like the link, if any is more so than the selected one. */
+void table_pane_select(const struct table_pane *pane, struct scroll *scroll, struct link link);
 bool table_pane_find(const struct table_pane *pane, struct scroll *scroll, const char *query,
                      bool forward);
 

@@ -65,6 +65,10 @@ static const char *variant_title(const struct view *view, size_t number)
 
 static void choose_variant(struct view *view, size_t variant)
 {
+    if (topic_of(view))
+        view_share_selection(view);
+    view->selection_seen = 0;
+    view->has_moved = false;
     view->variant = variant;
     view->scroll = (struct scroll){0};
     table_pane_forget(&view->table);
@@ -92,15 +96,25 @@ bool view_needs_finishing(const struct view *view)
     return !topic_of(view) && view->type->is_provisional && view->type->is_provisional(view);
 }
 
+/* A view that was opened on a subject begins at its first row. */
+void view_follow_selection(struct view *view, const struct table_pane *pane)
+{
+    if (view->selection_seen != view->selection->changes && !view->about.target)
+        table_pane_select(pane, &view->scroll, view->selection->link);
+    view->selection_seen = view->selection->changes;
+}
+
 /* Makes what the view shows, unless it has that already. */
 static void update(struct view *view)
 {
     if (view->type->update)
         view->type->update(view);
-    if (topic_of(view))
+    if (topic_of(view)) {
         table_pane_load(&view->table, view->analysis, topic_of(view), view->about, &view->scroll);
-    else if (view->type->fill)
+        view_follow_selection(view, &view->table);
+    } else if (view->type->fill) {
         view_load_page(view, view->type->fill, view->about);
+    }
 }
 
 /* Where room is short, the first ones make way for the chosen. */
@@ -143,6 +157,7 @@ bool view_act(struct view *view, enum action action)
     if (!keys_concern_a_view(action))
         return false;
     update(view);
+    view->has_moved |= keys_choose(action);
     if (topic_of(view))
         return table_pane_act(&view->table, &view->scroll, action);
     return (view->type->act && view->type->act(view, action)) ||
@@ -158,9 +173,21 @@ struct link view_selected(struct view *view)
                             : view->type->selected(view);
 }
 
+bool view_share_selection(struct view *view)
+{
+    const struct link link = view->has_moved ? view_selected(view) : EVERYTHING;
+    view->has_moved = false;
+    if (!link.target)
+        return false;
+    *view->selection = (struct selection){link, view->selection->changes + 1};
+    view->selection_seen = view->selection->changes;
+    return true;
+}
+
 bool view_find(struct view *view, bool forward)
 {
     update(view);
+    view->has_moved = true;
     if (topic_of(view))
         return table_pane_find(&view->table, &view->scroll, view->query->text, forward);
     return view->type->fill ? pager_find(&view->pager, &view->scroll, view->query->text, forward)
@@ -170,6 +197,7 @@ bool view_find(struct view *view, bool forward)
 void view_click(struct view *view, int y, int x)
 {
     update(view);
+    view->has_moved = true;
     if (!topic_of(view) && view->type->click)
         view->type->click(view, y, x);
     else

@@ -74,13 +74,22 @@ struct view_type {
     bool has_changes; /* `.` steps through them */
 };
 
+/* What the user chose last, in whichever view. Each view catches up with it when it is shown. */
+struct selection {
+    struct link link;
+    uint32_t changes; /* 0 until there is one */
+};
+
 struct view {
     const struct view_type *type;
     struct navigation *nav;
     struct analysis *analysis;
     const struct label *query; /* of the last search */
-    struct link about;         /* its subject, or EVERYTHING */
+    struct selection *selection;
+    struct link about; /* its subject, or EVERYTHING */
     size_t variant;
+    uint32_t selection_seen; /* its `changes` when the view last caught up with it */
+    bool has_moved;          /* the user has chosen something here since then */
     struct scroll scroll;
     struct axis axis; /* as last drawn */
     struct table_pane table;
@@ -107,6 +116,10 @@ bool view_needs_finishing(const struct view *view);
 void view_draw(struct view *view, struct area area);
 bool view_act(struct view *view, enum action action);
 struct link view_selected(struct view *view);
+/* Makes the view's selection that of all views. False if the user has chosen nothing in it. */
+bool view_share_selection(struct view *view);
+/* Selects the pane's row that is most like what the user chose elsewhere, if that is news. */
+void view_follow_selection(struct view *view, const struct table_pane *pane);
 bool view_find(struct view *view, bool forward);
 void view_click(struct view *view, int y, int x);
 /* Adds the selection's explanation to a page. */

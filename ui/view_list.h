@@ -15,6 +15,8 @@
     ROW(REQUESTS)                                                                                  \
     ROW(TRANSITIONS)                                                                               \
     ROW(DETAILS)                                                                                   \
+    ROW(WATERFALL)                                                                                 \
+    ROW(BOOKMARKS)                                                                                 \
     ROW(SOURCE)                                                                                    \
     ROW(HELP)
 

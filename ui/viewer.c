@@ -6,6 +6,7 @@
 #include "ui/actions.h"
 #include "ui/filters.h"
 #include "ui/header.h"
+#include "ui/marks.h"
 #include "ui/prompt.h"
 #include "ui/term.h"
 
@@ -25,11 +26,13 @@ struct viewer {
     struct picker picker; /* open while it has a noun */
     enum action asking;   /* what `typed` is for */
     struct label typed;
+    struct bookmark bookmark; /* whose note is being typed */
     size_t warnings;
     int pressed_at; /* the column where the mouse's button went down */
     bool playing;
     bool stopped_finishing; /* by Esc, until the next key */
     bool quitting;
+    bool goes_back; /* and not out of the program */
 };
 
 /* Over the bottom of the view, so that nothing moves. */
@@ -42,6 +45,25 @@ static void draw_message(const char *text)
         draw_fill(y, 0, ROLE_PLAIN);
     draw_page((struct area){LINES - 1 - rows, rows}, &message);
     page_free(&message);
+}
+
+static const char *question_for(enum action action)
+{
+    return action == ACTION_SEARCH     ? "Search:"
+           : action == ACTION_BOOKMARK ? "Note:"
+                                       : "Go to (+150ms, 14:03:22.5 or 44.25):";
+}
+
+/* While a request is followed, the way to its waterfall comes first. */
+static void draw_hints(const struct navigation *nav)
+{
+    enum action hints[ACTION_COUNT + 1] = {0};
+    size_t count = 0;
+    if (nav->at.view == nav->tabs[VIEW_TIMELINE] && nav->at.stall.kind == STALL_REQUEST)
+        hints[count++] = ACTION_WATERFALL;
+    for (const enum action *hint = view_hints(nav->at.view); *hint; hint++)
+        hints[count++] = *hint;
+    keys_draw_hints(LINES - 1, hints, true);
 }
 
 static void draw(struct viewer *viewer)
@@ -60,13 +82,10 @@ static void draw(struct viewer *viewer)
     view_draw(nav->at.view, (struct area){2, LINES - 3});
     draw_fill(LINES - 1, 0, ROLE_PLAIN);
     if (viewer->asking)
-        prompt_draw(LINES - 1,
-                    viewer->asking == ACTION_SEARCH ? "Search:"
-                                                    : "Go to (+150ms, 14:03:22.5 or 44.25):",
-                    &viewer->typed);
+        prompt_draw(LINES - 1, question_for(viewer->asking), &viewer->typed);
     else
-        keys_draw_hints(LINES - 1, view_hints(nav->at.view), true);
-    draw_message(nav->message.text);
+        draw_hints(nav);
+    draw_message(*nav->message.text ? nav->message.text : marks_status(nav).text);
 }
 
 static void act_on_viewer(struct viewer *viewer, enum action action)
@@ -78,6 +97,11 @@ static void act_on_viewer(struct viewer *viewer, enum action action)
                       action == ACTION_PROGRAM       ? PICK_PROGRAM
                       : action == ACTION_FILTER_LOCK ? PICK_OBJECT
                                                      : PICK_THREAD);
+    } else if (action == ACTION_CHOOSE_PINS) {
+        filters_offer(nav, &viewer->picker, PICK_PINS);
+    } else if (action == ACTION_BOOKMARK && marks_bookmark_here(nav, &viewer->bookmark)) {
+        viewer->asking = action;
+        viewer->typed = viewer->bookmark.note;
     } else if (action == ACTION_SEARCH || action == ACTION_GO_TO) {
         viewer->asking = action;
         viewer->typed = (struct label){0};
@@ -91,8 +115,9 @@ static void act_on_viewer(struct viewer *viewer, enum action action)
         nav->message = label("The mouse is %s.", viewer->start.mouse ? "on" : "off");
     } else if (action == ACTION_REDRAW) {
         clearok(stdscr, TRUE);
-    } else if (action == ACTION_QUIT) {
+    } else if (action == ACTION_QUIT || (action == ACTION_BACK && viewer->start.goes_back)) {
         viewer->quitting = true;
+        viewer->goes_back = action == ACTION_BACK;
     }
 }
 
@@ -155,8 +180,11 @@ static void take_answer(struct viewer *viewer, int key)
     const bool entered = keys_action(key) == ACTION_DRILL;
     if (entered && viewer->asking == ACTION_GO_TO) {
         actions_go_to(nav, viewer->typed.text);
+    } else if (entered && viewer->asking == ACTION_BOOKMARK) {
+        viewer->bookmark.note = viewer->typed;
+        marks_set_bookmark(nav, &viewer->bookmark);
     } else if (entered) {
-        nav->query = viewer->typed;
+        navigation_set_query(nav, viewer->typed);
         if (*nav->query.text)
             actions_take(nav, ACTION_NEXT_MATCH);
     }
@@ -304,5 +332,7 @@ bool viewer_run(struct analysis *analysis, const struct viewer_start *start, str
     picker_free(&viewer.picker);
     navigation_free(&viewer.nav);
     term_close();
+    if (viewer.goes_back)
+        *start->goes_back = true;
     return store_check(analysis->store, error);
 }

@@ -9,6 +9,9 @@ struct viewer_start {
     struct program_choice choice; /* that the analysis was opened with */
     bool at_stall;
     bool mouse;
+    /* If this is not NULL, Esc leaves the viewer where there is nothing else to come back from, and
+     * sets it. */
+    bool *goes_back;
 };
 
 /* Runs until the user quits or a signal comes, and leaves the terminal as it was. It may change

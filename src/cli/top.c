@@ -80,7 +80,7 @@ static bool explore_window(struct watching *watching, struct error *error)
 {
     const struct options *options = watching->options;
     const struct viewer_start start = {"frozen; q goes back", options->choice, false,
-                                       options->mouse};
+                                       .mouse = options->mouse};
     top_close();
     const bool done = viewer_run(&watching->analysis, &start, error);
     watching->analysis.clock = CLOCK_OF_DAY;

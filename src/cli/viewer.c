@@ -19,7 +19,7 @@ static int view(const struct options *given, char *path, struct error *error)
         return REPORT_COMMAND.run(&options, error);
     struct analysis analysis;
     const struct viewer_start start = {strcmp(path, "-") == 0 ? "stdin" : basename(path),
-                                       options.choice, options.stall, options.mouse};
+                                       options.choice, options.stall, .mouse = options.mouse};
     const bool done =
         session_open(&analysis, &options, error) && viewer_run(&analysis, &start, error);
     session_close(&analysis);

@@ -4,6 +4,7 @@
 #include "ui/charts/concurrency.h"
 #include "ui/charts/legend.h"
 #include "ui/charts/tracks.h"
+#include "ui/marks.h"
 #include "ui/timeline/arrows.h"
 #include "ui/timeline/detail.h"
 
@@ -191,8 +192,7 @@ void layout_draw(struct view *view, struct area area)
     const int y = draw_rows(view);
     arrows_draw(view, steps);
     free(steps);
-    axis_draw_cursor(&view->axis, (struct area){area.top, y - area.top}, at->cursor,
-                     view->nav->mark);
+    marks_draw(view, (struct area){area.top, y - area.top});
     draw_pane(view, (struct area){y, view->scroll.y + shared - y}, &pane);
     page_free(&pane);
     if (legend_rows)

@@ -1,6 +1,7 @@
 /* The Timeline view: its life cycle, and its keys. */
 #include "ui/timeline/state.h"
 
+#include "ui/search.h"
 #include "ui/timeline/layout.h"
 #include "ui/timeline/stepping.h"
 
@@ -178,28 +179,9 @@ static bool act(struct view *view, enum action action)
     return true;
 }
 
-/* Among all the threads, since folded ones have no row. */
 static bool find(struct view *view, bool forward)
 {
-    const struct analysis *analysis = view->analysis;
-    const size_t pinned = timeline_of(view)->involved.threads.count;
-    const size_t count = pinned + timeline_of(view)->rows.members.count;
-    thread_id *all = mem_alloc(count, sizeof *all);
-    size_t at = 0;
-    for (size_t i = 0; i < count; i++) {
-        all[i] = i < pinned ? timeline_of(view)->involved.threads.items[i]
-                            : timeline_of(view)->rows.members.items[i - pinned];
-        at = all[i] == view->nav->at.thread ? i : at;
-    }
-    bool found = false;
-    for (size_t tries = 0; tries < count && !found; tries++) {
-        at = (at + (forward ? 1 : count - 1)) % count;
-        found = rows_thread_matches(analysis->trace, all[at], view->query->text);
-    }
-    if (found)
-        view->nav->at.thread = all[at];
-    free(all);
-    return found;
+    return search_step(view->nav, &timeline_of(view)->involved, forward);
 }
 
 static void click(struct view *view, int y, int x)

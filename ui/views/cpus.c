@@ -3,8 +3,8 @@
 #include "present/wording/words.h"
 #include "ui/charts/legend.h"
 #include "ui/charts/stretches.h"
-#include "ui/navigation.h"
-#include "ui/timeline/rows.h"
+#include "ui/marks.h"
+#include "ui/search.h"
 
 #define TITLE_CELLS 15
 #define RIVALS_SHOWN 20
@@ -76,8 +76,7 @@ static void draw(struct view *view, struct area area)
                   label("CPU %zu", cpu).text);
         stretches_draw_cpu(view->analysis, &view->axis, y, (uint32_t)cpu, view->nav->at.thread);
     }
-    axis_draw_cursor(&view->axis, (struct area){area.top, y - area.top}, view->nav->at.cursor,
-                     view->nav->mark);
+    marks_draw(view, (struct area){area.top, y - area.top});
     draw_rule(y, scroll->count ? describe_turn(view).text
                                : "The trace does not say which CPUs threads ran on");
     const int bottom = area.top + area.height - 1;
@@ -115,7 +114,7 @@ static bool find(struct view *view, bool forward)
     for (uint32_t tries = 0; tries < limit; tries++) {
         id = (id + (forward ? 1 : limit - 1)) % limit;
         if (view->analysis->program.members[id] &&
-            rows_thread_matches(trace, id, view->query->text)) {
+            search_finds_thread(view->analysis, id, view->query->text)) {
             view->nav->at.thread = id;
             return true;
         }

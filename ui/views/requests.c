@@ -3,13 +3,13 @@
 #include "explain/derive/derive.h"
 #include "present/pages/pictures.h"
 #include "present/wording/words.h"
-#include "ui/navigation.h"
+#include "ui/marks.h"
 
 #define SCALE_CELLS 15
-#define SERVICE_ROWS_MAX 3
 #define HEAT_ROWS_MIN 3
 #define HEAT_ROWS_MAX 12
-/* The heat map gets this fraction of the rows, and the causes that one. */
+/* The map of services, the heat map and the causes get these fractions of the rows. */
+#define MAP_FRACTION 5
 #define HEAT_FRACTION 4
 #define CAUSES_FRACTION 8
 
@@ -20,7 +20,7 @@ struct overview {
     struct latency_grid grid; /* has no items until it is made */
     struct table_pane slowest;
     struct link slowest_about;
-    struct table causes; /* has no type until it is made */
+    struct table map, causes; /* these have no type until they are made */
 };
 
 static struct overview *overview_of(const struct view *view)
@@ -41,6 +41,7 @@ static void forget(struct view *view)
     latency_grid_free(&overview->grid);
     table_pane_forget(&overview->slowest);
     table_free(&overview->causes);
+    table_free(&overview->map);
 }
 
 static void update(struct view *view)
@@ -56,6 +57,9 @@ static void update(struct view *view)
         table_pane_forget(&overview->slowest);
     overview->slowest_about = in_sight;
     table_pane_load(&overview->slowest, view->analysis, &SLOWEST, in_sight, &view->scroll);
+    view_follow_selection(view, &overview->slowest);
+    if (!overview->map.type)
+        overview->map = table_of_service_map(view->analysis, EVERYTHING);
     if (!overview->causes.type)
         overview->causes = table_of_slow_causes(view->analysis, view->about);
 }
@@ -65,8 +69,13 @@ static void update(struct view *view)
 static int draw_services(const struct view *view, struct area area)
 {
     struct page page = screen_page();
-    page_add_services(&page, view->analysis, view->about.service,
-                      (size_t)CLAMP(area.height / 10, 1, SERVICE_ROWS_MAX), REQUESTS_IN_ALL);
+    struct table map = overview_of(view)->map;
+    map.owned = NULL; /* the page would free it */
+    const size_t map_rows = (size_t)area.height / MAP_FRACTION;
+    if (!view->about.service && view->analysis->diagnosis.services.count > 1 && map_rows > 1)
+        page_add_table(&page, map, map.count > map_rows ? map_rows - 1 : map_rows, 0);
+    else
+        page_add_services(&page, view->analysis, view->about.service, 1, REQUESTS_IN_ALL);
     const int y = draw_page(area, &page);
     page_free(&page);
     return y;
@@ -86,8 +95,7 @@ static int draw_heat_map(const struct view *view, struct area area, int rows)
     pictures_add_heat_key(&page, grid, rows, JOB_KIND_PLURALS[latencies_kind(view->analysis)]);
     const int y = draw_page(area_below(area, area.top + 1), &page);
     page_free(&page);
-    axis_draw_cursor(&view->axis, (struct area){area.top, MIN(1 + map_rows, area.height)},
-                     view->nav->at.cursor, view->nav->mark);
+    marks_draw(view, (struct area){area.top, MIN(1 + map_rows, area.height)});
     return y;
 }
 
@@ -123,10 +131,10 @@ static void draw_slowest(struct view *view, struct area area)
 static void draw(struct view *view, struct area area)
 {
     const struct location *at = &view->nav->at;
-    const int heat_rows = CLAMP(area.height / HEAT_FRACTION, HEAT_ROWS_MIN, HEAT_ROWS_MAX);
-    const int cause_rows = area.height / CAUSES_FRACTION;
     view->axis = axis_between(SCALE_CELLS, HEAT_MAP_TOTALS_CELLS + 1, at->from, at->length);
     area = area_below(area, draw_services(view, area));
+    const int heat_rows = CLAMP((area.height + 2) / HEAT_FRACTION, HEAT_ROWS_MIN, HEAT_ROWS_MAX);
+    const int cause_rows = area.height / CAUSES_FRACTION;
     area = area_below(area, draw_heat_map(view, area, heat_rows));
     area = area_below(area, draw_causes(view, area, cause_rows));
     draw_slowest(view, area);
@@ -182,11 +190,11 @@ const struct view_type REQUESTS_VIEW = {
     .name = "Requests",
     .name_for = name_for,
     .is_worth_offering = latencies_matter,
-    .variants =
-        VARIANTS(DRAWN("overview"), TOPIC("services"), TOPIC("latency"), TOPIC("latency-histogram"),
-                 TOPIC("slow-causes"), TOPIC("slowest"), TOPIC("handlers"), TOPIC("peers")),
-    .hints = HINTS(ACTION_DRILL, ACTION_DOWN, ACTION_ZOOM_IN, ACTION_NEXT_SERVICE, ACTION_INSPECT,
-                   ACTION_MARK, ACTION_PAN_LEFT, ACTION_CLOCK),
+    .variants = VARIANTS(DRAWN("overview"), TOPIC("services"), TOPIC("latency"),
+                         TOPIC("latency-histogram"), TOPIC("slow-causes"), TOPIC("slowest"),
+                         TOPIC("handlers"), TOPIC("peers"), TOPIC("map")),
+    .hints = HINTS(ACTION_DRILL, ACTION_WATERFALL, ACTION_DOWN, ACTION_ZOOM_IN, ACTION_NEXT_SERVICE,
+                   ACTION_INSPECT, ACTION_MARK, ACTION_PAN_LEFT, ACTION_CLOCK),
     .state_size = sizeof(struct overview),
     .refresh = forget,
     .update = update,

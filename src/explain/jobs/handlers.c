@@ -238,6 +238,12 @@ static const struct job *longest_inner(const struct analysis *analysis, const st
     return longest ? tiers_request_of(analysis, longest) : NULL;
 }
 
+stack_id handlers_own(const struct analysis *analysis, const struct job *request)
+{
+    const bool may_have_one = request->kind == JOB_REQUEST && surveyed(analysis)->has_framework;
+    return may_have_one ? handler_of(analysis, request) : 0;
+}
+
 stack_id handlers_behind(const struct analysis *analysis, const struct job *request)
 {
     if (request->kind != JOB_REQUEST || !surveyed(analysis)->has_framework)

@@ -10,6 +10,8 @@ struct handlers *handlers_new(void);
 /* Takes NULL too. */
 void handlers_free(struct handlers *handlers);
 
+/* The frame of the request's handler; or 0. */
+stack_id handlers_own(const struct analysis *analysis, const struct job *request);
 /* The frame of the request's handler, or else of that of the request which its longest call became;
  * or 0. */
 stack_id handlers_behind(const struct analysis *analysis, const struct job *request);

@@ -169,6 +169,27 @@ const struct job *tiers_request_of(const struct analysis *analysis, const struct
     return is_kept ? &tiers->requests.items[found->request - 1].job : NULL;
 }
 
+bool tiers_find_request(const struct analysis *analysis, const struct segment *call,
+                        struct kept_job *request)
+{
+    const struct tiers *tiers = call->answerer ? tiers_of(analysis) : NULL;
+    if (!tiers)
+        return false;
+    struct job_reader *reader =
+        job_reader_open(analysis->store, JOB_REQUEST, call->start, call->end + 1);
+    const struct job *job = NULL;
+    while ((job = job_reader_next(reader))) {
+        const struct followed_call *own =
+            job->thread == call->answerer ? call_of(tiers, job) : NULL;
+        if (own && own->end == call->end)
+            break;
+    }
+    if (job)
+        job_keep(request, job);
+    job_reader_close(reader);
+    return job != NULL;
+}
+
 bool tiers_is_inner(const struct analysis *analysis, const struct filter *filter,
                     const struct job *request)
 {

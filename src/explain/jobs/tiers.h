@@ -16,6 +16,9 @@ void tiers_free(struct tiers *tiers);
 /* The request that the call became, which lasts as long as the analysis; or NULL. Only requests
  * that are long enough to be stalls are kept. */
 const struct job *tiers_request_of(const struct analysis *analysis, const struct segment *call);
+/* The same for a call of any length, by reading the store. False if there is none. */
+bool tiers_find_request(const struct analysis *analysis, const struct segment *call,
+                        struct kept_job *request);
 /* Whether the request answers a call of another, which is the program's and passes the filter. */
 bool tiers_is_inner(const struct analysis *analysis, const struct filter *filter,
                     const struct job *request);

@@ -4,6 +4,7 @@
 #include "explain/sites/sites.h"
 #include "explain/why/playback.h"
 #include "present/pages/page.h"
+#include "present/pages/waterfall.h"
 #include "present/wording/brief.h"
 #include "present/wording/causes.h"
 #include "present/wording/clock.h"
@@ -154,6 +155,8 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
             label("This rests on %s.", label_count((uint64_t)why->inferred, "inferred waker").text)
                 .text);
     page_add_section(page, "Where the time went", table_of_why(analysis, why), TOP_ROWS);
+    if (why->job.calls.count)
+        page_add_waterfall(page, analysis, stall, "Its waterfall");
     add_stacks(page, analysis, why);
     add_chain(page, analysis, why);
     add_steps(page, analysis, why);

@@ -236,6 +236,10 @@ static void add_causes(struct page *page, const struct analysis *analysis)
 
 static void add_handlers_and_peers(struct page *page, const struct analysis *analysis)
 {
+    const bool has_map = analysis->diagnosis.services.count > 1 && analysis->diagnosis.peers.count;
+    if (has_map && !page_puts_off(page, "The map of services is still being worked out."))
+        page_add_section(page, "Services", table_of_service_map(analysis, EVERYTHING),
+                         2 * TOP_ROWS);
     if (analysis->diagnosis.handlers.count)
         page_add_section(page, "Requests, by handler", table_of_handlers(analysis, EVERYTHING),
                          TOP_ROWS);

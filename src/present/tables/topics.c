@@ -7,6 +7,8 @@ static const struct topic TOPICS[] = {
     {"causes", table_of_causes, "causes", "Where all the time of the jobs went."},
     {"services", table_of_services, "services",
      "The addresses that the program serves, and how long their requests took."},
+    {"map", table_of_service_map, "map",
+     "Which service calls which, with the rate and the latency of each."},
     {"handlers", table_of_handlers, "handlers",
      "Requests by the function that their framework called. A row leads to its slowest."},
     {"peers", table_of_peers, "peers",
@@ -85,7 +87,7 @@ bool topic_is_of_diagnosis(const struct topic *topic)
 {
     return topic->make == table_of_findings || topic->make == table_of_causes ||
            topic->make == table_of_services || topic->make == table_of_peers ||
-           topic->make == table_of_handlers;
+           topic->make == table_of_service_map || topic->make == table_of_handlers;
 }
 
 const struct topic *topic_named(const char *name)

@@ -1,5 +1,7 @@
 #include "present/wording/services.h"
 
+#include <string.h>
+
 #include "present/wording/words.h"
 
 struct label services_name(const struct analysis *analysis, endpoint_id service)
@@ -8,6 +10,17 @@ struct label services_name(const struct analysis *analysis, endpoint_id service)
     const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
     const char *address = words_endpoint(analysis, service);
     return main ? label("%s (%s)", address, trace_thread_name(trace, main)) : label("%s", address);
+}
+
+struct label services_short_name(const struct analysis *analysis, endpoint_id service)
+{
+    const struct trace *trace = analysis->trace;
+    const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
+    const char *address = words_endpoint(analysis, service);
+    if (!main)
+        return label("%s", address);
+    const char *port = strchr(address, '/') ? NULL : strrchr(address, ':');
+    return label("%s:%s", trace_thread_name(trace, main), port ? port + 1 : basename(address));
 }
 
 struct label services_note(const struct analysis *analysis, const struct service_total *total)

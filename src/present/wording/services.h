@@ -5,6 +5,8 @@
 
 /* "127.0.0.1:80 (nginx)", or only the address if its program is not known. */
 struct label services_name(const struct analysis *analysis, endpoint_id service);
+/* "nginx:80": the program stands for the host, if it is known. */
+struct label services_short_name(const struct analysis *analysis, endpoint_id service);
 /* Which of the service's connections are set aside, and why; or "". */
 struct label services_note(const struct analysis *analysis, const struct service_total *total);
 

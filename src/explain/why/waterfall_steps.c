@@ -1,0 +1,132 @@
+/* The rows of a waterfall that come from the steps of a walk. */
+#include <string.h>
+
+#include "explain/causes/causes.h"
+#include "explain/sites/sites.h"
+#include "explain/why/waterfall.h"
+
+/* One sample is too little to say where a thread ran. */
+#define SAMPLES_MIN 2
+
+struct step_gatherer {
+    const struct analysis *analysis;
+    struct waterfall_row *parent;
+    const struct job *job;
+    const struct waterfall_stretches *windows;
+    struct map rows; /* by whether it is unread, and the hash of a cause's key */
+};
+
+void waterfall_add_stretch(struct waterfall_row *row, struct waterfall_stretch stretch)
+{
+    VEC_PUSH(&row->stretches, stretch);
+    row->time += stretch.end - stretch.start;
+    row->inferred_time += stretch.inferred ? stretch.end - stretch.start : 0;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct waterfall_stretch *a = left;
+    const struct waterfall_stretch *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
+}
+
+void waterfall_sort_stretches(struct waterfall_stretches *stretches)
+{
+    VEC_SORT(stretches, by_start);
+}
+
+/* Under the row of a call, it goes without saying that a step lies in that call's peer. */
+static bool is_in_own_peer(const struct step_gatherer *gatherer, const struct cause *cause)
+{
+    const struct trace *trace = gatherer->analysis->trace;
+    const struct segments *calls = &gatherer->parent->calls;
+    return cause->peer && calls->count &&
+           strcmp(cause->peer,
+                  names_text(&trace->names, trace_endpoint(trace, calls->items->peer)->name)) == 0;
+}
+
+static void add_piece(struct step_gatherer *gatherer, struct waterfall_stretch piece,
+                      struct cause cause)
+{
+    const struct analysis *analysis = gatherer->analysis;
+    const struct segment *work = job_work_at(gatherer->job, piece.thread, piece.start);
+    const bool is_unread = piece.end <= gatherer->job->taken;
+    piece.inferred = cause.flags & CAUSE_INFERRED || (work && work->inferred);
+    cause.time = piece.end - piece.start;
+    cause.peer = is_in_own_peer(gatherer, &cause) ? NULL : cause.peer;
+    cause.culprit.stack = sites_place(analysis, cause.culprit.stack);
+    cause.waiter.stack = sites_place(analysis, cause.waiter.stack);
+    struct cause_key key = cause_key_of(analysis, &cause, BY_FAMILY);
+    /* A thread is kept from a CPU by one rival after another, and each would be too small to see.
+     */
+    if (cause_is_wait_for_cpu(&cause) && cause.through == THROUGH_NOTHING)
+        key.rival_family = key.flags = 0;
+    struct waterfall_row *row = MAP_ITEM(
+        &gatherer->rows, is_unread, map_hash(&key, sizeof key), &gatherer->parent->children,
+        (struct waterfall_row){WATERFALL_STEPS, .is_unread = is_unread});
+    if (cause.time > row->cause.time)
+        row->cause = cause;
+    waterfall_add_stretch(row, piece);
+}
+
+static void take_step(void *receiver, const struct slice *step, struct cause *cause)
+{
+    struct step_gatherer *gatherer = receiver;
+    const struct waterfall_stretches *windows = gatherer->windows;
+    for (size_t i = VEC_COUNT_UP_TO(windows, end, step->start);
+         i < windows->count && windows->items[i].start < step->end; i++)
+        add_piece(gatherer,
+                  (struct waterfall_stretch){MAX(step->start, windows->items[i].start),
+                                             MIN(step->end, windows->items[i].end),
+                                             .thread = step->thread},
+                  *cause);
+}
+
+static void ignore_wait(void *receiver, const struct slice *wait, bool followed)
+{
+    (void)receiver, (void)wait, (void)followed;
+}
+
+/* The place that has most of the samples within the stretches, of those that have one; or 0. */
+static stack_id place_of_running(const struct analysis *analysis,
+                                 const struct waterfall_stretches *stretches)
+{
+    struct map counts = {0};
+    uint32_t samples = 0;
+    uint32_t most = 0;
+    stack_id best = 0;
+    VEC_EACH (stretch, stretches) {
+        const struct track track = {TRACK_SAMPLES, stretch->thread};
+        struct slice sample = {.end = stretch->start};
+        while (store_slice_after(analysis->store, track, sample.end, &sample) &&
+               sample.start < stretch->end) {
+            const stack_id place = sites_place(analysis, sample.stack);
+            const uint64_t key = trail_key(analysis, place, false);
+            if (!key)
+                continue;
+            const uint32_t count = map_get(&counts, 0, key) + 1;
+            map_put(&counts, 0, key, count);
+            samples++;
+            best = count > most ? place : best;
+            most = MAX(most, count);
+        }
+    }
+    map_free(&counts);
+    return most >= SAMPLES_MIN && most * 2 > samples ? best : 0;
+}
+
+void waterfall_add_steps(const struct analysis *analysis, struct waterfall_row *parent,
+                         const struct job *job, const struct waterfall_stretches *windows)
+{
+    struct step_gatherer gatherer = {analysis, parent, job, .windows = windows};
+    const size_t first = parent->children.count;
+    if (windows->count)
+        job_walk(analysis, job, (struct job_walk_sink){take_step, ignore_wait, &gatherer});
+    for (size_t i = first; i < parent->children.count; i++) {
+        struct waterfall_row *row = &parent->children.items[i];
+        waterfall_sort_stretches(&row->stretches);
+        if (row->cause.what == WHAT_RUNNING)
+            row->cause.culprit.stack = place_of_running(analysis, &row->stretches);
+    }
+    map_free(&gatherer.rows);
+}

@@ -1,0 +1,35 @@
+/* The moments at which something with a given name happens: a thread runs or waits in such a
+ * function, waits for such an object or peer, is in such a span, or has such a title. */
+#ifndef WW_PRESENT_OCCURRENCES_H
+#define WW_PRESENT_OCCURRENCES_H
+
+#include "explain/analysis.h"
+
+enum occurrence_kind {
+    OCCURRENCE_RUNNING, /* samples that follow each other closely count as one */
+    OCCURRENCE_WAIT,
+    OCCURRENCE_SPAN,
+    OCCURRENCE_TITLE,
+};
+
+/* They are ordered by their start, and then by their thread. */
+struct occurrence {
+    nanos start, end;
+    thread_id thread;
+    stack_id frame; /* that has the name; 0 if something else has it */
+    enum occurrence_kind kind;
+};
+
+struct occurrences;
+
+/* Of those that pass the filter, and whose name holds the text, in either case. It reads the trace
+ * only as far as it is asked to, and is stale once the filter changes. */
+struct occurrences *occurrences_open(const struct analysis *analysis, const char *text);
+/* Moves `at` to the next one, or to the one before. False if there is none, or if cancelled. */
+bool occurrences_step(struct occurrences *occurrences, bool forward, struct occurrence *at);
+/* "3 of 17: saver waits 200 ms in write_file, at +1.2s", for the one that was last stepped to. */
+struct label occurrences_describe(const struct occurrences *occurrences);
+/* Takes NULL too. */
+void occurrences_close(struct occurrences *occurrences);
+
+#endif
