@@ -1,47 +1,132 @@
-/* The list of the traces in a folder. */
-
-#include "ui/draw.h"
-#include "ui/scroll.h"
+/* The list of the traces in a folder. Each has two lines, of which the second is its finding. */
+#include "base/progress.h"
+#include "present/wording/shorten.h"
+#include "ui/prompt.h"
+#include "ui/table_pane.h"
 #include "ui/term.h"
 #include "ui/viewer.h"
 
-static const enum action HINTS[] = {ACTION_DRILL, ACTION_DOWN, ACTION_NONE};
+#define LINES_A_TRACE 2
+#define FINDING_INDENT 3
 
-static void draw(struct scroll *scroll, const char *folder, const struct table *table)
+static const enum action HINTS[] = {ACTION_DRILL, ACTION_DOWN, ACTION_SEARCH, ACTION_NONE};
+
+struct browser {
+    struct viewer_folder *folder;
+    struct scroll scroll;
+    struct label query;
+    bool is_typing;
+};
+
+static void draw_traces(struct browser *browser)
 {
+    struct scroll *scroll = &browser->scroll;
+    const struct table *whole = &browser->folder->table;
+    struct table_type type = *whole->type;
+    struct table first_lines = *whole;
     struct page page = screen_page();
-    page_add_table(&page, *table, SIZE_MAX, 0);
-    erase();
-    draw_fill(0, 0, ROLE_BAR);
-    draw_text(
-        0, 1, ROLE_BAR,
-        label("whywait  %s in %s, newest first", label_count(table->count, "trace").text, folder)
-            .text);
+    type.column_count--;
+    first_lines.type = &type;
+    page_add_table(&page, first_lines, SIZE_MAX, 0);
     draw_line(1, page.lines.items, false);
-    scroll_fit(scroll, table->count, LINES - 3);
-    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
-        draw_line(2 + (int)(row - scroll->top), &page.lines.items[row + 1],
-                  row == scroll->selected);
-    keys_draw_hints(LINES - 1, HINTS, false);
-    refresh();
+    scroll_fit(scroll, whole->count, (LINES - 3) / LINES_A_TRACE);
+    for (size_t number = scroll->top; number < scroll_end(scroll); number++) {
+        const int y = 2 + LINES_A_TRACE * (int)(number - scroll->top);
+        struct row row;
+        table_row(whole, number, &row);
+        draw_line(y, &page.lines.items[number + 1], number == scroll->selected);
+        draw_text(y + 1, FINDING_INDENT, ROLE_FAINT,
+                  shorten_sentence(row.cells[type.column_count].text, COLS - FINDING_INDENT).text);
+    }
     page_free(&page);
 }
 
-bool viewer_browse(const char *folder, const struct table *table, size_t *chosen,
-                   struct error *error)
+static void draw(struct browser *browser)
+{
+    const struct viewer_folder *folder = browser->folder;
+    erase();
+    draw_fill(0, 0, ROLE_BAR);
+    draw_text(0, 1, ROLE_BAR,
+              label("whywait  %s in %s, newest first",
+                    label_count(folder->table.count, "trace").text, folder->name)
+                  .text);
+    draw_traces(browser);
+    if (browser->is_typing)
+        prompt_draw(LINES - 1, "Search:", &browser->query);
+    else
+        keys_draw_hints(LINES - 1, HINTS, false);
+    draw_message(folder->message.text);
+    refresh();
+}
+
+static bool goes_on_until_key(const char *status)
+{
+    (void)status;
+    return !term_has_key();
+}
+
+/* Those in sight come first. False if all are complete. */
+static bool complete_a_row(const struct browser *browser)
+{
+    const struct viewer_folder *folder = browser->folder;
+    bool has_worked = false;
+    progress_listen(goes_on_until_key);
+    for (size_t i = 0; i < folder->table.count && !has_worked; i++)
+        has_worked =
+            folder->complete(folder->context, (browser->scroll.top + i) % folder->table.count);
+    progress_listen(NULL);
+    progress_resume();
+    return has_worked;
+}
+
+static void find(struct browser *browser, bool forward)
+{
+    const struct table_pane pane = {.table = browser->folder->table};
+    if (*browser->query.text &&
+        !table_pane_find(&pane, &browser->scroll, browser->query.text, forward))
+        browser->folder->message = label("Nothing here matches '%.200s'.", browser->query.text);
+}
+
+/* Returns ACTION_DRILL or ACTION_QUIT if the key ends the browsing. */
+static enum action take_key(struct browser *browser, int key)
+{
+    const enum action action = keys_action(key);
+    browser->folder->message = (struct label){0};
+    if (key == TERM_CLOSED || (key == KEY_ESCAPE && !browser->is_typing))
+        return ACTION_QUIT;
+    if (browser->is_typing) {
+        browser->is_typing =
+            prompt_key(&browser->query, key) || (action != ACTION_DRILL && key != KEY_ESCAPE);
+        if (action == ACTION_DRILL)
+            find(browser, true);
+        return ACTION_NONE;
+    }
+    if (action == ACTION_SEARCH) {
+        browser->is_typing = true;
+        browser->query = (struct label){0};
+    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
+        find(browser, action == ACTION_NEXT_MATCH);
+    } else {
+        scroll_act(&browser->scroll, action);
+    }
+    return action;
+}
+
+bool viewer_browse(struct viewer_folder *folder, bool *is_chosen, struct error *error)
 {
     if (!term_open(error))
         return false;
     theme_init();
-    struct scroll scroll = {0};
+    struct browser browser = {folder, .scroll.selected = folder->selected};
     enum action action = ACTION_NONE;
     while (action != ACTION_DRILL && action != ACTION_QUIT) {
-        scroll_act(&scroll, action);
-        draw(&scroll, folder, table);
-        const int key = term_key(NANOS_MAX);
-        action = key == TERM_CLOSED || key == KEY_ESCAPE ? ACTION_QUIT : keys_action(key);
+        draw(&browser);
+        const int key = term_key(!term_has_key() && complete_a_row(&browser) ? 0 : NANOS_MAX);
+        if (key != TERM_NO_KEY && key != KEY_RESIZE)
+            action = take_key(&browser, key);
     }
     term_close();
-    *chosen = action == ACTION_DRILL ? scroll.selected : table->count;
+    folder->selected = browser.scroll.selected;
+    *is_chosen = action == ACTION_DRILL;
     return true;
 }

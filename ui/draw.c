@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "present/wording/shorten.h"
 
+#define MESSAGE_ROWS_MAX 3
+
 static bool drawn[ROLE_COUNT];
 
 void draw_erase(void)
@@ -117,6 +119,17 @@ int draw_paragraph(struct area area, enum line_style style, const char *text)
     const int y = draw_page(area, &page);
     page_free(&page);
     return y;
+}
+
+void draw_message(const char *text)
+{
+    struct page message = screen_page();
+    page_add_text(&message, LINE_WARNING, 0, text);
+    const int rows = MIN((int)message.lines.count, MESSAGE_ROWS_MAX);
+    for (int y = LINES - 1 - rows; y < LINES - 1; y++)
+        draw_fill(y, 0, ROLE_PLAIN);
+    draw_page((struct area){LINES - 1 - rows, rows}, &message);
+    page_free(&message);
 }
 
 static bool is_among(int y, int x, const wchar_t *glyphs)

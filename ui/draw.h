@@ -41,6 +41,8 @@ void draw_line(int y, const struct line *line, bool selected);
 int draw_page(struct area area, const struct page *page);
 /* Wraps the text, and returns the row after it. */
 int draw_paragraph(struct area area, enum line_style style, const char *text);
+/* Over the rows above the last, so that nothing moves. */
+void draw_message(const char *text);
 /* For a cell in which a thread both ran and wanted to. Without colours it draws nothing. */
 void draw_bar_on_preempted(int y, int x, const char *bar);
 /* These change a cell that has been drawn: only a bar, and only a line or a blank. */

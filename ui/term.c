@@ -75,6 +75,13 @@ bool term_open(struct error *error)
     return true;
 }
 
+bool term_is_usable(void)
+{
+    const char *name = getenv("TERM");
+    const bool is_in_front = tcgetpgrp(STDIN_FILENO) == getpgrp();
+    return isatty(STDOUT_FILENO) && is_in_front && name && strcmp(name, "dumb") != 0;
+}
+
 static int read_key(nanos patience)
 {
     /* Blocked except inside ppoll, so that none can slip in between looking and sleeping. */

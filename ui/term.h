@@ -14,6 +14,8 @@
 #define TERM_CLOSED (-2)
 
 bool term_open(struct error *error);
+/* Whether standard input and output are a terminal that can be drawn on, and is ours to read. */
+bool term_is_usable(void);
 void term_close(void);
 /* Sleeps until there is a key, or for `patience`. A resize is KEY_RESIZE. */
 int term_key(nanos patience);

@@ -15,7 +15,6 @@
 #define PLAY_EVERY (700 * MILLISECOND)
 /* Longer than a held key takes to repeat. */
 #define FINISH_AFTER (50 * MILLISECOND)
-#define MESSAGE_ROWS_MAX 3
 
 #define VIEW_ADDRESS(name) &name##_VIEW,
 static const struct view_type *const VIEW_TYPES[VIEW_COUNT] = {EACH_VIEW(VIEW_ADDRESS)};
@@ -34,18 +33,6 @@ struct viewer {
     bool quitting;
     bool goes_back; /* and not out of the program */
 };
-
-/* Over the bottom of the view, so that nothing moves. */
-static void draw_message(const char *text)
-{
-    struct page message = screen_page();
-    page_add_text(&message, LINE_WARNING, 0, text);
-    const int rows = MIN((int)message.lines.count, MESSAGE_ROWS_MAX);
-    for (int y = LINES - 1 - rows; y < LINES - 1; y++)
-        draw_fill(y, 0, ROLE_PLAIN);
-    draw_page((struct area){LINES - 1 - rows, rows}, &message);
-    page_free(&message);
-}
 
 static const char *question_for(enum action action)
 {
@@ -301,6 +288,11 @@ static void take_keys(struct viewer *viewer)
         if (!recover_from_cancel(&viewer->nav) && viewer->nav.at.view->type != type)
             break;
     }
+}
+
+bool viewer_has_terminal(void)
+{
+    return term_is_usable();
 }
 
 void viewer_add_keys(struct page *page)

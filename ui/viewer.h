@@ -17,9 +17,25 @@ struct viewer_start {
 /* Runs until the user quits or a signal comes, and leaves the terminal as it was. It may change
  * the analysis's filter and program. */
 bool viewer_run(struct analysis *analysis, const struct viewer_start *start, struct error *error);
-/* Lets the user choose a row of a table that owns nothing; `chosen` is its count for none. */
-bool viewer_browse(const char *folder, const struct table *table, size_t *chosen,
-                   struct error *error);
+
+/* A folder's traces. It lasts from one showing to the next. */
+struct viewer_folder {
+    const char *name;
+    struct table table; /* it owns nothing; its last column goes on a line of its own */
+    /* Fills in more of a row, and is cancelled by any key. False if there is no more. */
+    bool (*complete)(void *context, size_t row);
+    void *context;
+    size_t selected;
+    struct label message; /* shown until the first key */
+};
+
+/* Lets the user choose a trace, and sets `is_chosen` unless they quit. */
+bool viewer_browse(struct viewer_folder *folder, bool *is_chosen, struct error *error);
+/* Shows the first run beside each of the others, and lets the user explore any of them. */
+bool viewer_compare(char *const *titles, struct analysis *analyses, size_t runs,
+                    struct error *error);
+/* Whether there is a terminal that the viewer can use. */
+bool viewer_has_terminal(void);
 /* The key table, as the help shows it. */
 void viewer_add_keys(struct page *page);
 

@@ -4,6 +4,7 @@
 #include "explain/derive/derive.h"
 #include "present/tables/glyphs.h"
 #include "report/report.h"
+#include "ui/viewer.h"
 
 #define ROWS_SHOWN 12
 #define BAR_CELLS 40
@@ -34,21 +35,10 @@ static void add_bars(struct page *page, const struct comparison *comparison)
 
 static void add_sections(struct page *page, const struct comparison *comparison)
 {
-    static const char *const HEADINGS[SECTION_COUNT] = {
-        [SECTION_TIME] = "Time",
-        [SECTION_SERVICE] = "Services",
-        [SECTION_CAUSE] = "Where the time went, in the run or in an average request, span or cycle",
-        [SECTION_SLOW_CAUSE] = "Where it went in a slow one",
-        [SECTION_LEVEL] = "Concurrency",
-        [SECTION_PATH] = "What the critical path's thread did",
-        [SECTION_THREAD] = "Threads, by time on the critical path",
-        [SECTION_OBJECT] = "Objects, by what they cost the critical path"};
-    /* A server's critical path says nothing. */
-    const enum section end = comparison->of_servers ? SECTION_PATH : SECTION_COUNT;
-    for (enum section section = 0; section < end; section++) {
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
         const struct table table = comparison_table(comparison, section);
-        if (table.count)
-            page_add_section(page, HEADINGS[section], table, ROWS_SHOWN);
+        if (table.count && comparison_shows(comparison, section))
+            page_add_section(page, SECTION_HEADINGS[section], table, ROWS_SHOWN);
         if (section == SECTION_TIME && !comparison->of_servers)
             add_bars(page, comparison);
     }
@@ -90,23 +80,13 @@ static bool check_limit(const struct comparison *comparison, double limit, struc
            FAIL(error, "the runs have no service in common, so none can be called slower");
 }
 
-static int run(const struct options *options, struct error *error)
+static bool print_and_check(const struct options *options, const struct analysis *analyses,
+                            double limit, struct error *error)
 {
-    double limit = 0;
-    if (options->slower && !parse_limit(options->slower, &limit, error))
-        return STATUS_USAGE;
-    struct analysis analyses[RUNS_MAX] = {0};
-    struct comparison comparison = {0};
+    struct comparison comparison;
+    comparison_make(&comparison, options->operands, analyses, (size_t)options->operand_count,
+                    COMPARISON_TO_PRINT);
     bool done = true;
-    for (int run = 0; done && run < options->operand_count; run++) {
-        done = session_open_path(&analyses[run], options->operands[run], options, error);
-        if (done) {
-            analysis_complete(&analyses[run]);
-            session_print_warnings(&analyses[run]);
-        }
-    }
-    if (done)
-        comparison_make(&comparison, options->operands, analyses, (size_t)options->operand_count);
     for (int run = 0; done && run < options->operand_count; run++)
         done = store_check(analyses[run].store, error);
     if (done) {
@@ -115,6 +95,28 @@ static int run(const struct options *options, struct error *error)
     }
     done = done && (!options->slower || check_limit(&comparison, limit, error));
     comparison_free(&comparison);
+    return done;
+}
+
+static int run(const struct options *options, struct error *error)
+{
+    double limit = 0;
+    if (options->slower && !parse_limit(options->slower, &limit, error))
+        return STATUS_USAGE;
+    const bool opens_viewer = !options->has_any && viewer_has_terminal();
+    struct analysis analyses[RUNS_MAX] = {0};
+    bool done = true;
+    for (int run = 0; done && run < options->operand_count; run++) {
+        done = session_open_path(&analyses[run], options->operands[run], options, error);
+        if (done)
+            analysis_complete(&analyses[run]);
+        if (done && !opens_viewer)
+            session_print_warnings(&analyses[run]);
+    }
+    if (done && opens_viewer)
+        done = viewer_compare(options->operands, analyses, (size_t)options->operand_count, error);
+    else if (done)
+        done = print_and_check(options, analyses, limit, error);
     for (int run = 0; run < options->operand_count; run++)
         session_close(&analyses[run]);
     return done ? STATUS_DONE : STATUS_FAILED;
@@ -124,7 +126,7 @@ const struct command DIFF_COMMAND = {
     .name = "diff",
     .bit = FOR_DIFF,
     .usage = "diff OLD NEW... [--json | --tsv] [--fail-if-slower PERCENT]",
-    .purpose = "set up to 16 runs side by side",
+    .purpose = "set up to 16 runs side by side; with no options, in the viewer",
     .examples = "  whywait diff before.ww after.ww --fail-if-slower 10%\n",
     .least_operands = 2,
     .most_operands = RUNS_MAX,

@@ -11,9 +11,10 @@
 
 #define VERSION "0.1.0"
 
-static const struct command *const COMMANDS[] = {
-    &VIEWER_COMMAND, &TOP_COMMAND,  &RECORD_COMMAND, &REPORT_COMMAND, &WHY_COMMAND,
-    &WHATIF_COMMAND, &DIFF_COMMAND, &IMPORT_COMMAND, &EXPORT_COMMAND, &SQL_COMMAND};
+static const struct command *const COMMANDS[] = {&VIEWER_COMMAND, &TOP_COMMAND,    &RECORD_COMMAND,
+                                                 &REPORT_COMMAND, &WHY_COMMAND,    &WHATIF_COMMAND,
+                                                 &DIFF_COMMAND,   &IMPORT_COMMAND, &EXPORT_COMMAND,
+                                                 &SQL_COMMAND,    &SYMBOLS_COMMAND};
 
 static const struct command *command_named(const char *name)
 {
@@ -32,7 +33,7 @@ static void print_help(FILE *out, const struct command *command)
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (all || COMMANDS[i] == command)
             fprintf(out, "  whywait %s\n      %s\n", COMMANDS[i]->usage, COMMANDS[i]->purpose);
-    if (command->bit != FOR_RECORD && command->bit != FOR_TOP)
+    if (!(command->bit & (FOR_RECORD | FOR_TOP | FOR_SYMBOLS)))
         fputs(
             "\nTRACE is a store (.ww), a trace.dat, a perf.data, or text from tracefs, trace-cmd,\n"
             "perf script or atrace; it may be compressed, and - is standard input.\n",
@@ -53,7 +54,7 @@ static int run(const struct command *command, int argc, char **argv, struct erro
     if (!options_parse(&options, command->bit, argc, argv, error))
         return STATUS_USAGE;
     /* What is meant for another program is always UTF-8. */
-    if ((options.json || options.tsv || command->bit == FOR_EXPORT) &&
+    if ((options.json || options.tsv || options.markdown || command->bit == FOR_EXPORT) &&
         (options.output || !isatty(STDOUT_FILENO)))
         text_set_ascii(false);
     if (options.help) {

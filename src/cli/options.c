@@ -33,6 +33,8 @@ static const struct option_spec {
     const char *help;
 } SPECS[] = {
     {"output", 'o', VALUE_TEXT, "X.ww", AT(output), FOR_IMPORT | FOR_RECORD, "the store to write"},
+    {"output", 'o', VALUE_TEXT, "Y.ww", AT(output), FOR_SYMBOLS,
+     "write a new store, and leave X.ww as it is"},
     {"format", 0, VALUE_TEXT, "FORMAT", AT(format), FOR_EXPORT, "events, chrome, folded or sqlite"},
     {"stacks", 0, VALUE_TEXT, "WHICH", AT(stacks), FOR_EXPORT, "for folded: cpu, waits or path"},
     {"output", 'o', VALUE_TEXT, "FILE", AT(output), FOR_EXPORT,
@@ -76,6 +78,7 @@ static const struct option_spec {
      "print JSON"},
     {"tsv", 0, VALUE_NONE, "", AT(tsv), FOR_REPORT | FOR_SQL | FOR_WHATIF | FOR_DIFF,
      "print one table as tab-separated values"},
+    {"markdown", 0, VALUE_NONE, "", AT(markdown), FOR_REPORT, "print Markdown that fits a ticket"},
     {"cpus", 0, VALUE_TEXT, "N,...", AT(cpus), FOR_WHATIF,
      "with this many CPUs; a list gives a curve"},
     {"without", 0, VALUE_LIST, "OBJECT", AT(without), FOR_WHATIF, "if nobody waited for it"},
@@ -221,6 +224,8 @@ static bool check_conflicts(const struct options *options, struct error *error)
 {
     if (options->json && options->tsv)
         return FAIL(error, "choose one of --json and --tsv");
+    if (options->markdown && (options->json || options->tsv))
+        return FAIL(error, "choose one of --markdown and --%s", options->json ? "json" : "tsv");
     if (options->choice.all && options->choice.pid)
         return FAIL(error, "choose one of --pid and --all");
     return true;
@@ -259,6 +264,7 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
             !set_option(options, spec, optarg, error))
             return false;
         given[spec - SPECS] = optarg;
+        options->has_any = true;
     }
     options->operands = argv + optind;
     options->operand_count = argc - optind;

@@ -25,6 +25,7 @@ enum command_bit {
     FOR_WHATIF = 1 << 7,
     FOR_DIFF = 1 << 8,
     FOR_TOP = 1 << 9,
+    FOR_SYMBOLS = 1 << 10,
 };
 
 struct moment {
@@ -43,7 +44,8 @@ struct options {
     struct text_list without, faster;
     const char *source_folder;
     bool mouse, keys;
-    bool json, tsv, stall, help, version;
+    bool has_any; /* option at all */
+    bool json, tsv, markdown, stall, help, version;
     struct record_request record;
     const char *user;
     nanos on_stall;

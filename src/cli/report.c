@@ -32,6 +32,10 @@ static bool print_view(const struct options *options, const struct analysis *ana
         report_json_view(stdout, topic->name, table);
         return true;
     }
+    if (sound && options->markdown) {
+        report_markdown_table(stdout, table, SIZE_MAX);
+        return true;
+    }
     if (sound && !options->tsv) {
         struct page page = session_page();
         page_add_heading(&page, label("%s: %s", analysis->program.name.text, topic->name).text);
@@ -59,6 +63,10 @@ static bool print_summary(const struct options *options, const struct analysis *
         report_json_summary(stdout, analysis);
         return true;
     }
+    if (options->markdown) {
+        report_markdown(stdout, analysis, basename(options->operands[0]));
+        return store_check(analysis->store, error);
+    }
     struct page page = session_page();
     page_add_summary(&page, analysis);
     return session_print_page(analysis, &page, error);
@@ -85,7 +93,7 @@ static int run(const struct options *options, struct error *error)
 const struct command REPORT_COMMAND = {
     .name = "report",
     .bit = FOR_REPORT,
-    .usage = "report TRACE [--json | --tsv] [--view NAME]",
+    .usage = "report TRACE [--json | --tsv | --markdown] [--view NAME]",
     .purpose = "print the objects, stalls, critical path and threads",
     .examples = "  whywait report trace.txt\n"
                 "  whywait report run.ww --json | jq '.objects[0]'\n"

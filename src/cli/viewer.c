@@ -5,13 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "cli/command.h"
 #include "importers/input.h"
 #include "ingest/catalog.h"
 #include "ingest/unsaved.h"
 #include "report/report.h"
 
-static int view(const struct options *given, char *path, struct error *error)
+/* `goes_back` is as in struct viewer_start. */
+static int view(const struct options *given, char *path, bool *goes_back, struct error *error)
 {
     struct options options = *given;
     options.operands = &path;
@@ -19,7 +21,7 @@ static int view(const struct options *given, char *path, struct error *error)
         return REPORT_COMMAND.run(&options, error);
     struct analysis analysis;
     const struct viewer_start start = {strcmp(path, "-") == 0 ? "stdin" : basename(path),
-                                       options.choice, options.stall, .mouse = options.mouse};
+                                       options.choice, options.stall, options.mouse, goes_back};
     const bool done =
         session_open(&analysis, &options, error) && viewer_run(&analysis, &start, error);
     session_close(&analysis);
@@ -49,25 +51,51 @@ static void recover_all(const char *folder)
         closedir(files);
 }
 
+static bool add_finding(void *catalog, size_t number)
+{
+    return catalog_add_finding(catalog, number);
+}
+
+/* A trace that cannot be opened leads back to the list too, which then says why. */
+static int choose_and_view(const struct options *options, struct catalog *catalog, const char *name,
+                           struct error *error)
+{
+    struct viewer_folder folder = {name, catalog_table(catalog), add_finding, .context = catalog};
+    for (bool goes_back = true, is_chosen = false; goes_back && !progress_signal();) {
+        if (!viewer_browse(&folder, &is_chosen, error))
+            return STATUS_FAILED;
+        goes_back = false;
+        if (is_chosen && view(options, catalog->entries.items[folder.selected].path, &goes_back,
+                              error) != STATUS_DONE) {
+            folder.message = label("%.300s", error->text);
+            goes_back = true;
+        }
+        if (goes_back)
+            catalog_refresh(catalog, folder.selected);
+    }
+    return STATUS_DONE;
+}
+
+static int list(struct catalog *catalog)
+{
+    struct page page = session_page();
+    for (size_t number = 0; number < catalog->entries.count; number++)
+        catalog_add_finding(catalog, number);
+    page_add_table(&page, catalog_table(catalog), SIZE_MAX, 0);
+    print_page(&page);
+    return STATUS_DONE;
+}
+
 static int browse(const struct options *options, const char *folder, struct error *error)
 {
     struct catalog catalog;
-    struct page page = session_page();
-    size_t chosen = 0;
     recover_all(folder);
-    bool done = catalog_read(&catalog, folder, error);
-    const struct table table = catalog_table(&catalog);
-    if (done && table.count > 1 && isatty(STDOUT_FILENO)) {
-        done = viewer_browse(folder, &table, &chosen, error);
-    } else if (done && table.count > 1) {
-        page_add_table(&page, table, SIZE_MAX, 0);
-        print_page(&page);
-        chosen = table.count;
-    }
-    const int status = !done ? STATUS_FAILED
-                       : chosen < table.count
-                           ? view(options, catalog.entries.items[chosen].path, error)
-                           : STATUS_DONE;
+    int status = STATUS_FAILED;
+    if (catalog_read(&catalog, folder, error))
+        status = catalog.entries.count == 1
+                     ? view(options, catalog.entries.items->path, NULL, error)
+                 : isatty(STDOUT_FILENO) ? choose_and_view(options, &catalog, folder, error)
+                                         : list(&catalog);
     catalog_free(&catalog);
     return status;
 }
@@ -86,7 +114,7 @@ static int run(const struct options *options, struct error *error)
     char *path = options->operands[0];
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !input_is_perf_folder(path)
                ? browse(options, path, error)
-               : view(options, path, error);
+               : view(options, path, NULL, error);
 }
 
 const struct command VIEWER_COMMAND = {

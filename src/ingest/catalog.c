@@ -10,10 +10,18 @@
 #include "ingest/cache.h"
 #include "ingest/ingest.h"
 #include "journal/reader.h"
+#include "present/open.h"
 #include "present/tables/cells.h"
+#include "present/wording/findings.h"
 
 /* A smaller trace is imported just to describe it. */
 #define QUICK_BYTES (4 << 20)
+
+static struct label command_of(const struct trace *trace, const struct program *program)
+{
+    const name_id arguments = trace_process(trace, program->key.process)->arguments;
+    return arguments ? label("%s", names_text(&trace->names, arguments)) : program->name;
+}
 
 static void describe(struct catalog_entry *entry)
 {
@@ -22,10 +30,50 @@ static void describe(struct catalog_entry *entry)
     const struct program_choice usual = {0};
     struct store *store = ingest_open(entry->path, &usual, &(struct error){0}, &error);
     const bool sound = store && program_choose(&program, store_trace(store), &usual, &error);
-    entry->program = sound ? program.name : label("(cannot be read)");
+    entry->command = sound ? command_of(store_trace(store), &program) : label("(cannot be read)");
     entry->length = sound ? program.end - program.start : 0;
+    entry->lacks_finding = sound;
     program_free(&program);
     store_close(store);
+}
+
+static struct label first_finding(const struct analysis *analysis)
+{
+    const size_t faults = diagnosis_faults(&analysis->diagnosis);
+    if (!trace_has_states(analysis->trace))
+        return label("Only CPU samples.");
+    if (!faults) {
+        char *none = finding_none_text(analysis);
+        const struct label text = label("%s", none);
+        free(none);
+        return text;
+    }
+    struct finding_words words;
+    finding_words_make(analysis, 0, &words);
+    const struct label text =
+        label("%.150s: %.140s%s", buffer_text(&words.headline), buffer_text(&words.size),
+              faults > 1 ? label("; and %zu more", faults - 1).text : "");
+    finding_words_free(&words);
+    return text;
+}
+
+bool catalog_add_finding(struct catalog *catalog, size_t number)
+{
+    struct catalog_entry *entry = &catalog->entries.items[number];
+    if (!entry->lacks_finding)
+        return false;
+    struct error error;
+    struct analysis analysis = {0};
+    const struct program_choice usual = {0};
+    struct store *store = ingest_open(entry->path, &usual, &(struct error){0}, &error);
+    const bool is_open = store && analysis_open(&analysis, store, &usual, &error);
+    const struct label finding = is_open ? first_finding(&analysis) : label("%.300s", error.text);
+    entry->lacks_finding = !progress_check(&error);
+    if (!entry->lacks_finding)
+        entry->finding = finding;
+    analysis_close(&analysis);
+    store_close(store);
+    return true;
 }
 
 static bool examine(struct catalog_entry *entry)
@@ -47,9 +95,14 @@ static bool examine(struct catalog_entry *entry)
     if (is_trace && (status.st_size < QUICK_BYTES || (cached && store_recognise(cached))))
         describe(entry);
     else
-        entry->program = label("(%lld MB, not yet imported)", (long long)status.st_size >> 20);
+        entry->command = label("(%lld MB, not yet imported)", (long long)status.st_size >> 20);
     free(cached);
     return is_trace;
+}
+
+void catalog_refresh(struct catalog *catalog, size_t number)
+{
+    examine(&catalog->entries.items[number]);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -87,9 +140,10 @@ bool catalog_read(struct catalog *catalog, const char *folder, struct error *err
 
 static const struct column COLUMNS[] = {
     {"file", "file", CELL_TEXT, 0},
-    {"program", "program", CELL_TEXT, 0},
+    {"command", "command", CELL_TEXT, 0},
     {"length_ns", "length", CELL_SPAN, 0},
-    {"date", "date", CELL_TEXT, 0},
+    {"date", "date", CELL_TEXT, 1},
+    {"finding", "first finding", CELL_SENTENCE, 0},
 };
 
 static void fill(const struct table *table, size_t index, struct row *row)
@@ -100,9 +154,10 @@ static void fill(const struct table *table, size_t index, struct row *row)
     if (localtime_r(&entry->changed.tv_sec, &parts))
         strftime(date.text, sizeof date.text, "%Y-%m-%d %H:%M", &parts);
     row->cells[0] = text(basename(entry->path));
-    row->cells[1] = text(entry->program.text);
+    row->cells[1] = text(entry->command.text);
     row->cells[2] = optional(entry->length);
     row->cells[3] = kept(row, date);
+    row->cells[4] = text(entry->finding.text);
 }
 
 struct table catalog_table(const struct catalog *catalog)

@@ -9,8 +9,10 @@
 struct catalog {
     VEC(struct catalog_entry {
         char *path;
-        struct label program; /* for a trace that was never opened, what it is */
-        nanos length;         /* 0 if unknown */
+        struct label command; /* for a trace that was never opened, what it is */
+        struct label finding;
+        bool lacks_finding;
+        nanos length; /* 0 if unknown */
         struct timespec changed;
     })
     entries;
@@ -18,6 +20,12 @@ struct catalog {
 
 /* Fails if there is none. Free it either way. */
 bool catalog_read(struct catalog *catalog, const char *folder, struct error *error);
+/* This may take long, and can be cancelled. False if the entry has its finding, or can have none.
+ */
+bool catalog_add_finding(struct catalog *catalog, size_t number);
+/* After the trace has been opened, when more may be known of it. */
+void catalog_refresh(struct catalog *catalog, size_t number);
+/* Its last column is the finding. */
 struct table catalog_table(const struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 

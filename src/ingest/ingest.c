@@ -57,7 +57,7 @@ static bool read_facts(struct store *store, const struct ingest_source *source, 
     return done && warnings_check_usable(store_trace(store), error);
 }
 
-static bool finish_store(struct store *store, const struct program_choice *choice,
+bool ingest_finish_store(struct store *store, const struct program_choice *choice,
                          struct error *error)
 {
     struct analysis analysis;
@@ -81,7 +81,7 @@ static const char *write_draft(const struct ingest_source *source, const char *t
     if (store && source->spares_disk)
         store_limit_size(store, draft_room());
     const bool done =
-        store && read_facts(store, source, error) && finish_store(store, choice, error);
+        store && read_facts(store, source, error) && ingest_finish_store(store, choice, error);
     if (!done && (!store || !store_check(store, &(struct error){0})))
         draft_mark_unwritable();
     store_close(store);

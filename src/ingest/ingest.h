@@ -21,6 +21,10 @@ bool ingest_save(const struct ingest_source *source, const char *target,
 struct store *ingest_open_draft(const struct ingest_source *source, const char *target,
                                 const struct program_choice *choice, struct error *error);
 
+/* Saves a new store's trace, derives the results for the chosen program, and commits it. */
+bool ingest_finish_store(struct store *store, const struct program_choice *choice,
+                         struct error *error);
+
 /* Imports the trace at `path` ("-" is stdin) into a store at `target`, with the results for the
  * chosen program. After a failure `target` is as it was. */
 bool ingest_import(const char *path, const char *target, const struct program_choice *choice,

@@ -183,7 +183,7 @@ thread_id bookmark_thread(const struct bookmark *bookmark, const struct trace *t
 }
 
 static const struct column COLUMNS[] = {
-    {NULL, "#", CELL_NUMBER, 0},
+    {NULL, "mark", CELL_NUMBER, 0},
     {NULL, "at", CELL_MOMENT, 0},
     {NULL, "thread", CELL_TEXT, 0},
     {NULL, "note", CELL_SENTENCE, 0},

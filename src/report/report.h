@@ -10,6 +10,11 @@
 void report_text(FILE *out, const struct page *page);
 void report_tsv(FILE *out, const struct table *table);
 
+/* The answer and its main evidence, short enough for a ticket. `file` is what to call the trace. */
+void report_markdown(FILE *out, const struct analysis *analysis, const char *file);
+/* Its first `rows` rows. Frees the table. */
+void report_markdown_table(FILE *out, struct table table, size_t rows);
+
 void report_json_summary(FILE *out, const struct analysis *analysis);
 /* Frees the table. */
 void report_json_view(FILE *out, const char *view, struct table table);

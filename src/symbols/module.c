@@ -18,8 +18,6 @@
 
 #define VDSO_MAX_BYTES 65536
 #define BUILD_ID_MAX_BYTES 64
-/* In seconds, for each file. The library would wait 90 for a server that does not answer. */
-#define DEBUGINFOD_PATIENCE "10"
 
 struct symbol {
     uint64_t address, size;
@@ -214,8 +212,11 @@ static bool module_open(struct module *module)
         return module->elf;
     module->tried = true;
     elf_version(EV_CURRENT);
-    if (!try_file(module, open_file(&module->origin)) &&
-        !try_file(module, open_perfs_copy(&module->origin)))
+    const int given = module->fd;
+    const bool is_open = given >= 0 ? try_file(module, given)
+                                    : try_file(module, open_file(&module->origin)) ||
+                                          try_file(module, open_perfs_copy(&module->origin));
+    if (!is_open)
         return false;
     size_t count = 0;
     elf_getphdrnum(module->elf, &count);
@@ -226,6 +227,16 @@ static bool module_open(struct module *module)
     module->frames = dwarf_getcfi_elf(module->elf);
     module->go = go_table_open(module->elf);
     return true;
+}
+
+struct module *module_from_file(const char *path, int fd)
+{
+    struct module *module = module_new(&(struct module_origin){.path = path});
+    module->fd = fd;
+    if (fd >= 0 && module_open(module))
+        return module;
+    module_free(module);
+    return NULL;
 }
 
 uint64_t module_bias(struct module *module, uint64_t start, uint64_t offset)
@@ -305,6 +316,13 @@ static Dwfl_Module *module_symbols(struct module *module)
         close(fd);
     index_symbols(module);
     return module->symbols;
+}
+
+size_t module_richness(struct module *module)
+{
+    Dwarf_Addr bias = 0;
+    const bool has_lines = module_symbols(module) && dwfl_module_getdwarf(module->symbols, &bias);
+    return has_lines ? SIZE_MAX : module->by_address.count;
 }
 
 static size_t size_of(int fd)

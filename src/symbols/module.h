@@ -7,6 +7,8 @@
 #include "symbols/go_table.h"
 
 #define BUILD_ID_BYTES 20
+/* In seconds, for each file. The library would wait 90 for a server that does not answer. */
+#define DEBUGINFOD_PATIENCE "10"
 
 /* What a trace knows of a file. A file that does not match it is not used. */
 struct module_origin {
@@ -42,6 +44,11 @@ struct variable {
 };
 
 struct module *module_new(const struct module_origin *origin);
+/* The module that was mapped from `path`, read from a copy of that file or from its debug file. It
+ * takes `fd`, and is NULL if that is no ELF file. */
+struct module *module_from_file(const char *path, int fd);
+/* More for a module that can name more; 0 if it can name nothing. */
+size_t module_richness(struct module *module);
 void module_free(struct module *module);
 /* An origin by which another process can later find the same file, and no other. */
 struct module_origin module_lasting_origin(const struct module *module);

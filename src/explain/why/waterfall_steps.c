@@ -5,9 +5,6 @@
 #include "explain/sites/sites.h"
 #include "explain/why/waterfall.h"
 
-/* One sample is too little to say where a thread ran. */
-#define SAMPLES_MIN 2
-
 struct step_gatherer {
     const struct analysis *analysis;
     struct waterfall_row *parent;
@@ -53,7 +50,11 @@ static void add_piece(struct step_gatherer *gatherer, struct waterfall_stretch p
     const bool is_unread = piece.end <= gatherer->job->taken;
     piece.inferred = cause.flags & CAUSE_INFERRED || (work && work->inferred);
     cause.time = piece.end - piece.start;
-    cause.peer = is_in_own_peer(gatherer, &cause) ? NULL : cause.peer;
+    if (is_in_own_peer(gatherer, &cause)) {
+        cause.peer = NULL;
+        if (cause_is_awaited(&cause) && !cause.waiter.thread)
+            cause.through = THROUGH_NOTHING;
+    }
     cause.culprit.stack = sites_place(analysis, cause.culprit.stack);
     cause.waiter.stack = sites_place(analysis, cause.waiter.stack);
     struct cause_key key = cause_key_of(analysis, &cause, BY_FAMILY);
@@ -87,32 +88,45 @@ static void ignore_wait(void *receiver, const struct slice *wait, bool followed)
     (void)receiver, (void)wait, (void)followed;
 }
 
-/* The place that has most of the samples within the stretches, of those that have one; or 0. */
+/* The first sum is the pool that places_of_running expects all others to have. */
+static void add_samples(const struct analysis *analysis, const struct waterfall_stretch *stretch,
+                        struct cause_sums *sums)
+{
+    const struct track track = {TRACK_SAMPLES, stretch->thread};
+    struct slice sample = {.end = stretch->start};
+    while (store_slice_after(analysis->store, track, sample.end, &sample) &&
+           sample.start < stretch->end) {
+        struct cause_sum *sum =
+            MAP_ITEM(&sums->by_key, 0, sample.stack, &sums->all,
+                     (struct cause_sum){.cause.culprit.stack = sample.stack, .pool = 1});
+        sum->samples++;
+        sum->cause.slow_time = sum->cause.time = sum->samples * MILLISECOND;
+    }
+}
+
+/* The place that has most of the samples within the stretches; or 0 if none has. */
 static stack_id place_of_running(const struct analysis *analysis,
                                  const struct waterfall_stretches *stretches)
 {
+    struct cause_sums sums = {0};
     struct map counts = {0};
     uint32_t samples = 0;
-    uint32_t most = 0;
     stack_id best = 0;
-    VEC_EACH (stretch, stretches) {
-        const struct track track = {TRACK_SAMPLES, stretch->thread};
-        struct slice sample = {.end = stretch->start};
-        while (store_slice_after(analysis->store, track, sample.end, &sample) &&
-               sample.start < stretch->end) {
-            const stack_id place = sites_place(analysis, sample.stack);
-            const uint64_t key = trail_key(analysis, place, false);
-            if (!key)
-                continue;
-            const uint32_t count = map_get(&counts, 0, key) + 1;
-            map_put(&counts, 0, key, count);
-            samples++;
-            best = count > most ? place : best;
-            most = MAX(most, count);
-        }
+    VEC_PUSH(&sums.all, (struct cause_sum){0});
+    VEC_EACH (stretch, stretches)
+        add_samples(analysis, stretch, &sums);
+    places_of_running(analysis, &sums);
+    VEC_EACH (sum, &sums.all) {
+        const stack_id place = sum->cause.culprit.stack;
+        samples += (uint32_t)sum->samples;
+        if (place)
+            map_put(&counts, 0, place, map_get(&counts, 0, place) + (uint32_t)sum->samples);
+        best = map_get(&counts, 0, place) > map_get(&counts, 0, best) ? place : best;
     }
+    const bool has_most = map_get(&counts, 0, best) * 2 > samples;
     map_free(&counts);
-    return most >= SAMPLES_MIN && most * 2 > samples ? best : 0;
+    cause_sums_free(&sums);
+    return has_most ? best : 0;
 }
 
 void waterfall_add_steps(const struct analysis *analysis, struct waterfall_row *parent,

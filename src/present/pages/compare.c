@@ -5,13 +5,25 @@
 #include "present/wording/causes.h"
 #include "present/wording/plain.h"
 
-const char *const SECTION_NAMES[] = {"time",        "services", "causes",  "slow_causes",
-                                     "concurrency", "path",     "threads", "objects"};
+const char *const SECTION_NAMES[] = {"time", "services", "causes",  "slow_causes", "concurrency",
+                                     "path", "threads",  "objects", "functions"};
+
+const char *const SECTION_HEADINGS[] = {
+    [SECTION_TIME] = "Time",
+    [SECTION_SERVICE] = "Services",
+    [SECTION_CAUSE] = "Where the time went, in the run or in an average request, span or cycle",
+    [SECTION_SLOW_CAUSE] = "Where it went in a slow one",
+    [SECTION_LEVEL] = "Concurrency",
+    [SECTION_PATH] = "What the critical path's thread did",
+    [SECTION_THREAD] = "Threads, by time on the critical path",
+    [SECTION_OBJECT] = "Objects, by what they cost the critical path",
+    [SECTION_FUNCTION] = "Functions, by their own CPU time"};
 
 struct run {
     struct comparison *comparison;
     const struct analysis *analysis;
     size_t number;
+    enum comparison_use use;
 };
 
 /* Measures with one key are added up. They are called `name` if all agree on it, and else `key`. */
@@ -54,6 +66,41 @@ static void add_totals(const struct run *run)
         add(run, SECTION_THREAD, trace_thread_name(analysis->trace, total->thread), total->path);
 }
 
+static const char *program_of(const struct trace *trace, endpoint_id service)
+{
+    return trace_thread_name(trace,
+                             trace_process(trace, trace_endpoint(trace, service)->process)->main);
+}
+
+/* Its program, if that has no other service; or else its address. */
+static const char *lasting_service(const struct analysis *analysis, endpoint_id service)
+{
+    const char *program = program_of(analysis->trace, service);
+    size_t namesakes = 0;
+    VEC_EACH (total, &analysis->diagnosis.services)
+        namesakes += strcmp(program_of(analysis->trace, total->service), program) == 0;
+    return *program && namesakes == 1 ? program : words_endpoint(analysis, service);
+}
+
+/* Servers are recorded for any length of time, so theirs is the time in an average second. */
+static void add_functions(const struct run *run)
+{
+    const struct analysis *analysis = run->analysis;
+    const struct trace *trace = analysis->trace;
+    const double seconds = (double)MAX(analysis->totals.end - analysis->totals.start, 1) / SECOND;
+    if (trace->counters[COUNTER_UNTIMED_SAMPLES])
+        return;
+    struct table functions = table_of_functions(analysis, EVERYTHING);
+    for (size_t i = 0; i < functions.count; i++) {
+        const struct sum *sum = sum_at(&functions, i);
+        add(run, SECTION_FUNCTION,
+            stacks_function(&trace->stacks, &trace->names, sum->link.stack).text,
+            run->comparison->of_servers ? (nanos)MIN((double)sum->time / seconds, NANOS_MAX / 2)
+                                        : sum->time);
+    }
+    table_free(&functions);
+}
+
 /* Where every run has one service, those are the same, whatever their ports. */
 static void add_services(const struct run *run, bool one_each)
 {
@@ -64,7 +111,9 @@ static void add_services(const struct run *run, bool one_each)
     };
     static const char *const FIGURES[] = {[MEDIAN] = "median", [P99] = "p99", [MOST] = "max"};
     VEC_EACH (total, &run->analysis->diagnosis.services) {
-        const char *name = words_endpoint(run->analysis, total->service);
+        const char *name = run->use == COMPARISON_TO_VIEW
+                               ? lasting_service(run->analysis, total->service)
+                               : words_endpoint(run->analysis, total->service);
         const nanos values[] = {total->p50, total->p99, total->max};
         for (size_t i = 0; total->requests && i < COUNT_OF(FIGURES); i++) {
             const struct label named = label("%s %s", name, FIGURES[i]);
@@ -178,7 +227,8 @@ static int by_section(const void *left, const void *right)
     static const bool BY_SIZE[SECTION_COUNT] = {[SECTION_CAUSE] = true,
                                                 [SECTION_SLOW_CAUSE] = true,
                                                 [SECTION_THREAD] = true,
-                                                [SECTION_OBJECT] = true};
+                                                [SECTION_OBJECT] = true,
+                                                [SECTION_FUNCTION] = true};
     if (BY_SIZE[a->section] && largest(a) != largest(b))
         return COMPARE(largest(b), largest(a));
     return COMPARE(a->name, b->name);
@@ -218,7 +268,7 @@ static void make_columns(struct comparison *comparison)
 }
 
 void comparison_make(struct comparison *comparison, char *const *titles,
-                     const struct analysis *analyses, size_t runs)
+                     const struct analysis *analyses, size_t runs, enum comparison_use use)
 {
     struct map runs_by_name = {0};
     bool one_service_each = true;
@@ -227,18 +277,27 @@ void comparison_make(struct comparison *comparison, char *const *titles,
         comparison->titles[number] = titles[number];
         comparison->of_servers &= analyses[number].diagnosis.lead == JOB_REQUEST;
         one_service_each &= analyses[number].diagnosis.services.count == 1;
-        count_object_names(&(struct run){comparison, &analyses[number], number}, &runs_by_name);
+        count_object_names(&(struct run){comparison, &analyses[number], number, use},
+                           &runs_by_name);
     }
     for (size_t number = 0; number < runs; number++) {
-        const struct run run = {comparison, &analyses[number], number};
+        const struct run run = {comparison, &analyses[number], number, use};
         add_totals(&run);
         add_services(&run, one_service_each);
         add_causes(&run);
         add_objects(&run, &runs_by_name);
+        if (use == COMPARISON_TO_VIEW)
+            add_functions(&run);
     }
     map_free(&runs_by_name);
     VEC_SORT(&comparison->measures, by_section);
     make_columns(comparison);
+}
+
+bool comparison_shows(const struct comparison *comparison, enum section section)
+{
+    const bool is_of_path = section >= SECTION_PATH && section <= SECTION_OBJECT;
+    return !is_of_path || !comparison->of_servers;
 }
 
 struct table comparison_table(const struct comparison *comparison, enum section section)

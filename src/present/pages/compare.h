@@ -16,6 +16,7 @@ enum section {
     SECTION_PATH,
     SECTION_THREAD,
     SECTION_OBJECT,
+    SECTION_FUNCTION, /* only for the viewer */
     SECTION_COUNT,
 };
 
@@ -26,6 +27,12 @@ struct measure {
     nanos values[RUNS_MAX];
     uint32_t present; /* a bit for each run */
     bool decides;     /* whether a run is slower than another */
+};
+
+enum comparison_use {
+    COMPARISON_TO_PRINT,
+    /* It has functions too, and knows a service by its program where the runs' ports differ. */
+    COMPARISON_TO_VIEW,
 };
 
 struct comparison {
@@ -40,10 +47,13 @@ struct comparison {
 };
 
 extern const char *const SECTION_NAMES[SECTION_COUNT];
+extern const char *const SECTION_HEADINGS[SECTION_COUNT];
 
 /* Borrows the titles. The analyses are complete, and may be closed afterwards. */
 void comparison_make(struct comparison *comparison, char *const *titles,
-                     const struct analysis *analyses, size_t runs);
+                     const struct analysis *analyses, size_t runs, enum comparison_use use);
+/* A server's critical path says nothing, so the sections that rest on it are left out there. */
+bool comparison_shows(const struct comparison *comparison, enum section section);
 /* With SECTION_COUNT, of all. */
 struct table comparison_table(const struct comparison *comparison, enum section section);
 void comparison_free(struct comparison *comparison);

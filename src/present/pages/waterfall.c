@@ -1,5 +1,6 @@
 #include "present/pages/waterfall.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -111,7 +112,12 @@ static const char *inferred_glyph(void)
     return text_is_ascii() ? "~" : "░";
 }
 
-/* A cell is as high as the share of it that the row has. */
+static const char *sliver_glyph(bool is_on_the_right)
+{
+    return text_is_ascii() ? "|" : is_on_the_right ? "▕" : "▏";
+}
+
+/* A cell is as high as the share of it that the row has. One stretch alone is as wide instead. */
 static void add_bar(struct buffer *line, const struct waterfall_row *row, struct columns columns)
 {
     struct {
@@ -132,10 +138,13 @@ static void add_bar(struct buffer *line, const struct waterfall_row *row, struct
     for (size_t i = 0; i < end; i++) {
         const double share = MIN((double)cells[i].all / (double)columns.step, 1);
         const bool looks_inferred = cells[i].inferred * 2 > cells[i].all && share >= 0.5;
+        const bool is_sliver = row->stretches.count == 1 && share < 0.5;
         buffer_printf(line, "%s",
                       !cells[i].all    ? " "
                       : looks_inferred ? inferred_glyph()
-                                       : glyphs_bar((int)(share * 8 + 0.5)));
+                      : is_sliver
+                          ? sliver_glyph(i + 1 < end)
+                          : glyphs_bar(row->stretches.count == 1 ? 8 : (int)lround(share * 8)));
     }
     free(cells);
 }

@@ -88,8 +88,8 @@ static struct label tail_of(const char *text, int cells)
     return label("..%s", tail);
 }
 
-static struct label cell_text(const struct table *table, enum cell_type type,
-                              const struct cell *cell)
+struct label table_cell_text(const struct table *table, enum cell_type type,
+                             const struct cell *cell)
 {
     if (cell->absent)
         return label("-");
@@ -179,7 +179,7 @@ static void measure_row(const struct table *table, size_t number, struct needs *
         if (!column->title || (says_little && column->expendable))
             continue;
         const int cells =
-            MIN(text_width(cell_text(table, column->type, cell).text), TEXT_CELLS_MAX);
+            MIN(text_width(table_cell_text(table, column->type, cell).text), TEXT_CELLS_MAX);
         layout->widths[i] = MAX(layout->widths[i], MAX(cells, text_width(column->title)));
         needs->is_kept[i] |= cell->tells_apart && number < ROWS_SEEN_FIRST;
         if (number < ROWS_SEEN_FIRST || column->type != CELL_SENTENCE)
@@ -205,7 +205,7 @@ static struct label fitted_text(const struct table *table, enum cell_type type,
 {
     if (type == CELL_TAIL)
         return tail_of(cell->text, width);
-    const struct label text = cell_text(table, type, cell);
+    const struct label text = table_cell_text(table, type, cell);
     if (type == CELL_SENTENCE)
         return shorten_sentence(text.text, width);
     return is_text(type) ? shorten_name(text.text, width) : text;

@@ -101,6 +101,9 @@ struct table_layout {
 };
 
 void table_row(const struct table *table, size_t number, struct row *row);
+/* A cell as people read it, still to be made safe. */
+struct label table_cell_text(const struct table *table, enum cell_type type,
+                             const struct cell *cell);
 /* Fits the first `rows` rows into `width` cells. */
 void table_lay_out(const struct table *table, size_t rows, int width, struct table_layout *layout);
 /* Appends one line of safe text; with no `row`, the titles. */

@@ -162,6 +162,14 @@ static name_id name_of(struct trace *trace, const struct object *object,
     return id;
 }
 
+name_id naming_of_futex(struct trace *trace, const struct object *object, name_id variable,
+                        bool is_by_offset)
+{
+    const struct object_usage usage = {.label = variable,
+                                       .marks = is_by_offset ? MARK_OFFSET_LABEL : 0};
+    return name_of(trace, object, &usage);
+}
+
 /* Runtimes that park each thread on a word of its own show one object as many. zstd, MariaDB and
  * Varnish need this too. */
 static void group_by_stack(struct objects *objects, struct map *groups, object_id id)

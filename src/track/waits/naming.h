@@ -6,5 +6,8 @@
 
 /* Settles kinds, names and which objects are one. Those that a source stated stay as they are. */
 void naming_finish(struct objects *objects);
+/* The name of a lock or a condition: by its variable, or if that is 0 by its stacks. */
+name_id naming_of_futex(struct trace *trace, const struct object *object, name_id variable,
+                        bool is_by_offset);
 
 #endif
