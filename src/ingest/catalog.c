@@ -33,6 +33,8 @@ static void describe(struct catalog_entry *entry)
     entry->command = sound ? command_of(store_trace(store), &program) : label("(cannot be read)");
     entry->length = sound ? program.end - program.start : 0;
     entry->lacks_finding = sound;
+    if (!sound)
+        entry->finding = label("%.300s", error.text);
     program_free(&program);
     store_close(store);
 }
