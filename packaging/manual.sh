@@ -54,6 +54,9 @@ cat <<'END'
 .B XDG_CACHE_HOME
 Raw traces are imported once, into its folder whywait.
 .TP
+.B XDG_STATE_HOME
+Bookmarks are kept in its folder whywait.
+.TP
 .B WHYWAIT_THREADS
 How many threads to work on; by default one a CPU, up to 8.
 .TP

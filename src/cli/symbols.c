@@ -11,16 +11,9 @@ static void print_builds(const struct builds *builds)
 {
     printf("%7s %7s  %-40s  %s\n", "named", "unnamed", "build id", "file");
     VEC_EACH (build, builds)
-        text_line(stdout, "%7zu %7zu  %-40s  %s", build->named, build->unnamed - build->named,
-                  build->id, build->path);
-}
-
-static bool has_build_ids(const struct trace *trace)
-{
-    VEC_EACH (frame, &trace->stacks.frames)
-        if (frame->build_id)
-            return true;
-    return false;
+        if (build->unnamed)
+            text_line(stdout, "%7zu %7zu  %-40s  %s", build->named, build->unnamed - build->named,
+                      build->id, build->path);
 }
 
 /* A store that is replaced keeps its owner and its mode, and a link to it stays a link. */
@@ -49,12 +42,12 @@ static bool save(struct late_names *late, const char *path, const char *output, 
 static bool add_names(const struct options *options, const char *path, struct late_names *late,
                       struct error *error)
 {
-    if (!has_build_ids(store_trace(late->store)))
-        return FAIL(error,
-                    "%s has no build ids: it is from an older whywait or from text, or has "
-                    "no stacks",
-                    path);
-    if (!late->builds.count) {
+    if (!late->builds.count)
+        return FAIL(
+            error,
+            "%s has no build ids: it is from an older whywait or from text, or has no stacks",
+            path);
+    if (!late->builds.items->unnamed) {
         text_line(stdout, "Nothing in %s lacks a name that could be added.", path);
         return true;
     }

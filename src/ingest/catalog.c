@@ -144,7 +144,7 @@ static const struct column COLUMNS[] = {
     {"file", "file", CELL_TEXT, 0},
     {"command", "command", CELL_TEXT, 0},
     {"length_ns", "length", CELL_SPAN, 0},
-    {"date", "date", CELL_TEXT, 1},
+    {"date", "date", CELL_TEXT, 0},
     {"finding", "first finding", CELL_SENTENCE, 0},
 };
 

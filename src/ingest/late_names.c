@@ -27,12 +27,13 @@ static void count_address(struct counter_of_addresses *counter, name_id module, 
                           uint64_t address)
 {
     const struct names *names = &counter->trace->names;
-    if (!build_id || !address || map_get(&counter->seen, build_id, address))
+    if (!build_id)
         return;
+    struct build *build =
+        MAP_ITEM(&counter->by_id, 0, build_id, counter->builds,
+                 (struct build){names_text(names, build_id), .path = names_text(names, module)});
+    build->unnamed += address && !map_get(&counter->seen, build_id, address);
     map_put(&counter->seen, build_id, address, 1);
-    MAP_ITEM(&counter->by_id, 0, build_id, counter->builds,
-             (struct build){names_text(names, build_id), .path = names_text(names, module)})
-        ->unnamed++;
 }
 
 void late_names_begin(struct late_names *late, struct store *store)

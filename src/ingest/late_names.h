@@ -7,7 +7,7 @@
 
 struct late_names {
     struct store *store;  /* borrowed */
-    struct builds builds; /* that lack names, those with the most first */
+    struct builds builds; /* those that lack the most names first */
     struct stacks stacks; /* with the new names */
     stack_id *new_ids;    /* by the store's own */
 };

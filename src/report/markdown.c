@@ -22,6 +22,8 @@
 #define SERVICES_SHOWN 10
 /* A tracker's column shows about this many characters of code without scrolling. */
 #define CODE_WIDTH 90
+/* A table has the columns that a report of this width has. */
+#define TABLE_WIDTH 100
 
 static bool is_plain(const char *word, size_t length)
 {
@@ -66,21 +68,31 @@ static void put_code(FILE *out, const char *word, size_t length, bool is_in_tabl
     put_backticks(out, inner + 1);
 }
 
+/* The brackets around it and the stop after it stay outside its span. */
+static void put_unsafe_word(FILE *out, const char *word, size_t length, bool is_in_table)
+{
+    const size_t start = length > 1 && *word == '(';
+    const bool opens_bracket = memchr(word + start, '(', length - start);
+    size_t end = length;
+    while (end > start + 1 && strchr(opens_bracket ? ",.;:" : ",.;:)", word[end - 1]))
+        end--;
+    fprintf(out, "%.*s", (int)start, word);
+    put_code(out, word + start, end - start, is_in_table);
+    fprintf(out, "%.*s", (int)(length - end), word + end);
+}
+
 static void put_words(FILE *out, const char *raw, bool is_in_table)
 {
     struct buffer safe = {0};
     text_fit(&safe, raw, INT_MAX);
     for (const char *word = buffer_text(&safe); *word; word += strspn(word, " ")) {
         const size_t length = strcspn(word, " ");
-        size_t bare = length;
-        while (bare && strchr(",.;:", word[bare - 1]))
-            bare--;
         if (is_plain(word, length))
-            bare = 0;
+            fprintf(out, "%.*s", (int)length, word);
         else
-            put_code(out, word, bare = bare ? bare : length, is_in_table);
-        fprintf(out, "%.*s%s", (int)(length - bare), word + bare, word[length] ? " " : "");
+            put_unsafe_word(out, word, length, is_in_table);
         word += length;
+        fputs(*word ? " " : "", out);
     }
     VEC_FREE(&safe);
 }
@@ -107,11 +119,11 @@ static void put_code_block(FILE *out, struct page *page)
     page_free(page);
 }
 
-/* Bars are left out, and so are columns that have nothing to say. */
+/* Bars are left out, and so are columns that say little. */
 static void choose_columns(const struct table *table, size_t rows, bool *is_shown)
 {
     struct table_layout layout = {0};
-    table_lay_out(table, rows, INT_MAX / 2, &layout);
+    table_lay_out(table, rows, TABLE_WIDTH, &layout);
     for (size_t i = 0; i < table->type->column_count; i++) {
         const enum cell_type type = table->type->columns[i].type;
         is_shown[i] = layout.widths[i] && (type == CELL_SHARE || !cell_is_bar(type));

@@ -20,9 +20,9 @@ static int open_regular(const char *path)
     return is_regular ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
-static bool has_lines(const struct build *build)
+static bool is_settled(const struct build *build)
 {
-    return build->module && module_richness(build->module) == SIZE_MAX;
+    return !build->unnamed || (build->module && module_richness(build->module) == SIZE_MAX);
 }
 
 /* Takes `fd`. */
@@ -52,7 +52,7 @@ static bool search_file(struct builds *builds, const char *path, struct label *i
         if (strcmp(build->id, id->text) != 0)
             continue;
         is_wanted = true;
-        if (!has_lines(build))
+        if (!is_settled(build))
             consider(build, open_regular(path));
     }
     return is_wanted;
@@ -94,7 +94,7 @@ bool builds_search(struct builds *builds, const char *place, struct error *error
     if (!*id.text)
         return FAIL(error, "%s is no program, library or debug file with a build id", place);
     return FAIL(error,
-                "%s has build id %s, which is not one of those that lack names; only the very "
+                "%s has build id %s, which no stack of the recording has; only the very "
                 "build that was recorded will do",
                 place, id.text);
 }
@@ -130,9 +130,9 @@ void builds_search_system(struct builds *builds)
     VEC_EACH (build, builds) {
         if (!progress_step("Searching", (uint64_t)(build - builds->items), builds->count))
             return;
-        if (!has_lines(build))
+        if (!is_settled(build))
             consider(build, open_regular(build->path));
-        if (!has_lines(build))
+        if (!is_settled(build))
             consider(build, open_debug_file(build->id));
     }
 }

@@ -8,12 +8,15 @@
 
 #define DIVIDER_CELLS 3
 #define FINDINGS_SHOWN 3
-#define ROWS_SHOWN 12
+#define ROWS_SHOWN 8
 #define FUNCTIONS_SHOWN 200
 #define TIME_CELLS 9
 #define CHANGE_CELLS 6
-/* Each of a row's two bars gets this fraction of the page. */
-#define BAR_FRACTION 8
+#define NAME_CELLS_MAX 60
+#define BAR_CELLS_MIN 8
+#define BAR_CELLS_MAX 60
+/* A service's median, p99 and maximum. */
+#define FIGURES_A_SERVICE 3
 
 typedef void side_filler(struct page *page, const struct analysis *analysis);
 
@@ -107,8 +110,9 @@ static void add_headlines(struct page *page, const struct analysis *analysis)
         page_add_text(page, LINE_NOTE, 0, label("and %zu more", faults - FINDINGS_SHOWN).text);
     warnings_gather(analysis, &warnings);
     if (warnings.count)
-        page_add_text(page, LINE_NOTE, 0,
-                      label("%s, which 2 shows", label_count(warnings.count, "warning").text).text);
+        page_add_text(
+            page, LINE_NOTE, 0,
+            label("%s; see 2 Summaries", label_count(warnings.count, "warning").text).text);
     warnings_free(&warnings);
 }
 
@@ -139,9 +143,25 @@ static nanos size_of_change(const struct measure *measure, const struct run_pair
     return llabs(measure->values[pair->runs[1]] - measure->values[pair->runs[0]]);
 }
 
+/* What is left beside the figures goes to the names, and on a wide page to the bars. */
+static int bar_cells(const struct page *page)
+{
+    const int figures = 2 * (TIME_CELLS + 2) + CHANGE_CELLS;
+    const int spare = (page->width - figures - NAME_CELLS_MAX) / 2;
+    return CLAMP(spare, BAR_CELLS_MIN, BAR_CELLS_MAX);
+}
+
 static int name_cells(const struct page *page)
 {
-    return MAX(page->width - 2 * (TIME_CELLS + 2 + page->width / BAR_FRACTION) - CHANGE_CELLS, 1);
+    return MAX(page->width - 2 * (TIME_CELLS + 2 + bar_cells(page)) - CHANGE_CELLS, 1);
+}
+
+static void add_titles(struct page *page)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "%*s%*s", name_cells(page) + 1 + TIME_CELLS, "before",
+                  bar_cells(page) + 2 + TIME_CELLS, "after");
+    page_add_line(page, LINE_TITLES, &text);
 }
 
 static void add_measure(struct page *page, const struct run_pair *pair,
@@ -149,7 +169,7 @@ static void add_measure(struct page *page, const struct run_pair *pair,
 {
     const char *name =
         measure->words ? measure->words : names_text(&pair->comparison->names, measure->name);
-    const int bar_cells = page->width / BAR_FRACTION;
+    const int cells = bar_cells(page);
     const int room = name_cells(page) - PAGE_INDENT;
     struct buffer text = {0};
     struct colour_runs runs = {0};
@@ -163,10 +183,9 @@ static void add_measure(struct page *page, const struct run_pair *pair,
         const nanos value = measure->values[pair->runs[side]];
         buffer_printf(&text, " %*s ", TIME_CELLS,
                       is_in(measure, pair->runs[side]) ? nanos_span(value).text : "-");
-        colour_runs_add(&runs, text_width(buffer_text(&text)), bar_cells,
+        colour_runs_add(&runs, text_width(buffer_text(&text)), cells,
                         side ? MEANS_JOB : MEANS_LITTLE);
-        buffer_printf(&text, "%s",
-                      glyphs_bar_across((double)value / (double)scale, bar_cells).text);
+        buffer_printf(&text, "%s", glyphs_bar_across((double)value / (double)scale, cells).text);
     }
     buffer_printf(&text, "%*s", CHANGE_CELLS, words_of_change(measure, pair).text);
     page_add_line(page, LINE_PLAIN, &text)->runs = runs;
@@ -187,11 +206,11 @@ static int most_changed_first(const void *left, const void *right)
     return a->change != b->change ? COMPARE(b->change, a->change) : COMPARE(a->measure, b->measure);
 }
 
-/* The parts of one whole share a scale. Times and services are unlike, so each has its own. */
+/* The parts of one whole share a scale. The figures of services are unlike, so each has its own. */
 static void add_section(struct page *page, const struct run_pair *pair, enum section section,
                         size_t rows)
 {
-    const bool are_parts = section != SECTION_TIME && section != SECTION_SERVICE;
+    const bool are_parts = section != SECTION_SERVICE;
     const bool has_own_order = !are_parts || section == SECTION_LEVEL || section == SECTION_PATH;
     VEC(struct ranked) ranked = {0};
     nanos scale = 1;
@@ -203,8 +222,10 @@ static void add_section(struct page *page, const struct run_pair *pair, enum sec
         scale = MAX(scale, larger_value(measure, pair));
     }
     VEC_SORT(&ranked, most_changed_first);
-    if (ranked.count)
+    if (ranked.count) {
         page_add_heading(page, SECTION_HEADINGS[section]);
+        add_titles(page);
+    }
     for (size_t i = 0; i < MIN(ranked.count, rows); i++) {
         const struct measure *measure = ranked.items[i].measure;
         add_measure(page, pair, measure, are_parts ? scale : larger_value(measure, pair));
@@ -215,35 +236,34 @@ static void add_section(struct page *page, const struct run_pair *pair, enum sec
     VEC_FREE(&ranked);
 }
 
-/* The elapsed time, or for servers the p99 of the front door. */
-static void add_verdict(struct page *page, const struct run_pair *pair)
+/* The elapsed time, or for servers the figures of the first service that both have. */
+static void add_outcome(struct page *page, const struct run_pair *pair)
 {
-    VEC_EACH (measure, &pair->comparison->measures) {
-        if (!measure->decides || !is_in(measure, pair->runs[0]) || !is_in(measure, pair->runs[1]))
+    const struct comparison *comparison = pair->comparison;
+    const size_t rows = comparison->of_servers ? FIGURES_A_SERVICE : 2;
+    const enum section section = comparison->of_servers ? SECTION_SERVICE : SECTION_TIME;
+    size_t shown = 0;
+    VEC_EACH (measure, &comparison->measures) {
+        const bool is_in_both = is_in(measure, pair->runs[0]) && is_in(measure, pair->runs[1]);
+        if (measure->section != section || !is_in_both || shown == rows)
             continue;
-        const struct label change = words_of_change(measure, pair);
-        page_add_text(page, LINE_HEADING, 0,
-                      label("%.100s: %s before, %s after (%s)",
-                            names_text(&pair->comparison->names, measure->name),
-                            nanos_span(measure->values[pair->runs[0]]).text,
-                            nanos_span(measure->values[pair->runs[1]]).text,
-                            *change.text ? change.text : "the same")
-                          .text);
-        return;
+        if (!shown++)
+            add_titles(page);
+        add_measure(page, pair, measure, MAX(larger_value(measure, pair), 1));
     }
 }
 
 void beside_add_changes(struct page *page, const struct run_pair *pair)
 {
-    static const enum section ORDER[] = {SECTION_SERVICE, SECTION_CAUSE, SECTION_SLOW_CAUSE,
-                                         SECTION_TIME,    SECTION_LEVEL, SECTION_PATH,
-                                         SECTION_THREAD,  SECTION_OBJECT};
+    static const enum section ORDER[] = {SECTION_CAUSE, SECTION_SLOW_CAUSE, SECTION_SERVICE,
+                                         SECTION_LEVEL, SECTION_PATH,       SECTION_THREAD,
+                                         SECTION_OBJECT};
     add_halves(page, pair, add_headlines);
     page_add_blank(page);
-    add_verdict(page, pair);
+    add_outcome(page, pair);
     for (size_t i = 0; i < COUNT_OF(ORDER); i++)
         if (comparison_shows(pair->comparison, ORDER[i]))
-            add_section(page, pair, ORDER[i], ROWS_SHOWN);
+            add_section(page, pair, ORDER[i], ORDER[i] == SECTION_SERVICE ? SIZE_MAX : ROWS_SHOWN);
 }
 
 void beside_add_functions(struct page *page, const struct run_pair *pair)

@@ -13,7 +13,7 @@ struct run_pair {
 
 typedef void pair_filler(struct page *page, const struct run_pair *pair);
 
-/* What changed most, the findings of each, and then every measure as two bars. */
+/* The findings of each, and then every measure as two bars. */
 pair_filler beside_add_changes;
 pair_filler beside_add_summaries, beside_add_functions;
 
