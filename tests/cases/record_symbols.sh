@@ -109,3 +109,63 @@ test_perf_data_keeps_its_names_when_the_binary_is_touched_or_replaced() {
     build -O0
     names_the_sleep second.data
 }
+
+# The program `app`, without symbols. Its main thread waits for a global lock, whose holder sleeps in an
+# inlined function. Its debug file is where nothing looks for it.
+build_with_lock() {
+    command -v cc >/dev/null || skip 'it needs a compiler'
+    printf '%s\n' '#include <pthread.h>' '#include <unistd.h>' \
+        'static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER; static _Atomic int held;' \
+        'static inline __attribute__((always_inline)) void nap(void) { usleep(50000); }' \
+        'static void *hold(void *none) { pthread_mutex_lock(&ledger); held = 1; nap(); pthread_mutex_unlock(&ledger); return none; }' \
+        'int main(void) { pthread_t t; pthread_create(&t, 0, hold, 0); while (!held) {} pthread_mutex_lock(&ledger); return pthread_join(t, 0); }' >app.c
+    cc -O1 -g -pthread -fno-omit-frame-pointer -Wl,--build-id -o app app.c
+    set_debug_apart
+    mkdir -p elsewhere/deep && mv apart elsewhere/deep/
+}
+
+test_names_are_added_later_from_a_file_of_the_same_build() {
+    as_user
+    build_with_lock
+    record ./app
+    holds 'object("sleep").site | startswith("app+0x")'
+    local id figures='[.end_ns, .concurrency, [.objects[] | [.waits, .wait_ns]], [.threads[].running_ns]]' before owner store
+    owner=$(stat -c '%a %u' run.ww)
+    before=$(query "$figures")
+    id=$(readelf -n app | sed -n 's/.*Build ID: //p')
+    cp run.ww bare.ww
+    build # another program, at the same path
+    run 1 whywait symbols run.ww
+    has out " 0 +[0-9]+ +$id +$PWD/app"
+    refuses 1 'app has build id [0-9a-f]+, which no stack' symbols run.ww app
+    refuses 1 'app.c is no program' symbols run.ww app.c
+    refuses 1 'bare.ww exists' symbols run.ww elsewhere -o bare.ww
+    cmp run.ww bare.ww
+    run 0 whywait symbols bare.ww elsewhere/deep/apart -o named.ww
+    cmp run.ww bare.ww
+    run 0 whywait symbols run.ww elsewhere
+    has out '^Added [0-9]+ names to run.ww'
+    [[ $(stat -c '%a %u' run.ww) == "$owner" ]]
+    for store in run.ww named.ww; do
+        report $store
+        is 'object("sleep").site' 'nap (app.c:4)'
+        is 'object("^ledger$").site' 'main (app.c:6)'
+        is "$figures" "$before"
+    done
+    run 0 whywait report run.ww --view wait-stacks --tsv
+    has out 'hold;nap;'
+}
+
+test_names_are_added_later_from_debuginfod() {
+    local folder
+    [[ $(PATH=$PATH:/sbin ldconfig -p) == *libdebuginfod* ]] || skip 'it needs libdebuginfod'
+    as_user
+    build && set_debug_apart
+    folder=served/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p')
+    mkdir -p "$folder" && mv apart "$folder/debuginfo"
+    record ./app
+    rm app
+    DEBUGINFOD_URLS=file://$PWD/served DEBUGINFOD_CACHE_PATH=$PWD/fetched run 0 whywait symbols run.ww
+    report run.ww
+    is 'object("sleep").site' 'nap (app.c:2)'
+}

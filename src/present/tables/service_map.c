@@ -6,10 +6,14 @@
 #include "present/wording/services.h"
 
 static const struct column COLUMNS[] = {
-    {NULL, "who calls whom", CELL_TEXT, 0}, {"caller", NULL, CELL_TEXT, 0},
-    {"name", NULL, CELL_TEXT, 0},           {"requests_a_second", "requests/s", CELL_NUMBER, 0},
-    {"p50_ns", "median", CELL_SPAN, 1},     {"p99_ns", "p99", CELL_SPAN, 0},
-    {"calls", NULL, CELL_NUMBER, 0},        {"calls_a_request", "calls a request", CELL_NUMBER, 2},
+    {NULL, "who calls whom", CELL_SENTENCE, 0},
+    {"caller", NULL, CELL_TEXT, 0},
+    {"name", NULL, CELL_TEXT, 0},
+    {"requests_a_second", "requests/s", CELL_NUMBER, 0},
+    {"p50_ns", "median", CELL_SPAN, 1},
+    {"p99_ns", "p99", CELL_SPAN, 0},
+    {"calls", NULL, CELL_NUMBER, 0},
+    {"calls_a_request", "calls each", CELL_NUMBER, 2},
     {"recorded", NULL, CELL_NUMBER, 0},
 };
 
