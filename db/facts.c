@@ -107,6 +107,21 @@ static const struct row_field TITLE_FIELDS[] = {
     FIELD(title, last_seen, "last_seen_ns", VALUE_TIME),
 };
 
+static const struct row_field DETAIL_FIELDS[] = {
+    FIELD(detail_stretch, start, "start_ns", VALUE_TIME),
+    FIELD(detail_stretch, end, "end_ns", VALUE_TIME),
+    ENUM_FIELD(detail_stretch, level, "level", DETAIL_LEVEL_NAMES, DETAIL_NONE),
+};
+
+static const struct row_field REQUEST_COUNT_FIELDS[] = {
+    FIELD(request_count, service, "endpoint", VALUE_ENDPOINT),
+    FIELD(request_count, start, "start_ns", VALUE_TIME),
+    FIELD(request_count, end, "end_ns", VALUE_TIME),
+    FIELD(request_count, least, "least_ns", VALUE_TIME),
+    FIELD(request_count, most, "most_ns", VALUE_TIME),
+    FIELD(request_count, count, "requests", VALUE_UNSIGNED),
+};
+
 static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};
 
 static const struct row_field COUNTER_FIELDS[] = {
@@ -130,6 +145,9 @@ static const struct row_table REASONS = ROW_TABLE_SINCE(2, "reasons", reason, RE
 static const struct row_table ENDPOINTS =
     ROW_TABLE_SINCE(2, "endpoints", endpoint, ENDPOINT_FIELDS);
 static const struct row_table TITLES = ROW_TABLE_SINCE(2, "titles", title, TITLE_FIELDS);
+static const struct row_table DETAIL = ROW_TABLE_SINCE(3, "detail", detail_stretch, DETAIL_FIELDS);
+static const struct row_table REQUEST_COUNTS =
+    ROW_TABLE_SINCE(3, "request_counts", request_count, REQUEST_COUNT_FIELDS);
 static const struct row_table CALLS = ROW_TABLE("calls", named, CALL_FIELDS);
 static const struct row_table COUNTERS = ROW_TABLE("counters", counted, COUNTER_FIELDS);
 static const struct row_table ORIGIN = ROW_TABLE("origin", origin, ORIGIN_FIELDS);
@@ -180,6 +198,8 @@ void store_save_trace(struct store *store)
     rows_save(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_save(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_save(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
+    rows_save(store, &DETAIL, trace->detail.items, trace->detail.count);
+    rows_save(store, &REQUEST_COUNTS, trace->request_counts.items, trace->request_counts.count);
     rows_save(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
 }
 
@@ -208,6 +228,8 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &ENDPOINTS, &trace->endpoints, 1);
     ROWS_ALLOCATE(store, &TITLES, &trace->titles.all, 0);
     ROWS_ALLOCATE(store, &GLOBALS, &trace->unnamed_globals, 0);
+    ROWS_ALLOCATE(store, &DETAIL, &trace->detail, 0);
+    ROWS_ALLOCATE(store, &REQUEST_COUNTS, &trace->request_counts, 0);
     ROWS_ALLOCATE(store, &STACKS, &trace->stacks.frames, 0);
     trace->objects.items[0].kind = OBJECT_UNKNOWN;
     map_reserve(&trace->names.by_hash, trace->threads.count + trace->stacks.frames.count);
@@ -222,6 +244,8 @@ void store_load_trace(struct store *store)
     rows_load(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
     rows_load(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_load(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
+    rows_load(store, &DETAIL, trace->detail.items, trace->detail.count);
+    rows_load(store, &REQUEST_COUNTS, trace->request_counts.items, trace->request_counts.count);
     rows_load(store, &STACKS, trace->stacks.frames.items, trace->stacks.frames.count);
     struct origin origin = {0};
     rows_load(store, &ORIGIN, &origin, 1);

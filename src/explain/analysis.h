@@ -80,6 +80,19 @@ struct analysis {
     enum clock_kind clock;
 };
 
+/* The time in view that has detail. It is all of it, unless the recording left some out. */
+static inline nanos analysis_detailed_time(const struct analysis *analysis)
+{
+    const struct totals *totals = &analysis->totals;
+    return totals->end - totals->start -
+           detail_time(&analysis->trace->detail, DETAIL_NONE, totals->start, totals->end);
+}
+
+static inline bool analysis_lacks_detail(const struct analysis *analysis)
+{
+    return analysis_detailed_time(analysis) < analysis->totals.end - analysis->totals.start;
+}
+
 /* The bytes of a name that its family shares. */
 static inline size_t analysis_family_stem(const char *name)
 {

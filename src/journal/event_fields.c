@@ -252,7 +252,10 @@ static const struct event_field SPAN[] = {
     FIELD(span.spin, BOOL),
 };
 
-static const struct event_field DETAIL[] = {ENUM_FIELD(detail, DETAIL_LEVELS)};
+static const struct event_field DETAIL[] = {
+    ENUM_FIELD(detail, DETAIL_LEVELS),
+    FIELD(lacks_calls, BOOL),
+};
 
 static const struct event_field COUNTED[] = {
     FIELD(counted.least, TIME),       FIELD(counted.width_ns, UNSIGNED),

@@ -38,11 +38,10 @@ struct detail_stretches {
 struct request_count {
     nanos start, end;
     nanos least, most;
-    int64_t count;
+    uint32_t count;
     endpoint_id service;
 };
 
-/* In the order of their ends. */
 struct request_counts {
     struct request_count *items;
     size_t count, capacity;

@@ -148,6 +148,8 @@ struct service_total {
     nanos slow_from;            /* a request of this length or more is a slow one */
     int64_t inner;              /* those that are calls of other recorded requests */
     int64_t standing, unframed; /* connections */
+    int64_t seen;               /* in detail, which is all unless the recording left time out */
+    bool is_estimate;           /* from those alone; `max` is then the longest that was seen */
 };
 
 /* Of the calls that requests waited for. */

@@ -390,7 +390,10 @@ struct event {
             enum managed_step step;
         } managed;
         struct socket_facts socket;
-        enum detail_level detail;
+        struct {
+            enum detail_level detail;
+            bool lacks_calls; /* no system call is traced, and sockets' handles stand in */
+        };
         struct counted_requests counted;
         struct stated stated;
         struct stated_request request;

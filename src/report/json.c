@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
 #include "present/wording/services.h"
@@ -134,6 +135,8 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
     VEC_EACH (total, &diagnosis->services)
         if (*services_note(analysis, total).text)
             json_array_append_new(notes, report_json_string(services_note(analysis, total).text));
+    if (*estimates_note(analysis).text)
+        json_array_append_new(notes, report_json_string(estimates_note(analysis).text));
     json_object_set_new(root, "notes", notes);
     char *others = others_describe(analysis);
     json_object_set_new(root, "others", others ? report_json_string(others) : json_null());
@@ -155,6 +158,8 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
 
     json_t *root = begin(analysis);
     set_window(root, analysis);
+    set_number(root, "detail_ns", analysis_detailed_time(analysis));
+    json_object_set_new(root, "estimated", json_boolean(analysis_lacks_detail(analysis)));
     set_number(root, "switches", analysis->trace->counters[COUNTER_SWITCHES]);
     const struct usage usage = analysis->totals.usage;
     const bool accounted = usage.user || usage.system;

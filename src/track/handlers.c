@@ -1,6 +1,7 @@
 #include "track/handlers.h"
 
 #include "base/invariant.h"
+#include "track/inferred_calls.h"
 #include "track/sched/lifecycle.h"
 #include "track/sched/runnable.h"
 #include "track/sched/running.h"
@@ -33,7 +34,21 @@ struct handler {
 
 static void on_switch(struct tracker *tracker, const struct event *event)
 {
+    inferred_calls_before_switch(&tracker->sched, event);
     switches_take(&tracker->sched, event);
+    inferred_calls_after_switch(&tracker->sched, event);
+}
+
+static void on_detail(struct tracker *tracker, const struct event *event)
+{
+    tracker->sleeps.lacks_calls = event->lacks_calls;
+    sockets_lack_calls(tracker->sockets, event->lacks_calls);
+    detail_on_change(&tracker->detail, event->detail, tracker->first);
+}
+
+static void on_counted(struct tracker *tracker, const struct event *event)
+{
+    detail_on_counted(&tracker->detail, event);
 }
 
 static void on_lost(struct tracker *tracker, const struct event *event)
@@ -68,7 +83,7 @@ static void on_throttled(struct tracker *tracker, const struct event *event)
 
 static void on_socket(struct tracker *tracker, const struct event *event)
 {
-    sockets_take(tracker->sockets, event);
+    inferred_calls_on_socket(&tracker->sched, event);
 }
 
 static void on_stated(struct tracker *tracker, const struct event *event)
@@ -98,7 +113,9 @@ static void before_exec(struct tracker *tracker, const struct event *event)
 
 static void on_wake(struct tracker *tracker, struct task *task, const struct event *event)
 {
+    inferred_calls_before_wake(&tracker->sched, task, event);
     wakeups_on_wake(&tracker->sched, event, task);
+    inferred_calls_after_wake(&tracker->sched, task);
 }
 
 static void on_wakeup_new(struct tracker *tracker, struct task *task, const struct event *event)
@@ -291,10 +308,8 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_STATED_REQUEST] = {SUBJECT_NONE, .undated = true, .take = on_stated_request},
     [EVENT_LOST] = {SUBJECT_NONE, .take = on_lost},
     [EVENT_UNTRACED] = {SUBJECT_NONE, .take = on_untraced},
-    [EVENT_DETAIL] = {.subject = SUBJECT_NONE},
-    [EVENT_COUNTED] = {.subject = SUBJECT_NONE},
-    [EVENT_SENT] = {.subject = SUBJECT_NONE},
-    [EVENT_CLOSED] = {.subject = SUBJECT_NONE},
+    [EVENT_DETAIL] = {SUBJECT_NONE, .take = on_detail},
+    [EVENT_COUNTED] = {SUBJECT_NONE, .take = on_counted},
     [EVENT_FENCE] = {.subject = SUBJECT_NONE},
     [EVENT_MIGRATE] = {SUBJECT_NONE, .take = on_migrate},
     [EVENT_THROTTLED] = {SUBJECT_NONE, .take = on_throttled},
@@ -311,6 +326,8 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_DESCRIPTOR] = {SUBJECT_NOTED, .with_task = on_descriptor},
     [EVENT_SOCKET] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_RECEIVED] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_SENT] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_CLOSED] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_ARRIVAL] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_DECLARE] = {SUBJECT_NOTED, .with_task = on_declare},
     [EVENT_INTENT] = {SUBJECT_NOTED, .with_task = on_intent},
@@ -367,6 +384,61 @@ static void take_as_note(struct tracker *tracker, const struct handler *handler,
         handler->take(tracker, event);
 }
 
+/* Threads come and go in a stretch without detail too. That one ran for the moment of such an event
+ * says nothing of what it did next. */
+static void take_life_event(struct tracker *tracker, const struct handler *handler,
+                            const struct event *event)
+{
+    struct sched *sched = &tracker->sched;
+    take_as_running(tracker, handler, event);
+    struct task *task = running_mention(sched, event->tid, 0);
+    if (task && task->started)
+        running_mark_unknown(sched, task, sched->now);
+    if (task && event->kind == EVENT_EXIT)
+        lifecycle_exit(sched, task, sched->now);
+    const bool forks = event->kind == EVENT_FORK;
+    struct task *child = forks ? running_mention(sched, event->task.ref.tid, 0) : NULL;
+    if (child)
+        thread_track_start_unknown(&tracker->tracks, child, sched->now);
+}
+
+/* Returns false for an event that is taken as usual where there is no detail. */
+static bool take_without_detail(struct tracker *tracker, const struct handler *handler,
+                                const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_FORK:
+    case EVENT_EXEC:
+    case EVENT_EXIT:
+    case EVENT_RENAME:
+        take_life_event(tracker, handler, event);
+        return true;
+    case EVENT_FOUND:
+        return event->call.leaving != LEAVING_DEAD;
+    case EVENT_DETAIL:
+    case EVENT_COUNTED:
+    case EVENT_STATED:
+    case EVENT_STATED_REQUEST:
+    case EVENT_THROTTLED:
+    case EVENT_STEAL:
+    case EVENT_AFFINITY:
+    case EVENT_SAMPLE:
+    case EVENT_THREAD:
+    case EVENT_PROCESS:
+    case EVENT_USAGE:
+    case EVENT_DESCRIPTOR:
+    case EVENT_SOCKET:
+    case EVENT_CLOSED:
+    case EVENT_DECLARE:
+    case EVENT_INTENT_END:
+    case EVENT_MANAGED:
+    case EVENT_SPAN:
+        return false;
+    default:
+        return true;
+    }
+}
+
 static void begin(struct tracker *tracker, nanos time)
 {
     tracker->begun = true;
@@ -388,6 +460,8 @@ void handlers_take(struct tracker *tracker, const struct event *events, size_t c
             INVARIANT(event->time >= tracker->sched.now);
             tracker->sched.now = event->time;
         }
+        if (tracker->sched.is_left_out && take_without_detail(tracker, handler, event))
+            continue;
         switch (handler->subject) {
         case SUBJECT_CURRENT:
         case SUBJECT_RUNNING:

@@ -3,6 +3,7 @@
 #ifndef WW_TRACK_PARTS_H
 #define WW_TRACK_PARTS_H
 
+#include "track/detail.h"
 #include "track/jobs/spans.h"
 #include "track/jobs/stated_requests.h"
 #include "track/sched/sched.h"
@@ -30,6 +31,7 @@ struct tracker {
     struct sleeps sleeps;
 
     struct sched sched;
+    struct detail detail;
     struct stated_timelines timelines;
 };
 

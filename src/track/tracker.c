@@ -30,6 +30,7 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct 
     sched->sockets = tracker->sockets;
     sched->sleeps = &tracker->sleeps;
     sched->cpus.sink = sink;
+    tracker->detail.sched = sched;
 
     tracker->timelines.tracks = &tracker->tracks;
     tracker->timelines.kernels_cpus = &sched->cpus;
@@ -81,6 +82,7 @@ void tracker_finish(struct tracker *tracker)
     const nanos end = counters[COUNTER_END];
     counters[COUNTER_CPU_LIMIT] = counters[COUNTER_SEEN_CPUS] = 0;
     finish_inferred(tracker, end);
+    detail_finish(&tracker->detail);
     stated_finish(&tracker->timelines, tracker->first, end);
     spans_finish(&tracker->spans, end);
     tasks_finish(&tracker->tasks);

@@ -120,6 +120,7 @@ struct cause_gatherer {
     struct delays delays;
     struct job_sampler typical, slow;
     int64_t jobs, slow_jobs, walked_jobs;
+    double unseen_jobs, unseen_slow_jobs; /* that were only counted, and that those stand for */
     nanos time, slow_time, longest_unwalked;
     /* Of the job in hand. */
     const struct job *job;

@@ -353,8 +353,11 @@ void causes_add_job(void *context, const struct job *job, struct job_norm norm)
     gatherer->longest_stall = 0;
     gatherer->jobs++;
     gatherer->slow_jobs += is_slow;
-    gatherer->time = MIN(gatherer->time + length, NANOS_MAX);
-    gatherer->slow_time = MIN(gatherer->slow_time + (is_slow ? length : 0), NANOS_MAX);
+    gatherer->unseen_jobs += norm.others;
+    gatherer->unseen_slow_jobs += is_slow ? norm.others : 0;
+    const nanos time = job_weighted_time(job, norm);
+    gatherer->time = MIN(gatherer->time + time, NANOS_MAX);
+    gatherer->slow_time = MIN(gatherer->slow_time + (is_slow ? time : 0), NANOS_MAX);
     struct job_sampler *sampler = is_slow ? &gatherer->slow : &gatherer->typical;
     const nanos stands_for = sampler_offer(sampler, job, norm);
     if (stands_for) {

@@ -7,14 +7,15 @@ nanos sampler_offer(struct job_sampler *sampler, const struct job *job, struct j
     const nanos length = job->end - job->start;
     /* Where each job is a little longer than the last, only some need be walked for that. */
     const bool is_longest = length - length / 8 > sampler->longest;
-    sampler->time = MIN(sampler->time + length, NANOS_MAX);
+    const nanos time = job_weighted_time(job, norm);
+    sampler->time = MIN(sampler->time + time, NANOS_MAX);
     sampler->longest = is_longest ? length : sampler->longest;
     /* Marks are at least this far apart, so no job that is sampled could hold two. */
-    if (length >= sampler->spacing / 2 || is_longest)
-        return length;
+    if (time >= sampler->spacing / 2 || is_longest)
+        return time;
     if (!length)
         return 0;
-    sampler->unwalked = MIN(sampler->unwalked + length, NANOS_MAX);
+    sampler->unwalked = MIN(sampler->unwalked + time, NANOS_MAX);
     job_keep(&sampler->last, job);
     sampler->last_norm = norm;
     /* The distances vary, or they could keep step with jobs that repeat themselves. */

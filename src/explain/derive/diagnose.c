@@ -1,8 +1,11 @@
 /* From jobs to their causes, and from causes to findings and stalls. */
 #include "explain/derive/diagnose.h"
 
+#include <math.h>
+
 #include "base/parallel.h"
 #include "explain/findings/findings.h"
+#include "explain/jobs/counts.h"
 #include "explain/jobs/handlers.h"
 #include "explain/jobs/saved_stall.h"
 #include "explain/jobs/services.h"
@@ -82,6 +85,37 @@ static void list_causes(const struct analysis *analysis, const struct causes *pl
     VEC_FREE(&all);
 }
 
+/* Counted requests for which no request in detail can stand are part of the whole all the same.
+ * Returns their time as a cause. */
+static struct cause add_unexplained_requests(const struct analysis *analysis,
+                                             struct diagnosis *diagnosis)
+{
+    struct cause cause = {WHAT_UNKNOWN, .jobs = 0};
+    struct counts counts = {0};
+    if (diagnosis->lead == JOB_REQUEST && !analysis->filter.threads && !analysis->filter.objects)
+        counts_find(analysis, &analysis->filter, &counts);
+    VEC_EACH (total, &diagnosis->services) {
+        const struct service_count *count = counts_of(&counts, total->service);
+        const bool leads = total->requests && total->inner <= total->requests / 2;
+        for (size_t i = 0; count && leads && i < COUNT_OCTAVES; i++) {
+            const struct count_octave *octave = &count->octaves[i];
+            if (!counts_is_unexplained(count, i))
+                continue;
+            const bool is_slow = (double)octave->time / octave->counted >= (double)total->slow_from;
+            cause.time = MIN(cause.time + octave->time, NANOS_MAX);
+            cause.jobs += octave->counted;
+            cause.slow_time = MIN(cause.slow_time + (is_slow ? octave->time : 0), NANOS_MAX);
+            cause.slow_jobs += is_slow ? octave->counted : 0;
+        }
+    }
+    counts_free(&counts);
+    diagnosis->jobs += llround(cause.jobs);
+    diagnosis->slow_jobs += llround(cause.slow_jobs);
+    diagnosis->time = MIN(diagnosis->time + cause.time, NANOS_MAX);
+    diagnosis->slow_time = MIN(diagnosis->slow_time + cause.slow_time, NANOS_MAX);
+    return cause;
+}
+
 void diagnose(const struct analysis *analysis, struct side_work side, struct diagnosis *diagnosis,
               struct stalls *stalls)
 {
@@ -93,15 +127,19 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
     parallel_run("Finding causes", PASS_COUNT, run_pass, &passes);
     if (!trace_has_states(analysis->trace))
         return;
-    diagnosis->jobs = passes.gatherer.jobs;
-    diagnosis->slow_jobs = passes.gatherer.slow_jobs;
+    diagnosis->jobs = passes.gatherer.jobs + llround(passes.gatherer.unseen_jobs);
+    diagnosis->slow_jobs = passes.gatherer.slow_jobs + llround(passes.gatherer.unseen_slow_jobs);
     diagnosis->time = passes.gatherer.time;
     diagnosis->slow_time = passes.gatherer.slow_time;
     diagnosis->longest_unwalked = passes.gatherer.longest_unwalked;
     diagnosis->walked_jobs =
-        diagnosis->longest_unwalked ? passes.gatherer.walked_jobs : diagnosis->jobs;
+        diagnosis->longest_unwalked ? passes.gatherer.walked_jobs : passes.gatherer.jobs;
     causes_finish(&passes.gatherer, &placed);
+    const struct cause unexplained = add_unexplained_requests(analysis, diagnosis);
+    if (unexplained.time)
+        VEC_PUSH(&placed, unexplained);
     list_causes(analysis, &placed, diagnosis);
+    placed.count -= unexplained.time != 0;
     findings_find(analysis, &placed, &passes.gatherer.delays, &passes.scanned, diagnosis);
     causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);

@@ -158,7 +158,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
         label_by_causes, label_limits,    label_series, label_runtime_pools,   label_pool_queues,
         label_spinning,  label_imbalance, label_serial, label_awaited_futures, label_overhead};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
-                                  .window = analysis->totals.end - analysis->totals.start};
+                                  .window = analysis_detailed_time(analysis)};
     find_deadlocks(&groups);
     groups_gather(&groups, placed);
     groups_count_delays(&groups, placed, delays);

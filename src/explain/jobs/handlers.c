@@ -282,8 +282,8 @@ static void add_request(void *context, const struct job *request, struct job_nor
         sum->total.max = length;
         sum->total.slowest = job_as_stall(request, norm);
     }
-    sum->total.time = MIN(sum->total.time + length, NANOS_MAX);
-    distribution_add(&sum->lengths, length);
+    sum->total.time = MIN(sum->total.time + job_weighted_time(request, norm), NANOS_MAX);
+    distribution_add_weighted(&sum->lengths, length, 1 + norm.others);
 }
 
 /* Slow requests are likelier to have a stack, so a handler's percentiles could be far too high.

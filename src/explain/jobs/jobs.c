@@ -1,6 +1,7 @@
 #include "explain/jobs/jobs.h"
 
 #include "db/jobs.h"
+#include "explain/jobs/counts.h"
 #include "explain/jobs/cycles.h"
 #include "explain/jobs/set_aside.h"
 #include "explain/thresholds.h"
@@ -12,6 +13,7 @@ struct job_scan {
     VEC(struct distribution)
     groups; /* the lengths of one service's requests, or one name's spans */
     struct map by_key;
+    struct counts counts;
     nanos last_end;
     job_visitor *visit;
     void *context;
@@ -66,6 +68,11 @@ static struct job_scan measure_groups(const struct analysis *analysis, const str
                    (struct job_sink){measure, &scan});
     VEC_EACH (group, &scan.groups)
         distribution_finish(group);
+    if (kind == JOB_REQUEST)
+        counts_find(analysis, filter, &scan.counts);
+    VEC_EACH (count, &scan.counts.services)
+        if (count->lengths.count)
+            *group_of(&scan, &(struct job){.service = count->service}) = count->lengths;
     return scan;
 }
 
@@ -73,6 +80,7 @@ static void scan_free(struct job_scan *scan)
 {
     VEC_FREE(&scan->groups);
     map_free(&scan->by_key);
+    counts_free(&scan->counts);
 }
 
 static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
@@ -129,7 +137,9 @@ enum job_kind jobs_choose_lead(const struct analysis *analysis)
         return (enum job_kind)(program->key.jobs - 1);
     if (has_jobs(analysis, JOB_REQUEST) || only_waits_by_design(analysis))
         return JOB_REQUEST;
-    if (program->exits || program->end_chosen || last_to_exit(analysis))
+    /* A run cannot be followed across a stretch that was left out. */
+    const bool has_end = program->exits || program->end_chosen || last_to_exit(analysis);
+    if (has_end && !counts_are_needed(analysis, &FILTER_EMPTY))
         return JOB_RUN;
     return has_jobs(analysis, JOB_SPAN) ? JOB_SPAN : JOB_CYCLE;
 }
@@ -137,8 +147,11 @@ enum job_kind jobs_choose_lead(const struct analysis *analysis)
 static void visit_record(void *receiver, const struct job *job)
 {
     struct job_scan *scan = receiver;
-    if (is_wanted(scan, job))
-        scan->visit(scan->context, job, job_norm_of(group_of(scan, job)));
+    if (!is_wanted(scan, job))
+        return;
+    struct job_norm norm = job_norm_of(group_of(scan, job));
+    norm.others = counts_weight(&scan->counts, job) - 1;
+    scan->visit(scan->context, job, norm);
 }
 
 void jobs_each(const struct analysis *analysis, const struct filter *filter, enum job_kind kind,

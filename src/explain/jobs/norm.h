@@ -10,6 +10,7 @@
 struct job_norm {
     nanos median;
     nanos slow_from; /* the worst 1%, or ten times the median */
+    double others;   /* that the job in hand stands for, since they were counted and not seen */
 };
 
 typedef void job_visitor(void *context, const struct job *job, struct job_norm norm);
@@ -20,7 +21,15 @@ static inline struct job_norm job_norm_of(const struct distribution *lengths)
         return (struct job_norm){.median = lengths->median};
     const nanos unusual = MIN(lengths->median, NANOS_MAX / UNUSUAL_TIMES) * UNUSUAL_TIMES;
     /* Where nearly all take the same time, those that take it are not the slow ones. */
-    return (struct job_norm){lengths->median, MAX(MIN(lengths->p99, unusual), lengths->median + 1)};
+    return (struct job_norm){lengths->median,
+                             .slow_from = MAX(MIN(lengths->p99, unusual), lengths->median + 1)};
+}
+
+/* The job's length, with that of the others that it stands for. */
+static inline nanos job_weighted_time(const struct job *job, struct job_norm norm)
+{
+    const nanos length = job->end - job->start;
+    return length + (nanos)MIN((double)length * norm.others, (double)(NANOS_MAX - length));
 }
 
 /* A job whose beginning or end was not seen has no known length, so it is slow only if what was

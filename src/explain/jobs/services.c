@@ -1,6 +1,9 @@
 #include "explain/jobs/services.h"
 
+#include <math.h>
+
 #include "db/jobs.h"
+#include "explain/jobs/counts.h"
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/set_aside.h"
 #include "explain/jobs/tiers.h"
@@ -10,6 +13,7 @@ struct endpoint_sum {
     struct distribution requests, calls;
     int64_t unframed_requests;
     nanos call_time;
+    double inner;
     bool serves;
 };
 
@@ -20,6 +24,8 @@ struct summer {
     struct map by_endpoint;
     struct map connections_counted;
     bool has_followed_calls;
+    struct counts counts;
+    double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
 };
 
 /* Valid until the next call. */
@@ -29,16 +35,32 @@ static struct endpoint_sum *sum_of(struct summer *summer, endpoint_id endpoint)
                     (struct endpoint_sum){.total.service = endpoint});
 }
 
+static double weight_of(const struct summer *summer, const struct job *request)
+{
+    if (summer->counts.services.count)
+        return counts_weight(&summer->counts, request);
+    const bool is_sampled =
+        detail_at(&summer->analysis->trace->detail, request->start) != DETAIL_SLOW;
+    return is_sampled ? summer->sample_weight : 1;
+}
+
+static nanos add_weighted(nanos sum, nanos time, double weight)
+{
+    return MIN(sum + (weight == 1 ? time : (nanos)MIN((double)time * weight, (double)NANOS_MAX)),
+               NANOS_MAX);
+}
+
 static void add_calls(struct summer *summer, const struct job *request)
 {
+    const double weight = weight_of(summer, request);
     VEC_EACH (call, &request->calls) {
         const bool is_open = request->flags & JOB_UNFINISHED && call->end == request->end;
         summer->has_followed_calls |= call->answerer != 0;
         if (call->total_time || is_open)
             continue;
         struct endpoint_sum *sum = sum_of(summer, call->peer);
-        distribution_add(&sum->calls, call->end - call->start);
-        sum->call_time = MIN(sum->call_time + call->end - call->start, NANOS_MAX);
+        distribution_add_weighted(&sum->calls, call->end - call->start, weight);
+        sum->call_time = add_weighted(sum->call_time, call->end - call->start, weight);
     }
 }
 
@@ -67,8 +89,10 @@ static void add_request(void *receiver, const struct job *request)
         count_set_aside(summer, sum, request, framing);
     if (framing != FRAMING_TIMED || request->flags & JOB_UNFINISHED)
         return;
-    distribution_add(&sum->requests, request->end - request->start);
-    sum->total.time = MIN(sum->total.time + request->end - request->start, NANOS_MAX);
+    const double weight = weight_of(summer, request);
+    distribution_add_weighted(&sum->requests, request->end - request->start, weight);
+    sum->total.time = add_weighted(sum->total.time, request->end - request->start, weight);
+    sum->total.seen++;
     sum->total.blurred += !!(request->flags & JOB_BLURRED);
     sum->total.arrivals_unseen += !!(request->flags & JOB_ARRIVAL_UNSEEN);
 }
@@ -78,7 +102,7 @@ static void count_if_inner(void *receiver, const struct job *request)
     struct summer *summer = receiver;
     if (jobs_passes(summer->analysis, summer->filter, request) &&
         tiers_is_inner(summer->analysis, summer->filter, request))
-        sum_of(summer, request->service)->total.inner++;
+        sum_of(summer, request->service)->inner += weight_of(summer, request);
 }
 
 /* The front door leads: it is the service with the most requests that are no other's calls. */
@@ -103,14 +127,21 @@ static int costliest_first(const void *left, const void *right)
     return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->peer, b->peer);
 }
 
-static struct service_total total_of_service(const struct endpoint_sum *sum)
+static struct service_total total_of_service(const struct summer *summer,
+                                             const struct endpoint_sum *sum)
 {
     struct service_total total = sum->total;
-    const struct distribution *lengths = &sum->requests;
+    const struct service_count *count =
+        summer->filter->threads ? NULL : counts_of(&summer->counts, total.service);
+    const struct distribution *lengths = count ? &count->lengths : &sum->requests;
     /* A health check beside a stream of gRPC says nothing of how the service does. */
-    if (sum->unframed_requests > lengths->count)
+    if (sum->unframed_requests > total.seen)
         return (struct service_total){total.service, .standing = total.standing,
                                       .unframed = total.unframed};
+    total.is_estimate =
+        count ? !count->is_exact : counts_are_needed(summer->analysis, summer->filter);
+    total.time = count ? count->time : total.time;
+    total.inner = llround(sum->inner);
     total.requests = lengths->count;
     total.p50 = lengths->median;
     total.p99 = lengths->p99;
@@ -119,10 +150,23 @@ static struct service_total total_of_service(const struct endpoint_sum *sum)
     return total;
 }
 
+/* The sampled stretches stand for those that were left out as well. */
+static double sample_weight(const struct analysis *analysis, const struct filter *filter)
+{
+    const struct detail_stretches *detail = &analysis->trace->detail;
+    const nanos left_out = detail_time(detail, DETAIL_NONE, filter->from, filter->to);
+    const nanos sampled =
+        left_out ? detail_time(detail, DETAIL_WHOLE, filter->from, filter->to) : 0;
+    return sampled ? 1 + (double)left_out / (double)sampled : 1;
+}
+
 void services_sum(const struct analysis *analysis, const struct filter *filter,
                   struct diagnosis *diagnosis)
 {
-    struct summer summer = {analysis, .filter = filter};
+    struct summer summer = {analysis, filter, .sample_weight = sample_weight(analysis, filter)};
+    counts_find(analysis, filter, &summer.counts);
+    VEC_EACH (count, &summer.counts.services)
+        sum_of(&summer, count->service)->serves = count->lengths.count && !filter->threads;
     store_each_job(analysis->store, JOB_REQUEST, filter->from, filter->to,
                    (struct job_sink){add_request, &summer});
     if (summer.has_followed_calls)
@@ -133,7 +177,7 @@ void services_sum(const struct analysis *analysis, const struct filter *filter,
         distribution_finish(&sum->calls);
         const struct distribution *calls = &sum->calls;
         if (sum->serves)
-            VEC_PUSH(&diagnosis->services, total_of_service(sum));
+            VEC_PUSH(&diagnosis->services, total_of_service(&summer, sum));
         if (calls->count)
             VEC_PUSH(&diagnosis->peers,
                      (struct peer_total){sum->total.service, calls->count, sum->call_time,
@@ -141,6 +185,7 @@ void services_sum(const struct analysis *analysis, const struct filter *filter,
     }
     VEC_SORT(&diagnosis->services, front_door_first);
     VEC_SORT(&diagnosis->peers, costliest_first);
+    counts_free(&summer.counts);
     VEC_FREE(&summer.sums);
     map_free(&summer.by_endpoint);
     map_free(&summer.connections_counted);

@@ -60,15 +60,35 @@ static nanos take_next_change(const struct analysis *analysis, struct activity *
 struct level_track {
     struct slice_sink sink;
     uint32_t cpus;
+    const struct detail_stretches *detail;
     struct slice open;
 };
+
+/* Where a stretch was left out, the track has a gap: no thread is known to have been idle. */
+static void send_detailed_parts(const struct level_track *levels)
+{
+    const struct detail_stretches *detail = levels->detail;
+    struct slice part = levels->open;
+    const size_t begun = VEC_COUNT_UP_TO(detail, start, part.start);
+    for (size_t i = begun ? begun - 1 : 0;
+         i < detail->count && detail->items[i].start < levels->open.end; i++) {
+        if (detail->items[i].level != DETAIL_NONE)
+            continue;
+        part.end = detail->items[i].start;
+        if (part.end > part.start)
+            levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &part);
+        part.start = part.since = MAX(part.start, detail->items[i].end);
+    }
+    part.end = levels->open.end;
+    if (part.end > part.start)
+        levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &part);
+}
 
 static void close_slice(struct level_track *levels)
 {
     levels->open.state = (uint8_t)level_of((uint32_t)levels->open.active, levels->cpus);
     levels->open.since = levels->open.start;
-    if (levels->open.end > levels->open.start)
-        levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &levels->open);
+    send_detailed_parts(levels);
     levels->open.start = levels->open.end;
 }
 
@@ -96,8 +116,10 @@ void concurrency_derive(const struct analysis *analysis)
     free(starts);
 
     struct track_writer *track = writer_open(analysis->store, false);
-    struct level_track levels = {
-        writer_sink(track), program->key.cpus, {.start = program->start, .end = program->start}};
+    struct level_track levels = {writer_sink(track),
+                                 program->key.cpus,
+                                 &analysis->trace->detail,
+                                 {.start = program->start, .end = program->start}};
     uint32_t active = 0;
     for (size_t steps = 0; first->time != NANOS_MAX; steps++) {
         if (steps % 65536 == 0 &&

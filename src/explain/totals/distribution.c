@@ -49,6 +49,25 @@ void distribution_add(struct distribution *distribution, nanos value)
     distribution->squares += before * ((double)value - distribution->mean);
 }
 
+void distribution_add_weighted(struct distribution *distribution, nanos value, double weight)
+{
+    const double wanted = distribution->fraction + weight;
+    int64_t times = weight > 0 ? llround(wanted) : 0;
+    distribution->fraction = wanted - (double)times;
+    for (; times > 0 && (times == 1 || distribution->count <= DISTRIBUTION_EXACT); times--)
+        distribution_add(distribution, value);
+    if (times <= 0)
+        return;
+    value = MAX(value, 0);
+    const double before = (double)value - distribution->mean;
+    distribution->kept.items[fine_bin(value)] += times;
+    distribution->least = MIN(distribution->least, value);
+    distribution->most = MAX(distribution->most, value);
+    distribution->count += times;
+    distribution->mean += before * (double)times / (double)distribution->count;
+    distribution->squares += before * (double)times * ((double)value - distribution->mean);
+}
+
 /* The value that has `rank` smaller ones before it. */
 static nanos value_at(const struct distribution *distribution, int64_t rank)
 {

@@ -16,11 +16,14 @@ struct distribution {
     int64_t count;
     nanos least, most;
     double mean, squares;
+    double fraction;        /* of a value, that weights have added and `count` lacks */
     nanos median, p90, p99; /* once finished */
     VEC(int64_t) kept;      /* the values, or past DISTRIBUTION_EXACT the count in each bin */
 };
 
 void distribution_add(struct distribution *distribution, nanos value);
+/* Adds it `weight` times. What is left of a fraction goes to the next value. */
+void distribution_add_weighted(struct distribution *distribution, nanos value, double weight);
 /* Works out the percentiles, and frees what was kept for them. */
 void distribution_finish(struct distribution *distribution);
 nanos distribution_deviation(const struct distribution *distribution);

@@ -84,7 +84,7 @@ static void read_threads(struct probe_reader *reader, enum track_kind kind, doub
 double probes_scan(const struct analysis *analysis, enum track_kind kind, slice_visitor *visit,
                    void *context)
 {
-    const nanos window = analysis->totals.end - analysis->totals.start;
+    const nanos window = analysis_detailed_time(analysis);
     const double times_longer = MAX(count_slices(analysis, kind) / SLICES_READ, 1);
     struct probe_reader reader = {analysis, visit, .context = context};
     if (times_longer == 1 && kind == TRACK_PATH) {

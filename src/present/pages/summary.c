@@ -8,6 +8,7 @@
 #include "present/pages/pictures.h"
 #include "present/wording/brief.h"
 #include "present/wording/clock.h"
+#include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
 #include "present/wording/plain.h"
@@ -71,10 +72,12 @@ static void add_opening(struct page *page, const struct analysis *analysis)
 static void add_usage(struct page *page, const struct analysis *analysis)
 {
     const struct usage usage = analysis->totals.usage;
-    const nanos elapsed = analysis->totals.end - analysis->totals.start;
+    const nanos elapsed = analysis_detailed_time(analysis);
     page_add_text(page, LINE_PLAIN, 0,
                   label("Ran %s%s: %.2f CPUs in use on average.", nanos_span(usage.running).text,
-                        plain_cpu_split(usage.user, usage.system).text,
+                        analysis_lacks_detail(analysis)
+                            ? label(" in the %s that have detail", nanos_span(elapsed).text).text
+                            : plain_cpu_split(usage.user, usage.system).text,
                         (double)usage.running / (double)MAX(elapsed, 1))
                       .text);
 }
@@ -191,9 +194,11 @@ static struct label figures_of(const struct analysis *analysis, const struct ser
     if (!total->requests)
         return label("no request %s",
                      total->unframed || total->standing ? "can be timed" : "was answered");
-    return label(
-        "%s, median %s, p99 %s, max %s", count_requests(analysis, total->requests, measure).text,
-        nanos_span(total->p50).text, nanos_span(total->p99).text, nanos_span(total->max).text);
+    return label(total->is_estimate ? "about %s, median %s, p99 %s, longest seen %s"
+                                    : "%s, median %s, p99 %s, max %s",
+                 count_requests(analysis, services_round(total), measure).text,
+                 nanos_span(total->p50).text, nanos_span(total->p99).text,
+                 nanos_span(total->max).text);
 }
 
 void page_add_services(struct page *page, const struct analysis *analysis, endpoint_id only,
@@ -224,7 +229,14 @@ static void add_causes(struct page *page, const struct analysis *analysis)
     page_add_section(page, HEADINGS[analysis->diagnosis.lead],
                      table_of_causes(analysis, EVERYTHING), TOP_ROWS);
     const struct diagnosis *diagnosis = &analysis->diagnosis;
-    if (diagnosis->longest_unwalked)
+    if (diagnosis->lead == JOB_REQUEST && analysis_lacks_detail(analysis))
+        page_add_text(page, LINE_NOTE, PAGE_INDENT,
+                      label(analysis->trace->request_counts.count
+                                ? "These are estimated from %s in detail."
+                                : "These are of the %s in detail alone.",
+                            label_count((uint64_t)diagnosis->walked_jobs, "request").text)
+                          .text);
+    else if (diagnosis->longest_unwalked)
         page_add_text(
             page, LINE_NOTE, PAGE_INDENT,
             label(
@@ -273,12 +285,14 @@ static void add_completeness(struct page *page, const struct analysis *analysis)
                        (long long)totals->inferred);
     page_add_heading(page, "How complete the trace is");
     page_add_text(page, LINE_PLAIN, PAGE_INDENT,
-                  label("%s (%s), %lld lost; %s. %s of the threads' time is unknown.%s",
+                  label("%s (%s), %lld lost; %s. %s of the threads' time is %s.%s",
                         label_count((uint64_t)trace->counters[COUNTER_EVENTS], "event").text,
                         names_text(&trace->names, trace->format),
                         (long long)trace->counters[COUNTER_LOST_EVENTS],
                         label_count((uint64_t)trace->counters[COUNTER_SAMPLES], "CPU sample").text,
-                        label_percent(usage.unknown, usage.lived).text, wakers.text)
+                        label_percent(usage.unknown, usage.lived).text,
+                        analysis_lacks_detail(analysis) ? "left out on purpose" : "unknown",
+                        wakers.text)
                       .text);
     if (trace->counters[COUNTER_THINNED_TIME] > 0)
         page_add_text(page, LINE_PLAIN, PAGE_INDENT,
@@ -297,6 +311,7 @@ void page_add_answer(struct page *page, const struct analysis *analysis)
         return;
     }
     page_add_services(page, analysis, 0, TOP_SERVICES, REQUESTS_IN_ALL);
+    page_add_text(page, LINE_NOTE, 0, estimates_note(analysis).text);
     if (analysis->diagnosis.lead != JOB_REQUEST)
         add_usage(page, analysis);
     pictures_add_run(page, analysis);

@@ -37,7 +37,7 @@ static inline struct cell share(nanos part, nanos whole)
 
 static inline struct cell share_of_window(const struct table *table, nanos part)
 {
-    return share(part, table->analysis->totals.end - table->analysis->totals.start);
+    return share(part, analysis_detailed_time(table->analysis));
 }
 
 static inline struct cell thread_name(const struct table *table, thread_id thread)

@@ -50,7 +50,7 @@ static void fill_level(const struct table *table, size_t level, struct row *row)
     struct cell *cell = row->cells;
     cell = fill_term(cell, row, LEVEL_NAMES[level], LEVEL_WORDS[level]);
     *cell++ = number(time);
-    *cell++ = share(time, totals->end - totals->start);
+    *cell++ = share_of_window(table, time);
     *cell = kept(row, level_meaning((enum level)level, cpus));
     row->meaning = meaning_of_level((enum level)level);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "present/tables/cells.h"
+#include "present/wording/services.h"
 
 static struct cell program_at(const struct table *table, endpoint_id endpoint)
 {
@@ -15,12 +16,19 @@ static struct cell figure(int64_t value, bool is_known)
 }
 
 static const struct column SERVICE_COLUMNS[] = {
-    {"name", "service", CELL_TEXT, 0},         {"program", "program", CELL_TEXT, 1},
-    {"requests", "requests", CELL_NUMBER, 0},  {"p50_ns", "median", CELL_SPAN, 0},
-    {"p99_ns", "p99", CELL_SPAN, 0},           {"max_ns", "max", CELL_SPAN, 0},
-    {"time_ns", "total", CELL_SPAN, 2},        {"blurred", NULL, CELL_NUMBER, 0},
-    {"arrivals_unseen", NULL, CELL_NUMBER, 0}, {"standing", "standing", CELL_NUMBER, 3},
+    {"name", "service", CELL_TEXT, 0},
+    {"program", "program", CELL_TEXT, 1},
+    {"requests", "requests", CELL_NUMBER, 0},
+    {"p50_ns", "median", CELL_SPAN, 0},
+    {"p99_ns", "p99", CELL_SPAN, 0},
+    {"max_ns", "max", CELL_SPAN, 0},
+    {"time_ns", "total", CELL_SPAN, 2},
+    {"blurred", NULL, CELL_NUMBER, 0},
+    {"arrivals_unseen", NULL, CELL_NUMBER, 0},
+    {"standing", "standing", CELL_NUMBER, 3},
     {"unframed", "unframed", CELL_NUMBER, 3},
+    {"requests_in_detail", NULL, CELL_NUMBER, 0},
+    {"requests_estimated", "estimated", CELL_NUMBER, 1},
 };
 
 static void fill_service(const struct table *table, size_t index, struct row *row)
@@ -30,15 +38,19 @@ static void fill_service(const struct table *table, size_t index, struct row *ro
     struct cell *cell = row->cells;
     *cell++ = text(words_endpoint(table->analysis, total->service));
     *cell++ = program_at(table, total->service);
-    *cell++ = figure(total->requests, is_timed || !total->unframed);
+    *cell++ = figure(total->requests, !total->is_estimate && (is_timed || !total->unframed));
     *cell++ = figure(total->p50, is_timed);
     *cell++ = figure(total->p99, is_timed);
-    *cell++ = figure(total->max, is_timed);
+    *cell++ = figure(total->max, is_timed && !total->is_estimate);
     *cell++ = figure(total->time, is_timed);
     *cell++ = number(total->blurred);
     *cell++ = number(total->arrivals_unseen);
     *cell++ = (struct cell){.number = total->standing, .says_little = !total->standing};
-    *cell = (struct cell){.number = total->unframed, .says_little = !total->unframed};
+    *cell++ = (struct cell){.number = total->unframed, .says_little = !total->unframed};
+    *cell++ = number(total->seen);
+    *cell = (struct cell){.number = services_round(total),
+                          .absent = !total->is_estimate,
+                          .says_little = !total->is_estimate};
 }
 
 struct table table_of_services(const struct analysis *analysis, struct link about)

@@ -398,7 +398,8 @@ static const char *why_unknown(const struct analysis *analysis, const struct cau
     if (cause->flags & CAUSE_SET_ASIDE)
         return "their threads went idle with the work unfinished, and what for is not seen";
     if (!cause->culprit.object)
-        return "events are missing";
+        return analysis_lacks_detail(analysis) ? "no detail was kept of it, as --full would"
+                                               : "events are missing";
     if (trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN)
         return "the trace shows neither the calls that waited nor what ended them";
     return "what ended those waits is not seen";
@@ -416,6 +417,7 @@ struct label finding_unknown_text(const struct analysis *analysis)
     const struct usage usage = analysis->totals.usage;
     /* Cycles are found only where threads are in sight, so the rest is not in their time. */
     if (diagnosis->lead == JOB_CYCLE && trace_has_states(analysis->trace) &&
+        !analysis_lacks_detail(analysis) &&
         usage.unknown > usage.lived / 100 * COMPLETE_UNKNOWN_SHARE)
         return label(
             "What the threads did is unknown for %s of their time, because events are missing.",
@@ -439,7 +441,7 @@ char *finding_none_text(const struct analysis *analysis)
 {
     const struct totals *totals = &analysis->totals;
     const uint32_t cpus = analysis->program.key.cpus;
-    const nanos window = totals->end - totals->start;
+    const nanos window = analysis_detailed_time(analysis);
     const nanos full =
         totals_level(totals, LEVEL_FULL, cpus) + totals_level(totals, LEVEL_OVER, cpus);
     const struct label unknown = finding_unknown_text(analysis);
@@ -463,6 +465,9 @@ char *finding_none_text(const struct analysis *analysis)
                       JOB_WORDS[analysis->diagnosis.lead].all_time);
     else if (analysis->trace->counters[COUNTER_LOSSES])
         buffer_printf(&out, "No finding in what was kept, but events were lost.");
+    else if (analysis_lacks_detail(analysis) && !analysis->trace->request_counts.count)
+        buffer_printf(&out, "Nothing stands out in the %s of the time that has detail.",
+                      label_percent(window, totals->end - totals->start).text);
     else
         buffer_printf(&out, "Nothing stands out.");
     return buffer_take(&out);

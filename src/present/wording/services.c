@@ -23,6 +23,14 @@ struct label services_short_name(const struct analysis *analysis, endpoint_id se
     return label("%s:%s", trace_thread_name(trace, main), port ? port + 1 : basename(address));
 }
 
+int64_t services_round(const struct service_total *total)
+{
+    int64_t unit = 1;
+    while (total->is_estimate && total->requests / unit >= 100)
+        unit *= 10;
+    return (total->requests + unit / 2) / unit * unit;
+}
+
 struct label services_note(const struct analysis *analysis, const struct service_total *total)
 {
     const char *address = words_endpoint(analysis, total->service);

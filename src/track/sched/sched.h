@@ -42,6 +42,7 @@ struct sched {
     int64_t missed_switches; /* times that a CPU ran another task than its last switch said */
     VEC(nanos) losses;       /* when each loss of events began */
     nanos lost_until;        /* until then some CPU is unseen, and could run any thread */
+    bool is_left_out;        /* the recording has no detail just now */
     struct throttling throttling;
     struct cpus cpus;
 };
@@ -54,7 +55,7 @@ void sched_free(struct sched *sched);
 
 static inline bool sched_is_losing_events(const struct sched *sched)
 {
-    return sched->now < sched->lost_until;
+    return sched->now < sched->lost_until || sched->is_left_out;
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/invariant.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
+#include "track/sockets/sockets.h"
 #include "track/sockets/unanswered.h"
 #include "track/sockets/unmatched.h"
 
@@ -48,7 +49,9 @@ static struct map *make_table(struct sockets *sockets, const struct task *task)
 struct connection *connections_at(const struct sockets *sockets, const struct task *task,
                                   int32_t descriptor)
 {
-    const struct map *table = sockets->tables.count ? table_of(sockets, task) : NULL;
+    const struct map *table = &sockets->handles;
+    if (descriptor < HANDLE_DESCRIPTOR_FIRST)
+        table = sockets->tables.count ? table_of(sockets, task) : NULL;
     return sockets->connections.items[table ? map_get(table, 0, (uint32_t)descriptor) : 0];
 }
 
@@ -82,7 +85,7 @@ static void drop_descriptor(struct sockets *sockets, const struct task *task,
         return;
     if (connection->role == SOCKET_SERVED)
         requests_close(sockets, connection, SEQUEL_CLOSE);
-    else if (connection->role == SOCKET_CALLING)
+    else if (connection->role == SOCKET_CALLING && task)
         peer_calls_on_close(sockets, task, connection);
     forget(sockets, connection, connection->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY,
            connection->key);
@@ -99,11 +102,13 @@ void connections_bind(struct sockets *sockets, const struct task *task, int32_t 
     struct connection *old = connections_at(sockets, task, descriptor);
     if (old == connection)
         return;
+    struct map *table =
+        descriptor >= HANDLE_DESCRIPTOR_FIRST ? &sockets->handles : make_table(sockets, task);
     if (connection) {
         connection->descriptors++;
-        map_put(make_table(sockets, task), 0, (uint32_t)descriptor, connection->id);
+        map_put(table, 0, (uint32_t)descriptor, connection->id);
     } else {
-        map_remove(table_of(sockets, task), 0, (uint32_t)descriptor);
+        map_remove(table, 0, (uint32_t)descriptor);
     }
     if (old)
         drop_descriptor(sockets, task, old);
@@ -199,7 +204,9 @@ void connections_on_exit(struct sockets *sockets, const struct task *task)
     if (thread->process && (!leads || alone))
         return;
     /* Only a recording with the kernel's events is sure to show a call of exit. */
-    if (trace_saw(sockets->trace, CAPABILITY_SYSTEM_CALLS) && !call_is_in(&task->call, CALL_EXIT))
+    const bool sees_calls =
+        trace_saw(sockets->trace, CAPABILITY_SYSTEM_CALLS) && !sockets->lacks_calls;
+    if (sees_calls && !call_is_in(&task->call, CALL_EXIT))
         note_kill(sockets, task);
     connections_close_range(sockets, task, 0, UINT32_MAX);
 }
@@ -233,5 +240,6 @@ void connections_free(struct sockets *sockets)
     VEC_FREE(&sockets->unused);
     VEC_FREE(&sockets->tables);
     map_free(&sockets->table_owners);
+    map_free(&sockets->handles);
     map_free(&sockets->identities);
 }

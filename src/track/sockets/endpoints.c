@@ -117,6 +117,21 @@ endpoint_id endpoints_service_on_port(const struct sockets *sockets, uint16_t po
     return map_get(&sockets->listening, ANY_HOST, port);
 }
 
+endpoint_id endpoints_of_count(struct sockets *sockets, const struct task *task,
+                               const struct counted_requests *counted)
+{
+    const struct socket_facts facts = {.local_host = counted->host, .local_port = counted->port};
+    const endpoint_id on_port =
+        counted->port ? endpoints_service_on_port(sockets, counted->port) : 0;
+    if (!task)
+        return on_port;
+    const endpoint_id known = endpoints_service_at(sockets, task, &facts);
+    if (known)
+        return known;
+    const bool names_host = strcmp(names_text(&sockets->trace->names, counted->host), "*") != 0;
+    return on_port && !names_host ? on_port : endpoints_add_service(sockets, task, &facts);
+}
+
 void endpoints_note_host(struct sockets *sockets, const struct connection *served, uint16_t digest)
 {
     if (digest)

@@ -31,6 +31,9 @@ endpoint_id endpoints_of(struct sockets *sockets, const struct task *task,
                          struct connection *connection);
 /* The reason of a wait for the connection, which may be NULL; or 0. */
 reason_id endpoints_reason(struct sockets *sockets, const struct connection *connection);
+/* The service that those requests came to. `task` serves them, and is NULL if it is unknown. */
+endpoint_id endpoints_of_count(struct sockets *sockets, const struct task *task,
+                               const struct counted_requests *counted);
 void endpoints_free(struct sockets *sockets);
 
 #endif

@@ -53,7 +53,8 @@ static void finish(struct sockets *sockets, struct connection *connection)
     if (!request->left_data)
         request->job.start = messages_start_without_repeats(connection);
     work_finish(sockets, request);
-    requests_emit(sockets, &request->job, &request->segments);
+    if (!request->began_unseen)
+        requests_emit(sockets, &request->job, &request->segments);
 }
 
 void requests_close(struct sockets *sockets, struct connection *connection, enum sequel sequel)
@@ -105,6 +106,7 @@ static void begin(struct sockets *sockets, const struct task *task, struct conne
     connection->request.serial = ++sockets->requests_begun;
     connection->request.job = job;
     connection->request.round = thread->round;
+    connection->request.began_unseen = !arrived && connection->idle_since < sockets->detail_began;
     lags_on_request(thread);
     thread->serves_many |= ++thread->unanswered > 1;
     connection->requests++;

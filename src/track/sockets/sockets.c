@@ -9,6 +9,7 @@
 #include "track/sockets/connections.h"
 #include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/limits.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
@@ -396,6 +397,34 @@ void sockets_take(struct sockets *sockets, const struct event *event)
 void sockets_on_loss(struct sockets *sockets, nanos from, nanos until)
 {
     sockets->trusted_from = MAX(sockets->trusted_from, MAX(from + 1, until));
+}
+
+void sockets_on_detail_end(struct sockets *sockets, nanos time)
+{
+    sockets->now = time;
+    sockets->trusted_from = NANOS_MAX;
+    VEC_EACH (each, &sockets->connections) {
+        if (*each && (*each)->role == SOCKET_SERVED)
+            requests_close(sockets, *each, SEQUEL_UNKNOWN);
+        else if (*each && (*each)->role == SOCKET_CALLING)
+            limits_on_call_end(sockets, *each);
+    }
+}
+
+void sockets_on_detail_start(struct sockets *sockets, nanos time)
+{
+    sockets->trusted_from = sockets->detail_began = time;
+}
+
+void sockets_lack_calls(struct sockets *sockets, bool lacks_calls)
+{
+    sockets->lacks_calls = lacks_calls;
+}
+
+endpoint_id sockets_service_of_count(struct sockets *sockets, const struct event *event)
+{
+    const struct task *task = event->pid > 0 ? tasks_find_last(sockets->tasks, event->pid) : NULL;
+    return endpoints_of_count(sockets, task, &event->counted);
 }
 
 struct sockets *sockets_new(const struct thread_tracks *tracks)

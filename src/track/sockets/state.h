@@ -106,6 +106,7 @@ struct request {
     bool hung_up;           /* a read has found that the client is gone */
     bool was_read_in_turns; /* its server had run out of things to read, and then read more */
     bool left_data;         /* the next was read without having arrived since */
+    bool began_unseen;      /* it arrived where there was no detail, so it cannot be timed */
     bool is_remnant;        /* it had arrived with the last, and may be the rest of that */
 };
 
@@ -173,6 +174,7 @@ struct connection {
     enum transport transport;
     bool is_unix;
     uint64_t key;      /* as in `struct socket_facts`; 0 until an event gives it */
+    uint32_t handle;   /* if it is followed by that, for want of system calls; or 0 */
     uint64_t inode;    /* if it is older than the trace */
     uint64_t peer_key; /* of the Unix socket that it connected to, which all its callers share */
     uint16_t local_port, remote_port;
@@ -317,6 +319,8 @@ struct sockets {
     struct trace *trace;
     nanos now;
     nanos trusted_from; /* the end of the last loss of events */
+    nanos detail_began; /* after the last stretch without detail; or 0 */
+    bool lacks_calls, saw_bare_sends;
     bool ties_reads;    /* each read from a TCP socket comes with an EVENT_RECEIVED */
     bool sees_tcp_data; /* as it arrives */
     uint64_t requests_begun;
@@ -327,6 +331,7 @@ struct sockets {
     struct map identities;  /* to connections, within each `enum identity` */
     VEC(struct map) tables; /* from descriptors to connections */
     struct map table_owners;
+    struct map handles;                  /* the table of the descriptors that are made of handles */
     VEC(struct socket_thread *) threads; /* by id */
 
     struct map networks;          /* of processes, numbered from 1 in the order they were met */

@@ -124,9 +124,29 @@ void wait_reasons_on_sleep(struct sockets *sockets, struct task *task)
     peer_calls_on_sleep(sockets, task);
 }
 
+/* Where calls are not traced, a wait with no stack turns out to be a poll if data ends it. */
+static void end_unnamed_wait(struct sockets *sockets, struct task *task, const struct event *waking,
+                             nanos time)
+{
+    const reason_id reason = arrivals_explain(sockets, waking);
+    if (!reason || task->open.reason)
+        return;
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    task->open.reason = reason;
+    thread->round++;
+    thread->polled = thread->turned_away = task->open.start;
+    thread->released = thread->released ? thread->released : task->open.start;
+    thread->woken = thread->woken_by_data = time;
+    thread->last_input = INPUT_NONE;
+    thread->other_input = false;
+    requests_on_sleep(sockets, task);
+}
+
 void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
                           nanos time)
 {
+    if (sockets->lacks_calls && waking && !task->call.name && task->made_calls)
+        end_unnamed_wait(sockets, task, waking, time);
     const bool polls = call_polls(&task->call);
     if (task->open.flags & SLICE_UNINTERRUPTIBLE || (!polls && !blocks_on_descriptor(&task->call)))
         return;

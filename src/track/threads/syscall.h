@@ -20,6 +20,7 @@ struct open_call {
     enum call_action action;
     bool has_arguments; /* false if only a stack named it */
     bool presumed;      /* from an intent, and not traced */
+    bool is_inferred;   /* from a socket's event, a stack or a wake-up, and not traced */
     bool timed;
     uint16_t futex_op;
     uint32_t value;

@@ -128,16 +128,40 @@ void sleeps_wake_running(struct sleeps *sleeps, struct task *task, const struct 
 static void begin_found_wait(struct sleeps *sleeps, struct task *task, const struct event *event)
 {
     const int64_t *counters = trace_of(sleeps)->counters;
-    const nanos since = counters[COUNTER_LOSSES] ? event->time : task->last_seen;
+    const nanos unmentioned_since = MAX(task->last_seen, sleeps->detail_began);
+    const nanos since = counters[COUNTER_LOSSES] ? event->time : unmentioned_since;
     waits_on_call(sleeps->waits, task, event);
     waits_begin(sleeps->waits, task, event->call.leaving, event->stack,
                 hint_of(sleeps, event->stack), since);
 }
 
+static bool is_unmentioned(const struct sleeps *sleeps, const struct task *task)
+{
+    if (!task->started)
+        return true;
+    return task_is(task, STATE_UNKNOWN) && sleeps->detail_began &&
+           MAX(task->open.start, task->last_seen) <= sleeps->detail_began;
+}
+
+/* The wait's call was not traced, so this is the first that is known of its futex or its file. */
+static void name_found_wait(struct sleeps *sleeps, struct task *task, const struct event *event)
+{
+    const bool is_named = task->call.name && task->call.has_arguments;
+    if (!sleeps->lacks_calls || is_named || !event->call.name)
+        return;
+    const bool is_uninterruptible = task->open.flags & SLICE_UNINTERRUPTIBLE;
+    const stack_id stack = task->open.stack ? task->open.stack : event->stack;
+    waits_on_call(sleeps->waits, task, event);
+    wait_objects_choose(sleeps->waits->objects, task,
+                        is_uninterruptible ? LEAVING_UNINTERRUPTIBLE : event->call.leaving,
+                        hint_of(sleeps, stack));
+}
+
 /* The thread may have moved on between the reading of /proc and the time of its event. */
 static bool was_found_in_another_call(const struct task *task, const struct event *event)
 {
-    const bool call_is_traced = task->call.name && task->call.has_arguments;
+    const bool call_is_traced =
+        task->call.name && task->call.has_arguments && !task->call.is_inferred;
     return call_is_traced && task->call.first != event->call.first && !task->waiter->intent.open;
 }
 
@@ -148,11 +172,12 @@ void sleeps_on_found(struct sleeps *sleeps, struct task *task, const struct even
     const bool is_yet_to_start = !task->started && tasks_was_born_in_trace(objects->tasks, task);
     if (is_yet_to_start || tasks_thread(objects->tasks, task)->exited)
         return;
-    if (!task->started && asleep)
+    if (asleep && is_unmentioned(sleeps, task))
         begin_found_wait(sleeps, task, event);
     thread_track_start_unknown(sleeps->waits->tracks, task, event->time);
     if (!asleep || !task_is(task, STATE_WAITING) || was_found_in_another_call(task, event))
         return;
+    name_found_wait(sleeps, task, event);
     if (!managed_add_native(&sleeps->managed, task, event->stack))
         wait_objects_add_late_stack(objects, sleeps->stack_hints, task, event->stack);
     if (event->call.holder) {

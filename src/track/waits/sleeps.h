@@ -7,6 +7,8 @@
 #include "track/waits/releases.h"
 
 struct sleeps {
+    nanos detail_began; /* after the last stretch without detail; or 0 */
+    bool lacks_calls;   /* none is traced just now */
     struct waits *waits;
     struct stack_hints *stack_hints;
     struct managed managed;

@@ -1,0 +1,62 @@
+/* What the counts of a recording with a budget say of each service: how long all its requests took,
+ * and how many of them each request that was seen in detail stands for.
+ *
+ * Detail favours slow requests, so a request stands only for those of about its own length:
+ *
+ *     length       0.25 ms   0.5 ms   1 ms   ...   128 ms   1 s
+ *     counted      400,000   90,000    800             12     1
+ *     seen           4,000      900     40             12     0
+ *     weight           100      100     20              1     unexplained */
+#ifndef WW_EXPLAIN_JOBS_COUNTS_H
+#define WW_EXPLAIN_JOBS_COUNTS_H
+
+#include "explain/analysis.h"
+#include "explain/totals/distribution.h"
+
+/* Lengths are told apart by their highest bit. */
+#define COUNT_OCTAVES 64
+
+struct service_count {
+    endpoint_id service;
+    bool is_exact;               /* the filter cuts through no count */
+    struct distribution lengths; /* finished; less the requests that are set aside */
+    nanos time;
+    struct count_octave {
+        int64_t seen, set_aside;
+        double counted, weight;
+        nanos time;
+    } octaves[COUNT_OCTAVES];
+};
+
+/* A zeroed one is empty, as it is for a recording that left nothing out or has no counts. */
+struct counts {
+    VEC(struct service_count) services;
+    struct map by_service;
+};
+
+/* Of the program's services, in the filter's time. */
+void counts_find(const struct analysis *analysis, const struct filter *filter,
+                 struct counts *counts);
+void counts_free(struct counts *counts);
+/* NULL if the service has none. */
+const struct service_count *counts_of(const struct counts *counts, endpoint_id service);
+/* How many requests this one stands for, itself included. */
+double counts_weight(const struct counts *counts, const struct job *request);
+/* Whether requests of that octave were counted, and none of about their length was seen. */
+bool counts_is_unexplained(const struct service_count *count, size_t octave);
+/* The share of a row that lies in that time, and is not taken to be set aside. */
+double counts_share_of_row(const struct service_count *count, const struct request_count *row,
+                           nanos from, nanos to);
+
+static inline nanos counts_length_of_row(const struct request_count *row)
+{
+    return row->least + (row->most - row->least) / 2;
+}
+
+/* Whether any of the filter's time was left out. */
+static inline bool counts_are_needed(const struct analysis *analysis, const struct filter *filter)
+{
+    return detail_time(&analysis->trace->detail, DETAIL_NONE, filter->from, filter->to) > 0;
+}
+
+#endif

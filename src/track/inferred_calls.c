@@ -1,0 +1,212 @@
+#include "track/inferred_calls.h"
+
+#include <errno.h>
+
+#include "track/sched/running.h"
+#include "track/sockets/sockets.h"
+
+static void end_call(struct sched *sched, struct task *task, int64_t result)
+{
+    const struct event event = {.time = sched->now,
+                                .call = {.result = result, .name = task->call.name}};
+    sockets_on_return(sched->sockets, task, &event);
+    waits_on_return(sched->sleeps->waits, task, &event);
+}
+
+/* Only the event's `call` need be set. */
+static void begin_call(struct sched *sched, struct task *task, struct event event)
+{
+    if (task->call.name && task->call.is_inferred)
+        end_call(sched, task, 0);
+    event.time = sched->now;
+    waits_on_call(sched->sleeps->waits, task, &event);
+    task->call.is_inferred = true;
+    sockets_on_call(sched->sockets, task, &event);
+}
+
+static void begin_on_socket(struct sched *sched, struct task *task, const char *name,
+                            uint32_t handle)
+{
+    const struct call *call = call_by_name(name);
+    begin_call(sched, task,
+               (struct event){.call = {.first = (uint32_t)descriptor_of_handle(handle),
+                                       .name = names_intern(&sched->trace->names, name),
+                                       .family = call->family,
+                                       .action = call->action}});
+}
+
+/* A traced call that used the socket in some other way, such as io_uring_enter, goes on. */
+static void resume_call(struct task *task, const struct open_call *interrupted)
+{
+    if (interrupted->name && !interrupted->is_inferred)
+        task->call = *interrupted;
+}
+
+static bool is_in_traced(const struct task *task, enum call_action action)
+{
+    const struct open_call *call = &task->call;
+    const bool splices = call->action == ACTION_SPLICE && action_moves_data(action);
+    return call->name && !call->is_inferred && (call->action == action || splices);
+}
+
+static void receive(struct sched *sched, struct task *task, const struct event *event)
+{
+    begin_on_socket(sched, task, "read", event->socket.handle);
+    const uint64_t bytes = sockets_take_bare_read(sched->sockets, task, event);
+    end_call(sched, task, (int64_t)bytes);
+}
+
+static void send(struct sched *sched, struct task *task, const struct event *event)
+{
+    const struct open_call *call = &task->call;
+    const bool has_begun = call->name && call->is_inferred && call->action == ACTION_SEND &&
+                           (int32_t)call->first == descriptor_of_handle(event->socket.handle);
+    if (!has_begun)
+        begin_on_socket(sched, task, "write", event->socket.handle);
+    sockets_on_bare_send(sched->sockets, task);
+    end_call(sched, task, event->socket.length);
+}
+
+static void connect_to(struct sched *sched, struct task *task, const struct event *event)
+{
+    sockets_forget_handle(sched->sockets, task, event);
+    begin_on_socket(sched, task, "connect", event->socket.handle);
+    sockets_take(sched->sockets, event);
+    end_call(sched, task, -EINPROGRESS);
+}
+
+/* On loopback the data arrives, and may even be answered, before the send has returned. */
+static void begin_send_that_arrives(struct sched *sched, const struct event *event)
+{
+    struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
+    if (!task || !task->made_calls || task->call.name || !task_is(task, STATE_RUNNING))
+        return;
+    const uint32_t handle = sockets_handle_of_sender(sched->sockets, task, &event->socket);
+    if (handle)
+        begin_on_socket(sched, task, "write", handle);
+}
+
+/* What the event would be part of, if calls were traced. */
+static enum call_action action_of(const struct event *event)
+{
+    if (!event->socket.handle)
+        return ACTION_NONE;
+    if (event->kind == EVENT_SOCKET)
+        return event->socket.role == SOCKET_CALLING ? ACTION_CONNECT : ACTION_NONE;
+    if (event->kind == EVENT_RECEIVED)
+        return ACTION_RECEIVE;
+    return event->kind == EVENT_SENT ? ACTION_SEND : ACTION_NONE;
+}
+
+/* Where sends show only as calls, a read without one would begin a request that never ends. */
+static bool needs_call(const struct sched *sched, const struct task *task, enum call_action action)
+{
+    const bool has_sends = sched->sleeps->lacks_calls || action == ACTION_SEND ||
+                           sockets_saw_bare_sends(sched->sockets);
+    return action != ACTION_NONE && !is_in_traced(task, action) && has_sends;
+}
+
+static void infer_call(struct sched *sched, struct task *task, const struct event *event)
+{
+    const struct open_call interrupted = task->call;
+    if (event->kind == EVENT_RECEIVED)
+        receive(sched, task, event);
+    else if (event->kind == EVENT_SENT)
+        send(sched, task, event);
+    else
+        connect_to(sched, task, event);
+    resume_call(task, &interrupted);
+}
+
+void inferred_calls_on_socket(struct sched *sched, const struct event *event)
+{
+    const bool is_new_socket = event->kind == EVENT_ARRIVAL && event->socket.establishes;
+    struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
+    if (event->kind == EVENT_CLOSED || is_new_socket)
+        sockets_forget_handle(sched->sockets, task, event);
+    else if (event->kind == EVENT_ARRIVAL && sched->sleeps->lacks_calls)
+        begin_send_that_arrives(sched, event);
+    if (task && !sched->is_left_out && needs_call(sched, task, action_of(event))) {
+        running_enter_event(sched, event);
+        infer_call(sched, task, event);
+    } else if (event->kind != EVENT_SENT && event->kind != EVENT_CLOSED) {
+        sockets_take(sched->sockets, event);
+    }
+}
+
+/* A thread that blocks on one socket is taken to poll too, since nothing says which socket. */
+static bool awaits_sockets(const struct sched *sched, struct stack_hint hint)
+{
+    const struct call *call =
+        hint.call ? call_by_name(names_text(&sched->trace->names, hint.call)) : NULL;
+    if (!call)
+        return false;
+    const bool reads_socket =
+        call->action == ACTION_RECEIVE && (hint.on_socket || call->family == CALL_RECEIVE);
+    return call->family == CALL_POLL || call->family == CALL_EPOLL ||
+           call->action == ACTION_ACCEPT || reads_socket;
+}
+
+void inferred_calls_before_switch(struct sched *sched, const struct event *event)
+{
+    const int32_t tid = event->sched_switch.prev.tid;
+    if (!sched->sleeps->lacks_calls || event->sched_switch.leaving != LEAVING_ASLEEP)
+        return;
+    struct task *task = tid > TID_IDLE ? tasks_find(sched->tasks, tid) : NULL;
+    if (!task || task->neighbour || (task->call.name && task->call.presumed))
+        return;
+    const struct stack_hint hint = stack_hints_of(sched->stack_hints, sched->trace, event->stack);
+    if (awaits_sockets(sched, hint))
+        begin_call(sched, task, (struct event){.call = {.name = hint.call, .family = CALL_POLL}});
+    else if (task->call.name && task->call.is_inferred)
+        end_call(sched, task, 0);
+}
+
+/* Data wakes a thread from a softirq or from its sender, so a bare interrupt is its time limit. */
+static int64_t result_of_wait(const struct task *task)
+{
+    const struct slice *wait =
+        task->awaiting_return ? &task->held.items[task->awaiting_return - 1] : NULL;
+    const bool timed_out = wait && wait->ended_by == WAKE_INTERRUPT;
+    if (task->call.family == CALL_FUTEX)
+        return timed_out ? -ETIMEDOUT : 0;
+    const bool polls = task->call.family == CALL_POLL || task->call.family == CALL_EPOLL;
+    return polls && timed_out ? 0 : 1;
+}
+
+void inferred_calls_after_switch(struct sched *sched, const struct event *event)
+{
+    const int32_t tid = event->sched_switch.next.tid;
+    if (!sched->sleeps->lacks_calls || tid <= TID_IDLE)
+        return;
+    struct task *task = tasks_find(sched->tasks, tid);
+    if (!task || !task->call.name || task->call.presumed)
+        return;
+    const bool was_preempted_in_send = task->call.is_inferred && task->call.action == ACTION_SEND;
+    if (was_preempted_in_send)
+        return;
+    /* What a call that /proc named did with its descriptor, the socket's own event will say. */
+    task->call.action = ACTION_NONE;
+    end_call(sched, task, result_of_wait(task));
+}
+
+void inferred_calls_before_wake(struct sched *sched, struct task *waker, const struct event *event)
+{
+    if (!sched->sleeps->lacks_calls || !waker || event->context != CONTEXT_TASK)
+        return;
+    const struct task *woken = tasks_find(sched->tasks, event->task.ref.tid);
+    if (!woken || woken == waker || waker->exiting || !call_waits_on_futex(&woken->call))
+        return;
+    const uint16_t flags = woken->call.futex_op & FUTEX_PRIVATE_FLAG;
+    begin_call(sched, waker,
+               (struct event){.call = {.first = woken->call.first,
+                                       .name = woken->call.name,
+                                       .futex_op = FUTEX_WAKE | flags,
+                                       .family = CALL_FUTEX}});
+}
+
+void inferred_calls_after_wake(struct sched *sched, struct task *waker)
+{
+    if (waker && waker->call.is_inferred && call_is_in(&waker->call, CALL_FUTEX))
+        end_call(sched, waker, 1);
+}

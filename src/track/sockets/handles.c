@@ -1,0 +1,87 @@
+/* Follows sockets by their handles, where no system call gives their descriptors. A handle leads to
+ * its connection as a descriptor does, but from one table for all processes. */
+#include "track/sockets/connections.h"
+#include "track/sockets/requests.h"
+#include "track/sockets/sockets.h"
+#include "track/sockets/unanswered.h"
+
+static struct connection *connection_of_call(const struct sockets *sockets, const struct task *task)
+{
+    return connections_at(sockets, task, (int32_t)task->call.first);
+}
+
+/* The read took all that was seen to arrive, unless it says how much. */
+static uint64_t bytes_unread(const struct sockets *sockets, const struct socket_facts *facts)
+{
+    const struct connection *connection = identities_find(sockets, IDENTITY_TCP_KEY, facts->key);
+    uint64_t bytes = facts->length;
+    for (size_t i = 0; connection && !facts->length && i < connection->unread_packets.count; i++)
+        bytes += connection->unread_packets.lengths[i];
+    return bytes;
+}
+
+/* No accept was seen, so the connection's first reader stands for the thread that accepts. */
+static void note_first_read(struct sockets *sockets, const struct task *task,
+                            struct connection *connection)
+{
+    if (connection->role != SOCKET_SERVED || connection->inode || !connection->endpoint)
+        return;
+    struct service_use *use = &sockets->use.items[connection->endpoint];
+    use->acceptor = task->id;
+    use->accepted = connection->request.job.start;
+}
+
+uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task,
+                                const struct event *event)
+{
+    const uint64_t bytes = bytes_unread(sockets, &event->socket);
+    sockets_take(sockets, event);
+    struct connection *connection = connection_of_call(sockets, task);
+    if (connection && connection->handle != event->socket.handle) {
+        connection->handle = event->socket.handle;
+        note_first_read(sockets, task, connection);
+    }
+    return bytes;
+}
+
+void sockets_on_bare_send(struct sockets *sockets, const struct task *task)
+{
+    struct connection *connection = connection_of_call(sockets, task);
+    sockets->saw_bare_sends = true;
+    if (connection && connection->role == SOCKET_CALLING && !connection->handle)
+        connection->handle = (uint32_t)task->call.first;
+}
+
+bool sockets_saw_bare_sends(const struct sockets *sockets)
+{
+    return sockets->saw_bare_sends;
+}
+
+uint32_t sockets_handle_of_sender(struct sockets *sockets, const struct task *task,
+                                  const struct socket_facts *arrival)
+{
+    if (arrival->is_unix)
+        return 0;
+    const struct connection *sender = identities_find(
+        sockets, IDENTITY_KEYED_PORTS, ports_identity(arrival->remote_port, arrival->local_port));
+    return sender && !task->neighbour ? sender->handle : 0;
+}
+
+void sockets_forget_handle(struct sockets *sockets, const struct task *task,
+                           const struct event *event)
+{
+    const int32_t descriptor = descriptor_of_handle(event->socket.handle);
+    struct connection *connection =
+        event->socket.handle ? connections_at(sockets, task, descriptor) : NULL;
+    if (!connection)
+        return;
+    sockets->now = event->time;
+    connection->handle = 0;
+    if (connection->role == SOCKET_SERVED && task && task->exiting)
+        unanswered_on_kill(sockets, connection);
+    /* A descriptor that was open when the recording began still leads to it. */
+    if (connection->role == SOCKET_SERVED)
+        requests_close(sockets, connection,
+                       event->kind == EVENT_CLOSED ? SEQUEL_CLOSE : SEQUEL_UNKNOWN);
+    connections_bind(sockets, task, descriptor, NULL);
+}
