@@ -7,7 +7,7 @@
 
 #include "importers/kernel.h"
 
-#define FIELDS_MAX 12
+#define FIELDS_MAX 13
 
 enum verdict {
     VERDICT_EVENT,

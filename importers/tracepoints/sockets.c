@@ -8,6 +8,7 @@
 /* All rows of this file keep a field of one meaning at one index. */
 enum socket_field {
     FIELD_KEY,
+    FIELD_ADDRESS,
     FIELD_LOCAL_PORT,
     FIELD_REMOTE_PORT,
     FIELD_LOCAL_HOST,
@@ -123,8 +124,14 @@ static enum verdict decode_tcp_arrival(struct fields *fields, struct event *even
     return VERDICT_EVENT;
 }
 
+static uint32_t handle_in(const struct fields *fields)
+{
+    return socket_handle(fields_hex(fields, FIELD_ADDRESS));
+}
+
 static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
 {
+    event->socket.handle = handle_in(fields);
     event->socket.local_host = host_in(fields, FIELD_LOCAL_HOST);
     event->socket.remote_host = host_in(fields, FIELD_REMOTE_HOST);
     return event_if(read_tcp_identity(fields, &event->socket));
@@ -142,6 +149,7 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
     facts->remote_port = (uint16_t)fields_number(fields, FIELD_REMOTE_PORT);
     if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP)
         return VERDICT_IGNORED;
+    facts->handle = handle_in(fields);
     if (state == TCP_ESTABLISHED &&
         fields_symbolic(fields, FIELD_OLD_STATE, NAMES) == TCP_SYN_RECV) {
         event->kind = EVENT_ARRIVAL;
@@ -173,6 +181,26 @@ static enum verdict decode_unix(struct fields *fields, struct event *event)
                : VERDICT_IGNORED;
 }
 
+/* The tracker follows only TCP by handles. The recorder learns from the rest that it needs more. */
+static enum verdict decode_send(struct fields *fields, struct event *event)
+{
+    static const struct field_symbol NAMES[] = {
+        {"AF_UNIX", AF_UNIX}, {"IPPROTO_TCP", IPPROTO_TCP}, {0}};
+    const bool is_tcp = fields_symbolic(fields, FIELD_PROTOCOL, NAMES) == IPPROTO_TCP;
+    event->socket.is_unix = fields_symbolic(fields, FIELD_FAMILY, NAMES) == AF_UNIX;
+    event->socket.handle = is_tcp ? handle_in(fields) : 0;
+    const int32_t length = (int32_t)fields_number(fields, FIELD_LENGTH);
+    event->socket.length = (uint16_t)CLAMP(length, 0, UINT16_MAX);
+    return is_tcp || event->socket.is_unix ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
+static enum verdict decode_tcp_end(struct fields *fields, struct event *event)
+{
+    event->socket.handle = handle_in(fields);
+    return event->socket.handle ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
+#define ADDRESS [FIELD_ADDRESS] = {.name = "skaddr"}
 #define PORTS [FIELD_LOCAL_PORT] = {.name = "sport"}, [FIELD_REMOTE_PORT] = {.name = "dport"}
 #define HOSTS                                                                                      \
     [FIELD_LOCAL_HOST] = {"saddr_v6", "saddrv6"}, [FIELD_REMOTE_HOST] = {"daddr_v6", "daddrv6"},   \
@@ -189,11 +217,20 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
                 [FIELD_REMOTE_HOST] = {.key = "dest"},
                 [FIELD_LENGTH] = {.name = "data_len"}}},
     {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true,
-     .decode = decode_tcp_read, .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, PORTS, HOSTS}},
+     .decode = decode_tcp_read,
+     .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, ADDRESS, PORTS, HOSTS}},
+    {"sock", "sock_send_length", EVENT_SENT, RECORDED_ALWAYS, .in_bpf = true, .stands_in = true,
+     .decode = decode_send,
+     .fields = {[FIELD_ADDRESS] = {"sk", "sk address"},
+                [FIELD_LENGTH] = {"ret", "length"},
+                [FIELD_FAMILY] = {.name = "family"},
+                [FIELD_PROTOCOL] = {.name = "protocol"}}},
+    {"tcp", "tcp_destroy_sock", EVENT_CLOSED, RECORDED_UNFILTERED, .in_bpf = true,
+     .stands_in = true, .filter = "dport != 0", .decode = decode_tcp_end, .fields = {ADDRESS}},
     {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS, .in_bpf = true,
      .filter = "newstate == 2 || newstate == 10", /* TCP_SYN_SENT and TCP_LISTEN */
      .decode = decode_tcp_state,
-     .fields = {PORTS, HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"},
+     .fields = {ADDRESS, PORTS, HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"},
                 [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},
     /* This row only enables it again. The one above reads its records. */
     {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,

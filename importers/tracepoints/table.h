@@ -24,6 +24,7 @@ struct tracepoint {
     bool required;       /* tracefs is of no use without it */
     bool only_unix;      /* it fires for every socket, but only Unix sockets need it */
     bool in_bpf;         /* the BPF source gives its events, where that is in use */
+    bool stands_in;      /* for system calls, so it is enabled only once those are not traced */
     enum evidence gives; /* what a recording is said to lack, if the kernel lacks this */
     const char
         *filter; /* which records the recorder wants, in the kernel's language; NULL for all */

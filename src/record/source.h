@@ -38,7 +38,9 @@ struct round {
     bool is_saving;        /* the source of switches has left hooks off, to keep to its budget */
     /* A source that has a budget sets these in `read`, for those below it and for the recorder. */
     enum detail_level detail; /* that is being kept live; at DETAIL_NONE the others save cost too */
-    nanos held_from; /* it may yet give events of this time and later; 0 if it holds none */
+    nanos held_from;  /* it may yet give events of this time and later; 0 if it holds none */
+    bool has_resumed; /* detail has begun again, and nothing has said what threads wait in */
+    bool lacks_calls; /* nothing says in which call a thread sleeps */
 };
 
 struct source {

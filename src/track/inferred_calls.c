@@ -13,13 +13,23 @@ static void end_call(struct sched *sched, struct task *task, int64_t result)
     waits_on_return(sched->sleeps->waits, task, &event);
 }
 
+/* What a call that was only found or half traced did with a socket, that socket's event will say.
+ */
+static void end_without_data(struct sched *sched, struct task *task, int64_t result)
+{
+    if (!task->call.is_inferred)
+        task->call.action = ACTION_NONE;
+    end_call(sched, task, result);
+}
+
 /* Only the event's `call` need be set. */
 static void begin_call(struct sched *sched, struct task *task, struct event event)
 {
     if (task->call.name && task->call.is_inferred)
         end_call(sched, task, 0);
     event.time = sched->now;
-    waits_on_call(sched->sleeps->waits, task, &event);
+    const bool is_about_to_sleep = event.call.family == CALL_POLL;
+    (is_about_to_sleep ? waits_on_late_call : waits_on_call)(sched->sleeps->waits, task, &event);
     task->call.is_inferred = true;
     sockets_on_call(sched->sockets, task, &event);
 }
@@ -36,9 +46,10 @@ static void begin_on_socket(struct sched *sched, struct task *task, const char *
 }
 
 /* A traced call that used the socket in some other way, such as io_uring_enter, goes on. */
-static void resume_call(struct task *task, const struct open_call *interrupted)
+static void resume_call(const struct sched *sched, struct task *task,
+                        const struct open_call *interrupted)
 {
-    if (interrupted->name && !interrupted->is_inferred)
+    if (interrupted->name && !interrupted->is_inferred && !sched->sleeps->lacks_calls)
         task->call = *interrupted;
 }
 
@@ -63,7 +74,7 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
                            (int32_t)call->first == descriptor_of_handle(event->socket.handle);
     if (!has_begun)
         begin_on_socket(sched, task, "write", event->socket.handle);
-    sockets_on_bare_send(sched->sockets, task);
+    sockets_on_bare_send(sched->sockets);
     end_call(sched, task, event->socket.length);
 }
 
@@ -99,11 +110,15 @@ static enum call_action action_of(const struct event *event)
 }
 
 /* Where sends show only as calls, a read without one would begin a request that never ends. */
-static bool needs_call(const struct sched *sched, const struct task *task, enum call_action action)
+static bool needs_call(const struct sched *sched, const struct task *task,
+                       const struct event *event)
 {
-    const bool has_sends = sched->sleeps->lacks_calls || action == ACTION_SEND ||
-                           sockets_saw_bare_sends(sched->sockets);
-    return action != ACTION_NONE && !is_in_traced(task, action) && has_sends;
+    const enum call_action action = action_of(event);
+    if (action == ACTION_NONE || sched->sleeps->lacks_calls)
+        return action != ACTION_NONE;
+    if (!is_in_traced(task, action))
+        return action == ACTION_SEND || sockets_saw_bare_sends(sched->sockets);
+    return action == ACTION_SEND && sockets_mend_descriptor(sched->sockets, task, &event->socket);
 }
 
 static void infer_call(struct sched *sched, struct task *task, const struct event *event)
@@ -115,7 +130,7 @@ static void infer_call(struct sched *sched, struct task *task, const struct even
         send(sched, task, event);
     else
         connect_to(sched, task, event);
-    resume_call(task, &interrupted);
+    resume_call(sched, task, &interrupted);
 }
 
 void inferred_calls_on_socket(struct sched *sched, const struct event *event)
@@ -126,7 +141,7 @@ void inferred_calls_on_socket(struct sched *sched, const struct event *event)
         sockets_forget_handle(sched->sockets, task, event);
     else if (event->kind == EVENT_ARRIVAL && sched->sleeps->lacks_calls)
         begin_send_that_arrives(sched, event);
-    if (task && !sched->is_left_out && needs_call(sched, task, action_of(event))) {
+    if (task && !sched->is_left_out && needs_call(sched, task, event)) {
         running_enter_event(sched, event);
         infer_call(sched, task, event);
     } else if (event->kind != EVENT_SENT && event->kind != EVENT_CLOSED) {
@@ -158,8 +173,8 @@ void inferred_calls_before_switch(struct sched *sched, const struct event *event
     const struct stack_hint hint = stack_hints_of(sched->stack_hints, sched->trace, event->stack);
     if (awaits_sockets(sched, hint))
         begin_call(sched, task, (struct event){.call = {.name = hint.call, .family = CALL_POLL}});
-    else if (task->call.name && task->call.is_inferred)
-        end_call(sched, task, 0);
+    else if (task->call.name)
+        end_without_data(sched, task, 0);
 }
 
 /* Data wakes a thread from a softirq or from its sender, so a bare interrupt is its time limit. */
@@ -185,9 +200,7 @@ void inferred_calls_after_switch(struct sched *sched, const struct event *event)
     const bool was_preempted_in_send = task->call.is_inferred && task->call.action == ACTION_SEND;
     if (was_preempted_in_send)
         return;
-    /* What a call that /proc named did with its descriptor, the socket's own event will say. */
-    task->call.action = ACTION_NONE;
-    end_call(sched, task, result_of_wait(task));
+    end_without_data(sched, task, result_of_wait(task));
 }
 
 void inferred_calls_before_wake(struct sched *sched, struct task *waker, const struct event *event)

@@ -51,6 +51,7 @@ struct perf {
     size_t ring_bytes;
     struct ids cpus; /* that are online */
     struct stack_ration ration;
+    bool are_stacks_off; /* since the recording has no detail just now */
     nanos drained;
     _Alignas(8) uint8_t joined[UINT16_MAX + 1]; /* a record that wraps round its ring */
 };
@@ -346,7 +347,6 @@ static void ration_stacks(struct perf *perf, nanos now)
             ioctl(*fd, PERF_EVENT_IOC_PERIOD, &perf->ration.period);
     if (perf->ration.has_begun)
         begin_ration(perf);
-    perf->drained = now;
 }
 
 static void drain(struct perf *perf, nanos until, struct events *out)
@@ -356,7 +356,9 @@ static void drain(struct perf *perf, nanos until, struct events *out)
         VEC_EACH (ring, &perf->rings)
             if (pass == PASS_EVENTS || ring->stream == STREAM_TASKS)
                 read_ring(perf, ring, pass, until, out);
-    ration_stacks(perf, until);
+    if (!perf->are_stacks_off)
+        ration_stacks(perf, until);
+    perf->drained = until;
 }
 
 /* The events were opened before the source of switches was started. A thread that was sampled in
@@ -405,8 +407,14 @@ static void read_round(void *state, struct round *round)
 
 static void adjust(void *state, struct round *round)
 {
-    if (round->is_handoff_storm)
-        begin_ration(state);
+    struct perf *perf = state;
+    const bool are_off = round->detail == DETAIL_NONE;
+    if (round->is_handoff_storm || are_off)
+        begin_ration(perf);
+    if (are_off != perf->are_stacks_off)
+        VEC_EACH (fd, &perf->fds[STREAM_STACKS])
+            ioctl(*fd, are_off ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    perf->are_stacks_off = are_off;
 }
 
 /* The latest forks say which processes are still to be looked at. */

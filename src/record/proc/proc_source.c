@@ -28,6 +28,7 @@ static void *open_source(const struct source_context *context, struct source_ope
                                               .cgroups = {.names = &context->trace->names}};
     source->watch.snapshot = &source->snapshot;
     source->watch.reads_stacks = trace_saw(context->trace, CAPABILITY_SWITCH_STACKS);
+    source->watch.has_budget = request_has_budget(context->request);
     return source;
 }
 
@@ -135,6 +136,9 @@ static void read_round(void *state, struct round *round)
     struct proc_source *source = state;
     source->read_until = round->until;
     describe_new_programs(source, round->events);
+    source->watch.lacks_calls = round->lacks_calls;
+    if (round->has_resumed)
+        proc_watch_resume(&source->watch, round->since);
     /* It tells the program's threads from their neighbours by the forks that were seen. */
     if (trace_saw(source->context.trace, CAPABILITY_MAPPINGS))
         proc_watch_round(&source->watch, round->since, round->until, round->events);

@@ -14,6 +14,8 @@
  * So those that are younger than this share a smaller allowance. */
 #define LONG_SLEEP_MIN (20 * MILLISECOND)
 #define SHORT_SLEEP_TERMS ((struct allowance_terms){.share = 500, .burst = 5 * MILLISECOND})
+/* So do the longer ones, where the recording has a budget. */
+#define LONG_SLEEP_TERMS ((struct allowance_terms){.share = 100, .burst = 50 * MILLISECOND})
 /* What it may spend on finding out who new threads are. The rest wait for the next round. */
 #define LOOK_UP_TIME_MAX (2 * MILLISECOND)
 
@@ -63,7 +65,7 @@ static void note_event(struct proc_watch *watch, const struct event *event)
         struct watched_thread *thread = thread_of(watch, event->tid, event->time);
         if (event->kind == EVENT_FOUND)
             note_leaving(thread, event->call.leaving, event->time);
-        if (event->stack)
+        if (event->stack && (event->kind == EVENT_FOUND || !watch->lacks_calls))
             thread->stack_at = MAX(thread->stack_at, event->time);
     }
 }
@@ -184,15 +186,22 @@ static void read_stacks(struct proc_watch *watch, nanos until, struct events *ou
     for (nanos now; (now = nanos_now()) < deadline;) {
         struct watched_thread *thread = longest_without_stack(watch, until);
         const bool is_short = thread && until - thread->slept_at < LONG_SLEEP_MIN;
-        if (!thread || (is_short && allowance_is_spent(watch->short_sleeps, now)))
+        struct allowance *allowance = is_short ? &watch->short_sleeps : &watch->long_sleeps;
+        if (!thread || allowance_is_spent(*allowance, now))
             return;
         proc_snapshot_find_thread(watch->snapshot, thread->pid, thread->tid, true, out);
         thread->stack_at = thread->slept_at; /* One try is all that a sleep gets. */
         /* A reading that took longer than a round allows was itself kept waiting. */
-        if (is_short)
-            allowance_charge(&watch->short_sleeps, SHORT_SLEEP_TERMS, now,
+        if (is_short || watch->has_budget)
+            allowance_charge(allowance, is_short ? SHORT_SLEEP_TERMS : LONG_SLEEP_TERMS, now,
                              MIN(nanos_now() - now, STACK_TIME_MAX));
     }
+}
+
+void proc_watch_resume(struct proc_watch *watch, nanos time)
+{
+    VEC_EACH (thread, &watch->threads)
+        thread->slept_at = time;
 }
 
 void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct events *events)

@@ -12,21 +12,24 @@
 #include "record/proc/proc_snapshot.h"
 #include "record/proc/steal.h"
 
-/* One that is zeroed but for these first two is ready. */
+/* One that is zeroed but for these first four is ready. */
 struct proc_watch {
     struct proc_snapshot *snapshot;
-    bool reads_stacks;
+    bool reads_stacks, has_budget;
+    bool lacks_calls; /* so a sleep is looked at even if it got a stack */
     VEC(struct watched_thread) threads;
-    struct map by_tid;             /* to 1 + a place in `threads` */
-    size_t next_to_place;          /* the place of the thread whose cgroup was last looked at */
-    struct map cgroup_hashes;      /* by pid, as they were then */
-    struct allowance short_sleeps; /* for reading their stacks */
+    struct map by_tid;        /* to 1 + a place in `threads` */
+    size_t next_to_place;     /* the place of the thread whose cgroup was last looked at */
+    struct map cgroup_hashes; /* by pid, as they were then */
+    struct allowance short_sleeps, long_sleeps; /* for reading their stacks */
     struct steal steal;
     struct mapped_files mapped_files;
 };
 
 /* `events` holds the round from `since` to `until`, from all sources, and gains what was read. */
 void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct events *events);
+/* Switches went unseen until `time`, so any thread may be asleep since then. */
+void proc_watch_resume(struct proc_watch *watch, nanos time);
 /* A process that may have been a neighbour is now part of the program. */
 void proc_watch_admit(struct proc_watch *watch, int32_t pid);
 /* For a recording that begins afresh at `since`: says again what is known of the threads. */

@@ -72,13 +72,16 @@ bool instance_switch_event(const struct instance *instance, struct event_name ev
     return set_for_event(instance, event, "enable", on ? "1" : "0");
 }
 
+bool instance_prepare(const struct instance *instance, struct event_name event, const char *filter)
+{
+    return instance_learn_format(instance, event) &&
+           (!filter || instance_filter_event(instance, event, filter));
+}
+
 bool instance_enable(const struct instance *instance, struct event_name event, const char *filter)
 {
-    if (!instance_learn_format(instance, event))
-        return false;
-    if (filter && !instance_filter_event(instance, event, filter))
-        return false;
-    return instance_switch_event(instance, event, true);
+    return instance_prepare(instance, event, filter) &&
+           instance_switch_event(instance, event, true);
 }
 
 static bool configure(struct instance *instance, size_t buffer_kb)

@@ -25,7 +25,9 @@ bool instance_learn_format(const struct instance *instance, struct event_name ev
 bool instance_filter_event(const struct instance *instance, struct event_name event,
                            const char *filter);
 bool instance_switch_event(const struct instance *instance, struct event_name event, bool on);
-/* Does those three. `filter` may be NULL. False if the kernel lacks the event. */
+/* Does the first two, so that the event can be switched on later. */
+bool instance_prepare(const struct instance *instance, struct event_name event, const char *filter);
+/* Does all three. `filter` may be NULL. False if the kernel lacks the event. */
 bool instance_enable(const struct instance *instance, struct event_name event, const char *filter);
 
 /* Appends a descriptor for each CPU, which is readable while its buffer is filling up. */

@@ -136,6 +136,12 @@ void thinning_update(struct thinning *thinning, struct thinning_round round)
     thin_quick_calls(thinning, round);
 }
 
+void thinning_forget_untraced(struct thinning *thinning)
+{
+    thinning->untraced.count = 0;
+    thinning->in_storm = false;
+}
+
 void thinning_free(struct thinning *thinning)
 {
     map_free(&thinning->threads);

@@ -30,6 +30,8 @@ struct thinning_round {
 };
 
 void thinning_update(struct thinning *thinning, struct thinning_round round);
+/* All calls have been switched on or off by another. */
+void thinning_forget_untraced(struct thinning *thinning);
 void thinning_free(struct thinning *thinning);
 
 #endif

@@ -11,6 +11,7 @@
 #include "record/sizes.h"
 #include "record/source.h"
 #include "record/tracefs/arrival_filter.h"
+#include "record/tracefs/budget.h"
 #include "record/tracefs/cleanup.h"
 #include "record/tracefs/instance.h"
 #include "record/tracefs/thinning.h"
@@ -29,6 +30,12 @@ struct tracefs {
     struct tracepoints *tracepoints;
     struct arrival_filter arrivals;
     struct thinning thinning;
+    bool has_budget;
+    struct budget budget;
+    struct tracing tracing; /* as the kernel has been told */
+    bool has_stand_ins;     /* they stay once enabled, since sockets are then known by handles */
+    nanos calls_changed;    /* when system calls were last switched on or off */
+    bool has_resumed;       /* detail has begun again since the last round */
 };
 
 static struct event_name name_of(const struct tracepoint *row)
@@ -85,11 +92,17 @@ static bool is_quick(const struct call *call)
     return strstr(" lseek fstat getrandom sched_yield ", label(" %s ", call->name).text) != NULL;
 }
 
-static bool enable_events(const struct tracefs *tracefs)
+static bool enable_events(struct tracefs *tracefs)
 {
+    tracefs->budget.can_do_without_calls = has_unfiltered_switches(tracefs);
     for (size_t i = 0; tracepoint_at(i); i++) {
         const struct tracepoint *row = tracepoint_at(i);
         const struct instance *instance = instance_for(tracefs, row);
+        if (row->stands_in) {
+            tracefs->budget.can_do_without_calls &=
+                instance && instance_prepare(instance, name_of(row), row->filter);
+            continue;
+        }
         if (!instance || instance_enable(instance, name_of(row), row->filter))
             continue;
         if (row->required)
@@ -180,6 +193,7 @@ static void close_source(void *state)
 {
     struct tracefs *tracefs = state;
     thinning_free(&tracefs->thinning);
+    budget_free(&tracefs->budget);
     tracepoints_free(tracefs->tracepoints);
     tep_free(tracefs->formats);
     free(tracefs);
@@ -194,7 +208,10 @@ static struct tracefs *new_tracefs(const struct source_context *context)
                                 .mount = -1,
                                 .cleanup = -1,
                                 .formats = mem_check(tep_alloc()),
-                                .thinning.trace = context->trace};
+                                .thinning.trace = context->trace,
+                                .has_budget = request_has_budget(context->request) &&
+                                              !trace_saw(context->trace, CAPABILITY_SWITCHES),
+                                .tracing.has_calls = true};
     tep_set_file_bigendian(tracefs->formats,
                            tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_long_size(tracefs->formats, sizeof(long));
@@ -281,10 +298,38 @@ static void drain_unfiltered(const struct tracefs *tracefs, nanos until, struct 
     out->count = kept;
 }
 
+static bool traces_calls(struct tracing tracing)
+{
+    return tracing.has_calls && tracing.detail != DETAIL_NONE;
+}
+
+/* The calls' tracepoints are switched one by one, and meanwhile some calls have only one end. */
+static void drop_stray_calls(const struct tracefs *tracefs, struct events *events, size_t first)
+{
+    const bool are_traced = traces_calls(tracefs->tracing);
+    size_t kept = first;
+    for (const struct event *event = events->items + first; event < events->items + events->count;
+         event++) {
+        const bool is_call = event->kind == EVENT_CALL || event->kind == EVENT_RETURN;
+        if (!is_call || are_traced == (event->time >= tracefs->calls_changed))
+            events->items[kept++] = *event;
+    }
+    events->count = kept;
+}
+
 static void read_round(void *state, struct round *round)
 {
-    const struct tracefs *tracefs = state;
+    struct tracefs *tracefs = state;
+    const size_t first = round->events->count;
     instance_drain(tracefs->main, tracefs->tracepoints, round->until, round->events);
+    if (tracefs->calls_changed >= round->since && round->events->count)
+        drop_stray_calls(tracefs, round->events, first);
+    if (tracefs->has_budget) {
+        round->detail = tracefs->tracing.detail;
+        round->lacks_calls = !tracefs->tracing.has_calls;
+        round->has_resumed = tracefs->has_resumed;
+        tracefs->has_resumed = false;
+    }
     if (tracefs->unfiltered)
         drain_unfiltered(tracefs, round->until, round->events);
     descriptors_look_up(tracefs->context.descriptors, round->events);
@@ -295,7 +340,7 @@ static void set_arrival_filters(const struct tracefs *tracefs)
     struct buffer ports = {0};
     arrival_filter_write(&tracefs->arrivals, &ports);
     for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++) {
-        if (row->kind != EVENT_ARRIVAL || row->only_unix)
+        if ((row->kind != EVENT_ARRIVAL && row->kind != EVENT_CLOSED) || row->only_unix)
             continue;
         struct buffer filter = {0};
         buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s", row->filter, ports.items);
@@ -303,6 +348,28 @@ static void set_arrival_filters(const struct tracefs *tracefs)
         VEC_FREE(&filter);
     }
     VEC_FREE(&ports);
+}
+
+static bool is_wanted(const struct tracefs *tracefs, const struct tracepoint *row,
+                      struct tracing tracing)
+{
+    const bool tells_of_lives = row->kind == EVENT_FORK || row->kind == EVENT_EXEC ||
+                                row->kind == EVENT_EXIT || row->kind == EVENT_RENAME;
+    if (tracing.detail == DETAIL_NONE)
+        return tells_of_lives;
+    if (row->only_unix)
+        return tracing.has_calls && arrival_filter_wants_unix(&tracefs->arrivals);
+    return !row->stands_in || tracefs->has_stand_ins;
+}
+
+static void switch_rows(const struct tracefs *tracefs, struct tracing tracing, bool on)
+{
+    for (size_t i = 0; tracepoint_at(i); i++) {
+        const struct tracepoint *row = tracepoint_at(i);
+        const struct instance *instance = instance_for(tracefs, row);
+        if (instance && is_wanted(tracefs, row, tracing) == on)
+            instance_switch_event(instance, name_of(row), on);
+    }
 }
 
 static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
@@ -313,9 +380,7 @@ static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
     const bool wants_unix = arrival_filter_wants_unix(&tracefs->arrivals);
     if (wants_unix == wanted_unix)
         return;
-    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++)
-        if (row->only_unix)
-            instance_switch_event(instance_for(tracefs, row), name_of(row), wants_unix);
+    switch_rows(tracefs, tracefs->tracing, wants_unix);
 }
 
 static void thin_calls(struct tracefs *tracefs, struct round *round)
@@ -346,6 +411,38 @@ static void follow_bpf(struct tracefs *tracefs, bool is_saving)
     tracefs->is_saving = is_saving;
 }
 
+/* What is wanted is switched on before the change is dated, and the rest is switched off after. */
+static void change_tracing(struct tracefs *tracefs, struct tracing next, struct events *out)
+{
+    const struct tracing last = tracefs->tracing;
+    tracefs->has_stand_ins |= !next.has_calls;
+    switch_rows(tracefs, next, true);
+    for (size_t i = 0; traces_calls(next) && !traces_calls(last) && call_at(i); i++)
+        if (!is_quick(call_at(i)))
+            switch_call(tracefs->main, call_at(i), true);
+    struct event *change = events_add(out, EVENT_DETAIL, nanos_now(), TID_UNKNOWN);
+    change->detail = next.detail;
+    change->lacks_calls = !next.has_calls;
+    if (traces_calls(next) != traces_calls(last)) {
+        tracefs->calls_changed = change->time;
+        thinning_forget_untraced(&tracefs->thinning);
+    }
+    if (traces_calls(last) && !traces_calls(next))
+        instance_set(tracefs->main, "events/syscalls/enable", "0");
+    switch_rows(tracefs, next, false);
+    tracefs->has_resumed = last.detail == DETAIL_NONE && next.detail != DETAIL_NONE;
+    tracefs->tracing = next;
+}
+
+static void keep_to_budget(struct tracefs *tracefs, struct round *round)
+{
+    const struct tracing next =
+        budget_update(&tracefs->budget, round->events, round->since, round->until);
+    if (next.detail != tracefs->tracing.detail || next.has_calls != tracefs->tracing.has_calls)
+        change_tracing(tracefs, next, round->events);
+    round->detail = next.detail;
+}
+
 static void adjust(void *state, struct round *round)
 {
     struct tracefs *tracefs = state;
@@ -353,11 +450,12 @@ static void adjust(void *state, struct round *round)
         follow_bpf(tracefs, round->is_saving);
         return;
     }
-    if (tracefs->is_whole_machine)
-        return;
-    if (tracefs->unfiltered)
+    if (has_unfiltered_switches(tracefs))
         filter_arrivals(tracefs, round);
-    thin_calls(tracefs, round);
+    if (!tracefs->is_whole_machine && traces_calls(tracefs->tracing))
+        thin_calls(tracefs, round);
+    if (tracefs->has_budget)
+        keep_to_budget(tracefs, round);
 }
 
 const struct source TRACEFS_SOURCE = {

@@ -37,19 +37,36 @@ uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task
     const uint64_t bytes = bytes_unread(sockets, &event->socket);
     sockets_take(sockets, event);
     struct connection *connection = connection_of_call(sockets, task);
-    if (connection && connection->handle != event->socket.handle) {
-        connection->handle = event->socket.handle;
+    if (connection && connection->requests == 1)
         note_first_read(sockets, task, connection);
-    }
     return bytes;
 }
 
-void sockets_on_bare_send(struct sockets *sockets, const struct task *task)
+void sockets_on_bare_send(struct sockets *sockets)
 {
-    struct connection *connection = connection_of_call(sockets, task);
     sockets->saw_bare_sends = true;
-    if (connection && connection->role == SOCKET_CALLING && !connection->handle)
-        connection->handle = (uint32_t)task->call.first;
+}
+
+void sockets_lack_calls(struct sockets *sockets, bool lacks_calls)
+{
+    sockets->lacks_calls = lacks_calls;
+    for (size_t id = 1; lacks_calls && id < sockets->connections.count; id++) {
+        struct connection *connection = sockets->connections.items[id];
+        if (connection->descriptors && connection->handle)
+            connections_bind(sockets, NULL, descriptor_of_handle(connection->handle), connection);
+    }
+}
+
+bool sockets_mend_descriptor(struct sockets *sockets, const struct task *task,
+                             const struct socket_facts *sent)
+{
+    struct connection *connection =
+        connections_at(sockets, task, descriptor_of_handle(sent->handle));
+    if (!connection || task->call.action != ACTION_SEND ||
+        connection == connection_of_call(sockets, task))
+        return false;
+    connections_bind(sockets, task, (int32_t)task->call.first, connection);
+    return true;
 }
 
 bool sockets_saw_bare_sends(const struct sockets *sockets)
@@ -83,5 +100,5 @@ void sockets_forget_handle(struct sockets *sockets, const struct task *task,
     if (connection->role == SOCKET_SERVED)
         requests_close(sockets, connection,
                        event->kind == EVENT_CLOSED ? SEQUEL_CLOSE : SEQUEL_UNKNOWN);
-    connections_bind(sockets, task, descriptor, NULL);
+    connections_bind(sockets, sockets->tasks->all.items[connection->last_thread], descriptor, NULL);
 }

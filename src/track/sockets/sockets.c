@@ -392,6 +392,13 @@ void sockets_take(struct sockets *sockets, const struct event *event)
         roles_describe(sockets, task, &event->socket);
     else if (task && !context_is_interrupt(event->context))
         on_received(sockets, task, &event->socket);
+    const bool is_of_call =
+        task && task->call.name && event->kind != EVENT_ARRIVAL &&
+        (task->call.action == ACTION_RECEIVE || task->call.action == ACTION_CONNECT);
+    struct connection *used =
+        is_of_call && event->socket.handle ? first_argument(sockets, task) : NULL;
+    if (used)
+        used->handle = event->socket.handle;
 }
 
 void sockets_on_loss(struct sockets *sockets, nanos from, nanos until)
@@ -414,11 +421,6 @@ void sockets_on_detail_end(struct sockets *sockets, nanos time)
 void sockets_on_detail_start(struct sockets *sockets, nanos time)
 {
     sockets->trusted_from = sockets->detail_began = time;
-}
-
-void sockets_lack_calls(struct sockets *sockets, bool lacks_calls)
-{
-    sockets->lacks_calls = lacks_calls;
 }
 
 endpoint_id sockets_service_of_count(struct sockets *sockets, const struct event *event)

@@ -47,7 +47,11 @@ static inline int32_t descriptor_of_handle(uint32_t handle)
  * returns its length, or 0 if that is unknown. */
 uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task,
                                 const struct event *event);
-void sockets_on_bare_send(struct sockets *sockets, const struct task *task);
+void sockets_on_bare_send(struct sockets *sockets);
+/* The task is in a traced send. Its descriptor may have come to lead to that socket while calls
+ * were not traced. Returns true if so, since the send then went unnoticed. */
+bool sockets_mend_descriptor(struct sockets *sockets, const struct task *task,
+                             const struct socket_facts *sent);
 bool sockets_saw_bare_sends(const struct sockets *sockets);
 /* The task's socket that sent what arrives, if it is followed by its handle; or 0. */
 uint32_t sockets_handle_of_sender(struct sockets *sockets, const struct task *task,

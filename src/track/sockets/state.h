@@ -174,7 +174,7 @@ struct connection {
     enum transport transport;
     bool is_unix;
     uint64_t key;      /* as in `struct socket_facts`; 0 until an event gives it */
-    uint32_t handle;   /* if it is followed by that, for want of system calls; or 0 */
+    uint32_t handle;   /* as in `struct socket_facts`; or 0 */
     uint64_t inode;    /* if it is older than the trace */
     uint64_t peer_key; /* of the Unix socket that it connected to, which all its callers share */
     uint16_t local_port, remote_port;

@@ -151,7 +151,7 @@ static void name_found_wait(struct sleeps *sleeps, struct task *task, const stru
         return;
     const bool is_uninterruptible = task->open.flags & SLICE_UNINTERRUPTIBLE;
     const stack_id stack = task->open.stack ? task->open.stack : event->stack;
-    waits_on_call(sleeps->waits, task, event);
+    waits_on_late_call(sleeps->waits, task, event);
     wait_objects_choose(sleeps->waits->objects, task,
                         is_uninterruptible ? LEAVING_UNINTERRUPTIBLE : event->call.leaving,
                         hint_of(sleeps, stack));

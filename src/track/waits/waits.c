@@ -87,6 +87,14 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
     }
 }
 
+void waits_on_late_call(struct waits *waits, struct task *task, const struct event *event)
+{
+    const struct waiter before = *task->waiter;
+    waits_on_call(waits, task, event);
+    task->waiter->woken_early = before.woken_early;
+    task->waiter->contended_lock = before.contended_lock;
+}
+
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event)
 {
     waits->returns_traced = true;

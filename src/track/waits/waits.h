@@ -24,6 +24,8 @@ void waits_init(struct waits *waits, const struct thread_tracks *tracks, struct 
 void waits_add_task(struct task *task);
 
 void waits_on_call(struct waits *waits, struct task *task, const struct event *event);
+/* The same for a call that is learnt of only as it sleeps, so what has happened was inside it. */
+void waits_on_late_call(struct waits *waits, struct task *task, const struct event *event);
 void waits_on_return(struct waits *waits, struct task *task, const struct event *event);
 /* Calls of this name are no longer traced, so those that are open may never be seen to return. */
 void waits_on_untraced(const struct waits *waits, name_id call);

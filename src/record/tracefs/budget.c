@@ -1,0 +1,205 @@
+/* The program earns credit as time passes, and each event costs some. The recording is in one of
+ * these states, and goes down the list when the credit runs out:
+ *
+ *     everything      with system calls
+ *     sockets         without them. A server on TCP starts here, unless it shows that it needs more
+ *     held open       the credit is spent, but a slow request is open or the program stands still
+ *     left out        nothing but the lives of threads, until there is credit for another window
+ *
+ * A program that is no server on TCP skips the second, since its calls are all that explains it.
+ *
+ * Invariant: the credit never passes CREDIT_MAX for each busy CPU, so a long calm does not pay for
+ * a long storm. */
+#include "record/tracefs/budget.h"
+
+#include "base/invariant.h"
+
+/* Of each CPU that the program keeps busy, and of one at least. Samples and stacks take the rest of
+ * a tenth. */
+#define SHARE 0.065
+#define CREDIT_MAX (60 * MILLISECOND)
+/* A window begins with about this much. It varies, or it could keep step with the program. */
+#define WINDOW_CREDIT (24 * MILLISECOND)
+#define WINDOW_MIN (100 * MILLISECOND)
+/* A connection that waits by design would hold a window open for ever. */
+#define DEBT_MAX (100 * MILLISECOND)
+#define SLOW_REQUEST_MIN (15 * MILLISECOND)
+/* With system calls a request makes about this many times the events. */
+#define CALLS_COST_TIMES 3
+#define CALM_MIN SECOND
+#define CALM_MAX (64 * SECOND)
+/* System calls are traced for this long after the last sign that they are of use. */
+#define WANT_LASTS (60 * SECOND)
+#define BUSY_SMOOTHING (SECOND / 2)
+/* Requests on a Unix socket are taken to go on for this long after its last use. */
+#define UNIX_USE_LASTS SECOND
+
+/* What the kernel takes to write each, as measured in saturated servers. A send on loopback also
+ * pays for an arrival at its client, which the filter throws away. */
+static nanos cost_of(const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_SWITCH:
+        return 750;
+    case EVENT_WAKING:
+        return 520;
+    case EVENT_SENT:
+        return 620;
+    case EVENT_SAMPLE:
+    case EVENT_STACK:
+    case EVENT_FRAMES:
+    case EVENT_FOUND:
+    case EVENT_USAGE:
+    case EVENT_MANAGED:
+    case EVENT_INTENT:
+    case EVENT_INTENT_END:
+    case EVENT_RELEASE:
+    case EVENT_THREAD:
+    case EVENT_SOCKET:
+        return 0;
+    default:
+        return 320;
+    }
+}
+
+static bool is_own_thread(const struct server_signs *signs, int32_t tid)
+{
+    return tid > TID_IDLE && map_get(&signs->threads, 0, (uint64_t)tid);
+}
+
+/* Sockets say nothing of locks, hand-offs between threads, files, or an event loop's rounds, by
+ * which its calls to peers are put down to its requests. */
+static bool shows_need_of_calls(const struct budget *budget, const struct event *event)
+{
+    const struct server_signs *signs = &budget->signs;
+    switch (event->kind) {
+    case EVENT_RECEIVED:
+        return !map_get(&budget->open.ports, 0, event->socket.local_port);
+    case EVENT_SOCKET:
+        return event->socket.role == SOCKET_CALLING || event->socket.is_unix;
+    case EVENT_WAKING:
+        return event->context == CONTEXT_TASK && event->tid != event->task.ref.tid &&
+               is_own_thread(signs, event->tid) && is_own_thread(signs, event->task.ref.tid);
+    case EVENT_SWITCH:
+        return event->sched_switch.leaving == LEAVING_UNINTERRUPTIBLE &&
+               is_own_thread(signs, event->sched_switch.prev.tid);
+    case EVENT_FORK:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void learn(struct budget *budget, const struct event *event)
+{
+    struct server_signs *signs = &budget->signs;
+    const struct socket_facts *socket = &event->socket;
+    if (shows_need_of_calls(budget, event))
+        signs->calls_wanted = MAX(signs->calls_wanted, event->time);
+    if (event->kind == EVENT_SOCKET) {
+        signs->listens_on_tcp |= socket->role == SOCKET_LISTENING && !socket->is_unix;
+        signs->has_unix_sockets |= socket->is_unix;
+    } else if (event->kind == EVENT_RECEIVED || event->kind == EVENT_SENT) {
+        if (socket->is_unix && signs->has_unix_sockets)
+            signs->unix_used = MAX(signs->unix_used, event->time);
+    } else if (event->kind == EVENT_THREAD && !event->task.neighbour) {
+        map_put(&signs->threads, 0, (uint64_t)event->tid, 1);
+    } else if (event->kind == EVENT_FORK) {
+        map_put(&signs->threads, 0, (uint64_t)event->task.ref.tid, 1);
+    } else if (event->kind == EVENT_EXIT) {
+        map_remove(&signs->threads, 0, (uint64_t)event->tid);
+    }
+}
+
+/* Returns what the events cost. */
+static nanos take_round(struct budget *budget, const struct events *events, nanos length)
+{
+    nanos cost = 0;
+    nanos sampled = 0;
+    VEC_EACH (event, events) {
+        cost += cost_of(event);
+        sampled += event->kind == EVENT_SAMPLE ? event->weight : 0;
+        learn(budget, event);
+        open_requests_note(&budget->open, event);
+    }
+    const double weight = MIN((double)length / BUSY_SMOOTHING, 1);
+    budget->busy_cpus += ((double)sampled / (double)MAX(length, 1) - budget->busy_cpus) * weight;
+    return cost;
+}
+
+static nanos for_busy_cpus(const struct budget *budget, nanos amount)
+{
+    return (nanos)((double)amount * MAX(budget->busy_cpus, 1));
+}
+
+/* Only a system call says which end of a Unix socket serves. */
+static bool do_sockets_suffice(const struct budget *budget, nanos now)
+{
+    const struct server_signs *signs = &budget->signs;
+    const bool uses_unix = signs->unix_used && now - signs->unix_used < UNIX_USE_LASTS;
+    return budget->can_do_without_calls && signs->listens_on_tcp && !uses_unix;
+}
+
+static bool choose_calls(struct budget *budget, nanos now)
+{
+    const bool has_calls = budget->tracing.has_calls;
+    if (!do_sockets_suffice(budget, now))
+        return true;
+    if (!budget->signs.calls_wanted || now - budget->signs.calls_wanted > WANT_LASTS)
+        return false;
+    if (!has_calls)
+        return budget->credit > 0 && now - budget->calm_since >= budget->calm_needed;
+    if (budget->credit > 0)
+        return true;
+    budget->calm_needed = CLAMP(2 * budget->calm_needed, CALM_MIN, CALM_MAX);
+    /* The cheaper events get the chance to show that they fit. */
+    budget->credit = for_busy_cpus(budget, WINDOW_CREDIT);
+    return false;
+}
+
+static enum detail_level choose_detail(const struct budget *budget, bool is_paying_off, nanos now)
+{
+    const enum detail_level detail = budget->tracing.detail;
+    if (detail == DETAIL_NONE) {
+        const nanos variation = (nanos)(map_scramble(budget->windows) % WINDOW_CREDIT);
+        const nanos wanted = for_busy_cpus(budget, WINDOW_CREDIT / 2 + variation);
+        return budget->credit >= wanted ? DETAIL_WHOLE : DETAIL_NONE;
+    }
+    if (budget->credit > 0 || (detail == DETAIL_WHOLE && now - budget->since < WINDOW_MIN))
+        return DETAIL_WHOLE;
+    const bool has_slow_request = budget->credit > -for_busy_cpus(budget, DEBT_MAX) &&
+                                  open_requests_any_before(&budget->open, now - SLOW_REQUEST_MIN);
+    return is_paying_off || has_slow_request ? DETAIL_SLOW : DETAIL_NONE;
+}
+
+struct tracing budget_update(struct budget *budget, const struct events *events, nanos since,
+                             nanos until)
+{
+    if (!budget->has_begun) {
+        budget->has_begun = budget->tracing.has_calls = true;
+        budget->credit = CREDIT_MAX;
+    }
+    const nanos cost = take_round(budget, events, until - since);
+    const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * SHARE));
+    budget->credit = MIN(budget->credit + earned - cost, for_busy_cpus(budget, CREDIT_MAX));
+    const bool is_calm = budget->tracing.detail != DETAIL_NONE && cost * CALLS_COST_TIMES <= earned;
+    if (!is_calm || budget->tracing.has_calls)
+        budget->calm_since = until;
+
+    struct tracing next = {.has_calls = choose_calls(budget, until)};
+    next.detail = choose_detail(budget, cost < earned / 2, until);
+    if (next.detail != budget->tracing.detail)
+        budget->since = until;
+    const bool ends_window = next.detail == DETAIL_NONE && budget->tracing.detail != DETAIL_NONE;
+    budget->windows += ends_window;
+    if (next.detail == DETAIL_NONE || next.has_calls)
+        open_requests_forget(&budget->open);
+    INVARIANT(next.has_calls || budget->can_do_without_calls);
+    return budget->tracing = next;
+}
+
+void budget_free(struct budget *budget)
+{
+    map_free(&budget->signs.threads);
+    open_requests_free(&budget->open);
+}
