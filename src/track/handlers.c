@@ -7,6 +7,7 @@
 #include "track/sched/running.h"
 #include "track/sched/switches.h"
 #include "track/sched/wakeups.h"
+#include "track/sockets/handles.h"
 #include "track/threads/kernel_threads.h"
 #include "track/threads/notes.h"
 #include "track/waits/kernel_waits.h"
@@ -42,7 +43,7 @@ static void on_switch(struct tracker *tracker, const struct event *event)
 static void on_detail(struct tracker *tracker, const struct event *event)
 {
     tracker->sleeps.lacks_calls = event->lacks_calls;
-    sockets_lack_calls(tracker->sockets, event->lacks_calls);
+    handles_lack_calls(tracker->sockets, event->lacks_calls);
     detail_on_change(&tracker->detail, event->detail, tracker->first);
 }
 

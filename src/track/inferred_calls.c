@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "track/sched/running.h"
+#include "track/sockets/handles.h"
 #include "track/sockets/sockets.h"
 
 static void end_call(struct sched *sched, struct task *task, int64_t result)
@@ -63,7 +64,7 @@ static bool is_in_traced(const struct task *task, enum call_action action)
 static void receive(struct sched *sched, struct task *task, const struct event *event)
 {
     begin_on_socket(sched, task, "read", event->socket.handle);
-    const uint64_t bytes = sockets_take_bare_read(sched->sockets, task, event);
+    const uint64_t bytes = handles_take_bare_read(sched->sockets, task, event);
     end_call(sched, task, (int64_t)bytes);
 }
 
@@ -74,13 +75,13 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
                            (int32_t)call->first == descriptor_of_handle(event->socket.handle);
     if (!has_begun)
         begin_on_socket(sched, task, "write", event->socket.handle);
-    sockets_on_bare_send(sched->sockets);
+    handles_on_bare_send(sched->sockets);
     end_call(sched, task, event->socket.length);
 }
 
 static void connect_to(struct sched *sched, struct task *task, const struct event *event)
 {
-    sockets_forget_handle(sched->sockets, task, event);
+    handles_forget(sched->sockets, task, event);
     begin_on_socket(sched, task, "connect", event->socket.handle);
     sockets_take(sched->sockets, event);
     end_call(sched, task, -EINPROGRESS);
@@ -92,7 +93,7 @@ static void begin_send_that_arrives(struct sched *sched, const struct event *eve
     struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
     if (!task || !task->made_calls || task->call.name || !task_is(task, STATE_RUNNING))
         return;
-    const uint32_t handle = sockets_handle_of_sender(sched->sockets, task, &event->socket);
+    const uint32_t handle = handles_of_sender(sched->sockets, task, &event->socket);
     if (handle)
         begin_on_socket(sched, task, "write", handle);
 }
@@ -117,8 +118,8 @@ static bool needs_call(const struct sched *sched, const struct task *task,
     if (action == ACTION_NONE || sched->sleeps->lacks_calls)
         return action != ACTION_NONE;
     if (!is_in_traced(task, action))
-        return action == ACTION_SEND || sockets_saw_bare_sends(sched->sockets);
-    return action == ACTION_SEND && sockets_mend_descriptor(sched->sockets, task, &event->socket);
+        return action == ACTION_SEND || handles_saw_bare_sends(sched->sockets);
+    return action == ACTION_SEND && handles_mend_descriptor(sched->sockets, task, &event->socket);
 }
 
 static void infer_call(struct sched *sched, struct task *task, const struct event *event)
@@ -138,7 +139,7 @@ void inferred_calls_on_socket(struct sched *sched, const struct event *event)
     const bool is_new_socket = event->kind == EVENT_ARRIVAL && event->socket.establishes;
     struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
     if (event->kind == EVENT_CLOSED || is_new_socket)
-        sockets_forget_handle(sched->sockets, task, event);
+        handles_forget(sched->sockets, task, event);
     else if (event->kind == EVENT_ARRIVAL && sched->sleeps->lacks_calls)
         begin_send_that_arrives(sched, event);
     if (task && !sched->is_left_out && needs_call(sched, task, event)) {

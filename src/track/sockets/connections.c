@@ -6,7 +6,6 @@
 #include "base/invariant.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
-#include "track/sockets/sockets.h"
 #include "track/sockets/unanswered.h"
 #include "track/sockets/unmatched.h"
 

@@ -1,5 +1,5 @@
-/* Follows sockets by their handles, where no system call gives their descriptors. A handle leads to
- * its connection as a descriptor does, but from one table for all processes. */
+#include "track/sockets/handles.h"
+
 #include "track/sockets/connections.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/sockets.h"
@@ -31,7 +31,7 @@ static void note_first_read(struct sockets *sockets, const struct task *task,
     use->accepted = connection->request.job.start;
 }
 
-uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task,
+uint64_t handles_take_bare_read(struct sockets *sockets, const struct task *task,
                                 const struct event *event)
 {
     const uint64_t bytes = bytes_unread(sockets, &event->socket);
@@ -42,12 +42,12 @@ uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task
     return bytes;
 }
 
-void sockets_on_bare_send(struct sockets *sockets)
+void handles_on_bare_send(struct sockets *sockets)
 {
     sockets->saw_bare_sends = true;
 }
 
-void sockets_lack_calls(struct sockets *sockets, bool lacks_calls)
+void handles_lack_calls(struct sockets *sockets, bool lacks_calls)
 {
     sockets->lacks_calls = lacks_calls;
     for (size_t id = 1; lacks_calls && id < sockets->connections.count; id++) {
@@ -57,7 +57,7 @@ void sockets_lack_calls(struct sockets *sockets, bool lacks_calls)
     }
 }
 
-bool sockets_mend_descriptor(struct sockets *sockets, const struct task *task,
+bool handles_mend_descriptor(struct sockets *sockets, const struct task *task,
                              const struct socket_facts *sent)
 {
     struct connection *connection =
@@ -69,13 +69,13 @@ bool sockets_mend_descriptor(struct sockets *sockets, const struct task *task,
     return true;
 }
 
-bool sockets_saw_bare_sends(const struct sockets *sockets)
+bool handles_saw_bare_sends(const struct sockets *sockets)
 {
     return sockets->saw_bare_sends;
 }
 
-uint32_t sockets_handle_of_sender(struct sockets *sockets, const struct task *task,
-                                  const struct socket_facts *arrival)
+uint32_t handles_of_sender(struct sockets *sockets, const struct task *task,
+                           const struct socket_facts *arrival)
 {
     if (arrival->is_unix)
         return 0;
@@ -84,8 +84,7 @@ uint32_t sockets_handle_of_sender(struct sockets *sockets, const struct task *ta
     return sender && !task->neighbour ? sender->handle : 0;
 }
 
-void sockets_forget_handle(struct sockets *sockets, const struct task *task,
-                           const struct event *event)
+void handles_forget(struct sockets *sockets, const struct task *task, const struct event *event)
 {
     const int32_t descriptor = descriptor_of_handle(event->socket.handle);
     struct connection *connection =

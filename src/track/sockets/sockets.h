@@ -35,33 +35,6 @@ void sockets_on_detail_start(struct sockets *sockets, nanos time);
 /* The service that an EVENT_COUNTED is about; or 0. */
 endpoint_id sockets_service_of_count(struct sockets *sockets, const struct event *event);
 
-/* Descriptors from here up are made of handles. Linux gives out none so high. */
-#define HANDLE_DESCRIPTOR_FIRST (INT32_C(1) << 30)
-
-static inline int32_t descriptor_of_handle(uint32_t handle)
-{
-    return HANDLE_DESCRIPTOR_FIRST | (int32_t)(handle & INT32_MAX);
-}
-
-/* In handles.c, for the calls that are inferred. This takes the EVENT_RECEIVED of such a read, and
- * returns its length, or 0 if that is unknown. */
-uint64_t sockets_take_bare_read(struct sockets *sockets, const struct task *task,
-                                const struct event *event);
-void sockets_on_bare_send(struct sockets *sockets);
-/* The task is in a traced send. Its descriptor may have come to lead to that socket while calls
- * were not traced. Returns true if so, since the send then went unnoticed. */
-bool sockets_mend_descriptor(struct sockets *sockets, const struct task *task,
-                             const struct socket_facts *sent);
-bool sockets_saw_bare_sends(const struct sockets *sockets);
-/* The task's socket that sent what arrives, if it is followed by its handle; or 0. */
-uint32_t sockets_handle_of_sender(struct sockets *sockets, const struct task *task,
-                                  const struct socket_facts *arrival);
-/* The socket that had the event's handle is closed. `task` may be NULL. */
-void sockets_forget_handle(struct sockets *sockets, const struct task *task,
-                           const struct event *event);
-/* Whether no system calls are traced from now on. */
-void sockets_lack_calls(struct sockets *sockets, bool lacks_calls);
-
 /* The task has begun the wait that is its open slice. */
 void sockets_on_sleep(struct sockets *sockets, struct task *task);
 /* That wait is about to end. `waking` is NULL if the wake-up was not traced. */

@@ -13,6 +13,14 @@
 #endif
 #define FUTEX_COMMAND_UNKNOWN (-1)
 
+/* Descriptors from here up are made of the handles of sockets. Linux gives out none so high. */
+#define HANDLE_DESCRIPTOR_FIRST (INT32_C(1) << 30)
+
+static inline int32_t descriptor_of_handle(uint32_t handle)
+{
+    return HANDLE_DESCRIPTOR_FIRST | (int32_t)(handle & INT32_MAX);
+}
+
 /* Its arguments stay after its return, which clears only `name`. */
 struct open_call {
     name_id name; /* 0 outside any */

@@ -147,7 +147,8 @@ static bool is_unmentioned(const struct sleeps *sleeps, const struct task *task)
 static void name_found_wait(struct sleeps *sleeps, struct task *task, const struct event *event)
 {
     const bool is_named = task->call.name && task->call.has_arguments;
-    if (!sleeps->lacks_calls || is_named || !event->call.name)
+    if (!sleeps->lacks_calls || is_named || !event->call.name ||
+        event->call.leaving == LEAVING_STOPPED)
         return;
     const bool is_uninterruptible = task->open.flags & SLICE_UNINTERRUPTIBLE;
     const stack_id stack = task->open.stack ? task->open.stack : event->stack;
