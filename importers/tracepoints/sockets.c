@@ -150,6 +150,11 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
     if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP)
         return VERDICT_IGNORED;
     facts->handle = handle_in(fields);
+    if (state == TCP_LAST_ACK) {
+        event->kind = EVENT_CLOSED;
+        facts->follows_peer = true;
+        return facts->handle ? VERDICT_EVENT : VERDICT_IGNORED;
+    }
     if (state == TCP_ESTABLISHED &&
         fields_symbolic(fields, FIELD_OLD_STATE, NAMES) == TCP_SYN_RECV) {
         event->kind = EVENT_ARRIVAL;
@@ -228,7 +233,7 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
     {"tcp", "tcp_destroy_sock", EVENT_CLOSED, RECORDED_UNFILTERED, .in_bpf = true,
      .stands_in = true, .filter = "dport != 0", .decode = decode_tcp_end, .fields = {ADDRESS}},
     {"sock", "inet_sock_set_state", EVENT_SOCKET, RECORDED_ALWAYS, .in_bpf = true,
-     .filter = "newstate == 2 || newstate == 10", /* TCP_SYN_SENT and TCP_LISTEN */
+     .filter = "newstate == 2 || newstate >= 9", /* TCP_SYN_SENT, TCP_LAST_ACK and TCP_LISTEN */
      .decode = decode_tcp_state,
      .fields = {ADDRESS, PORTS, HOSTS, [FIELD_PROTOCOL] = {.name = "protocol"},
                 [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},

@@ -222,6 +222,7 @@ static const struct event_field SOCKET[] = {
     FIELD(socket.host_digest, UNSIGNED),
     FIELD(socket.handle, UNSIGNED),
     ENUM_FIELD(socket.transport, TRANSPORTS),
+    FIELD(socket.follows_peer, BOOL),
 };
 
 static const struct event_field SYNC[] = {

@@ -269,6 +269,7 @@ struct socket_facts {
     /* Stands for the descriptor where system calls are not traced, and is 0 if it is unknown. An
      * EVENT_SENT or EVENT_CLOSED needs nothing else. A later socket may have the same. */
     uint32_t handle;
+    bool follows_peer; /* an EVENT_CLOSED at the program's close, after the other end had closed */
 };
 
 static inline uint32_t socket_handle(uint64_t kernel_address)

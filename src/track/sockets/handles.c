@@ -84,6 +84,19 @@ uint32_t handles_of_sender(struct sockets *sockets, const struct task *task,
     return sender && !task->neighbour ? sender->handle : 0;
 }
 
+/* A read that finds the client gone has no event. A server that slept or paused between its answer
+ * and its close has made one, while one that returns a farewell closes at once. */
+static void infer_last_read(struct sockets *sockets, struct connection *connection)
+{
+    struct request *request = &connection->request;
+    if (!request->serial || !request->answered)
+        return;
+    const nanos answered = request->answer.last_send;
+    request->answer.was_read_after |=
+        sockets_thread(sockets, request->job.thread)->turned_away > answered ||
+        sockets->now - answered >= PAUSE_MIN;
+}
+
 void handles_forget(struct sockets *sockets, const struct task *task, const struct event *event)
 {
     const int32_t descriptor = descriptor_of_handle(event->socket.handle);
@@ -95,6 +108,8 @@ void handles_forget(struct sockets *sockets, const struct task *task, const stru
     connection->handle = 0;
     if (connection->role == SOCKET_SERVED && task && task->exiting)
         unanswered_on_kill(sockets, connection);
+    if (connection->role == SOCKET_SERVED && event->socket.follows_peer)
+        infer_last_read(sockets, connection);
     /* A descriptor that was open when the recording began still leads to it. */
     if (connection->role == SOCKET_SERVED)
         requests_close(sockets, connection,

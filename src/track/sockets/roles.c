@@ -128,6 +128,11 @@ static bool may_be(const struct connection *connection, const struct socket_fact
 struct connection *roles_on_received(struct sockets *sockets, const struct task *task,
                                      int32_t descriptor, const struct socket_facts *facts)
 {
+    /* One that was opened while calls were not traced has had no descriptor yet. */
+    struct connection *handled =
+        facts->handle ? connections_at(sockets, task, descriptor_of_handle(facts->handle)) : NULL;
+    if (may_be(handled, facts))
+        connections_bind(sockets, task, descriptor, handled);
     struct connection *connection = connections_at(sockets, task, descriptor);
     struct connection *keyed =
         identities_find(sockets, facts->is_unix ? IDENTITY_UNIX_KEY : IDENTITY_TCP_KEY, facts->key);
@@ -143,6 +148,7 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
         return NULL;
     } else {
         connection = connections_open(sockets, task, descriptor, SOCKET_UNKNOWN);
+        learn_addresses(sockets, task, connection, facts);
         connections_set_key(sockets, connection, facts);
     }
     if (!connection->endpoint && !facts->is_unix)
