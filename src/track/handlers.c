@@ -420,6 +420,7 @@ static bool take_without_detail(struct tracker *tracker, const struct handler *h
     case EVENT_COUNTED:
     case EVENT_STATED:
     case EVENT_STATED_REQUEST:
+    case EVENT_ENDING:
     case EVENT_THROTTLED:
     case EVENT_STEAL:
     case EVENT_AFFINITY:
