@@ -10,6 +10,8 @@
 /* The kernel's memory for each tracefs instance, on all CPUs together, unless --buffer says. */
 #define MAIN_BUFFERS_MB 256
 #define UNFILTERED_BUFFERS_MB 64
+/* Beside BPF they hold only rare events, and get one part in this many. */
+#define BUFFER_PARTS_BESIDE_BPF 8
 #define PERF_RING_BYTES_MIN ((size_t)1 << 16)
 
 static inline size_t sizes_tracefs_buffer_kb(size_t total_mb, size_t cpus)

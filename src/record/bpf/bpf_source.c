@@ -4,6 +4,7 @@
  *        '---> budget -> the hooks of the next round
  *
  * Rare events, such as forks and page faults, are left to a tracefs instance beside it. */
+#include <string.h>
 #include <unistd.h>
 
 #include "record/bpf/conversion.h"
@@ -11,6 +12,7 @@
 #include "record/bpf/hook_budget.h"
 #include "record/bpf/self_check.h"
 #include "record/bpf/servers.h"
+#include "record/bpf/sleepers.h"
 #include "record/sizes.h"
 #include "record/source.h"
 
@@ -36,6 +38,7 @@ struct bpf {
     struct counting counting;
     struct backlog backlog;
     struct conversion *conversion;
+    struct sleepers sleepers;
     struct hook_budget budget;
     struct cpu_use *cpus;
     struct looks looks;
@@ -74,6 +77,7 @@ static void attach(struct bpf *bpf)
 static void close_source(void *state)
 {
     struct bpf *bpf = state;
+    sleepers_free(&bpf->sleepers);
     conversion_free(bpf->conversion);
     backlog_free(&bpf->backlog);
     counting_free(&bpf->counting);
@@ -113,6 +117,16 @@ static void list_members(struct bpf *bpf)
     VEC_FREE(&pids);
 }
 
+/* For tests, which cannot count on saturating a server: WHYWAIT_BPF_HOOKS fixes the hooks. */
+static void obey_environment(struct hook_budget *budget)
+{
+    static const char *const NAMES[COVERAGE_COUNT] = {"reads", "sends", "arrivals", "calls"};
+    const char *wanted = getenv("WHYWAIT_BPF_HOOKS");
+    for (enum coverage each = 0; wanted && each < COVERAGE_COUNT; each++)
+        if (strcmp(wanted, NAMES[each]) == 0)
+            *budget = (struct hook_budget){each, each >= COVERAGE_ARRIVALS, .is_fixed = true};
+}
+
 static struct bpf *new_bpf(const struct source_context *context, struct programs *programs)
 {
     const struct program_maps *maps = programs_maps(programs);
@@ -127,7 +141,11 @@ static struct bpf *new_bpf(const struct source_context *context, struct programs
                         .budget = {coverage, .keeps_all = true},
                         .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus),
                         .needs_sends = true};
+    obey_environment(&bpf->budget);
     bpf->conversion = conversion_new(context->trace, &bpf->sockets, maps->cpu_count);
+    bpf->sleepers = (struct sleepers){
+        {.trace = context->trace, .symbols = context->symbols, .calls.abi = NATIVE_ABI},
+        .conversion = bpf->conversion};
     return bpf;
 }
 
@@ -252,10 +270,18 @@ static void account_rest(struct bpf *bpf, nanos now, struct budget_round *seen)
     }
 }
 
+/* While every record is kept, /proc is asked in good time anyway. */
+static bool reads_stacks(const struct bpf *bpf)
+{
+    return !(programs_available(bpf->programs) & HOOK_STACKS) &&
+           backlog_held_from(&bpf->backlog) < bpf->read_until;
+}
+
 static void take_records(struct bpf *bpf, struct batch *batch, struct budget_round *seen,
                          struct events *out)
 {
     const size_t first = batch->entries.count;
+    const bool follows_sleeps = reads_stacks(bpf);
     if (!rings_read(&bpf->rings, &batch->entries, out))
         counting_on_loss(&bpf->counting);
     for (size_t i = first; i < batch->entries.count; i++) {
@@ -263,6 +289,10 @@ static void take_records(struct bpf *bpf, struct batch *batch, struct budget_rou
         account(bpf, entry, seen);
         if (entry->record.kind >= RECORD_INTRODUCTION)
             counting_take(&bpf->counting, entry);
+        else if (entry->record.kind == RECORD_FILE)
+            entry->path = sleepers_find_path(&bpf->sleepers, &entry->record);
+        else if (entry->record.kind == RECORD_SWITCH && follows_sleeps)
+            sleepers_on_switch(&bpf->sleepers, &entry->record);
     }
 }
 
@@ -276,26 +306,6 @@ static void look(struct bpf *bpf, struct batch *batch, struct budget_round *seen
         return;
     programs_look(bpf->programs, bpf->looks.items, bpf->looks.count);
     take_records(bpf, batch, seen, out);
-}
-
-static void take_stack(void *state, const struct sleeper_stack *stack)
-{
-    struct bpf *bpf = state;
-    struct symbols *symbols = bpf->context.symbols;
-    const size_t offset = stack->sp % STACK_PAGE_BYTES;
-    const size_t bytes = MIN(stack->user_bytes, sizeof stack->user);
-    const struct stack_copy copy = {stack->pc,
-                                    stack->sp,
-                                    stack->fp,
-                                    stack->link,
-                                    stack->user + offset,
-                                    bytes - MIN(offset, bytes)};
-    const struct space space = {stack->pid, (nanos)stack->slept_at};
-    const stack_id user = stack->pc ? symbols_unwind(symbols, space, &copy) : 0;
-    const size_t frames = MIN(stack->kernel_bytes, sizeof stack->kernel) / sizeof *stack->kernel;
-    conversion_note_stack(
-        bpf->conversion, stack->tid, (nanos)stack->slept_at,
-        symbols_raw_kernel(symbols, user, (const uint64_t *)stack->kernel, frames));
 }
 
 static void release_batches(struct bpf *bpf, nanos now, struct events *out)
@@ -340,7 +350,9 @@ static void read_round(void *state, struct round *round)
     batch->hooks = bpf->steady_hooks;
     take_records(bpf, batch, &seen, round->events);
     look(bpf, batch, &seen, round->events);
-    programs_take_stacks(bpf->programs, take_stack, bpf);
+    programs_take_stacks(bpf->programs, sleepers_take_stack, &bpf->sleepers);
+    if (reads_stacks(bpf))
+        sleepers_read_stacks(&bpf->sleepers, round->events);
     counting_end_round(&bpf->counting, round->until, seen.length);
     account_rest(bpf, round->until, &seen);
     bpf->read_until = round->until;

@@ -247,6 +247,21 @@ static void on_waking(struct conversion *conversion, const struct entry *entry)
     event->task.ref.tid = record->waking.tid;
 }
 
+/* No close is seen without system calls, so whatever name the descriptor had may be stale. */
+static void on_file(struct conversion *conversion, const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    const enum call_family family = shown_calls_identity(&conversion->calls, record->call).family;
+    const bool is_on_file = family == CALL_READ || family == CALL_WRITE || family == CALL_FILE;
+    if (!is_on_file || (!entry->path && conversion->calls.are_traced))
+        return;
+    struct event *event =
+        events_add(conversion->calls.out, EVENT_DESCRIPTOR, (nanos)record->time, record->tid);
+    event->descriptor.number = record->file.descriptor;
+    event->descriptor.target = entry->path;
+    event->descriptor.kind = OBJECT_SYSCALL;
+}
+
 /* That is the thread that read the request if it is running, or else the only one of its process
  * that is. NULL if there is none such. */
 static struct thread_state *likely_sender(const struct conversion *conversion, int32_t reader_tid)
@@ -307,6 +322,9 @@ static void convert(struct conversion *conversion, const struct entry *entry)
     case RECORD_LEAVE:
         if (record->call != NO_CALL)
             shown_calls_on_leave(&conversion->calls, running(conversion, entry), record);
+        break;
+    case RECORD_FILE:
+        on_file(conversion, entry);
         break;
     case RECORD_EXITING:
         shown_calls_see(&conversion->calls, running(conversion, entry), (nanos)record->time,

@@ -137,6 +137,8 @@ static void choose_keeping(struct hook_budget *budget, const struct budget_round
 
 void hook_budget_update(struct hook_budget *budget, const struct budget_round *round)
 {
+    if (budget->is_fixed)
+        return;
     budget->time += round->length;
     const double cost = keep_cost_at(budget, round, MIN(budget->coverage, COVERAGE_ARRIVALS));
     choose_coverage(budget, round);

@@ -30,6 +30,7 @@ struct budget_round {
 struct hook_budget {
     enum coverage coverage;
     bool keeps_all;
+    bool is_fixed; /* nothing changes those two */
     bool has_stepped_down;
     nanos time;                    /* that the rounds have covered */
     double hook_debt, keep_debt;   /* nanoseconds that were spent beyond the budget */

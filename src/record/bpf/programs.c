@@ -89,12 +89,29 @@ static bool choose_programs(struct programs *programs, const struct btf *kernel,
     return true;
 }
 
-/* Among the variables of which each CPU has its own; -1 if the kernel does not tell. */
+/* -1 if it is not listed. */
+static int64_t offset_among_symbols(const char *name)
+{
+    const struct label ending = label(" %s\n", name);
+    FILE *file = fopen("/proc/kallsyms", "re");
+    int64_t offset = -1;
+    for (char line[256]; offset < 0 && file && fgets(line, sizeof line, file);)
+        if (strstr(line, ending.text))
+            offset = (int64_t)strtoull(line, NULL, 16);
+    if (file)
+        fclose(file);
+    return offset;
+}
+
+/* Among the variables of which each CPU has its own; -1 if the kernel does not tell. The BTF of
+ * Debian's 5.10 leaves them out. */
 static int64_t offset_of_variable(const struct btf *kernel, const char *name)
 {
     const int32_t id = btf__find_by_name_kind(kernel, ".data..percpu", BTF_KIND_DATASEC);
-    const struct btf_type *section = id > 0 ? btf__type_by_id(kernel, (uint32_t)id) : NULL;
-    for (uint16_t i = 0; section && i < btf_vlen(section); i++) {
+    if (id <= 0)
+        return offset_among_symbols(name);
+    const struct btf_type *section = btf__type_by_id(kernel, (uint32_t)id);
+    for (uint16_t i = 0; i < btf_vlen(section); i++) {
         const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
         const struct btf_type *variable = btf__type_by_id(kernel, place->type);
         if (strcmp(btf__name_by_offset(kernel, variable->name_off), name) == 0)

@@ -9,7 +9,10 @@
 struct entry {
     struct record record;
     uint32_t socket; /* its number among the known sockets; or 0 */
-    int32_t bytes;   /* that it read or sent; or minus an error number */
+    union {
+        int32_t bytes; /* that it read or sent; or minus an error number */
+        name_id path;  /* RECORD_FILE; 0 if unknown */
+    };
     uint16_t cpu;
     bool is_inferred; /* a send that no hook saw */
 };

@@ -121,7 +121,8 @@ static struct instance *open_instance(const struct tracefs *tracefs, const char 
 {
     const size_t chosen_kb = (size_t)tracefs->context.request->buffer_mb * 1024;
     const size_t usual_kb =
-        sizes_tracefs_buffer_kb(total_mb, (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+        sizes_tracefs_buffer_kb(total_mb, (size_t)sysconf(_SC_NPROCESSORS_ONLN)) /
+        (tracefs->is_beside_bpf ? BUFFER_PARTS_BESIDE_BPF : 1);
     return instance_open(cleanup_instance_name(suffix).text, chosen_kb ? chosen_kb : usual_kb,
                          tracefs->formats);
 }

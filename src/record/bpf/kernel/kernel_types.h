@@ -40,6 +40,29 @@ struct sched_entity {
     struct cfs_rq *cfs_rq;
 };
 
+struct super_block {
+    __u32 s_dev;
+};
+
+struct inode {
+    unsigned long i_ino;
+    __u32 i_generation;
+    struct super_block *i_sb;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
@@ -47,6 +70,7 @@ struct task_struct {
     unsigned int flags;
     int prio, exit_state, pid, tgid;
     struct sched_entity se;
+    struct files_struct *files;
     char comm[16];
 };
 
@@ -83,14 +107,6 @@ struct sock_common {
     __u16 skc_dport, skc_family;
     struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
     atomic64_t skc_cookie;
-};
-
-struct inode {
-    unsigned long i_ino;
-};
-
-struct file {
-    struct inode *f_inode;
 };
 
 struct socket {

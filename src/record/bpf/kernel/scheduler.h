@@ -56,18 +56,42 @@ INLINE enum record_state state_of(struct task_struct *task, bool is_preempted)
     return state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN) ? RECORD_UNINTERRUPTIBLE : RECORD_ASLEEP;
 }
 
+/* Only the recorder knows whether the argument is a descriptor at all. */
+INLINE void record_file(struct task_struct *task)
+{
+    struct pt_regs *registers = registers_of(task);
+    const __u32 descriptor = OF_TASK(registers, FIRST_REGISTER);
+    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    if (descriptor >= BPF_CORE_READ(table, max_fds))
+        return;
+    const struct file *file = NULL;
+    bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+    const struct inode *inode = BPF_CORE_READ(file, f_inode);
+    const struct claim claim = claim_record(RECORD_FILE, task->pid);
+    if (!claim.record)
+        return;
+    claim.record->call = call_of(task, registers);
+    claim.record->file.descriptor = (__s32)descriptor;
+    claim.record->file.inode = BPF_CORE_READ(inode, i_ino);
+    claim.record->file.generation = BPF_CORE_READ(inode, i_generation);
+    claim.record->file.device = BPF_CORE_READ(inode, i_sb, s_dev);
+    publish(claim);
+}
+
 /* Every switch is wanted, since other programs are the rivals for a CPU. */
 SEC("tp_btf/sched_switch")
 int ww_switch(const __u64 *arguments)
 {
     struct task_struct *prev = (void *)arguments[1];
     const struct task_struct *next = (void *)arguments[2];
+    const enum record_state state = state_of(prev, arguments[0]);
+    const bool is_recorded = is_member(prev->tgid);
+    if (is_recorded && state == RECORD_UNINTERRUPTIBLE)
+        record_file(prev);
     const struct claim claim = claim_record(RECORD_SWITCH, prev->pid);
     struct record *record = claim.record;
     if (!record)
         return 0;
-    const enum record_state state = state_of(prev, arguments[0]);
-    const bool is_recorded = is_member(prev->tgid);
     record->leaving.pid = prev->tgid;
     record->leaving.next = next->pid;
     record->leaving.priority = (__s8)(prev->prio - FIRST_ORDINARY_PRIORITY);

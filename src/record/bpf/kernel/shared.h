@@ -29,6 +29,7 @@ enum record_kind {
     RECORD_ENTER, /* a system call */
     RECORD_LEAVE,
     RECORD_EXITING, /* it only shows the call that the thread exits in */
+    RECORD_FILE,    /* that the first argument leads to, just before an uninterruptible sleep */
     /* The rest are about a socket, and begin with its id. */
     RECORD_INTRODUCTION, /* with one of the next two, before a member's first use of it */
     RECORD_HOSTS,
@@ -113,6 +114,11 @@ struct record {
         } waking;
         struct record_arguments arguments;
         __s64 result;
+        struct {
+            __u64 inode;
+            __u32 generation, device;
+            __s32 descriptor;
+        } file;
         struct record_socket socket;
         struct {
             __u64 id, address, inode;

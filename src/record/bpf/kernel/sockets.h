@@ -178,6 +178,9 @@ INLINE void note_tcp(struct record *record, const struct sock *socket, const str
 INLINE __u64 arrival_of(const struct tcp_sock *tcp, bool is_typed, __u64 now)
 {
     const __u64 clock = MEMBER(is_typed, tcp, tcp_clock_cache);
+    /* This is the usual case, and spares a line of the cache: nothing was sent at that moment. */
+    if (MEMBER(is_typed, tcp, tcp_wstamp_ns) < clock)
+        return clock;
     const __u32 ticks = (__u32)bpf_jiffies64() - MEMBER(is_typed, tcp, inet_conn.icsk_ack.lrcvtime);
     if ((__s32)ticks <= TICKS_OF_DOUBT)
         return clock;
