@@ -8,3 +8,9 @@ scene() {
 }
 
 ask() { run 0 whywait sql --json run.ww "$1"; }
+
+# It leaves the report as the last JSON output.
+all_requests_are_counted() {
+    report run.ww
+    is '[.services[].requests]' "[$(cut -d ' ' -f 1 asked)]"
+}

@@ -14,8 +14,8 @@ source "$HERE/roots.sh"
 source "$HERE/guest.sh"
 
 EXAMPLES=(chained_stall forms fragile kernel_causes server)
-readonly ARM64_PACKAGES=(gcc-aarch64-linux-gnu pkgconf:arm64
-    lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty}-dev:arm64)
+readonly ARM64_PACKAGES=(gcc-aarch64-linux-gnu clang pkgconf:arm64
+    lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty,bpf}-dev:arm64)
 
 # The project's own script chooses the libraries, as it would for a user.
 prepare() {
@@ -46,23 +46,42 @@ add_glibc() {
 boot_glibc() {
     new_guest "$1" amd64 "$(own_bundle)" "$CACHE/$1/build/examples"
     add_glibc "$1" x86_64-linux-gnu /lib64/ld-linux-x86-64.so.2
-    boot "$1" amd64 basic glibc kernel
+    boot "$1" amd64 basic bpf glibc kernel
 }
 
-# Its libtracefs is too old to build with, so only the recorded programs are built there.
+# build_examples RELEASE: only the recorded programs are built there.
+build_examples() {
+    make_root "$1"
+    add_packages "$1" make ccache gcc libc6-dev
+    build "$1" /build CC='ccache gcc'
+}
+
+# Its libtracefs is too old to build whywait with.
 system_debian11() {
-    make_root bullseye
-    add_packages bullseye make ccache gcc libc6-dev
-    build bullseye /build CC='ccache gcc'
+    build_examples bullseye
     boot_glibc bullseye
-    check basic glibc kernel
+    check basic bpf glibc kernel
+}
+
+system_debian12() {
+    build_examples bookworm
+    boot_glibc bookworm
+    check basic bpf glibc kernel
+}
+
+system_cpus() {
+    build_examples bookworm
+    new_guest bookworm amd64 "$(own_bundle)" "$CACHE/bookworm/build/examples"
+    add_glibc bookworm x86_64-linux-gnu /lib64/ld-linux-x86-64.so.2
+    CPUS=32 boot bookworm amd64 cpus
+    check cpus
 }
 
 system_debian13() {
     prepare trixie
     build trixie /build CC='ccache gcc' CFLAGS='-O0 -Werror' all
     boot_glibc trixie
-    ROOT=$CACHE/trixie check basic glibc kernel built
+    ROOT=$CACHE/trixie check basic bpf glibc kernel built
 }
 
 # As on Alpine, there is only musl and BusyBox.
@@ -87,8 +106,8 @@ system_arm64() {
         CFLAGS='-O0 -Werror' bundle
     new_guest $root arm64 "$CACHE/$root"/build-arm64/whywait-*.tar.gz "$CACHE/$root/build-arm64/examples"
     add_glibc $root aarch64-linux-gnu /lib/ld-linux-aarch64.so.1
-    boot $root arm64 basic glibc kernel
-    check basic glibc kernel
+    boot $root arm64 basic bpf glibc kernel
+    check basic bpf glibc kernel
 }
 
 # check GROUP...: runs those files of cases/ on what the guest left.
@@ -100,7 +119,7 @@ check() {
 
 [[ $(id -u) == 0 && $(uname -m) == x86_64 ]] || { echo 'This needs root, on x86-64.' >&2 && exit 1; }
 mkdir -p "$CACHE"
-(($#)) || set -- debian11 debian13 musl arm64
+(($#)) || set -- debian11 debian12 debian13 musl arm64 cpus
 failed=()
 for system; do
     echo "== $system"

@@ -39,6 +39,26 @@ requests() {
     return $status
 }
 
+# bpf HOOKS ADDRESS keep|reconnect CLIENTS: a server is recorded with just those hooks. One of its
+# requests is slow.
+bpf() {
+    server thread "$2" >address &
+    server=$!
+    until [ -s address ]; do sleep 0.1; done
+    WHYWAIT_BPF=1 WHYWAIT_BPF_LOG=1 WHYWAIT_BPF_HOOKS=$1 whywait record -o run.ww -p $server &
+    recorder=$!
+    until grep -q recording err; do sleep 0.1; done
+    quick=$(printf 'wvm%.0s' $(seq 20))
+    # shellcheck disable=SC2046 # one word a client
+    server ask "$(cat address)" "$3" "${quick}s$quick" $(seq 2 "$4" | sed "s/.*/$quick/") >asked
+    sleep 0.3
+    kill $recorder
+    wait $recorder
+    status=$?
+    kill $server
+    return $status
+}
+
 fragile() {
     programs="for name in $(echo "$FRAGILE" | xargs); do echo \$name; /examples/fragile \$name || exit; done 2>&1"
     sh -c "$programs" >alone && record sh -c "$programs"
@@ -90,6 +110,20 @@ group_basic() {
     mkdir /tracing && mount -t tracefs none /tracing
     scene killed killed
     umount /tracing
+}
+
+group_bpf() {
+    scene bpf_calls bpf calls 127.0.0.1:8010 keep 2
+    scene bpf_arrivals bpf arrivals '[::1]:8011' reconnect 2
+    scene bpf_reads bpf reads 127.0.0.1:8012 keep 2
+    scene bpf_reconnects bpf reads 127.0.0.1:8013 reconnect 2
+    scene bpf_unix bpf sends /disk/socket keep 2
+}
+
+group_cpus() {
+    nproc >/results/cpus
+    scene cpus_calls bpf calls 127.0.0.1:8020 keep 64
+    scene cpus_reads bpf reads 127.0.0.1:8021 keep 64
 }
 
 group_glibc() {
