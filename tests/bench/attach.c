@@ -1,8 +1,9 @@
 /* Usage: attach PROTOCOL ADDRESS CONNECTIONS A_SECOND SERVER_PID SECONDS RECORDER...
  *
  * Measures what a recorder costs a server. The load never stops; A_SECOND is 0 to saturate. Slices
- * with the recorder and with a placebo come in random order, and each is compared with the slices
- * just before and after it, which have neither. It prints one line of JSON.
+ * with the recorder and with a placebo come in random order, and each is compared with the slice
+ * just after it, which has neither. A virtual machine's speed drifts, so no other is near enough.
+ * It prints one line of JSON.
  *
  * With no recorder, it only puts the load on, and prints what its clients measured. */
 #include <fcntl.h>
@@ -14,9 +15,10 @@
 
 #include "saturate.h"
 
-#define SLICE_US 250000
-/* For the recorder to find its level once it records, and for the kernel to clear up after it. */
-#define SETTLE_US 250000
+#define SLICE_US 100000
+/* For the recorder to find what it can afford, and for the kernel to clear up after it. */
+#define SETTLE_US 400000
+#define CLEAR_UP_US 10000
 #define SLICES_MAX 1024
 #define LENGTHS_MAX 20000000
 
@@ -29,6 +31,8 @@ struct comparisons {
     double cpu[SLICES_MAX], rate[SLICES_MAX], getppid[SLICES_MAX], recorder[SLICES_MAX];
     size_t count;
 };
+
+static cpu_set_t all_cpus;
 
 static int64_t cpu_of_process(pid_t pid)
 {
@@ -93,6 +97,7 @@ static pid_t start_recorder(char **command, FILE **messages)
         err(1, "pipe");
     const pid_t pid = fork();
     if (!pid) {
+        sched_setaffinity(0, sizeof all_cpus, &all_cpus);
         dup2(ends[1], STDERR_FILENO);
         execvp(*command, command);
         _exit(1);
@@ -115,7 +120,7 @@ static struct slice measure_with(const struct load *load, pid_t server, char **c
     kill(recorder, SIGKILL);
     waitpid(recorder, NULL, 0);
     fclose(messages);
-    usleep(SETTLE_US);
+    usleep(CLEAR_UP_US);
     return slice;
 }
 
@@ -149,28 +154,24 @@ static void compare(const struct load *load, pid_t server, int64_t until, char *
 {
     static char *placebo[] = {"sh", "-c", "echo Ctrl-C >&2; exec sleep 60", NULL};
     static struct comparisons real, fake;
-    usleep(2 * SETTLE_US);
-    struct slice before = measure(load, server, 0);
+    struct slice after = {0};
+    usleep(SETTLE_US);
     while ((now_ns() < until || !real.count || !fake.count) &&
            real.count + fake.count < SLICES_MAX) {
         const bool is_real = random() % 3;
         const struct slice with = measure_with(load, server, is_real ? command : placebo);
-        const struct slice after = measure(load, server, 0);
+        after = measure(load, server, 0);
         struct comparisons *all = is_real ? &real : &fake;
-        all->cpu[all->count] =
-            200 * with.cpu_a_request / (before.cpu_a_request + after.cpu_a_request) - 100;
-        all->rate[all->count] =
-            200 * with.requests_a_second / (before.requests_a_second + after.requests_a_second) -
-            100;
-        all->getppid[all->count] = with.getppid_ns - (before.getppid_ns + after.getppid_ns) / 2;
+        all->cpu[all->count] = 100 * (with.cpu_a_request / after.cpu_a_request - 1);
+        all->rate[all->count] = 100 * (with.requests_a_second / after.requests_a_second - 1);
+        all->getppid[all->count] = with.getppid_ns - after.getppid_ns;
         all->recorder[all->count++] = 100 * with.recorder_cpu;
-        before = after;
     }
     printf("{");
     print_medians("recorded", &real);
     print_medians("placebo", &fake);
-    printf("\"requests_a_second\": %.0f, \"cpu_ns\": %.0f}\n", before.requests_a_second,
-           before.cpu_a_request);
+    printf("\"requests_a_second\": %.0f, \"cpu_ns\": %.0f}\n", after.requests_a_second,
+           after.cpu_a_request);
 }
 
 static int shorter_first(const void *left, const void *right)
@@ -188,7 +189,8 @@ static void print_lengths(struct load *load)
            load->lengths[count - 1]);
 }
 
-/* The server is on the first CPU, so the load takes the last. The recorder may run anywhere. */
+/* The server is on the first CPU, so the load takes the last. The recorder may run anywhere.
+ * We share the server's, since the kernel brings its account up to date when we take its place. */
 int main(int count, char **words)
 {
     if (count < 7 || atoi(words[3]) < 1 || atoi(words[3]) > CONNECTIONS_MAX)
@@ -207,6 +209,10 @@ int main(int count, char **words)
     pthread_t client;
     pthread_create(&client, NULL, run_load, &load);
     pthread_setaffinity_np(client, sizeof last, &last);
+    cpu_set_t first = {0};
+    CPU_SET(0, &first);
+    sched_getaffinity(0, sizeof all_cpus, &all_cpus);
+    sched_setaffinity(0, sizeof first, &first);
     const int64_t length = (int64_t)(strtod(words[6], NULL) * 1e9);
     if (words[7])
         compare(&load, atoi(words[5]), now_ns() + length, words + 7);

@@ -25,6 +25,24 @@ verdict() {
 
 note() { printf '%-58s %9s %s\n' "$@"; }
 
+family() {
+    local child children=()
+    echo "$1"
+    { read -ra children <"/proc/$1/task/$1/children"; } 2>/dev/null || true
+    for child in "${children[@]}"; do family "$child"; done
+}
+
+# of_family PID FILE: that file of /proc for it and its descendants.
+of_family() {
+    local pid files=()
+    for pid in $(family "$1"); do files+=("/proc/$pid/$2"); done
+    cat "${files[@]}" 2>/dev/null || true
+}
+
+# With those of the children that have ended.
+cpu_ticks() { of_family "$1" stat | awk '{ sum += $14 + $15 + $16 + $17 } END { print sum }'; }
+memory_kb() { of_family "$1" smaps_rollup | awk '$1 == "Pss:" { sum += $2 } END { print sum }'; }
+
 echo "$(nproc) CPUs, Linux $(uname -r), as $(id -un)"
 (($#)) || set -- import large record servers watch runtimes whatif
 for part; do

@@ -1,96 +1,117 @@
 # shellcheck shell=bash
-# What attaching costs a saturated server. Runs of a second take turns with and without the
-# recorder. Each pair gives a ratio, and the figure is the median of those.
+# What attaching costs a saturated server; attach.c has the method. ROWS chooses among the rows
+# below, and each takes ROW_SECONDS and a few more. The error falls with the root of that time.
 
-SERVER_PAIRS=${SERVER_PAIRS:-15}
+ROW_SECONDS=${ROW_SECONDS:-30}
+ALL_ROWS='redis nginx postgres redis-unix nginx-unix postgres-unix redis-tracefs nginx-tracefs
+    postgres-tracefs python java node flight'
 as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
-# serve COMMAND...: starts it on `port`, and sets `server`. It is stopped even if this script is.
+# serve COMMAND...: starts it on the first CPU, and sets `server`. It is stopped even if this script is.
 serve() {
-    "$@" >/dev/null 2>&1 &
+    taskset -c 0 "$@" >/dev/null 2>&1 &
     server=$!
-    until [[ -n $(ss -Htln "sport = :$port") ]]; do kill -0 "$server" && sleep 0.05; done
+    until [[ -S $address || -n $(ss -Htln "sport = :$port") ]]; do kill -0 "$server" && sleep 0.05; done
 }
 
-choose_port() {
-    while port=$((20000 + RANDOM % 10000)) && [[ -n $(ss -Htan "sport = :$port") ]]; do :; done
+# Each of these serves on `address`, and sets `load` to a protocol and a number of connections.
+serve_redis() {
+    local where=(--bind 127.0.0.1 --port "$port")
+    [[ $address == "$port" ]] || where=(--port 0 --unixsocket "$address")
+    serve setpriv --pdeathsig TERM redis-server "${where[@]}" --save ''
+    load=(redis 50)
 }
 
-# attached_ratio MEASURE: what that command prints when the server is recorded, against alone.
-attached_ratio() {
-    local alone recorder
-    "$1" >/dev/null
-    for _ in $(seq "$SERVER_PAIRS"); do
-        alone=$("$1")
-        : >recorder.log
-        whywait record --force -o run.ww -p "$server" 2>recorder.log &
-        recorder=$!
-        until grep -q recording recorder.log; do kill -0 "$recorder" && sleep 0.02; done
-        calculate "$("$1") / $alone" 4 && echo
-        kill "$recorder" && wait "$recorder"
-    done | sort -g >ratios
-    ratio=$(median <ratios)
-    kill "$server"
-    wait "$server" || true
+serve_nginx() {
+    local where=127.0.0.1:$port
+    [[ $address == "$port" ]] || where=unix:$address
+    { seq 200 && echo ok; } >"$folder/index.html"
+    echo "daemon off; master_process off; pid $PWD/nginx.pid; events {}
+          http { access_log off; keepalive_requests 1000000000; server { listen $where; root $folder; } }" >nginx.conf
+    serve setpriv --pdeathsig TERM /usr/sbin/nginx -e stderr -c "$PWD/nginx.conf"
+    load=(http 50)
 }
 
-# spread EXPRESSION: the middle half of the pairs, as that function of a ratio `r`.
-spread() {
-    note '  the middle half of the pairs' "$(awk "{ r = \$1; print $1 }" ratios | sort -g | awk -v pairs="$SERVER_PAIRS" '
-        NR == int(pairs / 4) + 1 || NR == pairs - int(pairs / 4) { printf "%s%.0f", n++ ? " to " : "", $1 }')" %
-}
-
-# throughput_cost WHAT MEASURE
-throughput_cost() {
-    attached_ratio "$2"
-    verdict "$1, less throughput" "$(calculate "100 * (1 - $ratio)" 1)" 5 %
-    spread '100 * (1 - r)'
-}
-
-redis_cpu_time() {
-    local before after
-    read -r before _ <"/proc/$server/schedstat"
-    redis-benchmark -p "$port" -c 50 -n 50000 -t get -q >/dev/null
-    read -r after _ <"/proc/$server/schedstat"
-    echo $((after - before))
-}
-
-pgbench_rate() { pgbench --no-vacuum --select-only --client 8 --time 1 2>&1 | awk '$1 == "tps" { print $3 }'; }
-nginx_rate() { wrk -t1 -c50 -d1s "http://127.0.0.1:$port/" | awk '$1 == "Requests/sec:" { print $2 }'; }
-
-measure_redis() {
-    choose_port
-    serve setpriv --pdeathsig TERM redis-server --bind 127.0.0.1 --port "$port" --save ''
-    attached_ratio redis_cpu_time
-    verdict 'redis, more CPU for a request' "$(calculate "100 * ($ratio - 1)" 1)" 5 %
-    spread '100 * (r - 1)'
-}
-
-measure_postgres() {
-    local programs=(/usr/lib/postgresql/*/bin) data
-    choose_port
+serve_postgres() {
+    local programs=(/usr/lib/postgresql/*/bin)
     local -x PATH=${programs[-1]}:$PATH PGHOST=127.0.0.1 PGPORT=$port PGUSER=postgres
-    data=$("${as_nobody[@]}" mktemp -d)
-    "${as_nobody[@]}" env -C "$data" initdb --no-sync --auth=trust -U postgres . >/dev/null
-    serve "${as_nobody[@]}" --pdeathsig INT env -C "$data" postgres -D . -h "$PGHOST" -k '' -F
+    "${as_nobody[@]}" env -C "$folder" initdb --no-sync --auth=trust -U postgres data >/dev/null
+    serve "${as_nobody[@]}" --pdeathsig INT env -C "$folder" postgres -D data -h "$PGHOST" -k "$folder" -F
     until pg_isready -q; do sleep 0.05; done
     pgbench --quiet --initialize 2>/dev/null
-    throughput_cost 'pgbench, selects' pgbench_rate
-    rm -r "$data"
+    load=(postgres 8)
 }
 
-measure_nginx() {
-    choose_port
-    mkdir -p site
-    seq 200 >site/index.html
-    echo "daemon off; master_process off; pid $PWD/nginx.pid; events {}
-          http { access_log off; server { listen 127.0.0.1:$port; root $PWD/site; } }" >nginx.conf
-    serve setpriv --pdeathsig TERM /usr/sbin/nginx -e stderr -c "$PWD/nginx.conf"
-    throughput_cost 'nginx, a small file' nginx_rate
+# serve_page COMMAND...: the load warms a compiler up.
+serve_page() {
+    serve setpriv --pdeathsig TERM "$@" "$port"
+    load=(http 4)
+    attach http "$port" 4 0 "$server" 4 >/dev/null
 }
 
-if ((EUID == 0)); then
-    for name in ${SERVERS:-redis postgres nginx}; do "measure_$name"; done
+serve_python() { serve_page /usr/bin/python3 "$BENCH/pages/page.py"; }
+serve_node() { serve_page node "$BENCH/pages/page.js"; }
+serve_java() { serve_page java "$BENCH/pages/Page.java"; }
+
+figure() { jq -r "$1" figures.json; }
+
+# measure_attached WHAT LIMIT A_SECOND OPTION...
+measure_attached() {
+    attach "${load[0]}" "$address" "${load[1]}" "$3" "$server" "$ROW_SECONDS" \
+        whywait record --force -o run.ww -p "$server" "${@:4}" >figures.json
+    verdict "$1, more CPU for a request" "$(figure .recorded.cpu_percent)" "$2" %
+    note '  its standard error' "$(figure .recorded.error)" %
+    note '  the placebo' "$(figure .placebo.cpu_percent)" "%, give or take $(figure .placebo.error)"
+    note '  requests a second' "$(figure .requests_a_second)" ''
+    note '  the recorder, of one CPU' "$(figure .recorded.own_cpu_percent)" %
+    verdict "  more for another process's getppid" "$(figure .recorded.getppid_ns)" 10 ns
+}
+
+# It settles first, since the first analyses load symbols.
+measure_flight() {
+    local ticks
+    sleep 2
+    ticks=$(cpu_ticks "$recorder")
+    sleep $((ROW_SECONDS / 3))
+    verdict "the flight recorder, $1, of one CPU" \
+        "$(calculate "100 * ($(cpu_ticks "$recorder") - $ticks) / $(getconf CLK_TCK) / $((ROW_SECONDS / 3))" 1)" "$2" %
+}
+
+row_flight() {
+    local recorder clients
+    whywait record --force -o stall.ww -p "$server" --on-stall 300ms 2>recorder.log &
+    recorder=$!
+    measure_flight 'an idle redis' 0.5
+    attach redis "$address" 50 50000 "$server" $((ROW_SECONDS / 3 + 3)) >figures.json &
+    clients=$!
+    measure_flight '50,000 requests a second' 3
+    verdict '  its memory' $(($(memory_kb "$recorder") / 1024)) 64 MB
+    wait "$clients"
+    kill "$recorder" && wait "$recorder"
+}
+
+# measure_row ROW
+measure_row() {
+    local program=${1%-*} folder port address server load
+    while port=$((20000 + RANDOM % 10000)) && [[ -n $(ss -Htan "sport = :$port") ]]; do :; done
+    folder=$("${as_nobody[@]}" mktemp -d)
+    address=$port
+    [[ $1 != *-unix ]] || address=$folder/.s.PGSQL.$port
+    "serve_${program/flight/redis}"
+    case $1 in
+    flight) row_flight ;;
+    *-unix) measure_attached "$program on a Unix socket" 6 0 ;;
+    *-tracefs) measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
+    python | java | node) measure_attached "a server in $program" 5 0 ;;
+    *) measure_attached "$program over TCP" 3 0 ;;
+    esac
+    kill "$server"
+    wait "$server" || true
+    rm -r "$folder"
+}
+
+if ((EUID == 0 && $(nproc) > 1)); then
+    for row in ${ROWS:-$ALL_ROWS}; do measure_row "$row"; done
 else
-    note 'attaching to servers' skipped 'it needs root'
+    note 'attaching to servers' skipped 'it needs root and two CPUs'
 fi
