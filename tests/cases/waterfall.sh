@@ -132,3 +132,11 @@ test_a_limit_on_calls_has_its_row() {
     press O
     see 'queued; at most [0-9]+ calls? at a time'
 }
+
+# The threads of this pool do not show whose task they are on.
+test_what_a_pool_does_is_not_called_the_requests_own() {
+    view "$TESTS/corpus/twisted_full_pool.journal"
+    press O
+    see 'waits, while python3.* sleeps.* ~[0-9.]+ ms'
+    see_no '^ +sleeps'
+}

@@ -42,13 +42,38 @@ static bool is_in_own_peer(const struct step_gatherer *gatherer, const struct ca
                   names_text(&trace->names, trace_endpoint(trace, calls->items->peer)->name)) == 0;
 }
 
+/* Whether the walk has come to a thread that is not known to work for the request, such as one of a
+ * pool. The step may then be another's task, which this request queues behind. */
+static bool is_handed_over(const struct job *job, const struct cause *cause)
+{
+    const bool is_direct = cause->through == THROUGH_NOTHING || cause_is_awaited(cause);
+    return job->kind == JOB_REQUEST && is_direct && !cause->peer &&
+           !job_has_thread(job, cause->culprit.thread);
+}
+
+static struct cause_key key_of(const struct analysis *analysis, struct cause cause)
+{
+    /* A thread is kept from a CPU by one rival after another, and each would be too small to see.
+     */
+    if (cause_is_wait_for_cpu(&cause) && cause.through == THROUGH_NOTHING) {
+        cause.rival = 0;
+        cause.flags = 0;
+    }
+    if (cause_is_awaited(&cause))
+        cause.waiter = (struct party){0};
+    return cause_key_of(analysis, &cause, BY_FAMILY);
+}
+
 static void add_piece(struct step_gatherer *gatherer, struct waterfall_stretch piece,
                       struct cause cause)
 {
     const struct analysis *analysis = gatherer->analysis;
     const struct segment *work = job_work_at(gatherer->job, piece.thread, piece.start);
     const bool is_unread = piece.end <= gatherer->job->taken;
-    piece.inferred = cause.flags & CAUSE_INFERRED || (work && work->inferred);
+    const bool is_elsewhere = is_handed_over(gatherer->job, &cause);
+    const bool is_unsure = is_elsewhere && !is_unread && !cause_is_awaited(&cause);
+    piece.inferred = cause.flags & CAUSE_INFERRED || (work && work->inferred) || is_unsure;
+    cause.through = is_elsewhere ? THROUGH_QUEUE : cause.through;
     cause.time = piece.end - piece.start;
     if (is_in_own_peer(gatherer, &cause)) {
         cause.peer = NULL;
@@ -57,16 +82,15 @@ static void add_piece(struct step_gatherer *gatherer, struct waterfall_stretch p
     }
     cause.culprit.stack = sites_place(analysis, cause.culprit.stack);
     cause.waiter.stack = sites_place(analysis, cause.waiter.stack);
-    struct cause_key key = cause_key_of(analysis, &cause, BY_FAMILY);
-    /* A thread is kept from a CPU by one rival after another, and each would be too small to see.
-     */
-    if (cause_is_wait_for_cpu(&cause) && cause.through == THROUGH_NOTHING)
-        key.rival_family = key.flags = 0;
+    const struct cause_key key = key_of(analysis, cause);
     struct waterfall_row *row = MAP_ITEM(
         &gatherer->rows, is_unread, map_hash(&key, sizeof key), &gatherer->parent->children,
         (struct waterfall_row){WATERFALL_STEPS, .is_unread = is_unread});
+    const bool has_many_threads = row->cause.flags & CAUSE_MANY_THREADS ||
+                                  (row->time && row->cause.culprit.thread != cause.culprit.thread);
     if (cause.time > row->cause.time)
         row->cause = cause;
+    row->cause.flags |= has_many_threads && is_elsewhere ? CAUSE_MANY_THREADS : 0;
     waterfall_add_stretch(row, piece);
 }
 

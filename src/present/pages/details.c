@@ -175,6 +175,8 @@ static void add_comparison(struct page *page, const struct analysis *analysis, s
                           .text);
         page_add_table(page, table_of_why(analysis, &why),
                        count == 2 && !page->roomy ? 2 : TOP_ROWS, 0);
+        if (!i && page->roomy && why.job.calls.count)
+            page_add_waterfall(page, analysis, &stalls[i], "Its waterfall, which O opens");
         why_free(&why);
     }
 }

@@ -67,7 +67,10 @@ static struct label words_of_steps(const struct analysis *analysis, const struct
         return label("parked; nothing more is known");
     const bool is_plainly_unread = row->is_unread && cause->through == THROUGH_NOTHING &&
                                    (cause->what == WHAT_RUNNING || cause->what == WHAT_CPU);
-    const char *opening = is_plainly_unread ? "unread; its thread " : "";
+    const char *opening = is_plainly_unread                         ? "unread; its thread "
+                          : !cause_is_awaited(cause) || cause->peer ? ""
+                          : row->is_unread                          ? "unread, while "
+                                                                    : "waits, while ";
     if (cause_is_wait_for_cpu(cause) && cause->through == THROUGH_NOTHING)
         return label("%swaits for a CPU", opening);
     if (cause_is_through_lock(cause) && cause->waiter.thread != cause->culprit.thread)
