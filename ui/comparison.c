@@ -148,7 +148,7 @@ static bool take_key(struct comparer *comparer, int key, struct error *error)
     else if (action == ACTION_PREVIOUS_VIEW)
         show(comparer, (comparer->tab + COUNT_OF(TABS) - 1) % COUNT_OF(TABS), after);
     else if (action == ACTION_NEXT_VARIANT)
-        show(comparer, comparer->tab, after % last + 1);
+        show(comparer, comparer->tab, after < last ? after + 1 : 1);
     else if (action == ACTION_PREVIOUS_VARIANT)
         show(comparer, comparer->tab, after > 1 ? after - 1 : last);
     else if (action == ACTION_REDRAW)

@@ -58,7 +58,7 @@ static void update(struct view *view)
     overview->slowest_about = in_sight;
     table_pane_load(&overview->slowest, view->analysis, &SLOWEST, in_sight, &view->scroll);
     view_follow_selection(view, &overview->slowest);
-    if (!overview->map.type)
+    if (!overview->map.type && view->analysis->diagnosis.services.count > 1)
         overview->map = table_of_service_map(view->analysis, EVERYTHING);
     if (!overview->causes.type)
         overview->causes = table_of_slow_causes(view->analysis, view->about);
@@ -72,7 +72,7 @@ static int draw_services(const struct view *view, struct area area)
     struct table map = overview_of(view)->map;
     map.owned = NULL; /* the page would free it */
     const size_t map_rows = (size_t)area.height / MAP_FRACTION;
-    if (!view->about.service && view->analysis->diagnosis.services.count > 1 && map_rows > 1)
+    if (!view->about.service && map.count && map_rows > 1)
         page_add_table(&page, map, map.count > map_rows ? map_rows - 1 : map_rows, 0);
     else
         page_add_services(&page, view->analysis, view->about.service, 1, REQUESTS_IN_ALL);

@@ -95,7 +95,7 @@ static void add_functions(const struct run *run)
         const struct sum *sum = sum_at(&functions, i);
         add(run, SECTION_FUNCTION,
             stacks_function(&trace->stacks, &trace->names, sum->link.stack).text,
-            run->comparison->of_servers ? (nanos)MIN((double)sum->time / seconds, NANOS_MAX / 2)
+            run->comparison->of_servers ? (nanos)MIN((double)sum->time / seconds, (double)UINT32_MAX * SECOND)
                                         : sum->time);
     }
     table_free(&functions);
