@@ -88,6 +88,9 @@ static const struct row_field FACT_FIELDS[] = {
     FIELD(fact, time, "time_ns", VALUE_TIME),
     FIELD(fact, other_time, "other_ns", VALUE_TIME),
     FIELD(fact, count, "count", VALUE_TIME),
+    FIELD(fact, among, "among", VALUE_TIME),
+    FIELD(fact, amount, "amount", VALUE_TIME),
+    ENUM_FIELD(fact, wait, "network_wait", NETWORK_WAITS, NETWORK_NONE),
 };
 
 static const struct row_field SERVICE_FIELDS[] = {

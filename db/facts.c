@@ -98,6 +98,17 @@ static const struct row_field REASON_FIELDS[] = {
 static const struct row_field ENDPOINT_FIELDS[] = {
     FIELD(endpoint, name, "name", VALUE_NAME),
     FIELD(endpoint, process, "process", VALUE_PROCESS),
+    FIELD_SINCE(3, endpoint, round_trip, "round_trip_ns", VALUE_TIME),
+    FIELD_SINCE(3, endpoint, client_round_trip, "client_round_trip_ns", VALUE_TIME),
+    FIELD_SINCE(3, endpoint, backlog, "backlog", VALUE_UNSIGNED),
+    FIELD_SINCE(3, endpoint, backlog_limit, "somaxconn", VALUE_UNSIGNED),
+};
+
+static const struct row_field OVERFLOW_FIELDS[] = {
+    FIELD(overflow, service, "endpoint", VALUE_ENDPOINT),
+    FIELD(overflow, start, "start_ns", VALUE_TIME),
+    FIELD(overflow, end, "end_ns", VALUE_TIME),
+    FIELD(overflow, drops, "drops", VALUE_TIME),
 };
 
 static const struct row_field TITLE_FIELDS[] = {
@@ -144,6 +155,8 @@ static const struct row_table LANES = ROW_TABLE("lanes", lane, LANE_FIELDS);
 static const struct row_table REASONS = ROW_TABLE_SINCE(2, "reasons", reason, REASON_FIELDS);
 static const struct row_table ENDPOINTS =
     ROW_TABLE_SINCE(2, "endpoints", endpoint, ENDPOINT_FIELDS);
+static const struct row_table OVERFLOWS =
+    ROW_TABLE_SINCE(3, "listen_overflows", overflow, OVERFLOW_FIELDS);
 static const struct row_table TITLES = ROW_TABLE_SINCE(2, "titles", title, TITLE_FIELDS);
 static const struct row_table DETAIL = ROW_TABLE_SINCE(3, "detail", detail_stretch, DETAIL_FIELDS);
 static const struct row_table REQUEST_COUNTS =
@@ -196,6 +209,7 @@ void store_save_trace(struct store *store)
     rows_save(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_save(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_save(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
+    rows_save(store, &OVERFLOWS, trace->overflows.items, trace->overflows.count);
     rows_save(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_save(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
     rows_save(store, &DETAIL, trace->detail.items, trace->detail.count);
@@ -226,6 +240,7 @@ void store_load_trace(struct store *store)
     ROWS_ALLOCATE(store, &LANES, &trace->lanes, 1);
     ROWS_ALLOCATE(store, &REASONS, &trace->reasons.all, 0);
     ROWS_ALLOCATE(store, &ENDPOINTS, &trace->endpoints, 1);
+    ROWS_ALLOCATE(store, &OVERFLOWS, &trace->overflows, 0);
     ROWS_ALLOCATE(store, &TITLES, &trace->titles.all, 0);
     ROWS_ALLOCATE(store, &GLOBALS, &trace->unnamed_globals, 0);
     ROWS_ALLOCATE(store, &DETAIL, &trace->detail, 0);
@@ -242,6 +257,7 @@ void store_load_trace(struct store *store)
     rows_load(store, &LANES, trace->lanes.items + 1, trace->lanes.count - 1);
     rows_load(store, &REASONS, trace->reasons.all.items, trace->reasons.all.count);
     rows_load(store, &ENDPOINTS, trace->endpoints.items + 1, trace->endpoints.count - 1);
+    rows_load(store, &OVERFLOWS, trace->overflows.items, trace->overflows.count);
     rows_load(store, &TITLES, trace->titles.all.items, trace->titles.all.count);
     rows_load(store, &GLOBALS, trace->unnamed_globals.items, trace->unnamed_globals.count);
     rows_load(store, &DETAIL, trace->detail.items, trace->detail.count);

@@ -10,9 +10,10 @@
  * once it has been read, so a block that is being read has this much room behind it. */
 #define RECORD_MAX_BYTES ((size_t)13 * VARINT_MAX_BYTES)
 
-/* A segment's first number has its kind, and these bits. */
+/* A segment's first number has its kind, this bit, and above that its wait in the network. */
 #define KIND_BITS 0x0f
 #define INFERRED_BIT 0x10
+#define WAIT_SHIFT 5
 
 static bool is_in_job(const struct segment *segment, const struct job *job)
 {
@@ -40,10 +41,10 @@ static void pack_segments(const struct job *job, struct segment_list list, struc
 {
     VEC_EACH (segment, &list) {
         INVARIANT(is_in_job(segment, job));
-        const uint64_t common[] = {segment->kind | (segment->inferred ? INFERRED_BIT : 0),
-                                   (uint64_t)(segment->start - job->start),
-                                   (uint64_t)(job->end - segment->end),
-                                   segment->thread ^ job->thread};
+        const uint64_t head = segment->kind | (segment->inferred ? INFERRED_BIT : 0);
+        const uint64_t common[] = {
+            head | (uint64_t)segment->wait << WAIT_SHIFT, (uint64_t)(segment->start - job->start),
+            (uint64_t)(job->end - segment->end), segment->thread ^ job->thread};
         const uint64_t of_peer[] = {segment->peer, segment->answerer, segment->stack,
                                     segment->count, (uint64_t)segment->total_time};
         put_numbers(bytes, common, COUNT_OF(common));
@@ -64,11 +65,13 @@ void job_codec_pack(const struct job *job, nanos last_end, struct job_bytes *byt
                                 job->service,
                                 job->name,
                                 job->flags,
-                                job->work.count + job->calls.count + job->limits.count};
+                                job->work.count + job->calls.count + job->limits.count +
+                                    job->network.count};
     put_numbers(bytes, numbers, COUNT_OF(numbers));
     pack_segments(job, job->work, bytes);
     pack_segments(job, job->calls, bytes);
     pack_segments(job, job->limits, bytes);
+    pack_segments(job, job->network, bytes);
 }
 
 bool job_codec_load(struct job_unpacker *unpacker, int64_t codec, const void *bytes, size_t size)
@@ -126,7 +129,10 @@ static bool unpack_segment(struct source *source, const struct job *job, struct 
 {
     const uint64_t head = varint_get_short(&source->at);
     *segment = (struct segment){.kind = (enum segment_kind)(head & KIND_BITS),
+                                .wait = (enum network_wait)(head >> WAIT_SHIFT),
                                 .inferred = head & INFERRED_BIT};
+    const bool has_known_wait = head >> WAIT_SHIFT < NETWORK_WAIT_COUNT &&
+                                (segment->kind == SEGMENT_NETWORK) == (segment->wait != 0);
     segment->start = after(job->start, varint_get(&source->at));
     segment->end = after(job->end, -varint_get(&source->at));
     segment->thread = (thread_id)varint_get_short(&source->at) ^ job->thread;
@@ -137,7 +143,7 @@ static bool unpack_segment(struct source *source, const struct job *job, struct 
         segment->count = (uint32_t)varint_get_short(&source->at);
         segment->total_time = (nanos)varint_get_short(&source->at);
     }
-    return segment->kind < SEGMENT_KIND_COUNT && is_in_job(segment, job) &&
+    return segment->kind < SEGMENT_KIND_COUNT && has_known_wait && is_in_job(segment, job) &&
            has_known_ids(source->trace, segment);
 }
 

@@ -9,7 +9,7 @@
 #include "db/cursor.h"
 #include "db/jobs.h"
 
-#define FROM_JOBS (FROM_ASYNC_SPANS | FROM_REQUESTS | FROM_CALLS)
+#define FROM_JOBS (FROM_ASYNC_SPANS | FROM_REQUESTS | FROM_CALLS | FROM_NETWORK)
 #define CONDITIONS_MAX 15
 
 struct table {
@@ -186,15 +186,21 @@ static bool next_job(struct scan *scan)
     return true;
 }
 
+/* Those of the row's job that the scan reads. */
+static const struct segment_list *segments_of(const struct scan *scan)
+{
+    return scan->sources & FROM_NETWORK ? &scan->row.job->network : &scan->row.job->calls;
+}
+
 static bool next_call(struct scan *scan)
 {
     struct virtual_row *row = &scan->row;
-    size_t number = row->call ? (size_t)(row->call - row->job->calls.items) + 1 : 0;
+    size_t number = row->call ? (size_t)(row->call - segments_of(scan)->items) + 1 : 0;
     do {
-        for (; !row->job || number >= row->job->calls.count; number = 0)
+        for (; !row->job || number >= segments_of(scan)->count; number = 0)
             if (!next_job(scan))
                 return false;
-        row->call = &row->job->calls.items[number++];
+        row->call = &segments_of(scan)->items[number++];
     } while (row->call->total_time);
     const struct segment *call = row->call;
     row->thread = call->thread;
@@ -204,7 +210,7 @@ static bool next_call(struct scan *scan)
 
 static bool advance(struct scan *scan)
 {
-    if (scan->sources & FROM_CALLS)
+    if (scan->sources & (FROM_CALLS | FROM_NETWORK))
         return next_call(scan);
     return next_slice(scan, scan->owners_before_jobs) || next_job(scan) ||
            next_slice(scan, scan->owners_end);
@@ -298,7 +304,7 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
     const struct scan *scan = (struct scan *)base;
     const struct virtual_row *row = &scan->row;
-    const uint64_t call = row->call ? (uint64_t)(row->call - row->job->calls.items) : 0;
+    const uint64_t call = row->call ? (uint64_t)(row->call - segments_of(scan)->items) : 0;
     *id = (sqlite3_int64)(row->job
                               ? ~((uint64_t)row->job_id * SEGMENTS_MAX + call)
                               : (uint64_t)scan->cursor.sequence * BLOCK_SLICES + scan->cursor.at);

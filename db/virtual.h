@@ -21,7 +21,7 @@ struct virtual_row {
     thread_id thread;
     struct slice slice;
     const struct job *job;
-    const struct segment *call;
+    const struct segment *call; /* or a wait in the network */
     int64_t job_id;
 };
 
@@ -39,6 +39,7 @@ enum row_source {
     FROM_ASYNC_SPANS = 1 << 5,
     FROM_REQUESTS = 1 << 6,
     FROM_CALLS = 1 << 7,
+    FROM_NETWORK = 1 << 8,
 };
 
 struct virtual_table {

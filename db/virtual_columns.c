@@ -187,6 +187,16 @@ static void read_inferred(sqlite3_context *result, const struct virtual_row *row
     sqlite3_result_int64(result, row->call->inferred);
 }
 
+static void read_network_wait(sqlite3_context *result, const struct virtual_row *row)
+{
+    give_text(result, NETWORK_WAITS[row->call->wait].name);
+}
+
+static void read_amount(sqlite3_context *result, const struct virtual_row *row)
+{
+    sqlite3_result_int64(result, row->call->count);
+}
+
 /* clang-format off */
 #define COMMON \
     {"thread INTEGER", read_thread}, {"tid INTEGER", read_tid}, \
@@ -235,6 +245,13 @@ static const struct virtual_column CALL_COLUMNS[] = {COMMON,
                                                      {"stack INTEGER", read_stack},
                                                      {"site TEXT", read_site},
                                                      {0}};
+static const struct virtual_column NETWORK_COLUMNS[] = {COMMON,
+                                                        {"request INTEGER", read_job_id},
+                                                        {"wait TEXT", read_network_wait},
+                                                        {"peer TEXT", read_peer},
+                                                        {"amount INTEGER", read_amount},
+                                                        {"inferred INTEGER", read_inferred},
+                                                        {0}};
 
 static const struct virtual_table TABLES[] = {
     {"slices", FROM_THREADS, SLICE_COLUMNS},
@@ -244,6 +261,7 @@ static const struct virtual_table TABLES[] = {
     {"spans", FROM_LANES | FROM_ASYNC_SPANS, SPAN_COLUMNS},
     {"requests", FROM_REQUESTS, REQUEST_COLUMNS},
     {"request_calls", FROM_CALLS, CALL_COLUMNS},
+    {"request_network", FROM_NETWORK, NETWORK_COLUMNS},
 };
 
 const struct virtual_table *virtual_table_at(size_t index)

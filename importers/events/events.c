@@ -340,7 +340,8 @@ static void read_call(struct reader *reader, thread_id thread, struct stated_req
                                          .part = PART_TOTAL});
 }
 
-/* Each of these lines is dated at its end, and names a thread. All but work name an endpoint. */
+/* Each of these lines is dated at its end, and names a thread. Then one of the network names its
+ * wait, and the others but work name an endpoint. */
 static bool read_request_line(struct reader *reader, nanos time, enum request_part part)
 {
     const struct words *words = &reader->words;
@@ -350,14 +351,18 @@ static bool read_request_line(struct reader *reader, nanos time, enum request_pa
                                     .inferred = words_number(words, "inferred")};
     const bool has_endpoint = part != PART_WORK;
     const bool has_names = *words_at(words, 2) && (!has_endpoint || *words_at(words, 3));
-    const bool is_sound = has_names && stated.from <= time;
+    stated.wait = part == PART_NETWORK ? network_wait_named(words_at(words, 3)) : NETWORK_NONE;
+    const bool is_sound = has_names && stated.from <= time && (part != PART_NETWORK || stated.wait);
     if (part == PART_WHOLE)
         reader->has_request = is_sound;
     if (!is_sound || !reader->has_request)
         return false;
     const thread_id thread = find(reader, NOUN_THREAD, words_at(words, 2));
-    stated.endpoint = has_endpoint ? find(reader, NOUN_ENDPOINT, words_at(words, 3)) : 0;
-    if (part == PART_LIMIT)
+    if (part == PART_NETWORK)
+        stated.endpoint = find_value(reader, NOUN_ENDPOINT, "peer");
+    else if (has_endpoint)
+        stated.endpoint = find(reader, NOUN_ENDPOINT, words_at(words, 3));
+    if (part == PART_LIMIT || part == PART_NETWORK)
         stated.count = (uint32_t)words_number(words, "count");
     if (part == PART_WHOLE)
         read_request(reader, thread, stated);
@@ -373,8 +378,11 @@ static bool read_timed(struct reader *reader, nanos time)
     static const struct {
         const char *verb;
         enum request_part part;
-    } REQUEST_LINES[] = {
-        {"request", PART_WHOLE}, {"work", PART_WORK}, {"call", PART_CALL}, {"limit", PART_LIMIT}};
+    } REQUEST_LINES[] = {{"request", PART_WHOLE},
+                         {"work", PART_WORK},
+                         {"call", PART_CALL},
+                         {"limit", PART_LIMIT},
+                         {"network", PART_NETWORK}};
     const char *verb = words_at(&reader->words, 1);
     for (size_t i = 0; i < COUNT_OF(REQUEST_LINES); i++)
         if (strcmp(verb, REQUEST_LINES[i].verb) == 0)

@@ -7,7 +7,7 @@
 
 #include "importers/kernel.h"
 
-#define FIELDS_MAX 13
+#define FIELDS_MAX 20
 
 enum verdict {
     VERDICT_EVENT,

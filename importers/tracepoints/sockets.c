@@ -20,6 +20,11 @@ enum socket_field {
     FIELD_PROTOCOL,
     FIELD_STATE,
     FIELD_OLD_STATE,
+    FIELD_SENT,
+    FIELD_ACKNOWLEDGED,
+    FIELD_WINDOW,
+    FIELD_CONGESTION_WINDOW,
+    FIELD_ROUND_TRIP,
 };
 
 /* trace-cmd report -R prints nothing for an array that begins with a zero, as most addresses in the
@@ -74,10 +79,10 @@ static uint16_t digest_in_text(const char *text, size_t length)
 }
 
 /* Its record holds a sockaddr_in or a sockaddr_in6, with room for the larger. */
-static uint16_t digest_in_probe(const struct fields *fields)
+static uint16_t digest_in_probe(const struct fields *fields, size_t field)
 {
     size_t length = 0;
-    const char *value = fields_bytes(fields, FIELD_LOCAL_HOST, &length);
+    const char *value = fields_bytes(fields, field, &length);
     if (!fields->bytes)
         return length ? digest_in_text(value, length) : 0;
     union {
@@ -113,20 +118,67 @@ static bool read_tcp_identity(const struct fields *fields, struct socket_facts *
     return facts->local_port && facts->remote_port;
 }
 
+static const struct field_symbol TCP_NAMES[] = {
+    {"TCP_LISTEN", TCP_LISTEN},       {"TCP_SYN_SENT", TCP_SYN_SENT},
+    {"TCP_SYN_RECV", TCP_SYN_RECV},   {"TCP_ESTABLISHED", TCP_ESTABLISHED},
+    {"TCP_FIN_WAIT1", TCP_FIN_WAIT1}, {"TCP_LAST_ACK", TCP_LAST_ACK},
+    {"IPPROTO_TCP", IPPROTO_TCP},     {0}};
+
+static uint32_t handle_in(const struct fields *fields)
+{
+    return socket_handle(fields_hex(fields, FIELD_ADDRESS));
+}
+
+/* Makes the event that step of the socket with the record's ports and address. */
+static enum verdict make_tcp_step(const struct fields *fields, enum tcp_step step,
+                                  struct event *event)
+{
+    event->kind = EVENT_TCP;
+    event->socket = (struct socket_facts){0};
+    event->tcp =
+        (struct tcp_facts){.handle = handle_in(fields),
+                           .local_port = port_in(fields, FIELD_LOCAL_PORT, FIELD_LOCAL_HOST),
+                           .remote_port = port_in(fields, FIELD_REMOTE_PORT, FIELD_REMOTE_HOST),
+                           .step = step};
+    return VERDICT_EVENT;
+}
+
+static enum verdict decode_tcp_ack(const struct fields *fields, struct event *event)
+{
+    const struct socket_facts socket = event->socket;
+    if (!fields_has(fields, FIELD_WINDOW))
+        return VERDICT_IGNORED;
+    make_tcp_step(fields, TCP_STEP_ACK, event);
+    struct tcp_facts *facts = &event->tcp;
+    facts->key = socket.key;
+    facts->sent = socket.sent;
+    facts->acknowledged = (uint32_t)fields_number(fields, FIELD_ACKNOWLEDGED);
+    facts->window = (uint32_t)fields_number(fields, FIELD_WINDOW);
+    facts->round_trip_us = (uint32_t)fields_number(fields, FIELD_ROUND_TRIP);
+    facts->congestion_window =
+        (uint16_t)MIN((uint32_t)fields_number(fields, FIELD_CONGESTION_WINDOW), UINT16_MAX);
+    facts->is_loopback = socket.host_digest == digest_in_probe(fields, FIELD_REMOTE_HOST);
+    return VERDICT_EVENT;
+}
+
 static enum verdict decode_tcp_arrival(struct fields *fields, struct event *event)
 {
     if (!read_tcp_identity(fields, &event->socket))
         return VERDICT_UNREADABLE;
     event->socket.length = (uint16_t)fields_number(fields, FIELD_LENGTH);
-    if (!event->socket.length || !fields_has(fields, FIELD_KEY))
+    if (!fields_has(fields, FIELD_KEY))
         return VERDICT_IGNORED;
-    event->socket.host_digest = digest_in_probe(fields);
-    return VERDICT_EVENT;
+    event->socket.host_digest = digest_in_probe(fields, FIELD_LOCAL_HOST);
+    event->socket.sent = (uint32_t)fields_number(fields, FIELD_SENT);
+    const uint32_t round_trip_us = (uint32_t)fields_number(fields, FIELD_ROUND_TRIP);
+    event->socket.round_trip_ms = (uint16_t)MIN(round_trip_us / 1000, UINT16_MAX);
+    return event->socket.length ? VERDICT_EVENT : decode_tcp_ack(fields, event);
 }
 
-static uint32_t handle_in(const struct fields *fields)
+static enum verdict decode_tcp_resend(struct fields *fields, struct event *event)
 {
-    return socket_handle(fields_hex(fields, FIELD_ADDRESS));
+    const bool connects = fields_symbolic(fields, FIELD_STATE, TCP_NAMES) == TCP_SYN_SENT;
+    return make_tcp_step(fields, connects ? TCP_STEP_SYN_RESENT : TCP_STEP_RESENT, event);
 }
 
 static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
@@ -139,15 +191,12 @@ static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
 
 static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
 {
-    static const struct field_symbol NAMES[] = {
-        {"TCP_LISTEN", TCP_LISTEN},     {"TCP_SYN_SENT", TCP_SYN_SENT},
-        {"TCP_SYN_RECV", TCP_SYN_RECV}, {"TCP_ESTABLISHED", TCP_ESTABLISHED},
-        {"IPPROTO_TCP", IPPROTO_TCP},   {0}};
-    const int64_t state = fields_symbolic(fields, FIELD_STATE, NAMES);
+    const int64_t state = fields_symbolic(fields, FIELD_STATE, TCP_NAMES);
+    const int64_t old_state = fields_symbolic(fields, FIELD_OLD_STATE, TCP_NAMES);
     struct socket_facts *facts = &event->socket;
     facts->local_port = (uint16_t)fields_number(fields, FIELD_LOCAL_PORT);
     facts->remote_port = (uint16_t)fields_number(fields, FIELD_REMOTE_PORT);
-    if (fields_symbolic(fields, FIELD_PROTOCOL, NAMES) != IPPROTO_TCP)
+    if (fields_symbolic(fields, FIELD_PROTOCOL, TCP_NAMES) != IPPROTO_TCP)
         return VERDICT_IGNORED;
     facts->handle = handle_in(fields);
     if (state == TCP_LAST_ACK) {
@@ -155,8 +204,13 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
         facts->follows_peer = true;
         return facts->handle ? VERDICT_EVENT : VERDICT_IGNORED;
     }
-    if (state == TCP_ESTABLISHED &&
-        fields_symbolic(fields, FIELD_OLD_STATE, NAMES) == TCP_SYN_RECV) {
+    if (old_state == TCP_SYN_SENT)
+        return make_tcp_step(
+            fields, state == TCP_ESTABLISHED ? TCP_STEP_CONNECTED : TCP_STEP_CONNECT_FAILED, event);
+    if (old_state == TCP_FIN_WAIT1 || state == TCP_FIN_WAIT1)
+        return make_tcp_step(
+            fields, state == TCP_FIN_WAIT1 ? TCP_STEP_FIN_QUEUED : TCP_STEP_FIN_ANSWERED, event);
+    if (state == TCP_ESTABLISHED && old_state == TCP_SYN_RECV) {
         event->kind = EVENT_ARRIVAL;
         facts->establishes = true;
         struct in6_addr host = {0};
@@ -215,12 +269,19 @@ static enum verdict decode_tcp_end(struct fields *fields, struct event *event)
 /* Data arrives in whatever task sent it or was interrupted, so a pid filter would hide it. */
 const struct tracepoint SOCKET_TRACEPOINTS[] = {
     {"tcp", "tcp_probe", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,
-     .filter = "data_len > 0", .decode = decode_tcp_arrival,
+     .filter = "data_len >= 0", .without_acks = "data_len > 0", .decode = decode_tcp_arrival,
      .fields = {[FIELD_KEY] = {.name = "sock_cookie"},
                 PORTS,
                 [FIELD_LOCAL_HOST] = {"saddr", "src"},
-                [FIELD_REMOTE_HOST] = {.key = "dest"},
-                [FIELD_LENGTH] = {.name = "data_len"}}},
+                [FIELD_REMOTE_HOST] = {"daddr", "dest"},
+                [FIELD_LENGTH] = {.name = "data_len"},
+                [FIELD_SENT] = {.name = "snd_nxt"},
+                [FIELD_ACKNOWLEDGED] = {.name = "snd_una"},
+                [FIELD_WINDOW] = {.name = "snd_wnd"},
+                [FIELD_CONGESTION_WINDOW] = {.name = "snd_cwnd"},
+                [FIELD_ROUND_TRIP] = {.name = "srtt"}}},
+    {"tcp", "tcp_retransmit_skb", EVENT_TCP, RECORDED_UNFILTERED, .decode = decode_tcp_resend,
+     .fields = {ADDRESS, PORTS, [FIELD_STATE] = {.name = "state"}}},
     {"tcp", "tcp_rcv_space_adjust", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true,
      .decode = decode_tcp_read,
      .fields = {[FIELD_KEY] = {.name = "sock_cookie"}, ADDRESS, PORTS, HOSTS}},
@@ -239,7 +300,10 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
                 [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},
     /* This row only enables it again. The one above reads its records. */
     {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,
-     .filter = "oldstate == 3 && newstate == 1", /* from TCP_SYN_RECV to TCP_ESTABLISHED */
+     /* Out of TCP_SYN_SENT; from TCP_SYN_RECV to TCP_ESTABLISHED; and through TCP_FIN_WAIT1. A
+      * narrower filter is added with "&&", so it never hides how a connect ends. */
+     .filter =
+         "oldstate == 2 || ((oldstate == 3 && newstate == 1) || oldstate == 4 || newstate == 4)",
      .decode = decode_tcp_state},
     {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true, .only_unix = true,
      .filter = "family == 1", /* AF_UNIX */

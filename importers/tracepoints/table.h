@@ -28,6 +28,7 @@ struct tracepoint {
     enum evidence gives; /* what a recording is said to lack, if the kernel lacks this */
     const char
         *filter; /* which records the recorder wants, in the kernel's language; NULL for all */
+    const char *without_acks; /* the filter for when segments with no data are too frequent */
     tracepoint_decoder *decode;
     /* The decoder asks for these by their index. */
     struct field_name fields[FIELDS_MAX];

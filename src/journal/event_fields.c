@@ -76,6 +76,12 @@ static const uint8_t MANAGED_STEPS[] = {MANAGED_WAIT,    MANAGED_WAIT_END,  MANA
 static const uint8_t SPAN_STEPS[] = {SPAN_BEGIN, SPAN_END, SPAN_ASYNC_BEGIN, SPAN_ASYNC_END,
                                      SPAN_COUNTER};
 
+static const uint8_t TCP_STEPS[] = {
+    TCP_STEP_ACK,        TCP_STEP_ACKS_UNSEEN,    TCP_STEP_RESENT,     TCP_STEP_SYN_RESENT,
+    TCP_STEP_CONNECTED,  TCP_STEP_CONNECT_FAILED, TCP_STEP_FIN_QUEUED, TCP_STEP_FIN_ANSWERED,
+    TCP_STEP_ROUND_TRIP, TCP_STEP_OVERFLOW,
+};
+
 static const uint8_t DETAIL_LEVELS[] = {DETAIL_WHOLE, DETAIL_SLOW, DETAIL_NONE};
 
 _Static_assert(COUNT_OF(WAKE_SOURCES) == WAKE_SOURCE_COUNT, "add the new source to the list");
@@ -214,7 +220,7 @@ static const struct event_field SOCKET[] = {
     FIELD(socket.remote_host, NAME),
     FIELD(socket.local_port, UNSIGNED),
     FIELD(socket.remote_port, UNSIGNED),
-    FIELD(socket.descriptor, SIGNED),
+    FIELD(socket.descriptor, SIGNED), /* or `sent` */
     ENUM_FIELD(socket.role, SOCKET_ROLES),
     FIELD(socket.is_unix, BOOL),
     FIELD(socket.establishes, BOOL),
@@ -223,6 +229,7 @@ static const struct event_field SOCKET[] = {
     FIELD(socket.handle, UNSIGNED),
     ENUM_FIELD(socket.transport, TRANSPORTS),
     FIELD(socket.follows_peer, BOOL),
+    FIELD(socket.round_trip_ms, UNSIGNED),
 };
 
 static const struct event_field SYNC[] = {
@@ -263,6 +270,21 @@ static const struct event_field COUNTED[] = {
     FIELD(counted.count, UNSIGNED),   FIELD(counted.interval_us, UNSIGNED),
     FIELD(counted.network, UNSIGNED), FIELD(counted.host, NAME),
     FIELD(counted.port, UNSIGNED),
+};
+
+static const struct event_field TCP[] = {
+    ENUM_FIELD(tcp.step, TCP_STEPS),    FIELD(tcp.key, UNSIGNED),
+    FIELD(tcp.handle, UNSIGNED),        FIELD(tcp.sent, UNSIGNED),
+    FIELD(tcp.acknowledged, UNSIGNED),  FIELD(tcp.window, UNSIGNED),
+    FIELD(tcp.round_trip_us, UNSIGNED), FIELD(tcp.local_port, UNSIGNED),
+    FIELD(tcp.remote_port, UNSIGNED),   FIELD(tcp.congestion_window, UNSIGNED),
+    FIELD(tcp.is_loopback, BOOL),
+};
+
+static const struct event_field LISTENER[] = {
+    FIELD(listener.host, NAME),        FIELD(listener.port, UNSIGNED),
+    FIELD(listener.backlog, UNSIGNED), FIELD(listener.backlog_limit, UNSIGNED),
+    FIELD(listener.drops, UNSIGNED),   FIELD(listener.interval_us, UNSIGNED),
 };
 
 const struct event_fields COMMON_EVENT_FIELDS = LIST(COMMON);
@@ -315,6 +337,8 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_SENT, LIST(SOCKET)},
     {EVENT_CLOSED, LIST(SOCKET)},
     {EVENT_ENDING, LIST(ENDING)},
+    {EVENT_TCP, LIST(TCP)},
+    {EVENT_LISTENER, LIST(LISTENER)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

@@ -25,6 +25,11 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_DEMAND] = "demand",
     [FACT_BUSY_POOL] = "busy-pool",
     [FACT_HARMLESS_LOCK] = "harmless-lock",
+    [FACT_NETWORK_WAITS] = "network-waits",
+    [FACT_ROUND_TRIP] = "round-trip",
+    [FACT_NEW_CONNECTIONS] = "new-connections",
+    [FACT_LISTEN_QUEUE] = "listen-queue",
+    [FACT_OVERFLOWS] = "overflows",
 };
 
 enum finding_kind finding_kind_of(const struct finding *finding)

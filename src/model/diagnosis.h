@@ -192,6 +192,11 @@ enum __attribute__((packed)) fact_kind {
     FACT_HANDLER,
     FACT_FULL_POOL,
     FACT_POOL_QUEUE,
+    FACT_NETWORK_WAITS,
+    FACT_ROUND_TRIP,
+    FACT_NEW_CONNECTIONS,
+    FACT_LISTEN_QUEUE,
+    FACT_OVERFLOWS,
     FACT_KIND_COUNT,
 };
 
@@ -203,6 +208,8 @@ struct fact {
     endpoint_id peer;
     nanos time, other_time;
     int64_t count;
+    int64_t among, amount;  /* of the network's facts */
+    enum network_wait wait; /* likewise */
 };
 
 /* A finding keeps its largest causes. */

@@ -43,6 +43,8 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_CLOSED:
     case EVENT_ARRIVAL:
         return TWO(socket.local_host, socket.remote_host);
+    case EVENT_LISTENER:
+        return ONE(listener.host);
     case EVENT_COUNTED:
         return ONE(counted.host);
     case EVENT_DESCRIPTOR:
@@ -69,6 +71,7 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_STATED_REQUEST:
     case EVENT_LOST:
     case EVENT_DETAIL:
+    case EVENT_TCP:
     case EVENT_FENCE:
     case EVENT_SAMPLE:
     case EVENT_FRAMES:

@@ -8,6 +8,7 @@
 #include "base/nanos.h"
 #include "model/calls.h"
 #include "model/context.h"
+#include "model/tcp_facts.h"
 #include "model/trace.h"
 
 #define TID_IDLE 0
@@ -74,11 +75,13 @@ enum __attribute__((packed)) event_kind {
     EVENT_ENDING, /* of its process */
     EVENT_USAGE,
     EVENT_DESCRIPTOR,
-    EVENT_SOCKET,     /* one of its descriptors listens, is served or is calling */
-    EVENT_RECEIVED,   /* it takes data from `socket`, in the call that it is in if one is traced */
-    EVENT_SENT,       /* it has put data on `socket`; ignored inside a traced call that sends */
-    EVENT_CLOSED,     /* `socket` is closed at this end, which may happen in any task */
-    EVENT_ARRIVAL,    /* data reaches `socket`, which may be anybody's */
+    EVENT_SOCKET,   /* one of its descriptors listens, is served or is calling */
+    EVENT_RECEIVED, /* it takes data from `socket`, in the call that it is in if one is traced */
+    EVENT_SENT,     /* it has put data on `socket`; ignored inside a traced call that sends */
+    EVENT_CLOSED,   /* `socket` is closed at this end, which may happen in any task */
+    EVENT_ARRIVAL,  /* data reaches `socket`, which may be anybody's */
+    EVENT_TCP,
+    EVENT_LISTENER,
     EVENT_DECLARE,    /* names `sync.address` */
     EVENT_INTENT,     /* it may now wait for `sync`, until EVENT_INTENT_END */
     EVENT_INTENT_END, /* with `call.result` */
@@ -160,6 +163,7 @@ enum __attribute__((packed)) request_part {
     PART_CALL,  /* on its sender */
     PART_TOTAL, /* the call just before is the total of `count` calls, which took the time `to` */
     PART_LIMIT,
+    PART_NETWORK,
 };
 
 struct stated_request {
@@ -167,12 +171,13 @@ struct stated_request {
     union {
         int64_t connection; /* PART_WHOLE */
         thread_id answerer; /* PART_CALL */
-        uint32_t count;     /* PART_TOTAL and PART_LIMIT */
+        uint32_t count;     /* PART_TOTAL, PART_LIMIT and PART_NETWORK */
     };
     endpoint_id endpoint;
     enum request_part part;
     uint8_t flags; /* PART_WHOLE */
     bool inferred; /* the segments */
+    enum network_wait wait;
 };
 
 /* Addresses from here up stand for what processes share, such as one direction of a pipe. */
@@ -258,6 +263,7 @@ struct socket_facts {
         int32_t descriptor; /* EVENT_SOCKET */
         /* An EVENT_ARRIVAL that was found out late happened this long before its time. */
         uint32_t age_us;
+        uint32_t sent; /* of any other, as in `struct tcp_facts`; 0 if unknown */
     };
     enum socket_role role; /* EVENT_SOCKET */
     enum transport transport;
@@ -270,6 +276,7 @@ struct socket_facts {
      * EVENT_SENT or EVENT_CLOSED needs nothing else. A later socket may have the same. */
     uint32_t handle;
     bool follows_peer; /* an EVENT_CLOSED at the program's close, after the other end had closed */
+    uint16_t round_trip_ms; /* of an EVENT_ARRIVAL, smoothed as an ACK's is */
 };
 
 static inline uint32_t socket_handle(uint64_t kernel_address)
@@ -391,6 +398,8 @@ struct event {
             enum managed_step step;
         } managed;
         struct socket_facts socket;
+        struct tcp_facts tcp;
+        struct listener_facts listener;
         struct {
             enum detail_level detail;
             bool lacks_calls; /* no system call is traced, and sockets' handles stand in */

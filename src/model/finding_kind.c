@@ -35,6 +35,10 @@ const struct finding_kind_info FINDING_KINDS[] = {
     [FINDING_POLLING] = {"polling",
                          .advice = "Wait on a condition, a semaphore or a descriptor instead."},
     [FINDING_OVERHEAD] = {"overhead", .advice = "Hand work over in batches, to threads that stay."},
+    [FINDING_NETWORK] =
+        {"network",
+         .advice = "Raise the backlog that the server passes to listen, and net.core.somaxconn if "
+                   "that caps it; or accept sooner, with more workers."},
     [FINDING_MEMORY] = {"memory", .advice = ""},
     [FINDING_KERNEL] = {"kernel", .advice = ""},
     [FINDING_IO] = {"io", .advice = "Batch it, cache it, or overlap it with other work."},
@@ -50,10 +54,10 @@ const struct finding_kind_info FINDING_KINDS[] = {
 };
 
 const enum finding_kind FINDING_KINDS_IN_ORDER[] = {
-    FINDING_HARMLESS,      FINDING_DEADLOCK,   FINDING_INVERSION,  FINDING_QUOTA,
-    FINDING_COLLECTOR,     FINDING_SUSPEND,    FINDING_MANY_CALLS, FINDING_TIMEOUT,
-    FINDING_SPINNING,      FINDING_CONTENTION, FINDING_FULL_POOL,  FINDING_LIMIT,
-    FINDING_MISSED_PERIOD, FINDING_IMBALANCE,  FINDING_POLLING,    FINDING_OVERHEAD,
-    FINDING_MEMORY,        FINDING_KERNEL,     FINDING_IO,         FINDING_OVERSUBSCRIPTION,
-    FINDING_QUEUEING,      FINDING_SERIAL,     FINDING_SLEEP,      FINDING_SLOW_CODE,
-    FINDING_UNEXPLAINED};
+    FINDING_HARMLESS,         FINDING_DEADLOCK,   FINDING_INVERSION,  FINDING_QUOTA,
+    FINDING_COLLECTOR,        FINDING_SUSPEND,    FINDING_MANY_CALLS, FINDING_TIMEOUT,
+    FINDING_SPINNING,         FINDING_CONTENTION, FINDING_FULL_POOL,  FINDING_LIMIT,
+    FINDING_MISSED_PERIOD,    FINDING_IMBALANCE,  FINDING_POLLING,    FINDING_OVERHEAD,
+    FINDING_MEMORY,           FINDING_KERNEL,     FINDING_NETWORK,    FINDING_IO,
+    FINDING_OVERSUBSCRIPTION, FINDING_QUEUEING,   FINDING_SERIAL,     FINDING_SLEEP,
+    FINDING_SLOW_CODE,        FINDING_UNEXPLAINED};

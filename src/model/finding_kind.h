@@ -30,6 +30,7 @@ enum finding_kind {
     FINDING_LIMIT,
     FINDING_MANY_CALLS,
     FINDING_KERNEL,
+    FINDING_NETWORK,
     FINDING_KIND_COUNT,
 };
 

@@ -29,6 +29,7 @@ void job_borrow_segments(struct job *job, const struct segments *segments)
     job->work = take_kind(&rest, SEGMENT_WORK);
     job->calls = take_kind(&rest, SEGMENT_CALL);
     job->limits = take_kind(&rest, SEGMENT_LIMIT);
+    job->network = take_kind(&rest, SEGMENT_NETWORK);
 }
 
 void job_take_segments(struct job *job, struct segments *segments)
@@ -39,7 +40,8 @@ void job_take_segments(struct job *job, struct segments *segments)
     VEC_EACH (segment, segments) {
         /* An answer that came after the job's own was not waited for, so a call is never cut. */
         if (segment->kind != SEGMENT_CALL) {
-            segment->start = MAX(segment->start, job->taken);
+            const nanos earliest = segment->wait == NETWORK_LISTEN_QUEUE ? job->start : job->taken;
+            segment->start = MAX(segment->start, earliest);
             segment->end = MIN(segment->end, job->end);
         }
         const bool lies_within = job->start <= segment->start && segment->end <= job->end;
@@ -53,7 +55,7 @@ void job_take_segments(struct job *job, struct segments *segments)
 
 void job_keep(struct kept_job *kept, const struct job *job)
 {
-    const struct segment_list lists[] = {job->work, job->calls, job->limits};
+    const struct segment_list lists[] = {job->work, job->calls, job->limits, job->network};
     kept->segments.count = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH (segment, &lists[i])
@@ -111,10 +113,20 @@ const struct segment *job_work_ended_by(const struct job *job, nanos time)
     return latest;
 }
 
+nanos job_last_sent(const struct job *job)
+{
+    const struct segment *last = job->network.count ? VEC_LAST(&job->network) : NULL;
+    if (!last || last->peer || last->end < job->end || last->wait == NETWORK_LISTEN_QUEUE)
+        return job->end;
+    const struct segment *work = job_work_before(job, job->thread, job->end);
+    const nanos answered = job->calls.count ? VEC_LAST(&job->calls)->end : job->taken;
+    return MAX(work ? work->end : last->start, answered);
+}
+
 bool job_has_thread_to_itself(const struct job *job)
 {
     const struct segment *work = job->work.items;
-    return job->work.count == 1 && work->start == job->taken && work->end == job->end;
+    return job->work.count == 1 && work->start == job->taken && work->end == job_last_sent(job);
 }
 
 int64_t job_count_calls(const struct job *job)

@@ -40,7 +40,7 @@ struct job {
     enum job_kind kind;
     uint8_t flags;
     /* All of them lie within the job. They last only as long as whatever gave the job says. */
-    struct segment_list work, calls, limits;
+    struct segment_list work, calls, limits, network;
 };
 
 /* A job with segments of its own. A zeroed one is empty. */
@@ -53,6 +53,10 @@ struct kept_job {
 struct endpoint {
     name_id name;       /* "127.0.0.1:5432", or the path of a Unix socket */
     process_id process; /* that serves it, if known */
+    /* These are 0 if unknown. */
+    nanos round_trip;        /* the least that was measured to it, as a peer */
+    nanos client_round_trip; /* the median of those to its clients, as a service */
+    uint32_t backlog, backlog_limit;
 };
 
 /* "127.0.0.1:5432" or "[::1]:5432". A Unix socket's path is a host with no port. */
@@ -74,7 +78,10 @@ const struct segment *job_work_at(const struct job *job, thread_id thread, nanos
 const struct segment *job_work_before(const struct job *job, thread_id thread, nanos time);
 /* The work, on any thread, that ended last by `time`; or NULL. */
 const struct segment *job_work_ended_by(const struct job *job, nanos time);
-/* Whether one thread had nothing but this request, from its read to its end. */
+/* When the program had done its part. That is before the end if TCP still held some of the answer.
+ */
+nanos job_last_sent(const struct job *job);
+/* Whether one thread had nothing but this request, from its read to its last send. */
 bool job_has_thread_to_itself(const struct job *job);
 /* Those that totals stand for are counted too. */
 int64_t job_count_calls(const struct job *job);

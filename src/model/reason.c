@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-const char *const WHAT_NAMES[] = {"unknown",     "running", "sleep", "peer",      "disk",  "memory",
-                                  "kernel-lock", "cpu",     "quota", "collector", "kernel"};
+const char *const WHAT_NAMES[] = {"unknown", "running",   "sleep",       "peer",
+                                  "disk",    "memory",    "kernel-lock", "cpu",
+                                  "quota",   "collector", "kernel",      "network"};
 
 const struct reason_kind_info REASON_KINDS[] = {
     [REASON_NONE] = {"none", WHAT_UNKNOWN, FINDING_UNEXPLAINED, false, false, "", "", ""},
@@ -91,6 +92,51 @@ const struct reason_kind_info REASON_KINDS[] = {
                         "while the machine is suspended", " ", ""},
     [REASON_STOPPED] = {"stopped", WHAT_SLEEP, FINDING_SUSPEND, false, true,
                         "while its process is stopped by a signal or a debugger", " ", ""},
+    [REASON_NAGLE] = {"nagle", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                      "for an ACK, with its last write held back by Nagle's algorithm",
+                      ", on the way to ",
+                      "Set TCP_NODELAY on the socket, or send each message in one write."},
+    [REASON_RECEIVE_WINDOW] = {"receive-window", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                               "for room in the receiver's window", ", to send to ",
+                               "The receiver reads too slowly, or its receive buffer is too small. "
+                               "Look there, or send less."},
+    [REASON_SEND_BUFFER] = {"send-buffer", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                            "for room in its full send buffer", ", to send to ",
+                            "Unless the link is full, give the socket a larger buffer: leave "
+                            "SO_SNDBUF unset, or raise net.ipv4.tcp_wmem."},
+    [REASON_CONGESTION] =
+        {"congestion", WHAT_NETWORK, FINDING_NETWORK, false, true,
+         "for the network to carry its data (TCP's congestion window, or a full link)", ", to ",
+         "Send less, compress it, or keep connections open and busy, so that TCP need not start "
+         "slowly."},
+    [REASON_UNSENT] =
+        {"unsent", WHAT_NETWORK, FINDING_NETWORK, false, true,
+         "for the send buffer of a closed connection to drain", ", to ",
+         "Either the client reads slowly, or the path to it is slow. Send less, or compress it."},
+    [REASON_RETRANSMISSION] = {"retransmission", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                               "for TCP to retransmit lost packets", ", between it and ",
+                               "Find where the packets are lost: interfaces (ip -s link), queues "
+                               "(tc -s qdisc), firewalls, conntrack, or the path (mtr)."},
+    [REASON_ROUND_TRIP] =
+        {"round-trip", WHAT_NETWORK, FINDING_NETWORK, false, true, "for the network's round trip",
+         " to ",
+         "Make fewer calls one after another, cache the answers, or move the two closer together."},
+    [REASON_LISTEN_QUEUE] =
+        {"listen-queue", WHAT_NETWORK, FINDING_NETWORK, false, true,
+         "in the listen queue, to be accepted", " on ",
+         "Accept sooner: raise the server's limit on connections, or add workers."},
+    [REASON_CONNECT] = {"connect", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                        "for a new connection's handshake", " with ",
+                        "Keep connections open and use them again (keep-alive, or a pool)."},
+    [REASON_CONNECT_UNANSWERED] =
+        {"connect-unanswered", WHAT_NETWORK, FINDING_NETWORK, false, true,
+         "for a connect whose SYN gets no answer", ", to ",
+         "See whether that host is up, whether its listen queue overflows (nstat ListenOverflows "
+         "there), and whether a firewall drops the SYN."},
+    [REASON_CONNECT_REFUSED] = {"connect-refused", WHAT_NETWORK, FINDING_NETWORK, false, true,
+                                "to try again after a refused connect", " to ",
+                                "Nothing accepts connections there: start it, or take it off the "
+                                "list. Try another address at once, with no pause."},
 };
 
 enum reason_kind reason_of_answer_from(const char *address)

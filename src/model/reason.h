@@ -24,6 +24,7 @@ enum __attribute__((packed)) cause_what {
     WHAT_QUOTA,
     WHAT_COLLECTOR,
     WHAT_KERNEL, /* a wait in it that is for no lock, disk or memory */
+    WHAT_NETWORK,
     WHAT_COUNT,
 };
 
@@ -59,6 +60,18 @@ enum __attribute__((packed)) reason_kind {
     REASON_IDLE_CPU,
     REASON_SUSPEND,
     REASON_STOPPED,
+    /* These name the peer, or nothing if they concern an answer to a client. */
+    REASON_NAGLE,
+    REASON_RECEIVE_WINDOW,
+    REASON_SEND_BUFFER,
+    REASON_CONGESTION,
+    REASON_UNSENT,
+    REASON_RETRANSMISSION,
+    REASON_ROUND_TRIP,
+    REASON_LISTEN_QUEUE,
+    REASON_CONNECT,
+    REASON_CONNECT_UNANSWERED,
+    REASON_CONNECT_REFUSED,
     REASON_KIND_COUNT,
 };
 

@@ -10,7 +10,7 @@
 /* Totals tell apart this many pairs of a peer and a place. Later places count as none. */
 #define TOTALS_WITH_PLACES 1024
 
-const char *const SEGMENT_KIND_NAMES[] = {"work", "call", "limit"};
+const char *const SEGMENT_KIND_NAMES[] = {"work", "call", "limit", "network"};
 
 int segment_compare(const struct segment *a, const struct segment *b)
 {
@@ -52,7 +52,7 @@ static int by_likeness(const void *left, const void *right)
 static bool are_one(const struct segment *earlier, const struct segment *later)
 {
     const bool are_alike = earlier->kind == later->kind && earlier->thread == later->thread &&
-                           earlier->peer == later->peer;
+                           earlier->peer == later->peer && earlier->wait == later->wait;
     if (!are_alike || earlier->total_time || later->total_time)
         return false;
     if (earlier->kind == SEGMENT_WORK)

@@ -16,12 +16,16 @@
 #include "base/mem.h"
 #include "base/nanos.h"
 #include "model/ids.h"
+#include "model/network.h"
 
 /* The numbers are part of the store's format. */
 enum __attribute__((packed)) segment_kind {
     SEGMENT_WORK,  /* the time of `thread` is this job's, whether it runs or waits */
     SEGMENT_CALL,  /* from a send by `thread` to `peer`, up to the arrival of its answer */
     SEGMENT_LIMIT, /* before a call: `count` other calls, as many as ever, were open to `peer` */
+    /* TCP held a call to `peer`; or with no peer, the request or its answer. It may overlap the
+     * others, and then says what their waiting was for. */
+    SEGMENT_NETWORK,
     SEGMENT_KIND_COUNT,
 };
 
@@ -35,7 +39,8 @@ struct segment {
     thread_id answerer; /* who sent a call's answer, if the peer was recorded too; or 0 */
     stack_id stack;     /* where a call was sent or waited for, if known */
     enum segment_kind kind;
-    bool inferred; /* only the order of events ties it to the job */
+    enum network_wait wait; /* SEGMENT_NETWORK */
+    bool inferred;          /* only the order of events ties it to the job */
 };
 
 /* Borrowed, and all of one kind. Work is ordered by its thread and then by time, and one thread's

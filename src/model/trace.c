@@ -51,6 +51,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_DROPPED_REQUESTS] = "dropped_requests",
     [COUNTER_RATIONED_STACKS] = "rationed_stacks",
     [COUNTER_THINNED_TIME] = "thinned_ns",
+    [COUNTER_NETWORK_REQUESTS] = "network_requests",
     [COUNTER_MISSING_EVIDENCE] = "missing_evidence",
 };
 
@@ -75,6 +76,7 @@ void trace_free(struct trace *trace)
     lazy_free(trace->lazy_objects);
     trace->lazy_objects = NULL;
     VEC_FREE(&trace->endpoints);
+    VEC_FREE(&trace->overflows);
     reasons_free(&trace->reasons);
     titles_free(&trace->titles);
     VEC_FREE(&trace->calls);
@@ -141,6 +143,7 @@ void trace_load_counter(struct trace *trace, const char *name, int64_t value)
 void trace_count_request(struct trace *trace, const struct job *request)
 {
     trace->counters[COUNTER_REQUESTS]++;
+    trace->counters[COUNTER_NETWORK_REQUESTS] += request->network.count != 0;
     trace->counters[COUNTER_BLURRED_REQUESTS] += (request->flags & JOB_BLURRED) != 0;
     trace->counters[COUNTER_UNSEEN_ARRIVALS] += (request->flags & JOB_ARRIVAL_UNSEEN) != 0;
 }

@@ -115,6 +115,8 @@ enum capability {
     CAPABILITY_SWITCH_STACKS = 1 << 8, /* each in an event of its own, soon after its switch */
     CAPABILITY_LIBRARY_CALLS = 1 << 9, /* of the programs that load the preload library */
     CAPABILITY_COUNTS = 1 << 10,       /* of all requests, also where there is no detail */
+    CAPABILITY_TCP_STATES = 1 << 12,   /* the ends of connects and closes, and retransmissions */
+    CAPABILITY_LISTENERS = 1 << 13,    /* their backlogs and overflows; and round trips */
 };
 
 /* What a recording as root has, unless the kernel cannot give it. The numbers are kept in stores.
@@ -176,6 +178,7 @@ enum counter {
     COUNTER_MISSING_EVIDENCE, /* a set of enum evidence */
     COUNTER_WALL_CLOCK,       /* added to a time, it gives that since 1970; 0 if unknown */
     COUNTER_THINNED_TIME,     /* for which frequent calls that never slept were not traced */
+    COUNTER_NETWORK_REQUESTS, /* that have a network segment */
     COUNTER_COUNT,
 };
 
@@ -192,6 +195,7 @@ struct trace {
     struct titles titles;
     VEC(name_id) calls;
     VEC(struct lane) lanes;
+    VEC(struct overflow) overflows; /* in the order of their ends */
     struct detail_stretches detail;
     struct request_counts request_counts;       /* only if some stretch has no detail */
     VEC(struct unnamed_global) unnamed_globals; /* it has no blank */

@@ -5,7 +5,7 @@
 
 #include "record/source.h"
 
-#define SOURCES_MAX 8
+#define SOURCES_MAX 12
 
 /* A zeroed one has none open. */
 struct sources {

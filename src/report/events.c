@@ -384,8 +384,12 @@ static void write_segment(const struct writer *writer, const struct segment *seg
     if (!writer->shown[segment->thread])
         return;
     begin_line(writer, segment->end, SEGMENT_KIND_NAMES[segment->kind], segment->thread);
-    if (segment->kind != SEGMENT_WORK)
+    if (segment->kind == SEGMENT_NETWORK) {
+        fprintf(writer->out, " %s", NETWORK_WAITS[segment->wait].name);
+        put_number(writer, "peer", segment->peer);
+    } else if (segment->kind != SEGMENT_WORK) {
         fprintf(writer->out, " %u", segment->peer);
+    }
     put_time(writer, "start", segment->start);
     put_thread(writer, "answerer", segment->answerer);
     put_number(writer, "site", segment->stack);
@@ -434,6 +438,8 @@ static void write_request(void *receiver, const struct job *job)
         write_segment(writer, limit);
     VEC_EACH (call, &job->calls)
         write_segment(writer, call);
+    VEC_EACH (wait, &job->network)
+        write_segment(writer, wait);
 }
 
 void report_events(FILE *out, const struct analysis *analysis)

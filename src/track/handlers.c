@@ -330,6 +330,8 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_SENT] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_CLOSED] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_ARRIVAL] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_TCP] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_LISTENER] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_DECLARE] = {SUBJECT_NOTED, .with_task = on_declare},
     [EVENT_INTENT] = {SUBJECT_NOTED, .with_task = on_intent},
     [EVENT_INTENT_END] = {SUBJECT_NOTED, .with_task = on_intent_end},

@@ -16,6 +16,7 @@
  *   --rare FILE     what the first client sends instead, once in every N requests
  *   --every N
  *   --slow-send MS  stop for that long before the last byte of each request
+ *   --window BYTES  a receive buffer of that size
  *   --slow-read MS  stop for that long after each read of an answer */
 #include <arpa/inet.h>
 #include <err.h>
@@ -55,7 +56,7 @@ static struct {
     socklen_t address_size;
     struct message request, rare, setups[SETUPS_MAX];
     const char *until;
-    int clients, each, every, pause_ms, send_pause_ms, read_pause_ms, setup_count;
+    int clients, each, every, pause_ms, send_pause_ms, read_pause_ms, setup_count, window;
     bool reconnect, greeting;
 } plan = {.clients = 1, .each = 1, .every = 1};
 
@@ -88,6 +89,10 @@ static int64_t receive(int peer, const char *until, bool to_the_close)
         last_byte = now();
         complete = complete || memmem(answer, size + got, until, strlen(until));
         size = complete ? 0 : size + got;
+        if (size > ANSWER_MAX / 2) {
+            memmove(answer, answer + size - MESSAGE_MAX, MESSAGE_MAX);
+            size = MESSAGE_MAX;
+        }
         if (plan.read_pause_ms)
             usleep(plan.read_pause_ms * 1000);
     }
@@ -114,6 +119,8 @@ static int open_connection(void)
     const int peer = socket(plan.address.any.sa_family, SOCK_STREAM, 0);
     if (peer < 0 || setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) ||
         setsockopt(peer, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) ||
+        (plan.window &&
+         setsockopt(peer, SOL_SOCKET, SO_RCVBUF, &plan.window, sizeof plan.window)) ||
         connect(peer, &plan.address.any, plan.address_size))
         err(1, "cannot connect");
     if (plan.greeting)
@@ -220,6 +227,9 @@ static void read_option(int letter)
     case 'S':
         plan.read_pause_ms = number_up_to(optarg, MILLISECONDS_MAX);
         break;
+    case 'w':
+        plan.window = number_up_to(optarg, ANSWER_MAX);
+        break;
     case 'C':
         plan.reconnect = true;
         break;
@@ -234,19 +244,13 @@ static void read_option(int letter)
 int main(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
-        {"request", required_argument, NULL, 'r'},
-        {"rare", required_argument, NULL, 'R'},
-        {"setup", required_argument, NULL, 's'},
-        {"until", required_argument, NULL, 'u'},
-        {"clients", required_argument, NULL, 'c'},
-        {"each", required_argument, NULL, 'n'},
-        {"every", required_argument, NULL, 'e'},
-        {"pause", required_argument, NULL, 'p'},
-        {"slow-send", required_argument, NULL, 'd'},
-        {"reconnect", no_argument, NULL, 'C'},
-        {"greeting", no_argument, NULL, 'g'},
-        {"slow-read", required_argument, NULL, 'S'},
-        {0},
+        {"request", required_argument, NULL, 'r'},   {"rare", required_argument, NULL, 'R'},
+        {"setup", required_argument, NULL, 's'},     {"until", required_argument, NULL, 'u'},
+        {"clients", required_argument, NULL, 'c'},   {"each", required_argument, NULL, 'n'},
+        {"every", required_argument, NULL, 'e'},     {"pause", required_argument, NULL, 'p'},
+        {"slow-send", required_argument, NULL, 'd'}, {"reconnect", no_argument, NULL, 'C'},
+        {"greeting", no_argument, NULL, 'g'},        {"slow-read", required_argument, NULL, 'S'},
+        {"window", required_argument, NULL, 'w'},    {0},
     };
     for (int letter; (letter = getopt_long(argc, argv, "", OPTIONS, NULL)) != -1;)
         read_option(letter);

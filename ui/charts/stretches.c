@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "present/wording/words.h"
+#include "ui/charts/network_roles.h"
 #include "ui/charts/tracks.h"
 
 /* A lock's rows look at no more threads than this. */
@@ -117,6 +118,28 @@ struct job_row {
     const struct job *job;
 };
 
+/* A peer's round trip is drawn at the start of each call, though half of it lies at the end. */
+static void read_network(const struct job_row *row, nanos time, struct stretch *stretch)
+{
+    VEC_EACH (call, &row->job->calls) {
+        const nanos round_trip = trace_endpoint(row->analysis->trace, call->peer)->round_trip;
+        const nanos end = MIN(call->start + round_trip, call->end);
+        if (round_trip >= LONG_ROUND_TRIP_MIN && call->start <= time && time < end)
+            *stretch = (struct stretch){
+                (uint64_t)call->start, ROLE_ROUND_TRIP,
+                label("round trip to %s", words_endpoint(row->analysis, call->peer)),
+                label("round trip")};
+    }
+    VEC_EACH (wait, &row->job->network) {
+        const struct network_wait_info *info = &NETWORK_WAITS[wait->wait];
+        if (wait->start <= time && time < wait->end)
+            *stretch = (struct stretch){
+                ~(uint64_t)wait->start, network_role(info->reason),
+                label("%s, %s", info->name, nanos_span(wait->end - wait->start).text),
+                label("%s", info->name)};
+    }
+}
+
 static void read_job(const void *context, nanos from, nanos to, struct stretch *stretch)
 {
     const struct job_row *row = context;
@@ -141,6 +164,7 @@ static void read_job(const void *context, nanos from, nanos to, struct stretch *
                                  label("calls %s, %s", words_endpoint(row->analysis, call->peer),
                                        nanos_span(call->end - call->start).text),
                                  label("call")};
+    read_network(row, time, stretch);
 }
 
 void stretches_draw_job(const struct analysis *analysis, const struct axis *axis, int y,

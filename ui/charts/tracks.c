@@ -1,4 +1,5 @@
 #include "ui/charts/tracks.h"
+#include "ui/charts/network_roles.h"
 
 #include <math.h>
 
@@ -55,6 +56,8 @@ static enum role role_of_reason(enum reason_kind kind)
         [WHAT_MEMORY] = ROLE_MEMORY,     [WHAT_KERNEL_LOCK] = ROLE_KERNEL_LOCK,
         [WHAT_QUOTA] = ROLE_QUOTA,       [WHAT_COLLECTOR] = ROLE_COLLECTOR,
         [WHAT_KERNEL] = ROLE_KERNEL_WAIT};
+    if (REASON_KINDS[kind].what == WHAT_NETWORK)
+        return network_role(kind);
     const enum role role = kind == REASON_DNS ? ROLE_DNS : ROLES[REASON_KINDS[kind].what];
     return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }

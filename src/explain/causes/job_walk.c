@@ -12,6 +12,7 @@
 #include "explain/causes/job_walk.h"
 
 #include "base/invariant.h"
+#include "explain/causes/network_steps.h"
 #include "explain/causes/series.h"
 #include "explain/causes/step_cause.h"
 #include "explain/jobs/handovers.h"
@@ -25,6 +26,7 @@ struct job_walker {
     uint32_t tier;
     bool has_waited;   /* the leg in hand has met a wait */
     struct slice idle; /* at which that leg has stopped; its `thread` is 0 if it has not */
+    struct call_in_hand call;
 };
 
 static void walk_from(struct job_walker *walker, nanos from);
@@ -35,7 +37,7 @@ static uint8_t class_of(nanos length)
     return (uint8_t)((64 - __builtin_clzll((uint64_t)(length / MILLISECOND) | 1)) / 2);
 }
 
-static void give(struct job_walker *walker, const struct slice *step, struct cause *cause)
+static void give_piece(struct job_walker *walker, const struct slice *step, struct cause *cause)
 {
     INVARIANT(step->end == walker->time && step->start < step->end);
     cause->time = step->end - step->start;
@@ -46,6 +48,17 @@ static void give(struct job_walker *walker, const struct slice *step, struct cau
         cause->series = walker->context.series;
     walker->time = step->start;
     walker->sink.step(walker->sink.receiver, step, cause);
+}
+
+static void give(struct job_walker *walker, const struct slice *step, const struct cause *cause)
+{
+    for (nanos end = step->end; end > step->start; end = walker->time) {
+        struct slice piece = *step;
+        struct cause of_piece = *cause;
+        piece.end = end;
+        network_explain(&walker->context, &walker->call, &piece, &of_piece);
+        give_piece(walker, &piece, &of_piece);
+    }
 }
 
 static nanos later_edge(nanos edge, nanos other, nanos end)
@@ -213,7 +226,9 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
                                walker->sink,
                                walker->time,
                                .tier = walker->tier + 1};
-    const nanos start = MAX(from, inner.context.job->start);
+    const nanos held =
+        request ? request->start : network_held_call_until(walker->context.job, call);
+    const nanos start = MIN(MAX(from, held), walker->time);
     walk_from(&inner, start);
     walker->time = inner.time;
     if (inner.time <= start)
@@ -223,15 +238,34 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `tier`
 static void pass_call(struct job_walker *walker, const struct segment *call, nanos from)
 {
+    walker->call = network_begin_call(walker->context.analysis->trace, walker->context.job, call);
     if (call->total_time) {
         pass_in_one_step(walker, call, MAX(from, call->end - call->total_time));
         walker->context.awaits_timer = false;
+        walker->call = (struct call_in_hand){0};
         pass_parking(walker, (struct slice){.thread = call->thread}, from);
     } else if (can_follow(walker, call)) {
         pass_in_peer(walker, call, from);
     } else {
         pass_in_one_step(walker, call, from);
     }
+    walker->call = (struct call_in_hand){0};
+}
+
+/* The program had done its part, and only TCP can have held the job. */
+static void pass_unsent_answer(struct job_walker *walker, nanos from)
+{
+    const struct job *job = walker->context.job;
+    const nanos start = MAX(from, job_last_sent(job));
+    if (walker->time <= start)
+        return;
+    const struct slice step = {.start = start,
+                               .since = start,
+                               .end = walker->time,
+                               .thread = job->thread,
+                               .state = BEHAVIOUR_BLOCKING};
+    const struct cause cause = step_cause_of_unsent_answer(&walker->context, &step);
+    give(walker, &step, &cause);
 }
 
 /* A thread that had the job to itself shows in its own waits the calls that a total stands for. */
@@ -248,6 +282,7 @@ static void walk_segments(struct job_walker *walker, nanos from)
 {
     const struct job *job = walker->context.job;
     thread_id thread = job->thread;
+    pass_unsent_answer(walker, from);
     for (size_t i = job->calls.count; i-- > 0 && job->calls.items[i].end > from;) {
         const struct segment *call = &job->calls.items[i];
         /* Of calls that were open together, the job waited for the one that was answered last. */

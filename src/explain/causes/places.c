@@ -337,11 +337,11 @@ void places_of_waits(const struct analysis *analysis, struct causes *causes)
     scale_stacks(analysis, causes, true);
     VEC_EACH (cause, causes) {
         name_kernel_function(analysis->trace, cause);
-        if (cause->culprit.object || reason_is_answer(cause->reason))
+        const bool is_in_call = reason_is_answer(cause->reason) || cause->what == WHAT_NETWORK;
+        if (cause->culprit.object || is_in_call)
             cause->culprit.stack = sites_place(analysis, cause->culprit.stack);
         /* Where an event loop waits for everything says nothing about one call. */
-        if (reason_is_answer(cause->reason) && cause->culprit.stack &&
-            sites_is_wrapper(analysis, cause->culprit.stack))
+        if (is_in_call && cause->culprit.stack && sites_is_wrapper(analysis, cause->culprit.stack))
             cause->culprit.stack = 0;
         cause->waiter.stack = sites_place(analysis, cause->waiter.stack);
         cause->holder.stack = sites_place(analysis, cause->holder.stack);

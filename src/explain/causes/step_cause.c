@@ -166,6 +166,15 @@ struct cause step_cause_of_call(const struct step_context *context, const struct
     return cause;
 }
 
+struct cause step_cause_of_unsent_answer(const struct step_context *context,
+                                         const struct slice *step)
+{
+    struct cause cause = bare_cause(context, step);
+    cause.through = context->peer ? THROUGH_QUEUE : THROUGH_NOTHING;
+    set_reason(&cause, (struct wait_reason){.kind = REASON_UNSENT});
+    return cause;
+}
+
 struct cause step_cause_of_parking(const struct step_context *context, const struct slice *step)
 {
     const struct job *job = context->job;

@@ -26,5 +26,8 @@ struct cause step_cause_of_call(const struct step_context *context, const struct
                                 const struct segment *call);
 /* The limit that the job was behind just before `time`; or NULL. */
 const struct segment *step_limit_before(const struct job *job, nanos time);
+/* The step lies after the job's last send. */
+struct cause step_cause_of_unsent_answer(const struct step_context *context,
+                                         const struct slice *step);
 
 #endif

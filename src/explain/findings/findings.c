@@ -107,7 +107,7 @@ static enum tier tier_of(const struct cause_groups *groups, const struct cause_g
     if (finding_has(&group->finding, FINDING_DEADLOCK))
         return TIER_DEADLOCK;
     if (!top)
-        return TIER_OWN_SLEEP;
+        return finding_has(&group->finding, FINDING_NETWORK) ? TIER_FAULT : TIER_OWN_SLEEP;
     const bool sleeps_by_choice = top->what == WHAT_SLEEP && !top->reason &&
                                   top->through == THROUGH_NOTHING &&
                                   label_of_cause(groups->analysis, top) == FINDING_SLEEP;
@@ -169,6 +169,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     find_inversion(&groups);
     find_loops(&groups);
     find_blocked_tasks(&groups);
+    find_overflows(&groups);
     find_harmless_locks(&groups);
     VEC_EACH (group, &groups.all)
         telling_settle(&groups, group);
@@ -177,6 +178,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     note_handlers(&groups);
     note_demand(&groups);
     note_busy_pools(&groups);
+    note_network(&groups);
     VEC_EACH (group, &groups.all) {
         if (diagnosis->findings.count < FINDINGS_MAX)
             publish(group, diagnosis);

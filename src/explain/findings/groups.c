@@ -74,9 +74,21 @@ static bool strikes_anywhere(const struct cause *cause)
 {
     static const bool BY_WHAT[WHAT_COUNT] = {
         [WHAT_CPU] = true,    [WHAT_QUOTA] = true,       [WHAT_COLLECTOR] = true,
-        [WHAT_MEMORY] = true, [WHAT_KERNEL_LOCK] = true, [WHAT_KERNEL] = true};
+        [WHAT_MEMORY] = true, [WHAT_KERNEL_LOCK] = true, [WHAT_KERNEL] = true,
+        [WHAT_NETWORK] = true};
     const bool is_suspended = REASON_KINDS[cause->reason].label == FINDING_SUSPEND;
     return BY_WHAT[cause->what] || is_suspended || cause->reason == REASON_SPIN;
+}
+
+/* A call costs its handshake, its round trip and its peer's time together, and none of them may
+ * stand out alone. Likewise a long answer meets one limit of TCP after another. */
+static enum reason_kind broader_reason(enum reason_kind reason)
+{
+    if (reason == REASON_ROUND_TRIP || reason == REASON_CONNECT)
+        return REASON_PEER;
+    const bool is_backlog = reason == REASON_RECEIVE_WINDOW || reason == REASON_SEND_BUFFER ||
+                            reason == REASON_CONGESTION;
+    return is_backlog ? REASON_UNSENT : reason;
 }
 
 uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause)
@@ -92,8 +104,9 @@ uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause 
     const bool by_place = !has_no_place && (is_disk ? key.place != 0 : !cause->subject);
     const bool by_subject = !by_place && cause->what != WHAT_COLLECTOR;
     const uint16_t flags = CAUSE_PACING | CAUSE_SET_ASIDE | (cause->reason ? 0 : CAUSE_ALONE);
-    const uint64_t parts[] = {cause->what,
-                              is_disk ? 0 : cause->reason,
+    const enum reason_kind reason = broader_reason(cause->reason);
+    const uint64_t parts[] = {reason == REASON_PEER ? WHAT_PEER : cause->what,
+                              is_disk ? 0 : reason,
                               by_subject ? (uintptr_t)cause->subject : 0,
                               by_place ? key.place : 0,
                               has_no_place ? 0 : key.object,

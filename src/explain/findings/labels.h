@@ -17,5 +17,9 @@ labeller label_imbalance, label_serial, label_awaited_futures, label_overhead; /
 /* These only add facts, and to the groups that are findings. */
 labeller note_demand, note_busy_pools; /* in crowding.c */
 labeller note_handlers;                /* in handlers.c */
+labeller note_network;                 /* in network.c */
+
+/* Adds a finding for each listener that dropped connections. It is in network.c too. */
+void find_overflows(struct cause_groups *groups);
 
 #endif

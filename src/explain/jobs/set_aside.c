@@ -109,14 +109,23 @@ enum ending {
                       */
 };
 
+static bool was_mostly_in_network(const struct job *request)
+{
+    nanos time = 0;
+    VEC_EACH (wait, &request->network)
+        time = MIN(time + wait->end - wait->start, NANOS_MAX);
+    return time > (request->end - request->start) / 2;
+}
+
 static enum ending ending_of(const struct analysis *analysis, const struct job *request)
 {
-    const nanos length = request->end - request->start;
-    const nanos late = request->end - length / LOOKS;
+    const nanos sent = job_last_sent(request);
+    const nanos length = sent - request->start;
+    const nanos late = sent - length / LOOKS;
     struct slice wait;
-    if (length < DELAY_MIN || request->calls.count)
+    if (length < DELAY_MIN || request->calls.count || was_mostly_in_network(request))
         return ENDING_NOT_IDLE;
-    const bool has_last_wait = last_wait_before(analysis, request->thread, request->end, &wait) &&
+    const bool has_last_wait = last_wait_before(analysis, request->thread, sent, &wait) &&
                                wait.end >= late &&
                                may_be_for_anything(analysis, request->thread, &wait);
     if (!has_last_wait || !had_no_work(analysis, request))
@@ -138,7 +147,8 @@ static enum ending ending_of(const struct analysis *analysis, const struct job *
 static bool is_open_watch(const struct survey *survey, const struct job *request)
 {
     const struct analysis *analysis = survey->analysis;
-    const bool is_long = request->end - request->start >= DELAY_MIN;
+    const bool is_long =
+        request->end - request->start >= DELAY_MIN && !was_mostly_in_network(request);
     const bool answers_others = survey->last_answers[request->thread] > request->taken;
     return is_long && answers_others && !request->calls.count && had_no_work(analysis, request) &&
            !handovers_find(analysis, request).thread;

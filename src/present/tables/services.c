@@ -29,6 +29,8 @@ static const struct column SERVICE_COLUMNS[] = {
     {"unframed", "unframed", CELL_NUMBER, 3},
     {"requests_in_detail", NULL, CELL_NUMBER, 0},
     {"requests_estimated", "estimated", CELL_NUMBER, 1},
+    {"round_trip_ns", NULL, CELL_SPAN, 0},
+    {"backlog", NULL, CELL_NUMBER, 0},
 };
 
 static void fill_service(const struct table *table, size_t index, struct row *row)
@@ -48,9 +50,12 @@ static void fill_service(const struct table *table, size_t index, struct row *ro
     *cell++ = (struct cell){.number = total->standing, .says_little = !total->standing};
     *cell++ = (struct cell){.number = total->unframed, .says_little = !total->unframed};
     *cell++ = number(total->seen);
-    *cell = (struct cell){.number = services_round(total),
-                          .absent = !total->is_estimate,
-                          .says_little = !total->is_estimate};
+    *cell++ = (struct cell){.number = services_round(total),
+                            .absent = !total->is_estimate,
+                            .says_little = !total->is_estimate};
+    const struct endpoint *endpoint = trace_endpoint(table->analysis->trace, total->service);
+    *cell++ = figure(endpoint->client_round_trip, endpoint->client_round_trip > 0);
+    *cell = figure(endpoint->backlog, endpoint->backlog || endpoint->backlog_limit);
 }
 
 struct table table_of_services(const struct analysis *analysis, struct link about)
@@ -64,7 +69,7 @@ static const struct column PEER_COLUMNS[] = {
     {"name", "peer", CELL_TEXT, 0},     {"program", "program", CELL_TEXT, 1},
     {"calls", "calls", CELL_NUMBER, 0}, {"p50_ns", "median", CELL_SPAN, 0},
     {"p99_ns", "p99", CELL_SPAN, 0},    {"max_ns", "max", CELL_SPAN, 0},
-    {"time_ns", "total", CELL_SPAN, 2},
+    {"time_ns", "total", CELL_SPAN, 2}, {"round_trip_ns", "round trip", CELL_SPAN, 3},
 };
 
 static void fill_peer(const struct table *table, size_t index, struct row *row)
@@ -77,7 +82,9 @@ static void fill_peer(const struct table *table, size_t index, struct row *row)
     *cell++ = number(total->p50);
     *cell++ = number(total->p99);
     *cell++ = number(total->max);
-    *cell = number(total->time);
+    *cell++ = number(total->time);
+    const nanos round_trip = trace_endpoint(table->analysis->trace, total->peer)->round_trip;
+    *cell = figure(round_trip, round_trip > 0);
 }
 
 struct table table_of_peers(const struct analysis *analysis, struct link about)

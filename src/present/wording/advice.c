@@ -52,6 +52,16 @@ static bool has_one_holder_at_a_time(const struct analysis *analysis, const stru
     return true;
 }
 
+static bool has_fact(const struct analysis *analysis, const struct finding *finding,
+                     enum fact_kind kind)
+{
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && fact->kind == kind)
+            return true;
+    return false;
+}
+
 const char *advice_for(const struct analysis *analysis, const struct finding *finding,
                        bool has_own_headline)
 {
@@ -81,9 +91,13 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
         return REASON_KINDS[top->reason].advice;
     if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
         return advice_against(analysis, top->rival);
+    if (has_fact(analysis, finding, FACT_NEW_CONNECTIONS))
+        return REASON_KINDS[REASON_CONNECT].advice;
     if (top->reason == REASON_PEER && is_recorded_service(analysis, top->subject))
         return "";
     if (*REASON_KINDS[top->reason].advice && !cause_is_through_lock(top))
+        return REASON_KINDS[top->reason].advice;
+    if (kind == FINDING_NETWORK && finding->cause_count)
         return REASON_KINDS[top->reason].advice;
     if (kind == FINDING_OVERHEAD && !has_own_headline)
         return "";

@@ -4,6 +4,7 @@
 #include "explain/sites/pools.h"
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
+#include "present/wording/network.h"
 #include "present/wording/words.h"
 
 struct wording {
@@ -233,6 +234,18 @@ static void handler(const struct wording *w)
                       label_percent(w->fact->time, w->fact->other_time).text);
 }
 
+static void of_network(const struct wording *w)
+{
+    network_add_fact(w->text, w->analysis, w->fact);
+}
+
+static void overflows(const struct wording *w)
+{
+    buffer_printf(w->headline, "The listen queue of %s overflows, and drops connections",
+                  words_endpoint(w->analysis, w->fact->peer));
+    of_network(w);
+}
+
 static const struct fact_wording {
     const char *label;
     void (*add)(const struct wording *wording);
@@ -257,6 +270,11 @@ static const struct fact_wording {
     [FACT_FULL_POOL] = {"pool", full_pool},
     [FACT_POOL_QUEUE] = {"pool", pool_queue},
     [FACT_HARMLESS_LOCK] = {"cost", harmless_lock},
+    [FACT_NETWORK_WAITS] = {"network", of_network},
+    [FACT_ROUND_TRIP] = {"network", of_network},
+    [FACT_NEW_CONNECTIONS] = {"connects", of_network},
+    [FACT_LISTEN_QUEUE] = {"listener", of_network},
+    [FACT_OVERFLOWS] = {"listener", overflows},
 };
 
 struct buffer *finding_words_begin_fact(struct finding_words *words, const char *label,

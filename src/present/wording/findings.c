@@ -4,6 +4,7 @@
 
 #include "explain/causes/causes.h"
 #include "present/wording/advice.h"
+#include "present/wording/network.h"
 #include "present/wording/words.h"
 
 /* A finding's smaller causes are told if they are this percentage of it. */
@@ -23,16 +24,31 @@ static const struct job_words {
 
 /* The label whose fact gives the headline, for each kind of fact that can. */
 static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
-    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,  [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
-    [FACT_STUCK] = FINDING_DEADLOCK,           [FACT_INVERSION] = FINDING_INVERSION,
-    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD, [FACT_STRAGGLER] = FINDING_IMBALANCE,
-    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,     [FACT_TINY_TASKS] = FINDING_OVERHEAD,
-    [FACT_TINY_THREADS] = FINDING_OVERHEAD,    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
-    [FACT_EMPTY_WAKES] = FINDING_SPINNING,     [FACT_DEMAND] = FINDING_KIND_COUNT,
-    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,     [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
-    [FACT_AWAITED_FUTURES] = FINDING_SERIAL,   [FACT_LIMIT] = FINDING_LIMIT,
-    [FACT_SERIES] = FINDING_MANY_CALLS,        [FACT_HANDLER] = FINDING_KIND_COUNT,
-    [FACT_FULL_POOL] = FINDING_FULL_POOL,      [FACT_POOL_QUEUE] = FINDING_FULL_POOL,
+    [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,
+    [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
+    [FACT_STUCK] = FINDING_DEADLOCK,
+    [FACT_INVERSION] = FINDING_INVERSION,
+    [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD,
+    [FACT_STRAGGLER] = FINDING_IMBALANCE,
+    [FACT_EMPTY_ROUNDS] = FINDING_POLLING,
+    [FACT_TINY_TASKS] = FINDING_OVERHEAD,
+    [FACT_TINY_THREADS] = FINDING_OVERHEAD,
+    [FACT_SPIN_SAMPLES] = FINDING_SPINNING,
+    [FACT_EMPTY_WAKES] = FINDING_SPINNING,
+    [FACT_DEMAND] = FINDING_KIND_COUNT,
+    [FACT_BUSY_POOL] = FINDING_KIND_COUNT,
+    [FACT_HARMLESS_LOCK] = FINDING_HARMLESS,
+    [FACT_AWAITED_FUTURES] = FINDING_SERIAL,
+    [FACT_LIMIT] = FINDING_LIMIT,
+    [FACT_SERIES] = FINDING_MANY_CALLS,
+    [FACT_HANDLER] = FINDING_KIND_COUNT,
+    [FACT_FULL_POOL] = FINDING_FULL_POOL,
+    [FACT_POOL_QUEUE] = FINDING_FULL_POOL,
+    [FACT_NETWORK_WAITS] = FINDING_KIND_COUNT,
+    [FACT_ROUND_TRIP] = FINDING_KIND_COUNT,
+    [FACT_NEW_CONNECTIONS] = FINDING_KIND_COUNT,
+    [FACT_LISTEN_QUEUE] = FINDING_KIND_COUNT,
+    [FACT_OVERFLOWS] = FINDING_NETWORK,
 };
 
 static void add_plain_headline(const struct analysis *analysis, const struct finding *finding,
@@ -103,6 +119,9 @@ static void add_headline(const struct analysis *analysis, const struct finding *
                           trace_object_name(analysis->trace, lock->waiter.object));
         else
             buffer_printf(out, "%s wait%s for a lock", jobs->subject, jobs->ending);
+    } else if (top->what == WHAT_NETWORK) {
+        buffer_printf(out, "%s wait%s ", jobs->subject, jobs->ending);
+        network_add_headline(out, top);
     } else if (kind == FINDING_QUEUEING ||
                (top->through == THROUGH_REQUEST && kind == FINDING_IO)) {
         buffer_printf(out, "Requests queue behind other work");
@@ -344,7 +363,10 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
     words->advice = advice_for(analysis, finding, has_own_headline);
     if (!has_own_headline)
         add_headline(analysis, finding, &words->headline);
-    if (finding->time || kind != FINDING_HARMLESS)
+    if (kind == FINDING_NETWORK && !finding->cause_count)
+        buffer_printf(&words->size,
+                      "each costs its client a second or more, which no request here shows");
+    else if (finding->time || kind != FINDING_HARMLESS)
         add_size(analysis, finding, &words->size);
     /* The facts of these kinds already say all that their causes would. */
     if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING && kind != FINDING_LIMIT &&

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "present/wording/network.h"
 #include "present/wording/words.h"
 
 struct label services_name(const struct analysis *analysis, endpoint_id service)
@@ -45,5 +46,6 @@ struct label services_note(const struct analysis *analysis, const struct service
                      "or with pushes.",
                      note.text, *note.text ? " " : "",
                      label_count((uint64_t)total->unframed, "connection").text, address);
-    return note;
+    const struct label distance = network_clients_note(analysis, total);
+    return *distance.text ? label("%s%s%s", note.text, *note.text ? " " : "", distance.text) : note;
 }

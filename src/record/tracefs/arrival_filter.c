@@ -5,6 +5,9 @@
 #define COUNT_EVERY (200 * MILLISECOND)
 /* Writing and reading this many records takes a few thousandths of a CPU. */
 #define ARRIVALS_A_SECOND_MAX 10000
+/* Bulk transfers bring more bare ACKs than that. Twice as many cost a hundredth of a CPU. */
+#define ACKS_A_SECOND_MAX 20000
+#define ACKS_LEFT_OUT_FOR (5 * SECOND)
 
 static bool is_own(const struct arrival_filter *filter, const struct socket_facts *facts)
 {
@@ -48,6 +51,15 @@ void arrival_filter_write(const struct arrival_filter *filter, struct buffer *co
                       filter->ports[i].number);
 }
 
+static void count_ack(struct arrival_filter *filter, const struct tcp_facts *ack)
+{
+    const struct socket_facts ports = {.local_port = ack->local_port,
+                                       .remote_port = ack->remote_port};
+    const bool is_foreign = !is_own(filter, &ports);
+    filter->foreign_tcp += is_foreign;
+    filter->acks += !is_foreign;
+}
+
 static void narrow_if_heavy(struct arrival_filter *filter, nanos now)
 {
     if (now - filter->counted_from < COUNT_EVERY)
@@ -57,8 +69,19 @@ static void narrow_if_heavy(struct arrival_filter *filter, nanos now)
     filter->changed |= !filter->is_narrow;
     filter->is_narrow |= filter->foreign_tcp > most;
     filter->is_busy |= filter->arrivals > most;
-    filter->arrivals = filter->foreign_tcp = 0;
+    filter->arrivals = filter->foreign_tcp = filter->acks = 0;
     filter->counted_from = now;
+}
+
+/* Returns whether that has changed. */
+static bool hide_acks_if_heavy(struct arrival_filter *filter, nanos now)
+{
+    const bool did_hide = arrival_filter_hides_acks(filter);
+    if (now >= filter->no_acks_until)
+        filter->no_acks_until = 0;
+    if (!did_hide && filter->acks > ACKS_A_SECOND_MAX * COUNT_EVERY / SECOND)
+        filter->no_acks_until = now + ACKS_LEFT_OUT_FOR;
+    return did_hide != arrival_filter_hides_acks(filter);
 }
 
 bool arrival_filter_update(struct arrival_filter *filter, const struct events *events, nanos now)
@@ -66,14 +89,17 @@ bool arrival_filter_update(struct arrival_filter *filter, const struct events *e
     VEC_EACH (event, events) {
         if (event->kind == EVENT_SOCKET || event->kind == EVENT_RECEIVED)
             learn(filter, event);
+        if (event->kind == EVENT_TCP && event->tcp.step == TCP_STEP_ACK)
+            count_ack(filter, &event->tcp);
         if (event->kind != EVENT_ARRIVAL)
             continue;
         filter->arrivals++;
         filter->foreign_tcp += !event->socket.is_unix && !is_own(filter, &event->socket);
     }
+    const bool have_acks_changed = hide_acks_if_heavy(filter, now);
     narrow_if_heavy(filter, now);
     const bool must_change = filter->changed && filter->is_narrow;
     if (must_change)
         filter->changed = false;
-    return must_change;
+    return must_change || have_acks_changed;
 }

@@ -23,11 +23,18 @@ struct arrival_filter {
     bool is_busy;          /* arrivals of any kind have been frequent */
     bool is_narrow;        /* only the ports above pass */
     nanos counted_from;
-    uint64_t arrivals, foreign_tcp;
+    uint64_t arrivals, foreign_tcp, acks;
+    nanos no_acks_until; /* segments with no data are left out until then; 0 while they pass */
 };
 
 /* Learns from a round that ended `now`. Returns whether the kernel's filter must change. */
 bool arrival_filter_update(struct arrival_filter *filter, const struct events *events, nanos now);
+/* While this holds, the kernel must also leave out segments with no data. */
+static inline bool arrival_filter_hides_acks(const struct arrival_filter *filter)
+{
+    return filter->no_acks_until != 0;
+}
+
 /* Appends the condition that arrivals over TCP must meet, in the kernel's language, if any. */
 void arrival_filter_write(const struct arrival_filter *filter, struct buffer *condition);
 

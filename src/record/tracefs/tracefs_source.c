@@ -236,7 +236,7 @@ static void *open_source(const struct source_context *context, struct source_ope
     struct tracefs *tracefs = new_tracefs(context);
     if (open_instances(tracefs) && enable_events(tracefs) && filter_threads(tracefs)) {
         if (!tracefs->unfiltered)
-            opening->gives &= ~(uint32_t)CAPABILITY_ARRIVALS;
+            opening->gives &= ~(uint32_t)(CAPABILITY_ARRIVALS | CAPABILITY_TCP_STATES);
         return tracefs;
     }
     error_format(&opening->problem, "cannot use tracefs: %s",
@@ -344,7 +344,9 @@ static void set_arrival_filters(const struct tracefs *tracefs)
         if ((row->kind != EVENT_ARRIVAL && row->kind != EVENT_CLOSED) || row->only_unix)
             continue;
         struct buffer filter = {0};
-        buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s", row->filter, ports.items);
+        const bool hides_acks = row->without_acks && arrival_filter_hides_acks(&tracefs->arrivals);
+        buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s",
+                      hides_acks ? row->without_acks : row->filter, ports.items);
         instance_filter_event(tracefs->unfiltered, name_of(row), filter.items);
         VEC_FREE(&filter);
     }
@@ -376,8 +378,12 @@ static void switch_rows(const struct tracefs *tracefs, struct tracing tracing, b
 static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
 {
     const bool wanted_unix = arrival_filter_wants_unix(&tracefs->arrivals);
+    const bool hid_acks = arrival_filter_hides_acks(&tracefs->arrivals);
     if (arrival_filter_update(&tracefs->arrivals, round->events, round->until))
         set_arrival_filters(tracefs);
+    if (hid_acks)
+        events_add(round->events, EVENT_TCP, nanos_now(), TID_UNKNOWN)->tcp.step =
+            TCP_STEP_ACKS_UNSEEN;
     const bool wants_unix = arrival_filter_wants_unix(&tracefs->arrivals);
     if (wants_unix == wanted_unix)
         return;
@@ -462,7 +468,7 @@ static void adjust(void *state, struct round *round)
 const struct source TRACEFS_SOURCE = {
     .name = "tracefs",
     .gives = CAPABILITY_SWITCHES | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS |
-             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS,
+             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS | CAPABILITY_TCP_STATES,
     .open = open_source,
     .list_buffers = list_buffers,
     .start = start,

@@ -71,6 +71,11 @@ void stated_requests_take(struct stated_requests *requests, const struct event *
         segment.kind = SEGMENT_LIMIT;
         segment.count = stated->count;
         break;
+    case PART_NETWORK:
+        segment.kind = SEGMENT_NETWORK;
+        segment.count = stated->count;
+        segment.wait = stated->wait;
+        break;
     }
     begin_segment(requests, segment);
 }

@@ -3,10 +3,8 @@
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/messages.h"
+#include "track/sockets/network.h"
 #include "track/sockets/unmatched.h"
-
-/* The kernel wakes a socket's reader within microseconds of queueing its data. */
-#define WAKE_LAG_MAX (100 * MICROSECOND)
 
 /* Within one machine, data mostly arrives while its sender is still in the call that sends it. But
  * any packet may arrive on top of any task, so the ports must be those of the task's own socket.
@@ -64,12 +62,12 @@ static struct arrival describe(struct sockets *sockets, const struct event *even
     if (thread && thread->answering.serial) {
         const struct connection *served = sockets->connections.items[thread->answering.connection];
         thread->delivered = event->time;
-        return (struct arrival){event->time, sender->id, served->endpoint};
+        return (struct arrival){event->time, sender->id, .service = served->endpoint};
     }
     const struct connection *far = identities_find(
         sockets, IDENTITY_KEYED_PORTS, ports_identity(facts->remote_port, facts->local_port));
     if (far && far->role == SOCKET_SERVED && far->request.answered)
-        return (struct arrival){event->time, far->request.job.thread, far->endpoint};
+        return (struct arrival){event->time, far->request.job.thread, .service = far->endpoint};
     return (struct arrival){.time = event->time};
 }
 
@@ -106,10 +104,17 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
     struct arrival arrival = describe(sockets, event, sender);
     if (event->cpu == CPU_UNKNOWN && event->tid == TID_UNKNOWN)
         arrival.time = MAX(arrival.time - event->socket.age_us * MICROSECOND, 1);
-    if (connection)
-        note_unread(connection, arrival, event->socket.length);
     else
+        arrival.sent = event->socket.sent;
+    arrival.round_trip_ms = event->socket.round_trip_ms;
+    if (event->socket.establishes)
+        sockets->last_established = endpoints_service_on_port(sockets, event->socket.local_port);
+    if (connection) {
+        network_on_arrival(sockets, connection, arrival, event->socket.length);
+        note_unread(connection, arrival, event->socket.length);
+    } else {
         unmatched_keep(sockets, &event->socket, arrival);
+    }
     if (event->cpu >= CPU_LIMIT)
         return;
     while (sockets->last_arrivals.count <= event->cpu)

@@ -70,6 +70,7 @@ static void forget_ports(struct sockets *sockets, const struct connection *conne
 
 static void free_contents(struct sockets *sockets, struct connection *connection)
 {
+    VEC_FREE(&connection->delivery.waits);
     if (connection->role == SOCKET_SERVED)
         VEC_FREE(&connection->request.segments);
     else if (connection->role == SOCKET_CALLING)

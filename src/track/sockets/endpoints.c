@@ -112,6 +112,13 @@ endpoint_id endpoints_service_at(struct sockets *sockets, const struct task *tas
     return service ? service : map_get(listening, names_intern(names, "::"), port);
 }
 
+endpoint_id endpoints_listener_at(const struct sockets *sockets, const struct task *task,
+                                  const struct socket_facts *facts)
+{
+    return map_get(&sockets->listening, facts->local_host,
+                   port_in_network(network_of(sockets, task), facts->local_port));
+}
+
 endpoint_id endpoints_service_on_port(const struct sockets *sockets, uint16_t port)
 {
     return map_get(&sockets->listening, ANY_HOST, port);
@@ -203,5 +210,7 @@ void endpoints_free(struct sockets *sockets)
     map_free(&sockets->served_hosts);
     map_free(&sockets->unix_peers);
     map_free(&sockets->local_addresses);
+    VEC_EACH (use, &sockets->use)
+        VEC_FREE(&use->client_round_trips);
     VEC_FREE(&sockets->use);
 }

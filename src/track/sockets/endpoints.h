@@ -17,6 +17,9 @@ endpoint_id endpoints_add_service(struct sockets *sockets, const struct task *ta
 /* These give 0 if nothing is known to listen there. */
 endpoint_id endpoints_service_at(struct sockets *sockets, const struct task *task,
                                  const struct socket_facts *facts);
+/* The same, for a listener on that very address. */
+endpoint_id endpoints_listener_at(const struct sockets *sockets, const struct task *task,
+                                  const struct socket_facts *facts);
 endpoint_id endpoints_service_on_port(const struct sockets *sockets, uint16_t port);
 /* The connection's data has arrived at the host with this digest, which is 0 if unknown. */
 void endpoints_note_host(struct sockets *sockets, const struct connection *served, uint16_t digest);

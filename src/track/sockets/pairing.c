@@ -180,7 +180,7 @@ static bool was_awaited(const struct connection *connection, enum sequel sequel,
 {
     const struct request *request = &connection->request;
     const struct burst *burst = &request->answer.burst;
-    if (burst->kind == BURST_NONE || sequel == SEQUEL_UNKNOWN)
+    if (burst->kind == BURST_NONE || sequel == SEQUEL_UNKNOWN || sequel == SEQUEL_END)
         return false;
     const nanos pause = burst->start - burst->before.time;
     const nanos reacted = connection->unread.time ? connection->unread.time : now;

@@ -8,7 +8,8 @@
 enum sequel {
     SEQUEL_DATA,
     SEQUEL_CLOSE,
-    SEQUEL_UNKNOWN, /* the trace ends, or events are lost */
+    SEQUEL_UNKNOWN, /* events are lost */
+    SEQUEL_END,     /* of the trace */
 };
 
 /* The task begins a send on a connection whose request has had some of its answer. */

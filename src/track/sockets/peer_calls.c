@@ -5,6 +5,8 @@
 #include <errno.h>
 
 #include "track/sockets/chains.h"
+#include "track/sockets/connects.h"
+#include "track/sockets/deliveries.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/identities.h"
 #include "track/sockets/lags.h"
@@ -50,6 +52,21 @@ static void add_limit(struct sockets *sockets, struct outgoing *outgoing)
         add_segment(sockets, outgoing, limit);
 }
 
+static void add_network_waits(struct sockets *sockets, struct connection *connection)
+{
+    const struct outgoing *outgoing = &connection->outgoing;
+    struct delivery *delivery = &connection->delivery;
+    deliveries_settle(delivery);
+    VEC_EACH (wait, &delivery->waits) {
+        wait->start = MAX(wait->start, outgoing->call.start);
+        wait->end = MIN(wait->end, outgoing->call.end);
+        wait->thread = outgoing->call.thread;
+        wait->peer = outgoing->call.peer;
+        add_segment(sockets, outgoing, *wait);
+    }
+    deliveries_on_read(delivery, (struct arrival){0});
+}
+
 static void end_call(struct sockets *sockets, const struct task *task,
                      struct connection *connection, struct arrival answer)
 {
@@ -72,6 +89,7 @@ static void end_call(struct sockets *sockets, const struct task *task,
     outgoing->call.peer = endpoints_of(sockets, task, connection);
     limits_on_call_end(sockets, connection);
     add_limit(sockets, outgoing);
+    add_network_waits(sockets, connection);
     add_segment(sockets, outgoing, outgoing->call);
     chains_note_answer(thread, outgoing->chain, outgoing->last_send, sockets->now);
     work_turn_to_call(sockets, task, outgoing->made_for, outgoing->certain);
@@ -125,6 +143,7 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
 {
     if (connection->outgoing.state != CALL_STATE_CONNECTING || result == -EINPROGRESS)
         return;
+    connects_on_result(sockets, task, connection, result);
     end_call(sockets, task, connection, (struct arrival){.time = sockets->now});
 }
 
@@ -150,8 +169,10 @@ static void send_after_connecting(struct sockets *sockets, const struct task *ta
                                   struct connection *connection)
 {
     const nanos woken = sockets_thread(sockets, task->id)->woken;
+    const nanos connected = connects_on_first_send(sockets, connection);
     end_call(sockets, task, connection,
-             (struct arrival){.time = MAX(woken, connection->outgoing.call.start)});
+             (struct arrival){.time = connected ? connected
+                                                : MAX(woken, connection->outgoing.call.start)});
     begin_call(sockets, task, connection, CALL_STATE_SENT, true);
 }
 
@@ -197,6 +218,8 @@ void peer_calls_on_send(struct sockets *sockets, const struct task *task,
         begin_call(sockets, task, connection, CALL_STATE_SENT, false);
     outgoing->last_send = sockets->now;
     outgoing->round = sockets_thread(sockets, task->id)->round;
+    sockets_thread(sockets, task->id)->connect_failed = 0;
+    deliveries_on_send(&connection->delivery, sockets->now);
 }
 
 void peer_calls_on_sent(struct sockets *sockets, const struct task *task,
@@ -205,6 +228,7 @@ void peer_calls_on_sent(struct sockets *sockets, const struct task *task,
     struct outgoing *outgoing = &connection->outgoing;
     const bool is_first = outgoing->state == CALL_STATE_SENT && !outgoing->bytes;
     outgoing->bytes += bytes;
+    deliveries_on_sent(&connection->delivery, bytes, sockets->now);
     if (!is_first || !messages_needs_no_answer(sockets, connection->endpoint, bytes))
         return;
     outgoing->needs_no_answer = true;
@@ -293,6 +317,7 @@ void peer_calls_on_close(struct sockets *sockets, const struct task *task,
                          struct connection *connection)
 {
     const struct socket_thread *thread = sockets_thread(sockets, task->id);
+    connects_on_close(sockets, connection);
     /* If the thread has not slept since, this was a last message that needed no answer. */
     if (!is_open(sockets, &connection->outgoing) || thread->woken <= connection->outgoing.last_send)
         return;
@@ -323,6 +348,8 @@ void peer_calls_finish(struct sockets *sockets, struct connection *connection)
     outgoing->call.peer = endpoints_of(sockets, sender, connection);
     outgoing->call.answerer = due_to_answer(sockets, connection);
     add_limit(sockets, outgoing);
+    connects_on_end(sockets, connection);
+    add_network_waits(sockets, connection);
     add_segment(sockets, outgoing, outgoing->call);
     chains_give(outgoing->chain, outgoing->last_send, &served->request);
 }

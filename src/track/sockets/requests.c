@@ -13,22 +13,17 @@
 
 #include "base/invariant.h"
 #include "track/sockets/chains.h"
+#include "track/sockets/closings.h"
+#include "track/sockets/deliveries.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/lags.h"
+#include "track/sockets/listeners.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/work.h"
 
 static struct request_ref ref_of(const struct connection *connection)
 {
     return (struct request_ref){connection->id, connection->request.serial};
-}
-
-void requests_emit(struct sockets *sockets, struct job *job, struct segments *segments)
-{
-    INVARIANT(job->start <= job->taken && job->taken <= job->end);
-    job_take_segments(job, segments);
-    trace_count_request(sockets->trace, job);
-    sockets->tracks->jobs.take(sockets->tracks->jobs.receiver, job);
 }
 
 static void count_as_answered(struct sockets *sockets, struct request *request)
@@ -46,15 +41,26 @@ static void forget(struct sockets *sockets, struct request *request)
     request->segments.count = 0;
 }
 
-static void finish(struct sockets *sockets, struct connection *connection)
+static void finish(struct sockets *sockets, struct connection *connection, enum sequel sequel)
 {
     struct request *request = &connection->request;
     /* If data is read that had no arrival of its own, what was left unread was no repeat. */
     if (!request->left_data)
         request->job.start = messages_start_without_repeats(connection);
     work_finish(sockets, request);
-    if (!request->began_unseen)
-        requests_emit(sockets, &request->job, &request->segments);
+    if (request->began_unseen)
+        return;
+    if (connection->requests == 1)
+        listeners_note_queueing(connection->accepted, &request->job, &request->segments);
+    /* What was sent after a request was cut back is no part of it. */
+    const bool ends_with_last_send =
+        request->answer.last_send <= request->job.end && !(request->job.flags & JOB_BLURRED);
+    if (ends_with_last_send && sequel == SEQUEL_CLOSE && closings_keep(sockets, connection))
+        return;
+    if (ends_with_last_send && sequel == SEQUEL_END)
+        deliveries_on_end(sockets, &connection->delivery, &request->job);
+    deliveries_give(&connection->delivery, &request->job, &request->segments, ends_with_last_send);
+    sockets_emit(sockets, &request->job, &request->segments);
 }
 
 void requests_close(struct sockets *sockets, struct connection *connection, enum sequel sequel)
@@ -64,7 +70,7 @@ void requests_close(struct sockets *sockets, struct connection *connection, enum
         return;
     if (request->answered && pairing_settle(connection, sequel, sockets->now)) {
         connection->idle_since = request->job.end;
-        finish(sockets, connection);
+        finish(sockets, connection, sequel);
     }
     forget(sockets, request);
 }
@@ -75,7 +81,7 @@ void requests_close_unfinished(struct sockets *sockets, struct connection *conne
     request->job.flags |= JOB_UNFINISHED;
     request->job.flags |= pairing_is_broken(connection) ? JOB_BLURRED : 0;
     request->job.end = sockets->now;
-    finish(sockets, connection);
+    finish(sockets, connection, SEQUEL_END);
     forget(sockets, request);
 }
 
@@ -164,6 +170,8 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     const bool is_another_turn = request->serial && !request->answered && request->message.drained;
     if (begins_request(sockets, task, connection, arrived))
         begin_next(sockets, task, connection, arrived);
+    listeners_note_client(sockets, connection);
+    deliveries_on_read(&connection->delivery, connection->unread);
     request->was_read_in_turns |= is_another_turn;
     messages_take_packets(connection);
     sockets_take_unread(sockets, connection);
@@ -235,7 +243,7 @@ static void emit_overtaken(struct sockets *sockets, const struct task *task,
     job_move(&job, asked, sockets->now);
     job.thread = job.first_thread = task->id;
     job.flags = JOB_BLURRED;
-    requests_emit(sockets, &job, &segments);
+    sockets_emit(sockets, &job, &segments);
     VEC_FREE(&segments);
 }
 
@@ -264,6 +272,7 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
         on_first_send(sockets, request);
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
+    deliveries_on_send(&connection->delivery, sockets->now);
     request->answer.sending = true;
     request->answer.reread = request->answer.was_read_after = false;
     request->answer.last_send = request->job.end = sockets->now;
@@ -282,6 +291,7 @@ void requests_on_sent(struct sockets *sockets, const struct task *task, uint64_t
     struct request *request = &connection->request;
     request->answer.sending = false;
     request->answer.burst.bytes += bytes;
+    deliveries_on_sent(&connection->delivery, bytes, sockets->now);
     /* A client on the same machine often takes the CPU as soon as it has its answer, and the call
      * returns only later. */
     request->job.end = MAX(request->job.end, thread->delivered ? thread->delivered : sockets->now);

@@ -23,6 +23,5 @@ void requests_close(struct sockets *sockets, struct connection *connection, enum
 /* Emits its request, which ends now with no whole answer. */
 void requests_close_unfinished(struct sockets *sockets, struct connection *connection);
 void requests_close_if_events_were_lost(struct sockets *sockets, struct connection *connection);
-void requests_emit(struct sockets *sockets, struct job *job, struct segments *segments);
 
 #endif

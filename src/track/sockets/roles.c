@@ -1,6 +1,7 @@
 #include "track/sockets/roles.h"
 
 #include "track/sockets/connections.h"
+#include "track/sockets/connects.h"
 #include "track/sockets/endpoints.h"
 
 /* One that was found open when the recording began, perhaps in several processes. */
@@ -55,6 +56,7 @@ void roles_describe(struct sockets *sockets, const struct task *task,
     if (of_call && !connection->key) {
         connection->remote_port = facts->remote_port;
         sockets_thread(sockets, task->id)->sends_on.remote_port = facts->remote_port;
+        connects_begin(sockets, task, connection, facts->handle);
     }
 }
 
@@ -74,6 +76,7 @@ void roles_on_accept(struct sockets *sockets, const struct task *task, int32_t d
     connection->known_since = accepting.known_since;
     connection->listener_number = accepting.number;
     connection->listener_descriptor = listening;
+    connection->accepted = sockets->now;
     connection->idle_since = thread->woken ? thread->woken : sockets->now;
     if (accepting.endpoint) {
         sockets->use.items[accepting.endpoint].acceptor = task->id;

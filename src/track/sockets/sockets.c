@@ -6,10 +6,14 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/chains.h"
+#include "track/sockets/closings.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/connects.h"
 #include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/limits.h"
+#include "track/sockets/listeners.h"
+#include "track/sockets/network.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
@@ -177,12 +181,13 @@ static void on_accept_return(struct sockets *sockets, struct task *task, int64_t
 }
 
 /* A program may call connect again to learn how the first call went. */
-static void on_connect(struct sockets *sockets, const struct task *task)
+static void on_connect(struct sockets *sockets, struct task *task)
 {
     struct connection *connection = first_argument(sockets, task);
     if (connection && connection->role == SOCKET_CALLING &&
         connection->outgoing.state == CALL_STATE_CONNECTING)
         return;
+    connects_on_retry(sockets, task);
     connection = connections_open(sockets, task, (int32_t)task->call.first, SOCKET_CALLING);
     sockets_thread(sockets, task->id)->sends_on =
         (struct sending_socket){.connection = connection->id};
@@ -329,6 +334,8 @@ void sockets_on_sleep(struct sockets *sockets, struct task *task)
 void sockets_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
                      nanos time)
 {
+    if (waking)
+        network_on_wake(sockets, waking);
     wait_reasons_on_wake(sockets, task, waking, time);
 }
 
@@ -386,6 +393,10 @@ void sockets_take(struct sockets *sockets, const struct event *event)
     struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
     if (event->kind == EVENT_ARRIVAL)
         arrivals_take(sockets, event);
+    else if (event->kind == EVENT_TCP)
+        network_take(sockets, event);
+    else if (event->kind == EVENT_LISTENER)
+        listeners_take(sockets, task, &event->listener);
     else if (task && event_is_route(event))
         on_send(sockets, task, datagrams_on_route(sockets, task, &event->socket));
     else if (task && event->kind == EVENT_SOCKET)
@@ -445,7 +456,9 @@ void sockets_finish(struct sockets *sockets, nanos end)
     for (thread_id id = 1; id < trace_thread_limit(sockets->trace); id++)
         if (!trace_thread(sockets->trace, id)->exited)
             wait_reasons_finish(sockets, sockets->tasks->all.items[id]);
+    closings_finish(sockets);
     unanswered_finish(sockets);
+    listeners_finish(sockets);
 }
 
 void sockets_free(struct sockets *sockets)
@@ -460,6 +473,7 @@ void sockets_free(struct sockets *sockets)
     VEC_FREE(&sockets->threads);
     VEC_FREE(&sockets->last_arrivals);
     unmatched_free(sockets);
+    network_free(sockets);
     map_free(&sockets->unanswered_lengths);
     map_free(&sockets->idle_stacks);
     connections_free(sockets);

@@ -12,8 +12,12 @@ struct arrival {
     /* If it is the answer to a request that is traced too: who sent it, and for which service. */
     thread_id answerer;
     endpoint_id service;
+    uint32_t sent;          /* as in `struct socket_facts` */
+    uint16_t round_trip_ms; /* likewise */
 };
 
+/* The kernel wakes a socket's reader or writer within microseconds of the segment that lets it. */
+#define WAKE_LAG_MAX (100 * MICROSECOND)
 /* A shorter gap between two parts of a message, or of an answer, is no pause. */
 #define PAUSE_MIN MILLISECOND
 /* A message that fills a packet on any network is at least this long. */
@@ -153,10 +157,12 @@ struct outgoing {
     struct request_ref made_for; /* the request that its sender was then working on */
     bool certain;                /* the sender had no other request open */
     uint64_t bytes;
-    uint64_t round;       /* of its sender, at the last send */
-    bool follows_answer;  /* it was sent as soon as the connection's last answer was read */
-    bool awaited;         /* its sender tried at once to read the answer */
-    bool needs_no_answer; /* to judge by earlier messages of its length */
+    uint64_t answer_bytes; /* that have arrived */
+    nanos last_part;       /* of those */
+    uint64_t round;        /* of its sender, at the last send */
+    bool follows_answer;   /* it was sent as soon as the connection's last answer was read */
+    bool awaited;          /* its sender tried at once to read the answer */
+    bool needs_no_answer;  /* to judge by earlier messages of its length */
 };
 
 /* datagrams.c says what these mean. */
@@ -164,6 +170,48 @@ struct datagrams {
     uint32_t owed;
     bool is_unconnected; /* so each send says where it goes */
     bool timed_out;      /* since the last send */
+};
+
+/* What becomes of the data that has been sent on a TCP socket since it was last read.
+ * deliveries.c says what these mean. */
+struct delivery {
+    struct segments waits; /* in order; the room is kept */
+    nanos sure_until, unsent_until, woke_at;
+    int64_t written, left; /* bytes */
+    uint32_t sends;
+    uint32_t sequence;     /* up to which `left` has counted; 0 if unknown */
+    uint32_t last_arrival; /* its `sent` */
+    nanos since;           /* the start of the stretch in hand; 0 if nothing is under way */
+    nanos last_send, last_ack, fin_queued;
+    nanos round_trip;          /* smoothed, so it is an upper bound */
+    enum network_wait backlog; /* what held unsent data at the last ACK, if any */
+    bool is_fresh;             /* its connect was seen, and nothing has arrived since */
+    bool has_lost_data, met_window;
+};
+
+/* A connect, for as long as its outcome is awaited. */
+struct attempt {
+    nanos start;
+    nanos closed; /* by the program; or 0 */
+    connection_id connection;
+    int64_t number; /* of that connection */
+    struct request_ref made_for;
+    struct call_chain *chain; /* held */
+    thread_id thread;
+    endpoint_id peer;
+    uint32_t handle; /* 0 if unknown */
+    uint32_t resends;
+    uint16_t local_port, remote_port; /* the first is known only from a retransmission */
+    bool is_certain;                  /* as its call is */
+};
+
+/* A request whose connection has been closed, with some of its answer perhaps still in the kernel.
+ */
+struct closing {
+    struct job job;
+    struct segments segments;
+    struct delivery delivery;
+    uint64_t ports;
 };
 
 /* A socket. One that listens counts too, since descriptors lead to it in the same way. */
@@ -191,8 +239,10 @@ struct connection {
     struct packets unread_packets;
     struct pairing pairing;
     struct datagrams datagrams;
+    struct delivery delivery;
+    nanos accepted; /* 0 if that was not seen */
     bool has_sent;
-    bool is_layered; /* kernel TLS or MPTCP lies between its reads and TCP */
+    bool is_layered;       /* kernel TLS or MPTCP lies between its reads and TCP */
     bool awaits_at_once;   /* its last call that had an answer was `awaited` */
     bool found_full;       /* its last send could not all be taken, as far as can be told */
     bool found_empty;      /* a read has had to wait, or found nothing */
@@ -274,6 +324,9 @@ struct socket_thread {
     reason_id expects;   /* what a poll would now be waiting for */
     connection_id awaits_datagram; /* on that connection, if it has used no other since; or 0 */
     connection_id last_call;       /* the connection that it last sent a call on */
+    nanos connect_failed;          /* when its last did, if it has not slept or sent since; or 0 */
+    nanos paused;                  /* the start of a pause that followed that */
+    reason_id pause_reason;        /* should it prove to have been before a retry */
 };
 
 /* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */
@@ -305,6 +358,7 @@ struct service_use {
     /* How many of its requests were answered later than they were read, and how many of those
      * directly after the answer to a call. */
     int64_t put_off, put_off_for_calls;
+    VEC(nanos) client_round_trips; /* the first few */
 };
 
 /* The calls of one process to one peer. limits.c says what these mean. */
@@ -354,6 +408,15 @@ struct sockets {
     uint32_t next_unmatched;
     struct map unmatched_index;             /* to 1 + places in `unmatched` */
     VEC(struct last_arrival) last_arrivals; /* by CPU */
+
+    bool sees_tcp_states;
+    nanos acks_seen_from;         /* before it, some were left out */
+    VEC(connection_id) last_acks; /* by CPU: whose the last ACK was, if it was the program's */
+    VEC(struct attempt) attempts; /* the oldest first */
+    VEC(struct closing) closings;
+    uint32_t closings_evicted;
+    struct map closing_index;     /* from ports to 1 + places in `closings` */
+    endpoint_id last_established; /* the service of the machine's last new connection; or 0 */
 };
 
 /* Made when it is first asked for, and never moved. */
@@ -362,6 +425,9 @@ struct socket_thread *sockets_thread(struct sockets *sockets, thread_id thread);
 struct connection *sockets_open_request(const struct sockets *sockets, struct request_ref ref);
 /* Takes the arrival of the data that has just been read. Its time is 0 if that was not seen. */
 struct arrival sockets_take_unread(const struct sockets *sockets, struct connection *connection);
+
+/* Hands a request on to the store. */
+void sockets_emit(struct sockets *sockets, struct job *job, struct segments *segments);
 
 /* A loop may act on what it has read only in its next round, which it does not sleep before.
  * asyncio does that. */

@@ -28,7 +28,7 @@ static void finish_unread(struct sockets *sockets, struct job job, nanos arrived
         return;
     job.start = arrived;
     job.flags |= JOB_UNFINISHED;
-    requests_emit(sockets, &job, &(struct segments){0});
+    sockets_emit(sockets, &job, &(struct segments){0});
 }
 
 static struct job unread_job(const struct sockets *sockets, thread_id thread, endpoint_id service,
@@ -83,7 +83,7 @@ static void finish_connection(struct sockets *sockets, struct connection *connec
 {
     if (emit_if_unanswered(sockets, connection))
         return;
-    requests_close(sockets, connection, SEQUEL_UNKNOWN);
+    requests_close(sockets, connection, SEQUEL_END);
     if (is_only_repeat(sockets, connection))
         return;
     const struct job job =

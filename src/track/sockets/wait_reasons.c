@@ -5,8 +5,10 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/connects.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/messages.h"
+#include "track/sockets/network.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 
@@ -47,6 +49,29 @@ static const struct connection *awaited_call(const struct sockets *sockets, cons
     return peer_calls_is_open(sockets, task, calling) ? calling : NULL;
 }
 
+/* The connection that a wait can only have been for, if the thread has nothing else in hand. An
+ * event loop is idle whatever holds its sockets. */
+static const struct connection *only_connection(const struct sockets *sockets,
+                                                const struct task *task,
+                                                const struct socket_thread *thread)
+{
+    const struct connection *blocking = blocking_connection(sockets, task);
+    if (blocking && blocking->role == SOCKET_SERVED && task->call.action == ACTION_RECEIVE)
+        return NULL;
+    if (!call_polls(&task->call))
+        return blocking;
+    if (thread->serves_many && (call_is_in(&task->call, CALL_EPOLL) || thread->unanswered > 1))
+        return NULL;
+    const struct connection *calling = sockets->connections.items[thread->last_call];
+    const bool is_in_call = calling && peer_calls_is_open(sockets, task, calling);
+    if (is_in_call && (calling->outgoing.certain || !thread->serves_many))
+        return calling;
+    const struct connection *served = sockets_open_request(sockets, thread->current);
+    const bool is_answering = served && !thread->unanswered && served->found_full;
+    const bool has_room_again = served && served->delivery.woke_at > task->open.start;
+    return is_answering && has_room_again && served->delivery.backlog ? served : NULL;
+}
+
 static bool lacks_reason(const struct slice *slice)
 {
     return slice->state == STATE_WAITING && !slice->reason;
@@ -63,8 +88,10 @@ static void explain_polls(struct sockets *sockets, struct task *task,
     const nanos since = MAX(calling->outgoing.last_send, thread->polls_since);
     VEC_EACH (wait, &task->held) {
         const bool is_during_call = wait->start >= since && wait->start < answered;
-        if (is_during_call && lacks_reason(wait) && !wait->waker)
-            wait->reason = endpoints_reason(sockets, calling);
+        if (!is_during_call || !lacks_reason(wait) || wait->waker)
+            continue;
+        const reason_id held = network_reason(sockets, calling, wait->start, wait->end);
+        wait->reason = held ? held : endpoints_reason(sockets, calling);
     }
 }
 
@@ -148,11 +175,15 @@ void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const stru
     if (sockets->lacks_calls && waking && !task->call.name && task->made_calls)
         end_unnamed_wait(sockets, task, waking, time);
     const bool polls = call_polls(&task->call);
+    connects_on_wake(sockets, task, waking);
     if (task->open.flags & SLICE_UNINTERRUPTIBLE || (!polls && !blocks_on_descriptor(&task->call)))
         return;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const reason_id arrived = waking && polls ? arrivals_explain(sockets, waking) : 0;
-    const reason_id reason = polls ? arrived : reason_of_call(sockets, task);
+    const reason_id plain = polls ? arrived : reason_of_call(sockets, task);
+    const reason_id held =
+        network_reason(sockets, only_connection(sockets, task, thread), task->open.start, time);
+    const reason_id reason = held ? held : plain;
     thread->woken = time;
     thread->undecided = task->open.start;
     thread->woken_by_data = waking && waking->context != CONTEXT_HARDIRQ ? time : 0;
