@@ -11,6 +11,7 @@
 #include "present/bookmarks.h"
 #include "present/pages/waterfall.h"
 #include "present/wording/clock.h"
+#include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/services.h"
 #include "present/wording/warnings.h"
@@ -222,6 +223,8 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
             label_count(program->key.cpus, "CPU").text,
             (double)analysis->totals.usage.running / (double)MAX(length, 1));
     put_filter(out, analysis);
+    if (*estimates_note(analysis).text)
+        put(out, "- **Detail:** ", estimates_note(analysis).text, "\n");
     fputc('\n', out);
 }
 

@@ -96,11 +96,21 @@ static void add_row(struct service_count *count, const struct request_count *row
     count->time = MIN(count->time + time, NANOS_MAX);
 }
 
+/* The sampled stretches stand for those that were left out as well. */
+static double sample_weight(const struct analysis *analysis, const struct filter *filter)
+{
+    const struct detail_stretches *detail = &analysis->trace->detail;
+    const nanos left_out = detail_time(detail, DETAIL_NONE, filter->from, filter->to);
+    const nanos sampled =
+        left_out ? detail_time(detail, DETAIL_WHOLE, filter->from, filter->to) : 0;
+    return sampled ? 1 + (double)left_out / (double)sampled : 1;
+}
+
 void counts_find(const struct analysis *analysis, const struct filter *filter,
                  struct counts *counts)
 {
     const struct request_counts *rows = &analysis->trace->request_counts;
-    *counts = (struct counts){0};
+    *counts = (struct counts){.sample_weight = sample_weight(analysis, filter)};
     if (!rows->count || !counts_are_needed(analysis, filter))
         return;
     VEC_EACH (row, rows)
@@ -133,4 +143,13 @@ double counts_weight(const struct counts *counts, const struct job *request)
     if (!count || request->flags & JOB_UNFINISHED)
         return 1;
     return count->octaves[octave_of(request->end - request->start)].weight;
+}
+
+double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
+                                 const struct job *request)
+{
+    if (counts->services.count)
+        return counts_weight(counts, request);
+    const bool is_sampled = detail_at(&analysis->trace->detail, request->start) != DETAIL_SLOW;
+    return is_sampled ? counts->sample_weight : 1;
 }

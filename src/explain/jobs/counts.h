@@ -32,6 +32,7 @@ struct service_count {
 struct counts {
     VEC(struct service_count) services;
     struct map by_service;
+    double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
 };
 
 /* Of the program's services, in the filter's time. */
@@ -42,6 +43,9 @@ void counts_free(struct counts *counts);
 const struct service_count *counts_of(const struct counts *counts, endpoint_id service);
 /* How many requests this one stands for, itself included. */
 double counts_weight(const struct counts *counts, const struct job *request);
+/* The same, or where nothing was counted, by the share of the time that was sampled. */
+double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
+                                 const struct job *request);
 /* Whether requests of that octave were counted, and none of about their length was seen. */
 bool counts_is_unexplained(const struct service_count *count, size_t octave);
 /* The share of a row that lies in that time, and is not taken to be set aside. */

@@ -1,6 +1,9 @@
 #include "explain/jobs/service_map.h"
 
+#include <math.h>
+
 #include "db/jobs.h"
+#include "explain/jobs/counts.h"
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/set_aside.h"
 #include "explain/jobs/tiers.h"
@@ -8,8 +11,7 @@
 
 struct edge {
     endpoint_id caller, callee;
-    int64_t calls;
-    nanos time;
+    double calls, time;
     struct distribution lengths;
 };
 
@@ -17,8 +19,9 @@ struct mapper {
     const struct analysis *analysis;
     VEC(struct edge) edges;
     struct map by_ends;
+    struct counts counts;
     const struct service_total **totals; /* this and the next two are by endpoint */
-    int64_t *requests;
+    double *requests;
     bool *is_placed;
     struct service_map *map;
 };
@@ -37,16 +40,17 @@ static void add_request(void *receiver, const struct job *request)
     if (!jobs_passes(analysis, &analysis->filter, request) ||
         set_aside_framing(analysis, request) == FRAMING_STANDING)
         return;
-    mapper->requests[request->service]++;
+    const double weight = counts_weight_or_estimate(analysis, &mapper->counts, request);
+    mapper->requests[request->service] += weight;
     VEC_EACH (call, &request->calls) {
         const endpoint_id callee = callee_of(mapper, call);
         struct edge *edge = MAP_ITEM(&mapper->by_ends, request->service, callee, &mapper->edges,
                                      (struct edge){request->service, .callee = callee});
         const bool is_open = request->flags & JOB_UNFINISHED && call->end == request->end;
-        edge->calls += segment_calls(call);
-        edge->time = MIN(edge->time + call->end - call->start, NANOS_MAX);
+        edge->calls += weight * segment_calls(call);
+        edge->time += weight * (double)(call->end - call->start);
         if (!call->total_time && !is_open)
-            distribution_add(&edge->lengths, call->end - call->start);
+            distribution_add_weighted(&edge->lengths, call->end - call->start, weight);
     }
 }
 
@@ -74,13 +78,12 @@ static void place(struct mapper *mapper, struct service_node node)
         first--;
     for (size_t i = first; i < end; i++) {
         const struct edge *edge = &mapper->edges.items[i];
-        place(mapper,
-              (struct service_node){edge->callee, node.endpoint, node.depth + 1,
-                                    node.continued | (uint32_t)(i + 1 < end) << (node.depth + 1),
-                                    .calls = edge->calls, .p50 = edge->lengths.median,
-                                    .p99 = edge->lengths.p99,
-                                    .calls_a_request = (double)edge->calls /
-                                                       (double)mapper->requests[node.endpoint]});
+        place(mapper, (struct service_node){
+                          edge->callee, node.endpoint, node.depth + 1,
+                          node.continued | (uint32_t)(i + 1 < end) << (node.depth + 1),
+                          .calls = llround(edge->calls), .p50 = edge->lengths.median,
+                          .p99 = edge->lengths.p99,
+                          .calls_a_request = edge->calls / mapper->requests[node.endpoint]});
     }
 }
 
@@ -103,6 +106,7 @@ void service_map_make(const struct analysis *analysis, struct service_map *map)
     mapper.is_placed = mem_alloc(endpoints, sizeof *mapper.is_placed);
     VEC_EACH (total, &analysis->diagnosis.services)
         mapper.totals[total->service] = total;
+    counts_find(analysis, &analysis->filter, &mapper.counts);
     if (analysis->diagnosis.peers.count)
         store_each_job(analysis->store, JOB_REQUEST, analysis->filter.from, analysis->filter.to,
                        (struct job_sink){add_request, &mapper});
@@ -118,6 +122,7 @@ void service_map_make(const struct analysis *analysis, struct service_map *map)
             place(&mapper, (struct service_node){.endpoint = total->service});
     VEC_FREE(&mapper.edges);
     map_free(&mapper.by_ends);
+    counts_free(&mapper.counts);
     free(mapper.totals);
     free(mapper.requests);
     free(mapper.is_placed);

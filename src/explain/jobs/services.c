@@ -25,7 +25,6 @@ struct summer {
     struct map connections_counted;
     bool has_followed_calls;
     struct counts counts;
-    double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
 };
 
 /* Valid until the next call. */
@@ -37,11 +36,7 @@ static struct endpoint_sum *sum_of(struct summer *summer, endpoint_id endpoint)
 
 static double weight_of(const struct summer *summer, const struct job *request)
 {
-    if (summer->counts.services.count)
-        return counts_weight(&summer->counts, request);
-    const bool is_sampled =
-        detail_at(&summer->analysis->trace->detail, request->start) != DETAIL_SLOW;
-    return is_sampled ? summer->sample_weight : 1;
+    return counts_weight_or_estimate(summer->analysis, &summer->counts, request);
 }
 
 static nanos add_weighted(nanos sum, nanos time, double weight)
@@ -150,20 +145,10 @@ static struct service_total total_of_service(const struct summer *summer,
     return total;
 }
 
-/* The sampled stretches stand for those that were left out as well. */
-static double sample_weight(const struct analysis *analysis, const struct filter *filter)
-{
-    const struct detail_stretches *detail = &analysis->trace->detail;
-    const nanos left_out = detail_time(detail, DETAIL_NONE, filter->from, filter->to);
-    const nanos sampled =
-        left_out ? detail_time(detail, DETAIL_WHOLE, filter->from, filter->to) : 0;
-    return sampled ? 1 + (double)left_out / (double)sampled : 1;
-}
-
 void services_sum(const struct analysis *analysis, const struct filter *filter,
                   struct diagnosis *diagnosis)
 {
-    struct summer summer = {analysis, filter, .sample_weight = sample_weight(analysis, filter)};
+    struct summer summer = {analysis, .filter = filter};
     counts_find(analysis, filter, &summer.counts);
     VEC_EACH (count, &summer.counts.services)
         sum_of(&summer, count->service)->serves = count->lengths.count && !filter->threads;

@@ -108,6 +108,8 @@ static void add_headlines(struct page *page, const struct analysis *analysis)
     }
     if (faults > FINDINGS_SHOWN)
         page_add_text(page, LINE_NOTE, 0, label("and %zu more", faults - FINDINGS_SHOWN).text);
+    if (analysis_lacks_detail(analysis))
+        page_add_text(page, LINE_NOTE, 0, "Some of its figures are estimates.");
     warnings_gather(analysis, &warnings);
     if (warnings.count)
         page_add_text(

@@ -47,7 +47,10 @@ static void fill(const struct table *table, size_t index, struct row *row)
     const struct service_total *total = node->total;
     const nanos length = MAX(analysis->totals.end - analysis->totals.start, 1);
     const int64_t count = total ? total->requests : node->calls;
-    const char *note = !total ? " (not recorded)" : node->is_repeated ? " (as above)" : "";
+    const char *note = !total               ? " (not recorded)"
+                       : node->is_repeated  ? " (as above)"
+                       : total->is_estimate ? " (estimated)"
+                                            : "";
     struct cell *cell = row->cells;
     *cell++ = kept(row, label("%s%s%s", branch_to(node).text,
                               services_short_name(analysis, node->endpoint).text, note));
