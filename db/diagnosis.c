@@ -146,6 +146,23 @@ static const struct row_field JOB_TOTAL_FIELDS[] = {
     FIELD(diagnosis, longest_unwalked, "longest_unwalked_ns", VALUE_TIME),
 };
 
+static const struct row_field BUDGET_FIELDS[] = {
+    FIELD(cpu_budget, work, "work_ns", VALUE_TIME),
+    FIELD(cpu_budget, overhead, "overhead_ns", VALUE_TIME),
+    FIELD(cpu_budget, idle, "idle_ns", VALUE_TIME),
+    FIELD(cpu_budget, others, "others_ns", VALUE_TIME),
+    FIELD(cpu_budget, unsampled, "unsampled_ns", VALUE_TIME),
+};
+
+static const struct row_field OVERHEAD_FIELDS[] = {
+    ENUM_FIELD(overhead, reason, "reason", REASON_KINDS, REASON_NONE),
+    FIELD(overhead, subject, "subject", VALUE_TEXT),
+    FIELD(overhead, time, "time_ns", VALUE_TIME),
+    FIELD(overhead, thread, "thread", VALUE_THREAD),
+    FIELD(overhead, stack, "stack", VALUE_STACK),
+    FIELD(overhead, object, "object", VALUE_OBJECT),
+};
+
 static const struct row_field SITE_FIELDS[] = {
     FIELD(wait_site, thread, "thread", VALUE_THREAD),
     FIELD(wait_site, stack, "stack", VALUE_STACK),
@@ -164,6 +181,8 @@ static const struct row_table HANDLERS = ROW_TABLE("handlers", handler_total, HA
 static const struct row_table SET_ASIDE =
     ROW_TABLE("set_aside", set_aside_connection, SET_ASIDE_FIELDS);
 static const struct row_table JOB_TOTALS = ROW_TABLE("job_totals", diagnosis, JOB_TOTAL_FIELDS);
+static const struct row_table BUDGET = ROW_TABLE("cpu_budget", cpu_budget, BUDGET_FIELDS);
+static const struct row_table OVERHEAD = ROW_TABLE("overhead", overhead, OVERHEAD_FIELDS);
 static const struct row_table SITES = ROW_TABLE("wait_sites", wait_site, SITE_FIELDS);
 
 static struct cause_row row_of(const struct cause *cause, const char *text, uint32_t finding)
@@ -196,6 +215,8 @@ void store_save_diagnosis(struct store *store, const struct diagnosis *diagnosis
     rows_save(store, &PEERS, diagnosis->peers.items, diagnosis->peers.count);
     rows_save(store, &HANDLERS, diagnosis->handlers.items, diagnosis->handlers.count);
     rows_save(store, &JOB_TOTALS, diagnosis, 1);
+    rows_save(store, &BUDGET, &diagnosis->budget, 1);
+    rows_save(store, &OVERHEAD, diagnosis->budget.parts.items, diagnosis->budget.parts.count);
     VEC_FREE(&causes);
     VEC_FREE(&findings);
 }
@@ -225,6 +246,9 @@ void store_load_diagnosis(struct store *store, struct diagnosis *diagnosis)
     VEC(struct finding_row) findings = {0};
     *diagnosis = (struct diagnosis){0};
     rows_load(store, &JOB_TOTALS, diagnosis, 1);
+    rows_load(store, &BUDGET, &diagnosis->budget, 1);
+    ROWS_ALLOCATE(store, &OVERHEAD, &diagnosis->budget.parts, 0);
+    rows_load(store, &OVERHEAD, diagnosis->budget.parts.items, diagnosis->budget.parts.count);
     ROWS_ALLOCATE(store, &FINDINGS, &findings, 0);
     rows_load(store, &FINDINGS, findings.items, findings.count);
     VEC_EACH (row, &findings)

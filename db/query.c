@@ -124,7 +124,7 @@ bool store_export(struct store *store, const struct filter *filter, const char *
         "program",    "concurrency", "path_totals", "thread_totals",  "object_totals", "stalls",
         "findings",   "calls",       "lanes",       "reasons",        "endpoints",     "titles",
         "job_totals", "services",    "causes",      "finding_causes", "finding_facts", "wait_sites",
-        "peers",      "handlers",    "set_aside"};
+        "peers",      "handlers",    "set_aside",   "cpu_budget",     "overhead"};
     sqlite3 *copy = NULL;
     virtual_add_tables(store, filter);
     bool done =

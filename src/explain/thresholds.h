@@ -51,6 +51,11 @@
 #define PLACES_MAX 6
 /* A place is named on no fewer samples, since one or two can fall anywhere. */
 #define PLACE_SAMPLES_MIN 3
+/* A kind of overhead is told apart from the code that it is in, once it is this share of that. */
+#define OVERHEAD_SHARE 25
+#define PAGE_FAULT_SHARE 40
+/* Lock calls are fought over if sleeping and waking cost this share of what the calls do. */
+#define CONTENDED_SHARE 12
 /* A trail is long enough to get past a few layers of locking, and short enough for one line. */
 #define TRAIL_FRAMES 4
 
@@ -69,6 +74,8 @@
 #define HICCUP_MAX (100 * MILLISECOND)
 /* Threads that fill the CPUs always queue for them a little, as those of pigz and make do. */
 #define OWN_CPU_QUEUE_SHARE 25
+/* With this share of its CPUs spent on its own work, a run has little to gain but from more. */
+#define ALL_WORK_SHARE 80
 /* With more of the jobs' time unknown, neither "nothing stands out" nor "harmless" is claimed. */
 #define COMPLETE_UNKNOWN_SHARE 10
 /* CPUs that are all busy for this share of the time are worth a word, finding or none. */

@@ -30,6 +30,11 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_NEW_CONNECTIONS] = "new-connections",
     [FACT_LISTEN_QUEUE] = "listen-queue",
     [FACT_OVERFLOWS] = "overflows",
+    [FACT_LOCK_CALLS] = "lock-calls",
+    [FACT_HERD] = "herd",
+    [FACT_HANDING_OVER] = "handing-over",
+    [FACT_ALL_WORK] = "all-work",
+    [FACT_STAGE] = "stage",
 };
 
 enum finding_kind finding_kind_of(const struct finding *finding)
@@ -77,6 +82,7 @@ size_t diagnosis_faults(const struct diagnosis *diagnosis)
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
+    VEC_FREE(&diagnosis->budget.parts);
     VEC_FREE(&diagnosis->services);
     VEC_FREE(&diagnosis->peers);
     VEC_FREE(&diagnosis->handlers);

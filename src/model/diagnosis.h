@@ -170,6 +170,24 @@ struct handler_total {
     struct stall slowest;
 };
 
+/* Samples of one reason in one function. */
+struct overhead {
+    enum reason_kind reason;
+    const char *subject; /* or NULL */
+    nanos time;
+    thread_id thread; /* one of those that ran there */
+    stack_id stack;
+    object_id object; /* that threads wait for there; or 0 */
+};
+
+/* The first four add up to the program's CPUs times the elapsed time. */
+struct cpu_budget {
+    nanos work, overhead, idle, others;
+    nanos unsampled;            /* the part of `work` that no sample shows */
+    VEC(struct overhead) parts; /* the largest first */
+    stack_id hot_code;          /* where most of the work is; not stored */
+};
+
 /* What a label adds to a finding. wording/findings.c says what each field means for each kind. */
 enum __attribute__((packed)) fact_kind {
     FACT_HELD_CROSSWISE,
@@ -197,6 +215,11 @@ enum __attribute__((packed)) fact_kind {
     FACT_NEW_CONNECTIONS,
     FACT_LISTEN_QUEUE,
     FACT_OVERFLOWS,
+    FACT_LOCK_CALLS,
+    FACT_HERD,
+    FACT_HANDING_OVER,
+    FACT_ALL_WORK,
+    FACT_STAGE,
     FACT_KIND_COUNT,
 };
 
@@ -235,6 +258,7 @@ struct diagnosis {
      * stretch of one, that was not. That is 0 if everything was. */
     int64_t walked_jobs;
     nanos longest_unwalked;
+    struct cpu_budget budget;
     VEC(struct service_total) services; /* the front door first */
     VEC(struct peer_total) peers;       /* the costliest first */
     VEC(struct handler_total) handlers; /* likewise */
@@ -247,6 +271,11 @@ extern const char *const SITE_ROLE_NAMES[SITE_ROLE_COUNT];
 extern const char *const FRAMING_NAMES[FRAMING_COUNT];
 extern const char *const THROUGH_NAMES[THROUGH_COUNT];
 extern const char *const FACT_KIND_NAMES[FACT_KIND_COUNT];
+
+static inline nanos cpu_budget_whole(const struct cpu_budget *budget)
+{
+    return budget->work + budget->overhead + budget->idle + budget->others;
+}
 
 static inline bool finding_has(const struct finding *finding, enum finding_kind label)
 {
@@ -263,9 +292,21 @@ static inline bool cause_is_plain_running(const struct cause *cause)
     return cause->what == WHAT_RUNNING && !cause->reason && cause->through != THROUGH_LOCK;
 }
 
+static inline bool cause_runs_alone(const struct cause *cause)
+{
+    return cause_is_plain_running(cause) && cause->flags & CAUSE_ALONE;
+}
+
 static inline bool cause_is_wait_for_cpu(const struct cause *cause)
 {
     return cause->what == WHAT_CPU && !cause->reason;
+}
+
+/* A wait for a CPU behind the program's own overhead has the rival's reason, and the rival's place.
+ */
+static inline bool cause_is_behind_overhead(const struct cause *cause)
+{
+    return cause->rival && cause->reason;
 }
 
 static inline bool cause_is_queued(const struct cause *cause)

@@ -31,8 +31,12 @@ enum finding_kind {
     FINDING_MANY_CALLS,
     FINDING_KERNEL,
     FINDING_NETWORK,
+    FINDING_HERD,
+    FINDING_PAGE_FAULTS,
     FINDING_KIND_COUNT,
 };
+
+_Static_assert(FINDING_KIND_COUNT <= 32, "a finding has a bit for each label");
 
 struct finding_kind_info {
     const char *name;

@@ -110,5 +110,10 @@ static inline struct job job_on_thread(enum job_kind kind, thread_id thread, nan
     job_move(&job, start, end);
     return job;
 }
+/* Whether the trace itself has such jobs, as opposed to a run or cycles that the analysis makes. */
+static inline bool jobs_are_recorded(enum job_kind kind)
+{
+    return kind == JOB_REQUEST || kind == JOB_SPAN;
+}
 
 #endif

@@ -6,6 +6,9 @@ const char *const WHAT_NAMES[] = {"unknown", "running",   "sleep",       "peer",
                                   "disk",    "memory",    "kernel-lock", "cpu",
                                   "quota",   "collector", "kernel",      "network"};
 
+static const char LOCK_LESS_OFTEN[] =
+    "Take the lock less often: do more each time, or give each thread data of its own.";
+
 const struct reason_kind_info REASON_KINDS[] = {
     [REASON_NONE] = {"none", WHAT_UNKNOWN, FINDING_UNEXPLAINED, false, false, "", "", ""},
     [REASON_CLIENT] = {"client", WHAT_PEER, FINDING_IO, true, true, "for its client", " on ", ""},
@@ -137,6 +140,28 @@ const struct reason_kind_info REASON_KINDS[] = {
                                 "to try again after a refused connect", " to ",
                                 "Nothing accepts connections there: start it, or take it off the "
                                 "list. Try another address at once, with no pause."},
+    [REASON_POLLED_LOCK] = {"polled-lock", WHAT_PEER, FINDING_CONTENTION, false, false,
+                            "for a lock on a file, sleeping between tries", " ",
+                            "Hold the lock less, or let one thread do all that needs it. A call "
+                            "that waits for the lock would at least not oversleep."},
+    [REASON_LOCK_CALLS] = {"lock-calls", WHAT_RUNNING, FINDING_CONTENTION, false, false,
+                           "in lock calls", " of ", LOCK_LESS_OFTEN},
+    [REASON_RWLOCK_CALLS] = {"rwlock-calls", WHAT_RUNNING, FINDING_CONTENTION, false, false,
+                             "in calls of a read-write lock", " of ",
+                             "Readers too write to such a lock, and so slow each other down. Take "
+                             "it less often, or give each thread a copy of the data."},
+    [REASON_CONTENDED_LOCK] = {"contended-lock", WHAT_RUNNING, FINDING_CONTENTION, false, false,
+                               "in calls of a contended lock", " of ", LOCK_LESS_OFTEN},
+    [REASON_SWITCHING] = {"switching", WHAT_RUNNING, FINDING_OVERHEAD, false, false,
+                          "in wakes and switches", " of ", ""},
+    [REASON_BROADCAST] = {"broadcast", WHAT_RUNNING, FINDING_OVERHEAD, false, false,
+                          "in a call that wakes all waiters", " of ", ""},
+    [REASON_HANDING_OVER] = {"handing-over", WHAT_RUNNING, FINDING_OVERHEAD, false, false,
+                             "in code that hands tasks over", " of ", ""},
+    [REASON_PAGE_FAULTS] = {"page-faults", WHAT_RUNNING, FINDING_PAGE_FAULTS, false, false,
+                            "in page faults", " of ",
+                            "Keep memory and use it again, instead of getting it anew each time; "
+                            "for memory that is used once, try huge pages."},
 };
 
 enum reason_kind reason_of_answer_from(const char *address)

@@ -72,6 +72,15 @@ enum __attribute__((packed)) reason_kind {
     REASON_CONNECT,
     REASON_CONNECT_UNANSWERED,
     REASON_CONNECT_REFUSED,
+    REASON_POLLED_LOCK,
+    /* Samples show these, of a thread that runs. They are overhead, and no waits. */
+    REASON_LOCK_CALLS,
+    REASON_RWLOCK_CALLS,
+    REASON_CONTENDED_LOCK, /* in the part of a lock call that runs only if another has the lock */
+    REASON_SWITCHING,
+    REASON_BROADCAST,
+    REASON_HANDING_OVER,
+    REASON_PAGE_FAULTS,
     REASON_KIND_COUNT,
 };
 
@@ -116,6 +125,22 @@ static inline bool reason_is_answer(enum reason_kind kind)
 
 /* REASON_DNS if the address is that of a name server, and otherwise REASON_PEER. */
 enum reason_kind reason_of_answer_from(const char *address);
+static inline bool reason_is_lock_call(enum reason_kind kind)
+{
+    return kind >= REASON_LOCK_CALLS && kind <= REASON_CONTENDED_LOCK;
+}
+
+static inline bool reason_is_handing_over(enum reason_kind kind)
+{
+    return kind >= REASON_SWITCHING && kind <= REASON_HANDING_OVER;
+}
+
+/* Whether it is a cost that all code has a little of. Its phrase follows "runs". */
+static inline bool reason_is_overhead(enum reason_kind kind)
+{
+    return REASON_KINDS[kind].what == WHAT_RUNNING && kind != REASON_SPIN;
+}
+
 /* 0 for REASON_NONE. */
 reason_id reasons_add(struct reasons *reasons, struct reason reason);
 struct reason reasons_get(const struct reasons *reasons, reason_id id);

@@ -10,7 +10,8 @@ const char *const WAKE_SOURCE_NAMES[] = {"unknown",    "thread",     "timer",
                                          "disk",       "network",    "interrupt",
                                          "unresolved", "unfinished", "created"};
 
-const char *const SLICE_FLAG_NAMES[] = {"inferred", "timed-out", "retry", "uninterruptible"};
+const char *const SLICE_FLAG_NAMES[] = {"inferred", "timed-out", "retry", "uninterruptible",
+                                        "woken-along"};
 
 int slice_by_start(const void *left, const void *right)
 {

@@ -100,9 +100,10 @@ enum slice_flag {
     SLICE_TIMED_OUT = 1 << 1,       /* the call's time limit passed */
     SLICE_RETRY = 1 << 2,           /* a later part of the wait that began at `since` */
     SLICE_UNINTERRUPTIBLE = 1 << 3, /* state D */
+    SLICE_WOKEN_ALONG = 1 << 4,     /* the call that ended it had just woken another thread too */
 };
 
-#define SLICE_FLAG_COUNT 4
+#define SLICE_FLAG_COUNT 5
 extern const char *const SLICE_FLAG_NAMES[SLICE_FLAG_COUNT];
 
 /* A woken slice repeats the object, waker and ending of the wait before it. The members of a union

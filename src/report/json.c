@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/totals/cpu_budget.h"
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
@@ -108,6 +109,21 @@ static void finish(FILE *out, json_t *root, const struct analysis *analysis)
     dump(out, root);
 }
 
+static json_t *cpu_budget_of(const struct analysis *analysis)
+{
+    const struct cpu_budget *budget = &analysis->diagnosis.budget;
+    json_t *parts = json_object();
+    set_number(parts, "work_ns", budget->work);
+    json_object_set_new(parts, "overhead_ns",
+                        cpu_budget_sees_overhead(analysis) ? json_integer(budget->overhead)
+                                                           : json_null());
+    set_number(parts, "idle_ns", budget->idle);
+    json_object_set_new(parts, "others_ns",
+                        cpu_budget_sees_others(analysis) ? json_integer(budget->others)
+                                                         : json_null());
+    return parts;
+}
+
 static void set_diagnosis(json_t *root, const struct analysis *analysis)
 {
     const struct diagnosis *diagnosis = &analysis->diagnosis;
@@ -119,6 +135,10 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
     set_number(jobs, "slow_ns", diagnosis->slow_time);
     set_number(jobs, "unknown_ns", diagnosis->unknown_time);
     json_object_set_new(root, "jobs", jobs);
+    json_object_set_new(root, "cpu_budget",
+                        trace_has_states(analysis->trace) ? cpu_budget_of(analysis) : json_null());
+    set_number(root, "unsampled_ns", diagnosis->budget.unsampled);
+    json_object_set_new(root, "overhead", rows_of(table_of_overhead(analysis, EVERYTHING)));
     json_object_set_new(root, "services", rows_of(table_of_services(analysis, EVERYTHING)));
     json_object_set_new(root, "handlers", rows_of(table_of_handlers(analysis, EVERYTHING)));
     json_object_set_new(root, "peers", rows_of(table_of_peers(analysis, EVERYTHING)));
@@ -239,7 +259,8 @@ void report_json_whatif(FILE *out, const struct prediction *prediction, struct t
     set_number(root, "recorded_ns", prediction->recorded);
     set_number(root, "recorded_cpus", curve.analysis->program.key.cpus);
     set_number(root, "predicted_ns", VEC_LAST(&prediction->curve)->elapsed);
-    set_number(root, "limit_ns", prediction->limit);
+    json_object_set_new(root, "limit_ns",
+                        prediction->limit ? json_integer(prediction->limit) : json_null());
     json_object_set_new(root, "curve", rows_of(curve));
     json_object_set_new(root, "warnings", doubts);
     finish(out, root, curve.analysis);

@@ -157,3 +157,10 @@ bool call_sites_function_spins(const struct module *module, uint64_t address)
     const uint8_t *pause = size ? memmem(code, size, X86_PAUSE, strlen(X86_PAUSE)) : NULL;
     return pause && call_sites_function_start(module, start + (uint64_t)(pause - code)) == start;
 }
+
+bool call_sites_follows_pause(const struct module *module, uint64_t address)
+{
+    uint8_t code[sizeof X86_PAUSE - 1];
+    return read_code(module, address - sizeof code, code, sizeof code) == sizeof code &&
+           memcmp(code, X86_PAUSE, sizeof code) == 0;
+}

@@ -17,5 +17,7 @@ uint64_t call_sites_slot(const struct module *module, uint64_t return_address);
 bool call_sites_jumps_to(const struct module *module, uint64_t function, uint64_t target);
 /* Whether the function that holds `address` has the instruction with which spin loops pause. */
 bool call_sites_function_spins(const struct module *module, uint64_t address);
+/* Whether that instruction comes just before `address`, which is where a sample in it falls. */
+bool call_sites_follows_pause(const struct module *module, uint64_t address);
 
 #endif

@@ -149,5 +149,11 @@ stack_id module_frames(struct module *module, uint64_t address, bool returning, 
     if (!frame.function)
         frame.function =
             names_intern(&trace->names, name_without_symbol(module, address, returning).text);
-    return stacks_add(&trace->stacks, &frame);
+    const stack_id named = stacks_add(&trace->stacks, &frame);
+    if (returning || !call_sites_follows_pause(module, address))
+        return named;
+    return stacks_add(&trace->stacks,
+                      &(struct frame){.caller = named,
+                                      .module = path,
+                                      .function = names_intern(&trace->names, PAUSE_NAME)});
 }

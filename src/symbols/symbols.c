@@ -110,7 +110,7 @@ struct location symbols_lasting_location(struct symbols *symbols, struct trace *
 }
 
 static stack_id name_frame(struct symbols *symbols, struct trace *trace,
-                           const struct raw_frame *raw, stack_id caller)
+                           const struct raw_frame *raw, stack_id caller, bool is_sampled)
 {
     /* A JVM writes its map only when asked, which may have been since. */
     const struct location location = in_perf_map(symbols, raw->location, 0);
@@ -132,7 +132,8 @@ static stack_id name_frame(struct symbols *symbols, struct trace *trace,
         return repeats ? caller : stacks_add(&trace->stacks, &frame);
     }
     struct module *module = spaces_module(&symbols->spaces, location);
-    if (*symbols->hidden_module.text &&
+    /* A sample that falls in the preload library is in a call that it wraps, such as a lock's. */
+    if (*symbols->hidden_module.text && !is_sampled &&
         strcmp(basename(module->origin.path), symbols->hidden_module.text) == 0)
         return caller;
     const uint64_t key = location.address << 1 | raw->returning;
@@ -144,7 +145,8 @@ static stack_id name_frame(struct symbols *symbols, struct trace *trace,
     return stacks_graft(&trace->stacks, caller, frames);
 }
 
-static stack_id name_stack(struct symbols *symbols, struct trace *trace, stack_id id)
+static stack_id name_stack(struct symbols *symbols, struct trace *trace, stack_id id,
+                           bool is_sample)
 {
     struct raw_frame *unnamed[STACK_MAX_DEPTH];
     size_t depth = 0;
@@ -152,8 +154,10 @@ static stack_id name_stack(struct symbols *symbols, struct trace *trace, stack_i
          id = symbols->raw.items[id - 1].caller)
         unnamed[depth++] = &symbols->raw.items[id - 1];
     stack_id named = id ? symbols->raw.items[id - 1].named : 0;
-    while (depth--)
-        named = unnamed[depth]->named = name_frame(symbols, trace, unnamed[depth], named);
+    while (depth--) {
+        struct raw_frame *raw = unnamed[depth];
+        named = raw->named = name_frame(symbols, trace, raw, named, is_sample && !raw->returning);
+    }
     return named;
 }
 
@@ -213,12 +217,12 @@ void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct 
     for (size_t i = 0; i < count; i++) {
         struct event event = events[i];
         if (event.stack)
-            event.stack = name_stack(symbols, trace, event.stack);
+            event.stack = name_stack(symbols, trace, event.stack, event.kind == EVENT_SAMPLE);
         if ((event.kind == EVENT_CALL || event.kind == EVENT_FOUND) &&
             event.call.family == CALL_FUTEX) {
             declare(symbols, trace, &event, event.call.first, out);
         } else if (event.kind == EVENT_INTENT && event.sync.size) {
-            event.sync.created = name_stack(symbols, trace, event.sync.created);
+            event.sync.created = name_stack(symbols, trace, event.sync.created, false);
             declare(symbols, trace, &event, event.sync.address, out);
             if (event.sync.kind == OBJECT_CONDITION)
                 declare(symbols, trace, &event, event.sync.partner, out);

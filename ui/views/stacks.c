@@ -301,8 +301,8 @@ static void click(struct view *view, int y, int x)
 
 const struct view_type STACKS_VIEW = {
     .name = "Stacks",
-    .variants =
-        VARIANTS(DRAWN("CPU samples"), DRAWN("waits"), DRAWN("critical path"), TOPIC("functions")),
+    .variants = VARIANTS(DRAWN("CPU samples"), DRAWN("waits"), DRAWN("critical path"),
+                         TOPIC("functions"), TOPIC("overhead")),
     .hints = HINTS(ACTION_DOWN, ACTION_LEFT, ACTION_ZOOM_IN, ACTION_DRILL, ACTION_SEARCH,
                    ACTION_FILTER_THREAD),
     .state_size = sizeof(struct graph),

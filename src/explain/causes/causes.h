@@ -146,6 +146,9 @@ void causes_add_up(const struct analysis *analysis, const struct causes *placed,
 /* In job_delays.c. Adds the job in hand to the gatherer's delays. */
 void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm);
 
+/* In overhead.c. Takes their reasons from the samples of which there are too few. */
+void overhead_keep_large(struct cause_sums *sums);
+
 /* In places.c. Both keep the sum of all the times. */
 void places_of_running(const struct analysis *analysis, struct cause_sums *sums);
 void places_of_waits(const struct analysis *analysis, struct causes *causes);

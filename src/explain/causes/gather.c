@@ -84,11 +84,10 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
                        stack_id stack, nanos time)
 {
     const struct stack_info *info = sites_stack_info(gatherer->analysis, stack);
-    /* A thread that runs in a runtime's idle loop, or in its resolver, is running all the same. */
-    if (info->reason && !REASON_KINDS[info->reason].for_work && info->reason != REASON_DNS) {
-        cause.reason = info->reason;
-        cause.what = REASON_KINDS[info->reason].what;
-        cause.subject = info->subject;
+    if (info->running.kind) {
+        cause.reason = info->running.kind;
+        cause.what = cause.rival ? WHAT_CPU : REASON_KINDS[cause.reason].what;
+        cause.subject = info->running.subject;
     }
     if (cause.reason == REASON_MEMORY_LIMIT)
         name_memory_limit(gatherer->analysis->trace, &cause);
@@ -96,7 +95,11 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
     /* Until it is placed, a sample in a system call is known by the function that made it. */
     const struct trace *trace = gatherer->analysis->trace;
     const bool is_in_call = info->user && info->user != stack && info->user != info->site;
-    if (!cause.reason && is_in_call && stacks_has_symbol(&trace->stacks, &trace->names, info->user))
+    const bool may_be_plain = !cause.reason || reason_is_overhead(cause.reason);
+    if (cause.reason == REASON_PAGE_FAULTS)
+        cause.detail = "page faults";
+    else if (may_be_plain && is_in_call &&
+             stacks_has_symbol(&trace->stacks, &trace->names, info->user))
         cause.detail =
             names_text(&trace->names, stacks_frame(&trace->stacks, info->user)->function);
     const uint32_t number = add_time(gatherer, &cause, time);
@@ -111,30 +114,32 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
     gatherer->sums.all.items[pool - 1].samples_in_job++;
 }
 
-static bool next_sample(const struct analysis *analysis, const struct cause *cause, nanos end,
+static bool next_sample(const struct analysis *analysis, thread_id thread, nanos end,
                         struct slice *sample)
 {
-    const struct track track = {TRACK_SAMPLES, cause->culprit.thread};
+    const struct track track = {TRACK_SAMPLES, thread};
     while (store_slice_after(analysis->store, track, sample->end, sample) && sample->start < end)
         if (sample->stack)
             return true;
     return false;
 }
 
+/* A wait for a CPU is divided as the running of its rival is. */
 static void add_running(struct cause_gatherer *gatherer, struct cause cause, nanos start, nanos end)
 {
     const struct analysis *analysis = gatherer->analysis;
+    const thread_id runner = cause.rival ? cause.rival : cause.culprit.thread;
     cause.time = end - start;
     int64_t count = 0;
     nanos period = 0;
     struct slice sample = {.end = start};
-    if (trace_thread(analysis->trace, cause.culprit.thread)->samples)
-        for (; next_sample(analysis, &cause, end, &sample); count++)
+    if (trace_thread(analysis->trace, runner)->samples)
+        for (; next_sample(analysis, runner, end, &sample); count++)
             period = analysis->trace->counters[COUNTER_UNTIMED_SAMPLES] ? 0 : sample.weight;
     const bool is_long = count > 1 || (count && cause.time >= period);
     const uint32_t pool = add_time(gatherer, &cause, is_long ? 0 : cause.time);
     nanos left = is_long ? cause.time : 0;
-    for (sample.end = start; count && next_sample(analysis, &cause, end, &sample); count--) {
+    for (sample.end = start; count && next_sample(analysis, runner, end, &sample); count--) {
         add_sample(gatherer, cause, pool, sample.stack, left / count);
         left -= left / count;
     }
@@ -145,8 +150,7 @@ static bool has_serial_phases(const struct analysis *analysis, const struct job 
 {
     const nanos length = job->end - job->start;
     struct state_times levels = {0};
-    if (job->kind != JOB_RUN || analysis->program.key.cpus < 2 ||
-        analysis->program.threads.count < 2)
+    if (job->kind != JOB_RUN || analysis->program.key.cpus < 2)
         return false;
     store_state_times(analysis->store, &CONCURRENCY_TRACK, 1,
                       (struct columns){job->start, length, 1}, &levels);
@@ -178,6 +182,7 @@ static void add_running_by_level(struct cause_gatherer *gatherer, const struct s
 struct rival_adder {
     struct cause_gatherer *gatherer;
     struct cause cause;
+    nanos start; /* of the next rival's turn */
 };
 
 static void add_rival(void *context, thread_id rival, nanos time)
@@ -185,7 +190,14 @@ static void add_rival(void *context, thread_id rival, nanos time)
     struct rival_adder *adder = context;
     adder->cause.rival = rival;
     adder->gatherer->sampler->steps += time < adder->cause.time;
-    add_time(adder->gatherer, &adder->cause, time);
+    /* A request's short waits are too small to matter once they are divided. */
+    const bool is_worth_dividing =
+        !jobs_are_recorded(adder->gatherer->job->kind) || time >= STALL_MIN;
+    if (adder->gatherer->analysis->program.members[rival] && is_worth_dividing)
+        add_running(adder->gatherer, adder->cause, adder->start, adder->start + time);
+    else
+        add_time(adder->gatherer, &adder->cause, time);
+    adder->start += time;
 }
 
 static bool is_wanted(const struct cause_gatherer *gatherer, const struct cause *cause)
@@ -226,7 +238,8 @@ static void take_step(void *receiver, const struct slice *step, struct cause *ca
     if (cause->what == WHAT_RUNNING && !cause->reason)
         add_running_by_level(gatherer, step, *cause);
     else if (step->state == BEHAVIOUR_PREEMPTED && !cause->reason)
-        rivals_each(gatherer->analysis, step, add_rival, &(struct rival_adder){gatherer, *cause});
+        rivals_each(gatherer->analysis, step, add_rival,
+                    &(struct rival_adder){gatherer, *cause, step->start});
     else
         add_time(gatherer, cause, cause->time);
 }
@@ -281,17 +294,16 @@ static void end_job(struct cause_gatherer *gatherer, struct job_norm norm, nanos
     struct cause_sum *sums = gatherer->sums.all.items;
     const struct job *job = gatherer->job;
     struct scale to_all = {job->end - job->start, .whole = stands_for};
-    double running = 0;
+    double running[2] = {0}; /* its own, and its rivals' */
     VEC_EACH (place, &gatherer->touched)
-        running += sums[*place].pool || sums[*place].cause.what == WHAT_RUNNING
-                       ? (double)sums[*place].in_job
-                       : 0;
+        if (sums[*place].pool || sums[*place].cause.what == WHAT_RUNNING)
+            running[sums[*place].cause.rival != 0] += (double)sums[*place].in_job;
     VEC_EACH (place, &gatherer->touched) {
         struct cause_sum *sum = &sums[*place];
         struct cause *cause = &sum->cause;
-        const double share = sum->pool ? (double)sum->in_job / running : 1;
+        const double share = sum->pool ? (double)sum->in_job / running[cause->rival != 0] : 1;
         const nanos time = scale_up(&to_all, sum->in_job);
-        const bool is_shown_whole = job->kind == JOB_REQUEST || job->kind == JOB_SPAN;
+        const bool is_shown_whole = jobs_are_recorded(job->kind);
         cause->time = MIN(cause->time + time, NANOS_MAX);
         cause->jobs += share * gatherer->count;
         cause->slow_time = MIN(cause->slow_time + (gatherer->is_slow ? time : 0), NANOS_MAX);

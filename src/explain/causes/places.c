@@ -233,6 +233,7 @@ void places_of_running(const struct analysis *analysis, struct cause_sums *sums)
     VEC(struct members) groups = {0};
     struct map by_circumstances = {0};
     share_pools(sums);
+    overhead_keep_large(sums);
     VEC_EACH (sum, &sums->all) {
         if (!sum->pool)
             continue;

@@ -121,16 +121,11 @@ const struct segment *step_limit_before(const struct job *job, nanos time)
     return limit && limit->start < time ? limit : NULL;
 }
 
-static bool is_recorded_job(const struct job *job)
-{
-    return job->kind == JOB_REQUEST || job->kind == JOB_SPAN;
-}
-
 bool step_is_idle(const struct step_context *context, const struct slice *wait)
 {
     const struct analysis *analysis = context->analysis;
     const struct job *job = context->job;
-    if (!is_recorded_job(job) || !sites_is_for_work(analysis, wait->thread, wait))
+    if (!jobs_are_recorded(job->kind) || !sites_is_for_work(analysis, wait->thread, wait))
         return false;
     const enum reason_kind reason = sites_reason(analysis, wait).kind;
     if (!reason_is_answer(reason))
@@ -243,7 +238,7 @@ static void set_unfollowed_lock(const struct trace *trace, const struct slice *w
 static bool is_pacing(const struct step_context *context, const struct slice *wait,
                       const struct cause *cause, enum reason_kind reason)
 {
-    if (is_recorded_job(context->job) || cause->through != THROUGH_NOTHING)
+    if (jobs_are_recorded(context->job->kind) || cause->through != THROUGH_NOTHING)
         return false;
     const bool sleeps = (cause->what == WHAT_SLEEP && !reason) || reason == REASON_HOUSEKEEPING;
     return sleeps && (context->job->flags & JOB_UNFINISHED ||

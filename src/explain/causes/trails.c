@@ -60,3 +60,21 @@ uint64_t trail_key(const struct analysis *analysis, stack_id stack, bool with_li
     parts[TRAIL_FRAMES + 1] = with_line ? innermost->line : 0;
     return map_hash(parts, sizeof parts) | 1;
 }
+
+bool trail_are_nameless_neighbours(const struct trace *trace, stack_id a, stack_id b)
+{
+    const bool have_no_names = !stacks_has_symbol(&trace->stacks, &trace->names, a) &&
+                               !stacks_has_symbol(&trace->stacks, &trace->names, b);
+    return have_no_names &&
+           stacks_frame(&trace->stacks, a)->module == stacks_frame(&trace->stacks, b)->module;
+}
+
+bool trail_has_function(const struct trace *trace, const stack_id *frames, size_t count,
+                        stack_id frame)
+{
+    for (size_t i = 0; i < count; i++)
+        if (stacks_frame(&trace->stacks, frames[i])->function ==
+            stacks_frame(&trace->stacks, frame)->function)
+            return true;
+    return false;
+}

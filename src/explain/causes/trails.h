@@ -12,5 +12,10 @@ size_t trail_frames(const struct analysis *analysis, stack_id stack, stack_id *f
  * not.
  */
 uint64_t trail_key(const struct analysis *analysis, stack_id stack, bool with_line);
+/* Two offsets in one stripped binary tell a reader nothing apart, as in gzip and sort. */
+bool trail_are_nameless_neighbours(const struct trace *trace, stack_id a, stack_id b);
+/* Whether one of the frames is in the function of `frame`. */
+bool trail_has_function(const struct trace *trace, const stack_id *frames, size_t count,
+                        stack_id frame);
 
 #endif

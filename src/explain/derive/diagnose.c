@@ -11,6 +11,7 @@
 #include "explain/jobs/services.h"
 #include "explain/jobs/stalls.h"
 #include "explain/jobs/tiers.h"
+#include "explain/totals/cpu_budget.h"
 
 /* The smaller causes beyond these are added up by what they are, so that the sum stays whole. */
 #define CAUSES_LISTED 300
@@ -134,6 +135,7 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
     diagnosis->longest_unwalked = passes.gatherer.longest_unwalked;
     diagnosis->walked_jobs =
         diagnosis->longest_unwalked ? passes.gatherer.walked_jobs : passes.gatherer.jobs;
+    diagnosis->budget = cpu_budget_make(analysis);
     causes_finish(&passes.gatherer, &placed);
     const struct cause unexplained = add_unexplained_requests(analysis, diagnosis);
     if (unexplained.time)

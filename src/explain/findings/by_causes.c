@@ -44,8 +44,9 @@ static void label_group(const struct cause_groups *groups, struct cause_group *g
         if (label != FINDING_SLOW_CODE || !cause_is_through_lock(cause))
             times[label] = MIN(times[label] + cause->time, NANOS_MAX);
     }
-    times[FINDING_CONTENTION] =
-        MAX(times[FINDING_CONTENTION], group_time(group, cause_is_through_lock));
+    times[FINDING_CONTENTION] = group->is_hand_over ? 0
+                                                    : MAX(times[FINDING_CONTENTION],
+                                                          group_time(group, cause_is_through_lock));
     times[FINDING_QUEUEING] = group_time(group, cause_is_queued);
     for (enum finding_kind label = 0; label < FINDING_KIND_COUNT; label++)
         most = MAX(most, times[label]);

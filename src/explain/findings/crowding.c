@@ -7,11 +7,21 @@ void note_demand(struct cause_groups *groups)
 {
     const struct analysis *analysis = groups->analysis;
     const size_t most = MAX(analysis->totals.at_count.count, 1) - 1;
-    VEC_EACH (group, &groups->all)
-        if (finding_kind_of(&group->finding) == FINDING_OVERSUBSCRIPTION &&
-            most > analysis->program.key.cpus &&
-            analysis->program.members[group->finding.causes->rival])
-            VEC_PUSH(&group->facts, (struct fact){FACT_DEMAND, .count = (int64_t)most});
+    const struct cpu_budget *budget = &groups->diagnosis->budget;
+    const nanos whole = cpu_budget_whole(budget);
+    const bool is_all_work = groups->diagnosis->lead == JOB_RUN &&
+                             budget->work - budget->unsampled > whole / 100 * ALL_WORK_SHARE;
+    VEC_EACH (group, &groups->all) {
+        const bool is_behind_itself =
+            finding_kind_of(&group->finding) == FINDING_OVERSUBSCRIPTION &&
+            analysis->program.members[group->finding.causes->rival];
+        if (!is_behind_itself || most <= analysis->program.key.cpus)
+            continue;
+        if (is_all_work)
+            VEC_PUSH(&group->facts, (struct fact){FACT_ALL_WORK, .party.stack = budget->hot_code,
+                                                  .time = budget->work, .other_time = whole});
+        VEC_PUSH(&group->facts, (struct fact){FACT_DEMAND, .count = (int64_t)most});
+    }
 }
 
 static nanos middle_of_worst(const struct cause *cause)

@@ -40,7 +40,12 @@ static bool is_expected(const struct cause_groups *groups, const struct cause_gr
         return finding->slow_time <= finding->time / 2;
     const bool fills_cpus =
         cause_is_wait_for_cpu(top) && lead == JOB_RUN && has_own_rivals(groups->analysis, group);
-    return fills_cpus && !groups_matters(groups, finding->time, OWN_CPU_QUEUE_SHARE);
+    /* Where overhead crowds the CPUs, the queue for them is that finding's, and more would not
+     * help. */
+    const struct cpu_budget *budget = &groups->diagnosis->budget;
+    const bool has_much_overhead = budget->overhead > budget->work / 2;
+    return fills_cpus &&
+           (has_much_overhead || !groups_matters(groups, finding->time, OWN_CPU_QUEUE_SHARE));
 }
 
 /* With neither a call nor a stack, a finding could only repeat that the time is unknown. */
@@ -155,8 +160,9 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    struct diagnosis *diagnosis)
 {
     static labeller *const LABELLERS[] = {
-        label_by_causes, label_limits,    label_series, label_runtime_pools,   label_pool_queues,
-        label_spinning,  label_imbalance, label_serial, label_awaited_futures, label_overhead};
+        label_by_causes,       label_limits,   label_series,     label_runtime_pools,
+        label_pool_queues,     label_spinning, label_imbalance,  label_serial,
+        label_awaited_futures, label_overhead, label_lock_calls, label_stages};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis_detailed_time(analysis)};
     find_deadlocks(&groups);

@@ -3,6 +3,7 @@
  * is a group too, the two are one. No thread's name has a part in this. */
 #include "explain/findings/groups.h"
 
+#include "explain/findings/overhead.h"
 #include "explain/sites/sites.h"
 
 struct cause_group *groups_add(struct cause_groups *groups)
@@ -34,7 +35,7 @@ void group_free(struct cause_group *group)
     *group = (struct cause_group){0};
 }
 
-static void group_absorb(struct cause_group *whole, struct cause_group *part)
+void group_absorb(struct cause_group *whole, struct cause_group *part)
 {
     VEC_EACH (cause, &part->causes)
         group_add_cause(whole, cause);
@@ -45,6 +46,14 @@ void group_label(struct cause_group *group, enum finding_kind label, struct fact
 {
     group->finding.labels |= 1U << label;
     VEC_PUSH(&group->facts, fact);
+}
+
+bool group_has_fact(const struct cause_group *group, enum fact_kind kind)
+{
+    VEC_EACH (fact, &group->facts)
+        if (fact->kind == kind)
+            return true;
+    return false;
 }
 
 nanos group_time(const struct cause_group *group, cause_test *test)
@@ -91,11 +100,32 @@ static enum reason_kind broader_reason(enum reason_kind reason)
     return is_backlog ? REASON_UNSENT : reason;
 }
 
+/* Each kind of overhead is one culprit, whether a job ran it or waited for a CPU behind it. Only
+ * lock calls are told apart, by their functions, since those may be of different locks. */
+static uint64_t overhead_key(const struct analysis *analysis, const struct cause *cause)
+{
+    const struct trace *trace = analysis->trace;
+    const stack_id place = reason_is_lock_call(cause->reason) ? cause->culprit.stack : 0;
+    const bool is_named = place && stacks_has_symbol(&trace->stacks, &trace->names, place);
+    const uint64_t parts[] = {cause->reason ? REASON_KINDS[cause->reason].label : FINDING_OVERHEAD,
+                              is_named ? stacks_frame(&trace->stacks, place)->function : 0,
+                              /* The kernel's other mechanisms share a label, but not a cure. */
+                              reason_is_lock_call(cause->reason) ||
+                                      reason_is_handing_over(cause->reason)
+                                  ? 0
+                                  : cause->reason};
+    return map_hash(parts, sizeof parts);
+}
+
 uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause)
 {
     /* These are the state of a whole file system, whichever call or file meets them. */
     if (cause->reason == REASON_METADATA || cause->reason == REASON_RESERVATION)
         return cause->reason;
+    const bool is_cost_of_sleep =
+        cause_is_waking(cause) && !jobs_are_recorded(analysis->diagnosis.lead);
+    if (reason_is_overhead(cause->reason) || is_cost_of_sleep)
+        return overhead_key(analysis, cause);
     const struct cause_key key = cause_key_of(analysis, cause, BY_PLACE);
     const bool is_alone = cause->flags & CAUSE_ALONE;
     const bool has_no_place = strikes_anywhere(cause) || is_alone;
@@ -104,8 +134,10 @@ uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause 
     const bool by_place = !has_no_place && (is_disk ? key.place != 0 : !cause->subject);
     const bool by_subject = !by_place && cause->what != WHAT_COLLECTOR;
     const uint16_t flags = CAUSE_PACING | CAUSE_SET_ASIDE | (cause->reason ? 0 : CAUSE_ALONE);
+    const enum cause_what what =
+        cause_is_behind_overhead(cause) ? REASON_KINDS[cause->reason].what : cause->what;
     const enum reason_kind reason = broader_reason(cause->reason);
-    const uint64_t parts[] = {reason == REASON_PEER ? WHAT_PEER : cause->what,
+    const uint64_t parts[] = {reason == REASON_PEER ? WHAT_PEER : what,
                               is_disk ? 0 : reason,
                               by_subject ? (uintptr_t)cause->subject : 0,
                               by_place ? key.place : 0,
@@ -226,6 +258,9 @@ static bool main_culprit(const struct cause_groups *groups, const struct cause_g
     const bool is_any_code =
         top->what == WHAT_RUNNING && (!top->culprit.stack || groups->diagnosis->lead == JOB_RUN);
     const bool is_vague = top->what == WHAT_UNKNOWN || is_behind_own_threads || is_any_code;
+    /* These have rules of their own, in overhead.c. */
+    if (reason_is_handing_over(top->reason) || reason_is_lock_call(top->reason))
+        return false;
     return time > group->finding.time / 3 && !is_vague;
 }
 
@@ -263,36 +298,24 @@ static void merge_locks(struct cause_groups *groups, struct map *known)
     }
 }
 
-/* Two offsets in one stripped binary tell a reader nothing apart, as in gzip and sort. */
-static bool are_nameless_neighbours(const struct trace *trace, stack_id a, stack_id b)
-{
-    const bool have_no_names = !stacks_has_symbol(&trace->stacks, &trace->names, a) &&
-                               !stacks_has_symbol(&trace->stacks, &trace->names, b);
-    return have_no_names &&
-           stacks_frame(&trace->stacks, a)->module == stacks_frame(&trace->stacks, b)->module;
-}
-
 /* Whether their trails meet in a function that idle threads are not in too, and the same jobs run
  * both: the slow ones, or the typical. */
 static bool is_same_work(const struct analysis *analysis, const struct cause *a,
                          const struct cause *b)
 {
-    const struct stacks *stacks = &analysis->trace->stacks;
     stack_id a_frames[TRAIL_FRAMES];
     stack_id b_frames[TRAIL_FRAMES];
     const size_t a_count = trail_frames(analysis, a->culprit.stack, a_frames);
     const size_t b_count = trail_frames(analysis, b->culprit.stack, b_frames);
     if ((a->slow_time > a->time / 2) != (b->slow_time > b->time / 2))
         return false;
-    if (a_count && b_count && are_nameless_neighbours(analysis->trace, a_frames[0], b_frames[0]))
+    if (a_count && b_count &&
+        trail_are_nameless_neighbours(analysis->trace, a_frames[0], b_frames[0]))
         return true;
-    for (size_t i = 0; i < a_count; i++) {
-        const name_id function = stacks_frame(stacks, a_frames[i])->function;
-        for (size_t j = 0; j < b_count; j++)
-            if (stacks_frame(stacks, b_frames[j])->function == function &&
-                !sites_is_wrapper(analysis, a_frames[i]))
-                return true;
-    }
+    for (size_t i = 0; i < a_count; i++)
+        if (trail_has_function(analysis->trace, b_frames, b_count, a_frames[i]) &&
+            !sites_is_wrapper(analysis, a_frames[i]))
+            return true;
     return false;
 }
 
@@ -348,6 +371,7 @@ void groups_gather(struct cause_groups *groups, const struct causes *placed)
         group_add_cause(&groups->all.items[number - 1], cause);
     }
     merge_locks(groups, &known);
+    overhead_merge(groups);
     merge_callers(groups);
     VEC_SORT(&groups->all, largest_first);
     while (groups->all.count > deadlocks && !VEC_LAST(&groups->all)->causes.count)

@@ -18,6 +18,7 @@ struct cause_group {
     })
     delays;
     bool lacks_small_delays;
+    bool is_hand_over;      /* its locks are only part of what handing tasks over costs */
     struct stall worst_job; /* that it delayed most */
 };
 
@@ -27,6 +28,7 @@ struct cause_groups {
     const struct stalls *long_waits;
     nanos window;
     VEC(struct cause_group) all;
+    struct fact herd; /* its `time` is 0 unless the hand-over is one */
 };
 
 /* Groups that are there already are deadlocks, which get the causes that come through their locks.
@@ -35,6 +37,9 @@ void groups_gather(struct cause_groups *groups, const struct causes *placed);
 /* Adds one with no time. Pointers to the others do not survive this. */
 struct cause_group *groups_add(struct cause_groups *groups);
 void group_label(struct cause_group *group, enum finding_kind label, struct fact fact);
+/* Leaves `part` empty. */
+void group_absorb(struct cause_group *whole, struct cause_group *part);
+bool group_has_fact(const struct cause_group *group, enum fact_kind kind);
 void group_free(struct cause_group *group);
 /* Equal for causes that have one culprit, as coarsely as a reader would tell them apart. */
 uint64_t groups_culprit_key(const struct analysis *analysis, const struct cause *cause);

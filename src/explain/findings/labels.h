@@ -14,6 +14,10 @@ labeller label_pool_queues;                                                    /
 labeller label_spinning;                                                       /* in spinning.c */
 labeller label_imbalance, label_serial, label_awaited_futures, label_overhead; /* in scaling.c */
 
+labeller label_stages;     /* in stages.c */
+labeller label_lock_calls; /* in overhead.c */
+/* Likewise. Returns whether samples or a herd showed what the hand-over costs. */
+bool label_hand_over(struct cause_groups *groups, struct cause_group *group);
 /* These only add facts, and to the groups that are findings. */
 labeller note_demand, note_busy_pools; /* in crowding.c */
 labeller note_handlers;                /* in handlers.c */

@@ -5,6 +5,7 @@
 #include "explain/totals/distribution.h"
 
 #define STRAGGLERS_EXAMINED 3
+#define SAMPLES_EXAMINED 200
 
 /* The outermost of the program's frames in one of its samples: what the thread was started to do.
  */
@@ -72,27 +73,65 @@ static struct cause_group *group_of_straggler(struct cause_groups *groups, threa
     return groups_largest(groups, cause_is_plain_running);
 }
 
+/* Whether the sample is in the place's function, called from where that is. */
+static bool passes_through(const struct stacks *stacks, stack_id sample, stack_id place)
+{
+    const struct frame *wanted = stacks_frame(stacks, place);
+    for (; sample; sample = stacks_frame(stacks, sample)->caller) {
+        const struct frame *frame = stacks_frame(stacks, sample);
+        const bool have_one_caller = frame->caller && wanted->caller &&
+                                     stacks_frame(stacks, frame->caller)->function ==
+                                         stacks_frame(stacks, wanted->caller)->function;
+        if (frame->function == wanted->function && (have_one_caller || !wanted->caller))
+            return true;
+    }
+    return false;
+}
+
+/* Threads that start alike may be the stages of a pipeline, as in pigz, or in a pool to which each
+ * stage was submitted. Those never run each other's code, and wait for each other all the time. */
+static bool is_another_stage(const struct analysis *analysis, const struct thread_total *sibling,
+                             stack_id place)
+{
+    const struct track track = {TRACK_SAMPLES, sibling->thread};
+    struct slice sample = {0};
+    int looks = 0;
+    if (!place || sibling->waits < LOOP_ROUNDS_MIN)
+        return false;
+    for (;
+         looks < SAMPLES_EXAMINED && store_slice_after(analysis->store, track, sample.end, &sample);
+         looks++)
+        if (passes_through(&analysis->trace->stacks, sample.stack, place))
+            return false;
+    return looks >= PLACE_SAMPLES_MIN;
+}
+
 static bool judge_straggler(struct cause_groups *groups, const struct thread_total *straggler)
 {
     const struct analysis *analysis = groups->analysis;
     const nanos most = straggler->states[STATE_RUNNING];
     struct distribution others = {0};
     thread_id sibling = 0;
+    struct cause_group *group = group_of_straggler(groups, straggler->thread);
+    if (!group)
+        return false;
     VEC_EACH (total, &analysis->totals.threads) {
         if (are_siblings(groups, total->thread, straggler->thread) &&
-            shares_the_work(analysis, total, straggler)) {
+            shares_the_work(analysis, total, straggler) &&
+            !is_another_stage(analysis, total, group->causes.items->culprit.stack)) {
             distribution_add(&others, total->states[STATE_RUNNING]);
             sibling = total->thread;
         }
     }
     distribution_finish(&others);
-    const nanos gain = (most - others.median) / (others.count + 1) * others.count;
+    /* Sharing the work better gains no more than the CPU time that did not go to work. */
+    const struct cpu_budget *budget = &groups->diagnosis->budget;
+    const nanos unused =
+        (cpu_budget_whole(budget) - budget->work) / MAX(analysis->program.key.cpus, 1);
+    const nanos gain = MIN((most - others.median) / (others.count + 1) * others.count, unused);
     const bool stands_out = most > others.median / 100 * STRAGGLER_PERCENT;
     if (!stands_out || time_through_locks(groups) >= gain ||
         !groups_matters(groups, gain, LARGE_SHARE))
-        return false;
-    struct cause_group *group = group_of_straggler(groups, straggler->thread);
-    if (!group)
         return false;
     group_label(group, FINDING_IMBALANCE,
                 (struct fact){FACT_STRAGGLER, .party.thread = straggler->thread, .other = sibling,
@@ -116,16 +155,11 @@ void label_serial(struct cause_groups *groups)
 {
     VEC_EACH (group, &groups->all) {
         const struct cause *top = group->causes.items;
-        const bool runs_alone = top && cause_is_plain_running(top) && top->flags & CAUSE_ALONE;
+        const bool runs_alone = top && cause_runs_alone(top);
         const nanos time = group->finding.time;
         if (runs_alone && time >= SERIAL_MIN && groups_matters(groups, time, SERIAL_SHARE))
             group->finding.labels |= 1U << FINDING_SERIAL;
     }
-}
-
-static bool runs_alone(const struct cause *cause)
-{
-    return cause_is_plain_running(cause) && cause->flags & CAUSE_ALONE;
 }
 
 /* A thread that submits a task and then waits for its future, over and over, makes a pool run one
@@ -133,7 +167,7 @@ static bool runs_alone(const struct cause *cause)
 void label_awaited_futures(struct cause_groups *groups)
 {
     const struct analysis *analysis = groups->analysis;
-    struct cause_group *group = groups_largest(groups, runs_alone);
+    struct cause_group *group = groups_largest(groups, cause_runs_alone);
     EACH_OBJECT_TOTAL (total, &analysis->totals) {
         const bool is_much_awaited =
             total->waits >= LOOP_ROUNDS_MIN && groups_matters(groups, total->wait, SERIAL_SHARE);
@@ -156,10 +190,20 @@ static bool is_handing_over(const struct cause *cause)
     return cause_is_wait_for_cpu(cause) || cause_is_plain_running(cause);
 }
 
-/* The running between such short pieces is mostly the handing over itself. */
+static struct cause_group *group_of_hand_over(struct cause_groups *groups)
+{
+    VEC_EACH (group, &groups->all)
+        if (group->is_hand_over)
+            return group;
+    return NULL;
+}
+
+/* Without samples, the running between such short pieces is taken for the handing over itself. */
 static void label_tiny(struct cause_groups *groups, struct fact fact)
 {
-    struct cause_group *group = groups_largest(groups, is_handing_over);
+    struct cause_group *group = group_of_hand_over(groups);
+    if (!group || !groups_matters(groups, group->finding.time, LARGE_SHARE))
+        group = groups_largest(groups, is_handing_over);
     if (group)
         group_label(group, FINDING_OVERHEAD, fact);
 }
@@ -170,7 +214,9 @@ void label_overhead(struct cause_groups *groups)
     const struct object_total *busiest = totals_object(totals, 0);
     int64_t transitions = 0;
     int64_t tiny_threads = 0;
-    if (groups->diagnosis->lead == JOB_REQUEST || groups->diagnosis->lead == JOB_SPAN)
+    struct cause_group *hand_over = group_of_hand_over(groups);
+    if (jobs_are_recorded(groups->diagnosis->lead) ||
+        (hand_over && label_hand_over(groups, hand_over)))
         return;
     EACH_OBJECT_TOTAL (total, totals) {
         transitions += total->transitions;

@@ -1,8 +1,6 @@
 /* Threads that spin are either on the walk, at a lock, or off it, waiting for the code that is. */
 #include "explain/findings/labels.h"
-
-#include "explain/sites/sites.h"
-#include "explain/totals/flame.h"
+#include "explain/findings/overhead.h"
 
 static bool is_spin(const struct cause *cause)
 {
@@ -18,32 +16,20 @@ static void label_group(struct cause_groups *groups, struct fact fact)
         group_label(group, FINDING_SPINNING, fact);
 }
 
-/* Returns whether samples show spinning at all, in which case they also tell how much there is. */
+static bool is_spinning(enum reason_kind reason)
+{
+    return reason == REASON_SPIN;
+}
+
+/* Returns whether samples show spinning, or other overhead that wakes nobody, such as a lock's. */
 static bool label_sampled_spin(struct cause_groups *groups)
 {
-    const struct analysis *analysis = groups->analysis;
-    struct tally stacks = {0};
-    struct fact fact = {FACT_SPIN_SAMPLES, .time = 0};
-    nanos most = 0;
-    if (analysis->trace->counters[COUNTER_SAMPLES] &&
-        !analysis->trace->counters[COUNTER_UNTIMED_SAMPLES])
-        flame_gather(analysis, FLAME_CPU, EVERYTHING, &stacks);
-    VEC_EACH (sum, &stacks.sums) {
-        fact.other_time = MIN(fact.other_time + sum->time, NANOS_MAX);
-        if (sites_stack_info(analysis, sum->link.stack)->reason != REASON_SPIN)
-            continue;
-        fact.time = MIN(fact.time + sum->time, NANOS_MAX);
-        if (sum->time > most)
-            fact.party = (struct party){sum->link.thread,
-                                        sites_stack_info(analysis, sum->link.stack)->site, 0};
-        most = MAX(most, sum->time);
-    }
-    VEC_FREE(&stacks.sums);
-    map_free(&stacks.by_key);
+    const struct fact fact = overhead_fact(groups, FACT_SPIN_SAMPLES, is_spinning);
     const bool has_share = fact.time > fact.other_time / 100 * SPINNING_SHARE;
     if (has_share && groups_matters(groups, fact.time, LARGE_SHARE))
         label_group(groups, fact);
-    return fact.time > 0;
+    return fact.time > 0 ||
+           groups->diagnosis->budget.overhead > fact.other_time / 100 * OVERHEAD_SHARE;
 }
 
 /* One thread keeps waking a futex on which nobody sleeps, while others never stop: they spin there.

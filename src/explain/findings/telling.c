@@ -13,8 +13,12 @@ static bool read_alike(const struct analysis *analysis, const struct cause *a,
     const uint16_t telling_flags = CAUSE_WAKING | (cause_is_through_lock(a) ? 0 : CAUSE_AT_LIMIT);
     const bool come_alike = cause_is_through_lock(a) == cause_is_through_lock(b) &&
                             (a->flags & telling_flags) == (b->flags & telling_flags);
+    const bool have_one_reason = a->reason == b->reason ||
+                                 (reason_is_lock_call(a->reason) && reason_is_lock_call(b->reason));
     const bool do_alike =
-        a->reason == b->reason && (a->what != WHAT_RUNNING || a->culprit.stack == b->culprit.stack);
+        have_one_reason && (a->what != WHAT_RUNNING || a->culprit.stack == b->culprit.stack);
+    if (a->reason == REASON_POLLED_LOCK && b->reason == REASON_POLLED_LOCK)
+        return a->culprit.object == b->culprit.object;
     const bool have_one_rival =
         analysis->families[a->rival].first == analysis->families[b->rival].first;
     return come_alike && do_alike && have_one_rival &&
@@ -75,7 +79,7 @@ static void keep_causes(const struct analysis *analysis, struct cause_group *gro
     qsort(lines, count, sizeof *lines, largest_first);
     /* A finding about a lock begins with the lock, unless its holders only suffer what all do. */
     if (!FINDING_KINDS[finding_kind_of(finding)].stops_every_thread &&
-        finding_has(finding, FINDING_CONTENTION))
+        finding_has(finding, FINDING_CONTENTION) && !group_has_fact(group, FACT_LOCK_CALLS))
         put_lock_first(lines, count);
     finding->cause_count = (uint32_t)MIN(count, FINDING_CAUSES);
     memcpy(finding->causes, lines, finding->cause_count * sizeof *lines);

@@ -51,6 +51,12 @@ void sites_free(struct sites *sites)
 static struct stack_info read_stack(const struct trace *trace, stack_id stack)
 {
     const struct stack_traits traits = runtime_traits(&trace->stacks, &trace->names, stack);
+    /* A thread that runs in a runtime's idle loop, or in its resolver, is running all the same. */
+    const bool is_only_of_waits =
+        !traits.reason || REASON_KINDS[traits.reason].for_work || traits.reason == REASON_DNS;
+    const struct running_reason running =
+        is_only_of_waits ? running_reason_of(&trace->stacks, &trace->names, stack)
+                         : (struct running_reason){traits.reason, traits.subject};
     /* Such a stack does not tell one place in the program from another, so it counts as none. */
     if (traits.lacks_callers)
         stack = 0;
@@ -60,7 +66,7 @@ static struct stack_info read_stack(const struct trace *trace, stack_id stack)
     stack_id users = site;
     while (users && !stacks_is_users(&trace->stacks, &trace->names, users))
         users = stacks_frame(&trace->stacks, users)->caller;
-    return (struct stack_info){stack, site, users, traits.reason, traits.subject};
+    return (struct stack_info){stack, site, users, traits.reason, traits.subject, running};
 }
 
 const struct stack_info *sites_stack_info(const struct analysis *analysis, stack_id stack)

@@ -4,6 +4,7 @@
 #define WW_EXPLAIN_SITES_SITES_H
 
 #include "explain/analysis.h"
+#include "model/runtimes/running.h"
 
 /* What a stack says, whoever has it. */
 struct stack_info {
@@ -12,6 +13,7 @@ struct stack_info {
     stack_id users; /* likewise, outside installed packages */
     enum reason_kind reason;
     const char *subject;
+    struct running_reason running; /* as a sample: what it does that is not the program's work */
 };
 
 /* A reason with its texts, which are NULL where it has none. */

@@ -63,6 +63,23 @@ static const struct frame_rule RULES[] = {
     {0},
 };
 
+static const struct running_rule RUNNING_RULES[] = {
+    {"*sync.(?Mutex).*ockSlow", .reason = REASON_CONTENDED_LOCK},
+    {"*sync.(?Mutex).*ock", .reason = REASON_LOCK_CALLS},
+    {"sync.(?RWMutex).*", .reason = REASON_RWLOCK_CALLS},
+    {"sync.(?Cond).Broadcast", .reason = REASON_BROADCAST},
+    {"sync.(?Cond).*", .reason = REASON_SWITCHING},
+    {"runtime.schedule", .reason = REASON_SWITCHING},
+    {"runtime.park_m", .reason = REASON_SWITCHING},
+    {"runtime.gosched*", .reason = REASON_SWITCHING},
+    {"runtime.goexit0", .reason = REASON_SWITCHING},
+    {"runtime.chansend*", .reason = REASON_HANDING_OVER},
+    {"runtime.chanrecv*", .reason = REASON_HANDING_OVER},
+    {"runtime.selectgo", .reason = REASON_HANDING_OVER},
+    {"runtime.newproc*", .reason = REASON_HANDING_OVER},
+    {0},
+};
+
 const struct runtime GO_RUNTIME = {
     .name = "Go",
     .owns = owns,
@@ -70,4 +87,5 @@ const struct runtime GO_RUNTIME = {
     .bare_functions =
         PATTERNS("runtime.*", "runtime/internal/*", "sync.*", "syscall.*", "internal/*"),
     .rules = RULES,
+    .running_rules = RUNNING_RULES,
 };

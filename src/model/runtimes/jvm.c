@@ -70,6 +70,30 @@ static bool owns(const struct frame_text *frame)
                                 frame->function));
 }
 
+static const struct running_rule RUNNING_RULES[] = {
+    {"ObjectMonitor::[Ee]nter*", .reason = REASON_CONTENDED_LOCK},
+    {"ObjectMonitor::exit", .reason = REASON_CONTENDED_LOCK},
+    {"SharedRuntime::complete_monitor_*", .reason = REASON_CONTENDED_LOCK},
+    {"Runtime1::monitor*", .reason = REASON_CONTENDED_LOCK},
+    {"InterpreterRuntime::monitor*", .reason = REASON_CONTENDED_LOCK},
+    {"java.util.concurrent.locks.AbstractQueuedSynchronizer.acquireQueued",
+     .reason = REASON_CONTENDED_LOCK},
+    {"java.util.concurrent.locks.ReentrantReadWriteLock$*Lock.*lock",
+     .reason = REASON_RWLOCK_CALLS},
+    {"java.util.concurrent.locks.ReentrantLock.*lock*", .reason = REASON_LOCK_CALLS},
+    {"JVM_MonitorNotifyAll", .reason = REASON_BROADCAST},
+    {"java.util.concurrent.locks.*.signalAll", .reason = REASON_BROADCAST},
+    {"JVM_Monitor*", .reason = REASON_SWITCHING},
+    {"java.util.concurrent.locks.LockSupport.*park*", .reason = REASON_SWITCHING},
+    {"java.util.concurrent.locks.*ConditionObject.*", .reason = REASON_SWITCHING},
+    {"java.util.concurrent.*Queue.*", .reason = REASON_HANDING_OVER},
+    {"java.util.concurrent.*Executor*.submit", .reason = REASON_HANDING_OVER},
+    {"java.util.concurrent.ThreadPoolExecutor.execute", .reason = REASON_HANDING_OVER},
+    {"java.util.concurrent.ThreadPoolExecutor.getTask", .reason = REASON_HANDING_OVER},
+    {"java.util.concurrent.FutureTask.[gs]et", .reason = REASON_HANDING_OVER},
+    {0},
+};
+
 const struct runtime JVM_RUNTIME = {
     .name = "JVM",
     .modules = PATTERNS("libjvm.so*", "libjli.so*", "libjava.so*", "libnio.so*", "libnet.so*",
@@ -77,4 +101,5 @@ const struct runtime JVM_RUNTIME = {
     .owns = owns,
     .calls_handlers = true,
     .rules = RULES,
+    .running_rules = RUNNING_RULES,
 };

@@ -133,6 +133,22 @@ static const struct variable_rule VARIABLES[] = {
     {0},
 };
 
+/* A pool's own loop is not listed: it may be the only Python frame around a task that is in C. */
+static const struct running_rule RUNNING_RULES[] = {
+    {"Condition.notify_all", .reason = REASON_BROADCAST, .file = "*/threading.py"},
+    {"Condition.*", .reason = REASON_SWITCHING, .file = "*/threading.py"},
+    {"*", .reason = REASON_HANDING_OVER, .file = "*/queue.py"},
+    {"*", .reason = REASON_HANDING_OVER, .file = "*/multiprocessing/queues.py"},
+    {"*", .reason = REASON_HANDING_OVER, .file = "*/multiprocessing/connection.py"},
+    {"Pool._handle_*", .reason = REASON_HANDING_OVER, .file = "*/multiprocessing/pool.py"},
+    {"*Iterator.*", .reason = REASON_HANDING_OVER, .file = "*/multiprocessing/pool.py"},
+    {"*Result.*", .reason = REASON_HANDING_OVER, .file = "*/multiprocessing/pool.py"},
+    {"Future.*", .reason = REASON_HANDING_OVER, .file = "*/concurrent/futures/*"},
+    {"*Executor.submit", .reason = REASON_HANDING_OVER, .file = "*/concurrent/futures/*"},
+    {"_ExecutorManagerThread.*", .reason = REASON_HANDING_OVER, .file = "*/concurrent/futures/*"},
+    {0},
+};
+
 const struct runtime PYTHON_RUNTIME = {
     .name = "Python",
     .modules = PATTERNS("python", "python[23]", "python[23].[0-9]*", "libpython[23]*"),
@@ -141,4 +157,5 @@ const struct runtime PYTHON_RUNTIME = {
     .variables = VARIABLES,
     .refine = refine,
     .evaluation_loop = "_PyEval_EvalFrameDefault",
+    .running_rules = RUNNING_RULES,
 };

@@ -6,7 +6,7 @@
 #include "model/runtimes/kernel.h"
 
 /* Its frames are marked as such, and kernel.c has its rules. */
-const struct runtime KERNEL_RUNTIME = {.name = "Linux"};
+const struct runtime KERNEL_RUNTIME = {.name = "Linux", .running_rules = KERNEL_RUNNING_RULES};
 
 /* The first that claims a frame has it. */
 static const struct runtime *const RUNTIMES[] = {&JVM_RUNTIME, &NODE_RUNTIME,   &OPENMP_RUNTIME,

@@ -8,6 +8,7 @@
 
 #include "model/object_kind.h"
 #include "model/runtimes/patterns.h"
+#include "model/runtimes/running.h"
 #include "model/stacks.h"
 
 /* What a frame says about the wait or the sample that it is part of. */
@@ -64,9 +65,10 @@ struct runtime {
     const char *const *linked_functions;
     bool (*owns)(const struct frame_text *frame); /* for what patterns cannot say; or NULL */
 
-    const struct frame_rule *rules;        /* ends with a row that has no function */
-    const struct variable_rule *variables; /* ends with a row that has no prefix; or NULL */
-    const struct pool_rule *pool;          /* or NULL */
+    const struct frame_rule *rules;           /* ends with a row that has no function */
+    const struct running_rule *running_rules; /* or NULL */
+    const struct variable_rule *variables;    /* ends with a row that has no prefix; or NULL */
+    const struct pool_rule *pool;             /* or NULL */
     /* Corrects what the rules said of a stack, given the runtime's innermost frame; or NULL. */
     void (*refine)(const struct stacks *stacks, const struct names *names, stack_id id,
                    struct stack_traits *traits);

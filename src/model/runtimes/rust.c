@@ -13,6 +13,22 @@ static const struct frame_rule RULES[] = {
     {0},
 };
 
+static const struct running_rule RUNNING_RULES[] = {
+    {"*::*_contended", .reason = REASON_CONTENDED_LOCK},
+    {"*Mutex*::wake", .reason = REASON_CONTENDED_LOCK},
+    {"*Mutex*::lock*", .reason = REASON_LOCK_CALLS},
+    {"*Mutex*::unlock*", .reason = REASON_LOCK_CALLS},
+    {"*drop*MutexGuard*", .reason = REASON_LOCK_CALLS},
+    {"*MutexGuard*::drop", .reason = REASON_LOCK_CALLS},
+    {"*RwLock*::read*", .reason = REASON_RWLOCK_CALLS},
+    {"*RwLock*::write*", .reason = REASON_RWLOCK_CALLS},
+    {"*RwLock*Guard*::drop", .reason = REASON_RWLOCK_CALLS},
+    {"*Condvar*::notify_all", .reason = REASON_BROADCAST},
+    {"*Condvar*::*", .reason = REASON_SWITCHING},
+    {"*std::sync::mp[ms]c::*", .reason = REASON_HANDING_OVER},
+    {0},
+};
+
 const struct runtime RUST_RUNTIME = {
     .name = "Rust",
     .modules = PATTERNS("libstd-*.so"),
@@ -24,4 +40,5 @@ const struct runtime RUST_RUNTIME = {
         "core::slice::*", "core::panic*", "core::future::*", "alloc::boxed::*", "alloc::sync::*",
         "alloc::vec::*", "alloc::raw_vec::*", "std::sys::*", "std::sync::*", "std::thread::scope*"),
     .rules = RULES,
+    .running_rules = RUNNING_RULES,
 };

@@ -4,6 +4,7 @@
 #include "db/jobs.h"
 #include "explain/jobs/set_aside.h"
 #include "explain/thresholds.h"
+#include "present/pages/cpu_budget_bar.h"
 #include "present/pages/page.h"
 #include "present/pages/pictures.h"
 #include "present/wording/brief.h"
@@ -314,6 +315,8 @@ void page_add_answer(struct page *page, const struct analysis *analysis)
     page_add_text(page, LINE_NOTE, 0, estimates_note(analysis).text);
     if (analysis->diagnosis.lead != JOB_REQUEST)
         add_usage(page, analysis);
+    if (analysis->diagnosis.lead == JOB_RUN && !analysis->lacks_diagnosis)
+        cpu_budget_add_bar(page, analysis);
     pictures_add_run(page, analysis);
     add_findings(page, analysis);
 }
@@ -325,6 +328,8 @@ void page_add_evidence(struct page *page, const struct analysis *analysis)
     /* A server's critical path runs through whichever thread was idle last, and says nothing. */
     const bool has_path = analysis->diagnosis.lead != JOB_REQUEST;
     const bool leads_with_path = analysis->diagnosis.lead == JOB_RUN;
+    if (has_path && !analysis->lacks_diagnosis)
+        cpu_budget_add_overhead(page, analysis, TOP_ROWS);
     if (leads_with_path)
         add_path(page, analysis);
     if (!analysis->lacks_diagnosis) {

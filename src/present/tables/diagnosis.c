@@ -111,3 +111,31 @@ struct table table_of_causes(const struct analysis *analysis, struct link about)
     return (struct table){&TYPE, analysis, .count = causes->count,
                           .owned = pack_texts(texts, causes->count)};
 }
+
+static const struct column OVERHEAD_COLUMNS[] = {
+    {"time_ns", "time", CELL_SPAN, 0}, {NULL, "of running", CELL_SHARE, 2},
+    {"reason", "in", CELL_TEXT, 0},    {"object", "object", CELL_TEXT, 1},
+    {"site", "site", CELL_TEXT, 0},    {"subject", NULL, CELL_TEXT, 0},
+};
+
+static void fill_overhead(const struct table *table, size_t index, struct row *row)
+{
+    const struct overhead *part = &table->analysis->diagnosis.budget.parts.items[index];
+    struct cell *cell = row->cells;
+    *cell++ = number(part->time);
+    *cell++ = share(part->time, table->analysis->totals.usage.running);
+    *cell++ = text(REASON_KINDS[part->reason].name);
+    *cell++ = object_name(table, part->object);
+    *cell++ = site(table, row, part->stack);
+    *cell = text(part->subject ? part->subject : "");
+    row->link = (struct link){.target = part->object ? TO_OBJECT : TO_SOURCE,
+                              .object = part->object,
+                              .stack = part->stack};
+}
+
+struct table table_of_overhead(const struct analysis *analysis, struct link about)
+{
+    TABLE_TYPE(TYPE, OVERHEAD_COLUMNS, fill_overhead, "No CPU sample shows any overhead.");
+    (void)about;
+    return (struct table){&TYPE, analysis, .count = analysis->diagnosis.budget.parts.count};
+}

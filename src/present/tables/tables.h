@@ -14,8 +14,8 @@ typedef struct table table_maker(const struct analysis *analysis, struct link ab
 table_maker table_of_threads, table_of_families, table_of_processes, table_of_wakers;
 table_maker table_of_objects, table_of_object_threads, table_of_thread_objects, table_of_kinds,
     table_of_sites, table_of_object_levels, table_of_handoffs, table_of_waits_at_work;
-table_maker table_of_findings, table_of_causes, table_of_services, table_of_peers,
-    table_of_handlers, table_of_stalls, table_of_holders;
+table_maker table_of_findings, table_of_causes, table_of_overhead, table_of_services,
+    table_of_peers, table_of_handlers, table_of_stalls, table_of_holders;
 table_maker table_of_percentiles, table_of_spans, table_of_periods, table_of_period_histogram,
     table_of_wait_histogram;
 table_maker table_of_levels, table_of_counts, table_of_path, table_of_parts, table_of_path_threads,

@@ -5,6 +5,8 @@
 static const struct topic TOPICS[] = {
     {"findings", table_of_findings, "findings", "What is wrong, by the time at stake."},
     {"causes", table_of_causes, "causes", "Where all the time of the jobs went."},
+    {"overhead", table_of_overhead, "overhead",
+     "Running that is not the program's own work, with its object and its place."},
     {"services", table_of_services, "services",
      "The addresses that the program serves, and how long their requests took."},
     {"map", table_of_service_map, "map",
@@ -87,7 +89,8 @@ bool topic_is_of_diagnosis(const struct topic *topic)
 {
     return topic->make == table_of_findings || topic->make == table_of_causes ||
            topic->make == table_of_services || topic->make == table_of_peers ||
-           topic->make == table_of_service_map || topic->make == table_of_handlers;
+           topic->make == table_of_service_map || topic->make == table_of_handlers ||
+           topic->make == table_of_overhead;
 }
 
 const struct topic *topic_named(const char *name)

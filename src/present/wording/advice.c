@@ -42,14 +42,76 @@ static bool is_recorded_service(const struct analysis *analysis, const char *add
     return false;
 }
 
-/* A mutex that is held across a call is a limit of one, and there the lock is what to change. */
-static bool has_one_holder_at_a_time(const struct analysis *analysis, const struct finding *finding)
+/* NULL if the finding has none of that kind. */
+static const struct fact *fact_of(const struct analysis *analysis, const struct finding *finding,
+                                  enum fact_kind kind)
 {
     const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
     VEC_EACH (fact, &analysis->diagnosis.facts)
-        if (fact->finding == number && fact->kind == FACT_LIMIT)
-            return fact->count == 1;
-    return true;
+        if (fact->finding == number && fact->kind == kind)
+            return fact;
+    return NULL;
+}
+
+/* A mutex that is held across a call is a limit of one, and there the lock is what to change. */
+static bool has_one_holder_at_a_time(const struct analysis *analysis, const struct finding *finding)
+{
+    const struct fact *limit = fact_of(analysis, finding, FACT_LIMIT);
+    return !limit || limit->count == 1;
+}
+
+static bool is_of_allocator(const struct analysis *analysis, const struct finding *finding)
+{
+    const struct trace *trace = analysis->trace;
+    const struct cause *lock = finding_lock_cause(finding);
+    const stack_id waited_at = lock ? trace_object(trace, lock->waiter.object)->stack : 0;
+    const char *subject = lock ? running_reason_of(&trace->stacks, &trace->names, waited_at).subject
+                               : finding->causes->subject;
+    return subject && strcmp(subject, ALLOCATOR_SUBJECT) == 0;
+}
+
+/* Such a library starts a thread for each CPU in every process, however many processes there are.
+ */
+static bool spins_in_numeric_library(const struct analysis *analysis, const struct finding *finding)
+{
+    const struct fact *spin = fact_of(analysis, finding, FACT_SPIN_SAMPLES);
+    if (!spin || !spin->party.stack || !has_more_threads_than_cpus(analysis))
+        return false;
+    const struct frame_text frame =
+        runtime_frame_text(&analysis->trace->stacks, &analysis->trace->names, spin->party.stack);
+    return runtime_matches_any(PATTERNS("*blas*", "libmkl*"), basename(frame.module)) ||
+           runtime_of_module(frame.module) == &OPENMP_RUNTIME;
+}
+
+/* NULL if the finding is not about how a run spends its CPUs. */
+static const char *advice_on_scaling(const struct analysis *analysis, const struct finding *finding)
+{
+    const enum finding_kind kind = finding_kind_of(finding);
+    if (kind == FINDING_HERD)
+        return FINDING_KINDS[kind].advice;
+    if (fact_of(analysis, finding, FACT_HANDING_OVER))
+        return "Hand over fewer and larger tasks (a pool's chunksize), and less data with each.";
+    if (fact_of(analysis, finding, FACT_ALL_WORK))
+        return "It scales as far as these CPUs allow. Make that code cheaper, or give it more of "
+               "them.";
+    if (fact_of(analysis, finding, FACT_STAGE))
+        return "Make that stage faster, or give it more threads. More threads elsewhere will not "
+               "help.";
+    if (kind == FINDING_SERIAL && analysis->program.threads.count == 1)
+        return "Make that code faster, or divide the input among threads or processes.";
+    if (kind == FINDING_SPINNING && spins_in_numeric_library(analysis, finding))
+        return "That library's idle threads spin. Give it fewer, so that all threads together fit "
+               "the CPUs (OPENBLAS_NUM_THREADS, OMP_NUM_THREADS).";
+    if (finding->causes->reason == REASON_POLLED_LOCK)
+        return REASON_KINDS[REASON_POLLED_LOCK].advice;
+    if (kind == FINDING_CONTENTION && is_of_allocator(analysis, finding))
+        return "Allocate less often, allow more arenas (MALLOC_ARENA_MAX), or use an allocator "
+               "with a cache for each thread.";
+    if (kind == FINDING_CONTENTION && fact_of(analysis, finding, FACT_LOCK_CALLS))
+        return REASON_KINDS[finding->causes->reason == REASON_RWLOCK_CALLS ? REASON_RWLOCK_CALLS
+                                                                           : REASON_LOCK_CALLS]
+            .advice;
+    return NULL;
 }
 
 static bool has_fact(const struct analysis *analysis, const struct finding *finding,
@@ -69,6 +131,9 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
     const enum finding_kind kind = finding_kind_of(finding);
     if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
         return FINDING_KINDS[kind].advice;
+    const char *on_scaling = advice_on_scaling(analysis, finding);
+    if (on_scaling)
+        return on_scaling;
     if (kind == FINDING_MANY_CALLS)
         return FINDING_KINDS[kind].advice;
     if (kind == FINDING_LIMIT ||

@@ -171,7 +171,11 @@ void words_add_doing(struct buffer *out, const struct analysis *analysis, const 
     } else if (cause->reason == REASON_CLIENT && cause->through == THROUGH_REQUEST) {
         buffer_printf(out, "waits for another client, and serves nobody else meanwhile");
     } else if (cause->reason) {
-        buffer_printf(out, "waits ");
+        if (cause_is_behind_overhead(cause)) {
+            add_wait_for_cpu(out, analysis, cause);
+            buffer_printf(out, ", which ");
+        }
+        buffer_printf(out, reason_is_overhead(cause->reason) ? "runs " : "waits ");
         words_add_reason(out, (struct wait_reason){cause->reason, .subject = cause->subject,
                                                    .detail = cause->detail});
         if (cause->what == WHAT_DISK && !cause->subject &&

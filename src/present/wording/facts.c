@@ -246,6 +246,74 @@ static void overflows(const struct wording *w)
     of_network(w);
 }
 
+/* `time` is the overhead's, and `other_time` all that the program ran. */
+static void add_cpu_share(const struct wording *w)
+{
+    buffer_printf(w->text, "%s of the CPU time (%s)",
+                  label_percent(w->fact->time, w->fact->other_time).text,
+                  nanos_span(w->fact->time).text);
+}
+
+/* `count` is how often threads slept for the lock, if that is known. */
+static void lock_calls(const struct wording *w)
+{
+    buffer_printf(w->headline, "Threads fight over %s", *w->object ? w->object : "a lock");
+    add_cpu_share(w);
+    buffer_printf(w->text, " goes to locking and unlocking");
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+    if (w->fact->count)
+        buffer_printf(w->text, "; threads sleep for the lock %s",
+                      label_count((uint64_t)w->fact->count, "time").text);
+}
+
+/* `party` wakes `count` threads at a time, if that is known. Of `other_time` wakes, `time` were in
+ * vain. */
+static void herd(const struct wording *w)
+{
+    buffer_printf(w->headline, "A thundering herd: many threads are woken for little work");
+    buffer_printf(w->text, "%s wakes %s at once through %s",
+                  words_family(w->analysis, w->fact->party.thread).text,
+                  w->fact->count ? label_count((uint64_t)w->fact->count, "thread").text
+                                 : "all waiters",
+                  w->object);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+    buffer_printf(w->text, "; %s of them wait there again after running less than %s",
+                  label_percent(w->fact->time, w->fact->other_time).text,
+                  nanos_span(TINY_TASK).text);
+}
+
+static void handing_over(const struct wording *w)
+{
+    buffer_printf(w->headline, "Handing tasks over takes much of the time");
+    add_cpu_share(w);
+    buffer_printf(w->text, " goes to handing over, waking and switching");
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+/* `time` is its own work, of the `other_time` that its CPUs had. */
+static void all_work(const struct wording *w)
+{
+    buffer_printf(w->headline, "The run keeps its CPUs full with its own work");
+    buffer_printf(w->text, "its own code has %s of the CPUs",
+                  label_percent(w->fact->time, w->fact->other_time).text);
+    if (w->fact->party.stack) {
+        buffer_printf(w->text, ", most of all ");
+        words_add_trail(w->text, w->analysis, w->fact->party.stack);
+    }
+}
+
+/* `party` is one of the threads that waited for `other`, `count` times and for `time` in all. */
+static void stage(const struct wording *w)
+{
+    buffer_printf(w->headline, "%s is a serial stage, which the others wait for", w->other);
+    buffer_printf(w->text, "%s waited for it %s",
+                  words_family(w->analysis, w->fact->party.thread).text,
+                  label_count((uint64_t)w->fact->count, "time").text);
+    if (!w->fact->party.stack)
+        buffer_printf(w->text, ", on %s", w->object);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
 static const struct fact_wording {
     const char *label;
     void (*add)(const struct wording *wording);
@@ -275,6 +343,11 @@ static const struct fact_wording {
     [FACT_NEW_CONNECTIONS] = {"connects", of_network},
     [FACT_LISTEN_QUEUE] = {"listener", of_network},
     [FACT_OVERFLOWS] = {"listener", overflows},
+    [FACT_LOCK_CALLS] = {"samples", lock_calls},
+    [FACT_HERD] = {"wakes", herd},
+    [FACT_HANDING_OVER] = {"samples", handing_over},
+    [FACT_ALL_WORK] = {"samples", all_work},
+    [FACT_STAGE] = {"queue", stage},
 };
 
 struct buffer *finding_words_begin_fact(struct finding_words *words, const char *label,

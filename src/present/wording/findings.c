@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "explain/causes/causes.h"
+#include "explain/totals/cpu_budget.h"
 #include "present/wording/advice.h"
 #include "present/wording/network.h"
 #include "present/wording/words.h"
@@ -49,6 +50,11 @@ static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
     [FACT_NEW_CONNECTIONS] = FINDING_KIND_COUNT,
     [FACT_LISTEN_QUEUE] = FINDING_KIND_COUNT,
     [FACT_OVERFLOWS] = FINDING_NETWORK,
+    [FACT_LOCK_CALLS] = FINDING_CONTENTION,
+    [FACT_HERD] = FINDING_HERD,
+    [FACT_HANDING_OVER] = FINDING_OVERHEAD,
+    [FACT_ALL_WORK] = FINDING_OVERSUBSCRIPTION,
+    [FACT_STAGE] = FINDING_SERIAL,
 };
 
 static void add_plain_headline(const struct analysis *analysis, const struct finding *finding,
@@ -67,6 +73,7 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
     };
     const struct job_words *jobs = &JOB_WORDS[analysis->diagnosis.lead];
     const struct cause *top = finding->causes;
+    const enum cause_what what = top->reason ? REASON_KINDS[top->reason].what : top->what;
     buffer_printf(out, "%s ", jobs->subject);
     if (top->reason == REASON_PEER && top->subject)
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
@@ -78,11 +85,13 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "stand%s still, %s", jobs->ending,
                       top->reason == REASON_SUSPEND ? "with the machine suspended"
                                                     : "with the program stopped");
-    else if (top->what == WHAT_KERNEL || top->reason == REASON_COMPACTION)
+    else if (what == WHAT_KERNEL || top->reason == REASON_COMPACTION)
         buffer_printf(out, "wait%s %s", jobs->ending, REASON_KINDS[top->reason].phrase);
-    else if (top->what == WHAT_RUNNING)
+    else if (what == WHAT_RUNNING)
         buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
-                      top->reason ? "spinning" : "running code");
+                      top->reason == REASON_SPIN ? "spinning"
+                      : top->reason              ? REASON_KINDS[top->reason].phrase
+                                                 : "running code");
     else if (trace_object(analysis->trace, top->culprit.object)->kind == OBJECT_SLEEP)
         buffer_printf(out, "%s held up by a sleep", *jobs->ending ? "is" : "are");
     else if (top->what == WHAT_UNKNOWN && finding_kind_of(finding) == FINDING_IO)
@@ -93,7 +102,7 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "wait%s %s", jobs->ending,
                       words_object(analysis, top->culprit.object).text);
     else
-        buffer_printf(out, "wait%s %s", jobs->ending, FOR_WHAT[top->what]);
+        buffer_printf(out, "wait%s %s", jobs->ending, FOR_WHAT[what]);
 }
 
 static void add_headline(const struct analysis *analysis, const struct finding *finding,
@@ -109,6 +118,10 @@ static void add_headline(const struct analysis *analysis, const struct finding *
         buffer_printf(out, "The recording itself took CPU time from the program");
     } else if (kind == FINDING_HARMLESS) {
         buffer_printf(out, "%s paces itself", words_family(analysis, top->culprit.thread).text);
+    } else if (kind == FINDING_SERIAL && analysis->program.threads.count == 1) {
+        buffer_printf(out, "%s has a single thread, so it uses only one of %u CPUs",
+                      trace_thread_name(analysis->trace, top->culprit.thread),
+                      analysis->program.key.cpus);
     } else if (kind == FINDING_SERIAL) {
         words_add_culprit(out, analysis, top);
         buffer_printf(out, " is the only thread running, on one of %u CPUs",
@@ -181,6 +194,8 @@ static void add_waiter(const struct analysis *analysis, const struct cause *caus
         words_add_object(out, analysis, cause->waiter.object);
     }
     words_add_at(out, analysis, cause->waiter.stack);
+    if (cause->reason == REASON_POLLED_LOCK)
+        buffer_printf(out, "; it polls for the lock, and sleeps between tries");
     if (cause_is_through_lock(cause) && !object_is_lock(object))
         buffer_printf(out, object_is_futex(object) && !analysis->sites.serves[cause->waiter.thread]
                                ? "; these threads seem to take turns at one lock"
@@ -306,7 +321,8 @@ static bool is_told(const struct finding *finding, size_t number)
     const struct cause *cause = &finding->causes[number];
     const nanos least = finding->time / 100 * PART_SHARE_MIN;
     return number == 0 || cause->time >= least ||
-           (cause == finding_lock_cause(finding) && finding_has(finding, FINDING_CONTENTION));
+           (cause == finding_lock_cause(finding) && finding_has(finding, FINDING_CONTENTION) &&
+            !reason_is_overhead(finding->causes->reason));
 }
 
 static void add_causes(const struct analysis *analysis, const struct finding *finding,
@@ -370,7 +386,7 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
         add_size(analysis, finding, &words->size);
     /* The facts of these kinds already say all that their causes would. */
     if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING && kind != FINDING_LIMIT &&
-        !(has_own_headline && kind == FINDING_OVERHEAD))
+        kind != FINDING_HERD && !(has_own_headline && kind == FINDING_OVERHEAD))
         add_causes(analysis, finding, words);
     VEC_EACH (fact, &analysis->diagnosis.facts)
         if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] != kind)
@@ -475,6 +491,13 @@ char *finding_none_text(const struct analysis *analysis)
         buffer_printf(&out, "No finding, but that is no all-clear. %s", unknown.text);
     else if (has_untimed_service(&analysis->diagnosis))
         buffer_printf(&out, "No finding, but that is no all-clear: some requests cannot be timed.");
+    else if (cpu_budget_unseen_kernel(analysis) > totals->usage.running / 2 &&
+             analysis->diagnosis.lead == JOB_RUN)
+        buffer_printf(
+            &out,
+            "No finding, but that is no all-clear: %s of the running is in the kernel, which only "
+            "root can sample.",
+            label_percent(cpu_budget_unseen_kernel(analysis), totals->usage.running).text);
     else if (!analysis->diagnosis.jobs)
         buffer_printf(&out, "There are no %s here to explain.",
                       JOB_KIND_PLURALS[analysis->diagnosis.lead]);

@@ -200,22 +200,27 @@ static struct label blocking_step(const struct analysis *analysis, const struct 
 struct label words_step(const struct analysis *analysis, const struct slice *step)
 {
     const char *object = trace_object_name(analysis->trace, step->object);
-    if (step->reason)
+    const enum reason_kind reason = reasons_get(&analysis->trace->reasons, step->reason).kind;
+    if (reason && !reason_is_overhead(reason))
         return label("waits %s", reason_of(analysis, step).text);
+    const struct label runs =
+        reason ? label("runs %s", reason_of(analysis, step).text) : label("runs");
     switch (step->state) {
     case BEHAVIOUR_CRUISE:
-        return label("runs");
+        return runs;
     case BEHAVIOUR_IMPACT:
         return object_is_lock(object_of(analysis, step->object))
-                   ? label("runs, holding %s", object)
-                   : label("runs, awaited through %s", object);
+                   ? label("%s, holding %s", runs.text, object)
+                   : label("%s, awaited through %s", runs.text, object);
     case BEHAVIOUR_OVERHEAD:
         return step->object ? label("wakes up from %s", object) : label("wakes up");
     case BEHAVIOUR_BLOCKING:
         return blocking_step(analysis, step);
     case BEHAVIOUR_PREEMPTED:
-        return step->rival ? label("is preempted by %s", words_thread(analysis, step->rival).text)
-                           : label("is preempted");
+        return step->rival
+                   ? label("is preempted by %s%s%s", words_thread(analysis, step->rival).text,
+                           reason ? ", which " : "", reason ? runs.text : "")
+                   : label("is preempted");
     default:
         return label("is unseen: events are missing");
     }
