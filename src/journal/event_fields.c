@@ -143,6 +143,16 @@ static const struct event_field IRQ[] = {
 
 static const struct event_field KERNEL_LOCK[] = {FIELD(kernel_lock, UNSIGNED)};
 
+static const uint8_t FILE_LOCK_OUTCOMES[] = {FILE_LOCK_TAKEN, FILE_LOCK_RELEASED,
+                                             FILE_LOCK_REFUSED};
+
+static const struct event_field FILE_LOCK[] = {
+    FIELD(file_lock.inode, UNSIGNED),    FIELD(file_lock.device, UNSIGNED),
+    FIELD(file_lock.first, UNSIGNED),    FIELD(file_lock.last, UNSIGNED),
+    FIELD(file_lock.owner, UNSIGNED),    ENUM_FIELD(file_lock.outcome, FILE_LOCK_OUTCOMES),
+    FIELD(file_lock.is_exclusive, BOOL), FIELD(file_lock.is_flock, BOOL),
+};
+
 static const struct event_field FILE_FAULT[] = {
     FIELD(file.inode, UNSIGNED),
     FIELD(file.device, UNSIGNED),
@@ -339,6 +349,7 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_ENDING, LIST(ENDING)},
     {EVENT_TCP, LIST(TCP)},
     {EVENT_LISTENER, LIST(LISTENER)},
+    {EVENT_FILE_LOCK, LIST(FILE_LOCK)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

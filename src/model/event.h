@@ -50,6 +50,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_CONTENTION, /* it waits for `kernel_lock`, until EVENT_CONTENTION_END */
     EVENT_CONTENTION_END,
     EVENT_FILE_FAULT,
+    EVENT_FILE_LOCK,
     EVENT_RUNTIME, /* the current task has run for `weight`, since it arrived or last said so */
     EVENT_SUSPEND, /* of the whole machine */
     EVENT_RESUME,
@@ -310,6 +311,22 @@ struct affinity {
     uint64_t words[AFFINITY_CPUS / 64];
 };
 
+enum __attribute__((packed)) file_lock_outcome {
+    FILE_LOCK_TAKEN,
+    FILE_LOCK_RELEASED,
+    FILE_LOCK_REFUSED,
+};
+
+/* Of flock or fcntl, which do not exclude each other. */
+struct file_lock {
+    uint64_t inode;
+    uint64_t first, last; /* bytes */
+    uint32_t owner;       /* a hash of whatever the kernel takes the lock to belong to */
+    uint32_t device;
+    enum file_lock_outcome outcome;
+    bool is_exclusive, is_flock;
+};
+
 struct event {
     nanos time;
 
@@ -366,6 +383,7 @@ struct event {
             nanos since;
             nanos weight; /* as a sample's, if the thread turns out to have been running */
         } frames;
+        struct file_lock file_lock;
         uint64_t kernel_lock; /* its address, perhaps hashed */
         struct {
             int32_t tid;

@@ -146,6 +146,11 @@ static void on_kernel_wait(struct tracker *tracker, struct task *task, const str
     kernel_waits_take(task, event);
 }
 
+static void on_file_lock(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    polled_locks_take(&tracker->waits.polled_locks, &tracker->objects, task, event);
+}
+
 static void on_thread(struct tracker *tracker, struct task *task, const struct event *event)
 {
     notes_on_thread(&tracker->tasks, task, event);
@@ -301,6 +306,7 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_IRQ_LEAVE] = {SUBJECT_CURRENT, .take = on_irq},
     [EVENT_CONTENTION] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
     [EVENT_CONTENTION_END] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
+    [EVENT_FILE_LOCK] = {SUBJECT_RUNNING, .with_task = on_file_lock},
     [EVENT_FILE_FAULT] = {SUBJECT_RUNNING, .with_task = on_kernel_wait},
     [EVENT_RUNTIME] = {.subject = SUBJECT_RUNNING},
     [EVENT_SUSPEND] = {SUBJECT_CURRENT, .take = on_suspend},

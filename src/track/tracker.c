@@ -97,6 +97,7 @@ void tracker_free(struct tracker *tracker)
         return;
     stated_free(&tracker->timelines);
     sched_free(&tracker->sched);
+    polled_locks_free(&tracker->waits.polled_locks);
     sleeps_free(&tracker->sleeps);
     suspends_free(&tracker->suspends);
     objects_free(&tracker->objects);

@@ -77,6 +77,18 @@ static void ask(struct descriptors *descriptors, int32_t tid, int32_t number, st
     out->count -= !event->descriptor.target;
 }
 
+/* Whoever polls a lock may need its file's name, though the call that took it never slept. */
+static void ask_about_locked_file(struct descriptors *descriptors, struct events *events,
+                                  size_t place)
+{
+    const struct event *lock = &events->items[place];
+    const struct event *call = place ? lock - 1 : lock;
+    const bool is_its_call =
+        call->kind == EVENT_CALL && call->tid == lock->tid && call->call.family == CALL_FILE;
+    if (is_its_call && lock->file_lock.outcome != FILE_LOCK_RELEASED)
+        ask(descriptors, call->tid, (int32_t)call->call.first, events);
+}
+
 void descriptors_look_up(struct descriptors *descriptors, struct events *events)
 {
     if (nanos_now() - descriptors->asked_since > ASK_EVERY) {
@@ -85,6 +97,10 @@ void descriptors_look_up(struct descriptors *descriptors, struct events *events)
     }
     for (size_t i = 0, count = events->count; i < count; i++) {
         const struct event *event = &events->items[i];
+        if (event->kind == EVENT_FILE_LOCK) {
+            ask_about_locked_file(descriptors, events, i);
+            continue;
+        }
         if ((event->kind != EVENT_CALL && event->kind != EVENT_FOUND) ||
             event->call.family == CALL_EPOLL || !call_has_descriptor(event->call.family))
             continue;

@@ -30,6 +30,7 @@ struct open_call {
     bool presumed;      /* from an intent, and not traced */
     bool is_inferred;   /* from a socket's event, a stack or a wake-up, and not traced */
     bool timed;
+    bool has_woken; /* another thread */
     uint16_t futex_op;
     uint32_t value;
     int32_t other;

@@ -106,15 +106,21 @@ void objects_describe(struct objects *objects, const struct task *task, int32_t 
             (struct declaration){target, kind, 0});
 }
 
+name_id objects_target_of(const struct objects *objects, const struct task *task,
+                          int32_t descriptor)
+{
+    const struct declaration *declaration =
+        declaration_of(objects, tasks_space(objects->tasks, task),
+                       objects_descriptor_key(objects, task, OBJECT_SYSCALL, (uint32_t)descriptor));
+    return declaration ? declaration->label : 0;
+}
+
 name_id objects_descriptor_target(const struct objects *objects, const struct task *task)
 {
     const struct open_call *call = &task->call;
     if (!call->name || !call->has_arguments || !call_has_descriptor(call->family))
         return 0;
-    const struct declaration *declaration = declaration_of(
-        objects, tasks_space(objects->tasks, task),
-        objects_descriptor_key(objects, task, OBJECT_SYSCALL, (uint32_t)call->first));
-    return declaration ? declaration->label : 0;
+    return objects_target_of(objects, task, (int32_t)call->first);
 }
 
 call_id objects_call_id(struct objects *objects, name_id name)

@@ -93,6 +93,9 @@ void objects_declare(struct objects *objects, const struct task *task, const str
 /* What a descriptor now leads to; with no `target`, it has been closed. */
 void objects_describe(struct objects *objects, const struct task *task, int32_t descriptor,
                       name_id target, enum object_kind kind);
+/* What one of its descriptors leads to; or 0. */
+name_id objects_target_of(const struct objects *objects, const struct task *task,
+                          int32_t descriptor);
 /* What the descriptor of the call that `task` is in leads to; or 0. */
 name_id objects_descriptor_target(const struct objects *objects, const struct task *task);
 /* By the evidence so far. */

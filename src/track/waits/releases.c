@@ -53,7 +53,7 @@ void releases_note(struct releases *releases, struct task *task, const struct ev
     }
     const uint32_t number = find_or_add_queue(releases, task, event->sync.address);
     struct queue *queue = &releases->queues.items[number - 1];
-    queue->last = (struct release){event->time, task->id, event->stack};
+    queue->last = (struct release){event->time, task->id, event->stack, false};
     queue->last_taken = false;
     for (struct task *sleeper = queue->first; sleeper; sleeper = sleeper->waiter->next_queued) {
         if (sleeper->waiter->woken_by.time)
@@ -61,6 +61,7 @@ void releases_note(struct releases *releases, struct task *task, const struct ev
         sleeper->waiter->woken_by = queue->last;
         if (!event->sync.for_all)
             break;
+        queue->last.has_woken = true;
     }
 }
 
@@ -136,6 +137,7 @@ static nanos end_by_release(struct objects *objects, struct queue *queue, struct
     struct slice *wait = &task->open;
     queue->last_taken |= release->time == queue->last.time;
     wakers_infer(wait, release->by, release->stack);
+    wait->flags |= release->has_woken ? SLICE_WOKEN_ALONG : 0;
     futexes_note_holder(objects, objects->tasks->all.items[release->by], wait);
     return MAX(release->time, wait->start);
 }

@@ -63,6 +63,14 @@ struct release {
     nanos time; /* 0 for none */
     thread_id by;
     stack_id stack;
+    bool has_woken; /* another sleeper, before the one that keeps this copy */
+};
+
+/* A lock on a file that the thread has just failed to get. */
+struct refusal {
+    nanos time;
+    object_id object; /* 0 for none */
+    thread_id holder; /* or 0 */
 };
 
 struct waiter {
@@ -88,6 +96,7 @@ struct waiter {
     reason_id scheduler_reason; /* of its idle waits, once it is known to run a runtime's tasks */
 
     struct intent intent;
+    struct refusal refusal;
     /* Where wake-ups are not traced: its place among the sleepers, and the release that is taken to
      * have woken it. */
     uint32_t queue;

@@ -203,6 +203,7 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
     waiter->holder_seen = waiter->intent.since;
     managed_note_holder(task);
     wait_objects_choose(waits->objects, task, leaving, stack_hint);
+    polled_locks_claim_wait(waits->objects, task);
     sockets_on_sleep(waits->sockets, task);
     if (call_waits_on_futex(&task->call) && leaving == LEAVING_ASLEEP)
         retries_link(&waits->retries, task);

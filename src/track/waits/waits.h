@@ -5,6 +5,7 @@
 #include "track/sockets/sockets.h"
 #include "track/threads/stack_hints.h"
 #include "track/waits/missing_wakes.h"
+#include "track/waits/polled_locks.h"
 #include "track/waits/retries.h"
 
 struct waits {
@@ -15,6 +16,7 @@ struct waits {
     name_id futex_name;
     uint32_t intents;
     struct retries retries;
+    struct polled_locks polled_locks;
     struct missing_wakes missing_wakes;
 };
 

@@ -43,6 +43,10 @@ static void blame(struct slice *wait, const struct waking *waking)
     wait->ended_by = WAKE_THREAD;
     wait->waker = waking->current->id;
     wait->waker_stack = stack_of_waker(waking);
+    struct open_call *call = &waking->current->call;
+    if (call->name && call->has_arguments && call->has_woken)
+        wait->flags |= SLICE_WOKEN_ALONG;
+    call->has_woken = true;
 }
 
 static void blame_by_inference(struct slice *wait, const struct waking *waking)
