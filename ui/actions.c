@@ -147,9 +147,10 @@ static struct label what_if(const struct analysis *analysis, struct link link)
         changes_set_thread(&changes, analysis, link.thread, 2);
     else
         return label("Select an object or a thread first.");
-    VEC_PUSH(&prediction.curve, (struct point){analysis->program.key.cpus, 0});
+    VEC_PUSH(&prediction.curve, (struct point){.cpus = analysis->program.key.cpus});
     const bool done = whatif_predict(analysis, &changes, &prediction, &error);
-    const nanos elapsed = prediction.curve.items->elapsed;
+    const struct point point = *prediction.curve.items;
+    const nanos elapsed = point.elapsed;
     changes_free(&changes);
     const nanos recorded = prediction.recorded;
     struct warnings doubts;
@@ -164,7 +165,7 @@ static struct label what_if(const struct analysis *analysis, struct link link)
         "%s the run would take %s instead of %s (%+.0f%%).%s",
         link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
                     : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
-        nanos_span(elapsed).text, nanos_span(recorded).text,
+        doubts_range(&point).text, nanos_span(recorded).text,
         100 * ((double)elapsed / (double)MAX(recorded, 1) - 1), doubt.text);
 }
 

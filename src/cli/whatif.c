@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "explain/thresholds.h"
 #include "report/report.h"
 
 #define SPEED_MIN 0.01
@@ -12,7 +13,7 @@ static bool read_cpus(const char *list, struct prediction *prediction, struct er
         const long cpus = strtol(list, &end, 10);
         if (cpus < 1 || cpus > INT32_MAX || (*end && *end != ','))
             return FAIL(error, "--cpus takes numbers above 0, such as 4 or 1,2,4,8");
-        VEC_PUSH(&prediction->curve, (struct point){(uint32_t)cpus, 0});
+        VEC_PUSH(&prediction->curve, (struct point){.cpus = (uint32_t)cpus});
     }
     return true;
 }
@@ -44,9 +45,10 @@ static bool read_changes(const struct options *options, const struct analysis *a
     return true;
 }
 
-static const struct column COLUMNS[] = {{"cpus", "CPUs", CELL_NUMBER, 0},
-                                        {"predicted_ns", "predicted", CELL_SPAN, 0},
-                                        {"speedup", "speed-up", CELL_NUMBER, 0}};
+static const struct column COLUMNS[] = {
+    {"cpus", "CPUs", CELL_NUMBER, 0},        {"predicted_ns", "predicted", CELL_SPAN, 0},
+    {"speedup", "speed-up", CELL_NUMBER, 0}, {"least_ns", NULL, CELL_SPAN, 0},
+    {"most_ns", NULL, CELL_SPAN, 0},         {NULL, "range", CELL_TEXT, 0}};
 
 static void fill(const struct table *table, size_t number, struct row *row)
 {
@@ -56,6 +58,32 @@ static void fill(const struct table *table, size_t number, struct row *row)
     row->cells[0].number = point->cpus;
     row->cells[1].number = point->elapsed;
     row->cells[2] = (struct cell){.text = row->scratch[0].text, .is_real = true};
+    row->cells[3].number = point->least;
+    row->cells[4].number = point->most;
+    row->scratch[1] = doubts_range(point);
+    row->cells[5] =
+        (struct cell){.text = row->scratch[1].text, .absent = point->least == point->most};
+}
+
+/* Whether a build's jobs need each other, or were only started one after another, no trace shows.
+ */
+static void add_limit(struct page *page, const struct analysis *analysis,
+                      const struct prediction *prediction)
+{
+    if (!prediction->limit)
+        return;
+    page_add_text(page, LINE_PLAIN, 0,
+                  label("No number of CPUs would bring it below %s, if the same threads do the "
+                        "same work and wait for each other as they did.",
+                        nanos_span(prediction->limit).text)
+                      .text);
+    const struct totals *totals = &analysis->totals;
+    const uint32_t cpus = analysis->program.key.cpus;
+    if (totals_level(totals, LEVEL_OVER, cpus) < (totals->end - totals->start) / 100 * LARGE_SHARE)
+        page_add_text(
+            page, LINE_PLAIN, 0,
+            "It seldom has more to run than it has CPUs. If a setting decides that, such as make's "
+            "-j or a pool's size, raising it may gain more than is predicted here.");
 }
 
 static bool print(const struct options *options, const struct analysis *analysis,
@@ -75,11 +103,7 @@ static bool print(const struct options *options, const struct analysis *analysis
                                label_count(analysis->program.key.cpus, "CPU").text)
                              .text,
                          table, SIZE_MAX);
-        page_add_text(
-            &page, LINE_PLAIN, 0,
-            label("No number of CPUs would bring it below %s, the limit that its dependencies set.",
-                  nanos_span(prediction->limit).text)
-                .text);
+        add_limit(&page, analysis, prediction);
     }
     const bool done = session_print_page(analysis, &page, error);
     struct warnings doubts;
@@ -97,7 +121,7 @@ static bool predict(const struct options *options, struct analysis *analysis, st
     struct changes changes = {0};
     for (uint32_t cpus = changed ? own : 1; !options->cpus && cpus <= (changed ? own : 4 * own);
          cpus *= 2)
-        VEC_PUSH(&prediction.curve, (struct point){cpus, 0});
+        VEC_PUSH(&prediction.curve, (struct point){.cpus = cpus});
     const bool done = read_cpus(options->cpus, &prediction, error) &&
                       read_changes(options, analysis, &changes, error) &&
                       whatif_predict(analysis, &changes, &prediction, error) &&

@@ -1,6 +1,10 @@
 #include "explain/whatif/changes.h"
 
+#include "explain/sites/sites.h"
+#include "explain/totals/cpu_budget.h"
+
 #include <fnmatch.h>
+#include <string.h>
 
 static void set_speed(double **speeds, size_t count, uint32_t id, double speed)
 {
@@ -9,10 +13,30 @@ static void set_speed(double **speeds, size_t count, uint32_t id, double speed)
     (*speeds)[id] = speed;
 }
 
+/* Samples of the part's reason, in its function, are gone. */
+static void remove_overhead(struct changes *changes, const struct analysis *analysis,
+                            const struct overhead *part)
+{
+    const struct trace *trace = analysis->trace;
+    const uint64_t function = cpu_budget_function(analysis, part->stack);
+    for (stack_id id = 1; id <= trace->stacks.frames.count; id++)
+        if (sites_stack_info(analysis, id)->running.kind == part->reason &&
+            cpu_budget_function(analysis, id) == function)
+            set_speed(&changes->stacks, trace->stacks.frames.count + 1, id, SPEED_GONE);
+}
+
 void changes_set_object(struct changes *changes, const struct analysis *analysis, object_id object,
                         double speed)
 {
     set_speed(&changes->objects, trace_object_limit(analysis->trace), object, speed);
+    nanos removed = 0;
+    VEC_EACH (part, &analysis->diagnosis.budget.parts) {
+        if (speed >= SPEED_GONE && part->object == object) {
+            remove_overhead(changes, analysis, part);
+            removed += part->time;
+        }
+    }
+    changes->removes_overhead |= removed > analysis->totals.usage.running / 100 * OVERHEAD_SHARE;
 }
 
 void changes_set_thread(struct changes *changes, const struct analysis *analysis, thread_id thread,
@@ -85,6 +109,27 @@ bool changes_add_faster(struct changes *changes, const struct analysis *analysis
                 "no thread, object or sampled function matches '%s'; list them with: whywait "
                 "report --view threads, objects or functions",
                 pattern);
+}
+
+static double *copy_speeds(const double *speeds, size_t count)
+{
+    return speeds ? memcpy(mem_alloc(count, sizeof *speeds), speeds, count * sizeof *speeds) : NULL;
+}
+
+struct changes changes_without_looking(const struct changes *changes,
+                                       const struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    struct changes copy = {copy_speeds(changes->threads, trace_thread_limit(trace)),
+                           copy_speeds(changes->objects, trace_object_limit(trace)),
+                           .stacks = copy_speeds(changes->stacks, trace->stacks.frames.count + 1)};
+    VEC_EACH (part, &analysis->diagnosis.budget.parts)
+        if (part->reason == REASON_SPIN)
+            remove_overhead(&copy, analysis, part);
+    VEC_EACH (cause, &analysis->diagnosis.causes)
+        if (cause->reason == REASON_POLLED_LOCK)
+            changes_set_object(&copy, analysis, cause->culprit.object, SPEED_GONE);
+    return copy;
 }
 
 void changes_free(struct changes *changes)

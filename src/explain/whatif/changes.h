@@ -10,6 +10,7 @@
 /* How many times faster each is, by id; 0 or a NULL array for unchanged. A zeroed one is empty. */
 struct changes {
     double *threads, *objects, *stacks;
+    bool removes_overhead; /* much of the running goes with an object that is gone */
 };
 
 bool changes_add_without(struct changes *changes, const struct analysis *analysis,
@@ -21,6 +22,9 @@ void changes_set_object(struct changes *changes, const struct analysis *analysis
                         double speed);
 void changes_set_thread(struct changes *changes, const struct analysis *analysis, thread_id thread,
                         double speed);
+/* A copy in which spinning, and the sleeps between tries at a lock, take no time. */
+struct changes changes_without_looking(const struct changes *changes,
+                                       const struct analysis *analysis);
 void changes_free(struct changes *changes);
 
 #endif

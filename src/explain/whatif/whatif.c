@@ -1,29 +1,23 @@
 #include "explain/whatif/whatif.h"
 
 #include "base/invariant.h"
+#include "explain/whatif/limits.h"
 #include "explain/whatif/replay.h"
 
 #define CALIBRATION_ROUNDS 6
 
-static bool check_support(const struct analysis *analysis, struct error *error)
-{
-    const int64_t *counters = analysis->trace->counters;
-    const struct usage usage = analysis->totals.usage;
-    const bool has_releases = trace_is_recording(analysis->trace) && !counters[COUNTER_UNWATCHED];
-    const bool has_wakers = counters[COUNTER_WAKEUPS] || counters[COUNTER_STATED] || has_releases;
-    if (!trace_has_states(analysis->trace) || !has_wakers)
-        return FAIL(error, "this trace cannot support a prediction, since it does not show who "
-                           "woke whom; record with: sudo whywait record");
-    return usage.unknown <= usage.lived / 10 ||
-           FAIL(error,
-                "this trace cannot support a prediction, since %s of its threads' time is unknown; "
-                "choose one program with --pid, or record again",
-                label_percent(usage.unknown, usage.lived).text);
-}
-
 static void doubt(struct prediction *prediction, enum doubt_kind kind, int64_t amount)
 {
     VEC_PUSH(&prediction->doubts, (struct doubt){kind, amount});
+}
+
+static bool waits_by_looking(const struct analysis *analysis)
+{
+    VEC_EACH (finding, &analysis->diagnosis.findings)
+        if (finding_has(finding, FINDING_SPINNING) || finding_has(finding, FINDING_POLLING) ||
+            finding->causes->reason == REASON_POLLED_LOCK)
+            return true;
+    return false;
 }
 
 static void add_doubts(const struct analysis *analysis, const struct workload *workload,
@@ -40,9 +34,8 @@ static void add_doubts(const struct analysis *analysis, const struct workload *w
         doubt(prediction, DOUBT_UNSEEN_PREEMPTION, 0);
     if (workload->inferred)
         doubt(prediction, DOUBT_INFERRED_WAKERS, workload->inferred);
-    VEC_EACH (finding, &analysis->diagnosis.findings)
-        if (finding_has(finding, FINDING_SPINNING) || finding_has(finding, FINDING_POLLING))
-            doubt(prediction, DOUBT_SPINNING, 0);
+    if (waits_by_looking(analysis))
+        doubt(prediction, DOUBT_SPINNING, 0);
 }
 
 /* What looks like one critical section may be several, with unseen gaps. If the replay is too slow
@@ -66,20 +59,62 @@ static nanos calibrate(struct workload *workload, const struct analysis *analysi
     return replayed;
 }
 
-static nanos predict(const struct workload *workload, const struct analysis *analysis,
-                     const struct changes *changes, uint32_t cpus, double scale)
+/* A workload, and what turns its replays into predictions. */
+struct model {
+    const struct analysis *analysis;
+    struct workload workload;
+    double scale;
+    nanos tail; /* threads that are ended by the main one's exit outlast it a little */
+};
+
+static nanos elapsed_of(const struct model *model, struct replay replay)
 {
-    const nanos elapsed = workload_replay(workload, analysis, changes, cpus).elapsed;
-    return (nanos)MIN(scale * (double)elapsed + 0.5, (double)NANOS_MAX / 2);
+    return model->tail +
+           (nanos)MIN(model->scale * (double)replay.elapsed + 0.5, (double)NANOS_MAX / 2);
 }
 
-static void doubt_undone_work(const struct workload *workload, const struct analysis *analysis,
-                              const struct changes *changes, struct prediction *prediction)
+static nanos predict(const struct model *model, const struct changes *changes, uint32_t cpus)
 {
-    const struct replay replay =
-        workload_replay(workload, analysis, changes, VEC_LAST(&prediction->curve)->cpus);
-    if (analysis->program.exits && replay.undone > replay.elapsed / 10)
-        doubt(prediction, DOUBT_UNDONE_WORK, replay.undone);
+    return elapsed_of(model, workload_replay(&model->workload, model->analysis, changes, cpus));
+}
+
+static bool is_well_below(nanos time, nanos other)
+{
+    return time < other - other / 10;
+}
+
+/* Each thing that the trace leaves open moves one end of the range, and is told for the last point.
+ */
+static void predict_point(struct model *model, const struct changes *changes, struct point *point,
+                          struct prediction *prediction)
+{
+    const struct analysis *analysis = model->analysis;
+    const bool is_last = point == VEC_LAST(&prediction->curve);
+    const struct replay replay = workload_replay(&model->workload, analysis, changes, point->cpus);
+    point->least = point->most = point->elapsed = elapsed_of(model, replay);
+    if (analysis->program.exits && replay.undone > replay.elapsed / 10) {
+        point->most += replay.undone;
+        if (is_last)
+            doubt(prediction, DOUBT_UNDONE_WORK, replay.undone);
+    }
+    model->workload.ignores_guessed_joins = true;
+    const bool has_guessed_joins = model->workload.first_guessed_join < model->workload.signals;
+    const nanos unjoined =
+        has_guessed_joins ? predict(model, changes, point->cpus) : point->elapsed;
+    model->workload.ignores_guessed_joins = false;
+    if (is_well_below(unjoined, point->elapsed)) {
+        point->least = unjoined;
+        if (is_last)
+            doubt(prediction, DOUBT_GUESSED_JOINS, unjoined);
+    }
+    const bool changes_anything = changes->threads || changes->objects || changes->stacks ||
+                                  point->cpus != analysis->program.key.cpus;
+    if (changes_anything && waits_by_looking(analysis)) {
+        struct changes unwaited = changes_without_looking(changes, analysis);
+        const nanos least = predict(model, &unwaited, point->cpus);
+        point->least = is_well_below(least, point->least) ? least : point->least;
+        changes_free(&unwaited);
+    }
 }
 
 bool whatif_predict(const struct analysis *analysis, const struct changes *changes,
@@ -87,28 +122,26 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
 {
     const struct program *program = &analysis->program;
     INVARIANT(prediction->curve.count);
-    if (!check_support(analysis, error))
+    if (!limits_check_trace(analysis, error))
         return false;
-    struct workload workload;
-    workload_build(&workload, analysis);
-    prediction->recorded = program->end - program->start;
-    /* Threads that are ended by the main one's exit outlast it a little. */
-    const nanos tail = program->end - trace_thread(analysis->trace, program->key.end_thread)->end;
-    const nanos replayed = calibrate(&workload, analysis, prediction->recorded - tail);
-    const double scale = (double)(prediction->recorded - tail) / (double)MAX(replayed, 1);
     VEC_EACH (point, &prediction->curve)
-        point->elapsed = tail + predict(&workload, analysis, changes, point->cpus, scale);
-    prediction->limit = tail + predict(&workload, analysis, changes, UINT32_MAX, scale);
-    add_doubts(analysis, &workload, replayed + tail, prediction);
-    doubt_undone_work(&workload, analysis, changes, prediction);
-    if (workload.first_guessed_join < workload.signals) {
-        const struct point *last = VEC_LAST(&prediction->curve);
-        workload.ignores_guessed_joins = true;
-        const nanos unjoined = tail + predict(&workload, analysis, changes, last->cpus, scale);
-        if (unjoined < last->elapsed - last->elapsed / 10)
-            doubt(prediction, DOUBT_GUESSED_JOINS, unjoined);
-    }
-    workload_free(&workload, analysis);
+        if (!limits_check_cpus(analysis, point->cpus, error))
+            return false;
+    struct model model = {analysis,
+                          .tail = program->end -
+                                  trace_thread(analysis->trace, program->key.end_thread)->end};
+    workload_build(&model.workload, analysis);
+    prediction->recorded = program->end - program->start;
+    const nanos replayed = calibrate(&model.workload, analysis, prediction->recorded - model.tail);
+    model.scale = (double)(prediction->recorded - model.tail) / (double)MAX(replayed, 1);
+    add_doubts(analysis, &model.workload, replayed + model.tail, prediction);
+    VEC_EACH (point, &prediction->curve)
+        predict_point(&model, changes, point, prediction);
+    if (limits_check_cpus(analysis, UINT32_MAX, &(struct error){0}))
+        prediction->limit = predict(&model, changes, UINT32_MAX);
+    if (changes->removes_overhead)
+        doubt(prediction, DOUBT_UNSEEN_OVERHEAD, 0);
+    workload_free(&model.workload, analysis);
     if (!store_check(analysis->store, error))
         return false;
     return replayed ||

@@ -13,6 +13,7 @@ enum doubt_kind {
     DOUBT_UNSEEN_PREEMPTION,
     DOUBT_INFERRED_WAKERS, /* there are `amount` of them */
     DOUBT_SPINNING,
+    DOUBT_UNSEEN_OVERHEAD,
     DOUBT_UNDONE_WORK,   /* `amount` of it is left at the end */
     DOUBT_GUESSED_JOINS, /* without them, the run would take `amount` */
 };
@@ -22,14 +23,16 @@ struct doubt {
     int64_t amount;
 };
 
+struct point {
+    uint32_t cpus;
+    nanos elapsed;
+    nanos least, most; /* both `elapsed`, unless the trace leaves something open */
+};
+
 struct prediction {
     nanos recorded;
-    nanos limit; /* with any number of CPUs */
-    VEC(struct point {
-        uint32_t cpus;
-        nanos elapsed;
-    })
-    curve;
+    nanos limit; /* with any number of CPUs; 0 if that cannot be said */
+    VEC(struct point) curve;
     VEC(struct doubt) doubts;
 };
 

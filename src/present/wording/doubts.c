@@ -27,8 +27,13 @@ static void add_doubt(const struct prediction *prediction, const struct doubt *d
                      label_count((uint64_t)doubt->amount, "inferred waker").text);
         break;
     case DOUBT_SPINNING:
-        warnings_add(warnings, "threads that spin or poll hide what they wait for, and are "
-                               "replayed as if that were work");
+        warnings_add(warnings,
+                     "threads that spin or poll hide what they wait for, and are "
+                     "replayed as if that were work; the range begins where it takes no time");
+        break;
+    case DOUBT_UNSEEN_OVERHEAD:
+        warnings_add(warnings, "threads that fight over data also slow each other's own code, "
+                               "which no trace shows, so the gain may be larger");
         break;
     case DOUBT_UNDONE_WORK:
         warnings_add(warnings,
@@ -50,4 +55,11 @@ void doubts_gather(const struct prediction *prediction, struct warnings *warning
     *warnings = (struct warnings){0};
     VEC_EACH (doubt, &prediction->doubts)
         add_doubt(prediction, doubt, warnings);
+}
+
+struct label doubts_range(const struct point *point)
+{
+    if (point->least == point->most)
+        return nanos_span(point->elapsed);
+    return label("%s to %s", nanos_span(point->least).text, nanos_span(point->most).text);
 }

@@ -7,5 +7,7 @@
 
 /* Makes a new list, which the caller frees. */
 void doubts_gather(const struct prediction *prediction, struct warnings *warnings);
+/* "1.2 s", or "800 ms to 1.2 s". */
+struct label doubts_range(const struct point *point);
 
 #endif

@@ -1,0 +1,13 @@
+/* Where the replay is known not to hold. It takes each thread's running as a fixed amount of work,
+ * which the cost of threads meeting each other is not. */
+#ifndef WW_EXPLAIN_WHATIF_LIMITS_H
+#define WW_EXPLAIN_WHATIF_LIMITS_H
+
+#include "explain/analysis.h"
+
+/* Fails if the trace cannot support any prediction. */
+bool limits_check_trace(const struct analysis *analysis, struct error *error);
+/* Fails if it cannot support one for that number of CPUs. */
+bool limits_check_cpus(const struct analysis *analysis, uint32_t cpus, struct error *error);
+
+#endif
