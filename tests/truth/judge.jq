@@ -37,6 +37,6 @@ def faults_of_requests:
     | [.services[]? | select(.name | contains($address))]
     | if . == [] then "no service at \($address)" else .[0] | faults_of_service end;
 
-([faults_of_findings, faults_of_requests] | join("; ")),
+([faults_of_findings, faults_of_requests, expectations("fault")] | join("; ")),
 ([lacking("missed")] | join("; ")),
-(.findings[0].text // "no finding" | gsub("\\s+"; " ") | .[:400])
+([expectations("timed") + ". "] | join("")) + (.findings[0].text // "no finding" | gsub("\\s+"; " ") | .[:400])

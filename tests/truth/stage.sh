@@ -167,3 +167,31 @@ measured() {
     echo "service $1" >>expected
     "${IN_NETWORK[@]}" load "$@" >"$(mktemp latencies.XXXXXX)"
 }
+
+# Batch jobs
+
+# quickest_ms COMMAND...: the shorter of two runs, unrecorded.
+quickest_ms() {
+    local began
+    for _ in 1 2; do
+        began=${EPOCHREALTIME/./}
+        "$@" >/dev/null 2>&1
+        echo $(((${EPOCHREALTIME/./} - began) / 1000))
+    done | sort -n | head -n 1
+}
+
+# cured_by 'COMMAND' 'CURED COMMAND': records the first. The second must be a fifth quicker, and must
+# get no finding of the kind that the first one's leads with.
+cured_by() {
+    local before after kind
+    before=$(quickest_ms sh -c "exec $1")
+    after=$(quickest_ms sh -c "exec $2")
+    echo "timed $before ms, and $after ms when cured" >>expected
+    ((after * 5 <= before * 4)) || echo 'fault the cure gains too little' >>expected
+    record -- sh -c "exec $1" >/dev/null
+    whywait record -o cured.ww -- sh -c "exec $2" >/dev/null
+    kind=$(whywait report --json run.ww | jq -r '.findings[0].kind')
+    if whywait report --json cured.ww | jq -e --arg kind "$kind" 'any(.findings[]; .kind == $kind)'; then
+        echo "fault the cured run has a finding of $kind too" >>expected
+    fi
+}
