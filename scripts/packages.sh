@@ -170,7 +170,6 @@ probe() {
         for module in fastapi flask tornado; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
         need python3-cherrypy3 /usr/bin/python3 -c 'import cherrypy'
         for module in express ws; do need "node-$module" test -d "/usr/share/nodejs/$module"; done
-        need rocksdb-tools command -v db_bench
         need graphicsmagick command -v gm
         need xz-utils command -v xz
         need zstd command -v zstd

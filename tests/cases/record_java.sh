@@ -61,7 +61,7 @@ test_a_collection_is_the_cause() {
     with_java
     record -- java Waits collect
     holds 'any(.findings[]; .kind == "collector")'
-    known_miss "the run's path can pass through a helper that the JVM stops as it exits" holds '.causes[0].what == "collector"'
+    holds '.causes[0].what == "collector"'
 }
 
 test_frames_alone_tell_a_monitor_and_the_agent_is_only_offered() {

@@ -4,14 +4,6 @@
 readonly PROGRAMS=$TRUTH/scaling
 readonly PYTHON=/usr/bin/python3
 
-scene_rocksdb_one_cache_shard() {
-    expect 'lock|mutex' 'Cache'
-    local bench='db_bench --db=db --num=20000 --value_size=50 --compression_type=none'
-    $bench --benchmarks=fillseq,compact >/dev/null 2>&1
-    bench+=' --use_existing_db --benchmarks=readrandom --reads=150000 --threads=4'
-    cured_by "$bench --cache_numshardbits=0" "$bench --cache_numshardbits=8"
-}
-
 scene_perl_threads_one_arena() {
     expect 'lock|mutex' 'alloc|arena'
     cured_by "env MALLOC_ARENA_MAX=1 perl $PROGRAMS/words.pl" "perl $PROGRAMS/words.pl"

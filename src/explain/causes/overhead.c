@@ -50,8 +50,10 @@ static bool is_large(const struct amounts *amounts, enum reason_kind reason)
     if (reason_is_lock_call(reason) && is_uncontended)
         return false;
     /* Starting a program takes page faults, for about a quarter of a compiler's or a script's run.
-     */
-    const double share = reason == REASON_PAGE_FAULTS ? PAGE_FAULT_SHARE : OVERHEAD_SHARE;
+     * A fight over a lock is no part of any healthy code. */
+    const double share = reason == REASON_PAGE_FAULTS  ? PAGE_FAULT_SHARE
+                         : reason_is_lock_call(reason) ? LARGE_SHARE
+                                                       : OVERHEAD_SHARE;
     return amount->all * 100 > amounts->sampled.all * share ||
            amount->slow * 100 > amounts->sampled.slow * share;
 }

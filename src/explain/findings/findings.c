@@ -100,7 +100,8 @@ static void keep_what_is_told(struct cause_groups *groups)
 enum tier {
     TIER_DEADLOCK,
     TIER_FAULT,
-    TIER_OWN_SLEEP, /* of a run's thread, for which only a join waits */
+    TIER_OWN_CPU_QUEUE, /* which is large whenever a run has more threads than CPUs */
+    TIER_OWN_SLEEP,     /* of a run's thread, for which only a join waits */
     TIER_NOTE,
 };
 
@@ -117,6 +118,9 @@ static enum tier tier_of(const struct cause_groups *groups, const struct cause_g
                                   top->through == THROUGH_NOTHING &&
                                   label_of_cause(groups->analysis, top) == FINDING_SLEEP;
     const bool is_in_run = groups->diagnosis->lead == JOB_RUN && group->finding.time;
+    const bool is_only_a_cpu_queue = finding_kind_of(&group->finding) == FINDING_OVERSUBSCRIPTION;
+    if (is_in_run && is_only_a_cpu_queue && has_own_rivals(groups->analysis, group))
+        return TIER_OWN_CPU_QUEUE;
     return sleeps_by_choice && is_in_run ? TIER_OWN_SLEEP : TIER_FAULT;
 }
 

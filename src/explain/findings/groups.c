@@ -107,13 +107,12 @@ static uint64_t overhead_key(const struct analysis *analysis, const struct cause
     const struct trace *trace = analysis->trace;
     const stack_id place = reason_is_lock_call(cause->reason) ? cause->culprit.stack : 0;
     const bool is_named = place && stacks_has_symbol(&trace->stacks, &trace->names, place);
+    /* The kernel's mechanisms may share a label, but not a cure. */
+    const bool is_about_threads =
+        reason_is_lock_call(cause->reason) || reason_is_handing_over(cause->reason);
     const uint64_t parts[] = {cause->reason ? REASON_KINDS[cause->reason].label : FINDING_OVERHEAD,
                               is_named ? stacks_frame(&trace->stacks, place)->function : 0,
-                              /* The kernel's other mechanisms share a label, but not a cure. */
-                              reason_is_lock_call(cause->reason) ||
-                                      reason_is_handing_over(cause->reason)
-                                  ? 0
-                                  : cause->reason};
+                              is_about_threads ? 0 : cause->reason};
     return map_hash(parts, sizeof parts);
 }
 

@@ -21,15 +21,15 @@ static bool is_spinning(enum reason_kind reason)
     return reason == REASON_SPIN;
 }
 
-/* Returns whether samples show spinning, or other overhead that wakes nobody, such as a lock's. */
+/* Returns whether samples show spinning, or else lock calls, which often wake nobody too. */
 static bool label_sampled_spin(struct cause_groups *groups)
 {
     const struct fact fact = overhead_fact(groups, FACT_SPIN_SAMPLES, is_spinning);
     const bool has_share = fact.time > fact.other_time / 100 * SPINNING_SHARE;
     if (has_share && groups_matters(groups, fact.time, LARGE_SHARE))
         label_group(groups, fact);
-    return fact.time > 0 ||
-           groups->diagnosis->budget.overhead > fact.other_time / 100 * OVERHEAD_SHARE;
+    const nanos in_lock_calls = overhead_fact(groups, FACT_LOCK_CALLS, reason_is_lock_call).time;
+    return fact.time > 0 || in_lock_calls > fact.other_time / 100 * LARGE_LOCK_SHARE;
 }
 
 /* One thread keeps waking a futex on which nobody sleeps, while others never stop: they spin there.

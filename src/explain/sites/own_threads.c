@@ -1,6 +1,10 @@
 #include "explain/sites/own_threads.h"
 
-#include "model/runtimes/runtimes.h"
+#include "db/cursor.h"
+#include "explain/sites/sites.h"
+
+/* A helper soon comes to the loop in which it waits. */
+#define FIRST_SLICES_EXAMINED 32
 
 /* The sites are in the order of their threads. */
 static size_t first_site(const struct wait_sites *sites, thread_id thread)
@@ -19,10 +23,9 @@ static size_t first_site(const struct wait_sites *sites, thread_id thread)
 static bool is_runtimes_own(const struct analysis *analysis, thread_id thread)
 {
     const struct wait_sites *sites = &analysis->sites.all;
-    const struct trace *trace = analysis->trace;
     for (size_t i = first_site(sites, thread); i < sites->count && sites->items[i].thread == thread;
          i++)
-        if (runtime_traits(&trace->stacks, &trace->names, sites->items[i].stack).is_own_thread)
+        if (sites_stack_info(analysis, sites->items[i].stack)->is_own_thread)
             return true;
     return false;
 }
@@ -34,4 +37,18 @@ bool own_threads_is_examined(const struct analysis *analysis, const struct filte
     const bool is_chosen = filter_has_thread(filter, id) && !thread->outside_filter;
     const bool is_alive = thread->start < filter->to && thread->end > filter->from;
     return is_chosen && is_alive && !is_runtimes_own(analysis, id);
+}
+
+bool own_threads_begins_as_helper(const struct analysis *analysis, thread_id thread)
+{
+    struct slice slice = {.end = -1};
+    if (!analysis->trace->stacks.frames.count)
+        return false;
+    for (int looks = 0;
+         looks < FIRST_SLICES_EXAMINED &&
+         store_slice_after(analysis->store, track_of_thread(thread), slice.end, &slice);
+         looks++)
+        if (sites_stack_info(analysis, slice.stack)->is_own_thread)
+            return true;
+    return false;
 }

@@ -7,5 +7,8 @@
  * and matter only where another thread waits for them. */
 bool own_threads_is_examined(const struct analysis *analysis, const struct filter *filter,
                              thread_id id);
+/* Whether its first waits show that it is such a helper. This may be asked before the sites are
+ * known. */
+bool own_threads_begins_as_helper(const struct analysis *analysis, thread_id thread);
 
 #endif

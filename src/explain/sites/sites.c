@@ -66,7 +66,8 @@ static struct stack_info read_stack(const struct trace *trace, stack_id stack)
     stack_id users = site;
     while (users && !stacks_is_users(&trace->stacks, &trace->names, users))
         users = stacks_frame(&trace->stacks, users)->caller;
-    return (struct stack_info){stack, site, users, traits.reason, traits.subject, running};
+    return (struct stack_info){
+        stack, site, users, traits.reason, traits.subject, traits.is_own_thread, running};
 }
 
 const struct stack_info *sites_stack_info(const struct analysis *analysis, stack_id stack)

@@ -13,6 +13,7 @@ struct stack_info {
     stack_id users; /* likewise, outside installed packages */
     enum reason_kind reason;
     const char *subject;
+    bool is_own_thread;            /* only a runtime's helper has such a stack */
     struct running_reason running; /* as a sample: what it does that is not the program's work */
 };
 

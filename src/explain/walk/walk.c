@@ -6,6 +6,7 @@
 
 #include "base/invariant.h"
 #include "base/progress.h"
+#include "explain/sites/own_threads.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
@@ -44,6 +45,7 @@ struct walker {
     struct follower follower;
     struct route route;
     VEC(struct detour) detours;
+    struct map helpers; /* by thread: 1 + whether it is a runtime's own, once that has been asked */
     uint32_t hops_in_place;
     bool has_stopped;
 };
@@ -250,6 +252,22 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
     return purpose == WALK_JOB && (!followed.for_work || followed.peer);
 }
 
+static bool is_helper(struct walker *walker, thread_id thread)
+{
+    if (!map_get(&walker->helpers, 0, thread))
+        map_put(&walker->helpers, 0, thread,
+                1 + own_threads_begins_as_helper(walker->analysis, thread));
+    return map_get(&walker->helpers, 0, thread) > 1;
+}
+
+/* A runtime's helper may hold a thread up, as the JVM's do at a safepoint and at its exit. What it
+ * did before that wait began has no bearing on the run. */
+static bool meets_helper(struct walker *walker, thread_id waker)
+{
+    return walker->walk->purpose != WALK_JOB && is_helper(walker, waker) &&
+           !is_helper(walker, walker->thread);
+}
+
 static void follow(struct walker *walker, const struct slice *wait, thread_id waker)
 {
     const struct analysis *analysis = walker->analysis;
@@ -257,7 +275,7 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
     struct detour detour = {walker->thread, wait->since, walker->follower, walker->route};
     const bool comes_back = is_detailed(walker) ? add_to_route(walker, wait, waker)
                                                 : is_lock && !analysis->program.key.follow_holders;
-    if (comes_back) {
+    if (comes_back || meets_helper(walker, waker)) {
         detour.until = holder_answers_from(walker, wait);
         INVARIANT(detour.until < walker->time);
         if (detour.until > limit(walker))
@@ -390,4 +408,5 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
         }
     }
     VEC_FREE(&walker.detours);
+    map_free(&walker.helpers);
 }

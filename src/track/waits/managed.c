@@ -194,6 +194,11 @@ bool managed_take_read(struct managed *managed, struct task *task, const struct 
         (struct event){.time = event->time, .stack = event->stack, .weight = event->frames.weight};
     if (task->waiter->frames_read.repeats >= STEADY_READS && before.native)
         sample->stack = join(managed, event->stack, before.native);
+    /* Any line may take a page fault, so it is better to miss its line by a little than to lose it.
+     */
+    else if (hint_of(managed, before.native).page_fault)
+        sample->stack =
+            stacks_graft_kernel(&managed->objects->trace->stacks, event->stack, before.native);
     if (open->state == STATE_RUNNING)
         return sample->weight > 0;
     if (open->start > event->frames.since || open->start == before.given_to)

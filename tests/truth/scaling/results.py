@@ -7,7 +7,7 @@ import filelock
 
 
 def compute(number: int) -> int:
-    return sum(range(3_000_000 + number))
+    return sum(range(12_000_000 + number))
 
 
 def work(number: int) -> None:
@@ -18,4 +18,4 @@ def work(number: int) -> None:
 
 if __name__ == "__main__":
     with multiprocessing.Pool(2) as pool:
-        pool.map(work, range(24), 1)
+        pool.map(work, range(8), 1)
