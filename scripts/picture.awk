@@ -45,6 +45,7 @@ function run(glyph, count,    x, y, fore, style) {
     if (glyph in HEIGHT) box(x, y + H - HEIGHT[glyph], count * W, HEIGHT[glyph], fore, glyph in SHADE ? SHADE[glyph] : 1)
     else if (glyph in LINE) box(x, y + H / 2 - LINE[glyph] / 2, count * W, LINE[glyph], fore, 1)
     else if (glyph == "▔") box(x, y, count * W, 1, fore, 1)
+    else if (glyph == "▏") while (count--) box(x + count * W, y, 1.5, H, fore, 1)
     else if (glyph == "▌") while (count--) box(x + count * W, y + 1, W / 2, H - 1, fore, 1)
     else if (glyph != " ") {
         if (!word_cells) { word_x = x; word_style = style }
@@ -55,7 +56,7 @@ function run(glyph, count,    x, y, fore, style) {
 function end_band() {
     if (band_width)
         bands = bands sprintf("<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>", band_x,
-            (NR - 1) * H + W, band_width, H, band_ink)
+            (NR - 1) * H + W + 1, band_width, H - 1, band_ink)
     band_width = 0
 }
 BEGIN {

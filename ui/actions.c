@@ -163,7 +163,7 @@ static struct label what_if(const struct analysis *analysis, struct link link)
         return label("%.300s.", error.text);
     return label(
         "%s the run would take %s instead of %s (%+.0f%%).%s",
-        link.object ? label("Without %s", trace_object_name(analysis->trace, link.object)).text
+        link.object ? label("Without %s", words_object_name(analysis, link.object)).text
                     : label("With %s twice as fast", words_thread(analysis, link.thread).text).text,
         doubts_range(&point).text, nanos_span(recorded).text,
         100 * ((double)elapsed / (double)MAX(recorded, 1) - 1), doubt.text);

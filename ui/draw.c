@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <wchar.h>
+#include <wctype.h>
 
 #include "base/text.h"
 #include "present/wording/shorten.h"
@@ -19,6 +20,11 @@ void draw_erase(void)
 bool draw_has_drawn(enum role role)
 {
     return drawn[role];
+}
+
+void draw_keep_from_legend(enum role role)
+{
+    drawn[role] = false;
 }
 
 int draw_within(int y, int x, int cells, attr_t style, const char *text)
@@ -50,10 +56,10 @@ void draw_cell(int y, int x, enum role role, const char *glyph)
         const attr_t style = theme_style(role);
         wchar_t wide[2] = {0};
         mbstowcs(wide, glyph, 1);
-        /* In colour, wanting a CPU is as solid as it is behind a bar. */
-        const bool is_solid = role == ROLE_PREEMPTED && glyph == theme_glyph(role);
-        setcchar(&last[role].cell, wide, style & ~A_COLOR,
-                 (short)(is_solid ? theme_pair_on_preempted(role) : PAIR_NUMBER(style)), NULL);
+        setcchar(
+            &last[role].cell, wide, style & ~A_COLOR,
+            (short)(glyph == theme_glyph(role) ? theme_pair_of_glyph(role) : PAIR_NUMBER(style)),
+            NULL);
         last[role].glyph = glyph;
     }
     drawn[role] = true;
@@ -138,28 +144,44 @@ static bool is_among(int y, int x, const wchar_t *glyphs)
     return y >= 0 && mvinnwstr(y, x, found, 1) > 0 && wcschr(glyphs, found[0]);
 }
 
-void draw_bar_on_preempted(int y, int x, const char *bar)
+void draw_bar_on(int y, int x, const char *bar, enum role behind)
 {
-    const short pair = theme_pair_on_preempted(ROLE_RUNNING);
+    const short pair = theme_pair_on(ROLE_RUNNING, behind);
+    draw_cell(y, x, ROLE_RUNNING, bar);
     if (!pair)
         return;
-    drawn[ROLE_PREEMPTED] = true;
-    draw_cell(y, x, ROLE_RUNNING, bar);
+    drawn[behind] = true;
     mvchgat(y, x, 1, A_NORMAL, pair, NULL);
+}
+
+void draw_recolour(int y, int x, enum role role, attr_t style)
+{
+    mvchgat(y, x, 1, style, (short)PAIR_NUMBER(theme_style(role)), NULL);
+}
+
+static attr_t style_at(int y, int x)
+{
+    return mvinch(y, x) & A_ATTRIBUTES;
 }
 
 void draw_restyle_bar(int y, int x, enum role role)
 {
-    if (is_among(y, x, L"█#")) {
+    if (y < 0)
+        return;
+    const attr_t style = style_at(y, x) & (A_REVERSE | A_BOLD | A_UNDERLINE);
+    const short pair = (short)PAIR_NUMBER(style_at(y, x));
+    short restyled = (short)PAIR_NUMBER(theme_style(role));
+    if (style & A_REVERSE) { /* a name that stands on a bar */
+        draw_recolour(y, x, role, style);
+    } else if (is_among(y, x, L"█#")) {
         draw_glyph(y, x, role);
     } else if (is_among(y, x, L"▁▂▃▄▅▆▇+")) {
-        const short pair = (short)PAIR_NUMBER(mvinch(y, x) & A_COLOR);
-        const bool on_preempted = pair && pair == theme_pair_on_preempted(ROLE_RUNNING);
+        if (pair && pair == theme_pair_on(ROLE_RUNNING, ROLE_PREEMPTED))
+            restyled = theme_pair_on(role, ROLE_PREEMPTED);
+        else if (pair && pair == theme_pair_on(ROLE_RUNNING, ROLE_LOCK_WAIT))
+            restyled = theme_pair_on(role, ROLE_LOCK_WAIT);
         drawn[role] = true;
-        mvchgat(
-            y, x, 1, A_NORMAL,
-            (short)(on_preempted ? theme_pair_on_preempted(role) : PAIR_NUMBER(theme_style(role))),
-            NULL);
+        mvchgat(y, x, 1, A_NORMAL, restyled, NULL);
     }
 }
 
@@ -169,11 +191,26 @@ void draw_restyle(int y, int x, int cells, enum role role)
     mvchgat(y, x, cells, style & ~A_COLOR, (short)PAIR_NUMBER(style), NULL);
 }
 
+bool draw_holds_letter(int y, int x)
+{
+    wchar_t found[2] = {0};
+    return mvinnwstr(y, x, found, 1) > 0 && (iswalnum((wint_t)found[0]) || found[0] == L'_');
+}
+
+void draw_divider(int y, int x)
+{
+    if (is_among(y, x, L"█▇▆▅#"))
+        draw_glyph(y, x, ROLE_DIVIDER);
+}
+
 void draw_highlight(int y, int x, enum role role)
 {
-    /* A block that is mostly ink would turn into a hole if it were reversed. */
-    mvchgat(y, x, 1, is_among(y, x, L"█▇▆▓") ? A_NORMAL : A_REVERSE,
-            (short)PAIR_NUMBER(theme_style(role)), NULL);
+    const bool is_reversed = style_at(y, x) & A_REVERSE;
+    const short on_ground = theme_pair_on(role, ROLE_CURSOR);
+    if (on_ground && !is_reversed)
+        mvchgat(y, x, 1, A_BOLD, on_ground, NULL);
+    else /* A block that is mostly ink would turn into a hole if it were reversed. */
+        draw_recolour(y, x, role, is_among(y, x, L"█▇▆▓") ? A_NORMAL : A_REVERSE);
 }
 
 void draw_marker(int y, int x, enum role role)
@@ -186,6 +223,8 @@ void draw_marker(int y, int x, enum role role)
 
 void draw_over_line(int y, int x, enum role role, const char *glyph)
 {
+    if (style_at(y, x) & A_REVERSE) /* a box of a flame chart */
+        return;
     /* In ASCII these also occur inside labels. */
     if (is_among(y, x, L" ─━┄╍·»≡≈×") || (is_among(y, x, L"-=.,") && is_among(y, x - 1, L"-=.,")))
         draw_text(y, x, role, glyph);

@@ -25,6 +25,8 @@ static inline struct page screen_page(void)
 void draw_erase(void);
 /* Whether a glyph was drawn in that role since then. */
 bool draw_has_drawn(enum role role);
+/* As if it had not been, since the screen itself says what it means. */
+void draw_keep_from_legend(enum role role);
 
 /* These return the column after what they drew. */
 int draw_within(int y, int x, int cells, attr_t style, const char *text);
@@ -43,13 +45,18 @@ int draw_page(struct area area, const struct page *page);
 int draw_paragraph(struct area area, enum line_style style, const char *text);
 /* Over the rows above the last, so that nothing moves. */
 void draw_message(const char *text);
-/* For a cell in which a thread both ran and wanted to. Without colours it draws nothing. */
-void draw_bar_on_preempted(int y, int x, const char *bar);
-/* These change a cell that has been drawn: only a bar, and only a line or a blank. */
+/* For a cell in which a thread ran, and otherwise was as ROLE_PREEMPTED or ROLE_LOCK_WAIT says.
+ * Without the colours it is the bar alone. */
+void draw_bar_on(int y, int x, const char *bar, enum role behind);
+/* These change a cell that has been drawn: any, only a bar, only a high bar, and only a line or a
+ * blank. */
+void draw_recolour(int y, int x, enum role role, attr_t style);
 void draw_restyle_bar(int y, int x, enum role role);
+void draw_divider(int y, int x);
 void draw_over_line(int y, int x, enum role role, const char *glyph);
 /* Gives so many cells the role's style, whatever they hold. */
 void draw_restyle(int y, int x, int cells, enum role role);
+bool draw_holds_letter(int y, int x);
 /* Makes a cell stand out in the role's colour, whatever it holds. */
 void draw_highlight(int y, int x, enum role role);
 /* The role's glyph on a blank or a tick. Text there is only highlighted, so it can still be read.

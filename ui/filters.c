@@ -1,19 +1,20 @@
 #include "ui/filters.h"
 
 #include "base/progress.h"
+#include "explain/sites/roles.h"
 #include "present/open.h"
 #include "present/wording/words.h"
 
-static void offer_objects(const struct trace *trace, const struct totals *totals, bool locks,
+static void offer_objects(const struct analysis *analysis, const struct totals *totals, bool locks,
                           struct picker *picker)
 {
     const size_t count = totals->objects.count;
     for (size_t rank = 0; rank < count && progress_step("Listing objects", rank, count); rank++) {
         const struct object_total *total = totals_object(totals, rank);
-        const struct object *object = trace_object(trace, total->object);
+        const struct object *object = trace_object(analysis->trace, total->object);
         if (object_is_lock(object) == locks)
             VEC_PUSH(&picker->choices,
-                     (struct choice){total->object, trace_object_name(trace, total->object),
+                     (struct choice){total->object, words_object_name(analysis, total->object),
                                      object->address, .time = total->held_up});
     }
 }
@@ -52,6 +53,12 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     picker_start(picker);
 }
 
+static const char *role_or_name(const struct analysis *analysis, thread_id thread)
+{
+    const char *role = roles_of(analysis, thread);
+    return role ? role : trace_thread_name(analysis->trace, thread);
+}
+
 void filters_offer(const struct navigation *nav, struct picker *picker, enum pick pick)
 {
     const bool objects = pick == PICK_OBJECT;
@@ -68,13 +75,13 @@ void filters_offer(const struct navigation *nav, struct picker *picker, enum pic
                               .time_title = objects ? "held up" : "on path",
                               .pick = pick};
     if (objects) {
-        offer_objects(trace, &totals, true, picker);
-        offer_objects(trace, &totals, false, picker);
+        offer_objects(analysis, &totals, true, picker);
+        offer_objects(analysis, &totals, false, picker);
     } else {
         VEC_EACH (total, &totals.threads)
             VEC_PUSH(
                 &picker->choices,
-                (struct choice){total->thread, trace_thread_name(trace, total->thread),
+                (struct choice){total->thread, role_or_name(analysis, total->thread),
                                 (uint64_t)trace_thread(trace, total->thread)->tid, total->path,
                                 pick == PICK_PINS && navigation_is_pinned(nav, total->thread)});
     }

@@ -78,6 +78,8 @@ static const struct binding {
                          NULL,
                          NULL,
                          NULL},
+    [ACTION_FLAME_CHART] =
+        {{'F'}, "F", "open or close the flame chart of a thread's row", "F", "flames", NULL},
     [ACTION_PIN] = {{'*'},
                     "*",
                     "pin the thread to the top of the timeline, or unpin it",
@@ -101,7 +103,7 @@ static const struct binding {
                      "Look"},
     [ACTION_NEXT_VIEW] = {{'\t'}, "Tab", "next view", "Tab", "view", NULL},
     [ACTION_PREVIOUS_VIEW] = {{KEY_BTAB}, "Shift-Tab", "previous view", NULL, NULL, NULL},
-    [ACTION_NEXT_VARIANT] = {{'v'}, "v", "the view's next table or graph", NULL, NULL, NULL},
+    [ACTION_NEXT_VARIANT] = {{'v'}, "v", "the view's next table or graph", "v", "tables", NULL},
     [ACTION_PREVIOUS_VARIANT] = {{'V'}, "V", "its previous one", NULL, NULL, NULL},
     [ACTION_NEXT_SERVICE] =
         {{'R'}, "R", "the requests of the next service, or of all", "R", "service", NULL},

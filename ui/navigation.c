@@ -4,6 +4,7 @@
 
 #include "explain/derive/derive.h"
 #include "explain/jobs/latencies.h"
+#include "explain/totals/phases.h"
 #include "explain/walk/handoffs.h"
 
 #define HISTORY_MAX 256
@@ -207,6 +208,7 @@ bool navigation_back(struct navigation *nav)
         nav->at = nav->history.items[--nav->history.count];
     } else {
         nav->at.stall = (struct stall){0};
+        nav->at.phase = EVERYTHING;
     }
     apply_filter(nav);
     if (nav->at.view == nav->tabs[VIEW_TIMELINE] && !nav->at.stall.thread)
@@ -275,6 +277,7 @@ size_t navigation_rank_of(const struct navigation *nav, const struct stall *stal
 static void enter_stall(struct navigation *nav, const struct stall *stall)
 {
     nav->at.stall = *stall;
+    nav->at.phase = EVERYTHING;
     nav->at.thread = stall->thread;
     navigation_fit(nav, stall->start, stall->end);
     navigation_set_cursor(nav, stall->start);
@@ -317,6 +320,33 @@ void navigation_show_moment(struct navigation *nav, struct link link)
     navigation_set_cursor(nav, link.target == TO_WAKING ? link.to : link.from);
 }
 
+void navigation_show_phase(struct navigation *nav, struct link link)
+{
+    const struct link phase = link.to ? link : phases_longest(nav->analysis, link.level);
+    if (!phase.to) {
+        nav->message = label("The level is never %s.", LEVEL_NAMES[link.level]);
+        return;
+    }
+    navigation_drill(nav, VIEW_TIMELINE, EVERYTHING);
+    nav->at.stall = (struct stall){0};
+    nav->at.phase = phase;
+    nav->at.thread = phases_main_thread(nav->analysis, phase);
+    navigation_fit(nav, phase.from, phase.to);
+    navigation_set_cursor(nav, phase.from + (phase.to - phase.from) / 2);
+}
+
+/* A moment of a serial phase is only one step of it. False if the link is to no such thing. */
+static bool show_serial_phase(struct navigation *nav, struct link link)
+{
+    if (link.target != TO_MOMENT || link.level != LEVEL_SERIAL ||
+        nav->analysis->diagnosis.lead != JOB_RUN)
+        return false;
+    const struct link phase = phases_within(nav->analysis, LEVEL_SERIAL, link.from, link.to);
+    if (phase.to)
+        navigation_show_phase(nav, phase);
+    return phase.to;
+}
+
 bool navigation_show_source(struct navigation *nav, struct link link)
 {
     const struct trace *trace = nav->analysis->trace;
@@ -324,7 +354,7 @@ bool navigation_show_source(struct navigation *nav, struct link link)
         link.stack = trace_thread(trace, link.thread)->creation_stack;
     } else if (link.target == TO_OBJECT) {
         link.other_stack = trace_object(trace, link.object)->created;
-    } else if (link.target != TO_SOURCE && link.to) {
+    } else if (link.target != TO_SOURCE && link.target != TO_LEVEL && link.to) {
         link = playback_source_of(nav->analysis, link);
     }
     if (!link.stack && !link.other_stack)
@@ -341,7 +371,9 @@ void navigation_follow(struct navigation *nav, struct link link)
         navigation_drill(nav, VIEW_DETAILS, link);
     else if (link.target == TO_OBJECT)
         navigation_drill(nav, VIEW_TRANSITIONS, link);
-    else if (link.to)
+    else if (link.target == TO_LEVEL)
+        navigation_show_phase(nav, link);
+    else if (link.to && !show_serial_phase(nav, link))
         navigation_show_moment(nav, link);
 }
 

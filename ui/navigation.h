@@ -17,6 +17,7 @@ struct location {
     nanos from, length; /* of the time that is on the screen */
     nanos cursor;
     struct stall stall; /* being stepped through, if it has a thread */
+    struct link phase;  /* of one level, that was gone to; if it has a target */
 };
 
 struct ruler {
@@ -82,6 +83,8 @@ void navigation_follow(struct navigation *nav, struct link link);
 /* Goes to the link's lines of source. False if it has no stack. */
 bool navigation_show_source(struct navigation *nav, struct link link);
 void navigation_show_moment(struct navigation *nav, struct link link);
+/* Shows a phase of a level on the timeline, as a link TO_LEVEL says which. */
+void navigation_show_phase(struct navigation *nav, struct link link);
 /* Puts the cursor there: in this view if it has an axis, and else on the timeline. */
 void navigation_show_time(struct navigation *nav, nanos time);
 void navigation_show_details(struct navigation *nav, struct link link);

@@ -48,25 +48,38 @@ enum role {
     ROLE_IDLE,
     ROLE_UNKNOWN,
     ROLE_SPAN,
+    ROLE_JOB,
     ROLE_CHOSEN,
     ROLE_OTHERS,
-
-    ROLE_LIMIT,
-    ROLE_KERNEL_CODE,
-    ROLE_JOB,
-    ROLE_SPAN_START,
-    ROLE_MARK,
-    ROLE_ARROW,
     ROLE_ARROW_UP,
     ROLE_ARROW_DOWN,
+    ROLE_LIMIT,
+    ROLE_LEVEL_IDLE, /* these five are in the order of enum level */
+    ROLE_LEVEL_SERIAL,
+    ROLE_LEVEL_UNDER,
+    ROLE_LEVEL_FULL,
+    ROLE_LEVEL_OVER,
+
+    ROLE_KERNEL_CODE,
+    ROLE_SPAN_START,
+    ROLE_DIVIDER,
+    ROLE_RUNNING_FRAME,
+    ROLE_LOCK_FRAME,
+    ROLE_WAIT_FRAME,
+    ROLE_MARK,
+    ROLE_ARROW,
     ROLE_COUNT,
 };
 
 /* After term_open. */
 void theme_init(void);
 attr_t theme_style(enum role role);
-/* The role's colour in front of that of wanting a CPU; 0 if there are no colours. */
-short theme_pair_on_preempted(enum role role);
+/* The role's colour in front of that of ROLE_PREEMPTED, ROLE_LOCK_WAIT or ROLE_CURSOR; 0 if the
+ * terminal lacks the colours. */
+short theme_pair_on(enum role role, enum role behind);
+/* The pair in which the role's own glyph is drawn. With colours to tell them apart, some glyphs
+ * are drawn solid. */
+short theme_pair_of_glyph(enum role role);
 /* One cell wide. */
 const char *theme_glyph(enum role role);
 /* What the legend says of the glyph; NULL if nothing. */
@@ -74,5 +87,10 @@ const char *theme_meaning(enum role role);
 /* For text that stands in a run of the role's glyphs. */
 attr_t theme_label_style(enum role role);
 enum role theme_role_of(enum meaning meaning);
+
+static inline enum role theme_role_of_level(enum level level)
+{
+    return (enum role)(ROLE_LEVEL_IDLE + level);
+}
 
 #endif

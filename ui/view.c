@@ -133,7 +133,8 @@ static void draw_variants(const struct view *view, int y)
 void view_draw(struct view *view, struct area area)
 {
     update(view);
-    if (count_variants(view) > 1) {
+    /* A page keeps its first screen to itself, and its hints tell of its tables. */
+    if (count_variants(view) > 1 && (topic_of(view) || !view->type->fill)) {
         draw_variants(view, area.top);
         area = area_below(area, area.top + 1);
     }
@@ -207,7 +208,7 @@ void view_click(struct view *view, int y, int x)
 void view_explain(struct view *view, struct page *page)
 {
     const struct link selected = view_selected(view);
-    if (view->type->fill)
+    if (view->type->fill && !topic_of(view))
         view->type->fill(page, view->analysis, view->about);
     else if (topic_of(view) || !view->type->explain || !view->type->explain(view, page))
         page_add_details(page, view->analysis, selected);

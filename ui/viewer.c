@@ -15,6 +15,8 @@
 #define PLAY_EVERY (700 * MILLISECOND)
 /* Longer than a held key takes to repeat. */
 #define FINISH_AFTER (50 * MILLISECOND)
+#define MOUSE_EVENTS_MAX 16
+#define NOT_PRESSED (-1)
 
 #define VIEW_ADDRESS(name) &name##_VIEW,
 static const struct view_type *const VIEW_TYPES[VIEW_COUNT] = {EACH_VIEW(VIEW_ADDRESS)};
@@ -130,8 +132,9 @@ static void take_release(struct viewer *viewer, int x)
 {
     struct navigation *nav = &viewer->nav;
     const struct view *view = nav->at.view;
-    if (!view_has_axis(view) || abs(x - viewer->pressed_at) <= 1 ||
-        viewer->pressed_at < view->axis.left)
+    const int pressed_at = viewer->pressed_at;
+    viewer->pressed_at = NOT_PRESSED;
+    if (!view_has_axis(view) || abs(x - pressed_at) <= 1 || pressed_at < view->axis.left)
         return;
     nav->mark = nav->at.cursor;
     navigation_click(nav, MAX(x, view->axis.left));
@@ -141,24 +144,32 @@ static void take_release(struct viewer *viewer, int x)
 static void take_press(struct viewer *viewer, int y, int x)
 {
     struct navigation *nav = &viewer->nav;
-    viewer->pressed_at = y == TABS_ROW ? 0 : x;
+    viewer->pressed_at = y == TABS_ROW ? NOT_PRESSED : x;
     if (y != TABS_ROW)
         view_click(nav->at.view, y, x);
     else if (header_tab_at(nav, x) < VIEW_TABS)
         navigation_show_tab(nav, header_tab_at(nav, x));
 }
 
+static void take_mouse_event(struct viewer *viewer, const MEVENT *event)
+{
+    if (event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+        take_wheel(viewer, event->x, event->bstate & BUTTON4_PRESSED);
+    else if (event->bstate & BUTTON1_RELEASED)
+        take_release(viewer, event->x);
+    else if (event->bstate & BUTTON1_PRESSED)
+        take_press(viewer, event->y, event->x);
+}
+
+/* Events that arrive together make one key, and ncurses hands them out newest first. */
 static void take_mouse(struct viewer *viewer)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return;
-    if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-        take_wheel(viewer, event.x, event.bstate & BUTTON4_PRESSED);
-    else if (event.bstate & BUTTON1_RELEASED)
-        take_release(viewer, event.x);
-    else if (event.bstate & BUTTON1_PRESSED)
-        take_press(viewer, event.y, event.x);
+    MEVENT events[MOUSE_EVENTS_MAX];
+    size_t count = 0;
+    while (count < COUNT_OF(events) && getmouse(&events[count]) == OK)
+        count++;
+    while (count)
+        take_mouse_event(viewer, &events[--count]);
 }
 
 static void take_answer(struct viewer *viewer, int key)
@@ -305,9 +316,11 @@ bool viewer_run(struct analysis *analysis, const struct viewer_start *start, str
     if (!term_open(error))
         return false;
     theme_init();
+    struct names viewer_names = {0};
+    analysis->viewer_names = &viewer_names;
     analysis->clock = CLOCK_FROM_START;
     term_use_mouse(start->mouse);
-    struct viewer viewer = {.start = *start};
+    struct viewer viewer = {.start = *start, .pressed_at = NOT_PRESSED};
     navigation_init(&viewer.nav, analysis, VIEW_TYPES);
     count_warnings(&viewer);
     if (start->at_stall)
@@ -326,5 +339,7 @@ bool viewer_run(struct analysis *analysis, const struct viewer_start *start, str
     term_close();
     if (viewer.goes_back)
         *start->goes_back = true;
+    analysis->viewer_names = NULL;
+    names_free(&viewer_names);
     return store_check(analysis->store, error);
 }

@@ -10,6 +10,8 @@
 #include "model/filter.h"
 
 #define CONCURRENCY_TRACK ((struct track){TRACK_CONCURRENCY, 0})
+/* Of the active threads, those that want a CPU. It has no slice where none does. */
+#define RUNNABLE_TRACK ((struct track){TRACK_CONCURRENCY, 1})
 #define PATH_TRACK ((struct track){TRACK_PATH, 0})
 #define CROSSINGS_TRACK ((struct track){TRACK_CROSSINGS, 0})
 
@@ -48,8 +50,8 @@ struct sites {
 
 /* How moments are shown to people. */
 enum clock_kind {
-    CLOCK_OF_TRACE,
     CLOCK_FROM_START,
+    CLOCK_OF_TRACE,
     CLOCK_OF_DAY,
 };
 
@@ -64,6 +66,7 @@ struct analysis {
     struct sites sites;
     struct tiers *tiers;
     struct handlers *handlers;
+    struct roles *roles;
     struct {
         struct set_aside_connections all;
         struct map by_connection; /* to an enum framing */
@@ -78,6 +81,9 @@ struct analysis {
      */
     bool lacks_diagnosis, lacks_stalls;
     enum clock_kind clock;
+    /* The viewer calls threads by their roles and objects by their handles, and lends this for
+     * those names. Without it they have the names that the store has. */
+    struct names *viewer_names;
 };
 
 /* The time in view that has detail. It is all of it, unless the recording left some out. */

@@ -12,6 +12,7 @@ enum target {
     TO_OBJECT,
     TO_PART, /* of the critical path */
     TO_SOURCE,
+    TO_LEVEL, /* its phase between `from` and `to`, or without them its longest */
     TARGET_COUNT,
 };
 
@@ -21,7 +22,9 @@ struct link {
     thread_id thread, other;
     object_id object;
     stack_id stack, other_stack;
-    enum level level; /* with `behaviour`, for TO_PART */
+    /* For TO_LEVEL, and with `behaviour` for TO_PART. A moment has LEVEL_SERIAL if it stands for
+     * the serial phase around it. */
+    enum level level;
     enum behaviour behaviour;
     endpoint_id service; /* narrows the tables of requests */
 };

@@ -35,7 +35,7 @@ test_the_viewer_draws_a_large_trace_on_several_threads() {
     generated 300000 64 64
     WHYWAIT_THREADS=4 view trace
     press 2
-    see 'worker-\* +x64 █{20}'
+    see 'worker-\* +x63 █{20}'
     press Z w w w d
     see 'worker-000.* ▁{20}'
     quit

@@ -80,7 +80,7 @@ test_a_wait_that_a_signal_interrupted_has_one_label() {
     write_interrupted_lock_wait
     SIZE=120x30 view trace
     press 2
-    see ' 11 .*━ a lock in lock_row, 1.400 s .*━'
+    see ' 11 .*━ a lock in lock_row, 1.400 s, released by db/12 .*━'
     see_no 'lock_row.*lock_row.*━'
     press 5
     see 'db +11 +waited for a lock in lock_row'

@@ -63,7 +63,7 @@ test_a_packaged_program_without_names_is_referred_to_its_debug_package() {
     build -s
     unshare -m sh -c 'mount -t tmpfs none /usr/games && cp app /usr/games && ./whywait record -o run.ww /usr/games/app'
     report run.ww
-    has err 'functions in /usr/games/app have no names; .*-dbgsym.*DEBUGINFOD_URLS'
+    has err 'functions in /usr/games/app have no names; .*-dbgsym.*whywait symbols'
 }
 
 test_calls_that_tracefs_spells_otherwise_are_traced() {

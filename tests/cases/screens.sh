@@ -101,10 +101,10 @@ test_samples_alone_open_on_a_flame_graph() {
 }
 
 test_families_fold_and_threads_reorder() {
-    view "$TRACES/lock.ftrace.txt"
+    SIZE=80x30 view "$TRACES/lock.ftrace.txt"
     press 2
     see '-reporter +x6' 'reporter +158'
-    press j z
+    press G z
     see '▶\+reporter'
     press Z
     see '\+teller-\*' '\+reporter'
@@ -133,7 +133,7 @@ test_ten_thousand_threads_begin_folded() {
 test_the_timeline_draws_wakers_the_path_and_a_locks_queue() {
     SIZE=120x30 view "$WORKED/plain.txt"
     press 2
-    see 'alpha +501 .*█▓' 'beta +502 .*━↓' 'app +500 .*↑'
+    see 'alpha +501 .*█▓' 'beta +502 .*━↑' 'app +500 .*↓'
     press L Enter
     see 'held by .*alpha' 'queue .*beta'
     press :
@@ -160,7 +160,7 @@ test_a_marked_range_clips_every_view() {
 
 test_panning_fitting_and_playing() {
     view "$WORKED/plain.txt"
-    press 2 f
+    press 2 j f
     see '15.60 ms wide'
     press w d a l h C-l 0
     see '20 ms wide'
@@ -187,7 +187,7 @@ test_the_mouse_clicks_wheels_and_drags() {
     type_in $'\e[<0;16;2m'
     see '\[2 Timeline\]'
     type_in $'\e[<0;30;11M'
-    see '^▶beta'
+    see '^▶alpha'
     type_in $'\e[<0;60;11m'
     see 'range: \+4'
     type_in $'\e[<64;40;8M'
@@ -222,7 +222,7 @@ test_a_cursor_move_is_small_and_an_idle_viewer_sleeps() {
     press 2 :
     type_in +400ms
     press Enter
-    see 'threads? active'
+    see 'threads? running'
     see_no 'Go to'
     local pid before
     pid=$(pgrep -P "$(terminal display -p '#{pane_pid}')")

@@ -28,16 +28,16 @@ test_the_timeline_has_every_row_and_explains_only_what_it_shows() {
     SIZE=120x30 view "$WORKED/plain.txt"
     press 2
     see 'app \(500\)' '^ critical path +▓' 'app +500 .*join beta' 'beta +502 .*mutex.*sleep' \
-        'running on the path +━ lock '
+        'on the path +━ lock '
     lacks screen 'unseen|disk|quota'
 }
 
 test_concurrency_is_a_chart_with_a_scale_and_named_levels() {
     SIZE=160x40 view "$WORKED/plain.txt"
     press 2
-    see '^ concurrency +3 .*█' '^ +2 CPUs ▔' 'one thread' 'no thread' 'all CPUs busy'
+    see '^ concurrency +3 .*▒' '^ +2 CPUs ▔' '^ level .*serial.*full.*over.*serial: one thread.*idle'
     terminal resize-window -x 80 -y 16
-    see '^ concurrency +▄'
+    see '^ concurrency +1 +▄|^ concurrency +2 .*▄'
 }
 
 test_the_clock_counts_from_the_start_or_tells_the_time_of_day() {

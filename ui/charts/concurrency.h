@@ -4,10 +4,8 @@
 
 #include "ui/charts/axis.h"
 
-/* With fewer rows than this it has no scale and no names. */
-#define CONCURRENCY_CHART_ROWS_MIN 3
-
-/* Draws its title and scale too, to the left of the axis. */
+/* Draws its title and scale too, to the left of the axis. Of several rows, the last names the
+ * levels. */
 void concurrency_draw(const struct analysis *analysis, const struct axis *axis, struct area area);
 
 #endif

@@ -1,8 +1,10 @@
-/* The legend names the glyphs that are on the screen, and no others. */
+/* Names the glyphs that have been drawn on this screen. */
 #ifndef WW_UI_CHARTS_LEGEND_H
 #define WW_UI_CHARTS_LEGEND_H
 
-/* Of all that was drawn since the screen was erased. Returns the column after it. */
-int legend_draw(int y);
+/* That it needs, for all of them. */
+int legend_rows(void);
+/* In so many rows, of which the last is `bottom`. */
+void legend_draw(int bottom, int rows);
 
 #endif

@@ -207,7 +207,9 @@ void stretches_draw_cpu(const struct analysis *analysis, const struct axis *axis
     const struct track track = {TRACK_CPU, cpu};
     const struct cpu_row row = {analysis, axis, chosen,
                                 mem_alloc((size_t)axis->cells, sizeof *row.turns)};
-    tracks_draw_load(analysis, axis, y, &track, 1);
+    struct state_times *load = tracks_state_times(analysis, axis, &track, 1);
+    tracks_draw_bars(axis, y, load);
+    free(load);
     for (int cell = 0; cell < axis->cells; cell++) {
         const nanos from = axis->from + axis->step * cell;
         if (!store_slice_at(analysis->store, track, from + axis->step / 2, &row.turns[cell]))

@@ -8,9 +8,19 @@
 #include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
 #include "explain/why/playback.h"
+#include "present/wording/shorten.h"
 #include "present/wording/words.h"
+#include "ui/charts/probes.h"
 
-#define BRIEF_STEPS 8
+/* A handle that is a long name is shortened, but to no less than this. */
+#define HANDLE_CELLS 14
+/* Of the ways to label a wait, so many of the longest need a space at each end. */
+#define PADDED_LABELS 3
+#define ENDPOINTS_SEARCHED 256
+/* So many of a cell's slices say whether its waits are for locks. */
+#define SLICES_PROBED 12
+/* A wait lasts a thread's whole life if it leaves less than this fraction of it. */
+#define LIFE_FRACTION 20
 
 struct state_times *tracks_state_times(const struct analysis *analysis, const struct axis *axis,
                                        const struct track *tracks, size_t count)
@@ -28,7 +38,22 @@ nanos tracks_total_time(const struct state_times *times)
     return total;
 }
 
-static size_t largest_state(const struct state_times *times)
+struct state_times *tracks_mean_times(const struct analysis *analysis, const struct axis *axis,
+                                      const struct track *tracks, size_t count, double full)
+{
+    struct state_times *cells = tracks_state_times(analysis, axis, tracks, count);
+    for (size_t cell = 0; cell < (size_t)axis->cells; cell++) {
+        for (size_t state = 0; state < STATE_COUNT; state++) {
+            double sum = 0;
+            for (size_t i = 0; i < count; i++)
+                sum += (double)cells[i * (size_t)axis->cells + cell].states[state];
+            cells[cell].states[state] = (nanos)ceil(MIN(sum / full, (double)axis->step));
+        }
+    }
+    return cells;
+}
+
+size_t tracks_largest_state(const struct state_times *times)
 {
     size_t largest = 0;
     for (size_t state = 1; state < SLICE_STATES; state++)
@@ -37,15 +62,10 @@ static size_t largest_state(const struct state_times *times)
     return largest;
 }
 
-static void draw_bar(int y, int x, enum role role, nanos part, nanos whole)
-{
-    draw_cell(y, x, role, glyphs_bar((int)(8.0 * (double)part / (double)whole + 0.5)));
-}
-
 /* How a stretch off the CPU is drawn. */
 struct wait_look {
     enum role role;
-    struct label name;
+    struct label name, handle;
 };
 
 /* ROLE_COUNT for a reason that says no more than the object does. */
@@ -62,24 +82,69 @@ static enum role role_of_reason(enum reason_kind kind)
     return REASON_KINDS[kind].for_work ? ROLE_IDLE : role ? role : ROLE_COUNT;
 }
 
+/* A pool's spare thread waits once, and is woken only to exit. That shows no habit, but is idle. */
+static bool is_never_given_work(const struct analysis *analysis, thread_id id,
+                                const struct slice *wait)
+{
+    const struct thread *thread = trace_thread(analysis->trace, id);
+    const nanos life = thread->end - thread->start;
+    return thread->exited && wait->ended_by == WAKE_THREAD &&
+           trace_process(analysis->trace, thread->process)->main != id &&
+           life - (wait->end - wait->since) < life / LIFE_FRACTION &&
+           object_kind_has(trace_object(analysis->trace, wait->object)->kind, TRAIT_BRINGS_WORK);
+}
+
+enum role tracks_role_of_wait(const struct analysis *analysis, thread_id thread,
+                              const struct slice *wait)
+{
+    const enum role of_reason = role_of_reason(sites_reason(analysis, wait).kind);
+    if (of_reason != ROLE_COUNT)
+        return of_reason;
+    if (sites_is_lock(analysis, thread, wait))
+        return ROLE_LOCK_WAIT;
+    if (thread &&
+        (sites_is_for_work(analysis, thread, wait) || is_never_given_work(analysis, thread, wait)))
+        return ROLE_IDLE;
+    return trace_object(analysis->trace, wait->object)->kind == OBJECT_SLEEP ? ROLE_SLEEP
+                                                                             : ROLE_WAIT;
+}
+
+/* The program that serves the address; NULL if that is not known. */
+static const char *program_at(const struct trace *trace, const char *address)
+{
+    for (size_t id = 1; id < MIN(trace->endpoints.count, ENDPOINTS_SEARCHED); id++) {
+        const struct endpoint *endpoint = trace_endpoint(trace, (endpoint_id)id);
+        const thread_id main = trace_process(trace, endpoint->process)->main;
+        if (main && strcmp(names_text(&trace->names, endpoint->name), address) == 0)
+            return trace_thread_name(trace, main);
+    }
+    return NULL;
+}
+
 static struct wait_look look_of_wait(const struct analysis *analysis, thread_id thread,
                                      const struct slice *wait)
 {
     const struct object *object = trace_object(analysis->trace, wait->object);
     const struct wait_reason reason = sites_reason(analysis, wait);
-    const struct label name = label("%s", trace_object_name(analysis->trace, wait->object));
-    if (role_of_reason(reason.kind) != ROLE_COUNT)
-        return (struct wait_look){role_of_reason(reason.kind),
-                                  label("%s", reason.subject ? reason.subject : name.text)};
-    if (sites_is_lock(analysis, thread, wait))
-        return (struct wait_look){ROLE_LOCK_WAIT, words_lock(analysis, wait)};
-    if (thread && sites_is_for_work(analysis, thread, wait))
-        return (struct wait_look){ROLE_IDLE, name};
-    return (struct wait_look){object->kind == OBJECT_SLEEP ? ROLE_SLEEP : ROLE_WAIT, name};
+    struct wait_look look = {.role = tracks_role_of_wait(analysis, thread, wait)};
+    if (look.role == ROLE_IDLE && !object_is_join(object))
+        return look;
+    look.name = label("%s", words_object_name(analysis, wait->object));
+    look.handle = words_handle(analysis, wait->object);
+    if (reason.subject && role_of_reason(reason.kind) != ROLE_COUNT) {
+        const char *program =
+            look.role == ROLE_PEER ? program_at(analysis->trace, reason.subject) : NULL;
+        look.name =
+            program ? label("%s at %s", program, reason.subject) : label("%s", reason.subject);
+        look.handle = label("%s", program ? program : reason.subject);
+    } else if (look.role == ROLE_LOCK_WAIT && !object_is_lock(object) && !object_is_futex(object)) {
+        look.name = words_lock(analysis, wait);
+        look.handle = label("a lock");
+    }
+    return look;
 }
 
-/* Of a slice or a step that wants a CPU. */
-static enum role role_of_runnable(const struct analysis *analysis, const struct slice *slice,
+enum role tracks_role_of_runnable(const struct analysis *analysis, const struct slice *slice,
                                   enum role usual)
 {
     static const enum role ROLES[REASON_KIND_COUNT] = {[REASON_QUOTA] = ROLE_QUOTA,
@@ -90,39 +155,108 @@ static enum role role_of_runnable(const struct analysis *analysis, const struct 
     return role ? role : usual;
 }
 
-static bool only_waits(const struct state_times *times)
+static int eighths_of(const struct axis *axis, const struct state_times *times)
 {
-    return times->states[STATE_WAITING] > 0 &&
-           times->states[STATE_WAITING] == tracks_total_time(times);
+    return (int)(8.0 * (double)times->states[STATE_RUNNING] / (double)axis->step + 0.5);
 }
 
 /* The bar's height is the share that the thread ran. Wanting a CPU shows once it is a third. */
-static void draw_busy_cell(const struct analysis *analysis, const struct axis *axis, int y,
-                           int cell, thread_id thread, const struct state_times *times)
+static void draw_running(const struct axis *axis, int y, int cell, const struct state_times *times,
+                         bool waits_for_locks)
 {
-    const int x = axis->left + cell;
-    const nanos running = times->states[STATE_RUNNING];
+    const char *bar = glyphs_bar(eighths_of(axis, times));
+    const bool wants_cpu = tracks_runnable(times) * 3 >= axis->step;
+    const bool only_wants_cpu =
+        !eighths_of(axis, times) || !theme_pair_on(ROLE_RUNNING, ROLE_PREEMPTED);
+    if (wants_cpu && only_wants_cpu && tracks_runnable(times) > times->states[STATE_RUNNING])
+        draw_glyph(y, axis->left + cell, ROLE_PREEMPTED);
+    else if (waits_for_locks && !eighths_of(axis, times))
+        draw_glyph(y, axis->left + cell, ROLE_LOCK_WAIT);
+    else if (wants_cpu || waits_for_locks)
+        draw_bar_on(y, axis->left + cell, bar, waits_for_locks ? ROLE_LOCK_WAIT : ROLE_PREEMPTED);
+    else
+        draw_cell(y, axis->left + cell, ROLE_RUNNING, bar);
+}
+
+void tracks_draw_bars(const struct axis *axis, int y, const struct state_times *cells)
+{
+    for (int cell = 0; cell < axis->cells; cell++)
+        if (cells[cell].states[STATE_RUNNING] || tracks_runnable(&cells[cell]))
+            draw_running(axis, y, cell, &cells[cell], false);
+}
+
+static void draw_busy_cell(const struct analysis *analysis, const struct axis *axis, int y,
+                           int cell, thread_id thread, const struct state_times *times,
+                           bool waits_for_locks)
+{
     struct state_times active = *times;
     active.states[STATE_WAITING] = 0;
-    const size_t most = largest_state(&active);
-    const int eighths = (int)(8.0 * (double)running / (double)axis->step + 0.5);
-    struct slice middle = {0};
-    if (running && (most == STATE_RUNNING || active.states[most] * 3 < axis->step)) {
-        draw_bar(y, x, ROLE_RUNNING, running, axis->step);
-        if (active.states[STATE_PREEMPTED] * 3 >= axis->step)
-            draw_bar_on_preempted(y, x, glyphs_bar(eighths));
-    } else if (most == STATE_UNKNOWN) {
-        draw_glyph(y, x, ROLE_UNKNOWN);
-    } else if (active.states[most]) {
-        if (analysis->trace->reasons.all.count)
+    const size_t most = tracks_largest_state(&active);
+    const bool ran = times->states[STATE_RUNNING];
+    enum role role = most == STATE_UNKNOWN ? ROLE_UNKNOWN : ROLE_RUNNING;
+    if (!active.states[most])
+        return;
+    if (most == STATE_WOKEN || most == STATE_PREEMPTED) {
+        struct slice middle = {0};
+        if (analysis->trace->reasons.all.count && active.states[most] * 3 >= axis->step)
             store_slice_at(analysis->store, track_of_thread(thread), axis_time(axis, cell),
                            &middle);
-        const enum role role =
-            role_of_runnable(analysis, &middle, most == STATE_WOKEN ? ROLE_WOKEN : ROLE_PREEMPTED);
-        draw_glyph(y, x, role);
-        if (role == ROLE_PREEMPTED && eighths > 0)
-            draw_bar_on_preempted(y, x, glyphs_bar(eighths));
+        /* Among many slices, waking is only one more way of wanting a CPU. */
+        const bool only_wakes = most == STATE_WOKEN && !ran;
+        role = tracks_role_of_runnable(analysis, &middle, only_wakes ? ROLE_WOKEN : ROLE_PREEMPTED);
     }
+    const bool is_plain = role == ROLE_RUNNING || role == ROLE_PREEMPTED;
+    if (ran && (is_plain || active.states[most] * 3 < axis->step))
+        draw_running(axis, y, cell, times, waits_for_locks);
+    else
+        draw_glyph(y, axis->left + cell, role);
+}
+
+struct lock_probe {
+    const struct analysis *analysis;
+    thread_id thread;
+    struct lock_share {
+        nanos locks, waits;
+    } * cells;
+};
+
+static void add_wait(void *context, int cell, const struct slice *slice)
+{
+    struct lock_probe *probe = context;
+    if (slice->state != STATE_WAITING)
+        return;
+    probe->cells[cell].waits += slice->end - slice->start;
+    if (filter_has_object(&probe->analysis->filter, slice->object) &&
+        sites_is_lock(probe->analysis, probe->thread, slice))
+        probe->cells[cell].locks += slice->end - slice->start;
+}
+
+static bool waits_between_work(const struct axis *axis, const struct state_times *times)
+{
+    return times->states[STATE_WAITING] * 3 >= axis->step && !tracks_only_waits(times);
+}
+
+/* Contention is many brief waits, of which none fills a cell. A cell that was not read is taken to
+ * be like the one before. The caller frees them. */
+static struct lock_share *find_lock_shares(const struct analysis *analysis, const struct axis *axis,
+                                           thread_id thread, const struct state_times *cells,
+                                           int blocks)
+{
+    struct lock_probe probe = {analysis, thread,
+                               mem_alloc((size_t)axis->cells, sizeof *probe.cells)};
+    int first = 0;
+    int end = axis->cells;
+    while (first < end && !waits_between_work(axis, &cells[first]))
+        first++;
+    while (first < end && !waits_between_work(axis, &cells[end - 1]))
+        end--;
+    probes_read(analysis, axis,
+                (struct probe){track_of_thread(thread), first, end, SLICES_PROBED, blocks},
+                add_wait, &probe);
+    for (int cell = first + 1; cell < end; cell++)
+        if (!probe.cells[cell].waits && waits_between_work(axis, &cells[cell - 1]))
+            probe.cells[cell] = probe.cells[cell - 1];
+    return probe.cells;
 }
 
 /* The wait that fills a cell, with its end and its ending taken from its last part. */
@@ -147,43 +281,76 @@ struct wait_label {
     int first, end; /* cells */
 };
 
+/* Who the wait comes down to, in words and in brief; both "" if that is no thread of the program.
+ */
+struct blame {
+    struct label words, brief;
+};
+
+static struct blame blame_of(const struct analysis *analysis, const struct wait_label *pending)
+{
+    const struct slice *wait = &pending->wait;
+    const thread_id thread = wait->waker ? wait->waker : wait->holder;
+    const bool is_lock =
+        pending->look.role == ROLE_LOCK_WAIT || pending->look.role == ROLE_KERNEL_LOCK;
+    if (!thread || !analysis->program.members[thread] || pending->look.role == ROLE_IDLE ||
+        wait->flags & SLICE_INFERRED)
+        return (struct blame){0};
+    const struct thread *other = trace_thread(analysis->trace, thread);
+    const char *verb = !wait->waker ? "held" : is_lock ? "released" : "woken";
+    const struct label who = words_thread(analysis, thread);
+    return (struct blame){label(", %s by %s", verb, who.text), analysis->namesakes[other->name]
+                                                                   ? label(", by %d", other->tid)
+                                                                   : label(", by %s", who.text)};
+}
+
 static void draw_wait_label(const struct analysis *analysis, const struct axis *axis, int y,
                             thread_id thread, const struct wait_label *pending)
 {
     const struct wait_look *look = &pending->look;
-    /* Most rows of a server are idle, and their labels would drown the rest. */
-    if (pending->first == pending->end ||
+    const int room = pending->end - pending->first - 4;
+    /* A parent's wait for its children tells nothing that the rows of those do not. */
+    if (room < 0 || !*look->name.text ||
         !filter_has_object(&analysis->filter, pending->wait.object) ||
-        (look->role == ROLE_IDLE && analysis->diagnosis.lead == JOB_REQUEST))
+        trace_object(analysis->trace, pending->wait.object)->kind == OBJECT_CHILD)
         return;
     /* Its earlier parts may be out of sight. */
     const nanos since = pending->first == 0 && look->role == ROLE_LOCK_WAIT
                             ? whole_waits_first_began(analysis, thread, &pending->wait)
                             : pending->wait.since;
-    /* A lock that is known only by its place has a phrase for a name, which does not bear cutting.
-     */
-    const struct object *object = trace_object(analysis->trace, pending->wait.object);
-    const bool is_too_long = look->role == ROLE_LOCK_WAIT && !object_is_lock(object) &&
-                             !object_is_futex(object) &&
-                             text_width(look->name.text) + 2 > pending->end - pending->first;
-    axis_draw_label(
-        axis, y, pending->first, pending->end, theme_style(look->role),
-        label("%s, %s", look->name.text, nanos_span(pending->wait.end - since).text).text,
-        is_too_long ? "a lock" : look->name.text);
+    const struct label length = label(", %s", nanos_span(pending->wait.end - since).text);
+    const struct blame blame = blame_of(analysis, pending);
+    const struct label handle = shorten_name(look->handle.text, MAX(room / 2, HANDLE_CELLS));
+    const struct label texts[] = {
+        label("%s%s%s", look->name.text, length.text, blame.words.text),
+        label("%s%s%s", handle.text, length.text, blame.words.text),
+        label("%s%s%s", handle.text, length.text, blame.brief.text),
+        label("%s%s", handle.text, blame.brief.text),
+        /* The glyphs say that much already. */
+        strcmp(handle.text, "a lock") == 0 && *blame.brief.text ? label("%s", blame.brief.text + 2)
+                                                                : handle,
+    };
+    size_t chosen = 0;
+    while (chosen < COUNT_OF(texts) &&
+           text_width(texts[chosen].text) > room + (chosen < PADDED_LABELS ? 0 : 2))
+        chosen++;
+    const char *text = chosen < COUNT_OF(texts) ? texts[chosen].text : look->handle.text;
+    axis_draw_label(axis, y, pending->first, pending->end, theme_style(look->role), text, text);
 }
 
-void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis, int y,
-                        thread_id thread, const struct state_times *cells)
+void tracks_draw_waits(const struct analysis *analysis, const struct axis *axis, int y,
+                       thread_id thread, const struct state_times *cells)
 {
     struct wait_label pending = {0};
     for (int cell = 0; cell < axis->cells;) {
-        if (!only_waits(&cells[cell])) {
-            draw_busy_cell(analysis, axis, y, cell, thread, &cells[cell]);
+        nanos part_end = 0;
+        const struct slice wait = tracks_only_waits(&cells[cell])
+                                      ? wait_in(analysis, axis, thread, cell, &part_end)
+                                      : (struct slice){0};
+        if (wait.state != STATE_WAITING) {
             cell++;
             continue;
         }
-        nanos part_end = 0;
-        const struct slice wait = wait_in(analysis, axis, thread, cell, &part_end);
         if (pending.first == pending.end || wait.end != pending.wait.end) {
             draw_wait_label(analysis, axis, y, thread, &pending);
             pending = (struct wait_label){wait, look_of_wait(analysis, thread, &wait), cell, cell};
@@ -193,28 +360,26 @@ void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis
         const bool wanted = filter_has_object(&analysis->filter, wait.object);
         do
             draw_cell(y, axis->left + cell++, wanted ? role : ROLE_FAINT, theme_glyph(role));
-        while (cell < axis->cells && only_waits(&cells[cell]) && axis_time(axis, cell) < part_end);
+        while (cell < axis->cells && tracks_only_waits(&cells[cell]) &&
+               axis_time(axis, cell) < part_end);
         pending.end = cell;
     }
     draw_wait_label(analysis, axis, y, thread, &pending);
 }
 
-void tracks_draw_load(const struct analysis *analysis, const struct axis *axis, int y,
-                      const struct track *tracks, size_t count)
+void tracks_draw_thread(const struct analysis *analysis, const struct axis *axis, int y,
+                        thread_id thread, const struct state_times *cells, int blocks)
 {
-    struct state_times *cells = tracks_state_times(analysis, axis, tracks, count);
+    struct lock_share *shares = find_lock_shares(analysis, axis, thread, cells, blocks);
     for (int cell = 0; cell < axis->cells; cell++) {
-        double running = 0;
-        for (size_t i = 0; i < count; i++)
-            running += (double)cells[i * (size_t)axis->cells + (size_t)cell].states[STATE_RUNNING] /
-                       (double)axis->step;
-        if (running > 0)
-            draw_cell(
-                y, axis->left + cell, ROLE_RUNNING,
-                glyphs_bar(
-                    (int)(8 * running / (double)MIN(count, analysis->program.key.cpus) + 0.5)));
+        const double for_locks = (double)cells[cell].states[STATE_WAITING] *
+                                 (double)shares[cell].locks / (double)MAX(shares[cell].waits, 1);
+        draw_busy_cell(analysis, axis, y, cell, thread, &cells[cell],
+                       3 * for_locks >= (double)axis->step &&
+                           for_locks > (double)tracks_runnable(&cells[cell]));
     }
-    free(cells);
+    free(shares);
+    tracks_draw_waits(analysis, axis, y, thread, cells);
 }
 
 void tracks_draw_slowest(const struct axis *axis, int y, const struct latency_grid *grid)
@@ -228,97 +393,4 @@ void tracks_draw_slowest(const struct axis *axis, int y, const struct latency_gr
         if (lengths->count)
             draw_cell(y, axis->left + cell, ROLE_JOB, glyphs_bar((int)lround(1 + 7 * height)));
     }
-}
-
-static void sample_path(const struct analysis *analysis, const struct axis *axis,
-                        struct slice *steps)
-{
-    for (int cell = 0, brief = 0; cell < axis->cells; cell++) {
-        /* Where steps are far shorter than cells, each look costs a block and is only a sample. */
-        if (brief > BRIEF_STEPS && cell % BRIEF_STEPS)
-            continue;
-        const bool found = playback_path_step(analysis, axis_time(axis, cell), &steps[cell]);
-        brief = found && axis_is_brief(axis, &steps[cell]) ? brief + 1 : 0;
-    }
-}
-
-struct slice *tracks_steps(const struct analysis *analysis, const struct axis *axis,
-                           const struct why *why)
-{
-    struct slice *steps = mem_alloc((size_t)axis->cells + 1, sizeof *steps);
-    if (!why)
-        sample_path(analysis, axis, steps);
-    for (int cell = 0; why && cell < axis->cells; cell++) {
-        const size_t begun = VEC_COUNT_UP_TO(&why->steps, start, axis_time(axis, cell));
-        if (begun && why->steps.items[begun - 1].end > axis_time(axis, cell))
-            steps[cell] = why->steps.items[begun - 1];
-    }
-    return steps;
-}
-
-static enum role role_of_step(const struct analysis *analysis, const struct slice *step)
-{
-    static const enum role ROLES[BEHAVIOUR_COUNT] = {ROLE_ON_PATH, ROLE_ON_PATH,   ROLE_WOKEN,
-                                                     ROLE_WAIT,    ROLE_PREEMPTED, ROLE_UNKNOWN};
-    if (step->state != BEHAVIOUR_BLOCKING)
-        return role_of_runnable(analysis, step, ROLES[step->state]);
-    /* A wait that holds a job up is not idle, whatever it is for. */
-    const enum role role = look_of_wait(analysis, step->thread, step).role;
-    return role == ROLE_IDLE ? ROLE_WAIT : role;
-}
-
-static bool same_activity(const struct slice *a, const struct slice *b)
-{
-    const bool both_run = behaviour_is_running(a->state) && behaviour_is_running(b->state);
-    return a->thread == b->thread && (both_run || (a->state == b->state && a->object == b->object));
-}
-
-static void label_steps(const struct analysis *analysis, const struct axis *axis, int y,
-                        const struct slice *steps)
-{
-    for (int first = 0, end = 0; first < axis->cells; first = end) {
-        while (end < axis->cells && same_activity(&steps[end], &steps[first]))
-            end++;
-        const struct slice *step = &steps[first];
-        const struct label who = words_thread(analysis, step->thread);
-        const bool runs = behaviour_is_running(step->state);
-        const bool has_namesakes =
-            analysis->namesakes[trace_thread(analysis->trace, step->thread)->name];
-        /* Cut short, the name of one of many like threads would not say which. */
-        if (step->thread && (!has_namesakes || text_width(who.text) + 2 <= end - first))
-            axis_draw_label(axis, y, first, end, theme_label_style(role_of_step(analysis, step)),
-                            runs ? who.text
-                                 : label("%s %s", who.text, words_step(analysis, step).text).text,
-                            who.text);
-    }
-}
-
-/* Where a cell holds many steps of the critical path, it shows their mix and not one of them. */
-static void draw_path_mix(const struct analysis *analysis, const struct axis *axis, int y,
-                          const struct slice *steps)
-{
-    struct state_times *cells = tracks_state_times(analysis, axis, &PATH_TRACK, 1);
-    for (int cell = 0; cell < axis->cells; cell++) {
-        const struct state_times *times = &cells[cell];
-        const struct slice most = {.state = (uint8_t)largest_state(times)};
-        const nanos running = times->states[BEHAVIOUR_CRUISE] + times->states[BEHAVIOUR_IMPACT];
-        if (most.state == BEHAVIOUR_BLOCKING && running)
-            draw_bar(y, axis->left + cell, ROLE_ON_PATH, running, tracks_total_time(times));
-        else if (times->states[most.state])
-            draw_glyph(
-                y, axis->left + cell,
-                role_of_step(analysis, steps[cell].state == most.state ? &steps[cell] : &most));
-    }
-    free(cells);
-}
-
-void tracks_draw_steps(const struct analysis *analysis, const struct axis *axis, int y,
-                       const struct why *why, const struct slice *steps)
-{
-    if (!why)
-        draw_path_mix(analysis, axis, y, steps);
-    for (int cell = 0; why && cell < axis->cells; cell++)
-        if (steps[cell].thread)
-            draw_glyph(y, axis->left + cell, role_of_step(analysis, &steps[cell]));
-    label_steps(analysis, axis, y, steps);
 }

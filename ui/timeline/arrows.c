@@ -3,14 +3,15 @@
 /* More transitions than one in this many cells would hide the threads. */
 #define CELLS_PER_ARROW 5
 
-/* Below 0 if the thread has no row in sight. */
-static int y_of(const struct view *view, thread_id thread)
+/* Below 0 if the thread has no row in sight. It lives at `time`. */
+static int y_of(const struct view *view, thread_id thread, nanos time)
 {
-    const struct scroll *scroll = &view->scroll;
-    for (size_t row = scroll->top; row < scroll_end(scroll); row++)
-        if (timeline_of(view)->rows.items[row].kind == ROW_THREAD &&
-            timeline_of(view)->rows.items[row].thread == thread)
-            return scroll->y + (int)(row - scroll->top);
+    for (int line = 0; line < timeline_lines(view); line++) {
+        const struct timeline_row *row = timeline_row_in_line(view, line);
+        if ((row->kind == ROW_THREAD || row->kind == ROW_LANE) &&
+            rows_thread_at(&timeline_of(view)->rows, view->analysis->trace, row, time) == thread)
+            return view->scroll.y + line;
+    }
     return -1;
 }
 
@@ -18,23 +19,28 @@ static void highlight_steps(const struct view *view, const struct slice *steps)
 {
     const struct axis *axis = &view->axis;
     for (int cell = 0; cell < axis->cells; cell++)
-        if (steps[cell].thread && behaviour_is_running(steps[cell].state))
-            draw_restyle_bar(y_of(view, steps[cell].thread), axis->left + cell, ROLE_ON_PATH);
+        if (steps[cell].thread)
+            draw_restyle_bar(y_of(view, steps[cell].thread, axis_time(axis, cell)),
+                             axis->left + cell, ROLE_ON_PATH);
 }
 
 static void draw_arrow(const struct view *view, thread_id waker, thread_id woken, nanos time,
                        enum role role)
 {
     const struct axis *axis = &view->axis;
-    const int from = y_of(view, waker);
-    const int to = y_of(view, woken);
+    const int from = y_of(view, waker, time - 1);
+    const int to = y_of(view, woken, time);
     const int x = axis_column(axis, time);
     if (!waker || from < 0 || to < 0 || from == to || time < axis->from ||
         time > axis_time(axis, axis->cells))
         return;
     for (int y = MIN(from, to) + 1; y < MAX(from, to); y++)
         draw_over_line(y, x, role, theme_glyph(ROLE_ARROW));
-    draw_text(to, x, role, theme_glyph(to < from ? ROLE_ARROW_UP : ROLE_ARROW_DOWN));
+    /* A name is worth more than the arrow's head. */
+    if (draw_holds_letter(to, x))
+        return;
+    draw_glyph(to, x, to < from ? ROLE_ARROW_UP : ROLE_ARROW_DOWN);
+    draw_recolour(to, x, role, theme_style(role) & ~A_COLOR);
 }
 
 static void draw_transitions(const struct view *view)

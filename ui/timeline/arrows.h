@@ -4,7 +4,7 @@
 
 #include "ui/timeline/state.h"
 
-/* Over rows that have just been drawn. `steps` are from tracks_steps, or NULL for no path. */
+/* Over rows that have just been drawn. `steps` are from steps_find, or NULL for no path. */
 void arrows_draw(const struct view *view, const struct slice *steps);
 
 #endif

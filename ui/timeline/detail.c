@@ -1,12 +1,14 @@
 #include "ui/timeline/detail.h"
 
 #include "base/text.h"
+#include "present/pages/levels.h"
 #include "present/wording/brief.h"
 #include "present/wording/clock.h"
 #include "present/wording/frames.h"
-#include "present/wording/plain.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
+#include "ui/charts/tracks.h"
+#include "ui/timeline/stack_pane.h"
 #include "ui/timeline/stepping.h"
 
 /* The first link, the last, and a line for those between. */
@@ -19,6 +21,9 @@
 #define WRAP_SLACK 10
 /* A heading, its titles and two rows. */
 #define TOTALS_ROWS_MIN 4
+#define OTHERS_MAX 128
+#define PHASE_ROWS_MIN 2
+#define PHASE_ROWS_MAX 8
 
 static struct label stall_title(const struct view *view)
 {
@@ -38,14 +43,19 @@ static struct label moment_title(const struct view *view)
     struct slice level;
     if (!store_slice_at(view->analysis->store, CONCURRENCY_TRACK, cursor, &level))
         return time;
-    const struct label active =
-        label("%s: %s active", time.text, label_count(level.active, "thread").text);
-    return level_is_parallel(level.state) ? label("%s, %s", active.text, LEVEL_WORDS[level.state])
-                                          : active;
+    struct slice wanting = {0};
+    store_slice_at(view->analysis->store, RUNNABLE_TRACK, cursor, &wanting);
+    const int64_t running = MAX(level.active - wanting.active, 0);
+    return label("%s: %s running%s (%s)", time.text, label_count((uint64_t)running, "thread").text,
+                 wanting.active ? label(", %lld wanting a CPU", (long long)wanting.active).text
+                                : "",
+                 LEVEL_NAMES[level.state]);
 }
 
 struct label detail_title(const struct view *view)
 {
+    if (timeline_is_at_phase(view))
+        return levels_phase_title(view->analysis, view->nav->at.phase);
     return navigation_in_stall(view->nav) ? stall_title(view) : moment_title(view);
 }
 
@@ -76,7 +86,7 @@ static struct label change_sentence(struct view *view)
 }
 
 /* The last line: the stall's verdict, or where the critical path is. */
-static struct label footnote(const struct view *view)
+static struct label footnote(const struct view *view, const struct wait_chain *chain)
 {
     const struct analysis *analysis = view->analysis;
     struct slice step;
@@ -92,6 +102,9 @@ static struct label footnote(const struct view *view)
                      queue.names.text);
     if (analysis->diagnosis.lead == JOB_REQUEST ||
         !playback_path_step(analysis, view->nav->at.cursor, &step))
+        return (struct label){0};
+    /* A long chain needs the row more, and has told of the path if it ends there. */
+    if (chain->count > CHAIN_ROWS_MIN && chain->links[chain->count - 1].thread == step.thread)
         return (struct label){0};
     return label("Critical path: %s %s", words_thread(analysis, step.thread).text,
                  words_step(analysis, &step).text);
@@ -117,14 +130,31 @@ static void add_link(struct page *page, int depth, const char *text, const char 
     page_add_line(page, LINE_PLAIN, &line)->runs = runs;
 }
 
+/* Who has the CPU at the cursor, if the chain ends in a wait for one. */
+static struct label turn_ahead(const struct view *view, const struct wait_chain *chain)
+{
+    struct slice turn;
+    if (!playback_turn_ahead(view->analysis, chain->links[chain->count - 1].thread,
+                             view->nav->at.cursor, &turn) ||
+        !turn.thread)
+        return (struct label){0};
+    return label("CPU %u runs %s, for %s", turn.cpu, words_thread(view->analysis, turn.thread).text,
+                 nanos_span(turn.end - turn.start).text);
+}
+
+static struct label site_of_link(const struct view *view, struct slice link)
+{
+    link.stack = stack_pane_stack_of(view->analysis, &link, view->nav->at.cursor);
+    return words_site_of(view->analysis, &link);
+}
+
 /* Where room is short the middle of the chain is left out, since its end is the cause. */
-static void add_chain(const struct view *view, struct page *page, int rows)
+static void add_chain(const struct view *view, struct page *page, const struct wait_chain *chain,
+                      int rows)
 {
     const struct analysis *analysis = view->analysis;
     const struct location *at = &view->nav->at;
-    struct wait_chain chain;
-    playback_chain(analysis, at->thread, at->cursor, &chain);
-    if (chain.count == 0) {
+    if (chain->count == 0) {
         const bool early = at->cursor < trace_thread(analysis->trace, at->thread)->start;
         page_add_text(page, LINE_NOTE, 0,
                       label("%s %s", words_thread(analysis, at->thread).text,
@@ -132,38 +162,113 @@ static void add_chain(const struct view *view, struct page *page, int rows)
                           .text);
         return;
     }
-    const int links = (int)chain.count + (*frames_link(analysis, &chain, chain.count).text != '\0');
+    const struct label ahead = turn_ahead(view, chain);
+    const struct label ending = *ahead.text ? ahead : frames_link(analysis, chain, chain->count);
+    const int links = (int)chain->count + (*ending.text != '\0');
     const int shown = MIN(links, MAX(rows, CHAIN_ROWS_MIN));
-    const int skipped = MAX((int)chain.count - shown, 0);
+    const int skipped = MAX((int)chain->count - shown, 0);
     for (int row = 0; row < shown; row++) {
         const size_t link = (size_t)(row ? row + skipped : 0);
         if (row == 1 && skipped)
             add_link(page, row, label("through %d more threads", skipped + 1).text, "");
+        else if (link == chain->count)
+            add_link(page, row, ending.text, "");
         else
-            add_link(page, row, frames_link(analysis, &chain, link).text,
-                     link < chain.count ? words_site_of(analysis, &chain.links[link]).text : "");
+            add_link(page, row, frames_link(analysis, chain, link).text,
+                     site_of_link(view, chain->links[link]).text);
     }
 }
 
-void detail_fill(struct view *view, struct page *page, int rows)
+static bool is_worth_a_line(const struct analysis *analysis, const struct wait_chain *chain,
+                            const struct slice *slice, enum state wanted)
 {
+    for (size_t i = 0; i < chain->count; i++)
+        if (chain->links[i].thread == slice->thread)
+            return false;
+    return slice->state == wanted &&
+           (wanted != STATE_WAITING ||
+            tracks_role_of_wait(analysis, slice->thread, slice) != ROLE_IDLE);
+}
+
+/* What the other threads in sight do at the cursor: first those that run, and never the idle. */
+static void add_others(struct view *view, struct page *page, const struct wait_chain *chain,
+                       int rows)
+{
+    static const enum state STATES[] = {STATE_RUNNING, STATE_PREEMPTED, STATE_WOKEN, STATE_WAITING};
+    const struct analysis *analysis = view->analysis;
+    const struct thread_set *others = stepping_threads(view);
+    const size_t first = page->lines.count;
+    if (rows < TOTALS_ROWS_MIN)
+        return;
+    for (size_t i = 0; i < COUNT_OF(STATES); i++) {
+        for (size_t at = 0; at < MIN(others->threads.count, OTHERS_MAX); at++) {
+            const thread_id thread = others->threads.items[at];
+            struct slice slice;
+            if (page->lines.count >= first + (size_t)rows ||
+                !store_slice_at(analysis->store, track_of_thread(thread), view->nav->at.cursor,
+                                &slice))
+                continue;
+            slice.thread = thread;
+            if (!is_worth_a_line(analysis, chain, &slice, STATES[i]))
+                continue;
+            if (page->lines.count == first)
+                page_add_heading(page, "Meanwhile");
+            add_link(page, 0,
+                     label("  %s %s", words_thread(analysis, thread).text,
+                           words_state(analysis, &slice).text)
+                         .text,
+                     site_of_link(view, slice).text);
+        }
+    }
+}
+
+static void add_phase(const struct view *view, struct page *page, int spare)
+{
+    struct timeline *timeline = timeline_of(view);
+    if (!link_equals(timeline->phase, view->nav->at.phase)) {
+        table_free(&timeline->phase_table);
+        timeline->phase = view->nav->at.phase;
+        timeline->phase_table = table_of_phase(view->analysis, timeline->phase);
+    }
+    struct table borrowed = timeline->phase_table;
+    borrowed.owned = NULL;
+    borrowed.count = MIN(borrowed.count, (size_t)CLAMP(spare / 2, PHASE_ROWS_MIN, PHASE_ROWS_MAX));
+    page_add_table(page, borrowed, borrowed.count, 0);
+    page_add_text(page, LINE_NOTE, 0,
+                  "Enter lists all of these, and leads to them. Esc leaves the phase.");
+}
+
+void detail_fill(struct view *view, struct page *page, int rows, int spare)
+{
+    struct wait_chain chain;
+    playback_chain(view->analysis, view->nav->at.thread, view->nav->at.cursor, &chain);
+    if (timeline_is_at_phase(view)) {
+        add_phase(view, page, spare);
+        stack_pane_fill(view, page, &chain, spare - (int)page->lines.count);
+        return;
+    }
     const bool in_stall = navigation_in_stall(view->nav);
-    const struct label note =
-        shorten_sentence(footnote(view).text, NOTE_ROWS * (page->width - WRAP_SLACK));
+    const bool is_roomy = in_stall || rows > NOTE_ROWS + CHAIN_ROWS_MIN;
+    const int note_cells = is_roomy ? NOTE_ROWS * (page->width - WRAP_SLACK) : page->width;
+    const struct label note = shorten_sentence(footnote(view, &chain).text, note_cells);
     struct page measured = {.width = page->width};
     page_add_text(&measured, LINE_NOTE, 0, note.text);
     const int note_rows = (int)measured.lines.count;
     page_free(&measured);
 
     page_add_text(page, LINE_HEADING, 0,
-                  shorten_sentence(change_sentence(view).text, 2 * page->width - WRAP_SLACK).text);
+                  shorten_sentence(change_sentence(view).text,
+                                   is_roomy ? 2 * page->width - WRAP_SLACK : page->width)
+                      .text);
     if (view->nav->at.thread)
-        add_chain(view, page, rows - (int)page->lines.count - note_rows);
+        add_chain(view, page, &chain, rows - (int)page->lines.count - note_rows);
     page_add_text(page, in_stall ? LINE_HEADING : LINE_NOTE, 0, note.text);
-    const int spare = rows - (int)page->lines.count;
-    if (in_stall && spare > TOTALS_ROWS_MIN) {
+    const int left = rows - (int)page->lines.count;
+    if (in_stall && left > TOTALS_ROWS_MIN) {
         page_add_blank(page);
         page_add_table(page, table_of_why(view->analysis, &timeline_of(view)->why),
-                       (size_t)spare - 3, 0);
+                       (size_t)MAX(left / 2, 5) - 3, 0);
     }
+    stack_pane_fill(view, page, &chain, spare - (int)page->lines.count);
+    add_others(view, page, &chain, spare - (int)page->lines.count);
 }

@@ -4,6 +4,8 @@
 
 #include "ui/timeline/state.h"
 
+/* The rows of threads that a screen of this size usually has room for. */
+size_t layout_room(void);
 void layout_draw(struct view *view, struct area area);
 
 #endif

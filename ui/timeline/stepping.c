@@ -5,20 +5,36 @@
 
 #define FOLDED_THREADS_STEPPED 64
 
+/* A folded family may show some of its threads. */
+static void add_once(const struct view *view, thread_id thread)
+{
+    if (!thread_set_has(&timeline_of(view)->in_sight, thread))
+        VEC_PUSH(&timeline_of(view)->in_sight.threads, thread);
+}
+
+/* The next change in a lane is of the thread at the cursor, or of one beside it. */
+static void add_from_lane(const struct view *view, const struct timeline_row *lane)
+{
+    struct timeline *timeline = timeline_of(view);
+    const uint32_t at =
+        rows_seek_in_lane(&timeline->rows, view->analysis->trace, lane, view->nav->at.cursor);
+    for (uint32_t i = MAX(at, 2) - 2; i < MIN(at + 2, lane->count); i++)
+        VEC_PUSH(&timeline->in_sight.threads, timeline->rows.members.items[lane->first + i]);
+}
+
 const struct thread_set *stepping_threads(struct view *view)
 {
     if (navigation_in_stall(view->nav))
         return &timeline_of(view)->involved;
-    const struct scroll *scroll = &view->scroll;
     timeline_of(view)->in_sight.threads.count = 0;
-    for (size_t at = scroll->top;
-         at < MIN(scroll->top + scroll->height, timeline_of(view)->rows.count); at++) {
-        const struct timeline_row *row = &timeline_of(view)->rows.items[at];
+    for (int line = 0; line < timeline_lines(view); line++) {
+        const struct timeline_row *row = timeline_row_in_line(view, line);
         if (row->kind == ROW_THREAD)
-            VEC_PUSH(&timeline_of(view)->in_sight.threads, row->thread);
+            add_once(view, row->thread);
+        if (row->kind == ROW_LANE)
+            add_from_lane(view, row);
         for (uint32_t i = 0; row->folded && i < MIN(row->count, FOLDED_THREADS_STEPPED); i++)
-            VEC_PUSH(&timeline_of(view)->in_sight.threads,
-                     timeline_of(view)->rows.members.items[row->first + i]);
+            add_once(view, timeline_of(view)->rows.members.items[row->first + i]);
     }
     return &timeline_of(view)->in_sight;
 }

@@ -1,6 +1,8 @@
 /* The Timeline view: its life cycle, and its keys. */
 #include "ui/timeline/state.h"
 
+#include "present/wording/words.h"
+#include "ui/charts/flames.h"
 #include "ui/search.h"
 #include "ui/timeline/layout.h"
 #include "ui/timeline/stepping.h"
@@ -11,7 +13,11 @@ static void forget(struct view *view)
     why_free(&timeline->why);
     timeline->why = (struct why){0};
     timeline->involved.threads.count = timeline->changes.times.count = 0;
-    timeline->arranged = timeline->rows.only_pinned = false;
+    timeline->arranged = timeline->rows.only_leading = false;
+    timeline->rows.revealed = 0;
+    timeline->phase = EVERYTHING;
+    table_free(&timeline->phase_table);
+    timeline->phase_table = (struct table){0};
     latency_grid_free(&timeline->latencies);
     stretches_free_async(&timeline->async);
 }
@@ -20,6 +26,7 @@ static void close_timeline(struct view *view)
 {
     struct timeline *timeline = timeline_of(view);
     rows_free(&timeline->rows);
+    calls_cache_free(&timeline->calls);
     VEC_FREE(&timeline->involved.threads);
     VEC_FREE(&timeline->in_sight.threads);
     VEC_FREE(&timeline->changes.times);
@@ -34,7 +41,57 @@ static void load_stall(struct view *view, const struct stall *stall)
     why_explain(view->analysis, stall, &timeline->why);
     playback_threads_of(view->analysis, &timeline->why, &timeline->involved);
     playback_of_stall(view->analysis, &timeline->involved, &timeline->why, &timeline->changes);
-    timeline->rows.only_pinned = stall_is_request_or_span(stall->kind);
+    playback_add_rivals(view->analysis, &timeline->why, &timeline->involved);
+    timeline->rows.only_leading = stall_is_request_or_span(stall->kind);
+}
+
+static const struct timeline_row *selected_row(const struct view *view)
+{
+    static const struct timeline_row NONE;
+    const struct rows *rows = &timeline_of(view)->rows;
+    return view->scroll.selected < rows->count ? &rows->items[view->scroll.selected] : &NONE;
+}
+
+static void take_selected_thread(struct view *view)
+{
+    view->nav->at.thread = timeline_of(view)->selected = rows_thread_at(
+        &timeline_of(view)->rows, view->analysis->trace, selected_row(view), view->nav->at.cursor);
+}
+
+/* Where nothing has been chosen yet, the cursor begins in the worst case of the first finding, so
+ * that the pane says who held up whom. */
+static void open_timeline(struct view *view)
+{
+    const struct analysis *analysis = view->analysis;
+    struct location *at = &view->nav->at;
+    const bool is_untouched =
+        !at->thread &&
+        at->cursor == analysis->totals.start + (analysis->totals.end - analysis->totals.start) / 2;
+    if (!is_untouched || view->nav->history.count || !diagnosis_faults(&analysis->diagnosis))
+        return;
+    const struct stall *worst = &analysis->diagnosis.findings.items->worst;
+    if (!worst->thread || !filter_has_thread(&analysis->filter, worst->thread))
+        return;
+    at->thread = worst->thread;
+    navigation_set_cursor(view->nav, stall_middle(worst));
+}
+
+static void arrange(struct view *view)
+{
+    struct timeline *timeline = timeline_of(view);
+    timeline->rows.room = layout_room();
+    timeline->pin_changes = view->nav->pin_changes;
+    rows_arrange(&timeline->rows, view->analysis, &view->nav->pinned, &timeline->involved);
+}
+
+/* A group's row would show nothing of the thread that the pane tells of. */
+static void select_first_thread(struct view *view)
+{
+    const struct rows *rows = &timeline_of(view)->rows;
+    view->scroll.selected = 0;
+    if (rows->count > 1 && row_is_group(rows->items->kind) && rows->items[1].indent)
+        view->scroll.selected = 1;
+    take_selected_thread(view);
 }
 
 /* Rows follow the location's stall, whose threads go first, and the selection its thread. */
@@ -47,34 +104,37 @@ static void update(struct view *view)
     if (loaded->thread != at->stall.thread || loaded->start != at->stall.start ||
         loaded->end != at->stall.end)
         load_stall(view, &at->stall);
-    if (!timeline->arranged) {
-        rows_arrange(rows, view->analysis, &timeline->involved);
+    const bool is_stale = !timeline->arranged || rows->room != layout_room() ||
+                          timeline->pin_changes != view->nav->pin_changes;
+    if (is_stale) {
+        arrange(view);
         view->scroll.top = 0;
     }
-    if (at->thread && at->thread != timeline->selected)
-        rows_reveal(rows, view->analysis, &timeline->involved, at->thread);
-    if (!timeline->arranged || at->thread != timeline->selected) {
+    if (at->thread && (is_stale || at->thread != timeline->selected)) {
+        rows_reveal(rows, view->analysis, at->thread);
         view->scroll.selected = rows_find(rows, at->thread);
-        if (view->scroll.selected == rows->count) {
-            view->scroll.selected = 0;
-            at->thread = rows->count ? rows->items->thread : 0;
-        }
+    } else if (!at->thread) {
+        select_first_thread(view);
+    } else if (selected_row(view)->kind == ROW_LANE && at->cursor != timeline->selected_at) {
+        take_selected_thread(view);
     }
     timeline->selected = at->thread;
+    timeline->selected_at = at->cursor;
     timeline->arranged = true;
-    scroll_fit(&view->scroll, rows->count, (int)view->scroll.height);
+    scroll_fit(&view->scroll, rows->count, (int)(is_stale ? rows->room : view->scroll.height));
 }
 
-static const struct timeline_row *selected_row(const struct view *view)
+/* The function under the cursor, if a flame chart's row is selected. */
+static struct link selected_call(const struct view *view)
 {
-    static const struct timeline_row NONE;
-    const struct rows *rows = &timeline_of(view)->rows;
-    return view->scroll.selected < rows->count ? &rows->items[view->scroll.selected] : &NONE;
-}
-
-static void take_selected_thread(struct view *view)
-{
-    view->nav->at.thread = timeline_of(view)->selected = selected_row(view)->thread;
+    const struct timeline_row *row = selected_row(view);
+    if (row->kind != ROW_FLAME || !view->axis.cells)
+        return EVERYTHING;
+    const struct code_painter painter = timeline_painter(view);
+    const struct flame_chart chart = flames_read(&painter, row->thread);
+    const struct link link = flames_link_at(&painter, &chart, row->depth, view->nav->at.cursor);
+    free(chart.cells);
+    return link;
 }
 
 static void fit_at_cursor(struct view *view)
@@ -83,7 +143,13 @@ static void fit_at_cursor(struct view *view)
     const nanos cursor = view->nav->at.cursor;
     struct slice slice;
     struct span span;
-    if (row->kind != ROW_SPANS) {
+    const struct link call = selected_call(view);
+    if (call.target) {
+        navigation_fit(view->nav, call.from, call.to);
+    } else if (row->kind == ROW_LANE) {
+        const struct thread *thread = trace_thread(view->analysis->trace, view->nav->at.thread);
+        navigation_fit(view->nav, thread->start, thread->end);
+    } else if (row->kind != ROW_SPANS) {
         if (store_slice_at(view->analysis->store, track_of_thread(row->thread), cursor, &slice))
             navigation_fit(view->nav, slice.since, slice.end);
     } else if (view->axis.cells && stretches_span_at(view->analysis, &view->axis, row->lane,
@@ -99,6 +165,9 @@ static struct link selected(struct view *view)
     struct store *store = view->analysis->store;
     const struct location *at = &view->nav->at;
     const bool in_job = navigation_in_stall(view->nav) && !stall_is_wait(at->stall.kind);
+    const struct link call = selected_call(view);
+    if (call.target)
+        return call;
     struct slice slice = {.state = STATE_UNKNOWN};
     store_slice_at(store, track_of_thread(at->thread), at->cursor, &slice);
     if (in_job && at->thread == at->stall.thread &&
@@ -119,27 +188,70 @@ static struct link selected(struct view *view)
     return (struct link){.target = at->thread ? TO_THREAD : TO_NOTHING, .thread = at->thread};
 }
 
-static void fold(struct view *view, bool all)
+static void fold(struct view *view)
 {
-    struct scroll *scroll = &view->scroll;
-    if (all && stall_is_request_or_span(view->nav->at.stall.kind)) {
-        timeline_of(view)->rows.only_pinned ^= true;
-    } else if (all) {
-        timeline_of(view)->rows.all_flipped = !timeline_of(view)->rows.all_flipped;
-        map_free(&timeline_of(view)->rows.flipped);
-    }
-    const size_t group =
-        all ? 0 : rows_flip(&timeline_of(view)->rows, view->analysis, scroll->selected);
-    rows_arrange(&timeline_of(view)->rows, view->analysis, &timeline_of(view)->involved);
-    scroll->selected = group;
+    view->scroll.selected =
+        rows_flip(&timeline_of(view)->rows, view->analysis, view->scroll.selected);
     take_selected_thread(view);
+}
+
+static void fold_all(struct view *view)
+{
+    struct rows *rows = &timeline_of(view)->rows;
+    if (stall_is_request_or_span(view->nav->at.stall.kind))
+        rows->only_leading = !rows->only_leading;
+    else
+        rows_flip_all(rows);
+    arrange(view);
+    view->scroll.selected = 0;
+    take_selected_thread(view);
+}
+
+/* The chart is as deep as the stacks in sight, or as those of the whole trace if that is more. */
+static uint32_t flame_depth(const struct view *view, thread_id thread)
+{
+    const struct totals *totals = &view->analysis->totals;
+    const struct location *at = &view->nav->at;
+    const struct axis axes[] = {axis_of(0, at->from, at->length),
+                                axis_of(0, totals->start, totals->end - totals->start)};
+    struct code_painter painter = timeline_painter(view);
+    uint32_t depth = 0;
+    for (painter.axis = axes; painter.axis < axes + COUNT_OF(axes); painter.axis++) {
+        const struct flame_chart chart = flames_read(&painter, thread);
+        depth = MAX(depth, flames_depth(&painter, &chart));
+        free(chart.cells);
+    }
+    return depth;
+}
+
+static void flip_flame_chart(struct view *view)
+{
+    struct rows *rows = &timeline_of(view)->rows;
+    const thread_id thread = view->nav->at.thread;
+    const bool was_open = map_get(&rows->flames, 0, thread);
+    const uint32_t depth = was_open || !thread ? 0 : flame_depth(view, thread);
+    if (!was_open && !depth) {
+        view->nav->message =
+            label("No stacks of %s were taken.", words_thread(view->analysis, thread).text);
+        return;
+    }
+    if (was_open)
+        map_remove(&rows->flames, 0, thread);
+    else
+        map_put(&rows->flames, 0, thread, depth);
+    arrange(view);
+    rows_reveal(rows, view->analysis, thread);
+    struct scroll *scroll = &view->scroll;
+    scroll->selected = rows_find(rows, thread);
+    const size_t end = scroll->selected + depth + 1;
+    scroll->top = MIN(MAX(end, scroll->top + rows->room) - rows->room, scroll->selected);
 }
 
 static void drill(struct view *view)
 {
     const struct link link = selected(view);
-    if (selected_row(view)->count)
-        fold(view, false);
+    if (row_is_group(selected_row(view)->kind))
+        fold(view);
     else if (link.target == TO_MOMENT)
         navigation_show_details(view->nav, link);
     else if (link.target != TO_WAKING)
@@ -158,7 +270,11 @@ static void reorder(struct view *view)
 
 static bool act(struct view *view, enum action action)
 {
-    if (action == ACTION_FIT)
+    if ((action == ACTION_DRILL || action == ACTION_INSPECT) && timeline_is_at_phase(view))
+        navigation_show_details(view->nav, view->nav->at.phase);
+    else if (action == ACTION_FLAME_CHART)
+        flip_flame_chart(view);
+    else if (action == ACTION_FIT)
         fit_at_cursor(view);
     else if (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)
         stepping_change(view, action == ACTION_NEXT_CHANGE);
@@ -168,8 +284,10 @@ static bool act(struct view *view, enum action action)
         stepping_woken(view);
     else if (action == ACTION_DRILL)
         drill(view);
-    else if (action == ACTION_FOLD || action == ACTION_FOLD_ALL)
-        fold(view, action == ACTION_FOLD_ALL);
+    else if (action == ACTION_FOLD)
+        fold(view);
+    else if (action == ACTION_FOLD_ALL)
+        fold_all(view);
     else if (action == ACTION_SORT)
         reorder(view);
     else if (scroll_act(&view->scroll, action))
@@ -186,9 +304,13 @@ static bool find(struct view *view, bool forward)
 
 static void click(struct view *view, int y, int x)
 {
-    if (scroll_click(&view->scroll, y))
-        take_selected_thread(view);
+    const int line = y - view->scroll.y;
     navigation_click(view->nav, x);
+    if (line < 0 || line >= timeline_lines(view))
+        return;
+    view->scroll.selected =
+        (size_t)(timeline_row_in_line(view, line) - timeline_of(view)->rows.items);
+    take_selected_thread(view);
 }
 
 static bool explain(struct view *view, struct page *page)
@@ -201,9 +323,11 @@ static bool explain(struct view *view, struct page *page)
 const struct view_type TIMELINE_VIEW = {
     .name = "Timeline",
     .hints = HINTS(ACTION_NEXT_STALL, ACTION_NEXT_CHANGE, ACTION_WAKER, ACTION_ZOOM_IN,
-                   ACTION_DRILL, ACTION_FILTER_THREAD, ACTION_FILTER_LOCK, ACTION_PAN_LEFT,
-                   ACTION_BACK, ACTION_MARK, ACTION_PLAY, ACTION_FOLD, ACTION_FIT),
+                   ACTION_FLAME_CHART, ACTION_SEARCH, ACTION_DRILL, ACTION_FILTER_THREAD,
+                   ACTION_FILTER_LOCK, ACTION_PAN_LEFT, ACTION_BACK, ACTION_MARK, ACTION_PLAY,
+                   ACTION_FOLD, ACTION_FIT, ACTION_PIN, ACTION_RULER, ACTION_BOOKMARK),
     .state_size = sizeof(struct timeline),
+    .open = open_timeline,
     .refresh = forget,
     .close = close_timeline,
     .update = update,

@@ -83,7 +83,7 @@ static void draw(struct view *view, struct area area)
     if (view->nav->at.thread)
         draw_page((struct area){y + 1, bottom - y - 1},
                   view_load_page(view, fill_rivals, (struct link){.thread = view->nav->at.thread}));
-    legend_draw(bottom);
+    legend_draw(bottom, 1);
 }
 
 static struct link selected(struct view *view)

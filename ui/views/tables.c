@@ -1,6 +1,7 @@
 /* The views that are a choice of tables. */
 #include "explain/derive/derive.h"
-#include "ui/charts/tracks.h"
+#include "present/wording/words.h"
+#include "ui/charts/steps.h"
 #include "ui/navigation.h"
 
 #define PATH_TITLE_CELLS 16
@@ -83,10 +84,10 @@ static struct area draw_path(struct view *view, struct area area)
         area = warn_of_path(area);
     if (area.height < PATH_ROWS_MIN)
         return area;
-    struct slice *steps = tracks_steps(view->analysis, &axis, NULL);
+    struct slice *steps = steps_find(view->analysis, &axis, NULL);
     axis_draw_ruler(view->analysis, &axis, area.top);
     axis_draw_title(&axis, area.top + 1, "critical path");
-    tracks_draw_steps(view->analysis, &axis, area.top + 1, NULL, steps);
+    steps_draw(view->analysis, &axis, area.top + 1, NULL, steps);
     free(steps);
     return area_below(area, area.top + 2);
 }
@@ -100,7 +101,7 @@ const struct view_type PATH_VIEW = {
 
 static struct area draw_object_name(struct view *view, struct area area)
 {
-    const char *name = trace_object_name(view->analysis->trace, view->about.object);
+    const char *name = words_object_name(view->analysis, view->about.object);
     draw_rule(area.top, label("Transitions of %s", name).text);
     return area_below(area, area.top + 1);
 }

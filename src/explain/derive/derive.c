@@ -13,6 +13,7 @@
 #include "explain/jobs/tiers.h"
 #include "explain/sites/pools.h"
 #include "explain/sites/profile.h"
+#include "explain/sites/roles.h"
 #include "explain/sites/sites.h"
 #include "explain/totals/totals.h"
 #include "explain/walk/walk.h"
@@ -157,6 +158,7 @@ bool analysis_derive(struct analysis *analysis, struct store *store,
     analysis->families = find_families(analysis->trace, &analysis->program);
     analysis->tiers = tiers_new();
     analysis->handlers = handlers_new();
+    analysis->roles = roles_new();
     sites_init(&analysis->sites, analysis->trace);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,
                            &analysis->all_stalls)) {
@@ -230,6 +232,8 @@ void analysis_close(struct analysis *analysis)
     analysis->tiers = NULL;
     handlers_free(analysis->handlers);
     analysis->handlers = NULL;
+    roles_free(analysis->roles);
+    analysis->roles = NULL;
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

@@ -1,4 +1,5 @@
-/* How many of the program's threads are active at each moment: a merge of their tracks. */
+/* How many of the program's threads are active at each moment, and how many of those only want a
+ * CPU: a merge of their tracks. */
 #include "base/invariant.h"
 #include "base/progress.h"
 #include "base/tournament.h"
@@ -11,30 +12,51 @@
 #define CHANGES_MIN 8
 #define CHANGES_MAX 4096
 
-/* The times at which a thread goes from inactive to active, or back. */
+enum __attribute__((packed)) demand {
+    DEMAND_NONE,
+    DEMAND_UNMET, /* it wants a CPU */
+    DEMAND_MET,
+    DEMAND_COUNT,
+};
+
+/* The times at which a thread's demand for a CPU changes. */
 struct activity {
     nanos *changes; /* the next few; NULL before its start and after its end, to save memory */
+    enum demand *demands; /* from each of them on; in the same allocation */
     uint32_t count, at;
-    bool active;
+    enum demand demand;
     bool ended; /* no changes follow these */
 };
 
+static enum demand demand_in(const struct slice *slice)
+{
+    static const enum demand DEMANDS[SLICE_STATES] = {[STATE_RUNNING] = DEMAND_MET,
+                                                      [STATE_WOKEN] = DEMAND_UNMET,
+                                                      [STATE_PREEMPTED] = DEMAND_UNMET};
+    return DEMANDS[slice->state];
+}
+
 static void read_changes(struct activity *activity, struct cursor *cursor, nanos time, size_t room)
 {
-    if (!activity->changes)
-        activity->changes = mem_alloc(room + 1, sizeof *activity->changes);
+    if (!activity->changes) {
+        activity->changes = mem_alloc(room + 1, sizeof(nanos) + sizeof(enum demand));
+        activity->demands = (enum demand *)(activity->changes + room + 1);
+    }
     activity->count = activity->at = 0;
-    bool active = activity->active;
+    enum demand demand = activity->demand;
     const struct slice *slice = cursor_seek(cursor, time);
     for (; slice && activity->count < room; slice = cursor_next(cursor)) {
         activity->changes[activity->count] = slice->start;
-        activity->count += state_is_active(slice->state) != active;
-        active = state_is_active(slice->state);
+        activity->demands[activity->count] = demand_in(slice);
+        activity->count += demand_in(slice) != demand;
+        demand = demand_in(slice);
         time = slice->end;
     }
     activity->ended = !slice;
-    if (activity->ended && active)
+    if (activity->ended && demand) {
+        activity->demands[activity->count] = DEMAND_NONE;
         activity->changes[activity->count++] = time;
+    }
 }
 
 /* The thread's next change after the one at `time`; NANOS_MAX if it has none. */
@@ -59,6 +81,7 @@ static nanos take_next_change(const struct analysis *analysis, struct activity *
 
 struct level_track {
     struct slice_sink sink;
+    struct track track;
     uint32_t cpus;
     const struct detail_stretches *detail;
     struct slice open;
@@ -76,19 +99,21 @@ static void send_detailed_parts(const struct level_track *levels)
             continue;
         part.end = detail->items[i].start;
         if (part.end > part.start)
-            levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &part);
+            levels->sink.take(levels->sink.receiver, levels->track, &part);
         part.start = part.since = MAX(part.start, detail->items[i].end);
     }
     part.end = levels->open.end;
     if (part.end > part.start)
-        levels->sink.take(levels->sink.receiver, CONCURRENCY_TRACK, &part);
+        levels->sink.take(levels->sink.receiver, levels->track, &part);
 }
 
 static void close_slice(struct level_track *levels)
 {
     levels->open.state = (uint8_t)level_of((uint32_t)levels->open.active, levels->cpus);
     levels->open.since = levels->open.start;
-    send_detailed_parts(levels);
+    const bool keeps_idle_time = levels->track.owner == CONCURRENCY_TRACK.owner;
+    if (levels->open.active || keeps_idle_time)
+        send_detailed_parts(levels);
     levels->open.start = levels->open.end;
 }
 
@@ -117,28 +142,35 @@ void concurrency_derive(const struct analysis *analysis)
 
     struct track_writer *track = writer_open(analysis->store, false);
     struct level_track levels = {writer_sink(track),
+                                 CONCURRENCY_TRACK,
                                  program->key.cpus,
                                  &analysis->trace->detail,
                                  {.start = program->start, .end = program->start}};
-    uint32_t active = 0;
+    struct level_track runnable = levels;
+    runnable.track = RUNNABLE_TRACK;
+    uint32_t counts[DEMAND_COUNT] = {[DEMAND_NONE] = (uint32_t)threads};
     for (size_t steps = 0; first->time != NANOS_MAX; steps++) {
         if (steps % 65536 == 0 &&
             !progress_step("Counting threads", levels.open.end - program->start,
                            program->end - program->start))
             break;
         struct activity *activity = &activities[first->number];
-        extend(&levels, active, first->time);
+        extend(&levels, counts[DEMAND_MET] + counts[DEMAND_UNMET], first->time);
+        extend(&runnable, counts[DEMAND_UNMET], first->time);
         if (activity->changes) { /* otherwise the thread only starts here */
-            activity->active = !activity->active;
-            active = activity->active ? active + 1 : active - 1;
-            INVARIANT(active <= threads);
+            INVARIANT(counts[activity->demand] > 0);
+            counts[activity->demand]--;
+            activity->demand = activity->demands[activity->at - 1];
+            counts[activity->demand]++;
         }
         tournament_delay_winner(&changes, take_next_change(analysis, activity,
                                                            program->threads.items[first->number],
                                                            first->time));
     }
-    extend(&levels, active, program->end); /* a thread that ends waiting has no last change */
+    /* A thread that ends waiting has no last change. */
+    extend(&levels, counts[DEMAND_MET] + counts[DEMAND_UNMET], program->end);
     close_slice(&levels);
+    close_slice(&runnable);
     writer_close(track);
     for (size_t i = 0; i < threads; i++)
         free(activities[i].changes);

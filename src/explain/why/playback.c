@@ -1,6 +1,7 @@
 #include "explain/why/playback.h"
 
 #include "explain/sites/whole_waits.h"
+#include "explain/totals/tally.h"
 #include "explain/walk/rivals.h"
 
 #define MOMENTS_MAX 100000
@@ -9,6 +10,9 @@
 /* A thread that handles a signal is woken, runs, and may be preempted once or twice. */
 #define SLICES_TO_RESUME 8
 #define SIGNALS_FOLLOWED 8
+/* A rival gets a row if it had the CPU for this fraction of the stall. */
+#define RIVAL_FRACTION 20
+#define RIVALS_MAX 8
 
 static const struct thread *thread_of(const struct analysis *analysis, thread_id thread)
 {
@@ -31,37 +35,95 @@ void playback_threads_of(const struct analysis *analysis, const struct why *why,
     map_free(&known);
 }
 
-/* The first edge after `time` of a slice that passes the filter; NANOS_MAX if none by `limit`. */
-static nanos next_change(const struct filter *filter, struct cursor *cursor, nanos time,
+static bool wants_cpu(const struct slice *slice)
+{
+    return slice->state == STATE_WOKEN || slice->state == STATE_PREEMPTED;
+}
+
+/* The turn that somebody has at `time` on the CPU for which the slice waits. */
+static bool turn_at(const struct analysis *analysis, const struct slice *slice, nanos time,
+                    struct slice *turn)
+{
+    return wants_cpu(slice) &&
+           store_slice_at(analysis->store, (struct track){TRACK_CPU, slice->cpu}, time, turn);
+}
+
+void playback_add_rivals(const struct analysis *analysis, const struct why *why,
+                         struct thread_set *involved)
+{
+    struct tally rivals = {0};
+    struct slice turn;
+    int turns = 0;
+    VEC_EACH (step, &why->steps)
+        for (nanos time = step->start; time < step->end && turns < MOMENTS_MAX &&
+                                       step->end - step->start >= why->time / STEP_FRACTION &&
+                                       playback_turn_ahead(analysis, step->thread, time, &turn);
+             time = turn.end, turns++)
+            tally_add(&rivals, 0, turn.thread, MIN(turn.end, step->end) - time, EVERYTHING);
+    tally_rank(&rivals, false);
+    for (size_t i = 0; i < MIN(rivals.sums.count, RIVALS_MAX); i++) {
+        const thread_id rival = (thread_id)rivals.sums.items[i].key;
+        const bool matters = rivals.sums.items[i].time >= why->time / RIVAL_FRACTION;
+        if (rival && matters && !thread_set_has(involved, rival) &&
+            filter_has_thread(&analysis->filter, rival))
+            VEC_PUSH(&involved->threads, rival);
+    }
+    tally_free(&rivals);
+}
+
+/* The first edge after `time` of a slice that passes the filter; NANOS_MAX if none by `limit`. A
+ * wait for a CPU has an edge at each switch of that CPU. */
+static nanos next_change(const struct analysis *analysis, struct cursor *cursor, nanos time,
                          nanos limit)
 {
+    struct slice turn;
     for (const struct slice *slice = cursor_seek(cursor, time); slice && slice->start <= limit;
-         slice = cursor_next(cursor))
-        if (filter_has_object(filter, slice->object))
-            return slice->start > time ? slice->start : slice->end;
+         slice = cursor_next(cursor)) {
+        if (!filter_has_object(&analysis->filter, slice->object))
+            continue;
+        if (slice->start > time)
+            return slice->start;
+        return turn_at(analysis, slice, time, &turn) ? MIN(turn.end, slice->end) : slice->end;
+    }
     return NANOS_MAX;
 }
 
 /* The last before `time`; below 0 if none since `limit`. */
-static nanos previous_change(const struct filter *filter, struct cursor *cursor, nanos time,
+static nanos previous_change(const struct analysis *analysis, struct cursor *cursor, nanos time,
                              nanos limit)
 {
+    struct slice turn;
     for (const struct slice *slice = cursor_seek_or_last(cursor, time);
-         slice && slice->end >= limit; slice = cursor_previous(cursor))
-        if (slice->start < time && filter_has_object(filter, slice->object))
-            return slice->end < time ? slice->end : slice->start;
+         slice && slice->end >= limit; slice = cursor_previous(cursor)) {
+        if (slice->start >= time || !filter_has_object(&analysis->filter, slice->object))
+            continue;
+        if (slice->end < time)
+            return slice->end;
+        return turn_at(analysis, slice, time - 1, &turn) ? MAX(turn.start, slice->start)
+                                                         : slice->start;
+    }
     return -1;
+}
+
+bool playback_turn_ahead(const struct analysis *analysis, thread_id thread, nanos time,
+                         struct slice *turn)
+{
+    struct slice slice;
+    if (!store_slice_at(analysis->store, track_of_thread(thread), time, &slice) ||
+        !turn_at(analysis, &slice, time, turn))
+        return false;
+    turn->cpu = slice.cpu;
+    return turn->state != STATE_UNKNOWN && turn->thread != thread;
 }
 
 bool playback_step(const struct analysis *analysis, const struct thread_set *involved, bool forward,
                    nanos *time)
 {
-    const struct filter *filter = &analysis->filter;
     nanos best = forward ? NANOS_MAX : -1;
     VEC_EACH (thread, &involved->threads) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
-        const nanos change = forward ? next_change(filter, &cursor, *time, best)
-                                     : previous_change(filter, &cursor, *time, best);
+        const nanos change = forward ? next_change(analysis, &cursor, *time, best)
+                                     : previous_change(analysis, &cursor, *time, best);
         best = forward ? MIN(best, change) : MAX(best, change);
         cursor_close(&cursor);
     }
@@ -78,13 +140,23 @@ static void add_changes(const struct analysis *analysis, const struct thread_set
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(*thread));
         nanos time = stall->start;
         while (moments->times.count < MOMENTS_MAX &&
-               (time = next_change(&analysis->filter, &cursor, time, stall->end)) < stall->end)
+               (time = next_change(analysis, &cursor, time, stall->end)) < stall->end)
             VEC_PUSH(&moments->times, time);
         cursor_close(&cursor);
     }
 }
 
-static void add_steps(const struct why *why, struct playback_moments *moments)
+static void add_switches(const struct analysis *analysis, const struct slice *step,
+                         struct playback_moments *moments)
+{
+    struct slice turn = {.end = step->start};
+    while (moments->times.count < MOMENTS_MAX &&
+           playback_turn_ahead(analysis, step->thread, turn.end, &turn) && turn.end < step->end)
+        VEC_PUSH(&moments->times, turn.end);
+}
+
+static void add_steps(const struct analysis *analysis, const struct why *why,
+                      struct playback_moments *moments)
 {
     VEC_PUSH(&moments->times, why->job.taken);
     VEC_EACH (step, &why->steps) {
@@ -92,6 +164,7 @@ static void add_steps(const struct why *why, struct playback_moments *moments)
             continue;
         VEC_PUSH(&moments->times, step->start);
         VEC_PUSH(&moments->times, step->end);
+        add_switches(analysis, step, moments);
     }
     VEC_EACH (call, &why->job.calls) {
         VEC_PUSH(&moments->times, call->start);
@@ -106,7 +179,7 @@ void playback_of_stall(const struct analysis *analysis, const struct thread_set 
     VEC_PUSH(&moments->times, why->stall.start);
     VEC_PUSH(&moments->times, why->stall.end);
     if (stall_is_request_or_span(why->stall.kind))
-        add_steps(why, moments);
+        add_steps(analysis, why, moments);
     else
         add_changes(analysis, involved, &why->stall, moments);
     VEC_SORT(&moments->times, nanos_ascending);

@@ -11,6 +11,14 @@ struct thread_set {
     VEC(thread_id) threads;
 };
 
+static inline bool thread_set_has(const struct thread_set *set, thread_id thread)
+{
+    VEC_EACH (member, &set->threads)
+        if (*member == thread)
+            return true;
+    return false;
+}
+
 struct playback_moments {
     VEC(nanos) times;
 };
@@ -24,6 +32,9 @@ struct wait_chain {
 /* The stalled thread first, then all that the stall's steps pass through and the filter allows. */
 void playback_threads_of(const struct analysis *analysis, const struct why *why,
                          struct thread_set *involved);
+/* Adds those that had the CPU for much of the time in which the stall's steps wanted it. */
+void playback_add_rivals(const struct analysis *analysis, const struct why *why,
+                         struct thread_set *involved);
 /* All the moments from the stall's start to its end. Of a request or a span they are only those of
  * its own longer steps, since its threads may do much else meanwhile. */
 void playback_of_stall(const struct analysis *analysis, const struct thread_set *involved,
@@ -35,6 +46,10 @@ bool playback_step(const struct analysis *analysis, const struct thread_set *inv
  * most of its time went, beside the place of whoever held it up. It may have none. */
 struct link playback_source_of(const struct analysis *analysis, struct link link);
 
+/* If the thread wants a CPU at `time`: the turn that another has on it, with `cpu` set. Its
+ * `thread` is 0 where the CPU is idle. */
+bool playback_turn_ahead(const struct analysis *analysis, thread_id thread, nanos time,
+                         struct slice *turn);
 /* The step of the critical path at `time`, with the reason that the stored path does not keep. */
 bool playback_path_step(const struct analysis *analysis, nanos time, struct slice *step);
 /* The last part of a wait, which tells who ended it, also where signals interrupted it. */

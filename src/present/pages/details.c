@@ -3,6 +3,7 @@
 
 #include "explain/sites/sites.h"
 #include "explain/why/playback.h"
+#include "present/pages/levels.h"
 #include "present/pages/page.h"
 #include "present/pages/waterfall.h"
 #include "present/wording/brief.h"
@@ -212,7 +213,7 @@ static void add_thread(struct page *page, const struct analysis *analysis, struc
 static void add_object(struct page *page, const struct analysis *analysis, struct link about)
 {
     const struct object *object = trace_object(analysis->trace, about.object);
-    const char *name = trace_object_name(analysis->trace, about.object);
+    const char *name = words_object_name(analysis, about.object);
     page_add_section(page,
                      label(object_is_lock(object) ? "What the holders of %s did while others waited"
                                                   : "What the waits for %s came down to",
@@ -248,6 +249,8 @@ void page_add_details(struct page *page, const struct analysis *analysis, struct
         add_object(page, analysis, about);
     else if (about.target == TO_PART)
         add_part(page, analysis, about);
+    else if (about.target == TO_LEVEL)
+        levels_add_phase(page, analysis, about);
     else if (about.target == TO_SOURCE)
         add_site(page, analysis, "In", about.stack);
     else if (about.target != TO_NOTHING)

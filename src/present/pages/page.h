@@ -24,9 +24,10 @@ struct line {
 struct page {
     int width;
     VEC(struct line) lines;
-    bool roomy;       /* it has a whole screen, and not just a pane */
-    bool hurried;     /* what is slow to make may be put off */
-    bool provisional; /* something was */
+    bool roomy;         /* it has a whole screen, and not just a pane */
+    bool hurried;       /* what is slow to make may be put off */
+    bool provisional;   /* something was */
+    struct link chosen; /* among the links of a line that has several */
 };
 
 /* Takes the text. */

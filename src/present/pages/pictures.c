@@ -130,20 +130,20 @@ void pictures_add_heat_key(struct page *page, const struct latency_grid *grid, i
     finish_line(page, &painter);
 }
 
-/* One row for the threads beyond the number of CPUs, if there are any to speak of. */
-static void add_excess(struct page *page, const struct state_times *cells, struct columns columns,
-                       uint32_t cpus)
+/* One row for the threads that only want a CPU, if there are any to speak of. */
+static void add_runnable(struct page *page, const struct state_times *runnable,
+                         struct columns columns)
 {
     double peak = 0;
     for (size_t column = 0; column < columns.count; column++)
-        peak = MAX(peak, round(cells[column].active_time / (double)columns.step));
-    if (peak <= cpus)
+        peak = MAX(peak, round(runnable[column].active_time / (double)columns.step));
+    if (peak < 1)
         return;
     struct painter painter = {0};
-    paint_scale(&painter, RUN_LEFT, label("%.0f", peak).text);
+    paint_scale(&painter, RUN_LEFT, label("%.0f queued", peak).text);
     for (size_t column = 0; column < columns.count; column++) {
-        const double excess = cells[column].active_time / (double)columns.step - cpus;
-        const int eighths = (int)lround(8 * excess / (peak - cpus));
+        const int eighths =
+            (int)lround(8 * runnable[column].active_time / (double)columns.step / peak);
         paint(&painter, eighths > 0 ? glyphs_bar(eighths) : " ", MEANS_WANTING_CPU);
     }
     finish_line(page, &painter);
@@ -153,15 +153,18 @@ static void add_active_threads(struct page *page, const struct analysis *analysi
                                struct columns columns)
 {
     const uint32_t cpus = MAX(analysis->program.key.cpus, 1);
-    struct state_times *cells = mem_alloc(columns.count, sizeof *cells);
-    store_state_times(analysis->store, &CONCURRENCY_TRACK, 1, columns, cells);
-    add_excess(page, cells, columns, cpus);
+    const struct track tracks[] = {CONCURRENCY_TRACK, RUNNABLE_TRACK};
+    struct state_times *cells = mem_alloc(COUNT_OF(tracks) * columns.count, sizeof *cells);
+    const struct state_times *runnable = cells + columns.count;
+    store_state_times(analysis->store, tracks, COUNT_OF(tracks), columns, cells);
+    add_runnable(page, runnable, columns);
     for (int row = RUN_ACTIVE_ROWS; row-- > 0;) {
         struct painter painter = {0};
         paint_scale(&painter, RUN_LEFT,
                     row ? label_count(cpus, "CPU").text : label("%g", cpus / 2.0).text);
         for (size_t column = 0; column < columns.count; column++) {
-            const double share = cells[column].active_time / (double)columns.step / cpus;
+            const double running = cells[column].active_time - runnable[column].active_time;
+            const double share = running / (double)columns.step / cpus;
             const int eighths =
                 MAX((int)lround(8 * RUN_ACTIVE_ROWS * MIN(share, 1)), share > 0) - 8 * row;
             paint(&painter, eighths > 0 ? glyphs_bar(eighths) : " ", MEANS_RUNNING);
@@ -198,7 +201,7 @@ void pictures_add_run(struct page *page, const struct analysis *analysis)
                                     (size_t)cells};
     if (!serves) {
         add_active_threads(page, analysis, columns);
-        add_time_scale(page, analysis, cells, "threads that run or want to");
+        add_time_scale(page, analysis, cells, "threads that run, and that queue for a CPU");
         return;
     }
     if (analysis->trace->counters[COUNTER_REQUESTS] > QUICK_REQUESTS_MAX &&

@@ -5,7 +5,7 @@
 #include "explain/jobs/set_aside.h"
 #include "explain/thresholds.h"
 #include "present/pages/cpu_budget_bar.h"
-#include "present/pages/page.h"
+#include "present/pages/levels.h"
 #include "present/pages/pictures.h"
 #include "present/wording/brief.h"
 #include "present/wording/clock.h"
@@ -41,8 +41,10 @@ static struct label from_when(const struct analysis *analysis)
     const struct label date = clock_date(analysis, start);
     if (*date.text)
         return label(" from %s", date.text);
-    if (analysis->clock == CLOCK_FROM_START && start == analysis->program.start)
-        return (struct label){0};
+    /* Other moments count from here, so this one ties them to the trace's own seconds. */
+    if (start == analysis->program.start)
+        return start ? label(" from %s s", nanos_moment(start, MICROSECOND).text)
+                     : (struct label){0};
     return label(" from %s", clock_words(analysis, start, MICROSECOND).text);
 }
 
@@ -318,6 +320,7 @@ void page_add_answer(struct page *page, const struct analysis *analysis)
     if (analysis->diagnosis.lead == JOB_RUN && !analysis->lacks_diagnosis)
         cpu_budget_add_bar(page, analysis);
     pictures_add_run(page, analysis);
+    levels_add_bar(page, analysis, page->chosen);
     add_findings(page, analysis);
 }
 

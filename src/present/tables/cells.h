@@ -55,7 +55,7 @@ static inline struct cell tid_of(const struct table *table, thread_id thread)
 
 static inline struct cell object_name(const struct table *table, object_id object)
 {
-    return text(trace_object_name(table->analysis->trace, object));
+    return text(words_object_name(table->analysis, object));
 }
 
 static inline struct cell site(const struct table *table, struct row *row, stack_id stack)

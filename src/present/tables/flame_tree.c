@@ -95,7 +95,7 @@ static void add_stack(struct builder *builder, const struct analysis *analysis)
     }
     if (link->behaviour != BEHAVIOUR_CRUISE) {
         const struct label leaf = label("[%s]", link->behaviour == BEHAVIOUR_BLOCKING
-                                                    ? trace_object_name(trace, link->object)
+                                                    ? words_object_name(analysis, link->object)
                                                     : BEHAVIOUR_NAMES[link->behaviour]);
         descend(builder, names_intern(names, leaf.text), PART_WAIT, link->stack);
     }

@@ -29,3 +29,10 @@ const char *glyphs_shade(int64_t count, int64_t ratio)
                                                            {" ", ".", "o", "#"}};
     return SHADES[text_is_ascii()][(count > 0) + (count >= ratio) + (count / ratio >= ratio)];
 }
+
+const char *glyphs_level(enum level level)
+{
+    static const char *const LEVELS[][LEVEL_COUNT] = {{"·", "▂", "▅", "█", "▓"},
+                                                      {",", "_", "+", "#", "%"}};
+    return LEVELS[text_is_ascii()][level];
+}

@@ -3,6 +3,7 @@
 #define WW_PRESENT_TABLES_GLYPHS_H
 
 #include "base/label.h"
+#include "model/slice.h"
 
 #define GLYPH_SHADES 3
 
@@ -13,5 +14,7 @@ const char *glyphs_bar(int eighths);
 struct label glyphs_bar_across(double share, int cells);
 /* A blank for none, and a denser shade from `ratio` on, and again from its square on. */
 const char *glyphs_shade(int64_t count, int64_t ratio);
+/* One cell, which is higher the more threads the level has. */
+const char *glyphs_level(enum level level);
 
 #endif

@@ -36,11 +36,12 @@ static stack_id site_of(const struct trace *trace, const struct object_total *to
 
 /* The name, and what tells the object from another of that name: the first caller in which their
  * stacks differ, or else its address or its process. */
-static struct label name_apart(const struct trace *trace, const struct object_total *total,
+static struct label name_apart(const struct analysis *analysis, const struct object_total *total,
                                const struct object_total *namesake)
 {
+    const struct trace *trace = analysis->trace;
     const struct object *object = trace_object(trace, total->object);
-    const char *name = trace_object_name(trace, total->object);
+    const char *name = words_object_name(analysis, total->object);
     stack_id own = site_of(trace, total);
     for (stack_id other = site_of(trace, namesake); own && other;) {
         const struct frame *ours = stacks_frame(&trace->stacks, own);
@@ -63,9 +64,9 @@ static void fill_object(const struct table *table, size_t index, struct row *row
     const struct object *object = trace_object(trace, total->object);
     struct cell *cell = row->cells;
     *cell++ = object_name(table, total->object);
-    *cell++ = total->namesake
-                  ? kept(row, name_apart(trace, total, totals_object(totals, total->namesake - 1)))
-                  : object_name(table, total->object);
+    *cell++ = total->namesake ? kept(row, name_apart(table->analysis, total,
+                                                     totals_object(totals, total->namesake - 1)))
+                              : object_name(table, total->object);
     *cell++ = text(OBJECT_KINDS[object->kind].name);
     *cell++ = optional((int64_t)object->address);
     *cell++ = number(total->held_up);

@@ -52,6 +52,7 @@ static void fill_level(const struct table *table, size_t level, struct row *row)
     *cell++ = number(time);
     *cell++ = share_of_window(table, time);
     *cell = kept(row, level_meaning((enum level)level, cpus));
+    row->link = (struct link){.target = time ? TO_LEVEL : TO_NOTHING, .level = (enum level)level};
     row->meaning = meaning_of_level((enum level)level);
 }
 
@@ -114,6 +115,7 @@ static void fill_count(const struct table *table, size_t count, struct row *row)
     cell = fill_term(cell, row, LEVEL_NAMES[level], LEVEL_WORDS[level]);
     *cell++ = number(time);
     *cell = share_of_window(table, time);
+    row->link = (struct link){.target = time ? TO_LEVEL : TO_NOTHING, .level = level};
     row->meaning = meaning_of_level((enum level)level);
 }
 

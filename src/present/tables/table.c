@@ -253,9 +253,9 @@ void colour_runs_add(struct colour_runs *runs, int start, int cells, enum meanin
 
 enum meaning meaning_of_level(enum level level)
 {
-    if (level == LEVEL_IDLE)
-        return MEANS_LITTLE;
-    return level == LEVEL_OVER ? MEANS_WANTING_CPU : MEANS_RUNNING;
+    static const enum meaning MEANINGS[LEVEL_COUNT] = {MEANS_LITTLE, MEANS_SERIAL, MEANS_UNDER,
+                                                       MEANS_FULL, MEANS_OVER};
+    return MEANINGS[level];
 }
 
 enum meaning meaning_of_behaviour(enum behaviour behaviour)

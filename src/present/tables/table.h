@@ -38,6 +38,10 @@ enum __attribute__((packed)) meaning {
     MEANS_LOCK_WAIT,
     MEANS_OTHER_WAIT,
     MEANS_JOB,
+    MEANS_SERIAL,
+    MEANS_UNDER,
+    MEANS_FULL,
+    MEANS_OVER,
     MEANING_COUNT,
 };
 

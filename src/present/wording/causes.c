@@ -180,7 +180,7 @@ void words_add_doing(struct buffer *out, const struct analysis *analysis, const 
                                                    .detail = cause->detail});
         if (cause->what == WHAT_DISK && !cause->subject &&
             trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_FILE)
-            buffer_printf(out, ": %s", trace_object_name(analysis->trace, cause->culprit.object));
+            buffer_printf(out, ": %s", words_object_name(analysis, cause->culprit.object));
     } else if (cause->what == WHAT_RUNNING) {
         buffer_printf(out, "runs%s%s", cause->flags & CAUSE_ALONE ? " alone" : "",
                       cause->culprit.stack ? " in " : "");

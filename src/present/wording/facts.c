@@ -366,6 +366,6 @@ void finding_words_add_fact(const struct analysis *analysis, const struct fact *
     WORDINGS[fact->kind].add(&(struct wording){
         analysis, fact, is_headline ? &words->headline : &unused,
         finding_words_begin_fact(words, WORDINGS[fact->kind].label, fact->party.stack), who.text,
-        other.text, trace_object_name(analysis->trace, fact->party.object)});
+        other.text, words_object_name(analysis, fact->party.object)});
     VEC_FREE(&unused);
 }

@@ -129,7 +129,7 @@ static void add_headline(const struct analysis *analysis, const struct finding *
     } else if (lock == top && (kind == FINDING_CONTENTION || kind == FINDING_TIMEOUT)) {
         if (names_lock && analysis->diagnosis.lead == JOB_RUN)
             buffer_printf(out, "%s holds up the run",
-                          trace_object_name(analysis->trace, lock->waiter.object));
+                          words_object_name(analysis, lock->waiter.object));
         else
             buffer_printf(out, "%s wait%s for a lock", jobs->subject, jobs->ending);
     } else if (top->what == WHAT_NETWORK) {

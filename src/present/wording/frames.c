@@ -64,12 +64,31 @@ static bool change_of(const struct analysis *analysis, thread_id thread, nanos t
     return ended || begins;
 }
 
+/* A switch on the CPU that the thread goes on waiting for. */
+static bool switch_ahead_of(const struct analysis *analysis, thread_id thread, nanos time,
+                            struct label *change)
+{
+    struct slice before;
+    struct slice after;
+    if (!playback_turn_ahead(analysis, thread, time, &after) || after.start != time ||
+        !playback_turn_ahead(analysis, thread, time - 1, &before))
+        return false;
+    *change = label("CPU %u goes from %s to %s, and %s still waits for it", after.cpu,
+                    before.thread ? words_thread(analysis, before.thread).text : "idle",
+                    after.thread ? words_thread(analysis, after.thread).text : "idle",
+                    words_thread(analysis, thread).text);
+    return true;
+}
+
 thread_id frames_sentence(const struct analysis *analysis, const struct thread_set *involved,
                           nanos time, struct label *sentence)
 {
     thread_id first = 0;
     VEC_EACH (thread, &involved->threads) {
         struct label change;
+        /* That says what the two threads of the switch would say too. */
+        if (!first && switch_ahead_of(analysis, *thread, time, sentence))
+            return *thread;
         if (!change_of(analysis, *thread, time, &change))
             continue;
         *sentence = first ? label("%s; %s", sentence->text, change.text) : change;
@@ -116,7 +135,7 @@ struct label frames_link(const struct analysis *analysis, const struct wait_chai
     const bool has_ending = wait->state == STATE_WAITING ||
                             (wait->state == STATE_WOKEN && wait->ended_by != WAKE_UNKNOWN);
     if (has_ending && wait->state == STATE_WOKEN && wait->object)
-        return label("from %s, %s", trace_object_name(analysis->trace, wait->object),
+        return label("from %s, %s", words_object_name(analysis, wait->object),
                      words_ending(analysis, wait).text);
     return has_ending ? words_ending(analysis, wait) : (struct label){0};
 }

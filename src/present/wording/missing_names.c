@@ -2,27 +2,82 @@
 
 #include <string.h>
 
-/* A report shows about this many objects, each with its call site. */
-#define OBJECTS_SHOWN 5
+#include "explain/totals/tally.h"
+#include "model/runtimes/runtimes.h"
 
-/* A frame that has no symbol is named by its offset, if at all. */
-static bool is_unnamed(const struct trace *trace, const struct frame *frame)
+/* Outside the findings, a file's names are missed if this fraction of the running is in it. That is
+ * judged by some samples of the first threads. */
+#define MISSED_FRACTION 4
+#define THREADS_READ 16
+#define SAMPLES_READ 16
+#define SAMPLES_MIN 4
+
+/* The file of the innermost frame outside the runtimes, if that has no name; else 0. A launcher
+ * such as java has only the outermost frame, and its name would add nothing. */
+static name_id unnamed_module(const struct trace *trace, stack_id stack)
 {
-    return !frame->function || strstr(names_text(&trace->names, frame->function), "+0x");
+    stack_id id = stack;
+    while (id && runtime_of_frame(&trace->stacks, &trace->names, id))
+        id = stacks_frame(&trace->stacks, id)->caller;
+    if (!id || stacks_has_symbol(&trace->stacks, &trace->names, id))
+        return 0;
+    const struct frame *frame = stacks_frame(&trace->stacks, id);
+    const bool is_launcher = !frame->caller && frame->function && id != stack;
+    return is_launcher ? 0 : frame->module;
 }
 
-/* The unnamed site of a costly wait; or 0. */
-static stack_id find_unnamed_site(const struct analysis *analysis)
+/* Where a thread was when it lacked a CPU is chance, and so is where another waited for the
+ * culprit, unless that was for a lock. */
+static name_id module_of_cause(const struct trace *trace, const struct cause *cause)
 {
-    const struct trace *trace = analysis->trace;
-    for (size_t i = 0; i < MIN(analysis->totals.objects.count, OBJECTS_SHOWN); i++) {
-        const struct object_total *total = totals_object(&analysis->totals, i);
-        const stack_id site = stacks_site(&trace->stacks, &trace->names, total->stack);
-        if (site && total->held_up && !object_is_join(trace_object(trace, total->object)) &&
-            is_unnamed(trace, stacks_frame(&trace->stacks, site)))
-            return site;
-    }
+    const stack_id stacks[] = {cause->culprit.stack, cause->holder.stack,
+                               cause_is_through_lock(cause) ? cause->waiter.stack : 0};
+    for (size_t i = cause->what == WHAT_CPU; i < COUNT_OF(stacks); i++)
+        if (unnamed_module(trace, stacks[i]))
+            return unnamed_module(trace, stacks[i]);
     return 0;
+}
+
+/* Adds up, by file, the time that the thread ran in code without names. */
+static void add_samples(const struct analysis *analysis, const struct thread_total *total,
+                        struct tally *modules)
+{
+    const nanos step = (analysis->totals.end - analysis->totals.start) / SAMPLES_READ;
+    name_id found[SAMPLES_READ];
+    size_t count = 0;
+    struct cursor cursor = CURSOR(analysis->store, (struct track){TRACK_SAMPLES, total->thread});
+    for (const struct slice *sample = cursor_seek(&cursor, analysis->totals.start);
+         sample && count < SAMPLES_READ; sample = cursor_seek(&cursor, sample->end + step))
+        found[count++] = unnamed_module(analysis->trace, sample->stack);
+    cursor_close(&cursor);
+    for (size_t i = 0; i < count; i++)
+        tally_add(modules, 0, found[i], total->states[STATE_RUNNING] / (nanos)count, EVERYTHING);
+}
+
+static name_id busiest_unnamed_module(const struct analysis *analysis)
+{
+    struct tally modules = {0};
+    for (size_t i = 0; i < MIN(analysis->totals.threads.count, THREADS_READ); i++)
+        add_samples(analysis, &analysis->totals.threads.items[i], &modules);
+    const nanos whole = tally_rank(&modules, false);
+    name_id module = 0;
+    VEC_EACH (sum, &modules.sums)
+        if (!module && sum->count >= SAMPLES_MIN && sum->time >= whole / MISSED_FRACTION)
+            module = (name_id)sum->key;
+    tally_free(&modules);
+    return module;
+}
+
+/* The file whose names would add most to the answer; or 0. Where a server's finding has its names,
+ * the code that it otherwise runs is a bystander. */
+static name_id find_missed_module(const struct analysis *analysis)
+{
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
+    const size_t faults = diagnosis_faults(diagnosis);
+    for (size_t i = 0; i < faults; i++)
+        if (module_of_cause(analysis->trace, diagnosis->findings.items[i].causes))
+            return module_of_cause(analysis->trace, diagnosis->findings.items[i].causes);
+    return faults && diagnosis->lead == JOB_REQUEST ? 0 : busiest_unnamed_module(analysis);
 }
 
 /* Older systems and Alpine keep packages' files outside /usr too. */
@@ -35,17 +90,26 @@ static bool is_packaged(const char *path)
     return false;
 }
 
-static void warn_of_module(const struct trace *trace, const char *path, struct warnings *warnings)
+/* Whether the store has what `whywait symbols` needs to name the file's frames. */
+static bool can_be_named_later(const struct trace *trace, name_id module)
 {
+    VEC_EACH (frame, &trace->stacks.frames)
+        if (frame->module == module && frame->address)
+            return true;
+    return false;
+}
+
+static void warn_of_module(const struct trace *trace, name_id module, struct warnings *warnings)
+{
+    const char *path = names_text(&trace->names, module);
     const char *then = trace_is_recording(trace)
                            ? "record again"
                            : "import it again on the machine that recorded it";
     if (is_packaged(path))
-        warnings_add(warnings,
-                     "functions in %s have no names; install its debug symbols (the package's "
-                     "-dbgsym or -debuginfo twin, which find-dbgsym-packages and dnf "
-                     "debuginfo-install find from that path) or set DEBUGINFOD_URLS, and %s",
-                     path, then);
+        warnings_add(
+            warnings,
+            "functions in %s have no names; install its -dbgsym or -debuginfo package, and %s",
+            path, can_be_named_later(trace, module) ? "run whywait symbols" : then);
     else
         warnings_add(warnings,
                      "functions in %s have no names; build it with -g, do not strip it, and %s",
@@ -55,11 +119,9 @@ static void warn_of_module(const struct trace *trace, const char *path, struct w
 void missing_names_warn(const struct analysis *analysis, struct warnings *warnings)
 {
     const struct trace *trace = analysis->trace;
-    const stack_id site = find_unnamed_site(analysis);
-    const char *path =
-        site ? names_text(&trace->names, stacks_frame(&trace->stacks, site)->module) : "";
-    if (*path == '/')
-        warn_of_module(trace, path, warnings);
+    const name_id module = find_missed_module(analysis);
+    if (*names_text(&trace->names, module) == '/')
+        warn_of_module(trace, module, warnings);
     bool has_kernel = false;
     for (stack_id id = 1; id <= trace->stacks.frames.count; id++) {
         const struct frame *frame = stacks_frame(&trace->stacks, id);

@@ -1,8 +1,9 @@
 #include "present/wording/plain.h"
 
 const char *const LEVEL_WORDS[] = {
-    [LEVEL_IDLE] = "no thread",     [LEVEL_SERIAL] = "one thread", [LEVEL_UNDER] = "CPUs to spare",
-    [LEVEL_FULL] = "all CPUs busy", [LEVEL_OVER] = "too few CPUs",
+    [LEVEL_IDLE] = "no thread",      [LEVEL_SERIAL] = "one thread",
+    [LEVEL_UNDER] = "CPUs to spare", [LEVEL_FULL] = "a thread per CPU",
+    [LEVEL_OVER] = "too few CPUs",
 };
 
 const char *const BEHAVIOUR_WORDS[] = {

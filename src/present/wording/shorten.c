@@ -119,6 +119,14 @@ struct label shorten_name(const char *name, int cells)
     return text;
 }
 
+struct label shorten_function(const char *name)
+{
+    struct label text = label("%s", name);
+    while (drop_template_arguments(text.text) || drop_namespace(text.text))
+        continue;
+    return text;
+}
+
 static bool lists_calls(struct label words)
 {
     char *rest = words.text;

@@ -9,8 +9,11 @@
  * is still to be made safe. A path loses nothing without a mark. */
 struct label shorten_name(const char *name, int cells);
 
-/* The same for a sentence, which next loses the first words of a quoted title, its asides, the
- * outer functions of its trails, and its last words. */
+/* A function's name with its class, but without namespaces or the arguments of templates. */
+struct label shorten_function(const char *name);
+
+/* The same as shorten_name for a sentence, which next loses the first words of a quoted title, its
+ * asides, the outer functions of its trails, and its last words. */
 struct label shorten_sentence(const char *sentence, int cells);
 
 #endif

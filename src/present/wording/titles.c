@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/sites/roles.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
 
@@ -40,6 +41,7 @@ void title_words_count(struct title_words *words, const struct analysis *analysi
         const name_id name = trace_thread(trace, *thread)->name;
         const char *title = title_of(analysis, *thread);
         words->tells_any_apart |= *title && map_get(&words->by_name, name, ALL_TITLES);
+        words->tells_any_apart |= analysis->namesakes[name] && roles_of(analysis, *thread);
         count_title(&words->by_name, name, title);
     }
     /* A child has its parent's title until it gives itself one. */
@@ -73,6 +75,9 @@ struct label title_words_name(const struct title_words *words, const struct anal
 {
     const struct thread *thread = trace_thread(analysis->trace, id);
     const char *title = title_of(analysis, id);
+    const char *role = analysis->namesakes[thread->name] ? roles_of(analysis, id) : NULL;
+    if (role)
+        return shorten_name(shorten_function(role).text, cells);
     /* The process that the others descend from goes by the name, and not by its options. */
     const uint32_t titles = thread->process == analysis->program.key.process
                                 ? 0

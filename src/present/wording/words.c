@@ -2,20 +2,44 @@
 
 #include <string.h>
 
+#include "explain/sites/roles.h"
 #include "explain/sites/sites.h"
 #include "explain/walk/rivals.h"
 #include "present/wording/clock.h"
+#include "present/wording/shorten.h"
+
+#define ROLE_CELLS 28
 
 static const struct object *object_of(const struct analysis *analysis, object_id object)
 {
     return trace_object(analysis->trace, object);
 }
 
+/* Where the program is several, a role alone would not say whose thread it is. */
+static struct label role_in_program(const struct analysis *analysis, thread_id thread)
+{
+    const char *name = trace_thread_name(analysis->trace, thread);
+    const char *role = analysis->viewer_names ? roles_of(analysis, thread) : NULL;
+    const process_id process = trace_thread(analysis->trace, thread)->process;
+    if (!role)
+        return label("%s", name);
+    const struct label brief = shorten_name(shorten_function(role).text, ROLE_CELLS);
+    return !process || process == analysis->program.key.process ? brief
+                                                                : label("%s %s", name, brief.text);
+}
+
 struct label words_thread(const struct analysis *analysis, thread_id thread)
 {
     const struct thread *known = trace_thread(analysis->trace, thread);
-    const char *name = trace_thread_name(analysis->trace, thread);
-    return analysis->namesakes[known->name] ? label("%s/%d", name, known->tid) : label("%s", name);
+    return analysis->namesakes[known->name]
+               ? label("%s/%d", role_in_program(analysis, thread).text, known->tid)
+               : label("%s", trace_thread_name(analysis->trace, thread));
+}
+
+struct label words_role(const struct analysis *analysis, thread_id thread)
+{
+    return analysis->viewer_names && roles_of(analysis, thread) ? role_in_program(analysis, thread)
+                                                                : words_family(analysis, thread);
 }
 
 struct label words_family(const struct analysis *analysis, thread_id thread)
@@ -41,12 +65,44 @@ const char *words_command(const struct analysis *analysis, process_id process)
     return names_text(&analysis->trace->names, trace_process(analysis->trace, process)->arguments);
 }
 
+/* Whether it has no name of its own, and goes by its kind and a place in the code. */
+static bool is_named_by_place(const struct analysis *analysis, object_id object)
+{
+    const char *name = trace_object_name(analysis->trace, object);
+    const char *kind = OBJECT_KINDS[object_of(analysis, object)->kind].name;
+    if (strncmp(name, kind, strlen(kind)) != 0)
+        return false;
+    name += strlen(kind);
+    return strncmp(name, " in ", strlen(" in ")) == 0 ||
+           strncmp(name, " made in ", strlen(" made in ")) == 0;
+}
+
+struct label words_handle(const struct analysis *analysis, object_id object)
+{
+    return is_named_by_place(analysis, object)
+               ? label("%s#%u", OBJECT_KINDS[object_of(analysis, object)->kind].name, object)
+               : label("%s", trace_object_name(analysis->trace, object));
+}
+
+const char *words_object_name(const struct analysis *analysis, object_id object)
+{
+    const char *name = trace_object_name(analysis->trace, object);
+    struct names *kept = analysis->viewer_names;
+    if (!kept || !is_named_by_place(analysis, object))
+        return name;
+    struct buffer whole = {0};
+    buffer_printf(&whole, "%s%s", words_handle(analysis, object).text,
+                  name + strlen(OBJECT_KINDS[object_of(analysis, object)->kind].name));
+    name = names_text(kept, names_intern(kept, buffer_text(&whole)));
+    VEC_FREE(&whole);
+    return name;
+}
+
 void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object)
 {
     const char *phrase = OBJECT_KINDS[trace_object(analysis->trace, object)->kind].phrase;
     buffer_printf(out, "%s%s", phrase,
-                  phrase[strlen(phrase) - 1] == ' ' ? trace_object_name(analysis->trace, object)
-                                                    : "");
+                  phrase[strlen(phrase) - 1] == ' ' ? words_object_name(analysis, object) : "");
 }
 
 void words_add_reason(struct buffer *out, struct wait_reason reason)
@@ -88,7 +144,7 @@ struct label words_lock(const struct analysis *analysis, const struct slice *wai
     const struct object *object = object_of(analysis, wait->object);
     const stack_id place = sites_place(analysis, wait->stack);
     if (object_is_lock(object) || object_is_futex(object))
-        return label("%s", trace_object_name(trace, wait->object));
+        return label("%s", words_object_name(analysis, wait->object));
     return place ? label("a lock in %s", stacks_function(&trace->stacks, &trace->names, place).text)
                  : label("a lock");
 }
@@ -199,7 +255,7 @@ static struct label blocking_step(const struct analysis *analysis, const struct 
 
 struct label words_step(const struct analysis *analysis, const struct slice *step)
 {
-    const char *object = trace_object_name(analysis->trace, step->object);
+    const char *object = words_object_name(analysis, step->object);
     const enum reason_kind reason = reasons_get(&analysis->trace->reasons, step->reason).kind;
     if (reason && !reason_is_overhead(reason))
         return label("waits %s", reason_of(analysis, step).text);

@@ -5,10 +5,13 @@
 #include "base/buffer.h"
 #include "explain/sites/sites.h"
 
-/* The thread's name, with its tid if others share the name. */
+/* The thread's name. If others share that, its tid follows, and the viewer gives its role in place
+ * of the name. */
 struct label words_thread(const struct analysis *analysis, thread_id thread);
 /* "worker-*", or the one name that all the family has. */
 struct label words_family(const struct analysis *analysis, thread_id thread);
+/* For all the threads that are like this one: their role, or else their family. */
+struct label words_role(const struct analysis *analysis, thread_id thread);
 /* A thread, or else "(timer)". */
 struct label words_waker(const struct analysis *analysis, thread_id waker,
                          enum wake_source ended_by);
@@ -16,6 +19,11 @@ struct label words_waker(const struct analysis *analysis, thread_id waker,
 const char *words_endpoint(const struct analysis *analysis, endpoint_id endpoint);
 /* The process's arguments, or "". */
 const char *words_command(const struct analysis *analysis, process_id process);
+/* The shortest that tells the object from all others: "cache_lock", or for one that is known only
+ * by a place in the code, its kind and its id in the store: "mutex#7". */
+struct label words_handle(const struct analysis *analysis, object_id object);
+/* Its whole name, which in the viewer begins with its handle: "mutex#7 in flush (log.c:40)". */
+const char *words_object_name(const struct analysis *analysis, object_id object);
 /* "for mutex 0x601040", "in poll", "to join beta" */
 void words_add_object(struct buffer *out, const struct analysis *analysis, object_id object);
 /* "for an answer from 127.0.0.1:80" */

@@ -31,7 +31,7 @@ test_a_memory_limit() {
 test_swapping_at_a_memory_limit() {
     scene swap
     memory_causes_are 'limit swapped'
-    has err 'functions in /bin/busybox have no names; install its debug symbols'
+    has err 'functions in /bin/busybox have no names; install its -dbgsym'
 }
 
 test_reclaim_when_the_machine_is_short_of_memory() {

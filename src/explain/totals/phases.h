@@ -1,0 +1,33 @@
+/* A phase is a stretch of time that is at one level of concurrency, but for brief moments: a serial
+ * phase does not end because a timer woke another thread for some microseconds. */
+#ifndef WW_EXPLAIN_TOTALS_PHASES_H
+#define WW_EXPLAIN_TOTALS_PHASES_H
+
+#include "explain/totals/tally.h"
+
+/* Both give a link TO_LEVEL that has the phase's times, or none if the level never occurs. */
+struct link phases_longest(const struct analysis *analysis, enum level level);
+/* The one that has most of its time between `from` and `to`, however far it reaches beyond. */
+struct link phases_within(const struct analysis *analysis, enum level level, nanos from, nanos to);
+
+/* The scopes of the sums that phases_tally makes. */
+enum doing {
+    DOING_WAIT,      /* the key is an object */
+    DOING_IDLE_WAIT, /* likewise */
+    DOING_RUNNING,   /* the key is the same for threads of one role or family */
+    DOING_WANTING_CPU,
+};
+
+/* What the sums of running and of wanting a CPU keep in their `parts`. */
+enum {
+    PHASE_FIRST_THREAD,
+    PHASE_HAS_MANY,
+};
+
+/* Adds up what the threads did in the phase; where that is much, it is estimated from a part. The
+ * sums that account for the level come first, and idleness last. Nothing more may be added. */
+void phases_tally(const struct analysis *analysis, struct link phase, struct tally *tally);
+/* The thread that comes first among those, or 0. */
+thread_id phases_main_thread(const struct analysis *analysis, struct link phase);
+
+#endif

@@ -1,0 +1,167 @@
+#include "ui/charts/flames.h"
+
+#include "base/text.h"
+#include "ui/charts/probes.h"
+#include "ui/charts/tracks.h"
+
+#define NAMED_CELLS_MIN 4
+/* A cell of running that has no sample takes the nearest, up to this long away. */
+#define SAMPLE_REACH (20 * MILLISECOND)
+
+static void take_sample(void *context, int cell, const struct slice *sample)
+{
+    ((struct flame_cell *)context)[cell] = (struct flame_cell){sample->stack, ROLE_RUNNING};
+}
+
+static struct flame_cell cell_of_wait(const struct code_painter *painter, thread_id thread,
+                                      int cell)
+{
+    struct slice wait;
+    if (!store_slice_at(painter->analysis->store, track_of_thread(thread),
+                        axis_time(painter->axis, cell), &wait))
+        return (struct flame_cell){0};
+    const enum role role = tracks_role_of_wait(painter->analysis, thread, &wait);
+    if (role == ROLE_IDLE)
+        return (struct flame_cell){0};
+    const bool is_lock = role == ROLE_LOCK_WAIT || role == ROLE_KERNEL_LOCK;
+    return (struct flame_cell){wait.stack, is_lock ? ROLE_LOCK_FRAME : ROLE_WAIT_FRAME};
+}
+
+/* Samples from the other side of a wait are of other work, unless the wait is far shorter than a
+ * cell. */
+static struct flame_cell cell_between_samples(const struct code_painter *painter, thread_id thread,
+                                              const struct state_times *times, int cell)
+{
+    const struct axis *axis = painter->axis;
+    const nanos time = axis_time(axis, cell);
+    int first = cell;
+    int end = cell + 1;
+    while (first > 0 && !tracks_only_waits(&times[first - 1]))
+        first--;
+    while (end < axis->cells && !tracks_only_waits(&times[end]))
+        end++;
+    const nanos reach = MAX(SAMPLE_REACH, axis->step);
+    const nanos from = first ? axis->from + axis->step * first : 0;
+    const nanos to = end < axis->cells ? axis->from + axis->step * end : NANOS_MAX;
+    struct slice sample = {0};
+    calls_sample_near(painter->analysis, thread, time, MAX(from, time - reach),
+                      MIN(to, time + reach), &sample);
+    return (struct flame_cell){sample.stack, ROLE_RUNNING};
+}
+
+struct flame_chart flames_read(const struct code_painter *painter, thread_id thread)
+{
+    const struct axis *axis = painter->axis;
+    const struct track track = track_of_thread(thread);
+    struct flame_cell *cells = mem_alloc((size_t)axis->cells, sizeof *cells);
+    struct state_times *times = tracks_state_times(painter->analysis, axis, &track, 1);
+    probes_read(painter->analysis, axis,
+                (struct probe){{TRACK_SAMPLES, thread}, 0, axis->cells, 1, axis->cells},
+                take_sample, cells);
+    for (int cell = 0; cell < axis->cells; cell++) {
+        if (tracks_only_waits(&times[cell]))
+            cells[cell] = cell_of_wait(painter, thread, cell);
+        else if (!cells[cell].stack && times[cell].states[STATE_RUNNING])
+            cells[cell] = cell_between_samples(painter, thread, times, cell);
+        else if (!cells[cell].stack && cell && tracks_runnable(&times[cell]) &&
+                 cells[cell - 1].role == ROLE_RUNNING)
+            cells[cell] = cells[cell - 1]; /* it stays where it was while it waits for a CPU */
+    }
+    free(times);
+    return (struct flame_chart){cells};
+}
+
+uint32_t flames_depth(const struct code_painter *painter, const struct flame_chart *chart)
+{
+    uint32_t depth = 0;
+    for (int cell = 0; cell < painter->axis->cells; cell++)
+        depth =
+            MAX(depth,
+                calls_of(painter->cache, painter->analysis->trace, chart->cells[cell].stack).count);
+    return depth;
+}
+
+/* Equal for cells that are in one box of the row; 0 where the row is empty. */
+static uint64_t box_of(const struct code_painter *painter, const struct flame_chart *chart,
+                       int cell, uint32_t depth)
+{
+    const struct flame_cell *own = &chart->cells[cell];
+    const struct calls calls = calls_of(painter->cache, painter->analysis->trace, own->stack);
+    return depth < calls.count ? map_hash(calls.items, (depth + 1) * sizeof *calls.items) | 1 : 0;
+}
+
+static int end_of_box(const struct code_painter *painter, const struct flame_chart *chart, int cell,
+                      uint32_t depth)
+{
+    const uint64_t box = box_of(painter, chart, cell, depth);
+    while (cell < painter->axis->cells && box_of(painter, chart, cell, depth) == box)
+        cell++;
+    return cell;
+}
+
+static uint32_t callee_at(const struct code_painter *painter, const struct flame_chart *chart,
+                          int cell, uint32_t depth)
+{
+    return calls_of(painter->cache, painter->analysis->trace, chart->cells[cell].stack)
+        .items[depth];
+}
+
+static void draw_box(const struct code_painter *painter, const struct flame_chart *chart, int y,
+                     uint32_t depth, int first, int end)
+{
+    const int left = painter->axis->left;
+    const struct label name = calls_name(painter->cache, painter->analysis->trace,
+                                         callee_at(painter, chart, first, depth));
+    const bool is_sought = *painter->query && strcasestr(name.text, painter->query);
+    const attr_t style = A_REVERSE | (is_sought ? A_UNDERLINE : 0);
+    const bool is_named = end - first >= NAMED_CELLS_MIN;
+    /* Rows take turns in two shades, so that a box stands out from the one under it. */
+    const enum role running = depth % 2 ? ROLE_RUNNING : ROLE_RUNNING_FRAME;
+    draw_within(y, left + first, end - first, A_NORMAL,
+                label("%s%s", theme_glyph(ROLE_DIVIDER),
+                      is_named ? calls_shorten(name.text, end - first - 1).text : "")
+                    .text);
+    for (int cell = first; cell < end; cell++) {
+        const enum role role = chart->cells[cell].role;
+        draw_recolour(y, left + cell, role == ROLE_RUNNING ? running : role, style);
+    }
+}
+
+void flames_draw_row(const struct code_painter *painter, const struct flame_chart *chart, int y,
+                     uint32_t depth)
+{
+    for (int first = 0, end = 0; first < painter->axis->cells; first = end) {
+        end = end_of_box(painter, chart, first, depth);
+        if (box_of(painter, chart, first, depth))
+            draw_box(painter, chart, y, depth, first, end);
+    }
+}
+
+static stack_id frame_of_callee(const struct code_painter *painter, stack_id stack, uint32_t callee)
+{
+    const struct stacks *stacks = &painter->analysis->trace->stacks;
+    const name_id function =
+        stacks_frame(stacks, painter->cache->callees.items[callee].frame)->function;
+    for (stack_id id = stack; id; id = stacks_frame(stacks, id)->caller)
+        if (stacks_frame(stacks, id)->function == function)
+            return id;
+    return stack;
+}
+
+struct link flames_link_at(const struct code_painter *painter, const struct flame_chart *chart,
+                           uint32_t depth, nanos time)
+{
+    const struct axis *axis = painter->axis;
+    const int cell = axis_column(axis, time) - axis->left;
+    const uint64_t box = box_of(painter, chart, cell, depth);
+    if (!box)
+        return EVERYTHING;
+    int first = cell;
+    while (first > 0 && box_of(painter, chart, first - 1, depth) == box)
+        first--;
+    return (struct link){axis->from + axis->step * first,
+                         axis->from + axis->step * end_of_box(painter, chart, cell, depth),
+                         TO_SOURCE,
+                         .stack = frame_of_callee(painter, chart->cells[cell].stack,
+                                                  callee_at(painter, chart, cell, depth))};
+}
