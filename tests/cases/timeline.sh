@@ -197,7 +197,7 @@ test_brief_waits_for_a_lock_show_when_zoomed_out() {
     } >trace
     view trace
     press 2
-    see '^.a .*━{40}'
+    see '^.a .*━{10} m, many times ━{10}'
 }
 
 test_stepping_goes_through_a_wait_for_a_cpu_switch_by_switch() {

@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 #include "present/wording/plain.h"
-#include "ui/charts/tracks.h"
+#include "ui/charts/cells.h"
 
 /* A mean this little above the CPUs is only threads being handed over. */
 #define EXCESS_MIN 0.125
@@ -32,7 +32,7 @@ struct chart {
 
 static double mean_of(const struct chart *chart, const struct state_times *track, int cell)
 {
-    return track[cell].active_time / (double)MAX(tracks_total_time(&chart->cells[cell]), 1);
+    return track[cell].active_time / (double)MAX(cells_total_time(&chart->cells[cell]), 1);
 }
 
 /* In eighths of a row. */
@@ -51,7 +51,7 @@ static void draw_column(const struct chart *chart, int cell)
     const int x = chart->axis->left + cell;
     int y = chart->top + chart->upper_rows + chart->lower_rows - 1;
     int ran = MAX(height_of(chart, running), running > 0);
-    if (active <= 0 && tracks_total_time(&chart->cells[cell]))
+    if (active <= 0 && cells_total_time(&chart->cells[cell]))
         draw_glyph(y, x, ROLE_IDLE);
     for (int all = MAX(height_of(chart, active), active > 0); all > 0; y--, all -= 8, ran -= 8) {
         /* A cell has two colours, so what wants a CPU is rounded to the rest of it or to nothing.
@@ -86,7 +86,7 @@ static enum level median_level(const struct chart *chart, int first, int end)
     for (int cell = MAX(first, 0); cell < MIN(end, chart->axis->cells); cell++) {
         for (enum level level = 0; level < LEVEL_COUNT; level++)
             times[level] += (double)chart->cells[cell].states[level];
-        left += (double)tracks_total_time(&chart->cells[cell]) / 2;
+        left += (double)cells_total_time(&chart->cells[cell]) / 2;
     }
     enum level level = 0;
     for (; level < LEVEL_COUNT && (!times[level] || times[level] < left); level++)
@@ -99,7 +99,7 @@ static enum level level_in(const struct chart *chart, int cell)
 {
     const struct state_times *own = &chart->cells[cell];
     const enum level level = median_level(chart, cell, cell + 1);
-    if (level == LEVEL_COUNT || own->states[level] / CLEAR_SHARE >= tracks_total_time(own) / 100)
+    if (level == LEVEL_COUNT || own->states[level] / CLEAR_SHARE >= cells_total_time(own) / 100)
         return level;
     const enum level around = median_level(chart, cell - NEIGHBOURS, cell + NEIGHBOURS + 1);
     return own->states[around] ? around : level;
@@ -111,7 +111,7 @@ static bool name_level(const struct chart *chart, int y, enum level level, int f
     double all = 0;
     for (int cell = first; cell < end; cell++) {
         at_level += (double)chart->cells[cell].states[level];
-        all += (double)tracks_total_time(&chart->cells[cell]);
+        all += (double)cells_total_time(&chart->cells[cell]);
     }
     const bool is_mixed = at_level * 100 < all * NAMED_SHARE;
     const struct label name = label("%s%s", is_mixed ? "about " : "", LEVEL_NAMES[level]);
@@ -187,7 +187,7 @@ static void lay_out(struct chart *chart, int rows)
 void concurrency_draw(const struct analysis *analysis, const struct axis *axis, struct area area)
 {
     const struct track tracks[] = {CONCURRENCY_TRACK, RUNNABLE_TRACK};
-    struct state_times *cells = tracks_state_times(analysis, axis, tracks, COUNT_OF(tracks));
+    struct state_times *cells = cells_read(analysis, axis, tracks, COUNT_OF(tracks));
     struct chart chart = {axis, cells, cells + axis->cells, MAX(analysis->program.key.cpus, 1),
                           .top = area.top};
     const bool has_levels = area.height > 1;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "ui/charts/probes.h"
-#include "ui/charts/tracks.h"
+#include "ui/charts/waits.h"
 
 #define NAMED_CELLS_MIN 4
 /* A cell of running that has no sample takes the nearest, up to this long away. */
@@ -20,7 +20,7 @@ static struct flame_cell cell_of_wait(const struct code_painter *painter, thread
     if (!store_slice_at(painter->analysis->store, track_of_thread(thread),
                         axis_time(painter->axis, cell), &wait))
         return (struct flame_cell){0};
-    const enum role role = tracks_role_of_wait(painter->analysis, thread, &wait);
+    const enum role role = waits_role(painter->analysis, thread, &wait);
     if (role == ROLE_IDLE)
         return (struct flame_cell){0};
     const bool is_lock = role == ROLE_LOCK_WAIT || role == ROLE_KERNEL_LOCK;
@@ -36,9 +36,9 @@ static struct flame_cell cell_between_samples(const struct code_painter *painter
     const nanos time = axis_time(axis, cell);
     int first = cell;
     int end = cell + 1;
-    while (first > 0 && !tracks_only_waits(&times[first - 1]))
+    while (first > 0 && !cells_only_wait(&times[first - 1]))
         first--;
-    while (end < axis->cells && !tracks_only_waits(&times[end]))
+    while (end < axis->cells && !cells_only_wait(&times[end]))
         end++;
     const nanos reach = MAX(SAMPLE_REACH, axis->step);
     const nanos from = first ? axis->from + axis->step * first : 0;
@@ -54,16 +54,16 @@ struct flame_chart flames_read(const struct code_painter *painter, thread_id thr
     const struct axis *axis = painter->axis;
     const struct track track = track_of_thread(thread);
     struct flame_cell *cells = mem_alloc((size_t)axis->cells, sizeof *cells);
-    struct state_times *times = tracks_state_times(painter->analysis, axis, &track, 1);
+    struct state_times *times = cells_read(painter->analysis, axis, &track, 1);
     probes_read(painter->analysis, axis,
                 (struct probe){{TRACK_SAMPLES, thread}, 0, axis->cells, 1, axis->cells},
                 take_sample, cells);
     for (int cell = 0; cell < axis->cells; cell++) {
-        if (tracks_only_waits(&times[cell]))
+        if (cells_only_wait(&times[cell]))
             cells[cell] = cell_of_wait(painter, thread, cell);
         else if (!cells[cell].stack && times[cell].states[STATE_RUNNING])
             cells[cell] = cell_between_samples(painter, thread, times, cell);
-        else if (!cells[cell].stack && cell && tracks_runnable(&times[cell]) &&
+        else if (!cells[cell].stack && cell && cells_runnable(&times[cell]) &&
                  cells[cell - 1].role == ROLE_RUNNING)
             cells[cell] = cells[cell - 1]; /* it stays where it was while it waits for a CPU */
     }

@@ -236,6 +236,11 @@ static void take_free_part(struct run *run, const bool *taken)
     run->end_cell = best_end;
 }
 
+static bool says_nothing(const char *name)
+{
+    return strcmp(name, "[unknown]") == 0 || strcmp(name, "[generated]") == 0;
+}
+
 /* On a full bar the name stands at the start, behind a dividing line. Elsewhere it hides the bars,
  * so it needs as much room again, unless it is the only one. */
 static bool draw_run(const struct code_painter *painter, const struct code_row *row,
@@ -257,7 +262,8 @@ static bool draw_run(const struct code_painter *painter, const struct code_row *
     const bool bears_cutting =
         solid && (is_last_resort || (!run->distance && room >= CUT_CELLS_MIN));
     /* That everything is under main says nothing, unless nothing else can be said. */
-    if ((is_cut && !bears_cutting) || (run->distance && strcmp(name.text, "main") == 0))
+    if ((is_cut && !bears_cutting) || (run->distance && strcmp(name.text, "main") == 0) ||
+        says_nothing(name.text))
         return false;
     const char *divider = run->first_cell > stretch->first ? theme_glyph(ROLE_DIVIDER) : " ";
     if (solid)

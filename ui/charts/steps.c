@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "explain/why/playback.h"
 #include "present/wording/words.h"
-#include "ui/charts/tracks.h"
+#include "ui/charts/waits.h"
 
 #define BRIEF_STEPS 8
 
@@ -47,9 +47,9 @@ static enum role role_of_step(const struct analysis *analysis, const struct slic
     static const enum role ROLES[BEHAVIOUR_COUNT] = {ROLE_ON_PATH, ROLE_ON_PATH,   ROLE_WOKEN,
                                                      ROLE_WAIT,    ROLE_PREEMPTED, ROLE_UNKNOWN};
     if (step->state != BEHAVIOUR_BLOCKING)
-        return tracks_role_of_runnable(analysis, step, ROLES[step->state]);
+        return waits_role_of_runnable(analysis, step, ROLES[step->state]);
     /* A wait that holds a job up is not idle, whatever it is for. */
-    const enum role role = tracks_role_of_wait(analysis, step->thread, step);
+    const enum role role = waits_role(analysis, step->thread, step);
     return role == ROLE_IDLE ? ROLE_WAIT : role;
 }
 
@@ -92,13 +92,13 @@ static void label_steps(const struct analysis *analysis, const struct axis *axis
 static void draw_path_mix(const struct analysis *analysis, const struct axis *axis, int y,
                           const struct slice *steps)
 {
-    struct state_times *cells = tracks_state_times(analysis, axis, &PATH_TRACK, 1);
+    struct state_times *cells = cells_read(analysis, axis, &PATH_TRACK, 1);
     for (int cell = 0; cell < axis->cells; cell++) {
         const struct state_times *times = &cells[cell];
-        const struct slice most = {.state = (uint8_t)tracks_largest_state(times)};
+        const struct slice most = {.state = (uint8_t)cells_largest_state(times)};
         const nanos running = times->states[BEHAVIOUR_CRUISE] + times->states[BEHAVIOUR_IMPACT];
         if (most.state == BEHAVIOUR_BLOCKING && running)
-            draw_bar(y, axis->left + cell, ROLE_ON_PATH, running, tracks_total_time(times));
+            draw_bar(y, axis->left + cell, ROLE_ON_PATH, running, cells_total_time(times));
         else if (times->states[most.state])
             draw_glyph(
                 y, axis->left + cell,

@@ -207,7 +207,7 @@ void stretches_draw_cpu(const struct analysis *analysis, const struct axis *axis
     const struct track track = {TRACK_CPU, cpu};
     const struct cpu_row row = {analysis, axis, chosen,
                                 mem_alloc((size_t)axis->cells, sizeof *row.turns)};
-    struct state_times *load = tracks_state_times(analysis, axis, &track, 1);
+    struct state_times *load = cells_read(analysis, axis, &track, 1);
     tracks_draw_bars(axis, y, load);
     free(load);
     for (int cell = 0; cell < axis->cells; cell++) {

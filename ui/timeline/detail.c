@@ -7,7 +7,7 @@
 #include "present/wording/frames.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
-#include "ui/charts/tracks.h"
+#include "ui/charts/waits.h"
 #include "ui/timeline/stack_pane.h"
 #include "ui/timeline/stepping.h"
 
@@ -21,6 +21,7 @@
 #define WRAP_SLACK 10
 /* A heading, its titles and two rows. */
 #define TOTALS_ROWS_MIN 4
+#define BRIEF_NAME_CELLS 14
 #define OTHERS_MAX 128
 #define PHASE_ROWS_MIN 2
 #define PHASE_ROWS_MAX 8
@@ -142,6 +143,19 @@ static struct label turn_ahead(const struct view *view, const struct wait_chain 
                  nanos_span(turn.end - turn.start).text);
 }
 
+/* What the thread does matters more than the whole of a long name, which its row has. */
+static struct label link_sentence(const struct view *view, const struct wait_chain *chain,
+                                  size_t link, int cells)
+{
+    const struct label sentence = frames_link(view->analysis, chain, link);
+    const struct label who = words_thread(view->analysis, chain->links[link].thread);
+    const char *name = strstr(sentence.text, who.text);
+    if (!name || text_width(sentence.text) <= cells)
+        return sentence;
+    return label("%.*s%s%s", (int)(name - sentence.text), sentence.text,
+                 shorten_name(who.text, BRIEF_NAME_CELLS).text, name + strlen(who.text));
+}
+
 static struct label site_of_link(const struct view *view, struct slice link)
 {
     link.stack = stack_pane_stack_of(view->analysis, &link, view->nav->at.cursor);
@@ -174,7 +188,7 @@ static void add_chain(const struct view *view, struct page *page, const struct w
         else if (link == chain->count)
             add_link(page, row, ending.text, "");
         else
-            add_link(page, row, frames_link(analysis, chain, link).text,
+            add_link(page, row, link_sentence(view, chain, link, page->width - 2 * row).text,
                      site_of_link(view, chain->links[link]).text);
     }
 }
@@ -186,8 +200,7 @@ static bool is_worth_a_line(const struct analysis *analysis, const struct wait_c
         if (chain->links[i].thread == slice->thread)
             return false;
     return slice->state == wanted &&
-           (wanted != STATE_WAITING ||
-            tracks_role_of_wait(analysis, slice->thread, slice) != ROLE_IDLE);
+           (wanted != STATE_WAITING || waits_role(analysis, slice->thread, slice) != ROLE_IDLE);
 }
 
 /* What the other threads in sight do at the cursor: first those that run, and never the idle. */

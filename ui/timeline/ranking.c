@@ -1,7 +1,8 @@
 #include "ui/timeline/ranking.h"
 
 /* A thread hardly ran if it was active for less than the first fraction of the time, and ran for
- * less than the second of what the busiest thread did. */
+ * less than the second of what the busiest thread did. Beside a finding the first is enough, unless
+ * it answers requests. */
 #define HARDLY_OF_WINDOW 100
 #define HARDLY_OF_BUSIEST 50
 /* A thread matters if it has this fraction of the critical path. */
@@ -72,8 +73,11 @@ static struct ranked_thread rank_by_importance(const struct analysis *analysis,
     const nanos running = total->states[STATE_RUNNING];
     const nanos active = running + total->states[STATE_WOKEN] + total->states[STATE_PREEMPTED];
     const uint32_t place = map_get(&mentions->places, 0, total->thread);
-    const bool is_slight =
-        MAX(active, path) < window / HARDLY_OF_WINDOW && running < busiest / HARDLY_OF_BUSIEST;
+    /* In a quiet program even the busiest thread is seldom active. */
+    const bool is_bystander =
+        mentions->places.count && !trace_thread(analysis->trace, total->thread)->service;
+    const bool is_slight = MAX(active, path) < window / HARDLY_OF_WINDOW &&
+                           (is_bystander || running < busiest / HARDLY_OF_BUSIEST);
     const bool was_chosen = analysis->filter.threads || analysis->filter.objects;
     const bool is_named = place || map_get(&mentions->stalled, 0, total->thread);
     return (struct ranked_thread){

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ui/charts/flames.h"
 #include "ui/charts/tracks.h"
+#include "ui/charts/waits.h"
 
 /* With less room than this to the left of the axis, rows have no numbers. */
 #define NUMBERED_CELLS_MIN 15
@@ -58,15 +59,14 @@ static void draw_group(const struct view *view, const struct code_painter *paint
         tracks[i] = track_of_thread(threads[i]);
     const double cpus = (double)view->analysis->program.key.cpus * (double)count / group->count;
     struct state_times *cells =
-        tracks_mean_times(view->analysis, axis, tracks, count, CLAMP(cpus, 1, (double)count));
+        cells_read_mean(view->analysis, axis, tracks, count, CLAMP(cpus, 1, (double)count));
     uint32_t shown = 0;
     while (group + shown + 1 < rows->items + rows->count && shown + 1 < group->count &&
            group[shown + 1].indent > group->indent)
         shown++;
     tracks_draw_bars(axis, y, cells);
     if (group->kind != ROW_REST)
-        tracks_draw_waits(view->analysis, axis, y, rows->members.items[group->first + shown],
-                          cells);
+        waits_draw(view->analysis, axis, y, rows->members.items[group->first + shown], cells);
     count = choose_evenly(rows, group, GROUP_THREADS_SAMPLED, threads);
     if (group->kind != ROW_REST)
         functions_draw(painter, (struct code_row){y, 0, axis->cells, threads, count, cells});
@@ -104,7 +104,7 @@ static void add_turn_times(const struct view *view, struct turn turn, struct sta
 }
 
 static void draw_turn(const struct view *view, const struct code_painter *painter, int y,
-                      struct turn turn, const struct state_times *cells)
+                      struct turn turn, struct state_times *cells)
 {
     const struct axis own = axis_of_turn(&view->axis, turn);
     if (own.cells < NAMED_CELLS_MIN) {
@@ -156,8 +156,8 @@ static void draw_threads(const struct view *view, const struct code_painter *pai
     for (int line = 0; line < lines; line++)
         if (timeline_row_in_line(view, line)->kind == ROW_THREAD)
             VEC_PUSH(&tracks, track_of_thread(timeline_row_in_line(view, line)->thread));
-    struct state_times *all = tracks_state_times(view->analysis, axis, tracks.items, tracks.count);
-    const struct state_times *cells = all;
+    struct state_times *all = cells_read(view->analysis, axis, tracks.items, tracks.count);
+    struct state_times *cells = all;
     for (int line = 0; line < lines; line++) {
         const struct timeline_row *row = timeline_row_in_line(view, line);
         const int y = view->scroll.y + line;

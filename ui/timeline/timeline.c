@@ -58,6 +58,21 @@ static void take_selected_thread(struct view *view)
         &timeline_of(view)->rows, view->analysis->trace, selected_row(view), view->nav->at.cursor);
 }
 
+/* The middle of the longest step of the stall's main cause. */
+static nanos telling_moment(const struct view *view, const struct stall *stall)
+{
+    nanos time = stall_middle(stall);
+    struct why why;
+    if (view_is_slow(view))
+        return time;
+    why_explain(view->analysis, stall, &why);
+    if (why.totals.count)
+        time = why.totals.items->step.start +
+               (why.totals.items->step.end - why.totals.items->step.start) / 2;
+    why_free(&why);
+    return time;
+}
+
 /* Where nothing has been chosen yet, the cursor begins in the worst case of the first finding, so
  * that the pane says who held up whom. */
 static void open_timeline(struct view *view)
@@ -73,7 +88,7 @@ static void open_timeline(struct view *view)
     if (!worst->thread || !filter_has_thread(&analysis->filter, worst->thread))
         return;
     at->thread = worst->thread;
-    navigation_set_cursor(view->nav, stall_middle(worst));
+    navigation_set_cursor(view->nav, telling_moment(view, worst));
 }
 
 static void arrange(struct view *view)

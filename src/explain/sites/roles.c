@@ -22,6 +22,7 @@
 #define TRUNK_MAX 8
 /* With fewer stacks, a trunk runs on into whatever the thread happened to be doing. */
 #define STACKS_FOR_A_TRUNK 4
+#define SAMPLES_FOR_A_LIBRARY 6
 
 struct roles {
     pthread_mutex_t lock;
@@ -40,7 +41,7 @@ struct candidate {
     const struct thread *thread;
     struct trunk trunk;
     bool is_well_seen;
-    name_id module; /* in which most of its stacks end */
+    name_id module; /* in which it runs, or else starts */
     name_id role;   /* among the names of the roles */
 };
 
@@ -96,8 +97,9 @@ static void read_waits(const struct analysis *analysis, thread_id id, struct sig
 /* What one stack says of its thread. */
 struct reading {
     struct trunk trunk;
-    name_id module; /* of the innermost frame outside the runtimes; 0 if there is none */
-    bool is_whole;  /* it reaches the runtime that starts threads */
+    name_id module;       /* of the innermost frame outside the runtimes; 0 if there is none */
+    name_id outer_module; /* of the outermost */
+    bool is_whole;        /* it reaches the runtime that starts threads */
     bool is_of_task;
 };
 
@@ -113,6 +115,7 @@ static struct reading read_stack(const struct trace *trace, stack_id stack)
         reading.is_of_task = runtime == &GO_RUNTIME;
         if (runtime)
             continue;
+        reading.outer_module = frame->module;
         reading.module = reading.module ? reading.module : frame->module;
         if (!stacks_has_symbol(&trace->stacks, &trace->names, stack))
             continue;
@@ -178,6 +181,7 @@ static void examine(const struct analysis *analysis, struct candidate *candidate
     name_id modules[COUNT_OF(seen.stacks)] = {0};
     size_t count = 0;
     size_t sampled = 0;
+    name_id outer_module = 0;
     read_samples(analysis, candidate->id, &seen);
     const size_t samples = seen.count;
     read_waits(analysis, candidate->id, &seen);
@@ -186,11 +190,15 @@ static void examine(const struct analysis *analysis, struct candidate *candidate
         if (readings[count].is_of_task)
             return;
         modules[count] = readings[count].module;
+        outer_module = readings[count].is_whole && modules[count] ? readings[count].outer_module
+                                                                  : outer_module;
         count += modules[count] || readings[count].trunk.length;
         sampled = i < samples ? count : sampled;
     }
-    /* A pool's threads wait in the library that has the pool, and run in the one that uses it. */
-    commonest(modules, sampled ? sampled : count, &candidate->module);
+    /* A pool's threads start in the library that has the pool, and run in the one that uses it. */
+    const size_t votes = commonest(modules, sampled, &candidate->module);
+    if (votes < SAMPLES_FOR_A_LIBRARY || votes * 3 < sampled * 2)
+        candidate->module = outer_module;
     find_trunk(candidate, readings, count);
 }
 

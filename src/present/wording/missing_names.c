@@ -12,27 +12,25 @@
 #define SAMPLES_READ 16
 #define SAMPLES_MIN 4
 
-/* The file of the innermost frame outside the runtimes, if that has no name; else 0. A launcher
- * such as java has only the outermost frame, and its name would add nothing. */
+/* The file of the innermost frame outside the runtimes, if that has no name; else 0. */
 static name_id unnamed_module(const struct trace *trace, stack_id stack)
 {
-    stack_id id = stack;
-    while (id && runtime_of_frame(&trace->stacks, &trace->names, id))
-        id = stacks_frame(&trace->stacks, id)->caller;
-    if (!id || stacks_has_symbol(&trace->stacks, &trace->names, id))
-        return 0;
-    const struct frame *frame = stacks_frame(&trace->stacks, id);
-    const bool is_launcher = !frame->caller && frame->function && id != stack;
-    return is_launcher ? 0 : frame->module;
+    while (stack && runtime_of_frame(&trace->stacks, &trace->names, stack))
+        stack = stacks_frame(&trace->stacks, stack)->caller;
+    return stack && !stacks_has_symbol(&trace->stacks, &trace->names, stack)
+               ? stacks_frame(&trace->stacks, stack)->module
+               : 0;
 }
 
-/* Where a thread was when it lacked a CPU is chance, and so is where another waited for the
- * culprit, unless that was for a lock. */
+/* Where a thread was when it lacked a CPU or joined another says nothing, and nor does where
+ * another waited for the culprit, unless that was for a lock. */
 static name_id module_of_cause(const struct trace *trace, const struct cause *cause)
 {
     const stack_id stacks[] = {cause->culprit.stack, cause->holder.stack,
                                cause_is_through_lock(cause) ? cause->waiter.stack : 0};
-    for (size_t i = cause->what == WHAT_CPU; i < COUNT_OF(stacks); i++)
+    const bool culprit_is_placed =
+        cause->what != WHAT_CPU && !object_is_join(trace_object(trace, cause->culprit.object));
+    for (size_t i = !culprit_is_placed; i < COUNT_OF(stacks); i++)
         if (unnamed_module(trace, stacks[i]))
             return unnamed_module(trace, stacks[i]);
     return 0;

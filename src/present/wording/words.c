@@ -65,7 +65,8 @@ const char *words_command(const struct analysis *analysis, process_id process)
     return names_text(&analysis->trace->names, trace_process(analysis->trace, process)->arguments);
 }
 
-/* Whether it has no name of its own, and goes by its kind and a place in the code. */
+/* Whether it has no name of its own, and goes by its kind and a place in the code or in a variable.
+ */
 static bool is_named_by_place(const struct analysis *analysis, object_id object)
 {
     const char *name = trace_object_name(analysis->trace, object);
@@ -74,6 +75,7 @@ static bool is_named_by_place(const struct analysis *analysis, object_id object)
         return false;
     name += strlen(kind);
     return strncmp(name, " in ", strlen(" in ")) == 0 ||
+           strncmp(name, " at ", strlen(" at ")) == 0 ||
            strncmp(name, " made in ", strlen(" made in ")) == 0;
 }
 
