@@ -5,12 +5,37 @@
 #include "ui/charts/waits.h"
 
 #define NAMED_CELLS_MIN 4
+#define SAMPLES_COMPARED 3
 /* A cell of running that has no sample takes the nearest, up to this long away. */
 #define SAMPLE_REACH (20 * MILLISECOND)
 
+struct chooser {
+    const struct code_painter *painter;
+    struct flame_cell *cells;
+};
+
+/* How many outer functions the two stacks have in common. */
+static uint32_t shared_depth(const struct code_painter *painter, stack_id one, stack_id other)
+{
+    uint32_t first[CALLS_MAX];
+    const struct calls calls = calls_of(painter->cache, painter->analysis->trace, one);
+    memcpy(first, calls.items, calls.count * sizeof *first);
+    const struct calls second = calls_of(painter->cache, painter->analysis->trace, other);
+    uint32_t depth = 0;
+    while (depth < MIN(calls.count, second.count) && first[depth] == second.items[depth])
+        depth++;
+    return depth;
+}
+
+/* Of a cell's samples, the one most like the cell before makes the widest boxes. */
 static void take_sample(void *context, int cell, const struct slice *sample)
 {
-    ((struct flame_cell *)context)[cell] = (struct flame_cell){sample->stack, ROLE_RUNNING};
+    const struct chooser *chooser = context;
+    const stack_id before = cell ? chooser->cells[cell - 1].stack : 0;
+    const stack_id chosen = chooser->cells[cell].stack;
+    if (!chosen || shared_depth(chooser->painter, before, sample->stack) >
+                       shared_depth(chooser->painter, before, chosen))
+        chooser->cells[cell] = (struct flame_cell){sample->stack, ROLE_RUNNING};
 }
 
 static struct flame_cell cell_of_wait(const struct code_painter *painter, thread_id thread,
@@ -55,9 +80,10 @@ struct flame_chart flames_read(const struct code_painter *painter, thread_id thr
     const struct track track = track_of_thread(thread);
     struct flame_cell *cells = mem_alloc((size_t)axis->cells, sizeof *cells);
     struct state_times *times = cells_read(painter->analysis, axis, &track, 1);
-    probes_read(painter->analysis, axis,
-                (struct probe){{TRACK_SAMPLES, thread}, 0, axis->cells, 1, axis->cells},
-                take_sample, cells);
+    probes_read(
+        painter->analysis, axis,
+        (struct probe){{TRACK_SAMPLES, thread}, 0, axis->cells, SAMPLES_COMPARED, axis->cells},
+        take_sample, &(struct chooser){painter, cells});
     for (int cell = 0; cell < axis->cells; cell++) {
         if (cells_only_wait(&times[cell]))
             cells[cell] = cell_of_wait(painter, thread, cell);

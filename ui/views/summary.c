@@ -35,7 +35,7 @@ static void update(struct view *view)
     } else if (!summary->has_chosen_line) {
         const struct page *page = view_load_page(view, fill, view->about);
         const size_t line = line_of_levels(page) + 1;
-        view->scroll.selected = line < MIN(page->lines.count, (size_t)LINES / 2 + 3) ? line : 0;
+        view->scroll.selected = line < MIN(page->lines.count, (size_t)LINES * 2 / 3) ? line : 0;
         view->scroll.height = MAX(view->scroll.height, view->scroll.selected + 1);
         summary->has_chosen_line = true;
     }

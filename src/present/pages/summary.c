@@ -317,10 +317,10 @@ void page_add_answer(struct page *page, const struct analysis *analysis)
     page_add_text(page, LINE_NOTE, 0, estimates_note(analysis).text);
     if (analysis->diagnosis.lead != JOB_REQUEST)
         add_usage(page, analysis);
-    if (analysis->diagnosis.lead == JOB_RUN && !analysis->lacks_diagnosis)
-        cpu_budget_add_bar(page, analysis);
     pictures_add_run(page, analysis);
     levels_add_bar(page, analysis, page->chosen);
+    if (analysis->diagnosis.lead == JOB_RUN && !analysis->lacks_diagnosis)
+        cpu_budget_add_bar(page, analysis);
     add_findings(page, analysis);
 }
 
