@@ -1,6 +1,7 @@
 #include "ui/charts/flames.h"
 
 #include "base/text.h"
+#include "ui/charts/brief_waits.h"
 #include "ui/charts/probes.h"
 #include "ui/charts/waits.h"
 
@@ -38,6 +39,13 @@ static void take_sample(void *context, int cell, const struct slice *sample)
         chooser->cells[cell] = (struct flame_cell){sample->stack, ROLE_RUNNING};
 }
 
+static struct flame_cell waiting_cell(stack_id stack, enum role role)
+{
+    const bool is_lock = role == ROLE_LOCK_WAIT || role == ROLE_KERNEL_LOCK;
+    return (struct flame_cell){role == ROLE_IDLE ? 0 : stack,
+                               is_lock ? ROLE_LOCK_FRAME : ROLE_WAIT_FRAME};
+}
+
 static struct flame_cell cell_of_wait(const struct code_painter *painter, thread_id thread,
                                       int cell)
 {
@@ -45,11 +53,7 @@ static struct flame_cell cell_of_wait(const struct code_painter *painter, thread
     if (!store_slice_at(painter->analysis->store, track_of_thread(thread),
                         axis_time(painter->axis, cell), &wait))
         return (struct flame_cell){0};
-    const enum role role = waits_role(painter->analysis, thread, &wait);
-    if (role == ROLE_IDLE)
-        return (struct flame_cell){0};
-    const bool is_lock = role == ROLE_LOCK_WAIT || role == ROLE_KERNEL_LOCK;
-    return (struct flame_cell){wait.stack, is_lock ? ROLE_LOCK_FRAME : ROLE_WAIT_FRAME};
+    return waiting_cell(wait.stack, waits_role(painter->analysis, thread, &wait));
 }
 
 /* Samples from the other side of a wait are of other work, unless the wait is far shorter than a
@@ -84,15 +88,21 @@ struct flame_chart flames_read(const struct code_painter *painter, thread_id thr
         painter->analysis, axis,
         (struct probe){{TRACK_SAMPLES, thread}, 0, axis->cells, SAMPLES_COMPARED, axis->cells},
         take_sample, &(struct chooser){painter, cells});
+    struct brief_waits *brief =
+        brief_waits_find(painter->analysis, axis, thread, times, axis->cells);
     for (int cell = 0; cell < axis->cells; cell++) {
+        const bool mostly_waits = brief[cell].role != ROLE_PLAIN && brief[cell].longest.stack;
         if (cells_only_wait(&times[cell]))
             cells[cell] = cell_of_wait(painter, thread, cell);
+        else if (mostly_waits && (!cells[cell].stack || brief[cell].hides_bar))
+            cells[cell] = waiting_cell(brief[cell].longest.stack, brief[cell].role);
         else if (!cells[cell].stack && times[cell].states[STATE_RUNNING])
             cells[cell] = cell_between_samples(painter, thread, times, cell);
         else if (!cells[cell].stack && cell && cells_runnable(&times[cell]) &&
                  cells[cell - 1].role == ROLE_RUNNING)
             cells[cell] = cells[cell - 1]; /* it stays where it was while it waits for a CPU */
     }
+    free(brief);
     free(times);
     return (struct flame_chart){cells};
 }
