@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "model/runtimes/runtimes.h"
+#include "model/runtimes/running.h"
 #include "symbols/call_sites.h"
 
 #define INLINE_DEPTH_MAX 64

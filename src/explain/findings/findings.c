@@ -2,6 +2,7 @@
 
 #include "explain/findings/apart.h"
 #include "explain/findings/labels.h"
+#include "explain/findings/overhead.h"
 #include "explain/findings/size.h"
 #include "explain/findings/telling.h"
 
@@ -170,7 +171,7 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis_detailed_time(analysis)};
     find_deadlocks(&groups);
-    groups_gather(&groups, placed);
+    groups_gather(&groups, placed, overhead_merge);
     groups_count_delays(&groups, placed, delays);
     for (size_t i = 0; i < COUNT_OF(LABELLERS); i++)
         LABELLERS[i](&groups);

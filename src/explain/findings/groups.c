@@ -3,7 +3,6 @@
  * is a group too, the two are one. No thread's name has a part in this. */
 #include "explain/findings/groups.h"
 
-#include "explain/findings/overhead.h"
 #include "explain/sites/sites.h"
 
 struct cause_group *groups_add(struct cause_groups *groups)
@@ -358,7 +357,8 @@ static int largest_first(const void *left, const void *right)
     return COMPARE(a->causes.items->worst.start, b->causes.items->worst.start);
 }
 
-void groups_gather(struct cause_groups *groups, const struct causes *placed)
+void groups_gather(struct cause_groups *groups, const struct causes *placed,
+                   void (*merge_more)(struct cause_groups *groups))
 {
     struct causes causes = {0};
     struct map known = {0};
@@ -370,7 +370,7 @@ void groups_gather(struct cause_groups *groups, const struct causes *placed)
         group_add_cause(&groups->all.items[number - 1], cause);
     }
     merge_locks(groups, &known);
-    overhead_merge(groups);
+    merge_more(groups);
     merge_callers(groups);
     VEC_SORT(&groups->all, largest_first);
     while (groups->all.count > deadlocks && !VEC_LAST(&groups->all)->causes.count)

@@ -32,8 +32,10 @@ struct cause_groups {
 };
 
 /* Groups that are there already are deadlocks, which get the causes that come through their locks.
- * The others follow them, the largest first. */
-void groups_gather(struct cause_groups *groups, const struct causes *placed);
+ * The others follow them, the largest first. `merge_more` comes after the groups of one lock are
+ * merged. */
+void groups_gather(struct cause_groups *groups, const struct causes *placed,
+                   void (*merge_more)(struct cause_groups *groups));
 /* Adds one with no time. Pointers to the others do not survive this. */
 struct cause_group *groups_add(struct cause_groups *groups);
 void group_label(struct cause_group *group, enum finding_kind label, struct fact fact);

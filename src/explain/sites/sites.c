@@ -5,7 +5,7 @@
 
 #include "explain/analysis.h"
 #include "model/calls.h"
-#include "model/runtimes/runtimes.h"
+#include "model/runtimes/running.h"
 
 /* Few of a trace's stacks are ever asked about, so each is read when it first is. */
 struct stack_cache {

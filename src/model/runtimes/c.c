@@ -1,5 +1,5 @@
 /* The C library: glibc or musl, shared or linked in. */
-#include "model/runtimes/runtimes.h"
+#include "model/runtimes/running.h"
 
 static const struct frame_rule RULES[] = {
     {"*lll_lock_wait*", .futex_kind = OBJECT_MUTEX},

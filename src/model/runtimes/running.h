@@ -4,23 +4,13 @@
 #ifndef WW_MODEL_RUNTIMES_RUNNING_H
 #define WW_MODEL_RUNTIMES_RUNNING_H
 
-#include "model/reason.h"
-#include "model/stacks.h"
-
-/* A list of them ends with a row that has no function. The first that matches a frame counts. */
-struct running_rule {
-    const char *function;
-    enum reason_kind reason; /* REASON_NONE only gives `subject` to a lock that it calls */
-    const char *file;        /* NULL for any */
-    const char *subject;     /* or NULL */
-};
+#include "model/runtimes/runtimes.h"
 
 struct running_reason {
     enum reason_kind kind;
     const char *subject; /* or NULL */
 };
 
-extern const struct running_rule KERNEL_RUNNING_RULES[];
 /* The frame that is put inside a sample which fell on the instruction with which spin loops pause.
  */
 #define PAUSE_NAME "(pause)"

@@ -7,8 +7,8 @@
 #define WW_MODEL_RUNTIMES_RUNTIMES_H
 
 #include "model/object_kind.h"
+#include "model/reason.h"
 #include "model/runtimes/patterns.h"
-#include "model/runtimes/running.h"
 #include "model/stacks.h"
 
 /* What a frame says about the wait or the sample that it is part of. */
@@ -21,6 +21,17 @@ struct frame_rule {
     /* What is waited for, where the futex is the thread's own and so tells nothing; or NULL. */
     const char *object;
 };
+
+/* See running.h. A list of them ends with a row that has no function. The first that matches a
+ * frame counts. */
+struct running_rule {
+    const char *function;
+    enum reason_kind reason; /* REASON_NONE only gives `subject` to a lock that it calls */
+    const char *file;        /* NULL for any */
+    const char *subject;     /* or NULL */
+};
+
+extern const struct running_rule KERNEL_RUNNING_RULES[];
 
 /* A global variable in which a runtime keeps a lock. */
 struct variable_rule {
