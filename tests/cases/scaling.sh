@@ -143,6 +143,21 @@ test_a_serial_stage_is_no_lock_and_no_straggler() {
     holds '.findings[0].text | test("^writer is a serial stage.*waited for it 40 times, at put.*count_words")'
 }
 
+# Both ends of the queue wait at one line, and now and then the writer waits too.
+test_a_queue_whose_ends_share_their_code_is_no_lock() {
+    {
+        stacks
+        printf '%s\n' 'thread writer process=p' 'thread reader process=p' 'object queue kind=condition' '0 run writer' '0 run reader'
+        awk 'BEGIN { for (ms = 0; ms < 400; ms += 10) {
+            print ms + 0.1 "ms block writer queue site=q.c:4:change\n" ms + 0.5 "ms wake writer by=reader\n" ms + 0.5 "ms run writer"
+            print ms + 1 "ms block reader queue site=q.c:4:change\n" ms + 10 "ms wake reader by=writer\n" ms + 10 "ms run reader"
+        } }'
+        printf '%s\n' '401ms exit reader' '402ms exit writer'
+    } >run
+    report run --jobs run
+    holds '.findings[0].text | test("^writer is a serial stage")'
+}
+
 # file_lock EVENT OWNER TYPE FIRST LAST RESULT
 file_lock() {
     echo "$PREFIX $1_lock_inode: fl=00000000a1b2c3d4 dev=0xfe:0x0 ino=0x4d2 fl_blocker=0000000000000000" \

@@ -89,6 +89,26 @@ static size_t keep_mutual(struct peer_site *group, size_t count)
     return count;
 }
 
+/* The slow stage of a pipeline does nearly all the running and seldom waits. Its queues may share
+ * their code with each other, as is common in C, and then look like one lock. A server's
+ * thread that keeps an interpreter's lock looks the same, so there the requests must decide. */
+static bool has_slow_stage(const struct analysis *analysis, const struct peer_site *group,
+                           size_t count, double running)
+{
+    if (analysis->trace->counters[COUNTER_REQUESTS])
+        return false;
+    thread_id stage = 0;
+    double waited = 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((double)trace_thread(analysis->trace, group[i].site.thread)->running >
+            running * 2 / 3) {
+            stage = group[i].site.thread;
+            waited += (double)group[i].time;
+        }
+    }
+    return stage && waited < running / 4;
+}
+
 static bool take_turns(const struct analysis *analysis, const struct peer_site *group, size_t count,
                        enum likeness likeness)
 {
@@ -116,7 +136,8 @@ static bool take_turns(const struct analysis *analysis, const struct peer_site *
     const bool has_cpus_to_spare =
         (running + runnable) * 100 < (double)(end - start) * TURNS_WANTED_CPU_MAX;
     const bool waits_much = waits >= TURNS_IN_ALL_MIN && waiting * 2 > running;
-    return has_enough_threads && one_runs_at_a_time && has_cpus_to_spare && waits_much;
+    return has_enough_threads && one_runs_at_a_time && has_cpus_to_spare && waits_much &&
+           !has_slow_stage(analysis, group, count, running);
 }
 
 void turns_find(const struct analysis *analysis, struct peer_sites *peers, struct wait_sites *sites)

@@ -326,7 +326,7 @@ static bool is_told(const struct finding *finding, size_t number)
 }
 
 static void add_causes(const struct analysis *analysis, const struct finding *finding,
-                       struct finding_words *words)
+                       bool has_own_headline, struct finding_words *words)
 {
     uint64_t waiter_told = 0;
     bool scaled = false;
@@ -338,7 +338,9 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
             continue;
         const bool is_of_lock = cause_is_through_lock(cause);
         const bool has_new_waiter = cause->waiter.thread && waiter != waiter_told;
-        const bool waiter_matters = is_of_lock || cause->what != WHAT_CPU;
+        const bool is_told_as_queue =
+            has_own_headline && finding_kind_of(finding) == FINDING_SERIAL;
+        const bool waiter_matters = is_of_lock || (cause->what != WHAT_CPU && !is_told_as_queue);
         const bool may_lead = !i || (is_of_lock && !cause_is_through_lock(finding->causes));
         if (has_new_waiter && waiter_matters && may_lead) {
             add_waiter(analysis, cause, words);
@@ -387,7 +389,7 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
     /* The facts of these kinds already say all that their causes would. */
     if (kind != FINDING_DEADLOCK && kind != FINDING_POLLING && kind != FINDING_LIMIT &&
         kind != FINDING_HERD && !(has_own_headline && kind == FINDING_OVERHEAD))
-        add_causes(analysis, finding, words);
+        add_causes(analysis, finding, has_own_headline, words);
     VEC_EACH (fact, &analysis->diagnosis.facts)
         if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] != kind)
             finding_words_add_fact(analysis, fact, false, words);
