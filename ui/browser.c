@@ -14,8 +14,7 @@ static const enum action HINTS[] = {ACTION_DRILL, ACTION_DOWN, ACTION_SEARCH, AC
 struct browser {
     struct viewer_folder *folder;
     struct scroll scroll;
-    struct label query;
-    bool is_typing;
+    struct search_prompt search;
 };
 
 static void draw_traces(struct browser *browser)
@@ -51,8 +50,8 @@ static void draw(struct browser *browser)
                     label_count(folder->table.count, "trace").text, folder->name)
                   .text);
     draw_traces(browser);
-    if (browser->is_typing)
-        prompt_draw(LINES - 1, "Search:", &browser->query);
+    if (browser->search.is_typing)
+        prompt_draw(LINES - 1, "Search:", &browser->search.query);
     else
         keys_draw_hints(LINES - 1, HINTS, false);
     draw_message(folder->message.text);
@@ -79,37 +78,21 @@ static bool complete_a_row(const struct browser *browser)
     return has_worked;
 }
 
-static void find(struct browser *browser, bool forward)
-{
-    const struct table_pane pane = {.table = browser->folder->table};
-    if (*browser->query.text &&
-        !table_pane_find(&pane, &browser->scroll, browser->query.text, forward))
-        browser->folder->message = label("Nothing here matches '%.200s'.", browser->query.text);
-}
-
 /* Returns ACTION_DRILL or ACTION_QUIT if the key ends the browsing. */
 static enum action take_key(struct browser *browser, int key)
 {
-    const enum action action = keys_action(key);
+    const struct table_pane pane = {.table = browser->folder->table};
+    const enum search_order order = prompt_search_key(&browser->search, key);
+    const char *query = browser->search.query.text;
     browser->folder->message = (struct label){0};
-    if (key == TERM_CLOSED || (key == KEY_ESCAPE && !browser->is_typing))
-        return ACTION_QUIT;
-    if (browser->is_typing) {
-        browser->is_typing =
-            prompt_key(&browser->query, key) || (action != ACTION_DRILL && key != KEY_ESCAPE);
-        if (action == ACTION_DRILL)
-            find(browser, true);
-        return ACTION_NONE;
+    if (order == SEARCH_ORDER_NONE) {
+        scroll_act(&browser->scroll, keys_action(key));
+        return key == TERM_CLOSED || key == KEY_ESCAPE ? ACTION_QUIT : keys_action(key);
     }
-    if (action == ACTION_SEARCH) {
-        browser->is_typing = true;
-        browser->query = (struct label){0};
-    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
-        find(browser, action == ACTION_NEXT_MATCH);
-    } else {
-        scroll_act(&browser->scroll, action);
-    }
-    return action;
+    if (order != SEARCH_ORDER_WAIT &&
+        !table_pane_find(&pane, &browser->scroll, query, order == SEARCH_ORDER_NEXT))
+        browser->folder->message = label("Nothing here matches '%.250s'.", query);
+    return ACTION_NONE;
 }
 
 bool viewer_browse(struct viewer_folder *folder, bool *is_chosen, struct error *error)

@@ -4,8 +4,8 @@
 #include "present/open.h"
 #include "present/pages/beside.h"
 #include "present/wording/shorten.h"
-#include "ui/draw.h"
-#include "ui/scroll.h"
+#include "ui/pager.h"
+#include "ui/prompt.h"
 #include "ui/term.h"
 #include "ui/viewer.h"
 
@@ -27,9 +27,11 @@ struct comparer {
     struct analysis *analyses;
     struct run_pair pair;
     size_t tab;
-    size_t side;      /* that Enter opens */
-    struct page page; /* its width is 0 while there is none */
+    size_t side; /* that Enter opens */
+    struct pager pager;
     struct scroll scroll;
+    struct search_prompt search;
+    struct label message; /* shown until the next key */
     bool quitting;
 };
 
@@ -68,9 +70,9 @@ static void draw_head(const struct comparer *comparer)
 
 static void draw_hints(const struct comparer *comparer)
 {
-    static const char *const HINTS[][2] = {{"h l", "choose"}, {"Enter", "explore it"},
-                                           {"Tab", "view"},   {"Space", "more"},
-                                           {"q", "quit"},     {"v", "next run"}};
+    static const char *const HINTS[][2] = {{"h l", "choose"}, {"Enter", "explore"}, {"Tab", "view"},
+                                           {"Space", "more"}, {"/", "search"},      {"q", "quit"},
+                                           {"v", "next run"}};
     int x = 1;
     for (size_t i = 0; i < COUNT_OF(HINTS) - (comparer->comparison.runs == 2); i++) {
         x = draw_text(LINES - 1, x, ROLE_KEY, HINTS[i][0]);
@@ -78,36 +80,48 @@ static void draw_hints(const struct comparer *comparer)
     }
 }
 
-static void forget_page(struct comparer *comparer)
+static void load_page(struct comparer *comparer)
 {
-    page_free(&comparer->page);
-    comparer->page.width = 0;
+    struct page *page = &comparer->pager.page;
+    if (page->width == screen_page().width)
+        return;
+    pager_forget(&comparer->pager);
+    *page = screen_page();
+    TABS[comparer->tab].fill(page, &comparer->pair);
 }
 
-/* No line is selected, so the scroll counts the lines that can be at the top. */
 static void draw(struct comparer *comparer)
 {
-    struct page *page = &comparer->page;
-    const size_t height = (size_t)MAX(LINES - BODY_TOP - 1, 1);
-    if (page->width != screen_page().width) {
-        forget_page(comparer);
-        *page = screen_page();
-        TABS[comparer->tab].fill(page, &comparer->pair);
-    }
-    scroll_fit(&comparer->scroll, MAX(page->lines.count, height) - height + 1, (int)height);
-    const size_t top = comparer->scroll.selected;
-    for (size_t i = top; i < MIN(top + height, page->lines.count); i++)
-        draw_line(BODY_TOP + (int)(i - top), &page->lines.items[i], false);
+    load_page(comparer);
+    pager_draw(&comparer->pager, &comparer->scroll, comparer->search.query.text,
+               (struct area){BODY_TOP, LINES - BODY_TOP - 1});
     draw_head(comparer);
-    draw_hints(comparer);
+    if (comparer->search.is_typing)
+        prompt_draw(LINES - 1, "Search:", &comparer->search.query);
+    else
+        draw_hints(comparer);
+    draw_message(comparer->message.text);
 }
 
 static void show(struct comparer *comparer, size_t tab, size_t after)
 {
-    comparer->scroll.selected = tab == comparer->tab ? comparer->scroll.selected : 0;
+    if (tab != comparer->tab)
+        comparer->scroll = (struct scroll){0};
     comparer->tab = tab;
     comparer->pair.runs[1] = after;
-    forget_page(comparer);
+    pager_forget(&comparer->pager);
+}
+
+/* False if the key is not the search's. */
+static bool search(struct comparer *comparer, int key)
+{
+    const enum search_order order = prompt_search_key(&comparer->search, key);
+    const char *query = comparer->search.query.text;
+    const bool looks = order == SEARCH_ORDER_NEXT || order == SEARCH_ORDER_PREVIOUS;
+    if (looks &&
+        !pager_find(&comparer->pager, &comparer->scroll, query, order == SEARCH_ORDER_NEXT))
+        comparer->message = label("Nothing here matches '%.250s'.", query);
+    return order != SEARCH_ORDER_NONE;
 }
 
 /* The user may have left a filter or another program there, so the analysis is opened anew. */
@@ -135,6 +149,9 @@ static bool take_key(struct comparer *comparer, int key, struct error *error)
     const enum action action = keys_action(key);
     const size_t after = comparer->pair.runs[1];
     const size_t last = comparer->comparison.runs - 1;
+    comparer->message = (struct label){0};
+    if (search(comparer, key))
+        return true;
     if (key == TERM_CLOSED || action == ACTION_QUIT)
         comparer->quitting = true;
     else if (action == ACTION_DRILL)
@@ -154,7 +171,7 @@ static bool take_key(struct comparer *comparer, int key, struct error *error)
     else if (action == ACTION_REDRAW)
         clearok(stdscr, TRUE);
     else
-        scroll_act(&comparer->scroll, action);
+        pager_act(&comparer->pager, &comparer->scroll, comparer->search.query.text, action);
     return true;
 }
 
@@ -188,7 +205,7 @@ bool viewer_compare(char *const *titles, struct analysis *analyses, size_t runs,
         done = done && take_key(&comparer, term_key(NANOS_MAX), error);
     }
     term_close();
-    forget_page(&comparer);
+    pager_forget(&comparer.pager);
     comparison_free(&comparer.comparison);
     return done;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "ui/keys.h"
 #include "ui/term.h"
 
 #define TYPED_MAX_BYTES 240
@@ -34,4 +35,21 @@ void prompt_draw(int y, const char *opening, const struct label *typed)
         shown++;
     draw_text(y, draw_text(y, 1, ROLE_KEY, label("%s %s", opening, shown).text), ROLE_SELECTED,
               " ");
+}
+
+enum search_order prompt_search_key(struct search_prompt *search, int key)
+{
+    const enum action action = keys_action(key);
+    if (search->is_typing && key != TERM_CLOSED) {
+        const bool is_entered = action == ACTION_DRILL;
+        search->is_typing = prompt_key(&search->query, key) || !(is_entered || key == KEY_ESCAPE);
+        return is_entered && *search->query.text ? SEARCH_ORDER_NEXT : SEARCH_ORDER_WAIT;
+    }
+    if (action == ACTION_SEARCH) {
+        *search = (struct search_prompt){.is_typing = true};
+        return SEARCH_ORDER_WAIT;
+    }
+    if (!*search->query.text || (action != ACTION_NEXT_MATCH && action != ACTION_PREVIOUS_MATCH))
+        return SEARCH_ORDER_NONE;
+    return action == ACTION_NEXT_MATCH ? SEARCH_ORDER_NEXT : SEARCH_ORDER_PREVIOUS;
 }

@@ -9,7 +9,9 @@
 #include "present/wording/clock.h"
 #include "present/wording/words.h"
 
-#define PART_EVENTS 2000000
+#define PART_EVENTS 1000000
+/* Up to so many objects are all looked at first, to learn whether any wait can match. */
+#define OBJECTS_EXAMINED_MAX 100000
 
 struct occurrences {
     const struct analysis *analysis;
@@ -17,6 +19,7 @@ struct occurrences {
     stack_id *frames; /* by stack id: its innermost frame that matches; or 0 */
     size_t frame_count;
     struct map objects; /* to 1 + whether it matches */
+    bool has_frames, may_have_waits;
     int64_t parts;
     nanos part_length;
     nanos from, to; /* of the part that is kept; equal if none is */
@@ -43,23 +46,6 @@ static bool frame_matches(const struct occurrences *occurrences, stack_id id)
            matches(occurrences, function);
 }
 
-struct occurrences *occurrences_open(const struct analysis *analysis, const char *text)
-{
-    const struct stacks *stacks = &analysis->trace->stacks;
-    struct occurrences *occurrences = mem_alloc(1, sizeof *occurrences);
-    *occurrences = (struct occurrences){analysis, label("%s", text),
-                                        mem_alloc(stacks->frames.count + 1, sizeof(stack_id)),
-                                        .frame_count = stacks->frames.count};
-    for (stack_id id = 1; id <= stacks->frames.count; id++)
-        occurrences->frames[id] = frame_matches(occurrences, id)
-                                      ? id
-                                      : occurrences->frames[stacks_frame(stacks, id)->caller];
-    occurrences->parts = 1 + analysis->trace->counters[COUNTER_EVENTS] / PART_EVENTS;
-    occurrences->part_length =
-        1 + (analysis->totals.end - analysis->totals.start) / occurrences->parts;
-    return occurrences;
-}
-
 static stack_id matching_frame(const struct occurrences *occurrences, stack_id stack)
 {
     return stack <= occurrences->frame_count ? occurrences->frames[stack] : 0;
@@ -73,6 +59,46 @@ static bool object_is_named(struct occurrences *occurrences, object_id id)
                 1 + (matches(occurrences, trace_object_name(trace, id)) ||
                      object_matches(trace, id, occurrences->text.text)));
     return map_get(&occurrences->objects, 0, id) > 1;
+}
+
+static bool subject_matches(const struct occurrences *occurrences, struct reason reason)
+{
+    return reason.subject &&
+           matches(occurrences, names_text(&occurrences->analysis->trace->names, reason.subject));
+}
+
+static bool may_name_a_wait(struct occurrences *occurrences)
+{
+    const struct trace *trace = occurrences->analysis->trace;
+    if (occurrences->has_frames || trace_object_limit(trace) > OBJECTS_EXAMINED_MAX)
+        return true;
+    VEC_EACH (reason, &trace->reasons.all)
+        if (subject_matches(occurrences, *reason))
+            return true;
+    for (object_id id = 1; id < trace_object_limit(trace); id++)
+        if (object_is_named(occurrences, id))
+            return true;
+    return false;
+}
+
+struct occurrences *occurrences_open(const struct analysis *analysis, const char *text)
+{
+    const struct stacks *stacks = &analysis->trace->stacks;
+    struct occurrences *occurrences = mem_alloc(1, sizeof *occurrences);
+    *occurrences = (struct occurrences){analysis, label("%s", text),
+                                        mem_alloc(stacks->frames.count + 1, sizeof(stack_id)),
+                                        .frame_count = stacks->frames.count};
+    for (stack_id id = 1; id <= stacks->frames.count; id++)
+        occurrences->frames[id] = frame_matches(occurrences, id)
+                                      ? id
+                                      : occurrences->frames[stacks_frame(stacks, id)->caller];
+    for (stack_id id = 1; id <= stacks->frames.count; id++)
+        occurrences->has_frames |= occurrences->frames[id] != 0;
+    occurrences->may_have_waits = may_name_a_wait(occurrences);
+    occurrences->parts = 1 + analysis->trace->counters[COUNTER_EVENTS] / PART_EVENTS;
+    occurrences->part_length =
+        1 + (analysis->totals.end - analysis->totals.start) / occurrences->parts;
+    return occurrences;
 }
 
 /* One that began before the filter's time counts as beginning with it. */
@@ -95,10 +121,9 @@ static void read_waits(struct occurrences *occurrences, thread_id thread)
          wait && wait->start < occurrences->to; wait = cursor_next(&cursor)) {
         if (wait->state != STATE_WAITING || !filter_has_object(&analysis->filter, wait->object))
             continue;
-        const name_id subject = reasons_get(&trace->reasons, wait->reason).subject;
         const stack_id frame = matching_frame(occurrences, wait->stack);
         if (frame || object_is_named(occurrences, wait->object) ||
-            (subject && matches(occurrences, names_text(&trace->names, subject))))
+            subject_matches(occurrences, reasons_get(&trace->reasons, wait->reason)))
             keep(occurrences,
                  (struct occurrence){wait->start, wait->end, thread, frame, OCCURRENCE_WAIT});
     }
@@ -191,11 +216,13 @@ static bool read_part(struct occurrences *occurrences, int64_t part)
         }
         if (thread->end < from || thread->start >= occurrences->to)
             continue;
-        read_waits(occurrences, total->thread);
-        if (thread->samples)
+        if (occurrences->may_have_waits)
+            read_waits(occurrences, total->thread);
+        if (thread->samples && occurrences->has_frames)
             read_samples(occurrences, total->thread);
     }
-    spans_scan(analysis, from, occurrences->to, take_span, occurrences);
+    if (occurrences->has_frames)
+        spans_scan(analysis, from, occurrences->to, take_span, occurrences);
     read_titles(occurrences);
     put_in_order(occurrences);
     return true;

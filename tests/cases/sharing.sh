@@ -46,6 +46,10 @@ test_diff_shows_before_beside_after() {
         'elapsed +100 ms █+ +50 ms █+▌? +-50%'
     press 3
     see 'crunch +98 ms █+ +48 ms █+▌? +-51%'
+    press /
+    type_in crun
+    press Enter
+    see '^▶  crunch'
     press v 2
     see 'after: later' '100 ms.*│.* 10 ms'
     press h Enter
@@ -70,7 +74,7 @@ test_diff_prints_in_a_pipe_and_with_any_option() {
 test_markdown_fits_a_ticket() {
     run 0 whywait report --markdown "$TESTS/corpus/stack_n_plus_one.journal"
     has out '^#### 1\. Requests make many small calls$' '^- \*\*handler:\*\* `order_list` \(shop.py:[0-9]+\)' \
-        '^\| 127.0.0.1:[0-9]+ \| nginx \| 181 \|' '^└→ gunicorn' '^```text$' '\+ 301 calls to postgres'
+        '^\| 127.0.0.1:[0-9]+ \| nginx \| 181 \|' '^└→ gunicorn' '^```text$' '- 301 calls to postgres'
     (($(wc -l <out) < 80))
     run_of 98 >trace
     run 0 whywait report --markdown --view objects trace

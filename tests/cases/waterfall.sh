@@ -68,15 +68,17 @@ test_a_request_opens_into_its_tiers_with_like_calls_counted() {
     press O
     see '^▶- request to nginx:80 +100 ms █+$' 'unread; its thread waits for a CPU +3 ms' \
         '^  - call to shop:8000 +~94 ms .*░░░' '~ ░ inferred' '^     runs +41 ms' \
-        '^   \+ 10 calls to postgres:5432, from fetch +20 ms' \
+        '^   - 10 calls to postgres:5432, from fetch +20 ms' '^      runs +20 ms' \
         '^   - call to postgres:5432, from fetch +28 ms' '^      waits for .* 26 ms +[▕█]+' \
         '^     call to 10.0.0.9:6379 +5 ms'
     press /
     type_in '10 calls'
     press Enter
     see 'calls 127.0.0.1:5432 \(postgres\) 10 times, for 2 ms each'
-    press Enter
-    see '^      runs +20 ms' '^    \+ call to postgres:5432, from fetch +2 ms'
+    press j j Enter
+    see '^▶   - the same, call by call' '^     \+ call to postgres:5432, from fetch +2 ms'
+    press j Enter
+    see '^        runs +2 ms'
     press Z Z
     see_no postgres
     press Escape
@@ -124,7 +126,7 @@ test_the_map_says_who_calls_whom() {
 test_why_prints_the_waterfall_of_a_real_stack() {
     run 0 whywait why "$TESTS/corpus/stack_n_plus_one.journal"
     has out '^- request to nginx:[0-9]+ ' '^ - call to gunicorn:[0-9]+, in order_list ' \
-        '^    runs in order_list ' '^  \+ 301 calls to postgres:[0-9]+'
+        '^    runs in order_list ' '^  - 301 calls to postgres:[0-9]+'
 }
 
 test_a_limit_on_calls_has_its_row() {
@@ -139,4 +141,18 @@ test_what_a_pool_does_is_not_called_the_requests_own() {
     press O
     see 'waits, while python3.* sleeps.* ~[0-9.]+ ms'
     see_no '^ +sleeps'
+}
+
+test_time_in_the_network_shows_inside_the_call_that_it_held() {
+    {
+        three_tiers
+        echo '104ms network worker retransmission start=100ms peer=cache count=1'
+    } >trace
+    view trace
+    press O /
+    type_in 10.0.0.9
+    press Enter
+    see '^▶  \+ call to 10.0.0.9:6379 +5 ms'
+    press Enter
+    see '^      network: waits for TCP to retransmit.* 4 ms' '^      waits for an answer.* 1 ms'
 }

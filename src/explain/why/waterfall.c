@@ -192,7 +192,38 @@ static void find_request(const struct analysis *analysis, struct waterfall_row *
         free(request);
 }
 
-/* Like calls open into what their peer did for all of them, and then into each call. */
+/* Whether anything is known of what went on in the row's calls: at the peer, or in the network. */
+static bool is_seen_inside(const struct trace *trace, const struct waterfall_row *row)
+{
+    const endpoint_id peer = row->calls.items->peer;
+    VEC_EACH (call, &row->calls)
+        if (call->answerer && !trace_thread(trace, call->answerer)->outside_filter)
+            return row->tier < TIERS_MAX;
+    VEC_EACH (wait, &row->caller->network)
+        if (wait->peer == peer && wait->end > row->stretches.items->start &&
+            wait->start < VEC_LAST(&row->calls)->end)
+            return true;
+    return trace_endpoint(trace, peer)->round_trip >= LONG_ROUND_TRIP_MIN;
+}
+
+/* Beside what went on in all of them, the calls themselves wait behind a row of their own. */
+static void add_each_call(const struct analysis *analysis, struct waterfall_row *row)
+{
+    struct waterfall_row list = {WATERFALL_EACH_CALL, .has_been_opened = true};
+    struct waterfall_row *parent = row->children.count ? &list : row;
+    VEC_EACH (call, &row->calls) {
+        if (call->total_time)
+            continue;
+        VEC_PUSH(&parent->children, row_of_call(analysis, row->caller, call));
+        VEC_LAST(&parent->children)->tier = row->tier;
+        if (parent == &list)
+            waterfall_add_stretch(&list, *VEC_LAST(&list.children)->stretches.items);
+    }
+    waterfall_sort_stretches(&list.stretches);
+    if (list.children.count)
+        VEC_PUSH(&row->children, list);
+}
+
 static void make_children(const struct analysis *analysis, struct waterfall_row *row)
 {
     row->has_been_opened = true;
@@ -200,27 +231,21 @@ static void make_children(const struct analysis *analysis, struct waterfall_row 
         find_request(analysis, row);
     if (row->request)
         add_job(analysis, row);
-    if (row->kind == WATERFALL_CALL || (row->calls.count && row->calls.items->answerer))
+    if (row->calls.count && is_seen_inside(analysis->trace, row))
         add_steps_in_calls(analysis, row);
     VEC_SORT(&row->children, in_order);
     fold_small_steps(row);
-    VEC_EACH (call, &row->calls)
-        if (row->kind == WATERFALL_LIKE_CALLS && !call->total_time)
-            VEC_PUSH(&row->children, row_of_call(analysis, row->caller, call));
     VEC_EACH (child, &row->children)
-        child->tier = row->tier + (row->kind == WATERFALL_CALL);
+        child->tier = MIN(row->tier + (row->kind == WATERFALL_CALL), TIERS_MAX);
+    if (row->kind == WATERFALL_LIKE_CALLS)
+        add_each_call(analysis, row);
 }
 
 bool waterfall_can_open(const struct waterfall *waterfall, const struct waterfall_row *row)
 {
     if (row->has_been_opened || row->kind == WATERFALL_STEPS)
         return row->children.count;
-    if (row->kind != WATERFALL_CALL)
-        return true;
-    const thread_id answerer = row->calls.items->answerer;
-    const bool is_recorded =
-        answerer && !trace_thread(waterfall->analysis->trace, answerer)->outside_filter;
-    return is_recorded && row->tier < TIERS_MAX;
+    return row->kind != WATERFALL_CALL || is_seen_inside(waterfall->analysis->trace, row);
 }
 
 static void open_row(struct waterfall *waterfall, struct waterfall_row *row)
@@ -254,7 +279,9 @@ static void open_calls(struct waterfall *waterfall, struct waterfall_row *row, n
     open_row(waterfall, row);
     VEC_EACH (child, &row->children) {
         child->is_open = false;
-        if (child->kind == WATERFALL_CALL && child->time >= least)
+        const bool is_worth_opening = child->calls.count && child->time >= least &&
+                                      is_seen_inside(waterfall->analysis->trace, child);
+        if (is_worth_opening && row->kind != WATERFALL_LIKE_CALLS)
             open_calls(waterfall, child, least);
     }
 }

@@ -4,7 +4,7 @@
  *       runs                       #                        #    steps with one cause
  *       calls gunicorn              ########################     a call, opened into its request
  *         runs in order_list        ## # # # # # # # # # ###
- *         301 calls to postgres       # # # # # # # # # #        like calls, which open one by one
+ *         301 calls to postgres       # # # # # # # # # #        like calls, counted
  *
  * The steps are those of the job's walk, so they agree with `why` and with the findings. A row's
  * children are made when it is first opened, and stay where they are until all is freed. */
@@ -19,6 +19,7 @@ enum waterfall_kind {
     WATERFALL_SMALL_STEPS, /* it holds the rows of steps that are too small to be worth a line */
     WATERFALL_CALL,
     WATERFALL_LIKE_CALLS,
+    WATERFALL_EACH_CALL, /* it holds a row for each of its parent's calls */
 };
 
 struct waterfall_stretch {
@@ -63,13 +64,18 @@ void waterfall_make(struct waterfall *waterfall, const struct analysis *analysis
                     const struct stall *stall);
 bool waterfall_can_open(const struct waterfall *waterfall, const struct waterfall_row *row);
 void waterfall_set_open(struct waterfall *waterfall, struct waterfall_row *row, bool is_open);
-/* Opens every call that has a row of its own; or closes all but the job. */
+/* Opens every row of calls, but does not list like ones; or closes all but the job. */
 void waterfall_set_all_open(struct waterfall *waterfall, bool is_open);
 const struct waterfall_stretch *waterfall_longest(const struct waterfall_row *row);
 /* Those that totals stand for are counted too. */
 int64_t waterfall_count_calls(const struct waterfall_row *row);
 /* Takes a zeroed one too, and leaves it so. */
 void waterfall_free(struct waterfall *waterfall);
+
+static inline bool waterfall_is_list(const struct waterfall_row *row)
+{
+    return row->kind == WATERFALL_SMALL_STEPS || row->kind == WATERFALL_EACH_CALL;
+}
 
 static inline bool waterfall_is_inferred(const struct waterfall_row *row)
 {

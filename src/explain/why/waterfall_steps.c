@@ -32,14 +32,28 @@ void waterfall_sort_stretches(struct waterfall_stretches *stretches)
     VEC_SORT(stretches, by_start);
 }
 
-/* Under the row of a call, it goes without saying that a step lies in that call's peer. */
-static bool is_in_own_peer(const struct step_gatherer *gatherer, const struct cause *cause)
+static bool is_own_peer(const struct step_gatherer *gatherer, const char *peer)
 {
     const struct trace *trace = gatherer->analysis->trace;
     const struct segments *calls = &gatherer->parent->calls;
-    return cause->peer && calls->count &&
-           strcmp(cause->peer,
+    return peer && calls->count &&
+           strcmp(peer,
                   names_text(&trace->names, trace_endpoint(trace, calls->items->peer)->name)) == 0;
+}
+
+/* The row of a call says already in which peer its steps lie, and where it was made. Where a thread
+ * sat while the network held the job says nothing. */
+static void leave_out_the_obvious(const struct step_gatherer *gatherer, struct cause *cause)
+{
+    if (is_own_peer(gatherer, cause->peer)) {
+        cause->peer = NULL;
+        if (cause_is_awaited(cause) && !cause->waiter.thread)
+            cause->through = THROUGH_NOTHING;
+    }
+    const bool awaits_answer =
+        cause->reason == REASON_PEER && is_own_peer(gatherer, cause->subject);
+    if (cause->through == THROUGH_NOTHING && (awaits_answer || cause->what == WHAT_NETWORK))
+        cause->culprit = (struct party){.thread = cause->culprit.thread};
 }
 
 /* Whether the walk has come to a thread that is not known to work for the request, such as one of a
@@ -75,11 +89,7 @@ static void add_piece(struct step_gatherer *gatherer, struct waterfall_stretch p
     piece.inferred = cause.flags & CAUSE_INFERRED || (work && work->inferred) || is_unsure;
     cause.through = is_elsewhere ? THROUGH_QUEUE : cause.through;
     cause.time = piece.end - piece.start;
-    if (is_in_own_peer(gatherer, &cause)) {
-        cause.peer = NULL;
-        if (cause_is_awaited(&cause) && !cause.waiter.thread)
-            cause.through = THROUGH_NOTHING;
-    }
+    leave_out_the_obvious(gatherer, &cause);
     cause.culprit.stack = sites_place(analysis, cause.culprit.stack);
     cause.waiter.stack = sites_place(analysis, cause.waiter.stack);
     const struct cause_key key = key_of(analysis, cause);

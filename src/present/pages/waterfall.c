@@ -65,6 +65,8 @@ static struct label words_of_steps(const struct analysis *analysis, const struct
                      services_short_name(analysis, cause->limited).text);
     if (cause->flags & CAUSE_SET_ASIDE && !cause_is_queued(cause))
         return label("parked; nothing more is known");
+    if (cause->what == WHAT_NETWORK && cause->through == THROUGH_NOTHING)
+        return label("network: %s", brief_cause(analysis, cause).text);
     const bool is_plainly_unread = row->is_unread && cause->through == THROUGH_NOTHING &&
                                    (cause->what == WHAT_RUNNING || cause->what == WHAT_CPU);
     const char *opening = is_plainly_unread                         ? "unread; its thread "
@@ -85,6 +87,8 @@ struct label waterfall_words(const struct analysis *analysis, const struct water
         return words_of_steps(analysis, row);
     if (row->kind == WATERFALL_SMALL_STEPS)
         return label_count(row->children.count, "smaller part");
+    if (row->kind == WATERFALL_EACH_CALL)
+        return label("the same, call by call");
     if (row->kind == WATERFALL_JOB) {
         const struct job *job = &row->request->job;
         return job->name ? function_of(analysis, job->name)
@@ -103,7 +107,7 @@ struct label waterfall_words(const struct analysis *analysis, const struct water
 
 static enum meaning meaning_of_row(const struct waterfall_row *row)
 {
-    if (row->kind == WATERFALL_SMALL_STEPS)
+    if (waterfall_is_list(row))
         return MEANS_LITTLE;
     if (row->kind == WATERFALL_STEPS)
         return meaning_of_cause(row->cause.what, row->cause.through);
@@ -175,8 +179,7 @@ void page_add_waterfall_row(struct page *page, const struct waterfall *waterfall
         label("%s%s", waterfall_is_inferred(row) ? "~" : "", nanos_span(row->time).text).text);
     add_bar(&text, row, columns);
     const int bar_cells = text_width(buffer_text(&text)) - cells;
-    struct line *line =
-        page_add_line(page, row->kind == WATERFALL_SMALL_STEPS ? LINE_NOTE : LINE_PLAIN, &text);
+    struct line *line = page_add_line(page, waterfall_is_list(row) ? LINE_NOTE : LINE_PLAIN, &text);
     if (bar_cells > 0)
         colour_runs_add(&line->runs, cells, bar_cells, meaning_of_row(row));
     const char *rest = words.text + length + strspn(words.text + length, " ");
@@ -271,7 +274,7 @@ static const struct waterfall_row *largest_steps(const struct waterfall_row *row
     while (row->children.count) {
         const struct waterfall_row *largest = row->children.items;
         VEC_EACH (child, &row->children)
-            if (child->time > largest->time && child->kind != WATERFALL_SMALL_STEPS)
+            if (child->time > largest->time && !waterfall_is_list(child))
                 largest = child;
         row = largest;
     }
@@ -287,8 +290,8 @@ void page_add_waterfall_facts(struct page *page, const struct waterfall *waterfa
         buffer_printf(&text, "%s%s", row->stretches.count > 1 ? "In its longest part: " : "",
                       cause);
         free(cause);
-    } else if (row->kind == WATERFALL_SMALL_STEPS) {
-        buffer_printf(&text, "Steps that each took little");
+    } else if (waterfall_is_list(row)) {
+        buffer_printf(&text, "Enter lists these, and z closes the list");
     } else if (row->kind == WATERFALL_JOB) {
         add_facts_of_job(&text, waterfall->analysis, &row->request->job);
     } else {
