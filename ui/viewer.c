@@ -43,13 +43,16 @@ static const char *question_for(enum action action)
                                        : "Go to (+150ms, 14:03:22.5 or 44.25):";
 }
 
-/* While a request is followed, the way to its waterfall comes first. */
-static void draw_hints(const struct navigation *nav)
+/* The hints of a view do not know what lies around it, so those for that come first. */
+static void draw_hints(const struct viewer *viewer)
 {
+    const struct navigation *nav = &viewer->nav;
     enum action hints[ACTION_COUNT + 1] = {0};
     size_t count = 0;
     if (nav->at.view == nav->tabs[VIEW_TIMELINE] && nav->at.stall.kind == STALL_REQUEST)
         hints[count++] = ACTION_WATERFALL;
+    if (nav->at.view == nav->tabs[VIEW_SUMMARY] && viewer->start.goes_back)
+        hints[count++] = ACTION_BACK;
     for (const enum action *hint = view_hints(nav->at.view); *hint; hint++)
         hints[count++] = *hint;
     keys_draw_hints(LINES - 1, hints, true);
@@ -73,7 +76,7 @@ static void draw(struct viewer *viewer)
     if (viewer->asking)
         prompt_draw(LINES - 1, question_for(viewer->asking), &viewer->typed);
     else
-        draw_hints(nav);
+        draw_hints(viewer);
     draw_message(*nav->message.text ? nav->message.text : marks_status(nav).text);
 }
 

@@ -23,7 +23,7 @@ test_a_folder_shows_commands_and_findings_and_esc_goes_back_to_it() {
     press /
     type_in '48 ms'
     press Enter Enter
-    see '\[1 Summary\]' '50 ms'
+    see '\[1 Summary\]' '50 ms' 'Esc back'
     press e Escape
     see '\[1 Summary\]'
     press Escape
@@ -51,7 +51,7 @@ test_diff_shows_before_beside_after() {
     press Enter
     see '^▶  crunch'
     press v 2
-    see 'after: later' '100 ms.*│.* 10 ms'
+    see 'after: later' 'size +98 ms'  '│ +size +8 ms'
     press h Enter
     see '\[1 Summary\]' 'before +.*100 ms'
     press t Enter
