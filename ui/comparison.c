@@ -4,6 +4,7 @@
 #include "present/open.h"
 #include "present/pages/beside.h"
 #include "present/wording/shorten.h"
+#include "ui/charts/run_pair.h"
 #include "ui/pager.h"
 #include "ui/prompt.h"
 #include "ui/term.h"
@@ -15,16 +16,18 @@
 
 static const struct {
     const char *name;
-    pair_filler *fill;
+    pair_filler *fill; /* NULL for the one that is drawn */
 } TABS[] = {
     {"Changes", beside_add_changes},
     {"Summaries", beside_add_summaries},
+    {"Timelines", NULL},
     {"Functions", beside_add_functions},
 };
 
 struct comparer {
     struct comparison comparison;
     struct analysis *analyses;
+    struct names viewer_names[RUNS_MAX];
     struct run_pair pair;
     size_t tab;
     size_t side; /* that Enter opens */
@@ -87,14 +90,17 @@ static void load_page(struct comparer *comparer)
         return;
     pager_forget(&comparer->pager);
     *page = screen_page();
-    TABS[comparer->tab].fill(page, &comparer->pair);
+    if (TABS[comparer->tab].fill)
+        TABS[comparer->tab].fill(page, &comparer->pair);
 }
 
 static void draw(struct comparer *comparer)
 {
+    const struct area body = {BODY_TOP, LINES - BODY_TOP - 1};
     load_page(comparer);
-    pager_draw(&comparer->pager, &comparer->scroll, comparer->search.query.text,
-               (struct area){BODY_TOP, LINES - BODY_TOP - 1});
+    if (!TABS[comparer->tab].fill)
+        run_pair_draw(&comparer->pair, body);
+    pager_draw(&comparer->pager, &comparer->scroll, comparer->search.query.text, body);
     draw_head(comparer);
     if (comparer->search.is_typing)
         prompt_draw(LINES - 1, "Search:", &comparer->search.query);
@@ -124,6 +130,12 @@ static bool search(struct comparer *comparer, int key)
     return order != SEARCH_ORDER_NONE;
 }
 
+static void word_as_viewer_does(struct comparer *comparer, size_t run)
+{
+    comparer->analyses[run].clock = CLOCK_FROM_START;
+    comparer->analyses[run].viewer_names = &comparer->viewer_names[run];
+}
+
 /* The user may have left a filter or another program there, so the analysis is opened anew. */
 static bool explore(struct comparer *comparer, struct error *error)
 {
@@ -139,7 +151,7 @@ static bool explore(struct comparer *comparer, struct error *error)
     analysis_close(analysis);
     if (!analysis_open(analysis, analysis->store, &start.choice, error) || !term_open(error))
         return false;
-    analysis->clock = CLOCK_FROM_START;
+    word_as_viewer_does(comparer, comparer->pair.runs[comparer->side]);
     theme_init();
     return true;
 }
@@ -190,7 +202,7 @@ bool viewer_compare(char *const *titles, struct analysis *analyses, size_t runs,
     comparer.pair = (struct run_pair){&comparer.comparison, analyses, {0, 1}};
     comparison_make(&comparer.comparison, titles, analyses, runs, COMPARISON_TO_VIEW);
     for (size_t run = 0; run < runs; run++)
-        analyses[run].clock = CLOCK_FROM_START;
+        word_as_viewer_does(&comparer, run);
     bool done = term_open(error);
     if (done)
         theme_init();
@@ -207,5 +219,9 @@ bool viewer_compare(char *const *titles, struct analysis *analyses, size_t runs,
     term_close();
     pager_forget(&comparer.pager);
     comparison_free(&comparer.comparison);
+    for (size_t run = 0; run < runs; run++) {
+        analyses[run].viewer_names = NULL;
+        names_free(&comparer.viewer_names[run]);
+    }
     return done;
 }

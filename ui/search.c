@@ -12,7 +12,7 @@
 static bool finds_name(const struct analysis *analysis, thread_id thread, const char *query)
 {
     return strcasestr(trace_thread_name(analysis->trace, thread), query) ||
-           strcasestr(words_family(analysis, thread).text, query) ||
+           strcasestr(words_role(analysis, thread).text, query) ||
            strcasecmp(words_thread(analysis, thread).text, query) == 0 ||
            thread_matches(analysis->trace, thread, query);
 }

@@ -56,7 +56,7 @@ static bool object_is_named(struct occurrences *occurrences, object_id id)
     const struct trace *trace = occurrences->analysis->trace;
     if (!map_get(&occurrences->objects, 0, id))
         map_put(&occurrences->objects, 0, id,
-                1 + (matches(occurrences, trace_object_name(trace, id)) ||
+                1 + (matches(occurrences, words_object_name(occurrences->analysis, id)) ||
                      object_matches(trace, id, occurrences->text.text)));
     return map_get(&occurrences->objects, 0, id) > 1;
 }

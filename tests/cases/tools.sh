@@ -204,3 +204,45 @@ test_bookmarks_that_cannot_be_saved_or_read_say_so_and_are_not_overwritten() {
     enter b ' and third'
     see 'It is not saved: cannot write'
 }
+
+# Forty threads that all run.
+crowd_at_work() {
+    local n
+    echo 'whywait-events 1'
+    for n in {10..49}; do printf '%s\n' "0 run task${n}x" "${n}ms exit task${n}x"; done
+}
+
+test_pinned_threads_come_first_and_stay_while_the_others_scroll() {
+    crowd_at_work >trace
+    view trace --all
+    press T
+    type_in task31
+    press Tab C-u
+    type_in task22
+    press Tab Enter
+    see '\[2 Timeline\]' '2 threads pinned' '\*task31x' '\*task22x'
+    enter / task45
+    press '*'
+    see 'Pinned task45x' '^▶\*task45x'
+    press G
+    see_no '^▶\*'
+    see '\*task31x' '\*task22x' '\*task45x'
+    press g '*'
+    see Unpinned
+    press T
+    type_in task
+    press Tab Tab Enter
+    see '0 threads pinned'
+    see_no '\*task'
+}
+
+test_search_finds_what_the_timeline_calls_things() {
+    view "$TESTS/corpus/rocksdb_write_stall.journal"
+    press 4
+    see '[a-z]+#[0-9]+'
+    local handle
+    handle=$(grep -Eom1 '[a-z]+#[0-9]+ ' screen | head -n 1)
+    press 2
+    enter / "$handle"
+    see "^ 1 of [0-9]+: .* waits .*$handle"
+}

@@ -139,7 +139,7 @@ test_a_limit_on_calls_has_its_row() {
 test_what_a_pool_does_is_not_called_the_requests_own() {
     view "$TESTS/corpus/twisted_full_pool.journal"
     press O
-    see 'waits, while python3.* sleeps.* ~[0-9.]+ ms'
+    see '^ +waits, while .* ~[0-9.]+ ms' 'sleeps, at print_label'
     see_no '^ +sleeps'
 }
 

@@ -108,6 +108,11 @@ static void warn_of_module(const struct trace *trace, name_id module, struct war
             warnings,
             "functions in %s have no names; install its -dbgsym or -debuginfo package, and %s",
             path, can_be_named_later(trace, module) ? "run whywait symbols" : then);
+    else if (can_be_named_later(trace, module))
+        warnings_add(warnings,
+                     "functions in %s have no names; build it with -g, or give whywait symbols "
+                     "a copy that is not stripped",
+                     path);
     else
         warnings_add(warnings,
                      "functions in %s have no names; build it with -g, do not strip it, and %s",
