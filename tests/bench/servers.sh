@@ -23,11 +23,11 @@ serve_redis() {
 }
 
 serve_nginx() {
-    local where=127.0.0.1:$port
-    [[ $address == "$port" ]] || where=unix:$address
+    local listen=127.0.0.1:$port
+    [[ $address == "$port" ]] || listen=unix:$address
     { seq 200 && echo ok; } >"$folder/index.html"
     echo "daemon off; master_process off; pid $PWD/nginx.pid; events {}
-          http { access_log off; keepalive_requests 1000000000; server { listen $where; root $folder; } }" >nginx.conf
+          http { access_log off; keepalive_requests 1000000000; server { listen $listen; root $folder; } }" >nginx.conf
     serve setpriv --pdeathsig TERM /usr/sbin/nginx -e stderr -c "$PWD/nginx.conf"
     load=(http 50)
 }
