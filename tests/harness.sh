@@ -79,7 +79,7 @@ refuses() {
 # Whatever else a case asks of a report, its levels sum to its window.
 report() {
     run 0 whywait report --json "$@"
-    holds '.concurrency == null or .threads == [] or ((.concurrency | add) - (.end_ns - .start_ns) | fabs) < 1000'
+    holds '.concurrency == null or .threads == [] or ((.concurrency | add) - (.detail_ns // (.end_ns - .start_ns)) | fabs) < 1000'
 }
 
 why() { run 0 whywait why --json "$@"; }

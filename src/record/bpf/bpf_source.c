@@ -234,6 +234,7 @@ static enum coverage coverage_of(const struct bpf *bpf, const struct record *rec
         return COVERAGE_CALLS;
     case RECORD_SENT:
         return bpf->hooks & HOOK_UNIX ? COVERAGE_READS : COVERAGE_SENDS;
+    case RECORD_ACK:
     case RECORD_ARRIVAL:
         return record->socket.remote_port ? COVERAGE_ARRIVALS : COVERAGE_READS;
     default:
@@ -395,7 +396,8 @@ static void stop(void *state)
 const struct source BPF_SOURCE = {
     .name = "BPF",
     .gives = CAPABILITY_SWITCHES | CAPABILITY_WAKERS | CAPABILITY_SYSTEM_CALLS |
-             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS | CAPABILITY_COUNTS,
+             CAPABILITY_DESCRIPTORS | CAPABILITY_ARRIVALS | CAPABILITY_COUNTS |
+             CAPABILITY_TCP_STATES,
     .open = open_source,
     .start = start,
     .add_processes = add_processes,

@@ -386,12 +386,17 @@ void conversion_take(struct conversion *conversion, const struct batch *batch, s
     conversion->calls.out = out;
     conversion->calls.since = batch->since;
     conversion->calls.are_traced = batch->hooks & HOOK_CALLS;
+    const bool saw_acks = conversion->calls.sees_acks;
+    conversion->calls.sees_acks =
+        batch->hooks & HOOK_TCP_ARRIVALS && batch->hooks & (HOOK_SENDS | HOOK_CALLS);
     if (batch->detail != before)
         events_add(out, EVENT_DETAIL, batch->since, TID_UNKNOWN)->detail = batch->detail;
     if (batch->detail == DETAIL_NONE) {
         VEC_EACH (entry, &batch->entries)
             skip(conversion, entry);
     } else {
+        if (conversion->calls.sees_acks && !saw_acks)
+            events_add(out, EVENT_TCP, batch->since, TID_UNKNOWN)->tcp.step = TCP_STEP_ACKS_UNSEEN;
         if (before == DETAIL_NONE)
             restate_threads(conversion, batch->since);
         VEC_EACH (entry, &batch->entries)

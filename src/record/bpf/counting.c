@@ -122,6 +122,20 @@ static nanos departure(const struct known_socket *socket, const struct record *r
     return CLAMP(sent, socket->last_read, (nanos)record->time);
 }
 
+/* An answer ends when it has left, which TCP may have put off since the send. */
+static void note_late_departure(struct counting *counting, struct known_socket *socket,
+                                const struct record *record)
+{
+    const nanos left = (nanos)record->socket.sent;
+    const nanos next_request = (nanos)record->socket.arrived;
+    const bool may_be_next_ones_ack = record->kind == RECORD_TCP_READ || record->socket.unread;
+    if (!socket->request.end || left <= socket->request.end || left > (nanos)record->time ||
+        (may_be_next_ones_ack && left >= next_request))
+        return;
+    socket->request.end = left;
+    want_if_slow(counting, socket, socket->request.start, left);
+}
+
 static void find_unseen_send(struct counting *counting, struct known_socket *socket,
                              const struct entry *entry)
 {
@@ -134,8 +148,10 @@ static void find_unseen_send(struct counting *counting, struct known_socket *soc
         return;
     socket->written = record->socket.written;
     socket->has_written_number = true;
-    if (!has_sent)
+    if (!has_sent) {
+        note_late_departure(counting, socket, record);
         return;
+    }
     const nanos time = is_leaving ? socket->last_read : departure(socket, record);
     const struct entry send = {{.time = (uint64_t)time,
                                 .tid = socket->request.reader,
@@ -300,6 +316,7 @@ void counting_take(struct counting *counting, struct entry *entry)
         on_sent(counting, socket, entry);
         break;
     case RECORD_ESTABLISHED:
+    case RECORD_CONNECTED:
         socket->read = record->socket.read;
         socket->has_read_number = true;
         break;

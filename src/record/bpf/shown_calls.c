@@ -125,9 +125,10 @@ static int64_t likely_result(const struct shown_call *call)
     case CALL_SIGNAL:
         return call->was_timed_out ? -EAGAIN : 1;
     case CALL_READ:
-    case CALL_WRITE:
-    case CALL_SEND:
         return 1;
+    case CALL_WRITE: /* A socket's own record tells of its bytes. */
+    case CALL_SEND:
+        return 0;
     default:
         return call->identity.action == ACTION_NONE ? 0 : -ENOSYS;
     }

@@ -34,6 +34,7 @@ struct shown_calls {
     struct events *out;
     nanos since;
     bool are_traced;
+    bool sees_acks; /* and the sends that they answer */
 };
 
 struct call_identity shown_calls_identity(struct shown_calls *calls, int16_t number);

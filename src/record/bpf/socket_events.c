@@ -65,14 +65,43 @@ static void on_arrival(struct shown_calls *calls, struct thread_state *thread,
         socket->told_arrival = event->time;
         return;
     }
-    event->socket.host_digest = kernel_host_digest(record->socket.host);
+    event->socket.host_digest = kernel_host_digest(record->socket.segment.host);
     if (record->kind == RECORD_ESTABLISHED) {
         event->socket.key = 0;
         event->socket.establishes = true;
         return;
     }
-    event->socket.length = (uint16_t)MIN(record->socket.length, UINT16_MAX);
+    event->socket.length = record->socket.segment.length;
+    event->socket.sent = record->socket.segment.sent;
+    event->socket.round_trip_ms =
+        (uint16_t)MIN(record->socket.segment.round_trip_us / 1000, UINT16_MAX);
     socket->told_arrival = event->time;
+}
+
+static struct tcp_facts *add_step(const struct shown_calls *calls, enum tcp_step step,
+                                  const struct known_socket *socket, const struct entry *entry)
+{
+    struct event *event = add(calls, EVENT_TCP, entry);
+    event->context = context_of_record(entry->record.socket.context);
+    event->tcp = (struct tcp_facts){.handle = socket_handle(socket->address),
+                                    .local_port = entry->record.socket.local_port,
+                                    .remote_port = entry->record.socket.remote_port,
+                                    .step = step};
+    return &event->tcp;
+}
+
+static void on_ack(const struct shown_calls *calls, const struct known_socket *socket,
+                   const struct entry *entry)
+{
+    const struct record_socket *ack = &entry->record.socket;
+    struct tcp_facts *facts = add_step(calls, TCP_STEP_ACK, socket, entry);
+    facts->key = identity_of(socket).key;
+    facts->sent = ack->segment.sent;
+    facts->acknowledged = ack->segment.acknowledged;
+    facts->window = ack->segment.window;
+    facts->round_trip_us = ack->segment.round_trip_us;
+    facts->congestion_window = ack->segment.congestion_window;
+    facts->is_loopback = ack->segment.is_loopback;
 }
 
 /* No event may be older than its batch, so an earlier arrival is told with its age. */
@@ -188,11 +217,18 @@ static void on_closing(struct shown_calls *calls, struct thread_state *thread,
                        const struct known_socket *socket, const struct entry *entry)
 {
     const struct record *record = &entry->record;
+    static const enum tcp_step STEPS[] = {[RECORD_CONNECT_FAILED] = TCP_STEP_CONNECT_FAILED,
+                                          [RECORD_FIN_QUEUED] = TCP_STEP_FIN_QUEUED,
+                                          [RECORD_FIN_ANSWERED] = TCP_STEP_FIN_ANSWERED};
+    const enum record_closing closing = record->socket.closing % COUNT_OF(STEPS);
+    const bool is_in_close = record->socket.context == RECORD_IN_TASK &&
+                             shown_calls_identity(calls, record->call).action == ACTION_CLOSE;
+    if (is_in_close)
+        see_call(calls, thread, record);
+    if (closing != RECORD_CLOSED)
+        add_step(calls, STEPS[closing], socket, entry);
     if (socket->has_no_calls)
         add(calls, EVENT_CLOSED, entry)->socket = facts_of(socket);
-    else if (record->socket.context == RECORD_IN_TASK &&
-             shown_calls_identity(calls, record->call).action == ACTION_CLOSE)
-        see_call(calls, thread, record);
 }
 
 void socket_events_add(struct shown_calls *calls, struct thread_state *thread,
@@ -205,6 +241,13 @@ void socket_events_add(struct shown_calls *calls, struct thread_state *thread,
         break;
     case RECORD_ARRIVAL:
         on_arrival(calls, thread, socket, entry);
+        break;
+    case RECORD_ACK:
+        if (calls->sees_acks)
+            on_ack(calls, socket, entry);
+        break;
+    case RECORD_CONNECTED:
+        add_step(calls, TCP_STEP_CONNECTED, socket, entry);
         break;
     case RECORD_TCP_READ:
     case RECORD_RECEIVED:

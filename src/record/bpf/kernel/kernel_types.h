@@ -134,6 +134,7 @@ struct inet_connection_sock {
 struct tcp_sock {
     struct inet_connection_sock inet_conn;
     __u32 rcv_nxt, copied_seq, write_seq, packets_out;
+    __u32 snd_nxt, snd_una, snd_wnd, snd_cwnd, srtt_us;
     __u64 tcp_wstamp_ns, tcp_clock_cache, first_tx_mstamp, delivered_mstamp;
 };
 

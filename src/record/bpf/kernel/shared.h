@@ -35,11 +35,13 @@ enum record_kind {
     RECORD_HOSTS,
     RECORD_PATH,
     RECORD_ARRIVAL,
+    RECORD_ACK, /* a segment with no data */
     RECORD_TCP_READ,
     RECORD_RECEIVED, /* a call has read from a Unix socket, or has found nothing */
     RECORD_SENT,
     RECORD_ESTABLISHED, /* it waits to be accepted */
     RECORD_CONNECTING,
+    RECORD_CONNECTED,
     RECORD_LISTENING,
     RECORD_CLOSING,
     RECORD_LOOK, /* the recorder asked how it stands */
@@ -60,6 +62,13 @@ enum record_context {
     RECORD_IN_HARDIRQ,
 };
 
+enum record_closing {
+    RECORD_CLOSED,
+    RECORD_CONNECT_FAILED,
+    RECORD_FIN_QUEUED,
+    RECORD_FIN_ANSWERED,
+};
+
 enum record_role {
     RECORD_UNNAMED, /* as both ends of a pair of Unix sockets are */
     RECORD_SERVED,
@@ -76,18 +85,25 @@ struct record_socket {
     __u64 id;
     __s32 descriptor, other;       /* the first and third arguments of the call */
     __u16 local_port, remote_port; /* both 0 for a Unix socket */
-    __u32 written;                 /* TCP's number for the next byte that the program sends */
-    union {
-        __u64 arrived; /* of a TCP read, look or closing: when the last data did */
-        struct {
-            __s32 length; /* or minus an error number */
-            __u32 host;   /* the last word of the local address */
-        };
-    };
-    __u64 sent;   /* when the last data left */
-    __u32 read;   /* TCP's number for the next byte that the program reads */
-    __u16 unread; /* bytes, up to the most that this holds */
     __u8 context;
+    __u8 closing; /* an enum record_closing */
+    __u16 unread; /* bytes, up to the most that this holds */
+    union {
+        struct {
+            union {
+                __u64 arrived; /* of a TCP read, look or closing: when the last data did */
+                __s32 length;  /* of any other read or send; or minus an error number */
+            };
+            __u64 sent;          /* when the last data left */
+            __u32 read, written; /* TCP's numbers for the next bytes that the program moves */
+        };
+        /* RECORD_ARRIVAL and RECORD_ACK, and `host` of RECORD_ESTABLISHED */
+        struct {
+            __u32 host; /* the last word of the local address */
+            __u16 length, congestion_window : 15, is_loopback : 1;
+            __u32 sent, acknowledged, window, round_trip_us;
+        } segment;
+    };
 };
 
 struct record {

@@ -58,6 +58,12 @@ INLINE __u32 *introduction_of(__u64 id)
     return tables ? &tables->introduced[id % INTRODUCED_SLOTS] : NULL;
 }
 
+INLINE bool is_introduced(__u64 id)
+{
+    const __u32 *introduced = introduction_of(id);
+    return introduced && *introduced == (__u32)id;
+}
+
 INLINE bool needs_introduction(__u64 id)
 {
     __u32 *introduced = introduction_of(id);
@@ -164,12 +170,11 @@ INLINE struct claim claim_socket_record(enum record_kind kind, __u64 id, struct 
     return claim;
 }
 
-INLINE void note_tcp(struct record *record, const struct sock *socket, const struct tcp_sock *tcp,
-                     bool is_typed)
+INLINE void note_ports(struct record *record, const struct sock *socket, const struct tcp_sock *tcp,
+                       bool is_typed)
 {
     record->socket.local_port = bpf_ntohs(MEMBER(is_typed, tcp, inet_conn.icsk_inet.inet_sport));
     record->socket.remote_port = bpf_ntohs(MEMBER(is_typed, socket, __sk_common.skc_dport));
-    record->socket.written = MEMBER(is_typed, tcp, write_seq);
 }
 
 /* The socket's clock was last read when the data came, unless something has happened since. The
@@ -204,6 +209,7 @@ INLINE void note_progress(struct record *record, const struct tcp_sock *tcp, boo
     const __u32 read = MEMBER(is_typed, tcp, copied_seq);
     const __u32 unread = MEMBER(is_typed, tcp, rcv_nxt) - read;
     record->socket.read = read;
+    record->socket.written = MEMBER(is_typed, tcp, write_seq);
     record->socket.unread = unread < __UINT16_MAX__ ? unread : __UINT16_MAX__;
     record->socket.arrived = arrival_of(tcp, is_typed, record->time);
     record->socket.sent = departure_of(tcp, is_typed);
@@ -231,13 +237,32 @@ int ww_tcp_read(const __u64 *arguments)
     const struct claim claim = claim_socket_record(RECORD_TCP_READ, id, task, true);
     if (!claim.record)
         return 0;
-    note_tcp(claim.record, socket, tcp, true);
+    note_ports(claim.record, socket, tcp, true);
     note_progress(claim.record, tcp, true);
     publish(claim);
     return 0;
 }
 
-/* Data arrives in whatever task sent it or was interrupted, so all of it is recorded. */
+INLINE void note_segment(struct record *record, struct sock *socket, const struct tcp_sock *tcp,
+                         __u32 length)
+{
+    const __u32 remote = is_ipv6(socket) ? socket->__sk_common.skc_v6_daddr.in6_u.u6_addr32[3]
+                                         : socket->__sk_common.skc_daddr;
+    const __u32 host = last_word_of_host(socket);
+    const __u32 congestion_window = tcp->snd_cwnd;
+    record->socket.segment.host = host;
+    record->socket.segment.length = length < __UINT16_MAX__ ? length : __UINT16_MAX__;
+    record->socket.segment.congestion_window =
+        congestion_window < __INT16_MAX__ ? congestion_window : __INT16_MAX__;
+    record->socket.segment.is_loopback = host == remote;
+    record->socket.segment.sent = tcp->snd_nxt;
+    record->socket.segment.acknowledged = tcp->snd_una;
+    record->socket.segment.window = tcp->snd_wnd;
+    record->socket.segment.round_trip_us = tcp->srtt_us / 8;
+}
+
+/* Data arrives in whatever task sent it or was interrupted, and before its socket has an owner. So
+ * all of it is recorded. */
 SEC("tp_btf/tcp_probe")
 int ww_tcp_arrival(const __u64 *arguments)
 {
@@ -245,18 +270,18 @@ int ww_tcp_arrival(const __u64 *arguments)
     const struct sk_buff *segment = (void *)arguments[1];
     __u8 offset = 0;
     bpf_probe_read_kernel(&offset, sizeof offset, BPF_CORE_READ(segment, data) + TCP_OFFSET_BYTE);
-    const __s32 length = (__s32)segment->len - (offset >> 4) * 4;
-    const struct tcp_sock *tcp = length > 0 ? bpf_skc_to_tcp_sock(socket) : NULL;
+    const __u32 length = segment->len - (offset >> 4) * 4;
+    const __u64 id = id_of(socket);
+    const struct tcp_sock *tcp = length || is_introduced(id) ? bpf_skc_to_tcp_sock(socket) : NULL;
     if (!tcp)
         return 0;
     struct task_struct *task = current_task();
-    const struct claim claim =
-        claim_socket_record(RECORD_ARRIVAL, id_of(socket), task, is_member(OF_TASK(task, tgid)));
+    const struct claim claim = claim_socket_record(length ? RECORD_ARRIVAL : RECORD_ACK, id, task,
+                                                   is_member(OF_TASK(task, tgid)));
     if (!claim.record)
         return 0;
-    note_tcp(claim.record, socket, tcp, true);
-    claim.record->socket.length = length;
-    claim.record->socket.host = last_word_of_host(socket);
+    note_ports(claim.record, socket, tcp, true);
+    note_segment(claim.record, socket, tcp, length);
     claim.record->socket.context = context_of(preempt_count(task));
     publish(claim);
     return 0;
@@ -266,7 +291,7 @@ INLINE enum record_kind kind_of_change(__u32 old_state, __u32 new_state)
 {
     switch (new_state) {
     case BPF_TCP_ESTABLISHED:
-        return old_state == BPF_TCP_SYN_RECV ? RECORD_ESTABLISHED : RECORD_NONE;
+        return old_state == BPF_TCP_SYN_RECV ? RECORD_ESTABLISHED : RECORD_CONNECTED;
     case BPF_TCP_SYN_SENT:
         return RECORD_CONNECTING;
     case BPF_TCP_LISTEN:
@@ -276,42 +301,51 @@ INLINE enum record_kind kind_of_change(__u32 old_state, __u32 new_state)
     case BPF_TCP_CLOSE:
         return RECORD_CLOSING;
     default:
-        return RECORD_NONE;
+        return old_state == BPF_TCP_FIN_WAIT1 ? RECORD_CLOSING : RECORD_NONE;
     }
+}
+
+INLINE enum record_closing closing_of(__u32 old_state, __u32 new_state)
+{
+    if (old_state == BPF_TCP_SYN_SENT)
+        return RECORD_CONNECT_FAILED;
+    if (new_state == BPF_TCP_FIN_WAIT1)
+        return RECORD_FIN_QUEUED;
+    return old_state == BPF_TCP_FIN_WAIT1 ? RECORD_FIN_ANSWERED : RECORD_CLOSED;
 }
 
 SEC("tp_btf/inet_sock_set_state")
 int ww_tcp_state(const __u64 *arguments)
 {
     struct sock *socket = (void *)arguments[0];
-    const enum record_kind kind = kind_of_change(arguments[1], arguments[2]);
+    const __u32 old_state = arguments[1];
+    const __u32 new_state = arguments[2];
+    const enum record_kind kind = kind_of_change(old_state, new_state);
     const struct tcp_sock *tcp = kind != RECORD_NONE ? bpf_skc_to_tcp_sock(socket) : NULL;
     if (!tcp)
         return 0;
     struct task_struct *task = current_task();
     const bool is_by_member = is_member(OF_TASK(task, tgid));
+    const bool opens = kind == RECORD_CONNECTING || kind == RECORD_LISTENING;
     const __u64 id = id_of(socket);
-    if (kind == RECORD_CLOSING) {
-        __u32 *introduced = introduction_of(id);
-        if (!introduced || (*introduced != (__u32)id && !is_by_member))
-            return 0;
-        if (*introduced == (__u32)id)
-            *introduced = 0;
-    } else if (kind != RECORD_ESTABLISHED) {
-        if (!is_by_member)
-            return 0;
-        needs_introduction(id);
+    const bool is_known = is_introduced(id);
+    if (!is_by_member && (opens || (!is_known && kind != RECORD_ESTABLISHED)))
+        return 0;
+    __u32 *introduced = introduction_of(id);
+    if (introduced && (opens || (is_known && new_state == BPF_TCP_CLOSE)))
+        *introduced = opens ? id : 0;
+    if (opens)
         introduce_tcp(socket, id);
-    }
     const struct claim claim = claim_socket_record(kind, id, task, is_by_member);
     struct record *record = claim.record;
     if (!record)
         return 0;
-    note_tcp(record, socket, tcp, true);
+    note_ports(record, socket, tcp, true);
     note_progress(record, tcp, true);
     record->socket.context = context_of(preempt_count(task));
+    record->socket.closing = closing_of(old_state, new_state);
     if (kind == RECORD_ESTABLISHED)
-        record->socket.host = last_word_of_host(socket);
+        record->socket.segment.host = last_word_of_host(socket);
     publish(claim);
     return 0;
 }
@@ -344,7 +378,8 @@ int ww_sent(const __u64 *arguments)
         return 0;
     const struct tcp_sock *tcp = is_tcp ? bpf_skc_to_tcp_sock(socket) : NULL;
     if (tcp) {
-        note_tcp(claim.record, socket, tcp, true);
+        note_ports(claim.record, socket, tcp, true);
+        claim.record->socket.written = tcp->write_seq;
         claim.record->socket.sent = departure_of(tcp, true);
     }
     claim.record->socket.length = (__s32)arguments[1];
@@ -401,7 +436,7 @@ INLINE void look_at(__u64 id, __u64 address)
         return;
     claim.record->socket = (struct record_socket){.id = id};
     if (found == id) {
-        note_tcp(claim.record, socket, tcp, false);
+        note_ports(claim.record, socket, tcp, false);
         note_progress(claim.record, tcp, false);
     }
     publish(claim);
