@@ -45,7 +45,7 @@ bpf() {
     server thread "$2" >address &
     server=$!
     until [ -s address ]; do sleep 0.1; done
-    WHYWAIT_BPF=1 WHYWAIT_BPF_LOG=1 WHYWAIT_BPF_HOOKS=$1 whywait record -o run.ww -p $server &
+    WHYWAIT_BPF_LOG=1 WHYWAIT_BPF_HOOKS=$1 whywait record -o run.ww -p $server &
     recorder=$!
     until grep -q recording err; do sleep 0.1; done
     quick=$(printf 'wvm%.0s' $(seq 20))

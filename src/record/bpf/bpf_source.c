@@ -154,8 +154,6 @@ static bool is_better_than_tracefs(const struct source_context *context,
                                    struct listening *listening, struct error *why_not)
 {
     const struct record_request *request = context->request;
-    if (!getenv("WHYWAIT_BPF"))
-        return false;
     if (request->full)
         return FAIL(why_not, "--full was given");
     if (!request_has_budget(request))
