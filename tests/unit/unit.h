@@ -14,6 +14,7 @@
 
 int run_base_tests(void);
 int run_below_tests(void);
+int run_bpf_tests(void);
 int run_call_tests(void);
 int run_codec_tests(void);
 int run_command_line_tests(void);
