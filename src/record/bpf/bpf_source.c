@@ -17,12 +17,6 @@
 #include "record/source.h"
 
 #define REPORT_EVERY (250 * MILLISECOND)
-/* Answers are taken to come from the thread that read their requests, if all but one in this many
- * of those that were seen did. */
-#define DIRECT_SENDS 200
-/* Hooks on Unix sockets cost TCP something too, so they go when none has been used for this long.
- */
-#define UNIX_SILENCE_MAX (5 * SECOND)
 
 struct cpu_use {
     nanos since;
@@ -42,11 +36,11 @@ struct bpf {
     struct hook_budget budget;
     struct cpu_use *cpus;
     struct looks looks;
-    struct socket_habits habits; /* as they were when the sends were last judged */
-    bool needs_sends, listens_on_unix, has_stopped;
+    struct habits habits;
+    bool listens_on_unix, has_stopped;
     uint32_t hooks, steady_hooks; /* that are attached; and have been since the last round */
-    nanos read_until, unix_used;
-    uint64_t unix_reads, misses;
+    nanos read_until;
+    uint64_t misses;
 };
 
 static bool counts_only(const struct bpf *bpf)
@@ -57,8 +51,8 @@ static bool counts_only(const struct bpf *bpf)
 static uint32_t wanted_hooks(const struct bpf *bpf)
 {
     const enum coverage coverage = bpf->budget.coverage;
-    const bool has_unix = bpf->listens_on_unix || coverage == COVERAGE_CALLS ||
-                          bpf->read_until - bpf->unix_used < UNIX_SILENCE_MAX;
+    const bool has_unix =
+        bpf->listens_on_unix || coverage == COVERAGE_CALLS || habits_need_unix(&bpf->habits);
     uint32_t hooks = HOOK_FORKS | HOOK_TCP | (has_unix ? HOOK_UNIX | HOOK_SENDS : 0);
     if (counts_only(bpf))
         return hooks;
@@ -104,17 +98,17 @@ static void add_processes(void *state, const struct ids *pids, struct events *ou
     bpf->listens_on_unix |= servers_listening(pids).on_unix;
 }
 
-/* Forks are followed first, so that no child is missed. */
+/* A child that is forked before its parent is listed is found by the second look. */
 static void list_members(struct bpf *bpf)
 {
-    struct ids pids = {0};
     bpf->hooks = programs_attach(bpf->programs, HOOK_FORKS);
-    if (bpf->context.target->is_whole_machine)
-        return;
-    target_find_processes(bpf->context.target, &pids);
-    VEC_EACH (pid, &pids)
-        programs_list(bpf->programs, *pid, true);
-    VEC_FREE(&pids);
+    for (int look = 0; look < 2 && !bpf->context.target->is_whole_machine; look++) {
+        struct ids pids = {0};
+        target_find_processes(bpf->context.target, &pids);
+        VEC_EACH (pid, &pids)
+            programs_list(bpf->programs, *pid, true);
+        VEC_FREE(&pids);
+    }
 }
 
 /* For tests, which cannot count on saturating a server: WHYWAIT_BPF_HOOKS fixes the hooks. */
@@ -139,8 +133,7 @@ static struct bpf *new_bpf(const struct source_context *context, struct programs
                         .counting = {&bpf->sockets, &bpf->backlog, context->request->stall},
                         .backlog.takes_samples = !context->request->only_stalls,
                         .budget = {coverage, .keeps_all = true},
-                        .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus),
-                        .needs_sends = true};
+                        .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus)};
     obey_environment(&bpf->budget);
     bpf->conversion = conversion_new(context->trace, &bpf->sockets, maps->cpu_count);
     bpf->sleepers = (struct sleepers){
@@ -316,20 +309,10 @@ static void release_batches(struct bpf *bpf, nanos now, struct events *out)
     }
 }
 
-/* The sends are judged anew whenever enough have been seen. */
-static enum coverage least_level(struct bpf *bpf)
+static enum coverage least_coverage(const struct bpf *bpf)
 {
-    const struct socket_habits *habits = &bpf->counting.habits;
-    const uint64_t sends = habits->sends - bpf->habits.sends;
-    if (sends >= DIRECT_SENDS) {
-        bpf->needs_sends =
-            (habits->indirect_sends - bpf->habits.indirect_sends) * DIRECT_SENDS > sends;
-        bpf->habits = *habits;
-    }
-    if (habits->unix_reads != bpf->unix_reads)
-        bpf->unix_used = bpf->read_until;
-    bpf->unix_reads = habits->unix_reads;
-    return bpf->needs_sends && bpf->hooks & HOOK_SENDS ? COVERAGE_SENDS : COVERAGE_READS;
+    const bool has_hook = programs_available(bpf->programs) & HOOK_SENDS;
+    return has_hook && habits_need_sends(&bpf->habits) ? COVERAGE_SENDS : COVERAGE_READS;
 }
 
 /* A program that the kernel passed over leaves no gap in a ring, so it can only be counted. */
@@ -356,7 +339,8 @@ static void read_round(void *state, struct round *round)
     account_rest(bpf, round->until, &seen);
     bpf->read_until = round->until;
     seen.records = batch->entries.count;
-    seen.least = least_level(bpf);
+    habits_review(&bpf->habits, &bpf->counting.uses, seen.length);
+    seen.least = least_coverage(bpf);
     batch->is_affordable = bpf->budget.keeps_all;
     if (bpf->has_stopped) {
         counting_finish(&bpf->counting);

@@ -195,6 +195,7 @@ static void on_read(struct counting *counting, struct known_socket *socket, stru
         }
         socket->request.bytes_read += (uint32_t)entry->bytes;
     }
+    counting->uses.calls_peers |= socket->role == SOCKET_CALLING;
     /* What was left over from the last read has had its arrival. */
     record->socket.arrived = socket->arrived >= socket->last_read ? (uint64_t)socket->arrived : 0;
     socket->request.reader = record->tid;
@@ -228,7 +229,7 @@ static void on_unix_read(struct counting *counting, struct known_socket *socket,
         socket->has_unread = false;
         return;
     }
-    counting->habits.unix_reads += socket->role != SOCKET_UNKNOWN;
+    counting->uses.uses_unix |= socket->role != SOCKET_UNKNOWN;
     const bool saw_arrival = socket->has_unread;
     const bool is_rest = socket->request.start && !socket->request.end;
     note_unread(socket, is_rest ? socket->last_read : (nanos)entry->record.time,
@@ -262,10 +263,9 @@ static void on_sent(struct counting *counting, struct known_socket *socket, stru
     socket->descriptor = record->socket.descriptor;
     if (entry->bytes <= 0 || socket->role == SOCKET_UNKNOWN)
         return;
-    counting->habits.sends++;
-    counting->habits.indirect_sends +=
-        socket->role == SOCKET_CALLING ||
-        (socket->request.start && socket->request.reader != record->tid);
+    counting->uses.calls_peers |= socket->role == SOCKET_CALLING;
+    counting->uses.answers += socket->request.start != 0;
+    counting->uses.handed_over += socket->request.start && socket->request.reader != record->tid;
     on_send(counting, socket, departure(socket, record), (uint32_t)entry->bytes);
 }
 
@@ -315,10 +315,17 @@ void counting_take(struct counting *counting, struct entry *entry)
     case RECORD_SENT:
         on_sent(counting, socket, entry);
         break;
+    case RECORD_CONNECTING:
+        counting->uses.calls_peers = true;
+        socket->request.reader = record->tid;
+        socket->descriptor = record->socket.descriptor;
+        break;
     case RECORD_ESTABLISHED:
     case RECORD_CONNECTED:
         socket->read = record->socket.read;
+        socket->written = record->socket.written;
         socket->has_read_number = true;
+        socket->has_written_number = record->kind == RECORD_CONNECTED;
         break;
     case RECORD_LOOK:
         on_look(counting, socket, entry);

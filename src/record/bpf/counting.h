@@ -5,6 +5,7 @@
 #define WW_RECORD_BPF_COUNTING_H
 
 #include "record/bpf/backlog.h"
+#include "record/bpf/habits.h"
 #include "record/bpf/histograms.h"
 #include "record/bpf/known_sockets.h"
 
@@ -13,20 +14,13 @@ struct looks {
     size_t count, capacity;
 };
 
-/* What the sockets' users have been seen to do, in all. */
-struct socket_habits {
-    uint64_t sends;
-    uint64_t indirect_sends; /* by another thread than read the request, or to a peer */
-    uint64_t unix_reads;     /* of sockets that are served or calling */
-};
-
 /* Set the first three and `histograms.since`, and zero the rest. */
 struct counting {
     struct known_sockets *sockets;
     struct backlog *backlog;
     nanos stall; /* no shorter request is slow; 0 for the default */
     struct histograms histograms;
-    struct socket_habits habits;
+    struct socket_uses uses;
     VEC(uint32_t) watched; /* the sockets that may have a request waiting */
     uint32_t next_to_tend, next_to_look_at;
 };

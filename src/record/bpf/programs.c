@@ -29,14 +29,21 @@ static const struct row {
     const char *name;
     enum hook hook;
     bool is_optional; /* older kernels lack its tracepoint */
+    bool may_miss;    /* it fires in interrupts too, and its socket makes up for a firing lost */
 } ROWS[] = {
-    {"ww_fork", HOOK_FORKS, false},       {"ww_switch", HOOK_SCHEDULER, false},
-    {"ww_waking", HOOK_SCHEDULER, false}, {"ww_exit", HOOK_SCHEDULER, false},
-    {"ww_resume", HOOK_STACKS, true},     {"ww_tcp_arrival", HOOK_TCP_ARRIVALS, false},
-    {"ww_unix_arrival", HOOK_UNIX, true}, {"ww_sent", HOOK_SENDS, true},
-    {"ww_unix_read", HOOK_UNIX, true},    {"ww_tcp_state", HOOK_TCP, false},
-    {"ww_tcp_read", HOOK_TCP, false},     {"ww_leave", HOOK_CALLS, false},
-    {"ww_enter", HOOK_CALLS, false},
+    {"ww_fork", HOOK_FORKS, .is_optional = false},
+    {"ww_switch", HOOK_SCHEDULER, .is_optional = false},
+    {"ww_waking", HOOK_SCHEDULER, .is_optional = false},
+    {"ww_exit", HOOK_SCHEDULER, .is_optional = false},
+    {"ww_resume", HOOK_STACKS, .is_optional = true},
+    {"ww_tcp_arrival", HOOK_TCP_ARRIVALS, .may_miss = true},
+    {"ww_unix_arrival", HOOK_UNIX, .is_optional = true},
+    {"ww_sent", HOOK_SENDS, .is_optional = true},
+    {"ww_unix_read", HOOK_UNIX, .is_optional = true},
+    {"ww_tcp_state", HOOK_TCP, .may_miss = true},
+    {"ww_tcp_read", HOOK_TCP, .is_optional = false},
+    {"ww_leave", HOOK_CALLS, .is_optional = false},
+    {"ww_enter", HOOK_CALLS, .is_optional = false},
 };
 
 struct mapping {
@@ -277,7 +284,7 @@ uint64_t programs_misses(const struct programs *programs)
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
         struct bpf_prog_info info = {0};
         uint32_t size = sizeof info;
-        if (programs->links[i] &&
+        if (programs->loaded[i] && !ROWS[i].may_miss &&
             bpf_obj_get_info_by_fd(bpf_program__fd(programs->loaded[i]), &info, &size) == 0)
             misses += info.recursion_misses;
     }

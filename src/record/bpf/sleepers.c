@@ -6,8 +6,8 @@
 
 #define STACK_TERMS ((struct allowance_terms){.share = 200, .burst = 20 * MILLISECOND})
 #define PATH_TERMS ((struct allowance_terms){.share = 500, .burst = 5 * MILLISECOND})
-/* A round may come just before a sleep becomes long, and the next after it has ended. */
-#define SLEEP_AGE_MIN (LONG_SLEEP_NS / 2)
+/* Most sleeps that are younger than this end before their stack could be read. */
+#define SLEEP_AGE_MIN (2 * MILLISECOND)
 /* Sleeps that are shorter than this leave half of the allowance to the longer ones. */
 #define SHORT_SLEEP_MAX (40 * MILLISECOND)
 /* This bounds the memory of a long recording. */

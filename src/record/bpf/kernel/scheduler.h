@@ -13,6 +13,8 @@
 #define TASK_FROZEN 0x8000
 #define FIRST_ORDINARY_PRIORITY 100
 
+/* A sleep that lasts this long may get its stack copied when it ends. */
+#define LONG_SLEEP_NS 2000000
 #define SLEEP_SLOTS (1 << 15)
 /* To copy a stack that has gone cold takes up to 30 microseconds, so a CPU spends at most a few
  * thousandths of its time on them. Longer sleeps may go further into debt, so that a pool of idle

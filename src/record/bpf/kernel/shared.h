@@ -19,8 +19,6 @@
 #define KERNEL_FRAMES 48
 #define STACK_PAGE_BYTES 4096
 #define STACK_PAGES 5
-/* A sleep that lasts this long gets its stack copied when it ends. */
-#define LONG_SLEEP_NS 10000000
 
 enum record_kind {
     RECORD_NONE,
