@@ -20,13 +20,13 @@ new_guest() {
 # boot ROOT ARCHITECTURE GROUP...: runs those groups of scenes on that root's kernel, with no network card.
 # The guest's clock counts instructions, so load on this machine changes nothing that it measures.
 # It has one CPU, since Linux cannot start a second by that clock. With CPUS it has that many, and
-# the clock of this machine.
+# the clock of this machine. They take turns in one thread, or each would spin for those that have no real CPU.
 # While it waits for a disk its clock races ahead, so the disks are given as good as no time-out.
 boot() {
     local kernel disk number=0 disks=() machine=(qemu-system-x86_64 -machine q35 -cpu qemu64) console=ttyS0
     [[ $2 == amd64 ]] || machine=(qemu-system-aarch64 -machine virt -cpu cortex-a72) console=ttyAMA0
-    local size=(-icount 'shift=2,sleep=off' -m 256)
-    [[ -z ${CPUS:-} ]] || size=(-smp "$CPUS" -m 2048)
+    local size=(-accel tcg -icount 'shift=2,sleep=off' -m 256)
+    [[ -z ${CPUS:-} ]] || size=(-accel 'tcg,thread=single' -smp "$CPUS" -m 2048)
     kernel=$(kernel_package "$1" "$2")
     unpack "$1" "$kernel" "$2"
     echo "${@:3}" >"$GUEST/files/groups"
@@ -38,7 +38,7 @@ boot() {
     done
     mke2fs -q -t ext4 -b 4096 -E lazy_itable_init=0 "$GUEST/data.img"
     timeout --foreground "$BOOT_LIMIT_SECONDS" "${machine[@]}" -nodefaults -display none -no-reboot -nic none \
-        -accel tcg "${size[@]}" -serial "file:$GUEST/console" \
+        "${size[@]}" -serial "file:$GUEST/console" \
         -device nvme,serial=disks "${disks[@]}" -initrd "$GUEST/files.cpio" \
         -kernel "$CACHE/$1/unpacked/$kernel:$2"/boot/vmlinuz-* \
         -append "console=$console quiet panic=-1 cryptomgr.notests nvme_core.io_timeout=4000000 nvme_core.admin_timeout=4000000 nowatchdog"
