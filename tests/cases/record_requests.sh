@@ -219,7 +219,7 @@ test_heavy_traffic_of_other_programs_is_filtered_out_in_the_kernel() {
     serve other ./server loop 127.0.0.1:0
     local other=${ADDRESS##*:}
     serve server ./server loop 127.0.0.1:0
-    attach -p "$SERVER"
+    attach -p "$SERVER" --no-bpf
     # shellcheck disable=SC2016 # perl's variables
     perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new("127.0.0.1:" . shift); sysread $s, $_, 1 while syswrite $s, "w"' "$other" &
     local flood=$! filter="instances/whywait-$RECORDER-*-all/events/tcp/tcp_probe/filter"

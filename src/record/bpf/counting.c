@@ -284,7 +284,7 @@ static void on_look(struct counting *counting, struct known_socket *socket, stru
 }
 
 /* A few bytes after a pause and just before the close, as when TLS closes an idle connection, are
- * no part of the answer. */
+ * no part of the answer. Nor is it a request if a client's farewell is returned at once. */
 static void on_closing(struct counting *counting, struct known_socket *socket, struct entry *entry)
 {
     struct counted_request *request = &socket->request;
@@ -293,6 +293,15 @@ static void on_closing(struct counting *counting, struct known_socket *socket, s
     const bool was_kept_open = socket->longest || !socket->is_new;
     if (request->end_before_pause && request->bytes_sent <= FAREWELL_BYTES_MAX && was_kept_open)
         request->end = request->end_before_pause;
+    /* The end of the stream takes one of TCP's numbers, and to read it fires no hook. */
+    const bool has_read_end =
+        socket->has_read_number && entry->record.socket.read == socket->read + 1;
+    const bool is_echo = request->bytes_read == request->bytes_sent &&
+                         request->bytes_read <= FAREWELL_BYTES_MAX &&
+                         request->end - socket->last_read < PAUSE_MIN;
+    if (is_echo && socket->longest && !has_read_end)
+        request->end = 0;
+    entry->bytes = has_read_end && !socket->is_closed;
     end_request(counting, socket);
     socket->is_closed = true;
     socket->has_unread = false;

@@ -1,5 +1,7 @@
 #include "record/bpf/socket_events.h"
 
+#include <sys/syscall.h>
+
 enum context context_of_record(enum record_context context)
 {
     if (context == RECORD_IN_TASK)
@@ -223,6 +225,11 @@ static void on_closing(struct shown_calls *calls, struct thread_state *thread,
     const enum record_closing closing = record->socket.closing % COUNT_OF(STEPS);
     const bool is_in_close = record->socket.context == RECORD_IN_TASK &&
                              shown_calls_identity(calls, record->call).action == ACTION_CLOSE;
+    if (is_in_close && thread && entry->bytes) {
+        const struct record_arguments descriptor = {.first = (uint32_t)record->socket.descriptor};
+        shown_calls_see(calls, thread, (nanos)record->time, SYS_read, descriptor);
+        shown_calls_end(calls, thread, (nanos)record->time, 0);
+    }
     if (is_in_close)
         see_call(calls, thread, record);
     if (closing != RECORD_CLOSED)
