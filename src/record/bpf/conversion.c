@@ -150,7 +150,8 @@ static void see_call_at_switch(struct conversion *conversion, struct thread_stat
         time = MAX(time - CONTENTION_LEAD, MAX(thread->seen, calls->since));
     if (leaving == LEAVING_ASLEEP || leaving == LEAVING_UNINTERRUPTIBLE)
         shown_calls_see(calls, thread, time, record->call, record->leaving.arguments);
-    else if (record->call != thread->call.number || time - thread->seen > RETURN_LAG)
+    else if (leaving == LEAVING_STOPPED || record->call != thread->call.number ||
+             time - thread->seen > RETURN_LAG)
         shown_calls_end_unseen(calls, thread);
 }
 

@@ -42,10 +42,11 @@ struct known_socket {
     nanos longest;
 
     /* As of the last record that has left the backlog. */
-    bool is_told;       /* the tracker has been told which descriptor leads to it */
-    bool was_missed;    /* it has been used while system calls were not followed */
-    bool has_no_calls;  /* it is used through io_uring */
-    nanos told_arrival; /* of data that is still unread; or 0 */
+    bool is_told;      /* the tracker has been told which descriptor leads to it */
+    bool was_missed;   /* it has been used while system calls were not followed */
+    bool has_no_calls; /* it is used through io_uring */
+    int32_t told_reader, told_pid, told_descriptor; /* of its last read; 0 where unknown */
+    nanos told_arrival;                             /* of data that is still unread; or 0 */
 };
 
 /* Set `names` and `tables`, and zero the rest. */

@@ -10,7 +10,8 @@ struct entry {
     struct record record;
     uint32_t socket; /* its number among the known sockets; or 0 */
     union {
-        int32_t bytes; /* that it read or sent; or minus an error number. Of a close, 1 if the end was read */
+        int32_t bytes; /* that it read or sent; or minus an error number. Of a close, 1 if the end
+                          was read */
         name_id path;  /* RECORD_FILE; 0 if unknown */
     };
     uint16_t cpu;

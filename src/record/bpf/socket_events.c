@@ -165,6 +165,9 @@ static void on_read(struct shown_calls *calls, struct thread_state *thread,
     socket->told_arrival = 0;
     socket->has_no_calls = !is_by_call;
     if (is_by_call) {
+        socket->told_reader = thread->tid;
+        socket->told_pid = thread->pid;
+        socket->told_descriptor = record->socket.descriptor;
         tell_descriptor(calls, thread, socket, time, record->socket.descriptor);
         shown_calls_infer_poll(calls, thread, time, arrived);
         see_call(calls, thread, record);
@@ -188,10 +191,16 @@ static void on_sent(struct shown_calls *calls, struct thread_state *thread,
     }
     if (!thread)
         return;
-    const bool splices = call.action == ACTION_SPLICE;
-    tell_descriptor(calls, thread, socket, (nanos)record->time,
-                    splices ? record->socket.other : record->socket.descriptor);
-    see_call(calls, thread, record);
+    struct record send = *record;
+    int32_t *descriptor =
+        call.action == ACTION_SPLICE ? &send.socket.other : &send.socket.descriptor;
+    /* The tracker has not seen the descriptor being duplicated. */
+    const bool shares_descriptors =
+        socket->told_reader == thread->tid || (socket->told_pid && socket->told_pid == thread->pid);
+    if (shares_descriptors)
+        *descriptor = socket->told_descriptor;
+    tell_descriptor(calls, thread, socket, (nanos)record->time, *descriptor);
+    see_call(calls, thread, &send);
     shown_calls_end(calls, thread, (nanos)record->time, entry->bytes);
 }
 

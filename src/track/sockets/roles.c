@@ -115,6 +115,11 @@ static void learn_addresses(struct sockets *sockets, const struct task *task,
         const endpoint_id known = endpoints_service_at(sockets, task, facts);
         endpoints_name_service(sockets, connection,
                                known ? known : endpoints_add_service(sockets, task, facts));
+        /* Its accept was seen only to return, so only now is it known which service that was. */
+        if (connection->listener_descriptor < 0 && connection->endpoint) {
+            sockets->use.items[connection->endpoint].acceptor = task->id;
+            sockets->use.items[connection->endpoint].accepted = sockets->now;
+        }
     }
 }
 
