@@ -32,18 +32,19 @@ static bool matches(const struct occurrences *occurrences, const char *name)
     return strcasestr(name, occurrences->text.text);
 }
 
-/* The offset that stands for a function without a name begins with its program's name. That must
- * not make every moment of the program an occurrence. */
+/* Code without names is shown by its file, as in "[libx264]", and is found by that. The program's
+ * own file needs the brackets, or a search for the program would stop at every moment of it. */
 static bool frame_matches(const struct occurrences *occurrences, stack_id id)
 {
     const struct trace *trace = occurrences->analysis->trace;
-    const char *function = names_text(&trace->names, stacks_frame(&trace->stacks, id)->function);
+    const struct frame *frame = stacks_frame(&trace->stacks, id);
     const char *text = occurrences->text.text;
+    if (stacks_has_symbol(&trace->stacks, &trace->names, id) || strstr(text, "0x"))
+        return matches(occurrences, names_text(&trace->names, frame->function));
+    const char *file = basename(names_text(&trace->names, frame->module));
     if (*text == '[')
-        return matches(occurrences, stacks_function(&trace->stacks, &trace->names, id).text);
-    const bool asks_for_offset = strstr(text, "0x");
-    return (asks_for_offset || stacks_has_symbol(&trace->stacks, &trace->names, id)) &&
-           matches(occurrences, function);
+        return *file && strncasecmp(file, text + 1, strcspn(text + 1, "]")) == 0;
+    return strstr(file, ".so") && matches(occurrences, file);
 }
 
 static stack_id matching_frame(const struct occurrences *occurrences, stack_id stack)

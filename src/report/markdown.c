@@ -9,10 +9,14 @@
 
 #include "base/text.h"
 #include "present/bookmarks.h"
+#include "present/pages/cpu_budget_bar.h"
+#include "present/pages/levels.h"
+#include "present/pages/pictures.h"
 #include "present/pages/waterfall.h"
 #include "present/wording/clock.h"
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
+#include "present/wording/others.h"
 #include "present/wording/services.h"
 #include "present/wording/warnings.h"
 #include "present/wording/words.h"
@@ -223,6 +227,10 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
             label_count(program->key.cpus, "CPU").text,
             (double)analysis->totals.usage.running / (double)MAX(length, 1));
     put_filter(out, analysis);
+    char *others = others_describe(analysis);
+    if (others)
+        put(out, "- **Scope:** ", others, "\n");
+    free(others);
     if (*estimates_note(analysis).text)
         put(out, "- **Detail:** ", estimates_note(analysis).text, "\n");
     fputc('\n', out);
@@ -275,11 +283,30 @@ static void put_findings(FILE *out, const struct analysis *analysis)
 
 static void put_services(FILE *out, const struct analysis *analysis)
 {
-    put_section(out, "Services", table_of_services(analysis, EVERYTHING), SERVICES_SHOWN);
+    struct page lines = {.width = INT16_MAX};
+    struct page map = {.width = CODE_WIDTH};
+    if (!analysis->diagnosis.services.count)
+        return;
+    fputs("### Services\n\n", out);
+    page_add_services(&lines, analysis, 0, SERVICES_SHOWN, REQUESTS_IN_ALL);
+    VEC_EACH (line, &lines.lines)
+        put(out, "- At ", line->text, "\n");
+    fputc('\n', out);
+    page_free(&lines);
     if (!analysis->diagnosis.peers.count)
         return;
+    page_add_table(&map, table_of_service_map(analysis, EVERYTHING), SERVICES_SHOWN, 0);
+    put_code_block(out, &map);
+}
+
+static void put_use_of_cpus(FILE *out, const struct analysis *analysis)
+{
     struct page page = {.width = CODE_WIDTH};
-    page_add_table(&page, table_of_service_map(analysis, EVERYTHING), SERVICES_SHOWN, 0);
+    fputs("### The use of the CPUs\n\n", out);
+    pictures_add_run(&page, analysis);
+    levels_add_bar(&page, analysis, EVERYTHING);
+    if (analysis->diagnosis.lead == JOB_RUN)
+        cpu_budget_add_bar(&page, analysis);
     put_code_block(out, &page);
 }
 
@@ -323,7 +350,7 @@ void report_markdown(FILE *out, const struct analysis *analysis, const char *fil
         put_section(out, "Where it ran", table_of_functions(analysis, EVERYTHING), 3 * ROWS_SHOWN);
     }
     if (trace_has_states(analysis->trace) && analysis->diagnosis.lead != JOB_REQUEST)
-        put_section(out, "Concurrency", table_of_levels(analysis, EVERYTHING), LEVEL_COUNT);
+        put_use_of_cpus(out, analysis);
     bookmarks_load(&bookmarks, analysis->trace, &unreadable);
     put_section(out, "Bookmarks", bookmarks_table(analysis, &bookmarks), SIZE_MAX);
     put_warnings(out, analysis, unreadable.text);

@@ -76,7 +76,7 @@ test_diff_prints_in_a_pipe_and_with_any_option() {
 test_markdown_fits_a_ticket() {
     run 0 whywait report --markdown "$TESTS/corpus/stack_n_plus_one.journal"
     has out '^#### 1\. Requests make many small calls$' '^- \*\*handler:\*\* `order_list` \(shop.py:[0-9]+\)' \
-        '^\| 127.0.0.1:[0-9]+ \| nginx \| 181 \|' '^└→ gunicorn' '^```text$' '- 301 calls to postgres'
+        '^- At 127.0.0.1:[0-9]+ \(nginx\): 181 requests' '^└→ gunicorn' '^```text$' '- 301 calls to postgres'
     (($(wc -l <out) < 80))
     run_of 98 >trace
     run 0 whywait report --markdown --view objects trace
@@ -88,6 +88,6 @@ test_markdown_keeps_text_from_the_trace_as_text() {
     run_of 98 '@admin <b>|#12\x0a#' '[a](http://b) ``*c*' >trace
     run 0 whywait report --markdown trace
     has out '`@admin` `<b>\|#12\\x0a#`' '`\[a\]\(http://b\)` ``` ``\*c\* ```' '^\|.*`<b>\\\|#12'
-    sed -E 's/``` [^ ]* ```//g; s/`[^`]*`//g' out >outside
+    sed -E '/^```text/,/^```$/d; s/``` [^ ]* ```//g; s/`[^`]*`//g' out >outside
     lacks outside '[@`[]|<b|http'
 }

@@ -18,6 +18,7 @@ object cache kind=mutex
 site loop function=serve
 site hash function=hash_block caller=loop
 site pay function=pay caller=loop
+site pack module=/usr/lib/libzstd.so.1 caller=loop
 0 run main
 0 run one
 0 run two
@@ -30,6 +31,7 @@ site pay function=pay caller=loop
 30ms begin one checkpoint
 34ms end one
 40ms sample two site=hash weight=1000000
+45ms sample one site=pack weight=1000000
 50ms block two ledger site=pay
 70ms wake two by=one
 70ms run two
@@ -63,6 +65,8 @@ test_search_finds_a_function_and_goes_through_its_occurrences() {
     see '1 of 2: '
     press N
     see '2 of 2: '
+    enter / '[libzstd]'
+    see '1 of 1: worker-1 runs about 1 ms in \[libzstd'
     enter / pay
     see '1 of 2: worker-2 waits 5 ms in pay'
 }
