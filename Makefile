@@ -40,7 +40,7 @@ LTO := $(if $(and $(filter -O2 -O3,$(CFLAGS)),$(filter /%,$(shell $(CC) -print-p
 	$(filter-out 8% 9%,$(shell $(CC) -dumpversion))),-flto=auto)
 SANITIZE := -O1 -g1 -DWHYWAIT_DEBUG -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/record/*/*.c src/track/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/explain/*/*.c src/present/*/*.c src/model/*/*.c src/record/*/*.c src/track/*/*.c src/watch/*/*.c importers/*.c importers/*/*.c db/*.c ui/*.c ui/*/*.c)
 LEFT_OUT := importers/$(if $(TRACECMD),dat_absent,dat).c \
 	$(if $(LIBBPF),src/record/bpf/bpf_absent.c,$(filter-out %_absent.c,$(wildcard src/record/bpf/*.c)))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(LEFT_OUT),$(SOURCES)))

@@ -1,9 +1,10 @@
 #include "ui/top.h"
 
+#include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/shorten.h"
 #include "ui/charts/concurrency.h"
-#include "ui/table_pane.h"
+#include "ui/keys.h"
 #include "ui/term.h"
 
 #define CHART_LEFT 15
@@ -27,13 +28,7 @@ void top_close(void)
     term_close();
 }
 
-/* A list of them ends with one that has no key. */
-struct hint {
-    const char *key, *meaning;
-};
-
-/* Returns the row after the last that is left for the screen's body. */
-static int draw_frame(const char *title, const char *notice, const struct hint *hints)
+int top_draw_frame(const char *title, const char *notice, const struct top_hint *hints)
 {
     struct page page = screen_page();
     page_add_text(&page, LINE_WARNING, 0, notice);
@@ -50,29 +45,9 @@ static int draw_frame(const char *title, const char *notice, const struct hint *
     return LINES - 1 - rows;
 }
 
-static bool is_quit(int key)
+bool top_is_quit(int key)
 {
     return key == TERM_CLOSED || keys_action(key) == ACTION_QUIT;
-}
-
-enum top_wish top_show_processes(const struct table *table, const char *notice, size_t *selected,
-                                 nanos patience)
-{
-    struct scroll scroll = {.selected = *selected};
-    static const struct hint HINTS[] = {
-        {"Enter", "watch it"}, {"j k", "choose"}, {"q", "quit"}, {0}};
-    const int end = draw_frame("what each process's threads wait for in a second", notice, HINTS);
-    scroll_fit(&scroll, table->count, MAX(end - 2, 1));
-    scroll.y = 2;
-    if (table->count)
-        table_pane_draw_rows(&(struct table_pane){.table = *table}, &scroll);
-    else
-        draw_paragraph((struct area){1, 1}, LINE_NOTE, table->type->when_empty);
-    refresh();
-    const int key = term_key(patience);
-    scroll_act(&scroll, keys_action(key));
-    *selected = scroll.selected;
-    return is_quit(key) ? TOP_QUIT : keys_action(key) == ACTION_DRILL ? TOP_WATCH : TOP_NOTHING;
 }
 
 static void add_rates(struct page *page, const struct top_live *live)
@@ -83,11 +58,14 @@ static void add_rates(struct page *page, const struct top_live *live)
     page_add_text(page, LINE_PLAIN, 0,
                   label("In the last %s: %s, %.2f of %s in use%s.", nanos_span(length).text,
                         label_count(analysis->program.threads.count, "thread").text,
-                        (double)analysis->totals.usage.running / (double)length,
+                        (double)analysis->totals.usage.running /
+                            (double)MAX(analysis_detailed_time(analysis), 1),
                         label_count(analysis->program.key.cpus, "CPU").text,
                         analysis->diagnosis.services.count ? "" : ", no requests seen")
                       .text);
-    if (live->is_shortened)
+    if (analysis_lacks_detail(analysis))
+        page_add_text(page, LINE_NOTE, 0, estimates_brief_note(analysis).text);
+    else if (live->is_shortened)
         page_add_text(
             page, LINE_NOTE, 0,
             "It is busy, so only this much is shown. All the time is searched for stalls.");
@@ -181,12 +159,12 @@ static void draw_window(struct area area, const struct top_live *live)
 
 void top_draw_live(const struct top_live *live)
 {
-    const struct hint hints[] = {{"Space", "explore these seconds"},
-                                 {"s", "save them"},
-                                 {"q", "quit"},
-                                 {live->has_list ? "Esc" : NULL, "processes"},
-                                 {0}};
-    const int end = draw_frame(live->title.text, live->notice.text, hints);
+    const struct top_hint hints[] = {{"Space", "explore these seconds"},
+                                     {"s", "save them"},
+                                     {"q", "quit"},
+                                     {live->has_list ? "Esc" : NULL, "the list"},
+                                     {0}};
+    const int end = top_draw_frame(live->title.text, live->notice.text, hints);
     if (live->analysis)
         draw_window((struct area){1, end - 1}, live);
     else
@@ -197,7 +175,7 @@ void top_draw_live(const struct top_live *live)
 enum top_wish top_await_wish(const struct top_live *live, nanos patience)
 {
     const int key = term_key(patience);
-    if (is_quit(key))
+    if (top_is_quit(key))
         return TOP_QUIT;
     if (key == KEY_ESCAPE && live->has_list)
         return TOP_BACK;

@@ -1,4 +1,4 @@
-/* The two screens of `whywait top`: the machine's processes, and one of them live. */
+/* The frame of the screens of `whywait top`, and the one that shows a service live. */
 #ifndef WW_UI_TOP_H
 #define WW_UI_TOP_H
 
@@ -11,6 +11,7 @@ enum top_wish {
     TOP_BACK,
     TOP_FREEZE,
     TOP_SAVE,
+    TOP_WIDEN, /* to watch a further service too, which this one calls */
     TOP_QUIT,
 };
 
@@ -27,11 +28,16 @@ struct top_live {
     bool has_list;                      /* to go back to */
 };
 
+/* A list of them ends with one that has no key. */
+struct top_hint {
+    const char *key, *meaning;
+};
+
 bool top_open(struct error *error);
 void top_close(void);
-/* Draws, and then waits for a key for at most `patience`. */
-enum top_wish top_show_processes(const struct table *table, const char *notice, size_t *selected,
-                                 nanos patience);
+/* Returns the row after the last that is left for the screen's body. */
+int top_draw_frame(const char *title, const char *notice, const struct top_hint *hints);
+bool top_is_quit(int key);
 void top_draw_live(const struct top_live *live);
 enum top_wish top_await_wish(const struct top_live *live, nanos patience);
 

@@ -8,14 +8,22 @@
 #include "present/open.h"
 #include "record/selection/selection.h"
 #include "report/report.h"
+#include "ui/top_list.h"
 #include "ui/viewer.h"
 #include "watch/live.h"
-#include "watch/process_table.h"
+#include "watch/machine/overview.h"
 
 #define LIST_PERIOD SECOND
 #define KEY_PATIENCE (100 * MILLISECOND)
 #define STALL_BY_DEFAULT (50 * MILLISECOND)
 #define PRINTED_PROCESSES 20
+#define PRINTED_READINGS_MAX 4
+
+/* The service in the list that is being watched; blank if the user named what to watch. */
+struct origin {
+    struct overview *overview;
+    const struct machine_service *service;
+};
 
 struct watching {
     const struct options *options;
@@ -98,7 +106,7 @@ static struct label title_of(const struct selectors *selectors, const char *name
 
 /* Returns how the user left, which is TOP_NOTHING if `error` was filled. */
 static enum top_wish watch(const struct options *options, const struct selectors *selectors,
-                           struct error *error)
+                           struct origin origin, struct error *error)
 {
     struct watching watching = {
         options, {.request = options->record}, .shown.has_list = !options->record.selectors.count};
@@ -113,11 +121,19 @@ static enum top_wish watch(const struct options *options, const struct selectors
     char *stem = store_names_stem(options, leader);
     watching.recording.stem = stem;
     store_names_choose_owner(&watching.recording);
-    watching.shown.title = title_of(selectors, basename(stem), leader);
+    watching.shown.title = origin.service && selectors->count > origin.service->roots.count
+                               ? label("%s (%d) and what it calls", basename(stem), leader)
+                               : title_of(selectors, basename(stem), leader);
     enum top_wish wish = TOP_WATCH;
     while (wish != TOP_QUIT && wish != TOP_BACK) {
-        if (take_window(&watching, live_next(&watching.live)) || wish != TOP_NOTHING)
+        const bool is_new = take_window(&watching, live_next(&watching.live));
+        if (is_new || wish != TOP_NOTHING)
             top_draw_live(&watching.shown);
+        if (is_new && origin.service && watching.shown.analysis &&
+            overview_learn_calls(origin.overview, origin.service, watching.shown.analysis)) {
+            wish = TOP_WIDEN;
+            break;
+        }
         wish = top_await_wish(&watching.shown, KEY_PATIENCE);
         if (wish == TOP_SAVE || wish == TOP_FREEZE)
             complete_window(&watching);
@@ -134,51 +150,108 @@ static enum top_wish watch(const struct options *options, const struct selectors
     return wish;
 }
 
-/* The selection stays with its process as the order changes, unless it is on the first row. */
-static void reread(struct process_waits *waits, size_t *selected)
+static enum top_wish watch_row(const struct options *options, struct overview *overview, size_t row,
+                               struct error *error)
 {
-    const int32_t pid =
-        *selected && *selected < waits->ranked.count ? waits->ranked.items[*selected].pid : 0;
-    process_waits_read(waits);
-    VEC_EACH (wait, &waits->ranked)
-        if (wait->pid == pid)
-            *selected = (size_t)(wait - waits->ranked.items);
+    enum top_wish wish = TOP_WIDEN;
+    overview_count(overview, false);
+    if (row >= overview->services.count) {
+        const int32_t pid = overview->processes.items[row - overview->services.count].pid;
+        wish = watch(options, &(struct selectors){{{SELECT_PID, .number = pid}}, 1},
+                     (struct origin){0}, error);
+    }
+    while (wish == TOP_WIDEN) {
+        const struct origin origin = {overview, overview->services.items[row].service};
+        const struct selectors selectors = overview_select(overview, origin.service);
+        wish = watch(options, &selectors, origin, error);
+    }
+    overview_count(overview, wish != TOP_QUIT);
+    return wish;
+}
+
+/* A service has the negative of its pid, since its first process has a row too. */
+static int32_t key_of_row(const struct overview *overview, size_t row)
+{
+    if (row < overview->services.count)
+        return -overview->services.items[row].waits.pid;
+    row -= overview->services.count;
+    return row < overview->processes.count ? overview->processes.items[row].pid : 0;
+}
+
+/* The selection stays with its row as the order changes, unless it is on the first. */
+static void reread(struct overview *overview, struct top_list *list)
+{
+    const int32_t key = list->selected ? key_of_row(overview, list->selected) : 0;
+    overview_read(overview);
+    overview_search(overview, list->search.text);
+    for (size_t row = 0; key && key_of_row(overview, row); row++)
+        if (key_of_row(overview, row) == key)
+            list->selected = row;
+}
+
+static void open_overview(struct overview *overview, const struct options *options)
+{
+    struct record_request request = options->record;
+    request.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
+    overview_open(overview, &request);
+    overview_count(overview, true);
+}
+
+static struct label services_heading(const struct overview *overview)
+{
+    return label("Services: requests of the last %lld s; slow ones take %g ms or more",
+                 (long long)(OVERVIEW_SPAN / SECOND),
+                 (double)overview->request.stall / MILLISECOND);
 }
 
 static void choose_and_watch(const struct options *options)
 {
-    struct process_waits waits = {.keeps_arguments = options->record.keeps_arguments};
-    struct error notice = {0};
-    size_t selected = 0;
-    if (geteuid() != 0)
-        error_format(&notice, "To watch a process, and not only list it, run: sudo whywait top");
+    struct overview overview;
+    struct top_list list = {0};
+    struct error failure = {0};
+    open_overview(&overview, options);
+    list.services_heading = services_heading(&overview);
     for (enum top_wish wish = TOP_NOTHING; wish != TOP_QUIT;) {
-        if (nanos_now() >= waits.read_at + LIST_PERIOD)
-            reread(&waits, &selected);
-        const struct table table = process_table(&waits);
-        wish = top_show_processes(&table, notice.text, &selected,
-                                  MAX(waits.read_at + LIST_PERIOD - nanos_now(), 1));
-        if (wish == TOP_WATCH && selected < waits.ranked.count) {
-            notice = (struct error){0};
-            const struct selector chosen = {SELECT_PID, .number = waits.ranked.items[selected].pid};
-            wish = watch(options, &(struct selectors){{chosen}, 1}, &notice);
+        if (nanos_now() >= overview.machine.waits.read_at + LIST_PERIOD)
+            reread(&overview, &list);
+        if (wish == TOP_REDRAW)
+            overview_search(&overview, list.search.text);
+        list.services = overview_services(&overview);
+        list.processes = overview_processes(&overview);
+        list.is_measuring = !overview.machine.waits.ranked.count;
+        list.source = overview.machine.census.source;
+        list.notice = *failure.text ? label("%.300s", failure.text) : overview_notice(&overview);
+        const nanos due = overview.machine.waits.read_at + LIST_PERIOD;
+        wish = top_list_show(&list, MAX(due - nanos_now(), 1));
+        if (wish == TOP_WATCH) {
+            failure = (struct error){0};
+            wish = watch_row(options, &overview, list.selected, &failure);
         }
     }
-    process_waits_free(&waits);
+    overview_close(&overview);
 }
 
-static void print_processes(const struct options *options)
+/* Counting takes a moment to begin, so it waits for a second of that. */
+static void print_lists(const struct options *options)
 {
-    struct process_waits waits = {.keeps_arguments = options->record.keeps_arguments};
+    struct overview overview;
     struct page page = session_page();
-    process_waits_read(&waits);
-    sleep(LIST_PERIOD / SECOND);
-    process_waits_read(&waits);
+    open_overview(&overview, options);
+    overview_read(&overview);
+    int readings = 0;
+    do {
+        sleep(LIST_PERIOD / SECOND);
+        overview_read(&overview);
+    } while (++readings < PRINTED_READINGS_MAX && overview.machine.census.periods.count < 2 &&
+             !*overview_notice(&overview).text);
+    overview_search(&overview, "");
+    page_add_section(&page, "Services", overview_services(&overview), SIZE_MAX);
+    page_add_text(&page, LINE_NOTE, PAGE_INDENT, overview_notice(&overview).text);
     page_add_section(&page, "What each process's threads wait for in a second",
-                     process_table(&waits), PRINTED_PROCESSES);
+                     overview_processes(&overview), PRINTED_PROCESSES);
     report_text(stdout, &page);
     page_free(&page);
-    process_waits_free(&waits);
+    overview_close(&overview);
 }
 
 static int run(const struct options *options, struct error *error)
@@ -190,14 +263,14 @@ static int run(const struct options *options, struct error *error)
         return STATUS_USAGE;
     }
     if (!isatty(STDOUT_FILENO)) {
-        print_processes(options);
+        print_lists(options);
         return STATUS_DONE;
     }
     if (!top_open(error))
         return STATUS_FAILED;
     bool done = true;
     if (selectors->count)
-        done = watch(options, selectors, error) != TOP_NOTHING;
+        done = watch(options, selectors, (struct origin){0}, error) != TOP_NOTHING;
     else
         choose_and_watch(options);
     top_close();
@@ -208,7 +281,7 @@ const struct command TOP_COMMAND = {
     .name = "top",
     .bit = FOR_TOP,
     .usage = "top [-p PID | --name GLOB | --port N]",
-    .purpose = "list the processes that wait, and watch one live",
+    .purpose = "list the machine's services and waits, and watch one live",
     .examples = "  sudo whywait top\n"
                 "  sudo whywait top --unit postgresql@15-main\n",
     .run = run,

@@ -279,7 +279,7 @@ static const struct event_field COUNTED[] = {
     FIELD(counted.least, TIME),       FIELD(counted.width_ns, UNSIGNED),
     FIELD(counted.count, UNSIGNED),   FIELD(counted.interval_us, UNSIGNED),
     FIELD(counted.network, UNSIGNED), FIELD(counted.host, NAME),
-    FIELD(counted.port, UNSIGNED),
+    FIELD(counted.port, UNSIGNED),    FIELD(counted.is_open, BOOL),
 };
 
 static const struct event_field TCP[] = {

@@ -295,6 +295,7 @@ struct counted_requests {
     uint32_t network; /* the inode of the service's network namespace; or 0 */
     name_id host;     /* that they came to; or a Unix socket's path, with no port */
     uint16_t port;
+    bool is_open; /* they have waited so long and still do; only a count with no detail has these */
 };
 
 struct task_ref {

@@ -14,6 +14,10 @@
 #include "record/watchdog.h"
 
 #define ROUND (20 * MILLISECOND)
+/* A round costs a little even if it is empty, and the flight recorder stays on for days. So its
+ * rounds are longer while the program is calm. The kernel's buffers hold a burst of that length. */
+#define CALM_ROUND (100 * MILLISECOND)
+#define CALM_EVENTS_A_SECOND 20000
 /* A thread can be held up between reading the clock and publishing its note. */
 #define FENCE_LAG (100 * MILLISECOND)
 /* However long a recording runs, its names take no more than this. */
@@ -30,7 +34,8 @@ struct recorder {
     struct child child;
     struct watchdog *watchdog;
     struct signals signals;
-    nanos began, read_until;
+    nanos began, read_until, held_from, stalled_at;
+    nanos calm_since; /* from then on, few events have come */
     int stop_signal;
     bool timed_out;
 };
@@ -138,7 +143,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     note_facts(recorder);
     start_watchdog(recorder);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
-    recorder->began = recorder->read_until = nanos_now();
+    recorder->began = recorder->read_until = recorder->calm_since = nanos_now();
     struct round first = {recorder->began, recorder->began, .events = out};
     sources_start(&recorder->sources, &first);
     return !recorder->child.pid || child_release(&recorder->child, error);
@@ -154,9 +159,16 @@ static nanos read_round(struct recorder *recorder, nanos until, struct events *o
 {
     INVARIANT(recorder->began && until >= recorder->read_until);
     struct round round = {recorder->read_until, until, .events = out};
+    const size_t before = out->count;
     sources_read(&recorder->sources, &round);
+    const size_t events = out->count - before;
+    const bool is_calm = round.detail != DETAIL_NONE &&
+                         (nanos)events * (SECOND / CALM_EVENTS_A_SECOND) <= until - round.since;
+    recorder->calm_since = is_calm ? recorder->calm_since : until;
+    recorder->stalled_at = round.has_stall ? until : recorder->stalled_at;
+    recorder->held_from = round.held_from ? round.held_from : NANOS_MAX;
     recorder->read_until = until;
-    return MIN(until - FENCE_LAG, round.held_from ? round.held_from : NANOS_MAX);
+    return MIN(until - FENCE_LAG, recorder->held_from);
 }
 
 /* Returns early, with true, if a signal to stop comes. */
@@ -202,11 +214,18 @@ static void keep_leader_alive(struct recorder *recorder)
         recorder->facts.counters[COUNTER_RECORDED_PID] = leader;
 }
 
+static nanos length_of_round(const struct recorder *recorder)
+{
+    const struct record_request *request = &recorder->request;
+    const bool stays_on = request->only_stalls && !request->command;
+    return stays_on && recorder->read_until - recorder->calm_since > SECOND ? CALM_ROUND : ROUND;
+}
+
 bool recorder_poll(struct recorder *recorder, struct events *out)
 {
     const nanos duration = recorder->request.duration;
     const nanos end = duration ? recorder->began + duration : NANOS_MAX;
-    if (await_round(recorder, MIN(recorder->read_until + ROUND, end), out))
+    if (await_round(recorder, MIN(recorder->read_until + length_of_round(recorder), end), out))
         recorder->stop_signal = recorder->signals.last;
     if (recorder->stop_signal || has_program_ended(recorder))
         return false;
@@ -331,6 +350,16 @@ const char *recorder_warning(const struct recorder *recorder)
 struct label recorder_source(const struct recorder *recorder)
 {
     return sources_explain_choice(&recorder->sources);
+}
+
+nanos recorder_held_from(const struct recorder *recorder)
+{
+    return recorder->held_from;
+}
+
+nanos recorder_stalled_at(const struct recorder *recorder)
+{
+    return recorder->stalled_at;
 }
 
 nanos recorder_began(const struct recorder *recorder)

@@ -38,6 +38,10 @@ struct symbols *recorder_symbols(struct recorder *recorder);
 const char *recorder_warning(const struct recorder *recorder);
 /* Which source is in use and why, as in "tracefs (BPF needs root)"; "" if there was no choice. */
 struct label recorder_source(const struct recorder *recorder);
+/* From when on a source is holding its events back; NANOS_MAX if none is. */
+nanos recorder_held_from(const struct recorder *recorder);
+/* When a source that counts requests last found one to have stalled; or 0. */
+nanos recorder_stalled_at(const struct recorder *recorder);
 nanos recorder_began(const struct recorder *recorder);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/mem.h"
+#include "base/nanos.h"
 
 /* The kernel's memory for each tracefs instance, on all CPUs together, unless --buffer says. */
 #define MAIN_BUFFERS_MB 256
@@ -46,6 +47,14 @@ static inline size_t sizes_samples_a_second(size_t cpus)
     const size_t least = 49;
     const size_t most = 249;
     return CLAMP(all_cpus / cpus, least, most) | 1;
+}
+
+/* Enough to say where a stall of that length ran. */
+static inline size_t sizes_samples_for_stalls(nanos stall)
+{
+    const nanos each_stall = 10;
+    const nanos least = 49;
+    return (size_t)MAX(each_stall * SECOND / stall, least) | 1;
 }
 
 #endif

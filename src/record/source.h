@@ -39,6 +39,7 @@ struct round {
     /* A source that has a budget sets these in `read`, for those below it and for the recorder. */
     enum detail_level detail; /* that is being kept live; at DETAIL_NONE the others save cost too */
     nanos held_from;  /* it may yet give events of this time and later; 0 if it holds none */
+    bool has_stall;   /* a request has waited for `stall`, as a source that counts them found */
     bool has_resumed; /* detail has begun again, and nothing has said what threads wait in */
     bool lacks_calls; /* nothing says in which call a thread sleeps */
 };

@@ -23,7 +23,8 @@ void sources_open(struct sources *sources, const struct source_context *context,
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         const struct source *row = TABLE[i];
         struct source_opening *opening = &sources->openings[i];
-        if (row->opens_early != early)
+        const bool can_count = row->gives & CAPABILITY_ARRIVALS;
+        if (row->opens_early != early || (context->request->counts_only && !can_count))
             continue;
         opening->gives = row->gives;
         sources->open[i] = (struct open_source){row, row->open(context, opening)};

@@ -71,7 +71,7 @@ void detail_on_counted(struct detail *detail, const struct event *event)
     const struct counted_requests *counted = &event->counted;
     struct request_counts *counts = &detail->sched->trace->request_counts;
     const endpoint_id service = sockets_service_of_count(detail->sched->sockets, event);
-    if (!service || !counted->count)
+    if (!service || !counted->count || counted->is_open)
         return;
     const nanos start = MAX(event->time - (nanos)counted->interval_us * MICROSECOND, 0);
     const nanos most = MIN(counted->least + counted->width_ns, NANOS_MAX);

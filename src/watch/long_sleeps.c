@@ -4,6 +4,7 @@
 #include "watch/long_sleeps.h"
 
 #include "base/invariant.h"
+#include "record/proc/proc.h"
 
 struct long_sleep {
     struct event found; /* its time is when the sleep began */
@@ -96,6 +97,10 @@ static void note_event(struct long_sleeps *sleeps, const struct event *event)
     case EVENT_FOUND:
         note_found(sleeps, event);
         break;
+    case EVENT_DETAIL:
+        for (size_t i = 0; event->detail == DETAIL_NONE && i < sleeps->threads.count; i++)
+            note_awake(&sleeps->threads.items[i], event->time);
+        break;
     case EVENT_STACK:
         note_stack(find(sleeps, event->tid), event);
         break;
@@ -179,6 +184,9 @@ void long_sleeps_add_found(const struct long_sleeps *sleeps, nanos time, struct 
 
 void long_sleeps_forget(struct long_sleeps *sleeps, nanos time)
 {
+    /* Where detail is left out, a thread's last switch is not seen. */
+    VEC_EACH (thread, &sleeps->threads)
+        thread->is_dead |= !proc_is_alive(thread->tid);
     size_t kept = 0;
     VEC_EACH (sleep, &sleeps->ended)
         if (sleep->until >= time)

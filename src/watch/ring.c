@@ -1,5 +1,7 @@
 #include "watch/ring.h"
 
+#include <string.h>
+
 #include "record/proc/proc.h"
 
 /* A window must be analysed in a few seconds and in bounded memory, so its events are limited too.
@@ -35,13 +37,61 @@ nanos ring_start_of_last(const struct ring *ring, size_t count)
     return first < tail->rounds.count ? tail->rounds.items[first].start : ring->now;
 }
 
-bool ring_has_rate(const struct ring *ring, size_t events_a_second)
+size_t ring_events_since(const struct ring *ring, nanos time)
 {
     const struct tail_round *rounds = ring->tail.rounds.items;
     size_t events = 0;
-    for (size_t i = ring->tail.rounds.count; i-- > 0 && rounds[i].start > ring->now - SECOND;)
+    for (size_t i = ring->tail.rounds.count; i-- > 0 && rounds[i].start > time;)
         events += rounds[i].events;
-    return events >= events_a_second;
+    return events;
+}
+
+bool ring_has_rate(const struct ring *ring, size_t events_a_second)
+{
+    return ring_events_since(ring, ring->now - SECOND) >= events_a_second;
+}
+
+/* The last change by that time; or NULL. */
+static const struct event *detail_by(const struct ring *ring, nanos time)
+{
+    const size_t count = VEC_COUNT_UP_TO(&ring->details, time, time);
+    return count ? &ring->details.items[count - 1] : NULL;
+}
+
+bool ring_has_detail_since(const struct ring *ring, nanos time)
+{
+    const struct event *last = detail_by(ring, time);
+    return !last || last->detail != DETAIL_NONE || last < VEC_LAST(&ring->details);
+}
+
+bool ring_lacks_detail_since(const struct ring *ring, nanos time)
+{
+    VEC_EACH (change, &ring->details)
+        if (change->detail == DETAIL_NONE &&
+            (change->time > time || change == detail_by(ring, time)))
+            return true;
+    return false;
+}
+
+static void forget_details(struct ring *ring, nanos oldest)
+{
+    const struct event *needed = detail_by(ring, oldest);
+    if (!needed)
+        return;
+    ring->details.count -= (size_t)(needed - ring->details.items);
+    memmove(ring->details.items, needed, ring->details.count * sizeof *needed);
+}
+
+static void note_traffic(struct ring *ring, const struct event *event)
+{
+    const struct socket_facts *socket = &event->socket;
+    if (event->kind == EVENT_SOCKET && socket->role == SOCKET_LISTENING)
+        map_put(&ring->ports, 0, socket->local_port, 1);
+    const bool is_asked =
+        event->kind == EVENT_RECEIVED ||
+        (event->kind == EVENT_ARRIVAL && map_get(&ring->ports, 0, socket->local_port));
+    if (is_asked)
+        ring->asked_at = MAX(ring->asked_at, event->time);
 }
 
 bool ring_is_busy(const struct ring *ring)
@@ -77,6 +127,9 @@ void ring_add(struct ring *ring, struct events *events, nanos needed)
     VEC_EACH (event, events) {
         if (lasts(event))
             VEC_PUSH(&ring->lasting, *event);
+        if (event->kind == EVENT_DETAIL)
+            VEC_PUSH(&ring->details, *event);
+        note_traffic(ring, event);
         if (lifetimes_depend_on(event))
             lifetimes_note(&ring->lifetimes, event);
     }
@@ -86,11 +139,13 @@ void ring_add(struct ring *ring, struct events *events, nanos needed)
         prune_lasting(&ring->lasting);
     drop_old_rounds(ring, needed);
     ring->now = nanos_now();
+    ring->end = MIN(recorder_held_from(ring->recorder), ring->now);
     if (start / FORGET_EVERY != ring->now / FORGET_EVERY) {
         const nanos oldest = ring->tail.rounds.items->start;
         spaces_forget(&recorder_symbols(ring->recorder)->spaces, oldest);
         lifetimes_forget(&ring->lifetimes, oldest);
         long_sleeps_forget(&ring->long_sleeps, oldest);
+        forget_details(ring, oldest);
     }
 }
 
@@ -101,7 +156,7 @@ void ring_add_last(struct ring *ring, struct events *events, nanos needed)
     VEC_EACH (event, events)
         end = MAX(end, event->time);
     ring_add(ring, events, needed);
-    ring->now = end;
+    ring->now = ring->end = end;
 }
 
 static size_t first_round(const struct ring *ring, nanos from)
@@ -137,9 +192,14 @@ static void take_snapshot(struct ring *ring)
 /* What was so when the window began: who was alive, what they waited in, and the names given. */
 static void add_opening(struct ring *ring, nanos start, struct events *out)
 {
+    if (detail_by(ring, start)) {
+        VEC_PUSH(out, *detail_by(ring, start));
+        VEC_LAST(out)->time = start;
+    }
     VEC_EACH (event, &ring->snapshot) {
         VEC_PUSH(out, *event);
-        VEC_LAST(out)->time = event->time == SNAPSHOT_START ? start : MIN(event->time, ring->now);
+        VEC_LAST(out)->time =
+            event->time == SNAPSHOT_START ? start : CLAMP(event->time, 0, MAX(ring->end, start));
     }
     lifetimes_add_missing(&ring->lifetimes, start, out);
     long_sleeps_add_found(&ring->long_sleeps, start, out);
@@ -153,13 +213,18 @@ static void add_opening(struct ring *ring, nanos start, struct events *out)
     }
 }
 
-/* CPU times are known only now and then, and not at a window's edges, so they go too. */
-static void drop_earlier(struct events *events, nanos start)
+/* CPU times are known only now and then, and not at a window's edges, so they go too. What was
+ * looked up after the end names what came before. */
+static void keep_between(struct events *events, nanos start, nanos end)
 {
     size_t kept = 0;
-    VEC_EACH (event, events)
-        if (event->kind != EVENT_USAGE && event->time >= start)
+    VEC_EACH (event, events) {
+        const bool was_looked_up = event->kind == EVENT_DESCRIPTOR || event->kind == EVENT_PROCESS;
+        if (was_looked_up)
+            event->time = MIN(event->time, end);
+        if (event->kind != EVENT_USAGE && event->time >= start && event->time <= end)
             events->items[kept++] = *event;
+    }
     events->count = kept;
 }
 
@@ -177,7 +242,7 @@ static bool send_window(void *context, struct trace *trace, struct event_sink si
     for (size_t i = first_round(ring, window->from); taken && i < ring->tail.rounds.count; i++) {
         trace->counters[COUNTER_UNREADABLE_EVENTS] +=
             (int64_t)tail_read(&ring->tail, i, limits, &events);
-        drop_earlier(&events, start);
+        keep_between(&events, start, ring->end);
         taken = sink.take(sink.receiver, events.items, events.count);
     }
     VEC_FREE(&events);
@@ -195,6 +260,8 @@ void ring_free(struct ring *ring)
 {
     tail_free(&ring->tail);
     VEC_FREE(&ring->lasting);
+    VEC_FREE(&ring->details);
+    map_free(&ring->ports);
     long_sleeps_free(&ring->long_sleeps);
     lifetimes_free(&ring->lifetimes);
     VEC_FREE(&ring->snapshot);

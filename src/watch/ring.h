@@ -18,6 +18,10 @@ struct ring {
     struct events lasting;  /* still true after their round is dropped */
     struct events snapshot; /* a worker's, so that reading a window twice gives the same */
     nanos now;              /* when the last round was taken; 0 before the first */
+    nanos end;              /* of a window; sooner than that if a source holds events back */
+    struct events details;  /* each EVENT_DETAIL, from the last before the oldest round */
+    struct map ports;       /* that the program listens on */
+    nanos asked_at;         /* when it last read from a socket, or data came to one of those */
 };
 
 /* Takes a round and empties `events`. It drops what is older than `needed`, or does not fit. */
@@ -28,6 +32,11 @@ void ring_add_last(struct ring *ring, struct events *events, nanos needed);
 nanos ring_window_start(const struct ring *ring, nanos from);
 /* Where the last `count` events or so begin. */
 nanos ring_start_of_last(const struct ring *ring, size_t count);
+/* How many events have come since then. */
+size_t ring_events_since(const struct ring *ring, nanos time);
+/* Whether any of the time from then on has detail, and whether any has none. */
+bool ring_has_detail_since(const struct ring *ring, nanos time);
+bool ring_lacks_detail_since(const struct ring *ring, nanos time);
 /* Whether at least so many events came in the last second. */
 bool ring_has_rate(const struct ring *ring, size_t events_a_second);
 /* Whether events come so fast that analysing them all would be a burden. */

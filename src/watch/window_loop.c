@@ -29,6 +29,12 @@
 /* Up to this rate, the kernel's buffers hold what comes while symbols are being loaded. */
 #define CALM_EVENTS_A_SECOND 300000
 
+/* A server in which no request has stalled is searched for other stalls only as often as fits in
+ * one part in this many of a CPU, unless so much time or so many events have gathered. */
+#define QUIET_SHARE 1000
+#define QUIET_PERIOD_MAX (60 * SECOND)
+#define QUIET_EVENTS_MAX 200000
+
 /* What a worker tells the recorder, in memory that they share. */
 struct verdict {
     bool was_analysed, serves_requests;
@@ -45,6 +51,7 @@ struct window_loop {
     struct worker worker;
     struct verdict *verdict;
     nanos judged_until, closed_start, open_since;
+    nanos window_end;     /* of the last worker's */
     bool serves_requests; /* as the last analysis found */
     enum window_wish wish;
     bool is_last;
@@ -66,7 +73,7 @@ static nanos earliest_stall(const struct window_loop *loop)
 static nanos needed_from(const struct window_loop *loop)
 {
     const struct window_terms *terms = &loop->client->terms;
-    return MIN(earliest_stall(loop) - terms->lead_up, loop->ring.now - terms->shown);
+    return MIN(earliest_stall(loop) - terms->lead_up, loop->ring.end - terms->shown);
 }
 
 /* What was going on when a window began was judged in an earlier one, if they overlap. */
@@ -94,7 +101,11 @@ static nanos first_possible_stall(struct window_loop *loop)
 static nanos choose_start(struct window_loop *loop)
 {
     const struct window_terms *terms = &loop->client->terms;
-    if (loop->wish == WISH_WHOLE || !ring_is_busy(&loop->ring))
+    /* Detail that comes in stretches is little, and a short window could have none of it. */
+    const bool is_in_stretches =
+        terms->shown && ring_lacks_detail_since(&loop->ring, needed_from(loop));
+    if (loop->wish == WISH_WHOLE || !ring_is_busy(&loop->ring) ||
+        (is_in_stretches && trace_saw(recorder_facts(loop->ring.recorder), CAPABILITY_COUNTS)))
         return needed_from(loop);
     const nanos stall = first_possible_stall(loop);
     const nanos for_stall = stall == NANOS_MAX ? NANOS_MAX : stall - terms->lead_up;
@@ -107,7 +118,7 @@ static bool stays_open(const struct window_loop *loop, const struct window *wind
 {
     const struct window_terms *terms = &loop->client->terms;
     const struct trigger *trigger = &window->trigger;
-    const nanos now = loop->ring.now;
+    const nanos now = loop->ring.end;
     if (!trigger->longest.thread || loop->is_last)
         return false;
     const bool is_recent = trigger->goes_on || now <= trigger->last_end + terms->follow_up;
@@ -149,7 +160,7 @@ static void examine(void *context)
     struct window window = {{&loop->ring, choose_start(loop)}, &analysis, .is_open = false};
     if (window.events.from == NANOS_MAX)
         return;
-    window.is_shortened = window.events.from > loop->ring.now - client->terms.shown;
+    window.is_shortened = window.events.from > loop->ring.end - client->terms.shown;
     struct recorded recorded = recorded_in_window(&window.events);
     const struct ingest_source source = {replay_read, &recorded, .spares_disk = true};
     struct error error = {0};
@@ -168,6 +179,7 @@ static void start_worker(struct window_loop *loop)
     loop->client->begin(loop->client->context, MAX(oldest - loop->judged_until, 0));
     *loop->verdict = (struct verdict){0};
     scratch_restore(loop->scratch, &loop->verdict->failure);
+    loop->window_end = loop->ring.end;
     worker_start(&loop->worker, loop->ring.now, examine, loop);
 }
 
@@ -175,7 +187,7 @@ static void start_worker(struct window_loop *loop)
 static void apply_verdict(struct window_loop *loop)
 {
     const struct verdict *verdict = loop->verdict;
-    const nanos window_end = loop->worker.started_at;
+    const nanos window_end = loop->window_end;
     INVARIANT(verdict->has_stall || !verdict->is_open);
     if (verdict->was_analysed)
         loop->serves_requests = verdict->serves_requests;
@@ -199,6 +211,40 @@ static void reap_worker(struct window_loop *loop, bool wait)
     loop->client->end(loop->client->context, *failure->text ? failure : NULL);
 }
 
+/* Whether it is known without any analysis that none of a server's requests has stalled. */
+static bool is_quiet_server(const struct window_loop *loop)
+{
+    const struct ring *ring = &loop->ring;
+    const struct trace *facts = recorder_facts(ring->recorder);
+    const bool wants_more = loop->client->terms.shown || loop->recording->thread ||
+                            facts->counters[COUNTER_WHOLE_MACHINE] ||
+                            loop->recording->request.command;
+    if (wants_more || !ring->ports.count || loop->open_since)
+        return false;
+    if (trace_saw(facts, CAPABILITY_COUNTS))
+        return recorder_stalled_at(ring->recorder) < loop->judged_until;
+    return trace_saw(facts, CAPABILITY_ARRIVALS) && ring->asked_at < earliest_stall(loop);
+}
+
+static bool can_be_put_off(const struct window_loop *loop)
+{
+    const struct worker *worker = &loop->worker;
+    const nanos period = worker->rested_at ? MIN(worker->cpu_time * QUIET_SHARE, QUIET_PERIOD_MAX)
+                                           : QUIET_PERIOD_MAX;
+    return is_quiet_server(loop) && loop->ring.now < worker->started_at + period &&
+           ring_events_since(&loop->ring, loop->judged_until) < QUIET_EVENTS_MAX;
+}
+
+/* Time that has no detail cannot be analysed, and a source that counts has kept that of any stall.
+ */
+static void pass_over_left_out_time(struct window_loop *loop)
+{
+    const bool is_resting = !loop->worker.is_running && !loop->open_since;
+    if (is_resting && !loop->client->terms.shown &&
+        !ring_has_detail_since(&loop->ring, loop->judged_until))
+        loop->judged_until = MAX(loop->judged_until, loop->ring.end - UNSETTLED);
+}
+
 static bool is_due(const struct window_loop *loop)
 {
     const struct ring *ring = &loop->ring;
@@ -209,7 +255,11 @@ static bool is_due(const struct window_loop *loop)
         return true;
     const bool can_wait = ring_is_busy(ring) && worker->rested_at && !loop->open_since;
     const nanos period = loop->client->terms.period * (can_wait ? BUSY_PERIOD_TIMES : 1);
-    return ring->now >= MAX(worker->started_at + period, worker->rested_at);
+    if (ring->now < MAX(worker->started_at + period, worker->rested_at))
+        return false;
+    const bool has_something = loop->client->terms.shown || loop->open_since ||
+                               ring_has_detail_since(ring, loop->judged_until);
+    return has_something && !can_be_put_off(loop);
 }
 
 /* What is loaded here, no later worker has to load again. */
@@ -232,6 +282,7 @@ static void watch(struct window_loop *loop, struct events *events)
             worker_kill(&loop->worker);
             return;
         }
+        pass_over_left_out_time(loop);
         if (is_due(loop))
             start_worker(loop);
     }

@@ -39,9 +39,9 @@ bool worker_reap(struct worker *worker, bool wait, struct error *death)
     if (worker->pid > 0 &&
         TEMP_FAILURE_RETRY(wait4(worker->pid, &status, wait ? 0 : WNOHANG, &usage)) == 0)
         return false;
-    const nanos cpu_time = nanos_of(usage.ru_utime) + nanos_of(usage.ru_stime);
+    worker->cpu_time = nanos_of(usage.ru_utime) + nanos_of(usage.ru_stime);
     worker->is_running = false;
-    worker->rested_at = worker->started_at + WORKER_SHARE * cpu_time;
+    worker->rested_at = worker->started_at + WORKER_SHARE * worker->cpu_time;
     if (worker->pid < 0)
         error_format(death, "no process could be started to analyse it");
     else if (WIFSIGNALED(status))

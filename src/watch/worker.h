@@ -14,6 +14,7 @@ struct worker {
     pid_t pid;       /* -1 if it could not be forked */
     nanos started_at;
     nanos rested_at; /* 0 until a worker has ended */
+    nanos cpu_time;  /* that the last one took */
 };
 
 /* Calls `work` in the copy. Its results go in shared memory. */

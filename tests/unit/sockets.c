@@ -49,7 +49,8 @@ static void add_socket_event(struct trace *trace, uint64_t *seed, struct event e
                                          .remote_port = serves ? 40000 + key : 5432,
                                          .descriptor = (int32_t)roll(seed, DESCRIPTORS) - 1,
                                          .role = (enum socket_role)(1 + roll(seed, SOCKET_CALLING)),
-                                         .is_unix = roll(seed, 8) == 0};
+                                         .is_unix = roll(seed, 8) == 0,
+                                         .handle = roll(seed, 2) ? key : 0};
     VEC_PUSH(out, event);
 }
 
@@ -83,7 +84,16 @@ static void add_anything(struct trace *trace, uint64_t *seed, nanos time, struct
     const int32_t other = 1 + (int32_t)roll(seed, THREADS);
     struct event event = {.time = time, .tid = tid, .pid = TID_UNKNOWN, .cpu = (uint16_t)tid};
     const uint32_t choice = roll(seed, 100);
-    if (choice < 70) {
+    static const enum event_kind BARE[] = {EVENT_RECEIVED, EVENT_SENT, EVENT_CLOSED, EVENT_SOCKET};
+    if (choice < 1) {
+        event.kind = EVENT_DETAIL;
+        event.detail = roll(seed, 4) ? DETAIL_WHOLE : DETAIL_NONE;
+        event.lacks_calls = roll(seed, 2);
+        VEC_PUSH(out, event);
+    } else if (choice < 10) {
+        event.kind = BARE[roll(seed, COUNT_OF(BARE))];
+        add_socket_event(trace, seed, event, out);
+    } else if (choice < 70) {
         add_call(trace, seed, event, out);
     } else if (choice < 80) {
         event.kind = EVENT_ARRIVAL;

@@ -15,7 +15,9 @@
 int run_base_tests(void);
 int run_below_tests(void);
 int run_bpf_tests(void);
+int run_budget_tests(void);
 int run_call_tests(void);
+int run_estimate_tests(void);
 int run_codec_tests(void);
 int run_command_line_tests(void);
 int run_controller_tests(void);

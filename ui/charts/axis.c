@@ -55,11 +55,29 @@ static nanos tick_length(const struct analysis *analysis, const struct axis *axi
     return 0;
 }
 
+/* Where a recording has left stretches out, a line runs along those that it has kept. */
+static void mark_detail(const struct analysis *analysis, const struct axis *axis, int y)
+{
+    const struct label length = label("%s ", nanos_span(axis->length).text);
+    draw_within(y, 1, axis->left - 2, theme_style(ROLE_FAINT), length.text);
+    const int x = MAX(MIN(1 + text_width(length.text), axis->left - 8), 0);
+    draw_text(y, draw_glyph(y, x, ROLE_SPAN), ROLE_FAINT, "detail ");
+    for (int cell = 0; cell < axis->cells; cell++) {
+        const nanos from = axis->from + cell * axis->step;
+        const nanos to = MIN(from + axis->step, analysis->totals.end);
+        if (detail_time(&analysis->trace->detail, DETAIL_NONE, from, to) < to - from)
+            draw_glyph(y, axis->left + cell, ROLE_SPAN);
+    }
+}
+
 void axis_draw_ruler(const struct analysis *analysis, const struct axis *axis, int y)
 {
     const nanos tick = tick_length(analysis, axis);
-    draw_within(y, 1, axis->left - 2, theme_style(ROLE_FAINT),
-                label("%s wide", nanos_span(axis->length).text).text);
+    if (analysis->trace->detail.count)
+        mark_detail(analysis, axis, y);
+    else
+        draw_within(y, 1, axis->left - 2, theme_style(ROLE_FAINT),
+                    label("%s wide", nanos_span(axis->length).text).text);
     if (!tick)
         return;
     const nanos first = axis->from + ((clock_origin(analysis) - axis->from) % tick + tick) % tick;

@@ -8,6 +8,10 @@ bool limits_check_trace(const struct analysis *analysis, struct error *error)
     const struct usage usage = analysis->totals.usage;
     const bool has_releases = trace_is_recording(analysis->trace) && !counters[COUNTER_UNWATCHED];
     const bool has_wakers = counters[COUNTER_WAKEUPS] || counters[COUNTER_STATED] || has_releases;
+    if (analysis->trace->detail.count)
+        return FAIL(error,
+                    "this recording left stretches out to spare the program, so it cannot be "
+                    "replayed; record with --full");
     if (!trace_has_states(analysis->trace) || !has_wakers)
         return FAIL(error, "this trace cannot support a prediction, since it does not show who "
                            "woke whom; record with: sudo whywait record");

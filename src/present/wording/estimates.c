@@ -28,3 +28,12 @@ struct label estimates_note(const struct analysis *analysis)
                  label_percent(analysis_detailed_time(analysis), totals->end - totals->start).text,
                  has_slow ? ", around slow requests and in samples" : "", what_is_exact(analysis));
 }
+
+struct label estimates_brief_note(const struct analysis *analysis)
+{
+    const nanos length = analysis->totals.end - analysis->totals.start;
+    return label("It is busy, so %s of the time has detail. %s",
+                 label_percent(analysis_detailed_time(analysis), length).text,
+                 analysis->trace->request_counts.count ? "Every request is timed."
+                                                       : "A stall outside it is missed.");
+}

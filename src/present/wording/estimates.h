@@ -6,5 +6,7 @@
 
 /* Which figures are exact and which are not; "" if nothing in view was left out. */
 struct label estimates_note(const struct analysis *analysis);
+/* The same in one short line, if some was. */
+struct label estimates_brief_note(const struct analysis *analysis);
 
 #endif

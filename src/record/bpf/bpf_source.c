@@ -351,21 +351,17 @@ static void read_round(void *state, struct round *round)
     }
     if (bpf->has_stopped || round->until - bpf->counting.histograms.since >= REPORT_EVERY) {
         histograms_report(&bpf->counting.histograms, round->until, round->events);
+        if (counts_only(bpf))
+            counting_report_open(&bpf->counting, round->until, round->events);
         count_misses(bpf);
     }
     release_batches(bpf, bpf->has_stopped || counts_only(bpf) ? NANOS_MAX : round->until,
                     round->events);
+    round->has_stall = bpf->counting.has_stall;
+    bpf->counting.has_stall = false;
     round->held_from = backlog_held_from(&bpf->backlog);
     round->detail = bpf->budget.keeps_all && !counts_only(bpf) ? DETAIL_WHOLE : DETAIL_NONE;
     round->is_saving = !(bpf->hooks & HOOK_CALLS);
-}
-
-static void restate(void *state, nanos since, struct events *out)
-{
-    const struct bpf *bpf = state;
-    const enum detail_level detail = conversion_detail(bpf->conversion);
-    if (detail != DETAIL_WHOLE)
-        events_add(out, EVENT_DETAIL, since, TID_UNKNOWN)->detail = detail;
 }
 
 static void stop(void *state)
@@ -384,7 +380,6 @@ const struct source BPF_SOURCE = {
     .start = start,
     .add_processes = add_processes,
     .read = read_round,
-    .restate = restate,
     .stop = stop,
     .detach = detach,
     .close = close_source,

@@ -69,6 +69,7 @@ static void want_if_slow(struct counting *counting, struct known_socket *socket,
         urgency = URGENCY_LOW;
     else if (!counting->stall && length < MIN(URGENCY_FACTOR * URGENCY_FACTOR * slow, BACKLOG_TIME))
         urgency = length < URGENCY_FACTOR * slow ? URGENCY_LOW : URGENCY_MEDIUM;
+    counting->has_stall |= urgency == URGENCY_HIGH && length >= counting->stall;
     backlog_want(counting->backlog, start, end, urgency);
 }
 
@@ -405,6 +406,23 @@ static void review_watched(struct counting *counting, nanos now)
         counting->watched.items[kept++] = *number;
     }
     counting->watched.count = kept;
+}
+
+void counting_report_open(struct counting *counting, nanos now, struct events *out)
+{
+    VEC_EACH (number, &counting->watched) {
+        struct known_socket *socket = known_sockets_at(counting->sockets, *number);
+        const nanos since = waiting_since(socket);
+        const bool is_slow = since && now - since >= slow_length(counting, socket);
+        if (is_slow && socket->slow_requests < HABIT_REQUESTS)
+            events_add(out, EVENT_COUNTED, now, TID_UNKNOWN)->counted =
+                (struct counted_requests){.least = now - since,
+                                          .count = 1,
+                                          .network = socket->network,
+                                          .host = socket->local_host,
+                                          .port = socket->local_port,
+                                          .is_open = true};
+    }
 }
 
 static void tend_sockets(struct counting *counting, nanos now, nanos length)

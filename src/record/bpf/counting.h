@@ -21,6 +21,7 @@ struct counting {
     nanos stall; /* no shorter request is slow; 0 for the default */
     struct histograms histograms;
     struct socket_uses uses;
+    bool has_stall; /* a request has waited for `stall`, and not by habit; the caller clears it */
     VEC(uint32_t) watched; /* the sockets that may have a request waiting */
     uint32_t next_to_tend, next_to_look_at;
 };
@@ -32,6 +33,8 @@ void counting_choose_looks(struct counting *counting, nanos now, uint32_t hooks,
                            struct looks *looks);
 /* All records up to `now` have been taken, over a round of that length. */
 void counting_end_round(struct counting *counting, nanos now, nanos length);
+/* Tells of each slow request that is still waiting, unless its connection always does. */
+void counting_report_open(struct counting *counting, nanos now, struct events *out);
 /* Records were lost, so what is open cannot be timed. */
 void counting_on_loss(struct counting *counting);
 /* Counts the requests that have been answered, and may have got more of their answers. */

@@ -15,6 +15,7 @@
 
 /* TCP_LISTEN, whose header cannot be included beside the kernel's own struct tcp_info. */
 #define STATE_LISTEN 10
+#define STATE_ESTABLISHED 1
 #define ANSWER_BYTES 32768
 
 uint64_t inet_diag_network_of(int32_t tid)
@@ -125,6 +126,42 @@ void inet_diag_list_listeners(const struct inet_diag *diag, struct diag_listener
                                              .idiag_ext = 1 << (INET_DIAG_SKMEMINFO - 1),
                                              .idiag_states = 1 << STATE_LISTEN};
         ask(diag, all, NLM_F_DUMP, take_listener, listeners);
+    }
+}
+
+static struct in6_addr host_of(uint8_t family, const uint32_t *words)
+{
+    struct in6_addr host = {.s6_addr32 = {0, 0, htonl(UINT16_MAX), *words}};
+    if (family == AF_INET6)
+        memcpy(&host, words, sizeof host);
+    return host;
+}
+
+#define INFO(message, member) number_in(message, INET_DIAG_INFO, offsetof(struct tcp_info, member))
+
+static void take_activity(void *receiver, const struct nlmsghdr *message)
+{
+    const struct inet_diag_msg *body = NLMSG_DATA(message);
+    const struct diag_connection connection = {host_of(body->idiag_family, body->id.idiag_src),
+                                               host_of(body->idiag_family, body->id.idiag_dst),
+                                               ntohs(body->id.idiag_sport),
+                                               ntohs(body->id.idiag_dport)};
+    VEC_PUSH((struct diag_activities *)receiver,
+             (struct diag_activity){
+                 connection, INFO(message, tcpi_last_data_sent), INFO(message, tcpi_last_data_recv),
+                 INFO(message, tcpi_last_ack_recv), INFO(message, tcpi_data_segs_in),
+                 INFO(message, tcpi_data_segs_out)});
+}
+
+void inet_diag_list_activities(const struct inet_diag *diag, struct diag_activities *activities)
+{
+    static const uint8_t FAMILIES[] = {AF_INET, AF_INET6};
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        const struct inet_diag_req_v2 all = {.sdiag_family = FAMILIES[i],
+                                             .sdiag_protocol = IPPROTO_TCP,
+                                             .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+                                             .idiag_states = 1 << STATE_ESTABLISHED};
+        ask(diag, all, NLM_F_DUMP, take_activity, activities);
     }
 }
 

@@ -33,6 +33,18 @@ struct diag_connection {
     uint16_t local_port, remote_port;
 };
 
+/* How long ago an established connection last sent data, received data, and was acknowledged. */
+struct diag_activity {
+    struct diag_connection connection;
+    uint32_t sent_ms_ago, received_ms_ago, acknowledged_ms_ago;
+    uint32_t segments_in, segments_out; /* with data */
+};
+
+struct diag_activities {
+    struct diag_activity *items;
+    size_t count, capacity;
+};
+
 /* The inode of the thread's network namespace; 0 if the thread is gone. */
 uint64_t inet_diag_network_of(int32_t tid);
 /* For that thread's network namespace. Another than ours needs root. */
@@ -40,6 +52,7 @@ bool inet_diag_open(struct inet_diag *diag, int32_t tid);
 void inet_diag_close(struct inet_diag *diag);
 /* Appends all of the namespace's. */
 void inet_diag_list_listeners(const struct inet_diag *diag, struct diag_listeners *listeners);
+void inet_diag_list_activities(const struct inet_diag *diag, struct diag_activities *activities);
 /* The least that was measured, in microseconds; 0 if it is unknown. */
 uint32_t inet_diag_round_trip(const struct inet_diag *diag,
                               const struct diag_connection *connection);

@@ -42,6 +42,7 @@ struct ring {
 
 struct perf {
     bool takes_samples;
+    size_t samples_a_second;
     bool is_privileged; /* another source gives the switches, and this one sees all CPUs */
     struct perf_decoder decoder;
     struct perf_event_attr attrs[STREAM_COUNT];
@@ -87,7 +88,7 @@ static void describe_streams(struct perf *perf)
     struct perf_event_attr *samples = &perf->attrs[STREAM_SAMPLES];
     *samples = *stacks;
     samples->config = PERF_COUNT_SW_CPU_CLOCK;
-    samples->sample_period = (uint64_t)SECOND / sizes_samples_a_second(perf->cpus.count);
+    samples->sample_period = (uint64_t)SECOND / perf->samples_a_second;
     samples->exclude_idle = 1;
 }
 
@@ -222,6 +223,10 @@ static struct perf *new_perf(const struct source_context *context)
                               .only_descendants = perf->is_privileged && !is_whole_machine,
                               .tracks_tasks = !perf->is_privileged};
     proc_list_online_cpus(&perf->cpus);
+    perf->samples_a_second = sizes_samples_a_second(perf->cpus.count);
+    if (request_has_budget(context->request) && context->request->only_stalls)
+        perf->samples_a_second =
+            MIN(perf->samples_a_second, sizes_samples_for_stalls(context->request->stall));
     stack_ration_init(&perf->ration, (uint32_t)perf->cpus.count);
     perf->drained = nanos_now();
     describe_streams(perf);

@@ -16,6 +16,8 @@
 #define SHORT_SLEEP_TERMS ((struct allowance_terms){.share = 500, .burst = 5 * MILLISECOND})
 /* So do the longer ones, where the recording has a budget. */
 #define LONG_SLEEP_TERMS ((struct allowance_terms){.share = 100, .burst = 50 * MILLISECOND})
+/* Of many threads, a round checks that one in this many still lives. */
+#define CHECKED_PARTS 256
 /* What it may spend on finding out who new threads are. The rest wait for the next round. */
 #define LOOK_UP_TIME_MAX (2 * MILLISECOND)
 
@@ -152,8 +154,15 @@ static void read_affinity(struct watched_thread *thread, nanos since, nanos unti
     thread->has_affinity = true;
 }
 
+/* Where detail is left out, a thread's last switch is not seen, so each is asked after in turn. */
 static void forget_dead(struct proc_watch *watch)
 {
+    for (size_t turn = 0; watch->has_budget && turn < watch->threads.count / CHECKED_PARTS;
+         turn++) {
+        watch->next_to_check = (watch->next_to_check + 1) % watch->threads.count;
+        struct watched_thread *thread = &watch->threads.items[watch->next_to_check];
+        thread->dead |= !proc_is_alive(thread->tid);
+    }
     for (size_t i = watch->threads.count; i-- > 0;) {
         struct watched_thread *thread = &watch->threads.items[i];
         if (!thread->dead)

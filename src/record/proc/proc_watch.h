@@ -18,9 +18,10 @@ struct proc_watch {
     bool reads_stacks, has_budget;
     bool lacks_calls; /* so a sleep is looked at even if it got a stack */
     VEC(struct watched_thread) threads;
-    struct map by_tid;        /* to 1 + a place in `threads` */
-    size_t next_to_place;     /* the place of the thread whose cgroup was last looked at */
-    struct map cgroup_hashes; /* by pid, as they were then */
+    struct map by_tid;    /* to 1 + a place in `threads` */
+    size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
+    size_t next_to_check;
+    struct map cgroup_hashes;                   /* by pid, as they were then */
     struct allowance short_sleeps, long_sleeps; /* for reading their stacks */
     struct steal steal;
     struct mapped_files mapped_files;

@@ -17,6 +17,10 @@
 /* Reading, and searching, each get at most one part in this many of a CPU. */
 #define READ_TIME_SHARE 50
 #define SEARCH_TIME_SHARE 200
+/* Reading gets less where the recording has a budget. The flight recorder needs only stalls'
+ * frames. */
+#define BUDGET_TIME_SHARE 100
+#define READS_EACH_STALL 3
 /* A search that opens a file is slow once, which must not put off the next for long. */
 #define SEARCH_GAP_MAX (100 * MILLISECOND)
 /* A running thread's accounts change only at the kernel's ticks, which may be this far apart. */
@@ -62,6 +66,8 @@ struct python_watch {
     struct trace *trace;
     struct symbols *symbols;
     bool takes_samples;
+    nanos period; /* the least between reads */
+    int32_t time_share;
     size_t modules_seen;
     VEC(struct python_build) builds;
     VEC(struct python_process) processes;
@@ -273,7 +279,7 @@ static void sample(void *state, struct events *out)
     const nanos now = nanos_now();
     const nanos began = nanos_own_cpu_time();
     /* A read that comes late says little about all the time since the one before. */
-    const nanos planned = MAX(watch->read_due - watch->last_read, READ_EVERY);
+    const nanos planned = MAX(watch->read_due - watch->last_read, watch->period);
     const nanos weight = watch->takes_samples ? MIN(now - watch->last_read, 2 * planned) : 0;
     VEC_EACH (process, &watch->processes) {
         update_threads(process, now);
@@ -283,16 +289,20 @@ static void sample(void *state, struct events *out)
     watch->last_read = now;
     /* One read that opens files and learns many names must not put off the next for long. */
     const nanos affordable =
-        MIN((nanos_own_cpu_time() - began) * READ_TIME_SHARE, planned + planned / 4);
-    watch->read_due = now + CLAMP(affordable, READ_EVERY, REFRESH_EVERY);
+        MIN((nanos_own_cpu_time() - began) * watch->time_share, planned + planned / 4);
+    watch->read_due = now + CLAMP(affordable, watch->period, REFRESH_EVERY);
 }
 
 static void *open_source(const struct source_context *context, struct source_opening *opening)
 {
     (void)opening;
     struct python_watch *watch = mem_alloc(1, sizeof *watch);
-    *watch = (struct python_watch){context->trace, context->symbols,
-                                   .takes_samples = !context->request->no_samples};
+    const struct record_request *request = context->request;
+    const bool has_budget = request_has_budget(request);
+    const nanos period = has_budget && request->only_stalls ? request->stall / READS_EACH_STALL : 0;
+    *watch = (struct python_watch){context->trace, context->symbols, !request->no_samples,
+                                   CLAMP(period, READ_EVERY, REFRESH_EVERY),
+                                   .time_share = has_budget ? BUDGET_TIME_SHARE : READ_TIME_SHARE};
     return watch;
 }
 

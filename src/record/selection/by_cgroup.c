@@ -129,3 +129,23 @@ void candidates_by_container(struct candidate_search *search)
 {
     each_place(search, search->selector->text, add_by_container);
 }
+
+struct label candidates_home_of(int32_t pid)
+{
+    const struct ids pids = {&pid, .count = 1};
+    struct candidate_search search = {.processes = &pids};
+    each_place(&search, "", add_by_container);
+    const bool is_in_container = search.found.count > 0;
+    if (!is_in_container)
+        each_place(&search, "/", add_by_unit);
+    /* A user's own units lie inside that of their manager, so the innermost is meant. */
+    const char *key =
+        search.found.count ? names_text(&search.keys, VEC_LAST(&search.found)->key) : "";
+    const size_t length = is_in_container
+                              ? SHORT_ID_DIGITS
+                              : MAX(strlen(key), strlen(".service")) - strlen(".service");
+    const struct label home = label("%.*s", (int)length, key);
+    names_free(&search.keys);
+    VEC_FREE(&search.found);
+    return home;
+}

@@ -90,9 +90,7 @@ static void add_holder(struct candidate_search *search, const struct network *ne
     closedir(descriptors);
 }
 
-/* The machine's init may hold a service's socket for it, and all other processes descend from it.
- * In a container, though, the first process is often the server itself. */
-static bool is_only_keeper(int32_t pid)
+bool candidates_is_only_keeper(int32_t pid)
 {
     struct proc_text name;
     return pid == INIT_PID && proc_read(&name, "/proc/%d/comm", pid) &&
@@ -103,7 +101,7 @@ void candidates_by_port(struct candidate_search *search)
 {
     struct networks networks = {0};
     VEC_EACH (pid, search->processes)
-        if (!is_only_keeper(*pid))
+        if (!candidates_is_only_keeper(*pid))
             add_member(&networks, *pid);
     uint64_t evidence = 0;
     bool own_has_port = false;

@@ -6,6 +6,9 @@
 #include "record/proc/proc.h"
 #include "record/selection/selectors.h"
 
+/* As the tools for containers show an id. */
+#define SHORT_ID_DIGITS 12
+
 struct selector_candidate {
     int32_t pid;
     name_id key; /* what it would be chosen by, such as its name, its port or its container's id */
@@ -32,5 +35,11 @@ void candidates_by_port(struct candidate_search *search);
 void candidates_by_unit(struct candidate_search *search);
 void candidates_by_cgroup(struct candidate_search *search);
 void candidates_by_container(struct candidate_search *search);
+
+/* The process's container, by the start of its id; or else its systemd service; or "". */
+struct label candidates_home_of(int32_t pid);
+/* The machine's init may hold a service's socket for it, and all other processes descend from it.
+ * In a container, though, the first process is often the server itself. */
+bool candidates_is_only_keeper(int32_t pid);
 
 #endif

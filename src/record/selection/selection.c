@@ -16,8 +16,6 @@
 #define SEARCH_TIME_SHARE_WHILE_DOWN 20
 /* An error is one line, which must keep room for its advice. */
 #define LISTING_BYTES_MAX 600
-/* As the tools for containers show an id. */
-#define SHORT_ID_DIGITS 12
 
 static const struct kind {
     void (*search)(struct candidate_search *search);

@@ -17,6 +17,8 @@
 /* Of each CPU that the program keeps busy, and of one at least. Samples and stacks take the rest of
  * a tenth. */
 #define SHARE 0.065
+/* Of one CPU, for all the services of a machine. */
+#define COUNTING_SHARE 0.03
 #define CREDIT_MAX (60 * MILLISECOND)
 /* A window begins with about this much. It varies, or it could keep step with the program. */
 #define WINDOW_CREDIT (24 * MILLISECOND)
@@ -143,6 +145,8 @@ static bool do_sockets_suffice(const struct budget *budget, nanos now)
 static bool choose_calls(struct budget *budget, nanos now)
 {
     const bool has_calls = budget->tracing.has_calls;
+    if (budget->only_counts)
+        return false;
     if (!do_sockets_suffice(budget, now))
         return true;
     if (!budget->signs.calls_wanted || now - budget->signs.calls_wanted > WANT_LASTS)
@@ -180,7 +184,8 @@ struct tracing budget_update(struct budget *budget, const struct events *events,
         budget->credit = CREDIT_MAX;
     }
     const nanos cost = take_round(budget, events, until - since);
-    const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * SHARE));
+    const double share = budget->only_counts ? COUNTING_SHARE : SHARE;
+    const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * share));
     budget->credit = MIN(budget->credit + earned - cost, for_busy_cpus(budget, CREDIT_MAX));
     const bool is_calm = budget->tracing.detail != DETAIL_NONE && cost * CALLS_COST_TIMES <= earned;
     if (!is_calm || budget->tracing.has_calls)

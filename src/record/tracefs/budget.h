@@ -20,8 +20,9 @@ struct server_signs {
     struct map threads;    /* a set of tids */
 };
 
-/* Set `can_do_without_calls`, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct budget {
+    bool only_counts;          /* the sockets of the whole machine are followed, and nothing else */
     bool can_do_without_calls; /* the kernel has the tracepoints that stand in for them */
     struct tracing tracing;
     bool has_begun;

@@ -94,7 +94,9 @@ static bool is_quick(const struct call *call)
 
 static bool enable_events(struct tracefs *tracefs)
 {
-    tracefs->budget.can_do_without_calls = has_unfiltered_switches(tracefs);
+    tracefs->budget.only_counts = tracefs->context.request->counts_only;
+    tracefs->budget.can_do_without_calls =
+        has_unfiltered_switches(tracefs) || tracefs->budget.only_counts;
     for (size_t i = 0; tracepoint_at(i); i++) {
         const struct tracepoint *row = tracepoint_at(i);
         const struct instance *instance = instance_for(tracefs, row);
@@ -109,11 +111,13 @@ static bool enable_events(struct tracefs *tracefs)
             return false;
         tracefs->context.trace->counters[COUNTER_MISSING_EVIDENCE] |= row->gives;
     }
-    for (size_t i = 0; !tracefs->is_beside_bpf && call_at(i); i++)
+    const bool needs_calls = !tracefs->is_beside_bpf && !tracefs->budget.only_counts;
+    for (size_t i = 0; needs_calls && call_at(i); i++)
         if (!is_quick(call_at(i)))
             enable_call(tracefs->main, call_at(i));
     instance_learn_format(tracefs->main, (struct event_name){"ftrace", "print"});
-    return true;
+    errno = ENOSYS;
+    return !tracefs->budget.only_counts || tracefs->budget.can_do_without_calls;
 }
 
 static struct instance *open_instance(const struct tracefs *tracefs, const char *suffix,
@@ -358,6 +362,10 @@ static bool is_wanted(const struct tracefs *tracefs, const struct tracepoint *ro
 {
     const bool tells_of_lives = row->kind == EVENT_FORK || row->kind == EVENT_EXEC ||
                                 row->kind == EVENT_EXIT || row->kind == EVENT_RENAME;
+    const bool times_requests =
+        row->stands_in || row->kind == EVENT_ARRIVAL || row->kind == EVENT_RECEIVED;
+    if (tracefs->budget.only_counts && !times_requests)
+        return false;
     if (tracing.detail == DETAIL_NONE)
         return tells_of_lives;
     if (row->only_unix)
