@@ -34,7 +34,7 @@ struct recorder {
     struct child child;
     struct watchdog *watchdog;
     struct signals signals;
-    nanos began, read_until, held_from, stalled_at;
+    nanos began, read_until, held_from, stalled_at, suspected_at;
     nanos calm_since; /* from then on, few events have come */
     int stop_signal;
     bool timed_out;
@@ -154,17 +154,43 @@ void recorder_snapshot(struct recorder *recorder, nanos since, struct events *ou
     sources_restate(&recorder->sources, since, out);
 }
 
+static bool stays_on(const struct recorder *recorder)
+{
+    return recorder->request.only_stalls && !recorder->request.command;
+}
+
+/* A source that counts requests says when one stalls. Otherwise any request might. */
+static bool suspects_stall(const struct recorder *recorder, const struct round *round)
+{
+    if (trace_saw(&recorder->facts, CAPABILITY_COUNTS))
+        return round->has_stall || recorder->target.is_whole_machine;
+    VEC_EACH (event, round->events)
+        if (event->kind == EVENT_RECEIVED)
+            return true;
+    return recorder->calm_since == round->until;
+}
+
+static bool is_quiet(const struct recorder *recorder, nanos until)
+{
+    const bool begins_second = until / SECOND != recorder->read_until / SECOND;
+    return stays_on(recorder) && !recorder->request.full && !begins_second &&
+           until - MAX(recorder->suspected_at, recorder->began) > SECOND;
+}
+
 /* Returns the time before which no more events will come. */
 static nanos read_round(struct recorder *recorder, nanos until, struct events *out)
 {
     INVARIANT(recorder->began && until >= recorder->read_until);
-    struct round round = {recorder->read_until, until, .events = out};
+    struct round round = {recorder->read_until, until, .events = out,
+                          .is_quiet = is_quiet(recorder, until)};
     const size_t before = out->count;
     sources_read(&recorder->sources, &round);
     const size_t events = out->count - before;
     const bool is_calm = round.detail != DETAIL_NONE &&
                          (nanos)events * (SECOND / CALM_EVENTS_A_SECOND) <= until - round.since;
     recorder->calm_since = is_calm ? recorder->calm_since : until;
+    if (stays_on(recorder) && suspects_stall(recorder, &round))
+        recorder->suspected_at = until;
     recorder->stalled_at = round.has_stall ? until : recorder->stalled_at;
     recorder->held_from = round.held_from ? round.held_from : NANOS_MAX;
     recorder->read_until = until;
@@ -216,9 +242,8 @@ static void keep_leader_alive(struct recorder *recorder)
 
 static nanos length_of_round(const struct recorder *recorder)
 {
-    const struct record_request *request = &recorder->request;
-    const bool stays_on = request->only_stalls && !request->command;
-    return stays_on && recorder->read_until - recorder->calm_since > SECOND ? CALM_ROUND : ROUND;
+    const bool is_calm = recorder->read_until - recorder->calm_since > SECOND;
+    return stays_on(recorder) && is_calm ? CALM_ROUND : ROUND;
 }
 
 bool recorder_poll(struct recorder *recorder, struct events *out)
@@ -233,7 +258,8 @@ bool recorder_poll(struct recorder *recorder, struct events *out)
     if (recorder->timed_out)
         return false;
     follow_services(recorder, out);
-    keep_leader_alive(recorder);
+    if (!is_quiet(recorder, nanos_now()))
+        keep_leader_alive(recorder);
     const nanos settled = read_round(recorder, nanos_now(), out);
     events_add(out, EVENT_FENCE, settled, TID_UNKNOWN);
     return true;

@@ -33,7 +33,10 @@ struct source_opening {
 struct round {
     nanos since, until;
     struct events *events;
-    uint64_t futex_notes;  /* waits and releases that were seen without their futex calls */
+    uint64_t futex_notes; /* waits and releases that were seen without their futex calls */
+    /* The recorder sets this where only stalls are wanted and none is suspected. What is looked up
+     * in /proc can then wait for a round that is not quiet, of which there is one every second. */
+    bool is_quiet;
     bool is_handoff_storm; /* switches are so frequent that any cost for each is too much */
     bool is_saving;        /* the source of switches has left hooks off, to keep to its budget */
     /* A source that has a budget sets these in `read`, for those below it and for the recorder. */

@@ -358,6 +358,7 @@ static void read_round(void *state, struct round *round)
     release_batches(bpf, bpf->has_stopped || counts_only(bpf) ? NANOS_MAX : round->until,
                     round->events);
     round->has_stall = bpf->counting.has_stall;
+    round->is_quiet &= !round->has_stall;
     bpf->counting.has_stall = false;
     round->held_from = backlog_held_from(&bpf->backlog);
     round->detail = bpf->budget.keeps_all && !counts_only(bpf) ? DETAIL_WHOLE : DETAIL_NONE;

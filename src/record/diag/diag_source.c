@@ -102,7 +102,8 @@ static void read_round(void *state, struct round *round)
         else if (event->kind == EVENT_RECEIVED)
             measure_if_new(source, *event, events);
     }
-    look_if_due(source, events);
+    if (!round->is_quiet)
+        look_if_due(source, events);
 }
 
 static void restate(void *state, nanos since, struct events *out)

@@ -8,6 +8,8 @@
 #define ACCOUNTS_EVERY (250 * MILLISECOND)
 /* Reading the accounts of many threads is slow, so it gets one part in this many of the time. */
 #define ACCOUNTS_TIME_SHARE 200
+/* The flight recorder has no use for CPU times, and wants only the names and limits. */
+#define STALLS_ACCOUNTS_TIME_SHARE 2000
 
 struct proc_source {
     struct source_context context;
@@ -115,7 +117,9 @@ static void take_accounts(struct proc_source *source, struct events *out)
     VEC_FREE(&pids);
     /* The intervals double at first, so that a short program's threads are seen alive. */
     const nanos interval = MIN(began - source->began, ACCOUNTS_EVERY);
-    source->accounts_due = began + MAX(interval, (nanos_now() - began) * ACCOUNTS_TIME_SHARE);
+    const nanos share =
+        source->context.request->only_stalls ? STALLS_ACCOUNTS_TIME_SHARE : ACCOUNTS_TIME_SHARE;
+    source->accounts_due = began + MAX(interval, (nanos_now() - began) * share);
 }
 
 static void describe_new_programs(struct proc_source *source, struct events *events)
@@ -137,13 +141,14 @@ static void read_round(void *state, struct round *round)
     source->read_until = round->until;
     describe_new_programs(source, round->events);
     source->watch.lacks_calls = round->lacks_calls;
+    source->watch.is_quiet = round->is_quiet;
     if (round->has_resumed)
         proc_watch_resume(&source->watch, round->since);
     /* It tells the program's threads from their neighbours by the forks that were seen. */
     if (trace_saw(source->context.trace, CAPABILITY_MAPPINGS))
         proc_watch_round(&source->watch, round->since, round->until, round->events);
     open_sockets_look_up(&source->context.descriptors->sockets, round->events);
-    if (round->until >= source->accounts_due)
+    if (round->until >= source->accounts_due && !round->is_quiet)
         take_accounts(source, round->events);
 }
 

@@ -217,13 +217,18 @@ void proc_watch_round(struct proc_watch *watch, nanos since, nanos until, struct
 {
     VEC_EACH (event, events)
         note_event(watch, event);
+    if (watch->is_quiet) {
+        cgroups_report(&watch->snapshot->cgroups, events);
+        return;
+    }
     look_up_new(watch, since, until, events);
     forget_dead(watch);
     if (watch->reads_stacks)
         read_stacks(watch, until, events);
     VEC_EACH (thread, &watch->threads)
-        if (thread->member && thread->ran_at >= since)
+        if (thread->member && thread->ran_at >= MIN(since, watch->looked_at))
             read_affinity(thread, since, until, events);
+    watch->looked_at = until;
     mapped_files_name(&watch->mapped_files, &watch->snapshot->trace->names, events);
     place_next(watch, events);
     cgroups_report(&watch->snapshot->cgroups, events);

@@ -12,16 +12,18 @@
 #include "record/proc/proc_snapshot.h"
 #include "record/proc/steal.h"
 
-/* One that is zeroed but for these first four is ready. */
+/* One that is zeroed but for these first five is ready. */
 struct proc_watch {
     struct proc_snapshot *snapshot;
     bool reads_stacks, has_budget;
     bool lacks_calls; /* so a sleep is looked at even if it got a stack */
+    bool is_quiet;    /* the round is, so its events are only noted */
     VEC(struct watched_thread) threads;
-    struct map by_tid;    /* to 1 + a place in `threads` */
-    size_t next_to_place; /* the place of the thread whose cgroup was last looked at */
-    size_t next_to_check;
-    struct map cgroup_hashes;                   /* by pid, as they were then */
+    struct map by_tid;        /* to 1 + a place in `threads` */
+    size_t next_to_place;     /* the place of the thread whose cgroup was last looked at */
+    size_t next_to_check;     /* and of the one that was last checked to be alive */
+    nanos looked_at;          /* the end of the last round that was not quiet */
+    struct map cgroup_hashes; /* by pid, as they were then */
     struct allowance short_sleeps, long_sleeps; /* for reading their stacks */
     struct steal steal;
     struct mapped_files mapped_files;
