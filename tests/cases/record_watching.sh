@@ -14,6 +14,7 @@ start_server() {
 ask() { ./server ask "$ADDRESS" keep "$@" >asked 2>ask.err </dev/null; }
 
 fly() {
+    rm -f err
     ./whywait record -o run.ww -p "$SERVER" "$@" 2>err &
     RECORDER=$!
     until_true grep -qs recording err
@@ -274,6 +275,24 @@ test_top_lists_processes_that_wait_for_a_cpu() {
     see 'for a CPU +for quota +for disk +running' 'Enter watch'
     quit
     refuses 2 'needs a terminal' top -p 1
+}
+
+# The clients ask the proxy, which is in no way the parent of what it calls.
+test_top_puts_first_the_service_that_holds_up_another_and_watches_both() {
+    as_root
+    start_server thread
+    local behind=$ADDRESS
+    ./server thread 127.0.0.1:0 "$behind" >front &
+    until_true test -s front
+    ADDRESS=$(<front)
+    SIZE=100x30 view top --arguments
+    while ask ssss ssss; do :; done &
+    timing see "▶server +${behind#*:} .* ms +[0-9]+ "
+    press / "${ADDRESS#*:}" Enter
+    see "▶server +${ADDRESS#*:} +.*[0-9] +[0-9.]+ ms +[0-9]+ "
+    press Enter
+    see 'and what it calls' "$behind .*requests/s" "$ADDRESS .*requests/s"
+    quit
 }
 
 test_top_says_how_to_get_the_privilege_to_watch() {
