@@ -127,13 +127,14 @@ static struct bpf *new_bpf(const struct source_context *context, struct programs
     struct bpf *bpf = mem_alloc(1, sizeof *bpf);
     /* A busy server is spared system calls from the start. A command should not miss its first. */
     const enum coverage coverage = context->request->command ? COVERAGE_CALLS : COVERAGE_ARRIVALS;
-    *bpf = (struct bpf){.context = *context,
-                        .programs = programs,
-                        .sockets = {&context->trace->names, maps->tables},
-                        .counting = {&bpf->sockets, &bpf->backlog, context->request->stall},
-                        .backlog.takes_samples = !context->request->only_stalls,
-                        .budget = {coverage, .keeps_all = true},
-                        .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus)};
+    *bpf = (struct bpf){
+        .context = *context,
+        .programs = programs,
+        .sockets = {&context->trace->names, maps->tables},
+        .counting = {&bpf->sockets, &bpf->backlog, context->request->stall},
+        .backlog.takes_samples = !context->request->only_stalls,
+        .budget = {coverage, .keeps_all = true, .is_watched = context->request->stall != 0},
+        .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus)};
     obey_environment(&bpf->budget);
     bpf->conversion = conversion_new(context->trace, &bpf->sockets, maps->cpu_count);
     bpf->sleepers = (struct sleepers){

@@ -8,6 +8,8 @@
 #define HOOK_NS 140
 /* To turn a record into events, and write those to the journal. */
 #define KEEP_NS 200
+/* To do that, and search those events for stalls while the recording goes on. */
+#define WATCH_NS 1500
 /* What each system call of another program costs while calls are traced. */
 #define FOREIGN_CALL_NS 210
 /* The hooks get this part of the program's CPU time. The rest of its 3% is for stacks. */
@@ -58,7 +60,8 @@ static double keep_cost_at(const struct hook_budget *budget, const struct budget
                            enum coverage coverage)
 {
     const double others = (double)round->records - records_at(budget, round, budget->coverage);
-    return (MAX(others, 0) + records_at(budget, round, coverage)) * KEEP_NS;
+    return (MAX(others, 0) + records_at(budget, round, coverage)) *
+           (budget->is_watched ? WATCH_NS : KEEP_NS);
 }
 
 /* System calls are traced only while all that they tell can be kept. */

@@ -30,7 +30,8 @@ struct budget_round {
 struct hook_budget {
     enum coverage coverage;
     bool keeps_all;
-    bool is_fixed; /* nothing changes those two */
+    bool is_fixed;   /* nothing changes those two */
+    bool is_watched; /* what is kept is analysed at once; set this too */
     bool has_stepped_down;
     nanos time;                    /* that the rounds have covered */
     double hook_debt, keep_debt;   /* nanoseconds that were spent beyond the budget */
