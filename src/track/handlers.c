@@ -423,6 +423,9 @@ static bool take_without_detail(struct tracker *tracker, const struct handler *h
         take_life_event(tracker, handler, event);
         return true;
     case EVENT_FOUND:
+        if (tasks_find(&tracker->tasks, event->tid))
+            thread_track_start_unknown(&tracker->tracks, tasks_find(&tracker->tasks, event->tid),
+                                       event->time);
         return event->call.leaving != LEAVING_DEAD;
     case EVENT_DETAIL:
     case EVENT_COUNTED:

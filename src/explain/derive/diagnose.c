@@ -100,13 +100,15 @@ static struct cause add_unexplained_requests(const struct analysis *analysis,
         const bool leads = total->requests && total->inner <= total->requests / 2;
         for (size_t i = 0; count && leads && i < COUNT_OCTAVES; i++) {
             const struct count_octave *octave = &count->octaves[i];
-            if (!counts_is_unexplained(count, i))
+            if (octave->unexplained == 0)
                 continue;
-            const bool is_slow = (double)octave->time / octave->counted >= (double)total->slow_from;
-            cause.time = MIN(cause.time + octave->time, NANOS_MAX);
-            cause.jobs += octave->counted;
-            cause.slow_time = MIN(cause.slow_time + (is_slow ? octave->time : 0), NANOS_MAX);
-            cause.slow_jobs += is_slow ? octave->counted : 0;
+            const double length = (double)octave->time / octave->counted;
+            const nanos time = (nanos)(length * octave->unexplained);
+            const bool is_slow = length >= (double)total->slow_from;
+            cause.time = MIN(cause.time + time, NANOS_MAX);
+            cause.jobs += octave->unexplained;
+            cause.slow_time = MIN(cause.slow_time + (is_slow ? time : 0), NANOS_MAX);
+            cause.slow_jobs += is_slow ? octave->unexplained : 0;
         }
     }
     counts_free(&counts);

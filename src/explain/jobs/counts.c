@@ -31,6 +31,11 @@ static bool is_of_program(const struct analysis *analysis, endpoint_id service)
     return main ? analysis->program.members[main] : !trace->counters[COUNTER_WHOLE_MACHINE];
 }
 
+static bool is_sampled(const struct counts *counts, const struct job *request)
+{
+    return detail_at(counts->detail, request->start) == DETAIL_WHOLE;
+}
+
 static void note_seen(void *receiver, const struct job *request)
 {
     const struct counter_of_seen *counter = receiver;
@@ -40,6 +45,7 @@ static void note_seen(void *receiver, const struct job *request)
     struct count_octave *octave = &count->octaves[octave_of(request->end - request->start)];
     const bool is_timed = set_aside_framing(counter->analysis, request) == FRAMING_TIMED;
     *(is_timed ? &octave->seen : &octave->set_aside) += 1;
+    octave->sampled += is_timed && is_sampled(counter->counts, request);
 }
 
 static bool has_detail(const struct service_count *count, size_t octave)
@@ -55,11 +61,6 @@ static size_t octave_that_stands_for(const struct service_count *count, size_t o
     if (octave && has_detail(count, octave - 1))
         return octave - 1;
     return has_detail(count, octave + 1) ? octave + 1 : octave;
-}
-
-bool counts_is_unexplained(const struct service_count *count, size_t octave)
-{
-    return count->octaves[octave].counted > 0 && !has_detail(count, octave);
 }
 
 static double share_in_time(const struct request_count *row, nanos from, nanos to)
@@ -106,6 +107,21 @@ static double sample_weight(const struct analysis *analysis, const struct filter
     return sampled ? 1 + (double)left_out / (double)sampled : 1;
 }
 
+/* The flight recorder takes no samples, and what it saves is about its stall. */
+static void weigh(const struct analysis *analysis, struct count_octave *octave)
+{
+    const double unseen = MAX(octave->counted - (double)octave->seen, 0);
+    octave->weight = 1;
+    if (analysis->trace->counters[COUNTER_TRIGGER_TID] || unseen == 0)
+        return;
+    if (octave->sampled)
+        octave->weight += unseen / (double)octave->sampled;
+    else if (unseen <= (double)octave->seen)
+        octave->weight += unseen / (double)octave->seen;
+    else
+        octave->unexplained = unseen;
+}
+
 void counts_find(const struct analysis *analysis, const struct filter *filter,
                  struct counts *counts)
 {
@@ -124,9 +140,8 @@ void counts_find(const struct analysis *analysis, const struct filter *filter,
             add_row(find(counts, row->service), row, filter);
     VEC_EACH (count, &counts->services) {
         distribution_finish(&count->lengths);
-        for (struct count_octave *octave = count->octaves; octave < count->octaves + COUNT_OCTAVES;
-             octave++)
-            octave->weight = octave->seen ? MAX(octave->counted / (double)octave->seen, 1) : 1;
+        for (size_t i = 0; i < COUNT_OCTAVES; i++)
+            weigh(analysis, &count->octaves[i]);
     }
 }
 
@@ -142,7 +157,8 @@ double counts_weight(const struct counts *counts, const struct job *request)
         counts->services.count ? find(counts, request->service) : NULL;
     if (!count || request->flags & JOB_UNFINISHED)
         return 1;
-    return count->octaves[octave_of(request->end - request->start)].weight;
+    const struct count_octave *octave = &count->octaves[octave_of(request->end - request->start)];
+    return !octave->sampled || is_sampled(counts, request) ? octave->weight : 1;
 }
 
 double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,

@@ -1,12 +1,16 @@
 /* What the counts of a recording with a budget say of each service: how long all its requests took,
  * and how many of them each request that was seen in detail stands for.
  *
- * Detail favours slow requests, so a request stands only for those of about its own length:
+ * Detail favours slow requests, so a request stands only for those of about its own length. One
+ * that was seen only because it was slow, or was beside a slow one, may be unlike the rest even so.
+ * It stands for itself, unless most of its length were seen:
  *
- *     length       0.25 ms   0.5 ms   1 ms   ...   128 ms   1 s
- *     counted      400,000   90,000    800             12     1
- *     seen           4,000      900     40             12     0
- *     weight           100      100     20              1     unexplained */
+ *     length                  0.25 ms    1 ms   16 ms   128 ms
+ *     counted                 400,000     840      90       12
+ *     seen in fair samples      4,000       8       0        0
+ *     seen around slow ones         0      40      10       10
+ *     weights                     100  100, 1       1      1.2
+ *     unexplained                   0       0      80        0 */
 #ifndef WW_EXPLAIN_JOBS_COUNTS_H
 #define WW_EXPLAIN_JOBS_COUNTS_H
 
@@ -23,7 +27,9 @@ struct service_count {
     nanos time;
     struct count_octave {
         int64_t seen, set_aside;
-        double counted, weight;
+        int64_t sampled; /* those of `seen` that began in a fair sample */
+        double counted, unexplained;
+        double weight; /* of the sampled ones; or of all, if there are none */
         nanos time;
     } octaves[COUNT_OCTAVES];
 };
@@ -32,6 +38,7 @@ struct service_count {
 struct counts {
     VEC(struct service_count) services;
     struct map by_service;
+    const struct detail_stretches *detail;
     double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
 };
 
@@ -46,8 +53,6 @@ double counts_weight(const struct counts *counts, const struct job *request);
 /* The same, or where nothing was counted, by the share of the time that was sampled. */
 double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
                                  const struct job *request);
-/* Whether requests of that octave were counted, and none of about their length was seen. */
-bool counts_is_unexplained(const struct service_count *count, size_t octave);
 /* The share of a row that lies in that time, and is not taken to be set aside. */
 double counts_share_of_row(const struct service_count *count, const struct request_count *row,
                            nanos from, nanos to);

@@ -234,7 +234,7 @@ static void add_causes(struct page *page, const struct analysis *analysis)
     const struct diagnosis *diagnosis = &analysis->diagnosis;
     if (diagnosis->lead == JOB_REQUEST && analysis_lacks_detail(analysis))
         page_add_text(page, LINE_NOTE, PAGE_INDENT,
-                      label(analysis->trace->request_counts.count
+                      label(estimates_are_weighted(analysis)
                                 ? "These are estimated from %s in detail."
                                 : "These are of the %s in detail alone.",
                             label_count((uint64_t)diagnosis->walked_jobs, "request").text)

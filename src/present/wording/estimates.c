@@ -1,5 +1,11 @@
 #include "present/wording/estimates.h"
 
+bool estimates_are_weighted(const struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    return trace->request_counts.count && !trace->counters[COUNTER_TRIGGER_TID];
+}
+
 static const char *what_is_exact(const struct analysis *analysis)
 {
     bool are_exact = true;
@@ -7,6 +13,8 @@ static const char *what_is_exact(const struct analysis *analysis)
         are_exact &= !total->is_estimate;
     if (!analysis->diagnosis.services.count)
         return "Findings and totals are of that time alone.";
+    if (are_exact && !estimates_are_weighted(analysis))
+        return "Every request was counted and timed; findings and causes are of that time alone.";
     if (are_exact)
         return "Every request was counted and timed; the causes and totals are estimates.";
     if (analysis->trace->request_counts.count)
@@ -22,7 +30,7 @@ struct label estimates_note(const struct analysis *analysis)
         return (struct label){0};
     const bool has_slow =
         detail_time(&analysis->trace->detail, DETAIL_SLOW, totals->start, totals->end) > 0 &&
-        analysis->trace->request_counts.count;
+        estimates_are_weighted(analysis);
     return label("To spare the program, detail was kept for %s of the time%s. %s --full keeps "
                  "everything.",
                  label_percent(analysis_detailed_time(analysis), totals->end - totals->start).text,

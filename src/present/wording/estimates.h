@@ -4,6 +4,8 @@
 
 #include "explain/analysis.h"
 
+/* Whether the requests in detail stand for all, in findings and causes. */
+bool estimates_are_weighted(const struct analysis *analysis);
 /* Which figures are exact and which are not; "" if nothing in view was left out. */
 struct label estimates_note(const struct analysis *analysis);
 /* The same in one short line, if some was. */
