@@ -233,12 +233,15 @@ static void add_causes(struct page *page, const struct analysis *analysis)
                      table_of_causes(analysis, EVERYTHING), TOP_ROWS);
     const struct diagnosis *diagnosis = &analysis->diagnosis;
     if (diagnosis->lead == JOB_REQUEST && analysis_lacks_detail(analysis))
-        page_add_text(page, LINE_NOTE, PAGE_INDENT,
-                      label(estimates_are_weighted(analysis)
-                                ? "These are estimated from %s in detail."
-                                : "These are of the %s in detail alone.",
-                            label_count((uint64_t)diagnosis->walked_jobs, "request").text)
-                          .text);
+        page_add_text(
+            page, LINE_NOTE, PAGE_INDENT,
+            label(estimates_are_weighted(analysis) ? "These are estimated from %s in detail."
+                                                   : "These are of the %s in detail alone.",
+                  label_count((uint64_t)(estimates_are_weighted(analysis) ? diagnosis->walked_jobs
+                                                                          : diagnosis->jobs),
+                              "request")
+                      .text)
+                .text);
     else if (diagnosis->longest_unwalked)
         page_add_text(
             page, LINE_NOTE, PAGE_INDENT,
