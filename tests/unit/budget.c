@@ -146,7 +146,7 @@ static void count(struct machine_view *machine, uint16_t service, nanos length, 
 static struct service_row first_row(struct machine_view *machine)
 {
     struct service_rows rows = {0};
-    ranking_make(machine, 50 * MILLISECOND, 2 * SECOND, &rows);
+    service_rows_make(machine, 50 * MILLISECOND, 2 * SECOND, &rows);
     const struct service_row first = *rows.items;
     VEC_FREE(&rows);
     VEC_FREE(&machine->census.tallies);

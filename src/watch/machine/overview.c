@@ -38,7 +38,7 @@ void overview_read(struct overview *overview)
         allowance_charge(&overview->asking, ASKING_TERMS, now, nanos_own_cpu_time() - used);
     }
     census_update(&machine->census, now - OVERVIEW_SPAN);
-    ranking_make(machine, overview->request.stall, nanos_now(), &overview->all_services);
+    service_rows_make(machine, overview->request.stall, nanos_now(), &overview->all_services);
 }
 
 static bool has_text(const struct process_wait *wait, const char *text)

@@ -147,8 +147,8 @@ static int most_troubled_first(const void *left, const void *right)
     return a->rate != b->rate ? COMPARE(b->rate, a->rate) : COMPARE(a->waits.pid, b->waits.pid);
 }
 
-void ranking_make(const struct machine_view *machine, nanos slow, nanos now,
-                  struct service_rows *rows)
+void service_rows_make(const struct machine_view *machine, nanos slow, nanos now,
+                       struct service_rows *rows)
 {
     struct row_sum *sums = mem_alloc(machine->services.all.count, sizeof *sums);
     rows->count = 0;

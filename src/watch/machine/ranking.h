@@ -31,7 +31,7 @@ struct machine_view {
 };
 
 /* Replaces the rows, which point into `machine`. A request is slow from the length `slow` on. */
-void ranking_make(const struct machine_view *machine, nanos slow, nanos now,
-                  struct service_rows *rows);
+void service_rows_make(const struct machine_view *machine, nanos slow, nanos now,
+                       struct service_rows *rows);
 
 #endif
