@@ -226,6 +226,8 @@ TEST(rings_are_merged_by_time_and_an_overrun_is_a_loss)
     struct events losses = {0};
     rings_open(&rings, &(struct program_maps){kernel.records, kernel.cpus, NULL, 2, 4});
     const nanos now = nanos_now();
+    while (nanos_now() < now + 50) /* so that all of the records are in the past */
+        continue;
     for (nanos step = 0; step < 10; step++)
         write_record(&kernel, step % 3 == 0, now + step);
     kernel.cpus[0].head++; /* as a writer does before it fills its record */

@@ -166,11 +166,12 @@ static void find_unseen_send(struct counting *counting, struct known_socket *soc
     on_send(counting, socket, time, (uint32_t)bytes);
 }
 
-/* Once the program has read all, what it reads next cannot have come before. */
+/* Once the program has read all, what it reads next cannot have come before. A time that says so
+ * is wrong, and to believe it would make the client's pause a slow request. */
 static void note_unread(struct known_socket *socket, nanos arrived, nanos now)
 {
     if (!socket->has_unread)
-        socket->arrived = CLAMP(arrived, socket->last_read, now);
+        socket->arrived = arrived < socket->last_read ? now : MIN(arrived, now);
     socket->has_unread = true;
 }
 
@@ -198,7 +199,7 @@ static void on_read(struct counting *counting, struct known_socket *socket, stru
     }
     counting->uses.calls_peers |= socket->role == SOCKET_CALLING;
     /* What was left over from the last read has had its arrival. */
-    record->socket.arrived = socket->arrived >= socket->last_read ? (uint64_t)socket->arrived : 0;
+    record->socket.arrived = socket->arrived > socket->last_read ? (uint64_t)socket->arrived : 0;
     socket->request.reader = record->tid;
     socket->descriptor = record->socket.descriptor;
     socket->last_read = now;
@@ -273,9 +274,15 @@ static void on_sent(struct counting *counting, struct known_socket *socket, stru
 static void on_look(struct counting *counting, struct known_socket *socket, struct entry *entry)
 {
     struct record *record = &entry->record;
-    find_unseen_send(counting, socket, entry);
+    /* It is out of date if the program has used the socket meanwhile. */
+    const bool is_current = socket->heard < (nanos)record->time;
+    /* A send that is under way would be taken for one that its hook had missed. */
+    const bool may_be_sending = counting->sees_sends && record->socket.written != socket->written;
+    if (is_current && !may_be_sending)
+        find_unseen_send(counting, socket, entry);
     /* The end of the stream counts as one byte, and a read in progress has no record yet. */
-    const bool has_data = record->socket.unread > 1;
+    const bool has_data = is_current && record->socket.unread > 1 &&
+                          (!socket->has_read_number || record->socket.read == socket->read);
     if (has_data && socket->role == SOCKET_SERVED) {
         note_unread(socket, (nanos)record->socket.arrived, (nanos)record->time);
         watch(counting, socket);
@@ -364,6 +371,7 @@ void counting_choose_looks(struct counting *counting, nanos now, uint32_t hooks,
                            struct looks *looks)
 {
     const struct known_sockets *sockets = counting->sockets;
+    counting->sees_sends = hooks & HOOK_SENDS;
     if (hooks & HOOK_SENDS && hooks & HOOK_CALLS)
         return;
     VEC_EACH (number, &counting->watched) {

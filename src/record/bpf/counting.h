@@ -18,7 +18,8 @@ struct looks {
 struct counting {
     struct known_sockets *sockets;
     struct backlog *backlog;
-    nanos stall; /* no shorter request is slow; 0 for the default */
+    nanos stall;     /* no shorter request is slow; 0 for the default */
+    bool sees_sends; /* their hook is attached; counting_choose_looks keeps this up to date */
     struct histograms histograms;
     struct socket_uses uses;
     bool has_stall; /* a request has waited for `stall`, and not by habit; the caller clears it */

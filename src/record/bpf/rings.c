@@ -2,8 +2,8 @@
 
 #include "base/tournament.h"
 
-/* A writer takes well under a microsecond unless it is preempted. A record that stays unfinished
- * for this long was given up, as kernel/common.h explains. */
+/* A writer takes well under a microsecond. A record that stays unfinished for this long is passed
+ * over, so that a writer that was preempted does not hold up all those after it. */
 #define UNFINISHED_PATIENCE (15 * MILLISECOND)
 /* Writers go on while we read, so a ring counts as overrun when only this part of it is left. */
 #define MARGIN_PARTS 8
@@ -30,7 +30,8 @@ void rings_open(struct rings *rings, const struct program_maps *maps)
         rings->places[cpu] = (struct ring_place){.next = head_of(rings, cpu), .last = nanos_now()};
 }
 
-/* NANOS_MAX if that CPU has nothing more to give now. */
+/* NANOS_MAX if that CPU has nothing more up to `now`. What is later waits, since another CPU's
+ * records before it may have been written after we looked. */
 static nanos time_of_next(struct rings *rings, uint32_t cpu, nanos now)
 {
     struct ring_place *place = &rings->places[cpu];
@@ -40,7 +41,7 @@ static nanos time_of_next(struct rings *rings, uint32_t cpu, nanos now)
                                  lap_of(place->next, rings->maps.ring_bits);
         if (is_finished) {
             place->stuck_since = 0;
-            return (nanos)record->time;
+            return (nanos)record->time <= now ? (nanos)record->time : NANOS_MAX;
         }
         if (!place->stuck_since)
             place->stuck_since = now;

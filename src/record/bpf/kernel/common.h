@@ -88,23 +88,30 @@ struct claim {
     __u8 lap;
 };
 
-/* An interrupt may take a position between our reading of the head and our adding to it. Then we
- * cannot tell which is ours, and take another. The reader passes over one that is never filled. */
+INLINE struct record *record_at(__u32 cpu, __u64 position)
+{
+    const __u32 index = cpu << settings.ring_bits | (position & ((1U << settings.ring_bits) - 1));
+    return bpf_map_lookup_elem(&ww_records, &index);
+}
+
+/* An interrupt may take positions just before our addition to the head, or just after it. It has
+ * finished its records by the time that we go on, which tells the two cases apart. */
 INLINE struct claim claim_record(enum record_kind kind, __s32 tid)
 {
     const __u32 number = bpf_get_smp_processor_id();
+    const __u32 bits = settings.ring_bits;
     struct cpu_state *cpu = bpf_map_lookup_elem(&ww_cpus, &number);
     if (!cpu)
         return (struct claim){0};
     __u64 position = ONCE(cpu->head);
     __sync_fetch_and_add(&cpu->head, 1);
-    if (ONCE(cpu->head) != position + 1) {
-        position = ONCE(cpu->head);
-        __sync_fetch_and_add(&cpu->head, 1);
+    const __u64 last = ONCE(cpu->head) - 1;
+    if (last != position) {
+        const struct record *first = record_at(number, position);
+        if (first && first->lap == lap_of(position, bits))
+            position = last;
     }
-    const __u32 bits = settings.ring_bits;
-    const __u32 index = number << bits | (position & ((1U << bits) - 1));
-    struct record *record = bpf_map_lookup_elem(&ww_records, &index);
+    struct record *record = record_at(number, position);
     if (!record)
         return (struct claim){0};
     record->time = bpf_ktime_get_ns();
