@@ -89,8 +89,12 @@ static void add_limit(struct page *page, const struct analysis *analysis,
 static bool print(const struct options *options, const struct analysis *analysis,
                   const struct prediction *prediction, struct error *error)
 {
-    static const struct table_type TYPE = {COLUMNS, COUNT_OF(COLUMNS), fill, ""};
-    const struct table table = {&TYPE, analysis, prediction, .count = prediction->curve.count};
+    bool has_range = false;
+    VEC_EACH (point, &prediction->curve)
+        has_range |= point->least != point->most;
+    /* The last column is the range. */
+    const struct table_type type = {COLUMNS, COUNT_OF(COLUMNS) - !has_range, fill, ""};
+    const struct table table = {&type, analysis, prediction, .count = prediction->curve.count};
     struct page page = session_page();
     if (options->json) {
         report_json_whatif(stdout, prediction, table);

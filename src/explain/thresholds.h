@@ -75,7 +75,7 @@
 /* Threads that fill the CPUs always queue for them a little, as those of pigz and make do. */
 #define OWN_CPU_QUEUE_SHARE 25
 /* With this share of its CPUs spent on its own work, a run has little to gain but from more. */
-#define ALL_WORK_SHARE 80
+#define ALL_WORK_SHARE 75
 /* With more of the jobs' time unknown, neither "nothing stands out" nor "harmless" is claimed. */
 #define COMPLETE_UNKNOWN_SHARE 10
 /* CPUs that are all busy for this share of the time are worth a word, finding or none. */

@@ -34,3 +34,17 @@ END
     report trace
     holds '.causes[0] | (.text | test("main.* sleeps, at settle")) and .time_ns == 400000000'
 }
+
+# As in a JVM, whose first thread only joins the one that runs main, and whose helper stops the others now and then.
+test_a_run_follows_the_thread_that_exits_and_leaves_a_helper_again() {
+    printf '%s\n' 'whywait-events 1' 'cpus 2' 'thread launcher process=p' 'thread main process=p' 'thread helper process=p' \
+        'object ended kind=join' 'object tick kind=condition' 'object nap kind=sleep' \
+        'site loop function=WatcherThread::run module=/lib/libjvm.so' \
+        '0 run main' '0 block launcher ended' '0 block helper tick site=loop' '1ms block main nap site=App.java:7:settle' \
+        '300ms wake main cause=timer' '300ms run main' '301ms wake helper cause=timer' '301ms run helper' \
+        '302ms block main tick' '303ms wake main by=helper' '303ms run main' '304ms block helper tick site=loop' \
+        '310ms wake launcher cause=unresolved' '310ms wake helper cause=unresolved' '311ms exit main' '311ms run launcher' \
+        '312ms exit helper' '312ms exit launcher' >trace
+    report trace
+    holds '.causes[0] | (.text | test("^main sleeps, at settle")) and .time_ns == 299000000'
+}

@@ -8,6 +8,8 @@ stacks() {
         "site lock function=pthread_mutex_lock $libc caller=own" \
         "site fight function=__lll_lock_wait $libc caller=lock" \
         "site rwlock function=pthread_rwlock_rdlock $libc caller=own" \
+        "site random function=random $libc caller=own" \
+        "site hidden function=__lll_lock_wait_private $libc caller=random" \
         "site malloc function=malloc $libc caller=own" \
         "site arena function=__lll_lock_wait_private $libc caller=malloc" \
         'site fault function=exc_page_fault kernel=1 caller=own' \
@@ -63,6 +65,8 @@ test_a_lock_that_is_fought_over_is_found_though_nobody_sleeps() {
     explain_run 2 own lock fight lock own
     is '.findings | length' 1
     holds '.findings[0] | .kind == "lock-contention" and (.text | test("60% of the CPU time.*count_words"))'
+    explain_run 2 own hidden
+    holds '.findings[0].text | test("contended lock of random, at count_words")'
     explain_run 2 own rwlock
     holds '.findings[0].advice | test("^Readers too")'
     explain_run 2 own arena malloc

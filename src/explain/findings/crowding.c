@@ -9,9 +9,8 @@ void note_demand(struct cause_groups *groups)
     const size_t most = MAX(analysis->totals.at_count.count, 1) - 1;
     const struct cpu_budget *budget = &groups->diagnosis->budget;
     const nanos whole = cpu_budget_whole(budget);
-    const bool is_all_work =
-        groups->diagnosis->lead == JOB_RUN &&
-        budget->work - budget->unsampled > (whole - budget->others) / 100 * ALL_WORK_SHARE;
+    const bool is_all_work = groups->diagnosis->lead == JOB_RUN &&
+                             budget->work - budget->unsampled > whole / 100 * ALL_WORK_SHARE;
     VEC_EACH (group, &groups->all) {
         const bool is_behind_itself =
             finding_kind_of(&group->finding) == FINDING_OVERSUBSCRIPTION &&

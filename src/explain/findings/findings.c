@@ -1,5 +1,6 @@
 #include "explain/findings/findings.h"
 
+#include "explain/causes/trails.h"
 #include "explain/findings/apart.h"
 #include "explain/findings/labels.h"
 #include "explain/findings/overhead.h"
@@ -15,13 +16,27 @@ static bool has_own_rivals(const struct analysis *analysis, const struct cause_g
     return own > group->finding.time / 2;
 }
 
+/* Code that runs alone because it holds the lock which all want, as under the GIL, is no serial
+ * phase. */
+static bool runs_under_lock(const struct cause_groups *groups, const struct cause *alone)
+{
+    const uint64_t place = trail_key(groups->analysis, alone->culprit.stack, false);
+    VEC_EACH (cause, &groups->diagnosis->causes)
+        if (cause_is_through_lock(cause) && cause->what == WHAT_RUNNING &&
+            cause->time >= alone->time / 2 && place &&
+            trail_key(groups->analysis, cause->culprit.stack, false) == place)
+            return true;
+    return false;
+}
+
 /* Running is what a run is for. It is a fault where it leaves CPUs idle: in a serial phase, or in
  * one stage of a pipeline that keeps the others waiting. */
 static bool leaves_cpus_idle(const struct cause_groups *groups, const struct cause_group *group)
 {
     const struct analysis *analysis = groups->analysis;
     if (group->causes.items->flags & CAUSE_ALONE)
-        return finding_has(&group->finding, FINDING_SERIAL);
+        return finding_has(&group->finding, FINDING_SERIAL) &&
+               !runs_under_lock(groups, group->causes.items);
     const nanos under = totals_level(&analysis->totals, LEVEL_UNDER, analysis->program.key.cpus);
     return under > groups->window / 2 &&
            groups_matters(groups, group_time(group, cause_is_awaited), SERIAL_SHARE);

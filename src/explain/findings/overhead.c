@@ -99,13 +99,21 @@ static struct cause_group *lock_most_slept_on(struct cause_groups *groups)
     return for_locks > all / 2 ? lock : NULL;
 }
 
+static bool is_taken_by_queue_code(const struct analysis *analysis, const struct cause_group *group)
+{
+    const struct object *lock = trace_object(analysis->trace, group->causes.items->waiter.object);
+    return sites_stack_info(analysis, lock->stack)->running.kind == REASON_HANDING_OVER;
+}
+
 static void take_locks_of_hand_over(struct cause_groups *groups, struct cause_group *hand_over)
 {
     hand_over->is_hand_over = true;
     VEC_EACH (group, &groups->all) {
         const nanos known = group->finding.time - group_time(group, is_undivided);
         const bool holders_hand_over = group_time(group, is_handing_over) > known / 2;
-        if (group != hand_over && is_of_lock(group) && holders_hand_over)
+        if (group == hand_over || !is_of_lock(group))
+            continue;
+        if (holders_hand_over || is_taken_by_queue_code(groups->analysis, group))
             group_absorb(hand_over, group);
     }
 }

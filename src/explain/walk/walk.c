@@ -287,8 +287,10 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
 static void pass_wait(struct walker *walker, struct slice *wait)
 {
     const struct analysis *analysis = walker->analysis;
-    const thread_id ender =
-        walker->follower.thread ? exits_ender_of(analysis, walker->thread, wait) : 0;
+    /* A thread that was only joining others had no say in when its process ended. */
+    const bool is_for_others =
+        walker->follower.thread || object_is_join(trace_object(analysis->trace, wait->object));
+    const thread_id ender = is_for_others ? exits_ender_of(analysis, walker->thread, wait) : 0;
     if (ender && can_follow(walker, ender)) {
         move_to(walker, ender, walker->follower);
         return;

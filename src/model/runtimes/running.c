@@ -6,6 +6,8 @@
  *     Queue.put               which is part of handing a task over */
 #include "model/runtimes/running.h"
 
+#include <string.h>
+
 #include "model/runtimes/runtimes.h"
 
 const char ALLOCATOR_SUBJECT[] = "the memory allocator";
@@ -58,6 +60,8 @@ struct running_reason running_reason_of(const struct stacks *stacks, const struc
                                         stack_id id)
 {
     struct running_reason reason = {0};
+    const char *called =
+        NULL; /* the program's call of the C library, unless that is a lock's own */
     for (; id; id = stacks_frame(stacks, id)->caller) {
         const struct runtime *runtime = runtime_of_frame(stacks, names, id);
         const struct frame_text frame = runtime_frame_text(stacks, names, id);
@@ -66,6 +70,12 @@ struct running_reason running_reason_of(const struct stacks *stacks, const struc
         const struct running_rule *rule = runtime ? rule_for(runtime, &frame) : NULL;
         if (rule)
             reason = read_rule(reason, rule, runtime == &KERNEL_RUNTIME);
+        const bool hides_lock =
+            !rule && strncmp(basename(frame.module), "libc.", strlen("libc.")) == 0;
+        called = hides_lock && *frame.function ? frame.function : NULL;
     }
+    /* Such calls as random and putc take a lock of which the program knows nothing. */
+    if (reason.kind == REASON_CONTENDED_LOCK && !reason.subject && id)
+        reason.subject = called;
     return reason;
 }
