@@ -90,6 +90,10 @@ static void load_page(struct comparer *comparer)
         return;
     pager_forget(&comparer->pager);
     *page = screen_page();
+    draw_head(comparer);
+    draw_text(LINES - 1, 1, ROLE_WARNING, "Working it out.");
+    refresh();
+    draw_erase();
     if (TABS[comparer->tab].fill)
         TABS[comparer->tab].fill(page, &comparer->pair);
 }

@@ -1,9 +1,14 @@
 #include "ui/filters.h"
 
+#include <string.h>
+
 #include "base/progress.h"
 #include "explain/sites/roles.h"
 #include "present/open.h"
+#include "present/wording/titles.h"
 #include "present/wording/words.h"
+
+#define DETAIL_CELLS 56
 
 static void offer_objects(const struct analysis *analysis, const struct totals *totals, bool locks,
                           struct picker *picker)
@@ -59,6 +64,33 @@ static const char *role_or_name(const struct analysis *analysis, thread_id threa
     return role ? role : trace_thread_name(analysis->trace, thread);
 }
 
+/* The words that set its process apart; NULL if its name says as much. */
+static const char *detail_of(const struct analysis *analysis, const struct title_words *words,
+                             thread_id thread)
+{
+    const struct label title = title_words_name(words, analysis, thread, DETAIL_CELLS);
+    if (strcmp(title.text, trace_thread_name(analysis->trace, thread)) == 0)
+        return NULL;
+    return names_text(analysis->viewer_names, names_intern(analysis->viewer_names, title.text));
+}
+
+static void offer_threads(const struct navigation *nav, const struct totals *totals,
+                          struct picker *picker)
+{
+    const struct analysis *analysis = nav->analysis;
+    struct title_words words = {0};
+    title_words_count(&words, analysis);
+    VEC_EACH (total, &totals->threads) {
+        const thread_id thread = total->thread;
+        VEC_PUSH(&picker->choices,
+                 (struct choice){thread, role_or_name(analysis, thread),
+                                 (uint64_t)trace_thread(analysis->trace, thread)->tid, total->path,
+                                 picker->pick == PICK_PINS && navigation_is_pinned(nav, thread),
+                                 detail_of(analysis, &words, thread)});
+    }
+    title_words_free(&words);
+}
+
 void filters_offer(const struct navigation *nav, struct picker *picker, enum pick pick)
 {
     const bool objects = pick == PICK_OBJECT;
@@ -68,7 +100,6 @@ void filters_offer(const struct navigation *nav, struct picker *picker, enum pic
     }
     /* The whole program's, so that one filter does not hide the choices for the next. */
     const struct analysis *analysis = nav->analysis;
-    const struct trace *trace = analysis->trace;
     struct totals totals = {0};
     store_load_results(analysis->store, &analysis->program.key, &totals, NULL);
     *picker = (struct picker){.noun = objects ? "lock" : "thread",
@@ -78,12 +109,7 @@ void filters_offer(const struct navigation *nav, struct picker *picker, enum pic
         offer_objects(analysis, &totals, true, picker);
         offer_objects(analysis, &totals, false, picker);
     } else {
-        VEC_EACH (total, &totals.threads)
-            VEC_PUSH(
-                &picker->choices,
-                (struct choice){total->thread, role_or_name(analysis, total->thread),
-                                (uint64_t)trace_thread(trace, total->thread)->tid, total->path,
-                                pick == PICK_PINS && navigation_is_pinned(nav, total->thread)});
+        offer_threads(nav, &totals, picker);
     }
     totals_free(&totals);
     if (progress_check(&(struct error){0}))

@@ -6,7 +6,8 @@
 
 /* The ruler is measured anew at each key, so it adds up a thread's states only over so many. */
 #define SLICES_MEASURED_MAX 50000
-#define NOTE_CELLS_MAX 24
+#define NOTE_CELLS_MAX 21
+#define NUMBER_CELLS 3
 
 struct stretch {
     nanos from, to;
@@ -67,37 +68,74 @@ static void draw_ruler(const struct view *view, struct area area)
     }
 }
 
-/* Each shows its number, and as much of its note as there is room for before the next. */
-static void draw_bookmarks(const struct view *view, int y)
+/* Each has as much of its note as there is room for before the next. */
+static void draw_notes(const struct view *view, int y)
 {
     const struct axis *axis = &view->axis;
     const struct bookmarks *bookmarks = &view->nav->bookmarks;
-    VEC_EACH (bookmark, bookmarks)
-        if (is_in_sight(axis, bookmark->time)) {
-            const int x = axis_column(axis, bookmark->time);
-            const int cells = MIN(text_width(bookmark->note.text) + 3, NOTE_CELLS_MAX);
-            wipe_times(axis, y, x, MIN(x + cells, COLS - 1));
-        }
+    VEC_EACH (bookmark, bookmarks) {
+        const int x = axis_column(axis, bookmark->time);
+        const int cells = MIN(text_width(bookmark->note.text), NOTE_CELLS_MAX) + NUMBER_CELLS;
+        if (is_in_sight(axis, bookmark->time))
+            wipe_times(axis, y, MAX(x - 1, axis->left), MIN(x + cells, COLS - 1));
+    }
     for (size_t i = 0; i < bookmarks->count; i++) {
         const struct bookmark *bookmark = &bookmarks->items[i];
-        if (!is_in_sight(axis, bookmark->time))
-            continue;
         const bool has_next = i + 1 < bookmarks->count && is_in_sight(axis, bookmark[1].time);
         const int end = has_next ? axis_column(axis, bookmark[1].time) - 1 : COLS;
-        const int x = draw_text(y, axis_column(axis, bookmark->time), ROLE_SELECTED,
-                                label("%zu", i + 1).text);
-        if (end - x > 3 && *bookmark->note.text)
-            draw_within(y, x + 1, MIN(end - x - 1, NOTE_CELLS_MAX - 3), theme_style(ROLE_KEY),
+        const int x = axis_column(axis, bookmark->time) + text_width(label("%zu ", i + 1).text);
+        if (is_in_sight(axis, bookmark->time) && end - x > NUMBER_CELLS)
+            draw_within(y, x, MIN(end - x, NOTE_CELLS_MAX), theme_style(ROLE_KEY),
                         bookmark->note.text);
+    }
+}
+
+/* Two numbers that touched would read as one, so the later is left out until the user zooms in. */
+static void draw_numbers(const struct view *view, int y)
+{
+    const struct bookmarks *bookmarks = &view->nav->bookmarks;
+    int end = 0;
+    for (size_t i = 0; i < bookmarks->count; i++) {
+        const nanos time = bookmarks->items[i].time;
+        const int x = axis_column(&view->axis, time);
+        if (is_in_sight(&view->axis, time) && x > end)
+            end = draw_text(y, x, ROLE_SELECTED, label("%zu", i + 1).text);
+    }
+}
+
+/* The cells in which one begins. Each is found by halving, since there may be very many. */
+static void draw_matches(const struct view *view, int y)
+{
+    const struct axis *axis = &view->axis;
+    struct {
+        const struct occurrence *items;
+        size_t count;
+    } matches;
+    matches.items = occurrences_at_hand(view->nav->search.occurrences, &matches.count);
+    for (int cell = 0; cell < axis->cells; cell++) {
+        const nanos from = axis->from + axis->step * cell;
+        const size_t next = VEC_COUNT_UP_TO(&matches, start, from - 1);
+        const int x = axis->left + cell;
+        if (next == matches.count || matches.items[next].start >= from + axis->step)
+            continue;
+        if (x == axis_column(axis, view->nav->at.cursor))
+            continue;
+        if (is_blank(y, x))
+            draw_text(y, x, ROLE_KEY, text_is_ascii() ? "." : "•");
+        else
+            draw_restyle(y, x, 1, ROLE_KEY);
     }
 }
 
 void marks_draw(const struct view *view, struct area area)
 {
     const struct navigation *nav = view->nav;
-    draw_bookmarks(view, area.top);
+    if (nav->search.phase == SEARCH_IN_MOMENTS)
+        draw_matches(view, area.top);
+    draw_notes(view, area.top);
     if (nav->ruler.state != RULER_NONE)
         draw_ruler(view, area);
+    draw_numbers(view, area.top);
     axis_draw_cursor(&view->axis, area, nav->at.cursor, nav->mark);
 }
 
@@ -131,7 +169,7 @@ static struct label ruler_status(const struct navigation *nav)
     const struct stretch ruler = ruler_stretch(nav);
     const bool shows_threads = nav->at.view == nav->tabs[VIEW_TIMELINE] && nav->at.thread;
     if (ruler.from == ruler.to)
-        return label("Ruler: move the cursor. | fixes its other end, and Esc takes it away.");
+        return label("Ruler: move the cursor. | fixes its other end, and Esc takes it away");
     const struct label thread =
         shows_threads ? measure_thread(nav->analysis, nav->at.thread, ruler) : (struct label){0};
     return label("Ruler: %s from %s%s", nanos_span(ruler.to - ruler.from).text,

@@ -1,4 +1,5 @@
-/* What the user puts on an axis: the cursor, the start of a range, the ruler and bookmarks. */
+/* What the user puts on an axis: the cursor, the start of a range, the ruler, bookmarks, and the
+ * matches of a search. */
 #ifndef WW_UI_MARKS_H
 #define WW_UI_MARKS_H
 

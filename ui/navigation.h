@@ -36,6 +36,7 @@ struct search {
         SEARCH_IN_THREADS,
         SEARCH_IN_MOMENTS,
     } phase;
+    size_t thread_number;            /* among those that match */
     struct occurrences *occurrences; /* of the query; NULL until they are needed */
 };
 

@@ -33,7 +33,8 @@ static void narrow(struct picker *picker)
     const size_t exact = picker->matches.count;
     VEC_EACH (choice, &picker->choices)
         if ((strcasestr(choice->name, query) || name_matches(choice->name, query) ||
-             strcasestr(number_of(picker, choice).text, query)) &&
+             strcasestr(number_of(picker, choice).text, query) ||
+             (choice->detail && strcasestr(choice->detail, query))) &&
             !is_exact(picker, choice))
             VEC_PUSH(&picker->matches, choice);
     /* Threads come in families, and locks do not. */
@@ -54,9 +55,9 @@ static struct label row_text(const struct picker *picker, size_t row)
         return label("all %zu that match", picker->matches.count);
     const struct choice *choice = picker->matches.items[row - picker->offers_all];
     const struct label number = number_of(picker, choice);
-    return label(
-        "%s%9s  %s  %s", choice->is_ticked ? "*" : " ", nanos_span(choice->time).text, choice->name,
-        picker->pick == PICK_OBJECT && strstr(choice->name, number.text) ? "" : number.text);
+    const bool has_number = picker->pick == PICK_OBJECT && strstr(choice->name, number.text);
+    return label("%s%9s  %s  %s  %s", choice->is_ticked ? "*" : " ", nanos_span(choice->time).text,
+                 choice->name, has_number ? "" : number.text, choice->detail ? choice->detail : "");
 }
 
 static size_t count_ticks(const struct picker *picker)

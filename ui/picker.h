@@ -11,6 +11,7 @@ struct choice {
     uint64_t number;  /* a tid or an address, which can be typed too; or 0 */
     nanos time;
     bool is_ticked;
+    const char *detail; /* what tells it from others of its name; borrowed, or NULL */
 };
 
 enum pick {

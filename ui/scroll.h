@@ -8,7 +8,8 @@ struct scroll {
     size_t selected, top;
     size_t count;
     size_t height;
-    int y; /* of the first row on the screen */
+    uint64_t last_query; /* a hash of what was last searched for among the rows */
+    int y;               /* of the first row on the screen */
 };
 
 /* Call before drawing: keeps the selection among the rows and in sight. */

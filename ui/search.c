@@ -8,21 +8,55 @@
  * fifth of it. */
 #define VISIBLE_FRACTION 100
 #define ZOOMED_FRACTION 5
+#define EXCERPT_BYTES 70
 
-static bool finds_name(const struct analysis *analysis, thread_id thread, const char *query)
+/* The better comes first. */
+enum likeness {
+    LIKE_WHOLE_NAME,
+    LIKE_PART_OF_NAME,
+    LIKE_COMMAND,
+    LIKE_NOTHING,
+};
+
+struct found_threads {
+    struct found_thread {
+        thread_id thread;
+        enum likeness likeness;
+        nanos running;
+    } * items;
+    size_t count, capacity;
+};
+
+static enum likeness likeness_of(const struct analysis *analysis, thread_id thread,
+                                 const char *query)
 {
-    return strcasestr(trace_thread_name(analysis->trace, thread), query) ||
-           strcasestr(words_role(analysis, thread).text, query) ||
-           strcasecmp(words_thread(analysis, thread).text, query) == 0 ||
-           thread_matches(analysis->trace, thread, query);
+    const process_id process = trace_thread(analysis->trace, thread)->process;
+    const bool is_main = process && trace_process(analysis->trace, process)->main == thread;
+    if (thread_matches(analysis->trace, thread, query) ||
+        strcasecmp(words_thread(analysis, thread).text, query) == 0)
+        return LIKE_WHOLE_NAME;
+    if (strcasestr(trace_thread_name(analysis->trace, thread), query) ||
+        strcasestr(words_role(analysis, thread).text, query))
+        return LIKE_PART_OF_NAME;
+    return is_main && strcasestr(words_command(analysis, process), query) ? LIKE_COMMAND
+                                                                          : LIKE_NOTHING;
 }
 
 bool search_finds_thread(const struct analysis *analysis, thread_id thread, const char *query)
 {
-    const process_id process = trace_thread(analysis->trace, thread)->process;
-    const bool is_main = process && trace_process(analysis->trace, process)->main == thread;
-    return finds_name(analysis, thread, query) ||
-           (is_main && strcasestr(words_command(analysis, process), query));
+    return likeness_of(analysis, thread, query) != LIKE_NOTHING;
+}
+
+/* A file is named by a shell, a driver and a compiler, of which the one that worked is wanted. */
+static int best_first(const void *left, const void *right)
+{
+    const struct found_thread *a = left;
+    const struct found_thread *b = right;
+    if (a->likeness != b->likeness)
+        return COMPARE(a->likeness, b->likeness);
+    if (a->likeness == LIKE_COMMAND && a->running != b->running)
+        return COMPARE(b->running, a->running);
+    return COMPARE(a->thread, b->thread);
 }
 
 static bool is_in(const struct thread_set *set, thread_id thread)
@@ -34,15 +68,20 @@ static bool is_in(const struct thread_set *set, thread_id thread)
 }
 
 static void list_threads(const struct navigation *nav, const struct thread_set *also,
-                         struct thread_set *found)
+                         struct found_threads *found)
 {
     const struct analysis *analysis = nav->analysis;
     for (thread_id id = 1; id < trace_thread_limit(analysis->trace); id++) {
         const bool is_shown =
-            analysis->program.members[id] && filter_has_thread(&analysis->filter, id);
-        if ((is_shown || is_in(also, id)) && search_finds_thread(analysis, id, nav->query.text))
-            VEC_PUSH(&found->threads, id);
+            (analysis->program.members[id] && filter_has_thread(&analysis->filter, id)) ||
+            is_in(also, id);
+        const enum likeness likeness =
+            is_shown ? likeness_of(analysis, id, nav->query.text) : LIKE_NOTHING;
+        if (likeness != LIKE_NOTHING)
+            VEC_PUSH(found, (struct found_thread){id, likeness,
+                                                  trace_thread(analysis->trace, id)->running});
     }
+    VEC_SORT(found, best_first);
 }
 
 /* Esc then comes back to where the search began. */
@@ -63,36 +102,43 @@ static void show_stretch(struct navigation *nav, nanos from, nanos to)
         nav->at.stall = (struct stall){0};
 }
 
-static void show_thread(struct navigation *nav, const struct thread_set *found, size_t number)
+/* The part of a long command around what was searched for. */
+static struct label excerpt(const char *command, const char *query)
 {
-    const struct analysis *analysis = nav->analysis;
-    const thread_id id = found->threads.items[number];
-    const struct thread *thread = trace_thread(analysis->trace, id);
-    if (nav->at.view != nav->tabs[VIEW_TIMELINE])
-        enter_timeline(nav, true);
-    nav->at.thread = id;
-    if (nav->at.cursor < thread->start || nav->at.cursor > thread->end)
-        show_stretch(nav, thread->start, thread->end);
-    nav->search.phase = SEARCH_IN_THREADS;
-    const struct label count = label("Thread %zu of %zu", number + 1, found->threads.count);
-    if (!finds_name(analysis, id, nav->query.text))
-        nav->message = label("%s: %.150s", count.text, words_command(analysis, thread->process));
-    else if (found->threads.count > 1)
-        nav->message = label("%s. n goes to the next.", count.text);
+    const char *match = strcasestr(command, query);
+    const char *start = match - MIN(match - command, EXCERPT_BYTES / 2);
+    while (start > command && (*start & 0xc0) == 0x80)
+        start--;
+    return label("%s%.*s%s", start > command ? "..." : "", EXCERPT_BYTES, start,
+                 strlen(start) > EXCERPT_BYTES ? "..." : "");
 }
 
-/* Goes to the first match after the thread, or to the last one before it. */
-static bool step_to_thread(struct navigation *nav, const struct thread_set *found, bool forward,
-                           thread_id from)
+/* False if there is no such match. */
+static bool step_to_thread(struct navigation *nav, const struct found_threads *found, size_t number)
 {
-    for (size_t i = 0; i < found->threads.count; i++) {
-        const size_t number = forward ? i : found->threads.count - 1 - i;
-        if (forward ? found->threads.items[number] > from : found->threads.items[number] < from) {
-            show_thread(nav, found, number);
-            return true;
-        }
-    }
-    return false;
+    if (number >= found->count)
+        return false;
+    const struct analysis *analysis = nav->analysis;
+    const struct found_thread *match = &found->items[number];
+    const struct thread *thread = trace_thread(analysis->trace, match->thread);
+    const bool is_alive = nav->at.cursor >= thread->start && nav->at.cursor <= thread->end;
+    if (nav->at.view != nav->tabs[VIEW_TIMELINE])
+        enter_timeline(nav, true);
+    nav->at.thread = match->thread;
+    if (!is_alive || match->likeness == LIKE_COMMAND)
+        show_stretch(nav, thread->start, thread->end);
+    nav->search.phase = SEARCH_IN_THREADS;
+    nav->search.thread_number = number;
+    const struct label size =
+        label("Thread %zu of %zu: %s lives %s and runs %s", number + 1, found->count,
+              words_thread(analysis, match->thread).text,
+              nanos_span(thread->end - thread->start).text, nanos_span(thread->running).text);
+    nav->message =
+        match->likeness != LIKE_COMMAND
+            ? size
+            : label("%s: %s", size.text,
+                    excerpt(words_command(analysis, thread->process), nav->query.text).text);
+    return true;
 }
 
 static bool step_to_moment(struct navigation *nav, bool forward, nanos time, thread_id thread)
@@ -111,33 +157,33 @@ static bool step_to_moment(struct navigation *nav, bool forward, nanos time, thr
     return true;
 }
 
-static bool step(struct navigation *nav, const struct thread_set *found, bool forward)
+static bool step(struct navigation *nav, const struct found_threads *found, bool forward)
 {
     const struct location *at = &nav->at;
-    const thread_id outer_thread = forward ? 0 : UINT32_MAX;
+    const size_t outer_thread = forward ? 0 : found->count - 1;
+    const size_t next_thread = nav->search.thread_number + (forward ? 1 : SIZE_MAX);
     const nanos outer_time = forward ? 0 : NANOS_MAX;
     switch (nav->search.phase) {
     case SEARCH_NEW:
-        return step_to_thread(nav, found, forward, at->thread) ||
-               step_to_thread(nav, found, forward, outer_thread) ||
+        return step_to_thread(nav, found, outer_thread) ||
                step_to_moment(nav, forward, at->from, 0) ||
                step_to_moment(nav, forward, outer_time, 0);
     case SEARCH_IN_THREADS:
-        return step_to_thread(nav, found, forward, at->thread) ||
+        return step_to_thread(nav, found, next_thread) ||
                step_to_moment(nav, forward, outer_time, 0) ||
-               step_to_thread(nav, found, forward, outer_thread);
+               step_to_thread(nav, found, outer_thread);
     default:
         return step_to_moment(nav, forward, at->cursor, at->thread) ||
-               step_to_thread(nav, found, forward, outer_thread) ||
+               step_to_thread(nav, found, outer_thread) ||
                step_to_moment(nav, forward, outer_time, 0);
     }
 }
 
 bool search_step(struct navigation *nav, const struct thread_set *also, bool forward)
 {
-    struct thread_set found = {0};
+    struct found_threads found = {0};
     list_threads(nav, also, &found);
     const bool is_found = step(nav, &found, forward);
-    VEC_FREE(&found.threads);
+    VEC_FREE(&found);
     return is_found;
 }

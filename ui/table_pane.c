@@ -154,7 +154,16 @@ bool table_pane_act(struct table_pane *pane, struct scroll *scroll, enum action 
 struct search {
     const struct table_pane *pane;
     const char *query;
+    bool wants_whole_cell;
 };
+
+static bool cell_matches(const struct search *search, const struct cell *cell)
+{
+    if (!cell->text)
+        return strcmp(label("%lld", (long long)cell->number).text, search->query) == 0;
+    return search->wants_whole_cell ? strcasecmp(cell->text, search->query) == 0
+                                    : strcasestr(cell->text, search->query) != NULL;
+}
 
 static bool row_matches(void *context, size_t number)
 {
@@ -162,18 +171,19 @@ static bool row_matches(void *context, size_t number)
     const struct table_type *type = search->pane->table.type;
     struct row row;
     row_at(search->pane, number, &row);
-    for (size_t i = 0; i < type->column_count; i++) {
-        const struct cell *cell = &row.cells[i];
-        if (type->columns[i].title && !cell->absent &&
-            (cell->text ? strcasestr(cell->text, search->query) != NULL
-                        : strcmp(label("%lld", (long long)cell->number).text, search->query) == 0))
+    for (size_t i = 0; i < type->column_count; i++)
+        if (type->columns[i].title && !row.cells[i].absent && cell_matches(search, &row.cells[i]))
             return true;
-    }
     return false;
 }
 
 bool table_pane_find(const struct table_pane *pane, struct scroll *scroll, const char *query,
                      bool forward)
 {
-    return scroll_find(scroll, forward, row_matches, &(struct search){pane, query});
+    /* A row that has the very name comes first, and then the search goes on through all. */
+    const bool is_new = scroll->last_query != map_hash(query, strlen(query));
+    scroll->last_query = map_hash(query, strlen(query));
+    return (is_new &&
+            scroll_find(scroll, forward, row_matches, &(struct search){pane, query, true})) ||
+           scroll_find(scroll, forward, row_matches, &(struct search){pane, query, false});
 }

@@ -77,7 +77,11 @@ static void draw(struct viewer *viewer)
         prompt_draw(LINES - 1, question_for(viewer->asking), &viewer->typed);
     else
         draw_hints(viewer);
-    draw_message(*nav->message.text ? nav->message.text : marks_status(nav).text);
+    const struct label status = marks_status(nav);
+    if (*nav->message.text && nav->ruler.state != RULER_NONE && *status.text)
+        draw_message(label("%s. %s", status.text, nav->message.text).text);
+    else
+        draw_message(*nav->message.text ? nav->message.text : status.text);
 }
 
 static void act_on_viewer(struct viewer *viewer, enum action action)

@@ -33,6 +33,11 @@ static void describe(struct catalog_entry *entry)
     entry->command = sound ? command_of(store_trace(store), &program) : label("(cannot be read)");
     entry->length = sound ? program.end - program.start : 0;
     entry->lacks_finding = sound;
+    /* A file's own time changes when it is copied, or is given names. */
+    const nanos wall_clock = sound ? store_trace(store)->counters[COUNTER_WALL_CLOCK] : 0;
+    if (wall_clock)
+        entry->made = (struct timespec){(program.start + wall_clock) / SECOND,
+                                        (program.start + wall_clock) % SECOND};
     if (!sound)
         entry->finding = label("%.300s", error.text);
     program_free(&program);
@@ -66,14 +71,17 @@ bool catalog_add_finding(struct catalog *catalog, size_t number)
         return false;
     struct error error;
     struct analysis analysis = {0};
+    struct names viewer_names = {0};
     const struct program_choice usual = {0};
     struct store *store = ingest_open(entry->path, &usual, &(struct error){0}, &error);
     const bool is_open = store && analysis_open(&analysis, store, &usual, &error);
+    analysis.viewer_names = &viewer_names;
     const struct label finding = is_open ? first_finding(&analysis) : label("%.300s", error.text);
     entry->lacks_finding = !progress_check(&error);
     if (!entry->lacks_finding)
         entry->finding = finding;
     analysis_close(&analysis);
+    names_free(&viewer_names);
     store_close(store);
     return true;
 }
@@ -83,7 +91,7 @@ static bool examine(struct catalog_entry *entry)
     struct stat status;
     if (stat(entry->path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    entry->changed = status.st_mtim;
+    entry->made = status.st_mtim;
     if (store_recognise(entry->path)) {
         describe(entry);
         return true;
@@ -111,11 +119,10 @@ static int newest_first(const void *left, const void *right)
 {
     const struct catalog_entry *a = left;
     const struct catalog_entry *b = right;
-    if (a->changed.tv_sec != b->changed.tv_sec)
-        return COMPARE(b->changed.tv_sec, a->changed.tv_sec);
-    return a->changed.tv_nsec != b->changed.tv_nsec
-               ? COMPARE(b->changed.tv_nsec, a->changed.tv_nsec)
-               : strcmp(a->path, b->path);
+    if (a->made.tv_sec != b->made.tv_sec)
+        return COMPARE(b->made.tv_sec, a->made.tv_sec);
+    return a->made.tv_nsec != b->made.tv_nsec ? COMPARE(b->made.tv_nsec, a->made.tv_nsec)
+                                              : strcmp(a->path, b->path);
 }
 
 bool catalog_read(struct catalog *catalog, const char *folder, struct error *error)
@@ -153,7 +160,7 @@ static void fill(const struct table *table, size_t index, struct row *row)
     const struct catalog_entry *entry = (const struct catalog_entry *)table->source + index;
     struct label date = {0};
     struct tm parts;
-    if (localtime_r(&entry->changed.tv_sec, &parts))
+    if (localtime_r(&entry->made.tv_sec, &parts))
         strftime(date.text, sizeof date.text, "%Y-%m-%d %H:%M", &parts);
     row->cells[0] = text(basename(entry->path));
     row->cells[1] = text(entry->command.text);

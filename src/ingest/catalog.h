@@ -12,8 +12,8 @@ struct catalog {
         struct label command; /* for a trace that was never opened, what it is */
         struct label finding;
         bool lacks_finding;
-        nanos length; /* 0 if unknown */
-        struct timespec changed;
+        nanos length;         /* 0 if unknown */
+        struct timespec made; /* when it was recorded if that is known, or else last changed */
     })
     entries;
 };

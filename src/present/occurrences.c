@@ -6,9 +6,10 @@
 
 #include "base/progress.h"
 #include "explain/totals/spans.h"
-#include "present/wording/clock.h"
+#include "present/wording/shorten.h"
 #include "present/wording/words.h"
 
+#define NAME_CELLS_MAX 48
 #define PART_EVENTS 1000000
 /* Up to so many objects are all looked at first, to learn whether any wait can match. */
 #define OBJECTS_EXAMINED_MAX 100000
@@ -125,8 +126,8 @@ static void read_waits(struct occurrences *occurrences, thread_id thread)
         const stack_id frame = matching_frame(occurrences, wait->stack);
         if (frame || object_is_named(occurrences, wait->object) ||
             subject_matches(occurrences, reasons_get(&trace->reasons, wait->reason)))
-            keep(occurrences,
-                 (struct occurrence){wait->start, wait->end, thread, frame, OCCURRENCE_WAIT});
+            keep(occurrences, (struct occurrence){wait->start, wait->end, thread, frame,
+                                                  .kind = OCCURRENCE_WAIT});
     }
     cursor_close(&cursor);
 }
@@ -152,8 +153,9 @@ static void read_samples(struct occurrences *occurrences, thread_id thread)
             run.thread = 0;
         }
         if (frame && !run.thread)
-            run = (struct occurrence){sample->start, 0, thread, frame, OCCURRENCE_RUNNING};
+            run = (struct occurrence){sample->start, 0, thread, frame, .kind = OCCURRENCE_RUNNING};
         run.end = sample->start + length;
+        run.samples++;
     }
     if (run.thread)
         keep(occurrences, run);
@@ -166,7 +168,7 @@ static void take_span(void *context, const struct span *span)
     struct occurrences *occurrences = context;
     if (span->name && matching_frame(occurrences, span->name) == span->name)
         keep(occurrences, (struct occurrence){span->start, span->end, span->thread, span->name,
-                                              OCCURRENCE_SPAN});
+                                              .kind = OCCURRENCE_SPAN});
 }
 
 static void read_titles(struct occurrences *occurrences)
@@ -252,11 +254,13 @@ static struct label words_of(const struct analysis *analysis, const struct occur
 {
     const struct trace *trace = analysis->trace;
     const struct label length = nanos_span(occurrence->end - occurrence->start);
-    const struct label name = stacks_function(&trace->stacks, &trace->names, occurrence->frame);
+    const struct label name = shorten_name(
+        stacks_function(&trace->stacks, &trace->names, occurrence->frame).text, NAME_CELLS_MAX);
     struct slice wait = {0};
     switch (occurrence->kind) {
     case OCCURRENCE_RUNNING:
-        return label("runs about %s in %.100s", length.text, name.text);
+        return label("runs in %.100s for %s", name.text,
+                     label_count(occurrence->samples, "sample").text);
     case OCCURRENCE_SPAN:
         return label("spends %s in the span %.100s", length.text, name.text);
     case OCCURRENCE_TITLE:
@@ -276,13 +280,21 @@ struct label occurrences_describe(const struct occurrences *occurrences)
 {
     const struct analysis *analysis = occurrences->analysis;
     const struct occurrence *occurrence = &occurrences->kept.items[occurrences->current];
-    const struct label count =
-        occurrences->parts == 1
-            ? label("%zu of %zu: ", occurrences->current + 1, occurrences->kept.count)
-            : (struct label){0};
-    return label("%s%s %s, at %s", count.text, words_thread(analysis, occurrence->thread).text,
-                 words_of(analysis, occurrence).text,
-                 clock_words(analysis, occurrence->start, MICROSECOND).text);
+    nanos total = 0;
+    VEC_EACH (each, &occurrences->kept)
+        total = MIN(total + each->end - each->start, NANOS_MAX);
+    const struct label count = occurrences->parts == 1
+                                   ? label("%zu of %zu (%s in all): ", occurrences->current + 1,
+                                           occurrences->kept.count, nanos_span(total).text)
+                                   : (struct label){0};
+    return label("%s%s %s", count.text, words_thread(analysis, occurrence->thread).text,
+                 words_of(analysis, occurrence).text);
+}
+
+const struct occurrence *occurrences_at_hand(const struct occurrences *occurrences, size_t *count)
+{
+    *count = occurrences->kept.count;
+    return occurrences->kept.items;
 }
 
 void occurrences_close(struct occurrences *occurrences)

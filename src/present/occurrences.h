@@ -18,6 +18,7 @@ struct occurrence {
     thread_id thread;
     stack_id frame; /* that has the name; 0 if something else has it */
     enum occurrence_kind kind;
+    uint32_t samples;
 };
 
 struct occurrences;
@@ -27,8 +28,11 @@ struct occurrences;
 struct occurrences *occurrences_open(const struct analysis *analysis, const char *text);
 /* Moves `at` to the next one, or to the one before. False if there is none, or if cancelled. */
 bool occurrences_step(struct occurrences *occurrences, bool forward, struct occurrence *at);
-/* "3 of 17: saver waits 200 ms in write_file, at +1.2s", for the one that was last stepped to. */
+/* "3 of 17 (1.2 s in all): saver waits 200 ms in write_file", for the one that was last
+ * stepped to. */
 struct label occurrences_describe(const struct occurrences *occurrences);
+/* Those that have been read last, in order. In a small trace they are all. */
+const struct occurrence *occurrences_at_hand(const struct occurrences *occurrences, size_t *count);
 /* Takes NULL too. */
 void occurrences_close(struct occurrences *occurrences);
 

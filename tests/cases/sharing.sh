@@ -43,7 +43,7 @@ test_diff_shows_before_beside_after() {
     run_of 8 >later
     view diff before after later
     see 'before: before .*▶after: after' '1 ledger holds up the run +│ 1 ledger holds up the run' \
-        'elapsed +100 ms █+ +50 ms █+▌? +-50%'
+        'elapsed +100 ms █+ +50 ms █+▌? +-50%' "a lock's holder runs in crunch +98 ms"
     press 3
     see '^ holder +█{24,} +holder +█{12,13}[^█]*$'
     press 4

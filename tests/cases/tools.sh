@@ -9,12 +9,15 @@ whywait-events 1
 cpus 4
 process app pid=10
 process cc pid=20 parent=app command="cc -c parser.c" born=1
+process sh pid=19 parent=app command="sh -c 'cc -c parser.c' on-main" born=1
+thread sh tid=19 process=sh
 thread main tid=10 process=app
 thread one tid=11 name=worker-1 process=app
 thread two tid=12 name=worker-2 process=app
 thread cc tid=20 process=cc creator=main
 object ledger kind=mutex
 object cache kind=mutex
+object child kind=child
 site loop function=serve
 site hash function=hash_block caller=loop
 site pay function=pay caller=loop
@@ -38,6 +41,10 @@ site pack module=/usr/lib/libzstd.so.1 caller=loop
 72ms block one cache
 75ms wake one by=two
 75ms run one
+79ms start sh by=main
+79ms run sh
+79ms block sh child
+83ms exit sh
 80ms start cc by=main
 80ms run cc
 82ms exit cc
@@ -58,17 +65,17 @@ test_search_finds_a_function_and_goes_through_its_occurrences() {
     view trace
     press 2
     enter / HASH_bl
-    see '1 of 2: worker-2 runs about 2 ms in hash_block, at \+10.000ms' '^▶ *worker-2'
+    see 'wide .*•' '1 of 2 \(3 ms in all\): worker-2 runs in hash_block for 2 samples' '─ \+10.000ms' '^▶ *worker-2'
     press n
-    see '2 of 2: .* at \+40.000ms'
+    see '2 of 2 .*: .*' '─ \+40.000ms'
     press n
-    see '1 of 2: '
+    see '1 of 2 .*: '
     press N
-    see '2 of 2: '
+    see '2 of 2 .*: '
     enter / '[libzstd]'
-    see '1 of 1: worker-1 runs about 1 ms in \[libzstd'
+    see '1 of 1 .*: worker-1 runs in \[libzstd'
     enter / pay
-    see '1 of 2: worker-2 waits 5 ms in pay'
+    see '1 of 2 .*: worker-2 waits 5 ms in pay'
 }
 
 test_search_finds_an_object_a_span_and_a_command_from_any_view() {
@@ -76,13 +83,18 @@ test_search_finds_an_object_a_span_and_a_command_from_any_view() {
     view trace
     press 3
     enter / ledger
-    see '\[2 Timeline\]' '1 of 2: worker-2 waits 5 ms for .*ledger, at \+20.000ms'
+    see '\[2 Timeline\]' '1 of 2 .*: worker-2 waits 5 ms for .*ledger' '─ \+20.000ms'
     press n Escape
     see '\[3 Threads\]'
     enter / checkp
-    see 'worker-1 spends 4 ms in the span checkpoint, at \+30.000ms'
+    see 'worker-1 spends 4 ms in the span checkpoint' '─ \+30.000ms'
     enter / parser.c
-    see 'Thread 1 of 1: cc -c parser.c' '^▶.*cc' '\+80.0+ms'
+    see 'Thread 1 of 2: cc lives 2 ms and runs 2 ms: cc -c parser.c' '^▶.*cc' '\+80.0+ms'
+    enter / main
+    see 'Thread 1 of 2: main lives'
+    press 3
+    enter / cc
+    see '^▶cc '
     enter / nowhere
     see "Nothing here matches 'nowhere'"
 }
@@ -92,7 +104,7 @@ test_search_keeps_to_the_range() {
     view trace --from +45ms
     press 2
     enter / ledger
-    see '1 of 1: worker-2 waits 20 ms'
+    see '1 of 1 .*: worker-2 waits 20 ms'
     enter / hash_block
     see "Nothing here matches 'hash_block'. x clears"
 }
@@ -248,5 +260,16 @@ test_search_finds_what_the_timeline_calls_things() {
     handle=$(grep -Eom1 '[a-z]+#[0-9]+ ' screen | head -n 1)
     press 2
     enter / "$handle"
-    see "^ 1 of [0-9]+: .* waits .*$handle"
+    see "^ 1 of [0-9]+ .* waits .*$handle"
+}
+
+test_the_list_of_threads_tells_namesakes_apart() {
+    printf '%s\n' 'whywait-events 1' 'process a pid=1 command="cc -c lexer.c"' 'process b pid=2 command="cc -c parser.c"' \
+        'thread one name=cc tid=1 process=a' 'thread two name=cc tid=2 process=b' '0 run one' '0 run two' '5ms exit one' \
+        '9ms exit two' >trace
+    view trace --all
+    press T
+    type_in lexer
+    see 'cc +1 +.*lexer.c'
+    see_no parser
 }

@@ -116,8 +116,10 @@ test_the_map_says_who_calls_whom() {
     three_tiers >trace
     view trace
     press 9
-    see '^ nginx:80 +1.0 +100 ms +100 ms' '^ └→ shop:8000 +1.0 +94 ms +94 ms +1.0' \
-        '^    ├→ postgres:5432 +11.0 +2 ms +28 ms +11.0' '^    └→ 10.0.0.9:6379 \(not recorded\) +1.0 +5 ms'
+    see '^ nginx:80 +1.0 +100 ms +100 ms' '^ └→ shop:8000 +1.0 +94 ms +94 ms( +94 ms)? +1.0' \
+        '^    ├→ postgres:5432 +11.0( +2 ms)? +28 ms +28 ms +11.0' '^    └→ 10.0.0.9:6379 \(not recorded\) +1.0 +5 ms'
+    see '^▶100 ms .* in shop, runs'
+    see_no '^ +94 ms '
     run 0 whywait report trace --view map --json
     is '[.rows[] | [.caller, .name, .calls, .recorded]]' \
         '[[null,"127.0.0.1:80",null,1],["127.0.0.1:80","127.0.0.1:8000",1,1],["127.0.0.1:8000","127.0.0.1:5432",11,1],["127.0.0.1:8000","10.0.0.9:6379",1,0]]'

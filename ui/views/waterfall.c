@@ -67,7 +67,7 @@ static void fill_rows(const struct view *view, struct page *page, bool wraps)
     }
 }
 
-/* Long words get a second line while there is room for all of those. Returns the row after them. */
+/* Long words get further lines while there is room for all of those. Returns the row after them. */
 static int draw_rows(const struct view *view)
 {
     const struct waterfall_state *state = view->state;
@@ -176,12 +176,21 @@ static void step(struct view *view, bool forward)
         view->nav->message = label("This row has nothing %s.", forward ? "later" : "earlier");
 }
 
+/* A wait for another thread is shown beside where that one was. */
 static bool show_source(struct view *view)
 {
     const struct waterfall_row *row = selected_row(view);
-    const struct link link = {.target = TO_SOURCE,
-                              .stack = row->calls.count ? row->place : row->cause.culprit.stack};
-    return link.stack && navigation_show_source(view->nav, link);
+    const struct party *waiter = &row->cause.waiter;
+    const struct party *culprit = &row->cause.culprit;
+    struct link link = {.target = TO_SOURCE,
+                        .stack = row->calls.count ? row->place : culprit->stack};
+    if (waiter->thread && waiter->thread != culprit->thread)
+        link = (struct link){.target = TO_SOURCE,
+                             .thread = waiter->thread,
+                             .other = culprit->thread,
+                             .stack = waiter->stack,
+                             .other_stack = culprit->stack};
+    return navigation_show_source(view->nav, link);
 }
 
 static bool act(struct view *view, enum action action)

@@ -82,7 +82,7 @@ static void place(struct mapper *mapper, struct service_node node)
                           edge->callee, node.endpoint, node.depth + 1,
                           node.continued | (uint32_t)(i + 1 < end) << (node.depth + 1),
                           .calls = llround(edge->calls), .p50 = edge->lengths.median,
-                          .p99 = edge->lengths.p99,
+                          .p99 = edge->lengths.p99, .max = edge->lengths.most,
                           .calls_a_request = edge->calls / mapper->requests[node.endpoint]});
     }
 }

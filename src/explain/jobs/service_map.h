@@ -14,7 +14,7 @@ struct service_node {
     const struct service_total *total; /* NULL for a peer that is not recorded */
     /* Of the caller's calls to it. */
     int64_t calls;
-    nanos p50, p99;
+    nanos p50, p99, max;
     double calls_a_request;
 };
 

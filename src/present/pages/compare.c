@@ -95,8 +95,9 @@ static void add_functions(const struct run *run)
         const struct sum *sum = sum_at(&functions, i);
         add(run, SECTION_FUNCTION,
             stacks_function(&trace->stacks, &trace->names, sum->link.stack).text,
-            run->comparison->of_servers ? (nanos)MIN((double)sum->time / seconds, (double)UINT32_MAX * SECOND)
-                                        : sum->time);
+            run->comparison->of_servers
+                ? (nanos)MIN((double)sum->time / seconds, (double)UINT32_MAX * SECOND)
+                : sum->time);
     }
     table_free(&functions);
 }
@@ -132,6 +133,12 @@ static struct label function_at(const struct analysis *analysis, stack_id stack)
                  : (struct label){0};
 }
 
+static struct label function_of_cause(const struct analysis *analysis, const struct cause *cause)
+{
+    const bool has_place = cause->what != WHAT_CPU && !REASON_KINDS[cause->reason].for_work;
+    return function_at(analysis, has_place ? cause->culprit.stack : 0);
+}
+
 /* Without threads, lines or addresses. */
 static struct label lasting_cause(const struct analysis *analysis, const struct cause *cause)
 {
@@ -139,18 +146,37 @@ static struct label lasting_cause(const struct analysis *analysis, const struct 
                                                     [THROUGH_LOCK] = ", through a lock",
                                                     [THROUGH_QUEUE] = ", through a queue",
                                                     [THROUGH_REQUEST] = ", for another request"};
-    const bool has_place = cause->what != WHAT_CPU && !REASON_KINDS[cause->reason].for_work;
-    const struct label function = function_at(analysis, has_place ? cause->culprit.stack : 0);
+    const struct label function = function_of_cause(analysis, cause);
     return label("%s%s%s%s",
                  cause->reason ? REASON_KINDS[cause->reason].name : WHAT_NAMES[cause->what],
                  *function.text ? " in " : "", function.text, WAYS[cause->through]);
+}
+
+/* The same in plain words, for the viewer. */
+static struct label plain_cause(const struct analysis *analysis, const struct cause *cause)
+{
+    static const char *const WAYS[THROUGH_COUNT] = {[THROUGH_NOTHING] = "it",
+                                                    [THROUGH_LOCK] = "a lock's holder",
+                                                    [THROUGH_QUEUE] = "another thread",
+                                                    [THROUGH_REQUEST] = "a request ahead"};
+    const struct reason_kind_info *reason = &REASON_KINDS[cause->reason];
+    const struct label doing = cause->reason                 ? label("waits %s", reason->phrase)
+                               : cause->what == WHAT_RUNNING ? label("runs")
+                               : cause->what == WHAT_SLEEP   ? label("sleeps")
+                               : cause->what == WHAT_CPU
+                                   ? label("waits for a CPU")
+                                   : label("waits (%s)", WHAT_NAMES[cause->what]);
+    const struct label function = function_of_cause(analysis, cause);
+    return label("%s %s%s%s", WAYS[cause->through], doing.text, *function.text ? " in " : "",
+                 function.text);
 }
 
 static void add_causes(const struct run *run)
 {
     const struct diagnosis *diagnosis = &run->analysis->diagnosis;
     VEC_EACH (cause, &diagnosis->causes) {
-        const struct label name = lasting_cause(run->analysis, cause);
+        const struct label name =
+            (run->use == COMPARISON_TO_VIEW ? plain_cause : lasting_cause)(run->analysis, cause);
         add(run, SECTION_CAUSE, name.text, cause->time / MAX(diagnosis->jobs, 1));
         if (cause->slow_time)
             add(run, SECTION_SLOW_CAUSE, name.text,

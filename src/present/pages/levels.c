@@ -99,7 +99,12 @@ void levels_add_bar(struct page *page, const struct analysis *analysis, struct l
     key.link = (struct link){.target = TO_LEVEL,
                              .level = chosen.target == TO_LEVEL ? chosen.level
                                                                 : levels_first_choice(analysis)};
-    VEC_PUSH(&page->lines, key);
+    if (text_width(key.text) <= page->width) {
+        VEC_PUSH(&page->lines, key);
+        return;
+    }
+    page_add_link(page, LINE_PLAIN, 0, key.text, key.link);
+    free(key.text);
 }
 
 struct label levels_phase_title(const struct analysis *analysis, struct link phase)

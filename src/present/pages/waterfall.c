@@ -50,7 +50,16 @@ static struct label words_of_lock_wait(const struct analysis *analysis, const st
     struct buffer out = {0};
     buffer_printf(&out, "%swaits ", cause->is_behind ? "queued; another " : "");
     words_add_lock(&out, analysis, cause->waiter.object);
-    buffer_printf(&out, "; its holder ");
+    buffer_printf(&out, "; its holder");
+    const struct trace *trace = analysis->trace;
+    const process_id process = trace_thread(trace, cause->culprit.thread)->process;
+    /* The title of a server's worker may say why it holds on, as "idle in transaction" does. */
+    if (process != trace_thread(trace, cause->waiter.thread)->process) {
+        buffer_printf(&out, ", ");
+        words_add_culprit(&out, analysis, cause);
+        buffer_printf(&out, ",");
+    }
+    buffer_printf(&out, " ");
     words_add_doing(&out, analysis, cause);
     const struct label text = label("%s", buffer_text(&out));
     VEC_FREE(&out);
@@ -184,8 +193,7 @@ void page_add_waterfall_row(struct page *page, const struct waterfall *waterfall
         colour_runs_add(&line->runs, cells, bar_cells, meaning_of_row(row));
     const char *rest = words.text + length + strspn(words.text + length, " ");
     if (*rest)
-        page_add_text(page, LINE_PLAIN, indent + 1,
-                      shorten_sentence(rest, page->width - indent - 1).text);
+        page_add_text(page, LINE_PLAIN, indent + 1, rest);
 }
 
 const char *waterfall_legend(const struct waterfall *waterfall)

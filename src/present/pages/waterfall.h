@@ -8,7 +8,7 @@
 /* The cells to the left of the bars, on a page of that width. */
 int waterfall_text_cells(int width);
 /* One line, whose bar is drawn over those columns of time. If it `wraps`, words that do not fit go
- * on a second line. */
+ * on further lines. */
 void page_add_waterfall_row(struct page *page, const struct waterfall *waterfall,
                             const struct waterfall_row *row, struct columns columns, bool wraps);
 /* All that is known of the row, in sentences. */

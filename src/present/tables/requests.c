@@ -4,6 +4,7 @@
 
 #include "explain/causes/causes.h"
 #include "explain/jobs/latencies.h"
+#include "explain/jobs/tiers.h"
 #include "present/tables/cells.h"
 #include "present/tables/glyphs.h"
 #include "present/wording/brief.h"
@@ -194,6 +195,8 @@ struct slow_job {
 };
 
 struct slowest {
+    const struct analysis *analysis;
+    bool has_tiers; /* so a request that is another's call is left to that one's row */
     VEC(struct slow_job) jobs;
     nanos least; /* a shorter one cannot be among them */
     int64_t seen;
@@ -226,6 +229,10 @@ static void consider(void *context, const struct job *job, struct job_norm norm)
 {
     struct slowest *slowest = context;
     if (job->kind == JOB_CYCLE && job->flags & JOB_UNFINISHED)
+        return;
+    const struct analysis *analysis = slowest->analysis;
+    if (job->kind == JOB_REQUEST && slowest->has_tiers &&
+        tiers_is_inner(analysis, &analysis->filter, job))
         return;
     slowest->seen++;
     if (length_of(job) >= slowest->least)
@@ -268,7 +275,8 @@ static void fill_slowest(const struct table *table, size_t index, struct row *ro
 struct table table_of_slowest(const struct analysis *analysis, struct link about)
 {
     TABLE_TYPE(TYPE, SLOWEST_COLUMNS, fill_slowest, NO_JOBS);
-    struct slowest slowest = {0};
+    struct slowest slowest = {analysis, .has_tiers = !about.service &&
+                                                     analysis->diagnosis.services.count > 1};
     latencies_each(analysis, about, consider, &slowest);
     keep_longest(&slowest);
     VEC_EACH (slow, &slowest.jobs) {

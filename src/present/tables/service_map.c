@@ -10,10 +10,11 @@ static const struct column COLUMNS[] = {
     {"caller", NULL, CELL_TEXT, 0},
     {"name", NULL, CELL_TEXT, 0},
     {"requests_a_second", "requests/s", CELL_NUMBER, 0},
-    {"p50_ns", "median", CELL_SPAN, 1},
+    {"p50_ns", "median", CELL_SPAN, 2},
     {"p99_ns", "p99", CELL_SPAN, 0},
+    {"max_ns", "max", CELL_SPAN, 0},
     {"calls", NULL, CELL_NUMBER, 0},
-    {"calls_a_request", "calls each", CELL_NUMBER, 2},
+    {"calls_a_request", "calls each", CELL_NUMBER, 1},
     {"recorded", NULL, CELL_NUMBER, 0},
 };
 
@@ -59,6 +60,7 @@ static void fill(const struct table *table, size_t index, struct row *row)
     *cell++ = ratio(row, (double)count * SECOND / (double)length);
     *cell++ = optional(total ? total->p50 : node->p50);
     *cell++ = optional(total ? total->p99 : node->p99);
+    *cell++ = optional(total ? total->max : node->max);
     *cell++ = optional(node->calls);
     *cell++ = ratio(row, node->calls_a_request);
     *cell = number(total != NULL);

@@ -2,6 +2,7 @@
 
 #include "explain/why/playback.h"
 #include "present/wording/causes.h"
+#include "present/wording/services.h"
 #include "present/wording/words.h"
 
 struct label brief_cause(const struct analysis *analysis, const struct cause *cause)
@@ -11,8 +12,14 @@ struct label brief_cause(const struct analysis *analysis, const struct cause *ca
     const bool is_own_wait = cause->waiter.thread == cause->culprit.thread &&
                              cause->waiter.object == cause->culprit.object;
     struct buffer out = {0};
-    if (cause->peer)
-        buffer_printf(&out, "in %s, ", cause->peer);
+    /* The viewer has a map of the services, and little room, so there a program stands for one. */
+    const bool is_in_peer = cause->peer && cause_is_awaited(cause) && !cause->waiter.thread;
+    const char *peer = cause->peer && analysis->viewer_names
+                           ? services_program_at(analysis, cause->peer)
+                           : cause->peer;
+    if (peer)
+        buffer_printf(&out, "in %s, ", peer);
+    const bool needs_no_culprit = is_own_wait || (is_in_peer && peer != cause->peer);
     if (cause->through == THROUGH_REQUEST) {
         buffer_printf(&out, "queued; another ");
     } else if (cause->through == THROUGH_LOCK && !is_own_wait) {
@@ -20,7 +27,7 @@ struct label brief_cause(const struct analysis *analysis, const struct cause *ca
         const stack_id place = cause->waiter.stack;
         buffer_printf(&out, "lock%s%s; its holder ", place ? " in " : "",
                       place ? stacks_function(&trace->stacks, &trace->names, place).text : "");
-    } else if (cause->through == THROUGH_QUEUE && !is_own_wait) {
+    } else if (cause->through == THROUGH_QUEUE && !needs_no_culprit) {
         words_add_culprit(&out, analysis, cause);
         buffer_printf(&out, " ");
     }

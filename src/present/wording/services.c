@@ -32,6 +32,18 @@ int64_t services_round(const struct service_total *total)
     return (total->requests + unit / 2) / unit * unit;
 }
 
+const char *services_program_at(const struct analysis *analysis, const char *address)
+{
+    const struct trace *trace = analysis->trace;
+    VEC_EACH (total, &analysis->diagnosis.services) {
+        const process_id process = trace_endpoint(trace, total->service)->process;
+        const thread_id main = trace_process(trace, process)->main;
+        if (main && strcmp(words_endpoint(analysis, total->service), address) == 0)
+            return trace_thread_name(trace, main);
+    }
+    return address;
+}
+
 struct label services_note(const struct analysis *analysis, const struct service_total *total)
 {
     const char *address = words_endpoint(analysis, total->service);
