@@ -50,6 +50,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD(thread, system, "system_ns", VALUE_TIME),
     FIELD_SINCE(2, thread, service, "service", VALUE_ENDPOINT),
     FIELD_SINCE(3, thread, affinity, "affinity", VALUE_NAME),
+    FIELD_SINCE(3, thread, calls, "traced_calls", VALUE_TIME),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {

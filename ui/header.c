@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "present/wording/clock.h"
+#include "present/wording/ending.h"
 
 static struct label header_notes(const struct analysis *analysis, size_t warnings)
 {
@@ -20,6 +21,8 @@ static struct label header_notes(const struct analysis *analysis, size_t warning
                       clock_digits(analysis, analysis->totals.end, step).text);
     if (!*notes.text && warnings)
         notes = label(" %s ", label_count(warnings, "warning").text);
+    if (*ending_mark(analysis))
+        notes = label(" %s %s", ending_mark(analysis), notes.text);
     return notes;
 }
 

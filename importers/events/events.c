@@ -124,6 +124,7 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.in_kernel = words_number(words, "kernel");
     thread.outside_filter = words_number(words, "glimpsed");
     thread.inherited = words_number(words, "inherited");
+    thread.calls = words_number(words, "traced-calls") & NANOS_MAX;
     thread.empty_wakes = words_number(words, "empty-wakes") & NANOS_MAX;
     thread.user = time_of(words, "user");
     thread.system = time_of(words, "system");

@@ -1,7 +1,10 @@
+#include <signal.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "explain/derive/derive.h"
+#include "explain/program/ending.h"
+#include "model/endings.h"
 #include "present/tables/glyphs.h"
 #include "report/report.h"
 #include "ui/viewer.h"
@@ -33,6 +36,15 @@ static void add_bars(struct page *page, const struct comparison *comparison)
     }
 }
 
+static void add_endings(struct page *page, const struct comparison *comparison)
+{
+    for (size_t run = 0; run < comparison->runs; run++)
+        if (*comparison->endings[run].text)
+            page_add_text(
+                page, LINE_WARNING, 0,
+                label("In %s, %s.", comparison->titles[run], comparison->endings[run].text).text);
+}
+
 static void add_sections(struct page *page, const struct comparison *comparison)
 {
     for (enum section section = 0; section < SECTION_COUNT; section++) {
@@ -53,6 +65,7 @@ static void print(const struct options *options, const struct comparison *compar
         report_tsv(stdout, &all);
     } else {
         struct page page = session_page();
+        add_endings(&page, comparison);
         add_sections(&page, comparison);
         report_text(stdout, &page);
         page_free(&page);
@@ -80,6 +93,33 @@ static bool check_limit(const struct comparison *comparison, double limit, struc
            FAIL(error, "the runs have no service in common, so none can be called slower");
 }
 
+/* A server is meant to be stopped from outside, in whatever way. */
+static bool ended_badly(const struct analysis *run, const struct analysis *first, bool of_servers)
+{
+    const struct program_ending ending = program_ending_of(&run->program, run->trace);
+    const struct program_ending usual = program_ending_of(&first->program, first->trace);
+    const bool failed = ending.own.signal || ending.own.status;
+    /* A test suite may crash some of its children on purpose, and then does so in every run. */
+    if (ending_is_crash(ending.own) || ending.crashes > (failed ? 0 : usual.crashes))
+        return true;
+    if (ending.own.signal == SIGKILL)
+        return true;
+    const bool ends_as_usual =
+        ending.own.signal == usual.own.signal && ending.own.status == usual.own.status;
+    return failed && !ends_as_usual && !of_servers;
+}
+
+/* A run that stops early takes less time, and is no faster for that. */
+static bool check_endings(const struct comparison *comparison, const struct analysis *analyses,
+                          struct error *error)
+{
+    for (size_t run = 0; run < comparison->runs; run++)
+        if (ended_badly(&analyses[run], analyses, comparison->of_servers))
+            return FAIL(error, "in %s, %s, so the times cannot be compared",
+                        comparison->titles[run], comparison->endings[run].text);
+    return true;
+}
+
 static bool print_and_check(const struct options *options, const struct analysis *analyses,
                             double limit, struct error *error)
 {
@@ -93,7 +133,9 @@ static bool print_and_check(const struct options *options, const struct analysis
         print(options, &comparison);
         fflush(stdout);
     }
-    done = done && (!options->slower || check_limit(&comparison, limit, error));
+    if (done && options->slower)
+        done =
+            check_endings(&comparison, analyses, error) && check_limit(&comparison, limit, error);
     comparison_free(&comparison);
     return done;
 }

@@ -21,6 +21,13 @@ struct family {
     bool varied; /* on the first: their names do differ */
 };
 
+/* Whether what a process works on makes a name for it. */
+enum __attribute__((packed)) subject_use {
+    SUBJECT_UNUSED,
+    SUBJECT_UNIQUE,
+    SUBJECT_SHARED, /* with another process of its name */
+};
+
 /* A pool of threads that a runtime keeps. */
 struct pool {
     const struct pool_rule *rule;
@@ -41,6 +48,7 @@ struct sites {
     struct map wrappers; /* by the function's name */
     bool *serves;        /* by thread id: it waits for clients */
     bool *has_timer;     /* by thread id: a timer drives a loop of its */
+    bool has_pacing;     /* some loop has deadlines */
     struct call_traits {
         bool sends, awaits_work;
     } * calls; /* by call id */
@@ -59,9 +67,10 @@ struct analysis {
     struct store *store; /* borrowed */
     const struct trace *trace;
     struct program program;
-    bool *namesakes;           /* by name id: more than one thread has it */
-    struct family *families;   /* by thread id */
-    const char *source_folder; /* borrowed; or NULL */
+    bool *namesakes;            /* by name id: more than one thread has it */
+    struct family *families;    /* by thread id */
+    enum subject_use *subjects; /* by process id */
+    const char *source_folder;  /* borrowed; or NULL */
     struct rollups rollups;
     struct sites sites;
     struct tiers *tiers;

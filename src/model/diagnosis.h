@@ -220,6 +220,10 @@ enum __attribute__((packed)) fact_kind {
     FACT_HANDING_OVER,
     FACT_ALL_WORK,
     FACT_STAGE,
+    FACT_PUNCTUAL,
+    FACT_ONE_AT_A_TIME,
+    FACT_DEPENDENT_JOBS,
+    FACT_LONG_JOB,
     FACT_KIND_COUNT,
 };
 

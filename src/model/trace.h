@@ -48,6 +48,7 @@ struct thread {
     bool inherited;      /* it has a creator, yet is older than the trace */
     nanos start, end;
     int64_t samples;
+    int64_t calls;       /* its system calls that were traced or noted */
     int64_t empty_wakes; /* its futex wakes that woke nobody */
     nanos running;
     nanos user, system; /* by the kernel's accounts; both 0 if unknown */

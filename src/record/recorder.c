@@ -5,6 +5,7 @@
 #include "record/recorder.h"
 
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/invariant.h"
@@ -36,6 +37,7 @@ struct recorder {
     struct signals signals;
     nanos began, read_until, held_from, stalled_at, suspected_at;
     nanos calm_since; /* from then on, few events have come */
+    nanos cpu_time_before; /* our own, when the recording began */
     int stop_signal;
     bool timed_out;
 };
@@ -126,6 +128,13 @@ static void start_watchdog(struct recorder *recorder)
     VEC_FREE(&buffers);
 }
 
+static nanos own_cpu_time(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 bool recorder_start(struct recorder **result, const struct record_request *request,
                     struct events *out, struct error *error)
 {
@@ -144,6 +153,7 @@ bool recorder_start(struct recorder **result, const struct record_request *reque
     start_watchdog(recorder);
     events_add(out, EVENT_FENCE, 0, TID_UNKNOWN);
     recorder->began = recorder->read_until = recorder->calm_since = nanos_now();
+    recorder->cpu_time_before = own_cpu_time();
     struct round first = {recorder->began, recorder->began, .events = out};
     sources_start(&recorder->sources, &first);
     return !recorder->child.pid || child_release(&recorder->child, error);
@@ -294,6 +304,7 @@ void recorder_stop(struct recorder *recorder, struct events *out)
     if (child->pid && child_has_exited(child))
         child_reap(child);
     const nanos end = nanos_now();
+    recorder->facts.counters[COUNTER_RECORDER_TIME] = own_cpu_time() - recorder->cpu_time_before;
     sources_stop(&recorder->sources);
     read_round(recorder, end, out);
     cut_at(end, out);

@@ -112,6 +112,7 @@ static void declare_threads(const struct writer *writer)
         put_number(writer, "kernel", thread->in_kernel);
         put_number(writer, "glimpsed", thread->outside_filter);
         put_number(writer, "inherited", thread->inherited);
+        put_number(writer, "traced-calls", thread->calls);
         put_number(writer, "empty-wakes", thread->empty_wakes);
         if (thread->user || thread->system)
             fprintf(writer->out, " user=%" PRId64 "ns system=%" PRId64 "ns", thread->user,

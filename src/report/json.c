@@ -2,10 +2,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/program/ending.h"
 #include "explain/totals/cpu_budget.h"
+#include "model/endings.h"
+#include "present/wording/ending.h"
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
+#include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
 #include "present/wording/warnings.h"
 #include "present/wording/words.h"
@@ -157,10 +161,28 @@ static void set_diagnosis(json_t *root, const struct analysis *analysis)
             json_array_append_new(notes, report_json_string(services_note(analysis, total).text));
     if (*estimates_note(analysis).text)
         json_array_append_new(notes, report_json_string(estimates_note(analysis).text));
+    if (*recording_cost_note(analysis).text)
+        json_array_append_new(notes, report_json_string(recording_cost_note(analysis).text));
     json_object_set_new(root, "notes", notes);
     char *others = others_describe(analysis);
     json_object_set_new(root, "others", others ? report_json_string(others) : json_null());
     free(others);
+}
+
+/* Null where nothing is amiss. */
+static json_t *ending_of(const struct analysis *analysis)
+{
+    const struct program_ending ending = program_ending_of(&analysis->program, analysis->trace);
+    const struct label words = ending_words(analysis);
+    if (!*words.text)
+        return json_null();
+    const struct label signal =
+        ending.own.signal ? signal_name(ending.own.signal) : (struct label){0};
+    return json_pack(
+        "{s:b, s:o, s:o, s:i, s:o}", "crashed", program_has_crashed(ending, analysis->trace),
+        "signal", report_json_string(signal.text), "exit_status",
+        ending.own.status ? json_integer(ending.own.status) : json_null(), "crashed_children",
+        (int)ending.crashes, "text", report_json_string(words.text));
 }
 
 void report_json_summary(FILE *out, const struct analysis *analysis)
@@ -180,6 +202,7 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     set_window(root, analysis);
     set_number(root, "detail_ns", analysis_detailed_time(analysis));
     json_object_set_new(root, "estimated", json_boolean(analysis_lacks_detail(analysis)));
+    json_object_set_new(root, "ending", ending_of(analysis));
     set_number(root, "switches", analysis->trace->counters[COUNTER_SWITCHES]);
     const struct usage usage = analysis->totals.usage;
     const bool accounted = usage.user || usage.system;
@@ -189,6 +212,8 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     set_number(root, "samples", analysis->trace->counters[COUNTER_SAMPLES]);
     json_object_set_new(root, "concurrency", levels);
     json_object_set_new(root, "path", path);
+    json_object_set_new(root, "commands", rows_of(table_of_commands(analysis, EVERYTHING)));
+    json_object_set_new(root, "loops", rows_of(table_of_loops(analysis, EVERYTHING)));
     json_object_set_new(root, "threads", rows_of(table_of_threads(analysis, EVERYTHING)));
     json_object_set_new(root, "objects", rows_of(table_of_objects(analysis, EVERYTHING)));
     json_object_set_new(root, "stalls", rows_of(stalls));
@@ -270,10 +295,11 @@ void report_json_diff(FILE *out, const struct comparison *comparison)
 {
     json_t *root = mem_check(json_pack("{s:[]}", "runs"));
     for (size_t run = 0; run < comparison->runs; run++)
-        json_array_append_new(json_object_get(root, "runs"),
-                              json_pack("{s:o, s:I}", "name",
-                                        report_json_string(comparison->titles[run]), "elapsed_ns",
-                                        (json_int_t)comparison->measures.items->values[run]));
+        json_array_append_new(
+            json_object_get(root, "runs"),
+            json_pack("{s:o, s:o, s:I}", "name", report_json_string(comparison->titles[run]),
+                      "ending", report_json_string(comparison->endings[run].text), "elapsed_ns",
+                      (json_int_t)comparison->measures.items->values[run]));
     for (enum section section = 0; section < SECTION_COUNT; section++)
         json_object_set_new(root, SECTION_NAMES[section], json_array());
     VEC_EACH (measure, &comparison->measures) {

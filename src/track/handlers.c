@@ -211,6 +211,7 @@ static void on_call(struct tracker *tracker, struct task *task, const struct eve
     event = restarts_resolve(task, event, &restarted);
     kernel_threads_rule_out(tracker->trace, task);
     tracker->trace->counters[COUNTER_FUTEX_CALLS] += event->call.family == CALL_FUTEX;
+    tasks_thread(&tracker->tasks, task)->calls++;
     waits_on_call(&tracker->waits, task, event);
     sockets_on_call(tracker->sockets, task, event);
 }

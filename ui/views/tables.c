@@ -10,7 +10,7 @@
 const struct view_type THREADS_VIEW = {
     .name = "Threads",
     .variants = VARIANTS(TOPIC("threads"), TOPIC("families"), TOPIC("processes"), TOPIC("wakers"),
-                         TOPIC("periods")),
+                         TOPIC("periods"), TOPIC("loops")),
 };
 
 /* A server's critical path runs through whichever thread was idle last. */
@@ -94,8 +94,9 @@ static struct area draw_path(struct view *view, struct area area)
 
 const struct view_type PATH_VIEW = {
     .name = "Path",
-    .variants = VARIANTS(TOPIC("path-parts"), TOPIC("path"), TOPIC("path-threads"),
-                         TOPIC("path-objects"), TOPIC("path-transitions"), TOPIC("thread-counts")),
+    .variants =
+        VARIANTS(TOPIC("path-parts"), TOPIC("path"), TOPIC("path-threads"), TOPIC("path-objects"),
+                 TOPIC("path-transitions"), TOPIC("thread-counts"), TOPIC("commands")),
     .draw_above = draw_path,
 };
 

@@ -3,6 +3,7 @@
 #include "explain/causes/causes.h"
 
 #include "explain/jobs/stalls.h"
+#include "explain/sites/pacing.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
@@ -273,7 +274,8 @@ static void take_wait(void *receiver, const struct slice *wait, bool followed)
     const struct analysis *analysis = gatherer->analysis;
     if (gatherer->observer)
         gatherer->observer->wait(gatherer->observer->receiver, wait, followed);
-    if (!gatherer->on_walk || wait->end - wait->since < STALL_MIN)
+    if (!gatherer->on_walk || wait->end - wait->since < STALL_MIN ||
+        pacing_explains_wait(analysis, wait->thread, wait->since, wait->end))
         return;
     const bool is_lock = sites_is_lock(analysis, wait->thread, wait);
     const struct object *object = trace_object(analysis->trace, wait->object);

@@ -6,6 +6,7 @@
  *                                 timer, or on something that is not seen */
 #include "explain/causes/step_cause.h"
 
+#include "explain/sites/pacing.h"
 #include "explain/sites/pools.h"
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
@@ -238,7 +239,16 @@ static void set_unfollowed_lock(const struct trace *trace, const struct slice *w
 static bool is_pacing(const struct step_context *context, const struct slice *wait,
                       const struct cause *cause, enum reason_kind reason)
 {
-    if (jobs_are_recorded(context->job->kind) || cause->through != THROUGH_NOTHING)
+    if (jobs_are_recorded(context->job->kind) || cause_is_through_lock(cause))
+        return false;
+    /* A fixed sleep delays those that wait for its thread. A deadline is the pace of them all. */
+    if (pacing_is_wait_for_deadline(context->analysis, wait->thread, wait))
+        return true;
+    /* A helper that never had work, such as OpenBLAS's, is not waiting for the loop. */
+    const struct program *program = &context->analysis->program;
+    const bool sits_out_run = cause_is_awaited(cause) && cause->worst.end - cause->worst.start >
+                                                             (program->end - program->start) / 2;
+    if (cause->through != THROUGH_NOTHING && !sits_out_run)
         return false;
     const bool sleeps = (cause->what == WHAT_SLEEP && !reason) || reason == REASON_HOUSEKEEPING;
     return sleeps && (context->job->flags & JOB_UNFINISHED ||
@@ -268,6 +278,7 @@ static void describe_wait(const struct step_context *context, const struct slice
         inside.caller = cause->waiter.thread ? cause->waiter.thread : context->caller;
         *cause = step_cause_of_parking(&inside, wait);
     } else if (is_pacing(context, wait, cause, reason.kind)) {
+        cause->what = WHAT_SLEEP;
         cause->flags |= CAUSE_PACING;
     } else if (cause->what == WHAT_SLEEP && wait->flags & SLICE_TIMED_OUT) {
         cause->flags |= CAUSE_TIMED_OUT;

@@ -11,6 +11,7 @@
 #include "explain/jobs/set_aside.h"
 #include "explain/jobs/stalls.h"
 #include "explain/jobs/tiers.h"
+#include "explain/program/subjects.h"
 #include "explain/sites/pools.h"
 #include "explain/sites/profile.h"
 #include "explain/sites/roles.h"
@@ -156,6 +157,7 @@ bool analysis_derive(struct analysis *analysis, struct store *store,
         !program_choose(&analysis->program, analysis->trace, choice, error))
         return false;
     analysis->families = find_families(analysis->trace, &analysis->program);
+    analysis->subjects = subjects_find(analysis->trace, &analysis->program);
     analysis->tiers = tiers_new();
     analysis->handlers = handlers_new();
     analysis->roles = roles_new();
@@ -238,6 +240,8 @@ void analysis_close(struct analysis *analysis)
     program_free(&analysis->program);
     free(analysis->namesakes);
     free(analysis->families);
+    free(analysis->subjects);
+    analysis->subjects = NULL;
     analysis->families = NULL;
     analysis->namesakes = NULL;
 }

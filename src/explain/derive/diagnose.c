@@ -144,6 +144,7 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
         VEC_PUSH(&placed, unexplained);
     list_causes(analysis, &placed, diagnosis);
     placed.count -= unexplained.time != 0;
+    stalls_drop_paced(analysis, &passes.scanned);
     findings_find(analysis, &placed, &passes.gatherer.delays, &passes.scanned, diagnosis);
     causes_free_gatherer(&passes.gatherer);
     stalls_rank(stalls, &passes.scanned, diagnosis);

@@ -2,11 +2,19 @@
 
 struct causes apart_explain(const struct cause_groups *groups, const struct stall *stall)
 {
+    return apart_explain_all(groups, stall, 1);
+}
+
+struct causes apart_explain_all(const struct cause_groups *groups, const struct stall *stalls,
+                                size_t count)
+{
     struct cause_gatherer gatherer = {groups->analysis, .filter = &FILTER_EMPTY};
     struct causes placed = {0};
     struct causes causes = {0};
-    const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
-    causes_add_job(&gatherer, &job, (struct job_norm){0});
+    for (const struct stall *stall = stalls; stall < stalls + count; stall++) {
+        const struct job job = job_on_thread(JOB_CYCLE, stall->thread, stall->start, stall->end);
+        causes_add_job(&gatherer, &job, (struct job_norm){0});
+    }
     causes_finish(&gatherer, &placed);
     causes_free_gatherer(&gatherer);
     causes_add_up(groups->analysis, &placed, BY_PLACE, &causes);
@@ -19,7 +27,13 @@ static bool is_in_stall(const struct cause *cause, const struct cause *like,
                         const struct stall *stall)
 {
     const bool is_alike = cause->what == like->what && cause->time >= like->time / 2;
-    return is_alike &&
+    /* Other threads run, sleep and queue for CPUs all the time, and that is no part of this stall.
+     */
+    const bool is_anybodys = cause->what == WHAT_CPU || cause->what == WHAT_RUNNING ||
+                             (cause->what == WHAT_SLEEP && !cause->reason);
+    const bool is_anothers = is_anybodys && cause->culprit.thread != like->culprit.thread &&
+                             !cause_is_through_lock(cause);
+    return is_alike && !is_anothers && !(cause->flags & CAUSE_PACING) &&
            nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end);
 }
 

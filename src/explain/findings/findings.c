@@ -115,6 +115,7 @@ static void keep_what_is_told(struct cause_groups *groups)
 
 enum tier {
     TIER_DEADLOCK,
+    TIER_LATENESS,
     TIER_FAULT,
     TIER_OWN_CPU_QUEUE, /* which is large whenever a run has more threads than CPUs */
     TIER_OWN_SLEEP,     /* of a run's thread, for which only a join waits */
@@ -128,6 +129,8 @@ static enum tier tier_of(const struct cause_groups *groups, const struct cause_g
         return TIER_NOTE;
     if (finding_has(&group->finding, FINDING_DEADLOCK))
         return TIER_DEADLOCK;
+    if (group->is_lateness)
+        return TIER_LATENESS;
     if (!top)
         return finding_has(&group->finding, FINDING_NETWORK) ? TIER_FAULT : TIER_OWN_SLEEP;
     const bool sleeps_by_choice = top->what == WHAT_SLEEP && !top->reason &&
@@ -180,9 +183,9 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
                    struct diagnosis *diagnosis)
 {
     static labeller *const LABELLERS[] = {
-        label_by_causes,       label_limits,   label_series,     label_runtime_pools,
-        label_pool_queues,     label_spinning, label_imbalance,  label_serial,
-        label_awaited_futures, label_overhead, label_lock_calls, label_stages};
+        label_by_causes, label_limits,     label_series, label_runtime_pools, label_pool_queues,
+        label_spinning,  label_imbalance,  label_serial, label_launchers,     label_awaited_futures,
+        label_overhead,  label_lock_calls, label_stages};
     struct cause_groups groups = {analysis, diagnosis, long_waits,
                                   .window = analysis_detailed_time(analysis)};
     find_deadlocks(&groups);
@@ -193,7 +196,8 @@ void findings_find(const struct analysis *analysis, const struct causes *placed,
     keep_what_is_told(&groups);
 
     find_inversion(&groups);
-    find_loops(&groups);
+    find_polling(&groups);
+    find_lateness(&groups);
     find_blocked_tasks(&groups);
     find_overflows(&groups);
     find_harmless_locks(&groups);

@@ -19,6 +19,7 @@ struct cause_group {
     delays;
     bool lacks_small_delays;
     bool is_hand_over;      /* its locks are only part of what handing tasks over costs */
+    bool is_lateness;       /* of a loop that is there to keep time, so it ranks first */
     struct stall worst_job; /* that it delayed most */
 };
 

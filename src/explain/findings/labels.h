@@ -11,6 +11,7 @@ enum finding_kind label_of_cause(const struct analysis *analysis, const struct c
 
 labeller label_by_causes, label_limits, label_series, label_runtime_pools;     /* in by_causes.c */
 labeller label_pool_queues;                                                    /* in crowding.c */
+labeller label_launchers;                                                      /* in launchers.c */
 labeller label_spinning;                                                       /* in spinning.c */
 labeller label_imbalance, label_serial, label_awaited_futures, label_overhead; /* in scaling.c */
 

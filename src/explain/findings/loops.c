@@ -1,22 +1,19 @@
-/* Loops that timers drive. */
+/* Loops that sleep and look again. */
 #include "explain/findings/apart.h"
 
+#include "explain/sites/pacing.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
-#include "explain/totals/distribution.h"
 
 /* The rounds of one thread's loop, each of which ends with a wait that its timer ends. */
 struct loop {
     const struct analysis *analysis;
     thread_id thread;
-    nanos last_end;    /* of any spell, so that the gap since is running time */
-    nanos ran;         /* since the last nap */
-    nanos round_began; /* NANOS_MAX where the round before was not the timer's */
-    int64_t naps, empty_naps, other_waits;
+    nanos last_end; /* of any spell, so that the gap since is running time */
+    nanos ran;      /* since the last nap */
+    int64_t naps, empty_naps;
     nanos nap_time, lock_time;
     struct slice longest_nap;
-    struct distribution periods;
-    struct stall longest_round; /* without the wait that ends it */
 };
 
 static void note_nap(struct loop *loop, const struct slice *nap)
@@ -29,18 +26,6 @@ static void note_nap(struct loop *loop, const struct slice *nap)
         loop->longest_nap = *nap;
 }
 
-static void note_round(struct loop *loop, const struct slice *wait, bool by_timer)
-{
-    struct stall *longest = &loop->longest_round;
-    if (by_timer && loop->round_began < wait->end)
-        distribution_add(&loop->periods, wait->end - loop->round_began);
-    if (wait->since - loop->round_began > longest->end - longest->start)
-        *longest = (struct stall){loop->round_began, wait->since, .thread = loop->thread,
-                                  .kind = STALL_BUSY};
-    loop->other_waits += !by_timer;
-    loop->round_began = by_timer ? wait->end : NANOS_MAX;
-}
-
 static void note_spell(void *context, const struct slice *spell)
 {
     struct loop *loop = context;
@@ -48,8 +33,6 @@ static void note_spell(void *context, const struct slice *spell)
     const struct object *object = trace_object(analysis->trace, spell->object);
     loop->ran += MAX(spell->since - loop->last_end, 0);
     loop->last_end = spell->end;
-    if (spell->state == STATE_UNKNOWN)
-        loop->round_began = NANOS_MAX;
     if (spell->state != STATE_WAITING || spell->end <= analysis->totals.start ||
         spell->since >= analysis->totals.end)
         return;
@@ -57,21 +40,18 @@ static void note_spell(void *context, const struct slice *spell)
         object->kind == OBJECT_SLEEP || (spell->flags & SLICE_TIMED_OUT && !spell->waker);
     const enum reason_kind reason = sites_reason(analysis, spell).kind;
     loop->lock_time += object_is_lock(object) ? spell->end - spell->since : 0;
-    /* A runtime's own ticks are not the program's polling. */
-    if (by_timer && spell->end - spell->since <= NAP_MAX && !reason)
+    /* A runtime's own ticks are not the program's polling, and nor is keeping deadlines. */
+    if (by_timer && spell->end - spell->since <= NAP_MAX && !reason &&
+        !pacing_is_wait_for_deadline(analysis, loop->thread, spell))
         note_nap(loop, spell);
-    if (reason != REASON_UNSEEN && sites_is_for_work(analysis, loop->thread, spell))
-        note_round(loop, spell, by_timer);
 }
 
 static struct loop loop_of(const struct analysis *analysis, const struct thread_total *total)
 {
     struct loop loop = {analysis, total->thread,
-                        trace_thread(analysis->trace, total->thread)->start,
-                        .round_began = NANOS_MAX};
+                        .last_end = trace_thread(analysis->trace, total->thread)->start};
     if (total->waits >= LOOP_ROUNDS_MIN && analysis->sites.has_timer[total->thread])
         whole_waits_scan(analysis, total->thread, note_spell, &loop);
-    distribution_finish(&loop.periods);
     return loop;
 }
 
@@ -123,61 +103,12 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
     return true;
 }
 
-/* What a server's threads do between requests delays nobody, unless a finding shows that it did. */
-static struct cause_group *group_of_round(struct cause_groups *groups, const struct stall *round)
+/* One thread is enough to tell of; the threads come by their time on the path. */
+void find_polling(struct cause_groups *groups)
 {
-    struct causes causes = apart_explain(groups, round);
-    struct cause_group *group =
-        causes.count ? apart_finding_for(groups, causes.items, round) : NULL;
-    VEC_FREE(&causes);
-    if (!group || group->finding.time || groups->diagnosis->lead != JOB_REQUEST)
-        return group;
-    group_free(group);
-    groups->all.count--;
-    return NULL;
-}
-
-static bool judge_period(struct cause_groups *groups, const struct loop *loop, bool polls)
-{
-    const struct distribution *periods = &loop->periods;
-    const struct stall *round = &loop->longest_round;
-    const nanos late = round->end - round->start;
-    const bool is_paced = periods->count >= LOOP_ROUNDS_MIN &&
-                          loop->other_waits <= periods->count / 4 &&
-                          periods->p90 <= periods->median / 2 * 3;
-    const bool is_late = late >= LATE_MIN && late / (LATE_TIMES - 1) >= periods->median;
-    if (!is_paced || !is_late)
-        return false;
-    /* A poller that often finds work has no period to miss. */
-    const double others = (periods->mean * (double)periods->count - (double)periods->most) /
-                          (double)(periods->count - 1);
-    if (polls && others > 1.5 * (double)periods->median)
-        return false;
-    struct cause_group *group = group_of_round(groups, round);
-    if (!group)
-        return false;
-    group_label(group, FINDING_MISSED_PERIOD,
-                (struct fact){FACT_LATE_ROUND, .party.thread = loop->thread,
-                              .time = MAX(periods->most, late), .other_time = periods->median});
-    if (cause_is_plain_running(group->causes.items)) {
-        group->finding.worst = *round;
-        group->finding.worst.typical = periods->median;
-        group->finding.cost = group->finding.time ? MIN(late, group->finding.time) : late;
-    }
-    return true;
-}
-
-/* One thread of each sort is enough to tell of; the threads come by their time on the path. */
-void find_loops(struct cause_groups *groups)
-{
-    bool told_polling = false;
-    bool told_period = false;
     VEC_EACH (total, &groups->analysis->totals.threads) {
         const struct loop loop = loop_of(groups->analysis, total);
-        const bool polls = !told_polling && judge_polling(groups, total, &loop);
-        told_polling |= polls;
-        told_period = told_period || judge_period(groups, &loop, polls);
-        if (told_polling && told_period)
+        if (judge_polling(groups, total, &loop))
             return;
     }
 }

@@ -7,6 +7,9 @@
 #include "explain/thresholds.h"
 #include "explain/totals/distribution.h"
 
+/* Requests with less than this percentage of a run's CPU time are not what it is for. */
+#define INCIDENTAL_SHARE 5
+
 struct job_scan {
     const struct analysis *analysis;
     const struct filter *filter;
@@ -83,6 +86,21 @@ static void scan_free(struct job_scan *scan)
     counts_free(&scan->counts);
 }
 
+/* A batch job may use sockets of its own on the way, as Python's pools do to start their workers,
+ * and as a compiler's cache does. Those requests are a trifle beside the work. */
+static bool are_incidental(const struct analysis *analysis, const struct job_scan *requests)
+{
+    const struct program *program = &analysis->program;
+    double in_requests = 0;
+    double running = 0;
+    VEC_EACH (group, &requests->groups)
+        in_requests += group->mean * (double)group->count;
+    VEC_EACH (id, &program->threads)
+        running += (double)trace_thread(analysis->trace, *id)->running;
+    const bool is_busy = running > (double)(program->end - program->start) / 2;
+    return program->exits && is_busy && in_requests < running / 100 * INCIDENTAL_SHARE;
+}
+
 static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
 {
     const struct program *program = &analysis->program;
@@ -95,7 +113,8 @@ static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
         scan.last_end - program->start < (program->end - program->start) / 100 * STARTUP_SHARE;
     const bool only_start_up =
         kind == JOB_REQUEST && count <= STARTUP_REQUESTS_MAX && saw_birth && all_are_early;
-    const bool any = scan.groups.count;
+    const bool incidental = kind == JOB_REQUEST && saw_birth && are_incidental(analysis, &scan);
+    const bool any = scan.groups.count && !incidental;
     scan_free(&scan);
     return any && !only_start_up;
 }

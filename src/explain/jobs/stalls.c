@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "explain/sites/own_threads.h"
+#include "explain/sites/pacing.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
@@ -144,6 +145,16 @@ void stalls_scan(const struct analysis *analysis, const struct filter *filter,
         VEC_FREE(&part->ranked);
     }
     keep_worst(stalls);
+}
+
+void stalls_drop_paced(const struct analysis *analysis, struct stalls *stalls)
+{
+    size_t kept = 0;
+    VEC_EACH (stall, &stalls->ranked)
+        if (!pacing_explains_wait(analysis, stall->thread, stall->start, stall->end))
+            stalls->ranked.items[kept++] = *stall;
+    stalls->found -= (int64_t)(stalls->ranked.count - kept);
+    stalls->ranked.count = kept;
 }
 
 static bool is_same(const struct stall *a, const struct stall *b)

@@ -23,5 +23,7 @@ void stalls_select(const struct stalls *all, const struct filter *filter, struct
 typedef void stall_visitor(void *context, const struct stall *spell);
 void stalls_each_spell(const struct analysis *analysis, thread_id thread, stall_visitor *visit,
                        void *context);
+/* Leaves out those that only wait for a loop's deadlines. Not while other threads walk. */
+void stalls_drop_paced(const struct analysis *analysis, struct stalls *stalls);
 
 #endif

@@ -1,7 +1,7 @@
 /* A thread's waits for work are told by evidence, for each call site. From the strongest:
  *
  *   1. The user says so, with --idle or --not-idle.
- *   2. It waits there for clients, for a signal, or in a runtime's housekeeping.
+ *   2. It waits there for clients, for a signal, for a deadline, or in a runtime's housekeeping.
  *   3. It is woken there for requests, and owns none while it waits there.
  *   4. It is waiting there when the trace ends, or that was its last wait before it exited.
  *   5. It keeps waiting there for another thread, or for its own timer.
@@ -14,6 +14,7 @@
 
 #include "base/parallel.h"
 #include "explain/sites/owned_waits.h"
+#include "explain/sites/pacing.h"
 #include "explain/sites/pools.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/turns.h"
@@ -27,6 +28,7 @@ struct site_record {
     bool is_ruled; /* by the user */
     bool was_retried;
     int64_t waits, by_threads, by_timer;
+    int64_t by_clock; /* those that may be a paced loop's, or hide its rounds among retries */
     nanos time, longest;
     thread_id usual_waker;
     int64_t waker_lead; /* of `usual_waker`, in a majority vote */
@@ -93,6 +95,8 @@ static void note_wait(void *context, const struct slice *wait)
         record->could_bring_work = false;
     record->waits++;
     record->was_retried |= wait->flags & SLICE_RETRY;
+    record->by_clock += pacing_is_ended_by_timer(object, wait) ||
+                        (wait->flags & SLICE_RETRY && wait->end - wait->since >= NAP_MAX);
     record->explained += reason != 0;
     record->time += wait->end - wait->since;
     record->longest = MAX(record->longest, wait->end - wait->since);
@@ -261,6 +265,31 @@ static void apply_ownership(const struct profiler *profiler, struct site_record 
         record->site.role = SITE_WORK;
 }
 
+/* A thread that sleeps until a deadline is idle there, unless it has a request in hand. */
+static void find_pacing(struct thread_profile *profile)
+{
+    int64_t by_timer = 0;
+    bool may_hide_rounds = false;
+    VEC_EACH (record, &profile->records) {
+        record->site.by_timer = record->by_timer >= LOOP_ROUNDS_MIN;
+        by_timer += record->by_clock;
+        may_hide_rounds |= record->was_retried && record->by_clock;
+    }
+    const bool serves = trace_thread(profile->analysis->trace, profile->thread)->service;
+    if (serves || (by_timer < LOOP_ROUNDS_MIN && !may_hide_rounds))
+        return;
+    struct paced_loop loop = paced_loop_find(profile->analysis, profile->thread);
+    VEC_EACH (record, &profile->records) {
+        struct wait_site *site = &record->site;
+        if (!map_get(&loop.places, 0, sites_place_key(site->stack, site->object)))
+            continue;
+        site->by_timer = true;
+        if (loop.has_deadlines && !record->is_ruled)
+            site->role = MAX(site->role, SITE_PACING);
+    }
+    paced_loop_free(&loop);
+}
+
 static void profile_thread(void *context, size_t item, size_t worker)
 {
     struct profiler *profiler = context;
@@ -280,8 +309,8 @@ static void profile_thread(void *context, size_t item, size_t worker)
     if (!has_strong_evidence)
         choose_by_weak_evidence(&profile);
     join_bare_sites(&profile);
+    find_pacing(&profile);
     VEC_EACH (record, &profile.records) {
-        record->site.by_timer = record->by_timer >= LOOP_ROUNDS_MIN;
         if (record->site.role != SITE_PLAIN || record->site.by_timer)
             VEC_PUSH(&profiler->sites[worker], record->site);
         if (waits_for_peers(analysis, record))

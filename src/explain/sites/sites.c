@@ -118,6 +118,7 @@ void sites_index(struct analysis *analysis)
     map_reserve(&sites->by_place, sites->all.count);
     VEC_EACH (site, &sites->all) {
         sites->serves[site->thread] |= site->role == SITE_CLIENTS;
+        sites->has_pacing |= site->role == SITE_PACING;
         sites->has_timer[site->thread] |= site->by_timer;
         if (site->role != SITE_PLAIN)
             map_put(&sites->by_place, site->thread, sites_place_key(site->stack, site->object),
@@ -130,8 +131,8 @@ void sites_index(struct analysis *analysis)
     map_free(&stacks_seen);
 }
 
-static enum site_role role_of(const struct analysis *analysis, thread_id thread,
-                              const struct slice *wait)
+enum site_role sites_role(const struct analysis *analysis, thread_id thread,
+                          const struct slice *wait)
 {
     const stack_id stack = sites_stack_info(analysis, wait->stack)->user;
     return (enum site_role)map_get(&analysis->sites.by_place, thread,
@@ -146,7 +147,7 @@ bool sites_is_sending(const struct analysis *analysis, const struct slice *wait)
 bool sites_is_ruled_busy(const struct analysis *analysis, thread_id thread,
                          const struct slice *wait)
 {
-    return role_of(analysis, thread, wait) == SITE_NOT_IDLE;
+    return sites_role(analysis, thread, wait) == SITE_NOT_IDLE;
 }
 
 bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const struct slice *wait)
@@ -154,7 +155,7 @@ bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const 
     if (object_is_join(trace_object(analysis->trace, wait->object)))
         return true;
     const enum reason_kind reason = sites_reason(analysis, wait).kind;
-    const enum site_role role = role_of(analysis, thread, wait);
+    const enum site_role role = sites_role(analysis, thread, wait);
     if (role == SITE_NOT_IDLE)
         return false;
     if (REASON_KINDS[reason].for_work)
@@ -166,7 +167,7 @@ bool sites_is_for_work(const struct analysis *analysis, thread_id thread, const 
 bool sites_is_surely_for_work(const struct analysis *analysis, thread_id thread,
                               const struct slice *wait)
 {
-    return site_is_surely_for_work(role_of(analysis, thread, wait)) &&
+    return site_is_surely_for_work(sites_role(analysis, thread, wait)) &&
            sites_is_for_work(analysis, thread, wait);
 }
 
@@ -182,7 +183,7 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
         return false;
     /* Where each client has a thread of its own, one of them waits for another only because that
      * has something that it needs, whatever the program builds its locks from. */
-    const enum site_role role = role_of(analysis, thread, wait);
+    const enum site_role role = sites_role(analysis, thread, wait);
     const bool both_serve = analysis->sites.serves[thread] && analysis->sites.serves[wait->waker];
     return role == SITE_TURNS || (both_serve && !site_is_for_work(role));
 }

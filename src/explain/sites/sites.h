@@ -35,6 +35,8 @@ const struct stack_info *sites_stack_info(const struct analysis *analysis, stack
 struct wait_reason sites_reason(const struct analysis *analysis, const struct slice *slice);
 /* Equal for waits at one place. */
 uint64_t sites_place_key(stack_id user_stack, object_id object);
+enum site_role sites_role(const struct analysis *analysis, thread_id thread,
+                          const struct slice *wait);
 /* A thread that waits for a client to take its answer is not waiting for work. */
 bool sites_is_sending(const struct analysis *analysis, const struct slice *wait);
 /* Whether --not-idle names a function of the wait. */

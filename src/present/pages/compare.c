@@ -3,6 +3,7 @@
 #include "explain/sites/sites.h"
 #include "present/tables/cells.h"
 #include "present/wording/causes.h"
+#include "present/wording/ending.h"
 #include "present/wording/plain.h"
 
 const char *const SECTION_NAMES[] = {"time", "services", "causes",  "slow_causes", "concurrency",
@@ -301,6 +302,7 @@ void comparison_make(struct comparison *comparison, char *const *titles,
     *comparison = (struct comparison){runs, .of_servers = true};
     for (size_t number = 0; number < runs; number++) {
         comparison->titles[number] = titles[number];
+        comparison->endings[number] = ending_words(&analyses[number]);
         comparison->of_servers &= analyses[number].diagnosis.lead == JOB_REQUEST;
         one_service_each &= analyses[number].diagnosis.services.count == 1;
         count_object_names(&(struct run){comparison, &analyses[number], number, use},

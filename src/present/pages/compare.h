@@ -38,7 +38,8 @@ enum comparison_use {
 struct comparison {
     size_t runs;
     const char *titles[RUNS_MAX];
-    bool of_servers; /* requests lead in every run */
+    struct label endings[RUNS_MAX]; /* "" for a run that ended well */
+    bool of_servers;                /* requests lead in every run */
     struct names names;
     VEC(struct measure) measures; /* by section; the first is the elapsed time */
     struct map by_key;

@@ -9,10 +9,12 @@
 #include "present/pages/pictures.h"
 #include "present/wording/brief.h"
 #include "present/wording/clock.h"
+#include "present/wording/ending.h"
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
 #include "present/wording/plain.h"
+#include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
 #include "present/wording/words.h"
 
@@ -59,6 +61,7 @@ static void add_opening(struct page *page, const struct analysis *analysis)
                            label_count(program->key.cpus, "CPU").text,
                            nanos_span(totals->end - totals->start).text, from_when(analysis).text)
                          .text);
+    page_add_text(page, LINE_WARNING, 0, ending_describe(analysis).text);
     char *others = others_describe(analysis);
     if (others)
         page_add_text(page, LINE_NOTE, 0, others);
@@ -145,6 +148,7 @@ static void add_findings(struct page *page, const struct analysis *analysis)
     }
     if (any)
         page_add_text(page, LINE_WARNING, PAGE_INDENT, finding_unknown_text(analysis).text);
+    page_add_text(page, LINE_NOTE, PAGE_INDENT, recording_cost_note(analysis).text);
     VEC_EACH (total, &analysis->diagnosis.services)
         page_add_text(page, LINE_NOTE, PAGE_INDENT, services_note(analysis, total).text);
 }
@@ -265,6 +269,18 @@ static void add_handlers_and_peers(struct page *page, const struct analysis *ana
         page_add_section(page, "Calls, by peer", table_of_peers(analysis, EVERYTHING), TOP_ROWS);
 }
 
+static void add_chain_and_loops(struct page *page, const struct analysis *analysis)
+{
+    struct table chain = table_of_chain(analysis, EVERYTHING);
+    if (chain.count && analysis->diagnosis.lead == JOB_RUN)
+        page_add_section(page, "Commands on the critical path, in order", chain, chain.count);
+    else
+        table_free(&chain);
+    if (analysis->sites.has_pacing)
+        page_add_section(page, "Paced loops, and how long their rounds took",
+                         table_of_loops(analysis, EVERYTHING), TOP_ROWS);
+}
+
 static void add_path(struct page *page, const struct analysis *analysis)
 {
     const struct program *program = &analysis->program;
@@ -336,6 +352,8 @@ void page_add_evidence(struct page *page, const struct analysis *analysis)
     const bool leads_with_path = analysis->diagnosis.lead == JOB_RUN;
     if (has_path && !analysis->lacks_diagnosis)
         cpu_budget_add_overhead(page, analysis, TOP_ROWS);
+    if (has_path)
+        add_chain_and_loops(page, analysis);
     if (leads_with_path)
         add_path(page, analysis);
     if (!analysis->lacks_diagnosis) {

@@ -22,6 +22,7 @@ table_maker table_of_levels, table_of_counts, table_of_path, table_of_parts, tab
     table_of_path_objects, table_of_path_transitions;
 table_maker table_of_latency, table_of_latency_histogram, table_of_slow_causes, table_of_slowest;
 table_maker table_of_service_map;
+table_maker table_of_commands, table_of_chain, table_of_loops;
 table_maker table_of_cpus, table_of_rivals;
 table_maker table_of_cpu_stacks, table_of_wait_stacks, table_of_path_stacks, table_of_functions,
     table_of_source;

@@ -124,6 +124,23 @@ static bool has_fact(const struct analysis *analysis, const struct finding *find
     return false;
 }
 
+/* NULL unless the finding is about the jobs of a launcher. */
+static const char *advice_on_jobs(const struct analysis *analysis, const struct finding *finding)
+{
+    static const char *const BY_FACT[FACT_KIND_COUNT] = {
+        [FACT_ONE_AT_A_TIME] = "If those jobs do not depend on each other, run them side by side: "
+                               "-j for a build, -P for xargs, & and wait in a script.",
+        [FACT_DEPENDENT_JOBS] = "Remove dependencies between those jobs that are not real, or "
+                                "make the longest shorter. More CPUs will not help them.",
+        [FACT_LONG_JOB] = "Split that job or give it threads, or have it start sooner, beside the "
+                          "others. More CPUs will not help it."};
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && BY_FACT[fact->kind])
+            return BY_FACT[fact->kind];
+    return NULL;
+}
+
 const char *advice_for(const struct analysis *analysis, const struct finding *finding,
                        bool has_own_headline)
 {
@@ -131,6 +148,11 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
     const enum finding_kind kind = finding_kind_of(finding);
     if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
         return FINDING_KINDS[kind].advice;
+    if (finding_has(finding, FINDING_MISSED_PERIOD) && cause_is_wait_for_cpu(top) && top->rival)
+        return "Give the loop a real-time priority (chrt -f) or a CPU of its own, or lower the "
+               "priority of the other work.";
+    if (advice_on_jobs(analysis, finding))
+        return advice_on_jobs(analysis, finding);
     const char *on_scaling = advice_on_scaling(analysis, finding);
     if (on_scaling)
         return on_scaling;

@@ -88,8 +88,12 @@ void words_add_thread(struct buffer *out, const struct analysis *analysis, threa
     const process_id process = trace_thread(trace, thread)->process;
     const char *title = trace_process_title(trace, process, time);
     buffer_printf(out, "%s", words_thread(analysis, thread).text);
-    if (*title && process != analysis->program.key.process &&
-        !is_inherited(analysis, process, title))
+    if (*words_subject(analysis, thread))
+        return;
+    if (analysis->subjects[process] != SUBJECT_UNUSED)
+        buffer_printf(out, " of %s", words_process(analysis, process).text);
+    else if (*title && process != analysis->program.key.process &&
+             !is_inherited(analysis, process, title))
         buffer_printf(out, " \"%.*s%s\"", TITLE_BYTES, title,
                       strlen(title) > TITLE_BYTES ? "..." : "");
 }

@@ -57,12 +57,54 @@ static void inversion(const struct wording *w)
                   trace_thread(trace, fact->third)->priority, nanos_span(fact->other_time).text);
 }
 
-/* `other_time` is the period. */
+/* `other_time` is the period, and `count` rounds were late, the longest for `time`. */
 static void late_round(const struct wording *w)
 {
     buffer_printf(w->headline, "%s's loop is held up", w->who);
-    buffer_printf(w->text, "%s runs every %s, but once took %s", w->who,
+    buffer_printf(w->text, "%s runs every %s, but ", w->who, nanos_span(w->fact->other_time).text);
+    if (w->fact->count > 1)
+        buffer_printf(w->text, "was late %lld times, and ", (long long)w->fact->count);
+    buffer_printf(w->text, "once took %s", nanos_span(w->fact->time).text);
+    const int64_t periods = w->fact->time / MAX(w->fact->other_time, 1);
+    if (periods > 1)
+        buffer_printf(w->text, " (%lld periods)", (long long)periods);
+}
+
+/* `other_time` is the period, and `time` a typical round. */
+static void punctual(const struct wording *w)
+{
+    buffer_printf(w->text, "all %s kept their period of %s; a typical one took %s",
+                  label_count((uint64_t)w->fact->count, "round").text,
                   nanos_span(w->fact->other_time).text, nanos_span(w->fact->time).text);
+}
+
+/* `party` is the launcher. Of its `count` jobs, `other` ran longest, for `other_time`. */
+static void one_at_a_time(const struct wording *w)
+{
+    const bool depend = w->fact->kind == FACT_DEPENDENT_JOBS;
+    buffer_printf(w->headline, "%s %s one job at a time%s", w->who, depend ? "has only" : "starts",
+                  depend ? " for much of the run" : "");
+    buffer_printf(w->text,
+                  "%s ran %lld jobs one after another, for %s in all; the longest, %s, "
+                  "took %s",
+                  w->who, (long long)w->fact->count, nanos_span(w->fact->time).text, w->other,
+                  nanos_span(w->fact->other_time).text);
+    if (depend)
+        buffer_printf(w->text,
+                      "; it runs others side by side, so these probably depend on each other");
+}
+
+/* `party` ran alone for `time`, and `other` launched it `other_time` into the run. */
+static void long_job(const struct wording *w)
+{
+    const struct thread *job = trace_thread(w->analysis->trace, w->fact->party.thread);
+    buffer_printf(w->headline, "%s runs alone, on one of %u CPUs", w->who,
+                  w->analysis->program.key.cpus);
+    buffer_printf(w->text,
+                  "%s started it %s into the run; it took %s, and for %s of that no "
+                  "other job ran",
+                  w->other, nanos_span(w->fact->other_time).text,
+                  nanos_span(job->end - job->start).text, nanos_span(w->fact->time).text);
 }
 
 /* `other` is one of `count` siblings, which ran `other_time` as a median. */
@@ -323,6 +365,10 @@ static const struct fact_wording {
     [FACT_STUCK] = {"waiting", stuck},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
+    [FACT_PUNCTUAL] = {"period", punctual},
+    [FACT_ONE_AT_A_TIME] = {"jobs", one_at_a_time},
+    [FACT_DEPENDENT_JOBS] = {"jobs", one_at_a_time},
+    [FACT_LONG_JOB] = {"job", long_job},
     [FACT_AWAITED_FUTURES] = {"futures", awaited_futures},
     [FACT_LIMIT] = {"limit", limit},
     [FACT_SERIES] = {"calls", series},

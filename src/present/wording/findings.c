@@ -55,6 +55,10 @@ static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
     [FACT_HANDING_OVER] = FINDING_OVERHEAD,
     [FACT_ALL_WORK] = FINDING_OVERSUBSCRIPTION,
     [FACT_STAGE] = FINDING_SERIAL,
+    [FACT_PUNCTUAL] = FINDING_KIND_COUNT,
+    [FACT_ONE_AT_A_TIME] = FINDING_SERIAL,
+    [FACT_DEPENDENT_JOBS] = FINDING_SERIAL,
+    [FACT_LONG_JOB] = FINDING_SERIAL,
 };
 
 static void add_plain_headline(const struct analysis *analysis, const struct finding *finding,
@@ -340,7 +344,8 @@ static void add_causes(const struct analysis *analysis, const struct finding *fi
         const bool has_new_waiter = cause->waiter.thread && waiter != waiter_told;
         const bool is_told_as_queue =
             has_own_headline && finding_kind_of(finding) == FINDING_SERIAL;
-        const bool waiter_matters = is_of_lock || (cause->what != WHAT_CPU && !is_told_as_queue);
+        const bool holds_up_anybody = cause->what == WHAT_CPU || cause->flags & CAUSE_PACING;
+        const bool waiter_matters = is_of_lock || (!holds_up_anybody && !is_told_as_queue);
         const bool may_lead = !i || (is_of_lock && !cause_is_through_lock(finding->causes));
         if (has_new_waiter && waiter_matters && may_lead) {
             add_waiter(analysis, cause, words);

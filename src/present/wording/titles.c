@@ -75,6 +75,13 @@ struct label title_words_name(const struct title_words *words, const struct anal
 {
     const struct thread *thread = trace_thread(analysis->trace, id);
     const char *title = title_of(analysis, id);
+    const char *subject = words_subject(analysis, id);
+    if (*subject) {
+        const struct label whole = label("%s %s", trace_thread_name(analysis->trace, id), subject);
+        const bool needs_subject = analysis->namesakes[thread->name];
+        if (text_width(whole.text) <= cells || needs_subject)
+            return shorten_name(text_width(whole.text) <= cells ? whole.text : subject, cells);
+    }
     const char *role = analysis->namesakes[thread->name] ? roles_of(analysis, id) : NULL;
     if (role)
         return shorten_name(shorten_function(role).text, cells);

@@ -28,18 +28,43 @@ static struct label role_in_program(const struct analysis *analysis, thread_id t
                                                                 : label("%s %s", name, brief.text);
 }
 
+const char *words_subject(const struct analysis *analysis, thread_id thread)
+{
+    const process_id id = trace_thread(analysis->trace, thread)->process;
+    const struct process *process = trace_process(analysis->trace, id);
+    const bool is_named = process->main == thread && analysis->subjects[id] != SUBJECT_UNUSED;
+    return is_named ? names_text(&analysis->trace->names, process->works_on) : "";
+}
+
 struct label words_thread(const struct analysis *analysis, thread_id thread)
 {
     const struct thread *known = trace_thread(analysis->trace, thread);
+    const char *name = trace_thread_name(analysis->trace, thread);
+    const char *subject = words_subject(analysis, thread);
+    if (*subject && analysis->subjects[known->process] == SUBJECT_SHARED)
+        return label("%s/%d %s", name, known->tid, subject);
+    if (*subject)
+        return label("%s %s", name, subject);
     return analysis->namesakes[known->name]
                ? label("%s/%d", role_in_program(analysis, thread).text, known->tid)
-               : label("%s", trace_thread_name(analysis->trace, thread));
+               : label("%s", name);
 }
 
 struct label words_role(const struct analysis *analysis, thread_id thread)
 {
     return analysis->viewer_names && roles_of(analysis, thread) ? role_in_program(analysis, thread)
                                                                 : words_family(analysis, thread);
+}
+
+struct label words_process(const struct analysis *analysis, process_id process)
+{
+    const thread_id main = trace_process(analysis->trace, process)->main;
+    if (!main)
+        return label("process %d", trace_process(analysis->trace, process)->pid);
+    /* Its threads and forks may share its name, but the heading has said which process it is. */
+    return process == analysis->program.key.process
+               ? label("%s", trace_thread_name(analysis->trace, main))
+               : words_thread(analysis, main);
 }
 
 struct label words_family(const struct analysis *analysis, thread_id thread)

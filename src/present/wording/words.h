@@ -5,9 +5,13 @@
 #include "base/buffer.h"
 #include "explain/sites/sites.h"
 
-/* The thread's name. If others share that, its tid follows, and the viewer gives its role in place
- * of the name. */
+/* What a command's main thread works on, such as "parser.cc"; "" if that makes no name for it. */
+const char *words_subject(const struct analysis *analysis, thread_id thread);
+/* The thread's name, with what it works on. If others share that, its tid follows, and the viewer
+ * gives its role in place of the name. */
 struct label words_thread(const struct analysis *analysis, thread_id thread);
+/* That of its main thread. */
+struct label words_process(const struct analysis *analysis, process_id process);
 /* "worker-*", or the one name that all the family has. */
 struct label words_family(const struct analysis *analysis, thread_id thread);
 /* For all the threads that are like this one: their role, or else their family. */

@@ -214,7 +214,7 @@ static void end_without_waker(struct slice *wait, enum wake_source source)
     wait->waker_stack = 0;
 }
 
-void wakers_review(const struct objects *objects, const struct task *task, int64_t result,
+void wakers_review(struct objects *objects, const struct task *task, int64_t result,
                    struct slice *wait)
 {
     INVARIANT(wait->state == STATE_WAITING);
@@ -228,6 +228,9 @@ void wakers_review(const struct objects *objects, const struct task *task, int64
             find_late_waker(objects, wait);
     } else if (is_exiting_child(objects->tasks, wait->waker, task)) {
         wait->flags |= SLICE_INFERRED;
+        /* A shell's `wait` is as much a wait for a child as wait4 is. */
+        if (task->call.family == CALL_SIGNAL)
+            wait->object = objects_common(objects, OBJECT_CHILD, 0);
     } else {
         end_without_waker(wait, WAKE_UNRESOLVED);
     }

@@ -29,7 +29,7 @@ void wakers_infer(struct slice *wait, thread_id waker, stack_id stack);
 /* Fills in the cause, waker and certainty of `task`'s open wait, at the moment of waking. */
 void wakers_judge(struct objects *objects, const struct waking *waking, struct task *task);
 /* Corrects them by what `task`'s call returned. */
-void wakers_review(const struct objects *objects, const struct task *task, int64_t result,
+void wakers_review(struct objects *objects, const struct task *task, int64_t result,
                    struct slice *wait);
 
 #endif
