@@ -29,6 +29,7 @@ int run_shortcut_tests(void);
 int run_socket_tests(void);
 int run_timeline_tests(void);
 int run_watching_tests(void);
+int run_works_on_tests(void);
 
 /* Seeded, and the same everywhere: a number below `limit`. */
 static inline uint32_t roll(uint64_t *seed, uint32_t limit)
