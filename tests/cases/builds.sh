@@ -135,7 +135,7 @@ test_a_run_that_fails_or_loses_a_child_is_no_speed_up() {
 
 test_the_viewer_marks_a_crash() {
     MAKE=signal=11 build cc:a.c:0:50
-    open_viewer trace
+    view trace
     see CRASHED
     see 'make crashed with SIGSEGV'
 }

@@ -41,3 +41,14 @@ TEST(many_inputs_are_counted)
     check("convert.py a.csv", "convert.py a.csv");
     check("a.csv b.csv c.csv", "a.csv and 2 more");
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_source_says_more_than_its_headers_and_its_output),
+        cmocka_unit_test(an_output_says_more_than_objects_and_temporary_files),
+        cmocka_unit_test(a_name_that_every_package_has_comes_with_its_folders),
+        cmocka_unit_test(many_inputs_are_counted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -42,12 +42,25 @@ static bool leaves_cpus_idle(const struct cause_groups *groups, const struct cau
            groups_matters(groups, group_time(group, cause_is_awaited), SERIAL_SHARE);
 }
 
+/* A game or a player that has time left to sleep would end no sooner on more threads. */
+static bool fits_in_its_rounds(const struct cause_groups *groups, const struct cause_group *group)
+{
+    nanos pacing = 0;
+    VEC_EACH (cause, &groups->diagnosis->causes)
+        pacing += cause->flags & CAUSE_PACING ? cause->time : 0;
+    if (groups->analysis->sites.has_pacing)
+        return groups_matters(groups, pacing, LARGE_SHARE);
+    return pacing > group->finding.time;
+}
+
 /* Whether healthy programs have such a group too, however large. */
 static bool is_expected(const struct cause_groups *groups, const struct cause_group *group)
 {
     const struct finding *finding = &group->finding;
     const struct cause *top = group->causes.items;
     const enum job_kind lead = groups->diagnosis->lead;
+    if (cause_is_plain_running(top) && lead == JOB_RUN && fits_in_its_rounds(groups, group))
+        return true;
     if (group->facts.count || finding_has(finding, FINDING_CONTENTION))
         return false;
     if (cause_is_plain_running(top) && lead == JOB_RUN)
