@@ -42,7 +42,7 @@ TEST(many_inputs_are_counted)
     check("a.csv b.csv c.csv", "a.csv and 2 more");
 }
 
-int main(void)
+int run_works_on_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_source_says_more_than_its_headers_and_its_output),

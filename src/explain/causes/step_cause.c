@@ -244,6 +244,9 @@ static bool is_pacing(const struct step_context *context, const struct slice *wa
     /* A fixed sleep delays those that wait for its thread. A deadline is the pace of them all. */
     if (pacing_is_wait_for_deadline(context->analysis, wait->thread, wait))
         return true;
+    if (context->job->kind == JOB_RUN && cause->through == THROUGH_NOTHING &&
+        pacing_times_the_run(context->analysis, wait->thread, wait))
+        return true;
     /* A helper that never had work, such as OpenBLAS's, is not waiting for the loop. */
     const struct program *program = &context->analysis->program;
     const bool sits_out_run = cause_is_awaited(cause) && cause->worst.end - cause->worst.start >

@@ -33,8 +33,10 @@ static bool is_in_stall(const struct cause *cause, const struct cause *like,
                              (cause->what == WHAT_SLEEP && !cause->reason);
     const bool is_anothers = is_anybodys && cause->culprit.thread != like->culprit.thread &&
                              !cause_is_through_lock(cause);
+    const struct stall *worst = &cause->worst;
+    const nanos shorter = MIN(worst->end - worst->start, stall->end - stall->start);
     return is_alike && !is_anothers && !(cause->flags & CAUSE_PACING) &&
-           nanos_overlap(cause->worst.start, cause->worst.end, stall->start, stall->end);
+           nanos_overlap(worst->start, worst->end, stall->start, stall->end) > shorter / 2;
 }
 
 static bool has_during(const struct cause_group *group, const struct cause *like,

@@ -12,6 +12,8 @@
 #define OVERRUN_PERCENT 5
 /* With fewer naps in a period, they are too coarse to show a schedule. */
 #define NAPS_A_PERIOD_MIN 3
+/* A sleep with this percentage of a paced run is there to let the loop run. */
+#define TIMING_SLEEP_SHARE 25
 #define PACING_LOOKS 7
 #define PACING_LINKS_MAX 6
 #define KEY_OF_FUTEXES UINT32_MAX
@@ -363,17 +365,24 @@ bool paced_round_is_late(const struct paced_loop *loop, const struct paced_round
     return length >= MAX(loop->period * (LATE_TIMES - 1), LATE_MIN);
 }
 
+static bool is_timed_wait(const struct analysis *analysis, const struct slice *wait)
+{
+    return analysis->sites.has_pacing && wait->state == STATE_WAITING &&
+           pacing_is_ended_by_timer(trace_object(analysis->trace, wait->object), wait);
+}
+
 bool pacing_is_wait_for_deadline(const struct analysis *analysis, thread_id thread,
                                  const struct slice *wait)
 {
-    const struct program *program = &analysis->program;
-    const struct object *object = trace_object(analysis->trace, wait->object);
-    if (!analysis->sites.has_pacing || wait->state != STATE_WAITING ||
-        !pacing_is_ended_by_timer(object, wait))
-        return false;
-    /* A main thread may start the loop, and sleep for as long as that is to run. */
-    const bool times_the_run = wait->end - wait->start > (program->end - program->start) / 2;
-    return times_the_run || sites_role(analysis, thread, wait) == SITE_PACING;
+    return is_timed_wait(analysis, wait) && sites_role(analysis, thread, wait) == SITE_PACING;
+}
+
+bool pacing_times_the_run(const struct analysis *analysis, thread_id thread,
+                          const struct slice *wait)
+{
+    const nanos run = analysis->program.end - analysis->program.start;
+    return is_timed_wait(analysis, wait) && !analysis->sites.has_timer[thread] &&
+           wait->end - wait->start >= run / 100 * TIMING_SLEEP_SHARE;
 }
 
 static bool leads_to_pacing(const struct analysis *analysis, thread_id thread, nanos time)
@@ -383,7 +392,8 @@ static bool leads_to_pacing(const struct analysis *analysis, thread_id thread, n
         if (!store_slice_at(analysis->store, track_of_thread(thread), time, &wait) ||
             wait.state != STATE_WAITING)
             return false;
-        if (pacing_is_wait_for_deadline(analysis, thread, &wait))
+        if (pacing_is_wait_for_deadline(analysis, thread, &wait) ||
+            (!links && pacing_times_the_run(analysis, thread, &wait)))
             return true;
         if (object_is_lock(trace_object(analysis->trace, wait.object)))
             return false;

@@ -36,6 +36,9 @@ bool pacing_is_ended_by_timer(const struct object *object, const struct slice *w
  * only what the round left over. */
 bool pacing_is_wait_for_deadline(const struct analysis *analysis, thread_id thread,
                                  const struct slice *wait);
+/* Whether it is the long sleep of a thread that has started a loop, and is to end it afterwards. */
+bool pacing_times_the_run(const struct analysis *analysis, thread_id thread,
+                          const struct slice *wait);
 /* Whether the thread is mostly in such a wait for that time, or waits for a thread that is in turn
  * in such a wait. So the stages before and after a player's sink wait, and so does a main thread
  * for the end of the stream. */

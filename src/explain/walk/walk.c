@@ -153,6 +153,15 @@ static bool is_join(const struct walker *walker, const struct slice *wait, threa
     return exits_next && spans_its_life;
 }
 
+/* A join is how a run waits for its work. In one round of a loop, it is the place to look at. */
+static bool is_untelling_join(const struct walker *walker, const struct slice *wait,
+                              thread_id waker)
+{
+    const bool is_in_round = walker->walk->job->kind == JOB_CYCLE &&
+                             object_is_join(trace_object(walker->analysis->trace, wait->object));
+    return !is_in_round && is_join(walker, wait, waker);
+}
+
 static bool is_resting(const struct analysis *analysis, const struct slice *slice)
 {
     return slice->state == STATE_WAITING && !(slice->flags & SLICE_UNINTERRUPTIBLE) &&
@@ -241,7 +250,7 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
     } else if (is_lock && says_more) {
         route->lock = followed;
         route->holder = (struct party){.thread = waker};
-    } else if (!is_awaited && !is_idle_helper && !is_join(walker, wait, waker)) {
+    } else if (!is_awaited && !is_idle_helper && !is_untelling_join(walker, wait, waker)) {
         route->queue = followed;
     }
     if (purpose == WALK_RUN && is_join(walker, wait, waker))

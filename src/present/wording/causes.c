@@ -88,7 +88,7 @@ void words_add_thread(struct buffer *out, const struct analysis *analysis, threa
     const process_id process = trace_thread(trace, thread)->process;
     const char *title = trace_process_title(trace, process, time);
     buffer_printf(out, "%s", words_thread(analysis, thread).text);
-    if (*words_subject(analysis, thread))
+    if (*words_subject(analysis, thread) || strcmp(title, trace_thread_name(trace, thread)) == 0)
         return;
     if (analysis->subjects[process] != SUBJECT_UNUSED)
         buffer_printf(out, " of %s", words_process(analysis, process).text);

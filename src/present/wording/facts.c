@@ -78,17 +78,23 @@ static void punctual(const struct wording *w)
                   nanos_span(w->fact->other_time).text, nanos_span(w->fact->time).text);
 }
 
+static struct label launcher_name(const struct wording *w, thread_id thread)
+{
+    return words_process(w->analysis, trace_thread(w->analysis->trace, thread)->process);
+}
+
 /* `party` is the launcher. Of its `count` jobs, `other` ran longest, for `other_time`. */
 static void one_at_a_time(const struct wording *w)
 {
+    const struct label launcher = launcher_name(w, w->fact->party.thread);
     const bool depend = w->fact->kind == FACT_DEPENDENT_JOBS;
-    buffer_printf(w->headline, "%s %s one job at a time%s", w->who, depend ? "has only" : "starts",
-                  depend ? " for much of the run" : "");
+    buffer_printf(w->headline, "%s %s one job at a time%s", launcher.text,
+                  depend ? "has only" : "starts", depend ? " for much of the run" : "");
     buffer_printf(w->text,
                   "%s ran %lld jobs one after another, for %s in all; the longest, %s, "
                   "took %s",
-                  w->who, (long long)w->fact->count, nanos_span(w->fact->time).text, w->other,
-                  nanos_span(w->fact->other_time).text);
+                  launcher.text, (long long)w->fact->count, nanos_span(w->fact->time).text,
+                  w->other, nanos_span(w->fact->other_time).text);
     if (depend)
         buffer_printf(w->text,
                       "; it runs others side by side, so these probably depend on each other");
@@ -103,7 +109,7 @@ static void long_job(const struct wording *w)
     buffer_printf(w->text,
                   "%s started it %s into the run; it took %s, and for %s of that no "
                   "other job ran",
-                  w->other, nanos_span(w->fact->other_time).text,
+                  launcher_name(w, w->fact->other).text, nanos_span(w->fact->other_time).text,
                   nanos_span(job->end - job->start).text, nanos_span(w->fact->time).text);
 }
 
