@@ -70,6 +70,17 @@ static void fill(const struct table *table, size_t number, struct row *row)
 static void add_limit(struct page *page, const struct analysis *analysis,
                       const struct prediction *prediction)
 {
+    VEC_EACH (fact, &analysis->diagnosis.facts) {
+        if (fact->kind == FACT_ONE_AT_A_TIME) {
+            page_add_text(
+                page, LINE_PLAIN, 0,
+                label("That is with %s starting one job at a time, as it did. If its jobs do not "
+                      "depend on each other, starting several is what lets more CPUs help.",
+                      trace_thread_name(analysis->trace, fact->party.thread))
+                    .text);
+            return;
+        }
+    }
     if (!prediction->limit)
         return;
     page_add_text(page, LINE_PLAIN, 0,

@@ -32,6 +32,9 @@ test_a_launcher_that_starts_one_job_at_a_time_is_named() {
     report trace
     holds '.findings[0] | .kind == "serial" and (.advice | test("-j"))'
     holds '.findings[0].text | test("^make starts one job at a time.* 4 jobs .*the longest, cc b.c, took 130")'
+    run 0 whywait whatif trace --cpus 2,8
+    has out 'make starting one job at a time'
+    lacks out 'No number of CPUs'
 }
 
 test_the_same_jobs_side_by_side_get_no_finding() {

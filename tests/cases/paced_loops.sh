@@ -87,3 +87,12 @@ test_naps_until_a_deadline_are_not_polling() {
     loop period=16666.67 work=5000 nap=1000 extra=30000 every=90
     holds '.findings[0].text | test("every 16.*was late 2 times.*autosave")'
 }
+
+test_a_prediction_keeps_a_loops_deadlines() {
+    loop period=10000 work=4000 every=3 extra=2000 >trace
+    run 0 whywait whatif trace --faster draw=2 --json
+    holds '.predicted_ns / .recorded_ns | . > 0.99 and . < 1.01'
+    loop period=10000 work=4000 every=3 extra=2000 fixed=1 >trace
+    run 0 whywait whatif trace --faster draw=2 --json
+    holds '.predicted_ns / .recorded_ns < 0.9'
+}

@@ -143,10 +143,11 @@ static void begin_stretch(struct simulation *sim, thread_id thread, const struct
     double time = (double)length / state->speed;
     state->work_time = until;
     if (stretch->object) {
-        heap_push(&sim->timers,
-                  (nanos)MIN(sim->now + time / speed_of(sim->changes->objects, stretch->object),
-                             (double)NANOS_MAX),
-                  thread);
+        const double speed = speed_of(sim->changes->objects, stretch->object);
+        const double deadline = (double)(began + length - sim->analysis->program.start);
+        const bool keeps_deadline = stretch->has_deadline && speed == 1;
+        const double end = keeps_deadline ? MAX(deadline, sim->now) : sim->now + time / speed;
+        heap_push(&sim->timers, (nanos)MIN(end, (double)NANOS_MAX), thread);
         return;
     }
     const double share =

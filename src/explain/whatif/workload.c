@@ -1,6 +1,7 @@
 #include "explain/whatif/workload.h"
 
 #include "base/invariant.h"
+#include "explain/sites/pacing.h"
 #include "explain/totals/distribution.h"
 
 /* A wait longer than this part of the run decides its length, so it must happen in the replay. */
@@ -45,7 +46,7 @@ static void add_dependency(const struct builder *builder, thread_id waiter, nano
 static void add_stretch(struct thread_work *work, nanos start, nanos length, object_id object)
 {
     const nanos before = work->stretches.count ? VEC_LAST(&work->stretches)->until : 0;
-    VEC_PUSH(&work->stretches, (struct stretch){start, before + length, object});
+    VEC_PUSH(&work->stretches, (struct stretch){start, before + length, object, false});
 }
 
 /* A thread's uncontended acquires are not in the trace. So with a slight drift in the replay, the
@@ -100,8 +101,10 @@ static void add_wait(struct builder *builder, thread_id thread, const struct sli
     const struct analysis *analysis = builder->analysis;
     const struct object *object = trace_object(analysis->trace, wait->object);
     if (comes_from_outside(analysis, wait)) {
-        add_stretch(&builder->workload->threads[thread], wait->start, wait->end - wait->start,
-                    wait->object);
+        struct thread_work *work = &builder->workload->threads[thread];
+        add_stretch(work, wait->start, wait->end - wait->start, wait->object);
+        VEC_LAST(&work->stretches)->has_deadline =
+            pacing_is_wait_for_deadline(analysis, thread, wait);
         return;
     }
     builder->workload->inferred += !!(wait->flags & SLICE_INFERRED);

@@ -11,9 +11,10 @@
 
 /* A stretch of running, or of waiting for something outside the program. */
 struct stretch {
-    nanos start;      /* in the recording */
-    nanos until;      /* in work time */
-    object_id object; /* 0 for running */
+    nanos start;       /* in the recording */
+    nanos until;       /* in work time */
+    object_id object;  /* 0 for running */
+    bool has_deadline; /* it ends when it did in the recording, however early it begins */
 };
 
 /* At one work time, they are taken in this order. */
