@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: pictures.sh BUILD
-# Records PostgreSQL and the examples, drives the viewer in tmux, and redraws docs/pictures from its
+# Records PostgreSQL, a build and the examples, drives the viewer in tmux, and redraws docs/pictures from its
 # screens. It needs root.
 BUILD=$(cd "$1" && pwd)
 SCRIPTS=$(cd "$(dirname "$0")" && pwd)
@@ -79,6 +79,16 @@ record_postgres() {
     kill -INT "$server"
 }
 
+# Small files side by side, and then a large one that waits for them all.
+record_build() {
+    cp -r "$SCRIPTS/../src/base" .
+    printf '%s\n' '#include <regex>' 'bool matches(const char *text) { return std::regex_match(text, std::regex("a+")); }' >match.cc
+    # shellcheck disable=SC2016 # these are make's variables
+    printf '%s\n' 'CPPFLAGS = -I. -D_GNU_SOURCE' 'CFLAGS = -O2' 'CXXFLAGS = -fsyntax-only' \
+        'match.o: $(patsubst %.c,%.o,$(wildcard base/*.c))' >Makefile
+    MAKEFLAGS='' whywait record -o build.ww -- make -s -j3 match.o
+}
+
 leave_viewer() {
     quit
     close_terminal
@@ -88,6 +98,8 @@ record_postgres
 view postgres.ww
 picture summary 'Requests wait for a lock'
 screen 'Findings' 'The viewer opens on the answer.'
+press 2
+screen 'released by' '2  shows who worked, on what, and who held up whom.'
 press 9
 picture requests 'The slowest'
 screen 'The slowest' '9  shows when requests were slow, and what the slow ones lost their time to.'
@@ -103,6 +115,20 @@ screen 'ms for a lock' '.  steps through it, and the pane says who waits for who
 press S
 screen 'in ProcSleep' 'S  shows the stack at which it waited.'
 animation >"$PICTURES/tour.svg"
+leave_viewer
+
+awk -v cpus=64 -f "$TESTS/many_cpus.awk" >render
+SIZE=120x32 view render
+press 2
+picture timeline 'refract'
+press F
+picture flames 'lookup_texture'
+leave_viewer
+
+record_build
+SIZE=120x32 view build.ww
+press 2
+picture build 'hardly ran'
 leave_viewer
 
 whywait record -o stall.ww "$BUILD/examples/chained_stall"

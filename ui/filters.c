@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/progress.h"
-#include "explain/sites/roles.h"
 #include "present/open.h"
 #include "present/wording/titles.h"
 #include "present/wording/words.h"
@@ -58,12 +57,6 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     picker_start(picker);
 }
 
-static const char *role_or_name(const struct analysis *analysis, thread_id thread)
-{
-    const char *role = roles_of(analysis, thread);
-    return role ? role : trace_thread_name(analysis->trace, thread);
-}
-
 /* The words that set its process apart; NULL if its name says as much. */
 static const char *detail_of(const struct analysis *analysis, const struct title_words *words,
                              thread_id thread)
@@ -83,7 +76,7 @@ static void offer_threads(const struct navigation *nav, const struct totals *tot
     VEC_EACH (total, &totals->threads) {
         const thread_id thread = total->thread;
         VEC_PUSH(&picker->choices,
-                 (struct choice){thread, role_or_name(analysis, thread),
+                 (struct choice){thread, words_plain_name(analysis, thread),
                                  (uint64_t)trace_thread(analysis->trace, thread)->tid, total->path,
                                  picker->pick == PICK_PINS && navigation_is_pinned(nav, thread),
                                  detail_of(analysis, &words, thread)});

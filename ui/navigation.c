@@ -338,10 +338,7 @@ void navigation_show_phase(struct navigation *nav, struct link link)
 /* A moment of a serial phase is only one step of it. False if the link is to no such thing. */
 static bool show_serial_phase(struct navigation *nav, struct link link)
 {
-    if (link.target != TO_MOMENT || link.level != LEVEL_SERIAL ||
-        nav->analysis->diagnosis.lead != JOB_RUN)
-        return false;
-    const struct link phase = phases_within(nav->analysis, LEVEL_SERIAL, link.from, link.to);
+    const struct link phase = phases_of_moment(nav->analysis, link);
     if (phase.to)
         navigation_show_phase(nav, phase);
     return phase.to;

@@ -47,6 +47,7 @@ enum role {
     ROLE_SLEEP,
     ROLE_IDLE,
     ROLE_UNKNOWN,
+    ROLE_SPAN_START,
     ROLE_SPAN,
     ROLE_JOB,
     ROLE_CHOSEN,
@@ -61,7 +62,6 @@ enum role {
     ROLE_LEVEL_OVER,
 
     ROLE_KERNEL_CODE,
-    ROLE_SPAN_START,
     ROLE_DIVIDER,
     ROLE_RUNNING_FRAME,
     ROLE_LOCK_FRAME,

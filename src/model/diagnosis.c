@@ -74,7 +74,11 @@ struct link finding_link(const struct finding *finding)
         return (struct link){.target = TO_OBJECT,
                              .object = finding->worst.object,
                              .stack = finding->causes->waiter.stack};
-    return link_to_worst(&finding->worst, finding->causes);
+    struct link link = link_to_worst(&finding->worst, finding->causes);
+    /* A straggler shows where it runs on after the others have finished. */
+    if (finding_kind_of(finding) == FINDING_IMBALANCE)
+        link.level = LEVEL_SERIAL;
+    return link;
 }
 
 size_t diagnosis_faults(const struct diagnosis *diagnosis)

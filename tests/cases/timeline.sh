@@ -89,8 +89,12 @@ test_many_threads_open_on_the_one_that_matters() {
     see 'of 99'
     press 3
     see '^▶tile_worker +4064'
+    press v
+    see 'tile_worker +64 ' 'encoder_loop +32 '
     press 1
     see 'tile_worker/4064 is the straggler'
+    press Enter
+    see 'Serial .* from \+1.400000s, of 700 ms in all' 'run: tile_worker/4064 +refract'
     run 0 whywait report trace --view threads
     has out '^tile_worker +4064'
 }
@@ -165,7 +169,7 @@ test_three_tiers_are_a_tree_without_their_shell() {
 test_it_opens_on_who_held_up_whom() {
     view "$TESTS/corpus/postgres_row_lock.journal"
     press 2
-    in_order ' 24064 ' '^▶.* 24037 .*━ ?by 24064' 'postgres/24037 waits .* for a lock' \
+    in_order ' 24064 .*holds it' '^▶.* 24037 .*━ ?by 24064' 'postgres/24037 waits .* for a lock' \
         'released by postgres/24064, which waits .* for its client'
 }
 
@@ -206,7 +210,7 @@ test_stepping_goes_through_a_wait_for_a_cpu_switch_by_switch() {
         '36ms run victim cpu=0' '40ms exit victim' >trace
     view trace
     press e
-    see 'Frame 1 of 4' 'CPU 0 runs hog, for 10 ms' 'held up by .*hog.*behind backup'
+    see 'Frame 1 of 4' 'CPU 0 runs hog, for 10 ms' 'held up by .*behind hog.*behind backup'
     press .
     see 'Frame 2 of 4, \+11.000ms: CPU 0 goes from hog to backup' 'CPU 0 runs backup'
     press .
@@ -245,7 +249,7 @@ test_the_legend_names_every_glyph_however_many() {
     } >trace
     view trace
     press 2
-    see '█ running' '━ lock' '» peer' '≡ disk' '× collector' '▒ wants a CPU' '░ waking' '┄ sleep' '\? unseen' '═ span'
+    see '█ running' '━ lock' '» peer' '≡ disk' '× collector' '▒ wants a CPU' '░ waking' '┄ sleep' '\? unseen' '╞═ span'
 }
 
 test_the_warning_about_symbols_names_the_file_that_matters_briefly() {

@@ -7,6 +7,8 @@
 
 #define NAMED_CELLS_MIN 4
 #define SAMPLES_COMPARED 3
+/* So many rows whose boxes are too narrow for names hint that zooming in would show more. */
+#define UNNAMED_ROWS 2
 /* A cell of running that has no sample takes the nearest, up to this long away. */
 #define SAMPLE_REACH (20 * MILLISECOND)
 
@@ -107,16 +109,6 @@ struct flame_chart flames_read(const struct code_painter *painter, thread_id thr
     return (struct flame_chart){cells};
 }
 
-uint32_t flames_depth(const struct code_painter *painter, const struct flame_chart *chart)
-{
-    uint32_t depth = 0;
-    for (int cell = 0; cell < painter->axis->cells; cell++)
-        depth =
-            MAX(depth,
-                calls_of(painter->cache, painter->analysis->trace, chart->cells[cell].stack).count);
-    return depth;
-}
-
 /* Equal for cells that are in one box of the row; 0 where the row is empty. */
 static uint64_t box_of(const struct code_painter *painter, const struct flame_chart *chart,
                        int cell, uint32_t depth)
@@ -133,6 +125,28 @@ static int end_of_box(const struct code_painter *painter, const struct flame_cha
     while (cell < painter->axis->cells && box_of(painter, chart, cell, depth) == box)
         cell++;
     return cell;
+}
+
+/* The width of the row's widest box; 0 if it has none. */
+static int widest_box(const struct code_painter *painter, const struct flame_chart *chart,
+                      uint32_t depth)
+{
+    int widest = 0;
+    for (int first = 0, end = 0; first < painter->axis->cells; first = end) {
+        end = end_of_box(painter, chart, first, depth);
+        widest = box_of(painter, chart, first, depth) ? MAX(widest, end - first) : widest;
+    }
+    return widest;
+}
+
+uint32_t flames_depth(const struct code_painter *painter, const struct flame_chart *chart)
+{
+    uint32_t depth = 0;
+    while (widest_box(painter, chart, depth) >= NAMED_CELLS_MIN)
+        depth++;
+    for (int unnamed = 0; unnamed < UNNAMED_ROWS && widest_box(painter, chart, depth); unnamed++)
+        depth++;
+    return depth;
 }
 
 static uint32_t callee_at(const struct code_painter *painter, const struct flame_chart *chart,

@@ -14,7 +14,7 @@ struct flame_chart {
 /* One stack stands for each cell: that of a wait which fills it, or else a sample. The caller frees
  * the cells. */
 struct flame_chart flames_read(const struct code_painter *painter, thread_id thread);
-/* The rows that it needs; 0 if it has no stacks. */
+/* The rows that are worth drawing; 0 if it has no stacks. */
 uint32_t flames_depth(const struct code_painter *painter, const struct flame_chart *chart);
 void flames_draw_row(const struct code_painter *painter, const struct flame_chart *chart, int y,
                      uint32_t depth);

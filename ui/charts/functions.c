@@ -266,8 +266,12 @@ static bool draw_run(const struct code_painter *painter, const struct code_row *
         says_nothing(name.text))
         return false;
     const char *divider = run->first_cell > stretch->first ? theme_glyph(ROLE_DIVIDER) : " ";
+    /* Before its first sample the function is only a guess, so the name reaches at least to that.
+     */
+    const int start = CLAMP(stretch->samples[run->first].cell - width, run->first_cell,
+                            run->end_cell - width - 1);
     if (solid)
-        write_name(painter, row, run->first_cell, width + 1, label("%s%s", divider, text.text).text,
+        write_name(painter, row, start, width + 1, label("%s%s", divider, text.text).text,
                    name.text);
     else
         write_name(painter, row, place_for_name(painter, row, run, width), width, text.text,

@@ -73,10 +73,14 @@ static void label_steps(const struct analysis *analysis, const struct axis *axis
             analysis->namesakes[trace_thread(analysis->trace, step->thread)->name];
         const bool is_behind = !runs && step->state != BEHAVIOUR_BLOCKING && step->rival;
         if (is_behind) {
-            const struct label rival = words_thread(analysis, step->rival);
-            axis_draw_label(axis, y, first, end, theme_label_style(role_of_step(analysis, step)),
-                            label("behind %s", rival.text).text,
-                            trace_thread_name(analysis->trace, step->rival));
+            const struct label behind =
+                label("behind %s", words_thread(analysis, step->rival).text);
+            const struct label brief = label("behind %s", words_plain_name(analysis, step->rival));
+            /* A step that is briefer than its cell is only a sample of what the cell holds. */
+            if (step->end - step->start >= axis->step && text_width(brief.text) + 2 <= end - first)
+                axis_draw_label(axis, y, first, end,
+                                theme_label_style(role_of_step(analysis, step)), behind.text,
+                                brief.text);
             continue;
         }
         /* Cut short, the name of one of many like threads would not say which. */

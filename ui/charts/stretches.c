@@ -193,7 +193,7 @@ static void read_turn(const void *context, nanos from, nanos to, struct stretch 
     /* A turn that does not fill its cell is left to the mix beneath. */
     if (!turn->thread || turn->end - turn->start < (to - from) / 2)
         return;
-    const struct label name = label("%s", trace_thread_name(analysis->trace, turn->thread));
+    const struct label name = label("%s", words_plain_name(analysis, turn->thread));
     *stretch = (struct stretch){turn->thread,
                                 turn->thread == row->chosen       ? ROLE_CHOSEN
                                 : is_ours(analysis, turn->thread) ? ROLE_RUNNING
@@ -240,7 +240,7 @@ struct queue stretches_queue_at(const struct analysis *analysis, const struct ax
         if (wait.state != STATE_WAITING || !filter_has_object(&analysis->filter, wait.object))
             continue;
         queue.names = label("%s%s%s", queue.names.text, queue.count++ ? ", " : "",
-                            trace_thread_name(analysis->trace, thread));
+                            words_plain_name(analysis, thread));
         /* Only a release shows who the holder is, so it is the next to make one. */
         if (wait.end < soonest) {
             soonest = wait.end;

@@ -1,5 +1,7 @@
 #include "ui/timeline/arrows.h"
 
+#include "ui/charts/waits.h"
+
 /* More transitions than one in this many cells would hide the threads. */
 #define CELLS_PER_ARROW 5
 
@@ -62,10 +64,32 @@ static void draw_transitions(const struct view *view)
     VEC_FREE(&shown);
 }
 
+/* A thread that holds a lock while it waits for its client looks idle, yet is the culprit. */
+static void label_idle_holder(const struct view *view)
+{
+    const struct analysis *analysis = view->analysis;
+    const struct axis *axis = &view->axis;
+    struct wait_chain chain;
+    playback_chain(analysis, view->nav->at.thread, view->nav->at.cursor, &chain);
+    if (chain.count < 2)
+        return;
+    const struct slice *holder = &chain.links[chain.count - 1];
+    const struct slice *waiter = holder - 1;
+    const int y = y_of(view, holder->thread, view->nav->at.cursor);
+    if (y < 0 || holder->state != STATE_WAITING ||
+        waits_role(analysis, holder->thread, holder) != ROLE_IDLE ||
+        waits_role(analysis, waiter->thread, waiter) != ROLE_LOCK_WAIT)
+        return;
+    axis_draw_label(axis, y, axis_column(axis, holder->start) - axis->left,
+                    axis_column(axis, holder->end) - axis->left + 1, theme_style(ROLE_STRONG),
+                    "idle, and holds the lock", "holds it");
+}
+
 void arrows_draw(const struct view *view, const struct slice *steps)
 {
     const thread_id thread = view->nav->at.thread;
     struct slice wait;
+    label_idle_holder(view);
     if (steps)
         highlight_steps(view, steps);
     if (steps && !view->nav->at.stall.thread)

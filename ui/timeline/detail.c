@@ -261,7 +261,7 @@ void detail_fill(struct view *view, struct page *page, int rows, int spare)
         return;
     }
     const bool in_stall = navigation_in_stall(view->nav);
-    const bool is_roomy = in_stall || rows > NOTE_ROWS + CHAIN_ROWS_MIN;
+    const bool is_roomy = rows > NOTE_ROWS + CHAIN_ROWS_MIN;
     const int note_cells = is_roomy ? NOTE_ROWS * (page->width - WRAP_SLACK) : page->width;
     const struct label note = shorten_sentence(footnote(view, &chain).text, note_cells);
     struct page measured = {.width = page->width};

@@ -1,6 +1,7 @@
 #include "ui/timeline/layout.h"
 
 #include "base/text.h"
+#include "present/wording/shorten.h"
 #include "ui/charts/concurrency.h"
 #include "ui/charts/legend.h"
 #include "ui/charts/steps.h"
@@ -104,9 +105,11 @@ static void draw_pane(const struct view *view, struct area area, const struct pa
         label(" rows %zu-%zu of %zu ", scroll->top + 1, scroll_end(scroll), scroll->count);
     if (area.height < 2)
         return;
-    draw_rule(area.top, title.text);
-    if (scroll->height < scroll->count &&
-        text_width(title.text) + text_width(place.text) + 5 <= COLS)
+    const bool scrolls = scroll->height < scroll->count && COLS >= 3 * text_width(place.text);
+    draw_rule(
+        area.top,
+        shorten_sentence(title.text, COLS - 5 - (scrolls ? text_width(place.text) : -1)).text);
+    if (scrolls)
         draw_right(area.top, ROLE_FAINT, place.text);
     draw_page(area_below(area, area.top + 1), pane);
 }
@@ -132,7 +135,9 @@ static void draw_above_legend(struct view *view, struct area area, struct head h
     view->axis = axis_of(MAX(names + rows->tid_cells + 2, TITLE_CELLS) + 1, at->from, at->length);
 
     const int unneeded = shared - (int)MIN(rows->count, (size_t)shared);
-    const int fair = followed(view) ? PANE_ROWS_MAX : PANE_ROWS_USUAL;
+    const int fair = followed(view) ? CLAMP(shared - (int)rows->leading.threads.count,
+                                            PANE_ROWS_USUAL + 1, PANE_ROWS_MAX)
+                                    : PANE_ROWS_USUAL;
     const int pane_rows = MAX(unneeded, MIN(fair, shared - THREAD_ROWS_MIN));
     struct page pane = screen_page();
     if (unneeded >= fair) /* the pane tells of the threads in sight, and that is all of them */

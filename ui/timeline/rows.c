@@ -11,6 +11,7 @@
 #include "ui/charts/stretches.h"
 
 #define NAME_CELLS_MAX 32
+#define ROLE_CELLS_MIN 6
 /* Among more rows than this, the first ones decide how wide the names are. */
 #define ROWS_MEASURED 2000
 /* However cramped the screen is, a family shows so many of its threads if they matter. */
@@ -132,7 +133,7 @@ static void add_leading(struct rows *rows, const struct analysis *analysis)
     }
 }
 
-static void fold(struct rows *rows, const struct analysis *analysis)
+void rows_fold(struct rows *rows, const struct analysis *analysis)
 {
     const uint32_t quota = find_quota(rows);
     rows->count = 0;
@@ -179,7 +180,7 @@ void rows_arrange(struct rows *rows, const struct analysis *analysis,
                      &rows->leading, &rows->flames, .hides = condenses && !analysis->filter.threads,
                      .shares_lanes = condenses && rows->folding != FOLDING_NONE});
     VEC_FREE(&ranking);
-    fold(rows, analysis);
+    rows_fold(rows, analysis);
 }
 
 static bool has_member(const struct rows *rows, const struct timeline_row *row, thread_id thread)
@@ -220,7 +221,7 @@ size_t rows_flip(struct rows *rows, const struct analysis *analysis, size_t row)
             found->folded ? FOLDING_NONE : FOLDING_ALL);
     rows->revealed = 0;
     const struct timeline_row flipped = *found;
-    fold(rows, analysis);
+    rows_fold(rows, analysis);
     for (group = 0; group + 1 < rows->count; group++)
         if (can_fold(&rows->items[group]) && scope_of(&rows->items[group]) == scope_of(&flipped) &&
             rows->items[group].identity == flipped.identity)
@@ -245,7 +246,7 @@ void rows_reveal(struct rows *rows, const struct analysis *analysis, thread_id t
     if (row < rows->count && !row_is_group(rows->items[row].kind))
         return;
     rows->revealed = thread;
-    fold(rows, analysis);
+    rows_fold(rows, analysis);
 }
 
 uint32_t rows_seek_in_lane(const struct rows *rows, const struct trace *trace,
@@ -282,8 +283,13 @@ struct label rows_thread_name(const struct rows *rows, const struct analysis *an
     const struct label whole =
         title_words_name(&rows->title_words, analysis, thread, (int)sizeof name.text / 4);
     const int left = cells - text_width(program) - 1;
-    if (roles_of(analysis, thread))
-        return calls_shorten(roles_of(analysis, thread), cells);
+    const char *role = roles_of(analysis, thread);
+    const process_id process = trace_thread(analysis->trace, thread)->process;
+    const bool is_in_other_process = process && process != analysis->program.key.process;
+    const bool names_program = !follows_name && is_in_other_process && left >= ROLE_CELLS_MIN;
+    if (role)
+        return names_program ? label("%s %s", program, calls_shorten(role, left).text)
+                             : calls_shorten(role, cells);
     if (follows_name || strncmp(whole.text, program, strlen(program)) == 0)
         return name;
     return left < text_width(program)

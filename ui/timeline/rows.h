@@ -36,6 +36,8 @@ struct rows {
  * program. */
 void rows_arrange(struct rows *rows, const struct analysis *analysis,
                   const struct thread_set *pinned, const struct thread_set *involved);
+/* Makes the rows again from the same outline. */
+void rows_fold(struct rows *rows, const struct analysis *analysis);
 /* The thread's own row or its lane, or else the folded group that hides it, or else `count`. */
 size_t rows_find(const struct rows *rows, thread_id thread);
 /* Gives the thread a row, if it has neither one of its own nor a lane. */

@@ -18,7 +18,8 @@ struct timeline {
     int legend_rows;      /* that the last drawing needed */
     struct async_cells async;
     struct calls_cache calls;
-    struct link phase; /* that `phase_table` is of */
+    nanos charted_from, charted_length; /* the time for which the flame charts got their depths */
+    struct link phase;                  /* that `phase_table` is of */
     struct table phase_table;
     struct latency_grid latencies; /* of a server, for the axis as last drawn */
     /* Of the stall that is being stepped through. */

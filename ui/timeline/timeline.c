@@ -1,6 +1,7 @@
 /* The Timeline view: its life cycle, and its keys. */
 #include "ui/timeline/state.h"
 
+#include "explain/totals/phases.h"
 #include "present/wording/words.h"
 #include "ui/charts/flames.h"
 #include "ui/search.h"
@@ -88,7 +89,10 @@ static void open_timeline(struct view *view)
     if (!worst->thread || !filter_has_thread(&analysis->filter, worst->thread))
         return;
     at->thread = worst->thread;
-    navigation_set_cursor(view->nav, telling_moment(view, worst));
+    const struct link phase =
+        phases_of_moment(analysis, finding_link(analysis->diagnosis.findings.items));
+    navigation_set_cursor(view->nav, phase.to ? phase.from + (phase.to - phase.from) / 3
+                                              : telling_moment(view, worst));
 }
 
 static void arrange(struct view *view)
@@ -109,6 +113,53 @@ static void select_first_thread(struct view *view)
     take_selected_thread(view);
 }
 
+static uint32_t flame_depth(const struct view *view, thread_id thread)
+{
+    const struct axis axis = axis_of(view->axis.left, view->nav->at.from, view->nav->at.length);
+    struct code_painter painter = timeline_painter(view);
+    painter.axis = &axis;
+    const struct flame_chart chart = flames_read(&painter, thread);
+    const uint32_t depth = flames_depth(&painter, &chart);
+    free(chart.cells);
+    return depth;
+}
+
+/* Open flame charts are as deep as what is in sight. The selection keeps its place in its chart. */
+static void fit_flame_charts(struct view *view)
+{
+    struct timeline *timeline = timeline_of(view);
+    struct rows *rows = &timeline->rows;
+    const struct timeline_row selected = *selected_row(view);
+    bool has_changed = false;
+    timeline->charted_from = view->nav->at.from;
+    timeline->charted_length = view->nav->at.length;
+    for (size_t i = 0; i < rows->count && rows->flames.count; i++) {
+        if (rows->items[i].kind != ROW_FLAME || rows->items[i].depth)
+            continue;
+        const thread_id thread = rows->items[i].thread;
+        const uint32_t depth = flame_depth(view, thread);
+        has_changed |= MAX(depth, 1) != map_get(&rows->flames, 0, thread);
+        map_put(&rows->flames, 0, thread, MAX(depth, 1));
+    }
+    if (!has_changed)
+        return;
+    rows_fold(rows, view->analysis);
+    view->scroll.selected = rows_find(rows, view->nav->at.thread);
+    if (selected.kind == ROW_FLAME)
+        view->scroll.selected +=
+            MIN(selected.depth + 1, map_get(&rows->flames, 0, selected.thread));
+}
+
+/* A thread that was chosen in another view is shown where it lives. */
+static void go_to_life_of(struct view *view, thread_id id)
+{
+    const struct thread *thread = trace_thread(view->analysis->trace, id);
+    const nanos cursor = view->nav->at.cursor;
+    if (!view->nav->at.stall.thread && !timeline_is_at_phase(view) &&
+        (cursor < thread->start || cursor > thread->end))
+        navigation_set_cursor(view->nav, thread->start + (thread->end - thread->start) / 2);
+}
+
 /* Rows follow the location's stall, whose threads go first, and the selection its thread. */
 static void update(struct view *view)
 {
@@ -125,6 +176,8 @@ static void update(struct view *view)
         arrange(view);
         view->scroll.top = 0;
     }
+    if (at->thread && at->thread != timeline->selected && !view->nav->history.count)
+        go_to_life_of(view, at->thread);
     if (at->thread && (is_stale || at->thread != timeline->selected)) {
         rows_reveal(rows, view->analysis, at->thread);
         view->scroll.selected = rows_find(rows, at->thread);
@@ -133,6 +186,8 @@ static void update(struct view *view)
     } else if (selected_row(view)->kind == ROW_LANE && at->cursor != timeline->selected_at) {
         take_selected_thread(view);
     }
+    if (timeline->charted_from != at->from || timeline->charted_length != at->length)
+        fit_flame_charts(view);
     timeline->selected = at->thread;
     timeline->selected_at = at->cursor;
     timeline->arranged = true;
@@ -222,23 +277,6 @@ static void fold_all(struct view *view)
     take_selected_thread(view);
 }
 
-/* The chart is as deep as the stacks in sight, or as those of the whole trace if that is more. */
-static uint32_t flame_depth(const struct view *view, thread_id thread)
-{
-    const struct totals *totals = &view->analysis->totals;
-    const struct location *at = &view->nav->at;
-    const struct axis axes[] = {axis_of(0, at->from, at->length),
-                                axis_of(0, totals->start, totals->end - totals->start)};
-    struct code_painter painter = timeline_painter(view);
-    uint32_t depth = 0;
-    for (painter.axis = axes; painter.axis < axes + COUNT_OF(axes); painter.axis++) {
-        const struct flame_chart chart = flames_read(&painter, thread);
-        depth = MAX(depth, flames_depth(&painter, &chart));
-        free(chart.cells);
-    }
-    return depth;
-}
-
 static void flip_flame_chart(struct view *view)
 {
     struct rows *rows = &timeline_of(view)->rows;
@@ -247,7 +285,7 @@ static void flip_flame_chart(struct view *view)
     const uint32_t depth = was_open || !thread ? 0 : flame_depth(view, thread);
     if (!was_open && !depth) {
         view->nav->message =
-            label("No stacks of %s were taken.", words_thread(view->analysis, thread).text);
+            label("No stacks of %s are in sight.", words_thread(view->analysis, thread).text);
         return;
     }
     if (was_open)

@@ -79,6 +79,10 @@ static void draw(struct view *view, struct area area)
     marks_draw(view, (struct area){area.top, y - area.top});
     draw_rule(y, scroll->count ? describe_turn(view).text
                                : "The trace does not say which CPUs threads ran on");
+    if (scroll->height < scroll->count)
+        draw_right(
+            y, ROLE_FAINT,
+            label(" %zu-%zu of %zu ", scroll->top + 1, scroll_end(scroll), scroll->count).text);
     const int bottom = area.top + area.height - 1;
     if (view->nav->at.thread)
         draw_page((struct area){y + 1, bottom - y - 1},

@@ -72,7 +72,9 @@ static nanos exact_edge(const struct analysis *analysis, enum level level, nanos
     return CLAMP(edge, analysis->totals.start, analysis->totals.end);
 }
 
-struct link phases_within(const struct analysis *analysis, enum level level, nanos from, nanos to)
+/* The one that has most of its time between `from` and `to`, however far it reaches beyond. */
+static struct link phases_within(const struct analysis *analysis, enum level level, nanos from,
+                                 nanos to)
 {
     const struct link wanted = {from, to, TO_LEVEL, .level = level};
     struct link phase = wanted;
@@ -105,6 +107,19 @@ struct link phases_within(const struct analysis *analysis, enum level level, nan
 struct link phases_longest(const struct analysis *analysis, enum level level)
 {
     return phases_within(analysis, level, 0, NANOS_MAX);
+}
+
+struct link phases_of_moment(const struct analysis *analysis, struct link moment)
+{
+    if (moment.target != TO_MOMENT || moment.level != LEVEL_SERIAL ||
+        analysis->diagnosis.lead != JOB_RUN)
+        return EVERYTHING;
+    const struct link around = phases_within(analysis, LEVEL_SERIAL, moment.from, moment.to);
+    const bool holds_moment = 2 * nanos_overlap(around.from, around.to, moment.from, moment.to) >=
+                              moment.to - moment.from;
+    return holds_moment ? around
+                        : phases_within(analysis, LEVEL_SERIAL, moment.from,
+                                        trace_thread(analysis->trace, moment.thread)->end);
 }
 
 static void add_slice(const struct analysis *analysis, struct tally *tally, thread_id thread,
@@ -193,24 +208,49 @@ static size_t put_causes_first(struct link phase, struct tally *tally)
     return count;
 }
 
-/* A stack of the function in which the thread was sampled most; or 0. */
-static stack_id commonest_site(const struct analysis *analysis, struct link phase, thread_id thread)
+/* Counts each named function of the program once for the sample, innermost first. */
+static void add_functions(const struct analysis *analysis, struct tally *functions,
+                          const struct slice *sample)
+{
+    const struct trace *trace = analysis->trace;
+    for (stack_id id = sites_stack_info(analysis, sample->stack)->site; id;
+         id = sites_stack_info(analysis, stacks_frame(&trace->stacks, id)->caller)->site) {
+        if (!stacks_has_symbol(&trace->stacks, &trace->names, id))
+            continue;
+        struct sum *sum = tally_add(functions, 0, stacks_frame(&trace->stacks, id)->function, 1,
+                                    (struct link){.stack = id});
+        sum->count -= sum->link.to == sample->end;
+        sum->link.to = sample->end;
+    }
+}
+
+/* The innermost function that has at least half of the thread's samples, as on its row. Where there
+ * is none, the frame of some sample, which at least names a library; or 0. */
+static stack_id typical_frame(const struct analysis *analysis, struct link phase, thread_id thread)
 {
     const nanos step = (phase.to - phase.from) / SAMPLES_READ;
     struct cursor cursor = CURSOR(analysis->store, (struct track){TRACK_SAMPLES, thread});
     struct tally functions = {0};
+    int64_t samples = 0;
+    stack_id frame = 0;
     for (const struct slice *sample = cursor_seek(&cursor, phase.from);
          sample && sample->start < phase.to; sample = cursor_seek(&cursor, sample->end + step)) {
-        const stack_id site = sites_stack_info(analysis, sample->stack)->site;
-        if (site)
-            tally_add(&functions, 0, stacks_frame(&analysis->trace->stacks, site)->function, 1,
-                      (struct link){.stack = sample->stack});
+        const stack_id user = sites_stack_info(analysis, sample->stack)->user;
+        add_functions(analysis, &functions, sample);
+        frame = user && (!frame || sample->start - phase.from < phase.to - sample->start) ? user
+                                                                                          : frame;
+        samples++;
     }
     cursor_close(&cursor);
-    tally_rank(&functions, false);
-    const stack_id stack = functions.sums.count ? functions.sums.items->link.stack : 0;
+    int64_t fewest = samples + 1;
+    VEC_EACH (sum, &functions.sums) {
+        if (2 * sum->count >= samples && sum->count < fewest) {
+            fewest = sum->count;
+            frame = sum->link.stack;
+        }
+    }
     tally_free(&functions);
-    return stack;
+    return frame;
 }
 
 void phases_tally(const struct analysis *analysis, struct link phase, struct tally *tally)
@@ -221,7 +261,7 @@ void phases_tally(const struct analysis *analysis, struct link phase, struct tal
     for (size_t i = 0; i < MIN(tally->sums.count, SUMS_PLACED); i++) {
         struct sum *sum = &tally->sums.items[i];
         if (sum->scope == DOING_RUNNING)
-            sum->link.stack = commonest_site(analysis, phase, sum->link.thread);
+            sum->link.stack = typical_frame(analysis, phase, sum->link.thread);
     }
 }
 

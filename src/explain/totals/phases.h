@@ -5,10 +5,12 @@
 
 #include "explain/totals/tally.h"
 
-/* Both give a link TO_LEVEL that has the phase's times, or none if the level never occurs. */
+/* Gives a link TO_LEVEL that has the phase's times, or none if the level never occurs. */
 struct link phases_longest(const struct analysis *analysis, enum level level);
-/* The one that has most of its time between `from` and `to`, however far it reaches beyond. */
-struct link phases_within(const struct analysis *analysis, enum level level, nanos from, nanos to);
+
+/* The serial phase that a link to a moment stands for: the one around it, or else one later in the
+ * life of its thread. It has no times if there is none. */
+struct link phases_of_moment(const struct analysis *analysis, struct link moment);
 
 /* The scopes of the sums that phases_tally makes. */
 enum doing {

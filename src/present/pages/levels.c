@@ -41,7 +41,7 @@ static void add_shares(struct page *page, const struct analysis *analysis, nanos
     const int cells = MIN(page->width - BAR_LEFT, BAR_CELLS_MAX);
     struct buffer line = {0};
     struct colour_runs runs = {0};
-    add_coloured(&line, &runs, label("%*s ", BAR_LEFT - 1, "levels").text, MEANS_LITTLE);
+    add_coloured(&line, &runs, label("%*s ", BAR_LEFT - 1, "time at").text, MEANS_LITTLE);
     nanos before = 0;
     int drawn = 0;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
@@ -57,7 +57,7 @@ static struct line make_key(const struct analysis *analysis, nanos whole, struct
 {
     struct buffer line = {0};
     struct colour_runs runs = {0};
-    buffer_printf(&line, "%*s", indent, "");
+    add_coloured(&line, &runs, indent ? label("%*s", indent, "each level").text : "", MEANS_LITTLE);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         const nanos time = time_at(analysis, level);
         const bool is_chosen = chosen.target == TO_LEVEL && chosen.level == level;
@@ -113,11 +113,14 @@ struct label levels_phase_title(const struct analysis *analysis, struct link pha
                                LEVEL_WORDS[phase.level], nanos_span(phase.to - phase.from).text,
                                clock_words(analysis, phase.from, MICROSECOND).text);
     title.text[0] = (char)toupper(title.text[0]);
+    const nanos all = time_at(analysis, phase.level);
+    if (all > phase.to - phase.from)
+        title = label("%s, of %s in all", title.text, nanos_span(all).text);
     return title;
 }
 
 static const struct column PHASE_COLUMNS[] = {
-    {NULL, "threads", CELL_TEXT, 0},
+    {NULL, "mean threads", CELL_TEXT, 0},
     {NULL, "meanwhile", CELL_SENTENCE, 0},
     {NULL, "where", CELL_TEXT, 1},
 };
@@ -134,9 +137,12 @@ static struct label doing_words(const struct analysis *analysis, const struct su
 static void fill_doing(const struct table *table, size_t index, struct row *row)
 {
     const struct sum *sum = sum_at(table, index);
-    row->cells[0] = kept(row, label("%7.1f", (double)sum->time / (double)table->whole));
+    row->cells[0] = kept(row, label("%12.1f", (double)sum->time / (double)table->whole));
     row->cells[1] = kept(row, doing_words(table->analysis, sum));
-    row->cells[2] = site(table, row, sum->link.stack);
+    const struct trace *trace = table->analysis->trace;
+    row->cells[2] = sum->scope == DOING_RUNNING && sum->link.stack
+                        ? kept(row, stacks_describe(&trace->stacks, &trace->names, sum->link.stack))
+                        : site(table, row, sum->link.stack);
     row->link = sum->link;
 }
 

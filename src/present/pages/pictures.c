@@ -12,6 +12,7 @@
 #define RUN_LEFT 11
 #define RUN_CELLS_MAX 120
 #define RUN_HEAT_ROWS 5
+#define RUN_HEAT_ROWS_MIN 3
 #define RUN_ACTIVE_ROWS 2
 /* So many are read in a few hundredths of a second. */
 #define QUICK_REQUESTS_MAX 200000
@@ -213,7 +214,10 @@ void pictures_add_run(struct page *page, const struct analysis *analysis)
     struct latency_grid grid = {0};
     latency_grid_fit(&grid, analysis, 0, columns);
     if (grid.all.lengths.count) {
-        pictures_add_heat_map(page, &grid, RUN_LEFT, RUN_HEAT_ROWS);
+        /* Each further service has taken a line from the findings already. */
+        const int rows =
+            MAX(RUN_HEAT_ROWS + 1 - (int)analysis->diagnosis.services.count, RUN_HEAT_ROWS_MIN);
+        pictures_add_heat_map(page, &grid, RUN_LEFT, MIN(rows, RUN_HEAT_ROWS));
         add_time_scale(page, analysis, cells, "requests, by their length");
     }
     latency_grid_free(&grid);

@@ -22,6 +22,8 @@
 #define TOP_FUNCTIONS 15
 #define TOP_STALLS 3
 #define TOP_SERVICES 3
+#define BRIEF_SERVICES_WIDTH 90
+#define LOOPBACK "127.0.0.1:"
 #define COUNT_ROWS_MAX 13
 
 static void add_stalls(struct page *page, const struct analysis *analysis)
@@ -217,10 +219,16 @@ void page_add_services(struct page *page, const struct analysis *analysis, endpo
         if (only ? total->service != only : shown == rows)
             continue;
         const size_t hidden = ++shown == rows && !only ? diagnosis->services.count - shown : 0;
+        const struct label name = name_of_service(analysis, total);
+        const struct label figures = figures_of(analysis, total, measure);
+        /* Where several would each wrap, the loopback's address is what can be spared. */
+        const bool is_brief = diagnosis->services.count > 1 &&
+                              strncmp(name.text, LOOPBACK, strlen(LOOPBACK)) == 0 &&
+                              page->width < BRIEF_SERVICES_WIDTH;
         page_add_text(
             page, LINE_HEADING, 0,
-            label("%s: %s%s%s", name_of_service(analysis, total).text,
-                  figures_of(analysis, total, measure).text, note_unanswered(analysis, total).text,
+            label("%s: %s%s%s", name.text + (is_brief ? strlen(LOOPBACK) - 1 : 0), figures.text,
+                  note_unanswered(analysis, total).text,
                   hidden ? label("; and %s", label_count(hidden, "more service").text).text : "")
                 .text);
     }

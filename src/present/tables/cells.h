@@ -42,7 +42,7 @@ static inline struct cell share_of_window(const struct table *table, nanos part)
 
 static inline struct cell thread_name(const struct table *table, thread_id thread)
 {
-    return text(trace_thread_name(table->analysis->trace, thread));
+    return text(words_plain_name(table->analysis, thread));
 }
 
 static inline struct cell tid_of(const struct table *table, thread_id thread)

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "explain/sites/roles.h"
 #include "present/tables/cells.h"
 #include "present/wording/titles.h"
 
@@ -128,8 +129,7 @@ static void fill_group(const struct table *table, size_t index, struct row *row)
     const struct process *process = trace_process(analysis->trace, sum->scope);
     const char *command = words_command(analysis, sum->scope);
     struct cell *cell = row->cells;
-    *cell++ =
-        sum->key ? kept(row, words_family(analysis, sum->link.thread)) : optional(process->pid);
+    *cell++ = sum->key ? kept(row, words_role(analysis, sum->link.thread)) : optional(process->pid);
     *cell++ = number(sum->count);
     *cell++ = number(sum->parts[GROUP_PATH]);
     *cell++ = number(sum->parts[GROUP_RUNNING]);
@@ -139,6 +139,13 @@ static void fill_group(const struct table *table, size_t index, struct row *row)
     row->link = sum->link;
 }
 
+/* The viewer divides a family by its roles. */
+static uint64_t family_key(const struct analysis *analysis, thread_id thread)
+{
+    const char *role = analysis->viewer_names ? roles_of(analysis, thread) : NULL;
+    return role ? map_hash(role, strlen(role)) | 1 : analysis->families[thread].first;
+}
+
 static struct table table_of_groups(const struct analysis *analysis, const struct table_type *type,
                                     bool families)
 {
@@ -146,7 +153,7 @@ static struct table table_of_groups(const struct analysis *analysis, const struc
     VEC_EACH (total, &analysis->totals.threads) {
         const process_id process = trace_thread(analysis->trace, total->thread)->process;
         struct sum *sum = tally_add(&tally, families ? 0 : process,
-                                    families ? analysis->families[total->thread].first : 0,
+                                    families ? family_key(analysis, total->thread) : 0,
                                     total->path + total->states[STATE_RUNNING],
                                     (struct link){.target = TO_THREAD, .thread = total->thread});
         sum->parts[GROUP_PATH] += total->path;

@@ -102,7 +102,7 @@ void words_add_culprit(struct buffer *out, const struct analysis *analysis,
                        const struct cause *cause)
 {
     if (cause->flags & (CAUSE_MANY_THREADS | CAUSE_MANY_FAMILIES))
-        buffer_printf(out, "%s%s", words_family(analysis, cause->culprit.thread).text,
+        buffer_printf(out, "%s%s", words_party(analysis, cause->culprit).text,
                       cause->flags & CAUSE_MANY_FAMILIES ? " (among others)" : "");
     else
         words_add_thread(out, analysis, cause->culprit.thread, stall_middle(&cause->worst));
@@ -228,7 +228,7 @@ char *words_cause(const struct analysis *analysis, const struct cause *cause)
     buffer_printf(&out, " ");
     words_add_doing(&out, analysis, cause);
     if (cause->waiter.thread && !is_own_wait) {
-        buffer_printf(&out, "; %s waits %s", words_family(analysis, cause->waiter.thread).text,
+        buffer_printf(&out, "; %s waits %s", words_party(analysis, cause->waiter).text,
                       cause->through == THROUGH_LOCK ? "" : "for it");
         if (cause->through == THROUGH_LOCK)
             words_add_lock(&out, analysis, cause->waiter.object);

@@ -121,7 +121,7 @@ static void add_headline(const struct analysis *analysis, const struct finding *
     if (kind == FINDING_HARMLESS && cause_is_recorder(analysis, top)) {
         buffer_printf(out, "The recording itself took CPU time from the program");
     } else if (kind == FINDING_HARMLESS) {
-        buffer_printf(out, "%s paces itself", words_family(analysis, top->culprit.thread).text);
+        buffer_printf(out, "%s paces itself", words_party(analysis, top->culprit).text);
     } else if (kind == FINDING_SERIAL && analysis->program.threads.count == 1) {
         buffer_printf(out, "%s has a single thread, so it uses only one of %u CPUs",
                       trace_thread_name(analysis->trace, top->culprit.thread),
@@ -190,7 +190,7 @@ static void add_waiter(const struct analysis *analysis, const struct cause *caus
 {
     const struct object *object = trace_object(analysis->trace, cause->waiter.object);
     struct buffer *out = finding_words_begin_fact(words, "waiting", cause->waiter.stack);
-    buffer_printf(out, "%s", words_family(analysis, cause->waiter.thread).text);
+    buffer_printf(out, "%s", words_party(analysis, cause->waiter).text);
     /* A lock that is named for this very line would only repeat it. */
     const bool is_telling = object_is_lock(object) || !cause->waiter.stack;
     if (is_telling) {
@@ -244,7 +244,7 @@ static void add_other_waiter(const struct analysis *analysis, const struct cause
             other_key.waiter_place && other_key.waiter_place != key.waiter_place;
         if (come_alike && have_one_culprit && waits_elsewhere) {
             struct buffer *out = finding_words_begin_fact(words, "also", other->waiter.stack);
-            buffer_printf(out, "%s", words_family(analysis, other->waiter.thread).text);
+            buffer_printf(out, "%s", words_party(analysis, other->waiter).text);
             words_add_at(out, analysis, other->waiter.stack);
             return;
         }

@@ -1,9 +1,8 @@
 #include "present/wording/plain.h"
 
 const char *const LEVEL_WORDS[] = {
-    [LEVEL_IDLE] = "no thread",      [LEVEL_SERIAL] = "one thread",
-    [LEVEL_UNDER] = "CPUs to spare", [LEVEL_FULL] = "a thread per CPU",
-    [LEVEL_OVER] = "too few CPUs",
+    [LEVEL_IDLE] = "no thread",   [LEVEL_SERIAL] = "one thread", [LEVEL_UNDER] = "CPUs to spare",
+    [LEVEL_FULL] = "one per CPU", [LEVEL_OVER] = "too few CPUs",
 };
 
 const char *const BEHAVIOUR_WORDS[] = {

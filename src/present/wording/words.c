@@ -67,6 +67,17 @@ struct label words_process(const struct analysis *analysis, process_id process)
                : words_thread(analysis, main);
 }
 
+const char *words_plain_name(const struct analysis *analysis, thread_id thread)
+{
+    const char *role = analysis->viewer_names ? roles_of(analysis, thread) : NULL;
+    return role ? role : trace_thread_name(analysis->trace, thread);
+}
+
+struct label words_party(const struct analysis *analysis, struct party party)
+{
+    return (party.stack ? words_role : words_family)(analysis, party.thread);
+}
+
 struct label words_family(const struct analysis *analysis, thread_id thread)
 {
     const char *name = trace_thread_name(analysis->trace, thread);

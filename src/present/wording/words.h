@@ -14,6 +14,11 @@ struct label words_thread(const struct analysis *analysis, thread_id thread);
 struct label words_process(const struct analysis *analysis, process_id process);
 /* "worker-*", or the one name that all the family has. */
 struct label words_family(const struct analysis *analysis, thread_id thread);
+/* For a table that has the tid beside it: its name, or in the viewer its role if it has one. */
+const char *words_plain_name(const struct analysis *analysis, thread_id thread);
+/* For all the threads that were at the party's place. Those have one role, if the place is known.
+ */
+struct label words_party(const struct analysis *analysis, struct party party);
 /* For all the threads that are like this one: their role, or else their family. */
 struct label words_role(const struct analysis *analysis, thread_id thread);
 /* A thread, or else "(timer)". */
