@@ -9,7 +9,7 @@ check_under() {
     report trace
     is '.concurrency | [.idle_ns, .serial_ns, .under_ns, .full_ns, .over_ns | ms]' '[100,700,400,400,300]'
     view trace
-    see '^ +time at ·{4}▂{24}▅{14}█{14}▓{11}' 'idle 5% \[▂ serial 37%\] ▅ under 21%  █ full 21%  ▓ over 16%' '^▶ +1 '
+    see '^ +levels ·{4}▂{24}▅{14}█{14}▓{11}' 'idle 5% \[▂ serial 37%\] ▅ under 21%  █ full 21%  ▓ over 16%' '^▶ +1 '
     press l Enter
     see 'Under \(CPUs to spare\) for 400 ms from \+700.000ms' '480 ms wide' '^ level .*▅under' \
         "$(($1 * 3 / 4))\.0 +wait for cache_lock +lookup_texture" "$(($1 / 4))\.0 +run: tile_worker +decode_texture"

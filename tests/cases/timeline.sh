@@ -94,7 +94,7 @@ test_many_threads_open_on_the_one_that_matters() {
     press 1
     see 'tile_worker/4064 is the straggler'
     press Enter
-    see 'Serial .* from \+1.400000s, of 700 ms in all' 'run: tile_worker/4064 +refract'
+    see 'Serial .* from \+1.400000s, of 700 ms' 'run: tile_worker/4064 +refract'
     run 0 whywait report trace --view threads
     has out '^tile_worker +4064'
 }

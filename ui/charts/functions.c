@@ -252,7 +252,7 @@ static bool draw_run(const struct code_painter *painter, const struct code_row *
     const struct label name = calls_name(painter->cache, painter->analysis->trace, run->callee);
     const bool solid = is_solid(painter, row, run->first_cell, run->end_cell);
     const bool is_alone = cells * 4 >= (stretch->end - stretch->first) * 3;
-    const int room = solid      ? cells - 1
+    const int room = solid      ? cells - 1 - (run->end_cell < stretch->end)
                      : is_alone ? MAX(cells / 2, MIN(cells, NAME_CELLS_WANTED))
                                 : cells / 2;
     const struct label text = calls_shorten(name.text, room);
@@ -282,17 +282,24 @@ static bool draw_run(const struct code_painter *painter, const struct code_row *
 /* Where no function has most of the samples, the commonest innermost one still says something. */
 static struct run commonest(const struct code_painter *painter, const struct stretch *stretch)
 {
+    enum {
+        HITS,
+        FIRST_SAMPLE
+    };
     struct map counts = {0};
     struct run most = {.first_cell = stretch->first};
     for (int i = 0; i < stretch->count; i++) {
         const struct calls calls =
             calls_of(painter->cache, painter->analysis->trace, stretch->samples[i].stack);
         const uint32_t callee = calls.items[calls.count - 1];
-        const int hits = (int)map_get(&counts, 0, callee) + 1;
-        map_put(&counts, 0, callee, (uint32_t)hits);
+        const int hits = (int)map_get(&counts, HITS, callee) + 1;
+        map_put(&counts, HITS, callee, (uint32_t)hits);
         most.callee = hits > most.hits ? callee : most.callee;
+        if (hits == 1)
+            map_put(&counts, FIRST_SAMPLE, callee, (uint32_t)i + 1);
         most.hits = MAX(most.hits, hits);
     }
+    most.first = (int)map_get(&counts, FIRST_SAMPLE, most.callee) - 1;
     map_free(&counts);
     most.end_cell = most.hits * 4 >= stretch->count ? stretch->end : stretch->first;
     return most;

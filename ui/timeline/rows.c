@@ -280,8 +280,6 @@ struct label rows_thread_name(const struct rows *rows, const struct analysis *an
 {
     const char *program = trace_thread_name(analysis->trace, thread);
     const struct label name = title_words_name(&rows->title_words, analysis, thread, cells);
-    const struct label whole =
-        title_words_name(&rows->title_words, analysis, thread, (int)sizeof name.text / 4);
     const int left = cells - text_width(program) - 1;
     const char *role = roles_of(analysis, thread);
     const process_id process = trace_thread(analysis->trace, thread)->process;
@@ -290,7 +288,7 @@ struct label rows_thread_name(const struct rows *rows, const struct analysis *an
     if (role)
         return names_program ? label("%s %s", program, calls_shorten(role, left).text)
                              : calls_shorten(role, cells);
-    if (follows_name || strncmp(whole.text, program, strlen(program)) == 0)
+    if (follows_name || strncmp(name.text, program, strlen(program)) == 0)
         return name;
     return left < text_width(program)
                ? shorten_name(program, cells)

@@ -225,23 +225,27 @@ static void add_functions(const struct analysis *analysis, struct tally *functio
 }
 
 /* The innermost function that has at least half of the thread's samples, as on its row. Where there
- * is none, the frame of some sample, which at least names a library; or 0. */
+ * is none, the one in which most samples end; or 0. */
 static stack_id typical_frame(const struct analysis *analysis, struct link phase, thread_id thread)
 {
     const nanos step = (phase.to - phase.from) / SAMPLES_READ;
     struct cursor cursor = CURSOR(analysis->store, (struct track){TRACK_SAMPLES, thread});
     struct tally functions = {0};
     int64_t samples = 0;
-    stack_id frame = 0;
+    struct tally leaves = {0};
     for (const struct slice *sample = cursor_seek(&cursor, phase.from);
          sample && sample->start < phase.to; sample = cursor_seek(&cursor, sample->end + step)) {
         const stack_id user = sites_stack_info(analysis, sample->stack)->user;
         add_functions(analysis, &functions, sample);
-        frame = user && (!frame || sample->start - phase.from < phase.to - sample->start) ? user
-                                                                                          : frame;
+        const struct frame *innermost = user ? stacks_frame(&analysis->trace->stacks, user) : NULL;
+        if (innermost)
+            tally_add(&leaves, innermost->module, innermost->function, 1,
+                      (struct link){.stack = user});
         samples++;
     }
     cursor_close(&cursor);
+    tally_rank(&leaves, false);
+    stack_id frame = leaves.sums.count ? leaves.sums.items->link.stack : 0;
     int64_t fewest = samples + 1;
     VEC_EACH (sum, &functions.sums) {
         if (2 * sum->count >= samples && sum->count < fewest) {
@@ -250,6 +254,7 @@ static stack_id typical_frame(const struct analysis *analysis, struct link phase
         }
     }
     tally_free(&functions);
+    tally_free(&leaves);
     return frame;
 }
 

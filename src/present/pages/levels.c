@@ -41,7 +41,7 @@ static void add_shares(struct page *page, const struct analysis *analysis, nanos
     const int cells = MIN(page->width - BAR_LEFT, BAR_CELLS_MAX);
     struct buffer line = {0};
     struct colour_runs runs = {0};
-    add_coloured(&line, &runs, label("%*s ", BAR_LEFT - 1, "time at").text, MEANS_LITTLE);
+    add_coloured(&line, &runs, label("%*s ", BAR_LEFT - 1, "levels").text, MEANS_LITTLE);
     nanos before = 0;
     int drawn = 0;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
@@ -57,7 +57,8 @@ static struct line make_key(const struct analysis *analysis, nanos whole, struct
 {
     struct buffer line = {0};
     struct colour_runs runs = {0};
-    add_coloured(&line, &runs, indent ? label("%*s", indent, "each level").text : "", MEANS_LITTLE);
+    add_coloured(&line, &runs, indent ? label("%*s ", indent - 1, "by time").text : "",
+                 MEANS_LITTLE);
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         const nanos time = time_at(analysis, level);
         const bool is_chosen = chosen.target == TO_LEVEL && chosen.level == level;
