@@ -10,10 +10,10 @@ cpus 4
 process app pid=10
 process cc pid=20 parent=app command="cc -c parser.c" born=1
 process sh pid=19 parent=app command="sh -c 'cc -c parser.c' on-main" born=1
-thread sh tid=19 process=sh
 thread main tid=10 process=app
 thread one tid=11 name=worker-1 process=app
 thread two tid=12 name=worker-2 process=app
+thread sh tid=19 process=sh creator=main
 thread cc tid=20 process=cc creator=main
 object ledger kind=mutex
 object cache kind=mutex
@@ -33,7 +33,7 @@ site pack module=/usr/lib/libzstd.so.1 caller=loop
 25ms run two
 30ms begin one checkpoint
 34ms end one
-40ms sample two site=hash weight=1000000
+36ms sample two site=hash weight=1000000
 45ms sample one site=pack weight=1000000
 50ms block two ledger site=pay
 70ms wake two by=one
@@ -67,7 +67,7 @@ test_search_finds_a_function_and_goes_through_its_occurrences() {
     enter / HASH_bl
     see 'wide .*•' '1 of 2 \(3 ms in all\): worker-2 runs in hash_block for 2 samples' '─ \+10.000ms' '^▶ *worker-2'
     press n
-    see '2 of 2 .*: .*' '─ \+40.000ms'
+    see '2 of 2 .*: .*' '─ \+36.000ms'
     press n
     see '1 of 2 .*: '
     press N

@@ -158,3 +158,13 @@ test_time_in_the_network_shows_inside_the_call_that_it_held() {
     press Enter
     see '^      network: waits for TCP to retransmit.* 4 ms' '^      waits for an answer.* 1 ms'
 }
+
+test_a_wait_for_a_lock_names_its_holder_and_shows_both_stacks() {
+    view "$TESTS/corpus/postgres_row_lock.journal"
+    press O /
+    type_in 'its holder'
+    press Enter
+    see '^▶ +waits for a lock; its holder' 'idle in'
+    press S
+    see ProcSleep 'Where .* held it up'
+}
