@@ -200,6 +200,31 @@ static void declare_title(struct reader *reader, const char *id)
                 name_of(reader, "text"));
 }
 
+/* False unless it follows the last. */
+static bool declare_detail(struct reader *reader, const char *level)
+{
+    struct detail_stretches *detail = &reader->trace->detail;
+    const struct detail_stretch stretch = {
+        time_of(&reader->words, "from"), time_of(&reader->words, "to"),
+        (enum detail_level)place_of(DETAIL_LEVEL_NAMES, DETAIL_LEVEL_COUNT, level)};
+    const nanos earliest = detail->count ? VEC_LAST(detail)->end : 0;
+    const bool is_sound = stretch.level < DETAIL_LEVEL_COUNT && earliest <= stretch.start &&
+                          stretch.start < stretch.end;
+    if (is_sound)
+        VEC_PUSH(detail, stretch);
+    return is_sound;
+}
+
+static void declare_counted(struct reader *reader, const char *id)
+{
+    const struct words *words = &reader->words;
+    VEC_PUSH(&reader->trace->request_counts,
+             (struct request_count){time_of(words, "from"), time_of(words, "to"),
+                                    time_of(words, "least"), time_of(words, "most"),
+                                    (uint32_t)words_number(words, "requests"),
+                                    find(reader, NOUN_ENDPOINT, id)});
+}
+
 /* The counts of requests follow from the requests themselves. */
 static bool may_be_stated(int counter)
 {
@@ -221,6 +246,10 @@ static bool declare(struct reader *reader, const char *noun, const char *id)
         declare_endpoint(reader, id);
     else if (strcmp(noun, "title") == 0)
         declare_title(reader, id);
+    else if (strcmp(noun, "detail") == 0)
+        return declare_detail(reader, id);
+    else if (strcmp(noun, "counted") == 0)
+        declare_counted(reader, id);
     else if (strcmp(noun, "cpus") == 0)
         counters[COUNTER_HEADER_CPUS] = strtol(id, NULL, 10) & UINT16_MAX;
     else if (strcmp(noun, "count") == 0 && may_be_stated(counter))

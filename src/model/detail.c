@@ -20,7 +20,7 @@ nanos detail_time(const struct detail_stretches *stretches, enum detail_level le
         if (stretch->start >= to)
             break;
         if (stretch->level == level)
-            time += nanos_overlap(stretch->start, stretch->end, from, to);
+            time = MIN(time + nanos_overlap(stretch->start, stretch->end, from, to), to - from);
     }
     return time;
 }

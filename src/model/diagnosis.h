@@ -70,6 +70,7 @@ enum cause_flag {
     CAUSE_MANY_FAMILIES = 1 << 11,
     CAUSE_ALSO_QUEUED = 1 << 12,  /* much of it is requests that queued behind the rest */
     CAUSE_MANY_HOLDERS = 1 << 13, /* `holder` is only that of the worst case */
+    CAUSE_LEFT_OUT = 1 << 14,     /* requests that were only counted; it has no thread */
 };
 
 #define CAUSE_KEY_FLAGS 0xff

@@ -167,6 +167,29 @@ static void declare_endpoints_and_titles(const struct writer *writer)
     }
 }
 
+static void declare_detail_and_counts(const struct writer *writer)
+{
+    VEC_EACH (stretch, &writer->trace->detail) {
+        if (stretch->end <= writer->from || stretch->start >= writer->to)
+            continue;
+        fprintf(writer->out, "detail %s", DETAIL_LEVEL_NAMES[stretch->level]);
+        put_time(writer, "from", stretch->start);
+        put_time(writer, "to", stretch->end);
+        fputc('\n', writer->out);
+    }
+    VEC_EACH (count, &writer->trace->request_counts) {
+        if (count->end <= writer->from || count->start >= writer->to)
+            continue;
+        fprintf(writer->out, "counted %u", count->service);
+        put_time(writer, "from", count->start);
+        put_time(writer, "to", count->end);
+        put_time(writer, "least", count->least);
+        put_time(writer, "most", count->most);
+        put_number(writer, "requests", count->count);
+        fputc('\n', writer->out);
+    }
+}
+
 static void declare_sites(const struct writer *writer)
 {
     for (stack_id id = 1; id <= writer->trace->stacks.frames.count; id++) {
@@ -461,6 +484,7 @@ void report_events(FILE *out, const struct analysis *analysis)
     declare_threads(&writer);
     declare_rest(&writer);
     declare_endpoints_and_titles(&writer);
+    declare_detail_and_counts(&writer);
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         add_strand(&writer, track_of_thread(id), id);
         if (trace_thread(trace, id)->samples)

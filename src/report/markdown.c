@@ -225,7 +225,8 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
     fprintf(out, "- **Load:** %s on %s, of which %.2f were in use on average\n",
             label_count(program->threads.count, "thread").text,
             label_count(program->key.cpus, "CPU").text,
-            (double)analysis->totals.usage.running / (double)MAX(length, 1));
+            (double)analysis->totals.usage.running /
+                (double)MAX(analysis_detailed_time(analysis), 1));
     put_filter(out, analysis);
     char *others = others_describe(analysis);
     if (others)

@@ -30,6 +30,7 @@ static void forget_states(struct sched *sched)
 void detail_on_change(struct detail *detail, enum detail_level level, nanos trace_start)
 {
     struct sched *sched = detail->sched;
+    INVARIANT(sched->is_left_out == (detail->level == DETAIL_NONE));
     if (level == detail->level)
         return;
     end_stretch(detail, detail->since ? detail->since : trace_start, sched->now);
@@ -89,7 +90,6 @@ void detail_finish(struct detail *detail)
     const nanos end = trace->counters[COUNTER_END];
     if (detail->since)
         end_stretch(detail, detail->since, end);
-    INVARIANT(detail->since || !trace->detail.count);
     /* Where nothing was left out, the requests themselves say more than their counts. */
     if (!detail_time(&trace->detail, DETAIL_NONE, 0, end)) {
         VEC_FREE(&trace->detail);

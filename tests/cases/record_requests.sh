@@ -247,3 +247,16 @@ test_a_request_that_hangs_until_its_server_is_killed_is_unfinished() {
     sql 'SELECT unfinished FROM requests'
     is '[.[].unfinished] | join(" ")' 1
 }
+
+# Any tracepoint on system calls slows those of every process.
+test_a_plain_server_is_followed_on_tracefs_without_system_calls() {
+    as_root
+    [[ -e /sys/kernel/tracing/events/sock/sock_send_length ]] || skip 'it needs Linux 6.3, and tracefs mounted'
+    serve server ./server loop 127.0.0.1:0
+    attach -p "$SERVER" --no-bpf
+    [[ $(cat /sys/kernel/tracing/instances/whywait-"$RECORDER"-*/events/syscalls/enable | sort -u) == 0 ]]
+    ask reconnect wwsw wwww
+    detach
+    agrees_with_clients
+    arrivals_were_seen
+}

@@ -91,7 +91,7 @@ static void list_causes(const struct analysis *analysis, const struct causes *pl
 static struct cause add_unexplained_requests(const struct analysis *analysis,
                                              struct diagnosis *diagnosis)
 {
-    struct cause cause = {WHAT_UNKNOWN, .jobs = 0};
+    struct cause cause = {WHAT_UNKNOWN, .flags = CAUSE_LEFT_OUT};
     struct counts counts = {0};
     if (diagnosis->lead == JOB_REQUEST && !analysis->filter.threads && !analysis->filter.objects)
         counts_find(analysis, &analysis->filter, &counts);

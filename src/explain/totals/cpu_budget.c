@@ -140,7 +140,7 @@ static nanos time_of_others(const struct analysis *analysis, nanos elapsed)
 struct cpu_budget cpu_budget_make(const struct analysis *analysis)
 {
     const struct totals *totals = &analysis->totals;
-    const nanos elapsed = totals->end - totals->start;
+    const nanos elapsed = analysis_detailed_time(analysis);
     struct cpu_budget budget = {0};
     if (elapsed <= 0)
         return budget;

@@ -117,7 +117,8 @@ static void add_services(const struct run *run, bool one_each)
                                ? lasting_service(run->analysis, total->service)
                                : words_endpoint(run->analysis, total->service);
         const nanos values[] = {total->p50, total->p99, total->max};
-        for (size_t i = 0; total->requests && i < COUNT_OF(FIGURES); i++) {
+        const size_t known = total->is_estimate ? MOST : COUNT_OF(FIGURES);
+        for (size_t i = 0; total->requests && i < known; i++) {
             const struct label named = label("%s %s", name, FIGURES[i]);
             struct measure *measure = add_keyed(
                 run, SECTION_SERVICE, one_each ? FIGURES[i] : named.text, named.text, values[i]);

@@ -7,6 +7,8 @@
 
 struct label brief_cause(const struct analysis *analysis, const struct cause *cause)
 {
+    if (cause->flags & CAUSE_LEFT_OUT)
+        return label("requests without detail");
     if (!cause->culprit.thread)
         return label("smaller causes: %s", WHAT_NAMES[cause->what]);
     const bool is_own_wait = cause->waiter.thread == cause->culprit.thread &&

@@ -212,7 +212,10 @@ char *words_cause(const struct analysis *analysis, const struct cause *cause)
 {
     struct buffer out = {0};
     if (!cause->culprit.thread) {
-        buffer_printf(&out, "smaller causes of this kind");
+        buffer_printf(&out, "%s",
+                      cause->flags & CAUSE_LEFT_OUT
+                          ? "requests that were only counted, with none like them in detail"
+                          : "smaller causes of this kind");
         return buffer_take(&out);
     }
     const bool is_own_wait = cause->waiter.thread == cause->culprit.thread &&

@@ -443,7 +443,7 @@ static const char *why_unknown(const struct analysis *analysis, const struct cau
     if (cause->flags & CAUSE_SET_ASIDE)
         return "their threads went idle with the work unfinished, and what for is not seen";
     if (!cause->culprit.object)
-        return analysis_lacks_detail(analysis) ? "no detail was kept of it, as --full would"
+        return analysis_lacks_detail(analysis) ? "no detail was kept of it, which --full changes"
                                                : "events are missing";
     if (trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN)
         return "the trace shows neither the calls that waited nor what ended them";

@@ -59,6 +59,7 @@ static void add_tally(void *receiver, struct request_tally tally)
     const int shift = MAX(64 - __builtin_clzll((uint64_t)tally.length | 1) - LENGTH_BITS, 0);
     const uint64_t leading = (uint64_t)tally.length >> shift;
     const uint32_t count = tally.count;
+    VEC_RESERVE(&counter->tallies, counter->tallies.count + 1);
     tally.count = 0;
     MAP_ITEM(&counter->by_length, (uint32_t)(leading << 8) | (uint32_t)shift << 1 | tally.is_open,
              tally.address, &counter->tallies, tally)
