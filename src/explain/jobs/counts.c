@@ -126,7 +126,8 @@ void counts_find(const struct analysis *analysis, const struct filter *filter,
                  struct counts *counts)
 {
     const struct request_counts *rows = &analysis->trace->request_counts;
-    *counts = (struct counts){.sample_weight = sample_weight(analysis, filter)};
+    *counts = (struct counts){.detail = &analysis->trace->detail,
+                              .sample_weight = sample_weight(analysis, filter)};
     if (!rows->count || !counts_are_needed(analysis, filter))
         return;
     VEC_EACH (row, rows)
