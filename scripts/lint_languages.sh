@@ -17,6 +17,6 @@ clang-format --dry-run --Werror ./*.cpp ../truth/*/*.cpp
     --max-warnings 0 languages/*.js bench/pages/*.js truth/*/*.js)
 classes=$(mktemp -d)
 trap 'rm -rf "$classes"' EXIT
-javac -Xlint:all -Werror -d "$classes" ./*.java ../bench/pages/*.java
+javac -Xlint:all -Werror -d "$classes" ./*.java ../bench/pages/*.java ../truth/loops/*.java
 jars=$(for jar in jetty9-server jetty9-http jetty9-io jetty9-util servlet-api; do printf %s: "/usr/share/java/$jar.jar"; done)
 javac -Xlint:all,-path -Werror -d "$classes" -cp "$jars" ../truth/shops/Shop.java

@@ -149,6 +149,8 @@ probe() {
         for tool in h2o stunnel4 openssl redis-server; do need "$tool" command -v "$tool"; done
         need tinyproxy-bin command -v tinyproxy
         for module in bottle twisted waitress; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+        for tool in cargo ffmpeg bzip2 pigz; do need "$tool" command -v "$tool"; done
+        need ninja-build command -v ninja
         need golang-github-gin-gonic-gin-dev test -d /usr/share/gocode/src/github.com/gin-gonic/gin
         need_library libmicrohttpd-dev libmicrohttpd
         need_library libcpp-httplib-dev cpp-httplib

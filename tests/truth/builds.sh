@@ -68,7 +68,7 @@ scene_xargs_without_processes() {
 }
 
 scene_script_of_pipelines() {
-    expect 'bash\S* starts one job at a time'
+    expect 'bash starts one job at a time'
     logs
     # shellcheck disable=SC2016 # the scripts expand them
     echo 'for f in *.log; do rev "$f" | sort --parallel=1 | md5sum; done' >one_by_one
