@@ -25,7 +25,7 @@ test_a_file_after_pages_of_flags_names_its_command_and_no_secret_does() {
 test_workers_that_are_pinned_apart_have_a_cpu_each() {
     as_user
     needs_two_cpus
-    taskset -c 0 true && taskset -c 1 true || skip 'it needs the CPUs 0 and 1'
+    taskset -c 0 taskset -c 1 true || skip 'it needs the CPUs 0 and 1'
     seq 400000 >numbers
     # shellcheck disable=SC2016 # the inner shell expands it
     record -- sh -c 'for c in 0 1; do taskset -c $c gzip -c numbers >/dev/null & done; wait'
