@@ -36,15 +36,6 @@ static void add_bars(struct page *page, const struct comparison *comparison)
     }
 }
 
-static void add_endings(struct page *page, const struct comparison *comparison)
-{
-    for (size_t run = 0; run < comparison->runs; run++)
-        if (*comparison->endings[run].text)
-            page_add_text(
-                page, LINE_WARNING, 0,
-                label("In %s, %s.", comparison->titles[run], comparison->endings[run].text).text);
-}
-
 static void add_sections(struct page *page, const struct comparison *comparison)
 {
     for (enum section section = 0; section < SECTION_COUNT; section++) {
@@ -65,7 +56,7 @@ static void print(const struct options *options, const struct comparison *compar
         report_tsv(stdout, &all);
     } else {
         struct page page = session_page();
-        add_endings(&page, comparison);
+        comparison_add_endings(&page, comparison);
         add_sections(&page, comparison);
         report_text(stdout, &page);
         page_free(&page);

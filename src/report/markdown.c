@@ -14,9 +14,11 @@
 #include "present/pages/pictures.h"
 #include "present/pages/waterfall.h"
 #include "present/wording/clock.h"
+#include "present/wording/ending.h"
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
+#include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
 #include "present/wording/warnings.h"
 #include "present/wording/words.h"
@@ -227,6 +229,10 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
             label_count(program->key.cpus, "CPU").text,
             (double)analysis->totals.usage.running /
                 (double)MAX(analysis_detailed_time(analysis), 1));
+    if (*ending_describe(analysis).text)
+        put(out, "- **Ending:** ", ending_describe(analysis).text, "\n");
+    if (*recording_cost_note(analysis).text)
+        put(out, "- **Recording:** ", recording_cost_note(analysis).text, "\n");
     put_filter(out, analysis);
     char *others = others_describe(analysis);
     if (others)

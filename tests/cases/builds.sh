@@ -114,6 +114,8 @@ test_a_crash_is_told_and_is_no_speed_up() {
     is '.ending | [.crashed, .signal]' '[true,"SIGSEGV"]'
     run 0 whywait report trace
     has out '^make crashed with SIGSEGV after 51.* not a whole run'
+    run 0 whywait report --markdown trace
+    has out 'Ending:.* make crashed'
     run 0 whywait diff good trace
     has out '^In trace, make crashed'
     run 1 whywait diff good trace --fail-if-slower 10%

@@ -260,6 +260,7 @@ void beside_add_changes(struct page *page, const struct run_pair *pair)
     static const enum section ORDER[] = {SECTION_CAUSE, SECTION_SLOW_CAUSE, SECTION_SERVICE,
                                          SECTION_LEVEL, SECTION_PATH,       SECTION_THREAD,
                                          SECTION_OBJECT};
+    comparison_add_endings(page, pair->comparison);
     add_halves(page, pair, add_headlines);
     page_add_blank(page);
     add_outcome(page, pair);

@@ -347,3 +347,12 @@ void comparison_free(struct comparison *comparison)
     VEC_FREE(&comparison->measures);
     map_free(&comparison->by_key);
 }
+
+void comparison_add_endings(struct page *page, const struct comparison *comparison)
+{
+    for (size_t run = 0; run < comparison->runs; run++)
+        if (*comparison->endings[run].text)
+            page_add_text(
+                page, LINE_WARNING, 0,
+                label("In %s, %s.", comparison->titles[run], comparison->endings[run].text).text);
+}

@@ -57,6 +57,8 @@ void comparison_make(struct comparison *comparison, char *const *titles,
 bool comparison_shows(const struct comparison *comparison, enum section section);
 /* With SECTION_COUNT, of all. */
 struct table comparison_table(const struct comparison *comparison, enum section section);
+/* A warning for each run that did not end well. */
+void comparison_add_endings(struct page *page, const struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "model/endings.h"
 #include "record/bpf/socket_events.h"
 #include "record/proc/proc_snapshot.h"
 
@@ -306,6 +307,12 @@ static void on_socket(struct conversion *conversion, const struct entry *entry)
     socket_events_add(&conversion->calls, thread, socket, entry);
 }
 
+static void on_failed(const struct conversion *conversion, const struct record *record)
+{
+    events_add(conversion->calls.out, EVENT_ENDING, (nanos)record->time, record->tid)->ending =
+        ending_of_wait((int)record->arguments.first);
+}
+
 static void convert(struct conversion *conversion, const struct entry *entry)
 {
     const struct record *record = &entry->record;
@@ -327,6 +334,9 @@ static void convert(struct conversion *conversion, const struct entry *entry)
     case RECORD_FILE:
         on_file(conversion, entry);
         break;
+    case RECORD_FAILED:
+        on_failed(conversion, record);
+        break;
     case RECORD_EXITING:
         shown_calls_see(&conversion->calls, running(conversion, entry), (nanos)record->time,
                         record->call, record->arguments);
@@ -342,6 +352,8 @@ static void skip(struct conversion *conversion, const struct entry *entry)
 {
     if (entry->socket) {
         socket_events_skip(known_sockets_at(conversion->sockets, entry->socket));
+    } else if (entry->record.kind == RECORD_FAILED) {
+        on_failed(conversion, &entry->record);
     } else if (entry->record.kind == RECORD_SWITCH) {
         on_switch(conversion, entry);
     } else if (entry->record.kind == RECORD_WAKING) {

@@ -68,7 +68,7 @@ struct task_struct {
     unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
     void *stack;
     unsigned int flags;
-    int prio, exit_state, pid, tgid;
+    int prio, exit_state, exit_code, pid, tgid;
     struct sched_entity se;
     struct files_struct *files;
     char comm[16];

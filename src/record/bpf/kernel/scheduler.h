@@ -172,8 +172,16 @@ SEC("tp_btf/sched_process_exit")
 int ww_exit(const __u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
-    if (is_member(task->tgid))
-        record_call(RECORD_EXITING, task);
+    if (!is_member(task->tgid))
+        return 0;
+    record_call(RECORD_EXITING, task);
+    if (task->pid != task->tgid || !task->exit_code)
+        return 0;
+    const struct claim claim = claim_record(RECORD_FAILED, task->pid);
+    if (!claim.record)
+        return 0;
+    claim.record->arguments.first = (__u32)task->exit_code;
+    publish(claim);
     return 0;
 }
 

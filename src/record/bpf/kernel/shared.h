@@ -27,6 +27,7 @@ enum record_kind {
     RECORD_ENTER, /* a system call */
     RECORD_LEAVE,
     RECORD_EXITING, /* it only shows the call that the thread exits in */
+    RECORD_FAILED,  /* a process; its first argument is the status, as wait gives it */
     RECORD_FILE,    /* that the first argument leads to, just before an uninterruptible sleep */
     /* The rest are about a socket, and begin with its id. */
     RECORD_INTRODUCTION, /* with one of the next two, before a member's first use of it */
