@@ -40,7 +40,8 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
             lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
             trace_is_recording(analysis->trace) ? "sudo whywait record --buffer 64"
                                                 : "buffer_size_kb, or perf record -m");
-    else if (usage.unknown > usage.lived / 100 && !trace_is_recording(analysis->trace))
+    else if (usage.unknown > usage.lived / 100 && !trace_is_recording(analysis->trace) &&
+             !analysis->trace->detail.count)
         warnings_add(warnings,
                      "%s of the threads' time is unknown, because some of their switches are "
                      "missing, as when only one process's switch-outs were recorded; choose one "

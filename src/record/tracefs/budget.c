@@ -21,8 +21,10 @@
 #define COUNTING_SHARE 0.03
 #define CREDIT_MAX (60 * MILLISECOND)
 /* A window begins with about this much. It varies, or it could keep step with the program. */
-#define WINDOW_CREDIT (24 * MILLISECOND)
-#define WINDOW_MIN (100 * MILLISECOND)
+#define WINDOW_CREDIT (10 * MILLISECOND)
+/* To switch system calls on takes a tenth of a second, so their windows are fewer and longer. */
+#define CALLS_WINDOW_TIMES 3
+#define WINDOW_MIN (60 * MILLISECOND)
 /* A connection that waits by design would hold a window open for ever. */
 #define DEBT_MAX (100 * MILLISECOND)
 #define SLOW_REQUEST_MIN (15 * MILLISECOND)
@@ -157,7 +159,7 @@ static bool choose_calls(struct budget *budget, nanos now)
         return true;
     budget->calm_needed = CLAMP(2 * budget->calm_needed, CALM_MIN, CALM_MAX);
     /* The cheaper events get the chance to show that they fit. */
-    budget->credit = for_busy_cpus(budget, WINDOW_CREDIT);
+    budget->credit = for_busy_cpus(budget, WINDOW_CREDIT / 2);
     return false;
 }
 
@@ -165,8 +167,9 @@ static enum detail_level choose_detail(const struct budget *budget, bool is_payi
 {
     const enum detail_level detail = budget->tracing.detail;
     if (detail == DETAIL_NONE) {
-        const nanos variation = (nanos)(map_scramble(budget->windows) % WINDOW_CREDIT);
-        const nanos wanted = for_busy_cpus(budget, WINDOW_CREDIT / 2 + variation);
+        const nanos variation = (nanos)(map_scramble((uint64_t)budget->since) % WINDOW_CREDIT);
+        const nanos wanted = for_busy_cpus(budget, WINDOW_CREDIT / 2 + variation) *
+                             (budget->tracing.has_calls ? CALLS_WINDOW_TIMES : 1);
         return budget->credit >= wanted ? DETAIL_WHOLE : DETAIL_NONE;
     }
     if (budget->credit > 0 || (detail == DETAIL_WHOLE && now - budget->since < WINDOW_MIN))
@@ -179,11 +182,13 @@ static enum detail_level choose_detail(const struct budget *budget, bool is_payi
 struct tracing budget_update(struct budget *budget, const struct events *events, nanos since,
                              nanos until)
 {
+    const nanos cost = take_round(budget, events, until - since);
+    /* A server may be saturated already. Another program gets the time to be thinned first. */
     if (!budget->has_begun) {
         budget->has_begun = budget->tracing.has_calls = true;
-        budget->credit = CREDIT_MAX;
+        budget->credit = do_sockets_suffice(budget, until) ? WINDOW_CREDIT / 2 : CREDIT_MAX;
+        budget->since = until;
     }
-    const nanos cost = take_round(budget, events, until - since);
     const double share = budget->only_counts ? COUNTING_SHARE : SHARE;
     const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * share));
     budget->credit = MIN(budget->credit + earned - cost, for_busy_cpus(budget, CREDIT_MAX));
@@ -195,8 +200,6 @@ struct tracing budget_update(struct budget *budget, const struct events *events,
     next.detail = choose_detail(budget, cost < earned / 2, until);
     if (next.detail != budget->tracing.detail)
         budget->since = until;
-    const bool ends_window = next.detail == DETAIL_NONE && budget->tracing.detail != DETAIL_NONE;
-    budget->windows += ends_window;
     if (next.detail == DETAIL_NONE || next.has_calls)
         open_requests_forget(&budget->open);
     INVARIANT(next.has_calls || budget->can_do_without_calls);

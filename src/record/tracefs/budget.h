@@ -31,7 +31,6 @@ struct budget {
     double busy_cpus;
     nanos calm_since;  /* from then on system calls would have fitted */
     nanos calm_needed; /* for that long, before they are traced again */
-    uint32_t windows;  /* that have ended */
     struct server_signs signs;
     struct open_requests open;
 };
