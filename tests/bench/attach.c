@@ -3,7 +3,7 @@
  * Measures what a recorder costs a server. The load never stops; A_SECOND is 0 to saturate. Slices
  * with the recorder and with a placebo come in random order, and each is compared with the slice
  * just after it, which has neither. A virtual machine's speed drifts, so no other is near enough.
- * It prints one line of JSON.
+ * SLICE_US in the environment makes them longer. It prints one line of JSON.
  *
  * With no recorder, it only puts the load on, and prints what its clients measured. */
 #include <fcntl.h>
@@ -81,7 +81,7 @@ static struct slice measure(const struct load *load, pid_t server, pid_t recorde
     const int64_t cpu = cpu_of_family(server);
     const int64_t answers = load->answers;
     const int64_t began = now_ns();
-    usleep(SLICE_US);
+    usleep(getenv("SLICE_US") ? (useconds_t)atoi(getenv("SLICE_US")) : SLICE_US);
     const double used = (double)(cpu_of_family(server) - cpu);
     const double answered = (double)(load->answers - answers);
     const double length = (double)(now_ns() - began);

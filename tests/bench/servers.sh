@@ -101,7 +101,8 @@ measure_row() {
     case $1 in
     flight) row_flight ;;
     *-unix) measure_attached "$program on a Unix socket" 6 0 ;;
-    *-tracefs) measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
+    # There detail comes in windows, and a slice must hold both one and the gap after it.
+    *-tracefs) SLICE_US=500000 measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
     python | java | node) measure_attached "a server in $program" 5 0 ;;
     *) measure_attached "$program over TCP" 3 0 ;;
     esac
