@@ -193,5 +193,6 @@ void tracepoints_free(struct tracepoints *tracepoints)
         free(tracepoints->formats[id]);
     if (tracepoints)
         map_free(&tracepoints->memo.leavings);
+    map_free(&tracepoints->memo.drop_reasons);
     free(tracepoints);
 }

@@ -189,6 +189,19 @@ static void declare_endpoint(struct reader *reader, const char *id)
     struct endpoint *endpoint = &reader->trace->endpoints.items[number];
     endpoint->name = name_of(reader, "name") ? name_of(reader, "name") : endpoint->name;
     endpoint->process = find_value(reader, NOUN_PROCESS, "process");
+    endpoint->round_trip = time_of(&reader->words, "round-trip");
+    endpoint->client_round_trip = time_of(&reader->words, "client-round-trip");
+    endpoint->backlog = (uint32_t)words_number(&reader->words, "backlog");
+    endpoint->backlog_limit = (uint32_t)words_number(&reader->words, "somaxconn");
+}
+
+static void declare_overflow(struct reader *reader, const char *id)
+{
+    const struct words *words = &reader->words;
+    const struct overflow overflow = {time_of(words, "from"), time_of(words, "to"),
+                                      CLAMP(words_number(words, "drops"), 1, UINT32_MAX),
+                                      find(reader, NOUN_ENDPOINT, id)};
+    VEC_PUSH(&reader->trace->overflows, overflow);
 }
 
 static void declare_title(struct reader *reader, const char *id)
@@ -244,6 +257,8 @@ static bool declare(struct reader *reader, const char *noun, const char *id)
         declare_site(reader, id);
     else if (strcmp(noun, "endpoint") == 0)
         declare_endpoint(reader, id);
+    else if (strcmp(noun, "overflow") == 0)
+        declare_overflow(reader, id);
     else if (strcmp(noun, "title") == 0)
         declare_title(reader, id);
     else if (strcmp(noun, "detail") == 0)

@@ -11,7 +11,8 @@
 struct scheduler_memo {
     struct tep_handle *formats;
     bool shifted_states;
-    struct map leavings; /* by prev_state; each plus 1 */
+    struct map leavings;     /* by prev_state; each plus 1 */
+    struct map drop_reasons; /* for drops.c: 2 for an overflow's, and 1 for any other */
     /* The name that a task last had, which is quicker to compare than to look up. */
     struct comm {
         uint8_t bytes[16];

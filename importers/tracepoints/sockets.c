@@ -250,6 +250,7 @@ static enum verdict decode_send(struct fields *fields, struct event *event)
     event->socket.handle = is_tcp ? handle_in(fields) : 0;
     const int32_t length = (int32_t)fields_number(fields, FIELD_LENGTH);
     event->socket.length = (uint16_t)CLAMP(length, 0, UINT16_MAX);
+    event->socket.bytes = length > UINT16_MAX ? (uint32_t)length : 0;
     return is_tcp || event->socket.is_unix ? VERDICT_EVENT : VERDICT_IGNORED;
 }
 

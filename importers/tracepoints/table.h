@@ -45,6 +45,7 @@ extern const struct tracepoint POWER_TRACEPOINTS[];
 extern const struct tracepoint LOCK_TRACEPOINTS[];
 extern const struct tracepoint FAULT_TRACEPOINTS[];
 extern const struct tracepoint SOCKET_TRACEPOINTS[];
+extern const struct tracepoint DROP_TRACEPOINTS[];
 extern const struct tracepoint ROUTE_TRACEPOINTS[];
 
 /* All rows in order; NULL after the last. */

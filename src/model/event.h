@@ -264,7 +264,8 @@ struct socket_facts {
         int32_t descriptor; /* EVENT_SOCKET */
         /* An EVENT_ARRIVAL that was found out late happened this long before its time. */
         uint32_t age_us;
-        uint32_t sent; /* of any other, as in `struct tcp_facts`; 0 if unknown */
+        uint32_t bytes; /* of an EVENT_SENT, for which `length` may be too small; 0 if unknown */
+        uint32_t sent;  /* of any other arrival, as in `struct tcp_facts`; 0 if unknown */
     };
     enum socket_role role; /* EVENT_SOCKET */
     enum transport transport;

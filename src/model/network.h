@@ -47,6 +47,9 @@ static inline bool network_wait_is_failure(enum network_wait wait)
 /* A shorter round trip is part of what any call costs, and is not told apart. */
 #define LONG_ROUND_TRIP_MIN MILLISECOND
 
+/* A client whose SYN is dropped sends it again after this long. */
+#define SYN_TIME_OUT SECOND
+
 /* Between `start` and `end`, the service's full listen queue turned away so many packets of clients
  * that were connecting. */
 struct overflow {

@@ -154,8 +154,24 @@ static void declare_endpoints_and_titles(const struct writer *writer)
     const struct trace *trace = writer->trace;
     for (endpoint_id id = 1; id < trace->endpoints.count; id++) {
         fprintf(writer->out, "endpoint %u", id);
-        put_text(writer, "name", trace_endpoint(trace, id)->name);
-        put_number(writer, "process", trace_endpoint(trace, id)->process);
+        const struct endpoint *endpoint = trace_endpoint(trace, id);
+        put_text(writer, "name", endpoint->name);
+        put_number(writer, "process", endpoint->process);
+        if (endpoint->round_trip)
+            put_time(writer, "round-trip", endpoint->round_trip);
+        if (endpoint->client_round_trip)
+            put_time(writer, "client-round-trip", endpoint->client_round_trip);
+        put_number(writer, "backlog", endpoint->backlog);
+        put_number(writer, "somaxconn", endpoint->backlog_limit);
+        fputc('\n', writer->out);
+    }
+    VEC_EACH (overflow, &trace->overflows) {
+        if (overflow->end < writer->from || overflow->start > writer->to)
+            continue;
+        fprintf(writer->out, "overflow %u", overflow->service);
+        put_time(writer, "from", overflow->start);
+        put_time(writer, "to", overflow->end);
+        put_number(writer, "drops", overflow->drops);
         fputc('\n', writer->out);
     }
     VEC_EACH (title, &trace->titles.all) {

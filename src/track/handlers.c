@@ -443,6 +443,7 @@ static bool take_without_detail(struct tracker *tracker, const struct handler *h
     case EVENT_DESCRIPTOR:
     case EVENT_SOCKET:
     case EVENT_CLOSED:
+    case EVENT_LISTENER:
     case EVENT_DECLARE:
     case EVENT_INTENT_END:
     case EVENT_MANAGED:

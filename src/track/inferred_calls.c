@@ -76,7 +76,7 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
     if (!has_begun)
         begin_on_socket(sched, task, "write", event->socket.handle);
     handles_on_bare_send(sched->sockets);
-    end_call(sched, task, event->socket.length);
+    end_call(sched, task, MAX(event->socket.length, event->socket.bytes));
 }
 
 static void connect_to(struct sched *sched, struct task *task, const struct event *event)

@@ -5,8 +5,6 @@
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/set_aside.h"
 
-/* A client whose SYN is dropped sends it again after this long. */
-#define SYN_TIME_OUT SECOND
 /* Fewer connects than this are a pool's filling, and no habit. */
 #define NEW_CONNECTIONS_MIN 10
 
@@ -297,6 +295,7 @@ void find_overflows(struct cause_groups *groups)
             continue;
         struct cause_group *group = groups_add(groups);
         group->finding.cost = sum->drops * SYN_TIME_OUT;
+        group->finding.inferred = !trace_saw(analysis->trace, CAPABILITY_LISTENERS);
         group->finding.worst = worst_case_of(analysis, sum->worst);
         group_label(group, FINDING_NETWORK,
                     (struct fact){FACT_OVERFLOWS, .peer = sum->worst->service, .count = sum->drops,

@@ -387,8 +387,8 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
     if (!has_own_headline)
         add_headline(analysis, finding, &words->headline);
     if (kind == FINDING_NETWORK && !finding->cause_count)
-        buffer_printf(&words->size,
-                      "each costs its client a second or more, which no request here shows");
+        buffer_printf(&words->size, "a client whose SYN is dropped tries again only after a "
+                                    "second, which no request here shows");
     else if (finding->time || kind != FINDING_HARMLESS)
         add_size(analysis, finding, &words->size);
     /* The facts of these kinds already say all that their causes would. */
@@ -400,7 +400,7 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
             finding_words_add_fact(analysis, fact, false, words);
     if (finding->inferred)
         buffer_printf(finding_words_begin_fact(words, "note", 0), "%s",
-                      kind == FINDING_QUOTA ||
+                      kind == FINDING_QUOTA || kind == FINDING_NETWORK ||
                               (finding->causes->reason && !finding->causes->waiter.thread)
                           ? "this is inferred from the order and timing of events"
                           : "this rests on inferred wakers");

@@ -126,6 +126,8 @@ static nanos take_round(struct budget *budget, const struct events *events, nano
         learn(budget, event);
         open_requests_note(&budget->open, event);
     }
+    /* Only an accept tells the listen queue from a queue in the program. */
+    budget->signs.calls_wanted = MAX(budget->signs.calls_wanted, budget->open.late_first_read);
     const double weight = MIN((double)length / BUSY_SMOOTHING, 1);
     budget->busy_cpus += ((double)sampled / (double)MAX(length, 1) - budget->busy_cpus) * weight;
     return cost;

@@ -2,6 +2,8 @@
 
 /* The kernel reuses handles, so only a server with very many connections gets this far. */
 #define CONNECTIONS_MAX 65536
+/* A server with a worker to spare reads a new connection sooner than this. */
+#define LATE_FIRST_READ_MIN (15 * MILLISECOND)
 
 static struct connection_times *times_of(struct open_requests *open, uint32_t handle)
 {
@@ -20,6 +22,12 @@ void open_requests_note(struct open_requests *open, const struct event *event)
             return;
         struct connection_times *times = times_of(open, socket->handle);
         times->read = MAX(times->read, event->time);
+        if (times->established && event->time - times->established >= LATE_FIRST_READ_MIN)
+            open->late_first_read = MAX(open->late_first_read, event->time);
+        times->established = 0;
+    } else if (event->kind == EVENT_ARRIVAL && socket->establishes && socket->handle) {
+        if (map_get(&open->ports, 0, socket->local_port))
+            times_of(open, socket->handle)->established = event->time;
     } else if (event->kind == EVENT_SENT || event->kind == EVENT_CLOSED) {
         struct connection_times *times = times_of(open, socket->handle);
         times->answered = MAX(times->answered, event->time);

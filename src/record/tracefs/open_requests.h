@@ -7,6 +7,7 @@
 
 struct connection_times {
     nanos read, answered; /* the latest of each */
+    nanos established;    /* 0 once it has been read */
 };
 
 /* A zeroed one is empty. */
@@ -14,6 +15,7 @@ struct open_requests {
     struct map ports; /* that the program listens on */
     VEC(struct connection_times) connections;
     struct map by_handle;
+    nanos late_first_read; /* the last of a connection that may have waited to be accepted */
 };
 
 void open_requests_note(struct open_requests *open, const struct event *event);

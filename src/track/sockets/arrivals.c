@@ -2,6 +2,7 @@
 
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/listeners.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/network.h"
 #include "track/sockets/unmatched.h"
@@ -108,7 +109,7 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
         arrival.sent = event->socket.sent;
     arrival.round_trip_ms = event->socket.round_trip_ms;
     if (event->socket.establishes)
-        sockets->last_established = endpoints_service_on_port(sockets, event->socket.local_port);
+        listeners_on_established(sockets, &event->socket);
     if (connection) {
         network_on_arrival(sockets, connection, arrival, event->socket.length);
         note_unread(connection, arrival, event->socket.length);

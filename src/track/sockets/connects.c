@@ -91,30 +91,40 @@ void connects_begin(struct sockets *sockets, const struct task *task, struct con
     sockets_thread(sockets, task->id)->connect_failed = 0;
 }
 
-/* With no address to go by, a SYN is sent again for the oldest connect, a close ends the one that
- * was closed, and anything else ends the newest. `is_sure` says whether there was no other choice.
- */
-static struct attempt *find(const struct sockets *sockets, const struct tcp_facts *facts,
-                            bool *is_sure)
+/* Handshakes end in the order in which they began, but for those that are stuck or given up. */
+static int likelihood(const struct sockets *sockets, const struct attempt *attempt,
+                      enum tcp_step step)
+{
+    const nanos round_trip = trace_endpoint(sockets->trace, attempt->peer)->round_trip;
+    const bool is_stuck = round_trip && sockets->now - attempt->start > 2 * round_trip + PAUSE_MIN;
+    if (attempt->closed)
+        return step == TCP_STEP_CONNECT_FAILED ? 3 : 0;
+    return is_stuck == (step == TCP_STEP_SYN_RESENT) ? 2 : 1;
+}
+
+/* With no address to go by, it takes the oldest of the likeliest. If that was a choice, all that it
+ * chose among become ambiguous. */
+static struct attempt *find(const struct sockets *sockets, const struct tcp_facts *facts)
 {
     struct attempt *best = NULL;
-    size_t choices = 0;
     VEC_EACH (attempt, &sockets->attempts) {
-        if (attempt->remote_port != facts->remote_port)
-            continue;
         const bool has_addresses = attempt->handle && facts->handle;
-        *is_sure = has_addresses ? attempt->handle == facts->handle
-                                 : attempt->local_port == facts->local_port;
-        if (*is_sure)
+        const bool is_same = has_addresses
+                                 ? attempt->handle == facts->handle
+                                 : attempt->local_port && attempt->local_port == facts->local_port;
+        if (attempt->remote_port == facts->remote_port && is_same)
             return attempt;
-        if (has_addresses || attempt->local_port)
-            continue;
-        choices++;
-        const bool is_best_kept = facts->step == TCP_STEP_SYN_RESENT ||
-                                  (facts->step == TCP_STEP_CONNECT_FAILED && best && best->closed);
-        best = best && is_best_kept ? best : attempt;
     }
-    *is_sure = choices == 1;
+    VEC_EACH (attempt, &sockets->attempts) {
+        const bool is_another = (attempt->handle && facts->handle) || attempt->local_port;
+        if (attempt->remote_port != facts->remote_port || is_another)
+            continue;
+        if (best)
+            best->is_ambiguous = attempt->is_ambiguous = true;
+        if (!best ||
+            likelihood(sockets, attempt, facts->step) > likelihood(sockets, best, facts->step))
+            best = attempt;
+    }
     return best;
 }
 
@@ -127,13 +137,13 @@ static void succeed(struct sockets *sockets, const struct attempt *attempt, uint
     deliveries_add_sure(&connection->delivery,
                         attempt->resends ? NETWORK_SYN_RESENT : NETWORK_CONNECT, attempt->start,
                         sockets->now, attempt->resends);
-    if (!local_port || connection->key)
-        return;
     const nanos handshake = sockets->now - attempt->start;
     /* A thread that loses its CPU inside the call makes a handshake seem long, but not every one.
      */
     if (!attempt->resends && (!peer->round_trip || handshake < peer->round_trip))
         peer->round_trip = handshake;
+    if (attempt->is_ambiguous || connection->key)
+        return;
     connection->delivery.is_fresh = true;
     connection->local_port = local_port;
     map_put(&sockets->identities, IDENTITY_PORTS,
@@ -181,8 +191,7 @@ static void take_failure(struct sockets *sockets, const struct attempt *attempt,
 void connects_take(struct sockets *sockets, const struct event *event)
 {
     const struct tcp_facts *facts = &event->tcp;
-    bool is_sure = false;
-    struct attempt *attempt = find(sockets, facts, &is_sure);
+    struct attempt *attempt = find(sockets, facts);
     if (!attempt)
         return;
     if (facts->step == TCP_STEP_SYN_RESENT) {
@@ -191,7 +200,7 @@ void connects_take(struct sockets *sockets, const struct event *event)
         return;
     }
     if (facts->step == TCP_STEP_CONNECTED)
-        succeed(sockets, attempt, is_sure ? facts->local_port : 0);
+        succeed(sockets, attempt, facts->local_port);
     else
         take_failure(sockets, attempt, event);
     drop(sockets, attempt);

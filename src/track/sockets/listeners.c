@@ -3,6 +3,10 @@
 #include "track/sockets/endpoints.h"
 
 #define ROUND_TRIPS_KEPT 1024
+#define RESENT_SYNS_MAX 65536
+/* A busy server greets every client a little late. Longer than this is worth a request of its own.
+ */
+#define LATE_GREETING_MIN (20 * MILLISECOND)
 /* Drops that are told one by one, this close together, are one overflow. */
 #define OVERFLOW_GAP_MAX (100 * MILLISECOND)
 /* Past this many, a service's last overflow takes in all later ones. */
@@ -41,6 +45,36 @@ void listeners_take(struct sockets *sockets, const struct task *task,
         add_overflow(sockets, (struct overflow){start, sockets->now, facts->drops, service});
 }
 
+void listeners_on_resent_syn(struct sockets *sockets, const struct tcp_facts *facts)
+{
+    if (trace_saw(sockets->trace, CAPABILITY_LISTENERS) ||
+        !endpoints_service_on_port(sockets, facts->remote_port))
+        return;
+    if (sockets->resent_syns.count == RESENT_SYNS_MAX)
+        map_free(&sockets->resent_syns);
+    map_put(&sockets->resent_syns, 0, ports_identity(facts->remote_port, facts->local_port), true);
+}
+
+/* No event tells of a SYN that a full queue drops. But within one machine little else loses one, so
+ * where the listener was not asked, a SYN that had to be sent again to a crowded queue counts. */
+void listeners_on_established(struct sockets *sockets, const struct socket_facts *facts)
+{
+    const endpoint_id service = endpoints_service_on_port(sockets, facts->local_port);
+    const uint64_t ports = ports_identity(facts->local_port, facts->remote_port);
+    sockets->last_established = service;
+    if (!service)
+        return;
+    struct service_use *use = &sockets->use.items[service];
+    if (!use->first_crowded && use->established > use->accepted)
+        use->first_crowded = sockets->now;
+    use->established = sockets->now;
+    if (!map_get(&sockets->resent_syns, 0, ports))
+        return;
+    map_remove(&sockets->resent_syns, 0, ports);
+    if (use->first_crowded && sockets->now - use->first_crowded >= SYN_TIME_OUT / 2)
+        add_overflow(sockets, (struct overflow){sockets->now, sockets->now, 1, service});
+}
+
 /* A queue overflows right after the connection that fills it. */
 void listeners_on_overflow(struct sockets *sockets)
 {
@@ -63,13 +97,35 @@ void listeners_note_round_trip(struct sockets *sockets, endpoint_id service, nan
         VEC_PUSH(&sockets->use.items[service].client_round_trips, round_trip);
 }
 
-/* Until something has been sent, the only round trip that TCP has timed is the handshake. */
-void listeners_note_client(struct sockets *sockets, const struct connection *connection)
+/* A client of MySQL or of a mail server waits to be greeted, and so has asked nothing while it was
+ * in the queue. */
+static void emit_late_greeting(struct sockets *sockets, const struct connection *connection)
 {
-    const bool is_first_read = connection->accepted && !connection->bytes_read;
-    if (is_first_read && !connection->has_sent && connection->unread.sent)
+    const struct answer_end greeting = connection->greeting;
+    const bool was_seen = connection->established >= MAX(sockets->trusted_from, 1);
+    if (!was_seen || connection->accepted - connection->established < LATE_GREETING_MIN)
+        return;
+    struct job job =
+        job_on_thread(JOB_REQUEST, greeting.thread, connection->accepted, greeting.time);
+    struct segments segments = {0};
+    job.start = connection->established;
+    job.number = connection->number;
+    job.service = connection->endpoint;
+    segments_add(&segments, &(struct segment){job.taken, job.end, .thread = job.thread});
+    listeners_note_queueing(connection->accepted, &job, &segments);
+    sockets_emit(sockets, &job, &segments);
+    VEC_FREE(&segments);
+}
+
+/* Until something has been sent, the only round trip that TCP has timed is the handshake. */
+void listeners_on_first_read(struct sockets *sockets, struct connection *connection)
+{
+    if (connection->greeting.time)
+        emit_late_greeting(sockets, connection);
+    else if (!connection->has_sent && connection->unread.sent)
         listeners_note_round_trip(sockets, connection->endpoint,
                                   connection->unread.round_trip_ms * MILLISECOND);
+    connection->greeting.time = 0;
 }
 
 void listeners_finish(struct sockets *sockets)

@@ -115,6 +115,7 @@ void network_take(struct sockets *sockets, const struct event *event)
         connects_take(sockets, event);
         break;
     case TCP_STEP_SYN_RESENT:
+        listeners_on_resent_syn(sockets, &event->tcp);
         connects_take(sockets, event);
         break;
     case TCP_STEP_RESENT:
@@ -189,4 +190,5 @@ void network_free(struct sockets *sockets)
     closings_free(sockets);
     connects_free(sockets);
     VEC_FREE(&sockets->last_acks);
+    map_free(&sockets->resent_syns);
 }

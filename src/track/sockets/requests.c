@@ -170,7 +170,8 @@ void requests_on_data(struct sockets *sockets, const struct task *task,
     const bool is_another_turn = request->serial && !request->answered && request->message.drained;
     if (begins_request(sockets, task, connection, arrived))
         begin_next(sockets, task, connection, arrived);
-    listeners_note_client(sockets, connection);
+    if (connection->accepted && !connection->bytes_read)
+        listeners_on_first_read(sockets, connection);
     deliveries_on_read(&connection->delivery, connection->unread);
     request->was_read_in_turns |= is_another_turn;
     messages_take_packets(connection);
@@ -254,6 +255,8 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     struct request *request = &connection->request;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     connection->last_thread = task->id;
+    if (!connection->has_sent && !connection->requests)
+        connection->greeting = (struct answer_end){sockets->now, task->id};
     connection->has_sent = true;
     /* What is sent to a client that has had its answer and gone is only a farewell. */
     if (request->answered && request->answer.reread && request->hung_up)

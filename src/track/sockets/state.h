@@ -202,7 +202,8 @@ struct attempt {
     uint32_t handle; /* 0 if unknown */
     uint32_t resends;
     uint16_t local_port, remote_port; /* the first is known only from a retransmission */
-    bool is_certain;                  /* as its call is */
+    bool is_ambiguous; /* an outcome that may have been its own has gone to another */
+    bool is_certain;   /* as its call is */
 };
 
 /* A request whose connection has been closed, with some of its answer perhaps still in the kernel.
@@ -240,7 +241,8 @@ struct connection {
     struct pairing pairing;
     struct datagrams datagrams;
     struct delivery delivery;
-    nanos accepted; /* 0 if that was not seen */
+    nanos established, accepted; /* 0 if that was not seen */
+    struct answer_end greeting;  /* its first send, if that came before any request */
     bool has_sent;
     bool is_layered;       /* kernel TLS or MPTCP lies between its reads and TCP */
     bool awaits_at_once;   /* its last call that had an answer was `awaited` */
@@ -358,6 +360,8 @@ struct service_use {
     /* How many of its requests were answered later than they were read, and how many of those
      * directly after the answer to a call. */
     int64_t put_off, put_off_for_calls;
+    nanos established;             /* its last connection */
+    nanos first_crowded;           /* when two first waited to be accepted at once; or 0 */
     VEC(nanos) client_round_trips; /* the first few */
 };
 
@@ -416,6 +420,7 @@ struct sockets {
     VEC(struct closing) closings;
     uint32_t closings_evicted;
     struct map closing_index;     /* from ports to 1 + places in `closings` */
+    struct map resent_syns;       /* a set of ports, as the listener's side will have them */
     endpoint_id last_established; /* the service of the machine's last new connection; or 0 */
 };
 

@@ -1,6 +1,7 @@
 #include "track/sockets/unanswered.h"
 
 #include "track/sockets/endpoints.h"
+#include "track/sockets/listeners.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
@@ -20,7 +21,8 @@ static bool waits_for_client(const struct sockets *sockets, thread_id thread)
 }
 
 /* A thread that waits for clients would have been woken by a request, so this data is none. */
-static void finish_unread(struct sockets *sockets, struct job job, nanos arrived)
+static void finish_unread(struct sockets *sockets, struct job job, nanos arrived,
+                          bool is_unaccepted)
 {
     if (!arrived || arrived < sockets->trusted_from || !job.service)
         return;
@@ -28,7 +30,10 @@ static void finish_unread(struct sockets *sockets, struct job job, nanos arrived
         return;
     job.start = arrived;
     job.flags |= JOB_UNFINISHED;
-    sockets_emit(sockets, &job, &(struct segments){0});
+    struct segments segments = {0};
+    listeners_note_queueing(is_unaccepted && !sockets->lacks_calls ? job.end : 0, &job, &segments);
+    sockets_emit(sockets, &job, &segments);
+    VEC_FREE(&segments);
 }
 
 static struct job unread_job(const struct sockets *sockets, thread_id thread, endpoint_id service,
@@ -88,7 +93,7 @@ static void finish_connection(struct sockets *sockets, struct connection *connec
         return;
     const struct job job =
         unread_job(sockets, connection->last_thread, connection->endpoint, connection->number);
-    finish_unread(sockets, job, connection->unread.time);
+    finish_unread(sockets, job, connection->unread.time, false);
 }
 
 static bool is_listened_on(const struct sockets *sockets, endpoint_id service)
@@ -132,7 +137,7 @@ static void finish_unaccepted(struct sockets *sockets, const struct unmatched_ar
         return;
     const struct job job =
         unread_job(sockets, next_acceptor(sockets, service), service, ++sockets->connections_made);
-    finish_unread(sockets, job, unmatched->arrival.time);
+    finish_unread(sockets, job, unmatched->arrival.time, true);
 }
 
 void unanswered_finish(struct sockets *sockets)

@@ -86,7 +86,7 @@ bool unmatched_was_served(const struct sockets *sockets, const struct unmatched_
     return unmatched->was_served || (established && established->was_served);
 }
 
-struct arrival unmatched_claim(struct sockets *sockets, const struct connection *connection)
+struct arrival unmatched_claim(struct sockets *sockets, struct connection *connection)
 {
     const struct unmatched_arrival data = take(sockets, find(sockets, INDEX_KEY, connection->key));
     if (connection->is_unix) {
@@ -95,6 +95,7 @@ struct arrival unmatched_claim(struct sockets *sockets, const struct connection 
     }
     const uint64_t ports = ports_identity(connection->local_port, connection->remote_port);
     const struct unmatched_arrival established = take(sockets, find(sockets, INDEX_PORTS, ports));
+    connection->established = established.arrival.time;
     /* Data that comes with the last segment of the handshake has no event of its own. That is the
      * rule for a server that defers its accepts until there is data. */
     const bool would_show =

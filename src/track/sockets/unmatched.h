@@ -7,7 +7,7 @@
 void unmatched_keep(struct sockets *sockets, const struct socket_facts *facts,
                     struct arrival arrival);
 /* What had arrived for the connection before its key was known. */
-struct arrival unmatched_claim(struct sockets *sockets, const struct connection *connection);
+struct arrival unmatched_claim(struct sockets *sockets, struct connection *connection);
 /* Whether some program has evidently taken up the arrival's connection: it has answered, or the
  * client has gone on to send more. */
 bool unmatched_was_served(const struct sockets *sockets, const struct unmatched_arrival *unmatched);

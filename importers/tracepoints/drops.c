@@ -1,0 +1,50 @@
+/* Packets that the kernel drops. The recorder asks each listener instead, which knows of them all.
+ */
+#include "importers/tracepoints/scheduler.h"
+#include "importers/tracepoints/table.h"
+
+#define OVERFLOW_REASON "TCP_LISTEN_OVERFLOW"
+
+enum drop_field {
+    DROP_REASON,
+};
+
+static enum verdict overflow_if(bool is_overflow, struct event *event)
+{
+    event->tcp = (struct tcp_facts){.step = TCP_STEP_OVERFLOW};
+    return is_overflow ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
+static enum verdict scan_drop(struct fields *fields, struct event *event)
+{
+    return overflow_if(strstr(fields->at, OVERFLOW_REASON), event);
+}
+
+/* Kernels number the reasons differently, but each one's format knows their names. */
+static bool prints_as_overflow(const struct fields *fields)
+{
+    struct trace_seq text;
+    trace_seq_init(&text);
+    tep_print_event(fields->memo->formats, &text,
+                    &(struct tep_record){.data = (void *)fields->bytes, .size = (int)fields->size},
+                    "%s", TEP_PRINT_INFO);
+    trace_seq_terminate(&text);
+    const bool is_overflow = strstr(text.buffer, OVERFLOW_REASON);
+    trace_seq_destroy(&text);
+    return is_overflow;
+}
+
+static enum verdict decode_drop(struct fields *fields, struct event *event)
+{
+    struct map *known = &fields->memo->drop_reasons;
+    const uint64_t reason = (uint64_t)fields_number(fields, DROP_REASON);
+    if (!map_get(known, 0, reason))
+        map_put(known, 0, reason, 1 + prints_as_overflow(fields));
+    return overflow_if(map_get(known, 0, reason) > 1, event);
+}
+
+const struct tracepoint DROP_TRACEPOINTS[] = {
+    {"skb", "kfree_skb", EVENT_TCP, RECORDED_NEVER, .decode = decode_drop, .scan = scan_drop,
+     .fields = {{.name = "reason"}}},
+    {0},
+};
