@@ -151,6 +151,8 @@ static void add_transfer(const struct shown_calls *calls, enum event_kind kind,
     event->socket = facts_of(socket);
     event->socket.role = socket->role;
     event->socket.length = (uint16_t)CLAMP(entry->bytes, 0, UINT16_MAX);
+    event->socket.bytes =
+        kind == EVENT_SENT && entry->bytes > UINT16_MAX ? (uint32_t)entry->bytes : 0;
 }
 
 static void on_read(struct shown_calls *calls, struct thread_state *thread,

@@ -241,8 +241,6 @@ static void *open_source(const struct source_context *context, struct source_ope
     if (open_instances(tracefs) && enable_events(tracefs) && filter_threads(tracefs)) {
         if (!tracefs->unfiltered)
             opening->gives &= ~(uint32_t)(CAPABILITY_ARRIVALS | CAPABILITY_TCP_STATES);
-        if (tracefs->is_beside_bpf)
-            opening->gives &= ~(uint32_t)CAPABILITY_TCP_STATES;
         return tracefs;
     }
     error_format(&opening->problem, "cannot use tracefs: %s",

@@ -13,14 +13,13 @@
 #include "track/sockets/deliveries.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/identities.h"
+#include "track/sockets/pauses.h"
 
 #define ATTEMPTS_MAX 1024
 /* A connect that the program drops sooner than this has not timed out, and was only not needed. */
 #define TIME_OUT_MIN (5 * MILLISECOND)
 /* The kernel ends a handshake during the close that gives it up. */
 #define CLOSE_LAG_MAX SECOND
-/* A pause that begins later than this after a failure has some other cause. */
-#define PAUSE_LAG_MAX (50 * MILLISECOND)
 
 static void drop(struct sockets *sockets, struct attempt *attempt)
 {
@@ -48,19 +47,14 @@ static struct connection *connection_of(const struct sockets *sockets,
     return connection->number == attempt->number ? connection : NULL;
 }
 
-/* A loop may make its call only in the round after it has read the request, as asyncio does. */
 static struct attempt describe(struct sockets *sockets, const struct task *task,
                                struct connection *connection)
 {
     const struct outgoing *outgoing = &connection->outgoing;
-    const struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const bool has_just_read = thread->request_read > thread->slept;
     return (struct attempt){.start = outgoing->call.start,
                             .connection = connection->id,
                             .number = connection->number,
-                            .made_for = outgoing->made_for.serial || !has_just_read
-                                            ? outgoing->made_for
-                                            : thread->current,
+                            .made_for = outgoing->made_for,
                             .chain = outgoing->chain,
                             .thread = task->id,
                             .peer = endpoints_of(sockets, task, connection),
@@ -88,7 +82,6 @@ void connects_begin(struct sockets *sockets, const struct task *task, struct con
     VEC_PUSH(&sockets->attempts, describe(sockets, task, connection));
     VEC_LAST(&sockets->attempts)->handle = handle;
     connection->outgoing.chain->holders++;
-    sockets_thread(sockets, task->id)->connect_failed = 0;
 }
 
 /* Handshakes end in the order in which they began, but for those that are stuck or given up. */
@@ -168,11 +161,7 @@ static void fail(struct sockets *sockets, const struct attempt *attempt, enum ne
         segments_add(&served->request.segments, &failure);
     else if (!connection)
         chains_add(sockets, attempt->chain, &failure);
-    struct socket_thread *thread = sockets_thread(sockets, attempt->thread);
-    const struct reason reason = {NETWORK_WAITS[wait].reason,
-                                  .subject = trace_endpoint(sockets->trace, attempt->peer)->name};
-    thread->connect_failed = sockets->now;
-    thread->pause_reason = reasons_add(&sockets->trace->reasons, reason);
+    pauses_on_failure(sockets, &failure);
 }
 
 /* Only a refusal ends a handshake early in an interrupt, or at once within one machine. A socket
@@ -247,31 +236,6 @@ bool connects_is_pending(const struct sockets *sockets, const struct connection 
         sockets->sees_tcp_states || trace_saw(sockets->trace, CAPABILITY_TCP_STATES);
     const struct attempt *attempt = would_show ? attempt_of(sockets, connection) : NULL;
     return attempt && attempt->start >= sockets->trusted_from;
-}
-
-void connects_on_wake(struct sockets *sockets, struct task *task, const struct event *waking)
-{
-    struct socket_thread *thread = sockets_thread(sockets, task->id);
-    const nanos lag = task->open.start - thread->connect_failed;
-    if (!thread->connect_failed || lag < 0 || task->open.flags & SLICE_UNINTERRUPTIBLE)
-        return;
-    thread->connect_failed = 0;
-    const bool is_by_timer = waking && waking->context == CONTEXT_HARDIRQ;
-    const bool is_pause =
-        call_is_in(&task->call, CALL_SLEEP) ||
-        (call_is_in(&task->call, CALL_FUTEX) && is_by_timer && thread->unanswered);
-    if (!is_pause || lag > PAUSE_LAG_MAX || task->open.reason)
-        return;
-    thread->paused = task->open.start;
-    task->awaiting_reason = true;
-}
-
-void connects_on_retry(struct sockets *sockets, struct task *task)
-{
-    const struct socket_thread *thread = sockets_thread(sockets, task->id);
-    VEC_EACH (wait, &task->held)
-        if (wait->state == STATE_WAITING && wait->start == thread->paused && !wait->reason)
-            wait->reason = thread->pause_reason;
 }
 
 void connects_free(struct sockets *sockets)

@@ -20,10 +20,6 @@ void connects_on_close(struct sockets *sockets, const struct connection *connect
 void connects_on_end(struct sockets *sockets, struct connection *connection);
 /* Whether its handshake is known to be still under way. */
 bool connects_is_pending(const struct sockets *sockets, const struct connection *connection);
-/* The task's wait is about to end. If it is a pause after a failed connect, its slice is held back,
- * and gets that reason if the task then connects again. */
-void connects_on_wake(struct sockets *sockets, struct task *task, const struct event *waking);
-void connects_on_retry(struct sockets *sockets, struct task *task);
 void connects_free(struct sockets *sockets);
 
 #endif

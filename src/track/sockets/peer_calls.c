@@ -218,7 +218,7 @@ void peer_calls_on_send(struct sockets *sockets, const struct task *task,
         begin_call(sockets, task, connection, CALL_STATE_SENT, false);
     outgoing->last_send = sockets->now;
     outgoing->round = sockets_thread(sockets, task->id)->round;
-    sockets_thread(sockets, task->id)->connect_failed = 0;
+    sockets_thread(sockets, task->id)->pauses.failed = 0;
     deliveries_on_send(&connection->delivery, sockets->now);
 }
 

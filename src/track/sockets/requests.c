@@ -19,6 +19,7 @@
 #include "track/sockets/lags.h"
 #include "track/sockets/listeners.h"
 #include "track/sockets/messages.h"
+#include "track/sockets/pauses.h"
 #include "track/sockets/work.h"
 
 static struct request_ref ref_of(const struct connection *connection)
@@ -81,6 +82,7 @@ void requests_close_unfinished(struct sockets *sockets, struct connection *conne
     request->job.flags |= JOB_UNFINISHED;
     request->job.flags |= pairing_is_broken(connection) ? JOB_BLURRED : 0;
     request->job.end = sockets->now;
+    pauses_add_to(sockets, sockets_thread(sockets, request->job.thread), request);
     finish(sockets, connection, SEQUEL_END);
     forget(sockets, request);
 }
@@ -271,8 +273,10 @@ void requests_on_send(struct sockets *sockets, const struct task *task,
     if (!request->answered)
         lags_on_answer(thread, request->round);
     chains_claim(sockets, thread, request);
-    if (!request->answered)
+    if (!request->answered) {
+        pauses_add_to(sockets, thread, request);
         on_first_send(sockets, request);
+    }
     sockets->trace->threads.items[task->id].service = request->job.service;
     thread->answering = ref_of(connection);
     deliveries_on_send(&connection->delivery, sockets->now);

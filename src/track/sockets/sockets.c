@@ -8,12 +8,12 @@
 #include "track/sockets/chains.h"
 #include "track/sockets/closings.h"
 #include "track/sockets/connections.h"
-#include "track/sockets/connects.h"
 #include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/listeners.h"
 #include "track/sockets/network.h"
+#include "track/sockets/pauses.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 #include "track/sockets/roles.h"
@@ -187,7 +187,7 @@ static void on_connect(struct sockets *sockets, struct task *task)
     if (connection && connection->role == SOCKET_CALLING &&
         connection->outgoing.state == CALL_STATE_CONNECTING)
         return;
-    connects_on_retry(sockets, task);
+    pauses_on_connect(sockets, task);
     connection = connections_open(sockets, task, (int32_t)task->call.first, SOCKET_CALLING);
     sockets_thread(sockets, task->id)->sends_on =
         (struct sending_socket){.connection = connection->id};
@@ -467,6 +467,7 @@ void sockets_free(struct sockets *sockets)
         if (*thread) {
             chains_forget_answers(*thread);
             VEC_FREE(&(*thread)->answers);
+            free((*thread)->pauses.failures);
         }
         free(*thread);
     }

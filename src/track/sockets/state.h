@@ -289,6 +289,17 @@ struct lags {
     bool has_acted; /* since it last slept */
 };
 
+#define FAILURES_KEPT 16
+
+/* A thread's connects that failed, and its pauses before it tried again. */
+struct pauses {
+    struct segment *failures; /* a ring of FAILURES_KEPT; NULL before the first */
+    uint64_t failure_count;
+    nanos failed;     /* when the last did, if the thread has not slept or sent since; or 0 */
+    nanos start, end; /* of the pause that followed; both 0 once it is decided */
+    nanos retried;    /* when it last began a connect that no new request had prompted */
+};
+
 /* What one thread is doing with sockets. A round lasts from one poll to the next. */
 struct socket_thread {
     nanos call_began;
@@ -326,9 +337,7 @@ struct socket_thread {
     reason_id expects;   /* what a poll would now be waiting for */
     connection_id awaits_datagram; /* on that connection, if it has used no other since; or 0 */
     connection_id last_call;       /* the connection that it last sent a call on */
-    nanos connect_failed;          /* when its last did, if it has not slept or sent since; or 0 */
-    nanos paused;                  /* the start of a pause that followed that */
-    reason_id pause_reason;        /* should it prove to have been before a retry */
+    struct pauses pauses;
 };
 
 /* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */

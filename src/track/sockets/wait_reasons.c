@@ -5,10 +5,10 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
-#include "track/sockets/connects.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/network.h"
+#include "track/sockets/pauses.h"
 #include "track/sockets/peer_calls.h"
 #include "track/sockets/requests.h"
 
@@ -117,7 +117,7 @@ void wait_reasons_settle(struct sockets *sockets, struct task *task,
         if (may_be_cause && wait->start == thread->undecided && lacks_reason(wait))
             wait->reason = endpoints_reason(sockets, connection);
     }
-    task->awaiting_reason = false;
+    task->awaiting_reason = pauses_awaits_retry(sockets, thread);
     thread_track_send_held(sockets->tracks, task);
 }
 
@@ -175,7 +175,7 @@ void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const stru
     if (sockets->lacks_calls && waking && !task->call.name && task->made_calls)
         end_unnamed_wait(sockets, task, waking, time);
     const bool polls = call_polls(&task->call);
-    connects_on_wake(sockets, task, waking);
+    pauses_on_wake(sockets, task, waking, time);
     if (task->open.flags & SLICE_UNINTERRUPTIBLE || (!polls && !blocks_on_descriptor(&task->call)))
         return;
     struct socket_thread *thread = sockets_thread(sockets, task->id);
@@ -191,7 +191,7 @@ void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const stru
         thread->polls_since = 0;
     else if (!thread->polls_since)
         thread->polls_since = task->open.start;
-    task->awaiting_reason = !reason || thread->polls_since;
+    task->awaiting_reason = !reason || thread->polls_since || pauses_awaits_retry(sockets, thread);
     if (reason && !task->open.reason)
         task->open.reason = reason;
     if (reasons_get(&sockets->trace->reasons, arrived).kind == REASON_CLIENT)
