@@ -1,7 +1,5 @@
 #include "track/sockets/pauses.h"
 
-#include "track/sockets/wait_reasons.h"
-
 /* A program takes no longer than this from a failure to its pause, or from there to its retry. */
 #define LAG_MAX (50 * MILLISECOND)
 /* Where only times tie a failure and a retry to a request, they lie within this part of its ends.

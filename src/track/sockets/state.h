@@ -450,6 +450,12 @@ static inline bool sockets_round_is_recent(const struct socket_thread *thread, u
     return round + 1 >= thread->round;
 }
 
+static inline bool call_polls(const struct open_call *call)
+{
+    return call->name && call->has_arguments &&
+           (call->family == CALL_POLL || call->family == CALL_EPOLL);
+}
+
 static inline uint64_t ports_identity(uint16_t local, uint16_t remote)
 {
     return (uint32_t)local << 16 | remote;

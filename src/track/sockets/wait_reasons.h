@@ -13,11 +13,6 @@ void wait_reasons_defer(struct sockets *sockets, struct task *task);
 /* The trace ends during the task's open wait. */
 void wait_reasons_finish(struct sockets *sockets, struct task *task);
 
-static inline bool call_polls(const struct open_call *call)
-{
-    return call->name && call->has_arguments &&
-           (call->family == CALL_POLL || call->family == CALL_EPOLL);
-}
 /* As sockets_on_sleep and sockets_on_wake. */
 void wait_reasons_on_sleep(struct sockets *sockets, struct task *task);
 void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const struct event *waking,
