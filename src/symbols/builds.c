@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,14 +10,6 @@
 #include "base/progress.h"
 
 #define FOLDERS_DEEP_MAX 32
-
-/* A path may come from a trace, and merely opening a device can do things. */
-static int open_regular(const char *path)
-{
-    struct stat status;
-    const bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return is_regular ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-}
 
 static bool is_settled(const struct build *build)
 {
@@ -43,7 +34,7 @@ static void consider(struct build *build, int fd)
 /* Gives the file's build id, or "". False if that is none of the builds. */
 static bool search_file(struct builds *builds, const char *path, struct label *id)
 {
-    struct module *module = module_from_file(path, open_regular(path));
+    struct module *module = module_from_file(path, module_open_regular(path));
     *id = module ? module_build_id(module) : (struct label){0};
     if (module)
         module_free(module);
@@ -53,7 +44,7 @@ static bool search_file(struct builds *builds, const char *path, struct label *i
             continue;
         is_wanted = true;
         if (!is_settled(build))
-            consider(build, open_regular(path));
+            consider(build, module_open_regular(path));
     }
     return is_wanted;
 }
@@ -131,7 +122,7 @@ void builds_search_system(struct builds *builds)
         if (!progress_step("Searching", (uint64_t)(build - builds->items), builds->count))
             return;
         if (!is_settled(build))
-            consider(build, open_regular(build->path));
+            consider(build, module_open_regular(build->path));
         if (!is_settled(build))
             consider(build, open_debug_file(build->id));
     }

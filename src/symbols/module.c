@@ -72,6 +72,11 @@ static int open_regular(const char *root, const char *path, uint64_t inode)
     return fd;
 }
 
+int module_open_regular(const char *path)
+{
+    return open_regular("", path, 0);
+}
+
 static int open_own_vdso(uint64_t size)
 {
     const int fd = memfd_create("vdso", MFD_CLOEXEC);

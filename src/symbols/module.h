@@ -44,6 +44,8 @@ struct variable {
 };
 
 struct module *module_new(const struct module_origin *origin);
+/* -1 unless it is a regular file. */
+int module_open_regular(const char *path);
 /* The module that was mapped from `path`, read from a copy of that file or from its debug file. It
  * takes `fd`, and is NULL if that is no ELF file. */
 struct module *module_from_file(const char *path, int fd);

@@ -20,11 +20,6 @@
 
 typedef void side_filler(struct page *page, const struct analysis *analysis);
 
-static void pad(struct buffer *line, int cells)
-{
-    buffer_printf(line, "%*s", MAX(cells - text_width(buffer_text(line)), 0), "");
-}
-
 static void add_half(struct buffer *text, struct colour_runs *runs, const struct page *half,
                      size_t number, int left)
 {
@@ -58,7 +53,7 @@ static void add_halves(struct page *page, const struct run_pair *pair, side_fill
         struct buffer text = {0};
         struct colour_runs runs = {0};
         add_half(&text, &runs, &halves[0], i, 0);
-        pad(&text, width);
+        page_pad_line(&text, width);
         buffer_printf(&text, text_is_ascii() ? " | " : " │ ");
         colour_runs_add(&runs, width, DIVIDER_CELLS, MEANS_LITTLE);
         add_half(&text, &runs, &halves[1], i, width + DIVIDER_CELLS);
@@ -180,7 +175,7 @@ static void add_measure(struct page *page, const struct run_pair *pair,
     const bool wraps = name[length] == ' ';
     text_fit(&text, wraps ? label("%.*s", (int)length, name).text : shorten_name(name, room).text,
              room);
-    pad(&text, name_cells(page));
+    page_pad_line(&text, name_cells(page));
     for (size_t side = 0; side < COUNT_OF(pair->runs); side++) {
         const nanos value = measure->values[pair->runs[side]];
         buffer_printf(&text, " %*s ", TIME_CELLS,

@@ -11,6 +11,11 @@ struct line *page_add_line(struct page *page, enum line_style style, struct buff
     return VEC_LAST(&page->lines);
 }
 
+void page_pad_line(struct buffer *line, int cells)
+{
+    buffer_printf(line, "%*s", MAX(cells - text_width(buffer_text(line)), 0), "");
+}
+
 void page_add_link(struct page *page, enum line_style style, int indent, const char *text,
                    struct link link)
 {

@@ -30,6 +30,8 @@ struct page {
     struct link chosen; /* among the links of a line that has several */
 };
 
+/* Adds spaces to a line that is being made, until it is that wide. */
+void page_pad_line(struct buffer *line, int cells);
 /* Takes the text. */
 struct line *page_add_line(struct page *page, enum line_style style, struct buffer *text);
 /* Wrapped to the page's width. */

@@ -165,11 +165,6 @@ static void add_bar(struct buffer *line, const struct waterfall_row *row, struct
     free(cells);
 }
 
-static void pad(struct buffer *line, int cells)
-{
-    buffer_printf(line, "%*s", MAX(cells - text_width(buffer_text(line)), 0), "");
-}
-
 void page_add_waterfall_row(struct page *page, const struct waterfall *waterfall,
                             const struct waterfall_row *row, struct columns columns, bool wraps)
 {
@@ -182,7 +177,7 @@ void page_add_waterfall_row(struct page *page, const struct waterfall *waterfall
     const struct label words = waterfall_words(waterfall->analysis, row);
     const size_t length = wraps ? text_wrap(words.text, room) : strlen(words.text);
     text_fit(&text, shorten_sentence(label("%.*s", (int)length, words.text).text, room).text, room);
-    pad(&text, cells - TIME_CELLS);
+    page_pad_line(&text, cells - TIME_CELLS);
     buffer_printf(
         &text, "%*s ", TIME_CELLS - 1,
         label("%s%s", waterfall_is_inferred(row) ? "~" : "", nanos_span(row->time).text).text);
