@@ -376,10 +376,7 @@ void navigation_follow(struct navigation *nav, struct link link)
 
 bool navigation_is_pinned(const struct navigation *nav, thread_id thread)
 {
-    VEC_EACH (pinned, &nav->pinned.threads)
-        if (*pinned == thread)
-            return true;
-    return false;
+    return thread_set_has(&nav->pinned, thread);
 }
 
 void navigation_pin(struct navigation *nav, thread_id thread, bool is_pinned)

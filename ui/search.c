@@ -59,14 +59,6 @@ static int best_first(const void *left, const void *right)
     return COMPARE(a->thread, b->thread);
 }
 
-static bool is_in(const struct thread_set *set, thread_id thread)
-{
-    VEC_EACH (member, &set->threads)
-        if (*member == thread)
-            return true;
-    return false;
-}
-
 static void list_threads(const struct navigation *nav, const struct thread_set *also,
                          struct found_threads *found)
 {
@@ -74,7 +66,7 @@ static void list_threads(const struct navigation *nav, const struct thread_set *
     for (thread_id id = 1; id < trace_thread_limit(analysis->trace); id++) {
         const bool is_shown =
             (analysis->program.members[id] && filter_has_thread(&analysis->filter, id)) ||
-            is_in(also, id);
+            thread_set_has(also, id);
         const enum likeness likeness =
             is_shown ? likeness_of(analysis, id, nav->query.text) : LIKE_NOTHING;
         if (likeness != LIKE_NOTHING)

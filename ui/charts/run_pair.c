@@ -35,7 +35,7 @@ static void draw_threads(const struct analysis *analysis, const struct axis *axi
     VEC_EACH (total, &analysis->totals.threads)
         VEC_PUSH(&shown, *total);
     VEC_SORT(&shown, busiest_first);
-    shown.count = all > (size_t)area.height ? (size_t)area.height - 1 : all;
+    shown.count = MIN(shown.count, (size_t)area.height - (all > (size_t)area.height));
     VEC_SORT(&shown, oldest_first);
     int y = area.top;
     VEC_EACH (total, &shown) {
