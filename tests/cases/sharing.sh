@@ -45,7 +45,7 @@ test_diff_shows_before_beside_after() {
     see 'before: before .*▶after: after' '1 ledger holds up the run +│ 1 ledger holds up the run' \
         'elapsed +100 ms █+ +50 ms █+▌? +-50%' "a lock's holder runs in crunch +98 ms"
     press 3
-    see '^ holder +█{24,} +holder +█{12,13}[^█]*$'
+    see '^ holder +█{22,} +holder +█{11,12}[^█]*$'
     press 4
     see 'crunch +98 ms █+ +48 ms █+▌? +-51%'
     press /

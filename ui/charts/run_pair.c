@@ -1,12 +1,12 @@
 #include "ui/charts/run_pair.h"
 
+#include "explain/sites/roles.h"
 #include "present/wording/shorten.h"
-#include "present/wording/words.h"
 #include "ui/charts/concurrency.h"
 #include "ui/charts/legend.h"
 #include "ui/charts/tracks.h"
 
-#define NAME_CELLS_MIN 14
+#define NAME_CELLS_MIN 16
 /* Names get this fraction of the screen, and the chart that one of the rows. */
 #define NAME_FRACTION 8
 #define CHART_FRACTION 4
@@ -40,9 +40,11 @@ static void draw_threads(const struct analysis *analysis, const struct axis *axi
     int y = area.top;
     VEC_EACH (total, &shown) {
         const struct track track = track_of_thread(total->thread);
+        /* A tid is left out, since it means nothing in the other run. */
+        const char *role = roles_of(analysis, total->thread);
+        const char *name = role ? role : trace_thread_name(analysis->trace, total->thread);
         struct state_times *cells = cells_read(analysis, axis, &track, 1);
-        draw_within(y, x, name_cells, theme_style(ROLE_PLAIN),
-                    shorten_name(words_thread(analysis, total->thread).text, name_cells).text);
+        draw_within(y, x, name_cells, theme_style(ROLE_PLAIN), shorten_name(name, name_cells).text);
         tracks_draw_thread(analysis, axis, y++, total->thread, cells, BLOCKS_A_ROW);
         free(cells);
     }
