@@ -43,15 +43,17 @@ test_the_crash_of_a_command_or_of_its_child_is_kept() {
     is .ending null
 }
 
-# ends_attached SIGNAL OPTION...
+# ends_attached SIGNAL OPTION...: the process listens, so it is recorded through BPF if that is there.
 ends_attached() {
-    sleep 30 &
+    /usr/bin/python3 -c 'import socket, time
+server = socket.create_server(("127.0.0.1", 0)); open("listens", "w"); time.sleep(30)' &
     local victim=$!
+    until_true test -e listens
     ./whywait record --force -o run.ww -p "$victim" "${@:2}" 2>log &
     until_true grep -q recording log
     kill "-$1" "$victim"
     wait "$!"
-    rm log
+    cat log && rm log listens
     report run.ww
     is .ending.signal "SIG$1"
 }
