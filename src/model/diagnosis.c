@@ -16,6 +16,7 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_HANDLER] = "handler",
     [FACT_FULL_POOL] = "full-pool",
     [FACT_POOL_QUEUE] = "pool-queue",
+    [FACT_OVERSLEPT] = "overslept",
     [FACT_PUNCTUAL] = "punctual",
     [FACT_ONE_AT_A_TIME] = "one-at-a-time",
     [FACT_DEPENDENT_JOBS] = "dependent-jobs",

@@ -222,6 +222,7 @@ enum __attribute__((packed)) fact_kind {
     FACT_ALL_WORK,
     FACT_STAGE,
     FACT_PUNCTUAL,
+    FACT_OVERSLEPT,
     FACT_ONE_AT_A_TIME,
     FACT_DEPENDENT_JOBS,
     FACT_LONG_JOB,

@@ -69,7 +69,7 @@ test_the_job_that_a_build_ends_with_is_named_by_its_file() {
 test_two_processes_on_one_file_are_told_apart() {
     build sqlite3:db:0:100 sqlite3:db:100:300
     report trace
-    is '.commands[1:] | map(.name)' '["sqlite3/11 db","sqlite3/12 db"]'
+    is '.commands[1:] | map(.name)' '["sqlite3/11 (db)","sqlite3/12 (db)"]'
 }
 
 # workers KEYS AFFINITY KEYS AFFINITY: two processes that run for 100 ms, under a shell with 8 CPUs.

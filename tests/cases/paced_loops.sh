@@ -5,6 +5,7 @@
 #   period, work    of each round
 #   extra, every    so much more code runs in every so manieth round
 #   queued          the 100th round waits so long for a CPU, behind a neighbour
+#   overslept       its timer comes so much too late before that round
 #   fixed=1         it sleeps for the period, and not until a deadline
 #   nap             it reaches the deadline in naps of this length
 #   reader=1        a second thread waits for each round's output, and ends the run
@@ -17,7 +18,7 @@ loop() {
     function pause(until) {
         at(t, "block a timer site=pace")
         seed = (seed * 1103 + 12345) % 65521
-        t = until + seed % 40
+        t = until + seed % 40 + (i == 99 ? overslept : 0)
         at(t, "wake a cause=timer" (i == 99 && queued ? " behind=hog" : ""))
         t += i == 99 ? queued : 0
         at(t, "run a")
@@ -69,6 +70,11 @@ test_a_short_period_that_is_missed_by_five_is_told() {
 test_one_small_miss_is_counted_and_not_told() {
     loop period=1000 work=50 queued=1500
     is '[.findings, .loops[0].late]' '[[],1]'
+}
+
+test_a_loop_that_overslept_is_not_called_punctual() {
+    loop period=10000 work=50 overslept=50000
+    holds '.notes[0] | test("1 sleep lasted longer, up to 59") and (test("kept") | not)'
 }
 
 test_late_frames_are_blamed_on_what_was_added_to_them() {

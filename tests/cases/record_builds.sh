@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Live recordings of launchers, and of programs that crash.
 
-# shell_wait OPTION...: dash waits in sigsuspend, which names no child.
+# shell_wait OPTION...: timeout and dash wait in sigsuspend, which names no child.
 shell_wait() {
     seq 400000 >numbers
-    record "$@" -- sh -c 'gzip -c numbers >/dev/null & wait'
+    record "$@" -- timeout 20 sh -c 'gzip -c numbers >/dev/null & wait'
     holds '.commands | max_by(.path_ns) | .name == "gzip numbers"'
 }
 

@@ -27,6 +27,7 @@ TEST(an_output_says_more_than_objects_and_temporary_files)
     check(">parser.o /tmp/cc4Xq1Zb.s", "parser.o");
     check("/usr/lib/liblto_plugin.so >bin/server /usr/lib/crt1.o a.o libb.a", "server");
     check("/tmp/cc4Xq1Zb.s", "");
+    check("a.o b.o c.o", "");
 }
 
 TEST(a_name_that_every_package_has_comes_with_its_folders)

@@ -20,7 +20,8 @@ struct lateness {
     thread_id thread;
     nanos period, typical;
     bool keeps_time, has_deadlines;
-    int64_t rounds;
+    int64_t rounds, long_sleeps;
+    nanos longest_sleep;
     nanos lost;                 /* by the late rounds, beyond their deadlines or their usual time */
     struct stall_list late;     /* the longest first */
     struct stall_list punctual; /* some of the others, evenly spread */
@@ -42,8 +43,13 @@ static int longest_first(const void *left, const void *right)
 static struct lateness lateness_of(const struct analysis *analysis, thread_id thread)
 {
     struct paced_loop loop = paced_loop_find(analysis, thread);
-    struct lateness found = {thread, loop.period, loop.typical, paced_loop_keeps_time(&loop),
-                             .has_deadlines = loop.has_deadlines};
+    struct lateness found = {thread,
+                             loop.period,
+                             loop.typical,
+                             paced_loop_keeps_time(&loop),
+                             .has_deadlines = loop.has_deadlines,
+                             .long_sleeps = loop.long_sleeps,
+                             .longest_sleep = loop.longest_sleep};
     const size_t stride = loop.rounds.count / ROUNDS_EXPLAINED_MAX + 1;
     VEC_EACH (round, &loop.rounds) {
         if (round->end <= analysis->totals.start || round->start >= analysis->totals.end)
@@ -161,17 +167,25 @@ static void explain_lateness(struct cause_groups *groups, const struct lateness 
     VEC_FREE(&causes);
 }
 
+static struct fact fact_of_pacing(const struct lateness *loop)
+{
+    if (loop->long_sleeps)
+        return (struct fact){FACT_OVERSLEPT, .party.thread = loop->thread,
+                             .time = loop->longest_sleep, .other_time = loop->period,
+                             .count = loop->long_sleeps};
+    return (struct fact){FACT_PUNCTUAL, .party.thread = loop->thread, .time = loop->typical,
+                         .other_time = loop->period, .count = loop->rounds};
+}
+
 /* The note that a run paces itself says how well. */
-static void note_punctual(struct cause_groups *groups, const struct lateness *loop)
+static void note_pacing(struct cause_groups *groups, const struct lateness *loop)
 {
     VEC_EACH (group, &groups->all) {
         const struct cause *top = group->causes.items;
         const bool is_its_pacing =
             top && top->flags & CAUSE_PACING && top->culprit.thread == loop->thread;
         if (is_its_pacing && !group->facts.count) {
-            VEC_PUSH(&group->facts, (struct fact){FACT_PUNCTUAL, .party.thread = loop->thread,
-                                                  .time = loop->typical, .other_time = loop->period,
-                                                  .count = loop->rounds});
+            VEC_PUSH(&group->facts, fact_of_pacing(loop));
             return;
         }
     }
@@ -197,8 +211,8 @@ void find_lateness(struct cause_groups *groups)
             !own_threads_is_examined(analysis, &analysis->filter, total->thread))
             continue;
         struct lateness loop = lateness_of(analysis, total->thread);
-        if (loop.has_deadlines && !loop.late.count)
-            note_punctual(groups, &loop);
+        if (loop.has_deadlines && (!loop.late.count || loop.long_sleeps))
+            note_pacing(groups, &loop);
         if (is_worth_telling(&loop))
             VEC_PUSH(&loops, loop);
         else

@@ -173,12 +173,19 @@ static struct lengths ticks_of(const struct pauses *pauses)
 
 /* No deadline is much more than a period away. A longer sleep is the loop taking a break, unless
  * its stack shows that a round's own code slept. */
-static void review_long_sleeps(struct pauses *pauses, struct habit habit, nanos period)
+static void review_long_sleeps(struct pauses *pauses, struct habit habit, nanos nap,
+                               struct paced_loop *loop)
 {
     VEC_EACH (pause, pauses) {
+        const nanos length = pause->end - pause->start;
+        if (pause->kind != PAUSE_PACING || length <= (loop->period + nap) / 2 * 3)
+            continue;
         const bool is_elsewhere = pause->stack && habit.stack && pause->stack != habit.stack;
-        if (pause->kind == PAUSE_PACING && pause->end - pause->start > period / 2 * 3)
-            pause->kind = is_elsewhere ? PAUSE_IN_ROUND : PAUSE_IDLE;
+        pause->kind = is_elsewhere ? PAUSE_IN_ROUND : PAUSE_IDLE;
+        if (is_elsewhere)
+            continue;
+        loop->long_sleeps++;
+        loop->longest_sleep = MAX(loop->longest_sleep, length);
     }
 }
 
@@ -254,7 +261,7 @@ static void measure_loop(struct pauses *pauses, struct habit habit, nanos nap,
     struct lengths ticks = ticks_of(pauses);
     loop->period = ticks_period(&ticks, nap);
     if (loop->period) {
-        review_long_sleeps(pauses, habit, loop->period + nap);
+        review_long_sleeps(pauses, habit, nap, loop);
         /* The rounds that would show deadlines are found as if there were some. */
         loop->has_deadlines = true;
         find_rounds(pauses, loop);

@@ -20,6 +20,10 @@ struct paced_loop {
     nanos typical; /* the median round */
     /* It sleeps until a deadline. Other loops sleep for a fixed time, or do not show which. */
     bool has_deadlines;
+    /* Sleeps of well over a period. It took a break, or was woken late, which includes a wait for a
+     * CPU where wake-ups are not seen. */
+    uint32_t long_sleeps;
+    nanos longest_sleep;
     VEC(struct paced_round) rounds;
     struct map places; /* where it waits for its timer, by sites_place_key */
 };

@@ -307,7 +307,10 @@ static void pass_wait(struct walker *walker, struct slice *wait)
     const thread_id next = next_thread(walker, wait);
     const bool is_final =
         is_detailed(walker) && REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
-    const bool has_waker = !is_final && can_follow(walker, next);
+    /* The preload library sees a child only from its exec on, when its parent already waits. */
+    const struct thread *other = trace_thread(analysis->trace, next);
+    const bool leads_back = other->creator == walker->thread && other->start >= walker->time;
+    const bool has_waker = !is_final && !leads_back && can_follow(walker, next);
     wait->thread = walker->thread;
     if (walker->sink.stops_at && !walker->detours.count)
         walker->has_stopped =

@@ -78,6 +78,18 @@ static void punctual(const struct wording *w)
                   nanos_span(w->fact->other_time).text, nanos_span(w->fact->time).text);
 }
 
+/* `other_time` is the period, and `time` the longest of `count` sleeps. */
+static void overslept(const struct wording *w)
+{
+    const struct trace *trace = w->analysis->trace;
+    buffer_printf(w->text, "it runs every %s, but %s lasted longer, up to %s",
+                  nanos_span(w->fact->other_time).text,
+                  label_count((uint64_t)w->fact->count, "sleep").text,
+                  nanos_span(w->fact->time).text);
+    if (trace_is_recording(trace) && !trace_saw(trace, CAPABILITY_WAKERS))
+        buffer_printf(w->text, "; record with sudo to see if it was waiting for a CPU");
+}
+
 static struct label launcher_name(const struct wording *w, thread_id thread)
 {
     return words_process(w->analysis, trace_thread(w->analysis->trace, thread)->process);
@@ -371,6 +383,7 @@ static const struct fact_wording {
     [FACT_STUCK] = {"waiting", stuck},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
+    [FACT_OVERSLEPT] = {"period", overslept},
     [FACT_PUNCTUAL] = {"period", punctual},
     [FACT_ONE_AT_A_TIME] = {"jobs", one_at_a_time},
     [FACT_DEPENDENT_JOBS] = {"jobs", one_at_a_time},

@@ -42,7 +42,7 @@ struct label words_thread(const struct analysis *analysis, thread_id thread)
     const char *name = trace_thread_name(analysis->trace, thread);
     const char *subject = words_subject(analysis, thread);
     if (*subject && analysis->subjects[known->process] == SUBJECT_SHARED)
-        return label("%s/%d %s", name, known->tid, subject);
+        return label("%s/%d (%s)", name, known->tid, subject);
     if (*subject)
         return label("%s %s", name, subject);
     return analysis->namesakes[known->name]

@@ -78,6 +78,9 @@ void works_on_offer(struct works_on *choice, const char *path, size_t length, bo
 
 struct label works_on_text(const struct works_on *choice)
 {
+    /* A linker's objects say nothing of what it makes. Its output does, once that exists. */
+    if (choice->count > 2 && choice->rank == RANK_SUPPORT)
+        return (struct label){0};
     if (choice->count > 2)
         return label("%s and %u more", choice->first.text, choice->count - 1);
     return choice->count == 2 ? label("%s %s", choice->first.text, choice->second.text)

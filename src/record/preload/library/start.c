@@ -243,6 +243,17 @@ __attribute__((destructor)) static void note_exit(void)
         log_note(&(struct note){.type = NOTE_EXIT}, NULL, NULL);
 }
 
+/* Shells end in this way. So does a child of vfork whose exec failed, which shares our memory with
+ * its parent and must not pass for that. */
+EXPORT void _exit(int status)
+{
+    const bool may_ask = log_is_on() && log_state.control->wraps_calls && !confinement.sandboxed;
+    if (may_ask && LIBC(syscall)(SYS_getpid) == log_state.process->pid)
+        note_exit();
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
 /* A program built with ASan refuses to start after another library, unless it is told this. The
  * recorder also puts it in ASAN_OPTIONS, for programs that have defaults of their own. */
 EXPORT const char *__asan_default_options(void);
