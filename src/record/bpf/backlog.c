@@ -1,4 +1,4 @@
-/* A record that is kept costs the recorder about 200 ns, and room in the recording. So slow
+/* A record that is kept costs the recorder about 300 ns, and room in the recording. So slow
  * requests and samples each have an allowance of records. That of slow requests is large enough for
  * a stall of many seconds on a saturated server, but the slightly slow cannot use it up. */
 #include "record/bpf/backlog.h"

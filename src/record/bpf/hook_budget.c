@@ -5,19 +5,18 @@
 
 #include "base/mem.h"
 
-#define HOOK_NS 140
+/* As profiles of redis, nginx and PostgreSQL show it, with the misses of the cache. */
+#define HOOK_NS 200
 /* To turn a record into events, and write those to the journal. */
-#define KEEP_NS 200
+#define KEEP_NS 300
 /* To do that, and search those events for stalls while the recording goes on. */
 #define WATCH_NS 1500
 /* What each system call of another program costs while calls are traced. */
 #define FOREIGN_CALL_NS 210
 /* The hooks get this part of the program's CPU time. The rest of its 3% is for stacks. */
-#define HOOK_SHARE 0.022
+#define HOOK_SHARE 0.019
 #define KEEP_SHARE 0.03
 #define FOREIGN_SHARE 0.025
-/* A program that uses less CPU than this can spare as much as one that uses this. */
-#define CPUS_MIN 0.75
 #define DEBT_MAX (3.0 * MILLISECOND)
 /* A step up must leave this part of the budget unused, for this long. */
 #define HEADROOM 0.3
@@ -38,9 +37,10 @@ uint32_t coverage_hooks(enum coverage coverage)
     return HOOKS[coverage];
 }
 
+/* A program that uses less than one CPU can spare as much as one that fills it. */
 static double budget_of(const struct budget_round *round, double share)
 {
-    return share * MAX((double)round->cpu_time, CPUS_MIN * (double)round->length);
+    return share * (double)MAX(round->cpu_time, round->length);
 }
 
 /* How many records the round had at that coverage, or would have had. */

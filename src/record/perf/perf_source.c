@@ -414,6 +414,7 @@ static void adjust(void *state, struct round *round)
 {
     struct perf *perf = state;
     const bool are_off = round->detail == DETAIL_NONE;
+    perf->ration.is_saving = round->is_saving;
     if (round->is_handoff_storm || are_off)
         begin_ration(perf);
     if (are_off != perf->are_stacks_off)

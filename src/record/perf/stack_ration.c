@@ -21,6 +21,13 @@
 /* A period that stayed the same could keep step with a loop and always miss one of its waits, so
  * it goes round this many neighbouring values. */
 #define PERIOD_VARIANTS 3
+/* A recording that must save gets one part in this many of the stacks. */
+#define SAVING_PARTS 5
+
+static uint32_t stacks_a_second(const struct stack_ration *ration)
+{
+    return ration->is_saving ? STACKS_A_SECOND / SAVING_PARTS : STACKS_A_SECOND;
+}
 
 void stack_ration_init(struct stack_ration *ration, uint32_t cpus)
 {
@@ -47,7 +54,7 @@ uint64_t stack_ration_count(struct stack_ration *ration, uint32_t cpu, uint64_t 
 
 static void begin_after_burst(struct stack_ration *ration, nanos length)
 {
-    const double allowed = STACKS_A_SECOND * (double)length / SECOND;
+    const double allowed = stacks_a_second(ration) * (double)length / SECOND;
     ration->excess = MAX(ration->excess + (double)ration->round_stacks - allowed, 0);
     ration->round_stacks = 0;
     ration->has_begun |= ration->excess > BURST_STACKS_MAX;
@@ -57,7 +64,7 @@ static bool is_measurement_over(const struct stack_ration *ration)
 {
     const uint32_t enough = MAX(MEASURED_STACKS_MIN, MEASURED_STACKS_PER_CPU * ration->cpus);
     return ration->measurement.stacks >= enough ||
-           ration->measurement.length >= enough * (SECOND / STACKS_A_SECOND);
+           ration->measurement.length >= enough * (SECOND / stacks_a_second(ration));
 }
 
 static void end_measurement(struct stack_ration *ration)
@@ -72,7 +79,7 @@ static void end_measurement(struct stack_ration *ration)
 
 static uint64_t wanted_period(const struct stack_ration *ration)
 {
-    const double least = ration->switch_rate / STACKS_A_SECOND + 1;
+    const double least = ration->switch_rate / stacks_a_second(ration) + 1;
     if (least < 2)
         return 1;
     const double varied = least + ration->measurements % PERIOD_VARIANTS;

@@ -16,6 +16,7 @@
 struct stack_ration {
     uint64_t period;
     bool has_begun; /* until then the period is 1 */
+    bool is_saving; /* the caller sets it */
     uint32_t cpus;
     bool *is_next_forced; /* for each CPU: the period has changed since its last sample */
     double excess;        /* before it begins: stacks that were taken beyond its rate */
