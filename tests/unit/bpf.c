@@ -128,9 +128,10 @@ static void take(struct server *server, enum record_kind kind, nanos time)
 
 static void open_server(struct server *server)
 {
-    *server = (struct server){.sockets = {&server->trace.names},
-                              .counting = {&server->sockets, &server->backlog},
-                              .socket = {1, .local_port = 80, .remote_port = 40000}};
+    *server =
+        (struct server){.sockets = {.names = &server->trace.names},
+                        .counting = {.sockets = &server->sockets, .backlog = &server->backlog},
+                        .socket = {1, .local_port = 80, .remote_port = 40000}};
     trace_init(&server->trace);
     backlog_add(&server->backlog, START);
     struct entry introduction = {

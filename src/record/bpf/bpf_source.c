@@ -130,8 +130,10 @@ static struct bpf *new_bpf(const struct source_context *context, struct programs
     *bpf = (struct bpf){
         .context = *context,
         .programs = programs,
-        .sockets = {&context->trace->names, maps->tables},
-        .counting = {&bpf->sockets, &bpf->backlog, context->request->stall},
+        .sockets = {.names = &context->trace->names, .tables = maps->tables},
+        .counting = {.sockets = &bpf->sockets,
+                     .backlog = &bpf->backlog,
+                     .stall = context->request->stall},
         .backlog.takes_samples = !context->request->only_stalls,
         .budget = {coverage, .keeps_all = true, .is_watched = context->request->stall != 0},
         .cpus = mem_alloc(maps->cpu_count, sizeof *bpf->cpus)};

@@ -20,10 +20,10 @@ struct budget_round {
     nanos length;
     nanos cpu_time;   /* of the recorded program */
     uint64_t records; /* in all */
-    uint64_t
-        added[COVERAGE_COUNT]; /* those that each coverage's own hooks made the program pay for */
-    uint64_t foreign_calls;    /* of other programs, on the CPU that had most */
-    enum coverage least;       /* below which requests would be misread */
+    /* Those that the program paid for, by the least coverage that has their hooks. */
+    uint64_t added[COVERAGE_COUNT];
+    uint64_t foreign_calls; /* of other programs, on the CPU that had most */
+    enum coverage least;    /* below which requests would be misread */
 };
 
 /* Set `coverage` and `keeps_all`, and zero the rest. */

@@ -112,6 +112,7 @@ int ww_switch(const __u64 *arguments)
     return 0;
 }
 
+/* The flag of a thread that has a signal pending. */
 #ifdef __TARGET_ARCH_aarch64
 #define HAS_SIGNAL 0x1
 #else
