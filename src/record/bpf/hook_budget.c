@@ -5,8 +5,10 @@
 
 #include "base/mem.h"
 
-/* As profiles of redis, nginx and PostgreSQL show it, with the misses of the cache. */
-#define HOOK_NS 200
+/* Most of a hook's cost is in misses of the cache, as PostgreSQL and Python show. Those on system
+ * calls fire too often to go cold. */
+#define HOOK_NS 400
+#define CALL_HOOK_NS 130
 /* To turn a record into events, and write those to the journal. */
 #define KEEP_NS 300
 /* To do that, and search those events for stalls while the recording goes on. */
@@ -17,6 +19,9 @@
 #define HOOK_SHARE 0.019
 #define KEEP_SHARE 0.03
 #define FOREIGN_SHARE 0.025
+/* To keep every record costs the program too, since the recorder then sweeps the caches. So that
+ * ends once the hooks that must stay take this part of their budget. */
+#define CROWDED 0.7
 #define DEBT_MAX (3.0 * MILLISECOND)
 /* A step up must leave this part of the budget unused, for this long. */
 #define HEADROOM 0.3
@@ -56,6 +61,13 @@ static double records_at(const struct hook_budget *budget, const struct budget_r
     return records;
 }
 
+static double hook_cost_at(const struct hook_budget *budget, const struct budget_round *round,
+                           enum coverage coverage)
+{
+    const double others = records_at(budget, round, MIN(coverage, COVERAGE_ARRIVALS));
+    return others * HOOK_NS + (records_at(budget, round, coverage) - others) * CALL_HOOK_NS;
+}
+
 static double keep_cost_at(const struct hook_budget *budget, const struct budget_round *round,
                            enum coverage coverage)
 {
@@ -70,7 +82,7 @@ static bool fits(const struct hook_budget *budget, const struct budget_round *ro
 {
     const bool can_be_kept =
         keep_cost_at(budget, round, coverage) <= part * budget_of(round, KEEP_SHARE);
-    return records_at(budget, round, coverage) * HOOK_NS <= part * budget_of(round, HOOK_SHARE) &&
+    return hook_cost_at(budget, round, coverage) <= part * budget_of(round, HOOK_SHARE) &&
            (coverage < COVERAGE_CALLS || can_be_kept);
 }
 
@@ -103,7 +115,7 @@ static void bar_calls(struct hook_budget *budget)
 static void choose_coverage(struct hook_budget *budget, const struct budget_round *round)
 {
     const enum coverage coverage = budget->coverage;
-    const double own = records_at(budget, round, coverage) * HOOK_NS - budget_of(round, HOOK_SHARE);
+    const double own = hook_cost_at(budget, round, coverage) - budget_of(round, HOOK_SHARE);
     const double foreign =
         (double)round->foreign_calls * FOREIGN_CALL_NS - FOREIGN_SHARE * (double)round->length;
     const double keeping = keep_cost_at(budget, round, coverage) - budget_of(round, KEEP_SHARE);
@@ -143,7 +155,10 @@ void hook_budget_update(struct hook_budget *budget, const struct budget_round *r
     if (budget->is_fixed)
         return;
     budget->time += round->length;
-    const double cost = keep_cost_at(budget, round, MIN(budget->coverage, COVERAGE_ARRIVALS));
+    const double crowding =
+        hook_cost_at(budget, round, COVERAGE_READS) / (CROWDED * budget_of(round, HOOK_SHARE));
+    const double keeping = keep_cost_at(budget, round, MIN(budget->coverage, COVERAGE_ARRIVALS));
+    const double cost = MAX(keeping, crowding * budget_of(round, KEEP_SHARE));
     choose_coverage(budget, round);
     choose_keeping(budget, round, cost);
     budget->keeps_all |= budget->coverage == COVERAGE_CALLS;
