@@ -83,6 +83,7 @@ static enum detail_level pass_round(struct backlog *backlog, nanos *now, size_t 
     batch->until = *now += ROUND;
     VEC_RESERVE(&batch->entries, records);
     batch->entries.count = records;
+    batch->reads = (uint32_t)records / 3;
     if (slow_since)
         backlog_want(backlog, slow_since, *now, urgency);
     const struct batch *due = backlog_next_due(backlog, *now);
@@ -106,6 +107,20 @@ TEST(a_long_stall_keeps_its_detail_though_long_polls_have_used_their_share)
         const nanos leaving = backlog_held_from(&backlog);
         const enum detail_level detail = pass_round(&backlog, &now, 6000, began, URGENCY_HIGH);
         assert_true(leaving < began || detail == DETAIL_SLOW);
+    }
+    backlog_free(&backlog);
+}
+
+TEST(a_server_that_stops_keeps_its_detail_though_no_request_is_seen_to_wait)
+{
+    struct backlog backlog = {0};
+    nanos now = START;
+    while (now < START + SECOND)
+        assert_int_equal(pass_round(&backlog, &now, 6000, 0, URGENCY_NONE), DETAIL_NONE);
+    for (const nanos stopped = now; now < stopped + 2 * SECOND;) {
+        const nanos leaving = backlog_held_from(&backlog);
+        const bool is_kept = pass_round(&backlog, &now, 30, 0, URGENCY_NONE) == DETAIL_SLOW;
+        assert_true(is_kept || leaving < stopped - ROUND);
     }
     backlog_free(&backlog);
 }
@@ -253,6 +268,7 @@ int run_bpf_tests(void)
         cmocka_unit_test(other_programs_calls_end_the_tracing_of_calls_and_nothing_else),
         cmocka_unit_test(a_histogram_holds_every_length_closely_and_the_longest_exactly),
         cmocka_unit_test(a_long_stall_keeps_its_detail_though_long_polls_have_used_their_share),
+        cmocka_unit_test(a_server_that_stops_keeps_its_detail_though_no_request_is_seen_to_wait),
         cmocka_unit_test(a_request_lasts_from_its_arrival_until_its_answer_left),
         cmocka_unit_test(a_message_that_gets_no_answer_does_not_start_the_next_request),
         cmocka_unit_test(a_look_does_not_cut_a_stream_short_and_a_farewell_does_not_lengthen_it),

@@ -18,7 +18,9 @@
 #define SPARE_PARTS 4
 /* A server that has all but stopped is stalled, even if no request is seen to wait yet. */
 #define STILL_PARTS 8
-#define USUAL_RATE_TIME SECOND
+#define STILL_LEAD_BATCHES 2
+#define USUAL_RATE_TIME (200 * MILLISECOND)
+#define STILL_RATE_TIME (5 * SECOND)
 
 static const double DEBT_MAX[URGENCY_COUNT] = {
     [URGENCY_LOW] = 200000, [URGENCY_MEDIUM] = 1000000, [URGENCY_HIGH] = 4000000};
@@ -82,15 +84,26 @@ static double seconds_of(const struct batch *batch)
 
 static bool is_still(const struct backlog *backlog, const struct batch *batch)
 {
-    return (double)batch->entries.count / seconds_of(batch) < backlog->usual_rate / STILL_PARTS;
+    const bool should_have_reads = backlog->usual_rate * seconds_of(batch) >= 4 * STILL_PARTS;
+    return should_have_reads &&
+           (double)batch->reads / seconds_of(batch) < backlog->usual_rate / STILL_PARTS;
 }
 
-/* The batch before a still one holds what stopped the server. */
+/* The batches just before a still one hold what stopped the server, and the requests that came. */
 static enum urgency urgency_of(const struct backlog *backlog, const struct batch *batch)
 {
-    const bool has_next = backlog->batches.count > 1;
-    const bool stops = is_still(backlog, batch) || (has_next && is_still(backlog, batch + 1));
-    return stops ? MAX(batch->urgency, URGENCY_LOW) : batch->urgency;
+    for (size_t later = 0; later < MIN(backlog->batches.count, 1 + STILL_LEAD_BATCHES); later++)
+        if (is_still(backlog, batch + later))
+            return MAX(batch->urgency, URGENCY_MEDIUM);
+    return batch->urgency;
+}
+
+/* It soon follows a rise, and a stall hardly moves it. */
+static void learn_usual_rate(struct backlog *backlog, const struct batch *batch)
+{
+    const nanos memory = is_still(backlog, batch) ? STILL_RATE_TIME : USUAL_RATE_TIME;
+    const double weight = MIN((double)(batch->until - batch->since) / (double)memory, 1);
+    backlog->usual_rate += (batch->reads / seconds_of(batch) - backlog->usual_rate) * weight;
 }
 
 static bool affords_slow(const struct backlog *backlog, enum urgency urgency)
@@ -119,8 +132,7 @@ static enum detail_level decide(struct backlog *backlog, const struct batch *bat
     const enum urgency urgency = urgency_of(backlog, batch);
     backlog->slow_debt = MAX(backlog->slow_debt - seconds * SLOW_RECORDS_A_SECOND, 0);
     backlog->sample_debt = MAX(backlog->sample_debt - seconds * SAMPLED_RECORDS_A_SECOND, 0);
-    backlog->usual_rate +=
-        (records / seconds - backlog->usual_rate) * MIN(seconds * SECOND / USUAL_RATE_TIME, 1);
+    learn_usual_rate(backlog, batch);
     if (batch->is_affordable)
         return DETAIL_WHOLE;
     if (is_sampled(backlog, batch)) {

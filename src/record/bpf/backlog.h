@@ -28,6 +28,7 @@ struct batch {
     nanos since, until;
     struct entries entries;
     struct entries late; /* sends that were found out afterwards, in no order */
+    uint32_t reads;      /* from the program's sockets */
     uint32_t hooks;      /* that were attached all the while */
     bool is_affordable;  /* all records were, when it began */
     enum urgency urgency;
@@ -41,7 +42,7 @@ struct backlog {
     VEC(struct entries) spare;
     enum detail_level last_detail;
     double slow_debt, sample_debt; /* records that were kept beyond the allowances */
-    double usual_rate;             /* of records, a second */
+    double usual_rate;             /* of reads, a second */
     nanos sampling_until;
     uint64_t samples;
 };

@@ -282,6 +282,8 @@ static void take_records(struct bpf *bpf, struct batch *batch, struct budget_rou
     for (size_t i = first; i < batch->entries.count; i++) {
         struct entry *entry = &batch->entries.items[i];
         account(bpf, entry, seen);
+        batch->reads +=
+            entry->record.kind == RECORD_TCP_READ || entry->record.kind == RECORD_RECEIVED;
         if (entry->record.kind >= RECORD_INTRODUCTION)
             counting_take(&bpf->counting, entry);
         else if (entry->record.kind == RECORD_FILE)
