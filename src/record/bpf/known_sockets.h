@@ -46,7 +46,9 @@ struct known_socket {
     bool was_missed;   /* it has been used while system calls were not followed */
     bool has_no_calls; /* it is used through io_uring */
     int32_t told_reader, told_pid, told_descriptor; /* of its last read; 0 where unknown */
-    nanos told_arrival;                             /* of data that is still unread; or 0 */
+    nanos told_empty; /* when that read took all that there was, if nothing is sent since; or 0 */
+    uint16_t told_cpu;
+    nanos told_arrival; /* of data that is still unread; or 0 */
 };
 
 /* Set `names` and `tables`, and zero the rest. */

@@ -1,5 +1,6 @@
 #include "record/bpf/socket_events.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
 enum context context_of_record(enum record_context context)
@@ -155,6 +156,22 @@ static void add_transfer(const struct shown_calls *calls, enum event_kind kind,
         kind == EVENT_SENT && entry->bytes > UINT16_MAX ? (uint32_t)entry->bytes : 0;
 }
 
+/* A read that finds nothing fires no hook. But a server that reads again before it has answered,
+ * and had taken all before, has waited for more. That is how HTTP/2 gives itself away. */
+static void infer_empty_read(struct shown_calls *calls, const struct known_socket *socket,
+                             nanos arrived)
+{
+    const nanos time = socket->told_empty + 1;
+    if (calls->are_traced || socket->role != SOCKET_SERVED || time <= calls->since ||
+        arrived <= time)
+        return;
+    struct thread_state reader = {socket->told_reader, .cpu = socket->told_cpu,
+                                  .call.number = NO_CALL};
+    const struct record_arguments descriptor = {.first = (uint32_t)socket->told_descriptor};
+    shown_calls_see(calls, &reader, time, SYS_read, descriptor);
+    shown_calls_end(calls, &reader, time, -EAGAIN);
+}
+
 static void on_read(struct shown_calls *calls, struct thread_state *thread,
                     struct known_socket *socket, const struct entry *entry)
 {
@@ -167,6 +184,9 @@ static void on_read(struct shown_calls *calls, struct thread_state *thread,
     socket->told_arrival = 0;
     socket->has_no_calls = !is_by_call;
     if (is_by_call) {
+        infer_empty_read(calls, socket, arrived);
+        socket->told_empty = !socket->is_unix && !record->socket.unread ? time : 0;
+        socket->told_cpu = thread->cpu;
         socket->told_reader = thread->tid;
         socket->told_pid = thread->pid;
         socket->told_descriptor = record->socket.descriptor;
@@ -185,6 +205,7 @@ static void on_sent(struct shown_calls *calls, struct thread_state *thread,
 {
     const struct record *record = &entry->record;
     const struct call_identity call = shown_calls_identity(calls, record->call);
+    socket->told_empty = 0;
     const bool is_by_call = sends(call) && !(entry->is_inferred && socket->has_no_calls);
     if (!is_by_call) {
         if (entry->bytes > 0)
@@ -292,5 +313,6 @@ void socket_events_add(struct shown_calls *calls, struct thread_state *thread,
 void socket_events_skip(struct known_socket *socket)
 {
     socket->was_missed = true;
+    socket->told_empty = 0;
     socket->told_arrival = 0;
 }
