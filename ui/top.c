@@ -82,11 +82,13 @@ static void add_fact(struct page *page, const char *name, const char *text)
                     MEANS_LITTLE);
 }
 
-static void add_findings(struct page *page, const struct analysis *analysis)
+static void add_findings(struct page *page, const struct top_live *live)
 {
+    const struct analysis *analysis = live->analysis;
     const size_t count = diagnosis_faults(&analysis->diagnosis);
     page_add_heading(page, "Findings");
-    if (!count) {
+    page_add_text(page, LINE_WARNING, PAGE_INDENT, live->older_requests.text);
+    if (!count && !*live->older_requests.text) {
         char *none = analysis->diagnosis.jobs
                          ? finding_none_text(analysis)
                          : mem_strdup("None: no thread was seen to take up work.");
@@ -117,10 +119,11 @@ static void add_stalls(struct page *page, const struct top_live *live)
 
 /* The causes get what room the findings leave, less their titles and a line about those left out.
  */
-static void draw_diagnosis(struct area area, const struct analysis *analysis)
+static void draw_diagnosis(struct area area, const struct top_live *live)
 {
+    const struct analysis *analysis = live->analysis;
     struct page page = screen_page();
-    add_findings(&page, analysis);
+    add_findings(&page, live);
     const int room = area.height - (int)page.lines.count - HEADING_ROWS - 2;
     if (room > 0 && analysis->diagnosis.causes.count)
         page_add_section(&page,
@@ -152,7 +155,7 @@ static void draw_window(struct area area, const struct top_live *live)
     struct page stalls = screen_page();
     add_stalls(&stalls, live);
     const int stall_rows = MIN((int)stalls.lines.count, MAX((end - y) / 3, STALL_ROWS_MIN));
-    draw_diagnosis((struct area){y, MAX(end - y - stall_rows - 1, 0)}, analysis);
+    draw_diagnosis((struct area){y, MAX(end - y - stall_rows - 1, 0)}, live);
     draw_page((struct area){MAX(end - stall_rows, y), MIN(stall_rows, end - y)}, &stalls);
     page_free(&stalls);
 }

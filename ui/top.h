@@ -21,8 +21,9 @@ struct top_live {
     const struct analysis *analysis; /* of the last seconds; NULL until there is one */
     struct label title;
     struct label notice;
-    bool is_shortened;  /* to a part of the last seconds, because events come so fast */
-    nanos stall_length; /* the least that is listed */
+    struct label older_requests; /* that the analysis cannot see; or "" */
+    bool is_shortened;           /* to a part of the last seconds, because events come so fast */
+    nanos stall_length;          /* the least that is listed */
     size_t stall_count;
     const char *stalls[TOP_STALLS_MAX]; /* the newest first */
     bool has_list;                      /* to go back to */

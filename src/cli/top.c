@@ -19,7 +19,7 @@
 #define PRINTED_PROCESSES 20
 #define PRINTED_READINGS_MAX 4
 
-/* The service in the list that is being watched; blank if the user named what to watch. */
+/* `service` is the one in the list that is being watched; NULL for anything else. */
 struct origin {
     struct overview *overview;
     const struct machine_service *service;
@@ -118,6 +118,7 @@ static enum top_wish watch(const struct options *options, const struct selectors
     watching.shown.stall_length = watching.recording.request.stall = watching.recording.stall;
     if (!live_open(&watching.live, &watching.recording, &options->choice, error))
         return TOP_NOTHING;
+    const nanos began = nanos_now();
     char *stem = store_names_stem(options, leader);
     watching.recording.stem = stem;
     store_names_choose_owner(&watching.recording);
@@ -127,6 +128,9 @@ static enum top_wish watch(const struct options *options, const struct selectors
     enum top_wish wish = TOP_WATCH;
     while (wish != TOP_QUIT && wish != TOP_BACK) {
         const bool is_new = take_window(&watching, live_next(&watching.live));
+        if (is_new && watching.shown.analysis)
+            watching.shown.older_requests =
+                overview_older_requests(origin.overview, watching.shown.analysis, began);
         if (is_new || wish != TOP_NOTHING)
             top_draw_live(&watching.shown);
         if (is_new && origin.service && watching.shown.analysis &&
@@ -158,7 +162,7 @@ static enum top_wish watch_row(const struct options *options, struct overview *o
     if (row >= overview->services.count) {
         const int32_t pid = overview->processes.items[row - overview->services.count].pid;
         wish = watch(options, &(struct selectors){{{SELECT_PID, .number = pid}}, 1},
-                     (struct origin){0}, error);
+                     (struct origin){overview, NULL}, error);
     }
     while (wish == TOP_WIDEN) {
         const struct origin origin = {overview, overview->services.items[row].service};
@@ -194,7 +198,7 @@ static void open_overview(struct overview *overview, const struct options *optio
     struct record_request request = options->record;
     request.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
     overview_open(overview, &request);
-    overview_count(overview, true);
+    overview_count(overview, !request.selectors.count);
 }
 
 static struct label services_heading(const struct overview *overview)
@@ -202,6 +206,16 @@ static struct label services_heading(const struct overview *overview)
     return label("Services: requests of the last %lld s; slow ones take %g ms or more",
                  (long long)(OVERVIEW_SPAN / SECOND),
                  (double)overview->request.stall / MILLISECOND);
+}
+
+static bool watch_named(const struct options *options, struct error *error)
+{
+    struct overview overview;
+    open_overview(&overview, options);
+    const enum top_wish wish =
+        watch(options, &options->record.selectors, (struct origin){&overview, NULL}, error);
+    overview_close(&overview);
+    return wish != TOP_NOTHING;
 }
 
 static void choose_and_watch(const struct options *options)
@@ -270,7 +284,7 @@ static int run(const struct options *options, struct error *error)
         return STATUS_FAILED;
     bool done = true;
     if (selectors->count)
-        done = watch(options, selectors, (struct origin){0}, error) != TOP_NOTHING;
+        done = watch_named(options, error);
     else
         choose_and_watch(options);
     top_close();

@@ -14,11 +14,11 @@
 
 #include "base/invariant.h"
 
-/* Of each CPU that the program keeps busy, and of one at least. Samples and stacks take the rest of
- * a tenth. */
+/* Of each CPU that the program keeps busy, and of one at least. Samples, and colder caches, take
+ * the rest of a tenth. */
 #define SHARE 0.065
-/* Of one CPU, for all the services of a machine. */
-#define COUNTING_SHARE 0.03
+/* For what can be done without: the system calls of a server, and the counts in top's list. */
+#define SMALL_SHARE 0.03
 #define CREDIT_MAX (60 * MILLISECOND)
 /* A window begins with about this much. It varies, or it could keep step with the program. */
 #define WINDOW_CREDIT (10 * MILLISECOND)
@@ -49,8 +49,9 @@ static nanos cost_of(const struct event *event)
         return 520;
     case EVENT_SENT:
         return 620;
-    case EVENT_SAMPLE:
     case EVENT_STACK:
+        return 8000;
+    case EVENT_SAMPLE:
     case EVENT_FRAMES:
     case EVENT_FOUND:
     case EVENT_USAGE:
@@ -191,10 +192,13 @@ struct tracing budget_update(struct budget *budget, const struct events *events,
         budget->credit = do_sockets_suffice(budget, until) ? WINDOW_CREDIT / 2 : CREDIT_MAX;
         budget->since = until;
     }
-    const double share = budget->only_counts ? COUNTING_SHARE : SHARE;
+    const bool has_dispensable_calls =
+        budget->tracing.has_calls && do_sockets_suffice(budget, until);
+    const double share = budget->only_counts || has_dispensable_calls ? SMALL_SHARE : SHARE;
     const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * share));
     budget->credit = MIN(budget->credit + earned - cost, for_busy_cpus(budget, CREDIT_MAX));
-    const bool is_calm = budget->tracing.detail != DETAIL_NONE && cost * CALLS_COST_TIMES <= earned;
+    const bool is_calm = budget->tracing.detail != DETAIL_NONE &&
+                         (double)cost * CALLS_COST_TIMES <= (double)earned * SMALL_SHARE / share;
     if (!is_calm || budget->tracing.has_calls)
         budget->calm_since = until;
 

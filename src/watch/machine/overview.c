@@ -22,21 +22,28 @@ void overview_count(struct overview *overview, bool counts)
         census_start(&overview->machine.census, &overview->request);
 }
 
+static void find_unanswered(struct overview *overview)
+{
+    struct machine_view *machine = &overview->machine;
+    const nanos now = nanos_now();
+    const nanos used = nanos_own_cpu_time();
+    if (allowance_is_spent(overview->asking, now))
+        return;
+    unanswered_find(&machine->unanswered, &machine->services, overview->request.stall);
+    allowance_charge(&overview->asking, ASKING_TERMS, now, nanos_own_cpu_time() - used);
+}
+
 void overview_read(struct overview *overview)
 {
     struct machine_view *machine = &overview->machine;
     const nanos now = nanos_now();
     process_waits_read(&machine->waits);
-    nanos used = nanos_own_cpu_time();
+    const nanos used = nanos_own_cpu_time();
     if (!allowance_is_spent(overview->finding, now)) {
         machine_services_find(&machine->services);
         allowance_charge(&overview->finding, FINDING_TERMS, now, nanos_own_cpu_time() - used);
     }
-    used = nanos_own_cpu_time();
-    if (!allowance_is_spent(overview->asking, now)) {
-        unanswered_find(&machine->unanswered, &machine->services, overview->request.stall);
-        allowance_charge(&overview->asking, ASKING_TERMS, now, nanos_own_cpu_time() - used);
-    }
+    find_unanswered(overview);
     census_update(&machine->census, now - OVERVIEW_SPAN);
     service_rows_make(machine, overview->request.stall, nanos_now(), &overview->all_services);
 }
@@ -147,6 +154,48 @@ bool overview_learn_calls(struct overview *overview, const struct machine_servic
             machine_services_note_call(services, service, other);
     }
     return overview_select(overview, service).count > before;
+}
+
+static bool is_analysed(const struct analysis *analysis, const struct machine_service *service)
+{
+    VEC_EACH (thread, &analysis->program.threads)
+        VEC_EACH (root, &service->roots)
+            if (trace_thread(analysis->trace, *thread)->tid == *root)
+                return true;
+    return false;
+}
+
+struct label overview_older_requests(struct overview *overview, const struct analysis *analysis,
+                                     nanos began)
+{
+    struct machine_view *machine = &overview->machine;
+    if (!machine->services.all.count && !machine->waits.read_at)
+        overview_read(overview);
+    find_unanswered(overview);
+    struct label text = {0};
+    nanos earliest = began;
+    VEC_EACH (service, &machine->services.all) {
+        uint64_t count = 0;
+        nanos since = began;
+        VEC_EACH (request, &machine->unanswered.all) {
+            const bool is_older = request->since < began && began - request->since < UNANSWERED_MAX;
+            if (!is_older || unanswered_is_standing(request) ||
+                machine_services_at(&machine->services, request->address) != service)
+                continue;
+            count++;
+            since = MIN(since, request->since);
+        }
+        if (!count || !is_analysed(analysis, service))
+            continue;
+        earliest = MIN(earliest, since);
+        text = label("%.150s%s%llu to %s", text.text, *text.text ? ", " : "",
+                     (unsigned long long)count, service->name.text);
+    }
+    return *text.text
+               ? label("Requests from before this watch still have no answer, after up to %s: "
+                       "%.180s. Space shows where the threads wait.",
+                       nanos_span(nanos_now() - earliest).text, text.text)
+               : text;
 }
 
 void overview_close(struct overview *overview)

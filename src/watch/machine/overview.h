@@ -37,6 +37,10 @@ struct selectors overview_select(const struct overview *overview,
 /* The analysis is of what `service` selected. Returns whether it shows a call to a further one. */
 bool overview_learn_calls(struct overview *overview, const struct machine_service *service,
                           const struct analysis *analysis);
+/* Tells of the requests to the analysed program that began before that time and still wait, since
+ * no recording sees those; or "". */
+struct label overview_older_requests(struct overview *overview, const struct analysis *analysis,
+                                     nanos began);
 void overview_close(struct overview *overview);
 
 #endif

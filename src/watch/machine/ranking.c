@@ -5,8 +5,6 @@
 
 #include "explain/totals/distribution.h"
 
-/* What has had no answer for this long mostly expects none, as a subscriber or a replica. */
-#define OPEN_MAX (60 * SECOND)
 /* Where connections wait by design, requests this long are taken to be theirs. */
 #define LONG_POLL_MIN (450 * MILLISECOND)
 /* A caller's request may queue behind a few others that wait for the same service. */
@@ -26,7 +24,7 @@ struct row_sum {
 
 static void add_open(struct open_sum *sum, nanos length, uint32_t count)
 {
-    if (length > OPEN_MAX || !count)
+    if (length > UNANSWERED_MAX || !count)
         return;
     sum->count += count;
     sum->time += length * count;

@@ -6,6 +6,9 @@
 #include "base/nanos.h"
 #include "watch/machine/services.h"
 
+/* What has had no answer for this long mostly expects none, as a subscriber or a replica. */
+#define UNANSWERED_MAX (60 * SECOND)
+
 struct unanswered_request {
     uint64_t address; /* of its service */
     uint64_t client;  /* the key of that end */
