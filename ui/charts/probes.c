@@ -8,7 +8,9 @@ void probes_read(const struct analysis *analysis, const struct axis *axis, struc
     for (int cell = probe.first; cell < probe.end; cell++) {
         const nanos from = axis->from + axis->step * cell;
         const bool is_loaded = cursor.block.count && from < cursor.end;
-        const int allowed = 2 + probe.blocks * (cell - probe.first) / axis->cells;
+        /* A few blocks in a row must not be mistaken for many, where a thread has only those. */
+        const int allowed =
+            1 + probe.blocks / 4 + probe.blocks * (cell - probe.first) / axis->cells;
         if (!is_loaded && loaded >= allowed)
             continue;
         loaded += !is_loaded;

@@ -5,8 +5,10 @@
 
 #include "ui/charts/axis.h"
 
-/* About so many blocks may be read for one screen's worth of a kind of track. */
-#define PROBED_BLOCKS 240
+/* About so many blocks may be read for one screen's worth of a kind of track. A large trace gets
+ * fewer, since its bars take most of the time that a pan has. */
+#define PROBED_BLOCKS 480
+#define PROBED_BLOCKS_OF_LARGE 64
 
 struct probe {
     struct track track;

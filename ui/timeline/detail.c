@@ -22,7 +22,9 @@
 /* A heading, its titles and two rows. */
 #define TOTALS_ROWS_MIN 4
 #define BRIEF_NAME_CELLS 14
+/* Each costs a block. */
 #define OTHERS_MAX 128
+#define OTHERS_OF_LARGE_MAX 12
 #define PHASE_ROWS_MIN 2
 #define PHASE_ROWS_MAX 8
 
@@ -211,10 +213,11 @@ static void add_others(struct view *view, struct page *page, const struct wait_c
     const struct analysis *analysis = view->analysis;
     const struct thread_set *others = stepping_threads(view);
     const size_t first = page->lines.count;
+    const size_t most = view_is_slow(view) ? OTHERS_OF_LARGE_MAX : OTHERS_MAX;
     if (rows < TOTALS_ROWS_MIN)
         return;
     for (size_t i = 0; i < COUNT_OF(STATES); i++) {
-        for (size_t at = 0; at < MIN(others->threads.count, OTHERS_MAX); at++) {
+        for (size_t at = 0; at < MIN(others->threads.count, most); at++) {
             const thread_id thread = others->threads.items[at];
             struct slice slice;
             if (page->lines.count >= first + (size_t)rows ||

@@ -167,7 +167,7 @@ void layout_draw(struct view *view, struct area area)
     const int expected = MIN(MAX(timeline->legend_rows, 1), most);
     draw_above_legend(view, (struct area){area.top, area.height - expected}, head);
     const int needed = timeline->legend_rows = MIN(legend_rows(), most);
-    if (needed != expected) {
+    if (needed > expected || (needed < expected && !view_is_slow(view))) {
         for (int y = area.top; y < area.top + area.height; y++)
             draw_fill(y, 0, ROLE_PLAIN);
         draw_above_legend(view, (struct area){area.top, area.height - needed}, head);

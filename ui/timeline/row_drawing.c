@@ -9,6 +9,7 @@
 #define NUMBERED_CELLS_MIN 15
 /* A folded group's load is that of so many of its threads, evenly spaced, and its functions too. */
 #define GROUP_THREADS_DRAWN 64
+#define GROUP_THREADS_OF_LARGE 32
 #define GROUP_THREADS_SAMPLED 4
 /* In a lane, a narrower process is drawn from its totals, and has no name. */
 #define NAMED_CELLS_MIN 6
@@ -54,7 +55,8 @@ static void draw_group(const struct view *view, const struct code_painter *paint
     const struct axis *axis = &view->axis;
     thread_id threads[GROUP_THREADS_DRAWN];
     struct track tracks[GROUP_THREADS_DRAWN];
-    size_t count = choose_evenly(rows, group, GROUP_THREADS_DRAWN, threads);
+    size_t count = choose_evenly(
+        rows, group, view_is_slow(view) ? GROUP_THREADS_OF_LARGE : GROUP_THREADS_DRAWN, threads);
     for (size_t i = 0; i < count; i++)
         tracks[i] = track_of_thread(threads[i]);
     const double cpus = (double)view->analysis->program.key.cpus * (double)count / group->count;

@@ -288,7 +288,8 @@ struct label rows_thread_name(const struct rows *rows, const struct analysis *an
     if (role)
         return names_program ? label("%s %s", program, calls_shorten(role, left).text)
                              : calls_shorten(role, cells);
-    if (follows_name || strncmp(name.text, program, strlen(program)) == 0)
+    if (follows_name || *words_subject(analysis, thread) ||
+        strncmp(name.text, program, strlen(program)) == 0)
         return name;
     return left < text_width(program)
                ? shorten_name(program, cells)

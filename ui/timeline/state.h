@@ -62,8 +62,9 @@ static inline const struct timeline_row *timeline_row_in_line(const struct view 
 
 static inline struct code_painter timeline_painter(const struct view *view)
 {
+    const int blocks = view_is_slow(view) ? PROBED_BLOCKS_OF_LARGE : PROBED_BLOCKS;
     return (struct code_painter){view->analysis, &view->axis, &timeline_of(view)->calls,
-                                 view->query->text, PROBED_BLOCKS / MAX(timeline_lines(view), 1)};
+                                 view->query->text, 1 + blocks / MAX(timeline_lines(view), 1)};
 }
 
 #endif
