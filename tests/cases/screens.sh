@@ -255,7 +255,7 @@ test_suspending_and_hanging_up() {
 
 test_random_keys_and_sizes_never_crash_it() {
     local keys=(e E . ',' '[' ']' Enter Enter Escape i S y w s a d h l f 0 j j k g G NPage t L m x P n N
-        '>' r z Z 1 2 3 4 5 6 7 8 9 v v V R c '?' / : O '*' T Tab '|' b B "'" D) batch
+        '>' r z Z F 1 2 3 4 5 6 7 8 9 v v V R c '?' / : O '*' T Tab '|' b B "'" D) batch
     view "$(unpacked lock-stacks.script.txt)"
     RANDOM=7
     for _ in $(seq 25); do

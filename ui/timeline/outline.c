@@ -269,17 +269,15 @@ static int by_lane(const void *left, const void *right)
 /* Each goes into the first lane that is free, so the upper lanes are the fuller. */
 static void choose_lanes(struct lane_entry *entries, size_t count)
 {
-    VEC(nanos) free_from = {0};
+    nanos *free_from = mem_alloc(count, sizeof *free_from);
     qsort(entries, count, sizeof *entries, by_start);
     for (struct lane_entry *entry = entries; entry < entries + count; entry++) {
-        while (entry->lane < free_from.count && free_from.items[entry->lane] > entry->start)
+        while (free_from[entry->lane] > entry->start)
             entry->lane++;
-        if (entry->lane == free_from.count)
-            VEC_PUSH(&free_from, 0);
-        free_from.items[entry->lane] = entry->end;
+        free_from[entry->lane] = entry->end;
     }
     qsort(entries, count, sizeof *entries, by_lane);
-    VEC_FREE(&free_from);
+    free(free_from);
 }
 
 static void add_lanes(const struct builder *builder, const struct branch *branch, uint8_t indent)
