@@ -13,7 +13,7 @@ enum __attribute__((packed)) network_wait {
     NETWORK_WINDOW,       /* the receiver has no room; its window in bytes */
     NETWORK_SEND_BUFFER,  /* all that fits the socket's buffer is under way; those bytes */
     NETWORK_CONGESTION,   /* TCP sends no faster than the path carries; bytes under way */
-    NETWORK_UNSENT,       /* one of those three after a close, when they look alike; bytes left */
+    NETWORK_UNSENT,       /* one of those three, where no ACK tells which; bytes left */
     NETWORK_RESENT,       /* until lost data was sent again; retransmissions */
     NETWORK_ROUND_TRIP,   /* between the bursts of a peer's long answer */
     NETWORK_LISTEN_QUEUE, /* until the connection was accepted */

@@ -113,8 +113,8 @@ const struct reason_kind_info REASON_KINDS[] = {
          "Send less, compress it, or keep connections open and busy, so that TCP need not start "
          "slowly."},
     [REASON_UNSENT] =
-        {"unsent", WHAT_NETWORK, FINDING_NETWORK, false, true,
-         "for the send buffer of a closed connection to drain", ", to ",
+        {"unsent", WHAT_NETWORK, FINDING_NETWORK, false, true, "for its send buffer to drain",
+         ", to ",
          "Either the client reads slowly, or the path to it is slow. Send less, or compress it."},
     [REASON_RETRANSMISSION] = {"retransmission", WHAT_NETWORK, FINDING_NETWORK, false, true,
                                "for TCP to retransmit lost packets", ", between it and ",

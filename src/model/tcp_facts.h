@@ -16,7 +16,8 @@ enum __attribute__((packed)) tcp_step {
     TCP_STEP_FIN_QUEUED,     /* the program has closed its side first, behind any unsent data */
     TCP_STEP_FIN_ANSWERED,   /* the other side has acknowledged that, closed too, or reset */
     TCP_STEP_ROUND_TRIP,     /* `round_trip_us` is the least that the kernel has measured */
-    TCP_STEP_OVERFLOW,       /* some listener's full queue turns a packet away */
+    TCP_STEP_LEFT,     /* the last of what the program had sent leaves; it stands in for ACKs */
+    TCP_STEP_OVERFLOW, /* some listener's full queue turns a packet away */
 };
 
 /* The socket may be anybody's. An ACK's numbers are those from just before it took effect, so they

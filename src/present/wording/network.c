@@ -97,7 +97,7 @@ static void add_waits(struct buffer *out, const struct analysis *analysis, const
     else if (fact->wait == NETWORK_WINDOW)
         buffer_printf(out, ", in the send buffer, while the receiver's window was full");
     else if (fact->wait == NETWORK_UNSENT)
-        buffer_printf(out, ", after a close with up to %s still to send", bytes.text);
+        buffer_printf(out, ", with up to %s still to send", bytes.text);
     else
         buffer_printf(out, ", with at most %s under way", bytes.text);
 }
@@ -147,6 +147,8 @@ void network_add_fact(struct buffer *out, const struct analysis *analysis, const
     const struct endpoint *endpoint = trace_endpoint(analysis->trace, fact->peer);
     if (fact->kind == FACT_NETWORK_WAITS) {
         add_waits(out, analysis, fact);
+        if (analysis->trace->detail.count)
+            buffer_printf(out, " (of those seen in detail)");
     } else if (fact->kind == FACT_ROUND_TRIP) {
         add_round_trip(out, analysis, fact);
     } else if (fact->kind == FACT_NEW_CONNECTIONS) {

@@ -125,14 +125,22 @@ static nanos departure(const struct known_socket *socket, const struct record *r
 
 /* An answer ends when it has left, which TCP may have put off since the send. */
 static void note_late_departure(struct counting *counting, struct known_socket *socket,
-                                const struct record *record)
+                                const struct entry *entry)
 {
+    const struct record *record = &entry->record;
     const nanos left = (nanos)record->socket.sent;
     const nanos next_request = (nanos)record->socket.arrived;
     const bool may_be_next_ones_ack = record->kind == RECORD_TCP_READ || record->socket.unread;
     if (!socket->request.end || left <= socket->request.end || left > (nanos)record->time ||
         (may_be_next_ones_ack && left >= next_request))
         return;
+    if (left - socket->request.end >= PAUSE_MIN) {
+        struct entry look = {
+            {.time = (uint64_t)left, .kind = RECORD_LOOK, .socket = record->socket},
+            .socket = entry->socket,
+            .is_inferred = true};
+        backlog_add_late(counting->backlog, look);
+    }
     socket->request.end = left;
     want_if_slow(counting, socket, socket->request.start, left);
 }
@@ -150,7 +158,7 @@ static void find_unseen_send(struct counting *counting, struct known_socket *soc
     socket->written = record->socket.written;
     socket->has_written_number = true;
     if (!has_sent) {
-        note_late_departure(counting, socket, record);
+        note_late_departure(counting, socket, entry);
         return;
     }
     const nanos time = is_leaving ? socket->last_read : departure(socket, record);

@@ -303,7 +303,11 @@ void socket_events_add(struct shown_calls *calls, struct thread_state *thread,
         on_closing(calls, thread, socket, entry);
         break;
     case RECORD_LOOK:
-        tell_past_arrival(calls, socket, (nanos)entry->record.socket.arrived);
+        /* An inferred one is dated at the late departure of an answer. */
+        if (!entry->is_inferred)
+            tell_past_arrival(calls, socket, (nanos)entry->record.socket.arrived);
+        else if (!calls->sees_acks)
+            add_step(calls, TCP_STEP_LEFT, socket, entry);
         break;
     default:
         break;

@@ -26,7 +26,8 @@
 #define FIRST_FLIGHT_BYTES 14000
 /* No socket's buffer is full with less than this. */
 #define FULL_BUFFER_BYTES_MIN 4096
-/* Linux delays an ACK for 40 ms, and a tick. */
+/* Linux delays an ACK for 40 ms, give or take a few ticks. */
+#define ACK_DELAY_MIN (30 * MILLISECOND)
 #define ACK_DELAY_MAX (50 * MILLISECOND)
 /* A sender whose ACK is only delayed may repeat its last segment after two round trips, which is
  * then within twice that delay. Healthy clients of nginx and of PostgreSQL cause such repeats. */
@@ -247,6 +248,7 @@ void deliveries_on_resend(struct delivery *delivery, nanos now)
         now - delivery->since < delivery->round_trip + delivery->round_trip / 2 + WAKE_LAG_MAX;
     const bool is_late = now - delivery->since >= NEEDLESS_RESEND_MAX;
     const bool follows_another = delivery->has_lost_data && delivery->sure_until == delivery->since;
+    delivery->was_resent = true;
     if (!delivery->since || !delivery->written || !(is_prompted || is_late || follows_another))
         return;
     /* A receiver that is out of room drops what it has offered to take. */
@@ -255,6 +257,23 @@ void deliveries_on_resend(struct delivery *delivery, nanos now)
     deliveries_add_sure(delivery, is_out_of_room ? NETWORK_WINDOW : NETWORK_RESENT,
                         MIN(start, delivery->since), now, !is_out_of_room);
     delivery->has_lost_data |= !is_out_of_room;
+    delivery->since = now;
+}
+
+/* A retransmission leaves late too. Otherwise, only Nagle's algorithm holds an answer that is short
+ * enough to leave at once for as long as an ACK is delayed. */
+void deliveries_on_left(struct delivery *delivery, nanos now)
+{
+    const nanos held = now - delivery->since;
+    if (!delivery->since || !delivery->written || delivery->was_resent || held < ACK_DELAY_MIN)
+        return;
+    const bool is_short = delivery->written <= FIRST_FLIGHT_BYTES;
+    if (is_short && held >= RESEND_TIME_OUT_MIN)
+        return;
+    deliveries_add_sure(delivery, is_short ? NETWORK_NAGLE : NETWORK_UNSENT, delivery->since, now,
+                        (uint32_t)MIN(delivery->written, UINT32_MAX));
+    if (delivery->waits.count)
+        VEC_LAST(&delivery->waits)->inferred = is_short;
     delivery->since = now;
 }
 

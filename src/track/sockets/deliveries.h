@@ -4,6 +4,9 @@
 
 #include "track/sockets/state.h"
 
+/* Linux waits at least this long before it sends a lone segment again. */
+#define RESEND_TIME_OUT_MIN (200 * MILLISECOND)
+
 /* Data has been read, so what is sent from now on is a new message. `first` is that data's arrival,
  * if it was kept for a socket that was not yet known. */
 void deliveries_on_read(struct delivery *delivery, struct arrival first);
@@ -14,6 +17,8 @@ void deliveries_on_sent(struct delivery *delivery, uint64_t bytes, nanos now);
 void deliveries_on_ack(const struct sockets *sockets, struct delivery *delivery,
                        const struct tcp_facts *ack);
 void deliveries_on_resend(struct delivery *delivery, nanos now);
+/* The last of the data leaves, and no ACK has been seen to say what held it. */
+void deliveries_on_left(struct delivery *delivery, nanos now);
 void deliveries_on_fin_answered(struct delivery *delivery, nanos now);
 /* The trace ends. If the receiver has stopped reading, the request is unfinished. */
 void deliveries_on_end(const struct sockets *sockets, struct delivery *delivery,

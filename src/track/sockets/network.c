@@ -6,8 +6,6 @@
 #include "track/sockets/identities.h"
 #include "track/sockets/listeners.h"
 
-/* Linux waits at least this long before it sends a lone segment again. */
-#define RESEND_TIME_OUT_MIN (200 * MILLISECOND)
 /* A peer sends about this much at once, and then has to wait for our ACK. */
 #define BURST_BYTES_MIN 10000
 
@@ -65,7 +63,7 @@ static void take_resend_of_peer(const struct sockets *sockets, struct connection
     delivery->has_lost_data = true;
 }
 
-static void take_resend_or_fin(struct sockets *sockets, const struct tcp_facts *facts)
+static void take_step_of_delivery(struct sockets *sockets, const struct tcp_facts *facts)
 {
     struct connection *connection = connection_at(sockets, facts->local_port, facts->remote_port);
     struct closing *closing =
@@ -81,6 +79,8 @@ static void take_resend_or_fin(struct sockets *sockets, const struct tcp_facts *
         delivery->fin_queued = sockets->now;
     else if (facts->step == TCP_STEP_FIN_ANSWERED)
         deliveries_on_fin_answered(delivery, sockets->now);
+    else if (facts->step == TCP_STEP_LEFT)
+        deliveries_on_left(delivery, sockets->now);
     else if (connection || delivery->fin_queued)
         deliveries_on_resend(delivery, sockets->now);
     if (closing && facts->step == TCP_STEP_FIN_ANSWERED)
@@ -119,9 +119,10 @@ void network_take(struct sockets *sockets, const struct event *event)
         connects_take(sockets, event);
         break;
     case TCP_STEP_RESENT:
+    case TCP_STEP_LEFT:
     case TCP_STEP_FIN_QUEUED:
     case TCP_STEP_FIN_ANSWERED:
-        take_resend_or_fin(sockets, &event->tcp);
+        take_step_of_delivery(sockets, &event->tcp);
         break;
     case TCP_STEP_ROUND_TRIP:
         take_round_trip(sockets, &event->tcp);

@@ -186,6 +186,7 @@ struct delivery {
     nanos round_trip;          /* smoothed, so it is an upper bound */
     enum network_wait backlog; /* what held unsent data at the last ACK, if any */
     bool is_fresh;             /* its connect was seen, and nothing has arrived since */
+    bool was_resent;           /* whether or not that was needed */
     bool has_lost_data, met_window;
 };
 
