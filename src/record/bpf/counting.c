@@ -150,6 +150,9 @@ static void find_unseen_send(struct counting *counting, struct known_socket *soc
 {
     const struct record *record = &entry->record;
     const int32_t bytes = (int32_t)(record->socket.written - socket->written);
+    /* A FIN takes one of TCP's numbers, and a look may find that before the close is told. */
+    if (bytes == 1 && socket->request.end && record->kind != RECORD_TCP_READ)
+        return;
     const bool has_sent = socket->has_written_number && bytes > 0 && !socket->is_closed;
     /* A look may catch a send between its writing and its leaving. */
     const bool is_leaving = (nanos)record->socket.sent < socket->last_read - MICROSECOND;
