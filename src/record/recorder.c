@@ -36,7 +36,7 @@ struct recorder {
     struct watchdog *watchdog;
     struct signals signals;
     nanos began, read_until, held_from, stalled_at, suspected_at;
-    nanos calm_since; /* from then on, few events have come */
+    nanos calm_since;      /* from then on, few events have come */
     nanos cpu_time_before; /* our own, when the recording began */
     int stop_signal;
     bool timed_out;

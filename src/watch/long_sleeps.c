@@ -87,6 +87,16 @@ static void note_found(struct long_sleeps *sleeps, const struct event *event)
     note_stack(thread, event);
 }
 
+static void note_release(struct long_sleeps *sleeps, const struct event *waking)
+{
+    const struct sleeper *thread = find(sleeps, waking->task.ref.tid);
+    if (!thread || !thread->is_asleep || waking->time - thread->sleep.found.time < sleeps->stall)
+        return;
+    const bool is_by_own_thread = waking->context == CONTEXT_TASK && find(sleeps, waking->tid);
+    if (is_by_own_thread || thread->sleep.found.call.leaving == LEAVING_UNINTERRUPTIBLE)
+        sleeps->released_at = MAX(sleeps->released_at, waking->time);
+}
+
 static void note_event(struct long_sleeps *sleeps, const struct event *event)
 {
     switch (event->kind) {
@@ -105,6 +115,7 @@ static void note_event(struct long_sleeps *sleeps, const struct event *event)
         note_stack(find(sleeps, event->tid), event);
         break;
     case EVENT_WAKING:
+        note_release(sleeps, event);
         note_awake(find(sleeps, event->task.ref.tid), event->time);
         break;
     case EVENT_SWITCH:

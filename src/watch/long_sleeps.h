@@ -8,6 +8,9 @@
 
 /* A zeroed one is empty. */
 struct long_sleeps {
+    nanos stall; /* set this, or leave it 0 */
+    /* When a sleep of that length was last ended by another of the threads, or was for the disk. */
+    nanos released_at;
     VEC(struct sleeper) threads; /* those that have been seen in a call */
     struct map by_tid;           /* to 1 + a place in `threads` */
     VEC(struct long_sleep) ended;

@@ -211,7 +211,8 @@ static void reap_worker(struct window_loop *loop, bool wait)
     loop->client->end(loop->client->context, *failure->text ? failure : NULL);
 }
 
-/* Whether it is known without any analysis that none of a server's requests has stalled. */
+/* Whether it is known without any analysis that none of a server's requests has stalled, and there
+ * is no sign of another stall. */
 static bool is_quiet_server(const struct window_loop *loop)
 {
     const struct ring *ring = &loop->ring;
@@ -219,7 +220,13 @@ static bool is_quiet_server(const struct window_loop *loop)
     const bool wants_more = loop->client->terms.shown || loop->recording->thread ||
                             facts->counters[COUNTER_WHOLE_MACHINE] ||
                             loop->recording->request.command;
-    if (wants_more || !ring->ports.count || loop->open_since)
+    const bool had_stall_lately =
+        loop->open_since ||
+        (loop->closed_start && ring->now - loop->closed_start < QUIET_PERIOD_MAX);
+    /* Where requests come, their threads wake each other for no stall. */
+    const bool may_have_other_stall =
+        !loop->serves_requests && ring->long_sleeps.released_at >= loop->judged_until;
+    if (wants_more || !ring->ports.count || had_stall_lately || may_have_other_stall)
         return false;
     if (trace_saw(facts, CAPABILITY_COUNTS))
         return recorder_stalled_at(ring->recorder) < loop->judged_until;
@@ -294,7 +301,7 @@ void window_loop_run(const struct window_client *client, const struct recording 
     struct window_loop loop = {client,
                                recording,
                                scratch,
-                               {.recorder = recorder},
+                               {.recorder = recorder, .long_sleeps.stall = recording->stall},
                                {.started_at = recorder_began(recorder)},
                                worker_share(sizeof *loop.verdict),
                                .judged_until = recorder_began(recorder)};
