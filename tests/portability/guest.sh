@@ -41,7 +41,7 @@ boot() {
         "${size[@]}" -serial "file:$GUEST/console" \
         -device nvme,serial=disks "${disks[@]}" -initrd "$GUEST/files.cpio" \
         -kernel "$CACHE/$1/unpacked/$kernel:$2"/boot/vmlinuz-* \
-        -append "console=$console quiet panic=-1 cryptomgr.notests nvme_core.io_timeout=4000000 nvme_core.admin_timeout=4000000 nowatchdog"
+        -append "console=$console quiet panic=-1 cryptomgr.notests nvme_core.io_timeout=4000000 nvme_core.admin_timeout=4000000 nowatchdog no_timer_check"
     tar --touch -xf "$GUEST/results.img" -C "$GUEST/results"
     rm "$GUEST"/*.img "$GUEST/files.cpio"
     [[ -e $GUEST/results/system ]] || { tail -n 30 "$GUEST/console" && false; }
