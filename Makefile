@@ -192,6 +192,8 @@ $(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -g -o $@ $< -pthread -ldl -lm
 
+$(BUILD)/bench/attach: tests/bench/saturate.h
+
 $(BUILD)/bench/slow_writes.so: tests/bench/slow_writes.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl

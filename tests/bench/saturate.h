@@ -75,12 +75,27 @@ static void ask(const struct load *load, int fd)
     }
 }
 
-/* Reads some of an answer, and says whether that was its end. A page ends in "ok\n". */
-static bool read_to_end(const struct load *load, int fd)
+/* Reads some of an answer, and says whether that was its end. A page ends in "ok\n". Where the
+ * kernel says when it arrived, that leaves out how long this client took to get to it. */
+static bool read_to_end(const struct load *load, int fd, int64_t *arrived)
 {
     static const char READY[] = "Z\0\0\0\5I";
     char bytes[16384];
-    const ssize_t size = read(fd, bytes, sizeof bytes);
+    _Alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof(struct timespec))];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, sizeof bytes},
+                             .msg_iovlen = 1,
+                             .msg_control = notes,
+                             .msg_controllen = sizeof notes};
+    const ssize_t size = recvmsg(fd, &message, 0);
+    const struct cmsghdr *note = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    *arrived = now_ns();
+    if (note) {
+        struct timespec stamp;
+        struct timespec wall;
+        memcpy(&stamp, CMSG_DATA(note), sizeof stamp);
+        clock_gettime(CLOCK_REALTIME, &wall);
+        *arrived -= (wall.tv_sec - stamp.tv_sec) * 1000000000 + wall.tv_nsec - stamp.tv_nsec;
+    }
     if (size <= 0)
         errx(1, "the server has gone");
     const char *end = *load->protocol == 'p' ? READY : *load->protocol == 'h' ? "ok\n" : "\r\n";
@@ -95,7 +110,7 @@ static void log_in(const struct load *load, int fd)
     if (*load->protocol != 'p')
         return;
     put(fd, START, sizeof START);
-    while (!read_to_end(load, fd))
+    for (int64_t arrived = 0; !read_to_end(load, fd, &arrived);)
         continue;
 }
 
@@ -108,6 +123,8 @@ static void *run_load(void *state)
     const int poller = epoll_create1(EPOLL_CLOEXEC);
     for (int i = 0; i < load->connections; i++) {
         fds[i] = connect_to(load->address);
+        if (load->lengths_max)
+            setsockopt(fds[i], SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
         log_in(load, fds[i]);
         epoll_ctl(poller, EPOLL_CTL_ADD, fds[i],
                   &(struct epoll_event){EPOLLIN, {.u32 = (uint32_t)i}});
@@ -122,10 +139,11 @@ static void *run_load(void *state)
         const int count = epoll_wait(poller, ready, CONNECTIONS_MAX, -1);
         for (int event = 0; event < count; event++) {
             const uint32_t i = ready[event].data.u32;
-            if (!read_to_end(load, fds[i]))
+            int64_t arrived = 0;
+            if (!read_to_end(load, fds[i], &arrived))
                 continue;
             if (load->answers < load->lengths_max)
-                load->lengths[load->answers] = now_ns() - asked[i];
+                load->lengths[load->answers] = arrived - asked[i];
             load->answers++;
             if (load->should_stop) {
                 close(fds[i]);

@@ -66,6 +66,7 @@ static void attach(struct bpf *bpf)
     if (wanted != bpf->hooks)
         bpf->hooks = programs_attach(bpf->programs, wanted);
     bpf->steady_hooks &= bpf->hooks;
+    bpf->sockets.tables->is_saving = !(bpf->hooks & HOOK_TCP_ARRIVALS);
 }
 
 static void close_source(void *state)

@@ -178,6 +178,7 @@ struct tables {
         __u64 id, address;
     } looks[LOOKS_AT_ONCE];
     __u32 hardirq_mask; /* of preempt_count */
+    __u32 is_saving;    /* answers to other programs need not be seen to arrive */
 };
 
 /* These are fixed before the programs are loaded, so the verifier folds them in. */

@@ -407,11 +407,21 @@ int ww_unix_read(const __u64 *arguments)
     return 0;
 }
 
+/* A socket with no address is a caller's. Had the caller been ours, it would have sent on it. */
+INLINE bool can_spare_arrival(struct sock *socket)
+{
+    const struct tables *tables = shared_tables();
+    if (!tables || !tables->is_saving || is_introduced(id_of(socket)))
+        return false;
+    const struct unix_sock *own = bpf_skc_to_unix_sock(socket);
+    return own && !own->addr;
+}
+
 SEC("tp_btf/sk_data_ready")
 int ww_unix_arrival(const __u64 *arguments)
 {
     struct sock *socket = (void *)arguments[0];
-    if (!is_unix_stream(socket))
+    if (!is_unix_stream(socket) || can_spare_arrival(socket))
         return 0;
     struct task_struct *task = current_task();
     const struct claim claim =
