@@ -102,3 +102,11 @@ test_a_prediction_keeps_a_loops_deadlines() {
     run 0 whywait whatif trace --faster draw=2 --json
     holds '.predicted_ns / .recorded_ns < 0.9'
 }
+
+test_gstreamer_is_judged_by_its_frames() {
+    report "$TESTS/corpus/gstreamer_healthy.journal"
+    is '[.findings, .loops[0].deadlines]' '[[],1]'
+    holds '.stalls | all(.length_ns < 30e6)'
+    report "$TESTS/corpus/gstreamer_blocked_reader.journal"
+    holds '.findings[0] | .kind == "missed-period" and (.text | test("every 33.3.*Cause: sleep"))'
+}

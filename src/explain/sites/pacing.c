@@ -189,12 +189,20 @@ static void review_long_sleeps(struct pauses *pauses, struct habit habit, nanos 
     }
 }
 
+/* A missing switch hides a thread for a moment, which is too short to hide the end of a round. */
+static bool is_glitch(const struct pause *pause, nanos period)
+{
+    return pause->kind == PAUSE_UNSEEN && pause->end - pause->start < period / 4;
+}
+
 static void find_rounds(const struct pauses *pauses, struct paced_loop *loop)
 {
     const struct pause *last = NULL;
     struct lengths lengths = {0};
     loop->rounds.count = 0;
     VEC_EACH (pause, pauses) {
+        if (is_glitch(pause, loop->period))
+            continue;
         /* A player that waits for its next frame is late, while other loops may have no work. */
         if (pause->kind == PAUSE_IN_ROUND && (!pause->is_for_work || loop->has_deadlines))
             continue;
