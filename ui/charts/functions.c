@@ -268,8 +268,10 @@ static bool draw_run(const struct code_painter *painter, const struct code_row *
     const char *divider = run->first_cell > stretch->first ? theme_glyph(ROLE_DIVIDER) : " ";
     /* Before its first sample the function is only a guess, so the name reaches at least to that.
      */
-    const int start = CLAMP(stretch->samples[run->first].cell - width, run->first_cell,
-                            run->end_cell - width - 1);
+    const int latest = run->end_cell - width - 1;
+    int start = CLAMP(stretch->samples[run->first].cell - width, run->first_cell, latest);
+    while (solid && start < latest && !is_solid(painter, row, start, start + width + 1))
+        start++;
     if (solid)
         write_name(painter, row, start, width + 1, label("%s%s", divider, text.text).text,
                    name.text);

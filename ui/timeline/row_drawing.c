@@ -119,8 +119,8 @@ static void draw_turn(const struct view *view, const struct code_painter *painte
                                                turn.thread, false, own.cells - 2);
     const int after =
         draw_within(y, own.left, own.cells - 1, theme_label_style(ROLE_RUNNING) | A_BOLD,
-                    label("%s%s ", theme_glyph(ROLE_DIVIDER), name.text).text);
-    functions_draw(painter, (struct code_row){y, after - view->axis.left, turn.end - 1,
+                    label("%s%s", theme_glyph(ROLE_DIVIDER), name.text).text);
+    functions_draw(painter, (struct code_row){y, after + 1 - view->axis.left, turn.end - 1,
                                               &turn.thread, 1, cells});
 }
 
