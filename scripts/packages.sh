@@ -143,6 +143,10 @@ probe() {
         need openssh-server test -x /usr/sbin/sshd
         need iproute2 command -v ss
         need nftables command -v nft
+        need nginx-light test -x /usr/sbin/nginx
+        need xfsprogs test -x /usr/sbin/mkfs.xfs
+        need btrfs-progs test -x /usr/sbin/mkfs.btrfs
+        need_library liburing-dev liburing
         for server in memcached gunicorn; do need "$server" command -v "$server"; done
         for server in haproxy lighttpd pgbouncer slapd; do need "$server" test -x "/usr/sbin/$server"; done
         for server in squid nutcracker; do need "$server" test -x "/usr/sbin/$server"; done
@@ -197,6 +201,7 @@ probe() {
         ;;
     lint)
         for tool in clang-format clang-tidy shellcheck mypy rustfmt eslint rubocop; do need "$tool" command -v "$tool"; done
+        need_library liburing-dev liburing
         need libperl-critic-perl command -v perlcritic
         need libjetty9-java test -e /usr/share/java/jetty9-server.jar
         need default-jdk-headless command -v javac

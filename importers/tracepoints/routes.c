@@ -23,12 +23,19 @@ static bool is_own_datagram(const struct event *event, int64_t protocol, int64_t
            !context_is_interrupt(event->context);
 }
 
+/* A tunnel looks up a route of its own inside the program's send: VXLAN, Geneve or WireGuard. */
+static bool is_tunnel(uint16_t port)
+{
+    return port == 4789 || port == 8472 || port == 6081 || port == 51820;
+}
+
 /* The address has 4 bytes or 16. */
 static enum verdict describe(struct names *names, const void *address, size_t size,
                              struct event *event)
 {
     struct in6_addr host = {.s6_addr32 = {0, 0, htonl(UINT16_MAX), 0}};
-    if ((size != sizeof host && size != sizeof(struct in_addr)) || !event->socket.remote_port)
+    if ((size != sizeof host && size != sizeof(struct in_addr)) || !event->socket.remote_port ||
+        is_tunnel(event->socket.remote_port))
         return VERDICT_IGNORED;
     memcpy(host.s6_addr + sizeof host - size, address, size);
     event->socket.remote_host = kernel_host_name(names, &host);

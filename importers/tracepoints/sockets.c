@@ -5,6 +5,9 @@
 #include "importers/scan.h"
 #include "importers/tracepoints/table.h"
 
+/* Older C libraries lack IPPROTO_MPTCP. */
+#define PROTOCOL_MPTCP 262
+
 /* All rows of this file keep a field of one meaning at one index. */
 enum socket_field {
     FIELD_KEY,
@@ -122,7 +125,7 @@ static const struct field_symbol TCP_NAMES[] = {
     {"TCP_LISTEN", TCP_LISTEN},       {"TCP_SYN_SENT", TCP_SYN_SENT},
     {"TCP_SYN_RECV", TCP_SYN_RECV},   {"TCP_ESTABLISHED", TCP_ESTABLISHED},
     {"TCP_FIN_WAIT1", TCP_FIN_WAIT1}, {"TCP_LAST_ACK", TCP_LAST_ACK},
-    {"IPPROTO_TCP", IPPROTO_TCP},     {0}};
+    {0}};
 
 static uint32_t handle_in(const struct fields *fields)
 {
@@ -189,6 +192,22 @@ static enum verdict decode_tcp_read(struct fields *fields, struct event *event)
     return event_if(read_tcp_identity(fields, &event->socket));
 }
 
+static const struct field_symbol PROTOCOLS[] = {
+    {"IPPROTO_TCP", IPPROTO_TCP}, {"IPPROTO_MPTCP", PROTOCOL_MPTCP}, {0}};
+
+/* track/sockets/layers.c says what this is for. */
+static enum verdict decode_mptcp_state(const struct fields *fields, int64_t state,
+                                       struct event *event)
+{
+    event->kind = EVENT_ARRIVAL;
+    event->socket.transport = TRANSPORT_MPTCP;
+    event->socket.handle = handle_in(fields);
+    event->socket.local_host = host_in(fields, FIELD_LOCAL_HOST);
+    event->socket.remote_host = host_in(fields, FIELD_REMOTE_HOST);
+    const bool is_birth = state == TCP_SYN_SENT || state == TCP_ESTABLISHED;
+    return is_birth && event->socket.handle ? VERDICT_EVENT : VERDICT_IGNORED;
+}
+
 static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
 {
     const int64_t state = fields_symbolic(fields, FIELD_STATE, TCP_NAMES);
@@ -196,7 +215,10 @@ static enum verdict decode_tcp_state(struct fields *fields, struct event *event)
     struct socket_facts *facts = &event->socket;
     facts->local_port = (uint16_t)fields_number(fields, FIELD_LOCAL_PORT);
     facts->remote_port = (uint16_t)fields_number(fields, FIELD_REMOTE_PORT);
-    if (fields_symbolic(fields, FIELD_PROTOCOL, TCP_NAMES) != IPPROTO_TCP)
+    const int64_t protocol = fields_symbolic(fields, FIELD_PROTOCOL, PROTOCOLS);
+    if (protocol == PROTOCOL_MPTCP)
+        return decode_mptcp_state(fields, state, event);
+    if (protocol != IPPROTO_TCP)
         return VERDICT_IGNORED;
     facts->handle = handle_in(fields);
     if (state == TCP_LAST_ACK) {
@@ -240,18 +262,38 @@ static enum verdict decode_unix(struct fields *fields, struct event *event)
                : VERDICT_IGNORED;
 }
 
-/* The tracker follows only TCP by handles. The recorder learns from the rest that it needs more. */
+/* Returns whether the socket is one that the tracker follows by its handle. */
+static bool read_transfer(const struct fields *fields, struct socket_facts *facts)
+{
+    static const struct field_symbol FAMILIES[] = {
+        {"AF_UNIX", AF_UNIX}, {"AF_INET", AF_INET}, {"AF_INET6", AF_INET6}, {0}};
+    const int64_t family = fields_symbolic(fields, FIELD_FAMILY, FAMILIES);
+    const int64_t protocol = fields_symbolic(fields, FIELD_PROTOCOL, PROTOCOLS);
+    const int32_t length = (int32_t)fields_number(fields, FIELD_LENGTH);
+    facts->is_unix = family == AF_UNIX;
+    facts->length = (uint16_t)CLAMP(length, 0, UINT16_MAX);
+    facts->bytes = length > UINT16_MAX ? (uint32_t)length : 0;
+    if (family != AF_INET && family != AF_INET6)
+        return false;
+    if (protocol != IPPROTO_TCP)
+        facts->transport = protocol == IPPROTO_UDP ? TRANSPORT_UDP : TRANSPORT_MPTCP;
+    facts->handle = handle_in(fields);
+    return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == PROTOCOL_MPTCP;
+}
+
+/* The recorder learns from a send on a Unix socket that it needs system calls. */
 static enum verdict decode_send(struct fields *fields, struct event *event)
 {
-    static const struct field_symbol NAMES[] = {
-        {"AF_UNIX", AF_UNIX}, {"IPPROTO_TCP", IPPROTO_TCP}, {0}};
-    const bool is_tcp = fields_symbolic(fields, FIELD_PROTOCOL, NAMES) == IPPROTO_TCP;
-    event->socket.is_unix = fields_symbolic(fields, FIELD_FAMILY, NAMES) == AF_UNIX;
-    event->socket.handle = is_tcp ? handle_in(fields) : 0;
-    const int32_t length = (int32_t)fields_number(fields, FIELD_LENGTH);
-    event->socket.length = (uint16_t)CLAMP(length, 0, UINT16_MAX);
-    event->socket.bytes = length > UINT16_MAX ? (uint32_t)length : 0;
-    return is_tcp || event->socket.is_unix ? VERDICT_EVENT : VERDICT_IGNORED;
+    return read_transfer(fields, &event->socket) || event->socket.is_unix ? VERDICT_EVENT
+                                                                          : VERDICT_IGNORED;
+}
+
+static enum verdict decode_receive(struct fields *fields, struct event *event)
+{
+    if (read_transfer(fields, &event->socket))
+        return event->socket.length && event->socket.handle ? VERDICT_EVENT : VERDICT_IGNORED;
+    event->socket = (struct socket_facts){0};
+    return decode_unix(fields, event);
 }
 
 static enum verdict decode_tcp_end(struct fields *fields, struct event *event)
@@ -301,18 +343,24 @@ const struct tracepoint SOCKET_TRACEPOINTS[] = {
                 [FIELD_STATE] = {.name = "newstate"}, [FIELD_OLD_STATE] = {.name = "oldstate"}}},
     /* This row only enables it again. The one above reads its records. */
     {"sock", "inet_sock_set_state", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true,
-     /* Out of TCP_SYN_SENT; from TCP_SYN_RECV to TCP_ESTABLISHED; and through TCP_FIN_WAIT1. A
-      * narrower filter is added with "&&", so it never hides how a connect ends. */
-     .filter =
-         "oldstate == 2 || ((oldstate == 3 && newstate == 1) || oldstate == 4 || newstate == 4)",
+     /* Out of TCP_SYN_SENT; to TCP_ESTABLISHED from TCP_SYN_RECV, or of MPTCP; and through
+      * TCP_FIN_WAIT1. A narrower filter is added with "&&", so it never hides how a connect ends.
+      */
+     .filter = "oldstate == 2 || ((newstate == 1 && (oldstate == 3 || protocol == 262)) || "
+               "oldstate == 4 || newstate == 4)",
      .decode = decode_tcp_state},
     {"sock", "sk_data_ready", EVENT_ARRIVAL, RECORDED_UNFILTERED, .in_bpf = true, .only_unix = true,
      .filter = "family == 1", /* AF_UNIX */
      .decode = decode_unix,
      .fields = {[FIELD_KEY] = {.name = "skaddr"}, [FIELD_FAMILY] = {.name = "family"}}},
-    {"sock", "sock_recv_length", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true, .only_unix = true,
-     .filter = "family == 1 && ret > 0", .decode = decode_unix,
+    {"sock", "sock_recv_length", EVENT_RECEIVED, RECORDED_ALWAYS, .in_bpf = true,
+     .not_for_tcp = true,
+     /* AF_UNIX, UDP and MPTCP */
+     .filter = "ret > 0 && (family == 1 || protocol == 17 || protocol == 262)",
+     .decode = decode_receive,
      .fields = {[FIELD_KEY] = {"sk", "sk address"},
+                [FIELD_ADDRESS] = {"sk", "sk address"},
+                [FIELD_PROTOCOL] = {.name = "protocol"},
                 [FIELD_LENGTH] = {"ret", "length"},
                 [FIELD_FAMILY] = {.name = "family"}}},
     {0},

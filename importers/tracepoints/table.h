@@ -23,6 +23,7 @@ struct tracepoint {
     enum recorded recorded;
     bool required;       /* tracefs is of no use without it */
     bool only_unix;      /* it fires for every socket, but only Unix sockets need it */
+    bool not_for_tcp;    /* likewise, but UDP and MPTCP need it too */
     bool in_bpf;         /* the BPF source gives its events, where that is in use */
     bool stands_in;      /* for system calls, so it is enabled only once those are not traced */
     enum evidence gives; /* what a recording is said to lack, if the kernel lacks this */

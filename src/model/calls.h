@@ -70,6 +70,8 @@ static inline bool action_reads_second_argument(enum call_action action)
     return action >= ACTION_CLOSE_RANGE && action <= ACTION_CONTROL;
 }
 
+#define IO_URING_CALL "io_uring_enter"
+
 enum call_abi {
     ABI_X86_64,
     ABI_GENERIC, /* arm64, riscv */

@@ -84,7 +84,9 @@ static void on_throttled(struct tracker *tracker, const struct event *event)
 
 static void on_socket(struct tracker *tracker, const struct event *event)
 {
-    inferred_calls_on_socket(&tracker->sched, event);
+    struct event resolved = *event;
+    if (layers_resolve(&tracker->layers, &resolved))
+        inferred_calls_on_socket(&tracker->sched, &resolved);
 }
 
 static void on_stated(struct tracker *tracker, const struct event *event)

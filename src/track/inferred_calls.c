@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "track/sched/running.h"
+#include "track/sockets/datagrams.h"
 #include "track/sockets/handles.h"
 #include "track/sockets/sockets.h"
 
@@ -73,6 +74,8 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
     const struct open_call *call = &task->call;
     const bool has_begun = call->name && call->is_inferred && call->action == ACTION_SEND &&
                            (int32_t)call->first == descriptor_of_handle(event->socket.handle);
+    if (event->socket.transport == TRANSPORT_UDP)
+        datagrams_before_bare_send(sched->sockets, task, event);
     if (!has_begun)
         begin_on_socket(sched, task, "write", event->socket.handle);
     handles_on_bare_send(sched->sockets);
@@ -101,7 +104,8 @@ static void begin_send_that_arrives(struct sched *sched, const struct event *eve
 /* What the event would be part of, if calls were traced. */
 static enum call_action action_of(const struct event *event)
 {
-    if (!event->socket.handle)
+    /* Kernel TLS before Linux 6.0 reads as the data arrives, on top of any task. */
+    if (!event->socket.handle || context_is_interrupt(event->context))
         return ACTION_NONE;
     if (event->kind == EVENT_SOCKET)
         return event->socket.role == SOCKET_CALLING ? ACTION_CONNECT : ACTION_NONE;
@@ -119,7 +123,8 @@ static bool needs_call(const struct sched *sched, const struct task *task,
         return action != ACTION_NONE;
     if (!is_in_traced(task, action))
         return action == ACTION_SEND || handles_saw_bare_sends(sched->sockets);
-    return action == ACTION_SEND && handles_mend_descriptor(sched->sockets, task, &event->socket);
+    return action == ACTION_SEND && event->socket.transport != TRANSPORT_UDP &&
+           handles_mend_descriptor(sched->sockets, task, &event->socket);
 }
 
 static void infer_call(struct sched *sched, struct task *task, const struct event *event)

@@ -7,6 +7,7 @@
 #include "track/jobs/spans.h"
 #include "track/jobs/stated_requests.h"
 #include "track/sched/sched.h"
+#include "track/sockets/layers.h"
 #include "track/stated.h"
 #include "track/threads/cpu_times.h"
 #include "track/waits/suspends.h"
@@ -23,6 +24,7 @@ struct tracker {
 
     struct spans spans;
     struct stated_requests requests;
+    struct layers layers;
     struct sockets *sockets;
 
     struct objects objects;

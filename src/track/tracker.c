@@ -101,6 +101,7 @@ void tracker_free(struct tracker *tracker)
     sleeps_free(&tracker->sleeps);
     suspends_free(&tracker->suspends);
     objects_free(&tracker->objects);
+    layers_free(&tracker->layers);
     sockets_free(tracker->sockets);
     spans_free(&tracker->spans);
     VEC_FREE(&tracker->stack_hints.by_stack);

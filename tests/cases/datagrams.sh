@@ -61,7 +61,7 @@ test_each_send_of_an_unconnected_socket_has_its_own_peer() {
         one_request
         does 2 sendto 30 9 routes 10.0.0.7 7000
         awaits 2 20 1 && does 20 recvfrom 30 9
-        does 21 sendto 30 9 eval "routes 10.0.0.8 7000; routes 10.9.9.9 4789"
+        does 21 sendto 30 9 eval "routes 10.0.0.8 7000; routes 10.9.9.9 4000"
         awaits 21 50 1 && does 50 recvfrom 30 9
         sends 51 5 && closes 52 5
     } >trace
@@ -95,7 +95,7 @@ test_the_route_of_a_tunnel_does_not_rename_a_peer() {
     {
         one_request
         connected 2 20
-        does 3 write 20 9 routes 10.9.9.9 4789
+        does 3 write 20 9 routes 10.9.9.9 4000
         polls 3 && gets 30 20
         sends 31 5 && closes 32 5
     } >trace

@@ -17,6 +17,18 @@ new_guest() {
     install -m 755 "$HERE/scenes.sh" "$files/scenes"
 }
 
+# add_modules ROOT ARCHITECTURE NAME...: those that the kernel has as modules, numbered in that order.
+add_modules() {
+    local kernel name file number=10
+    kernel=$(kernel_package "$1" "$2")
+    unpack "$1" "$kernel" "$2"
+    mkdir -p "$GUEST/files/modules"
+    for name in "${@:3}"; do
+        file=$(find "$CACHE/$1/unpacked/$kernel:$2" -name "$name.ko*" -print -quit)
+        [[ -z $file ]] || xz --decompress --stdout --force "$file" >"$GUEST/files/modules/$((++number)).ko"
+    done
+}
+
 # boot ROOT ARCHITECTURE GROUP...: runs those groups of scenes on that root's kernel, with no network card.
 # The guest's clock counts instructions, so load on this machine changes nothing that it measures.
 # It has one CPU, since Linux cannot start a second by that clock. With CPUS it has that many, and
@@ -25,7 +37,7 @@ new_guest() {
 boot() {
     local kernel disk number=0 disks=() machine=(qemu-system-x86_64 -machine q35 -cpu qemu64) console=ttyS0
     [[ $2 == amd64 ]] || machine=(qemu-system-aarch64 -machine virt -cpu cortex-a72) console=ttyAMA0
-    local size=(-accel tcg -icount 'shift=2,sleep=off' -m 256)
+    local size=(-accel tcg -icount 'shift=2,sleep=off' -m "${MEGABYTES:-256}")
     [[ -z ${CPUS:-} ]] || size=(-accel 'tcg,thread=single' -smp "$CPUS" -m 2048)
     kernel=$(kernel_package "$1" "$2")
     unpack "$1" "$kernel" "$2"

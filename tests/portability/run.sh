@@ -13,7 +13,7 @@ source "$HERE/roots.sh"
 # shellcheck source=tests/portability/guest.sh
 source "$HERE/guest.sh"
 
-EXAMPLES=(chained_stall forms fragile kernel_causes server)
+EXAMPLES=(chained_stall forms fragile kernel_causes kernel_mechanisms server transports)
 readonly ARM64_PACKAGES=(gcc-aarch64-linux-gnu clang pkgconf:arm64
     lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty,bpf}-dev:arm64)
 
@@ -69,6 +69,16 @@ system_debian12() {
     check basic bpf glibc kernel
 }
 
+# Huge pages need more memory than the scenes that run short of it may have.
+system_mechanisms() {
+    build_examples bookworm
+    new_guest bookworm amd64 "$(own_bundle)" "$CACHE/bookworm/build/examples"
+    add_glibc bookworm x86_64-linux-gnu /lib64/ld-linux-x86-64.so.2
+    add_modules bookworm amd64 aead crypto_null gf128mul ghash-generic ctr gcm tls
+    MEGABYTES=700 boot bookworm amd64 mechanisms
+    check mechanisms
+}
+
 system_cpus() {
     build_examples bookworm
     new_guest bookworm amd64 "$(own_bundle)" "$CACHE/bookworm/build/examples"
@@ -119,7 +129,7 @@ check() {
 
 [[ $(id -u) == 0 && $(uname -m) == x86_64 ]] || { echo 'This needs root, on x86-64.' >&2 && exit 1; }
 mkdir -p "$CACHE"
-(($#)) || set -- debian11 debian12 debian13 musl arm64 cpus
+(($#)) || set -- debian11 debian12 debian13 musl arm64 cpus mechanisms
 failed=()
 for system; do
     echo "== $system"

@@ -97,6 +97,33 @@ state() {
     unshare -m sh -c 'mount -t tracefs none /tmp && cd /tmp && ls instances && cat set_event tracing_on trace_clock trace_options'
 }
 
+# transport NAME: one of those of transports.c.
+transport() {
+    transports serve "$1" 8002 &
+    server=$!
+    until netstat -ltn | grep -q :8002; do sleep 0.1; done
+    whywait record -o run.ww -p $server &
+    until grep -q recording err; do sleep 0.1; done
+    transports ask "$1" 8002 >asked
+    kill $!
+    wait $!
+    status=$?
+    kill $server
+    return $status
+}
+
+# fragmented COMMAND...: runs it while free memory lies in single pages, which nothing else compacts.
+fragmented() {
+    echo madvise >/sys/kernel/mm/transparent_hugepage/enabled
+    echo 0 >/proc/sys/vm/compaction_proactiveness
+    kernel_mechanisms fragment >ready &
+    until [ -s ready ]; do sleep 0.1; done
+    "$@"
+    status=$?
+    kill $!
+    return $status
+}
+
 group_basic() {
     scene stall stall
     scene requests requests attach
@@ -137,6 +164,13 @@ group_kernel() {
     swapon /dev/swap
     scene swap limited memory.max 8M dd if=/dev/zero of=/dev/null bs=12M count=2
     scene reclaim record dd if=/dev/zero of=/dev/null bs=160M count=1
+}
+
+group_mechanisms() {
+    for module in /modules/*; do insmod "$module"; done
+    scene tls transport tls
+    scene compaction fragmented record kernel_mechanisms huge
+    scene small_pages fragmented record kernel_mechanisms huge fixed
 }
 
 state >/results/before

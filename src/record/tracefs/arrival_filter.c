@@ -23,8 +23,6 @@ static bool is_own(const struct arrival_filter *filter, const struct socket_fact
 static void learn(struct arrival_filter *filter, const struct event *event)
 {
     const struct socket_facts *facts = &event->socket;
-    if (facts->transport == TRANSPORT_UDP)
-        return;
     /* A read from a Unix socket says nothing, since pairs of sockets are read too. */
     if (is_own(filter, facts) || (facts->is_unix && event->kind != EVENT_SOCKET))
         return;
@@ -87,6 +85,14 @@ static bool hide_acks_if_heavy(struct arrival_filter *filter, nanos now)
 bool arrival_filter_update(struct arrival_filter *filter, const struct events *events, nanos now)
 {
     VEC_EACH (event, events) {
+        const bool is_transfer = event->kind == EVENT_RECEIVED || event->kind == EVENT_SENT;
+        const bool is_of_socket =
+            is_transfer || event->kind == EVENT_SOCKET || event->kind == EVENT_ARRIVAL;
+        if (is_of_socket && event->socket.transport != TRANSPORT_STREAM) {
+            filter->has_other_transports |=
+                event->socket.transport == TRANSPORT_UDP ? !is_transfer : is_transfer;
+            continue;
+        }
         if (event->kind == EVENT_SOCKET || event->kind == EVENT_RECEIVED)
             learn(filter, event);
         if (event->kind == EVENT_TCP && event->tcp.step == TCP_STEP_ACK)

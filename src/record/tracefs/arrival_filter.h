@@ -18,10 +18,11 @@ struct arrival_filter {
     } ports[FILTER_PORTS_MAX];
     size_t port_count;
     bool too_many_ports;
-    bool has_unix_sockets; /* that listen, are served or are calling */
-    bool changed;          /* any of those, since the kernel was told */
-    bool is_busy;          /* arrivals of any kind have been frequent */
-    bool is_narrow;        /* only the ports above pass */
+    bool has_unix_sockets;     /* that listen, are served or are calling */
+    bool changed;              /* any of those, since the kernel was told */
+    bool is_busy;              /* arrivals of any kind have been frequent */
+    bool is_narrow;            /* only the ports above pass */
+    bool has_other_transports; /* calls over UDP, or MPTCP */
     nanos counted_from;
     uint64_t arrivals, foreign_tcp, acks;
     nanos no_acks_until; /* segments with no data are left out until then; 0 while they pass */
@@ -42,6 +43,11 @@ void arrival_filter_write(const struct arrival_filter *filter, struct buffer *co
 static inline bool arrival_filter_wants_unix(const struct arrival_filter *filter)
 {
     return filter->has_unix_sockets || !filter->is_busy;
+}
+
+static inline bool arrival_filter_wants_other_reads(const struct arrival_filter *filter)
+{
+    return filter->has_other_transports || !filter->is_busy;
 }
 
 #endif

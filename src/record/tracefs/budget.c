@@ -79,7 +79,8 @@ static bool shows_need_of_calls(const struct budget *budget, const struct event 
     const struct server_signs *signs = &budget->signs;
     switch (event->kind) {
     case EVENT_RECEIVED:
-        return !map_get(&budget->open.ports, 0, event->socket.local_port);
+        return (budget->tracing.has_calls || !event->socket.is_unix) &&
+               !map_get(&budget->open.ports, 0, event->socket.local_port);
     case EVENT_SOCKET:
         return event->socket.role == SOCKET_CALLING || event->socket.is_unix;
     case EVENT_WAKING:

@@ -368,8 +368,11 @@ static bool is_wanted(const struct tracefs *tracefs, const struct tracepoint *ro
         return false;
     if (tracing.detail == DETAIL_NONE)
         return tells_of_lives;
+    const bool wants_unix = tracing.has_calls && arrival_filter_wants_unix(&tracefs->arrivals);
     if (row->only_unix)
-        return tracing.has_calls && arrival_filter_wants_unix(&tracefs->arrivals);
+        return wants_unix;
+    if (row->not_for_tcp)
+        return wants_unix || arrival_filter_wants_other_reads(&tracefs->arrivals);
     return !row->stands_in || tracefs->has_stand_ins;
 }
 
@@ -386,16 +389,32 @@ static void switch_rows(const struct tracefs *tracefs, struct tracing tracing, b
 static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
 {
     const bool wanted_unix = arrival_filter_wants_unix(&tracefs->arrivals);
+    const bool wanted_others = arrival_filter_wants_other_reads(&tracefs->arrivals);
     const bool hid_acks = arrival_filter_hides_acks(&tracefs->arrivals);
     if (arrival_filter_update(&tracefs->arrivals, round->events, round->until))
         set_arrival_filters(tracefs);
     if (hid_acks)
         events_add(round->events, EVENT_TCP, nanos_now(), TID_UNKNOWN)->tcp.step =
             TCP_STEP_ACKS_UNSEEN;
-    const bool wants_unix = arrival_filter_wants_unix(&tracefs->arrivals);
-    if (wants_unix == wanted_unix)
+    if (arrival_filter_wants_unix(&tracefs->arrivals) == wanted_unix &&
+        arrival_filter_wants_other_reads(&tracefs->arrivals) == wanted_others)
         return;
-    switch_rows(tracefs, tracefs->tracing, wants_unix);
+    switch_rows(tracefs, tracefs->tracing, true);
+    switch_rows(tracefs, tracefs->tracing, false);
+}
+
+/* What a program does through io_uring, no system call shows. */
+static void follow_io_uring(struct tracefs *tracefs, const struct events *events)
+{
+    const name_id enter = names_intern(&tracefs->context.trace->names, IO_URING_CALL);
+    VEC_EACH (event, events) {
+        if ((event->kind == EVENT_CALL || event->kind == EVENT_FOUND) &&
+            event->call.name == enter) {
+            tracefs->has_stand_ins = true;
+            switch_rows(tracefs, tracefs->tracing, true);
+            return;
+        }
+    }
 }
 
 static void thin_calls(struct tracefs *tracefs, struct round *round)
@@ -465,6 +484,8 @@ static void adjust(void *state, struct round *round)
         follow_bpf(tracefs, round->is_saving);
         return;
     }
+    if (!tracefs->has_stand_ins)
+        follow_io_uring(tracefs, round->events);
     if (has_unfiltered_switches(tracefs))
         filter_arrivals(tracefs, round);
     if (!tracefs->is_whole_machine && traces_calls(tracefs->tracing))

@@ -15,22 +15,31 @@
 
 #include <string.h>
 
+#include "model/runtimes/runtimes.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/handles.h"
 #include "track/sockets/peer_calls.h"
 
 #define FIRST_UNPRIVILEGED_PORT 1024
 
 /* A server answers its clients with the same call as a client asks with. */
-static bool is_question(struct sockets *sockets, const struct task *task,
-                        const struct socket_facts *facts)
+static bool is_question(const struct socket_thread *thread, const struct socket_facts *facts,
+                        bool may_have_been_read)
 {
-    const struct socket_thread *thread = sockets_thread(sockets, task->id);
     if (facts->local_port < FIRST_EPHEMERAL_PORT)
         return facts->remote_port < FIRST_UNPRIVILEGED_PORT &&
                facts->local_port >= FIRST_UNPRIVILEGED_PORT;
-    return facts->remote_port < FIRST_EPHEMERAL_PORT || !thread->sends_on.was_read ||
-           thread->unanswered;
+    return facts->remote_port < FIRST_EPHEMERAL_PORT || !may_have_been_read || thread->unanswered;
+}
+
+static void aim(struct sockets *sockets, const struct task *task, struct connection *connection,
+                const struct socket_facts *route)
+{
+    connection->transport = TRANSPORT_UDP;
+    connection->datagrams.local_port = route->local_port;
+    connection->remote_port = route->remote_port;
+    connection->endpoint = endpoints_at(sockets, task, route->remote_host, route->remote_port);
 }
 
 /* Only a call's first route is its own. Later ones are those of a tunnel, or of a translated
@@ -41,12 +50,18 @@ struct connection *datagrams_on_route(struct sockets *sockets, const struct task
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const enum call_action action = task->call.name ? task->call.action : ACTION_NONE;
     const int32_t descriptor = (int32_t)task->call.first;
-    if (thread->is_routed || (action != ACTION_CONNECT && action != ACTION_SEND))
+    if (action != ACTION_CONNECT && action != ACTION_SEND) {
+        thread->route = *facts;
+        thread->is_route_unused = true;
+        return NULL;
+    }
+    if (thread->is_routed)
         return NULL;
     thread->is_routed = true;
     struct connection *connection = connections_at(sockets, task, descriptor);
-    const bool is_new = action == ACTION_CONNECT ? connection && !connection->endpoint
-                                                 : !connection && is_question(sockets, task, facts);
+    const bool is_new = action == ACTION_CONNECT
+                            ? connection && !connection->endpoint
+                            : !connection && is_question(thread, facts, thread->sends_on.was_read);
     const bool sends_anywhere = connection && connection->datagrams.is_unconnected;
     if (!is_new && !sends_anywhere)
         return NULL;
@@ -54,11 +69,46 @@ struct connection *datagrams_on_route(struct sockets *sockets, const struct task
         peer_calls_withdraw_connect(sockets, task, connection);
     else if (is_new)
         connection = connections_open(sockets, task, descriptor, SOCKET_CALLING);
-    connection->transport = TRANSPORT_UDP;
+    aim(sockets, task, connection, facts);
     connection->datagrams.is_unconnected = action == ACTION_SEND;
-    connection->remote_port = facts->remote_port;
-    connection->endpoint = endpoints_at(sockets, task, facts->remote_host, facts->remote_port);
     return action == ACTION_SEND ? connection : NULL;
+}
+
+/* A route that no call was seen to need is that of the thread's next datagram. Nothing says when a
+ * socket is closed, but a new one with its handle has another port. */
+void datagrams_before_bare_send(struct sockets *sockets, const struct task *task,
+                                const struct event *event)
+{
+    struct socket_thread *thread = sockets_thread(sockets, task->id);
+    const bool names_peer = event->socket.remote_port;
+    const struct socket_facts *route = names_peer ? &event->socket : &thread->route;
+    const int32_t descriptor = descriptor_of_handle(event->socket.handle);
+    struct connection *connection = connections_at(sockets, task, descriptor);
+    if (!names_peer && !thread->is_route_unused)
+        return;
+    thread->is_route_unused = false;
+    sockets->now = event->time;
+    if (!connection || connection->datagrams.local_port != route->local_port) {
+        if (connection && connection->role == SOCKET_CALLING)
+            connection->outgoing.needs_no_answer = true;
+        connections_bind(sockets, task, descriptor, NULL);
+        if (!is_question(thread, route, true))
+            return;
+        connection = connections_open(sockets, task, descriptor, SOCKET_CALLING);
+    }
+    aim(sockets, task, connection, route);
+}
+
+reason_id datagrams_reason_of_resolver(struct sockets *sockets, const struct task *task)
+{
+    struct trace *trace = sockets->trace;
+    const struct socket_facts *route = &sockets_thread(sockets, task->id)->route;
+    if (!route->remote_port || !task->open.stack ||
+        runtime_traits(&trace->stacks, &trace->names, task->open.stack).reason != REASON_DNS)
+        return 0;
+    const endpoint_id server = endpoints_at(sockets, task, route->remote_host, route->remote_port);
+    return reasons_add(&trace->reasons,
+                       (struct reason){REASON_DNS, .subject = trace_endpoint(trace, server)->name});
 }
 
 static bool answers(const struct sockets *sockets, endpoint_id peer)

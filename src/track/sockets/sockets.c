@@ -380,11 +380,17 @@ static void on_received(struct sockets *sockets, struct task *task,
                         const struct socket_facts *facts)
 {
     const enum call_action action = task->call.name ? task->call.action : ACTION_NONE;
-    sockets->ties_reads |= !facts->is_unix;
+    const bool is_datagram = facts->transport == TRANSPORT_UDP;
+    sockets->ties_reads |= !facts->is_unix && !is_datagram;
     if (action != ACTION_RECEIVE && action != ACTION_SPLICE)
         return;
+    struct connection *connection = first_argument(sockets, task);
+    if (!is_datagram)
+        connection = roles_on_received(sockets, task, (int32_t)task->call.first, facts);
+    else if (connection && connection->transport != TRANSPORT_UDP)
+        connection = NULL;
     sockets_thread(sockets, task->id)->received = true;
-    on_data(sockets, task, roles_on_received(sockets, task, (int32_t)task->call.first, facts));
+    on_data(sockets, task, connection);
 }
 
 void sockets_take(struct sockets *sockets, const struct event *event)

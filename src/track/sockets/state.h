@@ -168,6 +168,7 @@ struct outgoing {
 /* datagrams.c says what these mean. */
 struct datagrams {
     uint32_t owed;
+    uint16_t local_port;
     bool is_unconnected; /* so each send says where it goes */
     bool timed_out;      /* since the last send */
 };
@@ -309,6 +310,8 @@ struct socket_thread {
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
     struct sending_socket sends_on;
+    struct socket_facts route; /* the last that it looked up outside any call that was seen */
+    bool is_route_unused;
     struct lags lags;
     connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;

@@ -5,6 +5,7 @@
 
 #include "track/sockets/arrivals.h"
 #include "track/sockets/connections.h"
+#include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/network.h"
@@ -183,7 +184,8 @@ void wait_reasons_on_wake(struct sockets *sockets, struct task *task, const stru
     const reason_id plain = polls ? arrived : reason_of_call(sockets, task);
     const reason_id held =
         network_reason(sockets, only_connection(sockets, task, thread), task->open.start, time);
-    const reason_id reason = held ? held : plain;
+    const reason_id known = held ? held : plain;
+    const reason_id reason = known ? known : datagrams_reason_of_resolver(sockets, task);
     thread->woken = time;
     thread->undecided = task->open.start;
     thread->woken_by_data = waking && waking->context != CONTEXT_HARDIRQ ? time : 0;
