@@ -162,6 +162,10 @@ const struct reason_kind_info REASON_KINDS[] = {
                             "in page faults", " of ",
                             "Keep memory and use it again, instead of getting it anew each time; "
                             "for memory that is used once, try huge pages."},
+    [REASON_FORK] = {"fork", WHAT_RUNNING, FINDING_KERNEL, false, false, "on page tables",
+                     ", which the kernel ",
+                     "This grows with the memory of the process that forks. Start programs with "
+                     "posix_spawn or vfork, or from a small helper process; or fork less often."},
 };
 
 enum reason_kind reason_of_answer_from(const char *address)

@@ -81,6 +81,7 @@ enum __attribute__((packed)) reason_kind {
     REASON_BROADCAST,
     REASON_HANDING_OVER,
     REASON_PAGE_FAULTS,
+    REASON_FORK, /* copying page tables, and tearing them down again */
     REASON_KIND_COUNT,
 };
 

@@ -107,3 +107,41 @@ scene_cached_file_on_overlayfs() {
     expect_no_finding
     on_overlay 'cksum data'
 }
+
+scene_page_faults_in_a_run() {
+    expect 'page faults' build_tables
+    mechanism faults
+}
+
+scene_memory_that_is_kept() {
+    expect_no_finding
+    mechanism faults fixed
+}
+
+scene_fork_of_a_large_process() {
+    expect 'page tables' 'copies at a fork' run_helper
+    mechanism fork
+}
+
+scene_spawn_from_a_large_process() {
+    expect_no_finding
+    mechanism fork fixed
+}
+
+# redis_with_keys: about 800 MB of them.
+redis_with_keys() {
+    port=$(free_port)
+    serve "127.0.0.1:$port" redis-server --bind 127.0.0.1 --port "$port" --save '' --enable-debug-command yes
+    redis-cli -p "$port" debug populate 100000 key 8000
+    attach "$STARTED"
+}
+
+scene_redis_forks_to_save() {
+    expect 'page tables' 'copies at a fork'
+    redis_with_keys
+    # Each child is stopped at once, so that only the fork costs anything.
+    meanwhile 0.2 sh -c "for _ in \$(seq 20); do
+        printf 'config set appendonly yes\\nconfig set appendonly no\\n' | redis-cli -p $port; sleep 0.1; done"
+    unmeasured "127.0.0.1:$port" --request <(printf 'PING\r\n') --until PONG --clients 4 --each 600 --pause 4
+    detach
+}

@@ -12,6 +12,9 @@
 
 const char ALLOCATOR_SUBJECT[] = "the memory allocator";
 
+static const char COPIES[] = "copies at a fork";
+static const char TEARS_DOWN[] = "tears down at an exec or exit";
+
 const struct running_rule KERNEL_RUNNING_RULES[] = {
     {"schedule", .reason = REASON_SWITCHING},
     {"__schedule", .reason = REASON_SWITCHING},
@@ -21,6 +24,10 @@ const struct running_rule KERNEL_RUNNING_RULES[] = {
     {"*page_fault", .reason = REASON_PAGE_FAULTS},
     {"*handle_mm_fault", .reason = REASON_PAGE_FAULTS},
     {"do_mem_abort", .reason = REASON_PAGE_FAULTS},
+    {"copy_page_range", .reason = REASON_FORK, .subject = COPIES},
+    {"dup_mmap", .reason = REASON_FORK, .subject = COPIES},
+    {"dup_mm", .reason = REASON_FORK, .subject = COPIES},
+    {"exit_mmap", .reason = REASON_FORK, .subject = TEARS_DOWN},
     {0},
 };
 

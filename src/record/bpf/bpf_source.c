@@ -53,7 +53,9 @@ static uint32_t wanted_hooks(const struct bpf *bpf)
     const enum coverage coverage = bpf->budget.coverage;
     const bool has_unix =
         bpf->listens_on_unix || coverage == COVERAGE_CALLS || habits_need_unix(&bpf->habits);
-    uint32_t hooks = HOOK_FORKS | HOOK_TCP | (has_unix ? HOOK_UNIX | HOOK_SENDS : 0);
+    uint32_t hooks = HOOK_FORKS | HOOK_TCP | (has_unix ? HOOK_UNIX : 0);
+    if (has_unix || habits_need_other_reads(&bpf->habits))
+        hooks |= HOOK_OTHER_READS | HOOK_SENDS;
     if (counts_only(bpf))
         return hooks;
     hooks |= HOOK_SCHEDULER | coverage_hooks(coverage);
@@ -273,6 +275,13 @@ static bool reads_stacks(const struct bpf *bpf)
            backlog_held_from(&bpf->backlog) < bpf->read_until;
 }
 
+static bool is_of_other_transport(const struct record *record)
+{
+    const bool is_of_tcp = record->kind == RECORD_ARRIVAL || record->kind == RECORD_TCP_READ ||
+                           record->kind == RECORD_ESTABLISHED;
+    return record->kind == RECORD_DATAGRAM_READ || (is_of_tcp && record->socket.is_subflow);
+}
+
 static void take_records(struct bpf *bpf, struct batch *batch, struct budget_round *seen,
                          struct events *out)
 {
@@ -285,6 +294,7 @@ static void take_records(struct bpf *bpf, struct batch *batch, struct budget_rou
         account(bpf, entry, seen);
         batch->reads +=
             entry->record.kind == RECORD_TCP_READ || entry->record.kind == RECORD_RECEIVED;
+        bpf->counting.uses.reads_others |= is_of_other_transport(&entry->record);
         if (entry->record.kind >= RECORD_INTRODUCTION)
             counting_take(&bpf->counting, entry);
         else if (entry->record.kind == RECORD_FILE)
@@ -371,6 +381,14 @@ static void read_round(void *state, struct round *round)
     round->is_saving = !(bpf->hooks & HOOK_CALLS);
 }
 
+/* The routes come from tracefs, which is read later in the round. */
+static void adjust(void *state, struct round *round)
+{
+    struct bpf *bpf = state;
+    VEC_EACH (event, round->events)
+        bpf->counting.uses.routes_datagrams |= event_is_route(event);
+}
+
 static void stop(void *state)
 {
     struct bpf *bpf = state;
@@ -387,6 +405,7 @@ const struct source BPF_SOURCE = {
     .start = start,
     .add_processes = add_processes,
     .read = read_round,
+    .adjust = adjust,
     .stop = stop,
     .detach = detach,
     .close = close_source,

@@ -337,6 +337,10 @@ static void convert(struct conversion *conversion, const struct entry *entry)
     case RECORD_FAILED:
         on_failed(conversion, record);
         break;
+    case RECORD_DATAGRAM_SENT:
+    case RECORD_DATAGRAM_READ:
+        socket_events_add_datagram(&conversion->calls, running(conversion, entry), entry);
+        break;
     case RECORD_EXITING:
         shown_calls_see(&conversion->calls, running(conversion, entry), (nanos)record->time,
                         record->call, record->arguments);

@@ -7,10 +7,11 @@ enum hook {
     HOOK_SCHEDULER = 1 << 1,
     HOOK_STACKS = 1 << 2,
     HOOK_SENDS = 1 << 3,
-    HOOK_UNIX = 1 << 4, /* reads and arrivals */
+    HOOK_UNIX = 1 << 4, /* arrivals */
     HOOK_TCP_ARRIVALS = 1 << 5,
     HOOK_CALLS = 1 << 6,
     HOOK_FORKS = 1 << 7,
+    HOOK_OTHER_READS = 1 << 8, /* of Unix sockets, UDP and MPTCP */
 };
 
 #endif

@@ -39,7 +39,7 @@ static const struct row {
     {"ww_tcp_arrival", HOOK_TCP_ARRIVALS, .may_miss = true},
     {"ww_unix_arrival", HOOK_UNIX, .is_optional = true},
     {"ww_sent", HOOK_SENDS, .is_optional = true},
-    {"ww_unix_read", HOOK_UNIX, .is_optional = true},
+    {"ww_other_read", HOOK_OTHER_READS, .is_optional = true},
     {"ww_tcp_state", HOOK_TCP, .may_miss = true},
     {"ww_tcp_read", HOOK_TCP, .is_optional = false},
     {"ww_leave", HOOK_CALLS, .is_optional = false},

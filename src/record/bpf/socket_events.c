@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
+#include <string.h>
+
 enum context context_of_record(enum record_context context)
 {
     if (context == RECORD_IN_TASK)
@@ -268,6 +270,25 @@ static void on_closing(struct shown_calls *calls, struct thread_state *thread,
         add_step(calls, STEPS[closing], socket, entry);
     if (socket->has_no_calls)
         add(calls, EVENT_CLOSED, entry)->socket = facts_of(socket);
+}
+
+/* A traced call says all of this by itself. */
+void socket_events_add_datagram(struct shown_calls *calls, struct thread_state *thread,
+                                const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    if (calls->are_traced)
+        return;
+    shown_calls_end_unseen(calls, thread);
+    struct in6_addr host;
+    memcpy(&host, record->datagram.remote, sizeof host);
+    add(calls, record->kind == RECORD_DATAGRAM_SENT ? EVENT_SENT : EVENT_RECEIVED, entry)->socket =
+        (struct socket_facts){.remote_host = kernel_host_name(calls->names, &host),
+                              .local_port = record->datagram.local_port,
+                              .remote_port = record->datagram.remote_port,
+                              .transport = TRANSPORT_UDP,
+                              .length = (uint16_t)MIN(record->datagram.length, UINT16_MAX),
+                              .handle = socket_handle(record->datagram.address)};
 }
 
 void socket_events_add(struct shown_calls *calls, struct thread_state *thread,

@@ -12,5 +12,8 @@ void socket_events_add(struct shown_calls *calls, struct thread_state *thread,
 void socket_events_skip(struct known_socket *socket);
 
 enum context context_of_record(enum record_context context);
+/* For RECORD_DATAGRAM_SENT and RECORD_DATAGRAM_READ. */
+void socket_events_add_datagram(struct shown_calls *calls, struct thread_state *thread,
+                                const struct entry *entry);
 
 #endif

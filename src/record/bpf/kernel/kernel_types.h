@@ -104,7 +104,7 @@ typedef struct {
 struct sock_common {
     possible_net_t skc_net;
     __u32 skc_daddr, skc_rcv_saddr;
-    __u16 skc_dport, skc_family;
+    __u16 skc_dport, skc_num, skc_family;
     struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
     atomic64_t skc_cookie;
 };
@@ -136,6 +136,11 @@ struct tcp_sock {
     __u32 rcv_nxt, copied_seq, write_seq, packets_out;
     __u32 snd_nxt, snd_una, snd_wnd, snd_cwnd, srtt_us;
     __u64 tcp_wstamp_ns, tcp_clock_cache, first_tx_mstamp, delivered_mstamp;
+    _Bool is_mptcp;
+};
+
+struct mptcp_sock {
+    struct sock *first;
 };
 
 struct sockaddr_un {

@@ -29,6 +29,8 @@ enum record_kind {
     RECORD_EXITING, /* it only shows the call that the thread exits in */
     RECORD_FAILED,  /* a process; its first argument is the status, as wait gives it */
     RECORD_FILE,    /* that the first argument leads to, just before an uninterruptible sleep */
+    RECORD_DATAGRAM_SENT,
+    RECORD_DATAGRAM_READ,
     /* The rest are about a socket, and begin with its id. */
     RECORD_INTRODUCTION, /* with one of the next two, before a member's first use of it */
     RECORD_HOSTS,
@@ -85,8 +87,9 @@ struct record_socket {
     __s32 descriptor, other;       /* the first and third arguments of the call */
     __u16 local_port, remote_port; /* both 0 for a Unix socket */
     __u8 context;
-    __u8 closing; /* an enum record_closing */
-    __u16 unread; /* bytes, up to the most that this holds */
+    __u8 closing : 7;    /* an enum record_closing */
+    __u8 is_subflow : 1; /* of MPTCP */
+    __u16 unread;        /* bytes, up to the most that this holds */
     union {
         struct {
             union {
@@ -135,6 +138,12 @@ struct record {
             __s32 descriptor;
         } file;
         struct record_socket socket;
+        struct {
+            __u64 address;
+            __u32 remote[4]; /* with `remote_port`, only if the socket is connected */
+            __s32 length;
+            __u16 local_port, remote_port;
+        } datagram;
         struct {
             __u64 id, address, inode;
             __s32 pid;

@@ -18,6 +18,8 @@
 #define SOCK_STREAM 1
 #define SOCK_DGRAM 2
 #define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define IPPROTO_MPTCP 262
 #define TCP_OFFSET_BYTE 12
 
 /* The kernel's clock of ticks may lag by this many. */
@@ -73,14 +75,15 @@ INLINE bool needs_introduction(__u64 id)
     return true;
 }
 
-INLINE void introduce(struct sock *socket, __u64 id, enum record_role role)
+/* `address` is where the socket with that id lies. */
+INLINE void introduce(struct sock *socket, __u64 address, __u64 id, enum record_role role)
 {
     const struct claim claim = claim_record(RECORD_INTRODUCTION, 0);
     struct record *record = claim.record;
     if (!record)
         return;
     record->introduction.id = id;
-    record->introduction.address = address_of(socket);
+    record->introduction.address = address;
     record->introduction.inode = BPF_CORE_READ(socket, sk_socket, file, f_inode, i_ino);
     record->introduction.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
     record->introduction.network = BPF_CORE_READ(socket, __sk_common.skc_net.net, ns.inum);
@@ -103,9 +106,9 @@ INLINE void map_to_ipv6(__u32 *words, __u32 host)
 }
 
 /* An accepted socket is a copy of its listener, and so has a limit for a queue that it lacks. */
-INLINE void introduce_tcp(struct sock *socket, __u64 id)
+INLINE void introduce_stream(struct sock *socket, __u64 address, __u64 id, __u32 backlog)
 {
-    introduce(socket, id, socket->sk_max_ack_backlog ? RECORD_SERVED : RECORD_CALLING);
+    introduce(socket, address, id, backlog ? RECORD_SERVED : RECORD_CALLING);
     const struct claim claim = claim_record(RECORD_HOSTS, 0);
     struct record *record = claim.record;
     if (!record)
@@ -121,6 +124,11 @@ INLINE void introduce_tcp(struct sock *socket, __u64 id)
     publish(claim);
 }
 
+INLINE void introduce_tcp(struct sock *socket, __u64 id)
+{
+    introduce_stream(socket, address_of(socket), id, socket->sk_max_ack_backlog);
+}
+
 /* An accepted socket shares the address of its listener. A caller seldom has one of its own. */
 INLINE void introduce_unix(struct sock *socket, __u64 id)
 {
@@ -129,7 +137,10 @@ INLINE void introduce_unix(struct sock *socket, __u64 id)
     const struct unix_address *served = BPF_CORE_READ(own, addr);
     const struct unix_address *address = served ? served : BPF_CORE_READ(peer, addr);
     const int length = address ? BPF_CORE_READ(address, len) - (int)sizeof(__u16) : 0;
-    introduce(socket, id, served ? RECORD_SERVED : address ? RECORD_CALLING : RECORD_UNNAMED);
+    introduce(socket, address_of(socket), id,
+              served    ? RECORD_SERVED
+              : address ? RECORD_CALLING
+                        : RECORD_UNNAMED);
 #pragma unroll
     for (int piece = 0; piece < PATH_PIECES; piece++) {
         const int at = piece * PATH_PIECE_BYTES;
@@ -161,6 +172,7 @@ INLINE struct claim claim_socket_record(enum record_kind kind, __u64 id, struct 
         return claim;
     record->socket.id = id;
     record->socket.local_port = record->socket.remote_port = 0;
+    record->socket.is_subflow = false;
     if (is_by_member) {
         struct pt_regs *registers = registers_of(task);
         record->call = call_of(task, registers);
@@ -219,6 +231,11 @@ INLINE __u32 last_word_of_host(struct sock *socket)
 {
     return is_ipv6(socket) ? socket->__sk_common.skc_v6_rcv_saddr.in6_u.u6_addr32[3]
                            : socket->__sk_common.skc_rcv_saddr;
+}
+
+INLINE bool is_subflow(const struct tcp_sock *tcp)
+{
+    return bpf_core_field_exists(tcp->is_mptcp) && tcp->is_mptcp;
 }
 
 SEC("tp_btf/tcp_rcv_space_adjust")
@@ -282,6 +299,7 @@ int ww_tcp_arrival(const __u64 *arguments)
         return 0;
     note_ports(claim.record, socket, tcp, true);
     note_segment(claim.record, socket, tcp, length);
+    claim.record->socket.is_subflow = is_subflow(tcp);
     claim.record->socket.context = context_of(preempt_count(task));
     publish(claim);
     return 0;
@@ -344,6 +362,7 @@ int ww_tcp_state(const __u64 *arguments)
     note_progress(record, tcp, true);
     record->socket.context = context_of(preempt_count(task));
     record->socket.closing = closing_of(old_state, new_state);
+    record->socket.is_subflow = is_subflow(tcp);
     if (kind == RECORD_ESTABLISHED)
         record->socket.segment.host = last_word_of_host(socket);
     publish(claim);
@@ -355,6 +374,57 @@ INLINE bool is_unix_stream(const struct sock *socket)
     return socket->__sk_common.skc_family == AF_UNIX && socket->sk_type != SOCK_DGRAM;
 }
 
+INLINE bool is_udp(const struct sock *socket)
+{
+    return socket->sk_protocol == IPPROTO_UDP && socket->sk_type == SOCK_DGRAM;
+}
+
+INLINE void note_datagram(enum record_kind kind, struct sock *socket, struct task_struct *task,
+                          __s32 length)
+{
+    if (length <= 0)
+        return;
+    const struct claim claim = claim_record(kind, OF_TASK(task, pid));
+    struct record *record = claim.record;
+    if (!record)
+        return;
+    record->datagram.address = address_of(socket);
+    record->datagram.length = length;
+    record->datagram.local_port = socket->__sk_common.skc_num;
+    record->datagram.remote_port = bpf_ntohs(socket->__sk_common.skc_dport);
+    if (is_ipv6(socket))
+        BPF_CORE_READ_INTO(&record->datagram.remote, socket, __sk_common.skc_v6_daddr);
+    else
+        map_to_ipv6(record->datagram.remote, socket->__sk_common.skc_daddr);
+    publish(claim);
+}
+
+/* What a program does with an MPTCP socket is told of its first subflow, where the data arrives.
+ * That has a cookie once its handshake or an arrival has been seen. */
+INLINE void note_mptcp(enum record_kind kind, struct sock *socket, struct task_struct *task,
+                       __s32 length)
+{
+    const struct mptcp_sock *own = (void *)address_of(socket);
+    if (!bpf_core_field_exists(own->first) || (kind == RECORD_TCP_READ && length <= 0))
+        return;
+    const struct sock *subflow = BPF_CORE_READ(own, first);
+    const struct tcp_sock *tcp = (const void *)subflow;
+    const __u64 id = BPF_CORE_READ(subflow, __sk_common.skc_cookie.counter);
+    if (!id)
+        return;
+    if (needs_introduction(id))
+        introduce_stream(socket, (__u64)subflow, id, BPF_CORE_READ(subflow, sk_max_ack_backlog));
+    const struct claim claim = claim_socket_record(kind, id, task, true);
+    if (!claim.record)
+        return;
+    note_ports(claim.record, subflow, tcp, false);
+    note_progress(claim.record, tcp, false);
+    claim.record->socket.is_subflow = true;
+    if (kind == RECORD_SENT)
+        claim.record->socket.length = length;
+    publish(claim);
+}
+
 /* Linux 6.3 has this hook and the next two. */
 SEC("tp_btf/sock_send_length")
 int ww_sent(const __u64 *arguments)
@@ -363,6 +433,10 @@ int ww_sent(const __u64 *arguments)
     struct task_struct *task = current_task();
     if (!is_member(OF_TASK(task, tgid)))
         return 0;
+    if (is_udp(socket))
+        note_datagram(RECORD_DATAGRAM_SENT, socket, task, (__s32)arguments[1]);
+    else if (socket->sk_protocol == IPPROTO_MPTCP)
+        note_mptcp(RECORD_SENT, socket, task, (__s32)arguments[1]);
     const bool is_tcp = socket->sk_protocol == IPPROTO_TCP && socket->sk_type == SOCK_STREAM;
     if (!is_tcp && !is_unix_stream(socket))
         return 0;
@@ -388,13 +462,19 @@ int ww_sent(const __u64 *arguments)
 }
 
 SEC("tp_btf/sock_recv_length")
-int ww_unix_read(const __u64 *arguments)
+int ww_other_read(const __u64 *arguments)
 {
     struct sock *socket = (void *)arguments[0];
-    if (!is_unix_stream(socket))
+    if (socket->sk_protocol == IPPROTO_TCP)
         return 0;
     struct task_struct *task = current_task();
     if (!is_member(OF_TASK(task, tgid)))
+        return 0;
+    if (is_udp(socket))
+        note_datagram(RECORD_DATAGRAM_READ, socket, task, (__s32)arguments[1]);
+    else if (socket->sk_protocol == IPPROTO_MPTCP)
+        note_mptcp(RECORD_TCP_READ, socket, task, (__s32)arguments[1]);
+    if (!is_unix_stream(socket))
         return 0;
     const __u64 id = id_of(socket);
     if (needs_introduction(id))
