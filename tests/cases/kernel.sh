@@ -250,3 +250,33 @@ test_every_cpu_is_in_the_table() {
     report trace.txt --view cpus
     is '.rows | map([.cpu, .name])' '[[0,"(unseen)"],[1,"app"],[2,"(unseen)"]]'
 }
+
+# runs_in FUNCTION...: a run of 200 ms, all of whose samples have this stack in the kernel.
+runs_in() {
+    local time
+    for time in {10..59}; do
+        printf 'app 500/500 [000] 100.%03d000: 4000000 cpu-clock:\n' $((time * 4))
+        printf '\tffffffff81000000 %s+0x1 ([kernel.kallsyms])\n' "$@"
+        printf '\t1000 save+0x1 (/opt/app)\n\n'
+    done >samples
+    {
+        echo 'swapper 0/0 [000] 100.039000: sched:sched_switch: swapper:0 [120] R ==> app:500 [120]'
+        cat samples
+        echo 'app 500/500 [000] 100.240000: sched:sched_switch: app:500 [120] X ==> swapper:0 [120]'
+    } >trace.txt
+    report trace.txt --pid 500
+    query '.findings[0].text' >text
+    query '.findings[0].advice' >advice
+}
+
+test_running_in_the_kernel_names_its_mechanism() {
+    runs_in copy_present_ptes copy_page_range dup_mmap copy_process __x64_sys_clone
+    has text 'page tables, which the kernel copies at a fork, at save'
+    has advice posix_spawn
+    runs_in zap_pte_range unmap_vmas exit_mmap begin_new_exec __x64_sys_execve
+    has text 'tears down'
+    runs_in clear_page_erms do_anonymous_page handle_mm_fault exc_page_fault
+    has text 'in page faults'
+    runs_in isolate_freepages compact_zone do_huge_pmd_anonymous_page handle_mm_fault
+    has text 'compact memory for a huge page'
+}

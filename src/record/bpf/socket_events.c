@@ -266,6 +266,13 @@ static void on_closing(struct shown_calls *calls, struct thread_state *thread,
     }
     if (is_in_close)
         see_call(calls, thread, record);
+    /* The close that follows a last shutdown has no hook. Node's next UDP socket, which gets the
+     * same descriptor, would seem to go on with the answer. */
+    const bool is_shut_down = record->socket.context == RECORD_IN_TASK &&
+                              record->call == SYS_shutdown && closing == RECORD_CLOSED;
+    if (is_shut_down && thread)
+        shown_calls_see(calls, thread, (nanos)record->time, SYS_close,
+                        (struct record_arguments){.first = (uint32_t)record->socket.descriptor});
     if (closing != RECORD_CLOSED)
         add_step(calls, STEPS[closing], socket, entry);
     if (socket->has_no_calls)
