@@ -75,7 +75,8 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
     const bool has_begun = call->name && call->is_inferred && call->action == ACTION_SEND &&
                            (int32_t)call->first == descriptor_of_handle(event->socket.handle);
     if (event->socket.transport == TRANSPORT_UDP)
-        datagrams_before_bare_send(sched->sockets, task, event);
+        datagrams_before_bare_send(sched->sockets, task, descriptor_of_handle(event->socket.handle),
+                                   event);
     if (!has_begun)
         begin_on_socket(sched, task, "write", event->socket.handle);
     handles_on_bare_send(sched->sockets);

@@ -18,7 +18,6 @@
 #include "model/runtimes/runtimes.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
-#include "track/sockets/handles.h"
 #include "track/sockets/peer_calls.h"
 
 #define FIRST_UNPRIVILEGED_PORT 1024
@@ -77,12 +76,11 @@ struct connection *datagrams_on_route(struct sockets *sockets, const struct task
 /* A route that no call was seen to need is that of the thread's next datagram. Nothing says when a
  * socket is closed, but a new one with its handle has another port. */
 void datagrams_before_bare_send(struct sockets *sockets, const struct task *task,
-                                const struct event *event)
+                                int32_t descriptor, const struct event *event)
 {
     struct socket_thread *thread = sockets_thread(sockets, task->id);
     const bool names_peer = event->socket.remote_port;
     const struct socket_facts *route = names_peer ? &event->socket : &thread->route;
-    const int32_t descriptor = descriptor_of_handle(event->socket.handle);
     struct connection *connection = connections_at(sockets, task, descriptor);
     if (!names_peer && !thread->is_route_unused)
         return;

@@ -11,7 +11,7 @@ struct connection *datagrams_on_route(struct sockets *sockets, const struct task
 /* Takes the EVENT_SENT of a datagram that no traced call sends, before a call is inferred for it.
  */
 void datagrams_before_bare_send(struct sockets *sockets, const struct task *task,
-                                const struct event *event);
+                                int32_t descriptor, const struct event *event);
 /* If the task's wait is in the C library's resolver, and only its route was seen; or else 0. */
 reason_id datagrams_reason_of_resolver(struct sockets *sockets, const struct task *task);
 void datagrams_on_sent(struct sockets *sockets, const struct task *task,
