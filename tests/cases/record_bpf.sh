@@ -13,10 +13,10 @@ serve() {
     ADDRESS=$(<address)
 }
 
-# attach OPTION...: to the server.
+# It attaches to the server.
 attach() {
     : >record.err
-    ./whywait record --force -o run.ww -p "$SERVER" "$@" 2>record.err &
+    ./whywait record --force -o run.ww -p "$SERVER" 2>record.err &
     RECORDER=$!
     until_true grep -qs recording record.err
 }
