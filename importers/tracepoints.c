@@ -189,10 +189,11 @@ struct tracepoints *tracepoints_new(struct tep_handle *formats, struct trace *tr
 
 void tracepoints_free(struct tracepoints *tracepoints)
 {
-    for (size_t id = 0; tracepoints && id < COUNT_OF(tracepoints->formats); id++)
+    if (!tracepoints)
+        return;
+    for (size_t id = 0; id < COUNT_OF(tracepoints->formats); id++)
         free(tracepoints->formats[id]);
-    if (tracepoints)
-        map_free(&tracepoints->memo.leavings);
+    map_free(&tracepoints->memo.leavings);
     map_free(&tracepoints->memo.drop_reasons);
     free(tracepoints);
 }
