@@ -121,11 +121,13 @@ static bool read_tcp_identity(const struct fields *fields, struct socket_facts *
     return facts->local_port && facts->remote_port;
 }
 
-static const struct field_symbol TCP_NAMES[] = {
-    {"TCP_LISTEN", TCP_LISTEN},       {"TCP_SYN_SENT", TCP_SYN_SENT},
-    {"TCP_SYN_RECV", TCP_SYN_RECV},   {"TCP_ESTABLISHED", TCP_ESTABLISHED},
-    {"TCP_FIN_WAIT1", TCP_FIN_WAIT1}, {"TCP_LAST_ACK", TCP_LAST_ACK},
-    {0}};
+static const struct field_symbol TCP_NAMES[] = {{"TCP_LISTEN", TCP_LISTEN},
+                                                {"TCP_SYN_SENT", TCP_SYN_SENT},
+                                                {"TCP_SYN_RECV", TCP_SYN_RECV},
+                                                {"TCP_ESTABLISHED", TCP_ESTABLISHED},
+                                                {"TCP_FIN_WAIT1", TCP_FIN_WAIT1},
+                                                {"TCP_LAST_ACK", TCP_LAST_ACK},
+                                                {0}};
 
 static uint32_t handle_in(const struct fields *fields)
 {

@@ -25,7 +25,8 @@ add_modules() {
     mkdir -p "$GUEST/files/modules"
     for name in "${@:3}"; do
         file=$(find "$CACHE/$1/unpacked/$kernel:$2" -name "$name.ko*" -print -quit)
-        [[ -z $file ]] || xz --decompress --stdout --force "$file" >"$GUEST/files/modules/$((++number)).ko"
+        number=$((number + 1))
+        [[ -z $file ]] || xz --decompress --stdout --force "$file" >"$GUEST/files/modules/$number.ko"
     done
 }
 
