@@ -6,7 +6,7 @@
 #include "importers/tracepoints/fields.h"
 
 /* When the recorder enables a tracepoint. One that the kernel lacks is passed over. */
-enum recorded {
+enum __attribute__((packed)) recorded {
     RECORDED_NEVER, /* it is only read from other tools' traces */
     RECORDED_ALWAYS,
     RECORDED_WHOLE_MACHINE, /* only where no pid filter hides most of it */

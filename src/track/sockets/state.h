@@ -307,11 +307,11 @@ struct socket_thread {
     nanos call_began;
     bool received;                /* the data that this call reads has been dealt with */
     bool is_routed;               /* this call has looked up a route */
+    bool is_route_unused;         /* no datagram has been sent since `route` was looked up */
     nanos delivered;              /* when this send last woke a reader, if it has not slept since */
     struct request_ref answering; /* by this send */
     struct sending_socket sends_on;
     struct socket_facts route; /* the last that it looked up outside any call that was seen */
-    bool is_route_unused;
     struct lags lags;
     connection_id found_empty; /* by a read, if it has only polled since; or 0 */
     uint64_t round;
