@@ -46,7 +46,6 @@ static void *open_descriptors(void *unused)
 /* Only a table that threads share has to wait. */
 static void grow_descriptor_table(void)
 {
-    use_cpus(1);
     check(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}) == 0);
     if (fixed)
         close(dup2(STDERR_FILENO, DESCRIPTORS - 1));
@@ -145,6 +144,7 @@ int main(int argc, char **argv)
                       {"huge", fill_heap},
                       {"mapped", scan_mapped_file}};
     fixed = is_fixed(argc - 1, argv + 1);
+    use_cpus(1);
     for (size_t i = 0; argc > 1 && i < sizeof MECHANISMS / sizeof *MECHANISMS; i++)
         if (strcmp(argv[1], MECHANISMS[i].name) == 0)
             MECHANISMS[i].run();

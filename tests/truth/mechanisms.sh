@@ -45,8 +45,9 @@ file_system() {
 }
 
 # record_on_device PREPARATION COMMAND...: the first is a line of shell, which is not recorded.
+# The command has one CPU, since it could not use a second.
 record_on_device() {
-    "${ON_DEVICE[@]}" sh -c "$1; exec \"\$@\"" - whywait record -o "$PWD/run.ww" -- "${@:2}"
+    "${ON_DEVICE[@]}" sh -c "$1; exec \"\$@\"" - whywait record -o "$PWD/run.ww" -- taskset -c 0 "${@:2}"
 }
 
 # many_files TYPE
