@@ -222,7 +222,7 @@ void page_add_services(struct page *page, const struct analysis *analysis, endpo
         const struct label name = name_of_service(analysis, total);
         const struct label figures = figures_of(analysis, total, measure);
         /* Where several would each wrap, the loopback's address is what can be spared. */
-        const bool is_brief = diagnosis->services.count > 1 &&
+        const bool is_brief = measure == REQUESTS_IN_ALL && diagnosis->services.count > 1 &&
                               strncmp(name.text, LOOPBACK, strlen(LOOPBACK)) == 0 &&
                               page->width < BRIEF_SERVICES_WIDTH;
         page_add_text(
