@@ -22,6 +22,9 @@
 
 /* Windows overlap, so fewer of them cost less. */
 #define BUSY_PERIOD_TIMES 2
+/* What is only shown gets one part in this many of a CPU, as long as it stays this fresh. */
+#define SHOWING_SHARE 16
+#define SHOWING_PERIOD_MAX (3 * SECOND)
 /* What is shown of a busy program is shortened to this many events. */
 #define BUSY_SHOWN_EVENTS 15000
 /* Events reach the ring a little late, so a window's last moments are judged again. */
@@ -261,7 +264,10 @@ static bool is_due(const struct window_loop *loop)
     if (loop->wish == WISH_WHOLE || ring_is_crowded(ring, earliest_stall(loop)))
         return true;
     const bool can_wait = ring_is_busy(ring) && worker->rested_at && !loop->open_since;
-    const nanos period = loop->client->terms.period * (can_wait ? BUSY_PERIOD_TIMES : 1);
+    const nanos usual = loop->client->terms.period * (can_wait ? BUSY_PERIOD_TIMES : 1);
+    const bool can_rest = loop->client->terms.shown && !loop->open_since;
+    const nanos period =
+        can_rest ? CLAMP(worker->cpu_time * SHOWING_SHARE, usual, SHOWING_PERIOD_MAX) : usual;
     if (ring->now < MAX(worker->started_at + period, worker->rested_at))
         return false;
     const bool has_something = loop->client->terms.shown || loop->open_since ||

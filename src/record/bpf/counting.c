@@ -433,7 +433,8 @@ void counting_report_open(struct counting *counting, nanos now, struct events *o
         struct known_socket *socket = known_sockets_at(counting->sockets, *number);
         const nanos since = waiting_since(socket);
         const bool is_slow = since && now - since >= slow_length(counting, socket);
-        if (is_slow && socket->slow_requests < HABIT_REQUESTS)
+        /* A Unix socket that was closed after a last message looks as if it waited for ever. */
+        if (is_slow && !socket->is_unix && socket->slow_requests < HABIT_REQUESTS)
             events_add(out, EVENT_COUNTED, now, TID_UNKNOWN)->counted =
                 (struct counted_requests){.least = now - since,
                                           .count = 1,

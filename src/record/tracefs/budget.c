@@ -38,15 +38,16 @@
 /* Requests on a Unix socket are taken to go on for this long after its last use. */
 #define UNIX_USE_LASTS SECOND
 
-/* What the kernel takes to write each, as measured in saturated servers. A send on loopback also
- * pays for an arrival at its client, which the filter throws away. */
+/* What the kernel takes to write each, as measured in saturated servers. A switch or a wake-up
+ * finds the caches cold in one that has a process for each client, as PostgreSQL does. A send on
+ * loopback also pays for an arrival at its client, which the filter throws away. */
 static nanos cost_of(const struct event *event)
 {
     switch (event->kind) {
     case EVENT_SWITCH:
-        return 750;
+        return 1200;
     case EVENT_WAKING:
-        return 520;
+        return 900;
     case EVENT_SENT:
         return 620;
     case EVENT_STACK:
