@@ -232,3 +232,21 @@ test_an_overflow_names_the_limit_that_caps_the_backlog() {
     overflows 8
     holds '.findings[0].text | test("backlog is 8, as the program asked")'
 }
+
+# Real programs
+
+# recording_says NAME REGEX: it is the only finding of that entry of the corpus.
+recording_says() {
+    report "$TESTS/corpus/$1.journal"
+    is '[.findings[].kind]' '["network"]'
+    query '.findings[0].text' >finding
+    has finding "$2"
+}
+
+test_recordings_of_real_servers_name_the_cause_that_was_planted() {
+    recording_says nagle "Nagle's algorithm.* lost 6[01]"
+    is '.services[0].round_trip_ns | ms | round' 20
+    recording_says loss_towards_a_peer 'retransmission .* 192.0.2.2:8081: 6 requests lost 20[0-9]'
+    recording_says distant_peer 'round trip to 192.0.2.2:8081 is 60'
+    recording_says listen_overflow 'overflows.*backlog is 4,'
+}

@@ -56,17 +56,17 @@ far_clients() {
 # An answer that has not left
 
 scene_nagle() {
-    networks 20
-    expect Nagle 'answers of 192.0.2.1:8080 were held for [56][0-9]'
+    networks 100
+    expect Nagle 'answers of 192.0.2.1:8080 were held for 1[34][0-9]'
     shop_start --nagle
-    far_clients / --clients 2 --each 20 --pause 2
+    far_clients / --clients 2 --each 10 --pause 2
 }
 
 scene_nagle_cured() {
-    networks 20
+    networks 100
     expect_no_finding
     shop_start
-    far_clients / --clients 2 --each 40 --pause 2
+    far_clients / --clients 2 --each 20 --pause 2
 }
 
 scene_nagle_in_calls() {
@@ -198,14 +198,14 @@ scene_loss_from_a_peer() {
 
 # The proxy's connections are older than the recording, so no handshake is seen.
 scene_distant_peer() {
-    networks 60
-    expect "round trip to $peer is 6[01]"
+    networks 150
+    expect "round trip to $peer is 15[01]"
     never "wait for $peer"
     peer_start
     proxy_start
     unmeasured "$address" --request <(http_get_keeping /) --until served --clients 4
     attach "$server"
-    near_clients --clients 2 --each 20 --pause 2
+    near_clients --clients 2 --each 10 --pause 2
     detach
 }
 
@@ -225,9 +225,9 @@ scene_slow_peer_nearby() {
 scene_slow_and_distant_peer() {
     networks 10
     expect "wait for $peer" "round trip to $peer is 1[01]"
-    peer_start --think 0.06
+    peer_start --think 0.15
     shop_start --peer "$peer"
-    near_clients --clients 2 --each 20 --pause 2
+    near_clients --clients 2 --each 10 --pause 2
     detach
 }
 

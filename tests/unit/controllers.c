@@ -273,3 +273,29 @@ int run_controller_tests(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+static void add_acks(struct events *events, uint32_t count, uint16_t port)
+{
+    for (uint32_t i = 0; i < count; i++)
+        events_add(events, EVENT_TCP, 0, TID_IDLE)->tcp =
+            (struct tcp_facts){.local_port = port, .remote_port = 40000, .step = TCP_STEP_ACK};
+}
+
+TEST(bare_acks_are_left_out_for_a_while_when_the_program_has_too_many)
+{
+    struct arrival_filter filter = {0};
+    struct events events = {0};
+    nanos now = SECOND;
+    add_listener(&events, 80);
+    add_acks(&events, 100, 80);
+    assert_int_equal(filter_for_a_second(&filter, &events, &now), 0);
+
+    add_acks(&events, 1000, 80);
+    assert_int_equal(filter_for_a_second(&filter, &events, &now), 1);
+    assert_true(arrival_filter_hides_acks(&filter));
+
+    for (int second = 0; second < 5; second++)
+        filter_for_a_second(&filter, &events, &now);
+    assert_false(arrival_filter_hides_acks(&filter));
+    VEC_FREE(&events);
+}
