@@ -136,7 +136,7 @@ static void note_waits(const struct survey *survey, struct cause_group *group,
         if (is_same_place && is_larger && NETWORK_WAITS[sum->wait].reason == cause->reason)
             largest[sum->wait] = sum;
     }
-    for (enum network_wait wait = 0; wait < NETWORK_WAIT_COUNT; wait++) {
+    for (size_t wait = 0; wait < COUNT_OF(largest); wait++) {
         const bool has_own_fact =
             wait == NETWORK_LISTEN_QUEUE || wait == NETWORK_ROUND_TRIP || wait == NETWORK_CONNECT;
         if (largest[wait] && !has_own_fact)

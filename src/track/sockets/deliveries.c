@@ -60,7 +60,7 @@ static void add(struct delivery *delivery, enum network_wait wait, nanos start, 
     const bool is_brief = end - start < PAUSE_MIN && wait != NETWORK_RESENT;
     const bool continues = last && last->end == start && !network_wait_is_connect(last->wait) &&
                            (last->wait == wait || is_brief);
-    if (continues || delivery->waits.count == WAITS_MAX) {
+    if (continues || (last && delivery->waits.count == WAITS_MAX)) {
         last->end = MAX(last->end, end);
         if (last->wait == wait)
             last->count = wait == NETWORK_RESENT ? last->count + count : MAX(last->count, count);
