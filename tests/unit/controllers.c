@@ -260,20 +260,6 @@ TEST(only_heavy_traffic_of_other_programs_narrows_the_filter_of_arrivals)
     }
 }
 
-int run_controller_tests(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(stacks_keep_to_their_ration_on_any_machine),
-        cmocka_unit_test(a_short_burst_of_switches_keeps_every_stack),
-        cmocka_unit_test(a_flood_of_lost_stacks_leaves_the_period_in_range),
-        cmocka_unit_test(the_kernels_buffers_stay_within_512_mb),
-        cmocka_unit_test(quick_calls_go_untraced_once_and_come_back_at_the_first_sleep),
-        cmocka_unit_test(futex_calls_go_untraced_only_while_notes_stand_in_for_them),
-        cmocka_unit_test(only_heavy_traffic_of_other_programs_narrows_the_filter_of_arrivals),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 static void add_acks(struct events *events, uint32_t count, uint16_t port)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -298,4 +284,19 @@ TEST(bare_acks_are_left_out_for_a_while_when_the_program_has_too_many)
         filter_for_a_second(&filter, &events, &now);
     assert_false(arrival_filter_hides_acks(&filter));
     VEC_FREE(&events);
+}
+
+int run_controller_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stacks_keep_to_their_ration_on_any_machine),
+        cmocka_unit_test(a_short_burst_of_switches_keeps_every_stack),
+        cmocka_unit_test(a_flood_of_lost_stacks_leaves_the_period_in_range),
+        cmocka_unit_test(the_kernels_buffers_stay_within_512_mb),
+        cmocka_unit_test(quick_calls_go_untraced_once_and_come_back_at_the_first_sleep),
+        cmocka_unit_test(futex_calls_go_untraced_only_while_notes_stand_in_for_them),
+        cmocka_unit_test(only_heavy_traffic_of_other_programs_narrows_the_filter_of_arrivals),
+        cmocka_unit_test(bare_acks_are_left_out_for_a_while_when_the_program_has_too_many),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
