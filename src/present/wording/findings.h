@@ -18,6 +18,8 @@ struct finding_words {
 };
 
 #define FACT_LABEL_CELLS 8
+/* A finding's smaller causes are told if they are this percentage of it. */
+#define PART_SHARE_MIN 15
 
 /* `number` is a place in `analysis->diagnosis.findings`. */
 void finding_words_make(const struct analysis *analysis, size_t number,
@@ -30,6 +32,10 @@ char *finding_text(const struct analysis *analysis, size_t number);
 char *finding_none_text(const struct analysis *analysis);
 /* What to add to findings where much of the jobs' time is unknown; "" if little is. */
 struct label finding_unknown_text(const struct analysis *analysis);
+
+/* In cause_facts.c. */
+void finding_words_add_causes(const struct analysis *analysis, const struct finding *finding,
+                              bool has_own_headline, struct finding_words *words);
 
 /* In facts.c. Adds what a label found. The first fact of a finding's kind gives its headline. */
 void finding_words_add_fact(const struct analysis *analysis, const struct fact *fact,
