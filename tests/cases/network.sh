@@ -213,6 +213,28 @@ test_dropped_connections_are_a_finding_though_no_request_is_slow() {
     is '.findings' '[]'
 }
 
+test_a_local_client_s_second_syn_shows_an_overflow_only_of_a_crowded_queue() {
+    comes_back() {
+        at 1020 1 idle ..s1.
+        echo "$PREFIX tcp_retransmit_skb: family=AF_INET sport=40007 dport=80 $(addresses) state=TCP_SYN_SENT"
+        established 1020 7
+    }
+    { begins && sends 11 5 && established 20 6 && comes_back; } >trace
+    rows_are 'SELECT drops FROM listen_overflows' 1
+    { begins && sends 11 5 && comes_back; } >trace
+    rows_are 'SELECT drops FROM listen_overflows' ''
+}
+
+test_a_quick_peer_that_is_recorded_too_is_not_blamed_for_its_distance() {
+    printf '%s\n' 'whywait-events 1' 'endpoint stock round-trip=100ms' '0 run front' '0 run back' \
+        '1ms block front peer' '1ms block back clients reason=client' '60ms wake back' '60ms run back' \
+        '60.5ms block back clients reason=client' '110.5ms wake front' '110.5ms run front' \
+        '111ms request front shop start=9ms' '110.5ms call front stock start=10ms answerer=back' \
+        '120ms exit front' '120ms exit back' >trace
+    report trace
+    is "$(time_of '.reason == "round-trip"')" 100
+}
+
 test_an_exported_trace_keeps_its_waits_in_the_network() {
     calls 100 305 resends 412 20 >trace
     run 0 whywait export trace --format events -o exported.events

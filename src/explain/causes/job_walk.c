@@ -216,8 +216,8 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
 {
     const struct analysis *analysis = walker->context.analysis;
     const struct job *request = tiers_request_of(analysis, call);
-    if (request)
-        pass_in_one_step(walker, call, MAX(from, request->end));
+    const nanos one_way = walker->call.round_trip_left / 2;
+    pass_in_one_step(walker, call, MAX(from, request ? request->end : walker->time - one_way));
     const struct job quick = job_on_thread(JOB_SPAN, call->answerer, from, walker->time);
     const char *peer =
         names_text(&analysis->trace->names, trace_endpoint(analysis->trace, call->peer)->name);
@@ -227,7 +227,7 @@ static void pass_in_peer(struct job_walker *walker, const struct segment *call, 
                                walker->time,
                                .tier = walker->tier + 1};
     const nanos held =
-        request ? request->start : network_held_call_until(walker->context.job, call);
+        request ? request->start : network_held_call_until(walker->context.job, call) + one_way;
     const nanos start = MIN(MAX(from, held), walker->time);
     walk_from(&inner, start);
     walker->time = inner.time;

@@ -65,13 +65,16 @@ void listeners_on_established(struct sockets *sockets, const struct socket_facts
     if (!service)
         return;
     struct service_use *use = &sockets->use.items[service];
-    if (!use->first_crowded && use->established > use->accepted)
+    const bool is_crowded = use->established > use->accepted;
+    if (!use->first_crowded && is_crowded)
         use->first_crowded = sockets->now;
     use->established = sockets->now;
     if (!map_get(&sockets->resent_syns, 0, ports))
         return;
     map_remove(&sockets->resent_syns, 0, ports);
-    if (use->first_crowded && sockets->now - use->first_crowded >= SYN_TIME_OUT / 2)
+    const bool was_crowded =
+        use->first_crowded && sockets->now - use->first_crowded >= SYN_TIME_OUT / 2;
+    if (is_crowded || was_crowded)
         add_overflow(sockets, (struct overflow){sockets->now, sockets->now, 1, service});
 }
 
