@@ -81,7 +81,8 @@ static struct slice measure(const struct load *load, pid_t server, pid_t recorde
     const int64_t cpu = cpu_of_family(server);
     const int64_t answers = load->answers;
     const int64_t began = now_ns();
-    usleep(getenv("SLICE_US") ? (useconds_t)atoi(getenv("SLICE_US")) : SLICE_US);
+    const char *chosen = getenv("SLICE_US");
+    usleep(chosen ? (useconds_t)atoi(chosen) : SLICE_US);
     const double used = (double)(cpu_of_family(server) - cpu);
     const double answered = (double)(load->answers - answers);
     const double length = (double)(now_ns() - began);

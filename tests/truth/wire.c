@@ -1,7 +1,8 @@
 /* Usage: wire MILLISECONDS NAMESPACE NAMESPACE
  *
  * Joins two network namespaces, given as paths, by a device "wire" in each. Every packet takes that
- * long to cross. It stands in for netem, which not every kernel has. The devices go when it ends. */
+ * long to cross. It stands in for netem, which not every kernel has. The devices go when it ends.
+ */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>
@@ -22,8 +23,8 @@
 /* All packets take equally long, so one queue keeps both directions in order. */
 static struct packet {
     int64_t due;
-    int to;
     ssize_t size;
+    int to;
     char bytes[PACKET_BYTES_MAX];
 } queue[PACKETS_MAX];
 static uint64_t taken, delivered;

@@ -127,17 +127,15 @@ static bool has_fact(const struct analysis *analysis, const struct finding *find
 /* NULL unless the finding is about the jobs of a launcher. */
 static const char *advice_on_jobs(const struct analysis *analysis, const struct finding *finding)
 {
-    static const char *const BY_FACT[FACT_KIND_COUNT] = {
-        [FACT_ONE_AT_A_TIME] = "If those jobs do not depend on each other, run them side by side: "
-                               "-j for a build, -P for xargs, & and wait in a script.",
-        [FACT_DEPENDENT_JOBS] = "Remove dependencies between those jobs that are not real, or "
-                                "make the longest shorter. More CPUs will not help them.",
-        [FACT_LONG_JOB] = "Split that job or give it threads, or have it start sooner, beside the "
-                          "others. More CPUs will not help it."};
-    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
-    VEC_EACH (fact, &analysis->diagnosis.facts)
-        if (fact->finding == number && BY_FACT[fact->kind])
-            return BY_FACT[fact->kind];
+    if (fact_of(analysis, finding, FACT_ONE_AT_A_TIME))
+        return "If those jobs do not depend on each other, run them side by side: -j for a build, "
+               "-P for xargs, & and wait in a script.";
+    if (fact_of(analysis, finding, FACT_DEPENDENT_JOBS))
+        return "Remove dependencies between those jobs that are not real, or make the longest "
+               "shorter. More CPUs will not help them.";
+    if (fact_of(analysis, finding, FACT_LONG_JOB))
+        return "Split that job or give it threads, or have it start sooner, beside the others. "
+               "More CPUs will not help it.";
     return NULL;
 }
 

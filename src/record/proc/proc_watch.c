@@ -159,7 +159,8 @@ static void forget_dead(struct proc_watch *watch)
 {
     for (size_t turn = 0; watch->has_budget && turn < watch->threads.count / CHECKED_PARTS;
          turn++) {
-        watch->next_to_check = (watch->next_to_check + 1) % watch->threads.count;
+        if (++watch->next_to_check >= watch->threads.count)
+            watch->next_to_check = 0;
         struct watched_thread *thread = &watch->threads.items[watch->next_to_check];
         thread->dead |= !proc_is_alive(thread->tid);
     }

@@ -50,7 +50,7 @@ static const char *telling_end(const char *path)
         for (end = --start; start > path && start[-1] != '/';)
             start--;
     }
-    return start;
+    return start + (*start == '/');
 }
 
 /* gcc names its source twice, the second time without the folder. */
