@@ -120,11 +120,13 @@ bool store_export(struct store *store, const struct filter *filter, const char *
                   struct error *error)
 {
     static const char *const PLAIN[] = {
-        "origin",     "counters",    "processes",   "threads",        "objects",       "stacks",
-        "program",    "concurrency", "path_totals", "thread_totals",  "object_totals", "stalls",
-        "findings",   "calls",       "lanes",       "reasons",        "endpoints",     "titles",
-        "job_totals", "services",    "causes",      "finding_causes", "finding_facts", "wait_sites",
-        "peers",      "handlers",    "set_aside",   "cpu_budget",     "overhead"};
+        "origin",         "counters",         "processes",      "threads",     "objects",
+        "stacks",         "program",          "concurrency",    "path_totals", "thread_totals",
+        "object_totals",  "stalls",           "findings",       "calls",       "lanes",
+        "reasons",        "endpoints",        "titles",         "job_totals",  "services",
+        "causes",         "finding_causes",   "finding_facts",  "wait_sites",  "peers",
+        "handlers",       "set_aside",        "cpu_budget",     "overhead",    "detail",
+        "request_counts", "listen_overflows", "unnamed_globals"};
     sqlite3 *copy = NULL;
     virtual_add_tables(store, filter);
     bool done =
