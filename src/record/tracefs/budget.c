@@ -52,6 +52,12 @@ static nanos cost_of(const struct event *event)
         return 620;
     case EVENT_STACK:
         return 8000;
+    /* Packets are traced for the whole machine. Only a read shows that one was the program's, so
+     * it pays for them, and a busy neighbour cannot spend a quiet server's credit. */
+    case EVENT_RECEIVED:
+        return 640;
+    case EVENT_ARRIVAL:
+    case EVENT_TCP:
     case EVENT_SAMPLE:
     case EVENT_FRAMES:
     case EVENT_FOUND:
@@ -71,6 +77,14 @@ static nanos cost_of(const struct event *event)
 static bool is_own_thread(const struct server_signs *signs, int32_t tid)
 {
     return tid > TID_IDLE && map_get(&signs->threads, 0, (uint64_t)tid);
+}
+
+/* Switches are traced for the whole machine too, and most needed beside a busy neighbour. */
+static bool is_among_neighbours(const struct server_signs *signs, const struct event *event)
+{
+    return event->kind == EVENT_SWITCH && signs->threads.count &&
+           !is_own_thread(signs, event->sched_switch.prev.tid) &&
+           !is_own_thread(signs, event->sched_switch.next.tid);
 }
 
 /* Sockets say nothing of locks, hand-offs between threads, files, or an event loop's rounds, by
@@ -124,7 +138,7 @@ static nanos take_round(struct budget *budget, const struct events *events, nano
     nanos cost = 0;
     nanos sampled = 0;
     VEC_EACH (event, events) {
-        cost += cost_of(event);
+        cost += is_among_neighbours(&budget->signs, event) ? 0 : cost_of(event);
         sampled += event->kind == EVENT_SAMPLE ? event->weight : 0;
         learn(budget, event);
         open_requests_note(&budget->open, event);
