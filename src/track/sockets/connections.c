@@ -191,8 +191,11 @@ static void note_kill(struct sockets *sockets, const struct task *task)
     const struct map *table = table_of(sockets, task);
     for (size_t i = 0; table && i < table->capacity; i++) {
         struct connection *connection = sockets->connections.items[table->slots[i].id];
-        if (connection && connection->role == SOCKET_SERVED && connection->descriptors == 1)
-            unanswered_on_kill(sockets, connection);
+        if (!connection || connection->role != SOCKET_SERVED || connection->descriptors != 1)
+            continue;
+        unanswered_on_kill(sockets, connection);
+        /* The close that follows is not the server's choice, so its last send was no farewell. */
+        requests_close(sockets, connection, SEQUEL_UNKNOWN);
     }
 }
 

@@ -8,7 +8,7 @@
 enum sequel {
     SEQUEL_DATA,
     SEQUEL_CLOSE,
-    SEQUEL_UNKNOWN, /* events are lost */
+    SEQUEL_UNKNOWN, /* events are lost, or the server is killed */
     SEQUEL_END,     /* of the trace */
 };
 
