@@ -8,7 +8,7 @@
 #   overslept       its timer comes so much too late before that round
 #   fixed=1         it sleeps for the period, and not until a deadline
 #   nap             it reaches the deadline in naps of this length
-#   reader=1        a second thread waits for each round's output, and ends the run
+#   reader=N        a second thread waits for the output of so many rounds, and ends the run
 loop() {
     awk "${@/#/-v}" 'function at(t, text) { print int(t) "us " text }
     function compute(time, site,   end) {
@@ -33,7 +33,7 @@ loop() {
         for (i = 1; i <= 200; i++) {
             compute(work, "draw")
             if (every && i % every == 0 && i < 200) compute(extra, "autosave")
-            if (reader) print int(t) "us wake reader by=a\n" int(t) "us run reader\n" int(t) + 5 "us " (i < 200 ? "block reader out" : "exit reader")
+            if (reader && i % reader == 0) print int(t) "us wake reader by=a\n" int(t) "us run reader\n" int(t) + 5 "us " (i < 200 ? "block reader out" : "exit reader")
             if (i == 200) break
             if (fixed) pause(t + period)
             else if (nap) while (t < i * period) { pause(t + nap); t += 10 }
@@ -109,4 +109,10 @@ test_gstreamer_is_judged_by_its_frames() {
     holds '.stalls | all(.length_ns < 30e6)'
     report "$TESTS/corpus/gstreamer_blocked_reader.journal"
     holds '.findings[0] | .kind == "missed-period" and (.text | test("every 33.3.*Cause: sleep"))'
+}
+
+test_a_loop_that_keeps_another_waiting_for_many_rounds_throttles_it() {
+    loop period=10000 work=4000 every=3 extra=2000 reader=20 >trace
+    report trace
+    holds '.findings[0].text | test("reader.*game sleeps, at main.*pace")'
 }

@@ -235,22 +235,35 @@ static void set_unfollowed_lock(const struct trace *trace, const struct slice *w
                                   .object = wait->object, .kind = STALL_LOCK};
 }
 
+/* A thread that stands still through several of a loop's rounds, and then goes on working, is held
+ * back by it, as by RocksDB's rate limiter. GStreamer's source waits as long, but only once it has
+ * finished. */
+static bool is_throttled(const struct analysis *analysis, const struct slice *sleep,
+                         const struct cause *cause)
+{
+    const struct stall *awaited = &cause->worst;
+    const nanos round = MAX(HICCUP_MAX, sleep->end - sleep->start);
+    const bool goes_on =
+        trace_thread(analysis->trace, cause->waiter.thread)->end - awaited->end > HICCUP_MAX;
+    return cause_is_awaited(cause) && goes_on && awaited->end - awaited->start >= round / 2 * 3;
+}
+
 /* Whether it is the sleep in which a loop waits for its next round. */
 static bool is_pacing(const struct step_context *context, const struct slice *wait,
                       const struct cause *cause, enum reason_kind reason)
 {
     if (jobs_are_recorded(context->job->kind) || cause_is_through_lock(cause))
         return false;
+    /* A helper that never had work, such as OpenBLAS's, is not waiting for the loop. */
+    const struct program *program = &context->analysis->program;
+    const nanos awaited = cause_is_awaited(cause) ? cause->worst.end - cause->worst.start : 0;
+    const bool sits_out_run = awaited > (program->end - program->start) / 2;
     /* A fixed sleep delays those that wait for its thread. A deadline is the pace of them all. */
     if (pacing_is_wait_for_deadline(context->analysis, wait->thread, wait))
-        return true;
+        return sits_out_run || !is_throttled(context->analysis, wait, cause);
     if (context->job->kind == JOB_RUN && cause->through == THROUGH_NOTHING &&
         pacing_times_the_run(context->analysis, wait->thread, wait))
         return true;
-    /* A helper that never had work, such as OpenBLAS's, is not waiting for the loop. */
-    const struct program *program = &context->analysis->program;
-    const bool sits_out_run = cause_is_awaited(cause) && cause->worst.end - cause->worst.start >
-                                                             (program->end - program->start) / 2;
     if (cause->through != THROUGH_NOTHING && !sits_out_run)
         return false;
     const bool sleeps = (cause->what == WHAT_SLEEP && !reason) || reason == REASON_HOUSEKEEPING;

@@ -118,7 +118,9 @@ static bool paces_the_run(const struct cause_groups *groups, const struct latene
 {
     const struct totals *totals = &groups->analysis->totals;
     const nanos idle = totals_level(totals, LEVEL_IDLE, groups->analysis->program.key.cpus);
-    return totals->threads.items->thread == loop->thread && idle > groups->window / 2;
+    const bool leads_run = totals->threads.items->thread == loop->thread &&
+                           groups->analysis->program.key.end_thread == loop->thread;
+    return leads_run && idle > groups->window / 2;
 }
 
 static void label_late(struct cause_groups *groups, const struct lateness *loop,
