@@ -9,7 +9,7 @@
 #define NUMBERED_CELLS_MIN 15
 /* A folded group's load is that of so many of its threads, evenly spaced, and its functions too. */
 #define GROUP_THREADS_DRAWN 64
-#define GROUP_THREADS_OF_LARGE 32
+#define GROUP_THREADS_OF_LARGE 24
 #define GROUP_THREADS_SAMPLED 4
 /* In a lane, a narrower process is drawn from its totals, and has no name. */
 #define NAMED_CELLS_MIN 6
