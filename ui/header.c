@@ -21,8 +21,9 @@ static struct label header_notes(const struct analysis *analysis, size_t warning
                       clock_digits(analysis, analysis->totals.end, step).text);
     if (!*notes.text && warnings)
         notes = label(" %s ", label_count(warnings, "warning").text);
-    if (*ending_mark(analysis))
-        notes = label(" %s %s", ending_mark(analysis), notes.text);
+    const char *ending = ending_mark(analysis);
+    if (*ending)
+        notes = label(" %s %s", ending, notes.text);
     return notes;
 }
 

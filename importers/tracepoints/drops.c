@@ -21,25 +21,13 @@ static enum verdict scan_drop(struct fields *fields, struct event *event)
 }
 
 /* Kernels number the reasons differently, but each one's format knows their names. */
-static bool prints_as_overflow(const struct fields *fields)
-{
-    struct trace_seq text;
-    trace_seq_init(&text);
-    tep_print_event(fields->memo->formats, &text,
-                    &(struct tep_record){.data = (void *)fields->bytes, .size = (int)fields->size},
-                    "%s", TEP_PRINT_INFO);
-    trace_seq_terminate(&text);
-    const bool is_overflow = strstr(text.buffer, OVERFLOW_REASON);
-    trace_seq_destroy(&text);
-    return is_overflow;
-}
-
 static enum verdict decode_drop(struct fields *fields, struct event *event)
 {
     struct map *known = &fields->memo->drop_reasons;
     const uint64_t reason = (uint64_t)fields_number(fields, DROP_REASON);
     if (!map_get(known, 0, reason))
-        map_put(known, 0, reason, 1 + prints_as_overflow(fields));
+        map_put(known, 0, reason,
+                1 + fields_print_has(fields, fields->memo->formats, OVERFLOW_REASON));
     return overflow_if(map_get(known, 0, reason) > 1, event);
 }
 

@@ -1,5 +1,7 @@
 #include "importers/tracepoints/fields.h"
 
+#include <event-parse.h>
+
 #include "importers/scan.h"
 
 /* What follows "key=" or "key = ", where the key begins a word; or NULL. */
@@ -109,4 +111,17 @@ size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, s
     for (uint64_t byte = 0; count < room && scan_hex(&at, &byte); scan_word(&at, ", "))
         bytes[count++] = (uint8_t)byte;
     return *at == ']' ? count : 0;
+}
+
+bool fields_print_has(const struct fields *fields, struct tep_handle *formats, const char *text)
+{
+    struct trace_seq printed;
+    trace_seq_init(&printed);
+    tep_print_event(formats, &printed,
+                    &(struct tep_record){.data = (void *)fields->bytes, .size = (int)fields->size},
+                    "%s", TEP_PRINT_INFO);
+    trace_seq_terminate(&printed);
+    const bool has_text = strstr(printed.buffer, text);
+    trace_seq_destroy(&printed);
+    return has_text;
 }

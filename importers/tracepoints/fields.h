@@ -9,6 +9,8 @@
 
 #define FIELDS_MAX 20
 
+struct tep_handle;
+
 enum verdict {
     VERDICT_EVENT,
     VERDICT_IGNORED, /* a sound event that whywait has no use for */
@@ -96,5 +98,7 @@ const char *fields_bytes(const struct fields *fields, size_t field, size_t *leng
 name_id fields_name(const struct fields *fields, size_t field);
 /* Copies an array of bytes, and returns its length; 0 if it is absent, or longer than `room`. */
 size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, size_t room);
+/* Whether a binary record has `text` once it is printed by its format, which is slow. */
+bool fields_print_has(const struct fields *fields, struct tep_handle *formats, const char *text);
 
 #endif

@@ -23,16 +23,9 @@ static enum verdict scan_suspend(struct fields *fields, struct event *event)
 /* A record has only the address of its step's name, which the library looks up as it prints. */
 static enum verdict decode_suspend(struct fields *fields, struct event *event)
 {
-    struct trace_seq text;
-    trace_seq_init(&text);
-    tep_print_event(fields->memo->formats, &text,
-                    &(struct tep_record){.data = (void *)fields->bytes, .size = (int)fields->size},
-                    "%s", TEP_PRINT_INFO);
-    trace_seq_terminate(&text);
-    const bool of_machine = strstr(text.buffer, MACHINE_STEP);
-    trace_seq_destroy(&text);
     event->kind = fields_number(fields, SUSPEND_START) ? EVENT_SUSPEND : EVENT_RESUME;
-    return of_machine ? VERDICT_EVENT : VERDICT_IGNORED;
+    return fields_print_has(fields, fields->memo->formats, MACHINE_STEP) ? VERDICT_EVENT
+                                                                         : VERDICT_IGNORED;
 }
 
 const struct tracepoint POWER_TRACEPOINTS[] = {

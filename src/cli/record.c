@@ -98,7 +98,6 @@ static int run(const struct options *options, struct error *error)
     struct recording recording = {.request = options->record,
                                   .path = options->output,
                                   .replace = options->force,
-                                  .stall = options->on_stall,
                                   .thread = options->stalled_thread,
                                   .keep = options->keep ? options->keep : KEEP_BY_DEFAULT,
                                   .say = say,
@@ -117,7 +116,8 @@ static int run(const struct options *options, struct error *error)
     recording.stem = stem;
     struct record_end end;
     session_show_progress(true);
-    const bool done = (recording.stall ? flight_run : recording_run)(&recording, &end, error);
+    const bool done =
+        (recording.request.stall ? flight_run : recording_run)(&recording, &end, error);
     session_show_progress(false);
     free(stem);
     explain_end(&end);

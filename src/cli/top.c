@@ -114,8 +114,8 @@ static enum top_wish watch(const struct options *options, const struct selectors
     if (!selection_find_leader(selectors, &leader, error))
         return TOP_NOTHING;
     watching.recording.request.selectors = *selectors;
-    watching.recording.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
-    watching.shown.stall_length = watching.recording.request.stall = watching.recording.stall;
+    watching.recording.request.stall = options->on_stall ? options->on_stall : STALL_BY_DEFAULT;
+    watching.shown.stall_length = watching.recording.request.stall;
     if (!live_open(&watching.live, &watching.recording, &options->choice, error))
         return TOP_NOTHING;
     const nanos began = nanos_now();

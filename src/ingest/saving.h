@@ -13,7 +13,6 @@ struct recording {
     bool replace;     /* `path` may exist */
     uid_t owner;      /* of the stores; with `group`, -1 to leave them ours */
     gid_t group;
-    nanos stall;        /* 0 to keep it all */
     const char *thread; /* whose stalls count; NULL for all */
     uint32_t keep;      /* how many of the longest */
     /* A line for the user: progress, or a warning. */

@@ -2,20 +2,15 @@
 
 #include "base/buffer.h"
 
-static bool has_cpu(const struct affinity *affinity, uint32_t cpu)
-{
-    return cpu < AFFINITY_CPUS && affinity->words[cpu / 64] >> cpu % 64 & 1;
-}
-
 name_id cpu_list_of(struct names *names, const struct affinity *affinity)
 {
     struct buffer list = {0};
     for (uint32_t cpu = 0; cpu < AFFINITY_CPUS; cpu++) {
-        if (!has_cpu(affinity, cpu))
+        if (!affinity_has(affinity, cpu))
             continue;
-        if (!cpu || !has_cpu(affinity, cpu - 1))
+        if (!cpu || !affinity_has(affinity, cpu - 1))
             buffer_printf(&list, "%s%u", list.count ? "," : "", cpu);
-        else if (!has_cpu(affinity, cpu + 1))
+        else if (!affinity_has(affinity, cpu + 1))
             buffer_printf(&list, "-%u", cpu);
     }
     const name_id name = names_intern(names, buffer_text(&list));

@@ -57,7 +57,7 @@ static struct link link_to_worst(const struct stall *worst, const struct cause *
                              : EVERYTHING;
     struct link link = link_to_moment(worst->thread, worst->object, worst->start, worst->end);
     link.stack = cause->waiter.stack ? cause->waiter.stack : cause->culprit.stack;
-    if (cause->flags & CAUSE_ALONE && cause_is_plain_running(cause))
+    if (cause_runs_alone(cause))
         link.level = LEVEL_SERIAL;
     return link;
 }

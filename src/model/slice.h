@@ -158,9 +158,14 @@ static inline struct track track_of_thread(thread_id thread)
     return (struct track){TRACK_THREAD, thread};
 }
 
+static inline bool state_wants_cpu(uint8_t state)
+{
+    return state == STATE_WOKEN || state == STATE_PREEMPTED;
+}
+
 static inline bool state_is_active(uint8_t state)
 {
-    return state == STATE_RUNNING || state == STATE_WOKEN || state == STATE_PREEMPTED;
+    return state == STATE_RUNNING || state_wants_cpu(state);
 }
 
 /* For qsort. */

@@ -243,6 +243,12 @@ static inline const struct endpoint *trace_endpoint(const struct trace *trace, e
     return &trace->endpoints.items[id];
 }
 
+/* The main thread of the process that listens there; or 0. */
+static inline thread_id trace_endpoint_main(const struct trace *trace, endpoint_id id)
+{
+    return trace_process(trace, trace_endpoint(trace, id)->process)->main;
+}
+
 static inline uint32_t trace_thread_limit(const struct trace *trace)
 {
     return (uint32_t)trace->threads.count;

@@ -20,7 +20,8 @@ struct record_request {
     bool no_preload, no_kernel, no_bpf, no_samples;
     bool full;        /* every event, whatever it costs */
     bool counts_only; /* of the whole machine's requests, with no detail at all */
-    /* Set by those who watch for stalls of this length: shorter requests need not count as slow. */
+    /* Set by those who watch for stalls of this length: shorter requests need not count as slow.
+     * Without it, all of the recording is kept. */
     nanos stall;
     bool only_stalls; /* nobody looks at the time between those stalls */
 };

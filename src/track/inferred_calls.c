@@ -94,7 +94,7 @@ static void connect_to(struct sched *sched, struct task *task, const struct even
 /* On loopback the data arrives, and may even be answered, before the send has returned. */
 static void begin_send_that_arrives(struct sched *sched, const struct event *event)
 {
-    struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
+    struct task *task = tasks_find_if_real(sched->tasks, event->tid);
     if (!task || !task->made_calls || task->call.name || !task_is(task, STATE_RUNNING))
         return;
     const uint32_t handle = handles_of_sender(sched->sockets, task, &event->socket);
@@ -143,7 +143,7 @@ static void infer_call(struct sched *sched, struct task *task, const struct even
 void inferred_calls_on_socket(struct sched *sched, const struct event *event)
 {
     const bool is_new_socket = event->kind == EVENT_ARRIVAL && event->socket.establishes;
-    struct task *task = event->tid > TID_IDLE ? tasks_find(sched->tasks, event->tid) : NULL;
+    struct task *task = tasks_find_if_real(sched->tasks, event->tid);
     if (event->kind == EVENT_CLOSED || is_new_socket)
         handles_forget(sched->sockets, task, event);
     else if (event->kind == EVENT_ARRIVAL && sched->sleeps->lacks_calls)
@@ -157,16 +157,12 @@ void inferred_calls_on_socket(struct sched *sched, const struct event *event)
 }
 
 /* A thread that blocks on one socket is taken to poll too, since nothing says which socket. */
-static bool awaits_sockets(const struct sched *sched, struct stack_hint hint)
+static bool awaits_sockets(struct stack_hint hint)
 {
-    const struct call *call =
-        hint.call ? call_by_name(names_text(&sched->trace->names, hint.call)) : NULL;
-    if (!call)
-        return false;
     const bool reads_socket =
-        call->action == ACTION_RECEIVE && (hint.on_socket || call->family == CALL_RECEIVE);
-    return call->family == CALL_POLL || call->family == CALL_EPOLL ||
-           call->action == ACTION_ACCEPT || reads_socket;
+        hint.action == ACTION_RECEIVE && (hint.on_socket || hint.family == CALL_RECEIVE);
+    return hint.family == CALL_POLL || hint.family == CALL_EPOLL || hint.action == ACTION_ACCEPT ||
+           reads_socket;
 }
 
 void inferred_calls_before_switch(struct sched *sched, const struct event *event)
@@ -174,11 +170,11 @@ void inferred_calls_before_switch(struct sched *sched, const struct event *event
     const int32_t tid = event->sched_switch.prev.tid;
     if (!sched->sleeps->lacks_calls || event->sched_switch.leaving != LEAVING_ASLEEP)
         return;
-    struct task *task = tid > TID_IDLE ? tasks_find(sched->tasks, tid) : NULL;
+    struct task *task = tasks_find_if_real(sched->tasks, tid);
     if (!task || task->neighbour || (task->call.name && task->call.presumed))
         return;
     const struct stack_hint hint = stack_hints_of(sched->stack_hints, sched->trace, event->stack);
-    if (awaits_sockets(sched, hint))
+    if (awaits_sockets(hint))
         begin_call(sched, task, (struct event){.call = {.name = hint.call, .family = CALL_POLL}});
     else if (task->call.name)
         end_without_data(sched, task, 0);

@@ -16,7 +16,7 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct 
     tracker->tracks = (struct thread_tracks){&tracker->tasks, sink, jobs};
     tracker->spans = (struct spans){.trace = trace, .sink = sink, .jobs = jobs};
     tracker->requests = (struct stated_requests){.trace = trace, .jobs = jobs, .first = NANOS_MAX};
-    tracker->sockets = sockets_new(&tracker->tracks);
+    tracker->sockets = sockets_new(&tracker->tracks, &tracker->stack_hints);
 
     objects_init(&tracker->objects, &tracker->tasks);
     waits_init(&tracker->waits, &tracker->tracks, &tracker->objects, tracker->sockets);

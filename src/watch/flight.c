@@ -109,9 +109,9 @@ static bool watch(const struct recording *recording, struct recorder *recorder,
                                          .choice = &(struct program_choice){0}};
     window_loop_run(&client, recording, recorder, scratch, events);
     if (!flight.any_saved && !flight.any_failed)
-        recording->say(
-            label("no stall lasted %s, so nothing was saved", nanos_span(recording->stall).text)
-                .text);
+        recording->say(label("no stall lasted %s, so nothing was saved",
+                             nanos_span(recording->request.stall).text)
+                           .text);
     worker_unshare(flight.saved_length, sizeof(nanos));
     VEC_EACH (capture, &flight.kept)
         free(capture->path);

@@ -68,7 +68,7 @@ static struct label store_path(const struct scratch *scratch)
 /* A stall that is not closed yet begins no sooner than this. */
 static nanos earliest_stall(const struct window_loop *loop)
 {
-    const nanos earliest_new = loop->judged_until - loop->recording->stall;
+    const nanos earliest_new = loop->judged_until - loop->recording->request.stall;
     return loop->open_since ? MIN(loop->open_since, earliest_new) : earliest_new;
 }
 
@@ -83,7 +83,7 @@ static nanos needed_from(const struct window_loop *loop)
 static struct trigger_terms trigger_terms_for(const struct window_loop *loop, nanos start)
 {
     const bool overlaps = loop->worker.rested_at && start < loop->judged_until;
-    return (struct trigger_terms){loop->recording->stall, loop->recording->thread,
+    return (struct trigger_terms){loop->recording->request.stall, loop->recording->thread,
                                   .since = loop->judged_until,
                                   .from = MAX(loop->closed_start, overlaps ? start : 0)};
 }
@@ -126,7 +126,7 @@ static bool stays_open(const struct window_loop *loop, const struct window *wind
         return false;
     const bool is_recent = trigger->goes_on || now <= trigger->last_end + terms->follow_up;
     const bool has_patience =
-        now <= trigger->first_start + loop->recording->stall + terms->patience;
+        now <= trigger->first_start + loop->recording->request.stall + terms->patience;
     /* If the ring is dropping what is needed, the next window could lack the stall's start. */
     const nanos needed = MAX(needed_from(loop), recorder_began(loop->ring.recorder));
     const bool has_room = ring_window_start(&loop->ring, needed) <= needed;
@@ -304,13 +304,14 @@ static void watch(struct window_loop *loop, struct events *events)
 void window_loop_run(const struct window_client *client, const struct recording *recording,
                      struct recorder *recorder, struct scratch *scratch, struct events *events)
 {
-    struct window_loop loop = {client,
-                               recording,
-                               scratch,
-                               {.recorder = recorder, .long_sleeps.stall = recording->stall},
-                               {.started_at = recorder_began(recorder)},
-                               worker_share(sizeof *loop.verdict),
-                               .judged_until = recorder_began(recorder)};
+    struct window_loop loop = {
+        client,
+        recording,
+        scratch,
+        {.recorder = recorder, .long_sleeps.stall = recording->request.stall},
+        {.started_at = recorder_began(recorder)},
+        worker_share(sizeof *loop.verdict),
+        .judged_until = recorder_began(recorder)};
     watch(&loop, events);
     /* Until a worker has gone, it holds the instance's files open. */
     reap_worker(&loop, true);

@@ -38,6 +38,9 @@ const char *calls_own_name(const char *name);
 struct label calls_shorten(const char *name, int cells);
 void calls_cache_free(struct calls_cache *cache);
 
+/* Running that has no sample takes the nearest, up to a few periods of sampling away. */
+#define SAMPLE_REACH (20 * MILLISECOND)
+
 /* The thread's sample that is nearest to `time`, if one lies between `from` and `to`. */
 bool calls_sample_near(const struct analysis *analysis, thread_id thread, nanos time, nanos from,
                        nanos to, struct slice *sample);

@@ -9,8 +9,6 @@
 #define SAMPLES_COMPARED 3
 /* So many rows whose boxes are too narrow for names hint that zooming in would show more. */
 #define UNNAMED_ROWS 2
-/* A cell of running that has no sample takes the nearest, up to this long away. */
-#define SAMPLE_REACH (20 * MILLISECOND)
 
 struct chooser {
     const struct code_painter *painter;

@@ -45,7 +45,7 @@ static void draw_busy_cell(const struct analysis *analysis, const struct axis *a
     enum role role = most == STATE_UNKNOWN ? ROLE_UNKNOWN : ROLE_RUNNING;
     if (!active.states[most])
         return;
-    if (most == STATE_WOKEN || most == STATE_PREEMPTED) {
+    if (state_wants_cpu(most)) {
         struct slice middle = {0};
         if (analysis->trace->reasons.all.count && active.states[most] * 3 >= axis->step)
             store_slice_at(analysis->store, track_of_thread(thread), axis_time(axis, cell),

@@ -205,32 +205,41 @@ static bool is_worth_a_line(const struct analysis *analysis, const struct wait_c
            (wanted != STATE_WAITING || waits_role(analysis, slice->thread, slice) != ROLE_IDLE);
 }
 
+/* Returns how many of the threads in sight have a slice at the cursor. */
+static size_t read_others(struct view *view, struct slice slices[static OTHERS_MAX])
+{
+    const struct thread_set *others = stepping_threads(view);
+    const size_t most = view_is_slow(view) ? OTHERS_OF_LARGE_MAX : OTHERS_MAX;
+    size_t count = 0;
+    for (size_t i = 0; i < MIN(others->threads.count, most); i++) {
+        const thread_id thread = others->threads.items[i];
+        if (store_slice_at(view->analysis->store, track_of_thread(thread), view->nav->at.cursor,
+                           &slices[count]))
+            slices[count++].thread = thread;
+    }
+    return count;
+}
+
 /* What the other threads in sight do at the cursor: first those that run, and never the idle. */
 static void add_others(struct view *view, struct page *page, const struct wait_chain *chain,
                        int rows)
 {
     static const enum state STATES[] = {STATE_RUNNING, STATE_PREEMPTED, STATE_WOKEN, STATE_WAITING};
     const struct analysis *analysis = view->analysis;
-    const struct thread_set *others = stepping_threads(view);
     const size_t first = page->lines.count;
-    const size_t most = view_is_slow(view) ? OTHERS_OF_LARGE_MAX : OTHERS_MAX;
     if (rows < TOTALS_ROWS_MIN)
         return;
+    struct slice slices[OTHERS_MAX];
+    const size_t count = read_others(view, slices);
     for (size_t i = 0; i < COUNT_OF(STATES); i++) {
-        for (size_t at = 0; at < MIN(others->threads.count, most); at++) {
-            const thread_id thread = others->threads.items[at];
-            struct slice slice;
-            if (page->lines.count >= first + (size_t)rows ||
-                !store_slice_at(analysis->store, track_of_thread(thread), view->nav->at.cursor,
-                                &slice))
-                continue;
-            slice.thread = thread;
+        for (size_t at = 0; at < count && page->lines.count < first + (size_t)rows; at++) {
+            const struct slice slice = slices[at];
             if (!is_worth_a_line(analysis, chain, &slice, STATES[i]))
                 continue;
             if (page->lines.count == first)
                 page_add_heading(page, "Meanwhile");
             add_link(page, 0,
-                     label("  %s %s", words_thread(analysis, thread).text,
+                     label("  %s %s", words_thread(analysis, slice.thread).text,
                            words_state(analysis, &slice).text)
                          .text,
                      site_of_link(view, slice).text);

@@ -67,11 +67,11 @@ static void draw_group(const struct view *view, const struct code_painter *paint
            group[shown + 1].indent > group->indent)
         shown++;
     tracks_draw_bars(axis, y, cells);
-    if (group->kind != ROW_REST)
+    if (group->kind != ROW_REST) {
         waits_draw(view->analysis, axis, y, rows->members.items[group->first + shown], cells);
-    count = choose_evenly(rows, group, GROUP_THREADS_SAMPLED, threads);
-    if (group->kind != ROW_REST)
+        count = choose_evenly(rows, group, GROUP_THREADS_SAMPLED, threads);
         functions_draw(painter, (struct code_row){y, 0, axis->cells, threads, count, cells});
+    }
     free(cells);
 }
 

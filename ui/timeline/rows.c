@@ -95,9 +95,9 @@ static uint32_t find_quota(const struct rows *rows)
     if (count_rows(rows, UINT32_MAX) <= rows->room)
         return UINT32_MAX;
     uint32_t quota = 0;
-    while (count_rows(rows, quota + 1) <= rows->room)
+    while (quota < CRAMPED_SHOWN_MAX && count_rows(rows, quota + 1) <= rows->room)
         quota++;
-    return MIN(quota, CRAMPED_SHOWN_MAX);
+    return quota;
 }
 
 static bool is_wanted(const struct rows *rows, const struct timeline_row *row)

@@ -12,8 +12,6 @@
 #define ROWS_ENOUGH 6
 #define COLUMN_CELLS_MIN 38
 #define COLUMN_CELLS_MAX 76
-/* A few periods of sampling. */
-#define SAMPLE_REACH (20 * MILLISECOND)
 
 struct column_line {
     struct label text;

@@ -28,9 +28,14 @@ struct launchers {
     struct member *members; /* by process id */
 };
 
+static thread_id thread_for(const struct launchers *all, process_id process)
+{
+    return trace_process(all->trace, process)->main;
+}
+
 static const struct thread *main_of(const struct launchers *all, process_id process)
 {
-    return trace_thread(all->trace, trace_process(all->trace, process)->main);
+    return trace_thread(all->trace, thread_for(all, process));
 }
 
 /* 0 unless it has a lower id, so that no chain of parents is a circle. */
@@ -138,11 +143,6 @@ static struct cause_group *group_of_jobs(struct cause_groups *groups, const stru
     return NULL;
 }
 
-static thread_id thread_for(const struct launchers *all, process_id process)
-{
-    return trace_process(all->trace, process)->main;
-}
-
 static bool label_one_at_a_time(struct cause_groups *groups, const struct launchers *all)
 {
     process_id best = 0;
@@ -173,14 +173,9 @@ static process_id launcher_of(const struct launchers *all, process_id process)
     return process;
 }
 
-static bool runs_alone(const struct cause *cause)
-{
-    return cause_is_plain_running(cause) && cause->flags & CAUSE_ALONE;
-}
-
 static void label_long_job(struct cause_groups *groups, const struct launchers *all)
 {
-    struct cause_group *group = groups_largest(groups, runs_alone);
+    struct cause_group *group = groups_largest(groups, cause_runs_alone);
     if (!group || !groups_matters(groups, group->finding.time, SERIAL_SHARE))
         return;
     const process_id job = trace_thread(all->trace, group->causes.items->culprit.thread)->process;

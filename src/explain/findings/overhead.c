@@ -109,10 +109,10 @@ static void take_locks_of_hand_over(struct cause_groups *groups, struct cause_gr
 {
     hand_over->is_hand_over = true;
     VEC_EACH (group, &groups->all) {
-        const nanos known = group->finding.time - group_time(group, is_undivided);
-        const bool holders_hand_over = group_time(group, is_handing_over) > known / 2;
         if (group == hand_over || !is_of_lock(group))
             continue;
+        const nanos known = group->finding.time - group_time(group, is_undivided);
+        const bool holders_hand_over = group_time(group, is_handing_over) > known / 2;
         if (holders_hand_over || is_taken_by_queue_code(groups->analysis, group))
             group_absorb(hand_over, group);
     }

@@ -88,7 +88,7 @@ static bool passes_through(const struct stacks *stacks, stack_id sample, stack_i
     return false;
 }
 
-/* Threads that start alike may be the stages of a pipeline, as in pigz, or in a pool to which each
+/* Threads that start alike may be the stages of a pipeline, as in a pool to which each
  * stage was submitted. Those never run each other's code, and wait for each other all the time. */
 static bool is_another_stage(const struct analysis *analysis, const struct thread_total *sibling,
                              stack_id place)
@@ -185,7 +185,7 @@ void label_awaited_futures(struct cause_groups *groups)
     }
 }
 
-static bool is_handing_over(const struct cause *cause)
+static bool is_running_or_wanting_cpu(const struct cause *cause)
 {
     return cause_is_wait_for_cpu(cause) || cause_is_plain_running(cause);
 }
@@ -203,7 +203,7 @@ static void label_tiny(struct cause_groups *groups, struct fact fact)
 {
     struct cause_group *group = group_of_hand_over(groups);
     if (!group || !groups_matters(groups, group->finding.time, LARGE_SHARE))
-        group = groups_largest(groups, is_handing_over);
+        group = groups_largest(groups, is_running_or_wanting_cpu);
     if (group)
         group_label(group, FINDING_OVERHEAD, fact);
 }

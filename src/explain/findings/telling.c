@@ -92,9 +92,8 @@ static void widen_to_whole_wait(const struct analysis *analysis, struct stall *s
     if (!stall->thread || !stall_is_wait(stall->kind) ||
         !store_slice_at(analysis->store, track_of_thread(stall->thread), stall->end - 1, &part))
         return;
-    const bool is_same_state = stall->kind == STALL_RUNNABLE
-                                   ? part.state == STATE_WOKEN || part.state == STATE_PREEMPTED
-                                   : part.state == STATE_WAITING;
+    const bool is_same_state =
+        stall->kind == STALL_RUNNABLE ? state_wants_cpu(part.state) : part.state == STATE_WAITING;
     if (is_same_state) {
         stall->start = MIN(stall->start, part.since);
         stall->end = whole_waits_last_part(analysis, stall->thread, &part).end;

@@ -27,7 +27,7 @@ const struct service_count *counts_of(const struct counts *counts, endpoint_id s
 static bool is_of_program(const struct analysis *analysis, endpoint_id service)
 {
     const struct trace *trace = analysis->trace;
-    const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
+    const thread_id main = trace_endpoint_main(trace, service);
     return main ? analysis->program.members[main] : !trace->counters[COUNTER_WHOLE_MACHINE];
 }
 
@@ -167,6 +167,6 @@ double counts_weight_or_estimate(const struct analysis *analysis, const struct c
 {
     if (counts->services.count)
         return counts_weight(counts, request);
-    const bool is_sampled = detail_at(&analysis->trace->detail, request->start) != DETAIL_SLOW;
-    return is_sampled ? counts->sample_weight : 1;
+    const bool is_beside_slow = detail_at(&analysis->trace->detail, request->start) == DETAIL_SLOW;
+    return is_beside_slow ? 1 : counts->sample_weight;
 }

@@ -56,8 +56,7 @@ static void add_wait(const struct time_range *range, struct like_waits *waits, t
 /* One wait for a CPU is cut into parts where its CPU or its reason changes. */
 static bool is_later_part(const struct slice *slice, enum state last_state)
 {
-    return (slice->state == STATE_WOKEN || slice->state == STATE_PREEMPTED) &&
-           last_state == slice->state;
+    return state_wants_cpu(slice->state) && last_state == slice->state;
 }
 
 static void give_thread(const struct time_range *range, thread_id thread)

@@ -35,16 +35,11 @@ void playback_threads_of(const struct analysis *analysis, const struct why *why,
     map_free(&known);
 }
 
-static bool wants_cpu(const struct slice *slice)
-{
-    return slice->state == STATE_WOKEN || slice->state == STATE_PREEMPTED;
-}
-
 /* The turn that somebody has at `time` on the CPU for which the slice waits. */
 static bool turn_at(const struct analysis *analysis, const struct slice *slice, nanos time,
                     struct slice *turn)
 {
-    return wants_cpu(slice) &&
+    return state_wants_cpu(slice->state) &&
            store_slice_at(analysis->store, (struct track){TRACK_CPU, slice->cpu}, time, turn);
 }
 

@@ -13,11 +13,11 @@
 #define ODD_CALL_RATIO 5
 /* In hundredths of their parent: steps with less are small, and a call with more is large. */
 #define SMALL_SHARE 3
-#define LARGE_SHARE 10
+#define LARGE_CALL_SHARE 10
 
 static bool is_large(nanos part, nanos whole)
 {
-    return part >= whole / 100 * LARGE_SHARE;
+    return part >= whole / 100 * LARGE_CALL_SHARE;
 }
 
 static nanos time_of(const struct segment *call)
@@ -295,7 +295,7 @@ void waterfall_make(struct waterfall *waterfall, const struct analysis *analysis
     job_of_stall(analysis, stall, root->request);
     waterfall_add_stretch(
         root, (struct waterfall_stretch){stall->start, stall->end, .thread = stall->thread});
-    open_calls(waterfall, root, root->time / 100 * LARGE_SHARE);
+    open_calls(waterfall, root, root->time / 100 * LARGE_CALL_SHARE);
     list_all_shown(waterfall);
 }
 

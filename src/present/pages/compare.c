@@ -69,8 +69,7 @@ static void add_totals(const struct run *run)
 
 static const char *program_of(const struct trace *trace, endpoint_id service)
 {
-    return trace_thread_name(trace,
-                             trace_process(trace, trace_endpoint(trace, service)->process)->main);
+    return trace_thread_name(trace, trace_endpoint_main(trace, service));
 }
 
 /* Its program, if that has no other service; or else its address. */

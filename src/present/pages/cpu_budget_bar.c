@@ -5,10 +5,9 @@
 #include "base/text.h"
 #include "explain/thresholds.h"
 #include "explain/totals/cpu_budget.h"
+#include "present/pages/pictures.h"
 #include "present/tables/tables.h"
 
-#define BAR_LEFT 11
-#define BAR_CELLS_MAX 120
 /* Less overhead than this percentage of the running is what any program has. */
 #define OVERHEAD_LISTED_SHARE 5
 
@@ -26,18 +25,18 @@ static const char *glyph_of(const struct piece *piece)
 
 static void add_bar(struct page *page, const struct piece *pieces, size_t count, nanos whole)
 {
-    const int cells = MIN(page->width - BAR_LEFT, BAR_CELLS_MAX);
+    const int cells = MIN(page->width - RUN_LEFT, RUN_CELLS_MAX);
     struct buffer text = {0};
     struct colour_runs runs = {0};
     double before = 0;
     int drawn = 0;
-    buffer_printf(&text, "%*s ", BAR_LEFT - 1, "CPU budget");
-    colour_runs_add(&runs, 0, BAR_LEFT, MEANS_LITTLE);
+    buffer_printf(&text, "%*s ", RUN_LEFT - 1, "CPU budget");
+    colour_runs_add(&runs, 0, RUN_LEFT, MEANS_LITTLE);
     for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
         before += (double)piece->time;
         const int end = (int)lround(before / (double)whole * cells);
         if (end > drawn)
-            colour_runs_add(&runs, BAR_LEFT + drawn, end - drawn, piece->meaning);
+            colour_runs_add(&runs, RUN_LEFT + drawn, end - drawn, piece->meaning);
         for (; drawn < end; drawn++)
             buffer_printf(&text, "%s", glyph_of(piece));
     }
@@ -48,11 +47,11 @@ static void add_key(struct page *page, const struct piece *pieces, size_t count,
 {
     struct buffer text = {0};
     struct colour_runs runs = {0};
-    buffer_printf(&text, "%*s", BAR_LEFT, "");
+    buffer_printf(&text, "%*s", RUN_LEFT, "");
     for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
         if (!piece->time)
             continue;
-        buffer_printf(&text, "%s", text.count > BAR_LEFT ? "  " : "");
+        buffer_printf(&text, "%s", text.count > RUN_LEFT ? "  " : "");
         colour_runs_add(&runs, text_width(buffer_text(&text)), 1, piece->meaning);
         buffer_printf(&text, "%s %s %s", glyph_of(piece), piece->name,
                       label_percent(piece->time, whole).text);
@@ -66,7 +65,7 @@ void cpu_budget_add_bar(struct page *page, const struct analysis *analysis)
     const struct usage usage = analysis->totals.usage;
     const nanos whole = cpu_budget_whole(budget);
     const bool is_known = usage.unknown <= usage.lived / 100 * COMPLETE_UNKNOWN_SHARE;
-    if (!whole || !is_known || analysis->filter.threads || page->width < 2 * BAR_LEFT)
+    if (!whole || !is_known || analysis->filter.threads || page->width < 2 * RUN_LEFT)
         return;
     const nanos in_kernel = cpu_budget_unseen_kernel(analysis);
     const char *work = cpu_budget_sees_overhead(analysis) ? "work" : "running";

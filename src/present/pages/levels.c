@@ -4,13 +4,12 @@
 
 #include "base/text.h"
 #include "explain/totals/phases.h"
+#include "present/pages/pictures.h"
 #include "present/tables/cells.h"
 #include "present/tables/glyphs.h"
 #include "present/wording/clock.h"
 #include "present/wording/plain.h"
 
-#define BAR_LEFT 11
-#define BAR_CELLS_MAX 120
 #define PHASE_ROWS 20
 /* The viewer's, for choosing a level. */
 #define KEYS "  h l"
@@ -38,10 +37,10 @@ static void add_coloured(struct buffer *line, struct colour_runs *runs, const ch
 
 static void add_shares(struct page *page, const struct analysis *analysis, nanos whole)
 {
-    const int cells = MIN(page->width - BAR_LEFT, BAR_CELLS_MAX);
+    const int cells = MIN(page->width - RUN_LEFT, RUN_CELLS_MAX);
     struct buffer line = {0};
     struct colour_runs runs = {0};
-    add_coloured(&line, &runs, label("%*s ", BAR_LEFT - 1, "levels").text, MEANS_LITTLE);
+    add_coloured(&line, &runs, label("%*s ", RUN_LEFT - 1, "levels").text, MEANS_LITTLE);
     nanos before = 0;
     int drawn = 0;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
@@ -80,13 +79,13 @@ void levels_add_bar(struct page *page, const struct analysis *analysis, struct l
     nanos whole = 0;
     for (enum level level = 0; level < LEVEL_COUNT; level++)
         whole += time_at(analysis, level);
-    if (!whole || page->width < 2 * BAR_LEFT)
+    if (!whole || page->width < 2 * RUN_LEFT)
         return;
     add_shares(page, analysis, whole);
-    struct line key = make_key(analysis, whole, chosen, BAR_LEFT - 1, true);
+    struct line key = make_key(analysis, whole, chosen, RUN_LEFT - 1, true);
     /* Where room is short the plain words go, and then the indent. */
-    for (int indent = BAR_LEFT - 1; indent >= 0 && text_width(key.text) >= page->width;
-         indent -= BAR_LEFT - 1) {
+    for (int indent = RUN_LEFT - 1; indent >= 0 && text_width(key.text) >= page->width;
+         indent -= RUN_LEFT - 1) {
         free(key.text);
         key = make_key(analysis, whole, chosen, indent, false);
     }

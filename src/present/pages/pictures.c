@@ -9,8 +9,6 @@
 #define BINS_PER_DECADE 6
 #define TOTAL_BAR_CELLS 6
 /* For the picture of the run. */
-#define RUN_LEFT 11
-#define RUN_CELLS_MAX 120
 #define RUN_HEAT_ROWS 5
 #define RUN_HEAT_ROWS_MIN 3
 #define RUN_ACTIVE_ROWS 2

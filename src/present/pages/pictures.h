@@ -7,6 +7,10 @@
 
 /* To the right of a heat map, for each row's count and its bar. */
 #define HEAT_MAP_TOTALS_CELLS 15
+/* The bars and the chart of a run line up: so many cells come before them, and they are no wider.
+ */
+#define RUN_LEFT 11
+#define RUN_CELLS_MAX 120
 
 /* A heat map: time runs to the right, slower jobs are higher, and a denser cell holds more of them.
  * It has `rows` lines or fewer, and `left` cells before its first column. */

@@ -7,7 +7,7 @@
 static struct cell program_at(const struct table *table, endpoint_id endpoint)
 {
     const struct trace *trace = table->analysis->trace;
-    return thread_name(table, trace_process(trace, trace_endpoint(trace, endpoint)->process)->main);
+    return thread_name(table, trace_endpoint_main(trace, endpoint));
 }
 
 static struct cell figure(int64_t value, bool is_known)

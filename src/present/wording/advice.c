@@ -114,16 +114,6 @@ static const char *advice_on_scaling(const struct analysis *analysis, const stru
     return NULL;
 }
 
-static bool has_fact(const struct analysis *analysis, const struct finding *finding,
-                     enum fact_kind kind)
-{
-    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
-    VEC_EACH (fact, &analysis->diagnosis.facts)
-        if (fact->finding == number && fact->kind == kind)
-            return true;
-    return false;
-}
-
 /* NULL unless the finding is about the jobs of a launcher. */
 static const char *advice_on_jobs(const struct analysis *analysis, const struct finding *finding)
 {
@@ -149,8 +139,9 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
     if (finding_has(finding, FINDING_MISSED_PERIOD) && cause_is_wait_for_cpu(top) && top->rival)
         return "Give the loop a real-time priority (chrt -f) or a CPU of its own, or lower the "
                "priority of the other work.";
-    if (advice_on_jobs(analysis, finding))
-        return advice_on_jobs(analysis, finding);
+    const char *on_jobs = advice_on_jobs(analysis, finding);
+    if (on_jobs)
+        return on_jobs;
     const char *on_scaling = advice_on_scaling(analysis, finding);
     if (on_scaling)
         return on_scaling;
@@ -176,7 +167,7 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
         return REASON_KINDS[top->reason].advice;
     if (cause_is_wait_for_cpu(top) && top->rival && kind != FINDING_OVERHEAD)
         return advice_against(analysis, top->rival);
-    if (has_fact(analysis, finding, FACT_NEW_CONNECTIONS))
+    if (fact_of(analysis, finding, FACT_NEW_CONNECTIONS))
         return REASON_KINDS[REASON_CONNECT].advice;
     if (top->reason == REASON_PEER && is_recorded_service(analysis, top->subject))
         return "";

@@ -8,7 +8,7 @@
 struct label services_name(const struct analysis *analysis, endpoint_id service)
 {
     const struct trace *trace = analysis->trace;
-    const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
+    const thread_id main = trace_endpoint_main(trace, service);
     const char *address = words_endpoint(analysis, service);
     return main ? label("%s (%s)", address, trace_thread_name(trace, main)) : label("%s", address);
 }
@@ -16,7 +16,7 @@ struct label services_name(const struct analysis *analysis, endpoint_id service)
 struct label services_short_name(const struct analysis *analysis, endpoint_id service)
 {
     const struct trace *trace = analysis->trace;
-    const thread_id main = trace_process(trace, trace_endpoint(trace, service)->process)->main;
+    const thread_id main = trace_endpoint_main(trace, service);
     const char *address = words_endpoint(analysis, service);
     if (!main)
         return label("%s", address);
@@ -36,8 +36,7 @@ const char *services_program_at(const struct analysis *analysis, const char *add
 {
     const struct trace *trace = analysis->trace;
     VEC_EACH (total, &analysis->diagnosis.services) {
-        const process_id process = trace_endpoint(trace, total->service)->process;
-        const thread_id main = trace_process(trace, process)->main;
+        const thread_id main = trace_endpoint_main(trace, total->service);
         if (main && strcmp(words_endpoint(analysis, total->service), address) == 0)
             return trace_thread_name(trace, main);
     }

@@ -424,11 +424,6 @@ void conversion_take(struct conversion *conversion, const struct batch *batch, s
     forget_stacks(conversion, batch->since - BACKLOG_TIME);
 }
 
-enum detail_level conversion_detail(const struct conversion *conversion)
-{
-    return conversion->detail;
-}
-
 void conversion_free(struct conversion *conversion)
 {
     if (!conversion)

@@ -14,8 +14,6 @@ void conversion_note_stack(struct conversion *conversion, int32_t tid, nanos sle
                            stack_id stack);
 /* Every batch must come here, in order, whatever its detail. */
 void conversion_take(struct conversion *conversion, const struct batch *batch, struct events *out);
-/* The detail of the last batch. */
-enum detail_level conversion_detail(const struct conversion *conversion);
 void conversion_free(struct conversion *conversion);
 
 #endif

@@ -14,11 +14,8 @@
 #include <sys/syscall.h>
 
 #include "base/invariant.h"
+#include "model/framing.h"
 
-/* These three are those of the tracker. */
-#define PAUSE_MIN MILLISECOND
-#define PACKET_BYTES 1024
-#define FAREWELL_BYTES_MAX 64
 /* An answer that has stood still for this long is complete. */
 #define ANSWER_PAUSE_MAX SECOND
 /* A request is slow if it takes this long, and so many times as long as is usual for its service.

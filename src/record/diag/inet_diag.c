@@ -7,7 +7,6 @@
 #include <linux/tcp.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/parallel.h"
@@ -17,12 +16,6 @@
 #define STATE_LISTEN 10
 #define STATE_ESTABLISHED 1
 #define ANSWER_BYTES 32768
-
-uint64_t inet_diag_network_of(int32_t tid)
-{
-    struct stat status;
-    return stat(label("/proc/%d/ns/net", tid).text, &status) == 0 ? status.st_ino : 0;
-}
 
 static void open_here(struct inet_diag *diag)
 {
@@ -56,7 +49,7 @@ bool inet_diag_open(struct inet_diag *diag, int32_t tid)
     *diag = (struct inet_diag){.netlink = -1};
     struct visit visit = {diag, tid};
     pthread_t visitor;
-    if (inet_diag_network_of(tid) == inet_diag_network_of(getpid()))
+    if (proc_network_of(tid) == proc_network_of(getpid()))
         open_here(diag);
     else if (parallel_start(&visitor, open_there, &visit))
         pthread_join(visitor, NULL);
@@ -102,18 +95,24 @@ static uint32_t number_in(const struct nlmsghdr *message, uint16_t attribute, si
     return number;
 }
 
+static struct in6_addr host_of(uint8_t family, const uint32_t *words)
+{
+    struct in6_addr host = {.s6_addr32 = {0, 0, htonl(UINT16_MAX), *words}};
+    if (family == AF_INET6)
+        memcpy(&host, words, sizeof host);
+    return host;
+}
+
 static void take_listener(void *receiver, const struct nlmsghdr *message)
 {
     struct diag_listeners *listeners = receiver;
     const struct inet_diag_msg *body = NLMSG_DATA(message);
     struct diag_listener listener = {
         .cookie = (uint64_t)body->id.idiag_cookie[1] << 32 | body->id.idiag_cookie[0],
-        .host.s6_addr32 = {0, 0, htonl(UINT16_MAX), body->id.idiag_src[0]},
+        .host = host_of(body->idiag_family, body->id.idiag_src),
         .backlog = body->idiag_wqueue,
         .drops = number_in(message, INET_DIAG_SKMEMINFO, SK_MEMINFO_DROPS * sizeof(uint32_t)),
         .port = ntohs(body->id.idiag_sport)};
-    if (body->idiag_family == AF_INET6)
-        memcpy(&listener.host, body->id.idiag_src, sizeof listener.host);
     VEC_PUSH(listeners, listener);
 }
 
@@ -127,14 +126,6 @@ void inet_diag_list_listeners(const struct inet_diag *diag, struct diag_listener
                                              .idiag_states = 1 << STATE_LISTEN};
         ask(diag, all, NLM_F_DUMP, take_listener, listeners);
     }
-}
-
-static struct in6_addr host_of(uint8_t family, const uint32_t *words)
-{
-    struct in6_addr host = {.s6_addr32 = {0, 0, htonl(UINT16_MAX), *words}};
-    if (family == AF_INET6)
-        memcpy(&host, words, sizeof host);
-    return host;
 }
 
 #define INFO(message, member) number_in(message, INET_DIAG_INFO, offsetof(struct tcp_info, member))

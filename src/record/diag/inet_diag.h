@@ -45,8 +45,6 @@ struct diag_activities {
     size_t count, capacity;
 };
 
-/* The inode of the thread's network namespace; 0 if the thread is gone. */
-uint64_t inet_diag_network_of(int32_t tid);
 /* For that thread's network namespace. Another than ours needs root. */
 bool inet_diag_open(struct inet_diag *diag, int32_t tid);
 void inet_diag_close(struct inet_diag *diag);

@@ -12,7 +12,7 @@
 
 void listeners_add(struct listeners *listeners, int32_t tid, uint16_t port)
 {
-    const uint64_t inode = inet_diag_network_of(tid);
+    const uint64_t inode = proc_network_of(tid);
     struct watched_network *network = NULL;
     if (!inode)
         return;
@@ -52,13 +52,13 @@ static bool read_overflows(int32_t tid, uint64_t *overflows)
 /* The thread that was known may have ended, as a daemon's parent does. */
 static bool find_thread_in(const struct listeners *listeners, struct watched_network *network)
 {
-    if (!network->tid || inet_diag_network_of(network->tid) == network->inode)
+    if (!network->tid || proc_network_of(network->tid) == network->inode)
         return network->tid;
     struct ids pids = {0};
     target_list_members(listeners->target, &pids);
     network->tid = 0;
     VEC_EACH (pid, &pids)
-        if (!network->tid && inet_diag_network_of(*pid) == network->inode)
+        if (!network->tid && proc_network_of(*pid) == network->inode)
             network->tid = *pid;
     VEC_FREE(&pids);
     return network->tid;

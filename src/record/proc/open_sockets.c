@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "importers/kernel.h"
@@ -117,11 +116,10 @@ static struct socket_facts facts_of(const struct open_sockets *sockets,
 
 static void enter_network(struct open_sockets *sockets, struct network *network, int32_t pid)
 {
-    struct stat status = {0};
-    stat(label("/proc/%d/ns/net", pid).text, &status);
-    if (network->inode && network->inode == status.st_ino)
+    const uint64_t inode = proc_network_of(pid);
+    if (network->inode && network->inode == inode)
         return;
-    network->inode = status.st_ino;
+    network->inode = inode;
     network->listeners.count = 0;
     read_table(sockets, pid);
     for (size_t i = 0; i < sockets->table.rows.count; i++)

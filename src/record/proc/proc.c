@@ -161,3 +161,9 @@ bool proc_is_exiting(int32_t tid)
     return !proc_read(&stat, "/proc/%d/task/%d/stat", tid, tid) ||
            strtoul(proc_stat_field(&stat, STAT_FLAGS), NULL, 10) & exiting_flag;
 }
+
+uint64_t proc_network_of(int32_t tid)
+{
+    struct stat status;
+    return stat(label("/proc/%d/ns/net", tid).text, &status) == 0 ? status.st_ino : 0;
+}

@@ -55,6 +55,8 @@ bool proc_has_ended(int32_t pid);
 int32_t proc_status_number(int32_t tid, const char *key);
 /* Then the kernel's own pids are not those that /proc shows us. */
 bool proc_is_in_pid_namespace(void);
+/* The inode of the thread's network namespace; 0 if the thread is gone. */
+uint64_t proc_network_of(int32_t tid);
 bool proc_is_alive(int32_t tid);
 /* True too once it is gone. */
 bool proc_is_exiting(int32_t tid);

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -82,9 +81,7 @@ void proc_snapshot_describe(struct proc_snapshot *proc_snapshot, int32_t pid, na
         event->process.cpus = MIN(allowed, quota);
         event->process.quota_cpus = quota;
     }
-    struct stat network;
-    if (stat(label("/proc/%d/ns/net", pid).text, &network) == 0)
-        event->process.network = (uint32_t)network.st_ino;
+    event->process.network = (uint32_t)proc_network_of(pid);
 }
 
 void proc_snapshot_account(struct proc_snapshot *proc_snapshot, int32_t pid, struct events *out)

@@ -3,8 +3,8 @@
  *     cc1plus -I include -include config.h src/parser.cc -o /tmp/cc4Xq1.s     parser.cc
  *     as -o parser.o /tmp/cc4Xq1.s                                            parser.o
  *     ld -o server crt1.o parser.o main.o                                     server
- *     rustc --edition=2021 /home/u/regex-1.9.1/src/lib.rs regex-1.9.1/src/lib.rs sort a.csv b.csv
- * c.csv                                                  a.csv and 2 more */
+ *     rustc --edition=2021 /src/regex-1.9/src/lib.rs                          regex-1.9/src/lib.rs
+ *     sort a.csv b.csv c.csv                                                  a.csv and 2 more */
 #ifndef WW_RECORD_PROC_WORKS_ON_H
 #define WW_RECORD_PROC_WORKS_ON_H
 

@@ -3,7 +3,6 @@
  */
 #include <dirent.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "record/proc/socket_tables.h"
@@ -23,16 +22,9 @@ struct networks {
     size_t count, capacity;
 };
 
-/* 0 if we may not look at that process. */
-static uint64_t network_of(int32_t pid)
-{
-    struct stat status;
-    return stat(label("/proc/%d/ns/net", pid).text, &status) == 0 ? status.st_ino : 0;
-}
-
 static void add_member(struct networks *networks, int32_t pid)
 {
-    const uint64_t id = network_of(pid);
+    const uint64_t id = proc_network_of(pid);
     VEC_EACH (network, networks) {
         if (network->id == id) {
             VEC_PUSH(&network->members, pid);
@@ -41,7 +33,7 @@ static void add_member(struct networks *networks, int32_t pid)
     }
     if (!id)
         return;
-    VEC_PUSH(networks, (struct network){.id = id, .is_own = id == network_of(getpid())});
+    VEC_PUSH(networks, (struct network){.id = id, .is_own = id == proc_network_of(getpid())});
     VEC_PUSH(&VEC_LAST(networks)->members, pid);
 }
 

@@ -71,11 +71,6 @@ static void explain_beside_idle_cpu(struct sched *sched, struct task *task,
     }
 }
 
-static bool may_run_on(const struct task *task, uint16_t cpu)
-{
-    return task->sched->affinity.words[cpu / 64] >> cpu % 64 & 1;
-}
-
 static void explain_beside_busy_cpu(struct sched *sched, struct task *task)
 {
     const struct stretch wait = {task->open.start, sched->now};
@@ -86,7 +81,8 @@ static void explain_beside_busy_cpu(struct sched *sched, struct task *task)
     }
     nanos most = 0;
     for (uint16_t cpu = 0; task->sched->has_affinity && cpu < AFFINITY_CPUS; cpu++) {
-        const bool is_alternative = cpu != task->open.cpu && may_run_on(task, cpu);
+        const bool is_alternative =
+            cpu != task->open.cpu && affinity_has(&task->sched->affinity, cpu);
         if (!is_alternative || !sched->cpus.all[cpu].seen)
             continue;
         const struct stretches idle = cpus_idle_stretches(&sched->cpus, cpu, sched->now);
@@ -153,7 +149,7 @@ static void cut_where_cpu_went_idle(struct sched *sched, struct task *task)
 void runnable_before_end(struct sched *sched, struct task *task, uint16_t cpu,
                          const struct task *rival)
 {
-    INVARIANT(task->open.state == STATE_WOKEN || task->open.state == STATE_PREEMPTED);
+    INVARIANT(state_wants_cpu(task->open.state));
     const bool left_for_idle = task->sched->left_for_idle && task->open.state == STATE_PREEMPTED;
     if (task->sched->has_target_cpu && task->open.state == STATE_WOKEN)
         stay_on_target_cpu(sched, task, cpu);

@@ -12,7 +12,7 @@
  * Returns that task; or NULL. */
 static const struct task *sender_of(struct sockets *sockets, const struct event *event)
 {
-    const struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
+    const struct task *task = tasks_find_if_real(sockets->tasks, event->tid);
     if (!task || !task->call.name)
         return NULL;
     const struct sending_socket own = sockets_thread(sockets, task->id)->sends_on;

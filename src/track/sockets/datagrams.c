@@ -15,7 +15,6 @@
 
 #include <string.h>
 
-#include "model/runtimes/runtimes.h"
 #include "track/sockets/connections.h"
 #include "track/sockets/endpoints.h"
 #include "track/sockets/peer_calls.h"
@@ -101,8 +100,8 @@ reason_id datagrams_reason_of_resolver(struct sockets *sockets, const struct tas
 {
     struct trace *trace = sockets->trace;
     const struct socket_facts *route = &sockets_thread(sockets, task->id)->route;
-    if (!route->remote_port || !task->open.stack ||
-        runtime_traits(&trace->stacks, &trace->names, task->open.stack).reason != REASON_DNS)
+    if (!route->remote_port ||
+        !stack_hints_of(sockets->stack_hints, trace, task->open.stack).in_resolver)
         return 0;
     const endpoint_id server = endpoints_at(sockets, task, route->remote_host, route->remote_port);
     return reasons_add(&trace->reasons,

@@ -18,8 +18,6 @@
 /* One sign may be an accident, as in a handshake. Two within this many requests are not. */
 #define DOUBT_OF_A_SIGN 200
 #define DOUBT_MAX (5 * DOUBT_OF_A_SIGN)
-/* Room for the last words of a protocol and of the TLS around it. */
-#define FAREWELL_BYTES_MAX 64
 /* No server asks sooner than this whether an idle client is still there. */
 #define PROBE_PAUSE_MIN (100 * MILLISECOND)
 /* A timer keeps its period to within this part of it. */

@@ -396,7 +396,7 @@ static void on_received(struct sockets *sockets, struct task *task,
 void sockets_take(struct sockets *sockets, const struct event *event)
 {
     sockets->now = event->time;
-    struct task *task = event->tid > TID_IDLE ? tasks_find(sockets->tasks, event->tid) : NULL;
+    struct task *task = tasks_find_if_real(sockets->tasks, event->tid);
     if (event->kind == EVENT_ARRIVAL)
         arrivals_take(sockets, event);
     else if (event->kind == EVENT_TCP)
@@ -446,10 +446,11 @@ endpoint_id sockets_service_of_count(struct sockets *sockets, const struct event
     return endpoints_of_count(sockets, task, &event->counted);
 }
 
-struct sockets *sockets_new(const struct thread_tracks *tracks)
+struct sockets *sockets_new(const struct thread_tracks *tracks, struct stack_hints *stack_hints)
 {
     struct sockets *sockets = mem_alloc(1, sizeof *sockets);
     sockets->tracks = tracks;
+    sockets->stack_hints = stack_hints;
     sockets->tasks = tracks->tasks;
     sockets->trace = tracks->tasks->trace;
     VEC_PUSH(&sockets->connections, NULL);

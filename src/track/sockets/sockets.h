@@ -3,11 +3,12 @@
 #ifndef WW_TRACK_SOCKETS_SOCKETS_H
 #define WW_TRACK_SOCKETS_SOCKETS_H
 
+#include "track/threads/stack_hints.h"
 #include "track/threads/thread_track.h"
 
 struct sockets;
 
-struct sockets *sockets_new(const struct thread_tracks *tracks);
+struct sockets *sockets_new(const struct thread_tracks *tracks, struct stack_hints *stack_hints);
 /* Emits the requests that are still open. Call it while the threads' last slices are open too. */
 void sockets_finish(struct sockets *sockets, nanos end);
 void sockets_free(struct sockets *sockets);

@@ -2,6 +2,8 @@
 #ifndef WW_TRACK_SOCKETS_STATE_H
 #define WW_TRACK_SOCKETS_STATE_H
 
+#include "model/framing.h"
+#include "track/threads/stack_hints.h"
 #include "track/threads/thread_track.h"
 
 typedef uint32_t connection_id;
@@ -18,10 +20,6 @@ struct arrival {
 
 /* The kernel wakes a socket's reader or writer within microseconds of the segment that lets it. */
 #define WAKE_LAG_MAX (100 * MICROSECOND)
-/* A shorter gap between two parts of a message, or of an answer, is no pause. */
-#define PAUSE_MIN MILLISECOND
-/* A message that fills a packet on any network is at least this long. */
-#define PACKET_BYTES 1024
 #define PACKETS_KEPT 8
 /* Linux takes the local port of a connection that it makes from here up, unless told otherwise. */
 #define FIRST_EPHEMERAL_PORT 32768
@@ -386,6 +384,7 @@ struct peer_use {
 
 struct sockets {
     const struct thread_tracks *tracks;
+    struct stack_hints *stack_hints;
     struct tasks *tasks;
     struct trace *trace;
     nanos now;

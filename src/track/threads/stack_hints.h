@@ -11,10 +11,12 @@ struct stack_hint {
     bool page_fault;
     bool on_socket;
     bool in_musl;
+    bool in_resolver;
     enum context context;
     enum wake_source source;     /* in an interrupt: whose, or WAKE_UNKNOWN */
     enum object_kind futex_kind; /* OBJECT_FUTEX if the stack does not say */
     enum call_family family;
+    enum call_action action;
     enum reason_kind kernel_reason;
     enum kernel_lock lock;
     name_id kernel_function;

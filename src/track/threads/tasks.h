@@ -67,6 +67,12 @@ static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
     return tasks->trace->threads.items[id].exited ? NULL : tasks->all.items[id];
 }
 
+/* The same for an event's tid, which may be unknown or the idle task's. */
+static inline struct task *tasks_find_if_real(const struct tasks *tasks, int32_t tid)
+{
+    return tid > TID_IDLE ? tasks_find(tasks, tid) : NULL;
+}
+
 /* Which memory and descriptors the task uses; 0 stands for all whose process is in doubt. */
 static inline uint32_t tasks_space(const struct tasks *tasks, const struct task *task)
 {

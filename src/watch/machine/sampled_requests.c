@@ -1,6 +1,6 @@
 #include "watch/machine/sampled_requests.h"
 
-#include "record/diag/inet_diag.h"
+#include "record/proc/proc.h"
 #include "watch/machine/services.h"
 
 /* Beyond this many, all sockets are forgotten, as they are where detail ends. */
@@ -32,7 +32,7 @@ static struct sampled_socket *socket_with_key(struct sampled_requests *sampled, 
 static uint32_t network_of(struct sampled_requests *sampled, int32_t tid)
 {
     if (!map_get(&sampled->networks, 0, (uint64_t)tid))
-        map_put(&sampled->networks, 0, (uint64_t)tid, (uint32_t)MAX(inet_diag_network_of(tid), 1));
+        map_put(&sampled->networks, 0, (uint64_t)tid, (uint32_t)MAX(proc_network_of(tid), 1));
     return map_get(&sampled->networks, 0, (uint64_t)tid);
 }
 

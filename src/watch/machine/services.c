@@ -90,7 +90,7 @@ static void list_processes(struct survey *survey)
         const uint32_t place = (uint32_t)survey->processes.count;
         VEC_PUSH(&survey->processes,
                  (struct process){*pid, atoi(proc_stat_field(&stat, STAT_PARENT)),
-                                  (uint32_t)inode_of(*pid, "ns/net"), program, .joined = place});
+                                  (uint32_t)proc_network_of(*pid), program, .joined = place});
         map_put(&survey->by_pid, 0, (uint64_t)*pid, place + 1);
         list_holdings(survey, place);
     }
