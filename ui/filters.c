@@ -129,6 +129,7 @@ static void choose_program(struct navigation *nav, int32_t pid, struct program_c
     struct analysis *analysis = nav->analysis;
     const char *source_folder = analysis->source_folder;
     const enum clock_kind clock = analysis->clock;
+    struct names *viewer_names = analysis->viewer_names;
     const struct program_choice wanted = {
         .pid = pid, .all = !pid, .cpus = choice->cpus, .follow_holders = choice->follow_holders};
     struct error error = {0};
@@ -144,6 +145,7 @@ static void choose_program(struct navigation *nav, int32_t pid, struct program_c
     }
     analysis->source_folder = source_folder;
     analysis->clock = clock;
+    analysis->viewer_names = viewer_names;
     navigation_init(nav, analysis, nav->types);
     nav->message = label("%.300s", error.text);
 }

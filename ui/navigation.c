@@ -201,7 +201,8 @@ void navigation_drill(struct navigation *nav, enum view_id id, struct link about
 
 bool navigation_back(struct navigation *nav)
 {
-    const bool can_come_back = nav->history.count || nav->mark || nav->at.stall.thread;
+    const bool can_come_back =
+        nav->history.count || nav->mark || nav->at.stall.thread || nav->at.phase.target;
     nav->mark = 0;
     if (nav->history.count) {
         discard(nav, &nav->at);

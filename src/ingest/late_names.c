@@ -78,7 +78,8 @@ static stack_id look_up(struct late_names *late, const struct frame *frame, stru
     stack_id frames = map_get(known, frame->build_id, frame->address);
     const bool is_new = !frames;
     if (is_new) {
-        frames = module_frames(build->module, frame->address, false, trace);
+        /* As for a caller, no frame is added for a pause: the stack has that already. */
+        frames = module_frames(build->module, frame->address, true, trace);
         map_put(known, frame->build_id, frame->address, frames);
     }
     const bool has_name = !stacks_frame(&trace->stacks, frames)->address;

@@ -34,7 +34,6 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_PROCESS:
         return TWO(process.arguments, process.cgroup);
     case EVENT_FILE_FAULT:
-    case EVENT_FILE_LOCK:
         return ONE(file.path);
     case EVENT_THROTTLED:
         return TWO(throttled.cgroup, throttled.limit);
@@ -73,6 +72,7 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_LOST:
     case EVENT_DETAIL:
     case EVENT_TCP:
+    case EVENT_FILE_LOCK:
     case EVENT_FENCE:
     case EVENT_SAMPLE:
     case EVENT_FRAMES:

@@ -300,7 +300,7 @@ void report_json_diff(FILE *out, const struct comparison *comparison)
             json_pack("{s:o, s:o, s:I}", "name", report_json_string(comparison->titles[run]),
                       "ending", report_json_string(comparison->endings[run].text), "elapsed_ns",
                       (json_int_t)comparison->measures.items->values[run]));
-    for (enum section section = 0; section < SECTION_COUNT; section++)
+    for (enum section section = 0; section < SECTION_FUNCTION; section++)
         json_object_set_new(root, SECTION_NAMES[section], json_array());
     VEC_EACH (measure, &comparison->measures) {
         json_t *values = json_array();

@@ -89,6 +89,11 @@ static void on_socket(struct tracker *tracker, const struct event *event)
         inferred_calls_on_socket(&tracker->sched, &resolved);
 }
 
+static void on_network(struct tracker *tracker, const struct event *event)
+{
+    sockets_take_network(tracker->sockets, event);
+}
+
 static void on_stated(struct tracker *tracker, const struct event *event)
 {
     stated_take(&tracker->timelines, event);
@@ -339,8 +344,8 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_SENT] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_CLOSED] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_ARRIVAL] = {SUBJECT_NONE, .take = on_socket},
-    [EVENT_TCP] = {SUBJECT_NONE, .take = on_socket},
-    [EVENT_LISTENER] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_TCP] = {SUBJECT_NONE, .take = on_network},
+    [EVENT_LISTENER] = {SUBJECT_NONE, .take = on_network},
     [EVENT_DECLARE] = {SUBJECT_NOTED, .with_task = on_declare},
     [EVENT_INTENT] = {SUBJECT_NOTED, .with_task = on_intent},
     [EVENT_INTENT_END] = {SUBJECT_NOTED, .with_task = on_intent_end},

@@ -20,6 +20,19 @@ check_under() {
 test_a_level_leads_to_its_longest_phase_and_its_objects_on_8_cpus() { check_under 8; }
 test_a_level_leads_to_its_longest_phase_and_its_objects_on_64_cpus() { check_under 64; }
 
+test_esc_leaves_a_phase_before_it_leaves_the_trace() {
+    renderer 8
+    mkdir runs && cp trace runs/one.events && cp trace runs/other.events
+    view runs
+    press Enter
+    see '\[1 Summary\]'
+    press l Enter 2
+    see 'Under \(CPUs to spare\) for 400 ms'
+    press Escape
+    see_no 'Under \(CPUs to spare\) for 400 ms'
+    see '\[2 Timeline\]'
+}
+
 test_a_thread_that_waits_beside_an_idle_cpu_is_not_drawn_as_running() {
     printf '%s\n' 'whywait-events 1' 'cpus 2' '0 run a cpu=0' '0 ready b cpu=0 behind=a' '100ms exit a' \
         '100ms run b cpu=0' '101ms exit b' >trace

@@ -56,6 +56,15 @@ test_a_request_lasts_until_nagle_s_algorithm_lets_its_answer_go() {
     is "$(time_of '.reason == "nagle" and .what == "network"')" 40
 }
 
+# The round trip lies where a socket's event has its transport, and must not be taken for one.
+test_an_ack_counts_whatever_its_round_trip() {
+    local SRTT
+    for SRTT in 100 300 600 900; do
+        { begins && sends 11 5 200 && sends 12 5 50 && polls 12 && acked 52 5 200 0 && asks 60 5 250; } >trace
+        waits_are 'nagle 12-52 50'
+    done
+}
+
 test_a_delayed_ack_of_an_answer_that_has_left_is_no_part_of_the_request() {
     { begins && sends 11 5 200 && sends 12 5 50 && polls 12 && acked 52 5 250 0; } >trace
     requests_are 10-12

@@ -156,6 +156,22 @@ test_names_are_added_later_from_a_file_of_the_same_build() {
     has out 'hold;nap;'
 }
 
+test_a_spin_that_is_named_later_has_one_pause() {
+    command -v cc >/dev/null || skip 'it needs a compiler'
+    [[ $(uname -m) == x86_64 ]] || skip 'it needs the pause instruction'
+    as_user
+    printf '%s\n' '#include <time.h>' \
+        '__attribute__((noinline)) static void spin(void) { for (int i = 0; i < 100000; i++) __builtin_ia32_pause(); }' \
+        'int main(void) { while (clock() < CLOCKS_PER_SEC / 3) spin(); return 0; }' >app.c
+    cc -O1 -g -fno-omit-frame-pointer -Wl,--build-id -o whole app.c
+    strip -o app whole
+    record ./app
+    run 0 whywait symbols run.ww whole
+    run 0 whywait report run.ww --view stacks --tsv
+    has out 'spin;\(pause\)'
+    lacks out '\(pause\);\(pause\)'
+}
+
 test_names_are_added_later_from_debuginfod() {
     local folder
     [[ $(PATH=$PATH:/sbin ldconfig -p) == *libdebuginfod* ]] || skip 'it needs libdebuginfod'

@@ -200,6 +200,18 @@ test_a_polled_lock_has_its_file_and_its_holder() {
     holds 'all(.findings[]; .kind != "lock-contention")'
 }
 
+test_a_polled_lock_on_bytes_beyond_4_gib_has_its_holder() {
+    local gib
+    for gib in 4 8 12 16 20 24; do
+        polling posix -11 | sed -E "s/fl_start=0 fl_end=99/fl_start=$((gib << 30)) fl_end=$(((gib << 30) + 99))/
+            s/fl_start=50 fl_end=99/fl_start=$(((gib << 30) + 50)) fl_end=$(((gib << 30) + 99))/
+            s/fl_start=10 fl_end=10/fl_start=$(((gib << 30) + 10)) fl_end=$(((gib << 30) + 10))/" >trace
+        has trace "fl_start=$((gib << 30)) "
+        report trace --jobs run --all --end-thread poller
+        holds '.findings[0].text | test("Held by: holder")'
+    done
+}
+
 test_other_numbers_of_cpus_are_not_predicted_for_a_fight_over_a_lock() {
     busy_run 2 own lock fight lock own >run
     refuses 1 'cannot be predicted for 1 CPU: .*fighting over a lock' whatif run --jobs run --cpus 1

@@ -65,6 +65,22 @@ test_diff_shows_before_beside_after() {
     quit
 }
 
+test_diff_has_no_functions_in_json() {
+    run_of 98 >before
+    run_of 48 >after
+    run 0 whywait diff before after --json
+    holds 'has("runs") and (has("functions") | not)'
+}
+
+test_threads_can_be_chosen_after_another_program_is() {
+    view "$TESTS/corpus/stack_n_plus_one.journal"
+    press P Enter
+    see '\[1 Summary\]'
+    press t Enter
+    see 'thread: '
+    quit
+}
+
 test_diff_prints_in_a_pipe_and_with_any_option() {
     run_of 98 >before
     run_of 48 >after

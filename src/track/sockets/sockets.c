@@ -399,10 +399,6 @@ void sockets_take(struct sockets *sockets, const struct event *event)
     struct task *task = tasks_find_if_real(sockets->tasks, event->tid);
     if (event->kind == EVENT_ARRIVAL)
         arrivals_take(sockets, event);
-    else if (event->kind == EVENT_TCP)
-        network_take(sockets, event);
-    else if (event->kind == EVENT_LISTENER)
-        listeners_take(sockets, task, &event->listener);
     else if (task && event_is_route(event))
         on_send(sockets, task, datagrams_on_route(sockets, task, &event->socket));
     else if (task && event->kind == EVENT_SOCKET)
@@ -416,6 +412,15 @@ void sockets_take(struct sockets *sockets, const struct event *event)
         is_of_call && event->socket.handle ? first_argument(sockets, task) : NULL;
     if (used)
         used->handle = event->socket.handle;
+}
+
+void sockets_take_network(struct sockets *sockets, const struct event *event)
+{
+    sockets->now = event->time;
+    if (event->kind == EVENT_TCP)
+        network_take(sockets, event);
+    else
+        listeners_take(sockets, tasks_find_if_real(sockets->tasks, event->tid), &event->listener);
 }
 
 void sockets_on_loss(struct sockets *sockets, nanos from, nanos until)

@@ -15,6 +15,8 @@ void sockets_free(struct sockets *sockets);
 
 /* Takes an EVENT_SOCKET, EVENT_RECEIVED or EVENT_ARRIVAL. */
 void sockets_take(struct sockets *sockets, const struct event *event);
+/* Takes an EVENT_TCP or EVENT_LISTENER. Neither has a `socket`. */
+void sockets_take_network(struct sockets *sockets, const struct event *event);
 /* For both, `task->call` must be the call in question. */
 void sockets_on_call(struct sockets *sockets, struct task *task, const struct event *event);
 void sockets_on_return(struct sockets *sockets, struct task *task, const struct event *event);
