@@ -106,6 +106,8 @@ static const struct row_field SERVICE_FIELDS[] = {
     FIELD(service_total, inner, "inner_requests", VALUE_TIME),
     FIELD(service_total, standing, "standing", VALUE_TIME),
     FIELD(service_total, unframed, "unframed", VALUE_TIME),
+    FIELD(service_total, streams, "slow_streams", VALUE_TIME),
+    FIELD(service_total, longest_stream, "longest_stream_ns", VALUE_TIME),
     FIELD(service_total, seen, "seen", VALUE_TIME),
     FIELD(service_total, is_estimate, "estimated", VALUE_BOOL),
 };

@@ -28,6 +28,7 @@ static const struct row_field PROCESS_FIELDS[] = {
     FIELD_SINCE(3, process, works_on, "works_on", VALUE_NAME),
     FIELD_SINCE(3, process, ending.signal, "fatal_signal", VALUE_UNSIGNED),
     FIELD_SINCE(3, process, ending.status, "exit_status", VALUE_UNSIGNED),
+    FIELD_SINCE(3, process, main_task, "main_task", VALUE_THREAD),
 };
 
 static const struct row_field THREAD_FIELDS[] = {
@@ -51,6 +52,7 @@ static const struct row_field THREAD_FIELDS[] = {
     FIELD_SINCE(2, thread, service, "service", VALUE_ENDPOINT),
     FIELD_SINCE(3, thread, affinity, "affinity", VALUE_NAME),
     FIELD_SINCE(3, thread, calls, "traced_calls", VALUE_TIME),
+    ENUM_FIELD_SINCE(3, thread, kind, "kind", THREAD_KIND_NAMES, THREAD_PLAIN),
 };
 
 static const struct row_field OBJECT_FIELDS[] = {
@@ -62,6 +64,7 @@ static const struct row_field OBJECT_FIELDS[] = {
     FIELD(object, created, "creation_stack", VALUE_STACK),
     FIELD(object, same_as, "same_as", VALUE_EARLIER),
     FIELD(object, released_by_waiters, "taken_in_turns", VALUE_BOOL),
+    FIELD_SINCE(3, object, of_tasks, "of_tasks", VALUE_BOOL),
 };
 
 static const struct row_field FRAME_FIELDS[] = {

@@ -66,12 +66,13 @@ void job_codec_pack(const struct job *job, nanos last_end, struct job_bytes *byt
                                 job->name,
                                 job->flags,
                                 job->work.count + job->calls.count + job->limits.count +
-                                    job->network.count};
+                                    job->network.count + job->tasks.count};
     put_numbers(bytes, numbers, COUNT_OF(numbers));
     pack_segments(job, job->work, bytes);
     pack_segments(job, job->calls, bytes);
     pack_segments(job, job->limits, bytes);
     pack_segments(job, job->network, bytes);
+    pack_segments(job, job->tasks, bytes);
 }
 
 bool job_codec_load(struct job_unpacker *unpacker, int64_t codec, const void *bytes, size_t size)

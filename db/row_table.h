@@ -48,12 +48,14 @@ struct row_field {
         MEMBER(record, member, name), .type = (value_type), .since = (format)                      \
     }
 #define FIELD(record, member, name, value_type) FIELD_SINCE(0, record, member, name, value_type)
-#define ENUM_FIELD(record, member, name, list, if_unknown)                                         \
+#define ENUM_FIELD_SINCE(format, record, member, name, list, if_unknown)                           \
     {                                                                                              \
-        MEMBER(record, member, name), .type = VALUE_ENUM, .names = (list),                         \
+        MEMBER(record, member, name), .type = VALUE_ENUM, .since = (format), .names = (list),      \
                                       .name_count = COUNT_OF(list),                                \
                                       .name_stride = sizeof((list)[0]), .unknown = (if_unknown)    \
     }
+#define ENUM_FIELD(record, member, name, list, if_unknown)                                         \
+    ENUM_FIELD_SINCE(0, record, member, name, list, if_unknown)
 
 /* Every table also has an `id`, which counts from 1. */
 struct row_table {

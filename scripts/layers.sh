@@ -42,7 +42,7 @@ layer src/symbols base model
 layer importers base model symbols
 layer src/record base model symbols importers
 layer src/track base model
-stacked src/track order threads jobs sockets waits sched
+stacked src/track order threads jobs sockets tasks waits sched
 layer db base model
 layer src/explain base model db
 stacked src/explain program sites totals walk jobs causes findings why whatif derive

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "importers/events/line.h"
+#include "importers/events/task_line.h"
 #include "importers/importer.h"
 
 #define LINE_MAX_BYTES ((size_t)1 << 16)
@@ -27,14 +28,6 @@ struct reader {
     bool has_request;
     bool begun;
 };
-
-static int place_of(const char *const *names, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return (int)i;
-    return -1;
-}
 
 static name_id name_of(const struct reader *reader, const char *key)
 {
@@ -121,6 +114,8 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.creation_stack = find_value(reader, NOUN_SITE, "site");
     thread.priority = (int16_t)words_number(words, "priority");
     thread.affinity = name_of(reader, "affinity");
+    thread.kind = (enum thread_kind)MAX(
+        word_place(THREAD_KIND_NAMES, THREAD_KIND_COUNT, words_value(words, "kind")), 0);
     thread.in_kernel = words_number(words, "kernel");
     thread.outside_filter = words_number(words, "glimpsed");
     thread.inherited = words_number(words, "inherited");
@@ -130,9 +125,11 @@ static void declare_thread(struct reader *reader, const char *id)
     thread.system = time_of(words, "system");
     reader->trace->threads.items[number] = thread;
     struct process *process = &reader->trace->processes.items[thread.process];
-    if (thread.process &&
-        (*words_value(words, "main") ? words_number(words, "main") : !process->main))
-        process->main = number;
+    const bool is_task = thread.kind != THREAD_PLAIN;
+    const bool is_main =
+        *words_value(words, "main") ? words_number(words, "main") : !process->main && !is_task;
+    if (thread.process && is_main)
+        *(is_task ? &process->main_task : &process->main) = number;
 }
 
 static void declare_process(struct reader *reader, const char *id)
@@ -168,6 +165,7 @@ static bool declare_object(struct reader *reader, const char *id)
     object->stack = find_value(reader, NOUN_SITE, "site");
     object->created = find_value(reader, NOUN_SITE, "made");
     object->released_by_waiters = words_number(&reader->words, "turns");
+    object->of_tasks = words_number(&reader->words, "of-tasks");
     return kind < OBJECT_KIND_COUNT || !*words_value(&reader->words, "kind");
 }
 
@@ -219,7 +217,7 @@ static bool declare_detail(struct reader *reader, const char *level)
     struct detail_stretches *detail = &reader->trace->detail;
     const struct detail_stretch stretch = {
         time_of(&reader->words, "from"), time_of(&reader->words, "to"),
-        (enum detail_level)place_of(DETAIL_LEVEL_NAMES, DETAIL_LEVEL_COUNT, level)};
+        (enum detail_level)word_place(DETAIL_LEVEL_NAMES, DETAIL_LEVEL_COUNT, level)};
     const nanos earliest = detail->count ? VEC_LAST(detail)->end : 0;
     const bool is_sound = stretch.level < DETAIL_LEVEL_COUNT && earliest <= stretch.start &&
                           stretch.start < stretch.end;
@@ -248,7 +246,7 @@ static bool may_be_stated(int counter)
 static bool declare(struct reader *reader, const char *noun, const char *id)
 {
     int64_t *counters = reader->trace->counters;
-    const int counter = place_of(COUNTER_NAMES, COUNTER_COUNT, id);
+    const int counter = word_place(COUNTER_NAMES, COUNTER_COUNT, id);
     if (strcmp(noun, "thread") == 0)
         declare_thread(reader, id);
     else if (strcmp(noun, "process") == 0)
@@ -292,7 +290,7 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
 {
     const struct words *words = &reader->words;
     const int ended_by =
-        place_of(WAKE_SOURCE_NAMES, WAKE_SOURCE_COUNT, words_value(words, "cause"));
+        word_place(WAKE_SOURCE_NAMES, WAKE_SOURCE_COUNT, words_value(words, "cause"));
     const thread_id by = find_value(reader, NOUN_THREAD, "by");
     event->kind = EVENT_STATED;
     event->stated = (struct stated){
@@ -301,6 +299,7 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
         .waker = stated_tid(by),
         .rival =
             stated_tid(find_value(reader, NOUN_THREAD, verb == VERB_BLOCK ? "holder" : "behind")),
+        .carrier = stated_tid(find_value(reader, NOUN_THREAD, "on")),
         .object = verb == VERB_BLOCK
                       ? find(reader, NOUN_OBJECT, *words_at(words, 3) ? words_at(words, 3) : "wait")
                       : find_value(reader, NOUN_OBJECT, "object"),
@@ -320,8 +319,8 @@ static bool read_state(struct reader *reader, enum verb verb, struct event *even
 static bool read_event(struct reader *reader, nanos time)
 {
     const struct words *words = &reader->words;
-    const int verb = place_of(VERB_NAMES, VERB_COUNT, words_at(words, 1));
-    const int step = place_of(SPAN_STEP_NAMES, SPAN_STEP_COUNT, words_at(words, 1));
+    const int verb = word_place(VERB_NAMES, VERB_COUNT, words_at(words, 1));
+    const int step = word_place(SPAN_STEP_NAMES, SPAN_STEP_COUNT, words_at(words, 1));
     const uint64_t cpu =
         *words_value(words, "cpu") ? (uint64_t)words_number(words, "cpu") : CPU_UNKNOWN;
     if (!*words_at(words, 2) || (cpu >= CPU_LIMIT && cpu != CPU_UNKNOWN) ||
@@ -363,6 +362,7 @@ static void read_request(struct reader *reader, thread_id thread, struct stated_
     whole.connection = words_number(words, "connection") & NANOS_MAX;
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         whole.flags |= words_number(words, REQUEST_FLAG_NAMES[bit]) ? 1U << bit : 0;
+    whole.flags |= words_number(words, "uncounted") ? JOB_UNCOUNTED : 0;
     add_part(reader, thread, whole);
     add_part(reader, first ? first : thread,
              (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_READ});
@@ -394,7 +394,7 @@ static bool read_request_line(struct reader *reader, nanos time, enum request_pa
                                     .to = time,
                                     .part = part,
                                     .inferred = words_number(words, "inferred")};
-    const bool has_endpoint = part != PART_WORK;
+    const bool has_endpoint = part != PART_WORK && part != PART_TASK;
     const bool has_names = *words_at(words, 2) && (!has_endpoint || *words_at(words, 3));
     stated.wait = part == PART_NETWORK ? network_wait_named(words_at(words, 3)) : NETWORK_NONE;
     const bool is_sound = has_names && stated.from <= time && (part != PART_NETWORK || stated.wait);
@@ -414,7 +414,31 @@ static bool read_request_line(struct reader *reader, nanos time, enum request_pa
     else if (part == PART_CALL)
         read_call(reader, thread, stated);
     else
-        add_part(reader, thread, stated);
+        add_part(reader, thread, stated)->stack = find_value(reader, NOUN_SITE, "site");
+    return true;
+}
+
+static bool read_task(struct reader *reader, nanos time)
+{
+    const process_id process = find_value(reader, NOUN_PROCESS, "process");
+    struct event event = {.time = time,
+                          .tid = stated_tid(find_value(reader, NOUN_THREAD, "on")),
+                          .name = name_of(reader, "name"),
+                          .stack = find_value(reader, NOUN_SITE, "site"),
+                          .cpu = CPU_UNKNOWN,
+                          .kind = EVENT_TASK};
+    /* A trace with one process need not say which. */
+    const process_id last = trace_process_limit(reader->trace) - 1;
+    event.pid = trace_process(reader->trace, process ? process : last)->pid;
+    if (!task_line_read(&reader->words, &reader->trace->names, &event.note))
+        return false;
+    const thread_id holder = find_value(reader, NOUN_THREAD, "by-thread");
+    if (holder) {
+        event.note.other = (uint64_t)stated_tid(holder);
+        event.note.flags |= TASK_OTHER_IS_THREAD;
+    }
+    reader->latest = MAX(reader->latest, time);
+    VEC_PUSH(&reader->events, event);
     return true;
 }
 
@@ -423,16 +447,14 @@ static bool read_timed(struct reader *reader, nanos time)
     static const struct {
         const char *verb;
         enum request_part part;
-    } REQUEST_LINES[] = {{"request", PART_WHOLE},
-                         {"work", PART_WORK},
-                         {"call", PART_CALL},
-                         {"limit", PART_LIMIT},
-                         {"network", PART_NETWORK}};
+    } REQUEST_LINES[] = {{"request", PART_WHOLE},   {"work", PART_WORK},
+                         {"call", PART_CALL},       {"limit", PART_LIMIT},
+                         {"network", PART_NETWORK}, {"on-task", PART_TASK}};
     const char *verb = words_at(&reader->words, 1);
     for (size_t i = 0; i < COUNT_OF(REQUEST_LINES); i++)
         if (strcmp(verb, REQUEST_LINES[i].verb) == 0)
             return read_request_line(reader, time, REQUEST_LINES[i].part);
-    return read_event(reader, time);
+    return strcmp(verb, "task") == 0 ? read_task(reader, time) : read_event(reader, time);
 }
 
 static bool read_line(struct reader *reader, char *line, struct error *error)

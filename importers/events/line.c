@@ -60,3 +60,11 @@ int64_t words_number(const struct words *words, const char *key)
     const char *text = words_value(words, key);
     return (int64_t)strtoull(text, NULL, strncmp(text, "0x", 2) == 0 ? 16 : 10);
 }
+
+int word_place(const char *const *names, size_t count, const char *word)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], word) == 0)
+            return (int)i;
+    return -1;
+}

@@ -25,5 +25,7 @@ const char *words_at(const struct words *words, size_t place);
 const char *words_value(const struct words *words, const char *key);
 /* Decimal or 0x; 0 if there is none. */
 int64_t words_number(const struct words *words, const char *key);
+/* Its place among the names; or -1. */
+int word_place(const char *const *names, size_t count, const char *word);
 
 #endif

@@ -41,3 +41,17 @@ void *mem_grow(void *items, size_t *capacity, size_t needed, size_t size)
     *capacity = MAX(MAX(needed, 4), *capacity * 2);
     return mem_check(reallocarray(items, *capacity, size));
 }
+
+size_t mem_count_not_after(const void *items, size_t count, size_t size, const void *wanted,
+                           int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+    while (low < count) {
+        const size_t middle = low + (count - low) / 2;
+        if (compare((const char *)items + middle * size, wanted) <= 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

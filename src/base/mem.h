@@ -23,6 +23,8 @@ void *mem_grow(void *items, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 /* For what a library allocated. */
 void *mem_check(void *pointer) __attribute__((returns_nonnull));
+size_t mem_count_not_after(const void *items, size_t count, size_t size, const void *wanted,
+                           int (*compare)(const void *, const void *));
 
 /* A zeroed VEC is empty. Growing one invalidates pointers into it. */
 #define VEC(type)                                                                                  \
@@ -51,6 +53,9 @@ void *mem_check(void *pointer) __attribute__((returns_nonnull));
             below += (vec)->items[below + open / 2].member <= (value) ? open - open / 2 : 0;       \
         below;                                                                                     \
     })
+/* How many items, sorted by `compare`, do not come after `*wanted`. */
+#define VEC_COUNT_NOT_AFTER(vec, wanted, compare)                                                  \
+    mem_count_not_after((vec)->items, (vec)->count, sizeof(*(vec)->items), wanted, compare)
 #define VEC_EACH(item, vec)                                                                        \
     for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)

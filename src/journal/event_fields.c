@@ -62,7 +62,7 @@ static const uint8_t OBJECT_KIND_VALUES[] = {
     OBJECT_SOCKET,  OBJECT_FILE,       OBJECT_POLL,        OBJECT_CHILD,
     OBJECT_SLEEP,   OBJECT_PAGE_FAULT, OBJECT_SYSCALL,     OBJECT_UNINTERRUPTIBLE,
     OBJECT_STOPPED, OBJECT_UNKNOWN,    OBJECT_KERNEL_LOCK, OBJECT_CHANNEL,
-    OBJECT_FUTURE,
+    OBJECT_FUTURE,  OBJECT_POOL,       OBJECT_SELECT,      OBJECT_WAIT_GROUP,
 };
 
 static const uint8_t SOCKET_ROLES[] = {SOCKET_UNKNOWN, SOCKET_LISTENING, SOCKET_SERVED,
@@ -297,6 +297,33 @@ static const struct event_field LISTENER[] = {
     FIELD(listener.drops, UNSIGNED),   FIELD(listener.interval_us, UNSIGNED),
 };
 
+static const uint8_t TASK_STEPS[] = {
+    TASK_START,  TASK_RUN,        TASK_READY, TASK_WAIT,   TASK_UNSEEN,  TASK_END,
+    TASK_HOLDER, TASK_CONNECTION, TASK_SERVE, TASK_SERVED, TASK_SAMPLED,
+};
+
+static const uint8_t TASK_WAITS[] = {
+    TASK_WAIT_OTHER, TASK_WAIT_MUTEX,   TASK_WAIT_RWMUTEX,   TASK_WAIT_SEMAPHORE,
+    TASK_WAIT_POOL,  TASK_WAIT_SEND,    TASK_WAIT_RECEIVE,   TASK_WAIT_SELECT,
+    TASK_WAIT_GROUP, TASK_WAIT_JOIN,    TASK_WAIT_CONDITION, TASK_WAIT_FUTURE,
+    TASK_WAIT_TIMER, TASK_WAIT_NETWORK, TASK_WAIT_COLLECTOR, TASK_WAIT_IDLE,
+};
+
+_Static_assert(COUNT_OF(TASK_STEPS) == TASK_STEP_COUNT, "add the new step to the list");
+_Static_assert(COUNT_OF(TASK_WAITS) == TASK_WAIT_COUNT, "add the new wait to the list");
+
+static const struct event_field TASK_NOTE[] = {
+    FIELD(note.id, UNSIGNED),
+    FIELD(note.other, UNSIGNED),
+    FIELD(note.at, TIME),
+    FIELD(note.address, UNSIGNED), /* or `socket` */
+    FIELD(note.label, NAME),
+    ENUM_FIELD(note.step, TASK_STEPS),
+    ENUM_FIELD(note.wait, TASK_WAITS),
+    FIELD(note.flags, UNSIGNED),
+    FIELD(note.slack_ms, UNSIGNED),
+};
+
 const struct event_fields COMMON_EVENT_FIELDS = LIST(COMMON);
 
 const struct journal_kind JOURNAL_KINDS[] = {
@@ -350,6 +377,7 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_TCP, LIST(TCP)},
     {EVENT_LISTENER, LIST(LISTENER)},
     {EVENT_FILE_LOCK, LIST(FILE_LOCK)},
+    {EVENT_TASK, LIST(TASK_NOTE)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

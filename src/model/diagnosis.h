@@ -71,6 +71,7 @@ enum cause_flag {
     CAUSE_ALSO_QUEUED = 1 << 12,  /* much of it is requests that queued behind the rest */
     CAUSE_MANY_HOLDERS = 1 << 13, /* `holder` is only that of the worst case */
     CAUSE_LEFT_OUT = 1 << 14,     /* requests that were only counted; it has no thread */
+    CAUSE_HOLDER_SEEN = 1 << 15,  /* the task that ended a task's wait was seen to hold it up */
 };
 
 #define CAUSE_KEY_FLAGS 0xff
@@ -149,8 +150,10 @@ struct service_total {
     nanos slow_from;            /* a request of this length or more is a slow one */
     int64_t inner;              /* those that are calls of other recorded requests */
     int64_t standing, unframed; /* connections */
-    int64_t seen;               /* in detail, which is all unless the recording left time out */
-    bool is_estimate;           /* from those alone; `max` is then the longest that was seen */
+    int64_t streams; /* slow ones that only their tasks show; no other figure counts them */
+    nanos longest_stream;
+    int64_t seen;     /* in detail, which is all unless the recording left time out */
+    bool is_estimate; /* from those alone; `max` is then the longest that was seen */
 };
 
 /* Of the calls that requests waited for. */

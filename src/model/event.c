@@ -55,6 +55,8 @@ static uint16_t names_in_payload(enum event_kind kind)
         return ONE(sync.label);
     case EVENT_MANAGED:
         return ONE(managed.object.label);
+    case EVENT_TASK:
+        return ONE(note.label);
     case EVENT_SPAN:
         return ONE(span.name);
     case EVENT_IRQ_ENTER:

@@ -8,6 +8,7 @@
 #include "base/nanos.h"
 #include "model/calls.h"
 #include "model/context.h"
+#include "model/task_note.h"
 #include "model/tcp_facts.h"
 #include "model/trace.h"
 
@@ -88,6 +89,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_INTENT_END, /* with `call.result` */
     EVENT_RELEASE,
     EVENT_MANAGED, /* from a runtime's agent; its stack has only managed frames */
+    EVENT_TASK,    /* of a goroutine or the like, and not of the thread */
     EVENT_SPAN,
 };
 
@@ -147,6 +149,7 @@ struct stated {
     union {
         int32_t rival, holder;
     };
+    int32_t carrier; /* of a task that runs or is runnable */
     object_id object;
     reason_id reason;
     call_id call;
@@ -165,6 +168,7 @@ enum __attribute__((packed)) request_part {
     PART_TOTAL, /* the call just before is the total of `count` calls, which took the time `to` */
     PART_LIMIT,
     PART_NETWORK,
+    PART_TASK, /* on the task that serves it */
 };
 
 struct stated_request {
@@ -417,6 +421,7 @@ struct event {
             int32_t holder; /* as a tid; or 0 */
             enum managed_step step;
         } managed;
+        struct task_note note; /* EVENT_TASK */
         struct socket_facts socket;
         struct tcp_facts tcp;
         struct listener_facts listener;

@@ -30,6 +30,7 @@ void job_borrow_segments(struct job *job, const struct segments *segments)
     job->calls = take_kind(&rest, SEGMENT_CALL);
     job->limits = take_kind(&rest, SEGMENT_LIMIT);
     job->network = take_kind(&rest, SEGMENT_NETWORK);
+    job->tasks = take_kind(&rest, SEGMENT_TASK);
 }
 
 void job_take_segments(struct job *job, struct segments *segments)
@@ -55,7 +56,8 @@ void job_take_segments(struct job *job, struct segments *segments)
 
 void job_keep(struct kept_job *kept, const struct job *job)
 {
-    const struct segment_list lists[] = {job->work, job->calls, job->limits, job->network};
+    const struct segment_list lists[] = {job->work, job->calls, job->limits, job->network,
+                                         job->tasks};
     kept->segments.count = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH (segment, &lists[i])
@@ -89,13 +91,18 @@ const struct segment *job_work_before(const struct job *job, thread_id thread, n
 bool job_has_thread(const struct job *job, thread_id thread)
 {
     return thread == job->thread || thread == job->first_thread ||
-           job_work_before(job, thread, job->end);
+           (thread && thread == job_task(job)) || job_work_before(job, thread, job->end);
 }
 
 const struct segment *job_work_at(const struct job *job, thread_id thread, nanos time)
 {
     const struct segment *work = job_work_before(job, thread, time + 1);
-    return work && time < work->end ? work : NULL;
+    if (work && time < work->end)
+        return work;
+    VEC_EACH (on_task, &job->tasks)
+        if (on_task->thread == thread && on_task->start <= time && time < on_task->end)
+            return on_task;
+    return NULL;
 }
 
 const struct segment *job_work_ended_by(const struct job *job, nanos time)

@@ -24,6 +24,7 @@ enum job_flag {
     JOB_ARRIVAL_UNSEEN = 1 << 1, /* it starts at its wake-up or its read, so queueing is unseen */
     JOB_BLURRED = 1 << 2,        /* pipelining or pushes make its edges doubtful */
     JOB_ASYNC = 1 << 3,          /* a span that is not nested, and so lies on no track */
+    JOB_UNCOUNTED = 1 << 4, /* a request that only its task shows; quick ones like it were missed */
 };
 
 /* The flags that a request can have are the lowest. The events format has these names for them. */
@@ -40,7 +41,7 @@ struct job {
     enum job_kind kind;
     uint8_t flags;
     /* All of them lie within the job. They last only as long as whatever gave the job says. */
-    struct segment_list work, calls, limits, network;
+    struct segment_list work, calls, limits, network, tasks;
 };
 
 /* A job with segments of its own. A zeroed one is empty. */
@@ -70,9 +71,21 @@ void job_borrow_segments(struct job *job, const struct segments *segments);
 /* Copies the job into `kept`, whose room is used again. */
 void job_keep(struct kept_job *kept, const struct job *job);
 
+/* The task that serves it; or 0. */
+static inline thread_id job_task(const struct job *job)
+{
+    return job->tasks.count ? VEC_LAST(&job->tasks)->thread : 0;
+}
+
+/* The timeline that shows it best: its task's, or else that of the thread which finishes it. */
+static inline thread_id job_timeline(const struct job *job)
+{
+    return job->tasks.count ? job_task(job) : job->thread;
+}
+
 /* Whether the thread has worked for the job at any time. */
 bool job_has_thread(const struct job *job, thread_id thread);
-/* The thread's work for the job at that time; or NULL. */
+/* The thread's or the task's work for the job at that time; or NULL. */
 const struct segment *job_work_at(const struct job *job, thread_id thread, nanos time);
 /* The thread's last work that began before `time`; or NULL. */
 const struct segment *job_work_before(const struct job *job, thread_id thread, nanos time);

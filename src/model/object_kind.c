@@ -25,6 +25,9 @@ const struct object_kind_info OBJECT_KINDS[] = {
     [OBJECT_KERNEL_LOCK] = {"kernel lock", TRAIT_LOCK, WHAT_KERNEL_LOCK, "for "},
     [OBJECT_CHANNEL] = {"channel", TRAIT_FUTEX | TRAIT_BRINGS_WORK, WHAT_UNKNOWN, "for "},
     [OBJECT_FUTURE] = {"future", TRAIT_FUTEX, WHAT_UNKNOWN, "for "},
+    [OBJECT_POOL] = {"pool", TRAIT_FUTEX | TRAIT_LOCK, WHAT_UNKNOWN, "for "},
+    [OBJECT_SELECT] = {"select", TRAIT_FUTEX | TRAIT_BRINGS_WORK, WHAT_UNKNOWN, "in "},
+    [OBJECT_WAIT_GROUP] = {"wait group", TRAIT_FUTEX | TRAIT_JOIN, WHAT_UNKNOWN, "for "},
 };
 
 enum object_kind object_kind_named(const char *name)

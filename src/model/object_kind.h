@@ -28,6 +28,9 @@ enum __attribute__((packed)) object_kind {
     OBJECT_KERNEL_LOCK,
     OBJECT_CHANNEL,
     OBJECT_FUTURE,
+    OBJECT_POOL,
+    OBJECT_SELECT,
+    OBJECT_WAIT_GROUP,
     OBJECT_KIND_COUNT,
 };
 

@@ -10,7 +10,7 @@
 /* Totals tell apart this many pairs of a peer and a place. Later places count as none. */
 #define TOTALS_WITH_PLACES 1024
 
-const char *const SEGMENT_KIND_NAMES[] = {"work", "call", "limit", "network"};
+const char *const SEGMENT_KIND_NAMES[] = {"work", "call", "limit", "network", "on-task"};
 
 int segment_compare(const struct segment *a, const struct segment *b)
 {

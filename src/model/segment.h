@@ -26,6 +26,9 @@ enum __attribute__((packed)) segment_kind {
     /* TCP held a call to `peer`; or with no peer, the request or its answer. It may overlap the
      * others, and then says what their waiting was for. */
     SEGMENT_NETWORK,
+    /* The task `thread` serves the job. Wherever its state is known, that says more than the work
+     * of any thread. `stack` has its handler, if a source gave that. */
+    SEGMENT_TASK,
     SEGMENT_KIND_COUNT,
 };
 

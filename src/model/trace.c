@@ -6,6 +6,7 @@
 #define LIMIT_MARGIN 10000
 #define LIFETIMES_MAX (NANOS_MAX / 4)
 
+const char *const THREAD_KIND_NAMES[] = {"thread", "task", "goroutine", "virtual thread"};
 const char *const LANE_KIND_NAMES[] = {"nested", "async", "counter"};
 
 const char *const COUNTER_NAMES[] = {

@@ -22,8 +22,9 @@ struct process_end {
 struct process {
     int32_t pid;
     process_id parent;
-    thread_id main; /* 0 if the thread whose tid is `pid` never appears */
-    bool born;      /* forked or exec'd inside the trace */
+    thread_id main;      /* 0 if the thread whose tid is `pid` never appears */
+    thread_id main_task; /* with which it ends, if that is kept */
+    bool born;           /* forked or exec'd inside the trace */
     name_id arguments;
     name_id works_on; /* the files among those that tell it from its like; or 0 */
     name_id cgroup;   /* its path under the CPU controller; 0 if unknown */
@@ -33,8 +34,19 @@ struct process {
     struct process_end ending;
 };
 
+/* A task that a runtime schedules has a timeline like a thread's, and so a row among the threads.
+ * Its slices of running or being runnable name in `thread` the one that carries it, if that is
+ * known. It adds nothing to the use of CPUs, since that is its carriers'. */
+enum __attribute__((packed)) thread_kind {
+    THREAD_PLAIN,
+    THREAD_TASK, /* asyncio's, or that of a runtime which is not known */
+    THREAD_GOROUTINE,
+    THREAD_VIRTUAL,
+    THREAD_KIND_COUNT,
+};
+
 struct thread {
-    int32_t tid;
+    int32_t tid; /* of a task, the low bits of its runtime's id */
     process_id process;
     name_id name;
     thread_id creator;
@@ -42,6 +54,7 @@ struct thread {
     endpoint_id service; /* on which it last answered a request; or 0 */
     name_id affinity;    /* the CPUs that it was last allowed, such as "0-3,8"; 0 if unknown */
     int16_t priority;
+    enum thread_kind kind;
     bool exited;
     bool in_kernel;
     bool outside_filter; /* the trace shows it only where it met a thread inside its filter */
@@ -63,6 +76,7 @@ struct object {
     object_id same_as; /* set if it proved to be part of an object with a lower id */
     enum object_kind kind;
     bool released_by_waiters; /* those who wait for it also release it, as with a lock */
+    bool of_tasks;            /* it lies in a runtime, and no thread waits for it */
 };
 
 /* A lock in a file's data that no symbol named, kept so that a name can be added later. */
@@ -205,6 +219,7 @@ struct trace {
     int64_t counters[COUNTER_COUNT];
 };
 
+extern const char *const THREAD_KIND_NAMES[THREAD_KIND_COUNT];
 extern const char *const LANE_KIND_NAMES[LANE_KIND_COUNT];
 extern const char *const COUNTER_NAMES[COUNTER_COUNT];
 
@@ -277,10 +292,17 @@ static inline int32_t trace_pid(const struct trace *trace, thread_id thread)
     return trace_process(trace, trace_thread(trace, thread)->process)->pid;
 }
 
+static inline bool trace_is_task(const struct trace *trace, thread_id thread)
+{
+    return trace_thread(trace, thread)->kind != THREAD_PLAIN;
+}
+
+/* Tasks have queues to hand work over, so their semaphores only ever guard something. */
 static inline bool object_is_lock(const struct object *object)
 {
     return object_kind_has(object->kind, TRAIT_LOCK) ||
-           (object->kind == OBJECT_FILE && object->released_by_waiters);
+           (object->kind == OBJECT_FILE && object->released_by_waiters) ||
+           (object->kind == OBJECT_SEMAPHORE && object->of_tasks);
 }
 
 static inline bool object_is_futex(const struct object *object)

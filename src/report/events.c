@@ -101,8 +101,11 @@ static void declare_threads(const struct writer *writer)
         const struct thread *thread = trace_thread(trace, id);
         if (!writer->shown[id])
             continue;
+        const struct process *process = trace_process(trace, thread->process);
         fprintf(writer->out, "thread %u tid=%d main=%d", id, thread->tid,
-                trace_process(trace, thread->process)->main == id);
+                process->main == id || process->main_task == id);
+        if (thread->kind != THREAD_PLAIN)
+            fprintf(writer->out, " kind=\"%s\"", THREAD_KIND_NAMES[thread->kind]);
         put_text(writer, "name", thread->name);
         put_number(writer, "process", thread->process);
         put_thread(writer, "creator", thread->creator);
@@ -135,6 +138,7 @@ static void declare_rest(const struct writer *writer)
         put_number(writer, "site", object->stack);
         put_number(writer, "made", object->created);
         put_number(writer, "turns", object->released_by_waiters);
+        put_number(writer, "of-tasks", object->of_tasks);
         fputc('\n', writer->out);
     }
     const struct program *program = &writer->analysis->program;
@@ -255,6 +259,7 @@ static void put_place(const struct writer *writer, const struct slice *slice)
     if (slice->cpu != CPU_UNKNOWN)
         fprintf(writer->out, " cpu=%u", slice->cpu);
     put_thread(writer, "behind", slice->rival);
+    put_thread(writer, "on", slice->thread);
     put_reason(writer, slice);
 }
 
@@ -427,7 +432,7 @@ static void write_segment(const struct writer *writer, const struct segment *seg
     if (segment->kind == SEGMENT_NETWORK) {
         fprintf(writer->out, " %s", NETWORK_WAITS[segment->wait].name);
         put_number(writer, "peer", segment->peer);
-    } else if (segment->kind != SEGMENT_WORK) {
+    } else if (segment->kind != SEGMENT_WORK && segment->kind != SEGMENT_TASK) {
         fprintf(writer->out, " %u", segment->peer);
     }
     put_time(writer, "start", segment->start);
@@ -444,7 +449,7 @@ static void write_segment(const struct writer *writer, const struct segment *seg
 static const struct segment *work_on_own_line(const struct job *job, thread_id thread, nanos time)
 {
     const struct segment *work = job_work_at(job, thread, time);
-    return work && !work->inferred ? work : NULL;
+    return work && !work->inferred && work->kind == SEGMENT_WORK ? work : NULL;
 }
 
 /* One that the window cuts is left out, since a part of it would look like a quicker request. */
@@ -470,6 +475,7 @@ static void write_request(void *receiver, const struct job *job)
     put_number(writer, "connection", job->number);
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         put_number(writer, REQUEST_FLAG_NAMES[bit], job->flags >> bit & 1);
+    put_number(writer, "uncounted", !!(job->flags & JOB_UNCOUNTED));
     fputc('\n', writer->out);
     VEC_EACH (work, &job->work)
         if (work != first && work != last)
@@ -480,6 +486,8 @@ static void write_request(void *receiver, const struct job *job)
         write_segment(writer, call);
     VEC_EACH (wait, &job->network)
         write_segment(writer, wait);
+    VEC_EACH (on_task, &job->tasks)
+        write_segment(writer, on_task);
 }
 
 void report_events(FILE *out, const struct analysis *analysis)

@@ -20,6 +20,7 @@
 #include "present/wording/others.h"
 #include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
+#include "present/wording/tasks.h"
 #include "present/wording/warnings.h"
 #include "present/wording/words.h"
 #include "report/report.h"
@@ -225,8 +226,7 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
     put(out, "- **Trace:** ", strcmp(file, "-") == 0 ? "standard input" : file, ", ");
     fprintf(out, "%s%s%s\n", nanos_span(length).text, *date.text ? " from " : "", date.text);
     fprintf(out, "- **Load:** %s on %s, of which %.2f were in use on average\n",
-            label_count(program->threads.count, "thread").text,
-            label_count(program->key.cpus, "CPU").text,
+            tasks_count_timelines(analysis).text, label_count(program->key.cpus, "CPU").text,
             (double)analysis->totals.usage.running /
                 (double)MAX(analysis_detailed_time(analysis), 1));
     if (*ending_describe(analysis).text)

@@ -211,6 +211,25 @@ static name_id name_spin(struct symbols *symbols, struct trace *trace, const str
     return names_intern(&trace->names, label(SPIN_SPAN_PREFIX "%s", lock.name.text).text);
 }
 
+/* Gives the object that a task waits for the name of its variable, if it is a global. */
+static void name_awaited(struct symbols *symbols, struct trace *trace, struct event *event)
+{
+    struct task_note *note = &event->note;
+    const uint32_t scope = ~(uint32_t)event->pid; /* apart from the locks of threads */
+    struct variable variable;
+    if (!note->address || task_note_has_socket(note) || note->flags & TASK_LABEL_IS_NAME)
+        return;
+    uint32_t known = map_get(&symbols->looked_up, scope, note->address); /* 1 + a name's id */
+    if (!known && find_variable(symbols, event, note->address, &variable)) {
+        known = 1 + names_intern(&trace->names, variable.name.text);
+        map_put(&symbols->looked_up, scope, note->address, known);
+    }
+    if (known > 1) {
+        note->label = known - 1;
+        note->flags |= TASK_LABEL_IS_NAME;
+    }
+}
+
 void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct event *events,
                      size_t count, struct events *out)
 {
@@ -226,6 +245,8 @@ void symbols_resolve(struct symbols *symbols, struct trace *trace, const struct 
             declare(symbols, trace, &event, event.sync.address, out);
             if (event.sync.kind == OBJECT_CONDITION)
                 declare(symbols, trace, &event, event.sync.partner, out);
+        } else if (event.kind == EVENT_TASK && event.note.step == TASK_WAIT) {
+            name_awaited(symbols, trace, &event);
         } else if (event.kind == EVENT_SPAN && event.span.spin) {
             event.span.name = name_spin(symbols, trace, &event);
         }

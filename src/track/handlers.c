@@ -104,6 +104,11 @@ static void on_stated_request(struct tracker *tracker, const struct event *event
     stated_requests_take(&tracker->requests, event);
 }
 
+static void on_task(struct tracker *tracker, const struct event *event)
+{
+    task_log_take(tracker->task_log, tracker->sockets, event);
+}
+
 static void on_irq(struct tracker *tracker, const struct event *event)
 {
     wakeups_on_irq(&tracker->sched, event);
@@ -244,11 +249,17 @@ static void note_sampled_cpu(struct tracker *tracker, const struct event *event)
         cpu->sampled = true;
 }
 
+static void keep_sample(struct tracker *tracker, struct task *task, const struct event *sample)
+{
+    spans_take_sample(&tracker->spans, task->id, sample, &task->sampled_until);
+    task_log_take_sample(tracker->task_log, task->id, sample);
+}
+
 static void on_sample(struct tracker *tracker, struct task *task, const struct event *event)
 {
     if (task->stated) {
         stated_note_sighting(&tracker->timelines, task, event->time);
-        spans_take_sample(&tracker->spans, task->id, event, &task->sampled_until);
+        keep_sample(tracker, task, event);
         return;
     }
     switches_infer_from_sample(&tracker->sched, task, event);
@@ -261,14 +272,14 @@ static void on_sample(struct tracker *tracker, struct task *task, const struct e
     }
     struct event sample = *event;
     if (managed_take_sample(&tracker->sleeps.managed, task, &sample))
-        spans_take_sample(&tracker->spans, task->id, &sample, &task->sampled_until);
+        keep_sample(tracker, task, &sample);
 }
 
 static void on_frames(struct tracker *tracker, struct task *task, const struct event *event)
 {
     struct event sample;
     if (managed_take_read(&tracker->sleeps.managed, task, event, &sample))
-        spans_take_sample(&tracker->spans, task->id, &sample, &task->sampled_until);
+        keep_sample(tracker, task, &sample);
 }
 
 static void on_span(struct tracker *tracker, struct task *task, const struct event *event)
@@ -351,6 +362,7 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_INTENT_END] = {SUBJECT_NOTED, .with_task = on_intent_end},
     [EVENT_MANAGED] = {SUBJECT_NOTED, .with_task = on_managed},
     [EVENT_RELEASE] = {SUBJECT_NOTED, .with_task = on_release},
+    [EVENT_TASK] = {SUBJECT_NONE, .take = on_task},
     [EVENT_SPAN] = {SUBJECT_INTRODUCED, .with_task = on_span},
 };
 
@@ -454,6 +466,7 @@ static bool take_without_detail(struct tracker *tracker, const struct handler *h
     case EVENT_DECLARE:
     case EVENT_INTENT_END:
     case EVENT_MANAGED:
+    case EVENT_TASK:
     case EVENT_SPAN:
         return false;
     default:

@@ -9,6 +9,7 @@
 #include "track/sched/sched.h"
 #include "track/sockets/layers.h"
 #include "track/stated.h"
+#include "track/tasks/task_log.h"
 #include "track/threads/cpu_times.h"
 #include "track/waits/suspends.h"
 
@@ -35,6 +36,7 @@ struct tracker {
     struct sched sched;
     struct detail detail;
     struct stated_timelines timelines;
+    struct task_log *task_log;
 };
 
 #endif

@@ -90,7 +90,9 @@ static void on_run(struct stated_timelines *timelines, struct task *task, const 
         task->open.rival = rival == task->id ? 0 : rival;
         task->open.cpu = event->cpu;
     }
-    change(timelines, task, STATE_RUNNING, event->time)->cpu = event->cpu;
+    struct slice *run = change(timelines, task, STATE_RUNNING, event->time);
+    run->cpu = event->cpu;
+    run->thread = id_of(timelines, event->stated.carrier);
     give_cpu(timelines, event->cpu, task->id, event->time);
     timelines->runs++;
 }
@@ -121,6 +123,7 @@ static void on_runnable(struct stated_timelines *timelines, struct task *task,
     struct slice *slice = change(timelines, task, state, event->time);
     *placed(timelines, task) = event->cpu != CPU_UNKNOWN;
     slice->cpu = event->cpu;
+    slice->thread = id_of(timelines, stated->carrier);
     slice->rival = id_of(timelines, stated->rival);
     slice->object = stated->object;
     slice->reason = stated->reason;

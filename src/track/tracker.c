@@ -9,10 +9,12 @@ struct tracker *tracker_new(struct trace *trace, struct slice_sink sink, struct 
 {
     struct tracker *tracker = mem_alloc(1, sizeof *tracker);
     tracker->trace = trace;
+    tasks_init(&tracker->tasks, trace);
+    tracker->task_log = task_log_new(&tracker->tasks, sink, jobs);
+    jobs = task_log_job_sink(tracker->task_log);
     tracker->suspends = (struct suspends){.objects = &tracker->objects, .next = sink};
     sink = suspends_sink(&tracker->suspends);
 
-    tasks_init(&tracker->tasks, trace);
     tracker->tracks = (struct thread_tracks){&tracker->tasks, sink, jobs};
     tracker->spans = (struct spans){.trace = trace, .sink = sink, .jobs = jobs};
     tracker->requests = (struct stated_requests){.trace = trace, .jobs = jobs, .first = NANOS_MAX};
@@ -89,12 +91,14 @@ void tracker_finish(struct tracker *tracker)
     sched_mark_outside_filter(&tracker->sched);
     cpu_times_share_rest(&tracker->tasks, tracker->command_times);
     naming_finish(&tracker->objects);
+    task_log_finish(tracker->task_log, tracker->sockets);
 }
 
 void tracker_free(struct tracker *tracker)
 {
     if (!tracker)
         return;
+    task_log_free(tracker->task_log);
     stated_free(&tracker->timelines);
     sched_free(&tracker->sched);
     polled_locks_free(&tracker->waits.polled_locks);

@@ -15,6 +15,7 @@
 #include "explain/causes/network_steps.h"
 #include "explain/causes/series.h"
 #include "explain/causes/step_cause.h"
+#include "explain/causes/task_legs.h"
 #include "explain/jobs/handovers.h"
 #include "explain/jobs/tiers.h"
 #include "explain/sites/sites.h"
@@ -157,7 +158,7 @@ static thread_id pass_idle_wait(struct job_walker *walker, nanos from)
     return work ? work->thread : job->first_thread;
 }
 
-static void walk_leg(struct job_walker *walker, thread_id thread, nanos from)
+static void walk_on_threads(struct job_walker *walker, thread_id thread, nanos from)
 {
     const struct job *job = walker->context.job;
     const struct walk_sink sink = {take_step, take_crossing, stops_at, walker};
@@ -173,6 +174,26 @@ static void walk_leg(struct job_walker *walker, thread_id thread, nanos from)
     }
 }
 
+/* A request that has a task is walked on that, wherever its state was seen. */
+static void walk_leg(struct job_walker *walker, thread_id thread, nanos from)
+{
+    const struct analysis *analysis = walker->context.analysis;
+    const struct job *job = walker->context.job;
+    for (nanos since = walker->time; walker->time == since && since > from;) {
+        const struct task_leg leg = task_leg_before(analysis, job, walker->time);
+        since = MAX(leg.since, from);
+        if (leg.task) {
+            walk_back(analysis, &(struct walk){WALK_JOB, leg.task, since, walker->time, job},
+                      (struct walk_sink){take_step, take_crossing, .receiver = walker});
+            thread = leg.task;
+        } else {
+            const bool leaves_task = thread == job_task(job);
+            walk_on_threads(
+                walker, leaves_task ? task_leg_thread_before(job, walker->time) : thread, since);
+        }
+    }
+}
+
 /* If the sender slept through the call, that wait says where in the code it was made. */
 static struct slice step_of_call(const struct job_walker *walker, const struct segment *call)
 {
@@ -182,8 +203,16 @@ static struct slice step_of_call(const struct job_walker *walker, const struct s
         !call->total_time &&
         store_slice_at(analysis->store, track_of_thread(call->thread), walker->time - 1, &step) &&
         step.state == STATE_WAITING;
-    if (!was_waiting || sites_is_for_work(analysis, call->thread, &step))
+    /* The edges of a task's waits are less exact than those of the call. */
+    if (!call->total_time && trace_is_task(analysis->trace, call->thread)) {
+        const nanos middle = call->start + (call->end - call->start) / 2;
+        const bool is_in_call =
+            store_slice_at(analysis->store, track_of_thread(call->thread), middle, &step) &&
+            step.state == STATE_WAITING && step.stack == call->stack;
+        step = is_in_call ? step : (struct slice){.stack = call->stack};
+    } else if (!was_waiting || sites_is_for_work(analysis, call->thread, &step)) {
         step = (struct slice){.stack = call->stack};
+    }
     step.thread = call->thread;
     return step;
 }
@@ -308,7 +337,8 @@ static void walk_from(struct job_walker *walker, nanos from)
     }
     if (!walker->context.series.calls)
         walker->context.series = series_find(analysis, job);
-    const struct segment handed = handovers_find(analysis, job);
+    const struct segment handed =
+        job_task(job) ? (struct segment){0} : handovers_find(analysis, job);
     struct kept_job with_worker = {0};
     if (handed.thread) {
         job_keep(&with_worker, job);

@@ -53,6 +53,12 @@ static void set_route(const struct step_context *context, const struct slice *st
         cause->peer = route->queue.peer;
     if (route->inferred_since <= step->start)
         cause->flags |= CAUSE_INFERRED;
+    const bool is_carried = route->carried.since <= step->start;
+    const struct followed_wait *awaited =
+        route->lock.since <= step->start ? &route->lock : &route->queue;
+    if (awaited->since <= step->start && !(cause->flags & CAUSE_INFERRED) &&
+        trace_is_task(context->analysis->trace, awaited->waiter.thread))
+        cause->flags |= CAUSE_HOLDER_SEEN;
     if (route->lock.since <= step->start) {
         cause->is_behind = is_for_another(job, route->lock.waiter.thread, step->start);
         cause->through = THROUGH_LOCK;
@@ -61,7 +67,9 @@ static void set_route(const struct step_context *context, const struct slice *st
                             ? (struct party){step->thread, route->lock.waker_stack, 0}
                             : route->holder;
         cause->worst = stall_of_wait(&route->lock, STALL_LOCK);
-    } else if (!is_getting_to_it(job, step) && is_for_another(job, serving, step->start)) {
+    } else if (is_carried
+                   ? route->carried.is_for_others && job->kind == JOB_REQUEST
+                   : !is_getting_to_it(job, step) && is_for_another(job, serving, step->start)) {
         cause->through = THROUGH_REQUEST;
     } else if (is_awaited) {
         cause->through = THROUGH_QUEUE;
@@ -126,7 +134,8 @@ bool step_is_idle(const struct step_context *context, const struct slice *wait)
 {
     const struct analysis *analysis = context->analysis;
     const struct job *job = context->job;
-    if (!jobs_are_recorded(job->kind) || !sites_is_for_work(analysis, wait->thread, wait))
+    if (!jobs_are_recorded(job->kind) || !sites_is_for_work(analysis, wait->thread, wait) ||
+        trace_is_task(analysis->trace, wait->thread))
         return false;
     const enum reason_kind reason = sites_reason(analysis, wait).kind;
     if (!reason_is_answer(reason))

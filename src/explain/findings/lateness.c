@@ -209,7 +209,9 @@ void find_lateness(struct cause_groups *groups)
     const struct analysis *analysis = groups->analysis;
     VEC(struct lateness) loops = {0};
     VEC_EACH (total, &analysis->totals.threads) {
+        /* The times of a task's rounds are only as good as the polls. */
         if (!analysis->sites.has_timer[total->thread] ||
+            trace_is_task(analysis->trace, total->thread) ||
             !own_threads_is_examined(analysis, &analysis->filter, total->thread))
             continue;
         struct lateness loop = lateness_of(analysis, total->thread);

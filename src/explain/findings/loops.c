@@ -107,6 +107,8 @@ static bool judge_polling(struct cause_groups *groups, const struct thread_total
 void find_polling(struct cause_groups *groups)
 {
     VEC_EACH (total, &groups->analysis->totals.threads) {
+        if (trace_is_task(groups->analysis->trace, total->thread))
+            continue;
         const struct loop loop = loop_of(groups->analysis, total);
         if (judge_polling(groups, total, &loop))
             return;

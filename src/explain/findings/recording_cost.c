@@ -65,7 +65,8 @@ struct recording_cost recording_cost_of(const struct analysis *analysis)
         return cost;
     /* BPF costs the program's threads a tenth of these prices, and keeps to a budget. */
     VEC_EACH (total, &analysis->totals.threads)
-        if (!trace_saw(analysis->trace, CAPABILITY_COUNTS))
+        if (!trace_saw(analysis->trace, CAPABILITY_COUNTS) &&
+            !trace_is_task(analysis->trace, total->thread))
             add_thread(analysis, total, &cost);
     cost.recorder = time_behind_recorder(analysis);
     cost.all = cost.calls + cost.switches + cost.starts + cost.recorder;

@@ -224,6 +224,7 @@ void label_overhead(struct cause_groups *groups)
     }
     VEC_EACH (total, &totals->threads)
         tiny_threads += total->states[STATE_RUNNING] < TINY_THREAD &&
+                        !trace_is_task(groups->analysis->trace, total->thread) &&
                         trace_thread(groups->analysis->trace, total->thread)->exited;
     const nanos working =
         totals_behaviour(totals, BEHAVIOUR_CRUISE) + totals_behaviour(totals, BEHAVIOUR_IMPACT);
@@ -231,7 +232,8 @@ void label_overhead(struct cause_groups *groups)
                           totals_behaviour(totals, BEHAVIOUR_PREEMPTED);
     const nanos in_tiny_threads = MIN(working + handing, tiny_threads * TINY_THREAD);
     const bool has_tiny_threads =
-        tiny_threads >= TINY_THREADS_MIN && tiny_threads > (int64_t)totals->threads.count / 2;
+        tiny_threads >= TINY_THREADS_MIN &&
+        tiny_threads > (int64_t)groups->analysis->program.threads.count / 2;
     const bool has_tiny_tasks =
         busiest && transitions >= TINY_TASKS_MIN && working / transitions < TINY_TASK;
     if (has_tiny_threads && groups_matters(groups, in_tiny_threads, SERIAL_SHARE))

@@ -40,7 +40,7 @@ static void note_seen(void *receiver, const struct job *request)
 {
     const struct counter_of_seen *counter = receiver;
     struct service_count *count = find(counter->counts, request->service);
-    if (!count || request->flags & JOB_UNFINISHED)
+    if (!count || request->flags & (JOB_UNFINISHED | JOB_UNCOUNTED))
         return;
     struct count_octave *octave = &count->octaves[octave_of(request->end - request->start)];
     const bool is_timed = set_aside_framing(counter->analysis, request) == FRAMING_TIMED;
@@ -156,7 +156,7 @@ double counts_weight(const struct counts *counts, const struct job *request)
 {
     const struct service_count *count =
         counts->services.count ? find(counts, request->service) : NULL;
-    if (!count || request->flags & JOB_UNFINISHED)
+    if (!count || request->flags & (JOB_UNFINISHED | JOB_UNCOUNTED))
         return 1;
     const struct count_octave *octave = &count->octaves[octave_of(request->end - request->start)];
     return !octave->sampled || is_sampled(counts, request) ? octave->weight : 1;

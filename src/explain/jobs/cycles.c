@@ -61,10 +61,10 @@ static bool choose_threads(void *context, size_t slot)
 {
     struct cycle_search *search = context;
     const struct analysis *analysis = search->analysis;
-    const size_t threads = analysis->program.threads.count;
+    const size_t threads = analysis->program.timelines.count;
     search->batches[slot].count = 0;
     while (search->next < threads && search->batches[slot].count <= threads / BATCHES_MAX) {
-        const thread_id id = analysis->program.threads.items[search->next++];
+        const thread_id id = analysis->program.timelines.items[search->next++];
         if (own_threads_is_examined(search->analysis, search->filter, id))
             VEC_PUSH(&search->batches[slot],
                      (struct cycle_finder){analysis, id,
@@ -109,7 +109,7 @@ static bool visit_cycles(void *context, size_t slot)
         visit_cycles_of(search, finder);
         VEC_FREE(&finder->cycles);
     }
-    return progress_step("Finding causes", search->next, search->analysis->program.threads.count);
+    return progress_step("Finding causes", search->next, search->analysis->program.timelines.count);
 }
 
 void cycles_each(const struct analysis *analysis, const struct filter *filter, job_visitor *visit,
@@ -118,7 +118,7 @@ void cycles_each(const struct analysis *analysis, const struct filter *filter, j
     struct cycle_search search = {analysis, filter, visit, .context = context};
     const bool works_ahead =
         parallel_width() > 1 && analysis->trace->counters[COUNTER_EVENTS] <= EVENTS_MAX_TO_HOLD;
-    if (progress_step("Finding causes", 0, analysis->program.threads.count))
+    if (progress_step("Finding causes", 0, analysis->program.timelines.count))
         ordered_work_run(&(struct ordered_work_steps){choose_threads, find_cycles, visit_cycles},
                          &search, works_ahead ? BATCHES_HELD : 1);
     for (size_t slot = 0; slot < BATCHES_HELD; slot++) {

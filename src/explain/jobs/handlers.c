@@ -12,6 +12,7 @@
 
 #include "db/jobs.h"
 #include "explain/jobs/jobs.h"
+#include "explain/jobs/set_aside.h"
 #include "explain/jobs/tiers.h"
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
@@ -108,10 +109,26 @@ static void look_on_track(const struct analysis *analysis, struct track track,
     }
 }
 
+/* A task's stack may be that of a wait whose start was dated a little before the request. */
+static void look_on_task(const struct analysis *analysis, const struct segment *on_task,
+                         struct entries *best)
+{
+    struct slice first;
+    if (store_slice_at(analysis->store, track_of_thread(on_task->thread), on_task->start, &first))
+        keep_deeper(analysis, first.stack, best);
+    look_on_track(analysis, track_of_thread(on_task->thread), on_task, best);
+    if (trace_thread(analysis->trace, on_task->thread)->samples)
+        look_on_track(analysis, (struct track){TRACK_SAMPLES, on_task->thread}, on_task, best);
+}
+
 /* Those of the request's stack that has most. */
 static struct entries entries_of(const struct analysis *analysis, const struct job *request)
 {
     struct entries best = {0};
+    VEC_EACH (on_task, &request->tasks) {
+        keep_deeper(analysis, on_task->stack, &best);
+        look_on_task(analysis, on_task, &best);
+    }
     for (size_t i = 0; i < MIN(request->calls.count, LOOKS_MAX); i++)
         keep_deeper(analysis, request->calls.items[i].stack, &best);
     for (size_t i = 0; i < MIN(request->work.count, LOOKS_MAX) && !best.count; i++) {
@@ -260,6 +277,7 @@ stack_id handlers_behind(const struct analysis *analysis, const struct job *requ
 struct handler_sum {
     struct handler_total total;
     struct distribution lengths;
+    bool lacks_quick_ones;
 };
 
 struct summer {
@@ -278,6 +296,7 @@ static void add_request(void *context, const struct job *request, struct job_nor
     struct handler_sum *sum = MAP_ITEM(&summer->by_key, 0, key, &summer->sums,
                                        (struct handler_sum){.total.handler = handler});
     const nanos length = request->end - request->start;
+    sum->lacks_quick_ones |= set_aside_is_uncounted(summer->analysis, request);
     if (length >= sum->total.max) {
         sum->total.max = length;
         sum->total.slowest = job_as_stall(request, norm);
@@ -316,7 +335,8 @@ void handlers_sum(const struct analysis *analysis, const struct filter *filter,
     }
     VEC_EACH (sum, &summer.sums) {
         sum->total.requests = sum->lengths.count;
-        if (!sum->total.handler || is_complete(&sum->lengths, &unnamed)) {
+        if (!sum->lacks_quick_ones &&
+            (!sum->total.handler || is_complete(&sum->lengths, &unnamed))) {
             sum->total.p50 = sum->lengths.median;
             sum->total.p99 = sum->lengths.p99;
         }

@@ -18,6 +18,7 @@ struct job_scan {
     struct map by_key;
     struct counts counts;
     nanos last_end;
+    bool has_streams;
     job_visitor *visit;
     void *context;
 };
@@ -26,8 +27,9 @@ bool jobs_passes(const struct analysis *analysis, const struct filter *filter,
                  const struct job *job)
 {
     const bool *members = analysis->program.members;
-    const bool has_thread =
-        filter_has_thread(filter, job->thread) || filter_has_thread(filter, job->first_thread);
+    const bool has_thread = filter_has_thread(filter, job->thread) ||
+                            filter_has_thread(filter, job->first_thread) ||
+                            filter_has_thread(filter, job_timeline(job));
     const bool has_service = job->kind != JOB_REQUEST || filter_has_service(filter, job->service);
     return (members[job->thread] || members[job->first_thread]) && has_thread && has_service;
 }
@@ -58,8 +60,9 @@ static void measure(void *receiver, const struct job *job)
     if (!is_wanted(scan, job))
         return;
     struct distribution *group = group_of(scan, job);
+    scan->has_streams |= job->flags & JOB_UNCOUNTED;
     scan->last_end = MAX(scan->last_end, job->end);
-    if (!(job->flags & JOB_UNFINISHED))
+    if (!(job->flags & JOB_UNFINISHED) && !set_aside_is_uncounted(scan->analysis, job))
         distribution_add(group, job->end - job->start);
 }
 
@@ -116,7 +119,7 @@ static bool has_jobs(const struct analysis *analysis, enum job_kind kind)
     const bool incidental = kind == JOB_REQUEST && saw_birth && are_incidental(analysis, &scan);
     const bool any = scan.groups.count && !incidental;
     scan_free(&scan);
-    return any && !only_start_up;
+    return scan.has_streams || (any && !only_start_up);
 }
 
 /* For a trace that does not tell the main thread. 0 unless all the threads exit. */
@@ -170,6 +173,8 @@ static void visit_record(void *receiver, const struct job *job)
         return;
     struct job_norm norm = job_norm_of(group_of(scan, job));
     norm.others = counts_weight(&scan->counts, job) - 1;
+    if (set_aside_is_uncounted(scan->analysis, job))
+        norm = (struct job_norm){.slow_from = 1};
     scan->visit(scan->context, job, norm);
 }
 
@@ -201,7 +206,7 @@ struct stall job_as_stall(const struct job *job, struct job_norm norm)
     return (struct stall){.start = job->start,
                           .end = job->end,
                           .typical = norm.median,
-                          .thread = job->thread,
+                          .thread = job_timeline(job),
                           .kind = job->kind == JOB_REQUEST ? STALL_REQUEST
                                   : job->kind == JOB_SPAN  ? STALL_SPAN
                                                            : STALL_BUSY};
@@ -216,7 +221,8 @@ static void take_if_same(void *receiver, const struct job *job)
 {
     const struct job_search *search = receiver;
     const struct stall *stall = search->stall;
-    if (job->start == stall->start && job->end == stall->end && job->thread == stall->thread)
+    const bool has_thread = job->thread == stall->thread || job_timeline(job) == stall->thread;
+    if (job->start == stall->start && job->end == stall->end && has_thread)
         job_keep(search->found, job);
 }
 

@@ -39,7 +39,7 @@ static inline bool columns_equal(struct columns a, struct columns b)
 
 static inline struct link link_to_job(const struct job *job)
 {
-    return link_to_moment(job->thread, 0, job->start, job->end);
+    return link_to_moment(job_timeline(job), 0, job->start, job->end);
 }
 
 #endif

@@ -80,6 +80,11 @@ static void add_request(void *receiver, const struct job *request)
         add_calls(summer, request);
     struct endpoint_sum *sum = sum_of(summer, request->service);
     sum->serves = true;
+    if (set_aside_is_uncounted(summer->analysis, request)) {
+        sum->total.streams++;
+        sum->total.longest_stream = MAX(sum->total.longest_stream, request->end - request->start);
+        return;
+    }
     if (framing != FRAMING_TIMED)
         count_set_aside(summer, sum, request, framing);
     if (framing != FRAMING_TIMED || request->flags & JOB_UNFINISHED)
@@ -111,8 +116,8 @@ static int front_door_first(const void *left, const void *right)
         return COMPARE(a_is_behind, b_is_behind);
     if (a_is_behind && a->time != b->time)
         return COMPARE(b->time, a->time);
-    return a->requests != b->requests ? COMPARE(b->requests, a->requests)
-                                      : COMPARE(a->service, b->service);
+    const int order = COMPARE(b->requests + b->streams, a->requests + a->streams);
+    return order ? order : COMPARE(a->service, b->service);
 }
 
 static int costliest_first(const void *left, const void *right)
@@ -130,9 +135,11 @@ static struct service_total total_of_service(const struct summer *summer,
         summer->filter->threads ? NULL : counts_of(&summer->counts, total.service);
     const struct distribution *lengths = count ? &count->lengths : &sum->requests;
     /* A health check beside a stream of gRPC says nothing of how the service does. */
-    if (sum->unframed_requests > total.seen)
+    const bool has_many_streams = total.streams > total.seen / 100;
+    if (sum->unframed_requests > total.seen || has_many_streams)
         return (struct service_total){total.service, .standing = total.standing,
-                                      .unframed = total.unframed};
+                                      .unframed = MAX(total.unframed, 1), .streams = total.streams,
+                                      .longest_stream = total.longest_stream};
     total.is_estimate =
         count ? !count->is_exact : counts_are_needed(summer->analysis, summer->filter);
     total.time = count ? count->time : total.time;

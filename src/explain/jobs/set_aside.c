@@ -71,11 +71,26 @@ static bool may_be_for_anything(const struct analysis *analysis, thread_id threa
     return object->kind == OBJECT_POLL || (object_is_futex(object) && object->kind != OBJECT_SLEEP);
 }
 
+/* A long poll may wait for a timer, a channel or a future, and for nothing else. */
+static bool is_task_busy(const struct analysis *analysis, const struct job *request, nanos time)
+{
+    const thread_id task = job_task(request);
+    struct slice slice;
+    if (!task || !job_work_at(request, task, time) ||
+        !store_slice_at(analysis->store, track_of_thread(task), time, &slice))
+        return false;
+    const struct object *object = trace_object(analysis->trace, slice.object);
+    return state_is_active(slice.state) || object_is_lock(object) ||
+           reason_is_answer(sites_reason(analysis, &slice).kind);
+}
+
 static bool had_no_work(const struct analysis *analysis, const struct job *request)
 {
     const nanos step = (request->end - request->start) / LOOKS;
     for (nanos time = request->start + step / 2; time < request->end; time += step) {
         struct slice slice;
+        if (is_task_busy(analysis, request, time))
+            return false;
         if (!job_work_at(request, request->thread, time) && time >= request->taken)
             continue;
         const bool waits =
@@ -184,6 +199,8 @@ static bool is_taken_back(const struct analysis *analysis, endpoint_id service)
 static void note_request(void *receiver, const struct job *request)
 {
     struct survey *survey = receiver;
+    if (trace_is_task(survey->analysis->trace, request->thread))
+        return;
     const bool is_unanswered = request->flags & JOB_UNFINISHED;
     const bool is_watch = is_unanswered && is_open_watch(survey, request);
     const enum ending ending =
@@ -291,9 +308,17 @@ static enum framing framing_of_own(const struct analysis *analysis, const struct
     return framing == FRAMING_STANDING && is_quick ? FRAMING_TIMED : framing;
 }
 
+bool set_aside_is_uncounted(const struct analysis *analysis, const struct job *job)
+{
+    const bool is_confirmed = job->kind == JOB_REQUEST && job_task(job) && job->name;
+    return job->flags & JOB_UNCOUNTED ||
+           (is_confirmed && framing_of_own(analysis, job) == FRAMING_UNFRAMED);
+}
+
 enum framing set_aside_framing(const struct analysis *analysis, const struct job *job)
 {
-    if (!analysis->set_aside.all.count || job->kind != JOB_REQUEST)
+    if (!analysis->set_aside.all.count || job->kind != JOB_REQUEST ||
+        set_aside_is_uncounted(analysis, job))
         return FRAMING_TIMED;
     const enum framing own = framing_of_own(analysis, job);
     const struct job *inner = job;

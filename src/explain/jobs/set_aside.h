@@ -15,5 +15,8 @@ void set_aside_free(struct analysis *analysis);
 
 /* FRAMING_TIMED for a job that counts. A standing connection's quick requests do. */
 enum framing set_aside_framing(const struct analysis *analysis, const struct job *job);
+/* Whether only its task times the request, which then shows only if it is slow. It is explained
+ * like any other, but makes no percentile. */
+bool set_aside_is_uncounted(const struct analysis *analysis, const struct job *job);
 
 #endif

@@ -113,7 +113,7 @@ static void search_thread(void *context, size_t item, size_t worker)
     struct search *search = context;
     const struct filter *filter = search->filter;
     struct thread_scan scan = {search->analysis,
-                               .thread = search->analysis->program.threads.items[item]};
+                               .thread = search->analysis->program.timelines.items[item]};
     if (!own_threads_is_examined(search->analysis, filter, scan.thread))
         return;
     whole_waits_scan(search->analysis, scan.thread, note_spell, &scan);
@@ -137,7 +137,7 @@ void stalls_scan(const struct analysis *analysis, const struct filter *filter,
 {
     struct search search = {analysis, .filter = filter};
     *stalls = (struct stalls){0};
-    parallel_run("Finding stalls", analysis->program.threads.count, search_thread, &search);
+    parallel_run("Finding stalls", analysis->program.timelines.count, search_thread, &search);
     for (struct stalls *part = search.by_worker; part < search.by_worker + PARALLEL_MAX; part++) {
         stalls->found += part->found;
         VEC_EACH (stall, &part->ranked)

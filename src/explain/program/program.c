@@ -100,11 +100,17 @@ static void gather_threads(struct program *program, const struct trace *trace)
             continue;
         processes[thread->process] = thread->process != 0;
         program->members[id] = true;
-        VEC_PUSH(&program->threads, id);
+        VEC_PUSH(&program->timelines, id);
+        if (!trace_is_task(trace, id))
+            VEC_PUSH(&program->threads, id);
         program->start = MIN(program->start, thread->start);
         program->end = MAX(program->end, thread->end);
     }
     free(processes);
+    /* A runtime's own trace may have nothing else to count. */
+    const bool has_only_tasks = !program->threads.count;
+    for (size_t i = 0; has_only_tasks && i < program->timelines.count; i++)
+        VEC_PUSH(&program->threads, program->timelines.items[i]);
 }
 
 /* The service whose threads ran longest, unless all servers are bystanders beside the program so
@@ -164,8 +170,8 @@ static thread_id busiest_thread(const struct program *program, const struct trac
                                 const char *pattern)
 {
     thread_id best = 0;
-    VEC_EACH (id, &program->threads) {
-        if (pattern && !thread_matches(trace, *id, pattern))
+    VEC_EACH (id, &program->timelines) {
+        if (pattern ? !thread_matches(trace, *id, pattern) : !program_counts(program, trace, *id))
             continue;
         if (!best ||
             trusted_running(trace_thread(trace, *id)) > trusted_running(trace_thread(trace, best)))
@@ -225,7 +231,9 @@ bool program_choose(struct program *program, const struct trace *trace,
     if (program->threads.count == 0)
         return FAIL(error, "the trace holds no thread but the idle task; record for longer");
 
-    const thread_id main = key->thread ? key->thread : trace_process(trace, key->process)->main;
+    const struct process *process = trace_process(trace, key->process);
+    const thread_id main_of_process = process->main ? process->main : process->main_task;
+    const thread_id main = key->thread ? key->thread : main_of_process;
     name_program(program, trace, main);
     key->cpus = choice->cpus ? choice->cpus : cpus_count(trace, program->members);
     program->end_chosen = choice->end_thread;
@@ -240,6 +248,7 @@ bool program_choose(struct program *program, const struct trace *trace,
 void program_free(struct program *program)
 {
     VEC_FREE(&program->threads);
+    VEC_FREE(&program->timelines);
     free(program->members);
     program->members = NULL;
 }

@@ -25,14 +25,22 @@ struct program_choice {
 struct program {
     struct program_key key;
     struct text_list idle, not_idle;
-    VEC(thread_id) threads; /* in order of first mention */
-    bool *members;          /* by thread id */
+    VEC(thread_id) threads;   /* in order of first mention */
+    VEC(thread_id) timelines; /* those, and the tasks that are kept */
+    bool *members;            /* by thread id; of both */
     nanos start, end;
     bool end_chosen;   /* by the user */
     bool exits;        /* the path ends at the main thread's exit */
     int32_t pid;       /* 0 for all threads */
     struct label name; /* "demo (183)" */
 };
+
+/* Whether the member is among `threads`, which are all that use CPUs. */
+static inline bool program_counts(const struct program *program, const struct trace *trace,
+                                  thread_id member)
+{
+    return !trace_is_task(trace, member) || program->threads.count == program->timelines.count;
+}
 
 /* Free it whether or not this succeeds. */
 bool program_choose(struct program *program, const struct trace *trace,

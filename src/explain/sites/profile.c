@@ -294,7 +294,11 @@ static void profile_thread(void *context, size_t item, size_t worker)
 {
     struct profiler *profiler = context;
     const struct analysis *analysis = profiler->analysis;
-    struct thread_profile profile = {analysis, .thread = analysis->program.threads.items[item]};
+    struct thread_profile profile = {analysis, .thread = analysis->program.timelines.items[item]};
+    /* A request's task shows by itself when it is idle, and habits could only mislead. */
+    const struct thread *thread = trace_thread(analysis->trace, profile.thread);
+    if (thread->kind != THREAD_PLAIN && thread->service)
+        return;
     whole_waits_scan(analysis, profile.thread, note_wait, &profile);
     bool has_strong_evidence = false;
     VEC_EACH (record, &profile.records) {
@@ -347,7 +351,7 @@ void profile_find_sites(struct analysis *analysis)
     struct wait_sites *all = &analysis->sites.all;
     struct peer_sites peers = {0};
     owned_waits_find(analysis, &profiler.ownerships);
-    parallel_run("Finding waits for work", analysis->program.threads.count, profile_thread,
+    parallel_run("Finding waits for work", analysis->program.timelines.count, profile_thread,
                  &profiler);
     map_free(&profiler.ownerships);
     for (size_t worker = 0; worker < PARALLEL_MAX; worker++) {

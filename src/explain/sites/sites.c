@@ -90,6 +90,9 @@ struct wait_reason sites_reason(const struct analysis *analysis, const struct sl
     if (!slice->reason && slice->state == STATE_WAITING &&
         trace_object(analysis->trace, slice->object)->kind == OBJECT_STOPPED)
         return (struct wait_reason){.kind = REASON_STOPPED};
+    /* The rules for stacks tell why threads sleep. A task's source has said why the task does. */
+    if (!slice->reason && trace_object(analysis->trace, slice->object)->of_tasks)
+        return (struct wait_reason){0};
     if (!slice->reason)
         return (struct wait_reason){.kind = info->reason, .subject = info->subject};
     const struct names *names = &analysis->trace->names;
@@ -178,7 +181,7 @@ bool sites_is_lock(const struct analysis *analysis, thread_id thread, const stru
         return !REASON_KINDS[sites_reason(analysis, wait).kind].is_final;
     /* Writers to one full pipe wake each other, as the kernel passes on the room that it has. The
      * workers of Starman and of gunicorn do so at their logs. */
-    if (object_is_join(object) || sites_reason(analysis, wait).kind ||
+    if (object->of_tasks || object_is_join(object) || sites_reason(analysis, wait).kind ||
         sites_is_sending(analysis, wait))
         return false;
     /* Where each client has a thread of its own, one of them waits for another only because that

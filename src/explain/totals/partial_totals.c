@@ -96,8 +96,9 @@ void partial_totals_of_threads(const struct time_range *range)
 {
     const struct program *program = &range->analysis->program;
     for (size_t i = 0;
-         i < program->threads.count && progress_step("Adding up", i, program->threads.count); i++) {
-        const thread_id id = program->threads.items[i];
+         i < program->timelines.count && progress_step("Adding up", i, program->timelines.count);
+         i++) {
+        const thread_id id = program->timelines.items[i];
         const struct thread *thread = trace_thread(range->analysis->trace, id);
         /* Only the waits of others show which objects a thread released. */
         const bool is_needed = filter_has_thread(range->filter, id) || range->filter->objects;

@@ -97,15 +97,27 @@ bool scan_wants_thread(const struct analysis *analysis, struct link about, threa
     return about.thread ? thread == about.thread : filter_has_thread(&analysis->filter, thread);
 }
 
+/* A task's samples are its carriers' too, so they count only if those are not asked for. */
+static bool wants_track(const struct analysis *analysis, struct link about, struct track track)
+{
+    const struct trace *trace = analysis->trace;
+    const struct filter *filter = &analysis->filter;
+    const bool is_copy =
+        track.kind == TRACK_SAMPLES && !program_counts(&analysis->program, trace, track.owner);
+    const thread_id main = trace_process(trace, trace_thread(trace, track.owner)->process)->main;
+    const bool may_count_twice = is_copy && !about.thread && filter_has_thread(filter, main);
+    return !may_count_twice && scan_wants_thread(analysis, about, track.owner);
+}
+
 void scan_threads(const struct analysis *analysis, struct link about, enum track_kind kind,
                   slice_visitor *visit, void *context)
 {
     size_t count = 0;
     size_t done = 0;
-    VEC_EACH (id, &analysis->program.threads)
-        count += scan_wants_thread(analysis, about, *id);
-    VEC_EACH (id, &analysis->program.threads) {
-        if (!scan_wants_thread(analysis, about, *id))
+    VEC_EACH (id, &analysis->program.timelines)
+        count += wants_track(analysis, about, (struct track){kind, *id});
+    VEC_EACH (id, &analysis->program.timelines) {
+        if (!wants_track(analysis, about, (struct track){kind, *id}))
             continue;
         if (!scan_one_of(analysis, (struct track){kind, *id}, done++, count, visit, context))
             return;

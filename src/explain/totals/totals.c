@@ -202,7 +202,7 @@ static void rank_threads(struct builder *builder)
 {
     const struct trace *trace = builder->analysis->trace;
     struct totals *totals = builder->totals;
-    VEC_EACH (id, &builder->analysis->program.threads) {
+    VEC_EACH (id, &builder->analysis->program.timelines) {
         const struct thread *thread = trace_thread(trace, *id);
         builder->threads[*id].thread = *id;
         const bool lives_in_window = thread->start <= totals->end && thread->end >= totals->start;
@@ -259,6 +259,8 @@ static void add_up_usage(const struct analysis *analysis, struct totals *totals)
     struct usage *usage = &totals->usage;
     VEC_EACH (total, &totals->threads) {
         const struct thread *thread = trace_thread(analysis->trace, total->thread);
+        if (!program_counts(&analysis->program, analysis->trace, total->thread))
+            continue;
         add_to(&usage->running, total->states[STATE_RUNNING]);
         add_to(&usage->user, whole ? thread->user : 0);
         add_to(&usage->system, whole ? thread->system : 0);

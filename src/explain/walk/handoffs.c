@@ -140,9 +140,9 @@ static void find_crossed(struct search *search)
 void handoffs_find(const struct analysis *analysis, object_id object, struct handoffs *handoffs)
 {
     struct search search = {analysis, object, .from = NANOS_MAX};
-    const size_t threads = analysis->program.threads.count;
+    const size_t threads = analysis->program.timelines.count;
     for (size_t i = 0; i < threads && progress_step("Listing waits", i, threads); i++)
-        find_in_thread(&search, analysis->program.threads.items[i]);
+        find_in_thread(&search, analysis->program.timelines.items[i]);
     find_crossed(&search);
 
     /* If a crossed wait has been dropped, then enough others remain to outrank it here too. */

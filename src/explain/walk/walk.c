@@ -10,6 +10,7 @@
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
 #include "explain/thresholds.h"
+#include "explain/walk/carriers.h"
 #include "explain/walk/exits.h"
 
 /* Inferred wakers can point at each other. No true chain of waits is this long. */
@@ -53,6 +54,11 @@ struct walker {
 static bool is_detailed(const struct walker *walker)
 {
     return walker->walk->purpose != WALK_PATH;
+}
+
+static bool is_on_task(const struct walker *walker)
+{
+    return trace_is_task(walker->analysis->trace, walker->thread);
 }
 
 static nanos limit(const struct walker *walker)
@@ -114,6 +120,8 @@ static void cross(struct walker *walker, const struct slice *wait, thread_id wak
 static nanos holder_answers_from(const struct walker *walker, const struct slice *wait)
 {
     struct slice part = *wait;
+    if (is_on_task(walker))
+        return wait->start;
     while (part.start > MAX(wait->since, limit(walker)) &&
            store_slice_at(walker->analysis->store, track_of_thread(walker->thread), part.start - 1,
                           &part)) {
@@ -231,6 +239,13 @@ static bool add_to_route(struct walker *walker, const struct slice *wait, thread
         wait->end,
         reason.kind == REASON_PEER ? reason.subject : NULL,
         .for_work = !is_lock && sites_is_for_work(analysis, walker->thread, wait)};
+    /* Whoever is ahead in the queue waits for the same holder, however it came to be followed. */
+    const bool is_in_line = route->lock.since < walker->time && is_on_task(walker) &&
+                            wait->object == route->lock.waiter.object;
+    if (is_in_line) {
+        route->inferred_since = NANOS_MAX;
+        route->lock.waker_stack = wait->waker_stack;
+    }
     if (wait->flags & SLICE_INFERRED)
         route->inferred_since = MIN(route->inferred_since, wait->since);
 
@@ -284,7 +299,8 @@ static void follow(struct walker *walker, const struct slice *wait, thread_id wa
     struct detour detour = {walker->thread, wait->since, walker->follower, walker->route};
     const bool comes_back = is_detailed(walker) ? add_to_route(walker, wait, waker)
                                                 : is_lock && !analysis->program.key.follow_holders;
-    if (comes_back || meets_helper(walker, waker)) {
+    /* Of a task's waker, only what it did during the wait is sure to be kept. */
+    if (comes_back || is_on_task(walker) || meets_helper(walker, waker)) {
         detour.until = holder_answers_from(walker, wait);
         INVARIANT(detour.until < walker->time);
         if (detour.until > limit(walker))
@@ -299,7 +315,8 @@ static void pass_wait(struct walker *walker, struct slice *wait)
     /* A thread that was only joining others had no say in when its process ended. */
     const bool is_for_others =
         walker->follower.thread || object_is_join(trace_object(analysis->trace, wait->object));
-    const thread_id ender = is_for_others ? exits_ender_of(analysis, walker->thread, wait) : 0;
+    const thread_id ender =
+        is_for_others && !is_on_task(walker) ? exits_ender_of(analysis, walker->thread, wait) : 0;
     if (ender && can_follow(walker, ender)) {
         move_to(walker, ender, walker->follower);
         return;
@@ -383,12 +400,46 @@ static void pass_slice(struct walker *walker, struct slice *slice)
     walker->ran_at = walker->time;
 }
 
+/* A detour, on which the thread stands in for the task that the walk is on. */
+static void go_to_carrier(struct walker *walker, const struct carried *carried)
+{
+    const struct detour detour = {walker->thread, carried->since, walker->follower, walker->route};
+    if (detour.until > limit(walker))
+        VEC_PUSH(&walker->detours, detour);
+    walker->route.carried = *carried;
+    move_to(walker, carried->thread, walker->follower);
+}
+
+static void pass_slice_or_carrier(struct walker *walker, struct slice *slice)
+{
+    const struct analysis *analysis = walker->analysis;
+    const bool is_of_run = walker->walk->purpose != WALK_JOB;
+    if (is_on_task(walker)) {
+        const struct carried carried =
+            carriers_look(analysis, walker->thread, is_of_run, walker->time, slice);
+        if (can_follow(walker, carried.thread)) {
+            go_to_carrier(walker, &carried);
+            return;
+        }
+    } else if (is_of_run && walker->route.carried.since >= walker->time) {
+        const thread_id task = carriers_main_task(analysis, walker->thread, walker->time, slice);
+        if (can_follow(walker, task)) {
+            move_to(walker, task, walker->follower);
+            return;
+        }
+    }
+    pass_slice(walker, slice);
+}
+
 /* Returns false where the walk must end. */
 static bool pass_start(struct walker *walker)
 {
     const struct thread *thread = trace_thread(walker->analysis->trace, walker->thread);
-    if (!thread->inherited && can_follow(walker, thread->creator)) {
-        move_to(walker, thread->creator, NO_FOLLOWER);
+    const struct process *process = trace_process(walker->analysis->trace, thread->process);
+    const thread_id creator = thread->inherited ? 0 : thread->creator;
+    const thread_id before = process->main_task == walker->thread ? process->main : creator;
+    if (can_follow(walker, before)) {
+        move_to(walker, before, NO_FOLLOWER);
         return true;
     }
     if (!walker->detours.count && !is_detailed(walker))
@@ -416,7 +467,7 @@ void walk_back(const struct analysis *analysis, const struct walk *walk, struct 
                                   &slice)) {
             if (walk->purpose == WALK_RUN && walker.time - slice.start >= STALL_MIN)
                 find_who_waits(&walker);
-            pass_slice(&walker, &slice);
+            pass_slice_or_carrier(&walker, &slice);
         } else if (!pass_start(&walker)) {
             break;
         }

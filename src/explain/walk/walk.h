@@ -3,7 +3,7 @@
 #ifndef WW_EXPLAIN_WALK_WALK_H
 #define WW_EXPLAIN_WALK_WALK_H
 
-#include "explain/analysis.h"
+#include "explain/walk/carriers.h"
 
 enum walk_purpose {
     WALK_PATH, /* the critical path: it stays in the program, and its steps are bare */
@@ -35,11 +35,15 @@ struct route {
     struct followed_wait lock;  /* the outermost wait for a lock */
     struct followed_wait queue; /* the outermost other wait, but for joins */
     struct party holder;        /* of `lock`, with its own wait if the walk followed that too */
+    struct carried carried;     /* the thread that stands in for a task */
     nanos inferred_since;       /* steps later than this rest on an inferred waker */
 };
 
 #define NO_ROUTE                                                                                   \
-    ((struct route){.lock.since = NANOS_MAX, .queue.since = NANOS_MAX, .inferred_since = NANOS_MAX})
+    ((struct route){.lock.since = NANOS_MAX,                                                       \
+                    .queue.since = NANOS_MAX,                                                      \
+                    .carried.since = NANOS_MAX,                                                    \
+                    .inferred_since = NANOS_MAX})
 
 struct walk_sink {
     /* A slice of PATH_TRACK. */

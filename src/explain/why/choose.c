@@ -45,7 +45,7 @@ static void note_longest(void *context, const struct slice *spell)
 static bool choose_plain_wait(const struct analysis *analysis, const nanos *at, struct stall *stall)
 {
     struct longest longest = {.filter = &analysis->filter};
-    VEC_EACH (thread, &analysis->program.threads) {
+    VEC_EACH (thread, &analysis->program.timelines) {
         if (!filter_has_thread(&analysis->filter, *thread))
             continue;
         longest.scanning = *thread;

@@ -289,7 +289,7 @@ bool playback_next_woken(const struct analysis *analysis, thread_id thread, nano
 {
     nanos best = thread_of(analysis, thread)->end + 1;
     bool found = false;
-    VEC_EACH (other, &analysis->program.threads) {
+    VEC_EACH (other, &analysis->program.timelines) {
         struct cursor cursor = CURSOR(analysis->store, track_of_thread(*other));
         for (const struct slice *slice = cursor_seek(&cursor, time - 1); slice && slice->end < best;
              slice = cursor_next(&cursor)) {

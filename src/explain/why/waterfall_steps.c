@@ -61,7 +61,7 @@ static void leave_out_the_obvious(const struct step_gatherer *gatherer, struct c
 static bool is_handed_over(const struct job *job, const struct cause *cause)
 {
     const bool is_direct = cause->through == THROUGH_NOTHING || cause_is_awaited(cause);
-    return job->kind == JOB_REQUEST && is_direct && !cause->peer &&
+    return job->kind == JOB_REQUEST && is_direct && !cause->peer && !job_task(job) &&
            !job_has_thread(job, cause->culprit.thread);
 }
 

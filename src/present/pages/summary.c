@@ -16,6 +16,7 @@
 #include "present/wording/plain.h"
 #include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
+#include "present/wording/tasks.h"
 #include "present/wording/words.h"
 
 #define TOP_ROWS 6
@@ -57,12 +58,11 @@ static void add_opening(struct page *page, const struct analysis *analysis)
     const struct program *program = &analysis->program;
     const struct totals *totals = &analysis->totals;
     const struct filter *filter = &analysis->filter;
-    page_add_heading(page,
-                     label("%s: %s on %s, %s%s", program->name.text,
-                           label_count(program->threads.count, "thread").text,
-                           label_count(program->key.cpus, "CPU").text,
-                           nanos_span(totals->end - totals->start).text, from_when(analysis).text)
-                         .text);
+    page_add_heading(
+        page, label("%s: %s on %s, %s%s", program->name.text, tasks_count_timelines(analysis).text,
+                    label_count(program->key.cpus, "CPU").text,
+                    nanos_span(totals->end - totals->start).text, from_when(analysis).text)
+                  .text);
     page_add_text(page, LINE_WARNING, 0, ending_describe(analysis).text);
     char *others = others_describe(analysis);
     if (others)
@@ -200,6 +200,10 @@ static struct label name_of_service(const struct analysis *analysis,
 static struct label figures_of(const struct analysis *analysis, const struct service_total *total,
                                enum request_measure measure)
 {
+    if (!total->requests && total->streams)
+        return label("%s, max %s; quick ones are not counted",
+                     label_count((uint64_t)total->streams, "slow stream").text,
+                     nanos_span(total->longest_stream).text);
     if (!total->requests)
         return label("no request %s",
                      total->unframed || total->standing ? "can be timed" : "was answered");

@@ -2,6 +2,7 @@
 
 #include "explain/sites/pools.h"
 #include "model/runtimes/kernel.h"
+#include "present/wording/tasks.h"
 #include "present/wording/words.h"
 
 /* Threads outnumber the CPUs if that explains this percentage of their waiting for one. */
@@ -139,6 +140,9 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
     if (finding_has(finding, FINDING_MISSED_PERIOD) && cause_is_wait_for_cpu(top) && top->rival)
         return "Give the loop a real-time priority (chrt -f) or a CPU of its own, or lower the "
                "priority of the other work.";
+    const char *on_tasks = tasks_advice(analysis, finding);
+    if (on_tasks)
+        return on_tasks;
     const char *on_jobs = advice_on_jobs(analysis, finding);
     if (on_jobs)
         return on_jobs;

@@ -2,6 +2,7 @@
 #include "explain/causes/causes.h"
 #include "explain/totals/cpu_budget.h"
 #include "present/wording/findings.h"
+#include "present/wording/tasks.h"
 #include "present/wording/words.h"
 
 static void add_waiter(const struct analysis *analysis, const struct cause *cause,
@@ -11,7 +12,7 @@ static void add_waiter(const struct analysis *analysis, const struct cause *caus
     struct buffer *out = finding_words_begin_fact(words, "waiting", cause->waiter.stack);
     buffer_printf(out, "%s", words_party(analysis, cause->waiter).text);
     /* A lock that is named for this very line would only repeat it. */
-    const bool is_telling = object_is_lock(object) || !cause->waiter.stack;
+    const bool is_telling = object_is_lock(object) || object->of_tasks || !cause->waiter.stack;
     if (is_telling) {
         buffer_printf(out, ", ");
         words_add_object(out, analysis, cause->waiter.object);
@@ -79,22 +80,47 @@ static void add_one_holder(const struct analysis *analysis, const struct cause *
         buffer_printf(out, " (among others)");
 }
 
+/* The culprit is the holder itself, or else the thread that carries it or is to. */
+static void add_task_holder(const struct analysis *analysis, const struct cause *cause,
+                            struct buffer *out)
+{
+    const struct party *holder = &cause->holder;
+    const bool is_carried = trace_is_task(analysis->trace, holder->thread) &&
+                            !trace_is_task(analysis->trace, cause->culprit.thread);
+    add_one_holder(analysis, cause, holder->thread, out);
+    buffer_printf(out, "%s, %s ", tasks_certainty(analysis, cause),
+                  is_carried ? "whose thread" : "which");
+    words_add_doing(out, analysis, cause);
+    if (holder->stack && (!cause->culprit.stack || is_carried)) {
+        buffer_printf(out, "; it has it at ");
+        words_add_trail(out, analysis, holder->stack);
+    }
+}
+
 static void add_holder(const struct analysis *analysis, const struct cause *cause,
                        struct buffer *out)
 {
     const struct party *holder = &cause->holder;
-    if (cause->waiter.thread == cause->culprit.thread &&
-        cause->waiter.object == cause->culprit.object) {
+    const bool is_of_tasks = tasks_is_awaited_by_task(analysis, cause);
+    const char *unknown_holder = is_of_tasks ? "not known" : "a thread that was not seen";
+    /* A sum of many such waits may have its waiter and its culprit from different ones. */
+    const bool is_own_wait = is_of_tasks || cause->waiter.thread == cause->culprit.thread;
+    if (is_own_wait && cause->waiter.object == cause->culprit.object) {
         if (holder->thread)
             add_one_holder(analysis, cause, holder->thread, out);
         if (holder->thread && !analysis->program.members[holder->thread])
             buffer_printf(out, ", outside the program");
-        buffer_printf(out, "%s%s", holder->thread ? "" : "a thread that was not seen",
+        buffer_printf(out, "%s%s", holder->thread ? "" : unknown_holder,
                       cause->flags & CAUSE_UNFINISHED ? ", to the end of the trace" : "");
+        return;
+    }
+    if (is_of_tasks && holder->thread && !holder->object) {
+        add_task_holder(analysis, cause, out);
         return;
     }
     if (holder->object) {
         add_one_holder(analysis, cause, holder->thread, out);
+        buffer_printf(out, "%s", tasks_certainty(analysis, cause));
         buffer_printf(out, ", which waits ");
         words_add_object(out, analysis, holder->object);
         words_add_at(out, analysis, holder->stack);
@@ -131,6 +157,7 @@ static void add_cause(const struct analysis *analysis, const struct finding *fin
         add_holder(analysis, cause, out);
     } else {
         words_add_culprit(out, analysis, cause);
+        buffer_printf(out, "%s", tasks_certainty(analysis, cause));
         buffer_printf(out, through == THROUGH_REQUEST ? ", which " : " ");
         words_add_doing(out, analysis, cause);
     }

@@ -142,6 +142,8 @@ static void add_wait_for_cpu(struct buffer *out, const struct analysis *analysis
     } else if (cause->rival) {
         buffer_printf(out, "waits for a CPU, behind ");
         words_add_rival(out, analysis, cause->rival);
+    } else if (trace_is_task(analysis->trace, cause->culprit.thread)) {
+        buffer_printf(out, "is ready, and waits for a thread to run it");
     } else {
         buffer_printf(out, "waits for a CPU, and who had it was not seen");
     }
@@ -162,6 +164,8 @@ static void add_wait(struct buffer *out, const struct analysis *analysis, const 
         buffer_printf(out, " until it times out");
     else if (cause->flags & CAUSE_UNFINISHED)
         buffer_printf(out, " and is never woken");
+    else if (cause->what == WHAT_UNKNOWN && object->of_tasks && object->kind != OBJECT_SOCKET)
+        buffer_printf(out, ", and who holds it up is not known");
     else if (cause->what == WHAT_UNKNOWN)
         buffer_printf(out, ", and what ends that is not seen");
     else if (cause->what == WHAT_DISK && object->kind != OBJECT_FILE)
@@ -200,6 +204,8 @@ void words_add_doing(struct buffer *out, const struct analysis *analysis, const 
         return;
     } else if (cause->culprit.object) {
         add_wait(out, analysis, cause);
+    } else if (trace_is_task(analysis->trace, cause->culprit.thread)) {
+        buffer_printf(out, "does something that was not seen");
     } else {
         buffer_printf(out, "is unseen, because events are missing");
     }

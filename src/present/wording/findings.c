@@ -6,6 +6,7 @@
 #include "explain/totals/cpu_budget.h"
 #include "present/wording/advice.h"
 #include "present/wording/network.h"
+#include "present/wording/tasks.h"
 #include "present/wording/words.h"
 
 /* How sentences speak of each kind of job. */
@@ -19,6 +20,20 @@ static const struct job_words {
     [JOB_RUN] = {"The run", "s", "the run"},
     [JOB_CYCLE] = {"Threads", "", "the time in which they have work"},
 };
+
+static bool has_streams(const struct diagnosis *diagnosis)
+{
+    VEC_EACH (total, &diagnosis->services)
+        if (total->streams && diagnosis->lead == JOB_REQUEST)
+            return true;
+    return false;
+}
+
+static const char *all_time_of(const struct diagnosis *diagnosis)
+{
+    return has_streams(diagnosis) ? "the request time that was seen (quick streams are not)"
+                                  : JOB_WORDS[diagnosis->lead].all_time;
+}
 
 /* The label whose fact gives the headline, for each kind of fact that can. */
 static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
@@ -77,7 +92,9 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
     const struct cause *top = finding->causes;
     const enum cause_what what = top->reason ? REASON_KINDS[top->reason].what : top->what;
     buffer_printf(out, "%s ", jobs->subject);
-    if (top->reason == REASON_PEER && top->subject)
+    if (what == WHAT_UNKNOWN && tasks_headline_object(analysis, top))
+        buffer_printf(out, "wait%s %s", jobs->ending, tasks_headline_object(analysis, top));
+    else if (top->reason == REASON_PEER && top->subject)
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
     else if (top->reason == REASON_DNS)
         buffer_printf(out, "wait%s for DNS", jobs->ending);
@@ -129,11 +146,13 @@ static void add_headline(const struct analysis *analysis, const struct finding *
         buffer_printf(out, " is the only thread running, on one of %u CPUs",
                       analysis->program.key.cpus);
     } else if (lock == top && (kind == FINDING_CONTENTION || kind == FINDING_TIMEOUT)) {
+        const char *for_what = tasks_headline_object(analysis, lock);
         if (names_lock && analysis->diagnosis.lead == JOB_RUN)
             buffer_printf(out, "%s holds up the run",
                           words_object_name(analysis, lock->waiter.object));
         else
-            buffer_printf(out, "%s wait%s for a lock", jobs->subject, jobs->ending);
+            buffer_printf(out, "%s wait%s %s", jobs->subject, jobs->ending,
+                          for_what ? for_what : "for a lock");
     } else if (top->what == WHAT_NETWORK) {
         buffer_printf(out, "%s wait%s ", jobs->subject, jobs->ending);
         network_add_headline(out, top);
@@ -174,9 +193,8 @@ static void add_size(const struct analysis *analysis, const struct finding *find
         diagnosis->lead != JOB_CYCLE && finding->each &&
         finding->time - finding->each * finding->jobs > finding->time / 100 * PART_SHARE_MIN;
     buffer_printf(out, "%s %s of %s", has_lesser_delays ? "; with smaller losses," : ",",
-                  label_percent(finding->time, diagnosis->time).text,
-                  JOB_WORDS[diagnosis->lead].all_time);
-    if (finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
+                  label_percent(finding->time, diagnosis->time).text, all_time_of(diagnosis));
+    if (!has_streams(diagnosis) && finding->slow_time > diagnosis->slow_time / 100 * LARGE_SHARE)
         buffer_printf(out,
                       diagnosis->lead == JOB_CYCLE ? " and %s of their slowest pieces of work"
                                                    : " and %s of the slow ones'",
@@ -210,7 +228,8 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
     VEC_EACH (fact, &analysis->diagnosis.facts)
         if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] != kind)
             finding_words_add_fact(analysis, fact, false, words);
-    if (finding->inferred)
+    /* The holder of a task says by itself whether it is inferred. */
+    if (finding->inferred && !trace_is_task(analysis->trace, finding->causes->waiter.thread))
         buffer_printf(finding_words_begin_fact(words, "note", 0), "%s",
                       kind == FINDING_QUOTA || kind == FINDING_NETWORK ||
                               (finding->causes->reason && !finding->causes->waiter.thread)
@@ -254,6 +273,10 @@ static const char *why_unknown(const struct analysis *analysis, const struct cau
         return "the runtime's own tasks wait unseen";
     if (cause->flags & CAUSE_SET_ASIDE)
         return "their threads went idle with the work unfinished, and what for is not seen";
+    if (tasks_is_awaited_by_task(analysis, cause) && cause->culprit.object)
+        return "who held up those waits is not known";
+    if (!cause->culprit.object && trace_is_task(analysis->trace, cause->culprit.thread))
+        return "the tasks were not in sight then";
     if (!cause->culprit.object)
         return analysis_lacks_detail(analysis) ? "no detail was kept of it, which --full changes"
                                                : "events are missing";
@@ -283,7 +306,7 @@ struct label finding_unknown_text(const struct analysis *analysis)
         return (struct label){0};
     return label("The cause of %s of %s is unknown: %s.",
                  label_percent(diagnosis->unknown_time, diagnosis->time).text,
-                 JOB_WORDS[diagnosis->lead].all_time, why_unknown(analysis, cause));
+                 all_time_of(diagnosis), why_unknown(analysis, cause));
 }
 
 static bool has_untimed_service(const struct diagnosis *diagnosis)

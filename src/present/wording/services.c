@@ -57,6 +57,10 @@ struct label services_note(const struct analysis *analysis, const struct service
                      "or with pushes.",
                      note.text, *note.text ? " " : "",
                      label_count((uint64_t)total->unframed, "connection").text, address);
+    if (total->streams)
+        note = label("%s%sTheir tasks show %s, of up to %s.", note.text, *note.text ? " " : "",
+                     label_count((uint64_t)total->streams, "slow stream").text,
+                     nanos_span(total->longest_stream).text);
     const struct label distance = network_clients_note(analysis, total);
     return *distance.text ? label("%s%s%s", note.text, *note.text ? " " : "", distance.text) : note;
 }

@@ -75,6 +75,8 @@ const char *words_plain_name(const struct analysis *analysis, thread_id thread)
 
 struct label words_party(const struct analysis *analysis, struct party party)
 {
+    if (trace_is_task(analysis->trace, party.thread))
+        return label("a %s", THREAD_KIND_NAMES[trace_thread(analysis->trace, party.thread)->kind]);
     return (party.stack ? words_role : words_family)(analysis, party.thread);
 }
 

@@ -63,6 +63,7 @@ static nanos cost_of(const struct event *event)
     case EVENT_FOUND:
     case EVENT_USAGE:
     case EVENT_MANAGED:
+    case EVENT_TASK:
     case EVENT_INTENT:
     case EVENT_INTENT_END:
     case EVENT_RELEASE:

@@ -67,6 +67,11 @@ void stated_requests_take(struct stated_requests *requests, const struct event *
         segment.answerer = stated->answerer;
         segment.stack = event->stack;
         break;
+    case PART_TASK:
+        segment.kind = SEGMENT_TASK;
+        segment.stack = event->stack;
+        requests->trace->threads.items[thread].service = requests->request.service;
+        break;
     case PART_LIMIT:
         segment.kind = SEGMENT_LIMIT;
         segment.count = stated->count;

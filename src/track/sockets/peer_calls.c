@@ -10,6 +10,7 @@
 #include "track/sockets/endpoints.h"
 #include "track/sockets/identities.h"
 #include "track/sockets/lags.h"
+#include "track/sockets/ledger.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/messages.h"
 #include "track/sockets/work.h"
@@ -87,6 +88,7 @@ static void end_call(struct sockets *sockets, const struct task *task,
     if (!connection->endpoint)
         endpoints_name_peer(sockets, connection, answer.service);
     outgoing->call.peer = endpoints_of(sockets, task, connection);
+    ledger_note_call(sockets, connection);
     limits_on_call_end(sockets, connection);
     add_limit(sockets, outgoing);
     add_network_waits(sockets, connection);

@@ -3,6 +3,7 @@
 #include "track/sockets/connections.h"
 #include "track/sockets/connects.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/ledger.h"
 
 /* One that was found open when the recording began, perhaps in several processes. */
 static struct connection *older_connection(struct sockets *sockets, const struct task *task,
@@ -161,5 +162,7 @@ struct connection *roles_on_received(struct sockets *sockets, const struct task 
     }
     if (!connection->endpoint && !facts->is_unix)
         learn_addresses(sockets, task, connection, facts);
+    if (connection != keyed)
+        ledger_note_connection(sockets, connection);
     return connection;
 }

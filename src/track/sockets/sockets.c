@@ -10,6 +10,7 @@
 #include "track/sockets/connections.h"
 #include "track/sockets/datagrams.h"
 #include "track/sockets/endpoints.h"
+#include "track/sockets/ledger.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/listeners.h"
 #include "track/sockets/network.h"
@@ -487,6 +488,7 @@ void sockets_free(struct sockets *sockets)
     VEC_FREE(&sockets->last_arrivals);
     unmatched_free(sockets);
     network_free(sockets);
+    ledger_free(sockets);
     map_free(&sockets->unanswered_lengths);
     map_free(&sockets->idle_stacks);
     connections_free(sockets);

@@ -425,6 +425,8 @@ struct sockets {
     struct map unmatched_index;             /* to 1 + places in `unmatched` */
     VEC(struct last_arrival) last_arrivals; /* by CPU */
 
+    struct ledger *ledger; /* NULL until it is opened */
+
     bool sees_tcp_states;
     nanos acks_seen_from;         /* before it, some were left out */
     VEC(connection_id) last_acks; /* by CPU: whose the last ACK was, if it was the program's */

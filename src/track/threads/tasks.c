@@ -56,8 +56,11 @@ void tasks_adopt_declared(struct tasks *tasks)
         struct task *task = add_task(tasks);
         task->stated = task->declared = true;
     }
-    while (tasks->certain.count < tasks->trace->processes.count)
+    for (process_id id = (process_id)tasks->certain.count; id < tasks->trace->processes.count;
+         id++) {
         VEC_PUSH(&tasks->certain, true);
+        map_put(&tasks->by_pid, 0, (uint64_t)trace_process(tasks->trace, id)->pid, id);
+    }
 }
 
 struct task *tasks_add(struct tasks *tasks, int32_t tid, nanos time)
@@ -95,11 +98,15 @@ static process_id add_process(struct tasks *tasks, int32_t pid, bool certain)
     return id;
 }
 
+process_id tasks_process_with_pid(struct tasks *tasks, int32_t pid)
+{
+    const process_id process = pid > 0 ? map_get(&tasks->by_pid, 0, (uint64_t)pid) : 0;
+    return pid > 0 && !process ? add_process(tasks, pid, false) : process;
+}
+
 struct task *tasks_add_stated(struct tasks *tasks, int32_t tid, int32_t pid, name_id name)
 {
-    process_id process = pid > 0 ? map_get(&tasks->by_pid, 0, (uint64_t)pid) : 0;
-    if (pid > 0 && !process)
-        process = add_process(tasks, pid, false);
+    const process_id process = tasks_process_with_pid(tasks, pid);
     if (!name)
         name = names_intern(&tasks->trace->names, label("task %u", stated_number(tid)).text);
     VEC_PUSH(&tasks->trace->threads,

@@ -33,6 +33,8 @@ void tasks_adopt_declared(struct tasks *tasks);
 void tasks_set_name(struct tasks *tasks, struct task *task, name_id name);
 void tasks_change_tid(struct tasks *tasks, const struct task *task, int32_t tid);
 
+/* It is added if it is new. 0 if the pid is unknown. */
+process_id tasks_process_with_pid(struct tasks *tasks, int32_t pid);
 void tasks_note_pid(struct tasks *tasks, struct task *task, int32_t pid);
 void tasks_note_fork(struct tasks *tasks, struct task *parent, struct task *child,
                      enum fork_kind kind);

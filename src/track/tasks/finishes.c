@@ -1,0 +1,139 @@
+/* A source that polls sees a wait end, and not who ended it. What else happened between the same
+ * two polls often tells. From the strongest:
+ *
+ *   1. A task that the waiter had created came to its end, as for a WaitGroup or a gather.
+ *   2. Another task finished something that had taken most of the wait.
+ *   3. Another task ran for most of the wait, as the slow stage of a pipeline does.
+ *
+ * A server always has tasks that finish and run for other requests, so only the first holds there.
+ */
+#include "track/tasks/finishes.h"
+
+#include "track/tasks/histories.h"
+
+/* These bound the time of one search. */
+#define FINISHES_EXAMINED_MAX 256
+#define SAMPLES_EXAMINED_MAX 64
+
+static int by_time(const void *left, const void *right)
+{
+    const struct finish *a = left;
+    const struct finish *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->task, b->task);
+}
+
+/* Whether the task ended it by itself, and so may then have woken another. */
+static bool is_own_doing(const struct stretch *stretch)
+{
+    const bool awaits_outside = stretch_waits_for(stretch, TASK_WAIT_TIMER) ||
+                                stretch_waits_for(stretch, TASK_WAIT_NETWORK);
+    return stretch->step == TASK_RUN || awaits_outside;
+}
+
+void finishes_list(const struct task_log *log, struct finishes *finishes)
+{
+    for (history_id id = 1; id < log->histories.count; id++) {
+        const struct history *history = history_at(log, id);
+        if (history->is_exact || !history->stretches.count)
+            continue;
+        if (history->ended)
+            VEC_PUSH(finishes, (struct finish){VEC_LAST(&history->stretches)->end,
+                                               history->stretches.items->start, id, true});
+        for (size_t i = 0; !process_of(log, id)->serves && i + 1 < history->stretches.count; i++) {
+            const struct stretch *stretch = &history->stretches.items[i];
+            if (is_own_doing(stretch))
+                VEC_PUSH(finishes, (struct finish){stretch->end, stretch->start, id, false});
+        }
+    }
+    VEC_SORT(finishes, by_time);
+}
+
+struct search {
+    const struct task_log *log;
+    history_id waiter;
+    nanos start, end, slack;
+};
+
+static bool is_sibling(const struct search *search, history_id other)
+{
+    return other && other != search->waiter &&
+           history_at(search->log, other)->process ==
+               history_at(search->log, search->waiter)->process;
+}
+
+/* Higher is likelier, and 0 rules it out. */
+static int strength_of(const struct search *search, const struct finish *finish)
+{
+    const struct history *other = history_at(search->log, finish->task);
+    if (!is_sibling(search, finish->task) || finish->since >= search->end)
+        return 0;
+    if (finish->is_end && other->creator == search->waiter)
+        return 2;
+    const bool took_most = finish->since <= search->start + (search->end - search->start) / 2;
+    return took_most && !process_of(search->log, search->waiter)->serves;
+}
+
+static const struct finish *find_finish(const struct search *search,
+                                        const struct finishes *finishes)
+{
+    const size_t first = VEC_COUNT_UP_TO(finishes, time, search->end - search->slack - 1);
+    const struct finish *best = NULL;
+    int best_strength = 0;
+    for (size_t i = first; i < MIN(finishes->count, first + FINISHES_EXAMINED_MAX); i++) {
+        const struct finish *finish = &finishes->items[i];
+        if (finish->time > search->end + search->slack)
+            break;
+        const int strength = strength_of(search, finish);
+        const bool is_longer = best && strength == best_strength && finish->since < best->since;
+        if (strength > best_strength || is_longer) {
+            best = finish;
+            best_strength = strength;
+        }
+    }
+    return best;
+}
+
+/* The task that has samples for most of the wait; or 0. */
+static history_id find_runner(const struct search *search)
+{
+    const struct task_log *log = search->log;
+    const size_t first = VEC_COUNT_UP_TO(&log->samples, time, search->start - 1);
+    const size_t end = VEC_COUNT_UP_TO(&log->samples, time, search->end - 1);
+    const size_t step = (end - first) / SAMPLES_EXAMINED_MAX + 1;
+    history_id best = 0;
+    nanos most = (search->end - search->start) / 2;
+    for (size_t i = first; i < end; i += step) {
+        const history_id task = log->samples.items[i].task;
+        nanos time = 0;
+        for (size_t other = i; is_sibling(search, task) && other < end; other += step)
+            if (log->samples.items[other].task == task)
+                time += MIN(log->samples.items[other].weight, SECOND) * (nanos)step;
+        if (time > most) {
+            best = task;
+            most = time;
+        }
+    }
+    return best;
+}
+
+struct wait_part finishes_infer_waker(const struct task_log *log, const struct finishes *finishes,
+                                      history_id task, const struct stretch *wait, nanos end)
+{
+    const struct history *history = history_at(log, task);
+    const struct search search = {log, task, wait->start, end, history_slack_at_end(history, wait)};
+    struct wait_part part = {wait->start, .end = end};
+    if (history->is_exact)
+        return part;
+    const bool was_ended = end < wait->end || !history_is_cut_short(history, wait);
+    const struct finish *finish = was_ended ? find_finish(&search, finishes) : NULL;
+    if (finish)
+        part.holder.task = finish->task;
+    else if (!process_of(log, task)->serves)
+        part.holder.task = find_runner(&search);
+    const struct stretches *others = &history_at(log, part.holder.task)->stretches;
+    if (!others->count || others->items->start >= end)
+        return (struct wait_part){wait->start, .end = end};
+    part.start = MAX(wait->start, others->items->start);
+    part.is_inferred = true;
+    return part;
+}
