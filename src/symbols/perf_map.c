@@ -105,15 +105,18 @@ static int open_file(const struct temporary_folder *folder, bool *is_empty)
     return fd;
 }
 
-void perf_map_remove_marked(int32_t pid)
+bool perf_map_remove_marked(int32_t pid, bool has_ended)
 {
     const struct temporary_folder folder = temporary_folder_of(pid);
     struct stat status;
     if (folder.fd < 0)
-        return;
-    if (find_file(&folder, &status) && status.st_mode & PERF_MAP_MARK)
+        return true;
+    const bool is_marked = find_file(&folder, &status) && status.st_mode & PERF_MAP_MARK;
+    const bool is_too_early = is_marked && !has_ended && status.st_size == 0;
+    if (is_marked && !is_too_early)
         unlinkat(folder.fd, file_name(&folder).text, 0);
     close(folder.fd);
+    return !is_too_early;
 }
 
 struct perf_map *perf_map_new(int32_t pid)
@@ -207,8 +210,9 @@ static uint32_t cut_number(char *text)
     return (uint32_t)strtoul(colon + 1, NULL, 10);
 }
 
-/* V8 writes "JS:*render /srv/app.js:12:7", where the sign tells how far it is optimised. A function
- * may have no name, or one with a space, as in "get length". */
+/* V8 writes "JS:*render /srv/app.js:12:7", where the sign tells how far it is optimised, with an
+ * "o" before it if that was done inside a loop. A function may have no name, or one with a space,
+ * as in "get length". */
 static bool name_as_v8(char *text, struct names *names, struct frame *frame)
 {
     char *function = strchr(text, ':');
@@ -218,7 +222,9 @@ static bool name_as_v8(char *text, struct names *names, struct frame *frame)
     if (!last)
         return false;
     const uint32_t before_last = cut_number(function + 1);
-    function += 1 + strspn(function + 1, "~^+*'");
+    function++;
+    function += function[0] == 'o' && (function[1] == '*' || function[1] == '+');
+    function += strspn(function, "~^+*'");
     char *space = strstr(function, " /") ? strstr(function, " /") : strrchr(function, ' ');
     *space = '\0';
     const char *file = space + 1;

@@ -34,7 +34,8 @@ uint32_t perf_map_find(const struct perf_map *map, uint64_t address);
 void perf_map_name(const struct perf_map *map, uint32_t line, struct names *names,
                    struct frame *frame);
 void perf_map_free(struct perf_map *map);
-/* Removes the process's map if it was written only for us. */
-void perf_map_remove_marked(int32_t pid);
+/* Removes the process's map if it was written only for us. False if it is too early: a process that
+ * has yet to open its map would only make another. */
+bool perf_map_remove_marked(int32_t pid, bool has_ended);
 
 #endif

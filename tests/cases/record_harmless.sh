@@ -17,8 +17,8 @@ fragile_programs() {
     # shellcheck disable=SC2016 # for the recorded shell
     unchanged sh -ec 'for name; do echo "$name"; timeout 10 ./fragile "$name"; done' sh filter \
         unseen_filter inherited_filter strict coroutines robust tiny_stack locked_memory errors \
-        cancel bare_fork old_versions
-    has alone '^locked$' '^under 8 MB$' 'State not recoverable' '^intact$'
+        cancel bare_fork old_versions address_limit
+    has alone '^locked$' '^under 8 MB$' 'State not recoverable' '^intact$' '^room$'
     rows "SELECT DISTINCT site FROM waits WHERE site LIKE '%fragile.c%'"
     has out "$(line_of fragile locked)"
     has out "$(line_of fragile sandboxed)"

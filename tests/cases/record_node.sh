@@ -17,6 +17,35 @@ test_a_launched_node_has_names_and_leaves_nothing() {
     holds "any(.causes[]; .text | test(\"renderReport .shop.js:$line\"))"
 }
 
+test_cached_code_passes_between_a_recorded_node_and_one_alone() {
+    with_node
+    local save='fs.writeFileSync(process.argv[1], new vm.Script("6 * 7").createCachedData())'
+    local use='assert(!new vm.Script("6 * 7", {cachedData: fs.readFileSync(process.argv[1])}).cachedDataRejected)'
+    node -e "$save" alone
+    record -- node -e "$use; process.argv[1] = 'recorded'; $save" alone
+    lacks record.err 'Node wrote no perf map'
+    node -e "$use" recorded
+}
+
+test_a_scripts_options_are_not_taken_for_nodes() {
+    with_node
+    record -- node shop.js 0 report --prof --log-level=info
+    holds 'any(.causes[]; .text | test("renderReport"))'
+    record -- node --no-warnings shop.js 0 report --log-level=info
+    holds 'any(.causes[]; .text | test("renderReport"))'
+    record -- node --require fs --prof -e 0
+    [[ -n $(find . -name 'isolate*.log') ]] || fail 'the log that the user asked for is missing'
+}
+
+test_a_node_that_starts_after_the_recording_leaves_no_map() {
+    with_node
+    mkfifo ended
+    record -- sh -c '(cat ended; node -p process.pid >pid) >/dev/null 2>&1 &'
+    : >ended
+    until_true test -s pid
+    [[ ! -e /tmp/perf-$(cat pid).map ]] || fail 'it left a map'
+}
+
 test_a_blocked_loop_is_not_diluted_by_the_start_up() {
     with_node
     record -- node shop.js 0 tick
@@ -47,7 +76,7 @@ test_only_a_plain_map_of_the_right_owner_is_read() {
         head -c 100000 /dev/zero
         echo
         awk '$2 ~ /x/ && NF == 5 { sub("-.*", "", $1); print $1 }' "/proc/$node/maps" | while read -r range; do
-            echo "$range 400000 JS:*spin here /srv/my app.js:7:3"
+            echo "$range 400000 JS:o*spin here /srv/my app.js:7:3"
         done
     } >names
     sampled() {

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -204,6 +205,27 @@ static void locked_memory(void)
             puts(atoi(line + strlen("VmLck:")) < 8192 ? "under 8 MB" : line);
 }
 
+/* Each way to set the limit has a child of its own. */
+static void address_limit(void)
+{
+    const struct rlimit limit = {64 << 20, 64 << 20};
+    for (int way = 0; way < 3; way++) {
+        if (fork() == 0) {
+            if (way == 0)
+                setrlimit(RLIMIT_AS, &limit);
+            else if (way == 1)
+                prlimit(getpid(), RLIMIT_AS, &limit, NULL);
+            else
+                syscall(SYS_prlimit64, 0, RLIMIT_AS, &limit, NULL);
+            usleep(1000);
+            const void *room = mmap(NULL, 32 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            say(room == MAP_FAILED ? "no room\n" : "room\n");
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
 /* Some calls refuse a bad argument even when the lock is free. */
 static void errors(void)
 {
@@ -344,6 +366,7 @@ int main(int argc, char **argv)
                     {"robust", robust},
                     {"tiny_stack", tiny_stack},
                     {"locked_memory", locked_memory},
+                    {"address_limit", address_limit},
                     {"errors", errors},
                     {"cancel", cancel},
                     {"hand_over", hand_over},

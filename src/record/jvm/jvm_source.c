@@ -2,10 +2,15 @@
  * JVM's or Node's code has no names, and removes the perf maps that were written only for us. */
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "record/jvm/jvm_attach.h"
 #include "record/jvm/jvm_reader.h"
 #include "record/source.h"
+
+/* How long a Node that has just begun may take to open its map. */
+#define START_UP_MAX SECOND
+#define RETRY_MICROSECONDS 5000
 
 struct jit_process {
     int32_t pid;
@@ -15,6 +20,7 @@ struct jit_process {
 struct jit_watch {
     struct trace *trace;
     struct symbols *symbols;
+    bool has_command;
     nanos began;
     size_t seen; /* of the spaces' generators */
     VEC(struct jit_process) processes;
@@ -25,6 +31,7 @@ static void *open_source(const struct source_context *context, struct source_ope
     struct jit_watch *watch = mem_alloc(1, sizeof *watch);
     watch->trace = context->trace;
     watch->symbols = context->symbols;
+    watch->has_command = context->request->command;
     opening->is_unexpected = true;
     if (context->request->agent) {
         struct ids pids = {0};
@@ -111,7 +118,19 @@ static void remove_maps_of_dead(const struct spaces *spaces)
         perf_map_read(generator->map);
     for (size_t i = 0; i < spaces->histories.count; i++)
         if (!proc_is_alive(spaces_pid(spaces, i)))
-            perf_map_remove_marked(spaces_pid(spaces, i));
+            perf_map_remove_marked(spaces_pid(spaces, i), true);
+}
+
+/* A daemon may have started Node just before the recording ended. */
+static void remove_maps_of_living(const struct spaces *spaces)
+{
+    const nanos deadline = nanos_now() + START_UP_MAX;
+    for (size_t i = 0; i < spaces->histories.count; i++) {
+        const int32_t pid = spaces_pid(spaces, i);
+        while (proc_is_alive(pid) && !perf_map_remove_marked(pid, proc_has_ended(pid)) &&
+               nanos_now() < deadline)
+            usleep(RETRY_MICROSECONDS);
+    }
 }
 
 static void detach(void *state)
@@ -126,6 +145,8 @@ static void detach(void *state)
 static void close_source(void *state)
 {
     struct jit_watch *watch = state;
+    if (watch->has_command)
+        remove_maps_of_living(&watch->symbols->spaces);
     remove_maps_of_dead(&watch->symbols->spaces);
     free(watch);
 }

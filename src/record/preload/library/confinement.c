@@ -15,7 +15,21 @@
 #include "record/preload/library/objects.h"
 #include "record/preload/library/threads.h"
 
+#define ADDRESS_SPACE_MIN (16 * sizeof(struct shared))
+
 struct confinement confinement;
+
+rlim_t confinement_limit(int resource)
+{
+    struct rlimit limit = {0};
+    LIBC(syscall)(SYS_prlimit64, 0L, (long)resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+bool confinement_lacks_addresses(void)
+{
+    return confinement_limit(RLIMIT_AS) < ADDRESS_SPACE_MIN;
+}
 
 /* Notes need no system call, so they go on under a filter, unless reading the clock makes one.
  * Strict mode forbids even the instruction that reads the clock. */
@@ -88,8 +102,8 @@ EXPORT int mprotect(void *address, size_t size, int protection)
 }
 
 /* The shared buffers would count against the program's limit on locked memory, or be locked in
- * full. So they shrink to one page for the call, and grow again unlocked. Only here, and before an
- * exec, does a wrapper make system calls of its own. */
+ * full. So they shrink to one page for the call, and grow again unlocked. Only here, after a limit
+ * on addresses and before an exec does a wrapper make system calls of its own. */
 EXPORT int mlockall(int flags)
 {
     if (!(flags & MCL_CURRENT) || confinement.sandboxed || !log_pause())
@@ -111,6 +125,35 @@ EXPORT int mlockall(int flags)
     errno = error_after;
     return result;
 }
+
+/* Gives the buffers' addresses back to a program that has lowered its own limit, and passes the
+ * call's result on. A child of vfork would take them from its parent, and is about to exec. */
+static long after_limit(long resource, bool sets, long result)
+{
+    const bool may_ask = log_state.process->on && !confinement.sandboxed;
+    if (resource != RLIMIT_AS || !sets || result != 0 || !may_ask)
+        return result;
+    const bool owns_memory = LIBC(syscall)(SYS_getpid) == log_state.process->pid;
+    if (owns_memory && confinement_lacks_addresses() && log_pause()) {
+        LIBC(syscall)(SYS_munmap, log_state.buffers, sizeof *log_state.buffers);
+        atomic_fetch_add(&log_state.control->dropped, 1);
+        log_stop();
+    }
+    return result;
+}
+
+#define WRAP_LIMITS(set, exchange, type)                                                           \
+    EXPORT int set(__rlimit_resource_t resource, const struct type *limit)                         \
+    {                                                                                              \
+        return (int)after_limit(resource, true, REAL(set)(resource, limit));                       \
+    }                                                                                              \
+    EXPORT int exchange(pid_t pid, __rlimit_resource_t resource, const struct type *limit,         \
+                        struct type *old)                                                          \
+    {                                                                                              \
+        return (int)after_limit(resource, limit, REAL(exchange)(pid, resource, limit, old));       \
+    }
+WRAP_LIMITS(setrlimit, prlimit, rlimit)
+WRAP_LIMITS(setrlimit64, prlimit64, rlimit64)
 
 /* Rust's locks, and C++'s atomic waits, make their futex calls through `syscall`. */
 __attribute__((noinline)) static long call_futex(const struct caller *caller, const uint32_t *word,
@@ -135,6 +178,10 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_futex)
         return call_futex(CALLER, (const uint32_t *)a, b, c, d, e, f);
+    if (number == SYS_setrlimit)
+        return after_limit((int)a, true, REAL(syscall)(number, a, b));
+    if (number == SYS_prlimit64)
+        return after_limit((int)b, c, REAL(syscall)(number, a, b, c, d));
     if (number == SYS_seccomp)
         before_seccomp((unsigned)a, (unsigned)b, c);
     else if (number == SYS_prctl)

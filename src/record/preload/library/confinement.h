@@ -3,6 +3,7 @@
 #define WW_RECORD_PRELOAD_CONFINEMENT_H
 
 #include <stdbool.h>
+#include <sys/resource.h>
 
 struct confinement {
     bool sandboxed;      /* a seccomp filter may kill the process for any system call of ours */
@@ -10,5 +11,10 @@ struct confinement {
 };
 
 extern struct confinement confinement;
+
+/* These two make a system call. */
+rlim_t confinement_limit(int resource);
+/* Whether its limit on addresses is so tight that our buffers could be what makes it run out. */
+bool confinement_lacks_addresses(void);
 
 #endif

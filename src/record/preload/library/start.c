@@ -17,8 +17,6 @@
 #include "record/preload/library/strings.h"
 #include "record/preload/library/threads.h"
 
-/* Under a tighter limit on its addresses, the segment could be what makes a program run out. */
-#define ADDRESS_SPACE_MIN (16 * sizeof(struct shared))
 /* The kernel keeps other mappings at least this far below the first thread's stack. */
 #define STACK_GAP_MIN ((uintptr_t)128 << 20)
 
@@ -66,17 +64,10 @@ static bool may_make_calls(const struct invitation *invitation)
     return length > 0 && length < (long)sizeof status - 1 && !confinement.sandboxed;
 }
 
-static rlim_t limit_of(long resource)
-{
-    struct rlimit limit = {0};
-    LIBC(syscall)(SYS_prlimit64, 0L, resource, NULL, &limit);
-    return limit.rlim_cur;
-}
-
 static struct shared *attach(const struct invitation *invitation)
 {
     struct shmid_ds segment = {0};
-    if (limit_of(RLIMIT_AS) < ADDRESS_SPACE_MIN ||
+    if (confinement_lacks_addresses() ||
         LIBC(syscall)(SYS_shmctl, invitation->segment, (long)IPC_STAT, &segment) != 0 ||
         segment.shm_segsz != sizeof(struct shared))
         return NULL;
@@ -90,6 +81,16 @@ static struct shared *attach(const struct invitation *invitation)
     }
     LIBC(syscall)(SYS_madvise, shared, sizeof *shared, (long)MADV_DONTDUMP);
     return shared;
+}
+
+/* A recorder that was killed has not said that the recording is over. One in another pid namespace
+ * has the pid 0 here, and is taken on trust. */
+static bool recorder_lives(const struct invitation *invitation)
+{
+    struct shmid_ds segment = {0};
+    LIBC(syscall)(SYS_shmctl, invitation->segment, (long)IPC_STAT, &segment);
+    return !segment.shm_cpid || LIBC(syscall)(SYS_kill, (long)segment.shm_cpid, 0L) == 0 ||
+           errno != ESRCH;
 }
 
 static struct log_process *map_process_page(void)
@@ -126,7 +127,7 @@ static void bound_first_stack(void)
     const uintptr_t higher = LIBC(getauxval)(AT_RANDOM);
     const uintptr_t top =
         (uintptr_t)environ > here && (uintptr_t)environ < higher ? (uintptr_t)environ : higher;
-    const rlim_t limit = limit_of(RLIMIT_STACK);
+    const rlim_t limit = confinement_limit(RLIMIT_STACK);
     const uintptr_t size = limit < STACK_GAP_MIN / 2 ? limit : STACK_GAP_MIN / 2;
     if (top - here < size)
         stack_set_bounds(top - size, top);
@@ -221,7 +222,8 @@ static void join_recording(void)
     bound_first_stack();
     turn_on();
     note_program();
-    node_ask_for_names();
+    if (node_is_here() && log_is_on() && recorder_lives(&invitation))
+        node_ask_for_names();
     if (shared->control.wraps_calls)
         note_standard_descriptors();
 }
