@@ -96,6 +96,35 @@ test_a_jvm_that_would_die_of_the_signal_is_not_sent_it() {
     refuses 2 '--agent needs -p' record --agent true
 }
 
+test_a_stopped_jvm_prints_no_stacks_when_it_goes_on() {
+    with_java
+    start_java
+    kill -STOP "$java"
+    until_true grep -q '^State:.T' "/proc/$java/status"
+    record -p "$java" --agent --duration 50ms
+    has record.err 'cannot load the agent into JVM.*it is stopped'
+    grep -q '^ShdPnd:.0*$' "/proc/$java/status" || fail 'a signal waits for it'
+    kill -CONT "$java"
+}
+
+# A stand-in takes the request as JDK 8 does: only from its own user. It stops before it looks.
+test_a_request_to_listen_is_the_jvms_own_and_outlasts_a_stop() {
+    with_java
+    cp "$BUILD/examples/old_jvm" libjvm.so
+    chmod a+rx . libjvm.so
+    setpriv --reuid=65534 --regid=65534 --clear-groups ./libjvm.so >jvm.out &
+    local jvm=$!
+    until_true grep -qs ready jvm.out
+    record -p "$jvm" --agent --duration 50ms
+    has record.err 'did not open its attach socket'
+    kill -CONT "$jvm"
+    until_true test ! -e "/tmp/.attach_pid$jvm"
+    record -p "$jvm" --agent --duration 50ms
+    rm "/tmp/.java_pid$jvm"
+    lacks record.err 'cannot load'
+    lacks jvm.out 'thread dump|stranger'
+}
+
 test_a_jvm_that_refuses_agents_gets_none() {
     with_java
     record -- java -XX:ArchiveClassesAtExit=classes.jsa -version

@@ -9,10 +9,12 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/nanos.h"
+#include "record/detached.h"
 #include "record/jvm/agent/ring.h"
 #include "record/libraries.h"
 #include "record/proc/proc.h"
@@ -20,23 +22,57 @@
 
 #define PATIENCE (5 * SECOND)
 #define RETRY_MICROSECONDS 5000
+#define LATE_RETRY_MICROSECONDS 200000
 
 struct target {
     int32_t pid;
     struct temporary_folder folder;
+    uid_t user; /* its effective ids */
+    gid_t group;
 };
+
+/* `key` names a line of its status, which has the real id and then the effective one. */
+static uint32_t effective_id(int32_t pid, const char *key)
+{
+    struct proc_text status;
+    proc_read(&status, "/proc/%d/status", pid);
+    const char *line = strstr(status.text, label("\n%s:\t", key).text);
+    const char *second = line ? strchr(strchr(line, '\t') + 1, '\t') : NULL;
+    return second ? (uint32_t)strtoul(second, NULL, 10) : 0;
+}
+
+/* JDK 8 listens only to its own user and group, even if root asks. A socket has the ids of whoever
+ * connects it, so a child that has taken the JVM's does that. */
+static bool connect_as_owner(const struct target *target, int fd, const struct sockaddr_un *address)
+{
+    const struct sockaddr *to = (const struct sockaddr *)address;
+    if (geteuid() != 0 || (target->user == 0 && target->group == getegid()))
+        return connect(fd, to, sizeof *address) == 0;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(setegid(target->group) != 0 || seteuid(target->user) != 0 ||
+              connect(fd, to, sizeof *address) != 0);
+    int status = 1;
+    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
+}
+
+static bool has_socket(const struct target *target, struct label *name)
+{
+    struct stat status;
+    *name = label(".java_pid%d", target->folder.inner_pid);
+    return fstatat(target->folder.fd, name->text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISSOCK(status.st_mode);
+}
 
 /* -1 unless it is the process itself that listens. */
 static int connect_to(const struct target *target)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const struct label name = label(".java_pid%d", target->folder.inner_pid);
+    struct label name;
     const struct timeval limit = {.tv_sec = PATIENCE / SECOND};
-    struct stat status;
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
-    if (fstatat(target->folder.fd, name.text, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISSOCK(status.st_mode))
+    if (!has_socket(target, &name))
         return -1;
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.32s", target->folder.fd,
              name.text);
@@ -45,8 +81,7 @@ static int connect_to(const struct target *target)
         return -1;
     const bool has_limits = setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
                             setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
-    const bool is_connected =
-        has_limits && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0;
+    const bool is_connected = has_limits && connect_as_owner(target, fd, &address);
     const bool is_peer_known =
         is_connected && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
     if (is_peer_known && peer.pid == target->pid)
@@ -63,8 +98,7 @@ static bool catches_quit(int32_t pid)
     return caught && strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1;
 }
 
-/* The JVM starts this thread when the handler of SIGQUIT is its own. */
-static bool has_signal_dispatcher(int32_t pid)
+static bool has_thread(int32_t pid, const char *prefix)
 {
     struct ids tids = {0};
     struct proc_text name;
@@ -72,7 +106,7 @@ static bool has_signal_dispatcher(int32_t pid)
     proc_list_threads(pid, &tids);
     VEC_EACH (tid, &tids)
         found = found || (proc_read(&name, "/proc/%d/task/%d/comm", pid, *tid) &&
-                          strncmp(name.text, "Signal ", strlen("Signal ")) == 0);
+                          strncmp(name.text, prefix, strlen(prefix)) == 0);
     VEC_FREE(&tids);
     return found;
 }
@@ -90,27 +124,81 @@ static bool mentions(int32_t pid, const char *file, const char *text)
     return found;
 }
 
-/* On SIGQUIT a JVM listens if it finds this file, and otherwise prints all its stacks. */
+static bool is_stopped(int32_t pid)
+{
+    struct proc_text stat;
+    proc_read(&stat, "/proc/%d/stat", pid);
+    const char state = *proc_stat_field(&stat, STAT_STATE);
+    return state == 'T' || state == 't';
+}
+
+/* Only JDK 8 and older keep their libraries in a folder for the architecture. */
+static bool is_jdk_8(int32_t pid)
+{
+    return mentions(pid, "maps", "/lib/amd64/server/") ||
+           mentions(pid, "maps", "/lib/aarch64/server/");
+}
+
+/* A JVM that takes SIGQUIT for anything but a request to listen prints all its stacks, or dies. */
+static bool check_signal_is_safe(int32_t pid, struct error *error)
+{
+    if (mentions(pid, "cmdline", "+DisableAttachMechanism") ||
+        mentions(pid, "environ", "+DisableAttachMechanism"))
+        return FAIL(error, "it runs with -XX:+DisableAttachMechanism");
+    /* The JVM starts that thread when the handler of SIGQUIT is its own. */
+    if (!catches_quit(pid) || !has_thread(pid, "Signal "))
+        return FAIL(error,
+                    "it has no attach socket, and does not catch the signal that asks for one");
+    if (is_jdk_8(pid) && has_thread(pid, "Attach "))
+        return FAIL(error, "its attach socket has been removed, and JDK 8 makes no other");
+    return true;
+}
+
+static bool listens(const struct target *target)
+{
+    const int fd = connect_to(target);
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* A JVM that was stopped or frozen before it took the signal looks for the request when it goes on,
+ * however late that is. So a process of its own removes the request then. */
+static void remove_request_later(const struct target *target, const char *request)
+{
+    const pid_t child = fork();
+    if (child == 0 && detached_prepare("ww-attach", target->folder.fd, -1) && fork() == 0) {
+        while (!listens(target) && !proc_has_ended(target->pid))
+            usleep(LATE_RETRY_MICROSECONDS);
+        unlinkat(target->folder.fd, request, 0);
+    }
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+}
+
+/* On SIGQUIT a JVM listens if it finds this file, and JDK 8 only if the file is its own user's. */
 static bool ask_to_listen(const struct target *target, struct error *error)
 {
     const struct label request = label(".attach_pid%d", target->folder.inner_pid);
-    if (mentions(target->pid, "cmdline", "+DisableAttachMechanism") ||
-        mentions(target->pid, "environ", "+DisableAttachMechanism"))
-        return FAIL(error, "it runs with -XX:+DisableAttachMechanism");
-    if (!catches_quit(target->pid) || !has_signal_dispatcher(target->pid))
-        return FAIL(error,
-                    "it has no attach socket, and does not catch the signal that asks for one");
+    if (!check_signal_is_safe(target->pid, error))
+        return false;
     const int file = openat(target->folder.fd, request.text,
                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
         return FAIL(error, "cannot make %s in its /tmp: %s", request.text, strerror(errno));
+    const bool is_asked =
+        fchown(file, target->user, (gid_t)-1) == 0 && kill(target->pid, SIGQUIT) == 0;
     close(file);
-    const nanos deadline = kill(target->pid, SIGQUIT) == 0 ? nanos_now() + PATIENCE : 0;
-    int fd = -1;
-    while ((fd = connect_to(target)) < 0 && nanos_now() < deadline)
+    const nanos deadline = nanos_now() + PATIENCE;
+    bool is_listening = false;
+    while (is_asked && !(is_listening = listens(target)) && !is_stopped(target->pid) &&
+           nanos_now() < deadline)
         usleep(RETRY_MICROSECONDS);
-    unlinkat(target->folder.fd, request.text, 0);
-    return fd >= 0 ? close(fd) == 0 : FAIL(error, "it did not open its attach socket");
+    if (is_asked && !is_listening)
+        remove_request_later(target, request.text);
+    else
+        unlinkat(target->folder.fd, request.text, 0);
+    return is_listening || FAIL(error, "it did not open its attach socket");
 }
 
 /* The answer is the command's status, and then the agent's, which newer JVMs put into words. */
@@ -165,10 +253,9 @@ static bool sees_same_file(int32_t pid, const char *path)
 
 static bool attach(const struct target *target, const char *path, struct error *error)
 {
-    const int fd = connect_to(target);
-    if (fd >= 0)
-        close(fd);
-    else if (!ask_to_listen(target, error))
+    if (is_stopped(target->pid))
+        return FAIL(error, "it is stopped");
+    if (!listens(target) && !ask_to_listen(target, error))
         return false;
     return (sees_same_file(target->pid, path) && load(target, path)) || load_copy(target, path) ||
            FAIL(error, "it refused, as it does with -XX:-EnableDynamicAgentLoading");
@@ -176,7 +263,8 @@ static bool attach(const struct target *target, const char *path, struct error *
 
 static void attach_to(int32_t pid, struct error *error)
 {
-    const struct target target = {pid, temporary_folder_of(pid)};
+    const struct target target = {pid, temporary_folder_of(pid), effective_id(pid, "Uid"),
+                                  effective_id(pid, "Gid")};
     char *path = libraries_find(JVM_AGENT_FILE);
     bool done = false;
     if (!path)

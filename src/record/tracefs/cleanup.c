@@ -6,16 +6,15 @@
  * spares it. If it is killed all the same, the next recording removes the instances. */
 #include "record/tracefs/cleanup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "record/detached.h"
 #include "record/proc/proc.h"
 
 #define PROCESS_NAME "tracefs-cleanup"
@@ -79,32 +78,6 @@ void cleanup_remove_abandoned(void)
     tracefs_instances_walk(remove_if_abandoned, &(struct sweep){0});
 }
 
-/* Somebody may be waiting for the end of the recorder's output. */
-static void close_all_but(int mount, int lock)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        const int fd = atoi(entry->d_name);
-        const bool is_needed = fd == mount || fd == lock || fd == dirfd(folder);
-        if (*entry->d_name != '.' && !is_needed)
-            close(fd);
-    }
-    if (folder)
-        closedir(folder);
-}
-
-/* `killall` goes by the name, and `pkill -f` by the arguments. */
-static void take_own_name(void)
-{
-    struct proc_text stat;
-    proc_read(&stat, "/proc/self/stat");
-    char *start = (char *)strtoul(proc_stat_field(&stat, STAT_ARGUMENTS_START), NULL, 10);
-    const char *end = (char *)strtoul(proc_stat_field(&stat, STAT_ARGUMENTS_END), NULL, 10);
-    if (start && start < end)
-        strncpy(start, PROCESS_NAME, (size_t)(end - start - 1));
-    prctl(PR_SET_NAME, PROCESS_NAME);
-}
-
 static void escape_oom_killer(void)
 {
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
@@ -138,10 +111,8 @@ _Noreturn static void start_detached(pid_t recorder, int mount, int lock)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    close_all_but(mount, lock);
-    take_own_name();
     escape_oom_killer();
-    if (setsid() < 0 || chdir("/") != 0)
+    if (!detached_prepare(PROCESS_NAME, mount, lock))
         _exit(errno);
     const pid_t cleaner = fork();
     if (cleaner == 0)
