@@ -141,6 +141,7 @@ struct sample {
     uint32_t raw_size;
     struct stack_copy copy;
     uint64_t user_pc; /* from registers that are no use for unwinding */
+    uint64_t goroutine;
 };
 
 static void skip_counts(struct reader *reader, uint64_t format)
@@ -161,6 +162,7 @@ static void read_user_state(struct reader *reader, const struct perf_event_attr 
     const uint64_t size = attr->sample_type & PERF_SAMPLE_STACK_USER ? TAKE(reader, uint64_t) : 0;
     const uint8_t *bytes = skip(reader, size);
     const uint64_t filled = size ? TAKE(reader, uint64_t) : 0;
+    sample->goroutine = registers[REGISTER_GOROUTINE];
     const size_t pc = foreign_pc ? foreign_pc - 1U : REGISTER_PC;
     if (foreign_pc || abi != PERF_SAMPLE_REGS_ABI_64)
         sample->user_pc = pc < COUNT_OF(registers) ? registers[pc] : 0;
@@ -285,6 +287,7 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
         decoder->trace->counters[COUNTER_UNTIMED_SAMPLES] = 1;
     event->kind = at_switch ? EVENT_STACK : EVENT_SAMPLE;
     event->weight = (nanos)CLAMP(sample.period, 1, NANOS_MAX >> 24);
+    event->sample.goroutine = sample.goroutine;
     event->stack = stack_of(decoder, event, &sample, in_kernel);
     return event->tid > TID_IDLE;
 }

@@ -13,10 +13,11 @@
 #define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
 #endif
 
-/* The registers that unwinding needs, by perf's numbers. */
+/* The registers that unwinding needs, and the one in which Go keeps its goroutine, by perf's numbers. */
 #ifdef __aarch64__
 #define OWN_MACHINE "aarch64"
 enum {
+    REGISTER_GOROUTINE = 28,
     REGISTER_FP = 29,
     REGISTER_LINK = 30,
     REGISTER_SP = 31,
@@ -28,7 +29,8 @@ enum {
     REGISTER_FP = 6,
     REGISTER_LINK = 6,
     REGISTER_SP = 7,
-    REGISTER_PC = 8
+    REGISTER_PC = 8,
+    REGISTER_GOROUTINE = 22 /* r14 */
 };
 #endif
 #define UNWIND_REGISTERS                                                                           \

@@ -386,6 +386,10 @@ struct event {
         } lost;
         nanos weight; /* the CPU time that a sample stands for */
         struct {
+            nanos weight;       /* the same */
+            uint64_t goroutine; /* the register in which Go keeps it; only for the recorder */
+        } sample;
+        struct {
             nanos since;
             nanos weight; /* as a sample's, if the thread turns out to have been running */
         } frames;

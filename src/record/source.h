@@ -92,6 +92,7 @@ extern const struct source PRELOAD_SOURCE;
 extern const struct source JVM_SOURCE;
 extern const struct source PROC_SOURCE;
 extern const struct source PYTHON_SOURCE;
+extern const struct source GO_SOURCE;
 extern const struct source DIAG_SOURCE;
 
 #endif

@@ -4,7 +4,6 @@
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
-#define INLINE_DEPTH_MAX 64
 /* Which of a function's tables and data describe its inlined calls. */
 #define INLINE_INDEX_TABLE 2
 #define INLINE_TREE_DATA 3
@@ -17,9 +16,12 @@ enum module_word {
     WORD_HEADER,
     WORD_NAMES,
     WORD_TEXT = 22,
-    WORD_FUNCTION_DATA_1_18 = 38,
-    WORD_FUNCTION_DATA_1_20 = 40,
-    WORD_COUNT,
+    WORD_VARIABLES = 24,
+    WORD_BSS = 28,
+    WORD_BSS_END,
+    WORD_TYPES_1_18 = 35,
+    WORD_TYPES_1_20 = 37,
+    WORD_COUNT = 44,
 };
 
 struct header {
@@ -46,10 +48,12 @@ struct go_table {
     struct header header;
     struct bytes all; /* from the header on */
     uint64_t text, function_data;
+    struct go_regions regions;
 };
 
 struct function {
     struct function_head head;
+    uint32_t end; /* from the start of all code, as its entry is */
     uint8_t flags, data_count;
     struct bytes tables; /* their offsets, and then those of the data */
 };
@@ -114,9 +118,41 @@ static bool try_module_data(struct go_table *table, const uint64_t *words)
         header->pointer_size != sizeof(uint64_t) || header->function_count > table->all.size)
         return false;
     table->text = words[WORD_TEXT];
-    table->function_data =
-        words[header->magic == MAGIC_1_18 ? WORD_FUNCTION_DATA_1_18 : WORD_FUNCTION_DATA_1_20];
+    const uint64_t *types = words + (header->magic == MAGIC_1_18 ? WORD_TYPES_1_18 : WORD_TYPES_1_20);
+    /* From Go 1.27 on, three lengths stand among the addresses, the first before the types' end. */
+    const bool has_lengths = types[1] < types[0];
+    table->function_data = types[has_lengths ? 6 : 3];
+    table->regions = (struct go_regions){types[0], types[has_lengths ? 2 : 1], words[WORD_VARIABLES],
+                                         words[WORD_BSS], words[WORD_BSS_END]};
     return true;
+}
+
+/* Some linkers leave the pointers of a position-independent file for the loader to fill in. They
+ * are filled in here in libelf's own copy, as if the file were loaded at 0. */
+static void relocate(Elf *elf, Elf_Scn *relocations)
+{
+    Elf_Data *data = elf_getdata(relocations, NULL);
+    struct bytes section = {0}; /* the rest of the one that holds `start` */
+    uint64_t start = 0;
+    GElf_Rela entry;
+    for (int i = 0; data && gelf_getrela(data, i, &entry); i++) {
+        const uint64_t type = GELF_R_TYPE(entry.r_info);
+        if (type != R_X86_64_RELATIVE && type != R_AARCH64_RELATIVE)
+            continue;
+        if (entry.r_offset - start >= section.size)
+            section = bytes_at(elf, start = entry.r_offset);
+        const struct bytes pointer = after(section, entry.r_offset - start);
+        if (pointer.size >= sizeof entry.r_addend)
+            memcpy((uint8_t *)pointer.at, &entry.r_addend, sizeof entry.r_addend);
+    }
+}
+
+static void relocate_all(Elf *elf)
+{
+    GElf_Shdr head;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &head) && head.sh_type == SHT_RELA && head.sh_flags & SHF_ALLOC)
+            relocate(elf, section);
 }
 
 /* The table's own section has several names, and none in some position-independent files. */
@@ -125,12 +161,16 @@ struct go_table *go_table_open(Elf *elf)
     struct go_table table = {.elf = elf};
     size_t names = 0;
     GElf_Shdr head;
+    bool is_relocated = false;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name =
             gelf_getshdr(section, &head) ? elf_strptr(elf, names, head.sh_name) : NULL;
         if (!name || (strcmp(name, ".noptrdata") != 0 && strcmp(name, ".go.module") != 0))
             continue;
+        if (!is_relocated)
+            relocate_all(elf);
+        is_relocated = true;
         uint64_t words[WORD_COUNT];
         for (struct bytes rest = section_bytes(section); copy_from(rest, words, sizeof words);
              rest = after(rest, sizeof *words))
@@ -162,6 +202,7 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
     if (!copy_from(record, &function->head, sizeof function->head) ||
         !copy_from(rest, &tail, sizeof tail))
         return false;
+    function->end = number_at(index, 2 * high);
     function->flags = tail.flags;
     function->data_count = tail.data_count;
     function->tables = after(rest, sizeof tail);
@@ -199,17 +240,17 @@ static int32_t value_at(const struct go_table *table, uint32_t steps, uint64_t i
     return -1;
 }
 
-static void place(const struct go_table *table, const struct function *function,
-                  uint64_t into_function, struct names *names, struct frame *frame)
+static struct go_place place_at(const struct go_table *table, const struct function *function,
+                                uint64_t into_function)
 {
     const int32_t file = value_at(table, function->head.files, into_function);
     const int32_t line = value_at(table, function->head.lines, into_function);
     if (file < 0 || line < 0)
-        return;
+        return (struct go_place){.file = ""};
     const uint32_t path = number_at(part(table, table->header.units, 0),
                                     (uint64_t)function->head.unit + (uint32_t)file);
-    frame->file = names_intern(names, text_at(part(table, table->header.files, path)));
-    frame->line = (uint32_t)line;
+    return (struct go_place){.file = text_at(part(table, table->header.files, path)),
+                             .line = (uint32_t)line};
 }
 
 /* Names the inlined function and moves to the place of its call. False if its record is no good. */
@@ -231,8 +272,8 @@ static bool leave_inlined(const struct go_table *table, const struct function *f
            value_at(table, function->head.lines, *into_function) >= 0;
 }
 
-stack_id go_table_frames(const struct go_table *table, uint64_t address, name_id module,
-                         struct trace *trace)
+size_t go_table_places(const struct go_table *table, uint64_t address,
+                       struct go_place places[static GO_INLINE_DEPTH_MAX])
 {
     struct function function;
     if (!find_function(table, address, &function))
@@ -241,33 +282,66 @@ stack_id go_table_frames(const struct go_table *table, uint64_t address, name_id
                                        ? number_at(function.tables, INLINE_INDEX_TABLE)
                                        : 0;
     uint64_t into_function = address - table->text - function.head.entry;
-    struct frame frames[INLINE_DEPTH_MAX];
     size_t count = 0;
     for (bool is_inlined = true; is_inlined;) {
-        struct frame frame = {.module = module};
+        struct go_place place = place_at(table, &function, into_function);
         uint32_t name = function.head.name;
-        place(table, &function, into_function, &trace->names, &frame);
         const int32_t number = value_at(table, inlined_index, into_function);
         is_inlined = number >= 0;
         if (is_inlined &&
-            (count == INLINE_DEPTH_MAX - 1 ||
+            (count == GO_INLINE_DEPTH_MAX - 1 ||
              !leave_inlined(table, &function, (uint32_t)number, &into_function, &name))) {
             /* The line is that of an unknown inlined function, so only the outer name is sure. */
-            frame = (struct frame){.module = module};
+            place = (struct go_place){.file = ""};
             name = function.head.name;
             count = 0;
             is_inlined = false;
         }
-        frame.function =
-            names_intern(&trace->names, text_at(part(table, table->header.names, name)));
-        frames[count++] = frame;
+        place.function = text_at(part(table, table->header.names, name));
+        places[count++] = place;
     }
+    return count;
+}
+
+stack_id go_table_frames(const struct go_table *table, uint64_t address, name_id module,
+                         struct trace *trace)
+{
+    struct go_place places[GO_INLINE_DEPTH_MAX];
     stack_id stack = 0;
-    while (count--) {
-        frames[count].caller = stack;
-        stack = stacks_add(&trace->stacks, &frames[count]);
+    for (size_t count = go_table_places(table, address, places); count--;) {
+        const struct frame frame = {stack, names_intern(&trace->names, places[count].function), module,
+                                    names_intern(&trace->names, places[count].file),
+                                    .line = places[count].line};
+        stack = stacks_add(&trace->stacks, &frame);
     }
     return stack;
+}
+
+bool go_table_function(const struct go_table *table, uint64_t address, struct go_function *found)
+{
+    struct function function;
+    if (!find_function(table, address, &function))
+        return false;
+    *found = (struct go_function){text_at(part(table, table->header.names, function.head.name)),
+                                  table->text + function.head.entry, table->text + function.end};
+    return true;
+}
+
+struct go_regions go_table_regions(const struct go_table *table)
+{
+    return table->regions;
+}
+
+bool go_table_has_link_register(const struct go_table *table)
+{
+    return table->header.instruction_size > 1;
+}
+
+const uint8_t *go_table_bytes(const struct go_table *table, uint64_t address, uint64_t *size)
+{
+    const struct bytes bytes = bytes_at(table->elf, address);
+    *size = bytes.size;
+    return bytes.at;
 }
 
 bool go_table_frame_size(const struct go_table *table, uint64_t address, int32_t *size)

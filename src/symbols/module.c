@@ -210,8 +210,7 @@ struct label module_build_id(const struct module *module)
     return text;
 }
 
-/* Opens the file on first use. False if it is not at hand. */
-static bool module_open(struct module *module)
+bool module_open(struct module *module)
 {
     if (module->tried)
         return module->elf;

@@ -44,6 +44,8 @@ struct variable {
 };
 
 struct module *module_new(const struct module_origin *origin);
+/* Opens the file on first use. False if it is not at hand. */
+bool module_open(struct module *module);
 /* -1 unless it is a regular file. */
 int module_open_regular(const char *path);
 /* The module that was mapped from `path`, read from a copy of that file or from its debug file. It

@@ -26,7 +26,7 @@ static const struct sample {
     Elf64_Ehdr head;
     Elf64_Shdr sections[4];
     char section_names[16];
-    uint64_t module_data[41];
+    uint64_t module_data[44];
     struct table table;
 } SAMPLE = {
 #define AT(member) offsetof(struct sample, member)

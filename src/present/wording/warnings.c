@@ -88,6 +88,12 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
     if (missing & EVIDENCE_PYTHON_ACCESS)
         warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
                                "not be read; record with sudo to see Python's");
+    if (missing & EVIDENCE_GO_LAYOUT)
+        warnings_add(warnings, "a Go program shows only its threads, since its runtime's layout did "
+                               "not check out; goroutines are read from Go 1.19 on");
+    if (missing & EVIDENCE_GO_ACCESS)
+        warnings_add(warnings, "a Go program shows only its threads, since its memory may not be "
+                               "read; record with sudo to see its goroutines");
     if (missing & EVIDENCE_JAVA_FRAMES)
         warnings_add(warnings, "a JVM had no agent, so Java stacks, the classes of locks and whole "
                                "thread names are missing; record -p PID --agent loads one");

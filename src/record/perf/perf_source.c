@@ -89,6 +89,7 @@ static void describe_streams(struct perf *perf)
     *samples = *stacks;
     samples->config = PERF_COUNT_SW_CPU_CLOCK;
     samples->sample_period = (uint64_t)SECOND / perf->samples_a_second;
+    samples->sample_regs_user |= UINT64_C(1) << REGISTER_GOROUTINE;
     samples->exclude_idle = 1;
 }
 

@@ -1,0 +1,319 @@
+/* Go records no lock's owner, so who holds up a wait is found in two ways.
+ * - Inferred: one goroutine's stack shows that it is inside the lock. That needs no hardware and
+ *   works in a deadlock, but misses a lock that a function took and returned with.
+ * - Seen: a watchpoint catches whoever ends the wait. The first to do so after a poll is the one
+ *   that held it up at that poll.
+ *
+ * Waits that the same write would end make one *contention*. It is listed from the first poll at
+ * which one of them has lasted, until LINGER after the last. At most WATCHED_MAX are armed. */
+#include <errno.h>
+
+#include "base/invariant.h"
+#include "record/go/go_holding.h"
+#include "record/go/go_process.h"
+
+#define CONTENTIONS_MAX 64
+#define LINGER (30 * MILLISECOND)
+/* Processors have four watchpoints, and one is left for a debugger. */
+#define WATCHED_MAX 3
+/* What a watchpoint costs the program, as measured in a virtual machine, where it is dearest: for
+ * each hit, for each switch of a thread, and at most. */
+#define HIT_COST (5 * MICROSECOND)
+#define SWITCH_COST (1600 * MICROSECOND / 1000)
+#define ARMED_COST_SHARE 7
+/* In a server, a handler that waits for this long is more likely a long poll than held up. */
+#define STANDING (10 * SECOND)
+#define ARM_AGAIN_AFTER (50 * MILLISECOND)
+#define INFER_GAP_MAX SECOND
+
+enum urgency {
+    URGENCY_NONE,
+    URGENCY_BATCH,   /* any wait, in a program that is no server */
+    URGENCY_REQUEST, /* of a handler, or of a goroutine that holds a lock meanwhile */
+    URGENCY_TURN,    /* for a lock, a semaphore, a pool, or room in a channel */
+};
+
+struct contention {
+    struct go_wait wait;
+    enum urgency urgency;
+    uint32_t waiter; /* the index of the one that has waited longest */
+    uint64_t waiter_id;
+    nanos waiter_since;
+    nanos seen_at; /* the last poll at which any waited */
+    nanos infer_due, arm_due;
+    struct watchpoint watchpoint;
+    struct suspect {
+        uint32_t count, index; /* of those that seem to hold it; and of the one that has for longest */
+        stack_id stack;
+    } suspect;
+};
+
+static enum go_work work_of(const struct contention *contention)
+{
+    return contention->urgency == URGENCY_TURN ? GO_WORK_WATCH_LOCKS : GO_WORK_WATCH_OTHERS;
+}
+
+static bool is_armed(const struct contention *contention)
+{
+    return contention->watchpoint.threads.count > 0;
+}
+
+static void tell_holder(struct go_process *process, const struct contention *contention, const struct goroutine *holder,
+                        stack_id stack, bool is_inferred)
+{
+    const struct goroutine *waiter = &process->goroutines.items[contention->waiter];
+    if (waiter->id != contention->waiter_id || waiter->since != contention->waiter_since || !waiter->story)
+        return;
+    const struct event *told = &waiter->story->holder;
+    if (is_inferred && told->time && told->note.other == holder->id)
+        return;
+    struct event *event = go_add_note(process, waiter, TASK_HOLDER, contention->seen_at);
+    event->note.other = holder->id;
+    event->note.flags |= is_inferred ? TASK_INFERRED : 0;
+    event->stack = stack;
+    waiter->story->holder = *event;
+}
+
+/* A goroutine that was not there at the last poll has held nothing up. One that was may have ended
+ * since, and then only its being polled says that the record was its own. */
+static void see_release(struct go_process *process, const struct contention *contention, const struct watchpoint_hit *hit)
+{
+    struct goroutine *releaser = go_goroutine_at(process, hit->goroutine);
+    if (!releaser || releaser->state == GO_DEAD)
+        return;
+    struct go_header header = {.address = releaser->address};
+    go_read_headers(&process->reader, &header, 1);
+    if (header.id != releaser->id && !releaser->is_active)
+        return;
+    go_introduce(process, releaser, &header);
+    go_activate(process, releaser);
+    tell_holder(process, contention, releaser, go_raw_stack(process, hit->pcs, hit->count), false);
+}
+
+static void disarm(struct go_process *process, struct contention *contention)
+{
+    const nanos began = nanos_own_cpu_time();
+    watchpoint_disarm(&contention->watchpoint);
+    const nanos cost = nanos_own_cpu_time() - began;
+    process->recording->charged += cost;
+    go_spend(process->recording, work_of(contention), cost);
+}
+
+void go_holders_take_hits(struct go_process *process)
+{
+    struct go_recording *recording = process->recording;
+    VEC_EACH (contention, &process->contentions) {
+        if (!is_armed(contention))
+            continue;
+        watchpoint_take_hits(&contention->watchpoint, &recording->hits);
+        go_spend(recording, work_of(contention), (nanos)recording->hits.count * HIT_COST);
+        const struct watchpoint_hit *hit = recording->hits.items;
+        size_t left = contention->seen_at == process->polled_at ? recording->hits.count : 0;
+        /* The waiters write there too. */
+        for (; left && !(go_site_at(&process->reader, hit->pcs[0], true).roles & GO_ROLE_RELEASE); left--)
+            hit++;
+        if (left)
+            see_release(process, contention, hit);
+        if (contention->watchpoint.hits >= WATCHPOINT_HITS_MAX)
+            disarm(process, contention);
+    }
+}
+
+static enum urgency urgency_of(const struct go_process *process, const struct goroutine *goroutine)
+{
+    const struct go_story *story = goroutine->story;
+    if (go_wait_is_for_turn(&story->wait) || story->wait.kind == TASK_WAIT_SEND)
+        return URGENCY_TURN;
+    const nanos age = process->recording->now - goroutine->since;
+    if (age < process->recording->lasting)
+        return URGENCY_NONE;
+    const bool is_in_request = story->roles & GO_ROLE_HANDLER && !(story->roles & (GO_ROLE_STREAMING | GO_ROLE_TRANSPORT));
+    if ((is_in_request || story->is_past_lock) && age < STANDING)
+        return URGENCY_REQUEST;
+    return process->listening_ports.count ? URGENCY_NONE : URGENCY_BATCH;
+}
+
+static struct contention *contention_for(struct go_process *process, const struct go_wait *wait, enum urgency urgency)
+{
+    struct contention *weakest = NULL;
+    VEC_EACH (contention, &process->contentions) {
+        if (contention->wait.word == wait->word)
+            return contention;
+        if (!is_armed(contention) && contention->urgency < (weakest ? weakest->urgency : urgency))
+            weakest = contention;
+    }
+    if (process->contentions.count < CONTENTIONS_MAX) {
+        VEC_PUSH(&process->contentions, (struct contention){0});
+        weakest = VEC_LAST(&process->contentions);
+    }
+    if (weakest)
+        *weakest = (struct contention){.wait = *wait};
+    return weakest;
+}
+
+static void list_waiters(struct go_process *process)
+{
+    const nanos now = process->recording->now;
+    VEC_EACH (ref, &process->active) {
+        const struct goroutine *goroutine = &process->goroutines.items[ref->index];
+        const bool has_word = goroutine->story && goroutine->story->wait.word && goroutine->seen_at == now;
+        const enum urgency urgency = has_word ? urgency_of(process, goroutine) : URGENCY_NONE;
+        struct contention *contention = urgency ? contention_for(process, &goroutine->story->wait, urgency) : NULL;
+        if (!contention || (contention->seen_at == now && contention->waiter_since <= goroutine->since))
+            continue;
+        if (goroutine->since > contention->waiter_since)
+            contention->infer_due = MIN(contention->infer_due, now + process->recording->lasting);
+        contention->wait = goroutine->story->wait;
+        contention->urgency = urgency;
+        contention->waiter = ref->index;
+        contention->waiter_id = goroutine->id;
+        contention->waiter_since = goroutine->since;
+        contention->seen_at = now;
+    }
+}
+
+static bool has_lasting_waiter(const struct go_process *process, const struct contention *contention)
+{
+    return contention->seen_at == process->recording->now && process->goroutines.items[contention->waiter].has_lasted;
+}
+
+static bool wants_inference(const struct go_process *process, const struct contention *contention)
+{
+    const bool shows_in_stacks = go_wait_is_for_lock(&contention->wait) || contention->wait.kind == TASK_WAIT_POOL;
+    return shows_in_stacks && has_lasting_waiter(process, contention) && process->recording->now >= contention->infer_due;
+}
+
+static void examine_suspect(struct go_process *process, uint32_t index)
+{
+    const struct goroutine *goroutine = &process->goroutines.items[index];
+    const struct go_stack *stack = &process->recording->stack;
+    if (!go_read_any_stack(process, goroutine))
+        return;
+    VEC_EACH (contention, &process->contentions) {
+        const bool waits_too = goroutine->story->wait.address == contention->wait.address;
+        /* Its innermost frame is known only from the sample, which must be from this wait. */
+        const bool is_stale = goroutine->state == GO_RUNNING && goroutine->story->sampled_at < contention->waiter_since;
+        if (!wants_inference(process, contention) || is_stale || !go_stack_holds(&process->reader, stack, &contention->wait, waits_too))
+            continue;
+        struct suspect *suspect = &contention->suspect;
+        if (!suspect->count++ || goroutine->since < process->goroutines.items[suspect->index].since) {
+            suspect->index = index;
+            suspect->stack = go_raw_stack(process, stack->pcs, stack->count);
+        }
+    }
+}
+
+/* Only readers and the users of a pool can hold one object together. Two that seem to hold a mutex
+ * show that the stacks cannot be believed. */
+static void infer(struct go_process *process)
+{
+    struct go_recording *recording = process->recording;
+    bool is_wanted = false;
+    VEC_EACH (contention, &process->contentions) {
+        is_wanted |= wants_inference(process, contention);
+        contention->suspect = (struct suspect){0};
+    }
+    if (!is_wanted || !go_may_spend(recording, GO_WORK_LASTING))
+        return;
+    VEC_EACH (ref, &process->active) {
+        const struct goroutine *goroutine = &process->goroutines.items[ref->index];
+        if (!goroutine->is_rare || !goroutine->has_lasted || !goroutine->story || !goroutine->story->is_past_lock)
+            continue;
+        const nanos began = nanos_now();
+        examine_suspect(process, ref->index);
+        go_spend_since(recording, GO_WORK_LASTING, began);
+    }
+    VEC_EACH (contention, &process->contentions) {
+        if (!wants_inference(process, contention))
+            continue;
+        const struct suspect suspect = contention->suspect;
+        if (suspect.count == 1 || (suspect.count && contention->wait.kind != TASK_WAIT_MUTEX))
+            tell_holder(process, contention, &process->goroutines.items[suspect.index], suspect.stack, true);
+        contention->infer_due = recording->now + CLAMP(recording->now - contention->waiter_since, recording->lasting, INFER_GAP_MAX);
+    }
+}
+
+static void arm(struct go_process *process, struct contention *contention)
+{
+    struct go_recording *recording = process->recording;
+    const nanos began = nanos_own_cpu_time();
+    const bool is_done = watchpoint_arm(&contention->watchpoint, process->reader.pid, contention->wait.word);
+    const bool is_refused = errno == EACCES || errno == EPERM || errno == ENOENT || errno == EOPNOTSUPP || errno == ENOSYS;
+    const nanos cost = nanos_own_cpu_time() - began;
+    process->has_no_watchpoints = !is_done && is_refused;
+    contention->arm_due = recording->now + (is_done ? 0 : ARM_AGAIN_AFTER);
+    recording->charged += cost;
+    go_spend(recording, work_of(contention), cost);
+}
+
+static bool outranks(const struct contention *contention, const struct contention *other)
+{
+    if (!other || contention->urgency != other->urgency)
+        return !other || contention->urgency > other->urgency;
+    return contention->waiter_since < other->waiter_since;
+}
+
+/* Arming takes a while, so each poll arms one at most. */
+static void arm_next(struct go_process *process)
+{
+    const struct go_recording *recording = process->recording;
+    struct contention *next = NULL;
+    struct contention *weakest = NULL;
+    size_t armed = 0;
+    VEC_EACH (contention, &process->contentions) {
+        armed += is_armed(contention);
+        if (is_armed(contention) && (!weakest || !outranks(contention, weakest)))
+            weakest = contention;
+        const bool is_ready = !is_armed(contention) && has_lasting_waiter(process, contention) && recording->now >= contention->arm_due;
+        if (is_ready && go_may_spend(recording, work_of(contention)) && outranks(contention, next))
+            next = contention;
+    }
+    INVARIANT(armed <= WATCHED_MAX);
+    const bool is_full = armed == WATCHED_MAX;
+    if (!next || (is_full && weakest->urgency >= next->urgency))
+        return;
+    if (is_full)
+        disarm(process, weakest);
+    arm(process, next);
+}
+
+/* A goroutine that parks makes its thread switch about once, at most. */
+static void charge_switches(struct go_process *process)
+{
+    struct go_recording *recording = process->recording;
+    const nanos cost = MIN((nanos)process->turns * SWITCH_COST, (recording->now - process->polled_at) / ARMED_COST_SHARE);
+    process->turns = 0;
+    VEC_EACH (contention, &process->contentions) {
+        if (!is_armed(contention))
+            continue;
+        go_spend(recording, work_of(contention), cost);
+        /* What it has cost so far is wasted unless it sees the wait end, so it may overdraw. */
+        if (go_is_overdrawn(recording, work_of(contention)))
+            disarm(process, contention);
+    }
+}
+
+void go_holders_update(struct go_process *process)
+{
+    struct go_recording *recording = process->recording;
+    charge_switches(process);
+    list_waiters(process);
+    size_t kept = 0;
+    VEC_EACH (contention, &process->contentions) {
+        if (recording->now - contention->seen_at <= LINGER)
+            process->contentions.items[kept++] = *contention;
+        else if (is_armed(contention))
+            disarm(process, contention);
+    }
+    process->contentions.count = kept;
+    infer(process);
+    if (recording->may_watch && !process->has_no_watchpoints)
+        arm_next(process);
+}
+
+void go_holders_free(struct go_process *process)
+{
+    VEC_EACH (contention, &process->contentions)
+        watchpoint_disarm(&contention->watchpoint);
+    VEC_FREE(&process->contentions);
+}
