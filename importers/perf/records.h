@@ -13,7 +13,8 @@
 #define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
 #endif
 
-/* The registers that unwinding needs, and the one in which Go keeps its goroutine, by perf's numbers. */
+/* The registers that unwinding needs, and the one in which Go keeps its goroutine, by perf's
+ * numbers. */
 #ifdef __aarch64__
 #define OWN_MACHINE "aarch64"
 enum {

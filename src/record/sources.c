@@ -7,8 +7,8 @@
 /* The better sources stand first, since each leaves out what those above it give. A stack needs the
  * mappings that perf events tell of, and /proc is asked about what all of those above it saw. */
 static const struct source *const TABLE[] = {
-    &BPF_SOURCE, &TRACEFS_SOURCE, &PERF_SOURCE,   &PRELOAD_SOURCE,
-    &JVM_SOURCE, &PROC_SOURCE,    &PYTHON_SOURCE, &GO_SOURCE, &DIAG_SOURCE,
+    &BPF_SOURCE,  &TRACEFS_SOURCE, &PERF_SOURCE, &PRELOAD_SOURCE, &JVM_SOURCE,
+    &PROC_SOURCE, &PYTHON_SOURCE,  &GO_SOURCE,   &DIAG_SOURCE,
 };
 _Static_assert(COUNT_OF(TABLE) <= SOURCES_MAX, "each source has a place for its state");
 

@@ -118,12 +118,14 @@ static bool try_module_data(struct go_table *table, const uint64_t *words)
         header->pointer_size != sizeof(uint64_t) || header->function_count > table->all.size)
         return false;
     table->text = words[WORD_TEXT];
-    const uint64_t *types = words + (header->magic == MAGIC_1_18 ? WORD_TYPES_1_18 : WORD_TYPES_1_20);
+    const uint64_t *types =
+        words + (header->magic == MAGIC_1_18 ? WORD_TYPES_1_18 : WORD_TYPES_1_20);
     /* From Go 1.27 on, three lengths stand among the addresses, the first before the types' end. */
     const bool has_lengths = types[1] < types[0];
     table->function_data = types[has_lengths ? 6 : 3];
-    table->regions = (struct go_regions){types[0], types[has_lengths ? 2 : 1], words[WORD_VARIABLES],
-                                         words[WORD_BSS], words[WORD_BSS_END]};
+    table->regions =
+        (struct go_regions){types[0], types[has_lengths ? 2 : 1], words[WORD_VARIABLES],
+                            words[WORD_BSS], words[WORD_BSS_END]};
     return true;
 }
 
@@ -309,8 +311,8 @@ stack_id go_table_frames(const struct go_table *table, uint64_t address, name_id
     struct go_place places[GO_INLINE_DEPTH_MAX];
     stack_id stack = 0;
     for (size_t count = go_table_places(table, address, places); count--;) {
-        const struct frame frame = {stack, names_intern(&trace->names, places[count].function), module,
-                                    names_intern(&trace->names, places[count].file),
+        const struct frame frame = {stack, names_intern(&trace->names, places[count].function),
+                                    module, names_intern(&trace->names, places[count].file),
                                     .line = places[count].line};
         stack = stacks_add(&trace->stacks, &frame);
     }

@@ -89,8 +89,9 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
         warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
                                "not be read; record with sudo to see Python's");
     if (missing & EVIDENCE_GO_LAYOUT)
-        warnings_add(warnings, "a Go program shows only its threads, since its runtime's layout did "
-                               "not check out; goroutines are read from Go 1.19 on");
+        warnings_add(warnings,
+                     "a Go program shows only its threads, since its runtime's layout did "
+                     "not check out; goroutines are read from Go 1.19 on");
     if (missing & EVIDENCE_GO_ACCESS)
         warnings_add(warnings, "a Go program shows only its threads, since its memory may not be "
                                "read; record with sudo to see its goroutines");

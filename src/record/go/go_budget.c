@@ -21,12 +21,14 @@ bool go_may_spend(const struct go_recording *recording, enum go_work work)
 
 bool go_is_overdrawn(const struct go_recording *recording, enum go_work work)
 {
-    return allowance_is_spent(recording->allowances[work], recording->now + TERMS[work].burst * TERMS[work].share);
+    return allowance_is_spent(recording->allowances[work],
+                              recording->now + TERMS[work].burst * TERMS[work].share);
 }
 
 void go_spend(struct go_recording *recording, enum go_work work, nanos cost)
 {
-    allowance_charge(&recording->allowances[work], TERMS[work], recording->now, cost / recording->generosity);
+    allowance_charge(&recording->allowances[work], TERMS[work], recording->now,
+                     cost / recording->generosity);
 }
 
 void go_spend_since(struct go_recording *recording, enum go_work work, nanos began)

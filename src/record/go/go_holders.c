@@ -43,7 +43,8 @@ struct contention {
     nanos infer_due, arm_due;
     struct watchpoint watchpoint;
     struct suspect {
-        uint32_t count, index; /* of those that seem to hold it; and of the one that has for longest */
+        uint32_t count,
+            index; /* of those that seem to hold it; and of the one that has for longest */
         stack_id stack;
     } suspect;
 };
@@ -58,11 +59,12 @@ static bool is_armed(const struct contention *contention)
     return contention->watchpoint.threads.count > 0;
 }
 
-static void tell_holder(struct go_process *process, const struct contention *contention, const struct goroutine *holder,
-                        stack_id stack, bool is_inferred)
+static void tell_holder(struct go_process *process, const struct contention *contention,
+                        const struct goroutine *holder, stack_id stack, bool is_inferred)
 {
     const struct goroutine *waiter = &process->goroutines.items[contention->waiter];
-    if (waiter->id != contention->waiter_id || waiter->since != contention->waiter_since || !waiter->story)
+    if (waiter->id != contention->waiter_id || waiter->since != contention->waiter_since ||
+        !waiter->story)
         return;
     const struct event *told = &waiter->story->holder;
     if (is_inferred && told->time && told->note.other == holder->id)
@@ -76,7 +78,8 @@ static void tell_holder(struct go_process *process, const struct contention *con
 
 /* A goroutine that was not there at the last poll has held nothing up. One that was may have ended
  * since, and then only its being polled says that the record was its own. */
-static void see_release(struct go_process *process, const struct contention *contention, const struct watchpoint_hit *hit)
+static void see_release(struct go_process *process, const struct contention *contention,
+                        const struct watchpoint_hit *hit)
 {
     struct goroutine *releaser = go_goroutine_at(process, hit->goroutine);
     if (!releaser || releaser->state == GO_DEAD)
@@ -110,7 +113,8 @@ void go_holders_take_hits(struct go_process *process)
         const struct watchpoint_hit *hit = recording->hits.items;
         size_t left = contention->seen_at == process->polled_at ? recording->hits.count : 0;
         /* The waiters write there too. */
-        for (; left && !(go_site_at(&process->reader, hit->pcs[0], true).roles & GO_ROLE_RELEASE); left--)
+        for (; left && !(go_site_at(&process->reader, hit->pcs[0], true).roles & GO_ROLE_RELEASE);
+             left--)
             hit++;
         if (left)
             see_release(process, contention, hit);
@@ -127,13 +131,15 @@ static enum urgency urgency_of(const struct go_process *process, const struct go
     const nanos age = process->recording->now - goroutine->since;
     if (age < process->recording->lasting)
         return URGENCY_NONE;
-    const bool is_in_request = story->roles & GO_ROLE_HANDLER && !(story->roles & (GO_ROLE_STREAMING | GO_ROLE_TRANSPORT));
+    const bool is_in_request =
+        story->roles & GO_ROLE_HANDLER && !(story->roles & (GO_ROLE_STREAMING | GO_ROLE_TRANSPORT));
     if ((is_in_request || story->is_past_lock) && age < STANDING)
         return URGENCY_REQUEST;
     return process->listening_ports.count ? URGENCY_NONE : URGENCY_BATCH;
 }
 
-static struct contention *contention_for(struct go_process *process, const struct go_wait *wait, enum urgency urgency)
+static struct contention *contention_for(struct go_process *process, const struct go_wait *wait,
+                                         enum urgency urgency)
 {
     struct contention *weakest = NULL;
     VEC_EACH (contention, &process->contentions) {
@@ -156,10 +162,13 @@ static void list_waiters(struct go_process *process)
     const nanos now = process->recording->now;
     VEC_EACH (ref, &process->active) {
         const struct goroutine *goroutine = &process->goroutines.items[ref->index];
-        const bool has_word = goroutine->story && goroutine->story->wait.word && goroutine->seen_at == now;
+        const bool has_word =
+            goroutine->story && goroutine->story->wait.word && goroutine->seen_at == now;
         const enum urgency urgency = has_word ? urgency_of(process, goroutine) : URGENCY_NONE;
-        struct contention *contention = urgency ? contention_for(process, &goroutine->story->wait, urgency) : NULL;
-        if (!contention || (contention->seen_at == now && contention->waiter_since <= goroutine->since))
+        struct contention *contention =
+            urgency ? contention_for(process, &goroutine->story->wait, urgency) : NULL;
+        if (!contention ||
+            (contention->seen_at == now && contention->waiter_since <= goroutine->since))
             continue;
         if (goroutine->since > contention->waiter_since)
             contention->infer_due = MIN(contention->infer_due, now + process->recording->lasting);
@@ -172,15 +181,19 @@ static void list_waiters(struct go_process *process)
     }
 }
 
-static bool has_lasting_waiter(const struct go_process *process, const struct contention *contention)
+static bool has_lasting_waiter(const struct go_process *process,
+                               const struct contention *contention)
 {
-    return contention->seen_at == process->recording->now && process->goroutines.items[contention->waiter].has_lasted;
+    return contention->seen_at == process->recording->now &&
+           process->goroutines.items[contention->waiter].has_lasted;
 }
 
 static bool wants_inference(const struct go_process *process, const struct contention *contention)
 {
-    const bool shows_in_stacks = go_wait_is_for_lock(&contention->wait) || contention->wait.kind == TASK_WAIT_POOL;
-    return shows_in_stacks && has_lasting_waiter(process, contention) && process->recording->now >= contention->infer_due;
+    const bool shows_in_stacks =
+        go_wait_is_for_lock(&contention->wait) || contention->wait.kind == TASK_WAIT_POOL;
+    return shows_in_stacks && has_lasting_waiter(process, contention) &&
+           process->recording->now >= contention->infer_due;
 }
 
 static void examine_suspect(struct go_process *process, uint32_t index)
@@ -192,11 +205,14 @@ static void examine_suspect(struct go_process *process, uint32_t index)
     VEC_EACH (contention, &process->contentions) {
         const bool waits_too = goroutine->story->wait.address == contention->wait.address;
         /* Its innermost frame is known only from the sample, which must be from this wait. */
-        const bool is_stale = goroutine->state == GO_RUNNING && goroutine->story->sampled_at < contention->waiter_since;
-        if (!wants_inference(process, contention) || is_stale || !go_stack_holds(&process->reader, stack, &contention->wait, waits_too))
+        const bool is_stale = goroutine->state == GO_RUNNING &&
+                              goroutine->story->sampled_at < contention->waiter_since;
+        if (!wants_inference(process, contention) || is_stale ||
+            !go_stack_holds(&process->reader, stack, &contention->wait, waits_too))
             continue;
         struct suspect *suspect = &contention->suspect;
-        if (!suspect->count++ || goroutine->since < process->goroutines.items[suspect->index].since) {
+        if (!suspect->count++ ||
+            goroutine->since < process->goroutines.items[suspect->index].since) {
             suspect->index = index;
             suspect->stack = go_raw_stack(process, stack->pcs, stack->count);
         }
@@ -217,7 +233,8 @@ static void infer(struct go_process *process)
         return;
     VEC_EACH (ref, &process->active) {
         const struct goroutine *goroutine = &process->goroutines.items[ref->index];
-        if (!goroutine->is_rare || !goroutine->has_lasted || !goroutine->story || !goroutine->story->is_past_lock)
+        if (!goroutine->is_rare || !goroutine->has_lasted || !goroutine->story ||
+            !goroutine->story->is_past_lock)
             continue;
         const nanos began = nanos_now();
         examine_suspect(process, ref->index);
@@ -228,8 +245,10 @@ static void infer(struct go_process *process)
             continue;
         const struct suspect suspect = contention->suspect;
         if (suspect.count == 1 || (suspect.count && contention->wait.kind != TASK_WAIT_MUTEX))
-            tell_holder(process, contention, &process->goroutines.items[suspect.index], suspect.stack, true);
-        contention->infer_due = recording->now + CLAMP(recording->now - contention->waiter_since, recording->lasting, INFER_GAP_MAX);
+            tell_holder(process, contention, &process->goroutines.items[suspect.index],
+                        suspect.stack, true);
+        contention->infer_due = recording->now + CLAMP(recording->now - contention->waiter_since,
+                                                       recording->lasting, INFER_GAP_MAX);
     }
 }
 
@@ -237,8 +256,10 @@ static void arm(struct go_process *process, struct contention *contention)
 {
     struct go_recording *recording = process->recording;
     const nanos began = nanos_own_cpu_time();
-    const bool is_done = watchpoint_arm(&contention->watchpoint, process->reader.pid, contention->wait.word);
-    const bool is_refused = errno == EACCES || errno == EPERM || errno == ENOENT || errno == EOPNOTSUPP || errno == ENOSYS;
+    const bool is_done =
+        watchpoint_arm(&contention->watchpoint, process->reader.pid, contention->wait.word);
+    const bool is_refused = errno == EACCES || errno == EPERM || errno == ENOENT ||
+                            errno == EOPNOTSUPP || errno == ENOSYS;
     const nanos cost = nanos_own_cpu_time() - began;
     process->has_no_watchpoints = !is_done && is_refused;
     contention->arm_due = recording->now + (is_done ? 0 : ARM_AGAIN_AFTER);
@@ -264,7 +285,8 @@ static void arm_next(struct go_process *process)
         armed += is_armed(contention);
         if (is_armed(contention) && (!weakest || !outranks(contention, weakest)))
             weakest = contention;
-        const bool is_ready = !is_armed(contention) && has_lasting_waiter(process, contention) && recording->now >= contention->arm_due;
+        const bool is_ready = !is_armed(contention) && has_lasting_waiter(process, contention) &&
+                              recording->now >= contention->arm_due;
         if (is_ready && go_may_spend(recording, work_of(contention)) && outranks(contention, next))
             next = contention;
     }
@@ -281,7 +303,8 @@ static void arm_next(struct go_process *process)
 static void charge_switches(struct go_process *process)
 {
     struct go_recording *recording = process->recording;
-    const nanos cost = MIN((nanos)process->turns * SWITCH_COST, (recording->now - process->polled_at) / ARMED_COST_SHARE);
+    const nanos cost = MIN((nanos)process->turns * SWITCH_COST,
+                           (recording->now - process->polled_at) / ARMED_COST_SHARE);
     process->turns = 0;
     VEC_EACH (contention, &process->contentions) {
         if (!is_armed(contention))

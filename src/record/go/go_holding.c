@@ -9,36 +9,40 @@
 
 static bool has_word(const struct go_stack *stack, const struct go_frame *frame, uint64_t word)
 {
-    const uint64_t end = MIN(frame->arguments + ARGUMENTS_MAX * sizeof word, stack->low + sizeof stack->words);
+    const uint64_t end =
+        MIN(frame->arguments + ARGUMENTS_MAX * sizeof word, stack->low + sizeof stack->words);
     for (uint64_t at = frame->sp; at < end; at += sizeof word)
         if (go_stack_word(stack, at) == word)
             return true;
     return false;
 }
 
-static bool is_in_frame(const struct go_reader *reader, const struct go_stack *stack, const struct go_frame *frame,
-                        struct go_lock lock, uint64_t address)
+static bool is_in_frame(const struct go_reader *reader, const struct go_stack *stack,
+                        const struct go_frame *frame, struct go_lock lock, uint64_t address)
 {
     const uint64_t offset = (uint64_t)lock.offset;
     const uint64_t object = address - offset;
     if (lock.pointer && go_read_word(reader, reader->bias + lock.pointer) == object)
         return true;
-    /* If the frame has both, what looks like the object is the lock itself, in a neighbouring field. */
+    /* If the frame has both, what looks like the object is the lock itself, in a neighbouring
+     * field. */
     return has_word(stack, frame, object) && !(offset && has_word(stack, frame, object - offset));
 }
 
 /* The frame that asks for a lock points to it too, and so may its callers. */
-static bool holds_what_it_wants(const struct go_stack *stack, const struct go_frame *frame, struct go_lock lock, uint64_t address)
+static bool holds_what_it_wants(const struct go_stack *stack, const struct go_frame *frame,
+                                struct go_lock lock, uint64_t address)
 {
     const struct go_frame *asking = go_stack_find(stack, GO_ROLE_WRITE_LOCK | GO_ROLE_READ_LOCK);
     const bool is_inlined = asking && asking->site.roles & GO_ROLE_READ_LOCK;
     asking = asking ? asking : go_stack_find(stack, GO_ROLE_MUTEX);
     const bool is_further_out = asking && frame - asking > (is_inlined ? 0 : 1);
-    return is_further_out && frame->site.receiver && go_stack_argument(stack, frame, 0) + (uint64_t)lock.offset == address;
+    return is_further_out && frame->site.receiver &&
+           go_stack_argument(stack, frame, 0) + (uint64_t)lock.offset == address;
 }
 
-static bool frame_holds(const struct go_reader *reader, const struct go_stack *stack, const struct go_frame *frame,
-                        uint64_t address, bool waits_too)
+static bool frame_holds(const struct go_reader *reader, const struct go_stack *stack,
+                        const struct go_frame *frame, uint64_t address, bool waits_too)
 {
     for (size_t i = 0; i < frame->site.lock_count; i++) {
         const struct go_lock lock = reader->build->locks.items[frame->site.first_lock + i];
@@ -50,11 +54,16 @@ static bool frame_holds(const struct go_reader *reader, const struct go_stack *s
     return false;
 }
 
-bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack, const struct go_wait *wait, bool waits_too)
+bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack,
+                    const struct go_wait *wait, bool waits_too)
 {
-    for (const struct go_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
-        const bool uses_pool = frame->site.roles & GO_ROLE_USES_POOL && go_stack_argument(stack, frame, 0) == wait->address;
-        if (wait->kind == TASK_WAIT_POOL ? uses_pool : frame_holds(reader, stack, frame, wait->address, waits_too))
+    for (const struct go_frame *frame = stack->frames; frame < stack->frames + stack->count;
+         frame++) {
+        const bool uses_pool = frame->site.roles & GO_ROLE_USES_POOL &&
+                               go_stack_argument(stack, frame, 0) == wait->address;
+        if (wait->kind == TASK_WAIT_POOL
+                ? uses_pool
+                : frame_holds(reader, stack, frame, wait->address, waits_too))
             return true;
     }
     return false;

@@ -5,6 +5,7 @@
 #include "record/go/go_waits.h"
 
 /* `waits_too` says that the stack's own goroutine waits for the same object. */
-bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack, const struct go_wait *wait, bool waits_too);
+bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack,
+                    const struct go_wait *wait, bool waits_too);
 
 #endif

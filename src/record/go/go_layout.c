@@ -56,7 +56,8 @@ static uint16_t find_offset(const struct go_types *types, const struct wanted_fi
 {
     const struct go_field outer =
         plain_copy(types, go_type_field(types, go_types_find(types, wanted->type), wanted->field));
-    const struct go_field field = wanted->inner ? go_type_field(types, outer.type, wanted->inner) : outer;
+    const struct go_field field =
+        wanted->inner ? go_type_field(types, outer.type, wanted->inner) : outer;
     const uint32_t offset = field.offset + (wanted->inner ? outer.offset : 0);
     const bool is_sound = field.type && go_type_size(types, field.type) == wanted->bytes &&
                           offset + MAX(wanted->bytes, sizeof(uint64_t)) <= GO_STRUCT_BYTES_MAX;
@@ -65,13 +66,15 @@ static uint16_t find_offset(const struct go_types *types, const struct wanted_fi
 
 bool go_layout_find(const struct go_types *types, struct go_layout *layout)
 {
-    *layout = (struct go_layout){.file = go_types_find(types, "internal/poll.FD"), .socket = go_types_find(types, "net.netFD")};
+    *layout = (struct go_layout){.file = go_types_find(types, "internal/poll.FD"),
+                                 .socket = go_types_find(types, "net.netFD")};
     for (enum go_offset field = 0; field < GO_OFFSET_COUNT; field++) {
         layout->offsets[field] = find_offset(types, &FIELDS[field]);
         if (!go_layout_has(layout, field) && !FIELDS[field].is_optional)
             return false;
         if (go_layout_has(layout, field) && field <= GO_G_WAITER)
-            layout->header_bytes = MAX(layout->header_bytes, layout->offsets[field] + sizeof(uint64_t));
+            layout->header_bytes =
+                MAX(layout->header_bytes, layout->offsets[field] + sizeof(uint64_t));
     }
     /* Go 1.18 doubles each offset, to keep a flag in its lowest bit. */
     return layout->offsets[GO_G_STACK_HIGH] == sizeof(uint64_t);

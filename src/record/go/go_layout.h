@@ -52,7 +52,7 @@ enum go_offset {
 struct go_layout {
     uint16_t offsets[GO_OFFSET_COUNT];
     uint16_t header_bytes; /* as much of a g as holds all of its fields above */
-    go_type file, socket; /* poll.FD and net.netFD; 0 in a program that has none */
+    go_type file, socket;  /* poll.FD and net.netFD; 0 in a program that has none */
 };
 
 /* False if a field that every program must have is missing, or has another size than expected. */

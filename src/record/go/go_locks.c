@@ -11,7 +11,8 @@
 #define LINES_MAX 8
 
 #define X86_CALL 0xe8
-/* How far before a call its argument is set, and how far the atomic instruction of the quick path. */
+/* How far before a call its argument is set, and how far the atomic instruction of the quick path.
+ */
 #define X86_ARGUMENT_REACH 14
 #define X86_ATOMIC_REACH 96
 #define X86_POINTER_REACH 32
@@ -23,16 +24,16 @@ static const struct lock_function {
     bool is_slow_path;
     uint8_t argument, atomic; /* how far into the lock these two point */
 } FUNCTIONS[] = {
-    {"sync.(*Mutex).Lock", true},
-    {"sync.(*Mutex).lockSlow", true, true},
-    {"sync.(*RWMutex).Lock", true},
-    {"sync.(*RWMutex).RLock", true},
+    {"sync.(*Mutex).Lock", .takes = true},
+    {"sync.(*Mutex).lockSlow", true, .is_slow_path = true},
+    {"sync.(*RWMutex).Lock", .takes = true},
+    {"sync.(*RWMutex).RLock", .takes = true},
     {"sync.runtime_SemacquireMutex", true, true, 12, 16}, /* in RLock, before Go 1.20 */
     {"sync.runtime_SemacquireRWMutexR", true, true, 12, 16},
-    {"sync.(*Mutex).Unlock", false},
-    {"sync.(*Mutex).unlockSlow", false, true},
-    {"sync.(*RWMutex).Unlock", false},
-    {"sync.(*RWMutex).RUnlock", false},
+    {"sync.(*Mutex).Unlock", .takes = false},
+    {"sync.(*Mutex).unlockSlow", false, .is_slow_path = true},
+    {"sync.(*RWMutex).Unlock", .takes = false},
+    {"sync.(*RWMutex).RUnlock", .takes = false},
     {"sync.(*RWMutex).rUnlockSlow", false, true, 0, 16},
 };
 
@@ -59,7 +60,8 @@ static const struct lock_function *function_at(struct go_build *build, uint64_t 
     uint32_t number = map_get(&build->lock_functions, 0, target);
     if (!number && go_table_function(build->table, target, &function) && function.start == target) {
         const char *moved = "internal/"; /* since Go 1.24 */
-        const char *name = function.name + (strncmp(function.name, moved, strlen(moved)) ? 0 : strlen(moved));
+        const char *name =
+            function.name + (strncmp(function.name, moved, strlen(moved)) ? 0 : strlen(moved));
         while (number < COUNT_OF(FUNCTIONS) && strcmp(name, FUNCTIONS[number].name) != 0)
             number++;
         map_put(&build->lock_functions, 0, target, ++number);
@@ -105,7 +107,8 @@ static struct go_lock x86_argument(const struct code *code, size_t call)
         if ((byte_at(code, at) & 0xfc) != 0x48)
             continue;
         const bool is_lea = operation == 0x8d && !(operands & 0x38);
-        const bool is_move = (operation == 0x8b && !(operands & 0x38)) || (operation == 0x89 && (operands & 0xc7) == 0xc0);
+        const bool is_move = (operation == 0x8b && !(operands & 0x38)) ||
+                             (operation == 0x89 && (operands & 0xc7) == 0xc0);
         if (is_lea && operands == 0x05)
             return (struct go_lock){.variable = x86_relative(code, at + 3)};
         if (is_lea)
@@ -126,7 +129,8 @@ static size_t x86_atomic(const struct code *code, size_t call)
     for (size_t at = call; at-- > 0 && call - at <= X86_ATOMIC_REACH;) {
         const size_t escape = at + 1 + ((byte_at(code, at + 1) & 0xf0) == 0x40);
         const uint8_t operation = byte_at(code, escape + 1);
-        if (byte_at(code, at) == 0xf0 && byte_at(code, escape) == 0x0f && (operation == 0xb1 || operation == 0xc1))
+        if (byte_at(code, at) == 0xf0 && byte_at(code, escape) == 0x0f &&
+            (operation == 0xb1 || operation == 0xc1))
             return escape + 2;
     }
     return 0;
@@ -143,19 +147,22 @@ static uint64_t x86_loaded_global(const struct code *code, size_t use)
     return 0;
 }
 
-static struct go_lock x86_lock(const struct code *code, size_t call, const struct lock_function *function)
+static struct go_lock x86_lock(const struct code *code, size_t call,
+                               const struct lock_function *function)
 {
     struct go_lock lock = x86_argument(code, call);
     if (lock.variable)
         return (struct go_lock){.variable = lock.variable - function->argument};
     const size_t atomic = function->is_slow_path ? x86_atomic(code, call) : 0;
-    lock.offset = atomic ? x86_displacement(code, atomic) - function->atomic : lock.offset - function->argument;
+    lock.offset = atomic ? x86_displacement(code, atomic) - function->atomic
+                         : lock.offset - function->argument;
     lock.pointer = x86_loaded_global(code, atomic ? atomic : call);
     return lock;
 }
 
 /* Looks back for an ADD that sets R0, the first argument, perhaps just after an ADRP. */
-static struct go_lock arm64_lock(const struct code *code, size_t call, const struct lock_function *function)
+static struct go_lock arm64_lock(const struct code *code, size_t call,
+                                 const struct lock_function *function)
 {
     for (size_t at = call; at >= 8 && call - at < ARM64_ARGUMENT_REACH;) {
         at -= 4;
@@ -210,7 +217,8 @@ static int compare_calls(const void *left, const void *right)
 }
 
 /* In the order of the source. */
-static size_t list_calls(const struct go_reader *reader, uint64_t address, struct lock_call calls[static CALLS_MAX])
+static size_t list_calls(const struct go_reader *reader, uint64_t address,
+                         struct lock_call calls[static CALLS_MAX])
 {
     struct go_build *build = reader->build;
     struct go_function caller;
@@ -220,7 +228,8 @@ static size_t list_calls(const struct go_reader *reader, uint64_t address, struc
     code.start = caller.start;
     code.size = caller.end - caller.start;
     /* The process has its code at hand, and libelf would read in all of the file's. */
-    if (code.size > sizeof code.bytes || !go_read(reader, reader->bias + code.start, code.bytes, code.size))
+    if (code.size > sizeof code.bytes ||
+        !go_read(reader, reader->bias + code.start, code.bytes, code.size))
         return 0;
     const bool is_arm64 = go_table_has_link_register(build->table);
     size_t count = 0;
@@ -228,9 +237,9 @@ static size_t list_calls(const struct go_reader *reader, uint64_t address, struc
         const uint64_t target = call_target(&code, at, is_arm64);
         const struct lock_function *function = target ? function_at(build, target) : NULL;
         if (function)
-            calls[count++] = (struct lock_call){position_of(build->table, code.start + at),
-                                                (is_arm64 ? arm64_lock : x86_lock)(&code, at, function),
-                                                function->takes};
+            calls[count++] = (struct lock_call){
+                position_of(build->table, code.start + at),
+                (is_arm64 ? arm64_lock : x86_lock)(&code, at, function), function->takes};
     }
     qsort(calls, count, sizeof *calls, compare_calls);
     return count;
@@ -241,9 +250,9 @@ static bool is_same_lock(struct go_lock left, struct go_lock right)
     return left.variable == right.variable && left.offset == right.offset;
 }
 
-/* Whether what `calls[0]` takes is still held after the first `passed` of them. An unlock before the
- * place does not count if another follows it, since that first one is then on an early way out. A
- * deferred unlock is in a function of its own. */
+/* Whether what `calls[0]` takes is still held after the first `passed` of them. An unlock before
+ * the place does not count if another follows it, since that first one is then on an early way out.
+ * A deferred unlock is in a function of its own. */
 static bool is_still_held(const struct lock_call *calls, size_t passed, size_t count)
 {
     bool was_released = false;

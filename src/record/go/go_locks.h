@@ -1,5 +1,5 @@
-/* Which locks a function holds at a place in its code. Go records no owner, so this is read from the
- * code itself: from its calls of Lock and Unlock, and from their order in the source. */
+/* Which locks a function holds at a place in its code. Go records no owner, so this is read from
+ * the code itself: from its calls of Lock and Unlock, and from their order in the source. */
 #ifndef WW_RECORD_GO_LOCKS_H
 #define WW_RECORD_GO_LOCKS_H
 

@@ -24,11 +24,14 @@ struct goroutine *go_goroutine_at(const struct go_process *process, uint64_t add
 
 void go_activate(struct go_process *process, struct goroutine *goroutine)
 {
-    const bool has_room = process->active.count < (goroutine->is_rare ? 2 * ACTIVE_MAX : ACTIVE_MAX);
+    const bool has_room =
+        process->active.count < (goroutine->is_rare ? 2 * ACTIVE_MAX : ACTIVE_MAX);
     if (goroutine->is_active || !has_room)
         return;
     goroutine->is_active = true;
-    VEC_PUSH(&process->active, (struct goroutine_ref){goroutine->address, (uint32_t)(goroutine - process->goroutines.items)});
+    VEC_PUSH(&process->active,
+             (struct goroutine_ref){goroutine->address,
+                                    (uint32_t)(goroutine - process->goroutines.items)});
 }
 
 /* The runtime's list only grows, and a record never moves. The list itself does, and its length is
@@ -50,8 +53,10 @@ static bool list_new(struct go_process *process)
                   go_read_word(&process->reader, process->list) != list.items))
         return true;
     for (size_t i = 0; i < count && addresses[i] && !go_goroutine_at(process, addresses[i]); i++) {
-        VEC_PUSH(&process->goroutines, (struct goroutine){addresses[i], .seen_at = process->listed_at});
-        map_put(&process->goroutine_by_address, 0, addresses[i], (uint32_t)process->goroutines.count);
+        VEC_PUSH(&process->goroutines,
+                 (struct goroutine){addresses[i], .seen_at = process->listed_at});
+        map_put(&process->goroutine_by_address, 0, addresses[i],
+                (uint32_t)process->goroutines.count);
         if (process->listed_at || wanted <= ACTIVE_MAX)
             go_activate(process, VEC_LAST(&process->goroutines));
     }
@@ -70,7 +75,8 @@ static void read_headers(struct go_process *process)
 
 static int by_address(const void *left, const void *right)
 {
-    return COMPARE(((const struct goroutine_ref *)left)->address, ((const struct goroutine_ref *)right)->address);
+    return COMPARE(((const struct goroutine_ref *)left)->address,
+                   ((const struct goroutine_ref *)right)->address);
 }
 
 /* The more are active, the sooner one that has fallen quiet gives way. */
@@ -85,9 +91,11 @@ static void drop_quiet(struct go_process *process)
     VEC_EACH (ref, &process->active) {
         struct goroutine *goroutine = &process->goroutines.items[ref->index];
         INVARIANT(goroutine->is_active);
-        const bool is_quiet = goroutine->has_lasted && process->recording->now - goroutine->since > patience;
+        const bool is_quiet =
+            goroutine->has_lasted && process->recording->now - goroutine->since > patience;
         goroutine->is_active = goroutine->is_rare || !is_quiet;
-        sorted += goroutine->is_active && (size_t)(ref - process->active.items) < process->sorted_count;
+        sorted +=
+            goroutine->is_active && (size_t)(ref - process->active.items) < process->sorted_count;
         if (goroutine->is_active)
             process->active.items[kept++] = *ref;
     }
@@ -138,7 +146,8 @@ static size_t sweep_batch(struct go_process *process, size_t most)
     read_headers(process);
     for (size_t i = 0; i < recording->headers.count; i++) {
         const bool was_seen = batch[i]->seen_at != 0;
-        const bool has_changed = go_see(process, batch[i], &recording->headers.items[i]) && was_seen;
+        const bool has_changed =
+            go_see(process, batch[i], &recording->headers.items[i]) && was_seen;
         if (has_changed || batch[i]->is_rare)
             go_activate(process, batch[i]);
     }
@@ -149,7 +158,8 @@ static void sweep(struct go_process *process)
 {
     struct go_recording *recording = process->recording;
     size_t left = process->active.count < process->goroutines.count ? process->goroutines.count : 0;
-    for (size_t i = 0; left && i < SWEEP_BATCHES_MAX && go_may_spend(recording, GO_WORK_SWEEP); i++) {
+    for (size_t i = 0; left && i < SWEEP_BATCHES_MAX && go_may_spend(recording, GO_WORK_SWEEP);
+         i++) {
         const nanos began = nanos_own_cpu_time() - recording->charged;
         left -= sweep_batch(process, left);
         const nanos cost = MAX(nanos_own_cpu_time() - recording->charged - began, 0);

@@ -96,7 +96,11 @@ struct go_process {
     VEC(struct goroutine) goroutines;
     struct map goroutine_by_address;
     struct map crowds; /* from a place to how many are there */
-    VEC(struct goroutine_ref { uint64_t address; uint32_t index; }) active;
+    VEC(struct goroutine_ref {
+        uint64_t address;
+        uint32_t index;
+    })
+    active;
     size_t sorted_count; /* of the active, by address */
     size_t next_swept;
     nanos found_at, listed_at, polled_at, changed_at;
@@ -129,33 +133,40 @@ struct goroutine *go_goroutine_at(const struct go_process *process, uint64_t add
 void go_process_free(struct go_process *process);
 
 /* In go_states.c. True if the goroutine has changed since it was last seen. */
-bool go_see(struct go_process *process, struct goroutine *goroutine, const struct go_header *header);
+bool go_see(struct go_process *process, struct goroutine *goroutine,
+            const struct go_header *header);
 /* Tells that the goroutine exists, unless that has been done. */
-struct go_story *go_introduce(struct go_process *process, struct goroutine *goroutine, const struct go_header *header);
+struct go_story *go_introduce(struct go_process *process, struct goroutine *goroutine,
+                              const struct go_header *header);
 void go_end(struct go_process *process, struct goroutine *goroutine, nanos at);
 /* Valid until the next is added. */
-struct event *go_add_note(const struct go_process *process, const struct goroutine *goroutine, enum task_step step, nanos at);
+struct event *go_add_note(const struct go_process *process, const struct goroutine *goroutine,
+                          enum task_step step, nanos at);
 stack_id go_raw_stack(const struct go_process *process, const uint64_t *pcs, size_t count);
 /* Takes what a stack shows besides the state. `raw` is that same stack. */
-void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack, stack_id raw);
+void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine,
+                         const struct go_stack *stack, stack_id raw);
 void go_restate(struct go_process *process, nanos since);
 
 /* In go_requests.c. These are for a goroutine that has a story. */
-void go_requests_see_stack(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack, stack_id raw);
+void go_requests_see_stack(struct go_process *process, struct goroutine *goroutine,
+                           const struct go_stack *stack, stack_id raw);
 /* Its state ends at `at`. */
 void go_requests_see_change(struct goroutine *goroutine, nanos at);
 void go_requests_see_alive(struct go_process *process, struct goroutine *goroutine);
 void go_requests_end(struct go_process *process, struct goroutine *goroutine, nanos at);
 void go_requests_tell_stream(struct go_process *process, struct goroutine *goroutine);
 
-/* In go_holders.c. The first comes between reading the records and seeing them, the second after. */
+/* In go_holders.c. The first comes between reading the records and seeing them, the second after.
+ */
 void go_holders_take_hits(struct go_process *process);
 void go_holders_update(struct go_process *process);
 void go_holders_free(struct go_process *process);
 
 /* In go_samples.c. */
 void go_see_sample(struct go_process *process, const struct event *sample);
-/* Reads the stack of a goroutine in any state into the recording's. One that runs needs a sample. */
+/* Reads the stack of a goroutine in any state into the recording's. One that runs needs a sample.
+ */
 bool go_read_any_stack(struct go_process *process, const struct goroutine *goroutine);
 
 #endif

@@ -103,7 +103,8 @@ static enum go_state state_of(uint32_t status, bool is_on_thread)
     }
 }
 
-static void parse_header(const struct go_layout *layout, const uint8_t *bytes, struct go_header *header)
+static void parse_header(const struct go_layout *layout, const uint8_t *bytes,
+                         struct go_header *header)
 {
     const uint64_t thread = field_of(layout, bytes, GO_G_THREAD);
     const enum go_state state = state_of((uint32_t)field_of(layout, bytes, GO_G_STATUS), thread);
@@ -130,7 +131,7 @@ static size_t read_batch(const struct go_reader *reader, struct go_header *heade
 {
     const struct go_layout *layout = &reader->build->layout;
     uint8_t bytes[BATCH_BYTES];
-    struct iovec pieces[BATCH_PIECES];
+    struct iovec pieces[BATCH_PIECES] = {0};
     uint32_t places[BATCH_BYTES / 128];
     size_t piece_count = 0;
     size_t size = 0;
@@ -148,7 +149,8 @@ static size_t read_batch(const struct go_reader *reader, struct go_header *heade
         places[taken] = (uint32_t)(size - layout->header_bytes);
         end = address + layout->header_bytes;
     }
-    const ssize_t got = process_vm_readv(reader->pid, &(struct iovec){bytes, size}, 1, pieces, piece_count, 0);
+    const ssize_t got =
+        process_vm_readv(reader->pid, &(struct iovec){bytes, size}, 1, pieces, piece_count, 0);
     for (size_t i = 0; i < taken; i++) {
         if (got < (ssize_t)places[i] + layout->header_bytes) {
             headers[i] = (struct go_header){headers[i].address, .state = GO_UNREADABLE};
@@ -176,8 +178,8 @@ bool go_is_unchanged(const struct go_reader *reader, const struct go_header *hea
 /* `words` might be a slice: a pointer, a length and a capacity. */
 static bool lists_goroutines(const struct go_reader *reader, const uint64_t *words)
 {
-    const bool is_slice = words[0] % sizeof *words == 0 && words[1] && words[1] <= words[2] &&
-                          words[2] <= UINT32_MAX;
+    const bool is_slice =
+        words[0] % sizeof *words == 0 && words[1] && words[1] <= words[2] && words[2] <= UINT32_MAX;
     struct go_header first = {.address = is_slice ? go_read_word(reader, words[0]) : 0};
     if (!first.address)
         return false;
@@ -193,7 +195,8 @@ uint64_t go_find_goroutines(const struct go_reader *reader)
     const size_t slice_words = 3;
     uint64_t words[BATCH_BYTES / sizeof(uint64_t)];
     uint64_t found = 0;
-    for (uint64_t done = 0; done < MIN(size, BSS_BYTES_MAX); done += sizeof words - (slice_words - 1) * sizeof *words) {
+    for (uint64_t done = 0; done < MIN(size, BSS_BYTES_MAX);
+         done += sizeof words - (slice_words - 1) * sizeof *words) {
         const uint64_t address = reader->bias + regions.bss + done;
         const size_t count = MIN(size - done, sizeof words) / sizeof *words;
         if (!go_read(reader, address, words, count * sizeof *words))

@@ -55,7 +55,8 @@ bool go_read_fields(const struct go_reader *reader, uint64_t address, enum go_of
                     enum go_offset last, uint64_t values[static GO_OFFSET_COUNT]);
 /* The address of the runtime's slice of all goroutines; 0 if there is not exactly one such. */
 uint64_t go_find_goroutines(const struct go_reader *reader);
-/* Fills in each header from its `address`. Those that lie close together and in order cost least. */
+/* Fills in each header from its `address`. Those that lie close together and in order cost least.
+ */
 void go_read_headers(const struct go_reader *reader, struct go_header *headers, size_t count);
 /* Whether the goroutine has stood still since `header` was read, and its stack has not moved. */
 bool go_is_unchanged(const struct go_reader *reader, const struct go_header *header);

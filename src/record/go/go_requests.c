@@ -17,7 +17,8 @@ static uint64_t key_of(const struct go_stack *stack, const struct go_frame *fram
     return key | 1;
 }
 
-static void tell_connection(struct go_process *process, struct goroutine *goroutine, struct task_socket socket)
+static void tell_connection(struct go_process *process, struct goroutine *goroutine,
+                            struct task_socket socket)
 {
     struct event *told = &goroutine->story->connection;
     if (told->time && memcmp(&told->note.socket, &socket, sizeof socket) == 0)
@@ -28,7 +29,8 @@ static void tell_connection(struct go_process *process, struct goroutine *gorout
     *told = *event;
 }
 
-static void find_connection(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack)
+static void find_connection(struct go_process *process, struct goroutine *goroutine,
+                            const struct go_stack *stack)
 {
     struct go_story *story = goroutine->story;
     const struct go_frame *frame = go_stack_find(stack, GO_ROLE_CONNECTION);
@@ -39,25 +41,29 @@ static void find_connection(struct go_process *process, struct goroutine *gorout
         return;
     if (!frame) {
         /* Servers of other protocols have the same shape, and show it by reading the socket. */
-        if (stack->roles & GO_ROLE_READ && map_get(&process->listening_ports, 0, awaited.local_port))
+        if (stack->roles & GO_ROLE_READ &&
+            map_get(&process->listening_ports, 0, awaited.local_port))
             tell_connection(process, goroutine, awaited);
         return;
     }
     const uint64_t key = key_of(stack, frame);
     struct go_socket socket;
-    if (key != story->connection_key && go_socket_of_frame(&process->reader, stack, frame, &socket)) {
+    if (key != story->connection_key &&
+        go_socket_of_frame(&process->reader, stack, frame, &socket)) {
         story->connection_key = key;
         tell_connection(process, goroutine, socket.known_by);
     }
 }
 
 /* protoc writes a function _Service_Method_Handler for each method. 0 if there is none. */
-static name_id generated_handler(const struct go_process *process, const struct go_stack *stack, const struct go_frame *frame)
+static name_id generated_handler(const struct go_process *process, const struct go_stack *stack,
+                                 const struct go_frame *frame)
 {
     for (size_t i = (size_t)(frame - stack->frames); i-- > 0;) {
         struct go_function function;
         if (stack->frames[i].site.is_method_handler &&
-            go_table_function(process->reader.build->table, stack->pcs[i] - 1 - process->reader.bias, &function))
+            go_table_function(process->reader.build->table,
+                              stack->pcs[i] - 1 - process->reader.bias, &function))
             return names_intern(&process->recording->trace->names, function.name);
     }
     return 0;
@@ -100,10 +106,12 @@ void go_requests_end(struct go_process *process, struct goroutine *goroutine, na
     *stream = (struct go_stream){0};
 }
 
-static void find_stream(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack, stack_id raw)
+static void find_stream(struct go_process *process, struct goroutine *goroutine,
+                        const struct go_stack *stack, stack_id raw)
 {
     struct go_stream *stream = &goroutine->story->stream;
-    const struct go_frame *frame = stack->roles & GO_ROLE_TRANSPORT ? NULL : go_stack_find(stack, GO_ROLE_STREAM);
+    const struct go_frame *frame =
+        stack->roles & GO_ROLE_TRANSPORT ? NULL : go_stack_find(stack, GO_ROLE_STREAM);
     const bool is_workers = stack->roles & GO_ROLE_STREAM_WORKER;
     const uint64_t key = frame && is_workers ? key_of(stack, frame) : 0;
     /* A stack that was cut short lacks the frame, although the goroutine is still inside it. */
@@ -113,7 +121,8 @@ static void find_stream(struct go_process *process, struct goroutine *goroutine,
         return;
     if (!stream->began) {
         const bool has_own_goroutine = goroutine->born_at && !is_workers;
-        *stream = (struct go_stream){has_own_goroutine ? goroutine->born_at : goroutine->since, .key = key, .is_workers = is_workers};
+        *stream = (struct go_stream){has_own_goroutine ? goroutine->born_at : goroutine->since,
+                                     .key = key, .is_workers = is_workers};
     }
     stream->left_at = 0;
     stream->is_streaming |= stack->roles & GO_ROLE_STREAMING;
@@ -129,7 +138,8 @@ static void find_stream(struct go_process *process, struct goroutine *goroutine,
     stream->is_named |= is_named;
 }
 
-void go_requests_see_stack(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack, stack_id raw)
+void go_requests_see_stack(struct go_process *process, struct goroutine *goroutine,
+                           const struct go_stack *stack, stack_id raw)
 {
     find_connection(process, goroutine, stack);
     find_stream(process, goroutine, stack, raw);
@@ -138,7 +148,8 @@ void go_requests_see_stack(struct go_process *process, struct goroutine *gorouti
 static bool is_held_up(const struct goroutine *goroutine)
 {
     const struct go_wait *wait = &goroutine->story->wait;
-    return goroutine->state != GO_WAITING || go_wait_is_for_turn(wait) || wait->kind == TASK_WAIT_COLLECTOR;
+    return goroutine->state != GO_WAITING || go_wait_is_for_turn(wait) ||
+           wait->kind == TASK_WAIT_COLLECTOR;
 }
 
 void go_requests_see_change(struct goroutine *goroutine, nanos at)

@@ -6,14 +6,16 @@
 #define LOOK_EVERY (20 * MILLISECOND)
 
 /* The sample's frames in the program's own file, as return addresses and the innermost first. */
-static size_t pcs_of(const struct go_process *process, stack_id stack, uint64_t pcs[static GO_STACK_FRAMES_MAX])
+static size_t pcs_of(const struct go_process *process, stack_id stack,
+                     uint64_t pcs[static GO_STACK_FRAMES_MAX])
 {
     const struct symbols *symbols = process->recording->symbols;
     size_t count = 0;
     for (; stack && count < GO_STACK_FRAMES_MAX; stack = symbols->raw.items[stack - 1].caller) {
         const struct raw_frame *frame = &symbols->raw.items[stack - 1];
-        const bool is_own = frame->location.module < MODULE_PERF_MAPS &&
-                            spaces_module(&symbols->spaces, frame->location)->go == process->reader.build->table;
+        const bool is_own =
+            frame->location.module < MODULE_PERF_MAPS &&
+            spaces_module(&symbols->spaces, frame->location)->go == process->reader.build->table;
         if (is_own)
             pcs[count++] = frame->location.address + process->reader.bias + 1;
     }
@@ -28,7 +30,8 @@ bool go_read_any_stack(struct go_process *process, const struct goroutine *gorou
     if (header.id != goroutine->id || header.state == GO_DEAD || header.state == GO_UNREADABLE)
         return false;
     if (header.state != GO_RUNNING)
-        return go_stack_read(&process->reader, &header, stack) && go_is_unchanged(&process->reader, &header);
+        return go_stack_read(&process->reader, &header, stack) &&
+               go_is_unchanged(&process->reader, &header);
     uint64_t pcs[GO_STACK_FRAMES_MAX];
     const size_t count = pcs_of(process, goroutine->story->sample, pcs);
     return go_stack_read_sampled(&process->reader, &header, pcs, count, stack);
@@ -56,6 +59,7 @@ void go_see_sample(struct go_process *process, const struct event *sample)
     const nanos began = nanos_now();
     story->looked_at = recording->now;
     if (go_read_any_stack(process, goroutine))
-        go_learn_from_stack(process, goroutine, &recording->stack, go_raw_stack(process, recording->stack.pcs, recording->stack.count));
+        go_learn_from_stack(process, goroutine, &recording->stack,
+                            go_raw_stack(process, recording->stack.pcs, recording->stack.count));
     go_spend_since(recording, GO_WORK_LASTING, began);
 }

@@ -9,7 +9,8 @@
 /* A damaged stack could bring ever new addresses. */
 #define SITES_MAX (1 << 18)
 
-/* A ? stands for the star of a receiver. A package may be vendored, or have a version in its path. */
+/* A ? stands for the star of a receiver. A package may be vendored, or have a version in its path.
+ */
 static const struct {
     const char *pattern;
     uint32_t roles;
@@ -69,7 +70,8 @@ static const struct {
     {"*grpc.(?Server).handleStream", GO_ROLE_STREAM | GO_ROLE_HANDLER},
     {"*grpc.(?Server).processStreamingRPC", GO_ROLE_STREAMING},
     {"*grpc.(?Server).serverWorker", GO_ROLE_STREAM_WORKER},
-    /* gRPC as an HTTP/2 handler. The stream proper has a goroutine of its own, under handleStream. */
+    /* gRPC as an HTTP/2 handler. The stream proper has a goroutine of its own, under handleStream.
+     */
     {"*grpc.(?Server).ServeHTTP", GO_ROLE_TRANSPORT},
 
     {"runtime.semrelease1", GO_ROLE_RELEASE},
@@ -81,7 +83,8 @@ static const struct {
 };
 
 static const char *const *const PLUMBING =
-    PATTERNS("runtime.*", "internal/*", "sync.*", "io.*", "bufio.*", "net/http*", "*golang.org/x/net/http2.*", "*google.golang.org/grpc*");
+    PATTERNS("runtime.*", "internal/*", "sync.*", "io.*", "bufio.*", "net/http*",
+             "*golang.org/x/net/http2.*", "*google.golang.org/grpc*");
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -105,8 +108,9 @@ static go_type receiver_of(const struct go_types *types, const char *function)
     if (!close || strchr(close + strlen(")."), '.'))
         return 0;
     const char *name = open + strlen(".(*");
-    return go_types_find(types, label("%.*s.%.*s", (int)(open - function), function,
-                                      (int)(close - name), name).text);
+    return go_types_find(
+        types,
+        label("%.*s.%.*s", (int)(open - function), function, (int)(close - name), name).text);
 }
 
 static struct go_site examine(const struct go_reader *reader, uint64_t address)
@@ -122,11 +126,13 @@ static struct go_site examine(const struct go_reader *reader, uint64_t address)
     const char *function = places[count - 1].function;
     site.receiver = receiver_of(&build->types, function);
     site.is_method_handler = fnmatch("*._*_*_Handler", function, 0) == 0;
-    site.is_plumbing = runtime_matches_any(PLUMBING, places[0].function) && runtime_matches_any(PLUMBING, function);
+    site.is_plumbing = runtime_matches_any(PLUMBING, places[0].function) &&
+                       runtime_matches_any(PLUMBING, function);
     for (size_t i = 0; i < count; i++) {
         /* The atomic operations are inlined too, and count for the function that uses them. */
         const bool is_innermost = i == 0 || strstr(places[i - 1].function, "/atomic.");
-        site.roles |= roles_of(places[i].function) & ~(uint32_t)(is_innermost ? 0 : GO_ROLE_RELEASE);
+        site.roles |=
+            roles_of(places[i].function) & ~(uint32_t)(is_innermost ? 0 : GO_ROLE_RELEASE);
     }
     if (starts_with(function, "runtime."))
         site.roles |= GO_ROLE_RUNTIME;

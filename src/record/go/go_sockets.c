@@ -29,29 +29,34 @@ static struct value open_interface(const struct go_reader *reader, const uint64_
 {
     const struct go_types *types = &reader->build->types;
     uint64_t pair[2];
-    if (!go_read(reader, words[0], pair, sizeof pair) || go_type_kind(types, pair[0] - reader->bias) != GO_KIND_INTERFACE)
+    if (!go_read(reader, words[0], pair, sizeof pair) ||
+        go_type_kind(types, pair[0] - reader->bias) != GO_KIND_INTERFACE)
         return (struct value){0};
     go_type type = pair[1] - reader->bias;
     /* A struct of one pointer is held as that pointer. */
-    if (go_type_kind(types, type) == GO_KIND_STRUCT && go_type_size(types, type) == sizeof(uint64_t))
+    if (go_type_kind(types, type) == GO_KIND_STRUCT &&
+        go_type_size(types, type) == sizeof(uint64_t))
         type = go_type_field_at(types, type, 0).type;
     const go_type target = go_type_target(types, type);
     return (struct value){target ? target : type, words[1]};
 }
 
 /* `words` are a net.Addr. Returns its port, or 0. `host` may be NULL. */
-static uint16_t read_address(const struct go_reader *reader, const uint64_t words[static 2], struct in6_addr *host)
+static uint16_t read_address(const struct go_reader *reader, const uint64_t words[static 2],
+                             struct in6_addr *host)
 {
     struct {
         uint64_t bytes, length, capacity, port;
     } fields;
     const struct value address = open_interface(reader, words);
     const struct go_field port = go_type_field(&reader->build->types, address.type, "Port");
-    if (port.offset != offsetof(__typeof__(fields), port) || !go_read(reader, address.address, &fields, sizeof fields))
+    if (port.offset != offsetof(__typeof__(fields), port) ||
+        !go_read(reader, address.address, &fields, sizeof fields))
         return 0;
     if (host && (fields.length == sizeof(struct in_addr) || fields.length == sizeof *host)) {
         *host = (struct in6_addr){.s6_addr = {[10] = 0xff, 0xff}};
-        if (!go_read(reader, fields.bytes, host->s6_addr + sizeof *host - fields.length, fields.length))
+        if (!go_read(reader, fields.bytes, host->s6_addr + sizeof *host - fields.length,
+                     fields.length))
             *host = in6addr_any;
     }
     return (uint16_t)fields.port;
@@ -62,7 +67,9 @@ static bool read_socket(const struct go_reader *reader, uint64_t address, struct
 {
     const uint16_t *offsets = reader->build->layout.offsets;
     const size_t descriptor_at = (size_t)offsets[GO_SOCKET_FILE] + offsets[GO_FILE_DESCRIPTOR];
-    const size_t size = MAX(descriptor_at, MAX(offsets[GO_SOCKET_LOCAL], offsets[GO_SOCKET_REMOTE])) + 2 * sizeof(uint64_t);
+    const size_t size =
+        MAX(descriptor_at, MAX(offsets[GO_SOCKET_LOCAL], offsets[GO_SOCKET_REMOTE])) +
+        2 * sizeof(uint64_t);
     uint64_t words[GO_STRUCT_BYTES_MAX / sizeof(uint64_t)];
     if (size > sizeof words || !go_read(reader, address, words, size))
         return false;
@@ -70,8 +77,10 @@ static bool read_socket(const struct go_reader *reader, uint64_t address, struct
     if (descriptor > INT32_MAX)
         return false;
     *socket = (struct go_socket){.known_by.descriptor = (int32_t)descriptor};
-    socket->known_by.local_port = read_address(reader, &words[offsets[GO_SOCKET_LOCAL] / sizeof *words], NULL);
-    socket->known_by.remote_port = read_address(reader, &words[offsets[GO_SOCKET_REMOTE] / sizeof *words], &socket->remote_host);
+    socket->known_by.local_port =
+        read_address(reader, &words[offsets[GO_SOCKET_LOCAL] / sizeof *words], NULL);
+    socket->known_by.remote_port = read_address(
+        reader, &words[offsets[GO_SOCKET_REMOTE] / sizeof *words], &socket->remote_host);
     return true;
 }
 
@@ -96,19 +105,23 @@ static bool search_value(struct search *search, struct value value)
     const enum go_kind kind = go_type_kind(types, value.type);
     uint64_t words[2];
     if (kind == GO_KIND_POINTER)
-        return search_value(search, (struct value){go_type_target(types, value.type), go_read_word(reader, value.address)});
+        return search_value(search, (struct value){go_type_target(types, value.type),
+                                                   go_read_word(reader, value.address)});
     if (kind == GO_KIND_INTERFACE)
-        return go_read(reader, value.address, words, sizeof words) && search_value(search, open_interface(reader, words));
+        return go_read(reader, value.address, words, sizeof words) &&
+               search_value(search, open_interface(reader, words));
     for (size_t index = 0;; index++) {
         const struct go_field field = go_type_field_at(types, value.type, index);
         if (!field.type)
             return false;
-        if (may_lead_to_socket(types, &field) && search_value(search, (struct value){field.type, value.address + field.offset}))
+        if (may_lead_to_socket(types, &field) &&
+            search_value(search, (struct value){field.type, value.address + field.offset}))
             return true;
     }
 }
 
-static bool find_socket(const struct go_reader *reader, struct value value, struct go_socket *socket)
+static bool find_socket(const struct go_reader *reader, struct value value,
+                        struct go_socket *socket)
 {
     struct search search = {.reader = reader};
     if (!search_value(&search, value))
@@ -121,12 +134,15 @@ bool go_socket_of_frame(const struct go_reader *reader, const struct go_stack *s
                         const struct go_frame *frame, struct go_socket *socket)
 {
     const struct value receiver = {frame->site.receiver, go_stack_argument(stack, frame, 0)};
-    const uint64_t argument[] = {go_stack_argument(stack, frame, 1), go_stack_argument(stack, frame, 2)};
-    return find_socket(reader, receiver, socket) || find_socket(reader, open_interface(reader, argument), socket);
+    const uint64_t argument[] = {go_stack_argument(stack, frame, 1),
+                                 go_stack_argument(stack, frame, 2)};
+    return find_socket(reader, receiver, socket) ||
+           find_socket(reader, open_interface(reader, argument), socket);
 }
 
 /* Whether `file` is a poll.FD for which the poller has parked the goroutine. */
-static bool is_awaited(const struct go_reader *reader, uint64_t file, uint64_t goroutine, int32_t *descriptor)
+static bool is_awaited(const struct go_reader *reader, uint64_t file, uint64_t goroutine,
+                       int32_t *descriptor)
 {
     uint64_t fields[GO_OFFSET_COUNT];
     if (!go_read_fields(reader, file, GO_FILE_DESCRIPTOR, GO_FILE_POLLER, fields) ||
@@ -142,14 +158,17 @@ bool go_socket_awaited(const struct go_reader *reader, const struct go_stack *st
     const struct go_layout *layout = &reader->build->layout;
     const size_t count = MIN(stack->count, POLLER_FRAMES_MAX);
     int32_t descriptor = 0;
-    /* From the outside, since a socket's frame has the ports, and its file's frame lies inside it. */
+    /* From the outside, since a socket's frame has the ports, and its file's frame lies inside it.
+     */
     for (size_t i = count; i-- > 0;) {
         const struct go_frame *frame = &stack->frames[i];
         const uint64_t receiver = go_stack_argument(stack, frame, 0);
         const bool is_socket = layout->socket && frame->site.receiver == layout->socket;
-        if (is_socket && is_awaited(reader, receiver + layout->offsets[GO_SOCKET_FILE], goroutine, &descriptor))
+        if (is_socket &&
+            is_awaited(reader, receiver + layout->offsets[GO_SOCKET_FILE], goroutine, &descriptor))
             return read_socket(reader, receiver, socket);
-        if (layout->file && frame->site.receiver == layout->file && is_awaited(reader, receiver, goroutine, &descriptor)) {
+        if (layout->file && frame->site.receiver == layout->file &&
+            is_awaited(reader, receiver, goroutine, &descriptor)) {
             *socket = (struct go_socket){.known_by.descriptor = descriptor};
             return true;
         }

@@ -15,7 +15,8 @@
 #define STALLS_POLL_EVERY_MAX (50 * MILLISECOND)
 /* A command, or a recording with no budget, may spend so many times as much. */
 #define GENEROSITY_WITHOUT_BUDGET 3
-/* Among more processes than this, one in which nothing has changed for a while is read less often. */
+/* Among more processes than this, one in which nothing has changed for a while is read less often.
+ */
 #define PROCESSES_FEW 4
 #define IDLE_AFTER SECOND
 #define IDLE_POLL_EVERY (50 * MILLISECOND)
@@ -81,12 +82,15 @@ static void note_process(struct go_source *source, struct go_reader reader)
 {
     VEC_EACH (process, &source->processes) {
         const struct go_reader *known = &process->reader;
-        if (known->pid == reader.pid && known->build == reader.build && known->bias == reader.bias) {
+        if (known->pid == reader.pid && known->build == reader.build &&
+            known->bias == reader.bias) {
             process->is_found = true;
             return;
         }
     }
-    VEC_PUSH(&source->processes, (struct go_process){reader, &source->recording, .found_at = source->recording.now, .is_found = true});
+    VEC_PUSH(&source->processes,
+             (struct go_process){reader, &source->recording, .found_at = source->recording.now,
+                                 .is_found = true});
 }
 
 static void examine_process(struct go_source *source, struct space space)
@@ -94,7 +98,8 @@ static void examine_process(struct go_source *source, struct space space)
     VEC_EACH (entry, &source->files) {
         struct go_file *file = *entry;
         uint64_t bias = 0;
-        if (!spaces_find_module(&source->recording.symbols->spaces, space, file->module, &bias) || !proc_is_alive(space.pid))
+        if (!spaces_find_module(&source->recording.symbols->spaces, space, file->module, &bias) ||
+            !proc_is_alive(space.pid))
             continue;
         if (!file->is_examined)
             file->is_understood = go_build_open(&file->build, file->module->go);
@@ -141,7 +146,8 @@ static void search(struct go_source *source)
         return;
     const nanos began = nanos_own_cpu_time();
     const bool has_new_files = list_files(source);
-    if (source->files.count && (has_new_files || spaces->change_count != source->searched_changes)) {
+    if (source->files.count &&
+        (has_new_files || spaces->change_count != source->searched_changes)) {
         source->searched_changes = spaces->change_count;
         for (size_t i = 0; i < spaces->histories.count; i++) {
             const struct space space = {spaces_pid(spaces, i), now};
@@ -162,7 +168,8 @@ static void search(struct go_source *source)
     VEC_EACH (process, &source->processes)
         if (!process->list && !process->is_given_up && !is_only_forked(process))
             begin(source, process);
-    source->search_due = now + MIN((nanos_own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
+    source->search_due =
+        now + MIN((nanos_own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
 }
 
 static void read_round(void *state, struct round *round)
@@ -193,7 +200,8 @@ static nanos sample_due(void *state)
 
 static void poll_process(struct go_source *source, struct go_process *process, nanos now)
 {
-    const bool is_idle = source->processes.count > PROCESSES_FEW && now - process->changed_at > IDLE_AFTER;
+    const bool is_idle =
+        source->processes.count > PROCESSES_FEW && now - process->changed_at > IDLE_AFTER;
     if (!process->list || (is_idle && now - process->polled_at < IDLE_POLL_EVERY))
         return;
     if (!go_poll(process)) {
@@ -202,7 +210,8 @@ static void poll_process(struct go_source *source, struct go_process *process, n
         if (is_refused)
             note_missing(source, EVIDENCE_GO_ACCESS);
         lose(process, is_refused ? TASK_UNSEEN : TASK_END);
-    } else if (process->stacks_read >= STACKS_TO_JUDGE && 2 * process->stacks_broken > process->stacks_read) {
+    } else if (process->stacks_read >= STACKS_TO_JUDGE &&
+               2 * process->stacks_broken > process->stacks_read) {
         note_missing(source, EVIDENCE_GO_LAYOUT);
         lose(process, TASK_UNSEEN);
     }
@@ -217,7 +226,8 @@ static void sample(void *state, struct events *out)
     recording->out = out;
     source->first++;
     for (size_t i = 0; i < source->processes.count; i++)
-        poll_process(source, &source->processes.items[(source->first + i) % source->processes.count], now);
+        poll_process(source,
+                     &source->processes.items[(source->first + i) % source->processes.count], now);
     go_spend(recording, GO_WORK_POLL, MAX(nanos_own_cpu_time() - recording->charged - began, 0));
     const nanos affordable = recording->allowances[GO_WORK_POLL].paid_until;
     source->poll_due = CLAMP(affordable, now + source->period, now + POLL_GAP_MAX);
@@ -238,7 +248,8 @@ static void *open_source(const struct source_context *context, struct source_ope
     const bool has_budget = request_has_budget(request);
     struct go_source *source = mem_alloc(1, sizeof *source);
     source->wants_only_stalls = has_budget && request->only_stalls;
-    source->period = CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0, POLL_EVERY, STALLS_POLL_EVERY_MAX);
+    source->period = CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0,
+                           POLL_EVERY, STALLS_POLL_EVERY_MAX);
     source->recording.trace = context->trace;
     source->recording.symbols = context->symbols;
     source->recording.lasting = 2 * source->period;

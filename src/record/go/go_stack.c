@@ -27,23 +27,27 @@ const struct go_frame *go_stack_find(const struct go_stack *stack, uint32_t role
     return NULL;
 }
 
-static bool copy_words(const struct go_reader *reader, uint64_t low, uint64_t high, struct go_stack *stack)
+static bool copy_words(const struct go_reader *reader, uint64_t low, uint64_t high,
+                       struct go_stack *stack)
 {
     stack->count = 0;
     stack->low = low;
-    stack->word_count = low < high && low % WORD == 0 ? MIN(high - low, sizeof stack->words) / WORD : 0;
+    stack->word_count =
+        low < high && low % WORD == 0 ? MIN(high - low, sizeof stack->words) / WORD : 0;
     return stack->word_count && go_read(reader, low, stack->words, stack->word_count * WORD);
 }
 
 /* From a frame's stack pointer to its caller's. On x86-64 the return address lies between them. */
 static uint64_t stride_of(const struct go_reader *reader, struct go_site site)
 {
-    return (uint64_t)site.frame_bytes + (go_table_has_link_register(reader->build->table) ? 0 : WORD);
+    return (uint64_t)site.frame_bytes +
+           (go_table_has_link_register(reader->build->table) ? 0 : WORD);
 }
 
 /* A stack is sound if it leads to the outermost frame, or if all of it is Go's as far as it can be
  * followed: to the end of the copy, or to a call from C. */
-static bool unwind(const struct go_reader *reader, uint64_t pc, uint64_t sp, uint64_t link, struct go_stack *stack)
+static bool unwind(const struct go_reader *reader, uint64_t pc, uint64_t sp, uint64_t link,
+                   struct go_stack *stack)
 {
     const bool has_link = go_table_has_link_register(reader->build->table);
     uint32_t any = 0;
@@ -56,10 +60,12 @@ static bool unwind(const struct go_reader *reader, uint64_t pc, uint64_t sp, uin
         const uint64_t caller_sp = site.frame_bytes < 0 ? sp : sp + stride_of(reader, site);
         /* Every place is given as a return address, which names the instruction before it. */
         stack->pcs[stack->count] = pc + !is_return;
-        stack->frames[stack->count++] = (struct go_frame){sp, caller_sp + (has_link ? WORD : 0), site};
+        stack->frames[stack->count++] =
+            (struct go_frame){sp, caller_sp + (has_link ? WORD : 0), site};
         any |= site.roles;
         all &= site.roles;
-        const bool is_cut = stack->word_count == COUNT_OF(stack->words) && caller_sp - stack->low >= sizeof stack->words;
+        const bool is_cut = stack->word_count == COUNT_OF(stack->words) &&
+                            caller_sp - stack->low >= sizeof stack->words;
         if (site.frame_bytes < 0 || is_cut)
             break;
         if (has_link)
@@ -74,7 +80,8 @@ static bool unwind(const struct go_reader *reader, uint64_t pc, uint64_t sp, uin
     return true;
 }
 
-bool go_stack_read(const struct go_reader *reader, const struct go_header *header, struct go_stack *stack)
+bool go_stack_read(const struct go_reader *reader, const struct go_header *header,
+                   struct go_stack *stack)
 {
     /* Only a goroutine that has not begun stands at a function's entry, and not after a call. */
     const uint64_t pc = header->pc - (header->pc != header->start);
@@ -104,15 +111,19 @@ bool go_stack_read_sampled(const struct go_reader *reader, const struct go_heade
     }
     const bool has_link = go_table_has_link_register(reader->build->table);
     const uint64_t high = header->stack_high;
-    if (first == count - 1 || !copy_words(reader, high - depths[first] - OUTERMOST_BYTES_MAX, high, stack))
+    if (first == count - 1 ||
+        !copy_words(reader, high - depths[first] - OUTERMOST_BYTES_MAX, high, stack))
         return false;
-    /* The goroutine's own function keeps that address just above its frame, or at the bottom of it. */
+    /* The goroutine's own function keeps that address just above its frame, or at the bottom of it.
+     */
     const uint64_t slot_depth = has_link ? depths[count - 2] : WORD;
     uint64_t top = high;
-    while (high - top < OUTERMOST_BYTES_MAX && go_stack_word(stack, top - slot_depth) != pcs[count - 1])
+    while (high - top < OUTERMOST_BYTES_MAX &&
+           go_stack_word(stack, top - slot_depth) != pcs[count - 1])
         top -= WORD;
     for (; first < count - 1; first++)
-        if (unwind(reader, pcs[first] - 1, top - depths[first], 0, stack) && has_frames(stack, pcs + first, count - first))
+        if (unwind(reader, pcs[first] - 1, top - depths[first], 0, stack) &&
+            has_frames(stack, pcs + first, count - first))
             return true;
     return false;
 }

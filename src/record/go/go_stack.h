@@ -26,7 +26,8 @@ struct go_stack {
 
 /* For a goroutine that does not run. False if the frames make no sense. They are right only if
  * go_is_unchanged says so afterwards. */
-bool go_stack_read(const struct go_reader *reader, const struct go_header *header, struct go_stack *stack);
+bool go_stack_read(const struct go_reader *reader, const struct go_header *header,
+                   struct go_stack *stack);
 /* For one that runs, whose record does not say where its frames are. `pcs` are those of a recent
  * sample, innermost first. It keeps the outer ones that are still on the stack. */
 bool go_stack_read_sampled(const struct go_reader *reader, const struct go_header *header,
@@ -35,7 +36,8 @@ bool go_stack_read_sampled(const struct go_reader *reader, const struct go_heade
 uint64_t go_stack_word(const struct go_stack *stack, uint64_t address);
 /* A function saves an argument that came in a register only if it needs it later, so this may be
  * any stale word. */
-uint64_t go_stack_argument(const struct go_stack *stack, const struct go_frame *frame, size_t index);
+uint64_t go_stack_argument(const struct go_stack *stack, const struct go_frame *frame,
+                           size_t index);
 /* The innermost frame with one of the roles; or NULL. */
 const struct go_frame *go_stack_find(const struct go_stack *stack, uint32_t roles);
 

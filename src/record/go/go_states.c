@@ -12,18 +12,23 @@
 #define MAIN_ID 1
 /* So many goroutines at one place are followed closely, however long they stay there. */
 #define RARE_MAX 32
-/* Where two readings are far apart, a state is claimed for no longer than this before the second. */
+/* Where two readings are far apart, a state is claimed for no longer than this before the second.
+ */
 #define SLACK_MAX (UINT8_MAX * MILLISECOND)
 /* The runtime frees the record of a thread that ends, and may use the memory for another. */
 #define TIDS_KEPT_FOR SECOND
 /* What a note costs in all the steps after ours. */
 #define NOTE_COST (MICROSECOND / 2)
 
-struct event *go_add_note(const struct go_process *process, const struct goroutine *goroutine, enum task_step step, nanos at)
+struct event *go_add_note(const struct go_process *process, const struct goroutine *goroutine,
+                          enum task_step step, nanos at)
 {
-    struct event *event = events_add(process->recording->out, EVENT_TASK, process->recording->now, 0);
+    struct event *event =
+        events_add(process->recording->out, EVENT_TASK, process->recording->now, 0);
     event->pid = process->reader.pid;
-    event->note = (struct task_note){.id = goroutine->id, .at = at, .step = step,
+    event->note = (struct task_note){.id = goroutine->id,
+                                     .at = at,
+                                     .step = step,
                                      .flags = goroutine->id == MAIN_ID ? TASK_IS_MAIN : 0,
                                      .slack_ms = goroutine->slack_ms};
     return event;
@@ -47,7 +52,8 @@ static int32_t outer_tid(struct go_process *process, int32_t inner_tid)
             if (map_get(&process->tid_by_inner, 1, (uint64_t)*tid))
                 continue;
             map_put(&process->tid_by_inner, 1, (uint64_t)*tid, 1);
-            map_put(&process->tid_by_inner, 0, (uint64_t)proc_status_number(*tid, "NSpid"), (uint32_t)*tid);
+            map_put(&process->tid_by_inner, 0, (uint64_t)proc_status_number(*tid, "NSpid"),
+                    (uint32_t)*tid);
         }
         VEC_FREE(&tids);
     }
@@ -103,13 +109,15 @@ static void tell_unseen(struct go_process *process, struct goroutine *goroutine)
     story->outdated_at = 0;
 }
 
-struct go_story *go_introduce(struct go_process *process, struct goroutine *goroutine, const struct go_header *header)
+struct go_story *go_introduce(struct go_process *process, struct goroutine *goroutine,
+                              const struct go_header *header)
 {
     if (goroutine->story)
         return goroutine->story;
     const nanos at = goroutine->born_at ? goroutine->born_at : goroutine->since;
     const bool is_own = header->id == goroutine->id;
-    const stack_id creator = is_own && header->id != MAIN_ID ? go_raw_stack(process, &header->created_at, 1) : 0;
+    const stack_id creator =
+        is_own && header->id != MAIN_ID ? go_raw_stack(process, &header->created_at, 1) : 0;
     struct event *start = go_add_note(process, goroutine, TASK_START, at);
     start->note.other = is_own ? header->parent : 0;
     start->stack = creator;
@@ -131,7 +139,8 @@ void go_end(struct go_process *process, struct goroutine *goroutine, nanos at)
     goroutine->story = NULL;
 }
 
-static struct event *add_state(struct go_process *process, struct goroutine *goroutine, enum task_step step)
+static struct event *add_state(struct go_process *process, struct goroutine *goroutine,
+                               enum task_step step)
 {
     goroutine->is_told = true;
     goroutine->story->outdated_at = 0;
@@ -141,7 +150,8 @@ static struct event *add_state(struct go_process *process, struct goroutine *gor
 
 static void tell_runnable(struct go_process *process, struct goroutine *goroutine)
 {
-    const enum task_step step = goroutine->state == GO_RUNNING || goroutine->state == GO_IN_CALL ? TASK_RUN : TASK_READY;
+    const enum task_step step =
+        goroutine->state == GO_RUNNING || goroutine->state == GO_IN_CALL ? TASK_RUN : TASK_READY;
     struct event *event = add_state(process, goroutine, step);
     event->tid = goroutine->tid;
     goroutine->story->state = *event;
@@ -158,7 +168,8 @@ static name_id name_peer(const struct go_process *process, const struct go_socke
     return names_intern(names, address_label(host, socket->known_by.remote_port).text);
 }
 
-static void tell_wait(struct go_process *process, struct goroutine *goroutine, const struct go_wait *wait, stack_id stack)
+static void tell_wait(struct go_process *process, struct goroutine *goroutine,
+                      const struct go_wait *wait, stack_id stack)
 {
     struct event *event = add_state(process, goroutine, TASK_WAIT);
     event->stack = stack;
@@ -174,7 +185,8 @@ static void tell_wait(struct go_process *process, struct goroutine *goroutine, c
     goroutine->story->wait = *wait;
 }
 
-void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine, const struct go_stack *stack, stack_id raw)
+void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine,
+                         const struct go_stack *stack, stack_id raw)
 {
     struct go_story *story = goroutine->story;
     story->roles = stack->roles;
@@ -185,13 +197,17 @@ void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine
 }
 
 /* For a goroutine that does not run. Nothing is told unless it has stood still throughout. */
-static void tell_with_stack(struct go_process *process, struct goroutine *goroutine, const struct go_header *header)
+static void tell_with_stack(struct go_process *process, struct goroutine *goroutine,
+                            const struct go_header *header)
 {
     struct go_recording *recording = process->recording;
     const struct go_stack *stack = &recording->stack;
     const bool is_sound = go_stack_read(&process->reader, header, &recording->stack);
-    const bool waits = is_sound && stack->roles & (header->state == GO_WAITING ? GO_ROLE_PARK : GO_ROLE_IDLE);
-    const struct go_wait wait = waits ? go_wait_read(&process->reader, header, stack, &recording->trace->names) : (struct go_wait){0};
+    const bool waits =
+        is_sound && stack->roles & (header->state == GO_WAITING ? GO_ROLE_PARK : GO_ROLE_IDLE);
+    const struct go_wait wait =
+        waits ? go_wait_read(&process->reader, header, stack, &recording->trace->names)
+              : (struct go_wait){0};
     if (!go_is_unchanged(&process->reader, header))
         return;
     goroutine->has_stack = true;
@@ -212,28 +228,34 @@ static void tell_with_stack(struct go_process *process, struct goroutine *gorout
 static enum go_work work_for(const struct go_process *process, const struct goroutine *goroutine)
 {
     const bool is_unknown = !goroutine->story || !goroutine->story->roles;
-    const bool has_lived = goroutine->born_at && process->recording->now - goroutine->born_at >= process->recording->lasting;
+    const bool has_lived = goroutine->born_at && process->recording->now - goroutine->born_at >=
+                                                     process->recording->lasting;
     return goroutine->has_lasted || (is_unknown && has_lived) ? GO_WORK_LASTING : GO_WORK_BRIEF;
 }
 
-static void tell(struct go_process *process, struct goroutine *goroutine, const struct go_header *header)
+static void tell(struct go_process *process, struct goroutine *goroutine,
+                 const struct go_header *header)
 {
     struct go_recording *recording = process->recording;
     const enum go_work work = work_for(process, goroutine);
-    const bool may_spend = go_may_spend(recording, work) && (work == GO_WORK_LASTING || recording->wants_brief);
-    const bool wants_stack = goroutine->state == GO_WAITING || (goroutine->state != GO_RUNNING && work == GO_WORK_LASTING);
+    const bool may_spend =
+        go_may_spend(recording, work) && (work == GO_WORK_LASTING || recording->wants_brief);
+    const bool wants_stack = goroutine->state == GO_WAITING ||
+                             (goroutine->state != GO_RUNNING && work == GO_WORK_LASTING);
     if (may_spend && wants_stack && !goroutine->has_stack) {
         const nanos began = nanos_now();
         tell_with_stack(process, goroutine, header);
         go_spend_since(recording, work, began);
     }
-    if (!goroutine->is_told && goroutine->state != GO_WAITING && (may_spend || goroutine->has_lasted)) {
+    if (!goroutine->is_told && goroutine->state != GO_WAITING &&
+        (may_spend || goroutine->has_lasted)) {
         go_introduce(process, goroutine, header);
         tell_runnable(process, goroutine);
     }
 }
 
-static void begin_state(struct go_process *process, struct goroutine *goroutine, const struct go_header *header, nanos at)
+static void begin_state(struct go_process *process, struct goroutine *goroutine,
+                        const struct go_header *header, nanos at)
 {
     struct go_story *story = goroutine->story;
     if (story) {
@@ -255,11 +277,13 @@ static bool is_on_thread(enum go_state state)
 
 /* One that runs, or may, is taken to have done so since the last poll. A wait is the same only if
  * the goroutine has not run meanwhile. */
-static bool has_changed(const struct goroutine *goroutine, const struct go_header *header, int32_t tid)
+static bool has_changed(const struct goroutine *goroutine, const struct go_header *header,
+                        int32_t tid)
 {
     if (is_on_thread(header->state))
         return !is_on_thread(goroutine->state) || tid != goroutine->tid;
-    if (header->state == GO_WAITING && (header->turn != goroutine->turn || place_of(header) != goroutine->place))
+    if (header->state == GO_WAITING &&
+        (header->turn != goroutine->turn || place_of(header) != goroutine->place))
         return true;
     return header->state != goroutine->state;
 }
@@ -294,7 +318,8 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
         tell(process, goroutine, header);
     if (!goroutine->story)
         return changes;
-    INVARIANT(goroutine->state != GO_DEAD && !(goroutine->is_told && goroutine->story->outdated_at));
+    INVARIANT(goroutine->state != GO_DEAD &&
+              !(goroutine->is_told && goroutine->story->outdated_at));
     if (goroutine->has_lasted || !goroutine->is_active)
         tell_unseen(process, goroutine);
     go_requests_see_alive(process, goroutine);

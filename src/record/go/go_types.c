@@ -44,7 +44,8 @@ static struct label name_at(const struct go_types *types, uint64_t address)
 {
     const uint64_t first = number_at(types, address + 1, 1);
     const bool is_long = first & 0x80;
-    const uint64_t length = is_long ? (first & 0x7f) | number_at(types, address + 2, 1) << 7 : first;
+    const uint64_t length =
+        is_long ? (first & 0x7f) | number_at(types, address + 2, 1) << 7 : first;
     const uint64_t offset = address + 2 + is_long - types->start;
     struct label name;
     const bool is_inside = offset < types->size && types->size - offset >= length;
@@ -77,7 +78,8 @@ struct label go_type_name(const struct go_types *types, go_type type)
 
 go_type go_type_target(const struct go_types *types, go_type type)
 {
-    return go_type_kind(types, type) == GO_KIND_POINTER ? number_at(types, type + POINTER_TARGET, 8) : 0;
+    return go_type_kind(types, type) == GO_KIND_POINTER ? number_at(types, type + POINTER_TARGET, 8)
+                                                        : 0;
 }
 
 struct go_field go_type_field_at(const struct go_types *types, go_type type, size_t index)
@@ -86,7 +88,8 @@ struct go_field go_type_field_at(const struct go_types *types, go_type type, siz
     const uint64_t field = number_at(types, type + STRUCT_FIELDS, 8) + index * FIELD_BYTES;
     const uint64_t name = number_at(types, field + FIELD_NAME, 8);
     const uint64_t offset = number_at(types, field + FIELD_OFFSET, 8);
-    const bool exists = go_type_kind(types, type) == GO_KIND_STRUCT && index < MIN(count, FIELDS_MAX);
+    const bool exists =
+        go_type_kind(types, type) == GO_KIND_STRUCT && index < MIN(count, FIELDS_MAX);
     if (!exists || offset > STRUCT_BYTES_MAX)
         return (struct go_field){0};
     return (struct go_field){name_at(types, name), number_at(types, field + FIELD_TYPE, 8),

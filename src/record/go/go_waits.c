@@ -45,7 +45,8 @@ struct reading {
     struct names *names;
 };
 
-static bool read_waiter(const struct reading *reading, uint64_t address, uint64_t fields[static GO_OFFSET_COUNT])
+static bool read_waiter(const struct reading *reading, uint64_t address,
+                        uint64_t fields[static GO_OFFSET_COUNT])
 {
     return go_read_fields(reading->reader, address, GO_WAITER_G, GO_WAITER_CHANNEL, fields) &&
            fields[GO_WAITER_G] == reading->header->address;
@@ -53,8 +54,8 @@ static bool read_waiter(const struct reading *reading, uint64_t address, uint64_
 
 /* Only a channel's waiter is sure to be linked to its goroutine. Another is among the variables of
  * the frame that queued it, and one that is no longer queued has no word. */
-static uint64_t find_waiter(const struct reading *reading, const struct go_frame *frame, bool has_word,
-                            uint64_t fields[static GO_OFFSET_COUNT])
+static uint64_t find_waiter(const struct reading *reading, const struct go_frame *frame,
+                            bool has_word, uint64_t fields[static GO_OFFSET_COUNT])
 {
     const struct go_header *header = reading->header;
     if (read_waiter(reading, header->waiter, fields))
@@ -92,9 +93,10 @@ static struct go_wait condition_wait(const struct reading *reading)
     const struct go_frame *frame = go_stack_find(reading->stack, GO_ROLE_CONDITION);
     uint64_t fields[GO_OFFSET_COUNT];
     const uint64_t waiter = find_waiter(reading, frame, false, fields);
-    return (struct go_wait){TASK_WAIT_CONDITION,
-                            .word = waiter ? waiter + reading->reader->build->layout.offsets[GO_WAITER_NEXT] : 0,
-                            .label = names_intern(reading->names, "sync.Cond")};
+    return (struct go_wait){
+        TASK_WAIT_CONDITION,
+        .word = waiter ? waiter + reading->reader->build->layout.offsets[GO_WAITER_NEXT] : 0,
+        .label = names_intern(reading->names, "sync.Cond")};
 }
 
 static struct cases read_cases(const struct reading *reading)
@@ -102,14 +104,20 @@ static struct cases read_cases(const struct reading *reading)
     const struct go_reader *reader = reading->reader;
     struct cases cases = {0};
     uint64_t fields[GO_OFFSET_COUNT] = {[GO_WAITER_NEXT_CASE] = reading->header->waiter};
-    for (size_t i = 0; i < CASES_MAX && read_waiter(reading, fields[GO_WAITER_NEXT_CASE], fields); i++) {
-        if (!go_read_fields(reader, fields[GO_WAITER_CHANNEL], GO_CHANNEL_COUNT, GO_CHANNEL_SENDERS, fields))
+    for (size_t i = 0; i < CASES_MAX && read_waiter(reading, fields[GO_WAITER_NEXT_CASE], fields);
+         i++) {
+        if (!go_read_fields(reader, fields[GO_WAITER_CHANNEL], GO_CHANNEL_COUNT, GO_CHANNEL_SENDERS,
+                            fields))
             return (struct cases){0};
-        const struct channel channel = {fields[GO_WAITER_CHANNEL], fields[GO_CHANNEL_CAPACITY],
-                                        go_type_name(&reader->build->types, fields[GO_CHANNEL_TYPE] - reader->bias),
-                                        fields[GO_CHANNEL_COUNT] == fields[GO_CHANNEL_CAPACITY], fields[GO_CHANNEL_SENDERS] != 0};
-        const bool is_timer = channel.capacity == 1 && !channel.has_senders && strcmp(channel.type.text, "time.Time") == 0;
-        const bool is_signal = !channel.capacity && !channel.has_senders && strcmp(channel.type.text, "struct {}") == 0;
+        const struct channel channel = {
+            fields[GO_WAITER_CHANNEL], fields[GO_CHANNEL_CAPACITY],
+            go_type_name(&reader->build->types, fields[GO_CHANNEL_TYPE] - reader->bias),
+            fields[GO_CHANNEL_COUNT] == fields[GO_CHANNEL_CAPACITY],
+            fields[GO_CHANNEL_SENDERS] != 0};
+        const bool is_timer = channel.capacity == 1 && !channel.has_senders &&
+                              strcmp(channel.type.text, "time.Time") == 0;
+        const bool is_signal = !channel.capacity && !channel.has_senders &&
+                               strcmp(channel.type.text, "struct {}") == 0;
         cases.timers += is_timer;
         cases.signals += is_signal;
         if (!is_timer && (!is_signal || !cases.main_count))
@@ -134,7 +142,8 @@ static bool is_semaphore(const struct channel *channel)
     return channel->capacity && (strcmp(type, "struct {}") == 0 || strcmp(type, "bool") == 0);
 }
 
-/* A select that sends on one channel, and can otherwise only give up, waits as a plain send does. */
+/* A select that sends on one channel, and can otherwise only give up, waits as a plain send does.
+ */
 static struct go_wait channel_wait(const struct reading *reading)
 {
     const uint16_t *offsets = reading->reader->build->layout.offsets;
@@ -143,8 +152,9 @@ static struct go_wait channel_wait(const struct reading *reading)
     const bool is_select = roles & GO_ROLE_SELECT;
     if (cases.timers && !cases.main_count && !cases.signals)
         return (struct go_wait){TASK_WAIT_TIMER, .is_timed = true};
-    const bool sends = is_select ? cases.main_count == 1 && cases.main.is_full && cases.main.has_senders
-                                 : roles & GO_ROLE_SEND;
+    const bool sends = is_select
+                           ? cases.main_count == 1 && cases.main.is_full && cases.main.has_senders
+                           : roles & GO_ROLE_SEND;
     struct go_wait wait = {TASK_WAIT_SELECT, .is_timed = cases.timers > 0};
     if (is_select && !sends) {
         wait.word = cases.main.address ? reading->header->address + offsets[GO_G_WAKE_UP] : 0;
@@ -180,7 +190,8 @@ static struct go_wait call_wait(const struct reading *reading, const struct go_f
     const struct go_frame *end = stack->frames + MIN(stack->count, CALL_FRAMES_MAX);
     struct go_wait wait = {.kind = TASK_WAIT_NETWORK};
     for (const struct go_frame *frame = first; frame < end; frame++)
-        if (frame->site.roles & GO_ROLE_CALL && go_socket_of_frame(reading->reader, stack, frame, &wait.socket))
+        if (frame->site.roles & GO_ROLE_CALL &&
+            go_socket_of_frame(reading->reader, stack, frame, &wait.socket))
             break;
     return wait;
 }
@@ -190,12 +201,13 @@ static struct go_wait call_wait(const struct reading *reading, const struct go_f
 static bool is_at_connection_limit(const struct reading *reading, const struct go_frame *frame)
 {
     uint64_t fields[GO_OFFSET_COUNT];
-    return go_read_fields(reading->reader, go_stack_argument(reading->stack, frame, 0), GO_TRANSPORT_QUEUES,
-                          GO_TRANSPORT_QUEUES, fields) &&
+    return go_read_fields(reading->reader, go_stack_argument(reading->stack, frame, 0),
+                          GO_TRANSPORT_QUEUES, GO_TRANSPORT_QUEUES, fields) &&
            go_read_word(reading->reader, fields[GO_TRANSPORT_QUEUES]) != 0;
 }
 
-/* Libraries build their pools and calls from channels, and the function that uses them says which. */
+/* Libraries build their pools and calls from channels, and the function that uses them says which.
+ */
 static struct go_wait wait_in_channels(const struct reading *reading)
 {
     const struct go_stack *stack = reading->stack;
@@ -233,7 +245,8 @@ struct go_wait go_wait_read(const struct go_reader *reader, const struct go_head
         return wait_in_channels(&reading);
     if (stack->roles & GO_ROLE_SLEEP)
         return (struct go_wait){TASK_WAIT_TIMER, .is_timed = true};
-    struct go_wait wait = {.kind = stack->roles & GO_ROLE_POLL ? TASK_WAIT_NETWORK : TASK_WAIT_OTHER};
+    struct go_wait wait = {.kind =
+                               stack->roles & GO_ROLE_POLL ? TASK_WAIT_NETWORK : TASK_WAIT_OTHER};
     if (wait.kind == TASK_WAIT_NETWORK)
         go_socket_awaited(reader, stack, header->address, &wait.socket);
     return wait;

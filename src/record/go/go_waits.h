@@ -8,9 +8,9 @@
 struct go_wait {
     enum task_wait kind;
     bool is_timed;
-    uint64_t address;          /* of the object; or 0 */
+    uint64_t address;        /* of the object; or 0 */
     struct go_socket socket; /* TASK_WAIT_NETWORK */
-    uint64_t word;             /* that whoever ends the wait writes to; or 0 */
+    uint64_t word;           /* that whoever ends the wait writes to; or 0 */
     name_id label;
 };
 
@@ -26,7 +26,8 @@ static inline bool go_wait_is_for_lock(const struct go_wait *wait)
 /* Others have what it needs, so it is never idleness. */
 static inline bool go_wait_is_for_turn(const struct go_wait *wait)
 {
-    return go_wait_is_for_lock(wait) || wait->kind == TASK_WAIT_SEMAPHORE || wait->kind == TASK_WAIT_POOL;
+    return go_wait_is_for_lock(wait) || wait->kind == TASK_WAIT_SEMAPHORE ||
+           wait->kind == TASK_WAIT_POOL;
 }
 
 #endif

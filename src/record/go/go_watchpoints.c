@@ -13,7 +13,7 @@
 #include "record/proc/proc.h"
 
 /* To arm more threads than this would hold the recorder up for too long. */
-#define THREADS_MAX 512
+#define WATCHED_THREADS_MAX 512
 #define RING_PAGES 2
 #ifdef __aarch64__
 #define TRAPS_BEFORE_WRITE true
@@ -46,7 +46,8 @@ static bool watch_thread(struct watchpoint *watchpoint, int32_t tid, uint64_t ad
                                    .bp_addr = address,
                                    .bp_len = HW_BREAKPOINT_LEN_4,
                                    .sample_period = 1,
-                                   .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER,
+                                   .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+                                                  PERF_SAMPLE_REGS_USER,
                                    .sample_regs_user = UINT64_C(1) << REGISTER_GOROUTINE,
                                    .sample_max_stack = WATCHPOINT_FRAMES_MAX,
                                    .disabled = 1,
@@ -58,7 +59,8 @@ static bool watch_thread(struct watchpoint *watchpoint, int32_t tid, uint64_t ad
     const int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return errno == ESRCH;
-    void *head = mmap(NULL, ring_bytes() + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *head =
+        mmap(NULL, ring_bytes() + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (head == MAP_FAILED) {
         close(fd);
         errno = ENOMEM;
@@ -75,7 +77,7 @@ bool watchpoint_arm(struct watchpoint *watchpoint, int32_t pid, uint64_t address
     struct ids tids = {0};
     proc_list_threads(pid, &tids);
     errno = EMFILE;
-    bool is_armed = tids.count <= THREADS_MAX;
+    bool is_armed = tids.count <= WATCHED_THREADS_MAX;
     for (size_t i = 0; is_armed && i < tids.count; i++)
         is_armed = watch_thread(watchpoint, tids.items[i], address);
     const int error_number = errno;
@@ -86,7 +88,8 @@ bool watchpoint_arm(struct watchpoint *watchpoint, int32_t pid, uint64_t address
     return watchpoint->threads.count > 0;
 }
 
-static void copy_from_ring(const struct watched_thread *thread, uint64_t position, void *copy, size_t size)
+static void copy_from_ring(const struct watched_thread *thread, uint64_t position, void *copy,
+                           size_t size)
 {
     const uint8_t *data = (const uint8_t *)thread->head + getpagesize();
     const size_t offset = position % ring_bytes();
@@ -97,10 +100,12 @@ static void copy_from_ring(const struct watched_thread *thread, uint64_t positio
 
 static void add_hit(const struct sample *sample, struct watchpoint_hits *hits)
 {
-    /* The chain begins with a marker. The registers are their ABI and the one that was asked for. */
+    /* The chain begins with a marker. The registers are their ABI and the one that was asked for.
+     */
     if (sample->count < 2 || sample->count > WATCHPOINT_FRAMES_MAX + 1)
         return;
-    struct watchpoint_hit hit = {(nanos)sample->time, sample->words[sample->count + 1], sample->count - 1, {0}};
+    struct watchpoint_hit hit = {
+        (nanos)sample->time, sample->words[sample->count + 1], sample->count - 1, {0}};
     memcpy(hit.pcs, sample->words + 1, hit.count * sizeof *hit.pcs);
     hit.pcs[0] += TRAPS_BEFORE_WRITE;
     VEC_PUSH(hits, hit);
@@ -108,7 +113,8 @@ static void add_hit(const struct sample *sample, struct watchpoint_hits *hits)
 
 static int earlier_first(const void *left, const void *right)
 {
-    return COMPARE(((const struct watchpoint_hit *)left)->time, ((const struct watchpoint_hit *)right)->time);
+    return COMPARE(((const struct watchpoint_hit *)left)->time,
+                   ((const struct watchpoint_hit *)right)->time);
 }
 
 void watchpoint_take_hits(struct watchpoint *watchpoint, struct watchpoint_hits *hits)
@@ -122,7 +128,8 @@ void watchpoint_take_hits(struct watchpoint *watchpoint, struct watchpoint_hits 
             const bool is_hit = sample.header.type == PERF_RECORD_SAMPLE;
             if (is_hit)
                 add_hit(&sample, hits);
-            /* After a loss, or once the kernel throttles it, the next hit may not be the next write. */
+            /* After a loss, or once the kernel throttles it, the next hit may not be the next
+             * write. */
             watchpoint->hits += is_hit ? 1 : WATCHPOINT_HITS_MAX;
             position += MAX(sample.header.size, sizeof sample.header);
         }

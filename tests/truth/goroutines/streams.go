@@ -106,7 +106,7 @@ func clientTLS() *tls.Config {
 	check(err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
-	return &tls.Config{RootCAs: roots, ServerName: "localhost"}
+	return &tls.Config{RootCAs: roots}
 }
 
 func keepAsking(usual, rare string, ask func(path string)) {
