@@ -13,10 +13,10 @@ serve() {
     ADDRESS=$(<address)
 }
 
-# It attaches to the server.
+# It attaches to the server, and to the process ALSO.
 attach() {
     : >record.err
-    ./whywait record --force -o run.ww -p "$SERVER" 2>record.err &
+    ./whywait record --force -o run.ww -p "$SERVER" ${ALSO:+-p "$ALSO"} 2>record.err &
     RECORDER=$!
     until_true grep -qs recording record.err
 }
@@ -116,4 +116,16 @@ test_a_build_without_clang_goes_on_and_says_what_it_lacks() {
     run 0 env -u MAKEFLAGS make -n -C "$TESTS/.." CLANG=false BUILD="$PWD/build" "$PWD/build/whywait"
     has out 'clang or libbpf.*tracefs alone' bpf_absent.c
     lacks out bpf_source.c -lbpf
+}
+
+test_without_arrivals_a_call_still_leads_into_its_peer() {
+    with_bpf
+    serve thread 127.0.0.1:0
+    local peer=$SERVER front
+    serve thread 127.0.0.1:0 "$ADDRESS"
+    front=$ADDRESS
+    ALSO=$peer record_with sends keep wswww "$QUICK" "$QUICK"
+    is '.services[0].name' "$front"
+    is '.findings | length' 1
+    blames_the_sleep
 }

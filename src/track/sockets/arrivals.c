@@ -53,6 +53,20 @@ static struct connection *addressee(struct sockets *sockets, const struct socket
     return connection;
 }
 
+/* A source that cannot afford to watch arrivals learns of each from the socket, when it is read. */
+static bool is_told_afterwards(const struct event *arrival)
+{
+    return arrival->cpu == CPU_UNKNOWN && arrival->tid == TID_UNKNOWN;
+}
+
+/* Such a source sees a send only as it returns, which is after its data has arrived. The thread
+ * that has the request must be running then, if it is the sender. */
+static bool is_being_answered(const struct sockets *sockets, const struct request *request)
+{
+    return request->serial &&
+           task_is(sockets->tasks->all.items[request->job.thread], STATE_RUNNING);
+}
+
 /* The kernel may also deliver an answer later, in another task. Its ports then lead to the request.
  */
 static struct arrival describe(struct sockets *sockets, const struct event *event,
@@ -67,7 +81,10 @@ static struct arrival describe(struct sockets *sockets, const struct event *even
     }
     const struct connection *far = identities_find(
         sockets, IDENTITY_KEYED_PORTS, ports_identity(facts->remote_port, facts->local_port));
-    if (far && far->role == SOCKET_SERVED && far->request.answered)
+    if (!far || far->role != SOCKET_SERVED)
+        return (struct arrival){.time = event->time};
+    if (far->request.answered ||
+        (is_told_afterwards(event) && is_being_answered(sockets, &far->request)))
         return (struct arrival){event->time, far->request.job.thread, .service = far->endpoint};
     return (struct arrival){.time = event->time};
 }
@@ -103,7 +120,7 @@ void arrivals_take(struct sockets *sockets, const struct event *event)
     if (sender)
         note_far_end(sockets, sender, &event->socket);
     struct arrival arrival = describe(sockets, event, sender);
-    if (event->cpu == CPU_UNKNOWN && event->tid == TID_UNKNOWN)
+    if (is_told_afterwards(event))
         arrival.time = MAX(arrival.time - event->socket.age_us * MICROSECOND, 1);
     else
         arrival.sent = event->socket.sent;

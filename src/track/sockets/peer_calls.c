@@ -276,6 +276,18 @@ void peer_calls_on_sleep(struct sockets *sockets, const struct task *task)
         calling->outgoing.call.stack = task->open.stack;
 }
 
+/* Where one thread reads a request and another answers it, only the send shows which that is. */
+static void name_answerer(const struct sockets *sockets, const struct connection *connection,
+                          struct arrival *answer)
+{
+    const struct connection *far =
+        answer->answerer ? NULL : identities_far_end(sockets, connection);
+    if (!far || far->role != SOCKET_SERVED || !far->request.answered)
+        return;
+    answer->answerer = far->request.job.thread;
+    answer->service = far->endpoint;
+}
+
 void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
                           struct connection *connection)
 {
@@ -294,6 +306,7 @@ void peer_calls_on_answer(struct sockets *sockets, const struct task *task,
         answer = (struct arrival){.time = outgoing->call.end};
     else if (answer.time < outgoing->last_send)
         answer = (struct arrival){.time = in_this_round ? thread->woken : sockets->now};
+    name_answerer(sockets, connection, &answer);
     end_call(sockets, task, connection, answer);
 }
 
