@@ -198,7 +198,7 @@ $(BUILD)/bench/slow_writes.so: tests/bench/slow_writes.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $< -ldl
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attach generate handoff keys save_dat slow_writes.so uncontended)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attach empty_hooks generate handoff keys save_dat slow_writes.so uncontended)
 bench:
 	@scripts/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(EXAMPLES) $(BUILD)/truth/load $(BENCH_PROGRAMS)
@@ -210,7 +210,7 @@ $(BUILD)/truth/%: tests/truth/%.c
 
 truth:
 	@scripts/packages.sh install build truth
-	@$(MAKE) -s -j$(JOBS) all $(BUILD)/truth/load $(BUILD)/truth/wire
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/truth/load $(BUILD)/truth/wire $(BUILD)/bench/attach
 	@tests/truth/run.sh $(BUILD)
 
 PORTABILITY_CACHE ?= $(BUILD)/portability

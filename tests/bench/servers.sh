@@ -5,6 +5,7 @@
 ROW_SECONDS=${ROW_SECONDS:-30}
 ALL_ROWS='redis nginx postgres redis-unix nginx-unix postgres-unix redis-tracefs nginx-tracefs
     postgres-tracefs python java node flight'
+UNIX_HOOKS=(sk_data_ready sock_recv_length sock_send_length)
 as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
 # serve COMMAND...: starts it on the first CPU, and sets `server`. It is stopped even if this script is.
@@ -67,6 +68,14 @@ measure_attached() {
     verdict "  more for another process's getppid" "$(figure .recorded.getppid_ns)" 10 ns
 }
 
+# measure_floor TRACEPOINT...: those that the row's requests fire, beside the scheduler's.
+measure_floor() {
+    attach "${load[0]}" "$address" "${load[1]}" 0 "$server" $((ROW_SECONDS / 2)) \
+        empty_hooks sched_switch sched_waking "$@" >figures.json
+    note '  the floor, with empty programs on the same hooks' "$(figure .recorded.cpu_percent)" \
+        "%, give or take $(figure .recorded.error)"
+}
+
 # It settles first, since the first analyses load symbols.
 measure_flight() {
     local ticks
@@ -105,6 +114,12 @@ measure_row() {
     *-tracefs) SLICE_US=500000 measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
     python | java | node) measure_attached "a server in $program" 5 0 ;;
     *) measure_attached "$program over TCP" 3 0 ;;
+    esac
+    case $1 in
+    redis | nginx) measure_floor tcp_rcv_space_adjust ;;
+    # It always listens on a Unix socket too.
+    postgres) measure_floor tcp_rcv_space_adjust "${UNIX_HOOKS[@]}" ;;
+    *-unix) measure_floor "${UNIX_HOOKS[@]}" ;;
     esac
     kill "$server"
     wait "$server" || true
