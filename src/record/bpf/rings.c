@@ -7,6 +7,8 @@
 #define UNFINISHED_PATIENCE (15 * MILLISECOND)
 /* Writers go on while we read, so a ring counts as overrun when only this part of it is left. */
 #define MARGIN_PARTS 8
+/* Neither a ring nor the backlog fits in the cache. */
+#define FETCHED_AHEAD 16
 
 static uint64_t capacity(const struct rings *rings)
 {
@@ -77,7 +79,9 @@ static void merge(struct rings *rings, nanos *times, nanos now, struct entries *
     while (order.nodes->time != NANOS_MAX) {
         const uint32_t cpu = order.nodes->number;
         struct ring_place *place = &rings->places[cpu];
+        __builtin_prefetch(record_at(rings, cpu, place->next + FETCHED_AHEAD));
         struct entry *entry = &out->items[out->count++];
+        __builtin_prefetch(entry + FETCHED_AHEAD, 1);
         *entry = (struct entry){*record_at(rings, cpu, place->next++), .cpu = (uint16_t)cpu};
         /* An interrupt can come between a writer's taking its place and its reading the clock. */
         place->last = MAX(place->last, order.nodes->time);

@@ -23,6 +23,8 @@
 #define ARM64_32_BIT_MODE 0x10
 #define X86_32_BIT_CODE 0x23
 
+#define RECORDS_FETCHED_TOGETHER 16
+
 #define INLINE static __always_inline
 #define ONCE(place) (*(volatile __typeof__(place) *)&(place))
 #define BARRIER() __asm__ volatile("" ::: "memory")
@@ -94,6 +96,20 @@ INLINE struct record *record_at(__u32 cpu, __u64 position)
     return bpf_map_lookup_elem(&ww_records, &index);
 }
 
+/* A ring is too large to stay in the cache, so each record would wait for memory, which took longer
+ * than the rest of its program. Loads that are made together wait only once. */
+static __noinline void fetch_records(__u32 cpu, __u64 position)
+{
+    const __u32 first = cpu << settings.ring_bits | (position & ((1U << settings.ring_bits) - 1));
+#pragma unroll
+    for (__u32 i = 0; i < RECORDS_FETCHED_TOGETHER; i++) {
+        const __u32 index = first + i;
+        const struct record *record = bpf_map_lookup_elem(&ww_records, &index);
+        if (record)
+            (void)ONCE(record->lap);
+    }
+}
+
 /* An interrupt may take positions just before our addition to the head, or just after it. It has
  * finished its records by the time that we go on, which tells the two cases apart. */
 INLINE struct claim claim_record(enum record_kind kind, __s32 tid)
@@ -114,6 +130,8 @@ INLINE struct claim claim_record(enum record_kind kind, __s32 tid)
     struct record *record = record_at(number, position);
     if (!record)
         return (struct claim){0};
+    if (position % RECORDS_FETCHED_TOGETHER == 0)
+        fetch_records(number, position + 1);
     record->time = bpf_ktime_get_ns();
     record->tid = tid;
     record->call = NO_CALL;
