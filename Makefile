@@ -86,18 +86,20 @@ $(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm/agent/*.h
 $(AGENT_SOURCES:%=$(BUILD)/lint/%.ok): COMPILE_FLAGS += $(JDK_FLAGS)
 
 # The kernel runs these. They are the same for every kernel of one architecture.
-BPF_SOURCE := src/record/bpf/kernel/programs.c
+BPF_SOURCES := $(wildcard src/record/bpf/kernel/*.c)
 BPF_FLAGS = -target bpf -O2 -g -Isrc -D__TARGET_ARCH_$(MACHINE) $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
 	$(filter -Werror,$(CFLAGS)) $(shell $(PKG_CONFIG) --cflags libbpf) -ffile-prefix-map=$(CURDIR)=. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
-$(BUILD)/generated/programs.bpf: $(BPF_SOURCE) $(wildcard $(dir $(BPF_SOURCE))*.h) | libraries
+$(BUILD)/generated/%.bpf: src/record/bpf/kernel/%.c $(wildcard src/record/bpf/kernel/*.h) | libraries
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
-$(BUILD)/obj/src/record/bpf/programs.o: $(BUILD)/generated/programs.bpf
-$(BUILD)/obj/src/record/bpf/programs.o $(BUILD)/lint/src/record/bpf/programs.c.ok: \
-	COMPILE_FLAGS += -DBPF_OBJECT_PATH='"$(BUILD)/generated/programs.bpf"'
+# Each object is part of the file of the same name that loads it.
+BPF_LOADERS := $(subst /kernel/,/,$(BPF_SOURCES))
+$(BPF_LOADERS:%.c=$(BUILD)/obj/%.o): $(BUILD)/obj/src/record/bpf/%.o: $(BUILD)/generated/%.bpf
+$(BPF_LOADERS:%.c=$(BUILD)/obj/%.o) $(BPF_LOADERS:%=$(BUILD)/lint/%.ok): \
+	COMPILE_FLAGS += -DBPF_OBJECT_FOLDER='"$(BUILD)/generated"'
 # With inlining across files, the assembler would include the object only as the program is linked.
-$(BUILD)/obj/src/record/bpf/programs.o: private LTO :=
+$(BPF_LOADERS:%.c=$(BUILD)/obj/%.o): private LTO :=
 
 # As a service would be built: optimised, with no frame pointers.
 $(BUILD)/examples/%: tests/examples/%.c tests/examples/example.h include/whywait.h
@@ -219,7 +221,7 @@ portability:
 	@$(MAKE) -s -j$(JOBS) bundle
 	@tests/portability/run.sh $(BUILD) $(PORTABILITY_CACHE) $(SYSTEMS)
 
-FUZZ_TARGETS ?= text events journal perf notes store perf_map go_table jvm_ring python_stacks
+FUZZ_TARGETS ?= text events journal perf notes store perf_map go_table jvm_ring python_stacks names
 FUZZ_SECONDS ?= 600
 fuzz:
 	@scripts/packages.sh install build test fuzz
@@ -238,7 +240,7 @@ lint:
 
 .PHONY: lint-steps lint-scripts
 lint-steps: lint-scripts $(ALL_C:%=$(BUILD)/lint/%.ok)
-	clang-format --dry-run --Werror $(ALL_C) $(BPF_SOURCE) $(ALL_HEADERS)
+	clang-format --dry-run --Werror $(ALL_C) $(BPF_SOURCES) $(ALL_HEADERS)
 
 lint-scripts:
 	shellcheck -x $(SCRIPTS)
@@ -252,7 +254,7 @@ $(BUILD)/lint/%.ok: % $(ALL_HEADERS) .clang-tidy
 	@touch $@
 
 format:
-	@clang-format -i $(ALL_C) $(BPF_SOURCE) $(ALL_HEADERS)
+	@clang-format -i $(ALL_C) $(BPF_SOURCES) $(ALL_HEADERS)
 
 clean:
 	rm -rf $(BUILD)

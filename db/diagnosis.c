@@ -123,6 +123,7 @@ static const struct row_field PEER_FIELDS[] = {
 
 static const struct row_field HANDLER_FIELDS[] = {
     FIELD(handler_total, handler, "stack", VALUE_STACK),
+    FIELD(handler_total, service, "endpoint", VALUE_ENDPOINT),
     FIELD(handler_total, requests, "requests", VALUE_TIME),
     FIELD(handler_total, time, "time_ns", VALUE_TIME),
     FIELD(handler_total, p50, "p50_ns", VALUE_TIME),

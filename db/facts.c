@@ -135,6 +135,7 @@ static const struct row_field REQUEST_COUNT_FIELDS[] = {
     FIELD(request_count, least, "least_ns", VALUE_TIME),
     FIELD(request_count, most, "most_ns", VALUE_TIME),
     FIELD(request_count, count, "requests", VALUE_UNSIGNED),
+    FIELD(request_count, name, "stack", VALUE_STACK),
 };
 
 static const struct row_field CALL_FIELDS[] = {FIELD(named, name, "name", VALUE_NAME)};

@@ -236,6 +236,7 @@ static const struct virtual_column REQUEST_COLUMNS[] = {
     {"unfinished INTEGER", read_unfinished},
     {"arrival_unseen INTEGER", read_arrival_unseen},
     {"blurred INTEGER", read_blurred},
+    {"request_name TEXT", read_span},
     {0}};
 static const struct virtual_column CALL_COLUMNS[] = {COMMON,
                                                      {"request INTEGER", read_job_id},

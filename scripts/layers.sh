@@ -54,7 +54,7 @@ layer src/watch base model symbols journal record track db explain present inges
 layer ui base model explain present
 layer src/report base model explain present
 library 'tracefs' src/record/tracefs
-library 'bpf/' 'src/record/bpf/programs.c|src/record/bpf/kernel'
+library 'bpf/' 'src/record/bpf/programs.c|src/record/bpf/first_bytes.c|src/record/bpf/kernel'
 library 'sqlite3' db
 library 'n?curses' ui
 library 'jansson' 'src/report|importers/json.c'

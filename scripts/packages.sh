@@ -104,6 +104,7 @@ probe() {
         need nodejs command -v node
         need_library libcmocka-dev cmocka
         for tool in tmux jq sqlite3 zstd bzip2 zip; do need "$tool" command -v "$tool"; done
+        need bpftool test -x /usr/sbin/bpftool
         need python3 test -x /usr/bin/python3
         need libdebuginfod1 sh -c '/sbin/ldconfig -p | grep libdebuginfod'
         need g++ command -v g++
@@ -162,6 +163,7 @@ probe() {
         need dovecot-imapd test -x /usr/lib/dovecot/imap
         need mariadb-server-core test -x /usr/sbin/mariadbd
         need mariadb-client-core command -v mariadb
+        need sysbench command -v sysbench
         for server in nats-server mosquitto; do need "$server" test -x "/usr/sbin/$server"; done
         for tool in beanstalkd thin unicorn starman curl openssl; do need "$tool" command -v "$tool"; done
         need gearman-job-server test -x /usr/sbin/gearmand

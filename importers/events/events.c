@@ -229,18 +229,19 @@ static bool declare_detail(struct reader *reader, const char *level)
 static void declare_counted(struct reader *reader, const char *id)
 {
     const struct words *words = &reader->words;
+    const stack_id name = trace_add_request_name(reader->trace, name_of(reader, "name"));
     VEC_PUSH(&reader->trace->request_counts,
              (struct request_count){time_of(words, "from"), time_of(words, "to"),
                                     time_of(words, "least"), time_of(words, "most"),
                                     (uint32_t)words_number(words, "requests"),
-                                    find(reader, NOUN_ENDPOINT, id)});
+                                    find(reader, NOUN_ENDPOINT, id), name});
 }
 
 /* The counts of requests follow from the requests themselves. */
 static bool may_be_stated(int counter)
 {
     return counter != COUNTER_REQUESTS && counter != COUNTER_BLURRED_REQUESTS &&
-           counter != COUNTER_UNSEEN_ARRIVALS;
+           counter != COUNTER_UNSEEN_ARRIVALS && counter != COUNTER_NAMED_REQUESTS;
 }
 
 static bool declare(struct reader *reader, const char *noun, const char *id)
@@ -363,7 +364,8 @@ static void read_request(struct reader *reader, thread_id thread, struct stated_
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         whole.flags |= words_number(words, REQUEST_FLAG_NAMES[bit]) ? 1U << bit : 0;
     whole.flags |= words_number(words, "uncounted") ? JOB_UNCOUNTED : 0;
-    add_part(reader, thread, whole);
+    add_part(reader, thread, whole)->stack =
+        trace_add_request_name(reader->trace, name_of(reader, "name"));
     add_part(reader, first ? first : thread,
              (struct stated_request){taken, time_or(words, "left", whole.to), .part = PART_READ});
     add_part(

@@ -65,6 +65,8 @@ static const struct option_spec {
     {"full", 0, VALUE_NONE, "", AT(record.full), FOR_LIVE, "keep every event, whatever it costs"},
     {"arguments", 0, VALUE_NONE, "", AT(record.keeps_arguments), FOR_LIVE,
      "keep whole command lines, passwords and all"},
+    {"names", 0, VALUE_NONE, "", AT(record.reads_names), FOR_LIVE,
+     "read the first bytes of requests, to name them"},
     {"no-preload", 0, VALUE_NONE, "", AT(record.no_preload), FOR_RECORD,
      "load nothing into the command"},
     {"agent", 0, VALUE_NONE, "", AT(record.agent), FOR_RECORD,

@@ -225,6 +225,8 @@ static void move_trace(struct late_names *late, struct store *store)
     swap_stacks(late);
     VEC_EACH (thread, &trace->threads)
         thread->creation_stack = late->new_ids[thread->creation_stack];
+    VEC_EACH (count, &trace->request_counts)
+        count->name = late->new_ids[count->name];
     size_t kept = 0;
     VEC_EACH (global, &trace->unnamed_globals)
         if (!find_variable(late, global, &(struct variable){0}))

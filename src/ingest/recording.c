@@ -158,8 +158,11 @@ bool recording_begin(const struct recording *recording, struct recorder **record
     const struct record_request *request = &recording->request;
     if (!recorder_start(recorder, request, events, error))
         return false;
-    if (*recorder_warning(*recorder))
-        recording->say(label("warning: %.300s", recorder_warning(*recorder)).text);
+    struct error warning = recorder_warning(*recorder);
+    if (*warning.text) {
+        error_blame(&warning, "warning");
+        recording->say(warning.text);
+    }
     if (*recorder_source(*recorder).text && (!request->command || request->whole_machine))
         recording->say(label("source: %.300s", recorder_source(*recorder).text).text);
     if (!request->command && request->duration)

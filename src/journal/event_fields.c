@@ -280,6 +280,14 @@ static const struct event_field COUNTED[] = {
     FIELD(counted.count, UNSIGNED),   FIELD(counted.interval_us, UNSIGNED),
     FIELD(counted.network, UNSIGNED), FIELD(counted.host, NAME),
     FIELD(counted.port, UNSIGNED),    FIELD(counted.is_open, BOOL),
+    FIELD(counted.name, NAME),
+};
+
+static const struct event_field NAMED[] = {
+    FIELD(named.name, NAME),
+    FIELD(named.descriptor, SIGNED),
+    FIELD(named.local_port, UNSIGNED),
+    FIELD(named.remote_port, UNSIGNED),
 };
 
 static const struct event_field TCP[] = {
@@ -378,6 +386,7 @@ const struct journal_kind JOURNAL_KINDS[] = {
     {EVENT_LISTENER, LIST(LISTENER)},
     {EVENT_FILE_LOCK, LIST(FILE_LOCK)},
     {EVENT_TASK, LIST(TASK_NOTE)},
+    {EVENT_NAMED, LIST(NAMED)},
 };
 
 const size_t JOURNAL_KIND_COUNT = COUNT_OF(JOURNAL_KINDS);

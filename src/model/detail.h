@@ -40,6 +40,7 @@ struct request_count {
     nanos least, most;
     uint32_t count;
     endpoint_id service;
+    stack_id name; /* as a job has it; or 0 */
 };
 
 struct request_counts {

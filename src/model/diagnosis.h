@@ -164,9 +164,10 @@ struct peer_total {
     nanos p50, p99, max;
 };
 
-/* Of the requests in whose stacks the handler was seen. */
+/* Of the requests that have this name, or in whose stacks the handler was seen. */
 struct handler_total {
-    stack_id handler; /* 0 for those in which none was */
+    stack_id handler;    /* 0 for those in which none was */
+    endpoint_id service; /* of a name; 0 for a function, whatever it serves */
     int64_t requests;
     nanos time;
     nanos p50, p99; /* 0 if too many of its requests may have had no stack */

@@ -46,7 +46,9 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_LISTENER:
         return ONE(listener.host);
     case EVENT_COUNTED:
-        return ONE(counted.host);
+        return TWO(counted.host, counted.name);
+    case EVENT_NAMED:
+        return ONE(named.name);
     case EVENT_DESCRIPTOR:
         return ONE(descriptor.target);
     case EVENT_DECLARE:

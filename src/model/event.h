@@ -82,6 +82,7 @@ enum __attribute__((packed)) event_kind {
     EVENT_SENT,     /* it has put data on `socket`; ignored inside a traced call that sends */
     EVENT_CLOSED,   /* `socket` is closed at this end, which may happen in any task */
     EVENT_ARRIVAL,  /* data reaches `socket`, which may be anybody's */
+    EVENT_NAMED,    /* what it has just read from a socket, or is reading, starts such a request */
     EVENT_TCP,
     EVENT_LISTENER,
     EVENT_DECLARE,    /* names `sync.address` */
@@ -299,8 +300,16 @@ struct counted_requests {
     uint32_t interval_us;
     uint32_t network; /* the inode of the service's network namespace; or 0 */
     name_id host;     /* that they came to; or a Unix socket's path, with no port */
+    name_id name;     /* of those requests; or 0 */
     uint16_t port;
     bool is_open; /* they have waited so long and still do; only a count with no detail has these */
+};
+
+/* A TCP socket is known by its ports. A Unix socket has none, and is known by its descriptor. */
+struct named_read {
+    name_id name;
+    int32_t descriptor;
+    uint16_t local_port, remote_port;
 };
 
 struct task_ref {
@@ -427,6 +436,7 @@ struct event {
         } managed;
         struct task_note note; /* EVENT_TASK */
         struct socket_facts socket;
+        struct named_read named;
         struct tcp_facts tcp;
         struct listener_facts listener;
         struct {

@@ -37,7 +37,7 @@ struct job {
     int64_t number; /* of a request's connection, counted from 1; or a span's own id */
     thread_id thread, first_thread;
     endpoint_id service; /* of a request */
-    stack_id name;       /* of a span: the frames are its name, and those of the spans around it */
+    stack_id name;       /* its frames: those of the spans around a span, and its own name; or 0 */
     enum job_kind kind;
     uint8_t flags;
     /* All of them lie within the job. They last only as long as whatever gave the job says. */

@@ -53,6 +53,7 @@ const char *const COUNTER_NAMES[] = {
     [COUNTER_RATIONED_STACKS] = "rationed_stacks",
     [COUNTER_THINNED_TIME] = "thinned_ns",
     [COUNTER_NETWORK_REQUESTS] = "network_requests",
+    [COUNTER_NAMED_REQUESTS] = "named_requests",
     [COUNTER_MISSING_EVIDENCE] = "missing_evidence",
 };
 
@@ -147,6 +148,12 @@ void trace_count_request(struct trace *trace, const struct job *request)
     trace->counters[COUNTER_NETWORK_REQUESTS] += request->network.count != 0;
     trace->counters[COUNTER_BLURRED_REQUESTS] += (request->flags & JOB_BLURRED) != 0;
     trace->counters[COUNTER_UNSEEN_ARRIVALS] += (request->flags & JOB_ARRIVAL_UNSEEN) != 0;
+    trace->counters[COUNTER_NAMED_REQUESTS] += request->name != 0;
+}
+
+stack_id trace_add_request_name(struct trace *trace, name_id name)
+{
+    return name ? stacks_add(&trace->stacks, &(struct frame){.function = name}) : 0;
 }
 
 bool trace_nears_limits(const struct trace *trace)

@@ -119,19 +119,20 @@ enum cut_short {
  * imported trace has none of these, and its events must speak for themselves. The numbers are kept
  * in stores. */
 enum capability {
-    CAPABILITY_PROCESSES = 1 << 0,     /* their names, kinship and command lines */
-    CAPABILITY_CPU_LIMITS = 1 << 1,    /* quotas, and what a hypervisor takes */
-    CAPABILITY_SWITCHES = 1 << 2,      /* as the kernel makes them, so preemption too */
-    CAPABILITY_WAKERS = 1 << 3,        /* as the kernel names them */
-    CAPABILITY_SYSTEM_CALLS = 1 << 4,  /* all that can wait or that end a process */
-    CAPABILITY_DESCRIPTORS = 1 << 5,   /* what they lead to, and when they are closed */
-    CAPABILITY_ARRIVALS = 1 << 6,      /* of data at sockets */
-    CAPABILITY_MAPPINGS = 1 << 7,      /* and forks, at the moment that they happen */
-    CAPABILITY_SWITCH_STACKS = 1 << 8, /* each in an event of its own, soon after its switch */
-    CAPABILITY_LIBRARY_CALLS = 1 << 9, /* of the programs that load the preload library */
-    CAPABILITY_COUNTS = 1 << 10,       /* of all requests, also where there is no detail */
-    CAPABILITY_TCP_STATES = 1 << 12,   /* the ends of connects and closes, and retransmissions */
-    CAPABILITY_LISTENERS = 1 << 13,    /* their backlogs and overflows; and round trips */
+    CAPABILITY_PROCESSES = 1 << 0,      /* their names, kinship and command lines */
+    CAPABILITY_CPU_LIMITS = 1 << 1,     /* quotas, and what a hypervisor takes */
+    CAPABILITY_SWITCHES = 1 << 2,       /* as the kernel makes them, so preemption too */
+    CAPABILITY_WAKERS = 1 << 3,         /* as the kernel names them */
+    CAPABILITY_SYSTEM_CALLS = 1 << 4,   /* all that can wait or that end a process */
+    CAPABILITY_DESCRIPTORS = 1 << 5,    /* what they lead to, and when they are closed */
+    CAPABILITY_ARRIVALS = 1 << 6,       /* of data at sockets */
+    CAPABILITY_MAPPINGS = 1 << 7,       /* and forks, at the moment that they happen */
+    CAPABILITY_SWITCH_STACKS = 1 << 8,  /* each in an event of its own, soon after its switch */
+    CAPABILITY_LIBRARY_CALLS = 1 << 9,  /* of the programs that load the preload library */
+    CAPABILITY_COUNTS = 1 << 10,        /* of all requests, also where there is no detail */
+    CAPABILITY_TCP_STATES = 1 << 12,    /* the ends of connects and closes, and retransmissions */
+    CAPABILITY_LISTENERS = 1 << 13,     /* their backlogs and overflows; and round trips */
+    CAPABILITY_REQUEST_NAMES = 1 << 11, /* from their first bytes */
 };
 
 /* What a recording as root has, unless the kernel cannot give it. The numbers are kept in stores.
@@ -196,6 +197,7 @@ enum counter {
     COUNTER_WALL_CLOCK,       /* added to a time, it gives that since 1970; 0 if unknown */
     COUNTER_THINNED_TIME,     /* for which frequent calls that never slept were not traced */
     COUNTER_NETWORK_REQUESTS, /* that have a network segment */
+    COUNTER_NAMED_REQUESTS,
     COUNTER_COUNT,
 };
 
@@ -232,6 +234,8 @@ void trace_free(struct trace *trace);
 void trace_load_counter(struct trace *trace, const char *name, int64_t value);
 /* Counts a request that is about to be stored. */
 void trace_count_request(struct trace *trace, const struct job *request);
+/* What a request with that name has as its `name`; 0 for none. */
+stack_id trace_add_request_name(struct trace *trace, name_id name);
 bool trace_nears_limits(const struct trace *trace);
 bool trace_check_limits(const struct trace *trace, struct error *error);
 bool trace_check_lifetimes(const struct trace *trace, struct error *error);

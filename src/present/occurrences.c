@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "explain/jobs/jobs.h"
 #include "explain/totals/spans.h"
 #include "present/wording/shorten.h"
 #include "present/wording/words.h"
@@ -171,6 +172,15 @@ static void take_span(void *context, const struct span *span)
                                               .kind = OCCURRENCE_SPAN});
 }
 
+static void take_request(void *context, const struct job *request)
+{
+    struct occurrences *occurrences = context;
+    if (request->name && matching_frame(occurrences, request->name) &&
+        jobs_passes(occurrences->analysis, &occurrences->analysis->filter, request))
+        keep(occurrences, (struct occurrence){request->start, request->end, request->thread,
+                                              request->name, .kind = OCCURRENCE_REQUEST});
+}
+
 static void read_titles(struct occurrences *occurrences)
 {
     const struct trace *trace = occurrences->analysis->trace;
@@ -226,6 +236,9 @@ static bool read_part(struct occurrences *occurrences, int64_t part)
     }
     if (occurrences->has_frames)
         spans_scan(analysis, from, occurrences->to, take_span, occurrences);
+    if (occurrences->has_frames && analysis->trace->counters[COUNTER_NAMED_REQUESTS])
+        store_each_job(analysis->store, JOB_REQUEST, from, occurrences->to,
+                       (struct job_sink){take_request, occurrences});
     read_titles(occurrences);
     put_in_order(occurrences);
     return true;
@@ -263,6 +276,8 @@ static struct label words_of(const struct analysis *analysis, const struct occur
                      label_count(occurrence->samples, "sample").text);
     case OCCURRENCE_SPAN:
         return label("spends %s in the span %.100s", length.text, name.text);
+    case OCCURRENCE_REQUEST:
+        return label("takes %s to answer %.100s", length.text, name.text);
     case OCCURRENCE_TITLE:
         return label("has the title \"%.100s\"",
                      trace_process_title(trace, trace_thread(trace, occurrence->thread)->process,

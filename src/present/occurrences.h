@@ -1,5 +1,5 @@
 /* The moments at which something with a given name happens: a thread runs or waits in such a
- * function, waits for such an object or peer, is in such a span, or has such a title. */
+ * function, waits for such an object or peer, is in such a span or request, or has such a title. */
 #ifndef WW_PRESENT_OCCURRENCES_H
 #define WW_PRESENT_OCCURRENCES_H
 
@@ -9,6 +9,7 @@ enum occurrence_kind {
     OCCURRENCE_RUNNING, /* samples that follow each other closely count as one */
     OCCURRENCE_WAIT,
     OCCURRENCE_SPAN,
+    OCCURRENCE_REQUEST,
     OCCURRENCE_TITLE,
 };
 

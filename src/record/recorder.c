@@ -31,6 +31,7 @@ struct recorder {
     struct symbols symbols;
     struct descriptors descriptors;
     struct command_lines command_lines;
+    struct request_names *request_names;
     struct sources sources;
     struct child child;
     struct watchdog *watchdog;
@@ -66,7 +67,8 @@ static void open_sources(struct recorder *recorder, bool early)
                                            .trace = &recorder->facts,
                                            .symbols = &recorder->symbols,
                                            .descriptors = &recorder->descriptors,
-                                           .command_lines = &recorder->command_lines};
+                                           .command_lines = &recorder->command_lines,
+                                           .request_names = &recorder->request_names};
     sources_open(&recorder->sources, &context, early);
 }
 
@@ -378,10 +380,11 @@ struct symbols *recorder_symbols(struct recorder *recorder)
     return &recorder->symbols;
 }
 
-const char *recorder_warning(const struct recorder *recorder)
+struct error recorder_warning(const struct recorder *recorder)
 {
-    const struct error *of_sources = sources_warning(&recorder->sources);
-    return of_sources ? of_sources->text : recorder->child.warning.text;
+    struct error all = recorder->child.warning;
+    sources_add_warnings(&recorder->sources, &all);
+    return all;
 }
 
 struct label recorder_source(const struct recorder *recorder)

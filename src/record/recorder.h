@@ -35,7 +35,7 @@ struct record_end recorder_close(struct recorder *recorder);
 struct trace *recorder_facts(struct recorder *recorder);
 struct symbols *recorder_symbols(struct recorder *recorder);
 /* Why a source that should have worked is missing; "" if none is. */
-const char *recorder_warning(const struct recorder *recorder);
+struct error recorder_warning(const struct recorder *recorder);
 /* Which source is in use and why, as in "tracefs (BPF needs root)"; "" if there was no choice. */
 struct label recorder_source(const struct recorder *recorder);
 /* From when on a source is holding its events back; NANOS_MAX if none is. */

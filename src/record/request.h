@@ -17,6 +17,7 @@ struct record_request {
     uint32_t buffer_mb;         /* for each CPU; 0 for the default */
     bool agent;                 /* load it into the JVMs that are running already */
     bool keeps_arguments;       /* whole command lines, and not only their safe words */
+    bool reads_names;           /* of requests, from their first bytes */
     bool no_preload, no_kernel, no_bpf, no_samples;
     bool full;        /* every event, whatever it costs */
     bool counts_only; /* of the whole machine's requests, with no detail at all */

@@ -20,6 +20,7 @@ struct source_context {
     struct symbols *symbols;
     struct descriptors *descriptors;
     struct command_lines *command_lines;
+    struct request_names **request_names; /* their source puts them here as it opens */
 };
 
 struct source_opening {
@@ -87,6 +88,7 @@ struct source {
 
 extern const struct source BPF_SOURCE;
 extern const struct source TRACEFS_SOURCE;
+extern const struct source NAMES_SOURCE;
 extern const struct source PERF_SOURCE;
 extern const struct source PRELOAD_SOURCE;
 extern const struct source JVM_SOURCE;

@@ -8,7 +8,7 @@
  * mappings that perf events tell of, and /proc is asked about what all of those above it saw. */
 static const struct source *const TABLE[] = {
     &BPF_SOURCE,  &TRACEFS_SOURCE, &PERF_SOURCE, &PRELOAD_SOURCE, &JVM_SOURCE,
-    &PROC_SOURCE, &PYTHON_SOURCE,  &GO_SOURCE,   &DIAG_SOURCE,
+    &PROC_SOURCE, &PYTHON_SOURCE,  &GO_SOURCE,   &DIAG_SOURCE,    &NAMES_SOURCE,
 };
 _Static_assert(COUNT_OF(TABLE) <= SOURCES_MAX, "each source has a place for its state");
 
@@ -34,17 +34,19 @@ void sources_open(struct sources *sources, const struct source_context *context,
     }
 }
 
+static void add_problem(struct error *all, const char *problem)
+{
+    const struct error before = *all;
+    if (!strstr(before.text, problem))
+        error_format(all, "%s%s%s", before.text, *before.text ? "; " : "", problem);
+}
+
 struct error sources_explain_lack(const struct sources *sources, uint32_t capabilities)
 {
     struct error all = {0};
-    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
-        const char *problem = sources->openings[i].problem.text;
-        const bool is_new = *problem && !strstr(all.text, problem);
-        if (!(TABLE[i]->gives & capabilities) || !is_new)
-            continue;
-        const struct error before = all;
-        error_format(&all, "%s%s%s", before.text, *before.text ? "; " : "", problem);
-    }
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++)
+        if (TABLE[i]->gives & capabilities)
+            add_problem(&all, sources->openings[i].problem.text);
     return all;
 }
 
@@ -60,12 +62,11 @@ struct label sources_explain_choice(const struct sources *sources)
     return label("%s", "");
 }
 
-const struct error *sources_warning(const struct sources *sources)
+void sources_add_warnings(const struct sources *sources, struct error *all)
 {
     for (size_t i = 0; i < COUNT_OF(TABLE); i++)
-        if (sources->openings[i].is_unexpected && *sources->openings[i].problem.text)
-            return &sources->openings[i].problem;
-    return NULL;
+        if (sources->openings[i].is_unexpected)
+            add_problem(all, sources->openings[i].problem.text);
 }
 
 void sources_enter_command(const struct sources *sources, char **argv, struct error *warning)

@@ -23,8 +23,8 @@ void sources_open(struct sources *sources, const struct source_context *context,
 struct error sources_explain_lack(const struct sources *sources, uint32_t capabilities);
 /* Which source gives the switches and why, as in "tracefs (BPF needs root)"; or "". */
 struct label sources_explain_choice(const struct sources *sources);
-/* The first problem that deserves a warning, or NULL. */
-const struct error *sources_warning(const struct sources *sources);
+/* Appends the problems that deserve a warning. */
+void sources_add_warnings(const struct sources *sources, struct error *all);
 void sources_enter_command(const struct sources *sources, char **argv, struct error *warning);
 void sources_list_buffers(const struct sources *sources, struct ids *descriptors);
 void sources_start(const struct sources *sources, struct round *first);

@@ -62,6 +62,11 @@ static void put_text(const struct writer *writer, const char *key, name_id name)
     put_quoted(writer->out, names_text(&writer->trace->names, name));
 }
 
+static void put_request_name(const struct writer *writer, stack_id name)
+{
+    put_text(writer, "name", name ? stacks_frame(&writer->trace->stacks, name)->function : 0);
+}
+
 static void put_number(const struct writer *writer, const char *key, int64_t value)
 {
     if (value)
@@ -206,6 +211,7 @@ static void declare_detail_and_counts(const struct writer *writer)
         put_time(writer, "least", count->least);
         put_time(writer, "most", count->most);
         put_number(writer, "requests", count->count);
+        put_request_name(writer, count->name);
         fputc('\n', writer->out);
     }
 }
@@ -473,6 +479,7 @@ static void write_request(void *receiver, const struct job *job)
     if (job->first_thread != job->thread)
         put_thread(writer, "first", job->first_thread);
     put_number(writer, "connection", job->number);
+    put_request_name(writer, job->name);
     for (unsigned bit = 0; bit < REQUEST_FLAG_COUNT; bit++)
         put_number(writer, REQUEST_FLAG_NAMES[bit], job->flags >> bit & 1);
     put_number(writer, "uncounted", !!(job->flags & JOB_UNCOUNTED));

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/jobs/handlers.h"
 #include "explain/program/ending.h"
 #include "explain/totals/cpu_budget.h"
 #include "model/endings.h"
@@ -261,6 +262,11 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     json_object_set_new(
         root, "site",
         report_json_string(words_site(analysis, why_waiter_stack(analysis, why)).text));
+    const stack_id handler = found ? handlers_own(analysis, &why->job) : 0;
+    json_object_set_new(
+        root, "handler",
+        handler ? report_json_string(stacks_function(&trace->stacks, &trace->names, handler).text)
+                : json_null());
     json_object_set_new(root, "waiter_stack", frames_of(trace, why_waiter_stack(analysis, why)));
     json_object_set_new(root, "culprit_stack",
                         frames_of(trace, why->totals.count ? why->totals.items->step.stack : 0));

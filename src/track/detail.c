@@ -48,12 +48,13 @@ void detail_on_change(struct detail *detail, enum detail_level level, nanos trac
 
 static void merge_counts(struct request_counts *counts, nanos span)
 {
-    struct map rows = {0}; /* of the span in hand, by service and least length */
+    struct map rows = {0}; /* of the span in hand, by service, name and lengths */
     size_t kept = 0;
     VEC_EACH (count, counts) {
         if (kept && count->end / span != counts->items[kept - 1].end / span)
             map_free(&rows);
-        const uint64_t bin = map_scramble((uint64_t)count->least) ^ (uint64_t)count->most;
+        const uint64_t bin = map_scramble(map_scramble((uint64_t)count->least) + count->name) ^
+                             (uint64_t)count->most;
         const uint32_t number = map_get(&rows, count->service, bin);
         if (number && counts->items[number - 1].count <= UINT32_MAX - count->count) {
             counts->items[number - 1].count += count->count;
@@ -76,8 +77,9 @@ void detail_on_counted(struct detail *detail, const struct event *event)
         return;
     const nanos start = MAX(event->time - (nanos)counted->interval_us * MICROSECOND, 0);
     const nanos most = MIN(counted->least + counted->width_ns, NANOS_MAX);
+    const stack_id name = trace_add_request_name(detail->sched->trace, counted->name);
     VEC_PUSH(counts, (struct request_count){start, event->time, counted->least, most,
-                                            counted->count, service});
+                                            counted->count, service, name});
     if (counts->count % COUNTS_MAX == 0) {
         detail->counts_merged = CLAMP(2 * detail->counts_merged, SECOND, NANOS_MAX / 2);
         merge_counts(counts, detail->counts_merged);

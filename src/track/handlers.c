@@ -8,6 +8,7 @@
 #include "track/sched/switches.h"
 #include "track/sched/wakeups.h"
 #include "track/sockets/handles.h"
+#include "track/sockets/named_reads.h"
 #include "track/threads/kernel_threads.h"
 #include "track/threads/notes.h"
 #include "track/waits/kernel_waits.h"
@@ -87,6 +88,11 @@ static void on_socket(struct tracker *tracker, const struct event *event)
     struct event resolved = *event;
     if (layers_resolve(&tracker->layers, &resolved))
         inferred_calls_on_socket(&tracker->sched, &resolved);
+}
+
+static void on_named(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    named_reads_take(tracker->sockets, task, event);
 }
 
 static void on_network(struct tracker *tracker, const struct event *event)
@@ -355,6 +361,7 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_SENT] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_CLOSED] = {SUBJECT_NONE, .take = on_socket},
     [EVENT_ARRIVAL] = {SUBJECT_NONE, .take = on_socket},
+    [EVENT_NAMED] = {SUBJECT_NOTED, .with_task = on_named},
     [EVENT_TCP] = {SUBJECT_NONE, .take = on_network},
     [EVENT_LISTENER] = {SUBJECT_NONE, .take = on_network},
     [EVENT_DECLARE] = {SUBJECT_NOTED, .with_task = on_declare},

@@ -95,7 +95,7 @@ _Noreturn void watcher_run(struct live *live, const struct recording *recording,
     struct watcher_message last = {.kind = MESSAGE_ENDED};
     if (recorder_start(&recorder, &recording->request, &events, &last.reason)) {
         struct watcher_message began = {.kind = MESSAGE_BEGAN};
-        error_format(&began.reason, "%s", recorder_warning(recorder));
+        began.reason = recorder_warning(recorder);
         tell(&watcher, &began);
         window_loop_run(&client, recording, recorder, &live->scratch, &events);
         error_format(&last.reason, "the recording has ended");

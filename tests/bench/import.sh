@@ -62,6 +62,18 @@ record_in_tracefs() (
     save_dat "$instance" "$(getconf _NPROCESSORS_CONF)" >trace.dat
 )
 
+# race_perf SCOPE WORKLOAD...
+race_perf() {
+    local names
+    names=$(IFS=, && echo "${events[*]}")
+    if perf record -q "$1" -m 1024 -o perf.data -e "${names//\//:}" -- taskset -c 0,1 "${@:2}" 2>/dev/null; then
+        race perf.data perf sched timehist -s
+        verdict "  perf record $1, against perf sched timehist -s" "$(calculate "$ours / $theirs")" 1 x
+        against_baseline perf.data
+    fi
+    rm -f perf.data
+}
+
 # Four hundred processes, and calls whose lines show all their arguments, so few lines repeat.
 if record_in_tracefs 'sched/sched_switch sched/sched_waking raw_syscalls' perf bench sched messaging -l 150; then
     race trace.txt grep -c sched_switch trace.txt

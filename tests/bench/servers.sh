@@ -4,7 +4,8 @@
 
 ROW_SECONDS=${ROW_SECONDS:-30}
 ALL_ROWS='redis nginx postgres redis-unix nginx-unix postgres-unix redis-tracefs nginx-tracefs
-    postgres-tracefs python java node flight'
+    postgres-tracefs python java node flight
+    redis-names nginx-names postgres-names'
 UNIX_HOOKS=(sk_data_ready sock_recv_length sock_send_length)
 as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
@@ -113,6 +114,7 @@ measure_row() {
     # There detail comes in windows, and a slice must hold both one and the gap after it.
     *-tracefs) SLICE_US=500000 measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
     python | java | node) measure_attached "a server in $program" 5 0 ;;
+    *-names) measure_attached "$program with --names" 10 0 --names ;;
     *) measure_attached "$program over TCP" 3 0 ;;
     esac
     case $1 in

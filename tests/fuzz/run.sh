@@ -39,6 +39,18 @@ seed_journals() {
     unpacked_frame own >seeds/journal/recorded || true
 }
 
+# names.c says what the first byte of each read means.
+seed_names() {
+    mkdir -p seeds/names
+    printf '0GET /api/v2/users/ann/81/a.jpg?x=1 HTTP/1.1\r\n\r\n~~2PUT http://a/b/c' >seeds/names/http
+    printf '0*2\r\n%s5\r\ndebug\r\n%s5\r\nsleep\r\n~~0KEYS a\r\n' '$' '$' >seeds/names/redis
+    printf '0P\0\0\0\x11s\0TABLE t\0\0\0\0~~0B\0\0\0\x0d\0s\0\0\0\0\0\0\0E\0\0\0\x09\0\0\0\0\0' >seeds/names/postgres
+    printf '2Q\0\0\x20\0%s' "SELECT a, (SELECT \"b\" FROM c) FROM t_1 WHERE d IN (-1, E'x', \$a\$y\$a\$) /* z */;" \
+        >seeds/names/query
+    printf '2Q\0\0\x20\0INSERT INTO t VALUES (1, f()), (2, f()), (%05000d' 0 | tr 0 '(' >seeds/names/long
+    printf '0\x08\0\0\0~~0\x16DO a(?)~~8\x0a\0\0\0\x17\x03\0\0\0\0\x01\0\0\0' >seeds/names/mysql
+}
+
 seed() {
     local file name
     rm -rf seeds
@@ -56,6 +68,7 @@ seed() {
     cp "$tests"/frozen/1.events seeds/events/written
     cp "$tests/fuzz/seed.events" seeds/events/server
     seed_journals
+    seed_names
     xz -dc "$tests/frozen/1.ww.xz" >seeds/store/frozen
     ../whywait import "$tests/worked/plain.txt" -o seeds/store/plain
     ../whywait import "$tests/fuzz/seed.events" -o seeds/store/server

@@ -13,7 +13,7 @@ source "$HERE/roots.sh"
 # shellcheck source=tests/portability/guest.sh
 source "$HERE/guest.sh"
 
-EXAMPLES=(chained_stall forms fragile kernel_causes kernel_mechanisms server transports)
+EXAMPLES=(chained_stall endpoints forms fragile kernel_causes kernel_mechanisms server transports)
 readonly ARM64_PACKAGES=(gcc-aarch64-linux-gnu clang pkgconf:arm64
     lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty,bpf}-dev:arm64)
 

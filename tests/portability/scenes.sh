@@ -124,6 +124,13 @@ fragmented() {
     return $status
 }
 
+# names ADDRESS HOW: as endpoints.c takes them. The second statement is known only from an answer.
+names() {
+    printf '\013\0\0\0\026DO slow(7)' >prepare
+    printf '\012\0\0\0\027\007\0\0\0\0\001\0\0\0' >execute
+    WHYWAIT_BPF_LOG=1 record --names endpoints "$1" "$2" 1 prepare execute execute </dev/null
+}
+
 group_basic() {
     scene stall stall
     scene requests requests attach
@@ -145,6 +152,8 @@ group_bpf() {
     scene bpf_reads bpf reads 127.0.0.1:8012 keep 2
     scene bpf_reconnects bpf reads 127.0.0.1:8013 reconnect 2
     scene bpf_unix bpf sends /disk/socket keep 2
+    scene names_tcp names tcp read
+    scene names_unix names /disk/named recvmsg
 }
 
 group_cpus() {

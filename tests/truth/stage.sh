@@ -142,9 +142,9 @@ attach() {
     wait_until grep -q 'recording' recorder.log
 }
 
-# record_server ADDRESS COMMAND...: starts a server under the recorder, until `detach`.
+# [RECORD_OPTION=OPTION] record_server ADDRESS COMMAND...: starts a server under the recorder, until `detach`.
 record_server() {
-    start whywait record -o run.ww -- "${@:2}" 2>recorder.log
+    start whywait record -o run.ww ${RECORD_OPTION:+"$RECORD_OPTION"} -- "${@:2}" 2>recorder.log
     recorder=$STARTED
     wait_for_listener "$1"
 }

@@ -60,9 +60,9 @@ TEST(a_histogram_holds_every_length_closely_and_the_longest_exactly)
         const nanos length = 2000 + ((nanos)roll(&seed, 1000) << roll(&seed, 27));
         const uint32_t service =
             histograms_service(&histograms, (struct service_address){.port = 80});
-        histograms_count(&histograms, service, 1, length);
-        histograms_count(&histograms, service, 1, 2 * length);
-        histograms_count(&histograms, service, 1, length);
+        histograms_count(&histograms, service, 1, 0, length);
+        histograms_count(&histograms, service, 1, 0, 2 * length);
+        histograms_count(&histograms, service, 1, 0, length);
         histograms_report(&histograms, SECOND, &events);
         assert_int_equal(events.count, 2);
         const struct counted_requests *bin = &events.items[1].counted;

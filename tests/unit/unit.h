@@ -22,6 +22,7 @@ int run_codec_tests(void);
 int run_command_line_tests(void);
 int run_controller_tests(void);
 int run_journal_tests(void);
+int run_name_tests(void);
 int run_order_tests(void);
 int run_property_tests(void);
 int run_recorder_tests(void);

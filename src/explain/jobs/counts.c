@@ -63,7 +63,7 @@ static size_t octave_that_stands_for(const struct service_count *count, size_t o
     return has_detail(count, octave + 1) ? octave + 1 : octave;
 }
 
-static double share_in_time(const struct request_count *row, nanos from, nanos to)
+double counts_share_in_time(const struct request_count *row, nanos from, nanos to)
 {
     if (row->end <= row->start)
         return row->end > from && row->end <= to;
@@ -79,14 +79,14 @@ double counts_share_of_row(const struct service_count *count, const struct reque
         &count->octaves[octave_that_stands_for(count, octave_of(counts_length_of_row(row)))];
     const double timed =
         octave->set_aside ? (double)octave->seen / (double)(octave->seen + octave->set_aside) : 1;
-    return timed * share_in_time(row, from, to);
+    return timed * counts_share_in_time(row, from, to);
 }
 
 static void add_row(struct service_count *count, const struct request_count *row,
                     const struct filter *filter)
 {
     const nanos length = counts_length_of_row(row);
-    const double in_time = share_in_time(row, filter->from, filter->to);
+    const double in_time = counts_share_in_time(row, filter->from, filter->to);
     const double requests = counts_share_of_row(count, row, filter->from, filter->to) * row->count;
     const nanos time = (nanos)MIN(requests * (double)length, (double)NANOS_MAX);
     struct count_octave *octave = &count->octaves[octave_that_stands_for(count, octave_of(length))];

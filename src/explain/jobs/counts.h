@@ -53,7 +53,9 @@ double counts_weight(const struct counts *counts, const struct job *request);
 /* The same, or where nothing was counted, by the share of the time that was sampled. */
 double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
                                  const struct job *request);
-/* The share of a row that lies in that time, and is not taken to be set aside. */
+/* The share of a row that lies in that time. */
+double counts_share_in_time(const struct request_count *row, nanos from, nanos to);
+/* The same, less what is taken to be set aside. */
 double counts_share_of_row(const struct service_count *count, const struct request_count *row,
                            nanos from, nanos to);
 

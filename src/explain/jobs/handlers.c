@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 
 #include "db/jobs.h"
+#include "explain/jobs/counted_names.h"
+#include "explain/jobs/counts.h"
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/set_aside.h"
 #include "explain/jobs/tiers.h"
@@ -232,11 +234,16 @@ static bool has_framework(const struct analysis *analysis, const struct job *req
     return by_process && by_process[trace_thread(analysis->trace, request->thread)->process];
 }
 
+static bool has_any_handler(const struct analysis *analysis)
+{
+    return analysis->trace->counters[COUNTER_NAMED_REQUESTS] || surveyed(analysis)->has_framework;
+}
+
 static stack_id handler_of(const struct analysis *analysis, const struct job *request)
 {
     struct handlers *handlers = analysis->handlers;
-    if (!has_framework(analysis, request))
-        return 0;
+    if (request->name || !has_framework(analysis, request))
+        return request->name;
     pthread_mutex_lock(&handlers->lock);
     const struct entries entries = entries_of(analysis, request);
     pthread_mutex_unlock(&handlers->lock);
@@ -257,13 +264,13 @@ static const struct job *longest_inner(const struct analysis *analysis, const st
 
 stack_id handlers_own(const struct analysis *analysis, const struct job *request)
 {
-    const bool may_have_one = request->kind == JOB_REQUEST && surveyed(analysis)->has_framework;
+    const bool may_have_one = request->kind == JOB_REQUEST && has_any_handler(analysis);
     return may_have_one ? handler_of(analysis, request) : 0;
 }
 
 stack_id handlers_behind(const struct analysis *analysis, const struct job *request)
 {
-    if (request->kind != JOB_REQUEST || !surveyed(analysis)->has_framework)
+    if (request->kind != JOB_REQUEST || !has_any_handler(analysis))
         return 0;
     for (int tier = 0; request && tier < TIERS_MAX; tier++) {
         const stack_id handler = handler_of(analysis, request);
@@ -278,29 +285,54 @@ struct handler_sum {
     struct handler_total total;
     struct distribution lengths;
     bool lacks_quick_ones;
+    bool is_name; /* and no function, so it does not depend on stacks */
 };
 
 struct summer {
     const struct analysis *analysis;
     VEC(struct handler_sum) sums;
     struct map by_key;
+    struct map counted; /* the services whose figures come from counts */
 };
+
+/* A proxy and the server behind it see the same names, so those are summed for each service. */
+static struct handler_sum *sum_of(struct summer *summer, stack_id handler, endpoint_id service,
+                                  bool is_name)
+{
+    const uint64_t key = handlers_key(summer->analysis->trace, handler);
+    const struct handler_total total = {handler, .service = is_name ? service : 0};
+    return MAP_ITEM(&summer->by_key, total.service, key, &summer->sums,
+                    (struct handler_sum){total, .is_name = is_name});
+}
+
+static void add_counted(void *receiver, const struct request_count *row, double requests)
+{
+    struct handler_sum *sum = sum_of(receiver, row->name, row->service, row->name != 0);
+    const nanos length = counts_length_of_row(row);
+    sum->total.max = MAX(sum->total.max, length);
+    sum->total.time =
+        (nanos)MIN((double)sum->total.time + requests * (double)length, NANOS_MAX / 2);
+    distribution_add_weighted(&sum->lengths, length, requests);
+}
 
 static void add_request(void *context, const struct job *request, struct job_norm norm)
 {
     struct summer *summer = context;
-    if (request->flags & JOB_UNFINISHED || !has_framework(summer->analysis, request))
+    const struct analysis *analysis = summer->analysis;
+    const bool may_have_one = request->name || has_framework(analysis, request) ||
+                              trace_saw(analysis->trace, CAPABILITY_REQUEST_NAMES);
+    if (request->flags & JOB_UNFINISHED || !may_have_one)
         return;
-    const stack_id handler = handler_of(summer->analysis, request);
-    const uint64_t key = handlers_key(summer->analysis->trace, handler);
-    struct handler_sum *sum = MAP_ITEM(&summer->by_key, 0, key, &summer->sums,
-                                       (struct handler_sum){.total.handler = handler});
+    const bool is_counted = map_get(&summer->counted, 0, request->service);
+    const stack_id handler = is_counted ? request->name : handler_of(analysis, request);
+    struct handler_sum *sum = sum_of(summer, handler, request->service, request->name != 0);
     const nanos length = request->end - request->start;
     sum->lacks_quick_ones |= set_aside_is_uncounted(summer->analysis, request);
-    if (length >= sum->total.max) {
-        sum->total.max = length;
+    if (length >= sum->total.slowest.end - sum->total.slowest.start)
         sum->total.slowest = job_as_stall(request, norm);
-    }
+    if (is_counted)
+        return;
+    sum->total.max = MAX(sum->total.max, length);
     sum->total.time = MIN(sum->total.time + job_weighted_time(request, norm), NANOS_MAX);
     distribution_add_weighted(&sum->lengths, length, 1 + norm.others);
 }
@@ -327,7 +359,8 @@ void handlers_sum(const struct analysis *analysis, const struct filter *filter,
 {
     struct summer summer = {.analysis = analysis};
     struct distribution unnamed = {0};
-    if (surveyed(analysis)->has_framework)
+    counted_names_each(analysis, filter, &summer.counted, add_counted, &summer);
+    if (has_any_handler(analysis))
         jobs_each(analysis, filter, JOB_REQUEST, add_request, &summer);
     VEC_EACH (sum, &summer.sums) {
         distribution_finish(&sum->lengths);
@@ -335,14 +368,16 @@ void handlers_sum(const struct analysis *analysis, const struct filter *filter,
     }
     VEC_EACH (sum, &summer.sums) {
         sum->total.requests = sum->lengths.count;
-        if (!sum->lacks_quick_ones &&
-            (!sum->total.handler || is_complete(&sum->lengths, &unnamed))) {
+        const bool needs_stacks = sum->total.handler && !sum->is_name;
+        if (!sum->lacks_quick_ones && (!needs_stacks || is_complete(&sum->lengths, &unnamed))) {
             sum->total.p50 = sum->lengths.median;
             sum->total.p99 = sum->lengths.p99;
         }
-        VEC_PUSH(&diagnosis->handlers, sum->total);
+        if (sum->total.requests)
+            VEC_PUSH(&diagnosis->handlers, sum->total);
     }
     VEC_SORT(&diagnosis->handlers, costliest_first);
     VEC_FREE(&summer.sums);
     map_free(&summer.by_key);
+    map_free(&summer.counted);
 }

@@ -42,7 +42,7 @@ static bool is_wanted(const struct job_scan *scan, const struct job *job)
 
 static struct distribution *group_of(struct job_scan *scan, const struct job *job)
 {
-    const uint32_t key = job->name
+    const uint32_t key = job->name && job->kind != JOB_REQUEST
                              ? stacks_frame(&scan->analysis->trace->stacks, job->name)->function
                              : job->service;
     uint32_t number = map_get(&scan->by_key, 0, key);

@@ -6,12 +6,14 @@
 #include "present/wording/ending.h"
 #include "present/wording/plain.h"
 
-const char *const SECTION_NAMES[] = {"time", "services", "causes",  "slow_causes", "concurrency",
-                                     "path", "threads",  "objects", "functions"};
+const char *const SECTION_NAMES[] = {"time",        "services",    "handlers", "causes",
+                                     "slow_causes", "concurrency", "path",     "threads",
+                                     "objects",     "functions"};
 
 const char *const SECTION_HEADINGS[] = {
     [SECTION_TIME] = "Time",
     [SECTION_SERVICE] = "Services",
+    [SECTION_HANDLER] = "Requests, by handler",
     [SECTION_CAUSE] = "Where the time went, in the run or in an average request, span or cycle",
     [SECTION_SLOW_CAUSE] = "Where it went in a slow one",
     [SECTION_LEVEL] = "Concurrency",
@@ -123,6 +125,33 @@ static void add_services(const struct run *run, bool one_each)
                 run, SECTION_SERVICE, one_each ? FIGURES[i] : named.text, named.text, values[i]);
             measure->decides = run->comparison->of_servers && i == P99;
         }
+    }
+}
+
+/* Functions of one name in two files come to one measure, and their lengths must not be added. */
+static void add_largest(const struct run *run, const char *name, nanos value)
+{
+    nanos *kept = &add(run, SECTION_HANDLER, name, 0)->values[run->number];
+    *kept = MAX(*kept, value);
+}
+
+/* Where several services have one name, the program tells them apart, since ports may change. */
+static void add_handlers(const struct run *run, bool one_service_each)
+{
+    const struct trace *trace = run->analysis->trace;
+    VEC_EACH (total, &run->analysis->diagnosis.handlers) {
+        if (!total->handler)
+            continue;
+        const struct label name = stacks_function(&trace->stacks, &trace->names, total->handler);
+        const struct label place =
+            total->service && !one_service_each
+                ? label("%s: ", lasting_service(run->analysis, total->service))
+                : (struct label){0};
+        if (total->p50)
+            add_largest(run, label("%s%s median", place.text, name.text).text, total->p50);
+        if (total->p99)
+            add_largest(run, label("%s%s p99", place.text, name.text).text, total->p99);
+        add_largest(run, label("%s%s max", place.text, name.text).text, total->max);
     }
 }
 
@@ -251,11 +280,9 @@ static int by_section(const void *left, const void *right)
     const struct measure *b = right;
     if (a->section != b->section)
         return COMPARE(a->section, b->section);
-    static const bool BY_SIZE[SECTION_COUNT] = {[SECTION_CAUSE] = true,
-                                                [SECTION_SLOW_CAUSE] = true,
-                                                [SECTION_THREAD] = true,
-                                                [SECTION_OBJECT] = true,
-                                                [SECTION_FUNCTION] = true};
+    static const bool BY_SIZE[SECTION_COUNT] = {
+        [SECTION_HANDLER] = true, [SECTION_CAUSE] = true,  [SECTION_SLOW_CAUSE] = true,
+        [SECTION_THREAD] = true,  [SECTION_OBJECT] = true, [SECTION_FUNCTION] = true};
     if (BY_SIZE[a->section] && largest(a) != largest(b))
         return COMPARE(largest(b), largest(a));
     return COMPARE(a->name, b->name);
@@ -312,6 +339,7 @@ void comparison_make(struct comparison *comparison, char *const *titles,
         const struct run run = {comparison, &analyses[number], number, use};
         add_totals(&run);
         add_services(&run, one_service_each);
+        add_handlers(&run, one_service_each);
         add_causes(&run);
         add_objects(&run, &runs_by_name);
         if (use == COMPARISON_TO_VIEW)

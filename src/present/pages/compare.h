@@ -10,6 +10,7 @@
 enum section {
     SECTION_TIME,
     SECTION_SERVICE,
+    SECTION_HANDLER,
     SECTION_CAUSE, /* its time in one job, on average */
     SECTION_SLOW_CAUSE,
     SECTION_LEVEL,

@@ -100,7 +100,7 @@ struct label waterfall_words(const struct analysis *analysis, const struct water
         return label("the same, call by call");
     if (row->kind == WATERFALL_JOB) {
         const struct job *job = &row->request->job;
-        return job->name ? function_of(analysis, job->name)
+        return job->kind != JOB_REQUEST && job->name ? function_of(analysis, job->name)
                : job->service
                    ? label("request to %s%s", services_short_name(analysis, job->service).text,
                            handler.text)

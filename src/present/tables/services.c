@@ -98,7 +98,7 @@ static const struct column HANDLER_COLUMNS[] = {
     {"name", "handler", CELL_TEXT, 0},  {"requests", "requests", CELL_NUMBER, 0},
     {"p50_ns", "median", CELL_SPAN, 0}, {"p99_ns", "p99", CELL_SPAN, 0},
     {"max_ns", "max", CELL_SPAN, 0},    {"time_ns", "total", CELL_SPAN, 2},
-    {"file", "file", CELL_TEXT, 3},
+    {"file", "file", CELL_TEXT, 3},     {"service", "service", CELL_TEXT, 3},
 };
 
 static void fill_handler(const struct table *table, size_t index, struct row *row)
@@ -116,14 +116,18 @@ static void fill_handler(const struct table *table, size_t index, struct row *ro
     *cell++ = optional(total->p99);
     *cell++ = number(total->max);
     *cell++ = number(total->time);
-    *cell = text(basename(names_text(&trace->names, file)));
-    row->link = link_to_moment(slowest->thread, 0, slowest->start, slowest->end);
+    *cell++ = text(basename(names_text(&trace->names, file)));
+    *cell = text(total->service ? words_endpoint(table->analysis, total->service) : "");
+    cell->says_little = table->analysis->diagnosis.services.count == 1;
+    if (slowest->thread)
+        row->link = link_to_moment(slowest->thread, 0, slowest->start, slowest->end);
 }
 
 struct table table_of_handlers(const struct analysis *analysis, struct link about)
 {
     TABLE_TYPE(TYPE, HANDLER_COLUMNS, fill_handler,
-               "No stack shows a framework calling a handler.");
+               "No stack shows a framework calling a handler. record --names names the requests of "
+               "HTTP/1, redis, PostgreSQL and MySQL.");
     (void)about;
     return (struct table){&TYPE, analysis, .count = analysis->diagnosis.handlers.count};
 }

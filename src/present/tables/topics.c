@@ -12,8 +12,9 @@ static const struct topic TOPICS[] = {
     {"map", table_of_service_map, "map",
      "Which service calls which, with the rate and the latency of each."},
     {"handlers", table_of_handlers, "handlers",
-     "Requests by the function that their framework called. A row leads to its slowest. A quick "
-     "request seldom has a stack, so its handler is not seen, and percentiles are then left out."},
+     "Requests by the name that record --names read, or else by the function that their framework "
+     "called. A row leads to its slowest. A quick request seldom has a stack, so its function is "
+     "not seen, and percentiles are then left out."},
     {"peers", table_of_peers, "peers",
      "The addresses that requests called, and how long that took."},
     {"latency", table_of_latency, "over time",

@@ -115,8 +115,17 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
                                "known who else had a CPU; try a smaller --buffer");
 }
 
+static void warn_of_no_names(const struct trace *trace, struct warnings *warnings)
+{
+    if (trace_saw(trace, CAPABILITY_REQUEST_NAMES) && trace->counters[COUNTER_REQUESTS] &&
+        !trace->counters[COUNTER_NAMED_REQUESTS])
+        warnings_add(warnings, "--names named no request: it reads HTTP/1, redis, PostgreSQL and "
+                               "MySQL, but not under TLS or through io_uring");
+}
+
 static void warn_of_recording(const struct trace *trace, struct warnings *warnings)
 {
+    warn_of_no_names(trace, warnings);
     const int64_t *counters = trace->counters;
     const bool has_switches = trace_saw(trace, CAPABILITY_SWITCHES);
     const bool has_only_switches = has_switches && !trace_saw(trace, CAPABILITY_WAKERS);

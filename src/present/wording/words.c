@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "explain/jobs/jobs.h"
 #include "explain/sites/roles.h"
 #include "explain/sites/sites.h"
 #include "explain/walk/rivals.h"
@@ -323,6 +324,18 @@ struct label words_step(const struct analysis *analysis, const struct slice *ste
 }
 
 /* `length` is "" or ends in a space. */
+static struct label name_after_colon(const struct analysis *analysis, const struct stall *stall)
+{
+    const struct trace *trace = analysis->trace;
+    struct kept_job kept = {0};
+    if (stall->kind == STALL_REQUEST && trace->counters[COUNTER_NAMED_REQUESTS])
+        job_of_stall(analysis, stall, &kept);
+    VEC_FREE(&kept.segments);
+    return kept.job.name
+               ? label(": %s", stacks_function(&trace->stacks, &trace->names, kept.job.name).text)
+               : (struct label){0};
+}
+
 static struct label describe_stall(const struct analysis *analysis, const struct stall *stall,
                                    const char *length)
 {
@@ -331,7 +344,8 @@ static struct label describe_stall(const struct analysis *analysis, const struct
         return label("from %s, for %.*s", clock_words(analysis, stall->start, MICROSECOND).text,
                      (int)strlen(length) - 1, length);
     if (stall_is_request_or_span(stall->kind))
-        return label("took %sto finish a %s", length, STALL_KIND_NAMES[stall->kind]);
+        return label("took %sto finish a %s%s", length, STALL_KIND_NAMES[stall->kind],
+                     name_after_colon(analysis, stall).text);
     struct slice middle = {.state = STATE_RUNNING};
     if (stall_is_wait(stall->kind))
         store_slice_at(analysis->store, track_of_thread(stall->thread), stall_middle(stall),

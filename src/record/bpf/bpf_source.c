@@ -215,6 +215,7 @@ static void *open_source(const struct source_context *context, struct source_ope
 static void start(void *state, struct round *first)
 {
     struct bpf *bpf = state;
+    bpf->counting.names = *bpf->context.request_names;
     rings_open(&bpf->rings, programs_maps(bpf->programs));
     bpf->read_until = bpf->counting.histograms.since = first->since;
     attach(bpf);
@@ -289,6 +290,7 @@ static void take_records(struct bpf *bpf, struct batch *batch, struct budget_rou
     const bool follows_sleeps = reads_stacks(bpf);
     if (!rings_read(&bpf->rings, &batch->entries, out))
         counting_on_loss(&bpf->counting);
+    request_names_read(bpf->counting.names);
     for (size_t i = first; i < batch->entries.count; i++) {
         struct entry *entry = &batch->entries.items[i];
         account(bpf, entry, seen);

@@ -83,7 +83,8 @@ static void end_request(struct counting *counting, struct known_socket *socket)
     else if (socket->slow_requests)
         socket->slow_requests--;
     socket->longest = MAX(socket->longest, length);
-    histograms_count(&counting->histograms, service_of(counting, socket), socket->pid, length);
+    histograms_count(&counting->histograms, service_of(counting, socket), socket->pid, request.name,
+                     length);
 }
 
 static void watch(struct counting *counting, struct known_socket *socket)
@@ -106,6 +107,8 @@ static void on_send(struct counting *counting, struct known_socket *socket, nano
         request->end_before_pause = request->end;
         request->bytes_sent = 0;
     }
+    if (!request->end)
+        request->name = request_names_claim(counting->names, socket->inode);
     request->bytes_sent += bytes;
     request->end = MAX(request->end, time);
     want_if_slow(counting, socket, request->start, request->end);
@@ -327,6 +330,8 @@ void counting_take(struct counting *counting, struct entry *entry)
 {
     const struct record *record = &entry->record;
     struct known_socket *socket = known_sockets_take(counting->sockets, entry);
+    if (counting->names)
+        request_names_advance(counting->names, (nanos)record->time);
     switch (record->kind) {
     case RECORD_ARRIVAL:
         on_arrival(counting, socket, record);

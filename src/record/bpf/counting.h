@@ -8,17 +8,19 @@
 #include "record/bpf/habits.h"
 #include "record/bpf/histograms.h"
 #include "record/bpf/known_sockets.h"
+#include "record/bpf/request_names.h"
 
 struct looks {
     struct socket_to_look_at *items;
     size_t count, capacity;
 };
 
-/* Set the first three and `histograms.since`, and zero the rest. */
+/* Set the first four and `histograms.since`, and zero the rest. */
 struct counting {
     struct known_sockets *sockets;
     struct backlog *backlog;
-    nanos stall;     /* no shorter request is slow; 0 for the default */
+    struct request_names *names; /* or NULL */
+    nanos stall;                 /* no shorter request is slow; 0 for the default */
     bool sees_sends; /* their hook is attached; counting_choose_looks keeps this up to date */
     struct histograms histograms;
     struct socket_uses uses;

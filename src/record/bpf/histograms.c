@@ -15,6 +15,7 @@
 
 struct histogram {
     struct service_address address;
+    name_id name; /* 0 in a service's own, which counts the requests that have none */
     int32_t pid;
     nanos longest; /* 0 if there has been no request */
     nanos usual;
@@ -43,12 +44,21 @@ uint32_t histograms_service(struct histograms *histograms, struct service_addres
     return (uint32_t)(service - histograms->services.items) + 1;
 }
 
-void histograms_count(struct histograms *histograms, uint32_t service, int32_t pid, nanos length)
+static struct histogram *of_name(struct histograms *histograms, uint32_t service, name_id name)
+{
+    const struct service_address address = histograms->services.items[service - 1].address;
+    return MAP_ITEM(&histograms->by_name, service, name, &histograms->services,
+                    (struct histogram){address, .name = name});
+}
+
+void histograms_count(struct histograms *histograms, uint32_t service, int32_t pid, name_id name,
+                      nanos length)
 {
     struct histogram *histogram = &histograms->services.items[service - 1];
     length = MAX(length, 1);
     const nanos step = histogram->usual / USUAL_STEP_PARTS + MICROSECOND;
     histogram->usual += length > histogram->usual ? step : -MIN(step, histogram->usual);
+    histogram = name ? of_name(histograms, service, name) : histogram;
     histogram->pid = pid;
     if (!histogram->bins)
         histogram->bins = mem_alloc(BINS, sizeof *histogram->bins);
@@ -74,6 +84,7 @@ static void report(struct histogram *histogram, nanos since, nanos now, struct e
                                       .interval_us = (uint32_t)((now - since) / MICROSECOND),
                                       .network = histogram->address.network,
                                       .host = histogram->address.host,
+                                      .name = histogram->name,
                                       .port = histogram->address.port}};
     VEC_PUSH(out, event);
     for (uint32_t bin = 0; bin <= bin_of(histogram->longest); bin++) {
@@ -104,4 +115,5 @@ void histograms_free(struct histograms *histograms)
         free(histogram->bins);
     VEC_FREE(&histograms->services);
     map_free(&histograms->by_address);
+    map_free(&histograms->by_name);
 }

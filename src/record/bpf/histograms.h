@@ -14,13 +14,14 @@ struct service_address {
 struct histograms {
     nanos since;
     VEC(struct histogram) services;
-    struct map by_address;
+    struct map by_address, by_name;
 };
 
 /* A service's number, from 1. */
 uint32_t histograms_service(struct histograms *histograms, struct service_address address);
-/* `pid` is the process that served it. */
-void histograms_count(struct histograms *histograms, uint32_t service, int32_t pid, nanos length);
+/* `pid` is the process that served it. `name` may be 0. */
+void histograms_count(struct histograms *histograms, uint32_t service, int32_t pid, name_id name,
+                      nanos length);
 /* About how long its requests have taken lately, leaving the slow ones aside. */
 nanos histograms_usual(const struct histograms *histograms, uint32_t service);
 /* Adds an EVENT_COUNTED for each bin, and empties them. */

@@ -12,6 +12,7 @@ struct counted_request {
     nanos end_before_pause;
     uint32_t bytes_read, bytes_sent; /* since the last pause */
     int32_t reader;
+    name_id name; /* once it is answered; or 0 */
 };
 
 struct known_socket {

@@ -18,7 +18,7 @@ __asm__(".section .rodata\n"
         ".balign 8\n"
         ".globl BPF_OBJECT, BPF_OBJECT_END\n"
         ".hidden BPF_OBJECT, BPF_OBJECT_END\n"
-        "BPF_OBJECT: .incbin \"" BPF_OBJECT_PATH "\"\n"
+        "BPF_OBJECT: .incbin \"" BPF_OBJECT_FOLDER "/programs.bpf\"\n"
         "BPF_OBJECT_END:\n"
         ".previous");
 extern const char BPF_OBJECT[], BPF_OBJECT_END[];
@@ -69,6 +69,11 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 {
     return level == LIBBPF_WARN && getenv("WHYWAIT_BPF_LOG") ? vfprintf(stderr, format, arguments)
                                                              : 0;
+}
+
+void programs_quieten_library(void)
+{
+    libbpf_set_print(print_log);
 }
 
 static bool has_tracepoint(const struct btf *kernel, const struct bpf_program *program)
@@ -206,7 +211,7 @@ static bool prepare(struct programs *programs, struct programs_plan plan, struct
 struct programs *programs_load(struct programs_plan plan, struct error *error)
 {
     struct programs *programs = mem_alloc(1, sizeof *programs);
-    libbpf_set_print(print_log);
+    programs_quieten_library();
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "whywait");
     programs->object = mem_check(
         bpf_object__open_mem(BPF_OBJECT, (size_t)(BPF_OBJECT_END - BPF_OBJECT), &options));

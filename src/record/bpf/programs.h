@@ -1,5 +1,4 @@
-/* The BPF programs in the kernel: loading them, putting them on their hooks, and their maps. This
- * is the only user of libbpf. */
+/* The BPF programs in the kernel: loading them, putting them on their hooks, and their maps. */
 #ifndef WW_RECORD_BPF_PROGRAMS_H
 #define WW_RECORD_BPF_PROGRAMS_H
 
@@ -25,6 +24,8 @@ struct program_maps {
 
 struct programs;
 
+/* Call it before any other use of libbpf. */
+void programs_quieten_library(void);
 /* None is on its hook yet, and no process is listed. NULL on failure. */
 struct programs *programs_load(struct programs_plan plan, struct error *error);
 const struct program_maps *programs_maps(const struct programs *programs);

@@ -27,7 +27,7 @@ void stated_requests_finish(struct stated_requests *requests)
 }
 
 static void begin_request(struct stated_requests *requests, thread_id thread,
-                          const struct stated_request *stated)
+                          const struct stated_request *stated, stack_id name)
 {
     struct job *request = &requests->request;
     stated_requests_finish(requests);
@@ -35,6 +35,7 @@ static void begin_request(struct stated_requests *requests, thread_id thread,
     *request = job_on_thread(JOB_REQUEST, thread, stated->from, stated->to);
     request->number = stated->connection;
     request->service = stated->endpoint;
+    request->name = name;
     request->flags = stated->flags;
     requests->trace->threads.items[thread].service = stated->endpoint;
 }
@@ -47,7 +48,7 @@ void stated_requests_take(struct stated_requests *requests, const struct event *
                               .inferred = stated->inferred};
     switch (stated->part) {
     case PART_WHOLE:
-        begin_request(requests, thread, stated);
+        begin_request(requests, thread, stated, event->stack);
         return;
     case PART_TOTAL:
         requests->latest.count = stated->count;

@@ -246,6 +246,7 @@ static void emit_overtaken(struct sockets *sockets, const struct task *task,
     job_move(&job, asked, sockets->now);
     job.thread = job.first_thread = task->id;
     job.flags = JOB_BLURRED;
+    job.name = 0;
     sockets_emit(sockets, &job, &segments);
     VEC_FREE(&segments);
 }

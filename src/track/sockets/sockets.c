@@ -13,6 +13,7 @@
 #include "track/sockets/ledger.h"
 #include "track/sockets/limits.h"
 #include "track/sockets/listeners.h"
+#include "track/sockets/named_reads.h"
 #include "track/sockets/network.h"
 #include "track/sockets/pauses.h"
 #include "track/sockets/peer_calls.h"
@@ -97,6 +98,8 @@ static void on_data(struct sockets *sockets, struct task *task, struct connectio
     }
     if (connection && connection->role == SOCKET_SERVED) {
         requests_on_data(sockets, task, connection);
+        if (thread->named_at)
+            named_reads_on_data(sockets, task, connection);
     } else if (connection && connection->role == SOCKET_CALLING) {
         peer_calls_on_answer(sockets, task, connection);
     } else {

@@ -340,6 +340,9 @@ struct socket_thread {
     connection_id awaits_datagram; /* on that connection, if it has used no other since; or 0 */
     connection_id last_call;       /* the connection that it last sent a call on */
     struct pauses pauses;
+    struct named_read
+        early_name; /* of a read that has not been told yet, if `named_at` is recent */
+    nanos named_at;
 };
 
 /* Data for a socket that no descriptor is yet known to lead to. Most is other programs'. */

@@ -17,6 +17,15 @@ test_no_system_calls_over_ipv6() { bpf_scene bpf_arrivals; }
 test_reads_alone() { bpf_scene bpf_reads; }
 test_reads_alone_on_new_connections() { bpf_scene bpf_reconnects; }
 
+test_requests_are_named() {
+    local name
+    for name in names_tcp names_unix; do
+        scene $name
+        report run.ww
+        is '[.handlers[] | "\(.requests) \(.name)"] | join(", ")' '1 PREPARE DO slow(?), 2 DO slow(?)'
+    done
+}
+
 test_unix_sockets_need_linux_6_3() {
     if grep -Eq '^Linux (5\.|6\.[0-2]\.)' "$RESULTS/system"; then
         bpf_scene bpf_unix 'tracefs .BPF cannot follow Unix sockets'

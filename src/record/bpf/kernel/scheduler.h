@@ -141,24 +141,6 @@ int ww_waking(const __u64 *arguments)
     return 0;
 }
 
-/* A new process is what its parent is, whatever the last one with its pid was. Only the parent
- * writes that bit now, so adding to the word changes no other. */
-SEC("tp_btf/task_newtask")
-int ww_fork(const __u64 *arguments)
-{
-    const struct task_struct *child = (void *)arguments[0];
-    struct tables *tables = shared_tables();
-    const __u32 pid = child->tgid;
-    if (!tables || pid != (__u32)child->pid)
-        return 0;
-    const __s64 change =
-        is_listed(tables, bpf_get_current_pid_tgid() >> 32) - is_listed(tables, pid);
-    if (change)
-        __sync_fetch_and_add(&tables->members[pid / 64 % (PID_LIMIT / 64)],
-                             (__u64)change << pid % 64);
-    return 0;
-}
-
 INLINE void record_call(enum record_kind kind, struct task_struct *task)
 {
     const struct claim claim = claim_record(kind, OF_TASK(task, pid));
