@@ -186,6 +186,18 @@ test_top_watches_a_port_through_a_restart() {
     quit
 }
 
+test_top_lists_a_service_with_its_unit() {
+    as_root
+    make_cgroups "shop$$.service"
+    serve 127.0.0.1:0
+    echo "$SERVER" >"$CGROUP/shop$$.service/cgroup.procs"
+    SIZE=120x30 view top
+    see 'unit or container'
+    press / "shop$$" Enter
+    see "server +${ADDRESS#*:} +shop$$ "
+    quit
+}
+
 test_an_option_with_one_value_refuses_a_second() {
     refuses 2 "--duration takes one value, and was given both '1s' and '2s'" record -d 1s --duration 2s true
     refuses 2 'neither -a nor a command' record --name x true

@@ -133,7 +133,7 @@ void candidates_by_container(struct candidate_search *search)
 struct label candidates_home_of(int32_t pid)
 {
     const struct ids pids = {&pid, .count = 1};
-    struct candidate_search search = {.processes = &pids};
+    struct candidate_search search = {.processes = &pids, .wants_all = true};
     each_place(&search, "", add_by_container);
     const bool is_in_container = search.found.count > 0;
     if (!is_in_container)
