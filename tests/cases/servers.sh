@@ -144,3 +144,8 @@ test_requests_that_wait_for_a_pools_connection_wait_for_its_peer() {
     found limit 'PGSQL.5432' 'at most 1 call at a time.*queue behind' 'took 20[0-9.]* ms'
     delayed 16 199
 }
+
+test_waits_with_neither_a_call_nor_a_stack_take_the_places_of_those_that_have_one() {
+    server postgres_hot_row_without_calls
+    found lock-contention 'Waiting: postgres, at .*XactLockTableWait'
+}

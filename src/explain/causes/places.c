@@ -255,12 +255,21 @@ struct stack_group {
     nanos stacked_time;
 };
 
-static struct party *party_of(struct cause *cause, bool of_waiter)
+/* Whose missing stacks are made up for. */
+enum lack {
+    LACK_OF_CULPRIT,
+    LACK_OF_WAITER,
+    /* Where calls are not traced, only its stack gives a wait an object. So one without a stack is
+     * like those on any object that the same cause ended. */
+    LACK_OF_UNTRACED_WAITER,
+};
+
+static struct party *party_of(struct cause *cause, enum lack lack)
 {
-    return of_waiter ? &cause->waiter : &cause->culprit;
+    return lack == LACK_OF_CULPRIT ? &cause->culprit : &cause->waiter;
 }
 
-static void scale_group(struct causes *causes, const struct stack_group *group, bool of_waiter)
+static void scale_group(struct causes *causes, const struct stack_group *group, enum lack lack)
 {
     VEC_EACH (bare, &group->bare) {
         nanos rest = group->stacked_time;
@@ -273,7 +282,9 @@ static void scale_group(struct causes *causes, const struct stack_group *group, 
             part.flags |= CAUSE_SCALED;
             part.steps = share_of(from->steps, model->time, rest);
             from->steps -= part.steps;
-            party_of(&part, of_waiter)->stack = party_of(model, of_waiter)->stack;
+            party_of(&part, lack)->stack = party_of(model, lack)->stack;
+            if (lack == LACK_OF_UNTRACED_WAITER)
+                part.waiter.object = model->waiter.object;
             move_time(from, &part, share_of(from->time - from->slow_time, model->time, rest),
                       share_of(from->slow_time, model->time, rest));
             /* The one wait that was worst is not known to have been here. */
@@ -286,16 +297,21 @@ static void scale_group(struct causes *causes, const struct stack_group *group, 
 }
 
 /* Shares the time of waits without a stack among those like them that have one. */
-static void scale_stacks(const struct analysis *analysis, struct causes *causes, bool of_waiter)
+static void scale_stacks(const struct analysis *analysis, struct causes *causes, enum lack lack)
 {
     VEC(struct stack_group) groups = {0};
     struct map by_key = {0};
     for (size_t i = 0; i < causes->count; i++) {
         struct cause cause = causes->items[i];
-        struct party *party = party_of(&cause, of_waiter);
+        struct party *party = party_of(&cause, lack);
         const bool has_stack = sites_stack_info(analysis, party->stack)->user;
         if (!party->object || !cause.time)
             continue;
+        if (lack == LACK_OF_UNTRACED_WAITER) {
+            if (!has_stack && trace_object(analysis->trace, party->object)->kind != OBJECT_UNKNOWN)
+                continue;
+            party->object = 0;
+        }
         party->stack = 0;
         const struct cause_key key = cause_key_of(analysis, &cause, BY_STACK);
         const uint64_t hash = map_hash(&key, sizeof key);
@@ -307,7 +323,7 @@ static void scale_stacks(const struct analysis *analysis, struct causes *causes,
         group->stacked_time = MIN(group->stacked_time + (has_stack ? cause.time : 0), NANOS_MAX);
     }
     VEC_EACH (group, &groups) {
-        scale_group(causes, group, of_waiter);
+        scale_group(causes, group, lack);
         VEC_FREE(&group->bare);
         VEC_FREE(&group->stacked);
     }
@@ -329,13 +345,15 @@ static void name_kernel_function(const struct trace *trace, struct cause *cause)
 
 void places_of_waits(const struct analysis *analysis, struct causes *causes)
 {
-    scale_stacks(analysis, causes, false);
-    scale_stacks(analysis, causes, true);
+    scale_stacks(analysis, causes, LACK_OF_CULPRIT);
+    scale_stacks(analysis, causes, LACK_OF_WAITER);
     /* Where no wait of its length has a stack, those of other lengths must do. */
     VEC_EACH (cause, causes)
         cause->culprit_class = cause->waiter_class = 0;
-    scale_stacks(analysis, causes, false);
-    scale_stacks(analysis, causes, true);
+    scale_stacks(analysis, causes, LACK_OF_CULPRIT);
+    scale_stacks(analysis, causes, LACK_OF_WAITER);
+    if (analysis->trace->counters[COUNTER_RATIONED_STACKS])
+        scale_stacks(analysis, causes, LACK_OF_UNTRACED_WAITER);
     VEC_EACH (cause, causes) {
         name_kernel_function(analysis->trace, cause);
         const bool is_in_call = reason_is_answer(cause->reason) || cause->what == WHAT_NETWORK;
