@@ -151,6 +151,16 @@ static void read_first_thread(sqlite3_context *result, const struct virtual_row 
     give_id(result, row->job->first_thread);
 }
 
+static void read_task(sqlite3_context *result, const struct virtual_row *row)
+{
+    give_id(result, job_task(row->job));
+}
+
+static void read_uncounted(sqlite3_context *result, const struct virtual_row *row)
+{
+    sqlite3_result_int(result, !!(row->job->flags & JOB_UNCOUNTED));
+}
+
 static void read_call_count(sqlite3_context *result, const struct virtual_row *row)
 {
     sqlite3_result_int64(result, job_count_calls(row->job));
@@ -237,6 +247,8 @@ static const struct virtual_column REQUEST_COLUMNS[] = {
     {"arrival_unseen INTEGER", read_arrival_unseen},
     {"blurred INTEGER", read_blurred},
     {"request_name TEXT", read_span},
+    {"task INTEGER", read_task},
+    {"uncounted INTEGER", read_uncounted},
     {0}};
 static const struct virtual_column CALL_COLUMNS[] = {COMMON,
                                                      {"request INTEGER", read_job_id},

@@ -9,13 +9,14 @@ go_program() {
     cat <<-EOT
 		whywait-events 1
 		cpus 2
-		process shop pid=100
+		process shop pid=100 born=1
 		thread m0 tid=100 name=shop process=shop
 		object poll kind=poll
 		site goexit function=runtime.goexit file=/go/src/runtime/asm_amd64.s line=1
 		site serve function="net/http.(*conn).serve" file=/go/src/net/http/server.go line=1 caller=goexit
 		$(at_line checkout 10 && at_line price 20 checkout && at_line charge 30 checkout)
-		$(at_line refresh 40 goexit && at_line nap 50 goexit && at_line audit 60 goexit)
+		$(at_line repeat 35 goexit && at_line refresh 40 repeat && at_line nap 50 repeat)
+		$(at_line audit 60 goexit)
 		$(at_line main 70 goexit && at_line crunch 80 goexit)
 		1ms run m0
 	EOT

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "explain/sites/roles.h"
 #include "present/open.h"
 #include "present/wording/titles.h"
 #include "present/wording/words.h"
@@ -46,6 +47,8 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     struct choice *choices = picker->choices.items;
     for (thread_id id = 1; id < trace_thread_limit(trace); id++) {
         const struct thread *thread = trace_thread(trace, id);
+        if (trace_is_task(trace, id) && trace_process(trace, thread->process)->main)
+            continue;
         choices->time = MIN(choices->time + thread->running, NANOS_MAX);
         if (thread->process)
             choices[thread->process].time =
@@ -61,6 +64,8 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
 static const char *detail_of(const struct analysis *analysis, const struct title_words *words,
                              thread_id thread)
 {
+    if (trace_is_task(analysis->trace, thread))
+        return roles_of(analysis, thread);
     const struct label title = title_words_name(words, analysis, thread, DETAIL_CELLS);
     if (strcmp(title.text, trace_thread_name(analysis->trace, thread)) == 0)
         return NULL;

@@ -21,6 +21,7 @@ const char *const FACT_KIND_NAMES[] = {
     [FACT_ONE_AT_A_TIME] = "one-at-a-time",
     [FACT_DEPENDENT_JOBS] = "dependent-jobs",
     [FACT_LONG_JOB] = "long-job",
+    [FACT_STUCK_TASK] = "stuck-task",
     [FACT_STRAGGLER] = "straggler",
     [FACT_EMPTY_ROUNDS] = "empty-rounds",
     [FACT_TINY_TASKS] = "tiny-tasks",

@@ -230,6 +230,7 @@ enum __attribute__((packed)) fact_kind {
     FACT_ONE_AT_A_TIME,
     FACT_DEPENDENT_JOBS,
     FACT_LONG_JOB,
+    FACT_STUCK_TASK,
     FACT_KIND_COUNT,
 };
 

@@ -46,7 +46,7 @@ enum __attribute__((packed)) thread_kind {
 };
 
 struct thread {
-    int32_t tid; /* of a task, the low bits of its runtime's id */
+    int32_t tid; /* of a task, its number in its runtime */
     process_id process;
     name_id name;
     thread_id creator;

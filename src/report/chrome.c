@@ -9,6 +9,7 @@
 #define PATH_PID (1 << 23)
 #define REQUESTS_PID (PATH_PID + 1)
 #define FIRST_OWN_TID (PATH_PID + 1)
+#define FIRST_TASK_TID (1 << 30)
 
 struct writer {
     struct json_stream *json;
@@ -25,7 +26,8 @@ struct where {
 static struct where where_of(const struct writer *writer, thread_id thread)
 {
     const struct trace *trace = writer->analysis->trace;
-    const int32_t tid = trace_thread(trace, thread)->tid;
+    const int32_t tid = trace_is_task(trace, thread) ? FIRST_TASK_TID + (int32_t)thread
+                                                     : trace_thread(trace, thread)->tid;
     return (struct where){trace_pid(trace, thread) ? trace_pid(trace, thread) : tid, tid};
 }
 

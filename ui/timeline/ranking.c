@@ -79,7 +79,9 @@ static struct ranked_thread rank_by_importance(const struct analysis *analysis,
     const bool is_slight = MAX(active, path) < window / HARDLY_OF_WINDOW &&
                            (is_bystander || running < busiest / HARDLY_OF_BUSIEST);
     const bool was_chosen = analysis->filter.threads || analysis->filter.objects;
-    const bool is_named = place || map_get(&mentions->stalled, 0, total->thread);
+    /* A task is kept only because it matters, however little it runs. */
+    const bool is_named = place || trace_is_task(analysis->trace, total->thread) ||
+                          map_get(&mentions->stalled, 0, total->thread);
     return (struct ranked_thread){
         total, .value = path / 2 + running / 4, .mention = place ? place : UINT32_MAX,
         .matters = map_get(&mentions->blamed, 0, total->thread) || path > window / PATH_FRACTION,

@@ -275,9 +275,24 @@ thread_id rows_thread_at(const struct rows *rows, const struct trace *trace,
     return threads[next - former_is_nearer];
 }
 
+/* "go refresh": a short word says that the row is no thread's. */
+static struct label name_of_task(const struct analysis *analysis, thread_id task, int cells)
+{
+    static const char *const WORDS[THREAD_KIND_COUNT] = {
+        [THREAD_TASK] = "task", [THREAD_GOROUTINE] = "go", [THREAD_VIRTUAL] = "vt"};
+    const enum thread_kind kind = trace_thread(analysis->trace, task)->kind;
+    const char *role = roles_of(analysis, task);
+    if (!role)
+        return shorten_name(THREAD_KIND_NAMES[kind], cells);
+    return label("%s %s", WORDS[kind],
+                 calls_shorten(role, MAX(cells - text_width(WORDS[kind]) - 1, 1)).text);
+}
+
 struct label rows_thread_name(const struct rows *rows, const struct analysis *analysis,
                               thread_id thread, bool follows_name, int cells)
 {
+    if (trace_is_task(analysis->trace, thread))
+        return name_of_task(analysis, thread, cells);
     const char *program = trace_thread_name(analysis->trace, thread);
     const struct label name = title_words_name(&rows->title_words, analysis, thread, cells);
     const int left = cells - text_width(program) - 1;
@@ -314,6 +329,8 @@ static struct label group_name(const struct rows *rows, const struct analysis *a
     const char *role = roles_of(analysis, row->thread);
     if (row->kind == ROW_REST)
         return label("hardly ran");
+    if (row->kind == ROW_FAMILY && trace_is_task(analysis->trace, row->thread))
+        return name_of_task(analysis, row->thread, cells);
     if (row->kind == ROW_FAMILY)
         return role ? calls_shorten(role, cells)
                     : shorten_name(words_family(analysis, row->thread).text, cells);

@@ -53,7 +53,7 @@ static void label_group(const struct cause_groups *groups, struct cause_group *g
     for (enum finding_kind label = 0; label < FINDING_KIND_COUNT; label++)
         if (times[label] >= MIN(most, finding->time / 3 + 1))
             finding->labels |= 1U << label;
-    finding->inferred = group_time(group, is_inferred) > finding->time / 2;
+    finding->inferred |= group_time(group, is_inferred) > finding->time / 2;
 }
 
 void label_by_causes(struct cause_groups *groups)

@@ -1,6 +1,7 @@
 /* Threads that end the trace waiting for locks that will never be released. */
 #include "explain/findings/apart.h"
 
+#include "explain/findings/stuck_tasks.h"
 #include "explain/sites/sites.h"
 #include "explain/sites/whole_waits.h"
 
@@ -56,6 +57,9 @@ static void add_to_deadlock(struct cause_groups *groups, const struct slice *wai
     if (!finding->cost)
         finding->worst = (struct stall){wait->since, wait->end, .thread = wait->thread,
                                         .object = wait->object, .kind = STALL_LOCK};
+    /* A runtime may record no owner, and then a task's holder is only inferred. */
+    finding->inferred |= wait->holder && wait->flags & SLICE_INFERRED &&
+                         trace_is_task(groups->analysis->trace, wait->thread);
     finding->cost = finding->cost ? MIN(finding->cost, length) : length;
     map_put(locks_told, 0, wait->object, 1);
 }
@@ -95,6 +99,10 @@ static void infer_deadlock(struct cause_groups *groups, const struct stuck_waits
         const bool is_in_other_process =
             firsts.count && trace_pid(groups->analysis->trace, wait->thread) !=
                                 trace_pid(groups->analysis->trace, firsts.items->thread);
+        /* A queue for a semaphore or a pool at the end of a recording is only a busy server's. */
+        const enum object_kind kind = trace_object(groups->analysis->trace, wait->object)->kind;
+        if (kind == OBJECT_SEMAPHORE || kind == OBJECT_POOL)
+            continue;
         if (wait->holder || !adds_something || is_in_other_process ||
             !groups_matters(groups, wait->end - wait->since, LARGE_SHARE))
             continue;
@@ -135,6 +143,8 @@ void find_deadlocks(struct cause_groups *groups)
             judge_stuck(groups, *next, &locks_told);
     if (!locks_told.count)
         infer_deadlock(groups, &stuck);
+    if (!groups->all.count)
+        find_stuck_tasks(groups);
     VEC_FREE(&stuck);
     map_free(&locks_told);
 }

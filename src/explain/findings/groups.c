@@ -204,7 +204,8 @@ static uint32_t deadlock_of(const struct cause_groups *groups, size_t deadlocks,
         if (sleeps_through(groups, cause, &deadlock->finding.worst))
             return i + 1;
         VEC_EACH (fact, &deadlock->facts)
-            if (fact->party.object == cause->waiter.object)
+            if (fact->party.object == cause->waiter.object ||
+                (fact->kind == FACT_STUCK_TASK && fact->party.object == cause->culprit.object))
                 return i + 1;
     }
     return 0;

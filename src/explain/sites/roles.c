@@ -24,11 +24,16 @@
 #define STACKS_FOR_A_TRUNK 4
 #define SAMPLES_FOR_A_LIBRARY 6
 
+static const char *const *const TASK_STARTERS =
+    PATTERNS("runtime.*", "*.gowrap[0-9]*", "java.lang.*Thread*", "jdk.internal.vm.*",
+             "java.util.concurrent.*", "*$$Lambda*");
+
 struct roles {
     pthread_mutex_t lock;
     bool found;
     struct names names;
     struct map by_thread; /* to one of `names` */
+    struct map of_tasks;  /* to 1 + one of the trace's names */
 };
 
 struct trunk {
@@ -64,6 +69,7 @@ void roles_free(struct roles *roles)
     pthread_mutex_destroy(&roles->lock);
     names_free(&roles->names);
     map_free(&roles->by_thread);
+    map_free(&roles->of_tasks);
     free(roles);
 }
 
@@ -268,13 +274,33 @@ static int by_group(const void *left, const void *right)
     return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->name, b->name);
 }
 
+/* The function that a task was started in, which is the outermost that is not the scheduler's. */
+static name_id start_of_task(const struct analysis *analysis, thread_id task)
+{
+    const struct trace *trace = analysis->trace;
+    struct sightings seen = {0};
+    name_id start = 0;
+    read_waits(analysis, task, &seen);
+    if (!seen.count)
+        read_samples(analysis, task, &seen);
+    for (stack_id at = seen.count ? *seen.stacks : 0; at;
+         at = stacks_frame(&trace->stacks, at)->caller) {
+        const name_id function = stacks_frame(&trace->stacks, at)->function;
+        const bool starts_tasks =
+            runtime_matches_any(TASK_STARTERS, names_text(&trace->names, function));
+        start = function && !starts_tasks ? function : start;
+    }
+    return start;
+}
+
 static void find_roles(struct roles *roles, const struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
     VEC(struct candidate) all = {0};
     VEC_EACH (id, &analysis->program.threads) {
         const struct thread *thread = trace_thread(trace, *id);
-        if (analysis->namesakes[thread->name] && trace_process(trace, thread->process)->main != *id)
+        if (analysis->namesakes[thread->name] && !thread->kind &&
+            trace_process(trace, thread->process)->main != *id)
             VEC_PUSH(&all, (struct candidate){.id = *id, .thread = thread});
     }
     VEC_SORT(&all, busiest_first);
@@ -299,7 +325,13 @@ const char *roles_of(const struct analysis *analysis, thread_id thread)
     if (!roles->found)
         find_roles(roles, analysis);
     roles->found = true;
+    /* There may be many tasks, so each is read only when it is asked about. */
+    if (trace_is_task(analysis->trace, thread) && !map_get(&roles->of_tasks, 0, thread))
+        map_put(&roles->of_tasks, 0, thread, 1 + start_of_task(analysis, thread));
+    const uint32_t of_task = map_get(&roles->of_tasks, 0, thread);
     pthread_mutex_unlock(&roles->lock);
+    if (of_task)
+        return of_task > 1 ? names_text(&analysis->trace->names, of_task - 1) : NULL;
     const name_id role = map_get(&roles->by_thread, 0, thread);
     return role ? names_text(&roles->names, role) : NULL;
 }

@@ -1,6 +1,6 @@
 /* A thread that never named itself has its creator's name, so a whole process may read "ffmpeg".
  * Its role tells it apart: the function that it was started in, or failing that the library in
- * which it runs. */
+ * which it runs. A task has a role too: the function that it was started in. */
 #ifndef WW_EXPLAIN_SITES_ROLES_H
 #define WW_EXPLAIN_SITES_ROLES_H
 

@@ -62,7 +62,7 @@ static bool speed_up_threads(struct changes *changes, const struct analysis *ana
                              const char *pattern, double speed)
 {
     bool found = false;
-    VEC_EACH (thread, &analysis->program.threads) {
+    VEC_EACH (thread, &analysis->program.timelines) {
         if (thread_matches(analysis->trace, *thread, pattern)) {
             changes_set_thread(changes, analysis, *thread, speed);
             found = true;

@@ -22,6 +22,22 @@ bool limits_check_trace(const struct analysis *analysis, struct error *error)
                 label_percent(usage.unknown, usage.lived).text);
 }
 
+bool limits_check_changes(const struct analysis *analysis, const struct changes *changes,
+                          struct error *error)
+{
+    const struct trace *trace = analysis->trace;
+    bool changes_tasks = false;
+    VEC_EACH (id, &analysis->program.timelines)
+        changes_tasks |= changes->threads && changes->threads[*id] != 0 &&
+                         !program_counts(&analysis->program, trace, *id);
+    const bool has_both = analysis->program.timelines.count > analysis->program.threads.count;
+    for (object_id id = 1; has_both && changes->objects && id < trace_object_limit(trace); id++)
+        changes_tasks |= changes->objects[id] != 0 && trace_object(trace, id)->of_tasks;
+    return !changes_tasks ||
+           FAIL(error, "a prediction replays threads, so it cannot change a task or what tasks "
+                       "wait for; the findings say what that costs");
+}
+
 /* What the run spends much of its time on, if that is overhead which depends on how many threads
  * run at once; or NULL. Two threads that fight over a lock may be three times faster on one CPU. */
 static const char *overhead_of_meeting(const struct diagnosis *diagnosis)

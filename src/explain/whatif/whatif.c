@@ -122,7 +122,7 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
 {
     const struct program *program = &analysis->program;
     INVARIANT(prediction->curve.count);
-    if (!limits_check_trace(analysis, error))
+    if (!limits_check_trace(analysis, error) || !limits_check_changes(analysis, changes, error))
         return false;
     VEC_EACH (point, &prediction->curve)
         if (!limits_check_cpus(analysis, point->cpus, error))

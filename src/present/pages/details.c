@@ -142,7 +142,8 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
                                      ? label("; typically %s", nanos_span(stall->typical).text)
                                      : (struct label){0};
     page_add_text(page, LINE_NOTE, 0,
-                  label("In %s, thread %d, from %s%s.", analysis->program.name.text,
+                  label("In %s, %s %d, from %s%s.", analysis->program.name.text,
+                        THREAD_KIND_NAMES[trace_thread(analysis->trace, stall->thread)->kind],
                         trace_thread(analysis->trace, stall->thread)->tid,
                         clock_words(analysis, stall->start, MICROSECOND).text, typical.text)
                       .text);

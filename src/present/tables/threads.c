@@ -28,6 +28,7 @@ static const struct column THREAD_COLUMNS[] = {
     {"system_ns", NULL, CELL_SPAN, 0},
     {"samples", NULL, CELL_NUMBER, 0},
     {"created", NULL, CELL_TEXT, 0},
+    {"kind", NULL, CELL_TEXT, 0},
 };
 
 #define TITLE_CELLS 20
@@ -91,7 +92,8 @@ static void fill_thread(const struct table *table, size_t index, struct row *row
     *cell++ = (struct cell){.number = thread->user, .absent = !accounted};
     *cell++ = (struct cell){.number = thread->system, .absent = !accounted};
     *cell++ = number(thread->samples);
-    *cell = site(table, row, thread->creation_stack);
+    *cell++ = site(table, row, thread->creation_stack);
+    *cell = text(THREAD_KIND_NAMES[thread->kind]);
     row->link = (struct link){.target = TO_THREAD, .thread = total->thread};
 }
 
@@ -152,11 +154,16 @@ static struct table table_of_groups(const struct analysis *analysis, const struc
     struct tally tally = {0};
     VEC_EACH (total, &analysis->totals.threads) {
         const process_id process = trace_thread(analysis->trace, total->thread)->process;
+        /* But for the path, a process has the time of its tasks already in that of its threads. */
+        const bool counts =
+            families || program_counts(&analysis->program, analysis->trace, total->thread);
         struct sum *sum = tally_add(&tally, families ? 0 : process,
                                     families ? family_key(analysis, total->thread) : 0,
-                                    total->path + total->states[STATE_RUNNING],
+                                    total->path + (counts ? total->states[STATE_RUNNING] : 0),
                                     (struct link){.target = TO_THREAD, .thread = total->thread});
         sum->parts[GROUP_PATH] += total->path;
+        if (!counts)
+            continue;
         sum->parts[GROUP_RUNNING] += total->states[STATE_RUNNING];
         sum->parts[GROUP_RUNNABLE] += runnable(total);
         sum->parts[GROUP_WAITING] += total->states[STATE_WAITING];

@@ -135,14 +135,14 @@ const char *advice_for(const struct analysis *analysis, const struct finding *fi
 {
     const struct cause *top = finding->causes;
     const enum finding_kind kind = finding_kind_of(finding);
+    const char *on_tasks = kind == FINDING_HARMLESS ? NULL : tasks_advice(analysis, finding);
+    if (on_tasks)
+        return on_tasks;
     if (kind == FINDING_HARMLESS || kind == FINDING_DEADLOCK || kind == FINDING_INVERSION)
         return FINDING_KINDS[kind].advice;
     if (finding_has(finding, FINDING_MISSED_PERIOD) && cause_is_wait_for_cpu(top) && top->rival)
         return "Give the loop a real-time priority (chrt -f) or a CPU of its own, or lower the "
                "priority of the other work.";
-    const char *on_tasks = tasks_advice(analysis, finding);
-    if (on_tasks)
-        return on_tasks;
     const char *on_jobs = advice_on_jobs(analysis, finding);
     if (on_jobs)
         return on_jobs;

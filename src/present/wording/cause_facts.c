@@ -76,8 +76,10 @@ static void add_one_holder(const struct analysis *analysis, const struct cause *
                            thread_id thread, struct buffer *out)
 {
     words_add_thread(out, analysis, thread, stall_middle(&cause->worst));
+    const char *certainty = tasks_certainty(analysis, cause);
     if (cause->flags & CAUSE_MANY_HOLDERS)
-        buffer_printf(out, " (among others)");
+        buffer_printf(out, *certainty ? " among others" : " (among others)");
+    buffer_printf(out, "%s", certainty);
 }
 
 /* The culprit is the holder itself, or else the thread that carries it or is to. */
@@ -88,8 +90,7 @@ static void add_task_holder(const struct analysis *analysis, const struct cause 
     const bool is_carried = trace_is_task(analysis->trace, holder->thread) &&
                             !trace_is_task(analysis->trace, cause->culprit.thread);
     add_one_holder(analysis, cause, holder->thread, out);
-    buffer_printf(out, "%s, %s ", tasks_certainty(analysis, cause),
-                  is_carried ? "whose thread" : "which");
+    buffer_printf(out, ", %s ", is_carried ? "whose thread" : "which");
     words_add_doing(out, analysis, cause);
     if (holder->stack && (!cause->culprit.stack || is_carried)) {
         buffer_printf(out, "; it has it at ");
@@ -120,7 +121,6 @@ static void add_holder(const struct analysis *analysis, const struct cause *caus
     }
     if (holder->object) {
         add_one_holder(analysis, cause, holder->thread, out);
-        buffer_printf(out, "%s", tasks_certainty(analysis, cause));
         buffer_printf(out, ", which waits ");
         words_add_object(out, analysis, holder->object);
         words_add_at(out, analysis, holder->stack);

@@ -5,6 +5,7 @@
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "present/wording/network.h"
+#include "present/wording/tasks.h"
 #include "present/wording/words.h"
 
 struct wording {
@@ -19,7 +20,8 @@ struct wording {
 /* `party` waits for a lock that `other` holds. */
 static void held_crosswise(const struct wording *w)
 {
-    buffer_printf(w->headline, "Deadlock: threads wait for each other's locks");
+    buffer_printf(w->headline, "Deadlock: %ss wait for each other's locks",
+                  tasks_noun(w->analysis, w->fact->party.thread));
     buffer_printf(w->text, "%s waits for %s, held by %s", w->who, w->object, w->other);
     words_add_at(w->text, w->analysis, w->fact->party.stack);
 }
@@ -34,10 +36,28 @@ static void holder_exited(const struct wording *w)
 
 static void stuck(const struct wording *w)
 {
-    buffer_printf(w->headline, "Probable deadlock: threads end up waiting for different locks, "
-                               "whose holders were not seen");
+    buffer_printf(w->headline,
+                  "Probable deadlock: %ss end up waiting for different locks, "
+                  "whose holders were not seen",
+                  tasks_noun(w->analysis, w->fact->party.thread));
     buffer_printf(w->text, "%s waits %s for %s, and never gets it", w->who,
                   nanos_span(w->fact->time).text, w->object);
+    words_add_at(w->text, w->analysis, w->fact->party.stack);
+}
+
+/* `party` has waited for `time`, to send if `count` is set; `other` holds the object, if it is
+ * known. */
+static void stuck_task(const struct wording *w)
+{
+    buffer_printf(w->headline, "Probable deadlock: %ss wait for each other, and none goes on",
+                  tasks_noun(w->analysis, w->fact->party.thread));
+    buffer_printf(w->text, "%s waits %s ", w->who, nanos_span(w->fact->time).text);
+    if (w->fact->count)
+        buffer_printf(w->text, "to send on %s", w->object);
+    else
+        words_add_object(w->text, w->analysis, w->fact->party.object);
+    if (w->fact->other)
+        buffer_printf(w->text, ", held by %s", w->other);
     words_add_at(w->text, w->analysis, w->fact->party.stack);
 }
 
@@ -381,6 +401,7 @@ static const struct fact_wording {
     [FACT_HELD_CROSSWISE] = {"waiting", held_crosswise},
     [FACT_HOLDER_EXITED] = {"waiting", holder_exited},
     [FACT_STUCK] = {"waiting", stuck},
+    [FACT_STUCK_TASK] = {"waiting", stuck_task},
     [FACT_INVERSION] = {"priority", inversion},
     [FACT_LATE_ROUND] = {"period", late_round},
     [FACT_OVERSLEPT] = {"period", overslept},

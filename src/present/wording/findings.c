@@ -40,6 +40,7 @@ static const enum finding_kind HEADLINE_OF[FACT_KIND_COUNT] = {
     [FACT_HELD_CROSSWISE] = FINDING_DEADLOCK,
     [FACT_HOLDER_EXITED] = FINDING_DEADLOCK,
     [FACT_STUCK] = FINDING_DEADLOCK,
+    [FACT_STUCK_TASK] = FINDING_DEADLOCK,
     [FACT_INVERSION] = FINDING_INVERSION,
     [FACT_LATE_ROUND] = FINDING_MISSED_PERIOD,
     [FACT_STRAGGLER] = FINDING_IMBALANCE,
@@ -229,7 +230,10 @@ void finding_words_make(const struct analysis *analysis, size_t number, struct f
         if (fact->finding == number + 1 && HEADLINE_OF[fact->kind] != kind)
             finding_words_add_fact(analysis, fact, false, words);
     /* The holder of a task says by itself whether it is inferred. */
-    if (finding->inferred && !trace_is_task(analysis->trace, finding->causes->waiter.thread))
+    if (finding->inferred && kind == FINDING_DEADLOCK &&
+        trace_is_task(analysis->trace, finding->worst.thread))
+        buffer_printf(finding_words_begin_fact(words, "note", 0), "the holders are inferred");
+    else if (finding->inferred && !trace_is_task(analysis->trace, finding->causes->waiter.thread))
         buffer_printf(finding_words_begin_fact(words, "note", 0), "%s",
                       kind == FINDING_QUOTA || kind == FINDING_NETWORK ||
                               (finding->causes->reason && !finding->causes->waiter.thread)

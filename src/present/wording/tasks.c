@@ -72,6 +72,11 @@ const char *tasks_advice(const struct analysis *analysis, const struct finding *
 {
     const struct cause *top = finding->causes;
     const struct object *object = awaited_object(analysis, top);
+    const size_t number = (size_t)(finding - analysis->diagnosis.findings.items) + 1;
+    VEC_EACH (fact, &analysis->diagnosis.facts)
+        if (fact->finding == number && fact->kind == FACT_STUCK_TASK)
+            return "See who should end each of these waits. Hold no lock while waiting for another "
+                   "task, and give each send a receiver.";
     if (!object || FINDING_KINDS[finding_kind_of(finding)].stops_every_thread)
         return NULL;
     if (object->kind == OBJECT_POOL)

@@ -70,7 +70,8 @@ struct label words_process(const struct analysis *analysis, process_id process)
 
 const char *words_plain_name(const struct analysis *analysis, thread_id thread)
 {
-    const char *role = analysis->viewer_names ? roles_of(analysis, thread) : NULL;
+    const bool goes_by_role = analysis->viewer_names && !trace_is_task(analysis->trace, thread);
+    const char *role = goes_by_role ? roles_of(analysis, thread) : NULL;
     return role ? role : trace_thread_name(analysis->trace, thread);
 }
 

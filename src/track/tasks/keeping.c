@@ -10,7 +10,9 @@
 #define BUSY_ONE_IN 100
 /* A wait for a lock that lasts this long and never ends may be part of a deadlock. */
 #define STUCK_MIN (50 * MILLISECOND)
+#define HUNG_MIN (500 * MILLISECOND)
 #define STUCK_EACH_PLACE_MAX 4
+#define STUCK_PLACES_MAX 64
 
 /* A time in which a task matters. */
 struct need {
@@ -120,16 +122,36 @@ static void keep_runs(struct keeper *keeper)
     keep_heaviest(keeper, &busy, BUSY_TASKS_MAX);
 }
 
+/* The processes whose main task ends in a long wait for another, and so may hang. The caller frees
+ * this. */
+static bool *find_hung_runs(const struct task_log *log)
+{
+    bool *is_hung = mem_alloc(log->processes.count, sizeof *is_hung);
+    for (history_id id = 1; id < log->histories.count; id++) {
+        const struct history *history = history_at(log, id);
+        const struct stretch *wait = history->is_main ? history_last_wait(history) : NULL;
+        is_hung[history->process] |= wait && stretch_waits_for_task(wait) &&
+                                     wait->end - wait->start >= HUNG_MIN &&
+                                     !process_of(log, id)->serves;
+    }
+    return is_hung;
+}
+
 /* Of a crowd that is stuck at one place, the first few stand for all. */
 static void keep_stuck(struct keeper *keeper)
 {
     const struct task_log *log = keeper->log;
     struct needs stuck = {0};
     struct map at_place = {0};
+    bool *is_hung = find_hung_runs(log);
     for (history_id id = 1; id < log->histories.count; id++) {
         const struct history *history = history_at(log, id);
         const struct stretch *wait = history_last_wait(history);
-        if (wait && stretch_waits_for_lock(wait) && wait->end - wait->start >= STUCK_MIN)
+        if (!wait || stretch_waits_for(wait, TASK_WAIT_IDLE))
+            continue;
+        const bool is_locked_out =
+            stretch_waits_for_lock(wait) && wait->end - wait->start >= STUCK_MIN;
+        if (is_locked_out || is_hung[history->process])
             VEC_PUSH(&stuck, (struct need){id, wait->start, wait->end, wait->end - wait->start});
     }
     VEC_SORT(&stuck, heaviest_first);
@@ -137,11 +159,12 @@ static void keep_stuck(struct keeper *keeper)
         const stack_id place = history_last_wait(history_at(log, need->task))->stack;
         const uint32_t count = map_get(&at_place, 0, place);
         map_put(&at_place, 0, place, count + 1);
-        if (count < STUCK_EACH_PLACE_MAX)
+        if (count < STUCK_EACH_PLACE_MAX && at_place.count <= STUCK_PLACES_MAX)
             keep_with_holders(keeper, *need);
     }
     VEC_FREE(&stuck);
     map_free(&at_place);
+    free(is_hung);
 }
 
 void keeping_choose(struct task_log *log, const struct holders *holders)

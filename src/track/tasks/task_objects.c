@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "model/task_calls.h"
 
 static const struct wait_kind {
     enum object_kind object;
@@ -16,8 +17,8 @@ static const struct wait_kind {
     [TASK_WAIT_RWMUTEX] = {.object = OBJECT_RWLOCK},
     [TASK_WAIT_SEMAPHORE] = {.object = OBJECT_SEMAPHORE},
     [TASK_WAIT_POOL] = {.object = OBJECT_POOL},
-    [TASK_WAIT_SEND] = {OBJECT_CHANNEL, .call = "channel send"},
-    [TASK_WAIT_RECEIVE] = {OBJECT_CHANNEL, .call = "channel receive"},
+    [TASK_WAIT_SEND] = {OBJECT_CHANNEL, .call = TASK_SEND_CALL},
+    [TASK_WAIT_RECEIVE] = {OBJECT_CHANNEL, .call = TASK_RECEIVE_CALL},
     [TASK_WAIT_SELECT] = {.object = OBJECT_SELECT},
     [TASK_WAIT_GROUP] = {.object = OBJECT_WAIT_GROUP},
     [TASK_WAIT_JOIN] = {OBJECT_JOIN, .noun = "join a task"},
@@ -106,12 +107,14 @@ object_id task_objects_find(struct task_objects *objects, process_id process,
 call_id task_objects_call(struct task_objects *objects, const struct stretch *wait)
 {
     struct trace *trace = objects->trace;
-    const char *name = WAIT_KINDS[wait->wait].call;
-    if (name && !map_get(&objects->calls, 0, wait->wait) && trace->calls.count < UINT16_MAX) {
-        map_put(&objects->calls, 0, wait->wait, (uint32_t)trace->calls.count);
-        VEC_PUSH(&trace->calls, names_intern(&trace->names, name));
+    const bool is_timed = stretch_waits_for_task(wait) && wait->flags & TASK_TIMED;
+    const char *call = is_timed ? TASK_TIMED_CALL : WAIT_KINDS[wait->wait].call;
+    const name_id name = call ? names_intern(&trace->names, call) : 0;
+    if (name && !map_get(&objects->calls, 0, name) && trace->calls.count < UINT16_MAX) {
+        map_put(&objects->calls, 0, name, (uint32_t)trace->calls.count);
+        VEC_PUSH(&trace->calls, name);
     }
-    return (call_id)map_get(&objects->calls, 0, wait->wait);
+    return (call_id)map_get(&objects->calls, 0, name);
 }
 
 void task_objects_free(struct task_objects *objects)

@@ -8,7 +8,7 @@
 struct task_objects {
     struct trace *trace;
     struct map by_key;
-    struct map calls; /* by the kind of wait */
+    struct map calls; /* by name */
 };
 
 /* The object of a wait, which is made if it is new. `address` is that of a peer or a service. */

@@ -1,7 +1,8 @@
 /* A wait with several holders becomes one slice for each, as a thread's does that is retried. */
 #include "track/tasks/writing.h"
 
-#include <inttypes.h>
+#include <ctype.h>
+#include <string.h>
 
 #include "base/invariant.h"
 #include "track/tasks/calls.h"
@@ -23,14 +24,29 @@ struct writer {
     thread_id carrier; /* the last that it had */
 };
 
+/* An id that is an address would make a poor number, so that of the name is taken, as in "Task-5".
+ */
+static int32_t number_of(const struct task_log *log, const struct history *history)
+{
+    const char *name = names_text(&log->trace->names, history->name);
+    const char *digits = name + strlen(name);
+    while (digits > name && isdigit((unsigned char)digits[-1]))
+        digits--;
+    if (history->id <= INT32_MAX && log->processes.items[history->process].kind != THREAD_TASK)
+        return (int32_t)history->id;
+    if (*digits)
+        return (int32_t)(strtoul(digits, NULL, 10) & INT32_MAX);
+    return history->id <= UINT16_MAX ? (int32_t)history->id : (int32_t)history->kept_as;
+}
+
 static void add_row(struct task_log *log, history_id task)
 {
     struct trace *trace = log->trace;
     const struct history *history = history_at(log, task);
     const struct stretches *stretches = &history->stretches;
     const enum thread_kind kind = process_of(log, task)->kind;
-    const struct label numbered = label("%s %" PRIu64, THREAD_KIND_NAMES[kind], history->id);
-    struct thread thread = {.tid = (int32_t)(history->id & INT32_MAX),
+    const struct label numbered = label("%s %d", THREAD_KIND_NAMES[kind], number_of(log, history));
+    struct thread thread = {.tid = number_of(log, history),
                             .process = history->process,
                             .name = history->name ? history->name
                                                   : names_intern(&trace->names, numbered.text),
