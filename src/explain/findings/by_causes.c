@@ -80,7 +80,11 @@ static struct fact fact_of_limit(const struct cause_groups *groups, const struct
     const struct cause *cause = group->causes.items;
     while (!is_at_limit(cause))
         cause++;
-    return (struct fact){FACT_LIMIT, .peer = cause->limited, .time = group_time(group, is_at_limit),
+    /* Tasks show all of their queue, where the calls show only a part. */
+    const bool is_of_tasks = trace_object(groups->analysis->trace, cause->waiter.object)->of_tasks;
+    const nanos queued = group_time(
+        group, is_of_tasks && cause_is_through_lock(cause) ? cause_is_through_lock : is_at_limit);
+    return (struct fact){FACT_LIMIT, .peer = cause->limited, .time = queued,
                          .other_time = mean_call_to(groups->diagnosis, cause->limited),
                          .count = cause->ceiling};
 }

@@ -53,6 +53,19 @@ static bool fits_in_its_rounds(const struct cause_groups *groups, const struct c
     return pacing > group->finding.time;
 }
 
+/* A server whose requests cannot be timed is judged by its threads' cycles. Each request wakes a
+ * few of those, and that is much of what a quick one costs. It holds nothing up while there are
+ * CPUs to spare, as in etcd and in any other server of gRPC under a light load. */
+static bool is_cost_of_quick_requests(const struct cause_groups *groups,
+                                      const struct cause_group *group)
+{
+    const struct diagnosis *diagnosis = groups->diagnosis;
+    const bool has_spare_cpus =
+        diagnosis->budget.idle > cpu_budget_whole(&diagnosis->budget) / 100 * LARGE_SHARE;
+    return group->is_hand_over && !groups->herd.time && diagnosis->lead == JOB_CYCLE &&
+           diagnosis->services.count && has_spare_cpus;
+}
+
 /* Whether healthy programs have such a group too, however large. */
 static bool is_expected(const struct cause_groups *groups, const struct cause_group *group)
 {
@@ -60,6 +73,8 @@ static bool is_expected(const struct cause_groups *groups, const struct cause_gr
     const struct cause *top = group->causes.items;
     const enum job_kind lead = groups->diagnosis->lead;
     if (cause_is_plain_running(top) && lead == JOB_RUN && fits_in_its_rounds(groups, group))
+        return true;
+    if (is_cost_of_quick_requests(groups, group))
         return true;
     if (group->facts.count || finding_has(finding, FINDING_CONTENTION))
         return false;

@@ -101,9 +101,11 @@ void words_add_thread(struct buffer *out, const struct analysis *analysis, threa
 void words_add_culprit(struct buffer *out, const struct analysis *analysis,
                        const struct cause *cause)
 {
+    /* The others are then mostly the threads that carry such tasks. */
+    const bool is_task = trace_is_task(analysis->trace, cause->culprit.thread);
     if (cause->flags & (CAUSE_MANY_THREADS | CAUSE_MANY_FAMILIES))
         buffer_printf(out, "%s%s", words_party(analysis, cause->culprit).text,
-                      cause->flags & CAUSE_MANY_FAMILIES ? " (among others)" : "");
+                      cause->flags & CAUSE_MANY_FAMILIES && !is_task ? " (among others)" : "");
     else
         words_add_thread(out, analysis, cause->culprit.thread, stall_middle(&cause->worst));
 }

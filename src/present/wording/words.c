@@ -114,7 +114,7 @@ static bool is_named_by_place(const struct analysis *analysis, object_id object)
     if (strncmp(name, kind, strlen(kind)) != 0)
         return false;
     name += strlen(kind);
-    return strncmp(name, " in ", strlen(" in ")) == 0 ||
+    return strncmp(name, " in ", strlen(" in ")) == 0 || strncmp(name, " (", strlen(" (")) == 0 ||
            strncmp(name, " at ", strlen(" at ")) == 0 ||
            strncmp(name, " made in ", strlen(" made in ")) == 0;
 }

@@ -4,8 +4,9 @@
 
 /* The longest jobs come first, and the rest keep the evidence of their threads alone. */
 #define TASKS_KEPT_MAX ((size_t)100000)
-/* A program that serves no requests has all its work for a job. So many of the tasks that do most
- * of that are kept, if each has at least one part in BUSY_ONE_IN of the trace's time. */
+/* A program with no requests that can be timed has all its work for a job. So many of the tasks
+ * that do most of that are kept, if each has at least one part in BUSY_ONE_IN of the trace's time.
+ */
 #define BUSY_TASKS_MAX ((size_t)256)
 #define BUSY_ONE_IN 100
 /* A wait for a lock that lasts this long and never ends may be part of a deadlock. */
@@ -93,12 +94,13 @@ static struct need whole_life(const struct task_log *log, history_id task, nanos
     return (struct need){task, stretches->items->start, VEC_LAST(stretches)->end, weight};
 }
 
-static nanos busy_time(const struct history *history)
+/* A server's tasks run for quick requests too, so there only the waits for locks count. */
+static nanos busy_time(const struct history *history, bool serves)
 {
     nanos time = 0;
     VEC_EACH (stretch, &history->stretches) {
-        const bool is_at_work = stretch->step == TASK_RUN || stretch->step == TASK_READY ||
-                                stretch_waits_for_lock(stretch);
+        const bool is_active = stretch->step == TASK_RUN || stretch->step == TASK_READY;
+        const bool is_at_work = (is_active && !serves) || stretch_waits_for_lock(stretch);
         time += is_at_work ? stretch->end - stretch->start : 0;
     }
     return time;
@@ -111,10 +113,12 @@ static void keep_runs(struct keeper *keeper)
     struct needs busy = {0};
     for (history_id id = 1; id < log->histories.count; id++) {
         const struct history *history = history_at(log, id);
-        if (process_of(log, id)->serves || !history->stretches.count)
+        const struct runtime_process *process = process_of(log, id);
+        const bool has_jobs = process->timed_lead > 0 || process->has_streams;
+        if (has_jobs || !history->stretches.count)
             continue;
-        const nanos time = busy_time(history);
-        if (history->is_main)
+        const nanos time = busy_time(history, process->serves);
+        if (history->is_main && !process->serves)
             keep_with_holders(keeper, whole_life(log, id, 0));
         else if (time && time >= length / BUSY_ONE_IN)
             VEC_PUSH(&busy, whole_life(log, id, time));

@@ -250,6 +250,7 @@ static void add_stream(struct task_log *log, const struct claims *timed,
     }
     if (!history->is_exact && stream->end - stream->start < SLOW_REQUEST_MIN)
         return;
+    log->processes.items[history->process].has_streams = true;
     struct job job = job_on_thread(JOB_REQUEST, 0, stream->start, stream->end);
     job.service = service_of(log, stream);
     job.name = name_of(log, stream);
@@ -328,6 +329,16 @@ static void give_segments(struct task_log *log, struct task_request *request, th
         trace_count_request(log->trace, job);
 }
 
+/* What the sockets make of a multiplexed connection has the same calls as its streams. */
+static void leave_calls_to_streams(const struct task_log *log, struct job *request)
+{
+    const process_id process = trace_thread(log->trace, request->thread)->process;
+    const bool has_streams =
+        process < log->processes.count && log->processes.items[process].has_streams;
+    if (has_streams && request->flags & JOB_BLURRED)
+        request->calls.count = 0;
+}
+
 /* Those that are unanswered come last, as they do from the sockets. */
 static int by_end(const void *left, const void *right)
 {
@@ -345,6 +356,8 @@ void requests_send(struct task_log *log)
         const thread_id task = history_at(log, request->task)->kept_as;
         if (task)
             give_segments(log, request, task);
+        else
+            leave_calls_to_streams(log, &request->kept.job);
         if (task || !request->is_own)
             log->jobs.take(log->jobs.receiver, &request->kept.job);
     }

@@ -65,7 +65,9 @@ struct history {
 
 /* What is known of a process that has tasks. */
 struct runtime_process {
-    bool has_tasks, serves, ties_samples;
+    bool has_tasks, ties_samples;
+    bool serves, has_streams;
+    int64_t timed_lead; /* how many more of its requests can be timed than are blurred */
     enum thread_kind kind;
     nanos end;
     endpoint_id service; /* of the streams whose socket is not known; 0 until one needs it */

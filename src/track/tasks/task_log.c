@@ -35,8 +35,10 @@ static void take_job(void *receiver, const struct job *job)
     struct runtime_process *process =
         job->kind == JOB_REQUEST ? process_with_tasks(log, job->thread) : NULL;
     const bool is_slow = job->end - job->taken >= SLOW_REQUEST_MIN;
-    if (process)
+    if (process) {
         process->serves = true;
+        process->timed_lead += job->flags & JOB_BLURRED ? -1 : 1;
+    }
     if (!process || !is_slow || job_task(job) || log->requests.count >= REQUESTS_HELD_MAX) {
         log->jobs.take(log->jobs.receiver, job);
         return;

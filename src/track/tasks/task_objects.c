@@ -3,6 +3,7 @@
 #include "track/tasks/task_objects.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "model/task_calls.h"
@@ -46,6 +47,9 @@ static name_id name_of(struct trace *trace, const struct stretch *wait, name_id 
     const char *noun = kind->noun ? kind->noun : OBJECT_KINDS[kind->object].name;
     const char *type = names_text(&trace->names, wait->label);
     const stack_id place = stretch_waits_for_task(wait) ? place_of(trace, wait->stack) : 0;
+    const bool is_obvious =
+        wait->wait == TASK_WAIT_JOIN || strncmp(type, "sync.", strlen("sync.")) == 0;
+    const bool says_more = wait->label && stretch_waits_for_task(wait) && !is_obvious;
     struct buffer name = {0};
     if (wait->wait == TASK_WAIT_NETWORK)
         buffer_printf(&name, "%s%s%s", noun, address ? " " : "",
@@ -54,7 +58,7 @@ static name_id name_of(struct trace *trace, const struct stretch *wait, name_id 
         buffer_printf(&name, "%s %s", noun, type);
     else if (wait->wait == TASK_WAIT_OTHER && wait->label)
         buffer_printf(&name, "%s", type);
-    else if (wait->label && stretch_waits_for_task(wait) && wait->wait != TASK_WAIT_JOIN)
+    else if (says_more)
         buffer_printf(&name, "%s (%s)", noun, type);
     else
         buffer_printf(&name, "%s", noun);
