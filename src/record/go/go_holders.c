@@ -39,7 +39,8 @@ struct contention {
     uint32_t waiter; /* the index of the one that has waited longest */
     uint64_t waiter_id;
     nanos waiter_since;
-    nanos seen_at; /* the last poll at which any waited */
+    nanos seen_at;     /* the last poll at which any waited */
+    nanos released_at; /* a hit may be taken before the poll that it follows has been seen */
     nanos infer_due, arm_due;
     struct watchpoint watchpoint;
     struct suspect {
@@ -111,13 +112,17 @@ void go_holders_take_hits(struct go_process *process)
         watchpoint_take_hits(&contention->watchpoint, &recording->hits);
         go_spend(recording, work_of(contention), (nanos)recording->hits.count * HIT_COST);
         const struct watchpoint_hit *hit = recording->hits.items;
-        size_t left = contention->seen_at == process->polled_at ? recording->hits.count : 0;
+        const bool is_first_wanted = contention->seen_at == process->polled_at &&
+                                     contention->released_at < contention->seen_at;
+        size_t left = recording->hits.count;
         /* The waiters write there too. */
         for (; left && !(go_site_at(&process->reader, hit->pcs[0], true).roles & GO_ROLE_RELEASE);
              left--)
             hit++;
-        if (left)
+        if (left && is_first_wanted)
             see_release(process, contention, hit);
+        if (left)
+            contention->released_at = VEC_LAST(&recording->hits)->time;
         if (contention->watchpoint.hits >= WATCHPOINT_HITS_MAX)
             disarm(process, contention);
     }

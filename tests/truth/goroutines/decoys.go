@@ -305,8 +305,8 @@ var kinds = []*kind{
 	{name: "Shard", hold: func() { holdShard(2) }, wait: func() { waitForShard(2) }},
 	{name: "Slot", hold: holdSlot, wait: waitForSlot},
 	{name: "Gate", hold: holdGate, wait: waitForGate},
-	{name: "Group", hold: func() { time.Sleep(long) }, wait: waitForGroup},
-	{name: "Result", hold: func() { time.Sleep(long) }, wait: waitForResult},
+	{name: "Group", hold: func() { time.Sleep(holdFor + long) }, wait: waitForGroup},
+	{name: "Result", hold: func() { time.Sleep(holdFor + long) }, wait: waitForResult},
 }
 
 var turn int64
