@@ -14,8 +14,8 @@ static const char *const *const PACKAGES = PATTERNS(
     "testing", "text", "time", "unicode", "unique", "vendor", "weak");
 
 /* Functions in assembly have no package, or the name of one that they do not lie in. */
-static const char *const *const ASSEMBLY_FILES = PATTERNS(
-    "*/src/runtime/*.s", "runtime/*.s", "*/src/internal/bytealg/*.s", "internal/bytealg/*.s");
+static const char *const *const ASSEMBLY_FILES =
+    PATTERNS("*/src/runtime/*.s", "runtime/*.s", "*/src/internal/*.s", "internal/*.s");
 
 /* With -trimpath, nothing comes before the import path. */
 static bool lies_in(const char *file, const char *package)

@@ -1,6 +1,7 @@
 /* Go records no lock's owner, so who holds up a wait is found in two ways.
  * - Inferred: one goroutine's stack shows that it is inside the lock. That needs no hardware and
- *   works in a deadlock, but misses a lock that a function took and returned with.
+ *   works in a deadlock, but misses a lock that a function took and returned with. See
+ * go_inference.c.
  * - Seen: a watchpoint catches whoever ends the wait. The first to do so after a poll is the one
  *   that held it up at that poll.
  *
@@ -9,8 +10,7 @@
 #include <errno.h>
 
 #include "base/invariant.h"
-#include "record/go/go_holding.h"
-#include "record/go/go_process.h"
+#include "record/go/go_contention.h"
 
 #define CONTENTIONS_MAX 64
 #define LINGER (30 * MILLISECOND)
@@ -24,31 +24,6 @@
 /* In a server, a handler that waits for this long is more likely a long poll than held up. */
 #define STANDING (10 * SECOND)
 #define ARM_AGAIN_AFTER (50 * MILLISECOND)
-#define INFER_GAP_MAX SECOND
-
-enum urgency {
-    URGENCY_NONE,
-    URGENCY_BATCH,   /* any wait, in a program that is no server */
-    URGENCY_REQUEST, /* of a handler, or of a goroutine that holds a lock meanwhile */
-    URGENCY_TURN,    /* for a lock, a semaphore, a pool, or room in a channel */
-};
-
-struct contention {
-    struct go_wait wait;
-    enum urgency urgency;
-    uint32_t waiter; /* the index of the one that has waited longest */
-    uint64_t waiter_id;
-    nanos waiter_since;
-    nanos seen_at;     /* the last poll at which any waited */
-    nanos released_at; /* a hit may be taken before the poll that it follows has been seen */
-    nanos infer_due, arm_due;
-    struct watchpoint watchpoint;
-    struct suspect {
-        uint32_t count,
-            index; /* of those that seem to hold it; and of the one that has for longest */
-        stack_id stack;
-    } suspect;
-};
 
 static enum go_work work_of(const struct contention *contention)
 {
@@ -60,21 +35,32 @@ static bool is_armed(const struct contention *contention)
     return contention->watchpoint.threads.count > 0;
 }
 
-static void tell_holder(struct go_process *process, const struct contention *contention,
-                        const struct goroutine *holder, stack_id stack, bool is_inferred)
+static void tell_waiter(struct go_process *process, struct goroutine *waiter, struct task_note note,
+                        stack_id stack)
 {
-    const struct goroutine *waiter = &process->goroutines.items[contention->waiter];
-    if (waiter->id != contention->waiter_id || waiter->since != contention->waiter_since ||
-        !waiter->story)
+    struct event *told = &waiter->story->holder;
+    if (note.flags & TASK_INFERRED && told->time && told->note.other == note.other)
         return;
-    const struct event *told = &waiter->story->holder;
-    if (is_inferred && told->time && told->note.other == holder->id)
-        return;
-    struct event *event = go_add_note(process, waiter, TASK_HOLDER, contention->seen_at);
-    event->note.other = holder->id;
-    event->note.flags |= is_inferred ? TASK_INFERRED : 0;
+    struct event *event = go_add_note(process, waiter, TASK_HOLDER, note.at);
+    event->note.other = note.other;
+    event->note.flags |= note.flags;
     event->stack = stack;
-    waiter->story->holder = *event;
+    *told = *event;
+}
+
+/* The tracker gives a lock's holder to all of its waiters by itself. */
+void go_tell_holder(struct go_process *process, const struct contention *contention,
+                    const struct goroutine *holder, stack_id stack, bool is_inferred)
+{
+    const struct task_note note = {
+        .other = holder->id, .at = contention->seen_at, .flags = is_inferred ? TASK_INFERRED : 0};
+    VEC_EACH (ref, &process->active) {
+        struct goroutine *waiter = &process->goroutines.items[ref->index];
+        const bool is_told = ref->index == contention->waiter ||
+                             (contention->urgency != URGENCY_TURN && waiter->is_rare);
+        if (is_told && waiter->story && waiter->story->wait.word == contention->wait.word)
+            tell_waiter(process, waiter, note, stack);
+    }
 }
 
 /* A goroutine that was not there at the last poll has held nothing up. One that was may have ended
@@ -91,7 +77,8 @@ static void see_release(struct go_process *process, const struct contention *con
         return;
     go_introduce(process, releaser, &header);
     go_activate(process, releaser);
-    tell_holder(process, contention, releaser, go_raw_stack(process, hit->pcs, hit->count), false);
+    go_tell_holder(process, contention, releaser, go_raw_stack(process, hit->pcs, hit->count),
+                   false);
 }
 
 static void disarm(struct go_process *process, struct contention *contention)
@@ -175,85 +162,16 @@ static void list_waiters(struct go_process *process)
         if (!contention ||
             (contention->seen_at == now && contention->waiter_since <= goroutine->since))
             continue;
-        if (goroutine->since > contention->waiter_since)
+        if (goroutine->since > contention->waiter_since) {
             contention->infer_due = MIN(contention->infer_due, now + process->recording->lasting);
+            contention->suspect_count = 0;
+        }
         contention->wait = goroutine->story->wait;
         contention->urgency = urgency;
         contention->waiter = ref->index;
         contention->waiter_id = goroutine->id;
         contention->waiter_since = goroutine->since;
         contention->seen_at = now;
-    }
-}
-
-static bool has_lasting_waiter(const struct go_process *process,
-                               const struct contention *contention)
-{
-    return contention->seen_at == process->recording->now &&
-           process->goroutines.items[contention->waiter].has_lasted;
-}
-
-static bool wants_inference(const struct go_process *process, const struct contention *contention)
-{
-    const bool shows_in_stacks =
-        go_wait_is_for_lock(&contention->wait) || contention->wait.kind == TASK_WAIT_POOL;
-    return shows_in_stacks && has_lasting_waiter(process, contention) &&
-           process->recording->now >= contention->infer_due;
-}
-
-static void examine_suspect(struct go_process *process, uint32_t index)
-{
-    const struct goroutine *goroutine = &process->goroutines.items[index];
-    const struct go_stack *stack = &process->recording->stack;
-    if (!go_read_any_stack(process, goroutine))
-        return;
-    VEC_EACH (contention, &process->contentions) {
-        const bool waits_too = goroutine->story->wait.address == contention->wait.address;
-        /* Its innermost frame is known only from the sample, which must be from this wait. */
-        const bool is_stale = goroutine->state == GO_RUNNING &&
-                              goroutine->story->sampled_at < contention->waiter_since;
-        if (!wants_inference(process, contention) || is_stale ||
-            !go_stack_holds(&process->reader, stack, &contention->wait, waits_too))
-            continue;
-        struct suspect *suspect = &contention->suspect;
-        if (!suspect->count++ ||
-            goroutine->since < process->goroutines.items[suspect->index].since) {
-            suspect->index = index;
-            suspect->stack = go_raw_stack(process, stack->pcs, stack->count);
-        }
-    }
-}
-
-/* Only readers and the users of a pool can hold one object together. Two that seem to hold a mutex
- * show that the stacks cannot be believed. */
-static void infer(struct go_process *process)
-{
-    struct go_recording *recording = process->recording;
-    bool is_wanted = false;
-    VEC_EACH (contention, &process->contentions) {
-        is_wanted |= wants_inference(process, contention);
-        contention->suspect = (struct suspect){0};
-    }
-    if (!is_wanted || !go_may_spend(recording, GO_WORK_LASTING))
-        return;
-    VEC_EACH (ref, &process->active) {
-        const struct goroutine *goroutine = &process->goroutines.items[ref->index];
-        if (!goroutine->is_rare || !goroutine->has_lasted || !goroutine->story ||
-            !goroutine->story->is_past_lock)
-            continue;
-        const nanos began = nanos_now();
-        examine_suspect(process, ref->index);
-        go_spend_since(recording, GO_WORK_LASTING, began);
-    }
-    VEC_EACH (contention, &process->contentions) {
-        if (!wants_inference(process, contention))
-            continue;
-        const struct suspect suspect = contention->suspect;
-        if (suspect.count == 1 || (suspect.count && contention->wait.kind != TASK_WAIT_MUTEX))
-            tell_holder(process, contention, &process->goroutines.items[suspect.index],
-                        suspect.stack, true);
-        contention->infer_due = recording->now + CLAMP(recording->now - contention->waiter_since,
-                                                       recording->lasting, INFER_GAP_MAX);
     }
 }
 
@@ -270,6 +188,12 @@ static void arm(struct go_process *process, struct contention *contention)
     contention->arm_due = recording->now + (is_done ? 0 : ARM_AGAIN_AFTER);
     recording->charged += cost;
     go_spend(recording, work_of(contention), cost);
+    /* The first release since the poll may have come already. */
+    const struct goroutine *waiter = &process->goroutines.items[contention->waiter];
+    struct go_header header = {.address = waiter->address};
+    go_read_headers(&process->reader, &header, 1);
+    if (header.state != GO_WAITING || header.turn != waiter->turn)
+        contention->released_at = nanos_now();
 }
 
 static bool outranks(const struct contention *contention, const struct contention *other)
@@ -290,7 +214,7 @@ static void arm_next(struct go_process *process)
         armed += is_armed(contention);
         if (is_armed(contention) && (!weakest || !outranks(contention, weakest)))
             weakest = contention;
-        const bool is_ready = !is_armed(contention) && has_lasting_waiter(process, contention) &&
+        const bool is_ready = !is_armed(contention) && go_has_lasting_waiter(process, contention) &&
                               recording->now >= contention->arm_due;
         if (is_ready && go_may_spend(recording, work_of(contention)) && outranks(contention, next))
             next = contention;
@@ -326,6 +250,7 @@ void go_holders_update(struct go_process *process)
     struct go_recording *recording = process->recording;
     charge_switches(process);
     list_waiters(process);
+    go_infer_holders(process);
     size_t kept = 0;
     VEC_EACH (contention, &process->contentions) {
         if (recording->now - contention->seen_at <= LINGER)
@@ -334,7 +259,6 @@ void go_holders_update(struct go_process *process)
             disarm(process, contention);
     }
     process->contentions.count = kept;
-    infer(process);
     if (recording->may_watch && !process->has_no_watchpoints)
         arm_next(process);
 }

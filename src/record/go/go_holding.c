@@ -68,3 +68,14 @@ bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack
     }
     return false;
 }
+
+bool go_stack_points_to(const struct go_stack *stack, const struct go_wait *wait)
+{
+    const uint64_t address = wait->address ? wait->address : wait->channel;
+    /* An errgroup.Group has one word before its WaitGroup. */
+    const uint64_t reach = wait->kind == TASK_WAIT_GROUP ? sizeof(uint64_t) : 0;
+    for (size_t i = 0; i < stack->word_count; i++)
+        if (address - stack->words[i] <= reach)
+            return true;
+    return false;
+}

@@ -8,4 +8,7 @@
 bool go_stack_holds(const struct go_reader *reader, const struct go_stack *stack,
                     const struct go_wait *wait, bool waits_too);
 
+/* Whether it points to a channel or a WaitGroup, or to a small struct that a WaitGroup lies in. */
+bool go_stack_points_to(const struct go_stack *stack, const struct go_wait *wait);
+
 #endif

@@ -24,7 +24,6 @@ static const struct wanted_field {
     [GO_G_WAITER] = {"runtime.g", "waiting", NULL, 8},
     [GO_M_TID] = {"runtime.m", "procid", NULL, 8},
     [GO_WAITER_G] = {"runtime.sudog", "g", NULL, 8},
-    [GO_WAITER_NEXT] = {"runtime.sudog", "next", NULL, 8},
     [GO_WAITER_WORD] = {"runtime.sudog", "elem", NULL, 8},
     [GO_WAITER_NEXT_CASE] = {"runtime.sudog", "waitlink", NULL, 8},
     [GO_WAITER_CHANNEL] = {"runtime.sudog", "c", NULL, 8},

@@ -27,7 +27,6 @@ enum go_offset {
     GO_G_WAITER,
     GO_M_TID,
     GO_WAITER_G,
-    GO_WAITER_NEXT,
     GO_WAITER_WORD,
     GO_WAITER_NEXT_CASE,
     GO_WAITER_CHANNEL,

@@ -122,6 +122,10 @@ static void poll_active(struct go_process *process)
         struct goroutine *goroutine = &process->goroutines.items[process->active.items[i].index];
         if (go_see(process, goroutine, &recording->headers.items[i]))
             process->changed_at = recording->now;
+        if (goroutine->tid && goroutine->story)
+            VEC_PUSH(&process->carried,
+                     (struct carried){recording->now, goroutine->id, process->active.items[i].index,
+                                      goroutine->tid});
     }
     go_holders_update(process);
     drop_quiet(process);
@@ -185,6 +189,7 @@ void go_process_free(struct go_process *process)
         free(goroutine->story);
     VEC_FREE(&process->goroutines);
     VEC_FREE(&process->active);
+    VEC_FREE(&process->carried);
     map_free(&process->goroutine_by_address);
     map_free(&process->crowds);
     map_free(&process->tid_by_record);

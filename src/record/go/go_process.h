@@ -35,6 +35,7 @@ struct go_recording {
     struct symbols *symbols;
     struct events *out;
     nanos now;     /* when the records at hand were read */
+    nanos period;  /* the least between polls */
     nanos lasting; /* a wait or a stream that is shorter than this is not worth more effort */
     bool wants_brief, may_watch;
     struct allowance allowances[GO_WORK_COUNT];
@@ -86,6 +87,7 @@ struct goroutine {
     bool has_lasted; /* that state was seen twice */
     bool has_stack;  /* it has not run since its stack was read */
     bool is_active;  /* it is read at every poll */
+    bool is_ignored; /* nothing is told of it */
     bool is_rare;    /* few others were at its place when it came there */
 };
 
@@ -110,6 +112,14 @@ struct go_process {
     struct map tid_by_inner; /* in scope 1, it has the outer tids that have been looked up */
     nanos tids_read_at;
     bool is_in_container;
+    /* Who was on which thread at the polls of this round. */
+    VEC(struct carried {
+        nanos time;
+        uint64_t id;
+        uint32_t index;
+        int32_t tid;
+    })
+    carried;
     struct map listening_ports;
     VEC(struct contention) contentions;
     bool has_no_watchpoints;
@@ -165,6 +175,8 @@ void go_holders_free(struct go_process *process);
 
 /* In go_samples.c. */
 void go_see_sample(struct go_process *process, const struct event *sample);
+/* The round's samples have all been seen. */
+void go_end_round(struct go_process *process);
 /* Reads the stack of a goroutine in any state into the recording's. One that runs needs a sample.
  */
 bool go_read_any_stack(struct go_process *process, const struct goroutine *goroutine);

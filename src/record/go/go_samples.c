@@ -37,10 +37,35 @@ bool go_read_any_stack(struct go_process *process, const struct goroutine *gorou
     return go_stack_read_sampled(&process->reader, &header, pcs, count, stack);
 }
 
+/* A thread has a stack and a record of its own for C code, and for some of the runtime's, such as a
+ * goroutine's share of the collector's work. The nearest poll says for whom it works there. */
+static struct goroutine *carried_by(const struct go_process *process, const struct event *sample)
+{
+    VEC_EACH (carried, &process->carried) {
+        struct goroutine *goroutine = &process->goroutines.items[carried->index];
+        const bool is_near =
+            2 * llabs(sample->time - carried->time) <= process->recording->period + MILLISECOND;
+        if (carried->tid == sample->tid && is_near && goroutine->id == carried->id)
+            return goroutine;
+    }
+    return NULL;
+}
+
+void go_end_round(struct go_process *process)
+{
+    size_t kept = 0;
+    VEC_EACH (carried, &process->carried)
+        if (carried->time == process->polled_at)
+            process->carried.items[kept++] = *carried;
+    process->carried.count = kept;
+}
+
 void go_see_sample(struct go_process *process, const struct event *sample)
 {
     struct go_recording *recording = process->recording;
     struct goroutine *goroutine = go_goroutine_at(process, sample->sample.goroutine);
+    const bool is_on_own_stack = goroutine;
+    goroutine = is_on_own_stack ? goroutine : carried_by(process, sample);
     if (!goroutine)
         return;
     go_activate(process, goroutine);
@@ -50,6 +75,8 @@ void go_see_sample(struct go_process *process, const struct event *sample)
     struct event *note = go_add_note(process, goroutine, TASK_SAMPLED, sample->time);
     note->tid = sample->tid;
     note->note.slack_ms = 0;
+    if (!is_on_own_stack)
+        return;
     story->sample = sample->stack;
     story->sampled_at = sample->time;
     const bool is_due = recording->now - story->looked_at >= LOOK_EVERY;

@@ -60,7 +60,7 @@ static const struct {
     {"net/http.(?conn).serve", GO_ROLE_CONNECTION},
     {"*/fasthttp.(?Server).serveConn*", GO_ROLE_CONNECTION | GO_ROLE_HANDLER},
     {"net/http.serverHandler.ServeHTTP", GO_ROLE_HANDLER},
-    {"net/http.(?connReader).backgroundRead", GO_ROLE_TRANSPORT},
+    {"net/http.(?connReader).startBackgroundRead*", GO_ROLE_IDLE},
     {"crypto/tls.(?Conn).serverHandshake", GO_ROLE_TRANSPORT}, /* it may yet turn out as HTTP/2 */
     {"*http2*serverConn).serve", GO_ROLE_TRANSPORT},
     {"*http2*serverConn).read*", GO_ROLE_TRANSPORT},

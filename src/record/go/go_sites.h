@@ -10,7 +10,7 @@ enum go_role {
     GO_ROLE_OUTERMOST = 1 << 1, /* every goroutine's stack ends with it */
     GO_ROLE_INJECTED = 1 << 2,  /* a signal made the call */
     GO_ROLE_PARK = 1 << 3,
-    GO_ROLE_IDLE = 1 << 4,
+    GO_ROLE_IDLE = 1 << 4, /* it only stands by, as for a signal or for a client to hang up */
     GO_ROLE_COLLECTOR = 1 << 5,
     GO_ROLE_SLEEP = 1 << 6,
     GO_ROLE_SEMAPHORE = 1 << 7, /* the runtime's, of which the next five are made */

@@ -40,7 +40,7 @@ struct go_source {
     VEC(struct go_file *) files;
     VEC(struct go_process) processes;
     uint64_t searched_changes; /* of the mappings, as far as the last search took them in */
-    nanos period, poll_due, search_due;
+    nanos poll_due, search_due;
     bool wants_only_stalls;
     size_t first; /* the process that the next poll begins with, and which so gets first pick */
 };
@@ -187,6 +187,8 @@ static void read_round(void *state, struct round *round)
                 if (process->reader.pid == event.pid)
                     go_see_sample(process, &event);
     }
+    VEC_EACH (process, &source->processes)
+        go_end_round(process);
 }
 
 static nanos sample_due(void *state)
@@ -230,7 +232,7 @@ static void sample(void *state, struct events *out)
                      &source->processes.items[(source->first + i) % source->processes.count], now);
     go_spend(recording, GO_WORK_POLL, MAX(nanos_own_cpu_time() - recording->charged - began, 0));
     const nanos affordable = recording->allowances[GO_WORK_POLL].paid_until;
-    source->poll_due = CLAMP(affordable, now + source->period, now + POLL_GAP_MAX);
+    source->poll_due = CLAMP(affordable, now + source->recording.period, now + POLL_GAP_MAX);
 }
 
 static void restate(void *state, nanos since, struct events *out)
@@ -248,11 +250,12 @@ static void *open_source(const struct source_context *context, struct source_ope
     const bool has_budget = request_has_budget(request);
     struct go_source *source = mem_alloc(1, sizeof *source);
     source->wants_only_stalls = has_budget && request->only_stalls;
-    source->period = CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0,
-                           POLL_EVERY, STALLS_POLL_EVERY_MAX);
+    source->recording.period =
+        CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0, POLL_EVERY,
+              STALLS_POLL_EVERY_MAX);
     source->recording.trace = context->trace;
     source->recording.symbols = context->symbols;
-    source->recording.lasting = 2 * source->period;
+    source->recording.lasting = 2 * source->recording.period;
     source->recording.may_watch = !request->no_kernel;
     source->recording.generosity = has_budget ? 1 : GENEROSITY_WITHOUT_BUDGET;
     return source;

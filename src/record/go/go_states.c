@@ -301,8 +301,12 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
         goroutine->slack_ms = (uint8_t)((slack + MILLISECOND - 1) / MILLISECOND);
         if (is_another || header->state == GO_DEAD)
             go_end(process, goroutine, now - slack);
-        if (is_another)
+        if (is_another) {
             goroutine->born_at = goroutine->seen_at ? now - slack : 0;
+            /* net/http starts one such for every request. */
+            goroutine->is_ignored =
+                go_site_at(&process->reader, header->created_at, true).roles & GO_ROLE_IDLE;
+        }
         begin_state(process, goroutine, header, now - slack);
     }
     goroutine->has_lasted = !changes;
@@ -314,7 +318,8 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
     goroutine->tid = tid;
     goroutine->seen_at = now;
     /* Of a crowd that does nothing, its first members say enough. */
-    if (goroutine->state != GO_DEAD && (goroutine->is_active || goroutine->is_rare))
+    if (goroutine->state != GO_DEAD && !goroutine->is_ignored &&
+        (goroutine->is_active || goroutine->is_rare))
         tell(process, goroutine, header);
     if (!goroutine->story)
         return changes;

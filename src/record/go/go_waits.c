@@ -5,6 +5,7 @@
 
 #define CASES_MAX 16
 #define CALL_FRAMES_MAX 12
+#define WAITERS_MAX (1 << 21)
 #define LOWEST_POINTER 65536
 
 /* What the runtime's semaphore is a part of, and how far into that it lies. The first row that fits
@@ -55,7 +56,7 @@ static bool read_waiter(const struct reading *reading, uint64_t address,
 /* Only a channel's waiter is sure to be linked to its goroutine. Another is among the variables of
  * the frame that queued it, and one that is no longer queued has no word. */
 static uint64_t find_waiter(const struct reading *reading, const struct go_frame *frame,
-                            bool has_word, uint64_t fields[static GO_OFFSET_COUNT])
+                            uint64_t fields[static GO_OFFSET_COUNT])
 {
     const struct go_header *header = reading->header;
     if (read_waiter(reading, header->waiter, fields))
@@ -66,7 +67,7 @@ static uint64_t find_waiter(const struct reading *reading, const struct go_frame
         const bool is_on_stack = word >= header->sp && word < header->stack_high;
         if (word < LOWEST_POINTER || word % sizeof word || is_on_stack || word == header->address)
             continue;
-        if (read_waiter(reading, word, fields) && (fields[GO_WAITER_WORD] != 0) == has_word)
+        if (read_waiter(reading, word, fields) && fields[GO_WAITER_WORD])
             return word;
     }
     return 0;
@@ -80,23 +81,28 @@ static struct go_wait semaphore_wait(const struct reading *reading)
     struct go_wait wait = {use->kind, .label = names_intern(reading->names, use->label)};
     uint64_t fields[GO_OFFSET_COUNT];
     const struct go_frame *frame = go_stack_find(reading->stack, GO_ROLE_SEMAPHORE);
-    if (find_waiter(reading, frame, true, fields) && fields[GO_WAITER_WORD]) {
+    if (find_waiter(reading, frame, fields) && fields[GO_WAITER_WORD]) {
         wait.word = fields[GO_WAITER_WORD];
         wait.address = wait.word - use->offset;
     }
     return wait;
 }
 
-/* Whoever signals the condition takes the waiter out of its list. */
+/* The runtime's function takes the condition's list, which begins with two counts. */
 static struct go_wait condition_wait(const struct reading *reading)
 {
     const struct go_frame *frame = go_stack_find(reading->stack, GO_ROLE_CONDITION);
-    uint64_t fields[GO_OFFSET_COUNT];
-    const uint64_t waiter = find_waiter(reading, frame, false, fields);
-    return (struct go_wait){
-        TASK_WAIT_CONDITION,
-        .word = waiter ? waiter + reading->reader->build->layout.offsets[GO_WAITER_NEXT] : 0,
-        .label = names_intern(reading->names, "sync.Cond")};
+    const uint64_t list = go_stack_argument(reading->stack, frame, 0);
+    struct go_wait wait = {TASK_WAIT_CONDITION, .label = names_intern(reading->names, "sync.Cond")};
+    struct {
+        uint32_t came, woken;
+    } counts;
+    if (go_read(reading->reader, list, &counts, sizeof counts) &&
+        counts.came - counts.woken - 1 < WAITERS_MAX) {
+        wait.address = list;
+        wait.word = list + sizeof counts.came;
+    }
+    return wait;
 }
 
 static struct cases read_cases(const struct reading *reading)
@@ -158,6 +164,7 @@ static struct go_wait channel_wait(const struct reading *reading)
     struct go_wait wait = {TASK_WAIT_SELECT, .is_timed = cases.timers > 0};
     if (is_select && !sends) {
         wait.word = cases.main.address ? reading->header->address + offsets[GO_G_WAKE_UP] : 0;
+        wait.channel = cases.main_count == 1 ? cases.main.address : 0;
         return wait;
     }
     wait.kind = sends ? TASK_WAIT_SEND : TASK_WAIT_RECEIVE;

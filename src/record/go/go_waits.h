@@ -11,6 +11,7 @@ struct go_wait {
     uint64_t address;        /* of the object; or 0 */
     struct go_socket socket; /* TASK_WAIT_NETWORK */
     uint64_t word;           /* that whoever ends the wait writes to; or 0 */
+    uint64_t channel;        /* of a select: the one that it is most likely there for; or 0 */
     name_id label;
 };
 

@@ -1,6 +1,6 @@
 // Servers and clients of gRPC and HTTP/2. Messages are plain bytes, so no generated code is needed.
 //
-//	streams grpc|grpc-workers|grpc-tls|https ADDRESS    serves; TLS takes cert.pem and key.pem
+//	streams grpc|grpc-workers|grpc-tls|http|https ADDRESS    serves; TLS takes cert.pem and key.pem
 //	streams ask-grpc|ask-grpc-tls|ask-http1|ask-http2 ADDRESS RARE_PATH
 //	streams ask-etcd ADDRESS
 //
@@ -93,11 +93,9 @@ func serveGRPC(address string, options ...grpc.ServerOption) {
 	check(server.Serve(listener))
 }
 
-func serveHTTPS(address string) {
-	check(http.ListenAndServeTLS(address, "cert.pem", "key.pem", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		handlers[strings.TrimPrefix(r.URL.Path, "/Store/")]()
-		io.WriteString(w, "ok\n")
-	})))
+func servePage(w http.ResponseWriter, r *http.Request) {
+	handlers[strings.TrimPrefix(r.URL.Path, "/Store/")]()
+	io.WriteString(w, "ok\n")
 }
 
 // Only the scene's own certificate is trusted.
@@ -174,7 +172,9 @@ func main() {
 		check(err)
 		serveGRPC(address, grpc.Creds(certificate))
 	case "https":
-		serveHTTPS(address)
+		check(http.ListenAndServeTLS(address, "cert.pem", "key.pem", http.HandlerFunc(servePage)))
+	case "http":
+		check(http.ListenAndServe(address, http.HandlerFunc(servePage)))
 	case "ask-grpc":
 		askGRPC(address, rare, grpc.WithInsecure())
 	case "ask-grpc-tls":
