@@ -177,7 +177,7 @@ static void take_request(void *context, const struct job *request)
     struct occurrences *occurrences = context;
     if (request->name && matching_frame(occurrences, request->name) &&
         jobs_passes(occurrences->analysis, &occurrences->analysis->filter, request))
-        keep(occurrences, (struct occurrence){request->start, request->end, request->thread,
+        keep(occurrences, (struct occurrence){request->start, request->end, job_timeline(request),
                                               request->name, .kind = OCCURRENCE_REQUEST});
 }
 

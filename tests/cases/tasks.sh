@@ -247,3 +247,13 @@ test_goroutines_are_rows_that_a_stall_steps_through_and_their_lock_filters() {
     see 'go serve +2'
     quit
 }
+
+test_a_child_that_only_watches_its_parent_s_context_is_not_taken_for_its_waker() {
+    {
+        go_server && serves 1
+        g 100 1 wait select site=checkout
+        g 100 5 start by=1 && g 100 5 wait select site=audit && g 400 5 end
+        idles 400 1 && request 1 100 400
+    } >trace
+    holders_of 1 '100-400'
+}

@@ -120,7 +120,7 @@ static struct link selected(struct view *view)
     const struct waterfall_stretch *stretch = selected_stretch(view);
     const struct job *job = row->request ? &row->request->job : NULL;
     if (job)
-        return link_to_moment(job->thread, 0, job->start, job->end);
+        return link_to_moment(job_timeline(job), 0, job->start, job->end);
     return link_to_moment(stretch->thread, row->cause.culprit.object, stretch->start, stretch->end);
 }
 

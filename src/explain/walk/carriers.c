@@ -33,8 +33,8 @@ static struct carried look_at_carrier(const struct analysis *analysis, nanos tim
         *slice = own;
         slice->object = 0;
     } else if (is_idle(analysis, &own)) {
-        /* The polls have dated the task's state too early, or too late. */
-        slice->state = is_ready ? STATE_WOKEN : STATE_UNKNOWN;
+        /* It ran on another thread, or else the polls have dated its state a little wrongly. */
+        slice->state = is_ready ? STATE_WOKEN : STATE_RUNNING;
     } else if (own.state == STATE_WAITING || (is_ready && own.state == STATE_RUNNING)) {
         return (struct carried){slice->thread, since, is_ready};
     } else if (is_ready) {

@@ -175,7 +175,7 @@ static struct label note_unanswered(const struct analysis *analysis,
     for (const struct job *job; (job = job_reader_next(reader));) {
         const bool is_unanswered = job->flags & JOB_UNFINISHED && job->service == total->service &&
                                    job->start < analysis->totals.end;
-        if (is_unanswered && filter_has_thread(&analysis->filter, job->thread) &&
+        if (is_unanswered && filter_has_thread(&analysis->filter, job_timeline(job)) &&
             set_aside_framing(analysis, job) == FRAMING_TIMED) {
             count++;
             longest = MAX(longest, job->end - job->start);

@@ -104,7 +104,7 @@ struct label waterfall_words(const struct analysis *analysis, const struct water
                : job->service
                    ? label("request to %s%s", services_short_name(analysis, job->service).text,
                            handler.text)
-                   : words_thread(analysis, job->thread);
+                   : words_thread(analysis, job_timeline(job));
     }
     const struct label peer = services_short_name(analysis, row->calls.items->peer);
     const struct label from = after_comma(analysis, "from ", calling_frame(analysis, row));
@@ -246,7 +246,7 @@ static void add_facts_of_calls(struct buffer *out, const struct waterfall *water
 static void add_facts_of_job(struct buffer *out, const struct analysis *analysis,
                              const struct job *job)
 {
-    buffer_printf(out, "%s %s it", words_thread(analysis, job->thread).text,
+    buffer_printf(out, "%s %s it", words_thread(analysis, job_timeline(job)).text,
                   job->flags & JOB_UNFINISHED ? "never finishes" : "finishes");
     if (job->calls.count)
         buffer_printf(out, ", after %s", label_count((uint64_t)job_count_calls(job), "call").text);

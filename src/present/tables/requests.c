@@ -264,8 +264,8 @@ static void fill_slowest(const struct table *table, size_t index, struct row *ro
     *cell++ = optional(job->taken - job->start);
     *cell++ = job->name ? kept(row, stacks_function(&trace->stacks, &trace->names, job->name))
                         : text(words_endpoint(table->analysis, job->service));
-    *cell++ = thread_name(table, job->thread);
-    *cell++ = tid_of(table, job->thread);
+    *cell++ = thread_name(table, job_timeline(job));
+    *cell++ = tid_of(table, job_timeline(job));
     *cell++ = kept(row, label("%s%s", doubt, slow->verdict.text));
     *cell++ = number(!!(job->flags & JOB_UNFINISHED));
     *cell = number(!!(job->flags & JOB_BLURRED));

@@ -109,7 +109,7 @@ struct label frames_job_event(const struct analysis *analysis, const struct why 
         return label("the trace ends");
     if (time == job->end)
         return label(is_request ? "%s has answered" : "%s ends the span",
-                     words_thread(analysis, job->thread).text);
+                     words_thread(analysis, job_timeline(job)).text);
     if (time == job->taken)
         return label("%s reads the request", words_thread(analysis, job->first_thread).text);
     VEC_EACH (call, &job->calls) {

@@ -101,6 +101,19 @@ struct known_connection ledger_recall(const struct sockets *sockets, struct task
     return known;
 }
 
+struct known_connection ledger_next(const struct sockets *sockets, struct task_socket socket,
+                                    nanos *time)
+{
+    const struct ledger *ledger = sockets->ledger;
+    const struct past_connection last = {ports_identity(socket.local_port, socket.remote_port),
+                                         .time = *time};
+    const size_t next = VEC_COUNT_NOT_AFTER(&ledger->connections, &last, by_ports);
+    if (next == ledger->connections.count || ledger->connections.items[next].ports != last.ports)
+        return (struct known_connection){0};
+    *time = ledger->connections.items[next].time;
+    return ledger->connections.items[next].known;
+}
+
 const struct past_call *ledger_call_before(const struct sockets *sockets, int64_t connection,
                                            nanos time)
 {

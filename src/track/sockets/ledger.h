@@ -21,12 +21,16 @@ struct past_call {
 };
 
 void ledger_open(struct sockets *sockets);
-/* Call once the sockets have finished, and before either of the next two. */
+/* Call once the sockets have finished, and before any of the next three. */
 void ledger_close(struct sockets *sockets);
 /* The connection with those ports that was first read nearest to that time. If there is none, the
  * local port may still tell the service. */
 struct known_connection ledger_recall(const struct sockets *sockets, struct task_socket socket,
                                       nanos time);
+/* The first connection with those ports that was first read after `*time`, which it then sets to
+ * that moment. Its number is 0 if there is none. */
+struct known_connection ledger_next(const struct sockets *sockets, struct task_socket socket,
+                                    nanos *time);
 /* The connection's last call that began before that time; or NULL. */
 const struct past_call *ledger_call_before(const struct sockets *sockets, int64_t connection,
                                            nanos time);

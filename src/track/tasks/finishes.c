@@ -52,6 +52,7 @@ struct search {
     const struct task_log *log;
     history_id waiter;
     nanos start, end, slack;
+    enum task_wait wait;
 };
 
 static bool is_sibling(const struct search *search, history_id other)
@@ -61,11 +62,28 @@ static bool is_sibling(const struct search *search, history_id other)
                history_at(search->log, search->waiter)->process;
 }
 
+/* A child that watches a context or a connection ends because its parent has gone on, and not the
+ * other way round. net/http and database/sql start one for each request. */
+static bool may_be_awaited(const struct search *search, const struct history *child)
+{
+    const struct stretch *last = VEC_LAST(&child->stretches);
+    if (search->wait == TASK_WAIT_GROUP || search->wait == TASK_WAIT_JOIN)
+        return !stretch_is_idle(last);
+    const bool may_bring_result = search->wait == TASK_WAIT_RECEIVE ||
+                                  search->wait == TASK_WAIT_SELECT ||
+                                  search->wait == TASK_WAIT_FUTURE;
+    const bool only_watches = stretch_is_idle(last) || stretch_waits_for(last, TASK_WAIT_SELECT) ||
+                              stretch_waits_for(last, TASK_WAIT_RECEIVE);
+    return may_bring_result && !only_watches;
+}
+
 /* Higher is likelier, and 0 rules it out. */
 static int strength_of(const struct search *search, const struct finish *finish)
 {
     const struct history *other = history_at(search->log, finish->task);
     if (!is_sibling(search, finish->task) || finish->since >= search->end)
+        return 0;
+    if (finish->is_end && !may_be_awaited(search, other))
         return 0;
     if (finish->is_end && other->creator == search->waiter)
         return 2;
@@ -120,7 +138,8 @@ struct wait_part finishes_infer_waker(const struct task_log *log, const struct f
                                       history_id task, const struct stretch *wait, nanos end)
 {
     const struct history *history = history_at(log, task);
-    const struct search search = {log, task, wait->start, end, history_slack_at_end(history, wait)};
+    const struct search search = {
+        log, task, wait->start, end, history_slack_at_end(history, wait), wait->wait};
     struct wait_part part = {wait->start, .end = end};
     if (history->is_exact)
         return part;

@@ -107,11 +107,11 @@ static void list_marks(const struct task_log *log, history_id task, struct marks
     VEC_EACH (note, &history->notes) {
         const struct stretch *wait = note->step == TASK_HOLDER ? wait_of_note(history, note) : NULL;
         if (wait && actor_is_known(note->other))
-            VEC_PUSH(marks,
-                     (struct mark){object_of(log, task, wait),
-                                   CLAMP(note->start, wait->start + 1, wait->end),
-                                   .is_inferred = note->flags & TASK_INFERRED, .wait = wait->wait,
-                                   .actor = note->other, .stack = note->stack});
+            VEC_PUSH(marks, (struct mark){object_of(log, task, wait),
+                                          CLAMP(note->start, wait->start + 1, wait->end),
+                                          .is_inferred = note->flags & TASK_INFERRED,
+                                          .wait = wait->wait, .actor = note->other,
+                                          .stack = note->stack, .slack = slack_of(note)});
     }
 }
 
@@ -142,7 +142,7 @@ static void move_releases_back(const struct task_log *log, struct marks *marks)
         }
         const bool follows_closely = handover && handover->object == mark->object &&
                                      mark->time < handover->time + handover->slack;
-        if (follows_closely && !mark->is_inferred &&
+        if (follows_closely && !mark->is_inferred && !mark->slack &&
             !wait_for(log, mark->actor.task, mark->object, handover->time - 1))
             mark->time = handover->time;
     }

@@ -20,6 +20,7 @@ struct claim {
     int64_t connection;
     nanos from, to;
     history_id task;
+    struct task_socket socket;
 };
 
 struct claims {
@@ -34,6 +35,17 @@ static int by_connection(const void *left, const void *right)
     if (a->connection != b->connection)
         return COMPARE(a->connection, b->connection);
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->task, b->task);
+}
+
+/* Where events are missing, the sockets may take one connection for several. */
+static void add_later_numbers(const struct task_log *log, struct claim claim, struct claims *claims)
+{
+    const int64_t own = claim.connection;
+    nanos time = claim.from;
+    while ((claim.connection = ledger_next(log->sockets, claim.socket, &time).number) &&
+           time < claim.to)
+        if (claim.connection != own)
+            VEC_PUSH(claims, claim);
 }
 
 /* A source may learn a task's connection only once the task has waited for a while. */
@@ -53,8 +65,10 @@ static void list_claims(const struct task_log *log, history_id task, struct clai
             last->to = since;
         VEC_PUSH(claims, (struct claim){note->connection.number,
                                         last ? since : history->stretches.items->start,
-                                        VEC_LAST(&history->stretches)->end, task});
+                                        VEC_LAST(&history->stretches)->end, task, note->socket});
     }
+    for (size_t i = first, end = claims->count; i < end; i++)
+        add_later_numbers(log, claims->items[i], claims);
 }
 
 /* Of a connection's own task and one that it starts for a request, the later says more. */
@@ -302,7 +316,7 @@ void requests_put_on_tasks(struct task_log *log)
         const struct job *job = &request->kept.job;
         find_task(log, &claims, request);
         if (!(job->flags & JOB_BLURRED))
-            VEC_PUSH(&timed, (struct claim){job->number, job->taken, job->end, i});
+            VEC_PUSH(&timed, (struct claim){job->number, job->taken, job->end, .task = i});
     }
     VEC_SORT(&timed, by_connection);
     for (history_id id = 1; id < log->histories.count; id++)
