@@ -90,6 +90,15 @@ test_unix_sockets_are_counted_under_their_path() {
     blames_the_sleep
 }
 
+# MySQL's clients leave in this way.
+test_a_unix_socket_that_is_closed_after_a_last_message_has_no_open_request() {
+    with_bpf
+    serve loop "$PWD/socket"
+    record_with sends keep "${QUICK}sq"
+    run 0 whywait sql --json run.ww 'SELECT sum(duration_ns > 1e8) AS slow, sum(unfinished) AS open FROM requests'
+    is '.[0] | [.slow, .open]' '[1,0]'
+}
+
 test_without_system_calls_a_loop_s_call_is_still_its_request_s() {
     with_bpf
     serve thread 127.0.0.1:0

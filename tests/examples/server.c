@@ -8,8 +8,8 @@
  * its input, and finally it prints how many were answered and the longest time in nanoseconds.
  *
  * The letter says how to answer: by write (w), writev (v), sendmsg (m), sendfile (f) or splice (p),
- * through a duplicate of the descriptor (d), or slowly (s). With an upstream, the server passes the
- * letter on, and answers when the upstream has. */
+ * through a duplicate of the descriptor (d), or slowly (s); or to close with no answer (q). With an
+ * upstream, the server passes the letter on, and answers when the upstream has. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -125,7 +125,7 @@ static bool serve_one(int client)
 {
     char how = 0;
     const bool served =
-        read(client, &how, 1) == 1 &&
+        read(client, &how, 1) == 1 && how != 'q' &&
         (upstream.any.sa_family ? ask_upstream(how) && answer(client, 'w') : answer(client, how));
     if (!served)
         close(client);
@@ -240,7 +240,7 @@ static void *run_client(void *argument)
         char reply = 0;
         peer = clients.reconnect ? connect_to(&clients.service) : peer;
         const int64_t began = micros_on(CLOCK_MONOTONIC);
-        check(write(peer, how, 1) == 1 && read(peer, &reply, 1) == 1, "ask");
+        check(write(peer, how, 1) == 1 && read(peer, &reply, 1) == (*how != 'q'), "ask");
         const int64_t took = micros_on(CLOCK_MONOTONIC) - began;
         clients.longest[number] = took > clients.longest[number] ? took : clients.longest[number];
         clients.answered++;

@@ -149,9 +149,8 @@ static void add_handlers(const struct run *run, bool one_service_each)
                 : (struct label){0};
         if (total->p50)
             add_largest(run, label("%s%s median", place.text, name.text).text, total->p50);
-        if (total->p99)
-            add_largest(run, label("%s%s p99", place.text, name.text).text, total->p99);
-        add_largest(run, label("%s%s max", place.text, name.text).text, total->max);
+        add_largest(run, label("%s%s %s", place.text, name.text, total->p99 ? "p99" : "max").text,
+                    total->p99 ? total->p99 : total->max);
     }
 }
 

@@ -380,11 +380,25 @@ static void add_look(struct known_socket *socket, nanos now, struct looks *looks
     VEC_PUSH(looks, (struct socket_to_look_at){socket->id, socket->address});
 }
 
+/* A Unix socket may have been closed after a message that gets no answer, such as MySQL's QUIT.
+ * The longer one has waited, the less often it is looked at. */
+static void add_unix_looks(struct counting *counting, nanos now, bool is_last, struct looks *looks)
+{
+    VEC_EACH (number, &counting->watched) {
+        struct known_socket *socket = known_sockets_at(counting->sockets, *number);
+        const nanos pause = MAX(LOOK_AFTER, socket->looked - socket->heard);
+        const bool is_due = is_last || now - MAX(socket->heard, socket->looked) >= pause;
+        if (socket->is_unix && socket->address && !socket->request.end && is_due)
+            add_look(socket, now, looks);
+    }
+}
+
 void counting_choose_looks(struct counting *counting, nanos now, uint32_t hooks, bool is_last,
                            struct looks *looks)
 {
     const struct known_sockets *sockets = counting->sockets;
     counting->sees_sends = hooks & HOOK_SENDS;
+    add_unix_looks(counting, now, is_last, looks);
     if (hooks & HOOK_SENDS && hooks & HOOK_CALLS)
         return;
     VEC_EACH (number, &counting->watched) {
@@ -418,7 +432,7 @@ static void review_watched(struct counting *counting, nanos now)
         struct known_socket *socket = known_sockets_at(counting->sockets, *number);
         const nanos since = waiting_since(socket);
         INVARIANT(socket->is_watched);
-        /* Nothing says that a Unix socket has been closed with a message unanswered. */
+        /* What is sent to a logger on a Unix socket is never answered. */
         const bool is_given_up = socket->is_unix && now - socket->heard > 4 * HABIT_TIME;
         socket->is_watched = since && !is_given_up;
         if (!socket->is_watched)
@@ -435,7 +449,7 @@ void counting_report_open(struct counting *counting, nanos now, struct events *o
         struct known_socket *socket = known_sockets_at(counting->sockets, *number);
         const nanos since = waiting_since(socket);
         const bool is_slow = since && now - since >= slow_length(counting, socket);
-        /* A Unix socket that was closed after a last message looks as if it waited for ever. */
+        /* A message to a logger on a Unix socket looks as if it waited for ever. */
         if (is_slow && !socket->is_unix && socket->slow_requests < HABIT_REQUESTS)
             events_add(out, EVENT_COUNTED, now, TID_UNKNOWN)->counted =
                 (struct counted_requests){.least = now - since,

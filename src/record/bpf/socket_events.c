@@ -275,7 +275,7 @@ static void on_closing(struct shown_calls *calls, struct thread_state *thread,
                         (struct record_arguments){.first = (uint32_t)record->socket.descriptor});
     if (closing != RECORD_CLOSED)
         add_step(calls, STEPS[closing], socket, entry);
-    if (socket->has_no_calls)
+    if (socket->has_no_calls || socket->is_unix)
         add(calls, EVENT_CLOSED, entry)->socket = facts_of(socket);
 }
 

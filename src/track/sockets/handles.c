@@ -97,8 +97,21 @@ static void infer_last_read(struct sockets *sockets, struct connection *connecti
         sockets->now - answered >= PAUSE_MIN;
 }
 
+/* The recorder has found it gone some time after its close. */
+static void end_request_on_unix(struct sockets *sockets, const struct event *event)
+{
+    struct connection *connection = identities_find(sockets, IDENTITY_UNIX_KEY, event->socket.key);
+    if (!connection || connection->role != SOCKET_SERVED)
+        return;
+    sockets->now = event->time;
+    sockets_take_unread(sockets, connection);
+    requests_close(sockets, connection, SEQUEL_UNKNOWN);
+}
+
 void handles_forget(struct sockets *sockets, const struct task *task, const struct event *event)
 {
+    if (event->kind == EVENT_CLOSED && event->socket.is_unix)
+        end_request_on_unix(sockets, event);
     const int32_t descriptor = descriptor_of_handle(event->socket.handle);
     struct connection *connection =
         event->socket.handle ? connections_at(sockets, task, descriptor) : NULL;

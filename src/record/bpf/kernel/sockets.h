@@ -521,11 +521,16 @@ INLINE void look_at(__u64 id, __u64 address)
     const __u64 found = has_cookies()
                             ? (__u64)BPF_CORE_READ(socket, __sk_common.skc_cookie.counter)
                             : id_by_address(address, BPF_CORE_READ(socket, __sk_common.skc_dport));
-    const struct claim claim = claim_record(found == id ? RECORD_LOOK : RECORD_CLOSING, 0);
+    /* Of a Unix socket we only ask whether it has lost its file, since its close fires no hook. */
+    const bool is_unix = BPF_CORE_READ(socket, __sk_common.skc_family) == AF_UNIX;
+    if (found == id && is_unix && BPF_CORE_READ(socket, sk_socket))
+        return;
+    const bool is_open = found == id && !is_unix;
+    const struct claim claim = claim_record(is_open ? RECORD_LOOK : RECORD_CLOSING, 0);
     if (!claim.record)
         return;
     claim.record->socket = (struct record_socket){.id = id};
-    if (found == id) {
+    if (is_open) {
         note_ports(claim.record, socket, tcp, false);
         note_progress(claim.record, tcp, false);
     }
