@@ -262,11 +262,10 @@ void report_json_why(FILE *out, const struct analysis *analysis, const struct wh
     json_object_set_new(
         root, "site",
         report_json_string(words_site(analysis, why_waiter_stack(analysis, why)).text));
-    const stack_id handler = found ? handlers_own(analysis, &why->job) : 0;
-    json_object_set_new(
-        root, "handler",
-        handler ? report_json_string(stacks_function(&trace->stacks, &trace->names, handler).text)
-                : json_null());
+    const stack_id handler = found ? handlers_of_stall(analysis, stall) : 0;
+    json_object_set_new(root, "handler",
+                        handler ? report_json_string(handlers_name(trace, handler).text)
+                                : json_null());
     json_object_set_new(root, "waiter_stack", frames_of(trace, why_waiter_stack(analysis, why)));
     json_object_set_new(root, "culprit_stack",
                         frames_of(trace, why->totals.count ? why->totals.items->step.stack : 0));

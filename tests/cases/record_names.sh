@@ -58,6 +58,8 @@ test_a_launched_server_has_its_requests_named() {
     holds '.findings[0].text | test("POST /slow/report")'
     why run.ww
     is .handler 'POST /slow/report'
+    run 0 whywait report --view stalls run.ww
+    has out 'to finish a request: POST /slow/report'
 }
 
 test_every_way_to_read_gives_names() {

@@ -61,10 +61,26 @@ void handlers_free(struct handlers *handlers)
     free(handlers);
 }
 
+/* Such as "(anonymous)" or "<lambda>". Routes in Express and Koa are mostly that, in one file. */
+static bool is_nameless(const struct trace *trace, const struct frame *frame)
+{
+    const char first = *names_text(&trace->names, frame->function);
+    return frame->file && (first == '(' || first == '<');
+}
+
 uint64_t handlers_key(const struct trace *trace, stack_id handler)
 {
-    const struct frame *frame = handler ? stacks_frame(&trace->stacks, handler) : NULL;
-    return frame ? (uint64_t)frame->function << 32 | frame->file : 0;
+    if (!handler)
+        return 0;
+    const struct frame *frame = stacks_frame(&trace->stacks, handler);
+    const uint64_t key = (uint64_t)frame->function << 32 | frame->file;
+    return is_nameless(trace, frame) ? map_scramble(key) + frame->line : key;
+}
+
+struct label handlers_name(const struct trace *trace, stack_id handler)
+{
+    const bool needs_line = is_nameless(trace, stacks_frame(&trace->stacks, handler));
+    return (needs_line ? stacks_describe : stacks_function)(&trace->stacks, &trace->names, handler);
 }
 
 static struct entries read_entries(const struct analysis *analysis, stack_id stack)
@@ -281,6 +297,35 @@ stack_id handlers_behind(const struct analysis *analysis, const struct job *requ
     return 0;
 }
 
+struct stall_search {
+    const struct analysis *analysis;
+    const struct stall *stall;
+    stack_id handler;
+};
+
+static void take_if_stalled(void *receiver, const struct job *request)
+{
+    struct stall_search *search = receiver;
+    const struct stall *stall = search->stall;
+    const bool is_the_stall = request->start == stall->start && request->end == stall->end &&
+                              request->thread == stall->thread;
+    const bool is_stalled = stall->kind == STALL_REQUEST
+                                ? is_the_stall
+                                : job_work_at(request, stall->thread, stall_middle(stall)) != NULL;
+    if (is_stalled && !search->handler)
+        search->handler = handler_of(search->analysis, request);
+}
+
+stack_id handlers_of_stall(const struct analysis *analysis, const struct stall *stall)
+{
+    struct stall_search search = {analysis, stall, 0};
+    const bool may_be_of_one = stall->kind == STALL_REQUEST || stall_is_wait(stall->kind);
+    if (may_be_of_one && has_any_handler(analysis))
+        store_each_job(analysis->store, JOB_REQUEST, stall_middle(stall), stall_middle(stall) + 1,
+                       (struct job_sink){take_if_stalled, &search});
+    return search.handler;
+}
+
 struct handler_sum {
     struct handler_total total;
     struct distribution lengths;
@@ -373,7 +418,7 @@ void handlers_sum(const struct analysis *analysis, const struct filter *filter,
             sum->total.p50 = sum->lengths.median;
             sum->total.p99 = sum->lengths.p99;
         }
-        if (sum->total.requests)
+        if (sum->total.requests && (sum->total.handler || summer.sums.count > 1))
             VEC_PUSH(&diagnosis->handlers, sum->total);
     }
     VEC_SORT(&diagnosis->handlers, costliest_first);

@@ -15,8 +15,12 @@ stack_id handlers_own(const struct analysis *analysis, const struct job *request
 /* The frame of the request's handler, or else of that of the request which its longest call became;
  * or 0. */
 stack_id handlers_behind(const struct analysis *analysis, const struct job *request);
+/* That of the request which the stall is, or which its thread was waiting for; or 0. */
+stack_id handlers_of_stall(const struct analysis *analysis, const struct stall *stall);
 /* Equal for all the frames of one handler. */
 uint64_t handlers_key(const struct trace *trace, stack_id handler);
+/* Its function, and its line too if that has no name. `handler` is not 0. */
+struct label handlers_name(const struct trace *trace, stack_id handler);
 /* Fills in `diagnosis->handlers`. */
 void handlers_sum(const struct analysis *analysis, const struct filter *filter,
                   struct diagnosis *diagnosis);

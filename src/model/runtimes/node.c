@@ -33,7 +33,9 @@ static bool owns(const struct frame_text *frame)
 {
     if (strcmp(frame->module, JAVASCRIPT_MODULE) == 0)
         return strncmp(frame->file, "node:", strlen("node:")) == 0;
-    return is_node(frame->module) &&
+    if (!is_node(frame->module))
+        return false;
+    return runtime_matches_any(PATTERNS("*deps/uv/*"), frame->file) ||
            runtime_matches_any(PATTERNS("v8::*", "node::*", "*node::*", "Builtins_*", "cppgc::*",
                                         "heap::base::*", "uv_*", "worker", "main", "_start"),
                                frame->function);

@@ -1,5 +1,6 @@
 #include "present/pages/compare.h"
 
+#include "explain/jobs/handlers.h"
 #include "explain/sites/sites.h"
 #include "present/tables/cells.h"
 #include "present/wording/causes.h"
@@ -142,7 +143,7 @@ static void add_handlers(const struct run *run, bool one_service_each)
     VEC_EACH (total, &run->analysis->diagnosis.handlers) {
         if (!total->handler)
             continue;
-        const struct label name = stacks_function(&trace->stacks, &trace->names, total->handler);
+        const struct label name = handlers_name(trace, total->handler);
         const struct label place =
             total->service && !one_service_each
                 ? label("%s: ", lasting_service(run->analysis, total->service))

@@ -1,6 +1,7 @@
 /* Pages about one thing: a stall, a thread, an object or a part of the path. */
 #include <string.h>
 
+#include "explain/jobs/handlers.h"
 #include "explain/sites/sites.h"
 #include "explain/why/playback.h"
 #include "present/pages/levels.h"
@@ -149,6 +150,11 @@ void page_add_why(struct page *page, const struct analysis *analysis, const stru
                       .text);
     if (why->job.service)
         add_request(page, analysis, &why->job);
+    const stack_id handler = why->job.name ? 0 : handlers_of_stall(analysis, stall);
+    if (handler)
+        page_add_text(
+            page, LINE_NOTE, 0,
+            label("The request's handler: %s", handlers_name(analysis->trace, handler).text).text);
     add_site(page, analysis, "It waited in", why_waiter_stack(analysis, why));
     page_add_text(page, LINE_PLAIN, 0, label("%s.", brief_verdict(analysis, why).text).text);
     if (why->inferred)

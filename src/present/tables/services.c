@@ -1,6 +1,7 @@
 /* The tables of what the program serves, of whom it calls, and of its handlers. */
 #include <string.h>
 
+#include "explain/jobs/handlers.h"
 #include "present/tables/cells.h"
 #include "present/wording/services.h"
 
@@ -108,9 +109,7 @@ static void fill_handler(const struct table *table, size_t index, struct row *ro
     const struct stall *slowest = &total->slowest;
     const name_id file = total->handler ? stacks_frame(&trace->stacks, total->handler)->file : 0;
     struct cell *cell = row->cells;
-    *cell++ = total->handler
-                  ? kept(row, stacks_function(&trace->stacks, &trace->names, total->handler))
-                  : text("(not seen)");
+    *cell++ = total->handler ? kept(row, handlers_name(trace, total->handler)) : text("(not seen)");
     *cell++ = number(total->requests);
     *cell++ = optional(total->p50);
     *cell++ = optional(total->p99);
