@@ -134,6 +134,26 @@ test_a_port_of_several_network_namespaces_is_ambiguous() {
     refuses 1 "could mean any of these.* 2 in net:.*pid $first\), 2 in net:.*pid $!\)" record --port 2
 }
 
+# Python stands in for Docker's proxy, and everything is inside a network namespace of the case's own.
+test_a_published_port_means_the_container_s_server() {
+    as_root
+    command -v ip >/dev/null || skip 'it needs ip'
+    local listen='import socket, sys, time; s = socket.create_server(("", int(sys.argv[1]))); print(flush=True); time.sleep(60)'
+    local address servers=()
+    for address in 192.0.2.2 192.0.2.3; do
+        unshare -n sh -c "ip link set lo up && ip address add $address dev lo && exec \"\$@\"" sh \
+            /usr/bin/python3 -c "$listen" 80 >"$address" &
+        servers+=($!)
+        until_true test -s "$address"
+    done
+    ln -s /usr/bin/python3 docker-proxy
+    unshare -n ./docker-proxy -c "$listen" 8080 -container-ip 192.0.2.3 -container-port 80 >published &
+    until_true test -s published
+    AS=(nsenter -n -t $!)
+    record --port 8080 --duration 50ms
+    is '[.threads[].pid]' "[${servers[1]}]"
+}
+
 test_a_unit_is_followed_through_a_restart() {
     as_root
     make_cgroups "web$$.service/inner" "web$$-other.service" {ann,bob}/"mail$$.service"
