@@ -121,6 +121,22 @@ test_a_service_in_another_network_namespace() {
     arrivals_were_seen
 }
 
+test_unix_sockets_of_one_path_in_two_containers_are_two_services() {
+    as_root
+    mkdir one two
+    serve first unshare -n sh -c 'cd one && exec ../server loop socket'
+    local first=$SERVER
+    serve second unshare -n sh -c 'cd two && exec ../server loop socket'
+    ./whywait record -o run.ww -p "$first" -p "$SERVER" 2>record.err &
+    until_true grep -qs recording record.err
+    ./server ask one/socket keep ww </dev/null
+    ./server ask two/socket keep www </dev/null
+    kill $! && wait $!
+    report run.ww
+    is '[.services[].requests] | sort' '[2,3]'
+    is '[.services[].name] | sort' '["socket","socket #2"]'
+}
+
 test_an_event_loop_s_requests_wait_for_the_right_calls() {
     as_root
     serve upstream ./server thread 127.0.0.1:0

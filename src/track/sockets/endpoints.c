@@ -16,11 +16,15 @@ void endpoints_note_network(struct sockets *sockets, process_id process, uint32_
     map_put(&sockets->networks, 0, process, map_get(numbers, 0, inode));
 }
 
-static uint32_t network_of(const struct sockets *sockets, const struct task *task)
+static uint32_t network_of_process(const struct sockets *sockets, process_id process)
 {
-    const process_id process = tasks_thread(sockets->tasks, task)->process;
     const uint32_t network = map_get(&sockets->networks, 0, process);
     return network ? network : FIRST_NETWORK;
+}
+
+static uint32_t network_of(const struct sockets *sockets, const struct task *task)
+{
+    return network_of_process(sockets, tasks_thread(sockets->tasks, task)->process);
 }
 
 void endpoints_inherit_network(struct sockets *sockets, const struct task *parent,
@@ -74,8 +78,25 @@ endpoint_id endpoints_at(struct sockets *sockets, const struct task *task, name_
     if (!host)
         return 0;
     const char *text = names_text(&sockets->trace->names, host);
-    const uint32_t network = is_relative(text) ? network_of(sockets, task) : ANY_NETWORK;
+    const bool is_own_path =
+        !port && map_get(&sockets->endpoints_by_name, network_of(sockets, task), host);
+    const uint32_t network =
+        is_relative(text) || is_own_path ? network_of(sockets, task) : ANY_NETWORK;
     return endpoint_in(sockets, network, address_label(text, port).text);
+}
+
+/* A Unix socket's path may be shared between containers, so it leads to its first server from any
+ * network. But a second server of that path, in another network, is another container's own. */
+static endpoint_id service_for(struct sockets *sockets, const struct task *task,
+                               const struct socket_facts *facts)
+{
+    const endpoint_id service = endpoints_at(sockets, task, facts->local_host, facts->local_port);
+    const process_id server = trace_endpoint(sockets->trace, service)->process;
+    if (facts->local_port || !server ||
+        network_of_process(sockets, server) == network_of(sockets, task))
+        return service;
+    return endpoint_in(sockets, network_of(sockets, task),
+                       names_text(&sockets->trace->names, facts->local_host));
 }
 
 static void note_server(struct sockets *sockets, const struct task *task, endpoint_id service)
@@ -88,7 +109,7 @@ static void note_server(struct sockets *sockets, const struct task *task, endpoi
 endpoint_id endpoints_add_service(struct sockets *sockets, const struct task *task,
                                   const struct socket_facts *facts)
 {
-    const endpoint_id service = endpoints_at(sockets, task, facts->local_host, facts->local_port);
+    const endpoint_id service = service_for(sockets, task, facts);
     if (service && facts->local_port) {
         const uint64_t port = port_in_network(network_of(sockets, task), facts->local_port);
         map_put(&sockets->listening, facts->local_host, port, service);
