@@ -303,6 +303,12 @@ static enum verdict scan_wakeup(struct fields *fields, struct event *event)
     return verdict;
 }
 
+/* Where the thread last ran matters only for counting CPUs, in text that has no column for them. */
+static enum verdict scan_waking(struct fields *fields, struct event *event)
+{
+    return event->cpu == CPU_UNKNOWN ? scan_wakeup(fields, event) : scan_task(fields, event);
+}
+
 static enum verdict decode_migration(struct fields *fields, struct event *event)
 {
     /* In text, the thread's name comes first and may imitate the keys. */
@@ -325,7 +331,7 @@ const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
                 {.name = "next_prio"},
                 {.name = "prev_state"}}},
     {"sched", "sched_waking", EVENT_WAKING, RECORDED_ALWAYS, .in_bpf = true, .required = true,
-     .decode = decode_task, .scan = scan_task,
+     .decode = decode_task, .scan = scan_waking,
      .fields = {{.name = "comm"}, {.name = "pid"}, {.name = "prio"}}},
     {"sched", "sched_wakeup", EVENT_WAKEUP, RECORDED_NEVER, .decode = decode_wakeup,
      .scan = scan_wakeup,

@@ -88,6 +88,13 @@ test_without_a_cpu_column_the_number_of_cpus_is_asked_for() {
     is .warnings '[]'
 }
 
+test_without_a_cpu_column_the_cpus_that_wake_ups_name_are_counted() {
+    sed -E 's/ \[[0-9]{3}\] / /' "$TRACES/imbalance-sched.script.txt" >no-cpus.txt
+    report no-cpus.txt
+    is .cpus 4
+    lacks err 'give their number'
+}
+
 test_a_guest_is_not_merged_with_its_host() {
     worked "$MISREAD/guest-host.txt"
     has err '2 events of other files left out'

@@ -73,9 +73,11 @@ void cpus_begin_slice(struct cpus *cpus, struct cpu *cpu, struct task *task, nan
 void cpus_finish(struct cpus *cpus, struct trace *trace, nanos time)
 {
     const bool has_only_samples = !trace_has_states(trace);
+    int64_t named = 0;
     for (struct cpu *cpu = cpus->all; cpu < cpus->all + CPU_LIMIT; cpu++) {
         if (has_only_samples && cpu->sampled)
             trace->counters[COUNTER_SEEN_CPUS]++;
+        named += cpu->named;
         if (!cpu->seen)
             continue;
         cpus_end_slice(cpus, cpu, time);
@@ -83,4 +85,7 @@ void cpus_finish(struct cpus *cpus, struct trace *trace, nanos time)
         trace->counters[COUNTER_CPU_LIMIT] =
             MAX(trace->counters[COUNTER_CPU_LIMIT], cpu - cpus->all + 1);
     }
+    /* perf script may print no CPU column. A single name is no evidence that there are no more. */
+    if (!trace->counters[COUNTER_SEEN_CPUS] && named > 1)
+        trace->counters[COUNTER_SEEN_CPUS] = named;
 }

@@ -8,6 +8,7 @@
 struct cpu {
     bool seen;
     bool sampled; /* it had a sample, which matters only if no CPU was seen otherwise */
+    bool named;   /* a wake-up named it, which likewise matters only then */
     bool known;   /* `current` can be trusted; NULL then means idle */
     struct task *current;
     struct task *left; /* it left at `since`, and no event said who came next */

@@ -62,6 +62,9 @@ static void note_target_cpu(struct task *task, const struct event *event)
 void wakeups_on_wake(struct sched *sched, const struct event *event, struct task *current)
 {
     sched->trace->counters[COUNTER_WAKEUPS]++;
+    struct cpu *target = cpus_find(&sched->cpus, event->task.target_cpu);
+    if (target && event->cpu == CPU_UNKNOWN && event->kind != EVENT_WAKEUP_NEW)
+        target->named = true;
     struct task *task = running_mention(sched, event->task.ref.tid, event->task.ref.name);
     if (!task)
         return;
