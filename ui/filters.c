@@ -60,14 +60,19 @@ static void offer_programs(const struct analysis *analysis, struct picker *picke
     picker_start(picker);
 }
 
-/* The words that set its process apart; NULL if its name says as much. */
+/* The words that set its process apart, or the name of a thread that goes by its role. NULL if
+ * that would only repeat what it goes by. */
 static const char *detail_of(const struct analysis *analysis, const struct title_words *words,
                              thread_id thread)
 {
     if (trace_is_task(analysis->trace, thread))
         return roles_of(analysis, thread);
+    const char *name = trace_thread_name(analysis->trace, thread);
+    const bool goes_by_role = strcmp(words_plain_name(analysis, thread), name) != 0;
+    if (goes_by_role && !*words_subject(analysis, thread))
+        return name;
     const struct label title = title_words_name(words, analysis, thread, DETAIL_CELLS);
-    if (strcmp(title.text, trace_thread_name(analysis->trace, thread)) == 0)
+    if (strcmp(title.text, name) == 0)
         return NULL;
     return names_text(analysis->viewer_names, names_intern(analysis->viewer_names, title.text));
 }

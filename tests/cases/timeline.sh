@@ -123,6 +123,9 @@ test_a_role_is_where_the_threads_of_a_library_part() {
     view trace
     press 2
     see '^.db +10 ' '^.serve +11 ' '^.serve +12 ' '^.flush +13 '
+    press t
+    see ' flush +13 +db *$'
+    lacks screen 'flush.*flush'
 }
 
 # A build in two lanes: make starts a shell for each file, and that a compiler.
