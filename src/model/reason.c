@@ -144,6 +144,14 @@ const struct reason_kind_info REASON_KINDS[] = {
                             "for a lock on a file, sleeping between tries", " ",
                             "Hold the lock less, or let one thread do all that needs it. A call "
                             "that waits for the lock would at least not oversleep."},
+    [REASON_FUSE] = {"fuse", WHAT_PEER, FINDING_IO, false, false,
+                     "for the daemon of a FUSE file system", ", on ",
+                     "Look at that daemon next: record it too, and the waits are followed into it. "
+                     "Or keep the data on a local disk."},
+    [REASON_NETWORK_FS] =
+        {"network-fs", WHAT_PEER, FINDING_IO, false, true,
+         "for the server of a network file system", ", on ",
+         "Look at that server and at the way to it, or keep the data on a local disk."},
     [REASON_LOCK_CALLS] = {"lock-calls", WHAT_RUNNING, FINDING_CONTENTION, false, false,
                            "in lock calls", " of ", LOCK_LESS_OFTEN},
     [REASON_RWLOCK_CALLS] = {"rwlock-calls", WHAT_RUNNING, FINDING_CONTENTION, false, false,

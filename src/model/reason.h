@@ -73,6 +73,10 @@ enum __attribute__((packed)) reason_kind {
     REASON_CONNECT_UNANSWERED,
     REASON_CONNECT_REFUSED,
     REASON_POLLED_LOCK,
+    /* A file is served by a daemon or by another machine, and not by a disk. These name the file.
+     */
+    REASON_FUSE,
+    REASON_NETWORK_FS,
     /* Samples show these, of a thread that runs. They are overhead, and no waits. */
     REASON_LOCK_CALLS,
     REASON_RWLOCK_CALLS,
@@ -96,6 +100,11 @@ struct reason_kind_info {
     const char *before_subject; /* joins the phrase to the subject, if there is one */
     const char *advice;         /* "" leaves that of the label */
 };
+
+static inline bool reason_is_of_served_file(enum reason_kind kind)
+{
+    return kind == REASON_FUSE || kind == REASON_NETWORK_FS;
+}
 
 struct reason {
     enum reason_kind kind;

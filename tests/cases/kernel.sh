@@ -108,6 +108,17 @@ test_the_kernels_stack_gives_the_reason() {
     sleeps_in kernel-lock rwsem_down_write_slowpath down_write ext4_buffered_write_iter
 }
 
+test_a_file_that_a_daemon_or_a_server_provides_is_not_the_disks() {
+    local miss=(io_schedule folio_wait_bit_common filemap_get_pages filemap_read)
+    sleeps_in fuse "${miss[@]}" fuse_file_read_iter vfs_read
+    sleeps_in fuse request_wait_answer __fuse_simple_request fuse_lookup_name
+    sleeps_in fuse request_wait_answer __fuse_simple_request fuse_fsync_common fuse_fsync do_fsync
+    sleeps_in disk-read "${miss[@]}" backing_file_read_iter fuse_passthrough_read_iter fuse_file_read_iter
+    sleeps_in network-fs "${miss[@]}" nfs_file_read vfs_read
+    sleeps_in network-fs rpc_wait_bit_killable __rpc_execute nfs4_proc_getattr
+    sleeps_in network-fs wait_for_response compound_send_recv cifs_send_recv SMB2_open
+}
+
 test_waits_for_metadata_are_the_disks_on_each_file_system() {
     sleeps_in metadata io_schedule __wait_on_buffer ext4_read_bh ext4_lookup
     sleeps_in metadata schedule_timeout wait_for_common xfs_buf_iowait xfs_buf_read_map xfs_iget

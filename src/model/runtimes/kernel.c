@@ -37,6 +37,7 @@ const struct kernel_lock_info KERNEL_LOCKS[] = {
 
 #define OVER(kind) (UINT64_C(1) << REASON_##kind)
 #define OVER_ANY UINT64_MAX
+#define FILE_WAITS (OVER(NONE) | OVER(DISK) | OVER(DISK_READ))
 
 struct reason_rule {
     enum reason_kind reason;
@@ -88,6 +89,16 @@ static const struct reason_rule REASON_RULES[] = {
     {REASON_DISK_SYNC, true, OVER(NONE) | OVER(DISK) | OVER(METADATA) | OVER(JOURNAL),
      PATTERNS("vfs_fsync*", "do_fsync", "ext4_sync_file", "btrfs_sync_file", "xfs_file_fsync",
               "__*_sys_fsync", "__*_sys_fdatasync", "sync_filesystem", "ksys_sync")},
+    /* These file systems wait for their pages as a disk's does, so only their own frames tell. */
+    {REASON_FUSE, true, FILE_WAITS,
+     PATTERNS("request_wait_answer", "*fuse_simple_request", "fuse_get_req", "fuse_file_*_iter",
+              "fuse_cache_*_iter", "fuse_direct_*", "fuse_splice_read", "fuse_wait_on_*",
+              "fuse_set_nowrite", "fuse_fsync", "fuse_flush")},
+    {REASON_NETWORK_FS, true, FILE_WAITS,
+     PATTERNS("rpc_wait_bit_killable", "nfs_file_*", "nfs_wb_*", "nfs_wait_*", "nfs_getattr",
+              "nfs4_file_flush", "cifs_send_recv", "compound_send_recv", "cifs_strict_*",
+              "cifs_loose_read_iter", "cifs_flush", "ceph_read_iter", "ceph_write_iter",
+              "ceph_fsync", "ceph_mdsc_*_request", "p9_client_*rpc", "v9fs_file_*")},
     {REASON_DIRTY_PAGES, true, OVER(NONE) | OVER(DISK), PATTERNS("balance_dirty_pages*")},
     {REASON_RECLAIM, false, OVER_ANY,
      PATTERNS("try_to_free_pages", "__alloc_pages_direct_reclaim", "node_reclaim")},
@@ -169,6 +180,8 @@ static const char *const *const SOCKET_CALLS =
 static const char *const *const HUGE_PAGES =
     PATTERNS("do_huge_pmd_*", "vma_alloc_anon_folio_pmd", "*collapse_huge_page", "*hugetlb*");
 
+static const char *const *const PASSTHROUGH = PATTERNS("backing_file_*", "fuse_passthrough_*");
+
 static const char *const *const PAGE_FAULTS = PATTERNS("*page_fault*", "*handle_mm_fault");
 
 /* The first of the lists that has the function, or 0. */
@@ -191,8 +204,9 @@ bool kernel_is_wait_primitive(const char *function)
 struct reading {
     struct kernel_traits traits;
     bool asleep;
-    bool contended;       /* a primitive showed that a lock was wanted and held */
-    bool past_primitives; /* the function that called them has been seen */
+    bool contended;         /* a primitive showed that a lock was wanted and held */
+    bool past_primitives;   /* the function that called them has been seen */
+    bool is_passed_through; /* FUSE has left the call to a file of another file system */
 };
 
 static void read_context(struct kernel_traits *traits, const char *function)
@@ -242,6 +256,8 @@ static void read_reason(struct reading *reading, const char *function)
 {
     for (size_t i = 0; i < COUNT_OF(REASON_RULES); i++) {
         const struct reason_rule *rule = &REASON_RULES[i];
+        if (rule->reason == REASON_FUSE && reading->is_passed_through)
+            continue;
         if (rule->replaces >> reading->traits.reason & 1 &&
             (reading->asleep || !rule->needs_sleep) &&
             runtime_matches_any(rule->functions, function)) {
@@ -269,6 +285,7 @@ struct kernel_traits kernel_traits(const struct stacks *stacks, const struct nam
         if (!name)
             continue;
         reading.asleep |= runtime_matches_any(SLEEPS, function);
+        reading.is_passed_through |= runtime_matches_any(PASSTHROUGH, function);
         read_context(&reading.traits, function);
         if (!reading.past_primitives)
             read_lock(&reading, function);

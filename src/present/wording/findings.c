@@ -99,6 +99,8 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
     else if (top->reason == REASON_DNS)
         buffer_printf(out, "wait%s for DNS", jobs->ending);
+    else if (reason_is_of_served_file(top->reason))
+        buffer_printf(out, "wait%s %s", jobs->ending, REASON_KINDS[top->reason].phrase);
     else if (top->reason == REASON_CLIENT)
         buffer_printf(out, "wait%s for a slow client", jobs->ending);
     else if (REASON_KINDS[top->reason].label == FINDING_SUSPEND)
@@ -141,6 +143,9 @@ static void add_headline(const struct analysis *analysis, const struct finding *
     } else if (kind == FINDING_SERIAL && analysis->program.threads.count == 1) {
         buffer_printf(out, "%s has a single thread, so it uses only one of %u CPUs",
                       trace_thread_name(analysis->trace, top->culprit.thread),
+                      analysis->program.key.cpus);
+    } else if (kind == FINDING_SERIAL && top->flags & (CAUSE_MANY_THREADS | CAUSE_MANY_FAMILIES)) {
+        buffer_printf(out, "Threads run one at a time, on one of %u CPUs",
                       analysis->program.key.cpus);
     } else if (kind == FINDING_SERIAL) {
         words_add_culprit(out, analysis, top);

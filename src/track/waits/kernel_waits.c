@@ -111,6 +111,8 @@ static void name_subject(struct objects *objects, const struct task *task, struc
 {
     struct trace *trace = objects->trace;
     const struct kernel_wait *wait = &task->waiter->kernel_wait;
+    const bool is_on_file =
+        REASON_KINDS[reason->kind].what == WHAT_DISK || reason_is_of_served_file(reason->kind);
     if (reason->kind == REASON_MEMORY_LIMIT) {
         const struct memory_limit limit =
             trace_process(trace, trace_thread(trace, task->id)->process)->memory_limit;
@@ -120,7 +122,7 @@ static void name_subject(struct objects *objects, const struct task *task, struc
         reason->subject = task->waiter->faulted_file;
     } else if (reason->kind == REASON_RCU || reason->kind == REASON_KERNEL) {
         reason->subject = wait->function;
-    } else if (REASON_KINDS[reason->kind].what == WHAT_DISK && !wait->page_fault) {
+    } else if (is_on_file && !wait->page_fault) {
         reason->subject = objects_descriptor_target(objects, task);
     } else if (wait->subject) {
         reason->subject = names_intern(&trace->names, wait->subject);
