@@ -10,8 +10,9 @@
  * once it has been read, so a block that is being read has this much room behind it. */
 #define RECORD_MAX_BYTES ((size_t)13 * VARINT_MAX_BYTES)
 
-/* A segment's first number has its kind, this bit, and above that its wait in the network. */
-#define KIND_BITS 0x0f
+/* A segment's first number has its kind, these bits, and above them its wait in the network. */
+#define KIND_BITS 0x07
+#define HANDSHAKE_BIT 0x08
 #define INFERRED_BIT 0x10
 #define WAIT_SHIFT 5
 
@@ -41,7 +42,8 @@ static void pack_segments(const struct job *job, struct segment_list list, struc
 {
     VEC_EACH (segment, &list) {
         INVARIANT(is_in_job(segment, job));
-        const uint64_t head = segment->kind | (segment->inferred ? INFERRED_BIT : 0);
+        const uint64_t head = segment->kind | (segment->inferred ? INFERRED_BIT : 0) |
+                              (segment->is_handshake ? HANDSHAKE_BIT : 0);
         const uint64_t common[] = {
             head | (uint64_t)segment->wait << WAIT_SHIFT, (uint64_t)(segment->start - job->start),
             (uint64_t)(job->end - segment->end), segment->thread ^ job->thread};
@@ -131,7 +133,8 @@ static bool unpack_segment(struct source *source, const struct job *job, struct 
     const uint64_t head = varint_get_short(&source->at);
     *segment = (struct segment){.kind = (enum segment_kind)(head & KIND_BITS),
                                 .wait = (enum network_wait)(head >> WAIT_SHIFT),
-                                .inferred = head & INFERRED_BIT};
+                                .inferred = head & INFERRED_BIT,
+                                .is_handshake = head & HANDSHAKE_BIT};
     const bool has_known_wait = head >> WAIT_SHIFT < NETWORK_WAIT_COUNT &&
                                 (segment->kind == SEGMENT_NETWORK) == (segment->wait != 0);
     segment->start = after(job->start, varint_get(&source->at));

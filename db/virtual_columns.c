@@ -197,6 +197,11 @@ static void read_inferred(sqlite3_context *result, const struct virtual_row *row
     sqlite3_result_int64(result, row->call->inferred);
 }
 
+static void read_handshake(sqlite3_context *result, const struct virtual_row *row)
+{
+    sqlite3_result_int64(result, row->call->is_handshake);
+}
+
 static void read_network_wait(sqlite3_context *result, const struct virtual_row *row)
 {
     give_text(result, NETWORK_WAITS[row->call->wait].name);
@@ -257,6 +262,7 @@ static const struct virtual_column CALL_COLUMNS[] = {COMMON,
                                                      {"inferred INTEGER", read_inferred},
                                                      {"stack INTEGER", read_stack},
                                                      {"site TEXT", read_site},
+                                                     {"handshake INTEGER", read_handshake},
                                                      {0}};
 static const struct virtual_column NETWORK_COLUMNS[] = {COMMON,
                                                         {"request INTEGER", read_job_id},

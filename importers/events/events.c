@@ -379,6 +379,8 @@ static void read_call(struct reader *reader, thread_id thread, struct stated_req
     const stack_id site = find_value(reader, NOUN_SITE, "site");
     const nanos total = time_or(words, "total", 0);
     call.answerer = find_value(reader, NOUN_THREAD, "answerer");
+    if (words_number(words, "handshake"))
+        call.part = PART_HANDSHAKE;
     add_part(reader, thread, call)->stack = site;
     if (total)
         add_part(reader, thread,

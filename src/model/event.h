@@ -165,7 +165,8 @@ enum __attribute__((packed)) request_part {
     PART_WHOLE, /* on the thread that answers it */
     PART_READ,  /* at `from`, on the thread that read it, which works for it until `to` */
     PART_WORK,
-    PART_CALL,  /* on its sender */
+    PART_CALL,      /* on its sender */
+    PART_HANDSHAKE, /* a call that is only a connect */
     PART_TOTAL, /* the call just before is the total of `count` calls, which took the time `to` */
     PART_LIMIT,
     PART_NETWORK,

@@ -44,6 +44,9 @@ struct segment {
     enum segment_kind kind;
     enum network_wait wait; /* SEGMENT_NETWORK */
     bool inferred;          /* only the order of events ties it to the job */
+    /* The call is a connect that succeeded. It is waited for like any other, but it only opens the
+     * way for the call that follows, so it is not counted. */
+    bool is_handshake;
 };
 
 /* Borrowed, and all of one kind. Work is ordered by its thread and then by time, and one thread's
@@ -80,7 +83,7 @@ static inline struct segment segment_of_work(thread_id thread, nanos start, nano
 /* How many calls it stands for. */
 static inline uint32_t segment_calls(const struct segment *call)
 {
-    return call->total_time ? call->count : 1;
+    return call->total_time ? call->count : !call->is_handshake;
 }
 
 #endif

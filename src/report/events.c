@@ -448,6 +448,7 @@ static void write_segment(const struct writer *writer, const struct segment *seg
     if (segment->total_time)
         put_time(writer, "total", segment->total_time);
     put_number(writer, "inferred", segment->inferred);
+    put_number(writer, "handshake", segment->is_handshake);
     fputc('\n', writer->out);
 }
 

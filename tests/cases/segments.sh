@@ -97,3 +97,28 @@ test_totals_stand_in_for_the_oldest_of_very_many_calls() {
         is "$(time_of '.text | test("from cache")')" 250
     done
 }
+
+# Each call has a connection of its own, as with HTTP and no keep-alive.
+test_a_connect_is_not_counted_as_a_call() {
+    local at
+    {
+        listens 5 6
+        polls 1 && gets 2 6 && sends 2 6 && polls 3 && gets 10 5
+        for ((at = 10; at < 310; at += 10)); do
+            connects $at 20 && polls $at
+            wakes $((at + 2)) && sends $((at + 2)) 20 && polls $((at + 2))
+            gets $((at + 10)) 20 && closes $((at + 10)) 20
+        done
+        sends 310 5 && closes 310 6
+    } >trace
+    whywait export trace --format events -o exported
+    for FILE in trace exported; do
+        rows_are 'SELECT max(calls) FROM requests' 30
+        rows_are 'SELECT handshake, count(*) FROM request_calls GROUP BY 1' '0 30, 1 30'
+        report $FILE
+        is '.peers[0] | [.calls, (.p50_ns | ms)]' '[30,8]'
+        holds '.findings[0].text | test("30 calls one after another")'
+        run 0 whywait why $FILE
+        has out '30 calls to 10.0.0.9:5432' '30 connects to 10.0.0.9:5432'
+    done
+}

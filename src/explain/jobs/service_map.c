@@ -49,7 +49,7 @@ static void add_request(void *receiver, const struct job *request)
         const bool is_open = request->flags & JOB_UNFINISHED && call->end == request->end;
         edge->calls += weight * segment_calls(call);
         edge->time += weight * (double)(call->end - call->start);
-        if (!call->total_time && !is_open)
+        if (!call->total_time && !is_open && !call->is_handshake)
             distribution_add_weighted(&edge->lengths, call->end - call->start, weight);
     }
 }

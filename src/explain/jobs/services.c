@@ -54,7 +54,8 @@ static void add_calls(struct summer *summer, const struct job *request)
         if (call->total_time || is_open)
             continue;
         struct endpoint_sum *sum = sum_of(summer, call->peer);
-        distribution_add_weighted(&sum->calls, call->end - call->start, weight);
+        if (!call->is_handshake)
+            distribution_add_weighted(&sum->calls, call->end - call->start, weight);
         sum->call_time = add_weighted(sum->call_time, call->end - call->start, weight);
     }
 }

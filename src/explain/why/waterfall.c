@@ -80,7 +80,8 @@ static void add_calls(const struct analysis *analysis, struct waterfall_row *par
         if (sites_place(analysis, call->stack))
             map_put(&latest_place, 0, call->peer, sites_place(analysis, call->stack));
         const uint64_t key = trail_key(analysis, map_get(&latest_place, 0, call->peer), true);
-        struct segments *like = MAP_ITEM(&by_place, call->peer, key, &groups, (struct segments){0});
+        const uint32_t scope = 2 * call->peer + call->is_handshake;
+        struct segments *like = MAP_ITEM(&by_place, scope, key, &groups, (struct segments){0});
         VEC_PUSH(like, *call);
     }
     VEC_EACH (like, &groups) {
@@ -326,7 +327,7 @@ int64_t waterfall_count_calls(const struct waterfall_row *row)
 {
     int64_t count = 0;
     VEC_EACH (call, &row->calls)
-        count += segment_calls(call);
+        count += call->is_handshake ? 1 : segment_calls(call);
     return count;
 }
 

@@ -108,9 +108,10 @@ struct label waterfall_words(const struct analysis *analysis, const struct water
     }
     const struct label peer = services_short_name(analysis, row->calls.items->peer);
     const struct label from = after_comma(analysis, "from ", calling_frame(analysis, row));
+    const char *noun = row->calls.items->is_handshake ? "connect" : "call";
     if (row->kind == WATERFALL_CALL)
-        return label("call to %s%s", peer.text, *handler.text ? handler.text : from.text);
-    return label("%s to %s%s", label_count((uint64_t)waterfall_count_calls(row), "call").text,
+        return label("%s to %s%s", noun, peer.text, *handler.text ? handler.text : from.text);
+    return label("%s to %s%s", label_count((uint64_t)waterfall_count_calls(row), noun).text,
                  peer.text, from.text);
 }
 
@@ -230,13 +231,16 @@ static void add_facts_of_calls(struct buffer *out, const struct waterfall *water
 {
     const struct analysis *analysis = waterfall->analysis;
     const struct segment *call = row->calls.items;
-    buffer_printf(out, "%s calls %s", words_thread(analysis, call->thread).text,
+    buffer_printf(out, "%s %s %s", words_thread(analysis, call->thread).text,
+                  call->is_handshake ? "connects to" : "calls",
                   services_name(analysis, call->peer).text);
     if (row->kind == WATERFALL_LIKE_CALLS)
         buffer_printf(out, " %s, for %s each",
                       label_count((uint64_t)waterfall_count_calls(row), "time").text,
                       nanos_span(row->time / MAX(waterfall_count_calls(row), 1)).text);
     words_add_at(out, analysis, row->place);
+    if (call->is_handshake)
+        return;
     if (!call->answerer)
         buffer_printf(out, ". Who answers is not in the trace");
     else if (row->kind == WATERFALL_CALL)
@@ -248,7 +252,7 @@ static void add_facts_of_job(struct buffer *out, const struct analysis *analysis
 {
     buffer_printf(out, "%s %s it", words_thread(analysis, job_timeline(job)).text,
                   job->flags & JOB_UNFINISHED ? "never finishes" : "finishes");
-    if (job->calls.count)
+    if (job_count_calls(job))
         buffer_printf(out, ", after %s", label_count((uint64_t)job_count_calls(job), "call").text);
     if (job->flags & JOB_ARRIVAL_UNSEEN)
         buffer_printf(out, ". Its arrival was not seen, so it may have queued before this");

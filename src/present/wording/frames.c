@@ -115,7 +115,8 @@ struct label frames_job_event(const struct analysis *analysis, const struct why 
     VEC_EACH (call, &job->calls) {
         const char *peer = words_endpoint(analysis, call->peer);
         if (time == call->start)
-            return label("%s calls %s", words_thread(analysis, call->thread).text, peer);
+            return label("%s %s %s", words_thread(analysis, call->thread).text,
+                         call->is_handshake ? "connects to" : "calls", peer);
         if (time == call->end)
             return label("%s answers%s", peer, call->inferred ? " (inferred)" : "");
     }

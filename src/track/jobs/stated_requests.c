@@ -64,7 +64,9 @@ void stated_requests_take(struct stated_requests *requests, const struct event *
         segment.kind = SEGMENT_WORK;
         break;
     case PART_CALL:
+    case PART_HANDSHAKE:
         segment.kind = SEGMENT_CALL;
+        segment.is_handshake = stated->part == PART_HANDSHAKE;
         segment.answerer = stated->answerer;
         segment.stack = event->stack;
         break;

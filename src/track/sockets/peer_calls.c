@@ -146,6 +146,7 @@ void peer_calls_on_connected(struct sockets *sockets, const struct task *task,
     if (connection->outgoing.state != CALL_STATE_CONNECTING || result == -EINPROGRESS)
         return;
     connects_on_result(sockets, task, connection, result);
+    connection->outgoing.call.is_handshake = result == 0;
     end_call(sockets, task, connection, (struct arrival){.time = sockets->now});
 }
 
@@ -172,6 +173,7 @@ static void send_after_connecting(struct sockets *sockets, const struct task *ta
 {
     const nanos woken = sockets_thread(sockets, task->id)->woken;
     const nanos connected = connects_on_first_send(sockets, connection);
+    connection->outgoing.call.is_handshake = true;
     end_call(sockets, task, connection,
              (struct arrival){.time = connected ? connected
                                                 : MAX(woken, connection->outgoing.call.start)});
