@@ -1,4 +1,4 @@
-/* The bytes of a block. docs/store.md describes them. */
+/* The bytes of a block. db/README.md describes them. */
 #ifndef WW_DB_CODEC_H
 #define WW_DB_CODEC_H
 

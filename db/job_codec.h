@@ -1,4 +1,4 @@
-/* Jobs as bytes, which docs/store.md describes. */
+/* Jobs as bytes, which db/README.md describes. */
 #ifndef WW_DB_JOB_CODEC_H
 #define WW_DB_JOB_CODEC_H
 

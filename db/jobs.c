@@ -1,5 +1,5 @@
 /* Jobs are packed into the rows of `job_blocks`. A row holds jobs of one kind, in no order, and
- * the stretch of time that covers them all. docs/store.md describes the bytes. */
+ * the stretch of time that covers them all. db/README.md describes the bytes. */
 #include "db/jobs.h"
 
 #include <string.h>

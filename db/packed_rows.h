@@ -1,5 +1,5 @@
 /* A long table has a packed copy in `packed_rows`, which is read several times faster than SQLite
- * gives rows. docs/store.md describes the bytes. */
+ * gives rows. db/README.md describes the bytes. */
 #ifndef WW_DB_PACKED_ROWS_H
 #define WW_DB_PACKED_ROWS_H
 

@@ -167,16 +167,6 @@ test_sql_narrows_by_thread_and_time_and_only_reads() {
     cmp run.ww before
 }
 
-test_the_manuals_queries_run() {
-    local count=0 query
-    while IFS= read -r query; do
-        run 0 whywait sql "$TRACES/lock-stacks.script.txt.xz" --json "$query"
-        holds 'length > 0'
-        count=$((count + 1))
-    done < <(sed -n '/^...sql$/,/^$/p' "$TESTS/../docs/store.md" | grep -v -e '^```' -e '^--' | tr '\n' ' ' | tr ';' '\n' | grep SELECT)
-    ((count == 5))
-}
-
 test_the_own_format_with_any_line_end() {
     local end
     for end in '\r\n' '\r'; do

@@ -57,11 +57,3 @@ test_every_view_prints_in_every_form() {
         has out ": $name\$"
     done
 }
-
-test_the_manual_lists_the_keys_and_views_that_exist() {
-    whywait --keys | sed -n 's/^  //p' >keys
-    whywait report --help | sed -n '/^Views:/,/^$/s/^  \([a-z-]*\) .*/\1/;T;s/.*/\x60&\x60/p' >>keys
-    while IFS= read -r line; do
-        grep -qF -- "$line" "$TESTS/../docs/viewer.md" || fail "the manual lacks: $line"
-    done <keys
-}

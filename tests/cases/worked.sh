@@ -1,5 +1,16 @@
 # shellcheck shell=bash
-# One 20 ms run with a known answer, spelled in ten ways. docs/concepts.md walks through it.
+# One 20 ms run with a known answer, spelled in ten ways. app starts alpha and beta, and joins beta:
+#
+#     ms     on the path                 behaviour                charged to
+#     0-4    app                         cruise
+#     4-5    beta                        preempted
+#     5-6    beta                        impact                   the join
+#     6-9    alpha, which has the mutex  impact                   the mutex
+#     9-10   beta                        overhead                 the mutex
+#     10-12  beta                        impact                   the join
+#     12-16  beta                        blocking, then overhead  sleep
+#     16-18  beta                        impact                   the join
+#     18-20  app                         overhead, then cruise    the join, then nothing
 
 test_every_spelling_gives_the_worked_answer() {
     for file in "$WORKED"/*.txt; do

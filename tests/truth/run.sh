@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage, as root: [ONLY='SCENE GROUP...'] [KEEP=DIR] [FROM=DIR] run.sh BUILD
 # Plays scenes and prints a score. A scene is a function scene_NAME, written with what stage.sh
-# offers, and its group is the name of its file. docs/truth.md has the method.
+# offers, and its group is the name of its file. README.md has the method.
 set -euo pipefail
 TRUTH=$(cd "$(dirname "$0")" && pwd)
 BUILD=$(cd "$1" && pwd)

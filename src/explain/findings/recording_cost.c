@@ -1,6 +1,7 @@
 /* The kernel traces with interrupts off, where no sample falls, so the cost is counted from what
  * was traced. The prices are from dd, find, pipelines, sysbench and loops of short commands, each
- * timed with and without a recording. docs/scaling.md has the comparison. */
+ * timed with and without a recording. The estimate is within a third of the measured share for
+ * most of those, but can be under half of it, as for dd with blocks of 64 bytes. */
 #include "explain/findings/recording_cost.h"
 
 #include "explain/causes/causes.h"

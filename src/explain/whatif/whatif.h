@@ -1,5 +1,5 @@
 /* What the elapsed time would be after a change: the recorded work, replayed with its dependencies.
- * docs/findings.md gives the model and its limits. */
+ * replay.c has the model, and docs/scaling.md its limits. */
 #ifndef WW_EXPLAIN_WHATIF_WHATIF_H
 #define WW_EXPLAIN_WHATIF_WHATIF_H
 

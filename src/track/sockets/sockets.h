@@ -1,5 +1,5 @@
 /* Follows the program's sockets, and finds in their traffic the requests that it serves, the calls
- * that it makes, and which waits are for a client or for a peer. docs/requests.md defines those. */
+ * that it makes, and which waits are for a client or for a peer. docs/service.md defines those. */
 #ifndef WW_TRACK_SOCKETS_SOCKETS_H
 #define WW_TRACK_SOCKETS_SOCKETS_H
 
