@@ -37,17 +37,40 @@ static const char *name_of_slot(Elf *elf, uint64_t slot)
     return NULL;
 }
 
+uint64_t imports_slot(const struct module *module, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+    Elf *elf = module->elf;
+    for (Elf_Scn *section = NULL; (section = next_section(elf, section, SHT_RELA, &header));) {
+        for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++) {
+            const size_t number = GELF_R_SYM(relocation.r_info);
+            const char *own =
+                number ? read_symbol(elf, elf_getscn(elf, header.sh_link), number, &symbol) : NULL;
+            if (own && strcmp(own, name) == 0)
+                return relocation.r_offset;
+        }
+    }
+    return 0;
+}
+
+struct exported imports_exported(const struct module *library, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *table = next_section(library->elf, NULL, SHT_DYNSYM, &header);
+    const char *own = NULL;
+    for (size_t i = 1; table && (own = read_symbol(library->elf, table, i, &symbol)); i++)
+        if (symbol.st_shndx != SHN_UNDEF && strcmp(own, name) == 0)
+            return (struct exported){symbol.st_value, symbol.st_size};
+    return (struct exported){0};
+}
+
 struct exported imports_find(const struct module *caller, uint64_t return_address,
                              const struct module *library)
 {
     const uint64_t slot = call_sites_slot(caller, return_address);
     const char *wanted = slot ? name_of_slot(caller->elf, slot) : NULL;
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    Elf_Scn *table = wanted ? next_section(library->elf, NULL, SHT_DYNSYM, &header) : NULL;
-    const char *name = NULL;
-    for (size_t i = 1; table && (name = read_symbol(library->elf, table, i, &symbol)); i++)
-        if (strcmp(name, wanted) == 0)
-            return (struct exported){symbol.st_value, symbol.st_size};
-    return (struct exported){0};
+    return wanted ? imports_exported(library, wanted) : (struct exported){0};
 }

@@ -21,7 +21,7 @@ says() {
 # Sets PYTHON. Set PYTHON_UNDER_TEST to try another build.
 needs_python() {
     PYTHON=${PYTHON_UNDER_TEST:-/usr/bin/python3}
-    needs "$PYTHON" -c 'import sys; assert (3, 11) <= sys.version_info < (3, 14)'
+    needs "$PYTHON" -c 'import sys; assert (3, 10) <= sys.version_info < (3, 16)'
     cp "$LANGUAGES/waits.py" .
 }
 
@@ -69,7 +69,7 @@ char _PyRuntime[4096], PyCode_Type[8], PyUnicode_Type[8], PyBytes_Type[8];
 int main(void) { return usleep(200000); }
 END
     record ./python3.99
-    holds 'any(.warnings[]; test("3.11 to 3.13"))'
+    holds 'any(.warnings[]; test("3.10 to 3.15"))'
 }
 
 test_a_stripped_go_program_has_names_lines_and_inlined_calls() {

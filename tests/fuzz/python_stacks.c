@@ -14,13 +14,7 @@ enum address {
     NAME = 576,
     FILE_NAME = 656,
     LINES = 760,
-    MEMORY_BYTES = 808,
-};
-
-enum type {
-    CODE_TYPE = 1,
-    TEXT_TYPE,
-    BYTES_TYPE,
+    MEMORY_BYTES = 1024,
 };
 
 /* The state of a compact string: with one ASCII byte for each character, or with two bytes. */
@@ -51,7 +45,7 @@ static void put(size_t address, uint64_t word)
     memcpy(memory + address, &word, sizeof word);
 }
 
-static void put_object(size_t address, enum type type, uint64_t length)
+static void put_object(size_t address, enum python_symbol type, uint64_t length)
 {
     put(address + PYTHON_OBJECT_TYPE, type);
     put(address + PYTHON_OBJECT_LENGTH, length);
@@ -60,18 +54,18 @@ static void put_object(size_t address, enum type type, uint64_t length)
 static void put_code(const struct python_offsets *offsets)
 {
     static const uint8_t LINE_TABLE[] = {0x80, 0, 0xd8, 0, 0, 0xe8, 0x42, 1, 0xf7, 2, 0, 0, 0};
-    put_object(CODE, CODE_TYPE, 8);
+    put_object(CODE, PYTHON_CODE_TYPE, 8);
     put(CODE + offsets->code_first_line, 10);
-    put(CODE + PYTHON_CODE_NAME, NAME);
-    put(CODE + PYTHON_CODE_FILE, FILE_NAME);
-    put(CODE + PYTHON_CODE_LINES, LINES);
-    put_object(NAME, TEXT_TYPE, strlen("serve"));
+    put(CODE + offsets->code_name, NAME);
+    put(CODE + offsets->code_file, FILE_NAME);
+    put(CODE + offsets->code_lines, LINES);
+    put_object(NAME, PYTHON_TEXT_TYPE, strlen("serve"));
     put(NAME + PYTHON_TEXT_STATE, ASCII_TEXT);
     memcpy(memory + NAME + offsets->ascii_data, "serve", sizeof "serve");
-    put_object(FILE_NAME, TEXT_TYPE, 4);
+    put_object(FILE_NAME, PYTHON_TEXT_TYPE, 4);
     put(FILE_NAME + PYTHON_TEXT_STATE, WIDE_TEXT);
     memcpy(memory + FILE_NAME + offsets->text_data, u"\u5e97.py", sizeof u"\u5e97.py");
-    put_object(LINES, BYTES_TYPE, sizeof LINE_TABLE);
+    put_object(LINES, PYTHON_BYTES_TYPE, sizeof LINE_TABLE);
     memcpy(memory + LINES + PYTHON_BYTES_DATA, LINE_TABLE, sizeof LINE_TABLE);
 }
 
@@ -83,8 +77,8 @@ static void make_sample(const struct python_offsets *offsets)
     put(INNER_FRAME + offsets->frame_caller, OUTER_FRAME);
     put(INNER_FRAME + offsets->frame_code, CODE);
     put(OUTER_FRAME + offsets->frame_code, CODE);
-    put(INNER_FRAME + PYTHON_FRAME_INSTRUCTION, CODE + offsets->code_instructions + 8U);
-    put(OUTER_FRAME + PYTHON_FRAME_INSTRUCTION, CODE + offsets->code_instructions);
+    put(INNER_FRAME + offsets->frame_instruction, CODE + offsets->code_instructions + 8U);
+    put(OUTER_FRAME + offsets->frame_instruction, CODE + offsets->code_instructions);
     put_code(offsets);
 }
 
@@ -93,25 +87,26 @@ static void read_sample(const struct python_offsets *offsets, size_t input_size)
     struct trace trace = {0};
     trace_init(&trace);
     struct symbols symbols = {0};
-    struct python_reader reader = {.layout = {0, CODE_TYPE, TEXT_TYPE, BYTES_TYPE, *offsets},
-                                   .trace = &trace,
-                                   .symbols = &symbols};
+    struct python_reader reader = {
+        .objects.memory.layout.offsets = *offsets, .trace = &trace, .symbols = &symbols};
+    for (enum python_symbol symbol = 0; symbol < PYTHON_SYMBOL_COUNT; symbol++)
+        reader.objects.memory.layout.addresses[symbol] = symbol;
     struct python_thread_state state;
     struct event read = {.kind = EVENT_FRAMES};
     struct events named = {0};
-    if (python_read_thread(&reader, THREAD, &state))
+    if (python_read_thread(&reader.objects.memory, THREAD, &state))
         read.stack = python_read_stack(&reader, THREAD, &state);
     symbols_resolve(&symbols, &trace, &read, 1, &named);
     patch_check_sample(input_size, &trace, VEC_LAST(&named)->stack, "serve \u5e97.py:45");
     VEC_FREE(&named);
-    map_free(&reader.known_frames);
+    python_reader_forget(&reader);
     symbols_free(&symbols);
     trace_free(&trace);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    for (size_t version = 0; version < PYTHON_VERSION_COUNT; version++) {
+    for (size_t version = 1; version <= 2; version++) {
         make_sample(&PYTHON_VERSIONS[version]);
         patch_sample(memory, sizeof memory, bytes, size);
         read_sample(&PYTHON_VERSIONS[version], size);

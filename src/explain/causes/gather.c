@@ -92,7 +92,7 @@ static void add_sample(struct cause_gatherer *gatherer, struct cause cause, uint
     }
     if (cause.reason == REASON_MEMORY_LIMIT)
         name_memory_limit(gatherer->analysis->trace, &cause);
-    cause.culprit.stack = info->user ? info->user : stack;
+    cause.culprit.stack = info->user || cause.what == WHAT_COLLECTOR ? info->user : stack;
     /* Until it is placed, a sample in a system call is known by the function that made it. */
     const struct trace *trace = gatherer->analysis->trace;
     const bool is_in_call = info->user && info->user != stack && info->user != info->site;

@@ -23,6 +23,8 @@ static bool owns(const struct frame_text *frame)
 {
     if (!is_python_frame(frame))
         return strstr(frame->module, "/lib-dynload/");
+    if (!*frame->file)
+        return strcmp(frame->function, PYTHON_COLLECTOR_NAME) == 0;
     return runtime_matches_any(STANDARD_FILES, frame->file) && !strstr(frame->file, "-packages/");
 }
 
@@ -110,6 +112,8 @@ static void refine(const struct stacks *stacks, const struct names *names, stack
         const struct frame_text frame = runtime_frame_text(stacks, names, id);
         if (is_python_frame(&frame)) {
             traits->futex_kind = kind;
+            /* A collection that nobody asked for has no place in the program. */
+            traits->lacks_callers = !*frame.file && !stacks_frame(stacks, id)->caller;
             read_python_frames(stacks, names, id, traits);
             return;
         }
@@ -125,6 +129,19 @@ static void refine(const struct stacks *stacks, const struct names *names, stack
             kind = is_queue ? OBJECT_SEMAPHORE : OBJECT_MUTEX;
     }
 }
+
+#define COLLECTING(function)                                                                       \
+    {                                                                                              \
+        (function), .reason = REASON_COLLECTOR, .subject = "CPython"                               \
+    }
+
+/* The recorder adds the first frame. The others show in an import, if the build has symbols. */
+static const struct frame_rule RULES[] = {
+    COLLECTING(PYTHON_COLLECTOR_NAME),
+    COLLECTING("gc_collect_main*"),
+    COLLECTING("_PyGC_Collect"),
+    {0},
+};
 
 /* The only futexes inside this variable are the two conditions and two mutexes of the GIL. */
 static const struct variable_rule VARIABLES[] = {
@@ -154,6 +171,7 @@ const struct runtime PYTHON_RUNTIME = {
     .modules = PATTERNS("python", "python[23]", "python[23].[0-9]*", "libpython[23]*"),
     .owns = owns,
     .calls_handlers = true,
+    .rules = RULES,
     .variables = VARIABLES,
     .refine = refine,
     .evaluation_loop = "_PyEval_EvalFrameDefault",

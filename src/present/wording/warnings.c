@@ -84,7 +84,11 @@ static void warn_of_missing_evidence(int64_t missing, struct warnings *warnings)
                                "moved may seem to queue behind the wrong one");
     if (missing & EVIDENCE_PYTHON_LAYOUT)
         warnings_add(warnings, "a Python interpreter shows only its C frames, since Python's own "
-                               "are read in CPython 3.11 to 3.13, built with the GIL");
+                               "are read in CPython 3.10 to 3.15, built with the GIL");
+    if (missing & EVIDENCE_ASYNCIO_LAYOUT)
+        warnings_add(warnings,
+                     "a Python interpreter shows no tasks of asyncio, since it keeps them "
+                     "in a way that is not known");
     if (missing & EVIDENCE_PYTHON_ACCESS)
         warnings_add(warnings, "a Python interpreter shows only its C frames, since its memory may "
                                "not be read; record with sudo to see Python's");

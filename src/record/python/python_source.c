@@ -27,6 +27,8 @@
 #define TICK_MAX (10 * MILLISECOND)
 /* A thread that stays asleep is read again this often, for a recording that drops its past. */
 #define REFRESH_EVERY (FRAMES_READ_GAP_MAX / 2)
+/* What is remembered of code and classes is read anew this often, since memory is reused. */
+#define FORGET_EVERY (4 * SECOND)
 /* A list that changes while it is read could lead round in a circle. */
 #define LISTED_THREADS_MAX 4096
 
@@ -57,11 +59,10 @@ struct python_process {
         uint64_t ever_made, first;
     } listed;
     struct python_threads threads;
-    nanos refreshed_at;
+    nanos refreshed_at, forgot_at;
     bool found; /* by the search that is under way */
 };
 
-/* Unlike the clock on the wall, this does not count waits for a CPU as a cost. */
 struct python_watch {
     struct trace *trace;
     struct symbols *symbols;
@@ -85,20 +86,39 @@ static void free_threads(struct python_threads *threads)
 static void free_process(struct python_process *process)
 {
     free_threads(&process->threads);
-    map_free(&process->reader.known_frames);
+    python_reader_forget(&process->reader);
 }
 
-static void note_process(struct python_watch *watch, int32_t pid, struct python_layout layout)
+static const struct python_memory *memory_of(const struct python_process *process)
+{
+    return &process->reader.objects.memory;
+}
+
+static bool has_musl(struct spaces *spaces, struct space space)
+{
+    uint64_t bias = 0;
+    VEC_EACH (module, &spaces->modules)
+        if ((*module)->is_musl && spaces_find_module(spaces, space, *module, &bias))
+            return true;
+    return false;
+}
+
+static void note_process(struct python_watch *watch, struct space space,
+                         struct python_layout layout)
 {
     VEC_EACH (process, &watch->processes) {
-        if (process->reader.pid == pid && process->reader.layout.state == layout.state) {
+        const struct python_memory *known = memory_of(process);
+        if (known->pid == space.pid &&
+            known->layout.addresses[PYTHON_STATE] == layout.addresses[PYTHON_STATE]) {
             process->found = true;
             return;
         }
     }
-    VEC_PUSH(&watch->processes,
-             (struct python_process){
-                 {pid, layout, watch->trace, watch->symbols, .known_frames = {0}}, .found = true});
+    const struct python_reader reader = {
+        .objects.memory = {space.pid, layout, has_musl(&watch->symbols->spaces, space)},
+        .trace = watch->trace,
+        .symbols = watch->symbols};
+    VEC_PUSH(&watch->processes, (struct python_process){reader, .found = true});
 }
 
 static void examine_process(struct python_watch *watch, struct space space)
@@ -113,7 +133,7 @@ static void examine_process(struct python_watch *watch, struct space space)
             build->support = python_layout_find(build->module, &build->layout);
         build->examined = build->module->elf;
         if (build->support == PYTHON_KNOWN)
-            note_process(watch, space.pid, python_layout_at(build->layout, bias));
+            note_process(watch, space, python_layout_at(build->layout, bias));
         else if (build->support == PYTHON_UNKNOWN)
             watch->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_PYTHON_LAYOUT;
     }
@@ -162,7 +182,7 @@ static void list_threads(struct python_process *process)
     struct python_thread_state state;
     for (uint64_t address = process->listed.first;
          address && threads.count < LISTED_THREADS_MAX &&
-         python_read_thread(&process->reader, address, &state) &&
+         python_read_thread(memory_of(process), address, &state) &&
          state.interpreter == process->interpreter;
          address = state.next) {
         const uint32_t number = map_get(&old, 0, address);
@@ -180,18 +200,22 @@ static void list_threads(struct python_process *process)
 static void update_threads(struct python_process *process, nanos now)
 {
     struct python_reader *reader = &process->reader;
-    const struct python_offsets *offsets = &reader->layout.offsets;
+    const struct python_memory *memory = memory_of(process);
+    const struct python_offsets *offsets = &memory->layout.offsets;
     const bool refreshes = now - process->refreshed_at >= REFRESH_EVERY || !process->threads.count;
     struct thread_list_head head = {0};
+    if (now - process->forgot_at >= FORGET_EVERY) {
+        process->forgot_at = now;
+        python_reader_forget(reader);
+    }
     if (refreshes) {
         process->refreshed_at = now;
-        map_free(&reader->known_frames);
-        if (!python_read(reader, reader->layout.state + offsets->main_interpreter,
+        if (!python_read(memory, memory->layout.addresses[PYTHON_STATE] + offsets->main_interpreter,
                          &process->interpreter, sizeof process->interpreter) &&
-            errno == EPERM && !proc_is_exiting(reader->pid))
+            errno == EPERM && !proc_is_exiting(memory->pid))
             reader->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_PYTHON_ACCESS;
     }
-    python_read(reader, process->interpreter + offsets->first_thread - sizeof head.ever_made, &head,
+    python_read(memory, process->interpreter + offsets->first_thread - sizeof head.ever_made, &head,
                 sizeof head);
     if (refreshes || memcmp(&head, &process->listed, sizeof head) != 0) {
         process->listed = head;
@@ -217,7 +241,7 @@ static int32_t outer_tid(int32_t pid, int32_t inner_tid)
 static void identify(const struct python_process *process, struct python_thread *thread,
                      int32_t inner_tid)
 {
-    const int32_t pid = process->reader.pid;
+    const int32_t pid = memory_of(process)->pid;
     if (thread->accounts >= 0)
         close(thread->accounts);
     thread->inner_tid = inner_tid;
@@ -248,7 +272,7 @@ static void read_thread(struct python_process *process, struct python_thread *th
     const nanos since = nanos_now();
     struct python_thread_state state;
     if ((!may_have_run(thread, since) && since - thread->read_at < REFRESH_EVERY) ||
-        !python_read_thread(&process->reader, thread->address, &state) ||
+        !python_read_thread(memory_of(process), thread->address, &state) ||
         state.interpreter != process->interpreter)
         return;
     thread->read_at = since;
@@ -261,7 +285,7 @@ static void read_thread(struct python_process *process, struct python_thread *th
     if (!stack && state.frame) /* They changed too much meanwhile. */
         return;
     struct event *event = events_add(out, EVENT_FRAMES, nanos_now(), thread->tid);
-    event->pid = process->reader.pid;
+    event->pid = memory_of(process)->pid;
     event->stack = stack;
     event->frames.since = since;
     event->frames.weight = weight;
