@@ -133,6 +133,22 @@ uint64_t call_sites_slot(const struct module *module, uint64_t return_address)
     return jump ? slot_of(jump, start + (uint64_t)(jump - code)) : 0;
 }
 
+struct addresses call_sites_of_function(const struct module *module, uint64_t function)
+{
+    uint8_t code[FUNCTION_BYTES_MAX];
+    const size_t size = function ? read_code(module, function, code, sizeof code) : 0;
+    struct addresses returns = {0};
+    for (size_t at = 0; at + X86_THROUGH_SLOT_BYTES <= size; at++) {
+        const bool is_through_slot = memcmp(code + at, X86_CALL_THROUGH_SLOT, 2) == 0;
+        if (code[at] != X86_CALL_RELATIVE && !is_through_slot)
+            continue;
+        if (call_sites_function_start(module, function + at) != function)
+            break;
+        VEC_PUSH(&returns, function + at + 1 + is_through_slot + sizeof(int32_t));
+    }
+    return returns;
+}
+
 bool call_sites_jumps_to(const struct module *module, uint64_t function, uint64_t target)
 {
     uint8_t code[FUNCTION_BYTES_MAX];

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "model/runtimes/ruby.h"
 #include "model/runtimes/running.h"
 #include "symbols/call_sites.h"
+#include "symbols/ruby_lock.h"
 
 #define INLINE_DEPTH_MAX 64
 
@@ -95,13 +97,14 @@ static Dwarf_Die whole_unit(Dwarf_Die *unit)
     return type == DW_UT_skeleton && split.cu ? split : *unit;
 }
 
-static struct label name_without_symbol(const struct module *module, uint64_t address,
-                                        bool returning)
+static struct label name_without_symbol(struct module *module, uint64_t address, bool returning)
 {
     const struct runtime *runtime = runtime_of_module(module->origin.path);
     if (runtime && runtime->spins_unnamed && !returning &&
         call_sites_function_spins(module, address))
         return label(SPIN_LOOP_NAME);
+    if (ruby_is_interpreter(module->origin.path) && ruby_lock_is_taken_at(module, address))
+        return label(RUBY_LOCK_TAKER_NAME);
     return returning && *module->origin.path == '/'
                ? label("%s+0x%" PRIx64, basename(module->origin.path), address + 1)
                : (struct label){0};

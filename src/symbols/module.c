@@ -54,6 +54,7 @@ void module_free(struct module *module)
     VEC_FREE(&module->segments);
     VEC_FREE(&module->by_address);
     VEC_FREE(&module->variables);
+    VEC_FREE(&module->lock_takers);
     map_free(&module->variable_by_address);
     free((char *)module->origin.path);
     free(module);

@@ -22,7 +22,7 @@ struct module_origin {
 
 struct module {
     struct module_origin origin;
-    bool tried, tried_symbols, indexed;
+    bool tried, tried_symbols, indexed, tried_lock_takers;
     bool is_musl;
     int fd, debug_fd;
     Elf *elf;
@@ -34,6 +34,7 @@ struct module {
     VEC(struct symbol) by_address; /* libdw searches its own table from end to end */
     VEC(Dwarf_Die) variables;
     struct map variable_by_address;
+    VEC(uint64_t) lock_takers; /* see ruby_lock.h */
 };
 
 struct variable {

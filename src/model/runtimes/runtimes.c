@@ -11,7 +11,7 @@ const struct runtime KERNEL_RUNTIME = {.name = "Linux", .running_rules = KERNEL_
 /* The first that claims a frame has it. */
 static const struct runtime *const RUNTIMES[] = {&JVM_RUNTIME, &NODE_RUNTIME,   &OPENMP_RUNTIME,
                                                  &GO_RUNTIME,  &PYTHON_RUNTIME, &RUST_RUNTIME,
-                                                 &CXX_RUNTIME, &C_RUNTIME};
+                                                 &CXX_RUNTIME, &RUBY_RUNTIME,   &C_RUNTIME};
 
 struct frame_text runtime_frame_text(const struct stacks *stacks, const struct names *names,
                                      stack_id id)
@@ -138,6 +138,7 @@ struct stack_traits runtime_traits(const struct stacks *stacks, const struct nam
         if (rule && rule->futex_kind != OBJECT_FUTEX && runtime != kind_from) {
             traits.futex_kind = rule->futex_kind;
             traits.object = rule->object;
+            traits.borrows_futex = rule->borrows_futex;
             kind_from = runtime;
         }
         traits.in_musl |= runtime_module_is_musl(runtime_frame_text(stacks, names, id).module);

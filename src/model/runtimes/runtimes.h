@@ -17,6 +17,7 @@ struct frame_rule {
     enum object_kind futex_kind; /* OBJECT_FUTEX says nothing */
     enum reason_kind reason;
     bool is_own_thread;  /* only the runtime's own threads come here, and nobody waits for those */
+    bool borrows_futex;  /* the futex on which it waits for `object` has other uses too */
     const char *subject; /* of the reason; or NULL */
     /* What is waited for, where the futex is the thread's own and so tells nothing; or NULL. */
     const char *object;
@@ -60,6 +61,7 @@ struct stack_traits {
     enum reason_kind reason;
     const char *subject;
     const char *object;
+    bool borrows_futex;
     bool is_own_thread;
     bool in_musl;       /* whose futexes do not hold the values that the same kinds do elsewhere */
     bool lacks_callers; /* an interpreter was running code whose frames are not in the stack */
@@ -92,7 +94,7 @@ struct runtime {
 #define SPIN_LOOP_NAME "(spin loop)"
 
 extern const struct runtime KERNEL_RUNTIME, C_RUNTIME, CXX_RUNTIME, RUST_RUNTIME, GO_RUNTIME,
-    OPENMP_RUNTIME, PYTHON_RUNTIME, JVM_RUNTIME, NODE_RUNTIME;
+    OPENMP_RUNTIME, PYTHON_RUNTIME, JVM_RUNTIME, NODE_RUNTIME, RUBY_RUNTIME;
 
 /* NULL for a frame of the program, or of a library that is no runtime. `id` is not 0. */
 const struct runtime *runtime_of_frame(const struct stacks *stacks, const struct names *names,

@@ -11,6 +11,7 @@ static struct stack_hint read_stack(struct trace *trace, stack_id stack)
                                .page_fault = kernel.page_fault,
                                .on_socket = kernel.on_socket,
                                .in_musl = traits.in_musl,
+                               .borrows_futex = traits.borrows_futex,
                                .in_resolver = traits.reason == REASON_DNS,
                                .context = kernel.context,
                                .source = kernel.source,

@@ -12,6 +12,7 @@ struct stack_hint {
     bool on_socket;
     bool in_musl;
     bool in_resolver;
+    bool borrows_futex; /* the thread waits for `object` on a futex that has other uses too */
     enum context context;
     enum wake_source source;     /* in an interrupt: whose, or WAKE_UNKNOWN */
     enum object_kind futex_kind; /* OBJECT_FUTEX if the stack does not say */

@@ -128,16 +128,26 @@ static object_id native_object(struct objects *objects, const struct task *task)
     return id;
 }
 
+object_id futexes_named_object(struct objects *objects, const struct task *task,
+                               struct named_object named)
+{
+    const uint64_t number = (uint64_t)named.label << 32 | named.identity;
+    const object_id id = objects_find_or_add(objects, tasks_space(objects->tasks, task),
+                                             key_of_kind(named.kind, number), named.kind);
+    objects_at(objects, id)->address = named.identity;
+    objects_usage(objects, id)->label = named.label;
+    return id;
+}
+
 /* Whoever wakes the thread's own futex then releases this object. */
 static object_id managed_object(struct objects *objects, const struct task *task)
 {
-    const struct named_object *named = &task->waiter->managed.object;
-    const uint64_t number = (uint64_t)named->label << 32 | named->identity;
-    const object_id id = objects_find_or_add(objects, tasks_space(objects->tasks, task),
-                                             key_of_kind(named->kind, number), named->kind);
+    const object_id id = futexes_named_object(objects, task, task->waiter->managed.object);
     const uint32_t space = space_of(objects, task, &task->call);
-    objects_at(objects, id)->address = named->identity;
-    objects_usage(objects, id)->label = named->label;
+    if (task->waiter->managed.borrows_futex) {
+        map_put(&objects->borrowed_futexes, space, key_of_address(task->call.first), id);
+        return id;
+    }
     map_put(&objects->by_key, space, key_of_address(task->call.first), id);
     if (is_intended(task))
         map_put(&objects->by_key, space, key_of_address(task->waiter->intent.sync.address), id);
@@ -147,6 +157,9 @@ static object_id managed_object(struct objects *objects, const struct task *task
 object_id futexes_choose_object(struct objects *objects, const struct task *task)
 {
     INVARIANT(call_waits_on_futex(&task->call));
+    if (objects->borrowed_futexes.count)
+        map_remove(&objects->borrowed_futexes, space_of(objects, task, &task->call),
+                   key_of_address(task->call.first));
     return task->waiter->managed.object.label ? managed_object(objects, task)
                                               : native_object(objects, task);
 }
@@ -183,7 +196,9 @@ object_id futexes_note_wake(struct objects *objects, const struct task *task,
 {
     const uint32_t space = space_of(objects, task, call);
     const uint64_t address = key_of_address(call->first);
-    object_id id = map_get(&objects->by_key, space, address);
+    object_id id = map_get(&objects->borrowed_futexes, space, address);
+    if (!id)
+        id = map_get(&objects->by_key, space, address);
     if (!id)
         id = find_other_word(objects, space, address);
     if (!id)

@@ -10,6 +10,9 @@
 
 /* The object of the futex call that `task` waits in. It is added if it is new. */
 object_id futexes_choose_object(struct objects *objects, const struct task *task);
+/* The object that a runtime's agent or frames name, in the task's process. */
+object_id futexes_named_object(struct objects *objects, const struct task *task,
+                               struct named_object named);
 /* Notes what the stack of `task`'s open wait says of that object. */
 void futexes_note_waiter(struct objects *objects, struct task *task, struct stack_hint stack_hint);
 /* Notes a futex call that wakes. Returns its object, or 0 if nobody has waited on that word. */

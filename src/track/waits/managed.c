@@ -43,6 +43,7 @@ stack_id managed_before_wait(struct managed *managed, struct task *task, stack_i
     struct managed_state *state = &task->waiter->managed;
     const struct stack_hint native = hint_of(managed, stack);
     state->object = (struct named_object){0};
+    state->borrows_futex = native.borrows_futex;
     const bool is_runtimes_wait = state->waiting || native.object;
     if (!is_runtimes_wait || !call_waits_on_futex(&task->call))
         return stack;

@@ -13,6 +13,7 @@ void objects_free(struct objects *objects)
     VEC_FREE(&objects->usage);
     VEC_FREE(&objects->sightings);
     map_free(&objects->by_key);
+    map_free(&objects->borrowed_futexes);
     map_free(&objects->call_ids);
     VEC_FREE(&objects->declarations);
     map_free(&objects->declared);

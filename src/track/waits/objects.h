@@ -48,6 +48,7 @@ struct objects {
     VEC(struct object_usage) usage; /* by object id; it may lack stated objects at its end */
     VEC(uint32_t) sightings;        /* by stack id: how often a thread was seen in that frame */
     struct map by_key;
+    struct map borrowed_futexes; /* by address, to the object that the last wait there was for */
     struct map call_ids;
     VEC(struct declaration {
         name_id label;

@@ -53,6 +53,13 @@ static object_id kernel_lock_object(struct objects *objects, const struct task *
     return id;
 }
 
+static object_id object_of_frames(struct objects *objects, const struct task *task,
+                                  struct stack_hint stack_hint)
+{
+    return futexes_named_object(objects, task,
+                                (struct named_object){0, stack_hint.object, stack_hint.futex_kind});
+}
+
 static object_id object_of_call(struct objects *objects, const struct task *task,
                                 enum leaving leaving, struct stack_hint stack_hint)
 {
@@ -60,6 +67,8 @@ static object_id object_of_call(struct objects *objects, const struct task *task
     if (call->family == CALL_FUTEX && leaving != LEAVING_UNINTERRUPTIBLE) {
         if (call_waits_on_futex(call))
             return futexes_choose_object(objects, task);
+        if (!call->has_arguments && stack_hint.borrows_futex)
+            return object_of_frames(objects, task, stack_hint);
         if (!call->has_arguments)
             return objects_common(objects, stack_hint.futex_kind, stack_hint.site);
     }
@@ -139,6 +148,10 @@ void wait_objects_add_late_stack(struct objects *objects, struct stack_hints *st
     wait->stack = wait->stack ? stacks_graft_kernel(stacks, wait->stack, stack) : stack;
     const struct stack_hint stack_hint = stack_hints_of(stack_hints, objects->trace, wait->stack);
     schedulers_note_stack(objects, task, stack_hint);
+    if (stack_hint.borrows_futex && object_is_futex(objects_at(objects, wait->object))) {
+        wait->object = object_of_frames(objects, task, stack_hint);
+        note_use(objects_usage(objects, wait->object), task);
+    }
     if (wait->flags & SLICE_UNINTERRUPTIBLE)
         wait_objects_choose(objects, task, LEAVING_UNINTERRUPTIBLE, stack_hint);
     else if (object_is_futex(objects_at(objects, wait->object)))

@@ -41,6 +41,7 @@ struct intent {
 struct managed_state {
     bool waiting; /* it is inside a wait of the runtime, which may be several of the kernel's */
     bool found;   /* that wait was only found in progress, so its end may not be told */
+    bool borrows_futex; /* as the stack of the open wait says */
     struct named_object awaited;
     struct named_object object; /* of the open wait; it has no label if its futex is its object */
     stack_id wait_stack, running_stack;
