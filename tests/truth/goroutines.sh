@@ -124,12 +124,11 @@ freeze() {
     nsenter --mount --target "$1" sh -c "trap 'fsfreeze --unfreeze $PWD/disk' EXIT; fsfreeze --freeze $PWD/disk; sleep 0.3"
 }
 
-# Debian's etcd. Its disk stands still three times, as during a snapshot, and only writes need it.
+# Debian's etcd. Its disk stands still three times, as for a snapshot. Reads then wait for a commit.
 scene_etcd_frozen_disk() {
     local address peer delay
     address=127.0.0.1:$(free_port) peer=http://127.0.0.1:$(free_port)
-    expect 'KV_Put_Handler|\.Put\b'
-    never 'KV_Range_Handler'
+    expect 'KV_(Put|Range)_Handler' 'bbolt|wal\.'
     build_go debian goroutines/streams.go
     truncate -s 512M disk.img
     mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 disk.img
@@ -167,19 +166,19 @@ slow_upstream() {
 
 scene_caddy_http2_slow_upstream() {
     slow_upstream
-    expect "$upstream" reverseproxy
+    expect "$upstream" 'Handler: [^ ]*reverseproxy'
     caddy_streams ask-http2 "rewrite * /Store/Reserve"$'\n'"reverse_proxy $upstream"
 }
 
 scene_caddy_https_slow_upstream() {
     slow_upstream
-    expect "$upstream" reverseproxy
+    expect "$upstream" 'Handler: [^ ]*reverseproxy'
     caddy_streams ask-http1 "rewrite * /Store/Reserve"$'\n'"reverse_proxy $upstream"
 }
 
 # The rare page is a template with a long loop.
 scene_caddy_http2_slow_template() {
     expect 'templates'
-    echo '{{range until 600}}{{range until 600}}{{end}}{{end}}' >rare.html
+    echo '{{range until 1800}}{{range until 1800}}{{end}}{{end}}' >rare.html
     caddy_streams ask-http2 $'rewrite * /rare.html\ntemplates\nfile_server'
 }

@@ -128,8 +128,9 @@ static void find_stream(struct go_process *process, struct goroutine *goroutine,
     stream->is_streaming |= stack->roles & GO_ROLE_STREAMING;
     if (stream->is_told)
         return;
-    if (!stream->socket.known_by.descriptor)
-        go_socket_of_frame(&process->reader, stack, frame, &stream->socket);
+    if (!stream->socket.known_by.descriptor &&
+        !go_socket_of_frame(&process->reader, stack, frame, &stream->socket))
+        go_socket_among_variables(&process->reader, stack, frame, &stream->socket);
     if (!stream->handler)
         stream->handler = generated_handler(process, stack, frame);
     const bool is_named = is_in_handler(stack, frame);

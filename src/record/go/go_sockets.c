@@ -7,6 +7,7 @@
 #define STEPS_MAX 32
 /* The poller's own frames are the innermost few. */
 #define POLLER_FRAMES_MAX 8
+#define VARIABLE_BYTES_MAX 256
 
 /* Besides embedded fields and those of the type net.Conn, these lead towards a socket: in net,
  * net/http, HTTP/2 and gRPC. */
@@ -138,6 +139,21 @@ bool go_socket_of_frame(const struct go_reader *reader, const struct go_stack *s
                                  go_stack_argument(stack, frame, 2)};
     return find_socket(reader, receiver, socket) ||
            find_socket(reader, open_interface(reader, argument), socket);
+}
+
+/* A function that only hands its receiver to a deferred closure keeps it among its variables. No
+ * other word there leads to a socket when it is taken for that type. */
+bool go_socket_among_variables(const struct go_reader *reader, const struct go_stack *stack,
+                               const struct go_frame *frame, struct go_socket *socket)
+{
+    const uint64_t end = MIN(frame->arguments, frame->sp + VARIABLE_BYTES_MAX);
+    for (uint64_t at = frame->sp; at < end; at += sizeof at) {
+        const struct value receiver = {frame->site.receiver, go_stack_word(stack, at)};
+        if (go_stack_may_point_to_heap(stack, receiver.address) &&
+            find_socket(reader, receiver, socket))
+            return true;
+    }
+    return false;
 }
 
 /* Whether `file` is a poll.FD for which the poller has parked the goroutine. */

@@ -18,6 +18,9 @@ struct go_socket {
 /* The one that the frame's receiver uses, or else its first argument. */
 bool go_socket_of_frame(const struct go_reader *reader, const struct go_stack *stack,
                         const struct go_frame *frame, struct go_socket *socket);
+/* The same, by a slower search for the receiver. */
+bool go_socket_among_variables(const struct go_reader *reader, const struct go_stack *stack,
+                               const struct go_frame *frame, struct go_socket *socket);
 /* The one that `goroutine`, whose stack this is, waits for in the poller. A pipe has no ports. */
 bool go_socket_awaited(const struct go_reader *reader, const struct go_stack *stack,
                        uint64_t goroutine, struct go_socket *socket);

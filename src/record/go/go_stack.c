@@ -7,6 +7,8 @@
 #define INJECTED_BYTES 16
 /* The outermost frame lies within this of the stack's end. */
 #define OUTERMOST_BYTES_MAX 128
+/* Go asks for its heap far above the program itself. */
+#define LOWEST_HEAP (UINT64_C(1) << 28)
 
 uint64_t go_stack_word(const struct go_stack *stack, uint64_t address)
 {
@@ -17,6 +19,12 @@ uint64_t go_stack_word(const struct go_stack *stack, uint64_t address)
 uint64_t go_stack_argument(const struct go_stack *stack, const struct go_frame *frame, size_t index)
 {
     return go_stack_word(stack, frame->arguments + index * WORD);
+}
+
+bool go_stack_may_point_to_heap(const struct go_stack *stack, uint64_t word)
+{
+    const bool is_on_stack = word - stack->low < stack->word_count * WORD;
+    return word >= LOWEST_HEAP && word % WORD == 0 && !is_on_stack;
 }
 
 const struct go_frame *go_stack_find(const struct go_stack *stack, uint32_t roles)

@@ -38,6 +38,8 @@ uint64_t go_stack_word(const struct go_stack *stack, uint64_t address);
  * any stale word. */
 uint64_t go_stack_argument(const struct go_stack *stack, const struct go_frame *frame,
                            size_t index);
+/* It rules out most words that do not, without a system call. */
+bool go_stack_may_point_to_heap(const struct go_stack *stack, uint64_t word);
 /* The innermost frame with one of the roles; or NULL. */
 const struct go_frame *go_stack_find(const struct go_stack *stack, uint32_t roles);
 

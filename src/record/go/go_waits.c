@@ -6,7 +6,6 @@
 #define CASES_MAX 16
 #define CALL_FRAMES_MAX 12
 #define WAITERS_MAX (1 << 21)
-#define LOWEST_POINTER 65536
 
 /* What the runtime's semaphore is a part of, and how far into that it lies. The first row that fits
  * counts. A writer takes the Mutex at the start of an RWMutex before it waits for the readers. */
@@ -64,8 +63,7 @@ static uint64_t find_waiter(const struct reading *reading, const struct go_frame
     for (uint64_t at = frame->arguments; at > frame->sp && at - frame->sp <= GO_STRUCT_BYTES_MAX;) {
         at -= sizeof at;
         const uint64_t word = go_stack_word(reading->stack, at);
-        const bool is_on_stack = word >= header->sp && word < header->stack_high;
-        if (word < LOWEST_POINTER || word % sizeof word || is_on_stack || word == header->address)
+        if (!go_stack_may_point_to_heap(reading->stack, word) || word == header->address)
             continue;
         if (read_waiter(reading, word, fields) && fields[GO_WAITER_WORD])
             return word;
