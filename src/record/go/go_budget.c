@@ -3,13 +3,13 @@
 /* A piece of work that seems to take longer than this has waited for a CPU. */
 #define PIECE_MAX (300 * MICROSECOND)
 
-/* Together, the first four come to 2% of one CPU. A stall brings hundreds of waits at once and a
+/* Together, the first four come to 2.2% of one CPU. A stall brings hundreds of waits at once and a
  * first look many more, so their bursts are the large ones. */
 static const struct allowance_terms TERMS[GO_WORK_COUNT] = {
     [GO_WORK_POLL] = {140, 20 * MILLISECOND},
-    [GO_WORK_SWEEP] = {300, 40 * MILLISECOND},
-    [GO_WORK_LASTING] = {200, 60 * MILLISECOND},
-    [GO_WORK_BRIEF] = {220, 20 * MILLISECOND},
+    [GO_WORK_SWEEP] = {400, 40 * MILLISECOND},
+    [GO_WORK_LASTING] = {125, 60 * MILLISECOND},
+    [GO_WORK_BRIEF] = {250, 5 * MILLISECOND},
     [GO_WORK_WATCH_LOCKS] = {100, 100 * MILLISECOND},
     [GO_WORK_WATCH_OTHERS] = {300, 30 * MILLISECOND},
 };
@@ -28,7 +28,7 @@ bool go_is_overdrawn(const struct go_recording *recording, enum go_work work)
 void go_spend(struct go_recording *recording, enum go_work work, nanos cost)
 {
     allowance_charge(&recording->allowances[work], TERMS[work], recording->now,
-                     cost / recording->generosity);
+                     cost * 100 / recording->shares_percent);
 }
 
 void go_spend_since(struct go_recording *recording, enum go_work work, nanos began)

@@ -123,9 +123,7 @@ static enum urgency urgency_of(const struct go_process *process, const struct go
     const nanos age = process->recording->now - goroutine->since;
     if (age < process->recording->lasting)
         return URGENCY_NONE;
-    const bool is_in_request =
-        story->roles & GO_ROLE_HANDLER && !(story->roles & (GO_ROLE_STREAMING | GO_ROLE_TRANSPORT));
-    if ((is_in_request || story->is_past_lock) && age < STANDING)
+    if ((go_is_in_request(story) || story->is_past_lock) && age < STANDING)
         return URGENCY_REQUEST;
     return process->listening_ports.count ? URGENCY_NONE : URGENCY_BATCH;
 }
@@ -167,6 +165,8 @@ static void list_waiters(struct go_process *process)
             contention->suspect_count = 0;
         }
         contention->wait = goroutine->story->wait;
+        if (urgency == URGENCY_TURN && goroutine->has_lasted && now - goroutine->since < STANDING)
+            process->recording->held_up_at = now;
         contention->urgency = urgency;
         contention->waiter = ref->index;
         contention->waiter_id = goroutine->id;

@@ -35,12 +35,13 @@ struct go_recording {
     struct symbols *symbols;
     struct events *out;
     nanos now;     /* when the records at hand were read */
-    nanos period;  /* the least between polls */
+    nanos period;  /* between polls, unless they cost too much */
     nanos lasting; /* a wait or a stream that is shorter than this is not worth more effort */
     bool wants_brief, may_watch;
     struct allowance allowances[GO_WORK_COUNT];
-    int32_t generosity; /* the shares are so many times those of an attached program */
-    nanos charged;      /* of our own time, so far */
+    int32_t shares_percent; /* of the usual ones */
+    nanos held_up_at;       /* when a request was last seen to wait for long */
+    nanos charged;          /* of our own time, so far */
     VEC(struct go_header) headers;
     struct watchpoint_hits hits;
     struct go_stack stack; /* the last that was read */
@@ -69,7 +70,8 @@ struct go_story {
     uint64_t connection_key;
     uint32_t roles; /* of its last stack */
     bool is_past_lock;
-    stack_id sample; /* the last */
+    bool is_in_slow_request; /* so each of its states is worth a stack, however brief */
+    stack_id sample;         /* the last */
     nanos sampled_at, looked_at;
 };
 
@@ -126,6 +128,13 @@ struct go_process {
     bool is_given_up;
     bool is_found; /* by the search that is under way */
 };
+
+/* As far as its last stack shows. */
+static inline bool go_is_in_request(const struct go_story *story)
+{
+    return story->roles & GO_ROLE_HANDLER &&
+           !(story->roles & (GO_ROLE_STREAMING | GO_ROLE_TRANSPORT));
+}
 
 /* In go_budget.c. */
 bool go_may_spend(const struct go_recording *recording, enum go_work work);

@@ -166,11 +166,20 @@ void go_requests_see_change(struct goroutine *goroutine, nanos at)
 
 void go_requests_see_alive(struct go_process *process, struct goroutine *goroutine)
 {
-    const struct go_stream *stream = &goroutine->story->stream;
+    struct go_story *story = goroutine->story;
+    const bool has_just_lasted = goroutine->has_lasted && goroutine->has_stack &&
+                                 goroutine->state != GO_READY && !story->is_in_slow_request;
+    if (has_just_lasted && go_is_in_request(story)) {
+        story->is_in_slow_request = true;
+        process->recording->held_up_at = process->recording->now;
+    }
+    const struct go_stream *stream = &story->stream;
     const bool may_have_left = stream->is_workers && stream->left_at;
     if (!stream->began || stream->is_told || stream->is_streaming || may_have_left)
         return;
     const nanos wanted = stream->is_named ? process->recording->lasting : NAMELESS_FOR_MAX;
-    if (process->recording->now - stream->began >= wanted)
-        go_requests_tell_stream(process, goroutine);
+    if (process->recording->now - stream->began < wanted)
+        return;
+    go_requests_tell_stream(process, goroutine);
+    process->recording->held_up_at = process->recording->now;
 }

@@ -8,13 +8,19 @@
 #include "record/source.h"
 
 /* It is odd, so as not to beat with the program's timers. */
-#define POLL_EVERY (4900 * MICROSECOND)
+#define POLL_EVERY (5100 * MICROSECOND)
+/* To wake up costs more than most polls do. So where there is a budget, polls are so many times
+ * further apart until something is held up: a little, and more if the program is very busy. */
+#define CALM_PERIODS 2
+#define BUSY_PERIODS 4
+#define CALM_AFTER SECOND
 #define POLL_GAP_MAX SECOND
 /* The flight recorder needs only enough to explain a stall. */
 #define POLLS_EACH_STALL 12
 #define STALLS_POLL_EVERY_MAX (50 * MILLISECOND)
-/* A command, or a recording with no budget, may spend so many times as much. */
-#define GENEROSITY_WITHOUT_BUDGET 3
+/* The shares of the time, in percent of the usual ones. */
+#define SHARES_WITHOUT_BUDGET 300
+#define SHARES_WHILE_BUSY 50
 /* Among more processes than this, one in which nothing has changed for a while is read less often.
  */
 #define PROCESSES_FEW 4
@@ -41,7 +47,9 @@ struct go_source {
     VEC(struct go_process) processes;
     uint64_t searched_changes; /* of the mappings, as far as the last search took them in */
     nanos poll_due, search_due;
-    bool wants_only_stalls;
+    nanos least_period;
+    nanos busy_at; /* when the source of switches last had to leave out detail */
+    bool has_budget, wants_only_stalls;
     size_t first; /* the process that the next poll begins with, and which so gets first pick */
 };
 
@@ -172,25 +180,6 @@ static void search(struct go_source *source)
         now + MIN((nanos_own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
 }
 
-static void read_round(void *state, struct round *round)
-{
-    struct go_source *source = state;
-    struct events *events = round->events;
-    source->recording.out = events;
-    source->recording.now = nanos_now();
-    source->recording.wants_brief = round->detail != DETAIL_NONE && !source->wants_only_stalls;
-    search(source);
-    for (size_t i = 0, count = source->processes.count ? events->count : 0; i < count; i++) {
-        const struct event event = events->items[i];
-        if (event.kind == EVENT_SAMPLE)
-            VEC_EACH (process, &source->processes)
-                if (process->reader.pid == event.pid)
-                    go_see_sample(process, &event);
-    }
-    VEC_EACH (process, &source->processes)
-        go_end_round(process);
-}
-
 static nanos sample_due(void *state)
 {
     const struct go_source *source = state;
@@ -219,6 +208,18 @@ static void poll_process(struct go_source *source, struct go_process *process, n
     }
 }
 
+static void choose_pace(struct go_source *source, nanos now)
+{
+    struct go_recording *recording = &source->recording;
+    const bool is_busy = now - source->busy_at < CALM_AFTER;
+    const bool is_calm = source->has_budget && now - recording->held_up_at > CALM_AFTER;
+    const nanos calm_period = POLL_EVERY * (is_busy ? BUSY_PERIODS : CALM_PERIODS);
+    recording->period = MAX(source->least_period, is_calm ? calm_period : 0);
+    recording->shares_percent = !source->has_budget  ? SHARES_WITHOUT_BUDGET
+                                : is_busy && is_calm ? SHARES_WHILE_BUSY
+                                                     : 100;
+}
+
 static void sample(void *state, struct events *out)
 {
     struct go_source *source = state;
@@ -231,8 +232,33 @@ static void sample(void *state, struct events *out)
         poll_process(source,
                      &source->processes.items[(source->first + i) % source->processes.count], now);
     go_spend(recording, GO_WORK_POLL, MAX(nanos_own_cpu_time() - recording->charged - began, 0));
+    choose_pace(source, now);
     const nanos affordable = recording->allowances[GO_WORK_POLL].paid_until;
     source->poll_due = CLAMP(affordable, now + source->recording.period, now + POLL_GAP_MAX);
+}
+
+static void read_round(void *state, struct round *round)
+{
+    struct go_source *source = state;
+    struct events *events = round->events;
+    source->recording.out = events;
+    source->recording.now = nanos_now();
+    source->recording.wants_brief = round->detail != DETAIL_NONE && !source->wants_only_stalls;
+    if (round->detail == DETAIL_NONE)
+        source->busy_at = source->recording.now;
+    search(source);
+    /* The recorder is awake anyway. */
+    if (sample_due(source) - source->recording.now < source->recording.period / 4)
+        sample(source, events);
+    for (size_t i = 0, count = source->processes.count ? events->count : 0; i < count; i++) {
+        const struct event event = events->items[i];
+        if (event.kind == EVENT_SAMPLE)
+            VEC_EACH (process, &source->processes)
+                if (process->reader.pid == event.pid)
+                    go_see_sample(process, &event);
+    }
+    VEC_EACH (process, &source->processes)
+        go_end_round(process);
 }
 
 static void restate(void *state, nanos since, struct events *out)
@@ -250,14 +276,14 @@ static void *open_source(const struct source_context *context, struct source_ope
     const bool has_budget = request_has_budget(request);
     struct go_source *source = mem_alloc(1, sizeof *source);
     source->wants_only_stalls = has_budget && request->only_stalls;
-    source->recording.period =
-        CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0, POLL_EVERY,
-              STALLS_POLL_EVERY_MAX);
+    source->least_period = CLAMP(source->wants_only_stalls ? request->stall / POLLS_EACH_STALL : 0,
+                                 POLL_EVERY, STALLS_POLL_EVERY_MAX);
     source->recording.trace = context->trace;
     source->recording.symbols = context->symbols;
-    source->recording.lasting = 2 * source->recording.period;
+    source->has_budget = has_budget;
+    source->recording.lasting = 2 * source->least_period;
     source->recording.may_watch = !request->no_kernel;
-    source->recording.generosity = has_budget ? 1 : GENEROSITY_WITHOUT_BUDGET;
+    choose_pace(source, nanos_now());
     return source;
 }
 

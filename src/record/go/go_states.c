@@ -190,6 +190,7 @@ void go_learn_from_stack(struct go_process *process, struct goroutine *goroutine
 {
     struct go_story *story = goroutine->story;
     story->roles = stack->roles;
+    story->is_in_slow_request &= (stack->roles & GO_ROLE_HANDLER) != 0;
     story->is_past_lock = stack->roles & GO_ROLE_USES_POOL;
     for (size_t i = 0; i < stack->count; i++)
         story->is_past_lock |= stack->frames[i].site.lock_count > 0;
@@ -230,7 +231,22 @@ static enum go_work work_for(const struct go_process *process, const struct goro
     const bool is_unknown = !goroutine->story || !goroutine->story->roles;
     const bool has_lived = goroutine->born_at && process->recording->now - goroutine->born_at >=
                                                      process->recording->lasting;
-    return goroutine->has_lasted || (is_unknown && has_lived) ? GO_WORK_LASTING : GO_WORK_BRIEF;
+    const bool is_in_slow_request = goroutine->story && goroutine->story->is_in_slow_request;
+    return goroutine->has_lasted || is_in_slow_request || (is_unknown && has_lived)
+               ? GO_WORK_LASTING
+               : GO_WORK_BRIEF;
+}
+
+/* One that is only runnable may yet be new to us, or have been preempted inside a lock. */
+static bool wants_stack(const struct go_process *process, const struct goroutine *goroutine,
+                        enum go_work work)
+{
+    if (goroutine->state == GO_WAITING || work != GO_WORK_LASTING)
+        return goroutine->state == GO_WAITING;
+    const bool is_unknown = !goroutine->story || !goroutine->story->roles;
+    const bool may_hold = process->contentions.count && goroutine->has_lasted;
+    return goroutine->state == GO_IN_CALL ||
+           (goroutine->state == GO_READY && (is_unknown || may_hold));
 }
 
 static void tell(struct go_process *process, struct goroutine *goroutine,
@@ -240,9 +256,7 @@ static void tell(struct go_process *process, struct goroutine *goroutine,
     const enum go_work work = work_for(process, goroutine);
     const bool may_spend =
         go_may_spend(recording, work) && (work == GO_WORK_LASTING || recording->wants_brief);
-    const bool wants_stack = goroutine->state == GO_WAITING ||
-                             (goroutine->state != GO_RUNNING && work == GO_WORK_LASTING);
-    if (may_spend && wants_stack && !goroutine->has_stack) {
+    if (may_spend && wants_stack(process, goroutine, work) && !goroutine->has_stack) {
         const nanos began = nanos_now();
         tell_with_stack(process, goroutine, header);
         go_spend_since(recording, work, began);
@@ -263,6 +277,7 @@ static void begin_state(struct go_process *process, struct goroutine *goroutine,
         go_requests_see_change(goroutine, at);
         story->outdated_at = goroutine->is_told ? at : 0;
         story->holder.time = 0;
+        story->is_in_slow_request &= goroutine->is_told;
         story->wait = (struct go_wait){0};
     }
     goroutine->since = at;
