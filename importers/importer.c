@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static const struct importer *const IMPORTERS[] = {&PERF_IMPORTER, &DAT_IMPORTER, &EVENTS_IMPORTER,
-                                                   &JSON_IMPORTER, &TEXT_IMPORTER};
+static const struct importer *const IMPORTERS[] = {&PERF_IMPORTER, &DAT_IMPORTER,  &EVENTS_IMPORTER,
+                                                   &GO_IMPORTER,   &JSON_IMPORTER, &TEXT_IMPORTER};
 
 #define SIGN(bytes) bytes, sizeof(bytes) - 1
 #define ETL_ADVICE                                                                                 \

@@ -74,6 +74,8 @@ seed() {
     ../whywait import "$tests/fuzz/seed.events" -o seeds/store/server
     printf '%s\n' '1000 40 JS:*get size /srv/my app.js:12:7' '1020 2000 JS:~ file:///a.mjs:1' >seeds/perf_map/v8
     printf '%s\n' '0x1000 0x40 Interpreter' '0x1040 0x8 void shop.Cart.add(int)' >seeds/perf_map/hotspot
+    mkdir seeds/go_trace
+    for file in "$tests"/traces/go/*.trace.xz; do xz -dc "$file" >"seeds/go_trace/${file##*/}"; done
     xz -dc "$tests/traces/stall-perf.data.xz" >seeds/perf/stall
     # Small ones, of the kinds that are not bundled, where perf may record.
     perf record -B -N -g --switch-events -e cpu-clock -o seeds/perf/samples true || true
