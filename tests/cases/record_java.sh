@@ -130,3 +130,38 @@ test_a_jvm_that_refuses_agents_gets_none() {
     record -- java -XX:ArchiveClassesAtExit=classes.jsa -version
     lacks record.out 'JVMTI'
 }
+
+# Puts a JDK that has virtual threads first in PATH.
+with_virtual_threads() {
+    local release
+    with_java
+    release=$(grep -lE '^JAVA_VERSION="(2[1-9]|[3-9][0-9])' /usr/lib/jvm/*/release | head -n 1) || true
+    [[ -n $release ]] || skip 'there is no JDK 21 or later'
+    PATH=${release%/*}/bin:$PATH
+    compile_java . Virtual
+}
+
+# Once anything has asked for JVMTI, HotSpot sets a flag that slows each switch of a virtual thread.
+test_a_jdk_with_virtual_threads_has_its_monitors_named_without_jvmti() {
+    with_virtual_threads
+    start_java -Xcheck:jni
+    record -p "$java" --agent --duration 1500ms
+    rm -f "/tmp/.java_pid$java"
+    holds 'object("the monitor of Waits.Ledger").kind == "mutex"'
+    lacks java.out 'WARNING in native|Exception|jni,resolve'
+    local file place base
+    read -r base file < <(awk '/libjvm.so/ { sub("-.*", "", $1); print $1, $6; exit }' "/proc/$java/maps")
+    place=$(nm "$file" 2>/dev/null | awk '/_VTMS_notify_jvmti_events/ { print $1 }')
+    [[ -n $place ]] || skip 'this JDK has no symbol for the flag'
+    [[ $(dd if="/proc/$java/mem" bs=1 skip=$((0x$base + 0x$place)) count=1 status=none | od -An -t u1) == *' 0' ]] || fail 'it asked for JVMTI'
+}
+
+test_virtual_threads_that_deadlock_have_their_holders() {
+    with_virtual_threads
+    java -Xcheck:jni Virtual 0 deadlock >java.out 2>&1 &
+    until_true grep -qs ready java.out
+    record -p $! --agent --duration 1500ms
+    rm -f "/tmp/.java_pid$!"
+    lacks java.out 'WARNING in native|Exception|jni,resolve'
+    holds 'any(.findings[]; .kind == "deadlock" and (.text | test("monitor of Virtual.Token.*held by virtual thread")))'
+}

@@ -8,7 +8,7 @@
 #include "record/jvm/agent/ring.h"
 #include "record/jvm/jvm_reader.h"
 
-#define SAMPLE_WORDS 96
+#define SAMPLE_WORDS 256
 #define FRAME_ID 7
 
 struct sample {
@@ -39,7 +39,8 @@ static void add_note(struct sample *sample, enum jvm_note_type type, enum jvm_wa
                           .holder = 3,
                           .time = 2 * MILLISECOND,
                           .since = MILLISECOND,
-                          .id = FRAME_ID};
+                          .id = FRAME_ID,
+                          .task = 1 + sample->count % 2};
     whole.words[JVM_HEAD_WORDS] = FRAME_ID;
     memcpy(&whole.words[JVM_HEAD_WORDS + frames], text, whole.note.text_bytes);
     memcpy(&sample->words[sample->count], whole.words, whole.note.words * sizeof(uint64_t));
@@ -54,6 +55,8 @@ static struct sample make_sample(void)
     add_note(&sample, JVM_NOTE_WAIT, JVM_WAIT_MONITOR, "class Lshop/Cart;");
     add_note(&sample, JVM_NOTE_WAIT_END, JVM_WAIT_UNKNOWN, "");
     add_note(&sample, JVM_NOTE_FOUND, JVM_WAIT_PARK, "Ljava/util/concurrent/Semaphore$Sync;");
+    for (enum jvm_note_type type = JVM_NOTE_TASK_NAME; type < JVM_NOTE_TYPE_COUNT; type++)
+        add_note(&sample, type, JVM_WAIT_PARK, "Ljava/util/concurrent/Semaphore$Sync;");
     add_note(&sample, JVM_NOTE_COLLECTION, JVM_WAIT_UNKNOWN, "");
     add_note(&sample, JVM_NOTE_RUNNING, JVM_WAIT_UNKNOWN, "");
     return sample;
@@ -75,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct events named = {0};
     struct jvm_reader *reader = mem_check(jvm_reader_open(getpid(), &trace, &symbols));
     jvm_reader_drain(reader, 0, &raw);
+    jvm_reader_end_round(reader, SECOND, true, &raw);
     jvm_reader_close(reader);
     symbols_resolve(&symbols, &trace, raw.items, raw.count, &named);
     patch_check_sample(size, &trace, named.count ? VEC_LAST(&named)->stack : 0,

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 
-# compile_java FOLDER: puts the classes of Waits there. They are compiled once for each build, since
-# javac is slow to start.
+# compile_java FOLDER [CLASS]: puts the classes of Waits, or of that one, there. They are compiled once
+# for each build, since javac is slow to start.
 compile_java() {
-    local classes=$BUILD/classes source=$TESTS/languages/Waits.java
+    local name=${2:-Waits}
+    local classes=$BUILD/classes/$name source=$TESTS/languages/$name.java
     mkdir -p "$classes"
-    flock "$classes" make -s -f - <<<"$classes/Waits.class: $source; javac -g -d $classes $source"
+    flock "$classes" make -s -f - <<<"$classes/$name.class: $source; javac -g -d $classes $source"
     cp "$classes"/* "$1"
 }

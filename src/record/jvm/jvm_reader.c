@@ -10,6 +10,8 @@
 
 #include "model/runtimes/generated.h"
 #include "record/jvm/agent/ring.h"
+#include "record/jvm/jvm_objects.h"
+#include "record/jvm/jvm_tasks.h"
 #include "record/proc/proc.h"
 
 #define RING_LINK "/memfd:" JVM_RING_NAME " (deleted)"
@@ -29,20 +31,7 @@ struct jvm_reader {
     struct map frames;     /* from the agent's id to a stack of that one frame */
     struct map outer_tids; /* by the tid in the JVM */
     bool threads_listed;   /* in this round */
-};
-
-/* What the JDK's own blockers are. Any other is a condition, unless it has an owner. */
-static const struct blocker {
-    const char *prefix; /* of its class */
-    const char *name;
-    enum object_kind kind;
-} BLOCKERS[] = {
-    {"java.util.concurrent.locks.ReentrantLock$", "a ReentrantLock", OBJECT_MUTEX},
-    {"java.util.concurrent.locks.ReentrantReadWriteLock$", "a ReentrantReadWriteLock",
-     OBJECT_RWLOCK},
-    {"java.util.concurrent.locks.StampedLock", "a StampedLock", OBJECT_RWLOCK},
-    {"java.util.concurrent.locks.AbstractQueued", "a Condition", OBJECT_CONDITION},
-    {"java.util.concurrent.Semaphore$", "a Semaphore", OBJECT_SEMAPHORE},
+    struct jvm_tasks *tasks;
 };
 
 static int open_ring(int32_t pid)
@@ -82,6 +71,7 @@ struct jvm_reader *jvm_reader_open(int32_t pid, struct trace *trace, struct symb
     struct jvm_reader *reader = mem_alloc(1, sizeof *reader);
     *reader = (struct jvm_reader){
         pid, inner_pid && inner_pid != pid, fd, ring, .trace = trace, .symbols = symbols};
+    reader->tasks = jvm_tasks_new(pid, trace, symbols);
     return reader;
 }
 
@@ -102,21 +92,6 @@ static int32_t outer_tid(struct jvm_reader *reader, int32_t tid)
     return (int32_t)map_get(&reader->outer_tids, 0, (uint64_t)tid);
 }
 
-/* "Lcom/shop/Cart;" is com.shop.Cart. */
-static struct label class_name(const char *signature)
-{
-    struct label name = label("%s", signature + (*signature == 'L'));
-    name.text[strcspn(name.text, ";")] = '\0';
-    for (char *slash = name.text; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    return name;
-}
-
-static const char *without_package(const char *class)
-{
-    return strrchr(class, '.') ? strrchr(class, '.') + 1 : class;
-}
-
 static void define_frame(struct jvm_reader *reader, const struct jvm_note *note, char *text)
 {
     struct names *names = &reader->trace->names;
@@ -127,7 +102,8 @@ static void define_frame(struct jvm_reader *reader, const struct jvm_note *note,
         reader->frames.count >= FRAMES_MAX)
         return;
     const struct frame frame = {
-        .function = names_intern(names, label("%s.%s", class_name(signature).text, method).text),
+        .function =
+            names_intern(names, label("%s.%s", jvm_class_name(signature).text, method).text),
         .module = names_intern(names, JAVA_MODULE),
         .file = names_intern(names, text),
         .line = note->line};
@@ -141,35 +117,6 @@ static stack_id stack_of(struct jvm_reader *reader, const union jvm_note_words *
         stack = symbols_raw_known(reader->symbols, stack,
                                   map_get(&reader->frames, 0, whole->words[JVM_HEAD_WORDS + i]));
     return stack;
-}
-
-static struct named_object object_named(struct jvm_reader *reader, uint64_t identity,
-                                        enum object_kind kind, struct label name)
-{
-    return (struct named_object){(uint32_t)identity, names_intern(&reader->trace->names, name.text),
-                                 kind};
-}
-
-/* Futures and the like are made for one use, so those of a class are one object. */
-static struct named_object object_of(struct jvm_reader *reader, const struct jvm_note *note,
-                                     const char *text)
-{
-    const bool is_class = strncmp(text, "class ", strlen("class ")) == 0;
-    const struct label class = class_name(is_class ? text + strlen("class ") : text);
-    const struct label name = label("%s%s", without_package(class.text), is_class ? ".class" : "");
-    if (note->wait == JVM_WAIT_MONITOR)
-        return object_named(reader, note->id, OBJECT_MUTEX, label("the monitor of %s", name.text));
-    if (note->wait == JVM_WAIT_NOTIFY)
-        return object_named(reader, 0, OBJECT_CONDITION, label("%s.wait", name.text));
-    if (note->wait != JVM_WAIT_PARK)
-        return (struct named_object){.kind = note->wait == JVM_WAIT_SLEEP ? OBJECT_SLEEP
-                                                                          : OBJECT_FUTEX};
-    for (const struct blocker *known = BLOCKERS; known < BLOCKERS + COUNT_OF(BLOCKERS); known++)
-        if (strncmp(class.text, known->prefix, strlen(known->prefix)) == 0)
-            return object_named(reader, note->id, known->kind, label("%s", known->name));
-    return object_named(reader, note->holder ? note->id : 0,
-                        note->holder ? OBJECT_MUTEX : OBJECT_CONDITION,
-                        *text ? label("a %s", name.text) : label("LockSupport.park"));
 }
 
 static void add_event(struct jvm_reader *reader, const union jvm_note_words *whole,
@@ -199,8 +146,19 @@ static void add_event(struct jvm_reader *reader, const union jvm_note_words *who
         event->managed.object.label =
             names_intern(&reader->trace->names, note->type == JVM_NOTE_NAME ? text : "the JVM");
     } else if (note->type != JVM_NOTE_WAIT_END) {
-        event->managed.object = object_of(reader, note, text);
+        event->managed.object = jvm_object_of(&reader->trace->names, note, text);
     }
+}
+
+static void add_task_events(struct jvm_reader *reader, const union jvm_note_words *whole,
+                            const char *text, nanos since, struct events *out)
+{
+    struct jvm_note note = whole->note;
+    note.tid = outer_tid(reader, note.tid);
+    note.holder = outer_tid(reader, note.holder);
+    note.time = MAX(note.time, since);
+    note.since = CLAMP(note.since, since, note.time);
+    jvm_tasks_take(reader->tasks, &note, text, stack_of(reader, whole), out);
 }
 
 /* False if the next note is not complete, or makes no sense. */
@@ -233,6 +191,8 @@ void jvm_reader_drain(struct jvm_reader *reader, nanos since, struct events *out
         text[whole.note.text_bytes] = '\0';
         if (whole.note.type == JVM_NOTE_FRAME)
             define_frame(reader, &whole.note, text);
+        else if (whole.note.type >= JVM_NOTE_TASK_NAME && whole.note.time < latest)
+            add_task_events(reader, &whole, text, since, out);
         else if (whole.note.time >= since && whole.note.time < latest)
             add_event(reader, &whole, text, out);
     }
@@ -240,6 +200,16 @@ void jvm_reader_drain(struct jvm_reader *reader, nanos since, struct events *out
     reader->ring->rounds++;
     if (reader->ring->dropped)
         reader->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_JAVA_NOTES;
+}
+
+void jvm_reader_end_round(struct jvm_reader *reader, nanos until, bool is_last, struct events *out)
+{
+    jvm_tasks_end_round(reader->tasks, until, is_last, out);
+}
+
+void jvm_reader_restate(const struct jvm_reader *reader, nanos since, struct events *out)
+{
+    jvm_tasks_restate(reader->tasks, since, out);
 }
 
 void jvm_reader_close(struct jvm_reader *reader)
@@ -251,5 +221,6 @@ void jvm_reader_close(struct jvm_reader *reader)
     close(reader->fd);
     map_free(&reader->frames);
     map_free(&reader->outer_tids);
+    jvm_tasks_free(reader->tasks);
     free(reader);
 }

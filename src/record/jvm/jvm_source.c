@@ -20,7 +20,7 @@ struct jit_process {
 struct jit_watch {
     struct trace *trace;
     struct symbols *symbols;
-    bool has_command;
+    bool has_command, has_stopped;
     nanos began;
     size_t seen; /* of the spaces' generators */
     VEC(struct jit_process) processes;
@@ -103,12 +103,27 @@ static void read_round(void *state, struct round *round)
     VEC_EACH (process, &watch->processes) {
         const bool lives = proc_is_alive(process->pid);
         jvm_reader_drain(process->agent, watch->began, round->events);
+        jvm_reader_end_round(process->agent, round->until - 1, watch->has_stopped || !lives,
+                             round->events);
         if (lives)
             watch->processes.items[kept++] = *process;
         else
             jvm_reader_close(process->agent);
     }
     watch->processes.count = kept;
+}
+
+static void restate(void *state, nanos since, struct events *out)
+{
+    const struct jit_watch *watch = state;
+    VEC_EACH (process, &watch->processes)
+        jvm_reader_restate(process->agent, since, out);
+}
+
+static void stop(void *state)
+{
+    struct jit_watch *watch = state;
+    watch->has_stopped = true;
 }
 
 /* The maps are read first, since names are still wanted from them. */
@@ -158,6 +173,8 @@ const struct source JVM_SOURCE = {
     .open = open_source,
     .start = start,
     .read = read_round,
+    .restate = restate,
+    .stop = stop,
     .detach = detach,
     .close = close_source,
 };

@@ -1,10 +1,15 @@
-/* The JVMTI agent's entry points, and what it notes on the program's own threads: each wait for a
- * monitor, each park and sleep, and each collection. If anything is missing it stays off, and it
- * never fails to load, since that would stop the JVM from starting. */
+/* The agent's entry points, and what JVMTI lets it note on the program's own threads before JDK 21:
+ * each wait for a monitor, each park and sleep, and each collection. If anything is missing it
+ * stays off, and it never fails to load, since that would stop the JVM from starting. */
 #include "record/jvm/agent/agent.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
+#include <time.h>
 
+/* JNI's version 21, which the headers of an older JDK lack. */
+#define JNI_WITH_VIRTUAL_THREADS 0x00150000
 /* A stack that took longer than this was interrupted, and that time is not its cost. */
 #define STACK_COST_MAX (MILLISECOND / 10)
 
@@ -34,7 +39,7 @@ static int32_t note_wait(JNIEnv *jni, enum jvm_wait wait, jobject monitor)
     notes_begin(&draft, JVM_NOTE_WAIT, threads_own_tid());
     draft.note.wait = wait;
     if (budget_allows(&stacks, draft.note.time)) {
-        notes_add_stack(jni, &draft, NULL);
+        stacks_add(jni, &draft, NULL);
         const int64_t cost = notes_now() - draft.note.time;
         budget_charge(&stacks, draft.note.time, cost < STACK_COST_MAX ? cost : STACK_COST_MAX);
     }
@@ -103,7 +108,7 @@ static void JNICALL on_bind(jvmtiEnv *environment, JNIEnv *jni, jthread thread, 
 static void JNICALL on_thread_start(jvmtiEnv *environment, JNIEnv *jni, jthread thread)
 {
     const int32_t tid = threads_own_tid();
-    (void)TI(SetThreadLocalStorage, thread, (void *)(intptr_t)tid);
+    threads_keep_tid(jni, thread, tid);
     threads_note_name(jni, thread, tid);
 }
 
@@ -146,7 +151,7 @@ static void JNICALL on_collected(jvmtiEnv *environment)
 
 static void switch_events(jvmtiEventMode mode)
 {
-    for (size_t i = 0; i < sizeof EVENTS / sizeof *EVENTS; i++)
+    for (size_t i = 0; jvmti && i < COUNT_OF(EVENTS); i++)
         (void)TI(SetEventNotificationMode, mode, EVENTS[i], NULL);
 }
 
@@ -159,7 +164,9 @@ static void stop(void)
 
 static bool start(JNIEnv *jni)
 {
+    hotspot_prepare();
     threads_prepare(jni);
+    stacks_prepare(jni);
     started = true;
     switch_events(JVMTI_ENABLE);
     if (!watcher_start(jni, stop))
@@ -206,9 +213,44 @@ static bool connect_to(JavaVM *machine)
            add_capabilities() && TI(SetEventCallbacks, &callbacks, sizeof callbacks);
 }
 
+/* Asking for JVMTI makes each switch of a virtual thread take a fifth to a half longer, for as long
+ * as the JVM lives. Any program may start one at any time, so no JVM that has them is asked. */
+static bool may_use_jvmti(void)
+{
+    jint (*get_defaults)(void *) = dlsym(RTLD_DEFAULT, "JNI_GetDefaultJavaVMInitArgs");
+    JavaVMInitArgs defaults = {.version = JNI_WITH_VIRTUAL_THREADS};
+    return !get_defaults || get_defaults(&defaults) != JNI_OK;
+}
+
+/* Only JVMTI would tell when a JVM has started, so a thread of ours asks until it has. */
+static void *start_when_ready(void *unused)
+{
+    jint (*list_machines)(JavaVM **, jsize, jsize *) = dlsym(RTLD_DEFAULT, "JNI_GetCreatedJavaVMs");
+    JavaVM *machine = NULL;
+    JNIEnv *jni = NULL;
+    jsize count = 0;
+    while (list_machines && list_machines(&machine, 1, &count) == JNI_OK && !count)
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    JavaVMAttachArgs how = {JNI_VERSION_1_6, "whywait", NULL};
+    if (count && (*machine)->AttachCurrentThreadAsDaemon(machine, (void **)&jni, &how) == JNI_OK) {
+        start(jni);
+        (*machine)->DetachCurrentThread(machine);
+    }
+    return NULL;
+}
+
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *machine, char *options, void *reserved)
 {
-    if (!jvmti && connect_to(machine) && notes_open()) {
+    static bool was_loaded;
+    pthread_t starter;
+    if (was_loaded)
+        return JNI_OK;
+    was_loaded = true;
+    if (!may_use_jvmti()) {
+        if (java_prepare() && notes_open() &&
+            pthread_create(&starter, NULL, start_when_ready, NULL) == 0)
+            pthread_detach(starter);
+    } else if (connect_to(machine) && notes_open()) {
         (void)TI(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_NATIVE_METHOD_BIND, NULL);
         (void)TI(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);
     }
@@ -218,7 +260,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *machine, char *options, void *reserv
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *machine, char *options, void *reserved)
 {
     JNIEnv *jni = NULL;
-    const bool runs = !started && connect_to(machine) &&
+    const bool runs = !started && (may_use_jvmti() ? connect_to(machine) : java_prepare()) &&
                       (*machine)->GetEnv(machine, (void **)&jni, JNI_VERSION_1_6) == JNI_OK &&
                       notes_open() && start(jni);
     return runs ? JNI_OK : JNI_ERR;

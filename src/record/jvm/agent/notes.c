@@ -14,21 +14,27 @@
 /* Each budget gets one part in this many of the time, and may be this far ahead of it. */
 #define BUDGET_SHARE 100
 #define BUDGET_BURST (1000 * MILLISECOND)
-#define KNOWN_FRAMES 16384
 
 static struct jvm_ring *ring;
 static _Atomic bool on;
 static int ring_fd = -1; /* open until the recorder has found it */
 static uint32_t last_rounds;
 static int64_t last_heard;
-/* The frames that the recorder has been told of. One that is pushed out is only told again. */
-static _Atomic uint64_t known_frames[KNOWN_FRAMES];
 
 int64_t notes_now(void)
 {
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
+}
+
+/* The kernel defines the id of a thread's CPU clock in terms of its tid. */
+int64_t notes_cpu_time(int32_t tid)
+{
+    const unsigned per_thread_scheduler_clock = 6;
+    struct timespec time = {0};
+    clock_gettime((clockid_t)(~(unsigned)tid << 3 | per_thread_scheduler_clock), &time);
+    return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
 }
 
 static void close_descriptor(void)
@@ -49,8 +55,6 @@ bool notes_open(void)
         close_descriptor();
         return false;
     }
-    for (size_t i = 0; i < KNOWN_FRAMES; i++)
-        atomic_store_explicit(&known_frames[i], 0, memory_order_relaxed);
     ring = mapped;
     last_rounds = 0;
     last_heard = notes_now();
@@ -129,65 +133,16 @@ bool notes_send(const struct draft *draft)
     return true;
 }
 
-static uint32_t line_of(jvmtiFrameInfo frame)
-{
-    jint count = 0;
-    jvmtiLineNumberEntry *lines = NULL;
-    jvmtiLineNumberEntry best = {-1, 0};
-    if (!TI(GetLineNumberTable, frame.method, &count, &lines))
-        return 0;
-    for (jint i = 0; i < count; i++)
-        if (lines[i].start_location <= frame.location &&
-            lines[i].start_location > best.start_location)
-            best = lines[i];
-    (void)TI(Deallocate, (unsigned char *)lines);
-    return (uint32_t)best.line_number;
-}
-
-static bool define_frame(JNIEnv *jni, jvmtiFrameInfo frame, uint64_t id)
-{
-    char *parts[3] = {NULL};
-    jclass class = NULL;
-    struct draft draft;
-    notes_begin(&draft, JVM_NOTE_FRAME, 0);
-    draft.note.id = id;
-    draft.note.line = line_of(frame);
-    if (!TI(GetMethodDeclaringClass, frame.method, &class))
-        return false;
-    (void)TI(GetClassSignature, class, &parts[0], NULL);
-    (void)TI(GetMethodName, frame.method, &parts[1], NULL, NULL);
-    (void)TI(GetSourceFileName, class, &parts[2]);
-    JNI(DeleteLocalRef, class);
-    for (size_t i = 0; i < 3; i++) {
-        notes_add_text(&draft, i ? " " : "");
-        notes_add_text(&draft, parts[i]);
-        (void)TI(Deallocate, (unsigned char *)parts[i]);
-    }
-    return notes_send(&draft);
-}
-
-void notes_add_stack(JNIEnv *jni, struct draft *draft, jthread thread)
-{
-    jvmtiFrameInfo frames[JVM_FRAMES_MAX];
-    jint count = 0;
-    if (!TI(GetStackTrace, thread, 0, JVM_FRAMES_MAX, frames, &count))
-        return;
-    for (jint i = 0; i < count; i++) {
-        /* A method's id is an address of 48 bits, and a place in its code takes 16. */
-        const uint64_t id =
-            (uint64_t)(uintptr_t)frames[i].method << 16 | (uint16_t)frames[i].location;
-        _Atomic uint64_t *known =
-            &known_frames[(id * UINT64_C(0x9e3779b97f4a7c15) >> 32) % KNOWN_FRAMES];
-        if (*known != id && define_frame(jni, frames[i], id))
-            *known = id;
-        draft->frames[i] = id;
-    }
-    draft->note.frame_count = (uint8_t)count;
-}
-
 bool budget_allows(const struct budget *budget, int64_t now)
 {
     return budget->paid_until < now + BUDGET_BURST;
+}
+
+/* One round that learns many names or loads classes must not put off the next for long. */
+int64_t budget_next_gap(int64_t last, int64_t least, int64_t affordable)
+{
+    const int64_t most = 2 * (last > least ? last : least);
+    return affordable < least ? least : affordable > most ? most : affordable;
 }
 
 /* Two threads may charge at once, and one charge is then lost. That is close enough. */

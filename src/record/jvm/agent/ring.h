@@ -13,7 +13,7 @@
 
 #define JVM_AGENT_FILE "libwhywait-jvm.so"
 /* The number changes with the layout, since a JVM keeps the first agent that it loaded. */
-#define JVM_RING_NAME "whywait-jvm-1"
+#define JVM_RING_NAME "whywait-jvm-2"
 #define JVM_RING_WORDS (1U << 19)
 #define JVM_FRAMES_MAX 64
 #define JVM_TEXT_BYTES 512
@@ -26,6 +26,16 @@ enum __attribute__((packed)) jvm_note_type {
     JVM_NOTE_FOUND,      /* the thread did not run from `since` on; the rest is as for a wait */
     JVM_NOTE_RUNNING,    /* it was running these frames, and was last looked at `since` */
     JVM_NOTE_COLLECTION, /* it kept the program stopped for a collection, from `since` on */
+    /* The rest are of the virtual thread `task`, and hold from `since` on. */
+    JVM_NOTE_TASK_NAME,
+    JVM_NOTE_TASK_RUN, /* on the thread `tid` */
+    JVM_NOTE_TASK_READY,
+    JVM_NOTE_TASK_WAIT, /* as JVM_NOTE_WAIT, perhaps in a call on the socket `descriptor` */
+    JVM_NOTE_TASK_UNSEEN,
+    JVM_NOTE_TASK_END,
+    JVM_NOTE_TASK_HOLDER,     /* of the object `id`: the virtual thread `other`, or else `holder` */
+    JVM_NOTE_TASK_CONNECTION, /* it has read a message from the socket `descriptor` */
+    JVM_NOTE_TYPE_COUNT,
 };
 
 enum __attribute__((packed)) jvm_wait {
@@ -43,10 +53,15 @@ struct jvm_note {
     uint8_t frame_count;
     enum jvm_note_type type;
     enum jvm_wait wait;
+    uint8_t slack_ms;    /* how far `since` may be from the truth */
     int32_t tid, holder; /* as the JVM sees them */
     uint32_t line;
+    int32_t descriptor;
+    uint16_t local_port, remote_port;
+    uint8_t is_timed;
     int64_t time, since;
     uint64_t id;
+    uint64_t task, other;
 };
 
 union jvm_note_words {

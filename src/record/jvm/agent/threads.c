@@ -1,67 +1,70 @@
-/* What the agent can tell of a Java thread: the kernel's id for it, its name, and its blocker. */
-#include <dlfcn.h>
-#include <string.h>
+/* What the agent can tell of a Java thread: the kernel's id for it, its state, its name, and its
+ * blocker. Without JVMTI it reads their fields. */
+#include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "record/jvm/agent/agent.h"
 
-/* Each is NULL, or negative, if this JVM does not have it. */
-static jfieldID native_thread_field, blocker_field, owner_field;
-static jclass ownable_class;
-static int64_t os_thread_offset = -1, tid_offset = -1;
+#define THREAD "Ljava/lang/Thread;"
+#define KNOWN_TIDS 16384
+#define TID_BITS 24
 
-static uint64_t exported_number(const char *name)
-{
-    const uint64_t *number = dlsym(RTLD_DEFAULT, name);
-    return number ? *number : 0;
-}
+/* Each is NULL if this JVM does not have it. */
+static struct {
+    jfieldID native_thread, id, name, blocker, details, status;
+    jfieldID owner;
+    jmethodID get_class_name;
+    jclass ownable_class, class_class, virtual_class, carrier_class;
+} java;
 
-/* HotSpot exports the layout of its own structures, for debuggers. */
-static void find_offsets(void)
-{
-    const char *entry = (const char *)exported_number("gHotSpotVMStructs");
-    const uint64_t stride = exported_number("gHotSpotVMStructEntryArrayStride");
-    const uint64_t type_at = exported_number("gHotSpotVMStructEntryTypeNameOffset");
-    const uint64_t field_at = exported_number("gHotSpotVMStructEntryFieldNameOffset");
-    const uint64_t offset_at = exported_number("gHotSpotVMStructEntryOffsetOffset");
-    for (; entry && stride && *(const char *const *)(entry + type_at); entry += stride) {
-        const char *type = *(const char *const *)(entry + type_at);
-        const char *field = *(const char *const *)(entry + field_at);
-        const int64_t offset = *(const int64_t *)(entry + offset_at);
-        if (field && strcmp(field, "_osthread") == 0)
-            os_thread_offset = offset;
-        else if (field && strcmp(type, "OSThread") == 0 && strcmp(field, "_thread_id") == 0)
-            tid_offset = offset;
-    }
-}
+/* A thread's Java id above its tid, by that id. */
+static _Atomic uint64_t known_tids[KNOWN_TIDS];
 
-static jfieldID find_field(JNIEnv *jni, jclass class, const char *name, const char *type)
+static void prepare_without_jvmti(JNIEnv *jni, jclass thread)
 {
-    (*jni)->ExceptionClear(jni);
-    jfieldID field = class ? JNI(GetFieldID, class, name, type) : NULL;
-    (*jni)->ExceptionClear(jni);
-    return field;
+    java.name = java_field(jni, thread, "name", "Ljava/lang/String;");
+    java.details = java_field(jni, thread, "holder", "Ljava/lang/Thread$FieldHolder;");
+    java.status =
+        java_field(jni, java_class(jni, "java/lang/Thread$FieldHolder"), "threadStatus", "I");
+    java.class_class = java_class(jni, "java/lang/Class");
+    java.get_class_name = java_method(jni, java.class_class, "getName", "()Ljava/lang/String;");
+    java.virtual_class = java_class_untouched(jni, "java/lang/VirtualThread");
+    java.carrier_class = java_class_untouched(jni, "jdk/internal/misc/CarrierThread");
 }
 
 void threads_prepare(JNIEnv *jni)
 {
-    if (ownable_class)
+    if (java.ownable_class)
         return;
-    jclass thread = JNI(FindClass, "java/lang/Thread");
-    native_thread_field = find_field(jni, thread, "eetop", "J");
-    blocker_field = find_field(jni, thread, "parkBlocker", "Ljava/lang/Object;");
-    jclass ownable = JNI(FindClass, "java/util/concurrent/locks/AbstractOwnableSynchronizer");
-    owner_field = find_field(jni, ownable, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-    ownable_class = ownable ? JNI(NewGlobalRef, ownable) : NULL;
-    find_offsets();
+    jclass thread = java_class(jni, "java/lang/Thread");
+    java.native_thread = java_field(jni, thread, "eetop", "J");
+    java.id = java_field(jni, thread, "tid", "J");
+    java.blocker = java_field(jni, thread, "parkBlocker", "Ljava/lang/Object;");
+    java.ownable_class = java_class(jni, "java/util/concurrent/locks/AbstractOwnableSynchronizer");
+    java.owner = java_field(jni, java.ownable_class, "exclusiveOwnerThread", THREAD);
+    if (!jvmti)
+        prepare_without_jvmti(jni, thread);
 }
 
-static int32_t stored_tid(jthread thread)
+bool threads_is_virtual(JNIEnv *jni, jthread thread)
 {
-    void *stored = NULL;
-    return TI(GetThreadLocalStorage, thread, &stored) ? (int32_t)(intptr_t)stored : 0;
+    return java_is_a(jni, thread, java.virtual_class);
+}
+
+bool threads_is_carrier(JNIEnv *jni, jthread thread)
+{
+    return java_is_a(jni, thread, java.carrier_class);
+}
+
+uint64_t threads_id(JNIEnv *jni, jthread thread)
+{
+    return java.id ? (uint64_t)JNI(GetLongField, thread, java.id) : 0;
+}
+
+uint64_t threads_native(JNIEnv *jni, jthread thread)
+{
+    return java.native_thread ? (uint64_t)JNI(GetLongField, thread, java.native_thread) : 0;
 }
 
 /* A virtual thread moves between the kernel's threads, so the current one is always asked for. */
@@ -70,69 +73,133 @@ int32_t threads_own_tid(void)
     return (int32_t)syscall(SYS_gettid);
 }
 
-/* The thread may end meanwhile, so its memory is read in a way that cannot fault. */
-static bool read_memory(uint64_t address, void *bytes, size_t size)
+void threads_keep_tid(JNIEnv *jni, jthread thread, int32_t tid)
 {
-    const struct iovec to = {bytes, size};
-    const struct iovec from = {(void *)address, size};
-    return syscall(SYS_process_vm_readv, syscall(SYS_getpid), &to, 1L, &from, 1L, 0L) == (long)size;
+    const uint64_t id = threads_id(jni, thread);
+    known_tids[id % KNOWN_TIDS] = id << TID_BITS | (uint32_t)tid;
 }
 
 int32_t threads_tid(JNIEnv *jni, jthread thread)
 {
-    int32_t tid = stored_tid(thread);
-    if (tid || !native_thread_field || os_thread_offset < 0 || tid_offset < 0)
-        return tid;
-    const uint64_t native = (uint64_t)JNI(GetLongField, thread, native_thread_field);
-    uint64_t os_thread = 0;
-    const bool found =
-        native && read_memory(native + (uint64_t)os_thread_offset, &os_thread, sizeof os_thread) &&
-        read_memory(os_thread + (uint64_t)tid_offset, &tid, sizeof tid);
-    /* Storing it fails if the thread has ended, and what was read is then stale. */
-    return found && TI(SetThreadLocalStorage, thread, (void *)(intptr_t)tid) ? tid : 0;
+    const uint64_t id = threads_id(jni, thread);
+    const uint64_t known = known_tids[id % KNOWN_TIDS];
+    if (id && known >> TID_BITS == id)
+        return (int32_t)(known % (1U << TID_BITS));
+    const uint64_t native = threads_native(jni, thread);
+    const int32_t tid = hotspot_tid(native);
+    /* If the thread has ended meanwhile, what was read is stale. */
+    if (tid <= 0 || tid >= 1 << TID_BITS || threads_native(jni, thread) != native)
+        return 0;
+    threads_keep_tid(jni, thread, tid);
+    return tid;
+}
+
+jint threads_state(JNIEnv *jni, jthread thread)
+{
+    jint state = 0;
+    if (jvmti)
+        return TI(GetThreadState, thread, &state) ? state : 0;
+    jobject details = java_get(jni, thread, java.details);
+    state = details && java.status ? JNI(GetIntField, details, java.status) : 0;
+    JNI(DeleteLocalRef, details);
+    const bool is_in_native =
+        state & JVMTI_THREAD_STATE_RUNNABLE && hotspot_is_in_native(threads_native(jni, thread));
+    return is_in_native ? state | JVMTI_THREAD_STATE_IN_NATIVE : state;
+}
+
+bool threads_list(JNIEnv *jni, struct thread_list *list)
+{
+    *list = (struct thread_list){0};
+    if (jvmti) {
+        const bool listed = TI(GetAllThreads, &list->count, &list->threads);
+        JNI(EnsureLocalCapacity, 2 * list->count + LOCAL_REFERENCES);
+        return !java_has_thrown(jni) && listed;
+    }
+    jobjectArray all = java_all_threads(jni);
+    const jint count = all ? JNI(GetArrayLength, all) : 0;
+    JNI(EnsureLocalCapacity, count + LOCAL_REFERENCES);
+    list->threads = java_has_thrown(jni) ? NULL : calloc((size_t)count + 1, sizeof(jthread));
+    for (; list->threads && list->count < count; list->count++)
+        list->threads[list->count] = JNI(GetObjectArrayElement, all, list->count);
+    return true;
+}
+
+void threads_free_list(struct thread_list *list)
+{
+    if (jvmti)
+        (void)TI(Deallocate, (unsigned char *)list->threads);
+    else
+        free(list->threads);
+}
+
+void threads_add_name(JNIEnv *jni, struct draft *draft, jthread thread)
+{
+    jvmtiThreadInfo info;
+    if (!jvmti) {
+        java_add_string(jni, draft, java_get(jni, thread, java.name));
+    } else if (TI(GetThreadInfo, thread, &info)) {
+        notes_add_text(draft, info.name);
+        (void)TI(Deallocate, (unsigned char *)info.name);
+        JNI(DeleteLocalRef, info.thread_group);
+        JNI(DeleteLocalRef, info.context_class_loader);
+    }
 }
 
 void threads_note_name(JNIEnv *jni, jthread thread, int32_t tid)
 {
-    jvmtiThreadInfo info;
     struct draft draft;
-    if (!TI(GetThreadInfo, thread, &info))
-        return;
     notes_begin(&draft, JVM_NOTE_NAME, tid);
-    notes_add_text(&draft, info.name);
-    notes_send(&draft);
-    (void)TI(Deallocate, (unsigned char *)info.name);
-    JNI(DeleteLocalRef, info.thread_group);
-    JNI(DeleteLocalRef, info.context_class_loader);
+    threads_add_name(jni, &draft, thread);
+    if (draft.note.text_bytes)
+        notes_send(&draft);
 }
 
-void threads_add_object(JNIEnv *jni, struct draft *draft, jobject object)
+/* The monitor of a static method is its class, whose own name says more than "Class". */
+static void add_class(JNIEnv *jni, struct draft *draft, jobject object, jclass class)
 {
-    jint hash = 0;
     char *signature = NULL;
-    if (!object || !TI(GetObjectHashCode, object, &hash))
+    if (!jvmti) {
+        const bool is_class = java_is_a(jni, object, java.class_class);
+        notes_add_text(draft, is_class ? "class L" : "L");
+        java_add_string(jni, draft, java_call(jni, is_class ? object : class, java.get_class_name));
         return;
-    draft->note.id = (uint32_t)hash;
-    jclass class = JNI(GetObjectClass, object);
-    /* The monitor of a static method is its class, whose own name says more than "Class". */
+    }
     if (TI(GetClassSignature, object, &signature, NULL))
         notes_add_text(draft, "class ");
     else
         (void)TI(GetClassSignature, class, &signature, NULL);
     notes_add_text(draft, signature);
     (void)TI(Deallocate, (unsigned char *)signature);
+}
+
+void threads_add_object(JNIEnv *jni, struct draft *draft, jobject object)
+{
+    if (!object)
+        return;
+    jint hash = 0;
+    if (jvmti)
+        (void)TI(GetObjectHashCode, object, &hash);
+    draft->note.id = jvmti ? (uint32_t)hash : java_hash(jni, object);
+    jclass class = JNI(GetObjectClass, object);
+    add_class(jni, draft, object, class);
     JNI(DeleteLocalRef, class);
+}
+
+jobject threads_blocker(JNIEnv *jni, jthread thread)
+{
+    return java_get(jni, thread, java.blocker);
+}
+
+jthread threads_owner(JNIEnv *jni, jobject blocker)
+{
+    return java_is_a(jni, blocker, java.ownable_class) ? java_get(jni, blocker, java.owner) : NULL;
 }
 
 void threads_add_blocker(JNIEnv *jni, struct draft *draft, jthread thread)
 {
-    jobject blocker = blocker_field ? JNI(GetObjectField, thread, blocker_field) : NULL;
-    if (!blocker)
-        return;
+    jobject blocker = threads_blocker(jni, thread);
     threads_add_object(jni, draft, blocker);
-    jthread owner = owner_field && ownable_class && JNI(IsInstanceOf, blocker, ownable_class)
-                        ? JNI(GetObjectField, blocker, owner_field)
-                        : NULL;
+    jthread owner = threads_owner(jni, blocker);
     draft->note.holder = owner ? threads_tid(jni, owner) : 0;
     JNI(DeleteLocalRef, owner);
     JNI(DeleteLocalRef, blocker);

@@ -1,14 +1,13 @@
 /* A thread that looks at the others about a hundred times a second. It notes the Java stacks of
  * those that run, for the CPU samples, and of those that have begun to wait, which covers I/O and
  * the waits that nothing else reports. A thread's CPU clock tells whether it has moved. */
-#include <time.h>
-
 #include "record/jvm/agent/agent.h"
 
-#define LOOK_EVERY_MS 10
+#define LOOK_EVERY (10 * MILLISECOND)
 /* Looking gets one part in this many of one CPU. With many threads it happens less often. */
 #define LOOK_SHARE 50
-/* Finding a monitor's holder stops the whole program for a moment, so only a long wait is worth it.
+/* With JVMTI, finding a monitor's holder stops the whole program for a moment, so only a long wait
+ * is worth it.
  */
 #define ASK_HOLDER_AFTER (200 * MILLISECOND)
 #define NAME_EVERY (1000 * MILLISECOND)
@@ -29,33 +28,22 @@ struct watcher {
     struct thread_list all; /* in this round */
     struct budget fresh_waits, holders;
     bool has_asked; /* for a holder */
+    bool has_virtual_threads;
+    int64_t gap, due; /* of the next round */
 };
 
 /* By tid. Two that share a place are only looked at more often. */
 static struct watched watched_threads[WATCHED_MAX];
 static void (*stop_agent)(void);
+static jrawMonitorID pause;
 
-/* The kernel defines the id of a thread's CPU clock in terms of its tid. 0 if it has ended. */
-static int64_t cpu_time_of(int32_t tid)
-{
-    const unsigned per_thread_scheduler_clock = 6;
-    struct timespec time = {0};
-    clock_gettime((clockid_t)(~(unsigned)tid << 3 | per_thread_scheduler_clock), &time);
-    return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
-}
-
-static jint state_of(jthread thread)
-{
-    jint state = 0;
-    return TI(GetThreadState, thread, &state) ? state : 0;
-}
-
-static void add_wait(struct watcher *watcher, struct draft *draft, jthread thread, jint state,
-                     bool asks_holder)
+/* `mounted` is the virtual thread that it carries, or else itself. */
+static void add_wait(struct watcher *watcher, struct draft *draft, jthread thread, jthread mounted,
+                     jint state, bool asks_holder)
 {
     if (state & JVMTI_THREAD_STATE_PARKED) {
         draft->note.wait = JVM_WAIT_PARK;
-        threads_add_blocker(watcher->jni, draft, thread);
+        threads_add_blocker(watcher->jni, draft, mounted);
     } else if (state & JVMTI_THREAD_STATE_SLEEPING) {
         draft->note.wait = JVM_WAIT_SLEEP;
     } else if (state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER) {
@@ -76,13 +64,14 @@ static void look_closely(struct watcher *watcher, jthread thread, struct watched
     struct draft draft;
     notes_begin(&draft, JVM_NOTE_FOUND, watched->tid);
     draft.note.since = watched->still_since;
-    add_wait(watcher, &draft, thread, state, asks_holder);
-    notes_add_stack(watcher->jni, &draft, thread);
+    jthread mounted = virtual_mounted_on(watcher->jni, thread);
+    add_wait(watcher, &draft, thread, mounted ? mounted : thread, state, asks_holder);
+    stacks_add(watcher->jni, &draft, mounted ? mounted : thread);
     draft.note.time = notes_now();
-    const bool moved = cpu_time_of(watched->tid) != watched->cpu_time;
+    const bool moved = notes_cpu_time(watched->tid) != watched->cpu_time;
     const bool runs =
         state & JVMTI_THREAD_STATE_RUNNABLE && (moved || !(state & JVMTI_THREAD_STATE_IN_NATIVE));
-    if (state_of(thread) != state || (moved && !runs))
+    if (threads_state(watcher->jni, thread) != state || (moved && !runs))
         return;
     if (runs) {
         draft.note.type = JVM_NOTE_RUNNING;
@@ -96,7 +85,7 @@ static void look_closely(struct watcher *watcher, jthread thread, struct watched
 static void look_at(struct watcher *watcher, jthread thread, int32_t tid)
 {
     struct watched *watched = &watched_threads[(uint32_t)tid % WATCHED_MAX];
-    const int64_t cpu_time = cpu_time_of(tid);
+    const int64_t cpu_time = notes_cpu_time(tid);
     const int64_t now = notes_now();
     const bool moved = watched->tid != tid || watched->cpu_time != cpu_time;
     if (moved)
@@ -108,10 +97,10 @@ static void look_at(struct watcher *watcher, jthread thread, int32_t tid)
     }
     if (watched->found && watched->asked_holder)
         return;
-    const jint state = state_of(thread);
+    const jint state = threads_state(watcher->jni, thread);
+    const bool is_worth_holder = !jvmti || now - watched->still_since > ASK_HOLDER_AFTER;
     const bool asks_holder = state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER &&
-                             now - watched->still_since > ASK_HOLDER_AFTER &&
-                             budget_allows(&watcher->holders, now);
+                             is_worth_holder && budget_allows(&watcher->holders, now);
     const bool runs_java = (state & (JVMTI_THREAD_STATE_RUNNABLE | JVMTI_THREAD_STATE_IN_NATIVE)) ==
                            JVMTI_THREAD_STATE_RUNNABLE;
     /* Most waits that have just begun will be short, and a busy program has many. */
@@ -119,10 +108,14 @@ static void look_at(struct watcher *watcher, jthread thread, int32_t tid)
     if ((watched->found && !asks_holder) ||
         (is_fresh_wait && !budget_allows(&watcher->fresh_waits, now)))
         return;
-    const int64_t cpu_before = cpu_time_of(0);
+    const int64_t cpu_before = notes_cpu_time(0);
+    JNIEnv *jni = watcher->jni;
+    if (!java_push_frame(jni))
+        return;
     look_closely(watcher, thread, watched, state, asks_holder);
+    JNI(PopLocalFrame, NULL);
     if (is_fresh_wait)
-        budget_charge(&watcher->fresh_waits, now, cpu_time_of(0) - cpu_before);
+        budget_charge(&watcher->fresh_waits, now, notes_cpu_time(0) - cpu_before);
 }
 
 /* False once the JVM is shutting down. */
@@ -131,79 +124,83 @@ static bool look_at_all(struct watcher *watcher)
     JNIEnv *jni = watcher->jni;
     const int32_t own_tid = threads_own_tid();
     struct thread_list *all = &watcher->all;
-    *all = (struct thread_list){0};
-    if (JNI(PushLocalFrame, LOCAL_REFERENCES) != JNI_OK)
+    if (!java_push_frame(jni))
         return false;
-    const bool listed = TI(GetAllThreads, &all->count, &all->threads);
-    JNI(EnsureLocalCapacity, 2 * all->count + LOCAL_REFERENCES);
+    const bool listed = threads_list(jni, all);
     for (jint i = 0; listed && i < all->count; i++) {
+        if (!watcher->has_virtual_threads && threads_is_carrier(jni, all->threads[i]))
+            watcher->has_virtual_threads = virtual_prepare(jni);
         const int32_t tid = threads_tid(jni, all->threads[i]);
         if (tid > 0 && tid != own_tid)
             look_at(watcher, all->threads[i], tid);
     }
-    (void)TI(Deallocate, (unsigned char *)all->threads);
+    threads_free_list(all);
     JNI(PopLocalFrame, NULL);
     return listed;
 }
 
-/* One round that learns many names or loads classes must not put off the next for long. */
-static int64_t next_rest_ms(int64_t last_ms, int64_t cost)
+static bool stacks_stop_all(void)
 {
-    const int64_t affordable = cost * LOOK_SHARE / MILLISECOND;
-    return affordable < LOOK_EVERY_MS ? LOOK_EVERY_MS
-           : affordable > 2 * last_ms ? 2 * last_ms
-                                      : affordable;
+    jint version = 0;
+    return jvmti && TI(GetVersionNumber, &version) &&
+           (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR <
+               FIRST_WITH_HANDSHAKES;
 }
 
-/* It pauses on one of the JVM's monitors, since an exiting JVM waits for threads in native code. */
-static void JNICALL watch(jvmtiEnv *environment, JNIEnv *jni, void *pause)
+/* False once the JVM is shutting down. */
+static bool do_round(struct watcher *watcher)
+{
+    const int64_t began = notes_now();
+    const int64_t cpu_before = notes_cpu_time(0);
+    if (notes_are_read() && !look_at_all(watcher))
+        return false;
+    const int64_t cost = stacks_stop_all() ? notes_now() - began : notes_cpu_time(0) - cpu_before;
+    watcher->last_round = began;
+    watcher->gap = budget_next_gap(watcher->gap, LOOK_EVERY, cost * LOOK_SHARE);
+    watcher->due = notes_now() + watcher->gap;
+    return true;
+}
+
+/* It rests on one of the JVM's monitors, since an exiting JVM waits for threads in native code. It
+ * is exported so that its thread can be told from the program's by its name in any build. */
+JNIEXPORT void JNICALL whywait_watch(JNIEnv *jni, jobject task);
+__attribute__((noinline)) void JNICALL whywait_watch(JNIEnv *jni, jobject task)
 {
     struct watcher watcher = {jni, .last_round = notes_now()};
-    jint version = 0;
-    (*environment)->GetVersionNumber(environment, &version);
-    const bool stops_all =
-        (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < FIRST_WITH_HANDSHAKES;
     for (size_t i = 0; i < WATCHED_MAX; i++)
         if (watched_threads[i].tid)
             watched_threads[i].tid = 0;
-    (void)TI(RawMonitorEnter, pause);
-    for (int64_t rest_ms = LOOK_EVERY_MS; notes_are_wanted();) {
-        const int64_t began = notes_now();
-        const int64_t cpu_before = cpu_time_of(0);
-        if (notes_are_read() && !look_at_all(&watcher))
+    while (notes_are_wanted()) {
+        /* A rest is a whole number of milliseconds, so this shares its waking with the next look.
+         */
+        if (notes_now() + MILLISECOND >= watcher.due && !do_round(&watcher))
             return;
-        watcher.last_round = began;
-        const int64_t cost = stops_all ? notes_now() - began : cpu_time_of(0) - cpu_before;
-        rest_ms = next_rest_ms(rest_ms, cost);
-        (void)TI(RawMonitorWait, pause, rest_ms);
+        const int64_t due = watcher.has_virtual_threads ? virtual_watch_look(jni) : watcher.due;
+        const int64_t rest = (due < watcher.due ? due : watcher.due) - notes_now();
+        const int64_t rest_ms = rest > 0 ? rest / MILLISECOND + 1 : 1;
+        if (jvmti)
+            (void)TI(RawMonitorWait, pause, rest_ms);
+        else
+            java_rest(jni, task, rest_ms);
     }
-    (void)TI(DestroyRawMonitor, pause);
+    virtual_watch_stop(jni);
     stop_agent();
 }
 
-/* It joins the JVM's own group of threads, so that the program does not count it as its own. */
-static jthread make_thread(JNIEnv *jni)
+static void JNICALL run_agent_thread(jvmtiEnv *environment, JNIEnv *jni, void *unused)
 {
-    jint count = 0;
-    jthreadGroup *groups = NULL;
-    jclass class = JNI(FindClass, "java/lang/Thread");
-    jmethodID make =
-        class ? JNI(GetMethodID, class, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V")
-              : NULL;
-    jstring name = make ? JNI(NewStringUTF, "whywait") : NULL;
-    jthread thread = name && TI(GetTopThreadGroups, &count, &groups) && count
-                         ? JNI(NewObject, class, make, groups[0], name)
-                         : NULL;
-    (void)TI(Deallocate, (unsigned char *)groups);
-    (*jni)->ExceptionClear(jni);
-    return thread;
+    (void)unused;
+    (*environment)->RawMonitorEnter(environment, pause);
+    whywait_watch(jni, NULL);
+    (*environment)->RawMonitorExit(environment, pause);
 }
 
 bool watcher_start(JNIEnv *jni, void (*at_end)(void))
 {
-    jrawMonitorID pause = NULL;
-    jthread thread = make_thread(jni);
     stop_agent = at_end;
-    return thread && TI(CreateRawMonitor, "whywait", &pause) &&
-           TI(RunAgentThread, thread, watch, pause, JVMTI_THREAD_NORM_PRIORITY);
+    if (!jvmti)
+        return java_run_in_thread(jni, whywait_watch, false);
+    jthread thread = java_make_thread(jni, NULL);
+    return thread && (pause || TI(CreateRawMonitor, "whywait", &pause)) &&
+           TI(RunAgentThread, thread, run_agent_thread, NULL, JVMTI_THREAD_NORM_PRIORITY);
 }
