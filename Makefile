@@ -25,7 +25,7 @@ TRACECMD := $(shell $(PKG_CONFIG) --exists 'libtracecmd >= 1.2' 2>/dev/null && e
 CLANG ?= clang
 LIBBPF := $(shell $(CLANG) --print-targets 2>/dev/null | grep -q bpf && \
 	$(PKG_CONFIG) --exists 'libbpf >= 1.0' 2>/dev/null && echo libbpf)
-LIBRARIES := ncursesw sqlite3 jansson libtraceevent libtracefs $(TRACECMD) $(LIBBPF) libdw libarchive libzstd
+LIBRARIES := ncursesw sqlite3 jansson libtraceevent libtracefs $(TRACECMD) $(LIBBPF) libdw libarchive libzstd zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wno-format-nonliteral
 # Before version 11, gcc warns of an initializer that names only some of its fields.
@@ -34,7 +34,7 @@ WARNINGS += $(if $(filter 8 9 10,$(shell $(CC) -dumpversion 2>/dev/null)),-Wno-m
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -Isrc -Iinclude -I. -I$(BUILD)/generated $(WARNINGS) $(LIBRARY_FLAGS) $(CPPFLAGS)
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(patsubst -I%,-isystem %,$$(filter -I%,\
 	$$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))))$(LIBRARY_FLAGS)
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm -pthread
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lprotobuf-nanopb -liberty -ldl -lm -pthread
 # Inlining across files makes an import some 7% faster. gcc has this form of it from version 10 on.
 LTO := $(if $(and $(filter -O2 -O3,$(CFLAGS)),$(filter /%,$(shell $(CC) -print-prog-name=lto1 2>/dev/null)),\
 	$(filter-out 8% 9%,$(shell $(CC) -dumpversion))),-flto=auto)
@@ -221,7 +221,7 @@ portability:
 	@$(MAKE) -s -j$(JOBS) bundle
 	@tests/portability/run.sh $(BUILD) $(PORTABILITY_CACHE) $(SYSTEMS)
 
-FUZZ_TARGETS ?= text events journal perf notes store perf_map go_table go_trace jvm_ring python_stacks names
+FUZZ_TARGETS ?= text events journal perf perfetto notes store perf_map go_table go_trace jvm_ring python_stacks names
 FUZZ_SECONDS ?= 600
 fuzz:
 	@scripts/packages.sh install build test fuzz

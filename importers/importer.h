@@ -22,9 +22,9 @@ struct importer {
 };
 
 extern const struct importer TEXT_IMPORTER, PERF_IMPORTER, DAT_IMPORTER, EVENTS_IMPORTER,
-    JSON_IMPORTER, GO_IMPORTER;
+    JSON_IMPORTER, PERFETTO_IMPORTER, GO_IMPORTER;
 
-/* Chooses by content. Failing that, says what the input seems to be and how to convert it. */
+/* Chooses by content. Failing that, says what the input seems to be and what to do instead. */
 const struct importer *importer_for(struct input *input, struct error *error);
 
 #endif

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "importers/spool.h"
 
 #define HEAD_BYTES ((size_t)1 << 20)
 /* In a folder that perf wrote, the file that has the header. */
@@ -17,7 +18,7 @@
 #define BLOCK_BYTES 65536
 /* No trace shrinks this much; what does is meant to fill a disk. */
 #define RATIO_MAX 500
-#define RATIO_FREE_BYTES ((int64_t)64 << 20)
+#define RATIO_FREE_BYTES ((uint64_t)64 << 20)
 
 /* The errno, if unpacking failed through no fault of the file's; otherwise 0. */
 static int machine_failure(const struct input *input)
@@ -33,6 +34,12 @@ static bool explain_unpacking(const struct input *input, struct error *error)
                 archive_error_string(input->archive));
 }
 
+bool input_check_ratio(uint64_t unpacked, uint64_t packed, struct error *error)
+{
+    return unpacked <= RATIO_FREE_BYTES || unpacked / RATIO_MAX <= packed + BLOCK_BYTES ||
+           FAIL(error, "it unpacks to over %d times its size, which no trace does", RATIO_MAX);
+}
+
 static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t position,
                          struct error *error)
 {
@@ -45,12 +52,8 @@ static ssize_t read_some(struct input *input, char *bytes, size_t room, uint64_t
     /* A piece at a time, since a failure loses what that call had unpacked. */
     const ssize_t count =
         input->cut ? 0 : archive_read_data(input->archive, bytes, MIN(room, BLOCK_BYTES));
-    const int64_t packed = archive_filter_bytes(input->archive, -1);
-    if ((int64_t)position > RATIO_FREE_BYTES &&
-        (int64_t)position / RATIO_MAX > packed + BLOCK_BYTES) {
-        error_format(error, "it unpacks to over %d times its size, which no trace does", RATIO_MAX);
+    if (!input_check_ratio(position, (uint64_t)archive_filter_bytes(input->archive, -1), error))
         return -1;
-    }
     input->cut |= count < 0 && position > 0 && !machine_failure(input);
     if (count < 0 && !input->cut)
         explain_unpacking(input, error);
@@ -222,19 +225,16 @@ bool input_make_seekable(struct input *input, struct error *error)
 {
     if (!input->archive)
         return true;
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    const int copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    struct spool copy = NO_SPOOL;
     char *bytes = mem_alloc(HEAD_BYTES, 1);
     bool done = true;
     for (size_t got = 1; done && got;)
         done = input_read(input, bytes, HEAD_BYTES, &got, error) &&
-               (write(copy, bytes, got) == (ssize_t)got ||
-                FAIL(error, "cannot unpack it into %s; set TMPDIR to a folder with room", folder));
+               spool_append(&copy, bytes, got, error);
     free(bytes);
     archive_read_free(input->archive);
     close(input->fd);
-    *input = (struct input){.fd = copy,
+    *input = (struct input){.fd = copy.fd,
                             .folder = input->folder,
                             .size = input->position,
                             .cut = input->cut,

@@ -38,6 +38,8 @@ char input_line_end(const struct input *input);
 bool input_read(struct input *input, void *bytes, size_t room, size_t *got, struct error *error);
 /* Before any read: makes `fd` a plain file of `size`, so that `position` may be set at will. */
 bool input_make_seekable(struct input *input, struct error *error);
+/* Fails if so many bytes come from so few that the input can only be meant to fill a disk. */
+bool input_check_ratio(uint64_t unpacked, uint64_t packed, struct error *error);
 /* Reads all of a plain file, to tell a failing disk from a damaged file. */
 bool input_check_readable(const struct input *input, struct error *error);
 void input_close(struct input *input);

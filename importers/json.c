@@ -36,9 +36,10 @@ static json_t *find_text(const char *bytes, size_t size, struct error *error)
         error_format(error, "its systemTraceEvents cannot be read: %s; copy it again",
                      problem.text);
     else
-        error_format(error,
-                     "it is Trace Event JSON without systemTraceEvents, so it has no scheduler "
-                     "events that whywait reads; try: traceconv systrace FILE | whywait -");
+        error_format(
+            error,
+            "it is Trace Event JSON without systemTraceEvents, so it has no scheduler "
+            "events that whywait reads; if it was made from a Perfetto trace, give whywait that");
     json_decref(text);
     return NULL;
 }

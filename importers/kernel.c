@@ -14,33 +14,53 @@ static bool looks_like_futex(const uint64_t *arguments)
            op <= FUTEX_WAKE_BITSET_PRIVATE;
 }
 
+static void vote_by_futex(struct abi_votes *votes, int64_t number, uint64_t op)
+{
+    for (enum call_abi abi = 0; abi < ABI_COUNT; abi++) {
+        const struct call *call = call_by_number(abi, number);
+        votes->futexes[abi] += call && call->family == CALL_FUTEX;
+    }
+    if (op == FUTEX_WAKE_PRIVATE)
+        votes->wake_number = number;
+    else if (op == FUTEX_WAIT_PRIVATE || op == FUTEX_WAIT_BITSET_PRIVATE)
+        votes->wait_number = number;
+}
+
 void abi_vote(struct abi_votes *votes, int64_t number, const uint64_t *arguments)
 {
-    for (enum call_abi abi = 0; abi < ABI_COUNT && looks_like_futex(arguments); abi++) {
-        const struct call *call = call_by_number(abi, number);
-        if (call && call->family == CALL_FUTEX)
-            votes->votes[abi] += 10;
-    }
+    if (looks_like_futex(arguments))
+        vote_by_futex(votes, number, arguments[1] & ~(uint64_t)FUTEX_CLOCK_REALTIME);
     /* Each architecture maps stacks and libraries at its own end of the address space. */
     bool wide = false;
     for (size_t i = 0; i < CALL_ARGUMENTS; i++) {
-        votes->votes[ABI_X86_64] += arguments[i] >> 40 == 0x7f;
-        votes->votes[ABI_GENERIC] += arguments[i] >> 32 == 0xffff || arguments[i] >> 32 == 0x7f;
+        votes->addresses[ABI_X86_64] += arguments[i] >> 40 == 0x7f;
+        votes->addresses[ABI_GENERIC] += arguments[i] >> 32 == 0xffff || arguments[i] >> 32 == 0x7f;
+        votes->addresses[ABI_S390X] += arguments[i] >> 32 == 0x3ff;
         wide |= arguments[i] > UINT32_MAX;
     }
     votes->calls++;
     votes->wide_calls += wide;
 }
 
-enum call_abi abi_winner(const struct abi_votes *votes)
+static enum call_abi most_voted(const uint64_t *votes)
 {
     enum call_abi winner = ABI_X86_64;
     for (enum call_abi abi = 0; abi < ABI_COUNT; abi++)
-        if (votes->votes[abi] > votes->votes[winner])
+        if (votes[abi] > votes[winner])
             winner = abi;
-    if (votes->votes[winner] == 0 && votes->calls >= 20 && votes->wide_calls == 0)
-        return ABI_32_BIT;
     return winner;
+}
+
+/* Futexes decide before addresses do, since POWER has the addresses of x86-64. */
+enum call_abi abi_winner(const struct abi_votes *votes)
+{
+    const enum call_abi by_futexes = most_voted(votes->futexes);
+    if (votes->futexes[by_futexes])
+        return by_futexes;
+    const bool has_foreign_futex = votes->wait_number && votes->wait_number == votes->wake_number;
+    if (has_foreign_futex)
+        return ABI_UNKNOWN;
+    return votes->calls >= 20 && !votes->wide_calls ? ABI_32_BIT : most_voted(votes->addresses);
 }
 
 struct call_identity kernel_call_identity(struct names *names, const char *name)
@@ -216,7 +236,20 @@ name_id kernel_host_name(struct names *names, const struct in6_addr *host)
 
 enum call_abi kernel_abi_of_machine(const char *uname)
 {
-    if (uname && (strstr(uname, "aarch64") || strstr(uname, "arm64") || strstr(uname, "riscv")))
-        return ABI_GENERIC;
-    return uname && (strstr(uname, "i686") || strstr(uname, "armv")) ? ABI_32_BIT : ABI_X86_64;
+    static const struct {
+        const char *start;
+        enum call_abi abi;
+    } MACHINES[] = {
+        {"aarch64", ABI_GENERIC},   {"arm64", ABI_GENERIC}, {"riscv", ABI_GENERIC},
+        {"loongarch", ABI_GENERIC}, {"i686", ABI_32_BIT},   {"armv", ABI_32_BIT},
+        {"ppc", ABI_POWER},         {"s390x", ABI_S390X},   {"mips", ABI_UNKNOWN},
+        {"sparc", ABI_UNKNOWN},
+    };
+    /* The machine is the last word. The host's name before it may be anything. */
+    const char *blank = uname ? strrchr(uname, ' ') : NULL;
+    const char *machine = blank ? blank + 1 : uname;
+    for (size_t i = 0; machine && i < COUNT_OF(MACHINES); i++)
+        if (strncmp(machine, MACHINES[i].start, strlen(MACHINES[i].start)) == 0)
+            return MACHINES[i].abi;
+    return ABI_X86_64;
 }

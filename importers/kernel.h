@@ -11,8 +11,11 @@
 
 /* Traces do not say which architecture numbered their system calls, so the calls vote. */
 struct abi_votes {
-    uint64_t votes[ABI_COUNT];
+    uint64_t futexes[ABI_COUNT];   /* calls with its futex's number and a futex's arguments */
+    uint64_t addresses[ABI_COUNT]; /* arguments that point to where it maps things */
     uint64_t calls, wide_calls;
+    /* The last numbers of calls that looked like a futex's wait and its wake. */
+    int64_t wait_number, wake_number;
 };
 
 /* What an event says of a call, whatever its arguments. */
@@ -52,6 +55,16 @@ void call_namer_free(struct call_namer *namer);
 /* Keeps what matters of a call that is already named. Never a buffer's contents. */
 void kernel_call_arguments(const struct names *names, const uint64_t *arguments,
                            struct event *event);
+
+/* From a record's common_flags. */
+static inline enum context kernel_context_of_flags(uint64_t flags)
+{
+    const uint64_t hardirq = 0x08;
+    const uint64_t softirq = 0x10;
+    if (flags & hardirq)
+        return CONTEXT_HARDIRQ;
+    return flags & softirq ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
+}
 
 enum leaving kernel_state_number(uint64_t state);
 /* `shifted`: some 4.14 to 4.19 kernels print each state as the next one's letter. */

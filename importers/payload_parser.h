@@ -10,6 +10,7 @@ struct payload_parser {
     struct abi_votes *votes; /* NULL once the dialect is learnt */
     bool shifted_states;
     bool untimed_samples;
+    bool thins_switches;  /* a switch's line says so, by its period or its event's terms */
     bool traces_switches; /* so a thread ends at its last switch, and not at perf's record of its
                              exit */
 };

@@ -4,8 +4,6 @@
 #include "importers/tracepoints/scheduler.h"
 #include "importers/tracepoints/table.h"
 
-#define FLAG_HARDIRQ 0x08
-#define FLAG_SOFTIRQ 0x10
 #define ARGUMENTS_READ 4
 
 /* One kind of record, as this trace's kernel lays it out. */
@@ -135,9 +133,7 @@ bool tracepoints_decode(struct tracepoints *tracepoints, const uint8_t *record, 
         return false;
     fields->places = format->fields;
     const int64_t flags = fields_number_at(fields, format->flags.offset, format->flags.size);
-    event->context = flags & FLAG_HARDIRQ   ? CONTEXT_HARDIRQ
-                     : flags & FLAG_SOFTIRQ ? CONTEXT_SOFTIRQ
-                                            : CONTEXT_TASK;
+    event->context = kernel_context_of_flags((uint64_t)flags);
     event->tid = (int32_t)fields_number_at(fields, format->tid.offset, format->tid.size);
     event->kind = format->kind;
     if (format->decode)
@@ -184,6 +180,7 @@ struct tracepoints *tracepoints_new(struct tep_handle *formats, struct trace *tr
                         .swapped = tep_is_file_bigendian(formats) != tep_is_bigendian(),
                         .memo = &tracepoints->memo};
     tracepoints->calls.abi = abi;
+    trace->counters[COUNTER_UNKNOWN_ABI] = abi == ABI_UNKNOWN;
     return tracepoints;
 }
 

@@ -46,6 +46,7 @@ add_libraries() {
 
 add_libraries "$lib/program"
 add_licence libiberty.a
+add_licence libprotobuf-nanopb.a
 add_licence terminfo/x/xterm
 
 tar -C "$2" --owner=0 --group=0 -czf "$root.tar.gz" "$name"

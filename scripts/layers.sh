@@ -58,6 +58,7 @@ library 'bpf/' 'src/record/bpf/programs.c|src/record/bpf/first_bytes.c|src/recor
 library 'sqlite3' db
 library 'n?curses' ui
 library 'jansson' 'src/report|importers/json.c'
+library 'pb_decode' importers/perfetto/wire.h
 private src/track/waits/waiter.h
 [ $status = 0 ] || echo "These includes cross the layers." >&2
 

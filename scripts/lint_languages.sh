@@ -2,7 +2,7 @@
 # Checks the tests' programs in other languages, each with its own usual tools.
 set -eu
 cd "$(dirname "$0")/../tests/languages"
-for program in *.py ../bench/pages/*.py; do mypy --strict --cache-dir=/dev/null --no-error-summary "$program"; done
+for program in *.py ../*.py ../bench/pages/*.py; do mypy --strict --cache-dir=/dev/null --no-error-summary "$program"; done
 # The scenes' frameworks are installed only for `make truth`, so their own types are not at hand.
 mypy --strict --cache-dir=/dev/null --no-error-summary --ignore-missing-imports --follow-imports=skip \
     --no-site-packages --allow-untyped-decorators --allow-subclassing-any ../truth/*/*.py

@@ -24,6 +24,8 @@ libtracefs-dev    libtracefs-devel    libtracefs-dev         1.6
 libdw-dev         elfutils-devel      elfutils-dev           0.183
 libarchive-dev    libarchive-devel    libarchive-dev         -
 libzstd-dev       libzstd-devel       zstd-dev               1.4
+zlib1g-dev        zlib-devel          zlib-dev               -
+libnanopb-dev     nanopb-devel        nanopb-dev             0.4
 libiberty-dev     binutils-devel      binutils-dev           -
 libtracecmd-dev   libtracecmd-devel   -                      3.1.4
 libbpf-dev        libbpf-devel        libbpf-dev             1.0
@@ -95,6 +97,8 @@ probe() {
         need_library libdw-dev libdw
         need_library libarchive-dev libarchive
         need_library libzstd-dev libzstd
+        need_library zlib1g-dev zlib
+        need libnanopb-dev has_header pb_decode.h
         has_header demangle.h >/dev/null 2>&1 || need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)

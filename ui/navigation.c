@@ -63,7 +63,9 @@ void navigation_init(struct navigation *nav, struct analysis *analysis,
     if (!bookmarks_load(&nav->bookmarks, analysis->trace, &error))
         nav->message = label("Warning: %.300s.", error.text);
     apply_filter(nav);
-    show_tab(nav, trace_has_states(analysis->trace) ? VIEW_SUMMARY : VIEW_STACKS);
+    const bool has_only_cpu_samples =
+        !trace_has_states(analysis->trace) && analysis->trace->counters[COUNTER_SAMPLES];
+    show_tab(nav, has_only_cpu_samples ? VIEW_STACKS : VIEW_SUMMARY);
 }
 
 void navigation_free(struct navigation *nav)

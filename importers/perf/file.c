@@ -4,6 +4,7 @@
 
 #include "importers/importer.h"
 #include "importers/perf/streams.h"
+#include "importers/sampled_switches.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -17,6 +18,7 @@ struct file {
     struct deferred_chains deferred;
     bool surveying;
     bool has_stacks;
+    bool thins_tracepoints, thins_switches;
     struct map names; /* by tid */
     nanos latest, last_round;
     int64_t lost_samples;
@@ -99,6 +101,23 @@ static void note_loss(struct file *file, const struct perf_event_attr *attr,
     loss->lost.count = count;
 }
 
+/* Where each sample carries its period, the kernel ignores a fixed one. */
+static bool is_thinned(const struct perf_event_attr *attr)
+{
+    const bool has_long_period =
+        attr->sample_period > 1 && !(attr->sample_type & PERF_SAMPLE_PERIOD);
+    return attr->type == PERF_TYPE_TRACEPOINT && (attr->freq || has_long_period);
+}
+
+/* Some of a tracepoint's events are worse than none: a call would seem never to return. */
+static bool survives_thinning(const struct file *file, const struct perf_event_attr *attr,
+                              struct event *event)
+{
+    if (attr->type != PERF_TYPE_TRACEPOINT)
+        return true;
+    return file->thins_switches ? sampled_switches_reduce(event) : !is_thinned(attr);
+}
+
 static void decode(struct file *file, const struct perf_event_attr *attr,
                    const struct perf_event_header *record)
 {
@@ -107,10 +126,14 @@ static void decode(struct file *file, const struct perf_event_attr *attr,
         note_loss(file, attr, record);
     else
         perf_decode(&file->decoder, attr, record, &file->raw);
+    if (file->thins_tracepoints && record->type == PERF_RECORD_SAMPLE && file->raw.count > before)
+        file->raw.count -= !survives_thinning(file, attr, VEC_LAST(&file->raw));
     for (struct event *event = file->raw.items + before;
          before < file->raw.count && event < file->raw.items + file->raw.count; event++) {
         file->latest = MAX(file->latest, event->time);
-        if (event->kind == EVENT_SAMPLE)
+        if (event->kind == EVENT_STACK)
+            event->kind = EVENT_SWITCH_SAMPLE;
+        if (event->kind == EVENT_SAMPLE || (event->kind == EVENT_SWITCH_SAMPLE && !event->name))
             event->name = map_get(&file->names, 0, (uint64_t)event->tid);
         else if (event->kind == EVENT_SWITCH && event->sched_switch.prev.tid == TID_UNKNOWN)
             event->sched_switch.next.name = map_get(&file->names, 0, (uint64_t)event->tid);
@@ -171,12 +194,17 @@ static bool study_events(struct file *file, struct error *error)
             return explain_missing_formats(header, error);
         const struct tep_event *format =
             tracepoint ? tep_find_event(header->formats, (int)attr->config) : NULL;
-        traces_switches |= format && strcmp(format->name, "sched_switch") == 0;
+        const bool is_switch = format && strcmp(format->name, "sched_switch") == 0;
+        traces_switches |= is_switch && !is_thinned(attr);
+        file->thins_switches |= is_switch && is_thinned(attr);
+        file->thins_tracepoints |= is_thinned(attr);
         records_switches |= attr->context_switch;
         file->has_stacks |= attr->sample_type & PERF_SAMPLE_CALLCHAIN || attr->context_switch ||
                             (!tracepoint && !(attr->type == PERF_TYPE_SOFTWARE &&
                                               attr->config == PERF_COUNT_SW_DUMMY));
     }
+    file->thins_switches &= !traces_switches;
+    file->trace->counters[COUNTER_SAMPLED_SWITCHES] = file->thins_switches;
     file->decoder.foreign_pc = header->foreign_pc;
     file->decoder.tracks_tasks = records_switches && !traces_switches;
     file->decoder.has_switch_ins = records_switches && traces_switches;

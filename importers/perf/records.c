@@ -283,7 +283,10 @@ static bool decode_sample(struct perf_decoder *decoder, const struct perf_event_
     const bool at_switch =
         attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
     decoder->trace->counters[COUNTER_EVENTS]++;
-    if (!at_switch && (attr->type != PERF_TYPE_SOFTWARE || attr->config > PERF_COUNT_SW_TASK_CLOCK))
+    /* Page faults and the like do not show where a thread spent its time. */
+    if (!at_switch && attr->type == PERF_TYPE_SOFTWARE && attr->config > PERF_COUNT_SW_TASK_CLOCK)
+        return false;
+    if (attr->type != PERF_TYPE_SOFTWARE)
         decoder->trace->counters[COUNTER_UNTIMED_SAMPLES] = 1;
     event->kind = at_switch ? EVENT_STACK : EVENT_SAMPLE;
     event->weight = (nanos)CLAMP(sample.period, 1, NANOS_MAX >> 24);

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "importers/sampled_switches.h"
 #include "importers/scan.h"
 #include "importers/text/respell.h"
 #include "importers/text/unread.h"
@@ -227,6 +228,7 @@ static void parse_event(struct line_batch *batch, const struct known_task *task,
     line->verdict = read_payload(batch, prefix, end, known, event);
     if (line->verdict == VERDICT_UNREADABLE)
         line->verdict = reread_payload(batch, prefix, end, event);
+    line->moment = (uint32_t)prefix->time + (uint32_t)prefix->tid * 7919;
     line->cpu = prefix->cpu;
     line->source = task->source;
     line->has_prefix = true;
@@ -239,10 +241,17 @@ static void parse_event(struct line_batch *batch, const struct known_task *task,
     } else if (batch->dialect.foreign_tids && is_half_switch(event)) {
         line->verdict = VERDICT_IGNORED; /* a container's tids would make each thread two */
     }
-    if (line->verdict == VERDICT_EVENT) {
-        identify_task(batch, task, prefix, event);
+    if (line->verdict != VERDICT_EVENT)
+        return;
+    identify_task(batch, task, prefix, event);
+    /* The kernel wakes a thread with interrupts off, so its flags are never all dots. Perfetto's
+     * converter prints those in place of the flags that it lacks. */
+    if (prefix->has_blank_flags && (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP))
+        event->context = CONTEXT_UNKNOWN;
+    if (batch->dialect.has_sampled_switches && !sampled_switches_reduce(event))
+        line->verdict = VERDICT_IGNORED;
+    else
         batch->events.count++;
-    }
 }
 
 static inline void prefetch(const void *start, size_t size)

@@ -13,6 +13,7 @@ struct dialect {
     bool has_deltas;    /* perf script --deltatime */
     struct label file;  /* the one to read, if trace-cmd reported several at once */
     bool traces_switches;
+    bool has_sampled_switches; /* as in sampled_switches.h */
     char line_end;
     bool shifted_states;
     bool foreign_tids; /* perf in a pid namespace: the prefix's tids are not the payload's */
@@ -25,6 +26,7 @@ struct text_line {
     uint32_t number;     /* within the batch, from 0 */
     uint32_t start, end; /* terminated there */
     name_id source;      /* the instance or the file that trace-cmd names in front; or 0 */
+    uint32_t moment;     /* of its time and its task; equal for the lines of one record of perf's */
     enum verdict verdict;
     uint16_t cpu;
     bool has_prefix; /* if not, the other flags and the verdict are not set */

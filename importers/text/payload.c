@@ -65,6 +65,40 @@ static enum verdict parse_record(const struct payload_parser *parser, const char
     return VERDICT_EVENT;
 }
 
+static bool is_named(const char *event, const char *name)
+{
+    return starts_with(event, name) && strchr(":/", event[strlen(name)]);
+}
+
+/* The kernel counts these itself. Their samples do not show where a thread spent its time. */
+static bool is_software_count(const char *event)
+{
+    static const char *const NAMES[] = {
+        "page-faults", "faults",           "minor-faults",     "major-faults",    "cpu-migrations",
+        "migrations",  "alignment-faults", "emulation-faults", "cgroup-switches",
+    };
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (is_named(event, NAMES[i]))
+            return true;
+    return false;
+}
+
+static enum verdict parse_sample(struct payload_parser *parser, const char *name, int64_t period,
+                                 struct event *event)
+{
+    const bool is_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+    if (!is_clock && (is_named(name, "context-switches") || is_named(name, "cs"))) {
+        event->kind = EVENT_SWITCH_SAMPLE;
+        return VERDICT_EVENT;
+    }
+    if (!is_clock && is_software_count(name))
+        return VERDICT_IGNORED;
+    event->kind = EVENT_SAMPLE;
+    parser->untimed_samples |= !period || !is_clock;
+    event->weight = CLAMP(period, 1, NANOS_MAX >> 24);
+    return VERDICT_EVENT;
+}
+
 static enum verdict parse_perf(struct payload_parser *parser, const char *at, const char *end,
                                struct event *event)
 {
@@ -79,13 +113,11 @@ static enum verdict parse_perf(struct payload_parser *parser, const char *at, co
     /* "sched:sched_switch:" is a tracepoint; "cycles:" and "cycles:ppp:" are samples. */
     const char *name = at + length + 1;
     const char after_modifiers = name[strspn(name, MODIFIERS)];
-    if (after_modifiers != ':' && after_modifiers != ' ' && after_modifiers != '\0')
-        return parse_tracepoint(parser, name, end, event);
-    event->kind = EVENT_SAMPLE;
-    parser->untimed_samples |=
-        !number || !(starts_with(at, "cpu-clock") || starts_with(at, "task-clock"));
-    event->weight = CLAMP(number, 1, NANOS_MAX >> 24);
-    return VERDICT_EVENT;
+    if (after_modifiers == ':' || after_modifiers == ' ' || after_modifiers == '\0')
+        return parse_sample(parser, at, number, event);
+    if (parser->votes && starts_with(name, "sched_switch"))
+        parser->thins_switches |= number > 1 || starts_with(name, "sched_switch/freq=");
+    return parse_tracepoint(parser, name, end, event);
 }
 
 enum verdict payload_parse(struct payload_parser *parser, const struct prefix *prefix,

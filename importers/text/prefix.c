@@ -108,6 +108,7 @@ static bool take_cpu_and_flags(struct left *left, struct prefix *prefix)
         /* perf's one-letter "misc" column is not the flags. */
         if (left->end - flags >= 3)
             prefix->context = context_of(flags, left->end);
+        prefix->has_blank_flags = left->end - flags == 4 && starts_with(flags, "....");
         left->end = word;
         take_blanks(left);
         if (fused)

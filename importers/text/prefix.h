@@ -13,9 +13,10 @@ struct prefix {
     nanos time;
     bool unitless; /* the clock is a counter */
     bool from_perf;
-    bool lacks_tid;   /* perf was told to leave that column out */
-    size_t colon;     /* its place in the line, after the time */
-    const char *rest; /* the event's name, or perf's period before it */
+    bool has_blank_flags; /* four dots */
+    bool lacks_tid;       /* perf was told to leave that column out */
+    size_t colon;         /* its place in the line, after the time */
+    const char *rest;     /* the event's name, or perf's period before it */
 };
 
 bool prefix_parse(const char *line, struct prefix *prefix);

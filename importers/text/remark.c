@@ -28,6 +28,8 @@ static void parse_comment(const char *at, struct remark *remark)
     read_cpus(at, "#P:", remark);
     read_cpus(at, "# nrcpus online : ", remark);
     remark->opens_trace = starts_with(at, "# tracer:") || starts_with(at, "# captured on");
+    remark->thins_switches =
+        starts_with(at, "# event : name = sched:sched_switch") && strstr(at, ", freq = 1");
     if (scan_word(&at, "##### CPU ")) {
         remark->lost = scan_cpu(&at, remark) && starts_with(at, " buffer started");
     } else if (scan_word(&at, "# entries-in-buffer/entries-written: ") &&

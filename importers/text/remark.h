@@ -11,7 +11,8 @@ struct remark {
     bool lost;          /* `cpu` lost `lost_count` events here, or an unknown number if 0 */
     uint16_t cpu;
     uint64_t lost_count;
-    bool overwritten; /* those events were the oldest, of any CPU */
+    bool overwritten;    /* those events were the oldest, of any CPU */
+    bool thins_switches; /* perf's header says that sched_switch had a frequency */
     uint32_t cpus;
 };
 

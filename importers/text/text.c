@@ -6,6 +6,7 @@
 #include "base/ordered_work.h"
 #include "importers/importer.h"
 #include "importers/repeats.h"
+#include "importers/sampled_switches.h"
 #include "importers/scan.h"
 #include "importers/text/chain.h"
 #include "importers/text/lines.h"
@@ -26,6 +27,7 @@ struct reader {
     const struct dialect *dialect;
     bool has_header;
     bool has_switch;
+    bool thins_switches; /* by its header */
     bool in_thread_table;
     struct map pids;    /* by tid, from that table */
     const char *advice; /* for the first scheduler event that was not understood */
@@ -37,6 +39,7 @@ struct reader {
     /* Events are numbered from 1; 0 stands for one that was ignored. */
     uint64_t sent;
     uint64_t chain_owner;
+    uint32_t last_moment; /* of the last line that had a prefix */
     uint64_t last_on_cpu[CPU_LIMIT];
     name_id source_on_cpu[CPU_LIMIT]; /* of that event */
     size_t count;
@@ -117,6 +120,7 @@ static void apply_remark(struct reader *reader, const struct remark *remark)
     int64_t *counters = reader->trace->counters;
     reader->files += remark->opens_file;
     reader->in_thread_table = remark->opens_threads;
+    reader->thins_switches |= remark->thins_switches;
     if (remark->cpus)
         counters[COUNTER_HEADER_CPUS] = remark->cpus;
     if (remark->opens_trace && counters[COUNTER_EVENTS] == 0) {
@@ -168,6 +172,15 @@ static bool is_copy(const struct reader *reader, const struct event *event, name
            event_repeats(&reader->events[reader->last_on_cpu[cpu] - reader->sent - 1], event);
 }
 
+/* With perf record -e '{A,B}:S', each record of A holds B's count too. perf script prints that as a
+ * line of its own, which looks like a sample of B. */
+static bool is_count_of_group(const struct reader *reader, const struct text_line *line,
+                              const struct event *event)
+{
+    const bool is_sample = event->kind == EVENT_SAMPLE || event->kind == EVENT_SWITCH_SAMPLE;
+    return is_sample && line->moment == reader->last_moment;
+}
+
 /* Puts the event in the next free place. False if it is to be left out. */
 static bool place_event(struct reader *reader, const struct event *event, name_id source)
 {
@@ -176,7 +189,7 @@ static bool place_event(struct reader *reader, const struct event *event, name_i
     if (is_copy(reader, event, source))
         return false;
     reader->source_on_cpu[event->cpu % CPU_LIMIT] = source;
-    reader->has_switch |= event->kind == EVENT_SWITCH;
+    reader->has_switch |= event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_SAMPLE;
     if (reader->pids.count && event->pid <= 0)
         copy->pid = (int32_t)map_get(&reader->pids, 0, (uint64_t)event->tid);
     return true;
@@ -184,11 +197,7 @@ static bool place_event(struct reader *reader, const struct event *event, name_i
 
 static void take_lines(struct reader *reader, struct line_batch *batch, struct id_map *names)
 {
-    if (!names->count)
-        VEC_PUSH(names, 0);
-    while (names->count <= batch->names.texts.count)
-        VEC_PUSH(names, names_intern(&reader->trace->names,
-                                     names_text(&batch->names, (name_id)names->count)));
+    id_map_follow_names(names, &batch->names, &reader->trace->names);
     VEC_EACH (parsed, &batch->events)
         event_translate_names(parsed, names);
     const struct event *event = batch->events.items;
@@ -203,9 +212,12 @@ static void take_lines(struct reader *reader, struct line_batch *batch, struct i
         if (is_of_other_file(reader, source)) {
             reader->trace->counters[COUNTER_OTHER_FILES_EVENTS]++;
             reader->chain_owner = 0;
+        } else if (own && is_count_of_group(reader, line, own)) {
+            reader->chain_owner = 0;
         } else if (!own || place_event(reader, own, source)) {
             take_event_line(reader, batch->text, line);
         }
+        reader->last_moment = line->moment;
     }
     reader->lines += batch->line_count;
 }
@@ -280,14 +292,17 @@ static struct dialect learn_dialect(const struct input *input)
     dialect.is_trace = reader->has_header || reader->advice ||
                        (dialect.is_page && strcasestr(head->items, "trace")) ||
                        scratch.counters[COUNTER_EVENTS] > 0;
-    dialect.traces_switches = batch.payload.traces_switches;
+    const bool is_from_perf = strcmp(names_text(&scratch.names, scratch.format), PERF_FORMAT) == 0;
+    dialect.has_sampled_switches =
+        is_from_perf && (reader->thins_switches || batch.payload.thins_switches ||
+                         sampled_switches_show_in(&batch.events));
+    dialect.traces_switches = batch.payload.traces_switches && !dialect.has_sampled_switches;
     dialect.shifted_states = batch.payload.shifted_states;
     dialect.has_bare_cpus = batch.bare_cpus > batch.agreeing_tids + batch.differing_tids;
     /* Where the prefix has true tids, hardly any differs. */
     dialect.foreign_tids = batch.lacks_tids || (!dialect.has_bare_cpus &&
                                                 batch.differing_tids * 20 > batch.agreeing_tids);
-    dialect.has_deltas = strcmp(names_text(&scratch.names, scratch.format), PERF_FORMAT) == 0 &&
-                         has_deltas(&batch.events);
+    dialect.has_deltas = is_from_perf && has_deltas(&batch.events);
     dialect.file = reader->files > 1 ? commonest_file(&batch) : dialect.file;
     dialect.abi = abi_winner(&votes);
     line_batch_free(&batch);
@@ -354,6 +369,8 @@ static bool read_text(struct input *input, struct trace *trace, struct event_sin
     const struct dialect dialect = learn_dialect(input);
     if (dialect.has_deltas)
         return FAIL(error, "its times are differences; run perf script without --deltatime");
+    trace->counters[COUNTER_SAMPLED_SWITCHES] = dialect.has_sampled_switches;
+    trace->counters[COUNTER_UNKNOWN_ABI] = dialect.abi == ABI_UNKNOWN;
     const size_t slots = parallel_width() > 1 ? parallel_width() + 1 : 1;
     struct reader *reader = reader_new(&dialect, trace, sink);
     struct source *source = mem_alloc(1, sizeof *source);

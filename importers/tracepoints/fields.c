@@ -115,6 +115,8 @@ size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, s
 
 bool fields_print_has(const struct fields *fields, struct tep_handle *formats, const char *text)
 {
+    if (!formats)
+        return memmem(fields->bytes, fields->size, text, strlen(text));
     struct trace_seq printed;
     trace_seq_init(&printed);
     tep_print_event(formats, &printed,

@@ -98,7 +98,8 @@ const char *fields_bytes(const struct fields *fields, size_t field, size_t *leng
 name_id fields_name(const struct fields *fields, size_t field);
 /* Copies an array of bytes, and returns its length; 0 if it is absent, or longer than `room`. */
 size_t fields_array(const struct fields *fields, size_t field, uint8_t *bytes, size_t room);
-/* Whether a binary record has `text` once it is printed by its format, which is slow. */
+/* Whether a binary record has `text` once it is printed by its format, which is slow. A record
+ * that has no format, as Perfetto's, holds its strings itself. */
 bool fields_print_has(const struct fields *fields, struct tep_handle *formats, const char *text);
 
 #endif

@@ -30,6 +30,6 @@ static enum verdict decode_suspend(struct fields *fields, struct event *event)
 
 const struct tracepoint POWER_TRACEPOINTS[] = {
     {"power", "suspend_resume", EVENT_SUSPEND, RECORDED_NEVER, .decode = decode_suspend,
-     .scan = scan_suspend, .fields = {{.name = "start"}}},
+     .scan = scan_suspend, .fields = {{.name = "start"}, {.name = "action"}}},
     {0},
 };

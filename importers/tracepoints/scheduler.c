@@ -20,6 +20,11 @@ enum runtime_field {
     RUNTIME_TID,
     RUNTIME_NANOS
 };
+enum blocked_field {
+    BLOCKED_TID,
+    BLOCKED_FOR_IO,
+    BLOCKED_CALLER
+};
 /* Each side of a switch is a name, a tid and a priority. */
 enum switch_field {
     SWITCH_PREV = 0,
@@ -68,6 +73,9 @@ static enum leaving leaving_of(const struct fields *fields, bool idle)
 {
     struct scheduler_memo *memo = fields->memo;
     const uint64_t state = (uint64_t)fields_number(fields, SWITCH_STATE);
+    if (!memo->formats)
+        return memo->shifted_states ? kernel_shifted_state_number(state)
+                                    : kernel_state_number(state);
     uint32_t known = map_get(&memo->leavings, 0, state);
     if (!known) {
         const struct label letters = state_letters(fields);
@@ -320,6 +328,30 @@ static enum verdict decode_migration(struct fields *fields, struct event *event)
     return event->migration.to != CPU_UNKNOWN ? VERDICT_EVENT : VERDICT_IGNORED;
 }
 
+/* In text it is "f+0x1/0x2", or an address if it has no name. A record has the address. */
+static name_id blocked_caller(const struct fields *fields)
+{
+    if (fields->bytes && fields->memo->formats) {
+        const char *name =
+            tep_find_function(fields->memo->formats, fields_hex(fields, BLOCKED_CALLER));
+        return name ? names_intern(fields->names, name) : 0;
+    }
+    size_t length = 0;
+    const char *text = fields_bytes(fields, BLOCKED_CALLER, &length);
+    const char *offset = memchr(text, '+', length);
+    const bool is_name = length && (isalpha((unsigned char)*text) || *text == '_');
+    return is_name ? names_add(fields->names, text, offset ? (size_t)(offset - text) : length) : 0;
+}
+
+/* Only Android's kernels have it. */
+static enum verdict decode_blocked(struct fields *fields, struct event *event)
+{
+    event->blocked.tid = (int32_t)fields_number(fields, BLOCKED_TID);
+    event->blocked.for_io = fields_number(fields, BLOCKED_FOR_IO);
+    event->blocked.caller = blocked_caller(fields);
+    return event_if(event->blocked.tid > TID_IDLE);
+}
+
 const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
     {"sched", "sched_switch", EVENT_SWITCH, RECORDED_WIDELY, .in_bpf = true, .required = true,
      .decode = decode_switch, .scan = scan_switch,
@@ -358,5 +390,7 @@ const struct tracepoint SCHEDULER_TRACEPOINTS[] = {
      .fields = {{.name = "comm"}, {.name = "pid"}, [TASK_CLONE_FLAGS] = {.name = "clone_flags"}}},
     {"task", "task_rename", EVENT_RENAME, RECORDED_ALWAYS, .decode = decode_task,
      .scan = scan_rename, .fields = {{.name = "newcomm"}, {.name = "pid"}}},
+    {"sched", "sched_blocked_reason", EVENT_BLOCKED, RECORDED_NEVER, .decode = decode_blocked,
+     .fields = {{.name = "pid"}, {"io_wait", "iowait"}, {.name = "caller"}}},
     {0},
 };

@@ -9,7 +9,7 @@
 #define COMMS_KEPT 1024
 
 struct scheduler_memo {
-    struct tep_handle *formats;
+    struct tep_handle *formats; /* NULL for Perfetto's records */
     bool shifted_states;
     struct map leavings;     /* by prev_state; each plus 1 */
     struct map drop_reasons; /* for drops.c: 2 for an overflow's, and 1 for any other */

@@ -30,6 +30,15 @@ enum socket_field {
     FIELD_ROUND_TRIP,
 };
 
+static bool read_ipv4_host(const struct fields *fields, size_t field, struct in6_addr *host)
+{
+    const size_t ipv4 = field == FIELD_LOCAL_HOST ? FIELD_LOCAL_IPV4 : FIELD_REMOTE_IPV4;
+    host->s6_addr32[2] = htonl(UINT16_MAX);
+    return fields_number(fields, FIELD_FAMILY) != AF_INET6 &&
+           fields_array(fields, ipv4, (uint8_t *)&host->s6_addr32[3], sizeof(struct in_addr)) ==
+               sizeof(struct in_addr);
+}
+
 /* trace-cmd report -R prints nothing for an array that begins with a zero, as most addresses in the
  * IPv6 form do. */
 static bool scan_host(const struct fields *fields, size_t field, struct in6_addr *host)
@@ -40,14 +49,11 @@ static bool scan_host(const struct fields *fields, size_t field, struct in6_addr
         return fields_array(fields, field, host->s6_addr, sizeof *host) == sizeof *host ||
                inet_pton(AF_INET6, label("%.*s", (int)MIN(length, INET6_ADDRSTRLEN), at).text,
                          host) == 1;
-    const size_t ipv4 = field == FIELD_LOCAL_HOST ? FIELD_LOCAL_IPV4 : FIELD_REMOTE_IPV4;
-    host->s6_addr32[2] = htonl(UINT16_MAX);
-    return fields_number(fields, FIELD_FAMILY) != AF_INET6 &&
-           fields_array(fields, ipv4, (uint8_t *)&host->s6_addr32[3], sizeof(struct in_addr)) ==
-               sizeof(struct in_addr);
+    return read_ipv4_host(fields, field, host);
 }
 
-/* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. */
+/* The kernel gives IPv4 addresses in the IPv6 form too, so that one serves for both. Perfetto
+ * keeps only the IPv4 form. */
 static bool read_host(const struct fields *fields, size_t field, struct in6_addr *host)
 {
     if (!fields->bytes)
@@ -55,7 +61,7 @@ static bool read_host(const struct fields *fields, size_t field, struct in6_addr
     size_t length = 0;
     const char *value = fields_bytes(fields, field, &length);
     if (!value || length != sizeof *host)
-        return false;
+        return read_ipv4_host(fields, field, host);
     memcpy(host, value, sizeof *host);
     return true;
 }

@@ -48,7 +48,8 @@ static struct label first_finding(const struct analysis *analysis)
 {
     const size_t faults = diagnosis_faults(&analysis->diagnosis);
     if (!trace_has_states(analysis->trace))
-        return label("Only CPU samples.");
+        return label(analysis->trace->counters[COUNTER_SWITCH_SAMPLES] ? "Only samples."
+                                                                       : "Only CPU samples.");
     if (!faults) {
         char *none = finding_none_text(analysis);
         const struct label text = label("%s", none);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "track/order/blocked_reasons.h"
 #include "track/order/missing_switches.h"
 #include "track/order/sorter.h"
 
@@ -169,6 +170,7 @@ static bool fill_slots(void *receiver, const struct event *events, size_t count)
 struct ordering {
     struct sorter *sorter;
     struct missing_switches *arrivals;
+    struct blocked_reasons reasons;
 };
 
 /* Returns the sink that leads through them to `next`. */
@@ -179,7 +181,8 @@ static struct event_sink begin_ordering(struct ordering *ordering, struct trace 
     ordering->arrivals = mem_alloc(1, sizeof *ordering->arrivals);
     ordering->arrivals->trace = trace;
     ordering->arrivals->next = sorter_sink(ordering->sorter);
-    return missing_switches_sink(ordering->arrivals);
+    ordering->reasons.next = missing_switches_sink(ordering->arrivals);
+    return blocked_reasons_sink(&ordering->reasons);
 }
 
 /* Sends the events that are still held, if all has been `done` so far. */

@@ -76,7 +76,10 @@ enum call_abi {
     ABI_X86_64,
     ABI_GENERIC, /* arm64, riscv */
     ABI_32_BIT,  /* the numbers that i386 and arm share */
+    ABI_POWER,
+    ABI_S390X,
     ABI_COUNT,
+    ABI_UNKNOWN = ABI_COUNT, /* its calls go by their numbers */
 };
 
 /* Call numbers at or above this are never in the table. */

@@ -59,6 +59,8 @@ static uint16_t names_in_payload(enum event_kind kind)
         return ONE(managed.object.label);
     case EVENT_TASK:
         return ONE(note.label);
+    case EVENT_BLOCKED:
+        return ONE(blocked.caller);
     case EVENT_SPAN:
         return ONE(span.name);
     case EVENT_IRQ_ENTER:
@@ -81,12 +83,19 @@ static uint16_t names_in_payload(enum event_kind kind)
     case EVENT_SAMPLE:
     case EVENT_FRAMES:
     case EVENT_STACK:
+    case EVENT_SWITCH_SAMPLE:
     case EVENT_USAGE:
     case EVENT_ENDING:
     case EVENT_INTENT_END:
         break;
     }
     return ONE(name);
+}
+
+void id_map_follow_names(struct id_map *map, const struct names *theirs, struct names *ours)
+{
+    while (map->count <= theirs->texts.count)
+        VEC_PUSH(map, names_intern(ours, names_text(theirs, (name_id)map->count)));
 }
 
 /* Kinds come in no order that a processor could guess, so the usual ones take no branch. All three

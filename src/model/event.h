@@ -71,8 +71,11 @@ enum __attribute__((packed)) event_kind {
     EVENT_SAMPLE,
     EVENT_FRAMES, /* an interpreter's, read from outside between `frames.since` and now */
     EVENT_STACK,  /* for the switch just before it on its CPU */
-    EVENT_THREAD, /* its process, name, creator and creation stack, as far as known */
-    EVENT_FOUND,  /* it was seen to be inside `call`, or else runnable or gone */
+    /* It is leaving its CPU at this stack. Nothing says why, or when it comes back. */
+    EVENT_SWITCH_SAMPLE,
+    EVENT_BLOCKED, /* where the thread `blocked.tid` waits uninterruptibly, or is about to */
+    EVENT_THREAD,  /* its process, name, creator and creation stack, as far as known */
+    EVENT_FOUND,   /* it was seen to be inside `call`, or else runnable or gone */
     EVENT_PROCESS,
     EVENT_ENDING, /* of its process */
     EVENT_USAGE,
@@ -358,7 +361,13 @@ struct event {
         struct {
             struct task_ref prev, next;
             enum leaving leaving;
+            bool prev_is_untold; /* `prev` is unknown, and no other event tells that it left */
         } sched_switch;
+        struct {
+            int32_t tid;
+            name_id caller; /* the kernel's function that called the scheduler; or 0 */
+            bool for_io;
+        } blocked;
         /* Wake-ups, EVENT_FORK (the child), EVENT_EXIT, EVENT_RENAME and EVENT_EXEC. */
         struct {
             struct task_ref ref;
@@ -384,6 +393,7 @@ struct event {
             enum call_family family;
             enum call_action action;
             enum leaving leaving; /* EVENT_FOUND */
+            bool lacks_arguments; /* the trace gives only the call's name */
         } call;
         struct {
             enum wake_source source;
@@ -513,6 +523,8 @@ static inline void id_translate(const struct id_map *map, uint32_t *id)
     *id = *id < map->count ? map->items[*id] : 0;
 }
 
+/* Adds to `ours` the names that `theirs` has gained, and their ids to the map. */
+void id_map_follow_names(struct id_map *map, const struct names *theirs, struct names *ours);
 void event_translate_names(struct event *event, const struct id_map *names);
 
 /* Receives events in batches. Returning false stops the source; the receiver holds the error. */

@@ -168,6 +168,12 @@ static inline bool state_is_active(uint8_t state)
     return state == STATE_RUNNING || state_wants_cpu(state);
 }
 
+/* Its thread was seen to leave a CPU at its start, at its stack. What came next is not known. */
+static inline bool slice_follows_switch_sample(const struct slice *slice)
+{
+    return slice->state == STATE_UNKNOWN && slice->flags & SLICE_INFERRED;
+}
+
 /* For qsort. */
 int slice_by_start(const void *left, const void *right);
 enum level level_of(uint32_t active, uint32_t cpus);

@@ -171,6 +171,10 @@ enum counter {
     COUNTER_UNREADABLE_EVENTS, /* of a journal */
     COUNTER_LATE_EVENTS,
     COUNTER_OTHER_FILES_EVENTS, /* left out of a report of several files */
+    COUNTER_OTHER_MACHINES,     /* 1 if a Perfetto trace has their events too, which are left out */
+    COUNTER_SWITCH_SAMPLES,     /* switch-outs of which only the moment and the stack are known */
+    COUNTER_SAMPLED_SWITCHES,   /* 1 if perf kept only some of the switches */
+    COUNTER_UNKNOWN_ABI,        /* 1 if the numbers of system calls cannot be named */
     COUNTER_UNFLAGGED_WAKERS,
     COUNTER_HIDDEN_WAKERS, /* wake-ups that were logged only where they arrived */
     COUNTER_UNITLESS_CLOCK,
@@ -201,6 +205,9 @@ enum counter {
     COUNTER_NAMED_REQUESTS,
     COUNTER_COUNT,
 };
+
+/* Advice on what to record depends on the tool that wrote a trace. */
+#define FORMAT_PERFETTO "Perfetto"
 
 /* Item 0 of each array is a blank that stands for "none". */
 struct trace {

@@ -204,7 +204,9 @@ void report_json_summary(FILE *out, const struct analysis *analysis)
     set_number(root, "detail_ns", analysis_detailed_time(analysis));
     json_object_set_new(root, "estimated", json_boolean(analysis_lacks_detail(analysis)));
     json_object_set_new(root, "ending", ending_of(analysis));
-    set_number(root, "switches", analysis->trace->counters[COUNTER_SWITCHES]);
+    const enum counter switches =
+        trace_has_states(analysis->trace) ? COUNTER_SWITCHES : COUNTER_SWITCH_SAMPLES;
+    set_number(root, "switches", analysis->trace->counters[switches]);
     const struct usage usage = analysis->totals.usage;
     const bool accounted = usage.user || usage.system;
     set_number(root, "running_ns", usage.running);

@@ -355,6 +355,8 @@ void report_markdown(FILE *out, const struct analysis *analysis, const char *fil
         put_section(out, "Where the time went", table_of_causes(analysis, EVERYTHING), ROWS_SHOWN);
     } else {
         put_section(out, "Where it ran", table_of_functions(analysis, EVERYTHING), 3 * ROWS_SHOWN);
+        put_section(out, "Where it left its CPU", table_of_switch_outs(analysis, EVERYTHING),
+                    3 * ROWS_SHOWN);
     }
     if (trace_has_states(analysis->trace) && analysis->diagnosis.lead != JOB_REQUEST)
         put_use_of_cpus(out, analysis);

@@ -261,6 +261,14 @@ static void keep_sample(struct tracker *tracker, struct task *task, const struct
     task_log_take_sample(tracker->task_log, task->id, sample);
 }
 
+/* A sample takes a nanosecond, so a trace of samples alone must end after its last. */
+static void end_after(struct trace *trace, const struct event *sample)
+{
+    if (!trace_has_states(trace))
+        trace->counters[COUNTER_END] =
+            MAX(trace->counters[COUNTER_END], MIN(sample->time + 1, NANOS_MAX));
+}
+
 static void on_sample(struct tracker *tracker, struct task *task, const struct event *event)
 {
     if (task->stated) {
@@ -268,6 +276,7 @@ static void on_sample(struct tracker *tracker, struct task *task, const struct e
         keep_sample(tracker, task, event);
         return;
     }
+    end_after(tracker->trace, event);
     switches_infer_from_sample(&tracker->sched, task, event);
     task->call.stack = event->stack;
     thread_track_start_unknown(&tracker->tracks, task, event->time);
@@ -279,6 +288,29 @@ static void on_sample(struct tracker *tracker, struct task *task, const struct e
     struct event sample = *event;
     if (managed_take_sample(&tracker->sleeps.managed, task, &sample))
         keep_sample(tracker, task, &sample);
+}
+
+/* Where switches are traced too, the sample only lends the next one its stack. */
+static void on_switch_sample(struct tracker *tracker, struct task *task, const struct event *event)
+{
+    int64_t *counters = tracker->trace->counters;
+    sleeps_note_next_stack(task, event->stack, event->time);
+    if (counters[COUNTER_SWITCHES] || (task->started && !task_is(task, STATE_UNKNOWN)) ||
+        tasks_thread(&tracker->tasks, task)->exited)
+        return;
+    counters[COUNTER_SWITCH_SAMPLES]++;
+    end_after(tracker->trace, event);
+    thread_track_change(&tracker->tracks, task, STATE_UNKNOWN, event->time);
+    task->open.stack = event->stack;
+    task->open.cpu = event->cpu;
+    task->open.flags = SLICE_INFERRED;
+}
+
+static void on_blocked(struct tracker *tracker, const struct event *event)
+{
+    struct task *task = tasks_find(&tracker->tasks, event->blocked.tid);
+    if (task && !task->stated)
+        sleeps_on_blocked(&tracker->sleeps, task, event);
 }
 
 static void on_frames(struct tracker *tracker, struct task *task, const struct event *event)
@@ -350,6 +382,9 @@ static const struct handler HANDLERS[EVENT_KIND_COUNT] = {
     [EVENT_SAMPLE] = {SUBJECT_INTRODUCED, .with_task = on_sample, .take = note_sampled_cpu},
     [EVENT_FRAMES] = {SUBJECT_NOTED, .with_task = on_frames},
     [EVENT_STACK] = {.subject = SUBJECT_NONE},
+    [EVENT_SWITCH_SAMPLE] = {SUBJECT_INTRODUCED, .with_task = on_switch_sample,
+                             .take = note_sampled_cpu},
+    [EVENT_BLOCKED] = {SUBJECT_NONE, .take = on_blocked},
     [EVENT_THREAD] = {SUBJECT_INTRODUCED, .with_task = on_thread},
     [EVENT_FOUND] = {SUBJECT_NOTED, .with_task = on_found},
     [EVENT_PROCESS] = {SUBJECT_NOTED, .with_task = on_process},

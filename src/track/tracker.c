@@ -83,6 +83,9 @@ void tracker_finish(struct tracker *tracker)
     settle_bounds(tracker);
     const nanos end = counters[COUNTER_END];
     counters[COUNTER_CPU_LIMIT] = counters[COUNTER_SEEN_CPUS] = 0;
+    /* A cut file's last loss has no end of its own. */
+    counters[COUNTER_LOST_TIME] -=
+        CLAMP(tracker->sched.lost_until - end, 0, counters[COUNTER_LOST_TIME]);
     finish_inferred(tracker, end);
     detail_finish(&tracker->detail);
     stated_finish(&tracker->timelines, tracker->first, end);

@@ -46,6 +46,13 @@ against_baseline() {
     verdict "  the same, against the baseline" "$(median <ratios)" 1.1 x
 }
 
+# as_perfetto OPTION...: the events of trace.txt as a Perfetto trace, beside that text.
+as_perfetto() {
+    "$BENCH/../to_perfetto.py" "$@" <trace.txt >trace.pftrace
+    race trace.pftrace whywait import trace.txt -o text.ww
+    verdict "  Perfetto${*:+ $*}, against the same text" "$(calculate "$ours / $theirs")" 1 x
+}
+
 # record_in_tracefs 'EVENT...' COMMAND...: writes trace.txt and trace.dat.
 record_in_tracefs() (
     local instance=/sys/kernel/tracing/instances/bench-of-whywait-$BASHPID event
@@ -79,6 +86,7 @@ if record_in_tracefs 'sched/sched_switch sched/sched_waking raw_syscalls' perf b
     race trace.txt grep -c sched_switch trace.txt
     verdict "  varied text, against grep -c" "$(calculate "$ours / $theirs")" 4 x
     against_baseline trace.txt
+    as_perfetto --compact
 fi
 if ! record_in_tracefs "${events[*]}" "${workload[@]}"; then
     note "recording needs root, so the text is generated"
@@ -88,6 +96,9 @@ race trace.txt grep -c sched_switch trace.txt
 verdict "  repetitive text, against grep -c" "$(calculate "$ours / $theirs")" 4 x
 verdict "  store size, of the text" "$(calculate "100 * $(stat -c %s run.ww) / $(stat -c %s trace.txt)")" 4 %
 against_baseline trace.txt
+as_perfetto
+as_perfetto --compact
+as_perfetto --compact --pack zlib
 if [[ -e trace.dat ]]; then
     race trace.dat sh -c 'trace-cmd report trace.dat >/dev/null'
     verdict "  trace.dat import, against trace-cmd report" "$(calculate "$ours / $theirs")" 0.2 x

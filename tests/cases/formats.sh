@@ -72,10 +72,8 @@ test_a_partial_trace_says_what_it_lacks() {
 }
 
 test_formats_that_are_not_read_are_named() {
-    printf '\n\002\010\001\n\002\010\002\n\002\010\003\n\002\010\004' >perfetto
     printf '\301\037\374\301 and more' >ctf
     printf '\0\0\1\0@\0t\0z\0r\0e\0s\0.\0d\0l\0l\0' >etl
-    refuses 1 'Perfetto protobuf.*traceconv systrace' report perfetto
     refuses 1 'CTF trace' report ctf
     refuses 1 'ETL trace' report etl
     head -c 200000000 /dev/zero | zstd -q >zeros

@@ -70,7 +70,7 @@ test_a_form_that_is_not_read_is_named() {
     sed -E 's/^ +100\.[0-9]+ \|//' "$MISREAD/funcgraph.txt" >trace
     refuses 1 'funcgraph-abstime' report trace
     echo '{"traceEvents": []}' >trace
-    refuses 1 'JSON without systemTraceEvents.*traceconv' report trace
+    refuses 1 'JSON without systemTraceEvents.*Perfetto trace, give whywait that' report trace
 }
 
 test_a_scheduler_event_that_is_not_understood_is_counted() {

@@ -51,10 +51,20 @@ seed_names() {
     printf '0\x08\0\0\0~~0\x16DO a(?)~~8\x0a\0\0\0\x17\x03\0\0\0\0\x01\0\0\0' >seeds/names/mysql
 }
 
+seed_perfetto() {
+    local options number=0
+    for options in '' '--compact --bundle 5' '--pack zlib --clock raw' '--pack zstd --compact' \
+        '--named-calls --overwritten' '--named-calls --descriptors --copy writer' '--no-arguments --clock global'; do
+        # shellcheck disable=SC2086 # several options
+        { cat "$tests"/worked/plain.txt "$tests"/misread/blocked-reason.txt && sockets two_clients | head -n 20 &&
+            echo '# process 500 1 /bin/app'; } | "$tests/to_perfetto.py" $options >"seeds/perfetto/$((number++))"
+    done
+}
+
 seed() {
     local file name
     rm -rf seeds
-    mkdir -p found seeds/{text,events,journal,perf,store,perf_map}
+    mkdir -p found seeds/{text,events,journal,perf,perfetto,store,perf_map}
     for file in "$tests"/traces/*.txt* "$tests"/worked/*.txt; do
         name=${file##*/}
         xz -dcf "$file" | sed -n '1,14p; 150,200p' >"seeds/text/$name"
@@ -69,6 +79,7 @@ seed() {
     cp "$tests/fuzz/seed.events" seeds/events/server
     seed_journals
     seed_names
+    seed_perfetto
     xz -dc "$tests/frozen/1.ww.xz" >seeds/store/frozen
     ../whywait import "$tests/worked/plain.txt" -o seeds/store/plain
     ../whywait import "$tests/fuzz/seed.events" -o seeds/store/server

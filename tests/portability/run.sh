@@ -15,7 +15,8 @@ source "$HERE/guest.sh"
 
 EXAMPLES=(chained_stall endpoints forms fragile kernel_causes kernel_mechanisms server transports)
 readonly ARM64_PACKAGES=(gcc-aarch64-linux-gnu clang pkgconf:arm64
-    lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty,bpf}-dev:arm64)
+    lib{c6,ncurses,sqlite3,jansson,traceevent,tracefs,tracecmd,dw,archive,zstd,iberty,bpf,nanopb}-dev:arm64
+    zlib1g-dev:arm64)
 
 # The project's own script chooses the libraries, as it would for a user.
 prepare() {

@@ -76,10 +76,11 @@ TEST(every_kind_that_a_recorder_makes_has_one_row)
 {
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
         const bool is_stated = kind == EVENT_STATED || kind == EVENT_STATED_REQUEST;
+        const bool is_only_imported = kind == EVENT_SWITCH_SAMPLE || kind == EVENT_BLOCKED;
         int rows = 0;
         for (size_t code = 0; code < JOURNAL_KIND_COUNT; code++)
             rows += (int)JOURNAL_KINDS[code].kind == kind;
-        assert_int_equal(rows, !is_stated);
+        assert_int_equal(rows, !is_stated && !is_only_imported);
     }
 }
 

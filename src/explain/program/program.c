@@ -25,6 +25,15 @@ static process_id busiest_with_pid(const struct trace *trace, int32_t pid)
     return best;
 }
 
+/* Where the trace gives no pids, the only known processes are those that started during it. One
+ * that came and went, as a killall does, is not what the trace was made of. */
+static bool is_passer_by(const struct trace *trace, const struct candidate *candidate)
+{
+    const struct thread *main = trace_thread(trace, candidate->thread);
+    const nanos length = trace->counters[COUNTER_END] - trace->counters[COUNTER_START];
+    return main->end - main->start < length / BYSTANDER_PART;
+}
+
 /* 0, which stands for all threads, if the work was done by threads whose process is unknown. */
 static process_id default_process(const struct trace *trace)
 {
@@ -33,9 +42,14 @@ static process_id default_process(const struct trace *trace)
     struct candidates candidates;
     candidates_find(trace, NULL, &candidates);
     process_id process = 0;
-    VEC_EACH (candidate, &candidates)
-        if (!process && candidate->running >= candidates.items->running / BYSTANDER_PART)
+    VEC_EACH (candidate, &candidates) {
+        const bool has_worked = candidate->running || candidate->samples || trace_has_states(trace);
+        const bool is_near_busiest =
+            candidate->running >= candidates.items->running / BYSTANDER_PART;
+        const bool is_fit = candidate == candidates.items || !is_passer_by(trace, candidate);
+        if (!process && has_worked && is_near_busiest && is_fit)
             process = candidate->process;
+    }
     VEC_FREE(&candidates);
     return process;
 }

@@ -340,8 +340,13 @@ void page_add_answer(struct page *page, const struct analysis *analysis)
 {
     add_opening(page, analysis);
     if (!trace_has_states(analysis->trace)) {
-        page_add_section(page, "Where it ran", table_of_functions(analysis, EVERYTHING),
-                         TOP_FUNCTIONS);
+        const int64_t *counters = analysis->trace->counters;
+        if (counters[COUNTER_SAMPLES])
+            page_add_section(page, "Where it ran", table_of_functions(analysis, EVERYTHING),
+                             TOP_FUNCTIONS);
+        if (counters[COUNTER_SWITCH_SAMPLES])
+            page_add_section(page, "Where it left its CPU",
+                             table_of_switch_outs(analysis, EVERYTHING), TOP_FUNCTIONS);
         return;
     }
     page_add_services(page, analysis, 0, TOP_SERVICES, REQUESTS_IN_ALL);

@@ -25,7 +25,7 @@ table_maker table_of_service_map;
 table_maker table_of_commands, table_of_chain, table_of_loops;
 table_maker table_of_cpus, table_of_rivals;
 table_maker table_of_cpu_stacks, table_of_wait_stacks, table_of_path_stacks, table_of_functions,
-    table_of_source;
+    table_of_switch_outs, table_of_source;
 
 /* These two borrow. */
 struct table table_of_why(const struct analysis *analysis, const struct why *why);

@@ -82,6 +82,8 @@ static const struct topic TOPICS[] = {
     {"path-stacks", table_of_path_stacks, "critical path",
      "Where the critical path ran and waited."},
     {"functions", table_of_functions, "functions", "The functions that CPU samples fell in."},
+    {"switch-outs", table_of_switch_outs, "switch-outs",
+     "Where threads left their CPUs, if the trace has only samples of that."},
     {"source", table_of_source, "source",
      "The lines at which objects were waited for and released."},
 };

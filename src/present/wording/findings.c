@@ -291,6 +291,8 @@ static const char *why_unknown(const struct analysis *analysis, const struct cau
                                                : "events are missing";
     if (trace_object(analysis->trace, cause->culprit.object)->kind == OBJECT_UNKNOWN)
         return "the trace shows neither the calls that waited nor what ended them";
+    if (analysis->trace->counters[COUNTER_UNFLAGGED_WAKERS])
+        return "what ended those waits is not seen, and the trace has no interrupt flags";
     return "what ended those waits is not seen";
 }
 

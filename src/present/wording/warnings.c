@@ -1,5 +1,7 @@
 #include "present/wording/warnings.h"
 
+#include <string.h>
+
 #include "base/buffer.h"
 #include "present/wording/missing_names.h"
 #include "present/wording/request_warnings.h"
@@ -7,6 +9,26 @@
 #define RECORD_WITH_PERF                                                                           \
     "perf record -a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,"              \
     "sched:sched_process_fork -e 'syscalls:sys_*_futex' -- COMMAND"
+
+/* What to change in the tool that made a trace. */
+struct remedies {
+    const char *buffers, *wakings, *futexes, *flags;
+};
+
+static const struct remedies *remedies_for(const struct trace *trace)
+{
+    static const struct remedies OF_PERFETTO = {
+        "buffer_size_kb in ftrace_config, and size_kb in buffers", "sched/sched_waking",
+        "raw_syscalls/sys_enter and raw_syscalls/sys_exit too",
+        "a recent Perfetto stores them with compact_sched, and the events irq/* do as well"};
+    static const struct remedies OF_OTHERS = {
+        "buffer_size_kb, or perf record -m", "sched:sched_waking",
+        "syscalls:sys_enter_futex and syscalls:sys_exit_futex too (perf record -e "
+        "'syscalls:sys_*_futex')",
+        "tracefs text has the flags, and call chains (perf record -g) do as well"};
+    const bool is_perfetto = strcmp(names_text(&trace->names, trace->format), FORMAT_PERFETTO) == 0;
+    return is_perfetto ? &OF_PERFETTO : &OF_OTHERS;
+}
 
 static const char *lack_of_switches(const struct trace *trace)
 {
@@ -18,10 +40,12 @@ static const char *lack_of_switches(const struct trace *trace)
 
 bool warnings_check_usable(const struct trace *trace, struct error *error)
 {
-    if (!trace_has_states(trace) && !trace->counters[COUNTER_SAMPLES] &&
-        trace->counters[COUNTER_CUT_SHORT])
+    const int64_t *counters = trace->counters;
+    const bool is_usable =
+        trace_has_states(trace) || counters[COUNTER_SAMPLES] || counters[COUNTER_SWITCH_SAMPLES];
+    if (!is_usable && counters[COUNTER_CUT_SHORT])
         return FAIL(error, "it is cut short or damaged before any scheduler event; copy it again");
-    return trace_has_states(trace) || trace->counters[COUNTER_SAMPLES] ||
+    return is_usable ||
            FAIL(error,
                 "%s; record sched_switch and sched_waking: sudo whywait record -- COMMAND, or %s",
                 lack_of_switches(trace), RECORD_WITH_PERF);
@@ -33,13 +57,17 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
     const struct usage usage = analysis->totals.usage;
     const struct label share = label_percent(usage.unknown, usage.lived);
     const int64_t lost = counters[COUNTER_LOST_EVENTS];
+    /* What a cut file lacks is no fault of its buffers, and has its own warning. */
+    if (!lost && counters[COUNTER_LOSSES] && counters[COUNTER_CUT_SHORT] &&
+        !trace_is_recording(analysis->trace))
+        return;
     if (lost || counters[COUNTER_LOSSES])
         warnings_add(
             warnings,
             "%s lost, and %s of the threads' time is unknown; record with a larger buffer (%s)",
             lost ? label_count((uint64_t)lost, "event").text : "events", share.text,
             trace_is_recording(analysis->trace) ? "sudo whywait record --buffer 64"
-                                                : "buffer_size_kb, or perf record -m");
+                                                : remedies_for(analysis->trace)->buffers);
     else if (usage.unknown > usage.lived / 100 && !trace_is_recording(analysis->trace) &&
              !analysis->trace->detail.count)
         warnings_add(warnings,
@@ -49,8 +77,9 @@ static void warn_of_gaps(const struct analysis *analysis, struct warnings *warni
                      share.text);
 }
 
-static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
+static void warn_of_damage(const struct trace *trace, struct warnings *warnings)
 {
+    const int64_t *counters = trace->counters;
     if (counters[COUNTER_UNREADABLE_LINES])
         warnings_add(
             warnings, "%s skipped; the first is line %lld",
@@ -58,8 +87,13 @@ static void warn_of_damage(const int64_t *counters, struct warnings *warnings)
             (long long)counters[COUNTER_FIRST_UNREADABLE_LINE]);
     if (counters[COUNTER_UNREADABLE_EVENTS])
         warnings_add(
-            warnings, "%s skipped; the journal is damaged, or a newer whywait wrote it",
-            label_count((uint64_t)counters[COUNTER_UNREADABLE_EVENTS], "unreadable event").text);
+            warnings, "%s skipped; %s",
+            label_count((uint64_t)counters[COUNTER_UNREADABLE_EVENTS], "unreadable event").text,
+            trace_is_recording(trace) ? "the journal is damaged, or a newer whywait wrote it"
+                                      : "the file is damaged");
+    if (counters[COUNTER_OTHER_MACHINES])
+        warnings_add(warnings, "the events of other machines, such as guests, are left out; record "
+                               "in one of those to see it");
     if (counters[COUNTER_OTHER_FILES_EVENTS])
         warnings_add(warnings,
                      "%s of other files left out, since those may be of other machines; give "
@@ -169,22 +203,82 @@ static void warn_of_recording(const struct trace *trace, struct warnings *warnin
                          : "the file is cut short or damaged");
 }
 
+static void warn_of_samples_alone(const struct trace *trace, struct warnings *warnings)
+{
+    const int64_t *counters = trace->counters;
+    if (counters[COUNTER_LOST_EVENTS])
+        warnings_add(warnings, "%s lost; record with a larger buffer (perf record -m)",
+                     label_count((uint64_t)counters[COUNTER_LOST_EVENTS], "sample").text);
+    if (counters[COUNTER_SAMPLED_SWITCHES])
+        warnings_add(warnings, "the switches were sampled, so no thread's state is known: perf "
+                               "record -F thins tracepoints too; leave it out, and give CPU "
+                               "samples a rate of their own (-e cpu-clock/freq=99/)");
+    else if (counters[COUNTER_SWITCH_SAMPLES])
+        warnings_add(warnings,
+                     "context-switches samples show where threads left a CPU, but not why or for "
+                     "how long; add --switch-events to perf record and --show-switch-events to "
+                     "perf script, or record with: whywait record -- COMMAND");
+    else
+        warnings_add(warnings,
+                     "%s: this trace has CPU samples only, so it shows where threads ran "
+                     "and not why they waited; record with: sudo whywait record -- COMMAND",
+                     lack_of_switches(trace));
+}
+
+/* A wait whose call was traced, and was another, was for no futex. */
+static bool may_have_waited_for_futex(const struct analysis *analysis)
+{
+    EACH_OBJECT_TOTAL (total, &analysis->totals) {
+        const struct object *object = trace_object(analysis->trace, total->object);
+        if (object->kind == OBJECT_UNKNOWN || object_is_futex(object))
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_wakers(const struct analysis *analysis, struct warnings *warnings)
+{
+    const int64_t *counters = analysis->trace->counters;
+    const struct remedies *remedies = remedies_for(analysis->trace);
+    const int64_t inferred = analysis->totals.inferred;
+    if (counters[COUNTER_SAMPLED_SWITCHES]) {
+        warnings_add(warnings, "the tracepoints were sampled, so only perf's own switch records "
+                               "are read, and wakers are unknown; record without -F");
+        return;
+    }
+    if (!counters[COUNTER_WAKEUPS])
+        warnings_add(warnings,
+                     "no wake-up events, so wakers are unknown and the path stays on one thread; "
+                     "record %s too",
+                     remedies->wakings);
+    if (counters[COUNTER_HIDDEN_WAKERS])
+        warnings_add(warnings,
+                     "no waker for %s, since sched_wakeup may be logged by an interrupt on the "
+                     "woken thread's CPU; record %s too",
+                     label_count((uint64_t)counters[COUNTER_HIDDEN_WAKERS], "wake-up").text,
+                     remedies->wakings);
+    if (!counters[COUNTER_FUTEX_CALLS] && counters[COUNTER_UNKNOWN_ABI])
+        warnings_add(warnings,
+                     "system calls have numbers and no names, since whywait does not know "
+                     "this architecture's; record syscalls:* in place of raw_syscalls:*");
+    else if (!counters[COUNTER_FUTEX_CALLS] && may_have_waited_for_futex(analysis))
+        warnings_add(warnings, "no futex events, so locks cannot be named; record %s",
+                     remedies->futexes);
+    if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
+        warnings_add(warnings, "no interrupt flags, so the path rests on %s; %s",
+                     label_count((uint64_t)inferred, "inferred waker").text, remedies->flags);
+}
+
 void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
 {
     const int64_t *counters = analysis->trace->counters;
     *warnings = (struct warnings){0};
-    warn_of_damage(counters, warnings);
+    warn_of_damage(analysis->trace, warnings);
     warn_of_recording(analysis->trace, warnings);
     missing_names_warn(analysis, warnings);
     warn_of_missing_evidence(counters[COUNTER_MISSING_EVIDENCE], warnings);
     if (!trace_has_states(analysis->trace)) {
-        if (counters[COUNTER_LOST_EVENTS])
-            warnings_add(warnings, "%s lost; record with a larger buffer (perf record -m)",
-                         label_count((uint64_t)counters[COUNTER_LOST_EVENTS], "sample").text);
-        warnings_add(warnings,
-                     "%s: this trace has CPU samples only, so it shows where threads ran "
-                     "and not why they waited; record with: sudo whywait record -- COMMAND",
-                     lack_of_switches(analysis->trace));
+        warn_of_samples_alone(analysis->trace, warnings);
         return;
     }
     warn_of_gaps(analysis, warnings);
@@ -200,22 +294,5 @@ void warnings_gather(const struct analysis *analysis, struct warnings *warnings)
         analysis->program.key.cpus == 1)
         warnings_add(warnings, "the trace does not say which CPUs ran what, so one is assumed; "
                                "give their number with --cpus, or run perf script with -F +cpu");
-    if (!counters[COUNTER_WAKEUPS])
-        warnings_add(warnings, "no wake-up events, so wakers are unknown and the path stays on one "
-                               "thread; record sched:sched_waking too");
-    if (counters[COUNTER_HIDDEN_WAKERS])
-        warnings_add(warnings,
-                     "no waker for %s, since sched_wakeup may be logged by an interrupt on the "
-                     "woken thread's CPU; record sched:sched_waking too",
-                     label_count((uint64_t)counters[COUNTER_HIDDEN_WAKERS], "wake-up").text);
-    if (!counters[COUNTER_FUTEX_CALLS])
-        warnings_add(warnings,
-                     "no futex events, so locks cannot be named; record syscalls:sys_enter_futex "
-                     "and syscalls:sys_exit_futex too (perf record -e 'syscalls:sys_*_futex')");
-    const int64_t inferred = analysis->totals.inferred;
-    if (inferred && counters[COUNTER_UNFLAGGED_WAKERS])
-        warnings_add(warnings,
-                     "no interrupt flags, so the path rests on %s; tracefs text has the flags, and "
-                     "call chains (perf record -g) do as well",
-                     label_count((uint64_t)inferred, "inferred waker").text);
+    warn_of_wakers(analysis, warnings);
 }

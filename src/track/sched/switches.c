@@ -150,9 +150,21 @@ static bool repeats_switch_out(const struct sched *sched, const struct event *ev
     return task && task->sched->left_by_tracepoint;
 }
 
+/* A compact Perfetto trace never names who leaves, so a CPU's first switch has only one side. */
+static void on_switch_from_untold(struct sched *sched, const struct event *event)
+{
+    sched->trace->counters[COUNTER_SWITCHES]++;
+    if (event->sched_switch.next.tid == TID_IDLE)
+        running_observe(sched, NULL, event->cpu);
+    else
+        on_arrival(sched, event);
+}
+
 void switches_take(struct sched *sched, const struct event *event)
 {
-    if (event->sched_switch.prev.tid == TID_UNKNOWN)
+    if (event->sched_switch.prev_is_untold)
+        on_switch_from_untold(sched, event);
+    else if (event->sched_switch.prev.tid == TID_UNKNOWN)
         on_arrival(sched, event);
     else if (!repeats_switch_out(sched, event))
         on_switch(sched, event);

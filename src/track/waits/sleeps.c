@@ -10,6 +10,9 @@
  * races. */
 #define WAKE_RACE_MAX MILLISECOND
 
+/* The kernel logs a stack for a switch during that switch. */
+#define NEXT_STACK_AGE_MAX (100 * MICROSECOND)
+
 void sleeps_init(struct sleeps *sleeps, struct waits *waits, struct stack_hints *stack_hints)
 {
     *sleeps = (struct sleeps){.waits = waits,
@@ -49,6 +52,9 @@ void sleeps_begin(struct sleeps *sleeps, struct task *task, enum leaving leaving
                   nanos now)
 {
     struct waiter *waiter = task->waiter;
+    if (!stack && now - waiter->next_stack_at <= NEXT_STACK_AGE_MAX)
+        stack = waiter->next_stack;
+    waiter->next_stack = 0;
     struct stack_hint stack_hint = hint_of(sleeps, stack);
     if (waiter->intent.open && waiter->intent.stack) {
         stack = stacks_graft_kernel(&trace_of(sleeps)->stacks, waiter->intent.stack, stack);
@@ -185,6 +191,34 @@ void sleeps_on_found(struct sleeps *sleeps, struct task *task, const struct even
         task->waiter->holder = event->call.holder;
         task->waiter->holder_seen = event->time;
     }
+}
+
+void sleeps_note_next_stack(struct task *task, stack_id stack, nanos now)
+{
+    task->waiter->next_stack = stack;
+    task->waiter->next_stack_at = now;
+}
+
+/* The kernel names the first function outside the scheduler, and says whether the way in was
+ * io_schedule. As a stack, that is read by the same rules as any other. */
+static stack_id stack_of_blocked(struct trace *trace, const struct event *event)
+{
+    struct frame frame = {.function = event->blocked.caller, .in_kernel = true};
+    if (!frame.function && !event->blocked.for_io)
+        return 0;
+    frame.caller = frame.function ? stacks_add(&trace->stacks, &frame) : 0;
+    frame.function =
+        names_intern(&trace->names, event->blocked.for_io ? "io_schedule" : "schedule");
+    return stacks_add(&trace->stacks, &frame);
+}
+
+void sleeps_on_blocked(struct sleeps *sleeps, struct task *task, const struct event *event)
+{
+    const stack_id stack = stack_of_blocked(trace_of(sleeps), event);
+    if (task_is(task, STATE_RUNNING) && event->tid == event->blocked.tid)
+        sleeps_note_next_stack(task, stack, event->time);
+    else if (task_is(task, STATE_WAITING) && task->open.flags & SLICE_UNINTERRUPTIBLE)
+        wait_objects_add_late_stack(sleeps->waits->objects, sleeps->stack_hints, task, stack);
 }
 
 void sleeps_note_site(struct sleeps *sleeps, struct task *task, stack_id site, nanos now)

@@ -37,5 +37,9 @@ void sleeps_wake_running(struct sleeps *sleeps, struct task *task, const struct 
 void sleeps_on_found(struct sleeps *sleeps, struct task *task, const struct event *event);
 /* The task was seen to run with `site` as its innermost frame. */
 void sleeps_note_site(struct sleeps *sleeps, struct task *task, stack_id site, nanos now);
+/* The task is about to leave its CPU at this stack. */
+void sleeps_note_next_stack(struct task *task, stack_id stack, nanos now);
+/* For an EVENT_BLOCKED about the task. It must come before the wake-up. */
+void sleeps_on_blocked(struct sleeps *sleeps, struct task *task, const struct event *event);
 
 #endif

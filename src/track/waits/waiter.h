@@ -78,6 +78,9 @@ struct waiter {
     bool woken_early; /* a waking came before the switch-out that it may answer */
     nanos woken_early_at;
     name_id call_to_restart; /* the one that has just returned, if the kernel will restart it */
+    stack_id next_stack;     /* for a switch-out that follows `next_stack_at` at once */
+    nanos next_stack_at;
+    bool call_is_only_named; /* it was traced, but without its arguments */
     stack_id release_stack;  /* of the release that it is making */
     uint64_t contended_lock; /* the address of the kernel's lock that it is trying to take, or 0 */
 

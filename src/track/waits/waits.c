@@ -67,12 +67,13 @@ void waits_on_call(struct waits *waits, struct task *task, const struct event *e
     stop_awaiting_return(waits, task);
     waiter->woken_early = false;
     task->made_calls = true;
+    waiter->call_is_only_named = event->call.lacks_arguments;
     waiter->contended_lock = 0;
     task->call = (struct open_call){.name = event->call.name,
                                     .family = event->call.family,
                                     .action = event->call.action,
                                     .other = event->call.other,
-                                    .has_arguments = true,
+                                    .has_arguments = !event->call.lacks_arguments,
                                     .timed = event->call.timed,
                                     .futex_op = event->call.futex_op,
                                     .value = event->call.value,
@@ -191,7 +192,8 @@ void waits_begin(struct waits *waits, struct task *task, enum leaving leaving, s
                  struct stack_hint stack_hint, nanos time)
 {
     struct waiter *waiter = task->waiter;
-    const bool call_is_traced = task->call.name && task->call.has_arguments;
+    const bool call_is_traced =
+        task->call.name && (task->call.has_arguments || waiter->call_is_only_named);
     if (!call_is_traced || is_call_stale(waits, task))
         task->call = (struct open_call){.name = stack_hint.call, .family = stack_hint.family};
     stop_awaiting_return(waits, task);

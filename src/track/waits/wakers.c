@@ -19,6 +19,11 @@ static bool is_uninterruptible(const struct slice *wait)
     return wait->flags & SLICE_UNINTERRUPTIBLE;
 }
 
+static bool waits_for_io(const struct task *task)
+{
+    return task->waiter->kernel_wait.reason == REASON_DISK;
+}
+
 static bool may_await_socket(const struct task *task)
 {
     return !is_uninterruptible(&task->open) && task->call.name &&
@@ -79,7 +84,7 @@ static void judge_interrupt(struct objects *objects, const struct waking *waking
         wait->ended_by = waking->source;
     else if (in_call(task, CALL_SLEEP))
         wait->ended_by = WAKE_TIMER;
-    else if (is_uninterruptible(wait) && in_call(task, CALL_FILE))
+    else if (is_uninterruptible(wait) && (in_call(task, CALL_FILE) || waits_for_io(task)))
         infer_source(wait, WAKE_DISK);
     else if (is_traffic)
         infer_source(wait, WAKE_NETWORK);
@@ -104,10 +109,13 @@ static void judge_unflagged_futex(const struct object_usage *usage, const struct
         blame(wait, waking);
 }
 
-static bool is_for_disk(const struct object_usage *usage, const struct slice *wait, nanos end)
+static bool is_for_disk(const struct object_usage *usage, const struct task *task, nanos end)
 {
+    const struct slice *wait = &task->open;
     if (!is_uninterruptible(wait))
         return false;
+    if (waits_for_io(task))
+        return true;
     return usage->marks & MARK_DESCRIPTOR || end - wait->start > KERNEL_LOCK_WAIT_MAX;
 }
 
@@ -127,11 +135,12 @@ static void judge_unflagged(struct objects *objects, const struct waking *waking
     }
     /* A futex call wakes only those that wait on a futex, and a sleep wakes nobody. */
     const bool is_in_unrelated_call = in_call(current, CALL_FUTEX) || in_call(current, CALL_SLEEP);
-    const bool is_bystander = is_in_unrelated_call || is_for_disk(usage, wait, waking->event->time);
-    if (!is_bystander || tasks_thread(objects->tasks, current)->in_kernel) {
+    const bool is_bystander = is_in_unrelated_call || is_for_disk(usage, task, waking->event->time);
+    if (!is_bystander || tasks_thread(objects->tasks, current)->in_kernel)
         blame_by_inference(wait, waking);
-        objects->trace->counters[COUNTER_UNFLAGGED_WAKERS]++;
-    }
+    else if (waits_for_io(task))
+        infer_source(wait, WAKE_DISK);
+    objects->trace->counters[COUNTER_UNFLAGGED_WAKERS]++;
 }
 
 static void learn_from_waker(struct objects *objects, struct task *waker, const struct task *task)
