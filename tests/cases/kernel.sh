@@ -119,6 +119,26 @@ test_a_file_that_a_daemon_or_a_server_provides_is_not_the_disks() {
     sleeps_in network-fs wait_for_response compound_send_recv cifs_send_recv SMB2_open
 }
 
+# faults_until MS WAKER: app waits for a page of a mapped file.
+faults_until() {
+    at $(($1 - 9)) 0 app-500 && switch D idle && frames schedule io_schedule folio_wait_bit_common filemap_fault
+    at "$1" 1 "$2" && wake app-500
+    at "$1" 0 idle && switch R app-500
+}
+
+test_a_fault_that_a_fuse_daemon_ends_is_not_the_disks() {
+    {
+        at 0 0 idle && switch R app-500
+        at 1 0 app-500 && switch S idle && frames schedule request_wait_answer fuse_open
+        at 2 1 daemon-600 && wake app-500
+        at 2 0 idle && switch R app-500
+        faults_until 20 daemon-600
+        faults_until 30 kworker/1:1-70
+    } >trace.txt
+    sql trace.txt 'select reason from waits where tid = 500 order by start_ns'
+    is 'map(.reason)' '["fuse","fuse","major-fault"]'
+}
+
 test_waits_for_metadata_are_the_disks_on_each_file_system() {
     sleeps_in metadata io_schedule __wait_on_buffer ext4_read_bh ext4_lookup
     sleeps_in metadata schedule_timeout wait_for_common xfs_buf_iowait xfs_buf_read_map xfs_iget

@@ -181,6 +181,8 @@ static int by_thread_rank(const void *left, const void *right)
     return COMPARE(a->thread, b->thread);
 }
 
+/* Total waiting misleads, since a lock can be waited for most and cost nothing. A lock also answers
+ * for what its holders waited for. A join only repeats what its thread did, so it comes last. */
 static int by_object_rank(const void *left, const void *right, void *trace)
 {
     const struct object_total *a = left;

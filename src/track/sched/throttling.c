@@ -8,7 +8,8 @@
  *
  * On each CPU the throttling is taken to begin when the cgroup last did real work there, or when
  * the first of its threads became runnable. It ends when one of them runs again, and no more time
- * is ever handed out than was reported. */
+ * is ever handed out than was reported. cpu.stat counts once for each CPU, and the waits once for
+ * each thread, so their sums agree only while at most one thread waits on each CPU. */
 #include "track/sched/throttling.h"
 
 #include <string.h>

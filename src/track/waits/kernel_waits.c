@@ -107,6 +107,30 @@ static struct reason reason_by_ending(const struct trace *trace, const struct ta
     return (struct reason){wait->reason, .inferred = wait->inferred};
 }
 
+/* The main thread stands for its process, where that is known. */
+static struct waiter *waiter_of_process(const struct objects *objects, thread_id thread)
+{
+    const struct trace *trace = objects->trace;
+    const thread_id main = trace_process(trace, trace_thread(trace, thread)->process)->main;
+    const struct task *leader = main ? objects->tasks->all.items[main] : NULL;
+    return (leader ? leader : objects->tasks->all.items[thread])->waiter;
+}
+
+/* A fault on a mapped file has no frame of its file system. But the file was opened first, and the
+ * daemon that answered then also delivers the page. */
+static void recognise_fuse(const struct objects *objects, const struct slice *wait,
+                           struct reason *reason)
+{
+    const bool is_for_page = reason->kind == REASON_MAJOR_FAULT || reason->kind == REASON_DISK_READ;
+    if (!wait->waker || wait->flags & SLICE_INFERRED ||
+        (!is_for_page && reason->kind != REASON_FUSE))
+        return;
+    struct waiter *daemon = waiter_of_process(objects, wait->waker);
+    daemon->serves_fuse |= reason->kind == REASON_FUSE;
+    if (daemon->serves_fuse)
+        reason->kind = REASON_FUSE;
+}
+
 static void name_subject(struct objects *objects, const struct task *task, struct reason *reason)
 {
     struct trace *trace = objects->trace;
@@ -137,6 +161,7 @@ void kernel_waits_finish(struct objects *objects, struct task *task)
     if (!reason.kind)
         return;
     name_subject(objects, task, &reason);
+    recognise_fuse(objects, wait, &reason);
     if (trace_object(trace, wait->object)->kind == OBJECT_KERNEL_LOCK) {
         name_lock(objects, task, &reason);
         if (wait->waker && !wait->waker_stack)

@@ -93,6 +93,9 @@ struct waiter {
     struct kernel_wait kernel_wait;      /* of the open wait */
     struct kernel_wait last_kernel_wait; /* of the last uninterruptible one that had a stack */
 
+    bool
+        serves_fuse; /* it, or another thread of the process that it leads, has ended a FUSE wait */
+
     stack_id last_site;
     nanos last_site_time;
     int32_t holder; /* the tid that had the lock when it began to wait, or when last looked at */
