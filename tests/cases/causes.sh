@@ -459,3 +459,13 @@ test_a_probable_deadlock_names_each_place_at_which_threads_are_stuck() {
     holds '.findings[0] | .kind == "deadlock" and (.text | test("for x, and never gets it, at backwards"))'
 }
 
+
+test_a_job_counts_once_for_a_cause_that_it_meets_under_several_stacks() {
+    printf '%s\n' 'whywait-events 1' 'object nap kind=sleep' 'site f function=pause_briefly file=app.c line=3' \
+        'site a function=usleep module=/lib/libc.so.6 caller=f' 'site b function=nanosleep module=/lib/libc.so.6 caller=f' \
+        '0 run w' '1ms block w nap site=a' '101ms wake w cause=timer' '101ms run w' \
+        '102ms block w nap site=b' '202ms wake w cause=timer' '202ms run w' '203ms request w api start=0' \
+        '205ms request w api start=204ms' '207ms request w api start=206ms' '208ms exit w' >trace
+    report trace --jobs requests
+    is '.causes[0] | [.what, (.time_ns | ms), .jobs]' '["sleep",200,1]'
+}

@@ -146,6 +146,10 @@ void causes_add_up(const struct analysis *analysis, const struct causes *placed,
 /* In job_delays.c. Adds the job in hand to the gatherer's delays. */
 void job_delays_note(struct cause_gatherer *gatherer, struct job_norm norm);
 
+/* In job_counts.c. `listed` are the `placed` causes added up BY_FAMILY, the largest first. */
+void job_counts_correct(const struct cause_gatherer *gatherer, const struct causes *placed,
+                        struct causes *listed);
+
 /* In overhead.c. Takes their reasons from the samples of which there are too few. */
 void overhead_keep_large(struct cause_sums *sums);
 

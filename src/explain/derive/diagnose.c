@@ -143,6 +143,7 @@ void diagnose(const struct analysis *analysis, struct side_work side, struct dia
     if (unexplained.time)
         VEC_PUSH(&placed, unexplained);
     list_causes(analysis, &placed, diagnosis);
+    job_counts_correct(&passes.gatherer, &placed, &diagnosis->causes);
     placed.count -= unexplained.time != 0;
     stalls_drop_paced(analysis, &passes.scanned);
     findings_find(analysis, &placed, &passes.gatherer.delays, &passes.scanned, diagnosis);
