@@ -152,6 +152,25 @@ test_every_kind_of_finding_is_documented() {
         names_all findings.md
 }
 
+test_the_keys_of_json_are_documented_and_no_others() {
+    mkdir given
+    give_store shop stack_n_plus_one
+    give_store build make_one_long_file
+    give_store player chained_stall
+    printf '%s\n' 'whywait-events 1' 'process p pid=1 signal=11 born=1' 'thread t process=p' '0 run t' '1s exit t' >crashed
+    {
+        for store in given/*.ww crashed; do whywait report --json "$store"; done
+        whywait report --json given/shop.ww --view peers
+        whywait why --json given/player.ww
+        whywait whatif --json given/build.ww --cpus 1
+        whywait diff --json given/shop.ww given/shop.ww
+    } >results 2>/dev/null
+    jq -r 'keys[]' results | sort -u | names_all json.md
+    { jq -r 'paths | .[-1] | strings' results && command_names; } | sort -u >known
+    grep -oP '\x60\K[a-z][a-z0-9_]*(?=\x60)' "$ROOT/docs/json.md" | grep -vx null | sort -u | comm -23 - known >unknown
+    [[ ! -s unknown ]] || fail 'no such keys:' "$(cat unknown)"
+}
+
 test_every_table_is_documented_with_columns_that_it_has() {
     mkdir given
     give_store db postgres_row_lock
