@@ -1,7 +1,6 @@
 #include "importers/go/rows.h"
 
 #define ROWS_APART_MAX 20000
-#define MAIN_GOROUTINE 1
 
 struct goroutine *go_rows_find(const struct go_rows *rows, uint64_t id)
 {
@@ -54,7 +53,7 @@ struct goroutine *go_rows_add(struct go_rows *rows, uint64_t id, stack_id stack,
         VEC_PUSH(&trace->threads,
                  (struct thread){.tid = (int32_t)(id & INT32_MAX), .process = rows->sites.process});
     }
-    if (id == MAIN_GOROUTINE)
+    if (id == GO_MAIN_GOROUTINE)
         trace->processes.items[rows->sites.process].main = goroutine.row;
     if (!stack)
         name_row(rows, &goroutine);

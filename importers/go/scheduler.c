@@ -474,6 +474,10 @@ void go_scheduler_finish(struct go_scheduler *scheduler)
 {
     VEC_EACH (goroutine, &scheduler->rows.alive)
         go_rows_end_request(&scheduler->rows, goroutine, JOB_UNFINISHED);
+    /* A program that stops its own trace from main has come to the end of the run that it traced. */
+    struct goroutine *first = go_rows_find(&scheduler->rows, GO_MAIN_GOROUTINE);
+    if (first && first->status == GO_IS_RUNNING)
+        go_rows_end(&scheduler->rows, first);
 }
 
 void go_scheduler_free(struct go_scheduler *scheduler)
