@@ -1,13 +1,13 @@
 # shellcheck shell=bash
-# A Java server with a virtual thread for each request, among decoys. The JDKs come from conda-forge,
-# which needs micromamba.
+# A Java server with a virtual thread for each request, among decoys.
+
+# shellcheck source=tests/languages/java.sh
+source "$TRUTH/../languages/java.sh"
 
 # virtual_serve VERSION KIND [JAVA_OPTION...]: attaches to a server that has that kind of guard.
 virtual_serve() {
-    local jdk=$BUILD/truth/jdk-$1 backend pid
-    [[ -x $jdk/bin/java ]] || micromamba create --yes --quiet --prefix "$jdk" --channel conda-forge "openjdk=$1"
-    # shellcheck source=tests/languages/java.sh
-    source "$TRUTH/../languages/java.sh"
+    local backend pid
+    fetch_jdk "$1"
     TESTS=$TRUTH/.. compile_java . Virtual
     backend=$(free_port)
     server=127.0.0.1:$(free_port)
