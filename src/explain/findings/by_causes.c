@@ -53,7 +53,9 @@ static void label_group(const struct cause_groups *groups, struct cause_group *g
     for (enum finding_kind label = 0; label < FINDING_KIND_COUNT; label++)
         if (times[label] >= MIN(most, finding->time / 3 + 1))
             finding->labels |= 1U << label;
-    finding->inferred |= group_time(group, is_inferred) > finding->time / 2;
+    /* A deadlock rests on its own facts, and not on what the jobs did meanwhile. */
+    if (!finding_has(finding, FINDING_DEADLOCK) || !trace_is_task(groups->analysis->trace, finding->worst.thread))
+        finding->inferred = group_time(group, is_inferred) > finding->time / 2;
 }
 
 void label_by_causes(struct cause_groups *groups)

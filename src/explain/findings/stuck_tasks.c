@@ -133,8 +133,10 @@ static void find_stuck_run(struct cause_groups *groups)
             note_task(groups, &of_main, *id, &run);
     /* A daemon's main task waits for a signal, and its workers all wait for work at one place. An
      * event loop's queues may be fed by threads. */
+    const struct process *known = trace_process(trace, process);
+    const bool has_succeeded = trace_thread(trace, known->main)->exited && !known->ending.signal && !known->ending.status;
     const bool awaits_work = object_is_join(trace_object(trace, of_main.object)) &&
-                             run.waits.count > 1 && trace_process(trace, process)->born &&
+                             run.waits.count > 1 && known->born && !has_succeeded &&
                              trace_thread(trace, of_main.thread)->kind == THREAD_GOROUTINE;
     if (!run.may_go_on && (run.has_blocked_work || awaits_work)) {
         groups_add(groups);

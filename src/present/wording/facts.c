@@ -387,7 +387,7 @@ static void stage(const struct wording *w)
 {
     buffer_printf(w->headline, "%s is a serial stage, which the others wait for", w->other);
     buffer_printf(w->text, "%s waited for it %s",
-                  words_family(w->analysis, w->fact->party.thread).text,
+                  words_party(w->analysis, (struct party){.thread = w->fact->party.thread}).text,
                   label_count((uint64_t)w->fact->count, "time").text);
     if (!w->fact->party.stack)
         buffer_printf(w->text, ", on %s", w->object);

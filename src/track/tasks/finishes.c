@@ -5,6 +5,9 @@
  *   2. Another task finished something that had taken most of the wait.
  *   3. Another task ran for most of the wait, as the slow stage of a pipeline does.
  *
+ * A program ends as soon as its main task's last wait does, so no poll sees that. It is then taken
+ * to have waited for whichever child was at work to the last.
+ *
  * A server always has tasks that finish and run for other requests, so only the first holds there.
  */
 #include "track/tasks/finishes.h"
@@ -14,6 +17,8 @@
 /* These bound the time of one search. */
 #define FINISHES_EXAMINED_MAX 256
 #define SAMPLES_EXAMINED_MAX 64
+/* From the end of its last task, a process is gone within this. */
+#define EXIT_MAX (10 * MILLISECOND)
 
 static int by_time(const void *left, const void *right)
 {
@@ -134,6 +139,44 @@ static history_id find_runner(const struct search *search)
     return best;
 }
 
+/* Running says more than any wait, and a wait that began late more than a watchdog's long sleep. */
+static nanos claim_at_exit(const struct stretch *last)
+{
+    if (last->step == TASK_RUN || last->step == TASK_READY)
+        return last->start + (last->step == TASK_RUN ? NANOS_MAX : NANOS_MAX / 2);
+    return is_own_doing(last) && !stretch_is_idle(last) ? last->start : 0;
+}
+
+/* The child that was at work when the process exited; or 0. If another had long been stuck, a
+ * watchdog may have ended the process. */
+static history_id find_last_at_work(const struct search *search)
+{
+    const struct task_log *log = search->log;
+    const nanos middle = search->start + (search->end - search->start) / 2;
+    history_id best = 0;
+    nanos best_claim = 0;
+    bool is_any_stuck = false;
+    const bool has_runner = find_runner(search);
+    for (history_id id = 1; id < log->histories.count; id++) {
+        const struct history *child = history_at(log, id);
+        const bool is_child = child->creator == search->waiter || !child->creator;
+        if (!is_sibling(search, id) || !is_child || !child->stretches.count)
+            continue;
+        const struct stretch *last = VEC_LAST(&child->stretches);
+        if (last->end < search->end - EXIT_MAX)
+            continue;
+        if ((stretch_waits_for_lock(last) || stretch_waits_for(last, TASK_WAIT_SEND)) && last->start < middle)
+            return 0;
+        is_any_stuck |= stretch_waits_for_task(last) && last->start < middle;
+        /* What has been in one system call all along is the runtime's wait for signals. */
+        const bool is_in_call = last->step == TASK_RUN && last->start < middle && !has_runner;
+        const nanos claim = is_in_call ? 0 : claim_at_exit(last);
+        best = claim > best_claim ? id : best;
+        best_claim = MAX(best_claim, claim);
+    }
+    return best_claim < middle && is_any_stuck ? 0 : best;
+}
+
 struct wait_part finishes_infer_waker(const struct task_log *log, const struct finishes *finishes,
                                       history_id task, const struct stretch *wait, nanos end)
 {
@@ -145,9 +188,12 @@ struct wait_part finishes_infer_waker(const struct task_log *log, const struct f
         return part;
     const bool was_ended = end < wait->end || !history_is_cut_short(history, wait);
     const struct finish *finish = was_ended ? find_finish(&search, finishes) : NULL;
+    const struct runtime_process *process = process_of(log, task);
     if (finish)
         part.holder.task = finish->task;
-    else if (!process_of(log, task)->serves)
+    else if (!was_ended && history->is_main && process->has_exited && !process->serves)
+        part.holder.task = find_last_at_work(&search);
+    if (!part.holder.task && !process->serves)
         part.holder.task = find_runner(&search);
     const struct stretches *others = &history_at(log, part.holder.task)->stretches;
     if (!others->count || others->items->start >= end)

@@ -33,8 +33,17 @@ static void find_ends_of_processes(struct task_log *log)
         nanos *end = &log->processes.items[thread->process].end;
         *end = MAX(*end, thread->exited ? thread->end : trace->counters[COUNTER_END]);
     }
-    VEC_EACH (process, &log->processes)
-        process->end = process->end ? process->end : trace->counters[COUNTER_END];
+    for (process_id id = 0; id < log->processes.count; id++) {
+        struct runtime_process *process = &log->processes.items[id];
+        process->end = process->gone_at = process->end ? process->end : trace->counters[COUNTER_END];
+        const struct process *known = trace_process(trace, id);
+        process->has_exited = trace_thread(trace, known->main)->exited && !known->ending.signal;
+    }
+    VEC_EACH (history, &log->histories) {
+        struct runtime_process *process = &log->processes.items[history->process];
+        if (history->is_main && history->ended >= process->end - DYING_MAX)
+            process->gone_at = MIN(process->gone_at, history->ended);
+    }
 }
 
 /* Each wait is a new one, but any other state only goes on. */
@@ -76,7 +85,7 @@ static void settle(struct task_log *log, struct history *history)
     const nanos start = log->trace->counters[COUNTER_START];
     const nanos end_of_process = log->processes.items[history->process].end;
     /* A source that finds a process gone ends all its tasks. That ends none of their waits. */
-    if (!history->is_exact && history->ended >= end_of_process - history->end_slack)
+    if (!history->is_exact && history->ended >= log->processes.items[history->process].gone_at)
         history->ended = 0;
     const nanos end = history->ended ? MIN(history->ended, end_of_process) : end_of_process;
     size_t kept = 0;

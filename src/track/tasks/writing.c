@@ -161,7 +161,9 @@ static void put_wait(struct writer *writer, const struct stretch *wait)
         slice.flags = (part->start > wait->start ? SLICE_RETRY : 0) |
                       (holder && part->is_inferred ? SLICE_INFERRED : 0);
         slice.waker_stack = holder ? part->stack : 0;
-        if (slice.ended_by == WAKE_UNFINISHED) {
+        const bool ends_run = writer->history->is_main && !stretch_waits_for_lock(wait) &&
+                              process_of(writer->log, writer->task)->has_exited;
+        if (slice.ended_by == WAKE_UNFINISHED && !ends_run) {
             slice.holder = holder;
         } else if (holder) {
             slice.waker = holder;
