@@ -119,3 +119,27 @@ crosswise() {
     locks 100 2 refresh 0x100 && locks 101 3 audit 0x200
     [[ $1 == unnamed ]] || { g 110 2 holder by=3 inferred=1 && g 110 3 holder by=2 inferred=1; }
 }
+
+# random_notes SEED: notes that follow no rule, about a few tasks, locks and connections.
+random_notes() {
+    go_server
+    awk -v seed="$1" '
+        function pick(words,    all) { return all[1 + int(rand() * split(words, all))] }
+        function below(limit) { return int(rand() * limit) }
+        BEGIN {
+            srand(seed)
+            steps = "start run ready wait wait wait wait wait unseen end holder holder connection serve served"
+            waits = "other mutex mutex rwmutex semaphore pool send receive select group join timer network idle"
+            for (time = 3; time < 990; time += below(4)) {
+                step = pick(steps)
+                printf "%dms task %d %s %s by=%d address=%d connection=%d site=%s slack=%dms at=%dms", time,
+                    1 + below(8), step, step == "wait" ? pick(waits) : "", below(9), below(3), below(4),
+                    pick("price charge nap"), below(3) * below(9), below(4) ? time : below(time)
+                printf " inferred=%d main=%d exact=%d %s\n", below(2), !below(200), !below(300), pick("on=m0 x=")
+            }
+            for (count = below(2) * 40; count--;) {
+                start = 3 + below(800)
+                printf "%dms request m0 api start=%dms connection=%d\n", start + below(180), start, below(4)
+            }
+        }'
+}

@@ -257,3 +257,30 @@ test_a_child_that_only_watches_its_parent_s_context_is_not_taken_for_its_waker()
     } >trace
     holders_of 1 '100-400'
 }
+
+test_a_worker_that_was_seen_to_answer_once_is_inferred_to_answer_again() {
+    {
+        go_server && serves 1
+        g 100 1 wait receive site=price && naps 100 7 && g 150 1 holder by=7
+        idles 200 1 && g 200 7 wait receive site=refresh
+        g 300 1 wait receive site=price && naps 300 7 && idles 400 1 && g 400 7 wait receive site=refresh
+        g 500 1 wait receive site=price && idles 600 1
+        request 1 100 200 && request 1 300 400 && request 1 500 600
+    } >trace
+    holders_of 1 '100-200 7 seen, 300-400 7 inferred, 500-600'
+}
+
+test_a_program_that_exits_between_two_polls_waited_for_the_child_that_was_at_work() {
+    batch | sed '/^900ms task/d; $a 908ms task 1 end slack=2ms\n908ms task 2 end slack=2ms' >trace
+    first_finding_has 'goroutine 2 runs alone in main.crunch'
+}
+
+test_whatever_the_notes_say_each_track_is_whole() {
+    local seed
+    for seed in {1..12}; do
+        random_notes "$seed" >trace
+        report trace
+        rows_of "SELECT count(*) FROM threads t WHERE end_ns - start_ns !=
+                 (SELECT ifnull(sum(duration_ns), 0) FROM slices WHERE thread = t.id)" 0
+    done
+}

@@ -187,7 +187,7 @@ static void walk_leg(struct job_walker *walker, thread_id thread, nanos from)
                       (struct walk_sink){take_step, take_crossing, .receiver = walker});
             thread = leg.task;
         } else {
-            const bool leaves_task = thread == job_task(job);
+            const bool leaves_task = job_task(job) && trace_is_task(analysis->trace, thread);
             walk_on_threads(
                 walker, leaves_task ? task_leg_thread_before(job, walker->time) : thread, since);
         }

@@ -153,8 +153,10 @@ static void straggler(const struct wording *w)
     if (w->fact->count == 1)
         buffer_printf(w->text, "%s, which started with it, ran ", w->other);
     else
-        buffer_printf(w->text, "%s started with it, such as %s, ran about ",
-                      label_count((uint64_t)w->fact->count, "thread").text, w->other);
+        buffer_printf(
+            w->text, "%s started with it, such as %s, ran about ",
+            label_count((uint64_t)w->fact->count, tasks_noun(w->analysis, w->fact->other)).text,
+            w->other);
     buffer_printf(w->text, "%s", nanos_span(w->fact->other_time).text);
 }
 

@@ -3,7 +3,7 @@
 #ifndef WW_TRACK_TASKS_CALLS_H
 #define WW_TRACK_TASKS_CALLS_H
 
-#include "track/tasks/state.h"
+#include "track/tasks/holders.h"
 
 /* The last call on the wait's connection that was open during it; or NULL. */
 const struct past_call *calls_of_wait(const struct task_log *log, const struct history *history,
@@ -13,6 +13,7 @@ name_id calls_address_of_wait(const struct task_log *log, const struct history *
                               const struct stretch *wait);
 /* Gives a request the calls that its task waited for. Those that it was given for the order of its
  * threads' events are taken away where the task was seen to do something else. */
-void calls_correct(const struct task_log *log, struct task_request *request);
+void calls_correct(const struct task_log *log, const struct holders *holders,
+                   struct task_request *request);
 
 #endif

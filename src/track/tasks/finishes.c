@@ -1,14 +1,17 @@
 /* A source that polls sees a wait end, and not who ended it. What else happened between the same
  * two polls often tells. From the strongest:
  *
- *   1. A task that the waiter had created came to its end, as for a WaitGroup or a gather.
- *   2. Another task finished something that had taken most of the wait.
- *   3. Another task ran for most of the wait, as the slow stage of a pipeline does.
+ *   1. The one task that has been seen to end waits at that place finished something, as a worker
+ *      does that answers through a channel.
+ *   2. A task that the waiter had created came to its end, as for a WaitGroup or a gather.
+ *   3. Another task finished something that had taken most of the wait.
+ *   4. Another task ran for most of the wait, as the slow stage of a pipeline does.
  *
  * A program ends as soon as its main task's last wait does, so no poll sees that. It is then taken
  * to have waited for whichever child was at work to the last.
  *
- * A server always has tasks that finish and run for other requests, so only the first holds there.
+ * A server always has tasks that finish and run for other requests, so only the first two hold
+ * there.
  */
 #include "track/tasks/finishes.h"
 
@@ -16,6 +19,7 @@
 
 /* These bound the time of one search. */
 #define FINISHES_EXAMINED_MAX 256
+#define SEVERAL_WAKERS UINT32_MAX
 #define SAMPLES_EXAMINED_MAX 64
 /* From the end of its last task, a process is gone within this. */
 #define EXIT_MAX (10 * MILLISECOND)
@@ -51,6 +55,20 @@ void finishes_list(const struct task_log *log, struct finishes *finishes)
         }
     }
     VEC_SORT(finishes, by_time);
+}
+
+void finishes_note_waker(struct finishes *finishes, stack_id place, history_id waker)
+{
+    const history_id known = map_get(&finishes->usual_wakers, 0, place);
+    if (place && waker)
+        map_put(&finishes->usual_wakers, 0, place,
+                !known || known == waker ? waker : SEVERAL_WAKERS);
+}
+
+void finishes_free(struct finishes *finishes)
+{
+    VEC_FREE(finishes);
+    map_free(&finishes->usual_wakers);
 }
 
 struct search {
@@ -116,6 +134,17 @@ static const struct finish *find_finish(const struct search *search,
     return best;
 }
 
+/* Whether it changed its state when the wait ended, or was running then. */
+static bool is_usual_waker_at_work(const struct search *search, history_id usual)
+{
+    if (usual == SEVERAL_WAKERS || !is_sibling(search, usual))
+        return false;
+    const struct stretch *last =
+        history_stretch_at(history_at(search->log, usual), search->end - 1);
+    return last && last->step != TASK_UNSEEN && !stretch_is_idle(last) &&
+           (last->step == TASK_RUN || last->end <= search->end + search->slack);
+}
+
 /* The task that has samples for most of the wait; or 0. */
 static history_id find_runner(const struct search *search)
 {
@@ -165,7 +194,8 @@ static history_id find_last_at_work(const struct search *search)
         const struct stretch *last = VEC_LAST(&child->stretches);
         if (last->end < search->end - EXIT_MAX)
             continue;
-        if ((stretch_waits_for_lock(last) || stretch_waits_for(last, TASK_WAIT_SEND)) && last->start < middle)
+        if ((stretch_waits_for_lock(last) || stretch_waits_for(last, TASK_WAIT_SEND)) &&
+            last->start < middle)
             return 0;
         is_any_stuck |= stretch_waits_for_task(last) && last->start < middle;
         /* What has been in one system call all along is the runtime's wait for signals. */
@@ -189,7 +219,10 @@ struct wait_part finishes_infer_waker(const struct task_log *log, const struct f
     const bool was_ended = end < wait->end || !history_is_cut_short(history, wait);
     const struct finish *finish = was_ended ? find_finish(&search, finishes) : NULL;
     const struct runtime_process *process = process_of(log, task);
-    if (finish)
+    const history_id usual = map_get(&finishes->usual_wakers, 0, wait->stack);
+    if (was_ended && is_usual_waker_at_work(&search, usual))
+        part.holder.task = usual;
+    else if (finish)
         part.holder.task = finish->task;
     else if (!was_ended && history->is_main && process->has_exited && !process->serves)
         part.holder.task = find_last_at_work(&search);

@@ -19,6 +19,7 @@ struct wait_parts {
 
 /* The moments at which tasks finished something. A zeroed one is empty. */
 struct finishes {
+    struct map usual_wakers; /* by the stack of a wait: the one task that was seen to end those */
     struct finish {
         nanos time;
         nanos since; /* when it had begun */
@@ -29,6 +30,9 @@ struct finishes {
 };
 
 void finishes_list(const struct task_log *log, struct finishes *finishes);
+/* The source has seen `waker` end a wait at this place. */
+void finishes_note_waker(struct finishes *finishes, stack_id place, history_id waker);
+void finishes_free(struct finishes *finishes);
 /* The last part of the task's wait, as far as that lies before `end`. */
 struct wait_part finishes_infer_waker(const struct task_log *log, const struct finishes *finishes,
                                       history_id task, const struct stretch *wait, nanos end);

@@ -93,8 +93,9 @@ static const struct stretch *wait_of_note(const struct history *history, const s
     return precedes_wait && note->start >= at->end - slack_of(at + 1) ? at + 1 : NULL;
 }
 
-static void list_marks(const struct task_log *log, history_id task, struct marks *marks)
+static void list_marks(struct holders *holders, history_id task, struct marks *marks)
 {
+    const struct task_log *log = holders->log;
     const struct history *history = history_at(log, task);
     VEC_EACH (wait, &history->stretches) {
         const bool is_lost = wait < VEC_LAST(&history->stretches) && wait[1].step == TASK_UNSEEN;
@@ -106,6 +107,8 @@ static void list_marks(const struct task_log *log, history_id task, struct marks
     }
     VEC_EACH (note, &history->notes) {
         const struct stretch *wait = note->step == TASK_HOLDER ? wait_of_note(history, note) : NULL;
+        if (wait && !(note->flags & TASK_INFERRED))
+            finishes_note_waker(&holders->finishes, wait->stack, note->other.task);
         if (wait && actor_is_known(note->other))
             VEC_PUSH(marks, (struct mark){object_of(log, task, wait),
                                           CLAMP(note->start, wait->start + 1, wait->end),
@@ -291,7 +294,7 @@ struct holders *holders_find(const struct task_log *log)
     struct marks marks = {0};
     holders->log = log;
     for (history_id id = 1; id < log->histories.count; id++)
-        list_marks(log, id, &marks);
+        list_marks(holders, id, &marks);
     VEC_SORT(&marks, in_order);
     move_releases_back(log, &marks);
     for (const struct mark *mark = marks.items; mark && mark < marks.items + marks.count;)
@@ -380,6 +383,6 @@ void holders_divide(const struct holders *holders, history_id task, const struct
 void holders_free(struct holders *holders)
 {
     VEC_FREE(&holders->tenures);
-    VEC_FREE(&holders->finishes);
+    finishes_free(&holders->finishes);
     free(holders);
 }

@@ -325,7 +325,8 @@ void requests_put_on_tasks(struct task_log *log)
     VEC_FREE(&timed);
 }
 
-static void give_segments(struct task_log *log, struct task_request *request, thread_id task)
+static void give_segments(struct task_log *log, const struct holders *holders,
+                          struct task_request *request, thread_id task)
 {
     struct job *job = &request->kept.job;
     struct segments *segments = &request->kept.segments;
@@ -334,7 +335,7 @@ static void give_segments(struct task_log *log, struct task_request *request, th
         job->thread = job->first_thread = task;
         segments_add(segments, &work);
     }
-    calls_correct(log, request);
+    calls_correct(log, holders, request);
     segments_add(segments, &(struct segment){request->from, request->to, .thread = task,
                                              .stack = request->handler, .kind = SEGMENT_TASK});
     job_take_segments(job, segments);
@@ -363,13 +364,13 @@ static int by_end(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->number, b->number);
 }
 
-void requests_send(struct task_log *log)
+void requests_send(struct task_log *log, const struct holders *holders)
 {
     VEC_SORT(&log->requests, by_end);
     VEC_EACH (request, &log->requests) {
         const thread_id task = history_at(log, request->task)->kept_as;
         if (task)
-            give_segments(log, request, task);
+            give_segments(log, holders, request, task);
         else
             leave_calls_to_streams(log, &request->kept.job);
         if (task || !request->is_own)

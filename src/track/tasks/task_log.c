@@ -168,7 +168,7 @@ void task_log_finish(struct task_log *log, struct sockets *sockets)
     struct holders *holders = holders_find(log);
     keeping_choose(log, holders);
     writing_add_tasks(log, holders);
-    requests_send(log);
+    requests_send(log, holders);
     holders_free(holders);
 }
 
