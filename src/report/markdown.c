@@ -18,6 +18,7 @@
 #include "present/wording/estimates.h"
 #include "present/wording/findings.h"
 #include "present/wording/others.h"
+#include "present/wording/plain.h"
 #include "present/wording/recording_cost.h"
 #include "present/wording/services.h"
 #include "present/wording/tasks.h"
@@ -227,7 +228,7 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
     fprintf(out, "%s%s%s\n", nanos_span(length).text, *date.text ? " from " : "", date.text);
     fprintf(out, "- **Load:** %s on %s, of which %.2f were in use on average\n",
             tasks_count_timelines(analysis).text, label_count(program->key.cpus, "CPU").text,
-            (double)analysis->totals.usage.running /
+            (double)plain_cpu_time(analysis->trace, analysis->totals.usage) /
                 (double)MAX(analysis_detailed_time(analysis), 1));
     if (*ending_describe(analysis).text)
         put(out, "- **Ending:** ", ending_describe(analysis).text, "\n");

@@ -11,6 +11,22 @@ shell_wait() {
 test_a_shells_wait_leads_to_its_child_without_root() { as_user; needs_perf_events; shell_wait; }
 test_a_shells_wait_leads_to_its_child_with_the_library_alone() { as_user; shell_wait --no-kernel; }
 
+test_with_the_library_alone_a_command_ends_before_the_next_begins() {
+    as_user
+    record --no-kernel -- sh -c 'for i in 1 2 3 4 5 6 7 8; do /bin/sleep 0.002; done; :'
+    run 0 whywait sql --json run.ww "SELECT start_ns, end_ns FROM threads WHERE name = 'sleep' ORDER BY start_ns"
+    holds 'length == 8 and ([.[:-1], .[1:]] | transpose | all(.[0].end_ns <= .[1].start_ns))'
+}
+
+test_with_the_library_alone_a_wait_for_a_cpu_is_no_use_of_one() {
+    as_user
+    # shellcheck disable=SC2016 # the inner shell expands it
+    record --no-kernel -- taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" bash -c \
+        'for n in 1 2 3 4; do (until read -ra stat </proc/$BASHPID/stat && ((stat[13] + stat[14] >= 6)); do for i in {1..9999}; do :; done; done) & done; wait'
+    run 0 whywait report run.ww
+    has out ': (0\.[0-9]+|1\.[0-4][0-9]) CPUs in use'
+}
+
 test_a_file_after_pages_of_flags_names_its_command_and_no_secret_does() {
     as_user
     echo 'sleep 0.05' >job.sh

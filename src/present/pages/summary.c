@@ -81,12 +81,13 @@ static void add_usage(struct page *page, const struct analysis *analysis)
 {
     const struct usage usage = analysis->totals.usage;
     const nanos elapsed = analysis_detailed_time(analysis);
+    const nanos on_cpu = plain_cpu_time(analysis->trace, usage);
     page_add_text(page, LINE_PLAIN, 0,
-                  label("Ran %s%s: %.2f CPUs in use on average.", nanos_span(usage.running).text,
+                  label("Ran %s%s: %.2f CPUs in use on average.", nanos_span(on_cpu).text,
                         analysis_lacks_detail(analysis)
                             ? label(" in the %s that have detail", nanos_span(elapsed).text).text
                             : plain_cpu_split(usage.user, usage.system).text,
-                        (double)usage.running / (double)MAX(elapsed, 1))
+                        (double)on_cpu / (double)MAX(elapsed, 1))
                       .text);
 }
 

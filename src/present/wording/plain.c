@@ -21,3 +21,12 @@ struct label plain_cpu_split(nanos user, nanos system)
     return label(" (%s user, %s system)", label_percent(user, user + system).text,
                  label_percent(system, user + system).text);
 }
+
+nanos plain_cpu_time(const struct trace *trace, struct usage usage)
+{
+    const nanos accounted = usage.user + usage.system;
+    const bool hides_preemption =
+        trace_is_recording(trace) && !trace_saw(trace, CAPABILITY_SWITCHES);
+    return hides_preemption && accounted >= CPU_SPLIT_MIN ? MIN(accounted, usage.running)
+                                                          : usage.running;
+}

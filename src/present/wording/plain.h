@@ -3,7 +3,9 @@
 #ifndef WW_PRESENT_WORDING_PLAIN_H
 #define WW_PRESENT_WORDING_PLAIN_H
 
+#include "model/results.h"
 #include "model/slice.h"
+#include "model/trace.h"
 
 extern const char *const LEVEL_WORDS[LEVEL_COUNT];
 extern const char *const BEHAVIOUR_WORDS[BEHAVIOUR_COUNT];
@@ -12,5 +14,8 @@ extern const char *const BEHAVIOUR_WORDS[BEHAVIOUR_COUNT];
  * counts by ticks, and over a window of its own, so its times need not add up to the time that was
  * seen. */
 struct label plain_cpu_split(nanos user, nanos system);
+/* The time that the program was on a CPU. Where switches were not seen, its running includes its
+ * waits for a CPU, so the kernel's own account is taken. */
+nanos plain_cpu_time(const struct trace *trace, struct usage usage);
 
 #endif

@@ -1,6 +1,7 @@
 #include "record/preload/note_reader.h"
 
 #include <string.h>
+#include <sys/wait.h>
 #include <whywait.h>
 
 #include "model/endings.h"
@@ -205,9 +206,14 @@ static void read_reaped(const struct reading *reading)
 {
     const struct note *note = reading->note;
     const int32_t child = note_reader_outer_tid(reading->reader, reading->author, note->reaped.pid);
-    if (child > 0)
-        events_add(reading->out, EVENT_ENDING, note->time, child)->ending =
-            ending_of_wait(note->reaped.status);
+    const int status = note->reaped.status;
+    if (child <= 0)
+        return;
+    if (status)
+        events_add(reading->out, EVENT_ENDING, note->time, child)->ending = ending_of_wait(status);
+    /* It would otherwise seem to run on until /proc is next read, beside the commands after it. */
+    if (reading->stands_for_switches && (WIFEXITED(status) || WIFSIGNALED(status)))
+        events_add(reading->out, EVENT_FOUND, note->time, child)->call.leaving = LEAVING_DEAD;
 }
 
 static void read_creation(const struct reading *reading)

@@ -171,7 +171,7 @@ PLAIN(unsigned, sleep, clock_nanosleep, (unsigned time), (time))
         const pid_t result = REAL(name) arguments;                                                 \
         if (noted)                                                                                 \
             log_done(WRAPPED_wait4, result == -1 ? -errno : result);                               \
-        if (result > 0 && status && *status && log_is_on())                                        \
+        if (result > 0 && status && (*status || noted) && log_is_on())                             \
             log_note(&(struct note){.type = NOTE_REAPED, .reaped = {result, *status}}, NULL, NULL);\
         return result;                                                                             \
     }
