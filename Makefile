@@ -221,7 +221,7 @@ portability:
 	@$(MAKE) -s -j$(JOBS) bundle
 	@tests/portability/run.sh $(BUILD) $(PORTABILITY_CACHE) $(SYSTEMS)
 
-FUZZ_TARGETS ?= text events journal perf perfetto notes store perf_map go_table go_trace jvm_ring python_stacks names
+FUZZ_TARGETS ?= text events journal perf perfetto notes store perf_map go_table goroutines go_trace jvm_ring python_stacks names
 FUZZ_SECONDS ?= 600
 fuzz:
 	@scripts/packages.sh install build test fuzz

@@ -290,6 +290,7 @@ size_t go_table_places(const struct go_table *table, uint64_t address,
         uint32_t name = function.head.name;
         const int32_t number = value_at(table, inlined_index, into_function);
         is_inlined = number >= 0;
+        place.inlined = is_inlined ? (uint32_t)number + 1 : 0;
         if (is_inlined &&
             (count == GO_INLINE_DEPTH_MAX - 1 ||
              !leave_inlined(table, &function, (uint32_t)number, &into_function, &name))) {

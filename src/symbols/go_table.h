@@ -17,6 +17,8 @@ struct go_table;
 struct go_place {
     const char *function, *file;
     uint32_t line;
+    uint32_t
+        inlined; /* tells apart the calls that are inlined in one function; 0 for that itself */
 };
 
 struct go_function {

@@ -78,6 +78,7 @@ seed() {
     cp "$tests"/frozen/1.events seeds/events/written
     cp "$tests/fuzz/seed.events" seeds/events/server
     seed_journals
+    CGO_ENABLED=0 go build -ldflags='-s -w' -o waiting "$tests/languages/goroutines.go"
     seed_names
     seed_perfetto
     xz -dc "$tests/frozen/1.ww.xz" >seeds/store/frozen

@@ -1,4 +1,4 @@
-// Goroutines that wait in every way, for good. It prints the port of its server once they all do.
+// Requests that wait in every way, for good, beside a deadlock. It prints a line once they all do.
 // It ends when its input does. With the argument "batch" it is a job that ends, one of whose workers is slow.
 package main
 
@@ -53,7 +53,7 @@ func peekAtRates(peeked *sync.WaitGroup) {
 }
 
 //go:noinline
-func quote(http.ResponseWriter, *http.Request) {
+func quote() {
 	rates.Lock() // quote
 	rates.Unlock()
 }
@@ -95,8 +95,29 @@ func awaitSignal(condition *sync.Cond) {
 	condition.Wait()
 }
 
+// Nobody accepts the connection, but the kernel completes it.
+//
 //go:noinline
-func fetch(address net.Addr) { http.Get("http://" + address.String()) }
+func fetch() {
+	listener, _ := net.Listen("tcp", "127.0.0.1:0")
+	defer listener.Close()
+	http.Get("http://" + listener.Addr().String())
+}
+
+//go:noinline
+func doze() { <-time.After(time.Hour) }
+
+var pages = map[string]func(){
+	"/mutex":     quote,
+	"/rwmutex":   search,
+	"/send":      func() { produce(make(chan string, 2)) },
+	"/receive":   func() { consume(make(chan int)) },
+	"/select":    func() { choose(make(chan int), make(chan int)) },
+	"/group":     gather,
+	"/condition": func() { awaitSignal(sync.NewCond(new(sync.Mutex))) },
+	"/network":   fetch,
+	"/timer":     doze,
+}
 
 //go:noinline
 func slowPart(done *sync.WaitGroup) {
@@ -134,18 +155,14 @@ func main() {
 		panic(err)
 	}
 	asked := make(chan bool)
-	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	go http.Serve(listener, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		asked <- true
-		quote(w, r)
+		pages[r.URL.Path]()
 	}))
-	go fetch(listener.Addr())
-	go search()
-	go produce(make(chan string, 2))
-	go consume(make(chan int))
-	go choose(make(chan int), make(chan int))
-	go gather()
-	go awaitSignal(sync.NewCond(new(sync.Mutex)))
-	<-asked
-	fmt.Println(listener.Addr().(*net.TCPAddr).Port)
+	for path := range pages {
+		go http.Get("http://" + listener.Addr().String() + path)
+		<-asked
+	}
+	fmt.Println("waiting")
 	bufio.NewReader(os.Stdin).ReadString(0)
 }

@@ -10,6 +10,9 @@
 #define HELD_MAX 4
 #define LINES_MAX 8
 
+/* A place that lies this near to the start of a call is inside it, and not past it. */
+#define CALL_BYTES_MAX 5
+
 #define X86_CALL 0xe8
 /* How far before a call its argument is set, and how far the atomic instruction of the quick path.
  */
@@ -45,7 +48,8 @@ struct code {
 
 /* A line of the function, and then one of each function that is inlined there. */
 struct position {
-    uint32_t lines[LINES_MAX];
+    uint32_t lines[LINES_MAX], inlined[LINES_MAX];
+    uint64_t address;
 };
 
 struct lock_call {
@@ -195,19 +199,23 @@ static uint64_t call_target(const struct code *code, size_t at, bool is_arm64)
 static struct position position_of(const struct go_table *table, uint64_t address)
 {
     struct go_place places[GO_INLINE_DEPTH_MAX];
-    struct position position = {0};
+    struct position position = {.address = address};
     const size_t count = go_table_places(table, address, places);
-    for (size_t i = 0; i < MIN(count, LINES_MAX); i++)
+    for (size_t i = 0; i < MIN(count, LINES_MAX); i++) {
         position.lines[i] = places[count - 1 - i].line;
+        position.inlined[i] = places[count - 1 - i].inlined;
+    }
     return position;
 }
 
 static int compare_positions(const struct position *left, const struct position *right)
 {
-    size_t depth = 0;
-    while (depth < LINES_MAX - 1 && left->lines[depth] == right->lines[depth])
-        depth++;
-    return COMPARE(left->lines[depth], right->lines[depth]);
+    for (size_t depth = 0; depth < LINES_MAX && left->inlined[depth] == right->inlined[depth];
+         depth++)
+        if (left->lines[depth] != right->lines[depth])
+            return COMPARE(left->lines[depth], right->lines[depth]);
+    /* Within one line, only the order of the code is left to go by. */
+    return COMPARE(left->address, right->address);
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -278,7 +286,8 @@ uint8_t go_locks_find_held(const struct go_reader *reader, uint64_t address)
         return 0;
     const struct position here = position_of(reader->build->table, address);
     size_t passed = 0;
-    while (passed < count && compare_positions(&calls[passed].position, &here) < 0)
+    while (passed < count && compare_positions(&calls[passed].position, &here) < 0 &&
+           address - calls[passed].position.address >= CALL_BYTES_MAX)
         passed++;
     uint8_t held = 0;
     for (size_t i = 0; i < passed && held < HELD_MAX; i++) {

@@ -107,7 +107,7 @@ struct go_process {
     active;
     size_t sorted_count; /* of the active, by address */
     size_t next_swept;
-    nanos found_at, listed_at, polled_at, changed_at;
+    nanos found_at, begin_due, listed_at, polled_at, changed_at;
     uint64_t turns; /* of all goroutines, as far as they were seen */
     uint64_t stacks_read, stacks_broken;
     struct map tid_by_record;

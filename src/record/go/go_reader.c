@@ -175,17 +175,22 @@ bool go_is_unchanged(const struct go_reader *reader, const struct go_header *hea
            now.stack_high == header->stack_high && now.sp == header->sp && now.pc == header->pc;
 }
 
-/* `words` might be a slice: a pointer, a length and a capacity. */
+static bool points_to_goroutine(const struct go_reader *reader, uint64_t address)
+{
+    struct go_header header = {.address = go_read_word(reader, address), .state = GO_UNREADABLE};
+    if (header.address)
+        go_read_headers(reader, &header, 1);
+    return header.state != GO_UNREADABLE;
+}
+
+/* `words` might be a slice: a pointer, a length and a capacity. Its first item is not enough to go
+ * by, since a saved stack pointer and program counter can pass for a slice with one such. */
 static bool lists_goroutines(const struct go_reader *reader, const uint64_t *words)
 {
-    const bool is_slice =
-        words[0] % sizeof *words == 0 && words[1] && words[1] <= words[2] && words[2] <= UINT32_MAX;
-    struct go_header first = {.address = is_slice ? go_read_word(reader, words[0]) : 0};
-    if (!first.address)
-        return false;
-    go_read_headers(reader, &first, 1);
-    /* Where Go is only a library, the first goroutine has ended and another may have its record. */
-    return first.state != GO_UNREADABLE;
+    const bool is_slice = words[0] % sizeof *words == 0 && words[1] > 1 && words[1] <= words[2] &&
+                          words[2] <= UINT32_MAX;
+    return is_slice && points_to_goroutine(reader, words[0]) &&
+           points_to_goroutine(reader, words[0] + (words[1] - 1) * sizeof *words);
 }
 
 uint64_t go_find_goroutines(const struct go_reader *reader)

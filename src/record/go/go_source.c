@@ -75,13 +75,20 @@ static void lose(struct go_process *process, enum task_step step)
 static void begin(struct go_source *source, struct go_process *process)
 {
     const int32_t pid = process->reader.pid;
+    const nanos now = source->recording.now;
+    /* The tries grow further apart. */
+    process->begin_due = now + MIN((now - process->found_at) / 2, START_TIME_MAX);
+    /* Between a fork and its exec, a child has its parent's goroutines but runs none. A Go program
+     * of its own has several threads before its main function begins. */
+    if (proc_status_number(pid, "Threads") == 1)
+        return;
     process->list = go_find_goroutines(&process->reader);
     if (process->list) {
         process->is_in_container = proc_status_number(pid, "NSpid") != pid;
         return;
     }
     const bool is_refused = errno == EPERM;
-    process->is_given_up = is_refused || source->recording.now - process->found_at > START_TIME_MAX;
+    process->is_given_up = is_refused || now - process->found_at > START_TIME_MAX;
     if (process->is_given_up && !proc_is_exiting(pid))
         note_missing(source, is_refused ? EVIDENCE_GO_ACCESS : EVIDENCE_GO_LAYOUT);
 }
@@ -138,13 +145,6 @@ static bool list_files(struct go_source *source)
     return source->files.count > before;
 }
 
-/* Between a fork and its exec, a child has its parent's goroutines but runs none. A Go program of
- * its own has several threads before its main function begins. */
-static bool is_only_forked(const struct go_process *process)
-{
-    return proc_status_number(process->reader.pid, "Threads") == 1;
-}
-
 /* Looks for Go processes that have come or gone. */
 static void search(struct go_source *source)
 {
@@ -173,9 +173,6 @@ static void search(struct go_source *source)
         VEC_EACH (process, &source->processes)
             process->is_found = false;
     }
-    VEC_EACH (process, &source->processes)
-        if (!process->list && !process->is_given_up && !is_only_forked(process))
-            begin(source, process);
     source->search_due =
         now + MIN((nanos_own_cpu_time() - began) * SEARCH_TIME_SHARE, SEARCH_GAP_MAX);
 }
@@ -247,6 +244,9 @@ static void read_round(void *state, struct round *round)
     if (round->detail == DETAIL_NONE)
         source->busy_at = source->recording.now;
     search(source);
+    VEC_EACH (process, &source->processes)
+        if (!process->list && !process->is_given_up && source->recording.now >= process->begin_due)
+            begin(source, process);
     /* The recorder is awake anyway. */
     if (sample_due(source) - source->recording.now < source->recording.period / 4)
         sample(source, events);
