@@ -157,7 +157,6 @@ bool go_see(struct go_process *process, struct goroutine *goroutine,
 /* Tells that the goroutine exists, unless that has been done. */
 struct go_story *go_introduce(struct go_process *process, struct goroutine *goroutine,
                               const struct go_header *header);
-void go_end(struct go_process *process, struct goroutine *goroutine, nanos at);
 /* Valid until the next is added. */
 struct event *go_add_note(const struct go_process *process, const struct goroutine *goroutine,
                           enum task_step step, nanos at);

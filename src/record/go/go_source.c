@@ -58,15 +58,15 @@ static void note_missing(struct go_source *source, enum evidence evidence)
     source->recording.trace->counters[COUNTER_MISSING_EVIDENCE] |= evidence;
 }
 
-static void lose(struct go_process *process, enum task_step step)
+/* If the process has ended, nothing is said. Its goroutines' waits were then never over, which is
+ * what shows a deadlock. */
+static void lose(struct go_process *process)
 {
     const nanos at = (process->polled_at + process->recording->now) / 2;
-    VEC_EACH (goroutine, &process->goroutines) {
-        if (step == TASK_END)
-            go_end(process, goroutine, at);
-        else if (goroutine->story)
-            go_add_note(process, goroutine, step, at);
-    }
+    if (process->list && !proc_is_exiting(process->reader.pid))
+        VEC_EACH (goroutine, &process->goroutines)
+            if (goroutine->story)
+                go_add_note(process, goroutine, TASK_UNSEEN, at);
     go_process_free(process);
     *process = (struct go_process){process->reader, process->recording, .is_given_up = true};
 }
@@ -167,7 +167,7 @@ static void search(struct go_source *source)
             if (process->is_found)
                 source->processes.items[kept++] = *process;
             else
-                lose(process, TASK_END);
+                lose(process);
         }
         source->processes.count = kept;
         VEC_EACH (process, &source->processes)
@@ -194,14 +194,13 @@ static void poll_process(struct go_source *source, struct go_process *process, n
         return;
     if (!go_poll(process)) {
         /* It may have given up its privileges, or have made itself unreadable. */
-        const bool is_refused = errno == EPERM && !proc_is_exiting(process->reader.pid);
-        if (is_refused)
+        if (errno == EPERM && !proc_is_exiting(process->reader.pid))
             note_missing(source, EVIDENCE_GO_ACCESS);
-        lose(process, is_refused ? TASK_UNSEEN : TASK_END);
+        lose(process);
     } else if (process->stacks_read >= STACKS_TO_JUDGE &&
                2 * process->stacks_broken > process->stacks_read) {
         note_missing(source, EVIDENCE_GO_LAYOUT);
-        lose(process, TASK_UNSEEN);
+        lose(process);
     }
 }
 

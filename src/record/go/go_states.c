@@ -128,7 +128,7 @@ struct go_story *go_introduce(struct go_process *process, struct goroutine *goro
     return goroutine->story;
 }
 
-void go_end(struct go_process *process, struct goroutine *goroutine, nanos at)
+static void tell_end(struct go_process *process, struct goroutine *goroutine, nanos at)
 {
     if (!goroutine->story)
         return;
@@ -315,7 +315,7 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
         const nanos slack = goroutine->seen_at ? MIN((now - goroutine->seen_at) / 2, SLACK_MAX) : 0;
         goroutine->slack_ms = (uint8_t)((slack + MILLISECOND - 1) / MILLISECOND);
         if (is_another || header->state == GO_DEAD)
-            go_end(process, goroutine, now - slack);
+            tell_end(process, goroutine, now - slack);
         if (is_another) {
             goroutine->born_at = goroutine->seen_at ? now - slack : 0;
             /* net/http starts one such for every request. */
