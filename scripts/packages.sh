@@ -177,6 +177,9 @@ probe() {
         need libio-socket-ssl-perl perl -MIO::Socket::SSL -e 1
         need php-fpm ls /usr/sbin/php-fpm*
         need postgresql ls /usr/lib/postgresql/*/bin/initdb
+        need etcd-server command -v etcd
+        need golang-google-grpc-dev test -d /usr/share/gocode/src/google.golang.org/grpc
+        need e2fsprogs command -v mkfs.ext4
         for server in caddy uvicorn; do need "$server" command -v "$server"; done
         need uwsgi-plugin-python3 command -v uwsgi_python3
         for module in fastapi flask tornado; do need "python3-$module" /usr/bin/python3 -c "import $module"; done

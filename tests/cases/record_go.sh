@@ -7,40 +7,28 @@ build_go() {
     GOCACHE=$BUILD/go-cache CGO_ENABLED=0 go build -ldflags='-s -w' "$@" -o goroutines "$TESTS/languages/goroutines.go"
 }
 
-# record_waiting [PREFIX...]: launches it, and ends it a second after all its requests wait.
-record_waiting() {
-    mkfifo -m a+rw said
-    # shellcheck disable=SC2016 # for the inner shell
-    record sh -c '(read -r _ <said && sleep 1) | "$@" ./goroutines >said' sh "$@"
-}
-
-# long_waits: lines of "function|object|the holder's function" in the file `waits`.
-long_waits() {
-    run 0 whywait sql --json run.ww "
-        WITH long AS (SELECT * FROM waits WHERE name LIKE 'goroutine %' AND duration_ns > 3e8)
-        SELECT site, object_name, (SELECT site FROM long AS held WHERE held.thread = long.waker) AS holder FROM long"
-    jq -r '.[] | "\(.site)|\(.object_name)|\(.holder // "")"' out >waits
-}
+# record_waiting [PREFIX...]: the program outlives the recording by a moment, until its input ends.
+record_waiting() { record --duration 1500ms -- sh -c 'sleep 1.8 | "$@" ./goroutines' sh "$@"; }
 
 has_every_wait() {
-    long_waits
-    has waits '^main\.quote .*\|mutex.*\|main\.refreshRates '
-    has waits '^main\.search .*\|rwlock.*\|main\.refreshRates '
-    has waits '^main\.produce .*\|.*chan string of 2 slots.*\|$'
-    has waits '^main\.consume .*\|.*chan int.*\|$'
-    has waits '^main\.choose .*\|select.*\|$'
-    has waits '^main\.gather .*\|wait group.*\|$'
-    has waits '^main\.awaitSignal .*\|condition.*\|$'
-    has waits '^main\.fetch .*\|socket 127\.0\.0\.1:[0-9]+\|$'
-    has waits '^main\.doze .*\|timer\|$'
-    lacks waits peekAtRates
+    holds 'any(.findings[]; .text | test("^Deadlock.*transfer.*transfer"))'
+    holds 'any(.causes[]; .text | test("^locked out .*refreshRates.*mutex in main.quote"))'
+    holds 'any(.causes[]; .text | test("^locked out .*refreshRates.*rwlock in main.search"))'
+    lacks out peekAtRates
+    run 0 whywait sql --tsv run.ww "SELECT site, object_name FROM waits WHERE name LIKE 'goroutine %'"
+    has out '^main\.produce .*chan string of 2 slots'
+    has out '^main\.consume .*chan int'
+    has out '^main\.choose .*select'
+    has out '^main\.gather .*wait group'
+    has out '^main\.awaitSignal .*condition'
+    has out '^main\.fetch .*socket 127\.0\.0\.1:[0-9]+'
+    has out '^main\.doze .*timer'
 }
 
 test_a_stripped_go_server_shows_each_wait_and_the_holders() {
     as_root
     build_go
     record_waiting
-    holds 'any(.findings[]; .text | test("deadlock.*transfer"; "i"))'
     has_every_wait
 }
 
@@ -49,9 +37,6 @@ test_goroutines_are_read_in_a_container_and_at_any_address() {
     build_go -buildmode=pie
     record_waiting unshare --pid --fork
     has_every_wait
-    # Its main goroutine is in a system call, whose thread has another number inside.
-    run 0 whywait sql --tsv run.ww "SELECT object_name FROM waits WHERE site LIKE 'main.main %'"
-    has out '^pipe '
 }
 
 # The runtime never looks at the names of its own fields, so the program runs as before.

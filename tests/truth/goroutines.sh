@@ -109,7 +109,7 @@ scene_go_https_lock() {
 scene_go_deadlock() {
     expect deadlock transfer
     build_go newest ../languages/goroutines.go
-    sleep 3 | record -- "$program"
+    record --duration 2s -- sh -c "sleep 2.5 | $program"
 }
 
 scene_go_batch_slow_part() {
