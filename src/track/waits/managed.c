@@ -67,10 +67,43 @@ void managed_note_holder(struct task *task)
     task->waiter->holder_seen = task->waiter->managed.holder_seen;
 }
 
+/* The thread of the task's process that is at work; or 0 if there is none, or several. */
+static thread_id only_thread_at_work(const struct tasks *tasks, const struct task *task)
+{
+    thread_id found = 0;
+    VEC_EACH (each, &tasks->all) {
+        const struct task *other = *each;
+        const bool is_at_work = other && other != task && other->started &&
+                                (task_is(other, STATE_RUNNING) || task_is(other, STATE_PREEMPTED));
+        if (!is_at_work || tasks_space(tasks, other) != tasks_space(tasks, task))
+            continue;
+        if (found)
+            return 0;
+        found = other->id;
+    }
+    return found;
+}
+
+/* The first in line for Ruby's global lock wakes every 100 ms to ask the holder for it, and waits
+ * on. Whoever runs meanwhile is that holder. */
+static void infer_holder(struct objects *objects, struct task *task)
+{
+    struct slice *wait = &task->open;
+    const thread_id holder = only_thread_at_work(objects->tasks, task);
+    if (!holder)
+        return;
+    wait->ended_by = WAKE_THREAD;
+    wait->waker = holder;
+    wait->flags |= SLICE_INFERRED;
+}
+
 void managed_finish_wait(struct objects *objects, struct task *task, nanos now)
 {
     struct slice *wait = &task->open;
     struct managed_state *state = &task->waiter->managed;
+    if (state->borrows_futex && wait->ended_by == WAKE_TIMER)
+        infer_holder(objects, task);
+    state->borrows_futex = false;
     if (state->found && wait->waker)
         state->waiting = false;
     if (!wait->waker || wait->reason)

@@ -149,6 +149,7 @@ void wait_objects_add_late_stack(struct objects *objects, struct stack_hints *st
     const struct stack_hint stack_hint = stack_hints_of(stack_hints, objects->trace, wait->stack);
     schedulers_note_stack(objects, task, stack_hint);
     if (stack_hint.borrows_futex && object_is_futex(objects_at(objects, wait->object))) {
+        task->waiter->managed.borrows_futex = true;
         wait->object = object_of_frames(objects, task, stack_hint);
         note_use(objects_usage(objects, wait->object), task);
     }
