@@ -1,6 +1,7 @@
 /* Finds the CPython interpreters among the recorded processes, and reads the frames of their
  * threads a few hundred times a second. Each read becomes an EVENT_FRAMES, and the tracker decides
- * what it belongs to. Nothing is loaded into a process, and no thread is stopped. */
+ * what it belongs to. Their asyncio tasks are polled at the same times. Nothing is loaded into a
+ * process, and no thread is stopped. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include "model/runtimes/runtimes.h"
 #include "record/proc/proc.h"
+#include "record/python/asyncio_watch.h"
 #include "record/python/python_stacks.h"
 #include "record/source.h"
 
@@ -21,6 +23,8 @@
  * frames. */
 #define BUDGET_TIME_SHARE 100
 #define READS_EACH_STALL 3
+/* The tasks of asyncio get this share besides. */
+#define TASKS_TIME_SHARE 60
 /* A search that opens a file is slow once, which must not put off the next for long. */
 #define SEARCH_GAP_MAX (100 * MILLISECOND)
 /* A running thread's accounts change only at the kernel's ticks, which may be this far apart. */
@@ -43,6 +47,7 @@ struct python_thread {
     uint64_t address;       /* of its state */
     int32_t inner_tid, tid; /* 0 until it has run Python code */
     int accounts;           /* its schedstat file, or -1 */
+    uint64_t handle;
     uint64_t accounts_hash;
     nanos ran_at, read_at;
 };
@@ -59,7 +64,8 @@ struct python_process {
         uint64_t ever_made, first;
     } listed;
     struct python_threads threads;
-    nanos refreshed_at, forgot_at;
+    struct asyncio_watch *tasks;
+    nanos refreshed_at, forgot_at, tasks_polled_at;
     bool found; /* by the search that is under way */
 };
 
@@ -73,6 +79,8 @@ struct python_watch {
     VEC(struct python_build) builds;
     VEC(struct python_process) processes;
     nanos search_due, read_due, last_read;
+    struct asyncio_budget tasks_budget;
+    VEC(struct asyncio_thread) loop_threads; /* room for those of one process */
 };
 
 static void free_threads(struct python_threads *threads)
@@ -86,6 +94,7 @@ static void free_threads(struct python_threads *threads)
 static void free_process(struct python_process *process)
 {
     free_threads(&process->threads);
+    asyncio_watch_free(process->tasks);
     python_reader_forget(&process->reader);
 }
 
@@ -118,7 +127,8 @@ static void note_process(struct python_watch *watch, struct space space,
         .objects.memory = {space.pid, layout, has_musl(&watch->symbols->spaces, space)},
         .trace = watch->trace,
         .symbols = watch->symbols};
-    VEC_PUSH(&watch->processes, (struct python_process){reader, .found = true});
+    VEC_PUSH(&watch->processes,
+             (struct python_process){reader, .tasks = asyncio_watch_new(), .found = true});
 }
 
 static void examine_process(struct python_watch *watch, struct space space)
@@ -206,6 +216,7 @@ static void update_threads(struct python_process *process, nanos now)
     struct thread_list_head head = {0};
     if (now - process->forgot_at >= FORGET_EVERY) {
         process->forgot_at = now;
+        asyncio_watch_forget(process->tasks);
         python_reader_forget(reader);
     }
     if (refreshes) {
@@ -276,6 +287,7 @@ static void read_thread(struct python_process *process, struct python_thread *th
         state.interpreter != process->interpreter)
         return;
     thread->read_at = since;
+    thread->handle = state.handle;
     /* Until it has frames, a new thread's state may have the number of its creator. */
     if (state.frame && state.tid != thread->inner_tid)
         identify(process, thread, state.tid);
@@ -289,6 +301,38 @@ static void read_thread(struct python_process *process, struct python_thread *th
     event->stack = stack;
     event->frames.since = since;
     event->frames.weight = weight;
+}
+
+static struct asyncio_process describe(struct python_watch *watch, struct python_process *process)
+{
+    watch->loop_threads.count = 0;
+    VEC_EACH (thread, &process->threads) {
+        const bool may_have_run = thread->ran_at + TICK_MAX > process->tasks_polled_at;
+        VEC_PUSH(&watch->loop_threads, (struct asyncio_thread){thread->address, thread->handle,
+                                                               thread->tid, may_have_run});
+    }
+    return (struct asyncio_process){&process->reader, process->interpreter,
+                                    watch->loop_threads.items, watch->loop_threads.count};
+}
+
+static void poll_tasks(struct python_watch *watch, nanos now, struct events *out)
+{
+    if (!asyncio_budget_allows(&watch->tasks_budget, now))
+        return;
+    VEC_EACH (process, &watch->processes) {
+        const struct asyncio_process described = describe(watch, process);
+        asyncio_watch_poll(process->tasks, &described, &watch->tasks_budget, out);
+        process->tasks_polled_at = now;
+    }
+}
+
+static void restate(void *state, nanos since, struct events *out)
+{
+    struct python_watch *watch = state;
+    VEC_EACH (process, &watch->processes) {
+        const struct asyncio_process described = describe(watch, process);
+        asyncio_watch_restate(process->tasks, &described, since, out);
+    }
 }
 
 static nanos sample_due(void *state)
@@ -315,6 +359,7 @@ static void sample(void *state, struct events *out)
     const nanos affordable =
         MIN((nanos_own_cpu_time() - began) * watch->time_share, planned + planned / 4);
     watch->read_due = now + CLAMP(affordable, watch->period, REFRESH_EVERY);
+    poll_tasks(watch, now, out);
 }
 
 static void *open_source(const struct source_context *context, struct source_opening *opening)
@@ -324,9 +369,12 @@ static void *open_source(const struct source_context *context, struct source_ope
     const struct record_request *request = context->request;
     const bool has_budget = request_has_budget(request);
     const nanos period = has_budget && request->only_stalls ? request->stall / READS_EACH_STALL : 0;
-    *watch = (struct python_watch){context->trace, context->symbols, !request->no_samples,
+    *watch = (struct python_watch){context->trace,
+                                   context->symbols,
+                                   !request->no_samples,
                                    CLAMP(period, READ_EVERY, REFRESH_EVERY),
-                                   .time_share = has_budget ? BUDGET_TIME_SHARE : READ_TIME_SHARE};
+                                   .time_share = has_budget ? BUDGET_TIME_SHARE : READ_TIME_SHARE,
+                                   .tasks_budget.share = TASKS_TIME_SHARE};
     return watch;
 }
 
@@ -337,6 +385,7 @@ static void close_source(void *state)
         free_process(process);
     VEC_FREE(&watch->processes);
     VEC_FREE(&watch->builds);
+    VEC_FREE(&watch->loop_threads);
     free(watch);
 }
 
@@ -346,5 +395,6 @@ const struct source PYTHON_SOURCE = {
     .sample_due = sample_due,
     .sample = sample,
     .read = search,
+    .restate = restate,
     .close = close_source,
 };

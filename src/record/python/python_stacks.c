@@ -67,6 +67,19 @@ static bool walk_frames(const struct python_memory *memory, uint64_t address, st
     return true;
 }
 
+size_t python_read_outer_frames(const struct python_memory *memory, uint64_t address,
+                                struct python_frame *frames, size_t count_max)
+{
+    struct python_thread_state state;
+    struct walk walk;
+    if (!python_read_thread(memory, address, &state) || !walk_frames(memory, state.frame, &walk))
+        return 0;
+    const size_t count = MIN(walk.count, count_max);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = walk.frames[walk.count - 1 - i];
+    return count;
+}
+
 /* Fills `named` from the outermost frame inwards, as far as they are good. Returns how many. */
 static size_t name_frames(struct python_reader *reader, const struct walk *walk, stack_id *named)
 {

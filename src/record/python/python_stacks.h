@@ -25,4 +25,9 @@ bool python_read_thread(const struct python_memory *memory, uint64_t address,
 stack_id python_read_stack(struct python_reader *reader, uint64_t address,
                            const struct python_thread_state *state);
 
+/* Fills in the outermost frames of the thread at `address`, from the outside in. Returns how many.
+ */
+size_t python_read_outer_frames(const struct python_memory *memory, uint64_t address,
+                                struct python_frame *frames, size_t count_max);
+
 #endif
