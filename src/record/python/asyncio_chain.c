@@ -8,6 +8,7 @@
 #define COROUTINE_BYTES_MAX 4096
 #define VARIABLES_MAX 448
 #define NAMES_MAX 256
+#define END_PARTS ((size_t)2)
 #define CODES_MAX 16384
 /* Of a task's name, whose end is its number. From 3.12 on it is only that number. */
 #define TASK_NAME_BYTES 64
@@ -35,16 +36,56 @@ static void keep_evidence(struct chain *chain, uint64_t address, const uint8_t *
     buffer_add(&chain->seen, bytes, size);
 }
 
+static size_t bytes_in(const struct iovec *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    return size;
+}
+
+/* `bytes` end with what the last parts held. */
+static uint64_t hash_of_ends(const struct evidence_of_task *evidence, const char *bytes,
+                             size_t size)
+{
+    const struct iovec *parts = evidence->parts.items;
+    const size_t count = MIN(evidence->parts.count, END_PARTS);
+    const size_t last = bytes_in(parts + evidence->parts.count - count, count);
+    return map_hash(bytes, bytes_in(parts, count)) ^
+           map_scramble(map_hash(bytes + size - last, last));
+}
+
+static struct buffer read_again(const struct python_memory *memory, const struct iovec *parts,
+                                size_t count)
+{
+    struct buffer bytes = {0};
+    const size_t size = bytes_in(parts, count);
+    VEC_RESERVE(&bytes, size + 1);
+    bytes.count = size;
+    python_read_parts(memory, parts, count, bytes.items);
+    return bytes;
+}
+
 bool chain_evidence_holds(const struct python_memory *memory,
                           const struct evidence_of_task *evidence)
 {
-    size_t size = 0;
-    VEC_EACH (part, &evidence->parts)
-        size += part->iov_len;
-    uint8_t *bytes = mem_check(malloc(size + 1));
-    python_read_parts(memory, evidence->parts.items, evidence->parts.count, bytes);
-    const bool holds = map_hash(bytes, size) == evidence->hash;
-    free(bytes);
+    struct buffer bytes = read_again(memory, evidence->parts.items, evidence->parts.count);
+    const bool holds = map_hash(bytes.items, bytes.count) == evidence->hash;
+    VEC_FREE(&bytes);
+    return holds;
+}
+
+bool chain_ends_hold(const struct python_memory *memory, const struct evidence_of_task *evidence)
+{
+    struct iovec ends[2 * END_PARTS];
+    if (evidence->parts.count <= COUNT_OF(ends))
+        return chain_evidence_holds(memory, evidence);
+    memcpy(ends, evidence->parts.items, sizeof ends / 2);
+    memcpy(ends + END_PARTS, evidence->parts.items + evidence->parts.count - END_PARTS,
+           sizeof ends / 2);
+    struct buffer bytes = read_again(memory, ends, COUNT_OF(ends));
+    const bool holds = hash_of_ends(evidence, bytes.items, bytes.count) == evidence->hash_of_ends;
+    VEC_FREE(&bytes);
     return holds;
 }
 
@@ -346,7 +387,11 @@ void chain_read(struct chain_reader *reader, uint64_t task, struct chain *chain)
     }
     if (chain->state == CHAIN_RUNNING)
         chain->depth = 0;
+    if (chain->state == CHAIN_BROKEN)
+        return;
     chain->evidence.hash = map_hash(chain->seen.items, chain->seen.count);
+    chain->evidence.hash_of_ends =
+        hash_of_ends(&chain->evidence, chain->seen.items, chain->seen.count);
 }
 
 uint64_t chain_slot(struct chain_reader *reader, const struct chain *chain,

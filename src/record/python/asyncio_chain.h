@@ -59,6 +59,7 @@ struct chain_frame {
 struct evidence_of_task {
     VEC(struct iovec) parts;
     uint64_t hash;
+    uint64_t hash_of_ends; /* of the first two parts and the last two */
 };
 
 enum chain_state {
@@ -89,6 +90,9 @@ bool chain_read_aside(struct chain_reader *reader, uint64_t generator, struct ch
                       struct chain_frame *frame);
 bool chain_evidence_holds(const struct python_memory *memory,
                           const struct evidence_of_task *evidence);
+/* Reads only the task, its innermost frame and its future. That misses a new wait which has the
+ * same of all three. */
+bool chain_ends_hold(const struct python_memory *memory, const struct evidence_of_task *evidence);
 /* Whether the task only does the waiting of another's wait_for, of whose chain it is a part. */
 bool chain_is_helper(struct chain_reader *reader, uint64_t task);
 /* Whether the function has that qualified name. */

@@ -159,6 +159,7 @@ void holders_name(const struct poll *poll)
     }
     VEC_EACH (contention, &contentions.all)
         name_holder(poll, contention);
+    watch->has_several_contentions = contentions.all.count > 1;
     VEC_FREE(&contentions.all);
     map_free(&contentions.by_object);
 }

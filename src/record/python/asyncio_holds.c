@@ -190,7 +190,7 @@ static void take_manager(struct search *search, uint64_t manager, bool is_plain)
     }
 }
 
-/* The frames outside the user's are those of the server, which holds nothing for a request. */
+/* The frames outside the user's are those of the server, which holds only its dependencies. */
 static size_t first_frame_of_interest(const struct chain *chain)
 {
     for (size_t i = 0; i < chain->depth; i++)
@@ -204,12 +204,13 @@ struct holds holds_find(struct chain_reader *reader, struct chain *chain,
 {
     struct search search = {reader, &reader->python->objects, chain, is_thorough,
                             .holds.is_timed = chain->is_timed};
-    for (size_t i = 0; i < chain->depth; i++)
+    const size_t first = first_frame_of_interest(chain);
+    for (size_t i = is_thorough ? 0 : first; i < chain->depth; i++)
         take_blocks(&search, &chain->frames[i],
                     i + 1 < chain->depth ? &chain->frames[i + 1] : NULL);
     for (size_t i = 0, plain_count = search.managers.count; i < search.managers.count; i++)
         take_manager(&search, search.managers.items[i], i < plain_count);
-    for (size_t i = first_frame_of_interest(chain); is_thorough && i < chain->depth; i++)
+    for (size_t i = first; is_thorough && i < chain->depth; i++)
         take_thoroughly(&search, &chain->frames[i]);
     VEC_FREE(&search.managers);
     remove_hold(&search.holds, awaited->object, true);

@@ -27,8 +27,8 @@ static struct task_facts find_facts(struct chain_reader *reader, uint64_t task,
                                awaits_client ? awaited->network : sockets_of_task(reader, chain)};
 }
 
-void reading_take(struct chain_reader *reader, uint64_t task, bool is_thorough, struct chain *chain,
-                  struct reading *reading)
+void reading_take(struct chain_reader *reader, uint64_t task, enum thoroughness thoroughness,
+                  struct chain *chain, struct reading *reading)
 {
     static const enum task_step STEPS[] = {[CHAIN_BROKEN] = TASK_UNSEEN,
                                            [CHAIN_READY] = TASK_READY,
@@ -37,11 +37,15 @@ void reading_take(struct chain_reader *reader, uint64_t task, bool is_thorough, 
                                            [CHAIN_FINISHED] = TASK_END};
     chain_read(reader, task, chain);
     struct reading found = {STEPS[chain->state], chain->position, chain->evidence, reading->facts,
-                            .is_thorough = is_thorough};
+                            .thoroughness = thoroughness};
     if (chain->state != CHAIN_BROKEN && found.facts.identity != chain->identity)
         found.facts = (struct task_facts){0};
     if (chain->state != CHAIN_BROKEN && chain->depth) {
         found.awaited = waits_find(reader, chain);
+        const bool is_waiter =
+            chain->state == CHAIN_WAITING && waits_has_holders(found.awaited.kind);
+        const bool is_thorough =
+            thoroughness > (is_waiter ? THOROUGH_UNLESS_WAITER : THOROUGH_FOR_NONE);
         found.holds = holds_find(reader, chain, &found.awaited, is_thorough);
         if (!found.facts.identity)
             found.facts = find_facts(reader, task, chain, &found.awaited);

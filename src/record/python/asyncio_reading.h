@@ -11,6 +11,14 @@ struct task_facts {
     struct found_socket connection;
 };
 
+/* Which tasks are searched thoroughly for what they hold. One that waits for a lock can be another
+ * waiter's holder only if there are several locks in question. */
+enum thoroughness {
+    THOROUGH_FOR_NONE,
+    THOROUGH_UNLESS_WAITER,
+    THOROUGH_FOR_ALL,
+};
+
 struct reading {
     enum task_step step; /* TASK_UNSEEN if it moved while it was read, or cannot be read */
     uint64_t position;   /* the same for as long as the task does not run */
@@ -23,13 +31,13 @@ struct reading {
     bool has_users_frame;
     struct awaited awaited;
     struct holds holds;
-    bool is_thorough; /* as holds_find was asked to be */
+    enum thoroughness thoroughness;
 };
 
 /* Replaces `reading`, which is zeroed or is an earlier one of that address. `chain` is only room.
  */
-void reading_take(struct chain_reader *reader, uint64_t task, bool is_thorough, struct chain *chain,
-                  struct reading *reading);
+void reading_take(struct chain_reader *reader, uint64_t task, enum thoroughness thoroughness,
+                  struct chain *chain, struct reading *reading);
 void reading_free(struct reading *reading);
 
 #endif

@@ -13,9 +13,9 @@
 #ifndef WW_RECORD_PYTHON_ASYNCIO_STATE_H
 #define WW_RECORD_PYTHON_ASYNCIO_STATE_H
 
+#include "record/python/asyncio_process.h"
 #include "record/python/asyncio_reading.h"
 #include "record/python/asyncio_registry.h"
-#include "record/python/asyncio_watch.h"
 
 /* With no more tasks than this, all are active. */
 #define FEW_TASKS 128
@@ -88,7 +88,8 @@ struct asyncio_watch {
     nanos polled_at;
     nanos listed_at;    /* 0 until all the tasks that were there at the start are known */
     nanos contended_at; /* when a task last waited for a lock whose holder was not plain to see */
-    bool lacks_holder;  /* of some lock, in the last poll */
+    bool has_several_contentions; /* in the last poll */
+    bool lacks_holder;            /* of some lock, in the last poll */
 };
 
 /* One poll of one process. */

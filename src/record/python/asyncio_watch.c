@@ -30,7 +30,8 @@ struct examination {
     struct poll poll;
     nanos deadline;       /* on the clock of the wall */
     nanos spare_deadline; /* for the work that can be done without */
-    bool is_thorough;
+    enum thoroughness thoroughness;
+    bool is_frugal; /* nothing is spare */
 };
 
 struct asyncio_watch *asyncio_watch_new(void)
@@ -44,7 +45,7 @@ static void read_task(const struct examination *examination, struct watched_task
     struct asyncio_watch *watch = poll->watch;
     const bool was_read = task->knowledge != TASK_IS_UNREAD;
     struct reading reading = task->reading;
-    reading_take(&watch->reader, task->address, examination->is_thorough, &watch->chain, &reading);
+    reading_take(&watch->reader, task->address, examination->thoroughness, &watch->chain, &reading);
     task->reading.evidence = reading.evidence;
     const bool is_another =
         task->reading.facts.identity && task->reading.facts.identity != reading.facts.identity;
@@ -72,11 +73,12 @@ static void examine(const struct examination *examination, struct watched_task *
     const struct reading *reading = &task->reading;
     if (task->checked_at == poll->now || !task->head.coroutine)
         return;
-    const bool lacks_holds = examination->is_thorough && reading->depth && !reading->is_thorough;
+    const bool lacks_holds = reading->depth && reading->thoroughness < examination->thoroughness;
     const struct python_memory *memory = &poll->watch->reader.python->objects.memory;
+    const bool may_skim = examination->is_frugal && !task->is_wanted && !reading->holds.count;
     task->is_wanted = false;
     if (task->knowledge == TASK_IS_UNREAD || lacks_holds ||
-        !chain_evidence_holds(memory, &reading->evidence)) {
+        !(may_skim ? chain_ends_hold : chain_evidence_holds)(memory, &reading->evidence)) {
         read_task(examination, task);
         return;
     }
@@ -150,12 +152,20 @@ static void examine_quiet(const struct examination *examination, nanos deadline,
     }
 }
 
+static enum thoroughness thoroughness_of(const struct poll *poll)
+{
+    const struct asyncio_watch *watch = poll->watch;
+    if (!watch->contended_at || poll->now - watch->contended_at >= THOROUGH_FOR)
+        return THOROUGH_FOR_NONE;
+    return watch->has_several_contentions ? THOROUGH_FOR_ALL : THOROUGH_UNLESS_WAITER;
+}
+
 static void examine_tasks(const struct poll *poll, nanos spare)
 {
     const nanos began = nanos_now();
-    const struct examination examination = {
-        *poll, began + POLL_TIME_MAX, began + MIN(spare, POLL_TIME_MAX),
-        poll->watch->contended_at && poll->now - poll->watch->contended_at < THOROUGH_FOR};
+    const struct examination examination = {*poll, began + POLL_TIME_MAX,
+                                            began + MIN(spare, POLL_TIME_MAX),
+                                            thoroughness_of(poll), spare < 0};
     examine_active(&examination, is_urgent, examination.deadline, SIZE_MAX);
     examine_active(&examination, is_due, examination.deadline, SIZE_MAX);
     if (poll->watch->lacks_holder)

@@ -6,7 +6,7 @@
 #define WW_RECORD_PYTHON_ASYNCIO_WATCH_H
 
 #include "record/allowance.h"
-#include "record/python/python_code.h"
+#include "record/python/asyncio_process.h"
 
 /* Zeroed but for `share`, it is ready. */
 struct asyncio_budget {
@@ -14,20 +14,6 @@ struct asyncio_budget {
     struct allowance all;
     struct allowance listing, sweeping; /* the parts of that which grow with the number of tasks */
     nanos poll_due;
-};
-
-struct asyncio_thread {
-    uint64_t state, handle;
-    int32_t tid;       /* as the host sees it; or 0 */
-    bool may_have_run; /* since the last poll */
-};
-
-/* What the reader of frames knows of an interpreter. */
-struct asyncio_process {
-    struct python_reader *reader;
-    uint64_t interpreter;
-    const struct asyncio_thread *threads;
-    size_t thread_count;
 };
 
 struct asyncio_watch;
