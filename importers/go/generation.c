@@ -143,6 +143,11 @@ name_id go_generation_name(const struct go_generation *generation, uint64_t id)
                      strnlen((const char *)at, length));
 }
 
+bool go_generation_is(const struct go_generation *generation, uint64_t id, const char *text)
+{
+    return strcmp(names_text(&generation->trace->names, go_generation_name(generation, id)), text) == 0;
+}
+
 static bool has_string(const struct go_generation *generation, uint64_t id)
 {
     return !id || map_get(&generation->strings, 0, id);

@@ -48,6 +48,7 @@ nanos go_generation_time(const struct go_generation *generation, uint64_t ticks)
 stack_id go_generation_stack(const struct go_generation *generation, uint64_t id);
 /* Only what is asked for becomes a name of the trace, so the program's log lines never do. */
 name_id go_generation_name(const struct go_generation *generation, uint64_t id);
+bool go_generation_is(const struct go_generation *generation, uint64_t id, const char *text);
 void go_generation_free(struct go_generation *generation);
 
 /* Goes through the events of one thread. */

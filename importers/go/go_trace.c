@@ -5,7 +5,7 @@
 
 #include "base/heap.h"
 #include "base/progress.h"
-#include "importers/go/scheduler.h"
+#include "importers/go/samples.h"
 #include "importers/importer.h"
 
 #define FIRST_VERSION 22
@@ -96,17 +96,19 @@ static bool merge_generation(struct merge *merge, struct error *error)
         VEC_PUSH(&merge->cursors, cursor);
         queue(merge, (uint32_t)merge->cursors.count - 1);
     }
-    for (size_t samples = 0; merge->due.count || merge->held.count;) {
+    VEC_EACH (cursor, &merge->cursors)
+        go_scheduler_thread(scheduler, cursor->last->thread)->next = cursor;
+    struct go_samples samples = {0};
+    while (merge->due.count || merge->held.count) {
         const uint32_t number = take_next(merge);
         struct go_cursor *cursor = &merge->cursors.items[number];
-        for (; samples < generation->samples.count &&
-               generation->samples.items[samples].ticks <= cursor->event.ticks;
-             samples++)
-            go_scheduler_take_sample(scheduler, &generation->samples.items[samples]);
+        go_samples_take(&samples, scheduler, cursor->event.ticks);
         generation->trace->counters[COUNTER_UNREADABLE_EVENTS] +=
             !go_scheduler_take(scheduler, cursor);
         if (go_cursor_next(cursor))
             queue(merge, number);
+        else
+            go_scheduler_thread(scheduler, cursor->last->thread)->next = NULL;
         if (scheduler->rows.events.count >= BATCH_EVENTS && !send_events(merge, error))
             return false;
     }

@@ -23,9 +23,9 @@ void go_rows_learn(struct go_rows *rows, struct goroutine *goroutine, stack_id s
         return;
     const struct go_site site = go_sites_find(&rows->sites, stack);
     goroutine->entry = site.entry;
+    goroutine->entry_frame = site.entry_frame;
     goroutine->service = site.service;
     goroutine->is_runtimes = site.is_runtimes;
-    goroutine->is_collector = site.is_runtimes && site.is_collector;
     name_row(rows, goroutine);
 }
 

@@ -15,15 +15,14 @@ struct goroutine {
     uint64_t sequence; /* of its last start or wake-up in this generation */
     thread_id row;
     name_id entry; /* 0 until a stack shows it */
+    stack_id entry_frame;
     enum go_status status;
     enum object_kind awaited;
     bool shares_row;
     bool is_runtimes;
-    bool is_collector;
     bool in_long_call;  /* a system call or one of C, for which it gives up its CPU */
     bool waits_in_call; /* that call has been stated as a wait */
     stack_id call_stack;
-    nanos sampled_until;
     stack_id assist; /* where it is assisting the collector; or 0 */
     uint32_t regions;
     /* The request that it serves, if `asked` is not 0. */

@@ -5,13 +5,7 @@
  * at most one thread, which alone ends that state. */
 #include "importers/go/scheduler.h"
 
-#include <string.h>
-
 #define SHORT_CALL_MAX MILLISECOND
-/* Go's profiler takes 100 samples a second. */
-#define SAMPLE_WEIGHT (10 * MILLISECOND)
-/* A goroutine that has run for 10 ms is preempted, and its stack then stands for that time. */
-#define PREEMPTED_RUN_MAX (30 * MILLISECOND)
 #define OPEN_TASKS_MAX 1000000
 /* The end of a system call follows it at once, unless C calls back into Go. */
 #define LOOK_AHEAD_EVENTS 8
@@ -25,7 +19,7 @@ struct step {
     stack_id stack;
 };
 
-static struct go_thread *thread_of(struct go_scheduler *scheduler, uint64_t id)
+struct go_thread *go_scheduler_thread(struct go_scheduler *scheduler, uint64_t id)
 {
     return MAP_ITEM(&scheduler->thread_by_id, 0, id, &scheduler->threads,
                     (struct go_thread){.processor = CPU_UNKNOWN});
@@ -41,7 +35,6 @@ static void run(struct go_rows *rows, struct goroutine *goroutine, struct go_thr
 {
     go_rows_state(rows, goroutine, VERB_RUN)->cpu = thread->processor;
     goroutine->status = GO_IS_RUNNING;
-    goroutine->sampled_until = rows->now;
     thread->goroutine = goroutine->id;
 }
 
@@ -53,21 +46,6 @@ static void wake(struct go_rows *rows, struct goroutine *goroutine, thread_id wa
     event->stated.waker = stated_tid(waker);
     event->stated.ended_by = waker ? WAKE_THREAD : source;
     goroutine->status = GO_IS_RUNNABLE;
-}
-
-/* Without a profile, the stacks that the trace has anyway say what ran. */
-static void sample_run(struct go_scheduler *scheduler, struct goroutine *goroutine, stack_id stack,
-                       nanos most)
-{
-    struct go_rows *rows = &scheduler->rows;
-    const nanos weight = MIN(rows->now - goroutine->sampled_until, most);
-    goroutine->sampled_until = rows->now;
-    if (scheduler->has_samples || !stack || weight <= 0)
-        return;
-    struct event *event = go_rows_event(rows, goroutine, EVENT_SAMPLE);
-    event->time--;
-    event->stack = stack;
-    event->weight = weight;
 }
 
 /* A request of HTTP/1 lasts from its arrival, or else its read, until its answer is written. If the
@@ -85,14 +63,9 @@ static void follow_request(struct go_rows *rows, struct goroutine *goroutine, st
     goroutine->phase = phase;
 }
 
-static void leave_thread(struct go_scheduler *scheduler, const struct step *step,
-                         enum go_status status)
+static void leave_thread(const struct step *step, enum go_status status)
 {
-    struct goroutine *goroutine = step->current;
-    if (goroutine->assist || goroutine->is_collector)
-        sample_run(scheduler, goroutine, goroutine->assist ? goroutine->assist : step->stack,
-                   NANOS_MAX >> 24);
-    goroutine->status = status;
+    step->current->status = status;
     step->thread->goroutine = 0;
 }
 
@@ -153,8 +126,7 @@ static bool on_destroy(struct go_scheduler *scheduler, const struct step *step)
 
 static bool on_stop(struct go_scheduler *scheduler, const struct step *step)
 {
-    leave_thread(scheduler, step, GO_IS_RUNNABLE);
-    sample_run(scheduler, step->current, step->stack, PREEMPTED_RUN_MAX);
+    leave_thread(step, GO_IS_RUNNABLE);
     go_rows_state(&scheduler->rows, step->current, VERB_PREEMPT);
     return true;
 }
@@ -163,10 +135,9 @@ static bool on_block(struct go_scheduler *scheduler, const struct step *step)
 {
     struct go_rows *rows = &scheduler->rows;
     const name_id reason = go_generation_name(scheduler->generation, step->arguments[0]);
-    leave_thread(scheduler, step, GO_IS_WAITING);
+    leave_thread(step, GO_IS_WAITING);
     /* The collector has stopped it to scan its stack, and it will go on at once. */
-    if (strcmp(names_text(&rows->sites.trace->names, reason), "preempted") == 0) {
-        sample_run(scheduler, step->current, step->stack, PREEMPTED_RUN_MAX);
+    if (go_generation_is(scheduler->generation, step->arguments[0], GO_PREEMPTED)) {
         go_rows_state(rows, step->current, VERB_PREEMPT);
         return true;
     }
@@ -214,7 +185,7 @@ static bool on_switch(struct go_scheduler *scheduler, const struct step *step)
     if (step->cursor->event.type == GO_SWITCH_DESTROY) {
         go_rows_end(rows, step->current);
     } else {
-        leave_thread(scheduler, step, GO_IS_WAITING);
+        leave_thread(step, GO_IS_WAITING);
         go_rows_block(rows, step->current, go_sites_wait(&rows->sites, 0, 0), 0);
     }
     run(rows, go_rows_find(rows, step->arguments[0]), step->thread);
@@ -250,10 +221,8 @@ static bool on_call(struct go_scheduler *scheduler, const struct step *step)
     goroutine->status = GO_IS_IN_SYSCALL;
     goroutine->call_stack = step->stack;
     goroutine->in_long_call = !is_short_call(scheduler, *step->cursor);
-    if (goroutine->in_long_call) {
-        goroutine->sampled_until = scheduler->rows.now;
+    if (goroutine->in_long_call)
         begin_long_call(&scheduler->rows, goroutine, step->stack);
-    }
     return true;
 }
 
@@ -266,12 +235,10 @@ static bool on_return(struct go_scheduler *scheduler, const struct step *step)
         return false;
     if (goroutine->waits_in_call)
         wake(rows, goroutine, 0, WAKE_UNKNOWN, 0);
-    else if (goroutine->in_long_call)
-        sample_run(scheduler, goroutine, goroutine->call_stack, NANOS_MAX >> 24);
     if (has_lost_place && !goroutine->waits_in_call)
         go_rows_state(rows, goroutine, VERB_PREEMPT);
     if (has_lost_place)
-        leave_thread(scheduler, step, GO_IS_RUNNABLE);
+        leave_thread(step, GO_IS_RUNNABLE);
     else if (goroutine->in_long_call)
         run(rows, goroutine, step->thread);
     else
@@ -284,9 +251,8 @@ static bool on_return(struct go_scheduler *scheduler, const struct step *step)
 
 static bool on_assist(struct go_scheduler *scheduler, const struct step *step)
 {
-    struct goroutine *goroutine = step->current;
-    sample_run(scheduler, goroutine, goroutine->assist, NANOS_MAX >> 24);
-    goroutine->assist = step->stack;
+    (void)scheduler;
+    step->current->assist = step->stack;
     return true;
 }
 
@@ -390,7 +356,7 @@ bool go_scheduler_take(struct go_scheduler *scheduler, const struct go_cursor *c
     if (event->type >= COUNT_OF(HANDLERS) || !HANDLERS[event->type].take)
         return true;
     struct step step = {cursor, event->arguments,
-                        .thread = thread_of(scheduler, cursor->batch->thread)};
+                        .thread = go_scheduler_thread(scheduler, cursor->batch->thread)};
     step.current = go_rows_find(&scheduler->rows, step.thread->goroutine);
     step.stack = go_generation_stack(scheduler->generation, go_event_stack(event));
     if (step.current)
@@ -432,7 +398,7 @@ static void take_status(struct go_scheduler *scheduler, const struct go_cursor *
         go_rows_learn(&scheduler->rows, known, stack);
     } else if (arguments[0] && status >= GO_IS_RUNNABLE && status <= GO_IS_WAITING) {
         const uint64_t thread = status == GO_IS_IN_SYSCALL ? arguments[1] : cursor->batch->thread;
-        introduce(scheduler, arguments[0], (enum go_status)status, thread_of(scheduler, thread),
+        introduce(scheduler, arguments[0], (enum go_status)status, go_scheduler_thread(scheduler, thread),
                   stack);
     }
 }
@@ -443,10 +409,9 @@ void go_scheduler_begin(struct go_scheduler *scheduler)
     if (generation->batches.count)
         move_on(scheduler, generation->first_ticks);
     scheduler->rows.now = MAX(scheduler->rows.now, 1);
-    scheduler->has_samples = generation->samples.count;
     GO_EACH_THREAD (cursor, generation) {
         /* Only the first P that a thread mentions is the one that it began with. */
-        struct go_thread *thread = thread_of(scheduler, cursor.batch->thread);
+        struct go_thread *thread = go_scheduler_thread(scheduler, cursor.batch->thread);
         for (struct go_cursor ahead = cursor; thread->processor == CPU_UNKNOWN &&
                                               go_cursor_next(&ahead) &&
                                               ahead.event.type != GO_PROC_START;)
@@ -457,17 +422,6 @@ void go_scheduler_begin(struct go_scheduler *scheduler)
             if (cursor.event.type == GO_STATUS || cursor.event.type == GO_STATUS_STACK)
                 take_status(scheduler, &cursor);
     }
-}
-
-void go_scheduler_take_sample(struct go_scheduler *scheduler, const struct go_sample *sample)
-{
-    const struct goroutine *goroutine = go_rows_find(&scheduler->rows, sample->goroutine);
-    if (!goroutine)
-        return;
-    move_on(scheduler, sample->ticks);
-    struct event *event = go_rows_event(&scheduler->rows, goroutine, EVENT_SAMPLE);
-    event->stack = go_generation_stack(scheduler->generation, sample->stack);
-    event->weight = SAMPLE_WEIGHT;
 }
 
 void go_scheduler_finish(struct go_scheduler *scheduler)

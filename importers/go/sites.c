@@ -21,7 +21,7 @@ static const struct wait_rule {
     {PATTERNS("sync.(?Cond).Wait"), "sync.(*Cond).Wait", OBJECT_CONDITION, "condition"},
     {PATTERNS("time.Sleep"), "sleep", OBJECT_SLEEP, "timer"},
     {PATTERNS("internal/poll.(?fdMutex).*"), .kind = OBJECT_MUTEX, .noun = "descriptor's lock"},
-    {PATTERNS("internal/poll.(?FD).*"), "network", OBJECT_SOCKET, "socket"},
+    {PATTERNS("internal/poll.(?FD).*"), "network", OBJECT_SOCKET, "the network"},
     {PATTERNS("database/sql.(?DB).conn"), .kind = OBJECT_POOL, .noun = "pool"},
     {PATTERNS("*/semaphore.(?Weighted).Acquire"), .kind = OBJECT_SEMAPHORE, .noun = "semaphore"},
     {PATTERNS("runtime.chansend*"), "chan send", OBJECT_CHANNEL, "channel send"},
@@ -67,9 +67,10 @@ static enum go_service service_of(const char *entry)
                                                                            : GO_SERVICE_NONE;
 }
 
-static struct go_site describe(const struct trace *trace, stack_id stack)
+static struct go_site describe(struct trace *trace, stack_id stack)
 {
     struct go_site site = {true, .is_runtimes = true, .phase = phase_of(trace, stack)};
+    struct frame entry = {0};
     for (stack_id frame = stack; frame; frame = stacks_frame(&trace->stacks, frame)->caller) {
         const char *function = function_of(trace, frame);
         site.is_runtimes &= runtime_matches_any(
@@ -83,9 +84,10 @@ static struct go_site describe(const struct trace *trace, stack_id stack)
             PATTERNS("internal/poll.(?pollDesc).evict", "internal/poll.setDeadlineImpl"), function);
         const bool is_beneath_entry =
             runtime_matches_any(PATTERNS("runtime.goexit", "runtime.main"), function);
-        if (!is_beneath_entry)
-            site.entry = stacks_frame(&trace->stacks, frame)->function;
+        entry = is_beneath_entry ? entry : *stacks_frame(&trace->stacks, frame);
     }
+    site.entry = entry.function;
+    site.entry_frame = stacks_add(&trace->stacks, &(struct frame){.function = entry.function, .file = entry.file});
     site.service = service_of(names_text(&trace->names, site.entry));
     return site;
 }

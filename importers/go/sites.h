@@ -33,6 +33,7 @@ struct go_site {
     enum go_phase phase;
     enum go_service service;
     name_id entry; /* the outermost function */
+    stack_id entry_frame; /* that alone, with no line */
 };
 
 struct go_wait {

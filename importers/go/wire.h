@@ -14,6 +14,8 @@
 #define GO_BATCH_BYTES_MAX 65536
 #define GO_ARGUMENTS_MAX 4
 #define GO_FRAMES_MAX 128
+/* The reason for a stop that the goroutine did not ask for. */
+#define GO_PREEMPTED "preempted"
 #define GO_MAIN_GOROUTINE 1
 /* Bytes that must be readable after any that is decoded, since an event's end is checked last. */
 #define GO_PADDING 64

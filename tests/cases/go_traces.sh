@@ -20,7 +20,9 @@ test_a_lock_has_its_waiter_and_its_holder_in_every_version() {
     for file in "$TRACES"/go/locks-*.trace.xz; do
         report "$file"
         holds ".findings[0] | .kind == \"lock-contention\" and (.text | test(\"$(go_line posts).*sleeps.*$(go_line audits)\"))"
-        is '[.cpus, .jobs.count, .warnings]' '[2,16,[]]'
+        is '[.cpus, .jobs.kind, .warnings]' '[2,"run",[]]'
+        run 0 whywait sql "$file" --tsv "SELECT count(*) FROM spans WHERE span = 'posting'"
+        has out '^12$'
     done
 }
 
@@ -40,7 +42,7 @@ test_requests_are_timed_and_have_their_handlers() {
 test_the_path_leads_through_generations_to_what_ran() {
     report "$TRACES/go/pipeline-1.24.trace.xz"
     holds '.threads[0] | .name == "goroutine main.compress" and .path_ns > 0.9 * 12 * 25e6'
-    holds 'any(.causes[]; .text | test("runs in main.compute"))'
+    holds '.findings[0] | .kind == "serial" and (.text | test("runs alone in main.compress . main.compute"))'
 }
 
 test_a_cut_trace_gives_its_whole_generations() {

@@ -208,6 +208,16 @@ static void label_tiny(struct cause_groups *groups, struct fact fact)
         group_label(group, FINDING_OVERHEAD, fact);
 }
 
+/* A task costs far less to create. So does a goroutine in Go's own trace, which is a thread whose
+ * creator's frames lie in no file of machine code. */
+static bool is_made_by_kernel(const struct trace *trace, thread_id thread)
+{
+    const stack_id creation = trace_thread(trace, thread)->creation_stack;
+    const struct frame *frame = creation ? stacks_frame(&trace->stacks, creation) : NULL;
+    const bool is_only_source = frame && frame->file && !frame->module;
+    return !trace_is_task(trace, thread) && !is_only_source;
+}
+
 void label_overhead(struct cause_groups *groups)
 {
     const struct totals *totals = &groups->analysis->totals;
@@ -224,7 +234,7 @@ void label_overhead(struct cause_groups *groups)
     }
     VEC_EACH (total, &totals->threads)
         tiny_threads += total->states[STATE_RUNNING] < TINY_THREAD &&
-                        !trace_is_task(groups->analysis->trace, total->thread) &&
+                        is_made_by_kernel(groups->analysis->trace, total->thread) &&
                         trace_thread(groups->analysis->trace, total->thread)->exited;
     const nanos working =
         totals_behaviour(totals, BEHAVIOUR_CRUISE) + totals_behaviour(totals, BEHAVIOUR_IMPACT);

@@ -133,14 +133,14 @@ static struct known_object *known_object(struct jvm_tasks *tasks, uint64_t ident
 
 static struct task_socket socket_of(const struct jvm_note *note)
 {
-    return (struct task_socket){note->descriptor, note->local_port, note->remote_port};
+    return (struct task_socket){note->socket.descriptor, note->socket.local_port, note->socket.remote_port};
 }
 
 /* A wait with no blocker says nothing of itself, apart from its stack and its last call. */
 static void describe_bare_wait(const struct jvm_note *note, const struct wait_rule *rule,
                                struct event *event)
 {
-    const bool call_began_it = note->descriptor && !note->slack_ms;
+    const bool call_began_it = note->socket.descriptor && !note->slack_ms;
     event->note.wait = !event->stack && call_began_it ? TASK_WAIT_NETWORK : rule->wait;
     if (event->stack ? rule->has_socket : call_began_it)
         event->note.socket = socket_of(note);

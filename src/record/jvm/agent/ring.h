@@ -30,11 +30,11 @@ enum __attribute__((packed)) jvm_note_type {
     JVM_NOTE_TASK_NAME,
     JVM_NOTE_TASK_RUN, /* on the thread `tid` */
     JVM_NOTE_TASK_READY,
-    JVM_NOTE_TASK_WAIT, /* as JVM_NOTE_WAIT, perhaps in a call on the socket `descriptor` */
+    JVM_NOTE_TASK_WAIT, /* as JVM_NOTE_WAIT, perhaps in a call on `socket` */
     JVM_NOTE_TASK_UNSEEN,
     JVM_NOTE_TASK_END,
     JVM_NOTE_TASK_HOLDER,     /* of the object `id`: the virtual thread `other`, or else `holder` */
-    JVM_NOTE_TASK_CONNECTION, /* it has read a message from the socket `descriptor` */
+    JVM_NOTE_TASK_CONNECTION, /* it has read a message from `socket` */
     JVM_NOTE_TYPE_COUNT,
 };
 
@@ -44,6 +44,11 @@ enum __attribute__((packed)) jvm_wait {
     JVM_WAIT_NOTIFY,
     JVM_WAIT_PARK,
     JVM_WAIT_SLEEP,
+};
+
+struct jvm_socket {
+    int32_t descriptor; /* 0 for none */
+    uint16_t local_port, remote_port;
 };
 
 /* The ids of its frames follow it, innermost first, and then its text. */
@@ -56,8 +61,7 @@ struct jvm_note {
     uint8_t slack_ms;    /* how far `since` may be from the truth */
     int32_t tid, holder; /* as the JVM sees them */
     uint32_t line;
-    int32_t descriptor;
-    uint16_t local_port, remote_port;
+    struct jvm_socket socket;
     uint8_t is_timed;
     int64_t time, since;
     uint64_t id;

@@ -58,6 +58,6 @@ void sockets_list_unanswered(JNIEnv *jni, int64_t time,
                                            int64_t read_at));
 /* The thread's last read or write that found its socket not ready. */
 struct blocked_call sockets_last_blocked(uint64_t id);
-void sockets_add_ports(struct draft *draft, int32_t descriptor);
+struct jvm_socket sockets_describe(int32_t descriptor);
 
 #endif

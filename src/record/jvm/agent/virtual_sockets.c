@@ -210,13 +210,11 @@ static uint16_t port_of(const struct sockaddr_in6 *address)
     return has_port ? ntohs(address->sin6_port) : 0;
 }
 
-void sockets_add_ports(struct draft *draft, int32_t descriptor)
+struct jvm_socket sockets_describe(int32_t descriptor)
 {
     struct sockaddr_in6 local = {0};
     struct sockaddr_in6 remote = {0};
     getsockname(descriptor, (struct sockaddr *)&local, &(socklen_t){sizeof local});
     getpeername(descriptor, (struct sockaddr *)&remote, &(socklen_t){sizeof remote});
-    draft->note.descriptor = descriptor;
-    draft->note.local_port = port_of(&local);
-    draft->note.remote_port = port_of(&remote);
+    return (struct jvm_socket){descriptor, port_of(&local), port_of(&remote)};
 }

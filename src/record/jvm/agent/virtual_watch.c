@@ -38,12 +38,13 @@ struct task {
     uint32_t next; /* in its chain, or among the free; counted from 1 */
     struct sight sight;
     bool has_sight, is_told;
-    bool has_read;        /* a message that it left unanswered for a while */
+    bool is_awaited; /* it has a request, or was started while one waited for something */
     int64_t began, slack; /* of that sight */
     int64_t looked_at;
     int64_t holding_at;       /* when it was last found to hold another up */
     struct blocked_call call; /* the last that was seen */
     bool waits_in_call;
+    struct jvm_socket socket; /* of that call, which may be closed by when the wait is told */
     uint64_t stack; /* a hash of the one that was told; or 0 */
     int64_t stack_at;
     uint64_t holder; /* the last that was told of this wait, as in `struct holder` */
@@ -141,9 +142,9 @@ static void take_reader(JNIEnv *jni, jthread reader, int32_t descriptor, int64_t
     struct draft draft;
     if (!task)
         return;
-    task->has_read = true;
+    task->is_awaited = true;
     begin_note(&draft, JVM_NOTE_TASK_CONNECTION, task, read_at);
-    sockets_add_ports(&draft, descriptor);
+    draft.note.socket = sockets_describe(descriptor);
     notes_send(&draft);
 }
 
@@ -165,8 +166,11 @@ static void take_listed(JNIEnv *jni, jthread thread)
         return;
     const bool is_new = last->time && id > last->highest_id;
     const bool are_few = watch.listing.count <= FEW && last->count <= FEW;
-    if (is_new || are_few || id == watch.wanted_id || is_active_or_locked_out(jni, thread))
-        follow(jni, thread, is_new ? (last->time + watch.now) / 2 : watch.now);
+    if (!is_new && !are_few && id != watch.wanted_id && !is_active_or_locked_out(jni, thread))
+        return;
+    struct task *task = follow(jni, thread, is_new ? (last->time + watch.now) / 2 : watch.now);
+    if (task)
+        task->is_awaited = is_new && watch.seeks_holder;
 }
 
 /* Returns its cost. */
@@ -229,7 +233,7 @@ static void tell(struct task *task, struct draft *draft)
     draft->note.id = task->sight.object;
     draft->note.slack_ms = slack_ms < UINT8_MAX ? (uint8_t)slack_ms : UINT8_MAX;
     if (task->waits_in_call)
-        sockets_add_ports(draft, task->call.descriptor);
+        draft->note.socket = task->socket;
     task->is_told = true;
     notes_send(draft);
 }
@@ -247,7 +251,7 @@ static struct budget *stack_budget(const struct task *task, bool is_fresh, bool 
 {
     if (budget_allows(&watch.other_stacks, watch.now))
         return &watch.other_stacks;
-    if (task->has_read && !is_fresh && budget_allows(&watch.requests_stacks, watch.now))
+    if (task->is_awaited && !is_fresh && budget_allows(&watch.requests_stacks, watch.now))
         return &watch.requests_stacks;
     return is_holder && budget_allows(&watch.holders_stacks, watch.now) ? &watch.holders_stacks
                                                                         : NULL;
@@ -346,6 +350,8 @@ static void change(struct task *task, struct sight sight, struct blocked_call ca
         task->began = call.time;
         task->slack = 0;
     }
+    if (task->waits_in_call)
+        task->socket = sockets_describe(call.descriptor);
     task->call = call.descriptor ? call : task->call;
     task->sight = sight;
     task->has_sight = true;
