@@ -145,7 +145,8 @@ name_id go_generation_name(const struct go_generation *generation, uint64_t id)
 
 bool go_generation_is(const struct go_generation *generation, uint64_t id, const char *text)
 {
-    return strcmp(names_text(&generation->trace->names, go_generation_name(generation, id)), text) == 0;
+    return strcmp(names_text(&generation->trace->names, go_generation_name(generation, id)),
+                  text) == 0;
 }
 
 static bool has_string(const struct go_generation *generation, uint64_t id)

@@ -1,5 +1,7 @@
 #include "importers/go/rows.h"
 
+#include <string.h>
+
 #define ROWS_APART_MAX 20000
 
 struct goroutine *go_rows_find(const struct go_rows *rows, uint64_t id)
@@ -12,6 +14,10 @@ static void name_row(struct go_rows *rows, const struct goroutine *goroutine)
 {
     struct trace *trace = rows->sites.trace;
     const char *entry = names_text(&trace->names, goroutine->entry);
+    /* The import path is long, and ends in the package's name. A type's arguments may have others.
+     */
+    const char *slash = memrchr(entry, '/', strcspn(entry, "(["));
+    entry = slash ? slash + 1 : entry;
     const struct label name = label("%s%s%s", goroutine->shares_row ? "goroutines" : "goroutine",
                                     *entry ? " " : "", entry);
     trace->threads.items[goroutine->row].name = names_intern(&trace->names, name.text);

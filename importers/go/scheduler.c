@@ -398,8 +398,8 @@ static void take_status(struct go_scheduler *scheduler, const struct go_cursor *
         go_rows_learn(&scheduler->rows, known, stack);
     } else if (arguments[0] && status >= GO_IS_RUNNABLE && status <= GO_IS_WAITING) {
         const uint64_t thread = status == GO_IS_IN_SYSCALL ? arguments[1] : cursor->batch->thread;
-        introduce(scheduler, arguments[0], (enum go_status)status, go_scheduler_thread(scheduler, thread),
-                  stack);
+        introduce(scheduler, arguments[0], (enum go_status)status,
+                  go_scheduler_thread(scheduler, thread), stack);
     }
 }
 
@@ -428,7 +428,8 @@ void go_scheduler_finish(struct go_scheduler *scheduler)
 {
     VEC_EACH (goroutine, &scheduler->rows.alive)
         go_rows_end_request(&scheduler->rows, goroutine, JOB_UNFINISHED);
-    /* A program that stops its own trace from main has come to the end of the run that it traced. */
+    /* A program that stops its own trace from main has come to the end of the run that it traced.
+     */
     struct goroutine *first = go_rows_find(&scheduler->rows, GO_MAIN_GOROUTINE);
     if (first && first->status == GO_IS_RUNNING)
         go_rows_end(&scheduler->rows, first);

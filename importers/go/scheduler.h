@@ -7,8 +7,8 @@
 
 /* One of the kernel's threads. */
 struct go_thread {
-    uint64_t goroutine; /* that is on it; or 0 */
-    uint16_t processor; /* the P that it last had, which stands for a CPU */
+    uint64_t goroutine;           /* that is on it; or 0 */
+    uint16_t processor;           /* the P that it last had, which stands for a CPU */
     const struct go_cursor *next; /* at its next event in this generation; or NULL */
 };
 

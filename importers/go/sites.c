@@ -87,7 +87,8 @@ static struct go_site describe(struct trace *trace, stack_id stack)
         entry = is_beneath_entry ? entry : *stacks_frame(&trace->stacks, frame);
     }
     site.entry = entry.function;
-    site.entry_frame = stacks_add(&trace->stacks, &(struct frame){.function = entry.function, .file = entry.file});
+    site.entry_frame =
+        stacks_add(&trace->stacks, &(struct frame){.function = entry.function, .file = entry.file});
     site.service = service_of(names_text(&trace->names, site.entry));
     return site;
 }

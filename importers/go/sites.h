@@ -32,7 +32,7 @@ struct go_site {
     bool ends_network_wait; /* it closes a socket, or moves its deadline */
     enum go_phase phase;
     enum go_service service;
-    name_id entry; /* the outermost function */
+    name_id entry;        /* the outermost function */
     stack_id entry_frame; /* that alone, with no line */
 };
 

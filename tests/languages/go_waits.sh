@@ -2,8 +2,8 @@
 # The waits in one of Go's own traces, as Go's tool sees them and as whywait does. Each is a line of
 # its goroutine, its start and its length in nanoseconds, its waker and its innermost function.
 
-# waits_by_go GO TRACE: those that begin and end in it. Whoever passes on the end of a sleep or of a
-# wait for the network is no waker.
+# waits_by_go GO TRACE: those that begin and end in it, and not in one tick of 64 ns. Whoever passes on
+# the end of a sleep or of a wait for the network is no waker.
 waits_by_go() {
     "$1" tool trace -d=parsed "$2" | awk '
         function value(key) { return match($0, " " key "=-?[0-9]+") ? substr($0, RSTART + length(key) + 2, RLENGTH - length(key) - 2) : "" }
@@ -18,7 +18,8 @@ waits_by_go() {
         /Waiting->Runnable/ && value("GoID") in start {
             woken = value("GoID")
             waker = value("G") < 0 || is_passed_on[woken] ? 0 : value("G")
-            printf "%s %s %.0f %s %s\n", woken, start[woken], value("Time") - start[woken], waker, place[woken]
+            if (value("Time") - start[woken] >= 32)
+                printf "%s %s %.0f %s %s\n", woken, start[woken], value("Time") - start[woken], waker, place[woken]
             delete start[woken]
         }' | sort -k 1,1n -k 2,2n
 }

@@ -42,6 +42,7 @@ scene_go_recorded_both_ways() {
     record -- "$program" server trace.out 50
     waits_by_go "$BUILD/truth/go-1.24/bin/go" trace.out >theirs
     waits_by_whywait trace.out >ours
-    [[ -s ours && -z $(differing_waits theirs ours) ]] || echo "fault its waits are not those of go tool trace" >>expected
+    differing_waits theirs ours | tee differing
+    [[ -s ours && ! -s differing ]] || echo "fault its waits are not those of go tool trace" >>expected
     compare_with_own_trace
 }

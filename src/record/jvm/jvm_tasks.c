@@ -133,7 +133,8 @@ static struct known_object *known_object(struct jvm_tasks *tasks, uint64_t ident
 
 static struct task_socket socket_of(const struct jvm_note *note)
 {
-    return (struct task_socket){note->socket.descriptor, note->socket.local_port, note->socket.remote_port};
+    return (struct task_socket){note->socket.descriptor, note->socket.local_port,
+                                note->socket.remote_port};
 }
 
 /* A wait with no blocker says nothing of itself, apart from its stack and its last call. */

@@ -38,14 +38,14 @@ struct task {
     uint32_t next; /* in its chain, or among the free; counted from 1 */
     struct sight sight;
     bool has_sight, is_told;
-    bool is_awaited; /* it has a request, or was started while one waited for something */
+    bool is_awaited;      /* it has a request, or was started while one waited for something */
     int64_t began, slack; /* of that sight */
     int64_t looked_at;
     int64_t holding_at;       /* when it was last found to hold another up */
     struct blocked_call call; /* the last that was seen */
     bool waits_in_call;
     struct jvm_socket socket; /* of that call, which may be closed by when the wait is told */
-    uint64_t stack; /* a hash of the one that was told; or 0 */
+    uint64_t stack;           /* a hash of the one that was told; or 0 */
     int64_t stack_at;
     uint64_t holder; /* the last that was told of this wait, as in `struct holder` */
 };
