@@ -18,7 +18,8 @@ struct label nanos_span(nanos duration)
     if (duration == 0)
         return label("0");
     const struct unit *unit = UNITS;
-    while (unit->size > 1 && llabs(duration) < unit->size)
+    /* What would be rounded to 1000.0 of one unit is shown in the next larger. */
+    while (unit->size > 1 && llabs(duration) < unit->size - unit->size / 20000)
         unit++;
     const double value = (double)duration / (double)unit->size;
     if (duration % unit->size == 0 || value >= 1000)

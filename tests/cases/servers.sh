@@ -149,3 +149,8 @@ test_waits_with_neither_a_call_nor_a_stack_take_the_places_of_those_that_have_on
     server postgres_hot_row_without_calls
     found lock-contention 'Waiting: postgres, at .*XactLockTableWait'
 }
+
+test_the_holders_of_a_lock_that_shows_as_no_mutex_are_listed() {
+    report "$TESTS/corpus/postgres_row_lock.journal" --view holders
+    holds '.rows | map(select(.text | test("its client")).time_ns) | add | . > 2.4e9 and . < 2.7e9'
+}

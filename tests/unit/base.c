@@ -12,6 +12,8 @@
 TEST(spans_keep_four_digits)
 {
     assert_string_equal(nanos_span(0).text, "0");
+    assert_string_equal(nanos_span(999970).text, "1.000 ms");
+    assert_string_equal(nanos_span(999940).text, "999.9 us");
     assert_string_equal(nanos_span(202812345).text, "202.8 ms");
     assert_string_equal(nanos_span(1300 * MILLISECOND).text, "1.300 s");
     assert_string_equal(nanos_moment(100 * SECOND + 9 * MILLISECOND, MICROSECOND).text,

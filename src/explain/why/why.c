@@ -162,12 +162,18 @@ void why_explain_waits(const struct analysis *analysis, object_id object, struct
     struct handoffs handoffs;
     handoffs_find(analysis, object, &handoffs);
     VEC_EACH (handoff, &handoffs.ranked) {
-        const struct job wait = job_on_thread(job_kind_of_stretch(analysis), handoff->wait.thread,
-                                              MAX(handoff->wait.start, analysis->totals.start),
-                                              MIN(handoff->wait.end, analysis->totals.end));
-        const bool is_wanted =
-            object || object_is_lock(trace_object(analysis->trace, handoff->wait.object));
-        if (is_wanted && wait.start < wait.end)
+        const struct slice *slice = &handoff->wait;
+        const bool is_known =
+            object || object_is_lock(trace_object(analysis->trace, slice->object));
+        /* Only the last part of such a wait has the waker that shows it to be for a lock. */
+        const bool acts_as_lock =
+            !is_known && slice->waker && sites_is_lock(analysis, slice->thread, slice);
+        const nanos start =
+            acts_as_lock ? whole_waits_first_began(analysis, slice->thread, slice) : slice->start;
+        const struct job wait = job_on_thread(job_kind_of_stretch(analysis), slice->thread,
+                                              MAX(start, analysis->totals.start),
+                                              MIN(slice->end, analysis->totals.end));
+        if ((is_known || acts_as_lock) && wait.start < wait.end)
             causes_add_job(&gatherer, &wait, (struct job_norm){0});
     }
     VEC_FREE(&handoffs.ranked);
