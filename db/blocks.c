@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "db/recent.h"
+#include "db/resident.h"
 
 #define DAMAGED "a block of slices is damaged"
+/* For each table. It holds those of about five million events. */
+#define RESIDENT_BYTES_MAX ((size_t)16 << 20)
 #define COLUMNS "start_ns, end_ns, sequence, items, data"
 enum column {
     START,
@@ -26,6 +29,8 @@ void blocks_create(struct store *store, bool derived)
     const char *table = table_name(derived);
     free(store->recent);
     store->recent = NULL;
+    resident_free(store->resident[derived]);
+    store->resident[derived] = resident_new(RESIDENT_BYTES_MAX);
     store_execute(store, label("CREATE TABLE IF NOT EXISTS %s.%s (track INTEGER, start_ns INTEGER, "
                                "end_ns INTEGER, sequence INTEGER, items INTEGER, data BLOB, "
                                "codec INTEGER); "
@@ -75,6 +80,7 @@ static sqlite3_stmt *begin_statement(struct store *store, enum block_query query
 
 void blocks_insert(struct store *store, const struct block *block)
 {
+    resident_add(store->resident[is_derived(block)], block);
     store_lock(store);
     sqlite3_stmt *insert = begin_statement(store, BLOCK_INSERT, block,
                                            &store->block_queries[is_derived(block)][BLOCK_INSERT]);
@@ -171,6 +177,11 @@ static bool fetch_and_remember(struct store *store, struct block *block)
 
 bool blocks_fetch(struct store *store, enum block_query direction, struct block *block)
 {
+    struct resident *resident = store->resident[is_derived(block)];
+    const enum resident_answer answer =
+        resident ? resident_fetch(resident, direction == BLOCK_AFTER, block) : RESIDENT_NOT_KEPT;
+    if (answer != RESIDENT_NOT_KEPT)
+        return answer == RESIDENT_FOUND;
     store_lock(store);
     const bool found = direction != BLOCK_AFTER ? fetch_by_search(store, direction, block)
                        : store->writable        ? fetch_by_scan(store, block)

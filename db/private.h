@@ -27,6 +27,7 @@ struct store {
     object_id *merged_into; /* by id, each object's `same_as`; NULL if none has one */
     sqlite3_stmt *block_queries[2][BLOCK_QUERY_COUNT]; /* facts, derived */
     struct block_scans scans[2];                       /* likewise */
+    struct resident *resident[2];                      /* likewise; NULL unless it is written */
     struct recent *recent;
     struct partial_totals partial_totals; /* of the rollup that was read last */
     int64_t partial_totals_first;

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "db/blocks.h"
+#include "db/resident.h"
 
 #define APPLICATION_ID 0x77687977 /* "whyw" */
 #define FORMAT_VERSION 3
@@ -128,6 +129,7 @@ void store_close(struct store *store)
         for (enum block_query query = 0; query < BLOCK_QUERY_COUNT; query++)
             sqlite3_finalize(store->block_queries[table][query]);
         scans_free(&store->scans[table]);
+        resident_free(store->resident[table]);
     }
     sqlite3_close(store->db);
     store_forget_cached(store);

@@ -76,6 +76,7 @@ struct analysis {
     struct tiers *tiers;
     struct handlers *handlers;
     struct roles *roles;
+    struct memos *memos; /* of what does not depend on the filter */
     struct {
         struct set_aside_connections all;
         struct map by_connection; /* to an enum framing */

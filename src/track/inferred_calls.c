@@ -36,15 +36,20 @@ static void begin_call(struct sched *sched, struct task *task, struct event even
     sockets_on_call(sched->sockets, task, &event);
 }
 
-static void begin_on_socket(struct sched *sched, struct task *task, const char *name,
+static void begin_on_socket(struct sched *sched, struct task *task, enum call_action action,
                             uint32_t handle)
 {
-    const struct call *call = call_by_name(name);
+    static const char *const NAMES[] = {
+        [ACTION_RECEIVE] = "read", [ACTION_SEND] = "write", [ACTION_CONNECT] = "connect"};
+    struct inferred_call *known = &sched->inferred_calls[action];
+    if (!known->name)
+        *known = (struct inferred_call){names_intern(&sched->trace->names, NAMES[action]),
+                                        call_by_name(NAMES[action])->family};
     begin_call(sched, task,
                (struct event){.call = {.first = (uint32_t)descriptor_of_handle(handle),
-                                       .name = names_intern(&sched->trace->names, name),
-                                       .family = call->family,
-                                       .action = call->action}});
+                                       .name = known->name,
+                                       .family = known->family,
+                                       .action = action}});
 }
 
 /* A traced call that used the socket in some other way, such as io_uring_enter, goes on. */
@@ -64,7 +69,7 @@ static bool is_in_traced(const struct task *task, enum call_action action)
 
 static void receive(struct sched *sched, struct task *task, const struct event *event)
 {
-    begin_on_socket(sched, task, "read", event->socket.handle);
+    begin_on_socket(sched, task, ACTION_RECEIVE, event->socket.handle);
     const uint64_t bytes = handles_take_bare_read(sched->sockets, task, event);
     end_call(sched, task, (int64_t)bytes);
 }
@@ -78,7 +83,7 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
         datagrams_before_bare_send(sched->sockets, task, descriptor_of_handle(event->socket.handle),
                                    event);
     if (!has_begun)
-        begin_on_socket(sched, task, "write", event->socket.handle);
+        begin_on_socket(sched, task, ACTION_SEND, event->socket.handle);
     handles_on_bare_send(sched->sockets);
     end_call(sched, task, MAX(event->socket.length, event->socket.bytes));
 }
@@ -86,7 +91,7 @@ static void send(struct sched *sched, struct task *task, const struct event *eve
 static void connect_to(struct sched *sched, struct task *task, const struct event *event)
 {
     handles_forget(sched->sockets, task, event);
-    begin_on_socket(sched, task, "connect", event->socket.handle);
+    begin_on_socket(sched, task, ACTION_CONNECT, event->socket.handle);
     sockets_take(sched->sockets, event);
     end_call(sched, task, -EINPROGRESS);
 }
@@ -99,7 +104,7 @@ static void begin_send_that_arrives(struct sched *sched, const struct event *eve
         return;
     const uint32_t handle = handles_of_sender(sched->sockets, task, &event->socket);
     if (handle)
-        begin_on_socket(sched, task, "write", handle);
+        begin_on_socket(sched, task, ACTION_SEND, handle);
 }
 
 /* What the event would be part of, if calls were traced. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memo.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "db/diagnosis.h"
@@ -161,6 +162,7 @@ bool analysis_derive(struct analysis *analysis, struct store *store,
     analysis->tiers = tiers_new();
     analysis->handlers = handlers_new();
     analysis->roles = roles_new();
+    analysis->memos = memos_new();
     sites_init(&analysis->sites, analysis->trace);
     if (store_load_results(store, &analysis->program.key, &analysis->totals,
                            &analysis->all_stalls)) {
@@ -236,6 +238,8 @@ void analysis_close(struct analysis *analysis)
     analysis->handlers = NULL;
     roles_free(analysis->roles);
     analysis->roles = NULL;
+    memos_free(analysis->memos);
+    analysis->memos = NULL;
     filter_clear(&analysis->filter);
     program_free(&analysis->program);
     free(analysis->namesakes);

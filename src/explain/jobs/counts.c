@@ -1,5 +1,6 @@
 #include "explain/jobs/counts.h"
 
+#include "base/memo.h"
 #include "db/jobs.h"
 #include "explain/jobs/set_aside.h"
 
@@ -122,8 +123,8 @@ static void weigh(const struct analysis *analysis, struct count_octave *octave)
         octave->unexplained = unseen;
 }
 
-void counts_find(const struct analysis *analysis, const struct filter *filter,
-                 struct counts *counts)
+static void work_out(const struct analysis *analysis, const struct filter *filter,
+                     struct counts *counts)
 {
     const struct request_counts *rows = &analysis->trace->request_counts;
     *counts = (struct counts){.detail = &analysis->trace->detail,
@@ -146,8 +147,33 @@ void counts_find(const struct analysis *analysis, const struct filter *filter,
     }
 }
 
+static void make_unfiltered(void *counts, const void *analysis, uint32_t key)
+{
+    (void)key;
+    work_out(analysis, &FILTER_EMPTY, counts);
+}
+
+static void free_unfiltered(void *counts)
+{
+    counts_free(counts);
+}
+
+void counts_find(const struct analysis *analysis, const struct filter *filter,
+                 struct counts *counts)
+{
+    static const struct memo_type UNFILTERED = {sizeof *counts, make_unfiltered, free_unfiltered};
+    if (!filter_is_empty(filter)) {
+        work_out(analysis, filter, counts);
+        return;
+    }
+    *counts = *(const struct counts *)memos_get(analysis->memos, &UNFILTERED, 0, analysis);
+    counts->is_borrowed = true;
+}
+
 void counts_free(struct counts *counts)
 {
+    if (counts->is_borrowed)
+        return;
     VEC_FREE(&counts->services);
     map_free(&counts->by_service);
 }

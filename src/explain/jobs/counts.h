@@ -40,6 +40,7 @@ struct counts {
     struct map by_service;
     const struct detail_stretches *detail;
     double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
+    bool is_borrowed;     /* from the analysis, which keeps those of the whole trace */
 };
 
 /* Of the program's services, in the filter's time. */

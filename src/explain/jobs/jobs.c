@@ -1,5 +1,6 @@
 #include "explain/jobs/jobs.h"
 
+#include "base/memo.h"
 #include "db/jobs.h"
 #include "explain/jobs/counts.h"
 #include "explain/jobs/cycles.h"
@@ -19,6 +20,7 @@ struct job_scan {
     struct counts counts;
     nanos last_end;
     bool has_streams;
+    bool is_borrowed; /* from the analysis, which keeps the groups of the whole trace */
     job_visitor *visit;
     void *context;
 };
@@ -40,18 +42,18 @@ static bool is_wanted(const struct job_scan *scan, const struct job *job)
            set_aside_framing(scan->analysis, job) == FRAMING_TIMED;
 }
 
+/* A request is compared with all of its service's, or a name that is always slow would never be. */
+static uint32_t group_key(const struct job_scan *scan, const struct job *job)
+{
+    return job->name && job->kind != JOB_REQUEST
+               ? stacks_frame(&scan->analysis->trace->stacks, job->name)->function
+               : job->service;
+}
+
 static struct distribution *group_of(struct job_scan *scan, const struct job *job)
 {
-    const uint32_t key = job->name && job->kind != JOB_REQUEST
-                             ? stacks_frame(&scan->analysis->trace->stacks, job->name)->function
-                             : job->service;
-    uint32_t number = map_get(&scan->by_key, 0, key);
-    if (!number) {
-        VEC_PUSH(&scan->groups, (struct distribution){0});
-        number = (uint32_t)scan->groups.count;
-        map_put(&scan->by_key, 0, key, number);
-    }
-    return &scan->groups.items[number - 1];
+    const uint32_t key = group_key(scan, job);
+    return MAP_ITEM(&scan->by_key, 0, key, &scan->groups, (struct distribution){0});
 }
 
 static void measure(void *receiver, const struct job *job)
@@ -66,8 +68,8 @@ static void measure(void *receiver, const struct job *job)
         distribution_add(group, job->end - job->start);
 }
 
-static struct job_scan measure_groups(const struct analysis *analysis, const struct filter *filter,
-                                      enum job_kind kind)
+static struct job_scan measure_anew(const struct analysis *analysis, const struct filter *filter,
+                                    enum job_kind kind)
 {
     struct job_scan scan = {analysis, .filter = filter};
     store_each_job(analysis->store, kind, filter->from, filter->to,
@@ -82,11 +84,34 @@ static struct job_scan measure_groups(const struct analysis *analysis, const str
     return scan;
 }
 
-static void scan_free(struct job_scan *scan)
+static void scan_free(void *context)
 {
+    struct job_scan *scan = context;
+    if (scan->is_borrowed)
+        return;
     VEC_FREE(&scan->groups);
     map_free(&scan->by_key);
     counts_free(&scan->counts);
+}
+
+static void measure_unfiltered(void *scan, const void *analysis, uint32_t kind)
+{
+    *(struct job_scan *)scan = measure_anew(analysis, &FILTER_EMPTY, (enum job_kind)kind);
+}
+
+static struct job_scan measure_groups(const struct analysis *analysis, const struct filter *filter,
+                                      enum job_kind kind)
+{
+    static const struct memo_type UNFILTERED = {sizeof(struct job_scan), measure_unfiltered,
+                                                scan_free};
+    if (!filter_is_empty(filter))
+        return measure_anew(analysis, filter, kind);
+    struct job_scan scan =
+        *(const struct job_scan *)memos_get(analysis->memos, &UNFILTERED, kind, analysis);
+    scan.analysis = analysis;
+    scan.filter = filter;
+    scan.is_borrowed = true;
+    return scan;
 }
 
 /* A batch job may use sockets of its own on the way, as Python's pools do to start their workers,
@@ -169,9 +194,11 @@ enum job_kind jobs_choose_lead(const struct analysis *analysis)
 static void visit_record(void *receiver, const struct job *job)
 {
     struct job_scan *scan = receiver;
-    if (!is_wanted(scan, job))
+    /* A group is missing only if the measuring was cancelled. */
+    const uint32_t group = map_get(&scan->by_key, 0, group_key(scan, job));
+    if (!group || !is_wanted(scan, job))
         return;
-    struct job_norm norm = job_norm_of(group_of(scan, job));
+    struct job_norm norm = job_norm_of(&scan->groups.items[group - 1]);
     norm.others = counts_weight(&scan->counts, job) - 1;
     if (set_aside_is_uncounted(scan->analysis, job))
         norm = (struct job_norm){.slow_from = 1};

@@ -45,6 +45,11 @@ struct sched {
     bool is_left_out;        /* the recording has no detail just now */
     struct throttling throttling;
     struct cpus cpus;
+    /* Those that inferred_calls.c has made up so far, by their action. */
+    struct inferred_call {
+        name_id name;
+        enum call_family family;
+    } inferred_calls[ACTION_CONNECT + 1];
 };
 
 /* A thread of the kernel's that has not started, which takes the tid over. */
