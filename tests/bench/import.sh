@@ -6,9 +6,10 @@ workload=(handoff 14500 4)
 
 # measure COMMAND...: leaves its time in `seconds`, and its largest process in `megabytes`.
 measure() {
-    /usr/bin/time -o cost -f '%e %M' "$@" >output 2>/dev/null
-    read -r seconds megabytes <cost
-    megabytes=$((megabytes / 1024))
+    local start=$EPOCHREALTIME
+    /usr/bin/time -o cost -f %M "$@" >output 2>/dev/null
+    seconds=$(calculate "$EPOCHREALTIME - $start" 3)
+    megabytes=$(($(<cost) / 1024))
 }
 
 # race FILE PEER...: they take turns, with the file cached. Leaves medians in `ours` and `theirs`.
@@ -105,12 +106,17 @@ if [[ -e trace.dat ]]; then
     against_baseline trace.dat
 fi
 rm -f trace.*
-names=$(IFS=, && echo "${events[*]}")
-for scope in --all-cpus --inherit; do
-    if perf record -q "$scope" -m 1024 -o perf.data -e "${names//\//:}" -- taskset -c 0,1 "${workload[@]}" 2>/dev/null; then
-        race perf.data perf sched timehist -s
-        verdict "  perf record $scope, against perf sched timehist -s" "$(calculate "$ours / $theirs")" 1 x
-        against_baseline perf.data
-    fi
-    rm -f perf.data
-done
+race_perf --all-cpus "${workload[@]}"
+race_perf --inherit "${workload[@]}"
+
+# With no system calls the peers have a third as much to read, while the analysis has as much to do.
+events=(sched/sched_switch sched/sched_waking)
+workload=(handoff 15625 4)
+note "a million hand-offs, with the scheduler's events alone"
+if record_in_tracefs "${events[*]}" "${workload[@]}"; then
+    race trace.txt grep -c sched_switch trace.txt
+    verdict "  text, against grep -c" "$(calculate "$ours / $theirs")" 4 x
+    against_baseline trace.txt
+fi
+rm -f trace.*
+race_perf --inherit "${workload[@]}"
