@@ -1,12 +1,16 @@
 #include "watch/trigger.h"
 
+#include "explain/jobs/handlers.h"
 #include "explain/jobs/jobs.h"
 #include "explain/jobs/saved_stall.h"
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "explain/why/playback.h"
 #include "present/wording/brief.h"
+#include "present/wording/shorten.h"
 #include "present/wording/words.h"
+
+#define HANDLER_CELLS_MAX 48
 
 struct search {
     const struct analysis *analysis;
@@ -84,14 +88,24 @@ struct trigger trigger_find(const struct analysis *analysis, const struct trigge
     return search.found;
 }
 
+static struct label for_handler(const struct analysis *analysis, const struct stall *stall)
+{
+    const stack_id handler = handlers_of_stall(analysis, stall);
+    if (!handler)
+        return (struct label){0};
+    return label(
+        " (%s)",
+        shorten_name(handlers_name(analysis->trace, handler).text, HANDLER_CELLS_MAX).text);
+}
+
 struct label trigger_describe(const struct analysis *analysis, const struct stall *stall)
 {
     struct why why;
     why_explain(analysis, stall, &why);
     const struct label text =
-        label("%s stalled for %s%s; %s", trace_thread_name(analysis->trace, stall->thread),
+        label("%s stalled for %s%s%s; %s", trace_thread_name(analysis->trace, stall->thread),
               nanos_span(stall->end - stall->start).text, goes_on(analysis, stall) ? " so far" : "",
-              brief_verdict(analysis, &why).text);
+              for_handler(analysis, stall).text, brief_verdict(analysis, &why).text);
     why_free(&why);
     return text;
 }
@@ -105,8 +119,8 @@ struct label trigger_describe_briefly(const struct analysis *analysis, const str
                                    : brief_verdict(analysis, &why);
     why_free(&why);
     return label(
-        "%8s%s  %s", nanos_span(stall->end - stall->start).text,
-        goes_on(analysis, stall) ? " so far" : "",
+        "%8s%s%s  %s", nanos_span(stall->end - stall->start).text,
+        goes_on(analysis, stall) ? " so far" : "", for_handler(analysis, stall).text,
         stall_is_request_or_span(stall->kind)
             ? cause.text
             : label("in %s; %s", words_thread(analysis, stall->thread).text, cause.text).text);

@@ -113,6 +113,15 @@ test_requests_without_detail_are_counted_by_name() {
     is "$BY_NAME" '300 GET /health, 600 GET /orders/{id}/items'
 }
 
+test_the_flight_recorder_names_the_request_that_stalled() {
+    with_names
+    attach 'tcp read 1 quick late quick' --names --on-stall 100ms
+    let_ask
+    has record.err 'stalled for [0-9.]+ ms \(POST /slow/report\)'
+    report run.ww
+    is "$BY_NAME" '1 POST /slow/report, 2 GET /orders/{id}/items'
+}
+
 test_ids_and_query_strings_reach_neither_journal_nor_store() {
     with_names
     attach 'tcp read 1 quick late' --names
