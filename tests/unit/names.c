@@ -147,11 +147,15 @@ static void a_request_may_come_a_byte_at_a_time(void **state)
     assert_string_equal(read_all(talk), "PUT /carts/{id}");
 }
 
-static void a_body_gives_no_name_in_another_protocol(void **state)
+static void a_body_has_the_name_of_its_request(void **state)
 {
     struct talk *talk = *state;
     assert_string_equal(name_on_new_connection(talk, "POST /in HTTP/1.1\r\n\r\n"), "POST /in");
-    assert_string_equal(name_of_query(talk, "SELECT secret"), "");
+    assert_string_equal(name_of_query(talk, "SELECT secret"), "POST /in");
+    SEND(talk, "GET /socket HTTP/1.1\r\nUpgrade: websocket\r\n\r\n");
+    assert_string_equal(read_all(talk), "GET /socket");
+    SEND(talk, "\x81\x02hi");
+    assert_string_equal(read_all(talk), "");
 }
 
 static void unknown_bytes_give_no_name(void **state)
@@ -346,7 +350,7 @@ int run_name_tests(void)
     const struct CMUnitTest tests[] = {
         TALK_TEST(a_path_keeps_only_its_words),
         TALK_TEST(a_request_may_come_a_byte_at_a_time),
-        TALK_TEST(a_body_gives_no_name_in_another_protocol),
+        TALK_TEST(a_body_has_the_name_of_its_request),
         TALK_TEST(unknown_bytes_give_no_name),
         TALK_TEST(redis_is_named_by_its_commands),
         TALK_TEST(a_long_value_is_skipped),

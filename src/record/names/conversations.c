@@ -33,6 +33,7 @@ struct conversation {
     message_parser *parser; /* NULL while the protocol is unknown */
     bool is_in_step;        /* it is known where its next message begins */
     uint64_t to_skip;
+    name_id upload; /* its last name, if more data may follow that; or 0 */
     struct buffer held;
     struct statements statements;
 };
@@ -128,8 +129,6 @@ static void add_message(struct batch_name *batch, const struct parsed_message *m
 static name_id name_of_batch(struct vocabulary *vocabulary, const struct batch_name *batch)
 {
     struct name_text name;
-    if (!batch->count)
-        return 0;
     name_clear(&name);
     if (batch->only_prepares && !batch->has_more)
         name_add(&name, "PREPARE ");
@@ -221,6 +220,15 @@ static void parse_read(struct conversations *conversations, struct conversation 
     parse_from(conversations, conversation, read, conversation->to_skip, batch);
 }
 
+/* The server may tell its client to go on, as "100 Continue" does. What follows is then a request
+ * of its own on the socket, and takes most of the time. */
+static bool may_upload(const struct batch_name *batch)
+{
+    static const char *const VERBS[] = {"POST", "PUT", "PATCH", "COPY", "LOAD", NULL};
+    const char *last = batch->names[batch->count - 1].text;
+    return word_is_among((struct word){last, strcspn(last, " ")}, VERBS);
+}
+
 name_id conversations_take_read(struct conversations *conversations, struct seen_read read)
 {
     INVARIANT(read.seen <= read.total && read.seen <= READ_BYTES_SEEN_MAX);
@@ -232,7 +240,11 @@ name_id conversations_take_read(struct conversations *conversations, struct seen
     parse_read(conversations, conversation, read, &batch);
     INVARIANT(!conversation->to_skip || (conversation->is_in_step && !conversation->held.count));
     conversations->has_mysql |= conversation->parser == mysql_parse;
-    return name_of_batch(&conversations->vocabulary, &batch);
+    if (!batch.count)
+        return conversation->upload;
+    const name_id name = name_of_batch(&conversations->vocabulary, &batch);
+    conversation->upload = may_upload(&batch) ? name : 0;
+    return name;
 }
 
 void conversations_take_number(struct conversations *conversations, uint32_t socket,
@@ -250,6 +262,7 @@ void conversations_on_loss(struct conversations *conversations)
         free(take_held(conversations, conversation).items);
         conversation->to_skip = 0;
         conversation->is_in_step = false;
+        conversation->upload = 0;
         if (conversation->parser == mysql_parse)
             mysql_note_prepared(&conversation->statements, 0);
     }

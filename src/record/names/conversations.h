@@ -19,7 +19,7 @@ struct conversations;
 
 /* The names go into `names`, and nothing else does. */
 struct conversations *conversations_new(struct names *names);
-/* The name of the requests that this read completes the start of; or 0. */
+/* The name of the requests that this read completes the start of, or uploads data for; or 0. */
 name_id conversations_take_read(struct conversations *conversations, struct seen_read read);
 /* A MySQL server has answered that a statement has this number; or with 0, that it refuses it. */
 void conversations_take_number(struct conversations *conversations, uint32_t socket,
