@@ -114,7 +114,7 @@ measure_row() {
     # There detail comes in windows, and a slice must hold both one and the gap after it.
     *-tracefs) SLICE_US=500000 measure_attached "$program, tracefs alone" 10 0 --no-bpf ;;
     python | java | node) measure_attached "a server in $program" 5 0 ;;
-    *-names) measure_attached "$program with --names" 10 0 --names ;;
+    *-names) measure_attached "$program with --names" 6 0 --names ;;
     *) measure_attached "$program over TCP" 3 0 ;;
     esac
     case $1 in

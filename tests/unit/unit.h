@@ -26,6 +26,7 @@ int run_name_tests(void);
 int run_order_tests(void);
 int run_property_tests(void);
 int run_recorder_tests(void);
+int run_resident_tests(void);
 int run_shortcut_tests(void);
 int run_socket_tests(void);
 int run_timeline_tests(void);

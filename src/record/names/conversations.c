@@ -23,7 +23,7 @@
 #define TRAILER_BYTES_MAX 32
 /* A server that has read this often without a word of MySQL's protocol is taken for another sort.
  */
-#define READS_TO_JUDGE_BY 20000
+#define READS_TO_JUDGE_BY 2000
 
 static message_parser *const PARSERS[] = {http_parse, redis_parse, postgres_parse, mysql_parse};
 
