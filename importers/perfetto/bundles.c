@@ -18,7 +18,7 @@ static enum verdict decode_fields(struct bundle_decoder *decoder, struct wire_by
 {
     struct wire_message message = wire_open(bytes);
     struct wire_field payload = {0};
-    *event = (struct event){.pid = TID_UNKNOWN};
+    *event = (struct event){.tid = TID_UNKNOWN, .pid = TID_UNKNOWN};
     for (struct wire_field field; wire_next(&message, &field);) {
         if (field.number == FTRACE_TID)
             event->tid = field.value <= INT32_MAX ? (int32_t)field.value : TID_UNKNOWN;

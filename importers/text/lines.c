@@ -194,6 +194,8 @@ static char *trim(const struct dialect *dialect, char *start, char *end)
     *end = '\0';
     if (dialect->is_coloured)
         end = respell_without_colour(start);
+    if (dialect->has_hard_spaces)
+        end = respell_without_hard_spaces(start);
     while (end > start && (is_blank(end[-1]) || end[-1] == '\r'))
         end--;
     if (end - start >= 3 &&

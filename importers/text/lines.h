@@ -9,9 +9,10 @@ struct dialect {
     bool is_page;  /* systrace HTML: whatever is no event is the page */
     bool is_graph; /* of the function_graph tracer, whose own lines are no events */
     bool is_coloured;
-    bool has_bare_cpus; /* perf script -L */
-    bool has_deltas;    /* perf script --deltatime */
-    struct label file;  /* the one to read, if trace-cmd reported several at once */
+    bool has_hard_spaces; /* it was copied from a web page or a mail */
+    bool has_bare_cpus;   /* perf script -L */
+    bool has_deltas;      /* perf script --deltatime */
+    struct label file;    /* the one to read, if trace-cmd reported several at once */
     bool traces_switches;
     bool has_sampled_switches; /* as in sampled_switches.h */
     char line_end;

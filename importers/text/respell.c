@@ -34,6 +34,19 @@ char *respell_without_colour(char *line)
     return out;
 }
 
+char *respell_without_hard_spaces(char *line)
+{
+    char *out = line;
+    for (const char *at = line; *at;) {
+        if (scan_word(&at, HARD_SPACE))
+            *out++ = ' ';
+        else
+            *out++ = *at++;
+    }
+    *out = '\0';
+    return out;
+}
+
 /* If `at` is like "0x1f4 (500)", returns its end and where the decimal begins. */
 static const char *find_both_bases(const char *at, const char **decimal)
 {

@@ -250,6 +250,7 @@ static struct dialect glance_at(const struct input *input)
                                        strncasecmp(start, "<html", 5) == 0,
                             .is_graph = strstr(head, "# tracer: function_graph") ||
                                         strstr(head, "|  /* sched_"),
+                            .has_hard_spaces = strstr(head, HARD_SPACE),
                             .is_coloured = respell_is_coloured(head)};
 }
 

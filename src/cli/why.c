@@ -2,6 +2,14 @@
 #include "explain/derive/derive.h"
 #include "report/report.h"
 
+static const char *why_no_stall(const struct options *options, const struct analysis *analysis)
+{
+    if (!trace_has_states(analysis->trace))
+        return "The trace has only samples, so it shows no waits.";
+    return options->at.text ? "No stall at that time; name a --thread to explain its wait then."
+                            : NO_STALLS;
+}
+
 static bool print_why(const struct options *options, const struct analysis *analysis,
                       const struct why *why, struct error *error)
 {
@@ -13,12 +21,9 @@ static bool print_why(const struct options *options, const struct analysis *anal
     if (why)
         page_add_why(&page, analysis, why);
     else
-        page_add_text(&page, LINE_PLAIN, 0,
-                      label("%s: %s", analysis->program.name.text,
-                            options->at.text
-                                ? "No stall at that time; name a --thread to explain its wait then."
-                                : NO_STALLS)
-                          .text);
+        page_add_text(
+            &page, LINE_PLAIN, 0,
+            label("%s: %s", analysis->program.name.text, why_no_stall(options, analysis)).text);
     return session_print_page(analysis, &page, error);
 }
 

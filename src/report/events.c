@@ -290,6 +290,8 @@ static void write_state(const struct writer *writer, const struct strand *strand
         put_place(writer, slice);
         put_number(writer, "object", slice->object);
         put_cause(writer, slice);
+    } else if (slice_follows_switch_sample(slice)) {
+        put_number(writer, "site", slice->stack);
     }
     put_flags(writer, slice->flags);
     fputc('\n', writer->out);

@@ -226,10 +226,13 @@ static void put_opening(FILE *out, const struct analysis *analysis, const char *
         put(out, "- **Command:** ", label("%s", command).text, "\n");
     put(out, "- **Trace:** ", strcmp(file, "-") == 0 ? "standard input" : file, ", ");
     fprintf(out, "%s%s%s\n", nanos_span(length).text, *date.text ? " from " : "", date.text);
-    fprintf(out, "- **Load:** %s on %s, of which %.2f were in use on average\n",
-            tasks_count_timelines(analysis).text, label_count(program->key.cpus, "CPU").text,
-            (double)plain_cpu_time(analysis->trace, analysis->totals.usage) /
-                (double)MAX(analysis_detailed_time(analysis), 1));
+    fprintf(out, "- **Load:** %s on %s", tasks_count_timelines(analysis).text,
+            label_count(program->key.cpus, "CPU").text);
+    if (trace_has_states(analysis->trace))
+        fprintf(out, ", of which %.2f were in use on average",
+                (double)plain_cpu_time(analysis->trace, analysis->totals.usage) /
+                    (double)MAX(analysis_detailed_time(analysis), 1));
+    fputc('\n', out);
     if (*ending_describe(analysis).text)
         put(out, "- **Ending:** ", ending_describe(analysis).text, "\n");
     if (*recording_cost_note(analysis).text)

@@ -160,6 +160,11 @@ static void on_out_of_sight(struct stated_timelines *timelines, struct task *tas
                             const struct event *event)
 {
     change(timelines, task, STATE_UNKNOWN, event->time);
+    /* An export says so of a switch that was only sampled. */
+    if (event->stated.flags & SLICE_INFERRED) {
+        task->open.flags = SLICE_INFERRED;
+        task->open.stack = event->stack;
+    }
     tasks_thread(tasks_of(timelines), task)->exited = event->stated.verb == VERB_EXIT;
 }
 

@@ -39,6 +39,12 @@ test_samples_of_context_switches_are_no_cpu_samples() {
     has out 'app +10 .* wait_for_ledger'
     lacks out 'Where it ran'
     has err 'where threads left a CPU, but not why or for how long; add --switch-events'
+    mv out direct
+    whywait export "$MISREAD/context-switch-samples.txt" --format events -o events
+    run 0 whywait report events
+    cmp out direct
+    run 0 whywait why events
+    has out 'only samples'
     sed 's/context-switches/page-faults/' "$MISREAD/context-switch-samples.txt" >trace
     refuses 1 'no scheduler events' report trace
 }

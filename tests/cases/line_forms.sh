@@ -51,6 +51,11 @@ test_forms_of_tracefs() {
     reshaped plain $'s/^/\e[32m/; s/$/\e[0m/' && worked trace
 }
 
+test_text_that_was_copied_from_a_web_page() {
+    reshaped plain $'s/  /\xc2\xa0 /g' && worked trace
+    reshaped perf-exit-tid $'s/ /\xc2\xa0/g' && worked trace
+}
+
 test_a_form_that_is_not_read_is_named() {
     refuses 1 'without --deltatime' report "$MISREAD/deltatime.txt"
     reshaped perf-exit-tid 's/ 100\.[0-9]+://'

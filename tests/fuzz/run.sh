@@ -52,12 +52,12 @@ seed_names() {
 }
 
 seed_perfetto() {
-    local options number=0
+    local options
     for options in '' '--compact --bundle 5' '--pack zlib --clock raw' '--pack zstd --compact' \
         '--named-calls --overwritten' '--named-calls --descriptors --copy writer' '--no-arguments --clock global'; do
         # shellcheck disable=SC2086 # several options
-        { cat "$tests"/worked/plain.txt "$tests"/misread/blocked-reason.txt && sockets two_clients | head -n 20 &&
-            echo '# process 500 1 /bin/app'; } | "$tests/to_perfetto.py" $options >"seeds/perfetto/$((number++))"
+        { cat "$tests"/worked/plain.txt "$tests"/misread/blocked-reason.txt && sockets two_clients &&
+            echo '# process 500 1 /bin/app'; } | "$tests/to_perfetto.py" $options >"seeds/perfetto/form${options// /}"
     done
 }
 
