@@ -67,8 +67,10 @@ def put(number: int, value: int | str | bytes) -> bytes:
 
 
 def nest(number: int, data: bytes) -> bytes:
-    """Perfetto keeps four bytes for the length of a message."""
+    """Perfetto gives the length of a message four bytes, unless one will do."""
     size = len(data)
+    if size < 128:
+        return put(number, data)
     length = bytes([size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21])
     return varint(number << 3 | 2) + length + data
 

@@ -3,13 +3,20 @@
 #include "importers/perfetto/bundles.h"
 
 #include "importers/perfetto/numbers.h"
+#include "importers/quick_slot.h"
 
-#define KNOWN_EVENTS 8192
+#define MEMO_SLOTS 16384
 
 struct known_event {
     struct event event;
-    uint8_t size; /* 0 while it is free */
-    uint8_t bytes[111];
+    uint8_t size;
+    uint8_t bytes[87]; /* enough for a switch between two long names */
+};
+
+struct event_memo {
+    uint16_t count;
+    uint16_t places[MEMO_SLOTS]; /* in `events`, whose first is a blank */
+    struct known_event events[1 + MEMO_SLOTS];
 };
 
 /* `bytes` are the event's fields, perhaps without its time. */
@@ -32,12 +39,22 @@ static enum verdict decode_fields(struct bundle_decoder *decoder, struct wire_by
     return payload.number ? payload_decode(&decoder->payloads, &payload, event) : VERDICT_IGNORED;
 }
 
+/* Makes room for the event in that slot. The entries in use lie together, to stay in the cache. */
+static struct known_event *claim_slot(struct event_memo *memo, size_t slot)
+{
+    if (!memo->places[slot])
+        memo->places[slot] = ++memo->count;
+    return &memo->events[memo->places[slot]];
+}
+
 static enum verdict recall_or_decode(struct bundle_decoder *decoder, struct wire_bytes bytes,
                                      struct event *event)
 {
-    if (!bytes.size || bytes.size > sizeof decoder->known->bytes || decoder->payloads.votes)
+    struct event_memo *memo = decoder->memo;
+    if (!bytes.size || bytes.size > sizeof memo->events->bytes || decoder->payloads.votes)
         return decode_fields(decoder, bytes, event);
-    struct known_event *known = &decoder->known[map_hash(bytes.at, bytes.size) % KNOWN_EVENTS];
+    const size_t slot = quick_slot(bytes.at, bytes.size, MEMO_SLOTS);
+    const struct known_event *known = &memo->events[memo->places[slot]];
     if (known->size == bytes.size && memcmp(known->bytes, bytes.at, bytes.size) == 0) {
         *event = known->event;
         return VERDICT_EVENT;
@@ -45,14 +62,16 @@ static enum verdict recall_or_decode(struct bundle_decoder *decoder, struct wire
     const enum verdict verdict = decode_fields(decoder, bytes, event);
     /* A blocked thread's caller is a number whose meaning changes along the trace. */
     if (verdict == VERDICT_EVENT && event->kind != EVENT_BLOCKED) {
-        known->event = *event;
-        known->size = (uint8_t)bytes.size;
-        memcpy(known->bytes, bytes.at, bytes.size);
+        struct known_event *fresh = claim_slot(memo, slot);
+        fresh->event = *event;
+        fresh->size = (uint8_t)bytes.size;
+        memcpy(fresh->bytes, bytes.at, bytes.size);
     }
     return verdict;
 }
 
-static void decode_plain(struct bundle_decoder *decoder, struct wire_bytes bytes)
+static void decode_plain(struct bundle_decoder *decoder, struct wire_bytes bytes,
+                         struct events *out)
 {
     struct wire_message message = wire_open(bytes);
     struct wire_field time;
@@ -60,13 +79,13 @@ static void decode_plain(struct bundle_decoder *decoder, struct wire_bytes bytes
         bytes = wire_rest(&message);
     else
         time = wire_find(bytes, FTRACE_TIME);
-    VEC_RESERVE(&decoder->plain, decoder->plain.count + 1);
-    struct event *event = &decoder->plain.items[decoder->plain.count];
+    VEC_RESERVE(out, out->count + 1);
+    struct event *event = &out->items[out->count];
     const enum verdict verdict = time.number && time.value <= PERFETTO_TIME_MAX
                                      ? recall_or_decode(decoder, bytes, event)
                                      : VERDICT_UNREADABLE;
     event->time = (nanos)time.value;
-    decoder->plain.count += verdict == VERDICT_EVENT;
+    out->count += verdict == VERDICT_EVENT;
     decoder->unreadable += verdict == VERDICT_UNREADABLE;
     decoder->events++;
 }
@@ -161,49 +180,47 @@ static bool precedes(const struct event *plain, const struct event *compact)
            plain->kind != EVENT_WAKEUP && plain->kind != EVENT_BLOCKED;
 }
 
-static const struct event *event_at(const struct events *events, size_t at)
+/* Puts the compact events among the plain ones, which are in `out` from `first` on. It works from
+ * the end, so that no event is moved twice. */
+static void interleave(const struct bundle_decoder *decoder, struct events *out, size_t first)
 {
-    return at < events->count ? &events->items[at] : NULL;
-}
-
-static void interleave(const struct bundle_decoder *decoder, uint16_t cpu, struct events *out)
-{
-    const size_t count = decoder->plain.count + decoder->switches.count + decoder->wakings.count;
-    size_t plains = 0;
-    size_t switches = 0;
-    size_t wakings = 0;
-    VEC_RESERVE(out, out->count + count);
-    for (size_t i = 0; i < count; i++) {
-        const struct event *plain = event_at(&decoder->plain, plains);
-        const struct event *turn = event_at(&decoder->switches, switches);
-        const struct event *waking = event_at(&decoder->wakings, wakings);
-        const struct event *compact =
-            waking && (!turn || waking->time <= turn->time) ? waking : turn;
-        const struct event *first =
-            plain && (!compact || precedes(plain, compact)) ? plain : compact;
-        plains += first == plain;
-        switches += first == turn;
-        wakings += first == waking;
-        struct event *event = &out->items[out->count++];
-        *event = *first;
-        event->time = bundle_time(decoder->payloads.survey, event->time);
-        event->cpu = cpu;
+    size_t plains = out->count;
+    size_t switches = decoder->switches.count;
+    size_t wakings = decoder->wakings.count;
+    VEC_RESERVE(out, out->count + switches + wakings);
+    out->count += switches + wakings;
+    for (size_t at = out->count; switches || wakings;) {
+        const bool switch_is_last =
+            !wakings || (switches && decoder->switches.items[switches - 1].time >=
+                                         decoder->wakings.items[wakings - 1].time);
+        const struct event *compact = switch_is_last ? &decoder->switches.items[--switches]
+                                                     : &decoder->wakings.items[--wakings];
+        while (plains > first && !precedes(&out->items[plains - 1], compact))
+            out->items[--at] = out->items[--plains];
+        out->items[--at] = *compact;
     }
 }
 
 void bundle_decode(struct bundle_decoder *decoder, const struct piece *piece, const void *bytes,
                    struct events *out)
 {
+    const struct survey *survey = decoder->payloads.survey;
+    const uint16_t cpu = survey->streams.items[piece->stream].cpu;
+    const size_t first = out->count;
     struct wire_message message = wire_open((struct wire_bytes){bytes, piece->size});
-    decoder->plain.count = decoder->switches.count = decoder->wakings.count = 0;
+    decoder->switches.count = decoder->wakings.count = 0;
     decoder->payloads.symbol_table = piece->symbol_table;
     for (struct wire_field field; wire_next(&message, &field);) {
         if (field.number == BUNDLE_EVENT)
-            decode_plain(decoder, field.bytes);
+            decode_plain(decoder, field.bytes, out);
         else if (field.number == BUNDLE_COMPACT)
             decode_compact(decoder, field.bytes);
     }
-    interleave(decoder, decoder->payloads.survey->streams.items[piece->stream].cpu, out);
+    interleave(decoder, out, first);
+    for (size_t i = first; i < out->count; i++) {
+        out->items[i].time = bundle_time(survey, out->items[i].time);
+        out->items[i].cpu = cpu;
+    }
 }
 
 void bundle_decoder_init(struct bundle_decoder *decoder, const struct survey *survey,
@@ -212,15 +229,14 @@ void bundle_decoder_init(struct bundle_decoder *decoder, const struct survey *su
     *decoder = (struct bundle_decoder){
         .payloads = {survey, &decoder->names, votes, .calls = {.abi = dialect.abi},
                      .memo = {.shifted_states = dialect.shifted_states}},
-        .known = mem_alloc(KNOWN_EVENTS, sizeof *decoder->known)};
+        .memo = mem_alloc(1, sizeof *decoder->memo)};
 }
 
 void bundle_decoder_free(struct bundle_decoder *decoder)
 {
     payload_decoder_free(&decoder->payloads);
     names_free(&decoder->names);
-    free(decoder->known);
-    VEC_FREE(&decoder->plain);
+    free(decoder->memo);
     VEC_FREE(&decoder->switches);
     VEC_FREE(&decoder->wakings);
     VEC_FREE(&decoder->comms);

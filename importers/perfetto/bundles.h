@@ -12,9 +12,9 @@ struct bundle_dialect {
 struct bundle_decoder {
     struct names names; /* of its events */
     struct payload_decoder payloads;
-    struct known_event *known;
-    /* A bundle keeps these three apart, each in order of time. */
-    struct events plain, switches, wakings;
+    struct event_memo *memo;
+    /* A bundle keeps its compact events apart from the others, each kind in order of time. */
+    struct events switches, wakings;
     VEC(name_id) comms;          /* the table of the compact events in hand */
     uint64_t events, unreadable; /* so far, with those that are of no use */
 };

@@ -22,7 +22,7 @@ struct cpu_state {
     struct sighting {
         nanos time;
         uint32_t stream; /* plus 1 */
-    } *last;
+    } * last;
 };
 
 struct merge {

@@ -7,12 +7,13 @@
 #include "base/progress.h"
 #include "importers/perfetto/numbers.h"
 
-#define READ_BYTES ((size_t)1 << 18)
+#define READ_BYTES ((size_t)1 << 20)
 /* Perfetto gives a length four bytes, of seven bits each. */
 #define PACKET_BYTES_MAX ((size_t)1 << 28)
 /* A packet's tag and length. */
 #define FRAMING_BYTES_MAX 16
 #define PACKETS_EXAMINED 4
+#define PACKETS_HELD_MAX 4096
 
 enum packing {
     PACKING_NONE,
@@ -36,8 +37,9 @@ struct reader {
     struct input *input;
     struct packet_sink sink;
     struct error *error;
-    struct window outer; /* on the input */
-    struct window inner; /* on what all its compressed packets hold */
+    struct window outer;     /* on the input */
+    struct window inner;     /* on what all its compressed packets hold */
+    VEC(struct packet) held; /* not yet sent; they point into a window, so it must not move */
     z_stream zlib;
     ZSTD_DCtx *zstd;
 };
@@ -204,28 +206,46 @@ static enum unpacking unzstd_some(struct reader *reader, struct wire_bytes *pack
     return !ZSTD_isError(wanted) && (in.pos || out.pos) ? UNPACKING_GOES_ON : UNPACKING_DAMAGED;
 }
 
+/* Sends the packets that are held. Returns what came of that, or else `after`. */
+static enum packets_outcome send_held(struct reader *reader, enum packets_outcome after)
+{
+    const size_t count = reader->held.count;
+    reader->held.count = 0;
+    const enum packets_outcome outcome =
+        count ? reader->sink.take(reader->sink.receiver, reader->held.items, count, reader->error)
+              : PACKETS_SOUND;
+    return outcome == PACKETS_SOUND ? after : outcome;
+}
+
+static enum packets_outcome hold(struct reader *reader, const struct packet *packet)
+{
+    VEC_PUSH(&reader->held, *packet);
+    return reader->held.count < PACKETS_HELD_MAX ? PACKETS_SOUND : send_held(reader, PACKETS_SOUND);
+}
+
 /* Perfetto never compresses twice. */
 static enum packets_outcome take_unpacked(struct reader *reader)
 {
-    struct packet packet;
-    enum framing framing = FRAMING_WHOLE;
-    while ((framing = next_packet(&reader->inner, &packet)) == FRAMING_WHOLE) {
+    enum packets_outcome outcome = PACKETS_SOUND;
+    while (outcome == PACKETS_SOUND) {
+        struct packet packet;
         struct packed packed = {0};
-        if (!parse_packet(&packet, &packed) || packed.packing)
-            return PACKETS_DAMAGED;
-        const enum packets_outcome outcome =
-            reader->sink.take(reader->sink.receiver, &packet, reader->error);
-        if (outcome != PACKETS_SOUND)
-            return outcome;
+        const enum framing framing = next_packet(&reader->inner, &packet);
+        if (framing == FRAMING_PARTIAL)
+            break;
+        const bool is_sound =
+            framing == FRAMING_WHOLE && parse_packet(&packet, &packed) && !packed.packing;
+        outcome = is_sound ? hold(reader, &packet) : PACKETS_DAMAGED;
     }
-    return framing == FRAMING_PARTIAL ? PACKETS_SOUND : PACKETS_DAMAGED;
+    return send_held(reader, outcome);
 }
 
 static enum packets_outcome unpack(struct reader *reader, struct packed packed)
 {
     struct window *inner = &reader->inner;
     enum unpacking unpacking = UNPACKING_GOES_ON;
-    enum packets_outcome outcome = packed.bytes.at ? PACKETS_SOUND : PACKETS_DAMAGED;
+    enum packets_outcome outcome =
+        send_held(reader, packed.bytes.at ? PACKETS_SOUND : PACKETS_DAMAGED);
     inflateReset(&reader->zlib);
     ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
     while (unpacking == UNPACKING_GOES_ON && outcome == PACKETS_SOUND) {
@@ -253,7 +273,7 @@ static enum packets_outcome take_packet(struct reader *reader, struct packet *pa
         if (!reader->input->archive)
             packet->offset =
                 outer->offset + (uint64_t)(packet->bytes.at - (uint8_t *)outer->bytes.items);
-        outcome = reader->sink.take(reader->sink.receiver, packet, reader->error);
+        outcome = hold(reader, packet);
     }
     return outcome == PACKETS_SOUND && !is_sound ? PACKETS_DAMAGED : outcome;
 }
@@ -267,6 +287,9 @@ static enum packets_outcome read_all(struct reader *reader)
         struct packet packet;
         const enum framing framing = next_packet(outer, &packet);
         if (framing == FRAMING_PARTIAL && got) {
+            outcome = send_held(reader, PACKETS_SOUND);
+            if (outcome != PACKETS_SOUND)
+                break;
             if (!input_read(reader->input, make_room(outer), READ_BYTES, &got, reader->error))
                 return PACKETS_FAILED;
             outer->bytes.count += got;
@@ -278,7 +301,7 @@ static enum packets_outcome read_all(struct reader *reader)
                           : take_packet(reader, &packet, framing == FRAMING_WHOLE);
         }
     }
-    return outcome;
+    return send_held(reader, outcome);
 }
 
 enum packets_outcome packets_read(struct input *input, struct packet_sink sink, struct error *error)
@@ -288,6 +311,7 @@ enum packets_outcome packets_read(struct input *input, struct packet_sink sink, 
     const enum packets_outcome outcome = read_all(&reader);
     inflateEnd(&reader.zlib);
     ZSTD_freeDCtx(reader.zstd);
+    VEC_FREE(&reader.held);
     VEC_FREE(&reader.outer.bytes);
     VEC_FREE(&reader.inner.bytes);
     return outcome;

@@ -25,9 +25,10 @@ enum packets_outcome {
     PACKETS_FAILED,  /* with an error */
 };
 
-/* Reading ends at the first outcome that is not sound. */
+/* It takes packets in the file's order. Reading ends at the first outcome that is not sound. */
 struct packet_sink {
-    enum packets_outcome (*take)(void *receiver, const struct packet *packet, struct error *error);
+    enum packets_outcome (*take)(void *receiver, const struct packet *packets, size_t count,
+                                 struct error *error);
     void *receiver;
 };
 

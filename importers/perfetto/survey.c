@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "importers/perfetto/bundle_head.h"
 #include "importers/perfetto/numbers.h"
 #include "importers/perfetto/packets.h"
 
@@ -20,7 +23,9 @@ struct surveyor {
     int64_t *counters;
     VEC(struct sequence) sequences;
     struct map sequence_by_id;
-    struct map stream_by_cpu; /* within a sequence's id */
+    struct map stream_by_cpu;      /* within a sequence's id */
+    const struct packet *packets;  /* in hand */
+    VEC(struct bundle_head) heads; /* of those */
     uint32_t symbol_tables;
     uint32_t last_stream; /* 1 + the place of the one that had the last bundle */
     bool has_final_stats; /* after that bundle */
@@ -31,90 +36,22 @@ struct surveyor {
     nanos ahead_of_boot[SNAPSHOT_CLOCK_LIMIT]; /* by how much each clock is; 0 if unknown */
 };
 
-/* What a bundle says, apart from its events. */
-struct bundle_head {
-    uint64_t cpu;
-    bool has_events, follows_loss, tells_previous_end;
-    nanos first, previous_end;
-    nanos own_time, boot_time;
-};
-
-static void note_time(struct bundle_head *head, uint64_t time)
-{
-    head->first = head->has_events ? MIN(head->first, wire_time(time)) : wire_time(time);
-    head->has_events = true;
-}
-
-static void note_compact_times(struct bundle_head *head, struct wire_bytes compact)
-{
-    struct wire_message message = wire_open(compact);
-    struct wire_field field;
-    while (wire_next(&message, &field)) {
-        if (field.number != COMPACT_SWITCH_TIMES && field.number != COMPACT_WAKING_TIMES)
-            continue;
-        struct wire_message times = wire_open(field.bytes);
-        uint64_t time = 0;
-        if (wire_next_packed(&times, &time))
-            note_time(head, time);
-    }
-}
-
-static void note_head_field(struct surveyor *surveyor, struct bundle_head *head,
-                            const struct wire_field *field)
-{
-    switch (field->number) {
-    case BUNDLE_CPU:
-        head->cpu = field->value;
-        break;
-    case BUNDLE_FOLLOWS_LOSS:
-        head->follows_loss = field->value;
-        break;
-    case BUNDLE_COMPACT:
-        note_compact_times(head, field->bytes);
-        break;
-    case BUNDLE_CLOCK:
-        surveyor->clock = field->value;
-        break;
-    case BUNDLE_OWN_TIME:
-        head->own_time = wire_time(field->value);
-        break;
-    case BUNDLE_BOOT_TIME:
-        head->boot_time = wire_time(field->value);
-        break;
-    case BUNDLE_LAST_READ:
-    case BUNDLE_PREVIOUS_END:
-        head->tells_previous_end = true;
-        head->previous_end = wire_time(field->value);
-        break;
-    case BUNDLE_DESCRIPTOR:
-        schemas_add_descriptor(&surveyor->survey->schemas, field->bytes);
-        break;
-    default:
-        break;
-    }
-}
-
-/* False at damage. */
-static bool read_head(struct surveyor *surveyor, struct wire_bytes bundle, struct bundle_head *head)
+static void take_descriptors(struct survey *survey, struct wire_bytes bundle)
 {
     struct wire_message message = wire_open(bundle);
-    struct wire_field field;
-    *head = (struct bundle_head){0};
-    for (bool saw_event = false; wire_next(&message, &field);) {
-        if (field.number != BUNDLE_EVENT) {
-            note_head_field(surveyor, head, &field);
-        } else if (!saw_event) {
-            const uint64_t time = wire_find(field.bytes, FTRACE_TIME).value;
-            note_time(head, time);
-            saw_event = true;
-        }
-    }
-    /* One offset serves the whole trace, so that every length is as the kernel measured it. */
+    for (struct wire_field field; wire_next(&message, &field);)
+        if (field.number == BUNDLE_DESCRIPTOR)
+            schemas_add_descriptor(&survey->schemas, field.bytes);
+}
+
+/* One offset serves the whole trace, so that every length is as the kernel measured it. */
+static void note_clock(struct surveyor *surveyor, const struct bundle_head *head)
+{
+    surveyor->clock = head->clock ? head->clock : surveyor->clock;
     if (head->own_time && head->boot_time && !surveyor->has_offset) {
         surveyor->survey->clock_offset = head->boot_time - head->own_time;
         surveyor->has_offset = true;
     }
-    return !message.damaged && head->cpu < CPU_LIMIT;
 }
 
 static struct piece *last_piece_of(const struct survey *survey, const struct stream *stream)
@@ -183,9 +120,12 @@ static enum packets_outcome take_bundle(struct surveyor *surveyor, const struct 
                                         const struct sequence *sequence, struct error *error)
 {
     struct survey *survey = surveyor->survey;
-    struct bundle_head head;
-    if (!read_head(surveyor, packet->bundle, &head) || survey->streams.count == STREAMS_MAX)
+    const struct bundle_head head = surveyor->heads.items[packet - surveyor->packets];
+    if (head.is_damaged || survey->streams.count == STREAMS_MAX)
         return PACKETS_DAMAGED;
+    note_clock(surveyor, &head);
+    if (head.has_descriptors)
+        take_descriptors(survey, packet->bundle);
     struct stream *stream =
         MAP_ITEM(&surveyor->stream_by_cpu, packet->sequence, head.cpu, &survey->streams,
                  (struct stream){(uint16_t)head.cpu, .drops_seen = sequence->drops});
@@ -285,10 +225,9 @@ static void take_system(struct surveyor *surveyor, struct wire_bytes system)
     }
 }
 
-static enum packets_outcome take_packet(void *receiver, const struct packet *packet,
+static enum packets_outcome take_packet(struct surveyor *surveyor, const struct packet *packet,
                                         struct error *error)
 {
-    struct surveyor *surveyor = receiver;
     if (packet->is_of_other_machine) {
         surveyor->counters[COUNTER_OTHER_MACHINES] |= packet->bundle.at != NULL;
         return PACKETS_SOUND;
@@ -312,6 +251,27 @@ static enum packets_outcome take_packet(void *receiver, const struct packet *pac
     if (packet->interned.at)
         take_symbols(surveyor->survey, packet->interned, sequence->symbol_table);
     return packet->bundle.at ? take_bundle(surveyor, packet, sequence, error) : PACKETS_SOUND;
+}
+
+static void read_head(void *context, size_t item, size_t worker)
+{
+    (void)worker;
+    const struct surveyor *surveyor = context;
+    surveyor->heads.items[item] = bundle_head_of(surveyor->packets[item].bundle);
+}
+
+/* Stepping over the events is most of the survey, so all CPUs share that. */
+static enum packets_outcome take_packets(void *receiver, const struct packet *packets, size_t count,
+                                         struct error *error)
+{
+    struct surveyor *surveyor = receiver;
+    surveyor->packets = packets;
+    VEC_RESERVE(&surveyor->heads, count);
+    parallel_run(NULL, count, read_head, surveyor);
+    enum packets_outcome outcome = progress_check(error) ? PACKETS_SOUND : PACKETS_FAILED;
+    for (size_t i = 0; i < count && outcome == PACKETS_SOUND; i++)
+        outcome = take_packet(surveyor, &packets[i], error);
+    return outcome;
 }
 
 static int by_time(const void *left, const void *right)
@@ -354,11 +314,12 @@ bool survey_take(struct survey *survey, struct input *input, struct trace *trace
     process_tree_init(&survey->tree, &trace->names);
     schemas_init(&survey->schemas);
     const enum packets_outcome outcome =
-        packets_read(input, (struct packet_sink){take_packet, &surveyor}, error);
+        packets_read(input, (struct packet_sink){take_packets, &surveyor}, error);
     const bool is_cut = outcome == PACKETS_DAMAGED || input->cut;
     const bool done = outcome != PACKETS_FAILED && finish_streams(&surveyor, is_cut, error);
     trace->counters[COUNTER_CUT_SHORT] = is_cut ? CUT_BY_FAULT : CUT_NOT;
     finish_figures(&surveyor);
+    VEC_FREE(&surveyor.heads);
     VEC_FREE(&surveyor.sequences);
     map_free(&surveyor.sequence_by_id);
     map_free(&surveyor.stream_by_cpu);

@@ -15,8 +15,7 @@ struct wire_bytes {
 };
 
 struct wire_message {
-    pb_istream_t stream;
-    const uint8_t *end;
+    pb_istream_t stream; /* its `state` is the next byte */
     bool damaged;
 };
 
@@ -26,31 +25,36 @@ struct wire_field {
     struct wire_bytes bytes; /* of a string, a message or a packed array; otherwise `at` is NULL */
 };
 
+/* Gives nanopb the next bytes. Its own reader of buffers calls memcpy for each byte of a number,
+ * which takes longer than all the decoding. */
+bool wire_supply(pb_istream_t *stream, pb_byte_t *bytes, size_t count);
+
 static inline struct wire_message wire_open(struct wire_bytes bytes)
 {
-    return (struct wire_message){pb_istream_from_buffer(bytes.at, bytes.size),
-                                 .end = bytes.at ? bytes.at + bytes.size : NULL};
+    return (struct wire_message){
+        .stream = {.callback = wire_supply, .state = (void *)bytes.at, .bytes_left = bytes.size}};
 }
 
 static inline struct wire_bytes wire_rest(const struct wire_message *message)
 {
-    const size_t size = message->stream.bytes_left;
-    return (struct wire_bytes){message->end ? message->end - size : NULL, size};
+    return (struct wire_bytes){message->stream.state, message->stream.bytes_left};
 }
 
 static inline bool wire_read_value(struct wire_message *message, pb_wire_type_t type,
                                    struct wire_field *field)
 {
-    uint32_t size = 0;
+    pb_istream_t *stream = &message->stream;
+    uint64_t size = 0;
     if (type == PB_WT_VARINT)
-        return pb_decode_varint(&message->stream, &field->value);
+        return pb_decode_varint(stream, &field->value);
     if (type != PB_WT_STRING)
-        return pb_skip_field(&message->stream, type);
-    if (!pb_decode_varint32(&message->stream, &size))
+        return pb_skip_field(stream, type);
+    if (!pb_decode_varint(stream, &size))
         return false;
-    field->bytes = wire_rest(message);
-    field->bytes.size = MIN(field->bytes.size, size);
-    return pb_read(&message->stream, NULL, size);
+    field->bytes = (struct wire_bytes){stream->state, MIN(stream->bytes_left, size)};
+    stream->state = (void *)(field->bytes.at + field->bytes.size);
+    stream->bytes_left -= field->bytes.size;
+    return field->bytes.size == size;
 }
 
 /* False at the end, and at damage. A field that runs past the end is damage, but its number and its

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "importers/quick_slot.h"
 #include "importers/sampled_switches.h"
 #include "importers/scan.h"
 #include "importers/text/respell.h"
@@ -48,27 +49,12 @@ struct preview {
     struct known_payload *payload;
 };
 
-/* Weak and quick: a collision costs only one parse. Only the top bits of a product depend on all
- * the bits of its factor. */
-static inline size_t slot_of(const char *text, size_t length, size_t slots)
-{
-    uint64_t hash = 0;
-    uint64_t word = 0;
-    for (size_t at = 0; at + sizeof word < length; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        hash = (hash << 11 | hash >> 53) + word;
-    }
-    if (length >= sizeof word)
-        memcpy(&word, text + length - sizeof word, sizeof word);
-    return (size_t)((map_scramble(map_scramble(hash) + word) >> 32) * slots >> 32);
-}
-
 /* What tells tasks apart stands last: the tid, the CPU and the flags. */
 static inline struct known_task *task_slot(const struct memo *memo, const char *line, size_t before)
 {
-    const size_t slot = before > TASK_BYTES_HASHED ? slot_of(line + before - TASK_BYTES_HASHED,
-                                                             TASK_BYTES_HASHED, memo->slots)
-                                                   : slot_of(line, before, memo->slots);
+    const size_t slot = before > TASK_BYTES_HASHED ? quick_slot(line + before - TASK_BYTES_HASHED,
+                                                                TASK_BYTES_HASHED, memo->slots)
+                                                   : quick_slot(line, before, memo->slots);
     return &memo->tasks[slot];
 }
 
@@ -135,7 +121,7 @@ static inline void place_event(struct event *event, const struct prefix *prefix)
 static inline struct known_payload *payload_slot(const struct memo *memo, const char *start,
                                                  const char *end)
 {
-    return &memo->payloads[slot_of(start, (size_t)(end - start), memo->slots)];
+    return &memo->payloads[quick_slot(start, (size_t)(end - start), memo->slots)];
 }
 
 static enum verdict read_payload(struct line_batch *batch, const struct prefix *prefix,

@@ -45,10 +45,15 @@ bool parallel_start(pthread_t *thread, void *(*routine)(void *), void *argument)
     return started;
 }
 
+static bool report(const struct team *team, size_t done)
+{
+    return team->stage ? progress_step(team->stage, done, team->items) : progress_repeat();
+}
+
 static bool run_next(struct team *team, size_t worker)
 {
     const size_t item = team->next_job++;
-    if (item >= team->items || !progress_step(team->stage, item, team->items))
+    if (item >= team->items || !report(team, item))
         return false;
     team->run(team->context, item, worker);
     return true;
@@ -81,7 +86,7 @@ static void join(pthread_t helper, const struct team *team, size_t unfinished)
         until.tv_nsec = (until.tv_nsec + JOIN_PATIENCE) % SECOND;
         if (pthread_timedjoin_np(helper, NULL, &until) != ETIMEDOUT)
             return;
-        progress_step(team->stage, team->items - unfinished, team->items);
+        report(team, team->items - unfinished);
     }
 }
 

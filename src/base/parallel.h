@@ -15,7 +15,8 @@ bool parallel_start(pthread_t *thread, void *(*routine)(void *), void *argument)
 
 /* No two jobs with one `worker` number run at once. */
 typedef void parallel_worker(void *context, size_t item, size_t worker);
-/* Starts the jobs in order, and returns when all are done or the work is cancelled. */
+/* Starts the jobs in order, and returns when all are done or the work is cancelled. With no
+ * `stage`, they are one step of the stage that was last reported. */
 void parallel_run(const char *stage, size_t items, parallel_worker *run, void *context);
 
 #endif
