@@ -14,3 +14,10 @@ test_work_that_a_replay_leaves_undone_is_owned_up_to() {
     about .predicted_ns 100
     lacks err 'work left'
 }
+
+test_a_running_server_gets_no_prediction() {
+    local server=$TESTS/corpus/postgres_row_lock.journal
+    refuses 1 'set by when its requests arrive' whatif "$server" --faster postgres=2
+    run 0 whywait whatif "$server" --jobs run
+    has err 'does not exit'
+}

@@ -124,6 +124,12 @@ bool whatif_predict(const struct analysis *analysis, const struct changes *chang
     INVARIANT(prediction->curve.count);
     if (!limits_check_trace(analysis, error) || !limits_check_changes(analysis, changes, error))
         return false;
+    /* Any change would seem to gain nothing, however much it shortened the requests. */
+    if (analysis->diagnosis.lead == JOB_REQUEST && !program->exits)
+        return FAIL(
+            error,
+            "a server's length is set by when its requests arrive, so it cannot be predicted; "
+            "report --view slow-causes shows what each cause costs a request");
     VEC_EACH (point, &prediction->curve)
         if (!limits_check_cpus(analysis, point->cpus, error))
             return false;
