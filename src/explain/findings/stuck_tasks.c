@@ -110,6 +110,9 @@ static void note_task(const struct cause_groups *groups, const struct slice *of_
         run->may_go_on |= object->kind == OBJECT_SOCKET || is_at_work;
         return;
     }
+    struct slice of_holder;
+    if (object_is_lock(object) && wait.holder && find_last_wait(analysis, wait.holder, &of_holder))
+        run->may_go_on |= trace_object(analysis->trace, of_holder.object)->kind == OBJECT_SLEEP;
     run->has_blocked_work |= object_is_lock(object) || has_call(analysis, &wait, TASK_SEND_CALL);
     VEC_EACH (told, &run->waits)
         if (told->stack == wait.stack)
@@ -134,7 +137,8 @@ static void find_stuck_run(struct cause_groups *groups)
     /* A daemon's main task waits for a signal, and its workers all wait for work at one place. An
      * event loop's queues may be fed by threads. */
     const struct process *known = trace_process(trace, process);
-    const bool has_succeeded = trace_thread(trace, known->main)->exited && !known->ending.signal && !known->ending.status;
+    const bool has_succeeded =
+        trace_thread(trace, known->main)->exited && !known->ending.signal && !known->ending.status;
     const bool awaits_work = object_is_join(trace_object(trace, of_main.object)) &&
                              run.waits.count > 1 && known->born && !has_succeeded &&
                              trace_thread(trace, of_main.thread)->kind == THREAD_GOROUTINE;
