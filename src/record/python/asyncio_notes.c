@@ -1,5 +1,7 @@
 #include "record/python/asyncio_notes.h"
 
+#include <unistd.h>
+
 #include "record/python/asyncio_loops.h"
 
 #define SLACK_MAX (UINT8_MAX * MILLISECOND)
@@ -88,6 +90,20 @@ void notes_of_end(const struct poll *poll, struct watched_task *task)
     task->born_after = task->since - task->slack_ms * MILLISECOND;
 }
 
+/* psycopg and Tornado have only a descriptor at hand, and the tracker may know only ports. */
+static struct task_socket with_ports(const struct poll *poll, struct task_socket socket)
+{
+    const int32_t pid = poll->watch->reader.python->objects.memory.pid;
+    char link[64] = "";
+    if (socket.remote_port || !poll->process->sockets ||
+        readlink(label("/proc/%d/fd/%d", pid, socket.descriptor).text, link, sizeof link - 1) < 0)
+        return socket;
+    const struct socket_row *row =
+        open_sockets_find(poll->process->sockets, pid, socket_inode_in(link));
+    return row ? (struct task_socket){socket.descriptor, row->local_port, row->remote_port}
+               : socket;
+}
+
 static uint64_t key_of(struct task_socket socket)
 {
     return map_hash(&socket, sizeof socket);
@@ -120,7 +136,7 @@ static void claim_connection(const struct poll *poll, struct watched_task *task)
     *claim = (struct claim){task->address, task->id};
     const nanos began = task->since - task->slack_ms * MILLISECOND;
     add_note(poll, task, TASK_CONNECTION, has_rival ? MAX(began, task->born_after) : began)
-        ->note.socket = socket;
+        ->note.socket = with_ports(poll, socket);
 }
 
 static bool awaits_client(const struct reading *reading)
@@ -162,7 +178,7 @@ void notes_of_state(const struct poll *poll, struct watched_task *task, bool is_
         event->note.label = reading->awaited.label;
         event->note.flags |= reading->holds.is_timed ? TASK_TIMED : 0;
         if (reading->awaited.kind == TASK_WAIT_NETWORK)
-            event->note.socket = reading->awaited.network.socket;
+            event->note.socket = with_ports(poll, reading->awaited.network.socket);
         else
             event->note.address = reading->awaited.object;
     }

@@ -2,6 +2,7 @@
 #ifndef WW_RECORD_PYTHON_ASYNCIO_PROCESS_H
 #define WW_RECORD_PYTHON_ASYNCIO_PROCESS_H
 
+#include "record/proc/open_sockets.h"
 #include "record/python/python_code.h"
 
 struct asyncio_thread {
@@ -15,6 +16,7 @@ struct asyncio_process {
     uint64_t interpreter;
     const struct asyncio_thread *threads;
     size_t thread_count;
+    struct open_sockets *sockets; /* or NULL */
 };
 
 #endif

@@ -12,7 +12,13 @@
 #include "record/python/asyncio_loops.h"
 #include "record/python/asyncio_notes.h"
 
-#define BURST (20 * MILLISECOND)
+/* So much work can be saved up. Work that can be done without leaves the reserve alone, which is for
+ * bursts of slow requests. Polls slow down as that runs low. */
+#define BURST (40 * MILLISECOND)
+#define RESERVE (30 * MILLISECOND)
+#define RESERVE_LOW (10 * MILLISECOND)
+#define SLOWED_GAP_MAX (30 * MILLISECOND)
+#define SCAN_BURST (4 * MILLISECOND)
 /* Listing and sweeping each get one part in this many of the budget. */
 #define SCAN_PARTS 4
 /* The recorder's buffers are not emptied during a poll. */
@@ -181,10 +187,10 @@ bool asyncio_budget_allows(const struct asyncio_budget *budget, nanos now)
     return now >= budget->poll_due && !allowance_is_spent(budget->all, now);
 }
 
-/* Half of what can be saved up is kept for a burst of slow requests. */
+/* It is negative once the reserve is in use. */
 static nanos spare_time(const struct asyncio_budget *budget, nanos now)
 {
-    return MIN((now - budget->all.paid_until) / budget->share, BURST) - BURST / 2;
+    return MIN((now - budget->all.paid_until) / budget->share, BURST) - RESERVE;
 }
 
 static void charge(struct allowance *allowance, int32_t share, nanos burst, nanos now, nanos began)
@@ -203,17 +209,17 @@ static void read_heads(const struct poll *poll, struct asyncio_budget *budget, b
         const nanos began = nanos_own_cpu_time();
         heads_list_set(poll);
         if (is_charged)
-            charge(&budget->listing, share, BURST / SCAN_PARTS, poll->now, began);
+            charge(&budget->listing, share, SCAN_BURST, poll->now, began);
     }
     /* A few sweeps are saved up for the times when a holder may be among the quiet tasks. */
-    const nanos kept_back = watch->lacks_holder ? 0 : BURST / SCAN_PARTS * share;
+    const nanos kept_back = watch->lacks_holder ? 0 : SCAN_BURST * share;
     if (has_few || allowance_is_spent(budget->sweeping, poll->now - kept_back)) {
         heads_read(poll, has_few);
     } else {
         const nanos began = nanos_own_cpu_time();
         heads_read(poll, true);
         if (is_charged)
-            charge(&budget->sweeping, share, BURST / SCAN_PARTS, poll->now, began);
+            charge(&budget->sweeping, share, SCAN_BURST, poll->now, began);
     }
     if (has_rings)
         heads_follow_rings(poll);
@@ -243,9 +249,9 @@ void asyncio_watch_poll(struct asyncio_watch *watch, const struct asyncio_proces
     charge(&budget->all, budget->share, BURST, poll.now, began);
     /* With nothing saved up, each sweep would leave a gap in the polls. So they slow down sooner.
      */
-    if (spare < 0)
-        budget->poll_due = MAX(budget->poll_due, poll.now) +
-                           2 * (nanos_own_cpu_time() - examined_from) * budget->share;
+    const nanos gap = 2 * (nanos_own_cpu_time() - examined_from) * budget->share;
+    if (spare + RESERVE < RESERVE_LOW)
+        budget->poll_due = poll.now + MIN(gap, SLOWED_GAP_MAX);
 }
 
 void asyncio_watch_restate(struct asyncio_watch *watch, const struct asyncio_process *process,

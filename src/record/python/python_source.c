@@ -79,6 +79,7 @@ struct python_watch {
     VEC(struct python_build) builds;
     VEC(struct python_process) processes;
     nanos search_due, read_due, last_read;
+    struct open_sockets *sockets;
     struct asyncio_budget tasks_budget;
     VEC(struct asyncio_thread) loop_threads; /* room for those of one process */
 };
@@ -312,7 +313,8 @@ static struct asyncio_process describe(struct python_watch *watch, struct python
                                                                thread->tid, may_have_run});
     }
     return (struct asyncio_process){&process->reader, process->interpreter,
-                                    watch->loop_threads.items, watch->loop_threads.count};
+                                    watch->loop_threads.items, watch->loop_threads.count,
+                                    watch->sockets};
 }
 
 static void poll_tasks(struct python_watch *watch, nanos now, struct events *out)
@@ -374,6 +376,7 @@ static void *open_source(const struct source_context *context, struct source_ope
                                    !request->no_samples,
                                    CLAMP(period, READ_EVERY, REFRESH_EVERY),
                                    .time_share = has_budget ? BUDGET_TIME_SHARE : READ_TIME_SHARE,
+                                   .sockets = &context->descriptors->sockets,
                                    .tasks_budget.share = TASKS_TIME_SHARE};
     return watch;
 }
