@@ -169,7 +169,7 @@ probe() {
         need mariadb-client-core command -v mariadb
         need sysbench command -v sysbench
         for server in nats-server mosquitto; do need "$server" test -x "/usr/sbin/$server"; done
-        for tool in beanstalkd thin unicorn starman curl openssl; do need "$tool" command -v "$tool"; done
+        for tool in beanstalkd puma thin unicorn starman curl openssl; do need "$tool" command -v "$tool"; done
         need gearman-job-server test -x /usr/sbin/gearmand
         need libjetty9-java test -e /usr/share/java/jetty9-server.jar
         need ruby-sinatra ruby -e 'require "sinatra/base"'
@@ -182,7 +182,7 @@ probe() {
         need e2fsprogs command -v mkfs.ext4
         for server in caddy uvicorn; do need "$server" command -v "$server"; done
         need uwsgi-plugin-python3 command -v uwsgi_python3
-        for module in fastapi flask tornado; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+        for module in aiohttp fastapi flask tornado; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
         need python3-cherrypy3 /usr/bin/python3 -c 'import cherrypy'
         for module in express ws; do need "node-$module" test -d "/usr/share/nodejs/$module"; done
         need graphicsmagick command -v gm

@@ -44,7 +44,7 @@ cpu_ticks() { of_family "$1" stat | awk '{ sum += $14 + $15 + $16 + $17 } END { 
 memory_kb() { of_family "$1" smaps_rollup | awk '$1 == "Pss:" { sum += $2 } END { print sum }'; }
 
 echo "$(nproc) CPUs, Linux $(uname -r), as $(id -un)"
-(($#)) || set -- import large record servers goroutines virtual_threads watch runtimes whatif
+(($#)) || set -- import large record servers goroutines asyncio virtual_threads watch runtimes whatif
 for part; do
     printf '\n%s\n' "$part"
     # shellcheck disable=SC1090 # each part is checked by itself

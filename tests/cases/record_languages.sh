@@ -59,6 +59,41 @@ test_attaching_to_python_finds_a_sleep_that_began_before() {
     holds '.rows[0].stack | test(";<module>;forever;größe;.*nanosleep")'
 }
 
+# attach_to_python MODE: records a second of a state that lasts.
+attach_to_python() {
+    as_root
+    needs_python
+    "$PYTHON" waits.py "$1" >ready &
+    until_true test -s ready
+    record -p $! --duration 1s
+}
+
+test_a_lock_of_asyncio_has_its_waiter_and_its_holder() {
+    attach_to_python tasks
+    says "asyncio.Lock.*$(marked waits.py awaits)" "Held by: refresh .inferred.*$(marked waits.py keeps)"
+    lacks found decoy
+}
+
+test_a_deadlock_among_tasks_of_asyncio_is_found() {
+    attach_to_python deadlock
+    says Deadlock "asyncio.Lock.*$(marked waits.py crosses)"
+}
+
+test_a_collection_that_python_asks_for_is_a_cause_with_its_line() {
+    attach_to_python collector
+    says "garbage collector.*CPython.*$(marked waits.py collects)"
+}
+
+test_the_global_lock_of_ruby_is_named_and_a_sleep_is_not_taken_for_it() {
+    as_root
+    needs ruby --version
+    [[ $(uname -m) == x86_64 ]] || skip 'a stripped Ruby is searched only on x86-64'
+    record ruby --disable-gems -e 'queue = Queue.new; idle = Thread.new { queue.pop }; sleep 0.01 until idle.stop?
+        Thread.new { loop { 1 + 1 } }; 3.times { sleep 0.01 }; queue << 1; idle.join'
+    holds 'any(.objects[]; .name == "Ruby'\''s global lock (GVL)" and .kind == "mutex")'
+    holds 'any(.objects[]; .kind == "condition" and .wait_ns > 2e8)'
+}
+
 test_an_unknown_python_gives_a_warning_and_no_python_frames() {
     as_root
     needs cc --version

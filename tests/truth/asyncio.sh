@@ -78,7 +78,7 @@ scene_aiohttp_lock() {
 scene_aiohttp_semaphore() {
     expect 'asyncio.Semaphore' convert sleep
     never decoy
-    use_python 3.14 aiohttp
+    use_python 3.15 aiohttp
     shop MODE=slots "$python" "$TRUTH/asyncio/aiohttp_shop.py" "$port"
     visit --clients 16 --each 30
 }
