@@ -112,6 +112,7 @@ static void on_stated_request(struct tracker *tracker, const struct event *event
 
 static void on_task(struct tracker *tracker, const struct event *event)
 {
+    tracker->timelines.events++;
     task_log_take(tracker->task_log, tracker->sockets, event);
 }
 

@@ -284,3 +284,25 @@ test_whatever_the_notes_say_each_track_is_whole() {
                  (SELECT ifnull(sum(duration_ns), 0) FROM slices WHERE thread = t.id)" 0
     done
 }
+
+# Three requests of one connection each wait 600 ms for a select, which a timer or goroutine 7 ends.
+# The argument is what that does meanwhile.
+waits_three_times() {
+    local at
+    go_server 2400 | sed '/wake m0/d' && serves 1
+    for at in 100 800 1500; do
+        g $at 1 wait select site=price && idles $((at + 600)) 1
+        [[ -z $1 ]] || { "$1" $((at + 1)) 7 refresh && g $((at + 300)) 1 holder by=7 && naps $((at + 600)) 7; }
+        printf '%s\n' "$((at + 599))ms wake m0 cause=timer" "$((at + 599))ms run m0" \
+            "$((at + 601))ms block m0 poll reason=unseen"
+    done
+    for at in 100 800 1500; do request 1 $at $((at + 600)); done
+}
+
+test_a_request_is_no_long_poll_if_another_task_works_for_it() {
+    waits_three_times '' >trace
+    report trace
+    is '[.services[0].standing, .findings]' '[1,[]]'
+    waits_three_times calls >trace
+    first_finding_has '^Requests wait for 10.0.0.9:5432'
+}

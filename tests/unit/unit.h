@@ -29,6 +29,7 @@ int run_recorder_tests(void);
 int run_resident_tests(void);
 int run_shortcut_tests(void);
 int run_socket_tests(void);
+int run_task_note_tests(void);
 int run_timeline_tests(void);
 int run_virtual_thread_tests(void);
 int run_watching_tests(void);

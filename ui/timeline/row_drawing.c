@@ -47,6 +47,48 @@ static size_t choose_evenly(const struct rows *rows, const struct timeline_row *
     return count;
 }
 
+/* A thread of a lane, and the cells that it touches. */
+struct turn {
+    thread_id thread;
+    int first, end;
+};
+
+static struct axis axis_of_turn(const struct axis *axis, struct turn turn)
+{
+    return (struct axis){axis->left + turn.first, turn.end - turn.first,
+                         axis->from + axis->step * turn.first, axis->step, axis->length};
+}
+
+/* A task may live for only one request, so each cell shows the first of them that is alive there.
+ */
+static void draw_waits_of_tasks(const struct view *view, int y, const thread_id *tasks,
+                                size_t count)
+{
+    const struct axis *axis = &view->axis;
+    bool *is_taken = mem_alloc((size_t)axis->cells + 1, sizeof *is_taken);
+    int free_cells = axis->cells;
+    for (size_t i = 0; i < count && free_cells; i++) {
+        const struct thread *task = trace_thread(view->analysis->trace, tasks[i]);
+        const int end =
+            (int)CLAMP((task->end - axis->from + axis->step - 1) / axis->step, 0, axis->cells);
+        struct turn turn = {tasks[i],
+                            .first = (int)CLAMP((task->start - axis->from) / axis->step, 0, end)};
+        while (turn.first < end && is_taken[turn.first])
+            turn.first++;
+        for (turn.end = turn.first; turn.end < end && !is_taken[turn.end]; turn.end++)
+            is_taken[turn.end] = true;
+        if (turn.first == turn.end)
+            continue;
+        free_cells -= turn.end - turn.first;
+        const struct axis own = axis_of_turn(axis, turn);
+        const struct track track = track_of_thread(turn.thread);
+        struct state_times *cells = cells_read(view->analysis, &own, &track, 1);
+        waits_draw(view->analysis, &own, y, turn.thread, cells);
+        free(cells);
+    }
+    free(is_taken);
+}
+
 /* Where none of them runs, the row shows what the first that has no row of its own waits for. */
 static void draw_group(const struct view *view, const struct code_painter *painter, int y,
                        const struct timeline_row *group)
@@ -68,23 +110,16 @@ static void draw_group(const struct view *view, const struct code_painter *paint
         shown++;
     tracks_draw_bars(axis, y, cells);
     if (group->kind != ROW_REST) {
-        waits_draw(view->analysis, axis, y, rows->members.items[group->first + shown], cells);
+        const thread_id first = rows->members.items[group->first + shown];
+        if (trace_is_task(view->analysis->trace, first))
+            draw_waits_of_tasks(view, y, rows->members.items + group->first + shown,
+                                group->count - shown);
+        else
+            waits_draw(view->analysis, axis, y, first, cells);
         count = choose_evenly(rows, group, GROUP_THREADS_SAMPLED, threads);
         functions_draw(painter, (struct code_row){y, 0, axis->cells, threads, count, cells});
     }
     free(cells);
-}
-
-/* A thread of a lane, and the cells that it touches. */
-struct turn {
-    thread_id thread;
-    int first, end;
-};
-
-static struct axis axis_of_turn(const struct axis *axis, struct turn turn)
-{
-    return (struct axis){axis->left + turn.first, turn.end - turn.first,
-                         axis->from + axis->step * turn.first, axis->step, axis->length};
 }
 
 static void add_turn_times(const struct view *view, struct turn turn, struct state_times *cells)

@@ -284,8 +284,13 @@ static struct label name_of_task(const struct analysis *analysis, thread_id task
     const char *role = roles_of(analysis, task);
     if (!role)
         return shorten_name(THREAD_KIND_NAMES[kind], cells);
-    return label("%s %s", WORDS[kind],
-                 calls_shorten(role, MAX(cells - text_width(WORDS[kind]) - 1, 1)).text);
+    const int left = MAX(cells - text_width(WORDS[kind]) - 1, 1);
+    struct label name = calls_shorten(role, left);
+    /* The number of a closure says less than the function that it is in. */
+    const char *closure = strstr(role, ".func");
+    if (closure && strncmp(name.text, "func", strlen("func")) == 0)
+        name = calls_shorten(label("%.*s", (int)(closure - role), role).text, left);
+    return label("%s %s", WORDS[kind], name.text);
 }
 
 struct label rows_thread_name(const struct rows *rows, const struct analysis *analysis,

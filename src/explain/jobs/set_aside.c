@@ -71,17 +71,24 @@ static bool may_be_for_anything(const struct analysis *analysis, thread_id threa
     return object->kind == OBJECT_POLL || (object_is_futex(object) && object->kind != OBJECT_SLEEP);
 }
 
-/* A long poll may wait for a timer, a channel or a future, and for nothing else. */
+/* A long poll may wait for a timer, a channel or a future. Whoever ends that wait was about its own
+ * business, and began nothing for the request. */
 static bool is_task_busy(const struct analysis *analysis, const struct job *request, nanos time)
 {
-    const thread_id task = job_task(request);
+    thread_id task = job_work_at(request, job_task(request), time) ? job_task(request) : 0;
+    bool is_its_own = true;
     struct slice slice;
-    if (!task || !job_work_at(request, task, time) ||
-        !store_slice_at(analysis->store, track_of_thread(task), time, &slice))
-        return false;
-    const struct object *object = trace_object(analysis->trace, slice.object);
-    return state_is_active(slice.state) || object_is_lock(object) ||
-           reason_is_answer(sites_reason(analysis, &slice).kind);
+    for (int link = 0; task && link < WAKERS_BACK_MAX; link++, task = slice.waker) {
+        if (!store_slice_at(analysis->store, track_of_thread(task), time, &slice) ||
+            (!is_its_own && slice.since < request->start))
+            return false;
+        const struct object *object = trace_object(analysis->trace, slice.object);
+        if (state_is_active(slice.state) || object_is_lock(object) ||
+            reason_is_answer(sites_reason(analysis, &slice).kind))
+            return true;
+        is_its_own = object_is_join(object) || object->kind == OBJECT_FUTURE;
+    }
+    return false;
 }
 
 static bool had_no_work(const struct analysis *analysis, const struct job *request)

@@ -160,7 +160,10 @@ void stalls_drop_paced(const struct analysis *analysis, struct stalls *stalls)
 static bool is_same(const struct stall *a, const struct stall *b)
 {
     const bool are_waits = stall_is_wait(a->kind) && stall_is_wait(b->kind);
-    return a->thread == b->thread && a->end == b->end && (a->start == b->start || are_waits);
+    /* A stream may be one wait from its start to its end, and is then still more than that wait. */
+    const bool are_alike = (a->kind == STALL_REQUEST) == (b->kind == STALL_REQUEST);
+    return a->thread == b->thread && a->end == b->end && are_alike &&
+           (a->start == b->start || are_waits);
 }
 
 void stalls_put_first(struct stalls *stalls, const struct stall *worst)

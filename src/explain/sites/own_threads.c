@@ -36,7 +36,9 @@ bool own_threads_is_examined(const struct analysis *analysis, const struct filte
     const struct thread *thread = trace_thread(analysis->trace, id);
     const bool is_chosen = filter_has_thread(filter, id) && !thread->outside_filter;
     const bool is_alive = thread->start < filter->to && thread->end > filter->from;
-    return is_chosen && is_alive && !is_runtimes_own(analysis, id);
+    /* What a request's task does is told by its requests, or was set aside with them. */
+    const bool serves_as_task = thread->kind != THREAD_PLAIN && thread->service;
+    return is_chosen && is_alive && !serves_as_task && !is_runtimes_own(analysis, id);
 }
 
 bool own_threads_begins_as_helper(const struct analysis *analysis, thread_id thread)

@@ -125,7 +125,8 @@ static void add_stacks(struct page *page, const struct analysis *analysis, const
 static void add_request(struct page *page, const struct analysis *analysis, const struct job *job)
 {
     const struct label arrival =
-        job->flags & JOB_ARRIVAL_UNSEEN ? label("whose arrival was not seen")
+        trace_is_task(analysis->trace, job->thread) ? label("timed by its task")
+        : job->flags & JOB_ARRIVAL_UNSEEN           ? label("whose arrival was not seen")
         : job->flags & JOB_UNFINISHED && job->taken == job->end
             ? label("never read")
             : label("read %s after it arrived", nanos_span(job->taken - job->start).text);

@@ -228,6 +228,9 @@ struct label words_ending(const struct analysis *analysis, const struct slice *w
                      words_thread(analysis, wait->waker).text, doubt);
     if (wait->flags & SLICE_TIMED_OUT)
         return label("timed out");
+    const struct object *object = object_of(analysis, wait->object);
+    if (wait->ended_by == WAKE_UNKNOWN && object->of_tasks && object_is_lock(object))
+        return label("its holder is not known");
     return label("%s%s", OUTSIDE[wait->ended_by], doubt);
 }
 

@@ -11,6 +11,7 @@
 #define NAMED_AFTER_END_MAX (100 * MILLISECOND)
 /* These bound the memory. Later requests keep the evidence of their threads alone. */
 #define REQUESTS_HELD_MAX ((size_t)1 << 19)
+#define HISTORIES_MAX ((size_t)1 << 21)
 #define SAMPLES_MAX ((size_t)1 << 22)
 
 struct task_log *task_log_new(struct tasks *threads, struct slice_sink slices, struct job_sink jobs)
@@ -119,6 +120,8 @@ void task_log_take(struct task_log *log, struct sockets *sockets, const struct e
     if (!note->id || note->step >= TASK_STEP_COUNT || note->wait >= TASK_WAIT_COUNT)
         return;
     const process_id process = tasks_process_with_pid(log->threads, event->pid);
+    if (log->histories.count >= HISTORIES_MAX && !map_get(&log->by_id, process, note->id))
+        return;
     const nanos time = note->at > 0 ? MIN(note->at, event->time) : event->time;
     const bool may_follow_end =
         note->step >= TASK_END && note->step != TASK_CONNECTION && note->step != TASK_SERVE;

@@ -5,9 +5,6 @@
 
 #include "track/tasks/histories.h"
 
-/* About 300 MB. */
-#define NOTES_MAX ((size_t)1 << 22)
-
 static bool begins_state(const struct stretch *note)
 {
     return note->step < TASK_END;

@@ -4,6 +4,9 @@
 
 #include "track/tasks/state.h"
 
+/* About 300 MB. */
+#define NOTES_MAX ((size_t)1 << 22)
+
 /* Call after each note that is logged. */
 void thinning_count_note(struct task_log *log, nanos now);
 

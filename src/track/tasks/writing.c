@@ -242,8 +242,6 @@ void writing_add_tasks(struct task_log *log, const struct holders *holders)
     /* A runtime's own trace may tell of nothing but tasks. */
     if (!counters[COUNTER_SWITCHES] && !trace_is_recording(log->trace))
         counters[COUNTER_SWITCHES] = writer.runs;
-    if (!counters[COUNTER_EVENTS])
-        counters[COUNTER_EVENTS] = (int64_t)log->notes;
     task_objects_free(&writer.objects);
     VEC_FREE(&writer.parts);
 }
