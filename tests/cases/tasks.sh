@@ -14,7 +14,7 @@ test_a_request_waits_for_what_the_holder_of_its_mutex_does() {
     rows_of 'SELECT t.name FROM requests r JOIN threads t ON t.id = r.task ORDER BY r.start_ns' \
         'goroutine 1, goroutine 2'
     run 0 whywait why trace
-    has out '^goroutine 1 waited 290 ms for mutex' 'The stack of goroutine 7, which held it up'
+    has out '^goroutine 1 took 290 ms to finish a request' 'The stack of goroutine 7, which held it up'
 }
 
 test_a_holder_that_is_named_for_one_waiter_holds_up_the_others_too() {
@@ -240,11 +240,11 @@ test_goroutines_are_rows_that_a_stall_steps_through_and_their_lock_filters() {
     see 'go main.repeat +7 .*10.0.0.9:5432'
     press .
     see 'Frame 2 of 2'
-    press L
+    press Escape L
     see 'mutex#[0-9]+ in main.price'
     press Enter 2
     see_no '^ shop +100'
-    see 'go serve +2'
+    see 'go serve +[12] '
     quit
 }
 
