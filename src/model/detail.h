@@ -54,5 +54,9 @@ enum detail_level detail_at(const struct detail_stretches *stretches, nanos time
 /* How much of that time is at that level. */
 nanos detail_time(const struct detail_stretches *stretches, enum detail_level level, nanos from,
                   nanos to);
+/* How many events one at that time stands for, between `from` and `to`. A fair sample stands for
+ * the left-out time that is nearest to it, since the load may be quite another further away. */
+double detail_sample_weight(const struct detail_stretches *stretches, nanos time, nanos from,
+                            nanos to);
 
 #endif

@@ -177,6 +177,20 @@ TEST(without_counts_the_figures_are_estimates_from_the_fair_stretches)
     finish(&analysis);
 }
 
+TEST(an_idle_start_does_not_thin_the_estimate_of_a_busy_time)
+{
+    struct detail_stretch all[] = {{0, 1000, DETAIL_WHOLE},
+                                   {1000, 1100, DETAIL_NONE},
+                                   {1100, 1110, DETAIL_WHOLE},
+                                   {1110, 1130, DETAIL_SLOW},
+                                   {1130, 1170, DETAIL_NONE}};
+    const struct detail_stretches stretches = {all, .count = COUNT_OF(all)};
+    assert_float_equal(detail_sample_weight(&stretches, 500, 0, 1170), 1.05, 1e-6);
+    assert_float_equal(detail_sample_weight(&stretches, 1105, 0, 1170), 10, 1e-6);
+    assert_float_equal(detail_sample_weight(&stretches, 1120, 0, 1170), 1, 1e-6);
+    assert_float_equal(detail_sample_weight(&stretches, 1105, 1050, 1110), 6, 1e-6);
+}
+
 int run_estimate_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +198,7 @@ int run_estimate_tests(void)
         cmocka_unit_test(a_stretch_that_was_left_out_is_no_loss_and_has_no_state),
         cmocka_unit_test(a_counted_request_unlike_any_that_was_seen_is_unexplained),
         cmocka_unit_test(without_counts_the_figures_are_estimates_from_the_fair_stretches),
+        cmocka_unit_test(an_idle_start_does_not_thin_the_estimate_of_a_busy_time),
     };
     return cmocka_run_group_tests_name("estimates", tests, NULL, NULL);
 }

@@ -98,16 +98,6 @@ static void add_row(struct service_count *count, const struct request_count *row
     count->time = MIN(count->time + time, NANOS_MAX);
 }
 
-/* The sampled stretches stand for those that were left out as well. */
-static double sample_weight(const struct analysis *analysis, const struct filter *filter)
-{
-    const struct detail_stretches *detail = &analysis->trace->detail;
-    const nanos left_out = detail_time(detail, DETAIL_NONE, filter->from, filter->to);
-    const nanos sampled =
-        left_out ? detail_time(detail, DETAIL_WHOLE, filter->from, filter->to) : 0;
-    return sampled ? 1 + (double)left_out / (double)sampled : 1;
-}
-
 /* The flight recorder takes no samples, and what it saves is about its stall. */
 static void weigh(const struct analysis *analysis, struct count_octave *octave)
 {
@@ -127,8 +117,8 @@ static void work_out(const struct analysis *analysis, const struct filter *filte
                      struct counts *counts)
 {
     const struct request_counts *rows = &analysis->trace->request_counts;
-    *counts = (struct counts){.detail = &analysis->trace->detail,
-                              .sample_weight = sample_weight(analysis, filter)};
+    *counts =
+        (struct counts){.detail = &analysis->trace->detail, .from = filter->from, .to = filter->to};
     if (!rows->count || !counts_are_needed(analysis, filter))
         return;
     VEC_EACH (row, rows)
@@ -188,11 +178,9 @@ double counts_weight(const struct counts *counts, const struct job *request)
     return !octave->sampled || is_sampled(counts, request) ? octave->weight : 1;
 }
 
-double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
-                                 const struct job *request)
+double counts_weight_or_estimate(const struct counts *counts, const struct job *request)
 {
     if (counts->services.count)
         return counts_weight(counts, request);
-    const bool is_beside_slow = detail_at(&analysis->trace->detail, request->start) == DETAIL_SLOW;
-    return is_beside_slow ? 1 : counts->sample_weight;
+    return detail_sample_weight(counts->detail, request->start, counts->from, counts->to);
 }

@@ -39,8 +39,8 @@ struct counts {
     VEC(struct service_count) services;
     struct map by_service;
     const struct detail_stretches *detail;
-    double sample_weight; /* of a request in a sampled stretch, where nothing counts them */
-    bool is_borrowed;     /* from the analysis, which keeps those of the whole trace */
+    bool is_borrowed; /* from the analysis, which keeps those of the whole trace */
+    nanos from, to;   /* the filter's */
 };
 
 /* Of the program's services, in the filter's time. */
@@ -52,8 +52,7 @@ const struct service_count *counts_of(const struct counts *counts, endpoint_id s
 /* How many requests this one stands for, itself included. */
 double counts_weight(const struct counts *counts, const struct job *request);
 /* The same, or where nothing was counted, by the share of the time that was sampled. */
-double counts_weight_or_estimate(const struct analysis *analysis, const struct counts *counts,
-                                 const struct job *request);
+double counts_weight_or_estimate(const struct counts *counts, const struct job *request);
 /* The share of a row that lies in that time. */
 double counts_share_in_time(const struct request_count *row, nanos from, nanos to);
 /* The same, less what is taken to be set aside. */

@@ -40,7 +40,7 @@ static void add_request(void *receiver, const struct job *request)
     if (!jobs_passes(analysis, &analysis->filter, request) ||
         set_aside_framing(analysis, request) == FRAMING_STANDING)
         return;
-    const double weight = counts_weight_or_estimate(analysis, &mapper->counts, request);
+    const double weight = counts_weight_or_estimate(&mapper->counts, request);
     mapper->requests[request->service] += weight;
     VEC_EACH (call, &request->calls) {
         const endpoint_id callee = callee_of(mapper, call);

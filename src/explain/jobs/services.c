@@ -36,7 +36,7 @@ static struct endpoint_sum *sum_of(struct summer *summer, endpoint_id endpoint)
 
 static double weight_of(const struct summer *summer, const struct job *request)
 {
-    return counts_weight_or_estimate(summer->analysis, &summer->counts, request);
+    return counts_weight_or_estimate(&summer->counts, request);
 }
 
 static nanos add_weighted(nanos sum, nanos time, double weight)
