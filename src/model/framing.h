@@ -1,4 +1,4 @@
-/* Where one request ends and the next begins. The tracker and the BPF source's counting must agree
+/* Where one request ends and the next begins. The tracker and the sources' counting must agree
  * on these, or counts and detail would be of different requests. */
 #ifndef WW_MODEL_FRAMING_H
 #define WW_MODEL_FRAMING_H

@@ -144,6 +144,7 @@ enum evidence {
     EVIDENCE_PYTHON_LAYOUT = 1 << 3,
     EVIDENCE_PYTHON_ACCESS = 1 << 4,
     EVIDENCE_CGROUP_LIMITS = 1 << 5,
+    EVIDENCE_COUNTS = 1 << 8, /* the counting of requests had to end before the recording did */
     EVIDENCE_GO_LAYOUT = 1 << 12,
     EVIDENCE_GO_ACCESS = 1 << 13,
     EVIDENCE_ASYNCIO_LAYOUT = 1 << 6,

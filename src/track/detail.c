@@ -97,4 +97,6 @@ void detail_finish(struct detail *detail)
         VEC_FREE(&trace->detail);
         VEC_FREE(&trace->request_counts);
     }
+    if (trace->counters[COUNTER_MISSING_EVIDENCE] & EVIDENCE_COUNTS)
+        VEC_FREE(&trace->request_counts);
 }

@@ -6,6 +6,7 @@
 saturate() { "$BUILD/bench/attach" "$1" "${2#127.0.0.1:}" "$3" 0 0 3 >client.json; }
 
 # agree_with_client ADDRESS MOST: the scene itself has made up to MOST requests beside the client's.
+# On tracefs an answer ends as its send returns, which is some microseconds after it has arrived.
 agree_with_client() {
     whywait report --json run.ww | jq -r --slurpfile client client.json --arg address "$1" --argjson most "$2" '
         $client[0] as $truth
@@ -13,37 +14,42 @@ agree_with_client() {
           (first(.services[] | select(.name == $address))
            | "timed \(.requests) requests with a p99 of \(.p99_ns) ns; the client had \($truth.requests) and \($truth.p99_ns)",
              (.requests - $truth.requests | select(. < 0 or . > $most) | "fault the count is off by \(.)"),
-             (select(.p99_ns / $truth.p99_ns - 1 | fabs > 0.1) | "fault the p99 is off"))' >>expected
+             (select(.p99_ns - $truth.p99_ns | fabs > ([$truth.p99_ns / 10, 30000] | max)) | "fault the p99 is off"))' >>expected
 }
 
-# saturated_redis ADDRESS OPTION...
+# saturated_redis OPTION...: they are the recorder's. It sets `address`.
 saturated_redis() {
-    serve "$1" taskset -c 0 redis-server --save '' --enable-debug-command yes "${@:2}"
-    redis_cli=(redis-cli -p "${1##*:}")
-    [[ $1 != /* ]] || redis_cli=(redis-cli -s "$1")
-    "${redis_cli[@]}" debug populate 1000000
-    attach "$STARTED"
+    address=127.0.0.1:$(free_port)
+    serve "$address" taskset -c 0 redis-server --save '' --enable-debug-command yes \
+        --bind 127.0.0.1 --port "${address#*:}"
+    redis-cli -p "${address#*:}" debug populate 1000000
+    attach "$STARTED" "$@"
 }
 
 scene_saturated_redis_healthy() {
-    local port
-    port=$(free_port)
-    never 'lock|sleep|another client'
-    saturated_redis "127.0.0.1:$port" --bind 127.0.0.1 --port "$port"
-    saturate redis "127.0.0.1:$port" 50
+    expect_no_finding
+    saturated_redis
+    saturate redis "$address" 50
     detach
-    agree_with_client "127.0.0.1:$port" 0
+    agree_with_client "$address" 0
 }
 
 scene_saturated_redis_slow_command() {
-    local port
-    port=$(free_port)
     expect 'keysCommand'
-    saturated_redis "127.0.0.1:$port" --bind 127.0.0.1 --port "$port"
-    meanwhile 1 "${redis_cli[@]}" -r 3 -i 0.3 keys 'none*'
-    saturate redis "127.0.0.1:$port" 50
+    saturated_redis
+    meanwhile 1 redis-cli -p "${address#*:}" -r 3 -i 0.3 keys 'none*'
+    saturate redis "$address" 50
     detach
-    agree_with_client "127.0.0.1:$port" 3
+    agree_with_client "$address" 3
+}
+
+# With few clients it sleeps after most requests, so its switches are too dear but its sockets are not.
+scene_saturated_redis_on_tracefs() {
+    expect_no_finding
+    saturated_redis --no-bpf
+    "$BUILD/bench/attach" redis "${address#*:}" 3 0 0 4 >client.json
+    detach
+    agree_with_client "$address" 0
 }
 
 scene_saturated_postgres_row_lock() {

@@ -43,7 +43,8 @@ static void serve(struct load *load, int64_t requests_a_second, nanos length)
     for (const nanos end = load->now + length; load->now < end;) {
         const struct tracing tracing = load->budget.tracing;
         struct events events = {0};
-        const int64_t seen = tracing.detail == DETAIL_NONE ? 0 : requests_a_second * ROUND / SECOND;
+        const bool is_blind = tracing.detail == DETAIL_NONE && !tracing.counts;
+        const int64_t seen = is_blind ? 0 : requests_a_second * ROUND / SECOND;
         for (int64_t i = 0; i < seen; i++) {
             events_add(&events, EVENT_RECEIVED, load->now + ROUND - 2, 1)->socket = socket;
             events_add(&events, EVENT_SENT, load->now + ROUND - 1, 1)->socket = socket;
@@ -89,6 +90,18 @@ TEST(above_the_budget_detail_is_in_proportion_to_it)
     }
     assert_in_range(detailed[0], 5 * SECOND, 12 * SECOND);
     assert_in_range(detailed[1], detailed[0] * 45 / 100, detailed[0] * 55 / 100);
+}
+
+TEST(requests_are_counted_until_their_sockets_alone_are_too_dear)
+{
+    struct load load = begin_server();
+    load.budget.tracing.counts = true;
+    serve(&load, 25000, 5 * SECOND);
+    assert_true(load.budget.tracing.counts);
+    serve(&load, 150000, SECOND);
+    serve(&load, 1000, 5 * SECOND);
+    assert_false(load.budget.tracing.counts);
+    budget_free(&load.budget);
 }
 
 TEST(a_window_stays_open_for_a_slow_request_but_not_for_ever)
@@ -189,6 +202,7 @@ int run_budget_tests(void)
         cmocka_unit_test(a_plain_server_gets_no_system_calls_and_loses_nothing_while_it_fits),
         cmocka_unit_test(a_server_that_calls_peers_has_system_calls_while_they_fit),
         cmocka_unit_test(above_the_budget_detail_is_in_proportion_to_it),
+        cmocka_unit_test(requests_are_counted_until_their_sockets_alone_are_too_dear),
         cmocka_unit_test(a_window_stays_open_for_a_slow_request_but_not_for_ever),
         cmocka_unit_test(a_program_that_is_no_server_on_tcp_keeps_its_system_calls),
         cmocka_unit_test(during_a_row_lock_the_database_comes_first),

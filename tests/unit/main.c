@@ -2,12 +2,29 @@
 
 int main(void)
 {
-    return run_base_tests() + run_below_tests() + run_bpf_tests() + run_budget_tests() +
-               run_estimate_tests() + run_call_tests() + run_codec_tests() +
-               run_command_line_tests() + run_controller_tests() + run_journal_tests() +
-               run_name_tests() + run_order_tests() + run_property_tests() + run_recorder_tests() +
-               run_resident_tests() + run_shortcut_tests() + run_socket_tests() +
-               run_task_note_tests() + run_timeline_tests() + run_virtual_thread_tests() +
-               run_watching_tests() + run_works_on_tests() !=
-           0;
+    int failures = 0;
+    failures += run_base_tests();
+    failures += run_below_tests();
+    failures += run_bpf_tests();
+    failures += run_budget_tests();
+    failures += run_call_tests();
+    failures += run_codec_tests();
+    failures += run_command_line_tests();
+    failures += run_controller_tests();
+    failures += run_estimate_tests();
+    failures += run_journal_tests();
+    failures += run_name_tests();
+    failures += run_order_tests();
+    failures += run_property_tests();
+    failures += run_recorder_tests();
+    failures += run_resident_tests();
+    failures += run_shortcut_tests();
+    failures += run_socket_count_tests();
+    failures += run_socket_tests();
+    failures += run_task_note_tests();
+    failures += run_timeline_tests();
+    failures += run_virtual_thread_tests();
+    failures += run_watching_tests();
+    failures += run_works_on_tests();
+    return failures != 0;
 }

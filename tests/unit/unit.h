@@ -18,6 +18,7 @@ int run_bpf_tests(void);
 int run_budget_tests(void);
 int run_call_tests(void);
 int run_estimate_tests(void);
+int run_socket_count_tests(void);
 int run_codec_tests(void);
 int run_command_line_tests(void);
 int run_controller_tests(void);

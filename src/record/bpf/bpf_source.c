@@ -11,12 +11,10 @@
 #include "record/bpf/counting.h"
 #include "record/bpf/hook_budget.h"
 #include "record/bpf/self_check.h"
-#include "record/bpf/servers.h"
 #include "record/bpf/sleepers.h"
+#include "record/proc/servers.h"
 #include "record/sizes.h"
 #include "record/source.h"
-
-#define REPORT_EVERY (250 * MILLISECOND)
 
 struct cpu_use {
     nanos since;
@@ -367,7 +365,8 @@ static void read_round(void *state, struct round *round)
         bpf->steady_hooks = bpf->hooks;
         attach(bpf);
     }
-    if (bpf->has_stopped || round->until - bpf->counting.histograms.since >= REPORT_EVERY) {
+    if (bpf->has_stopped ||
+        round->until - bpf->counting.histograms.since >= HISTOGRAMS_REPORT_EVERY) {
         histograms_report(&bpf->counting.histograms, round->until, round->events);
         if (counts_only(bpf))
             counting_report_open(&bpf->counting, round->until, round->events);

@@ -1,8 +1,4 @@
-/* A served socket is in one of three states, as in track/sockets/requests.c:
- *
- *     idle         a read begins a request, which started when that data arrived
- *     unanswered   a send answers it; a read is more of it, or after a pause begins another
- *     answered     a send is more of the answer; a read, a close or a long silence ends it
+/* counted_request.h has the states of a request.
  *
  * A send is known from its own hook. Where that is too dear or missing, it is known afterwards: the
  * next record of the socket shows that more has been written, and when that left. A socket that has
@@ -14,10 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/invariant.h"
-#include "model/framing.h"
 
-/* An answer that has stood still for this long is complete. */
-#define ANSWER_PAUSE_MAX SECOND
 /* A request is slow if it takes this long, and so many times as long as is usual for its service.
  */
 #define SLOW_MIN (10 * MILLISECOND)
@@ -99,18 +92,13 @@ static void on_send(struct counting *counting, struct known_socket *socket, nano
                     uint32_t bytes)
 {
     struct counted_request *request = &socket->request;
-    if (request->end && time - request->end > ANSWER_PAUSE_MAX)
+    if (counted_request_is_complete(request, time))
         end_request(counting, socket);
     if (!request->start)
         return;
-    if (request->end && time - request->end >= PAUSE_MIN) {
-        request->end_before_pause = request->end;
-        request->bytes_sent = 0;
-    }
     if (!request->end)
         request->name = request_names_claim(counting->names, socket->inode);
-    request->bytes_sent += bytes;
-    request->end = MAX(request->end, time);
+    counted_request_on_send(request, time, bytes);
     want_if_slow(counting, socket, request->start, request->end);
 }
 
@@ -186,22 +174,12 @@ static void note_unread(struct known_socket *socket, nanos arrived, nanos now)
     socket->has_unread = true;
 }
 
-static bool begins_request(const struct known_socket *socket)
-{
-    const struct counted_request *request = &socket->request;
-    if (!request->start || request->end)
-        return true;
-    const nanos pause = socket->arrived - socket->last_read;
-    const bool is_upload = request->bytes_read >= PACKET_BYTES && pause < ANSWER_PAUSE_MAX;
-    return pause >= PAUSE_MIN && !is_upload;
-}
-
 static void on_read(struct counting *counting, struct known_socket *socket, struct entry *entry)
 {
     struct record *record = &entry->record;
     const nanos now = (nanos)record->time;
     if (socket->role == SOCKET_SERVED) {
-        if (begins_request(socket)) {
+        if (counted_request_is_followed(&socket->request, socket->arrived - socket->last_read)) {
             end_request(counting, socket);
             socket->request.start = socket->arrived;
             watch(counting, socket);
@@ -302,23 +280,18 @@ static void on_look(struct counting *counting, struct known_socket *socket, stru
     record->socket.arrived = is_untold ? (uint64_t)socket->arrived : 0;
 }
 
-/* A few bytes after a pause and just before the close, as when TLS closes an idle connection, are
- * no part of the answer. Nor is it a request if a client's farewell is returned at once. */
 static void on_closing(struct counting *counting, struct known_socket *socket, struct entry *entry)
 {
     struct counted_request *request = &socket->request;
     if (entry->record.socket.remote_port)
         find_unseen_send(counting, socket, entry);
     const bool was_kept_open = socket->longest || !socket->is_new;
-    if (request->end_before_pause && request->bytes_sent <= FAREWELL_BYTES_MAX && was_kept_open)
-        request->end = request->end_before_pause;
+    if (was_kept_open)
+        counted_request_drop_farewell(request);
     /* The end of the stream takes one of TCP's numbers, and to read it fires no hook. */
     const bool has_read_end =
         socket->has_read_number && entry->record.socket.read == socket->read + 1;
-    const bool is_echo = request->bytes_read == request->bytes_sent &&
-                         request->bytes_read <= FAREWELL_BYTES_MAX &&
-                         request->end - socket->last_read < PAUSE_MIN;
-    if (is_echo && socket->longest && !has_read_end)
+    if (counted_request_is_echo(request, socket->last_read) && socket->longest && !has_read_end)
         request->end = 0;
     entry->bytes = has_read_end && !socket->is_closed;
     end_request(counting, socket);
@@ -451,13 +424,8 @@ void counting_report_open(struct counting *counting, nanos now, struct events *o
         const bool is_slow = since && now - since >= slow_length(counting, socket);
         /* A message to a logger on a Unix socket looks as if it waited for ever. */
         if (is_slow && !socket->is_unix && socket->slow_requests < HABIT_REQUESTS)
-            events_add(out, EVENT_COUNTED, now, TID_UNKNOWN)->counted =
-                (struct counted_requests){.least = now - since,
-                                          .count = 1,
-                                          .network = socket->network,
-                                          .host = socket->local_host,
-                                          .port = socket->local_port,
-                                          .is_open = true};
+            histograms_report_open(&counting->histograms, service_of(counting, socket), since, now,
+                                   out);
     }
 }
 
@@ -468,7 +436,7 @@ static void tend_sockets(struct counting *counting, nanos now, nanos length)
     for (size_t turn = 0; turn < turns; turn++) {
         counting->next_to_tend = counting->next_to_tend % count + 1;
         struct known_socket *socket = known_sockets_at(counting->sockets, counting->next_to_tend);
-        if (socket->id && socket->request.end && now - socket->request.end > ANSWER_PAUSE_MAX)
+        if (socket->id && counted_request_is_complete(&socket->request, now))
             end_request(counting, socket);
         if (!socket->request.end)
             known_sockets_forget_if_stale(counting->sockets, counting->next_to_tend, now);

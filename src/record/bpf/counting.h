@@ -6,9 +6,9 @@
 
 #include "record/bpf/backlog.h"
 #include "record/bpf/habits.h"
-#include "record/bpf/histograms.h"
 #include "record/bpf/known_sockets.h"
 #include "record/bpf/request_names.h"
+#include "record/counts/histograms.h"
 
 struct looks {
     struct socket_to_look_at *items;

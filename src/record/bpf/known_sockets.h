@@ -4,16 +4,7 @@
 #define WW_RECORD_BPF_KNOWN_SOCKETS_H
 
 #include "record/bpf/rings.h"
-
-/* counting.c says what these mean. */
-struct counted_request {
-    nanos start; /* 0 if none is open */
-    nanos end;   /* 0 until it is answered */
-    nanos end_before_pause;
-    uint32_t bytes_read, bytes_sent; /* since the last pause */
-    int32_t reader;
-    name_id name; /* once it is answered; or 0 */
-};
+#include "record/counts/counted_request.h"
 
 struct known_socket {
     uint64_t id; /* 0 if this place is free */

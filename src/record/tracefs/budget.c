@@ -6,6 +6,9 @@
  *     held open       the credit is spent, but a slow request is open or the program stands still
  *     left out        nothing but the lives of threads, until there is credit for another window
  *
+ * While detail is left out, the events of a server's sockets stay on, so that every request is
+ * counted. That ends for good if they alone are too dear, since a count with a gap is of no use.
+ *
  * A program that is no server on TCP skips the second, since its calls are all that explains it.
  *
  * Invariant: the credit never passes CREDIT_MAX for each busy CPU, so a long calm does not pay for
@@ -19,6 +22,9 @@
 #define SHARE 0.065
 /* For what can be done without: the system calls of a server, and the counts in top's list. */
 #define SMALL_SHARE 0.03
+/* The sockets' events may take this much of it, and a burst of them this much more. */
+#define COUNTING_SHARE 0.04
+#define COUNTING_DEBT_MAX (15 * MILLISECOND)
 #define CREDIT_MAX (60 * MILLISECOND)
 /* A window begins with about this much. It varies, or it could keep step with the program. */
 #define WINDOW_CREDIT (10 * MILLISECOND)
@@ -164,6 +170,18 @@ static bool do_sockets_suffice(const struct budget *budget, nanos now)
     return budget->can_do_without_calls && signs->listens_on_tcp && !uses_unix;
 }
 
+static bool can_go_on_counting(struct budget *budget, const struct events *events, nanos since,
+                               nanos until)
+{
+    nanos cost = 0;
+    VEC_EACH (event, events)
+        cost += event->kind == EVENT_RECEIVED || event->kind == EVENT_SENT ? cost_of(event) : 0;
+    const nanos earned = for_busy_cpus(budget, (nanos)((double)(until - since) * COUNTING_SHARE));
+    budget->counting_debt = MAX(budget->counting_debt + cost - earned, 0);
+    return do_sockets_suffice(budget, until) &&
+           budget->counting_debt <= for_busy_cpus(budget, COUNTING_DEBT_MAX);
+}
+
 static bool choose_calls(struct budget *budget, nanos now)
 {
     const bool has_calls = budget->tracing.has_calls;
@@ -220,6 +238,7 @@ struct tracing budget_update(struct budget *budget, const struct events *events,
         budget->calm_since = until;
 
     struct tracing next = {.has_calls = choose_calls(budget, until)};
+    next.counts = budget->tracing.counts && can_go_on_counting(budget, events, since, until);
     next.detail = choose_detail(budget, cost < earned / 2, until);
     if (next.detail != budget->tracing.detail)
         budget->since = until;

@@ -9,6 +9,7 @@
 struct tracing {
     enum detail_level detail;
     bool has_calls;
+    bool counts; /* the events of TCP sockets stay on where detail is left out */
 };
 
 /* What the program has shown of itself. */
@@ -20,14 +21,15 @@ struct server_signs {
     struct map threads;    /* a set of tids */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first two and `tracing.counts`, and zero the rest. */
 struct budget {
     bool only_counts;          /* the sockets of the whole machine are followed, and nothing else */
     bool can_do_without_calls; /* the kernel has the tracepoints that stand in for them */
     struct tracing tracing;
     bool has_begun;
-    nanos since;  /* when `tracing` last changed */
-    nanos credit; /* the cost that may yet be caused; below 0 it is a debt */
+    nanos since;         /* when `tracing` last changed */
+    nanos credit;        /* the cost that may yet be caused; below 0 it is a debt */
+    nanos counting_debt; /* what the sockets' events alone have cost beyond their share */
     double busy_cpus;
     nanos calm_since;  /* from then on system calls would have fitted */
     nanos calm_needed; /* for that long, before they are traced again */

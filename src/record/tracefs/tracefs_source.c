@@ -6,67 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "importers/tracepoints/table.h"
 #include "record/proc/proc_snapshot.h"
+#include "record/proc/servers.h"
 #include "record/sizes.h"
-#include "record/source.h"
-#include "record/tracefs/arrival_filter.h"
-#include "record/tracefs/budget.h"
+#include "record/tracefs/adjusting.h"
 #include "record/tracefs/cleanup.h"
-#include "record/tracefs/instance.h"
-#include "record/tracefs/thinning.h"
 #include "record/tracefs/tracefs_mount.h"
-
-struct tracefs {
-    struct source_context context;
-    bool is_whole_machine;
-    bool is_beside_bpf; /* so it records only what that leaves out */
-    bool is_saving;     /* beside BPF, the frequent ones of those are off */
-    int mount;
-    int cleanup; /* from cleanup_arrange */
-    struct instance *main;
-    struct instance *unfiltered; /* NULL if it could not be made */
-    struct tep_handle *formats;
-    struct tracepoints *tracepoints;
-    struct arrival_filter arrivals;
-    struct thinning thinning;
-    bool has_budget;
-    struct budget budget;
-    struct tracing tracing; /* as the kernel has been told */
-    bool has_stand_ins;     /* they stay once enabled, since sockets are then known by handles */
-    nanos calls_changed;    /* when system calls were last switched on or off */
-    bool has_resumed;       /* detail has begun again since the last round */
-};
-
-static struct event_name name_of(const struct tracepoint *row)
-{
-    return (struct event_name){row->system, row->name};
-}
-
-/* Then every CPU's track is whole, as it is anyway when the main instance has no filter. */
-static bool has_unfiltered_switches(const struct tracefs *tracefs)
-{
-    return tracefs->unfiltered && !tracefs->is_whole_machine;
-}
-
-/* NULL if the tracepoint is not to be recorded. */
-static struct instance *instance_for(const struct tracefs *tracefs, const struct tracepoint *row)
-{
-    if (tracefs->is_beside_bpf && row->in_bpf)
-        return NULL;
-    switch (row->recorded) {
-    case RECORDED_NEVER:
-        return NULL;
-    case RECORDED_UNFILTERED:
-        return tracefs->unfiltered;
-    case RECORDED_WIDELY:
-        return has_unfiltered_switches(tracefs) ? tracefs->unfiltered : tracefs->main;
-    case RECORDED_WHOLE_MACHINE:
-        return tracefs->is_whole_machine ? tracefs->main : NULL;
-    default:
-        return tracefs->main;
-    }
-}
 
 static void enable_call(const struct instance *instance, const struct call *call)
 {
@@ -74,22 +19,6 @@ static void enable_call(const struct instance *instance, const struct call *call
     const struct label exit = label("sys_exit_%s", call_traced_name(call));
     if (instance_enable(instance, (struct event_name){"syscalls", entry.text}, NULL))
         instance_enable(instance, (struct event_name){"syscalls", exit.text}, NULL);
-}
-
-static void switch_call(const struct instance *instance, const struct call *call, bool on)
-{
-    const struct label entry = label("sys_enter_%s", call_traced_name(call));
-    const struct label exit = label("sys_exit_%s", call_traced_name(call));
-    /* In this order, no call is seen to begin and never end unless it is held up. */
-    const char *const order[] = {on ? exit.text : entry.text, on ? entry.text : exit.text};
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        instance_switch_event(instance, (struct event_name){"syscalls", order[i]}, on);
-}
-
-/* These are frequent, and do not wait in practice. */
-static bool is_quick(const struct call *call)
-{
-    return strstr(" lseek fstat getrandom sched_yield ", label(" %s ", call->name).text) != NULL;
 }
 
 static bool enable_events(struct tracefs *tracefs)
@@ -199,6 +128,7 @@ static void close_source(void *state)
     struct tracefs *tracefs = state;
     thinning_free(&tracefs->thinning);
     budget_free(&tracefs->budget);
+    socket_counts_free(&tracefs->counts);
     tracepoints_free(tracefs->tracepoints);
     tep_free(tracefs->formats);
     free(tracefs);
@@ -224,6 +154,19 @@ static struct tracefs *new_tracefs(const struct source_context *context)
     return tracefs;
 }
 
+/* The flight recorder and the watching of one service analyse windows, which need no counts. */
+static bool should_count(const struct tracefs *tracefs)
+{
+    if (!tracefs->has_budget || !tracefs->budget.can_do_without_calls ||
+        tracefs->context.request->stall || tracefs->budget.only_counts)
+        return false;
+    struct ids pids = {0};
+    target_find_processes(tracefs->context.target, &pids);
+    const bool serves_tcp = servers_listening(&pids).on_tcp;
+    VEC_FREE(&pids);
+    return serves_tcp;
+}
+
 static void *open_source(const struct source_context *context, struct source_opening *opening)
 {
     if (context->request->no_kernel) {
@@ -239,6 +182,7 @@ static void *open_source(const struct source_context *context, struct source_ope
     }
     struct tracefs *tracefs = new_tracefs(context);
     if (open_instances(tracefs) && enable_events(tracefs) && filter_threads(tracefs)) {
+        tracefs->tracing.counts = tracefs->budget.tracing.counts = should_count(tracefs);
         if (!tracefs->unfiltered)
             opening->gives &= ~(uint32_t)(CAPABILITY_ARRIVALS | CAPABILITY_TCP_STATES);
         return tracefs;
@@ -256,25 +200,6 @@ static void list_buffers(void *state, struct ids *descriptors)
     instance_list_buffers(tracefs->main, descriptors);
     if (tracefs->unfiltered)
         instance_list_buffers(tracefs->unfiltered, descriptors);
-}
-
-/* The unfiltered instance starts first and stops last, so that nothing is read from a socket whose
- * arrival could not have been seen. */
-static void start(void *state, struct round *first)
-{
-    const struct tracefs *tracefs = state;
-    (void)first;
-    if (tracefs->unfiltered)
-        instance_switch(tracefs->unfiltered, true);
-    instance_switch(tracefs->main, true);
-}
-
-static void stop(void *state)
-{
-    const struct tracefs *tracefs = state;
-    instance_switch(tracefs->main, false);
-    if (tracefs->unfiltered)
-        instance_switch(tracefs->unfiltered, false);
 }
 
 /* It looks twice, for the same reason as at the start. */
@@ -301,11 +226,6 @@ static void drain_unfiltered(const struct tracefs *tracefs, nanos until, struct 
         if (out->items[i].kind != EVENT_LOST)
             out->items[kept++] = out->items[i];
     out->count = kept;
-}
-
-static bool traces_calls(struct tracing tracing)
-{
-    return tracing.has_calls && tracing.detail != DETAIL_NONE;
 }
 
 /* The calls' tracepoints are switched one by one, and meanwhile some calls have only one end. */
@@ -340,158 +260,29 @@ static void read_round(void *state, struct round *round)
     descriptors_look_up(tracefs->context.descriptors, round->events);
 }
 
-static void set_arrival_filters(const struct tracefs *tracefs)
-{
-    struct buffer ports = {0};
-    arrival_filter_write(&tracefs->arrivals, &ports);
-    for (const struct tracepoint *row = SOCKET_TRACEPOINTS; row->name; row++) {
-        if ((row->kind != EVENT_ARRIVAL && row->kind != EVENT_CLOSED) || row->only_unix)
-            continue;
-        struct buffer filter = {0};
-        const bool hides_acks = row->without_acks && arrival_filter_hides_acks(&tracefs->arrivals);
-        buffer_printf(&filter, ports.count ? "%s && (%s)" : "%s",
-                      hides_acks ? row->without_acks : row->filter, ports.items);
-        instance_filter_event(tracefs->unfiltered, name_of(row), filter.items);
-        VEC_FREE(&filter);
-    }
-    VEC_FREE(&ports);
-}
-
-static bool is_wanted(const struct tracefs *tracefs, const struct tracepoint *row,
-                      struct tracing tracing)
-{
-    const bool tells_of_lives = row->kind == EVENT_FORK || row->kind == EVENT_EXEC ||
-                                row->kind == EVENT_EXIT || row->kind == EVENT_RENAME;
-    const bool times_requests =
-        row->stands_in || row->kind == EVENT_ARRIVAL || row->kind == EVENT_RECEIVED;
-    if (tracefs->budget.only_counts && !times_requests)
-        return false;
-    if (tracing.detail == DETAIL_NONE)
-        return tells_of_lives;
-    const bool wants_unix = tracing.has_calls && arrival_filter_wants_unix(&tracefs->arrivals);
-    if (row->only_unix)
-        return wants_unix;
-    if (row->not_for_tcp)
-        return wants_unix || arrival_filter_wants_other_reads(&tracefs->arrivals);
-    return !row->stands_in || tracefs->has_stand_ins;
-}
-
-static void switch_rows(const struct tracefs *tracefs, struct tracing tracing, bool on)
-{
-    for (size_t i = 0; tracepoint_at(i); i++) {
-        const struct tracepoint *row = tracepoint_at(i);
-        const struct instance *instance = instance_for(tracefs, row);
-        if (instance && is_wanted(tracefs, row, tracing) == on)
-            instance_switch_event(instance, name_of(row), on);
-    }
-}
-
-static void filter_arrivals(struct tracefs *tracefs, const struct round *round)
-{
-    const bool wanted_unix = arrival_filter_wants_unix(&tracefs->arrivals);
-    const bool wanted_others = arrival_filter_wants_other_reads(&tracefs->arrivals);
-    const bool hid_acks = arrival_filter_hides_acks(&tracefs->arrivals);
-    if (arrival_filter_update(&tracefs->arrivals, round->events, round->until))
-        set_arrival_filters(tracefs);
-    if (hid_acks)
-        events_add(round->events, EVENT_TCP, nanos_now(), TID_UNKNOWN)->tcp.step =
-            TCP_STEP_ACKS_UNSEEN;
-    if (arrival_filter_wants_unix(&tracefs->arrivals) == wanted_unix &&
-        arrival_filter_wants_other_reads(&tracefs->arrivals) == wanted_others)
-        return;
-    switch_rows(tracefs, tracefs->tracing, true);
-    switch_rows(tracefs, tracefs->tracing, false);
-}
-
-/* What a program does through io_uring, no system call shows. */
-static void follow_io_uring(struct tracefs *tracefs, const struct events *events)
-{
-    const name_id enter = names_intern(&tracefs->context.trace->names, IO_URING_CALL);
-    VEC_EACH (event, events) {
-        if ((event->kind == EVENT_CALL || event->kind == EVENT_FOUND) &&
-            event->call.name == enter) {
-            tracefs->has_stand_ins = true;
-            switch_rows(tracefs, tracefs->tracing, true);
-            return;
-        }
-    }
-}
-
-static void thin_calls(struct tracefs *tracefs, struct round *round)
-{
-    const struct names *names = &tracefs->context.trace->names;
-    const nanos length = round->until - round->since;
-    thinning_update(&tracefs->thinning,
-                    (struct thinning_round){round->events, length, round->futex_notes});
-    VEC_EACH (change, &tracefs->thinning.changes) {
-        const struct call *call = call_by_name(names_text(names, change->name));
-        if (call)
-            switch_call(tracefs->main, call, change->is_traced);
-        if (!change->is_traced && !change->is_noted)
-            events_add(round->events, EVENT_UNTRACED, nanos_now(), TID_UNKNOWN)->call.name =
-                change->name;
-    }
-    round->is_handoff_storm = tracefs->thinning.in_storm;
-}
-
-static void follow_bpf(struct tracefs *tracefs, bool is_saving)
-{
-    for (size_t i = 0; is_saving != tracefs->is_saving && tracepoint_at(i); i++) {
-        const struct tracepoint *row = tracepoint_at(i);
-        const struct instance *instance = instance_for(tracefs, row);
-        if (instance && row->recorded == RECORDED_WHOLE_MACHINE)
-            instance_switch_event(instance, name_of(row), !is_saving);
-    }
-    tracefs->is_saving = is_saving;
-}
-
-/* What is wanted is switched on before the change is dated, and the rest is switched off after. */
-static void change_tracing(struct tracefs *tracefs, struct tracing next, struct events *out)
-{
-    const struct tracing last = tracefs->tracing;
-    tracefs->has_stand_ins |= !next.has_calls;
-    switch_rows(tracefs, next, true);
-    for (size_t i = 0; traces_calls(next) && !traces_calls(last) && call_at(i); i++)
-        if (!is_quick(call_at(i)))
-            switch_call(tracefs->main, call_at(i), true);
-    struct event *change = events_add(out, EVENT_DETAIL, nanos_now(), TID_UNKNOWN);
-    change->detail = next.detail;
-    change->lacks_calls = !next.has_calls;
-    if (traces_calls(next) != traces_calls(last)) {
-        tracefs->calls_changed = change->time;
-        thinning_forget_untraced(&tracefs->thinning);
-    }
-    if (traces_calls(last) && !traces_calls(next))
-        instance_set(tracefs->main, "events/syscalls/enable", "0");
-    switch_rows(tracefs, next, false);
-    tracefs->has_resumed = last.detail == DETAIL_NONE && next.detail != DETAIL_NONE;
-    tracefs->tracing = next;
-}
-
-static void keep_to_budget(struct tracefs *tracefs, struct round *round)
-{
-    const struct tracing next =
-        budget_update(&tracefs->budget, round->events, round->since, round->until);
-    if (next.detail != tracefs->tracing.detail || next.has_calls != tracefs->tracing.has_calls)
-        change_tracing(tracefs, next, round->events);
-    round->detail = next.detail;
-}
-
-static void adjust(void *state, struct round *round)
+/* The unfiltered instance starts first and stops last, so that nothing is read from a socket whose
+ * arrival could not have been seen. */
+static void start(void *state, struct round *first)
 {
     struct tracefs *tracefs = state;
-    if (tracefs->is_beside_bpf) {
-        follow_bpf(tracefs, round->is_saving);
-        return;
-    }
-    if (!tracefs->has_stand_ins)
-        follow_io_uring(tracefs, round->events);
-    if (has_unfiltered_switches(tracefs))
-        filter_arrivals(tracefs, round);
-    if (!tracefs->is_whole_machine && traces_calls(tracefs->tracing))
-        thin_calls(tracefs, round);
-    if (tracefs->has_budget)
-        keep_to_budget(tracefs, round);
+    const bool only_counts = tracefs->budget.only_counts;
+    tracefs->counts =
+        (struct socket_counts){only_counts, only_counts ? tracefs->context.request->stall : 0,
+                               .histograms.since = first->since};
+    if (tracefs->tracing.counts)
+        adjusting_add_stand_ins(tracefs);
+    if (tracefs->unfiltered)
+        instance_switch(tracefs->unfiltered, true);
+    instance_switch(tracefs->main, true);
+}
+
+static void stop(void *state)
+{
+    struct tracefs *tracefs = state;
+    tracefs->has_stopped = true;
+    instance_switch(tracefs->main, false);
+    if (tracefs->unfiltered)
+        instance_switch(tracefs->unfiltered, false);
 }
 
 const struct source TRACEFS_SOURCE = {
@@ -503,7 +294,7 @@ const struct source TRACEFS_SOURCE = {
     .start = start,
     .add_processes = add_processes,
     .read = read_round,
-    .adjust = adjust,
+    .adjust = adjusting_after_round,
     .stop = stop,
     .detach = detach,
     .close = close_source,

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "record/recorder.h"
-#include "watch/machine/sampled_requests.h"
 #include "watch/machine/services.h"
 
 #define REPORT_EVERY (SECOND / 2)
@@ -38,11 +37,12 @@ struct message {
 struct counting_process {
     int channel;
     struct recorder *recorder;
-    struct sampled_requests sampled;
     struct tallies tallies;
     struct map by_length;
     nanos since;
-    nanos open_at; /* when the source last told of open requests */
+    nanos left_out;       /* how much of the time since then a source that samples has not seen */
+    nanos left_out_since; /* the part that has not been added to that; 0 while it sees */
+    nanos open_at;        /* when the source last told of open requests */
 };
 
 static void send_message(int channel, const struct message *message)
@@ -53,9 +53,8 @@ static void send_message(int channel, const struct message *message)
     send(channel, message, offsetof(struct message, tallies) + bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void add_tally(void *receiver, struct request_tally tally)
+static void add_tally(struct counting_process *counter, struct request_tally tally)
 {
-    struct counting_process *counter = receiver;
     const int shift = MAX(64 - __builtin_clzll((uint64_t)tally.length | 1) - LENGTH_BITS, 0);
     const uint64_t leading = (uint64_t)tally.length >> shift;
     const uint32_t count = tally.count;
@@ -104,28 +103,35 @@ static bool is_view_gone(int channel)
     return recv(channel, &byte, 1, MSG_DONTWAIT) == 0;
 }
 
-/* A source that counts does so for periods of its own, so reports end where one of those does. */
+static void note_detail(struct counting_process *counter, nanos time, bool is_left_out)
+{
+    const nanos from = counter->left_out_since;
+    counter->left_out += from ? MAX(time - from, 0) : 0;
+    counter->left_out_since = is_left_out ? MAX(time, from) : 0;
+}
+
+/* A source counts for periods of its own, so reports end where one of those does. */
 static void count_until_closed(struct counting_process *counter, struct events *events,
                                bool is_sampled)
 {
-    const struct tally_sink sink = {add_tally, counter};
     counter->since = recorder_began(counter->recorder);
     do {
         const nanos now = nanos_now();
-        nanos counted_until = is_sampled || now - counter->since > 2 * REPORT_EVERY ? now : 0;
+        nanos counted_until = now - counter->since > 2 * REPORT_EVERY ? now : 0;
         VEC_EACH (event, events) {
             if (event->kind == EVENT_COUNTED) {
                 take_count(counter, event);
                 counted_until = event->time;
+            } else if (event->kind == EVENT_DETAIL && is_sampled) {
+                note_detail(counter, event->time, event->detail == DETAIL_NONE);
             }
         }
-        if (is_sampled)
-            sampled_requests_take(&counter->sampled, events, sink);
         events->count = 0;
         if (counted_until - counter->since < REPORT_EVERY)
             continue;
-        const nanos seen = is_sampled ? sampled_requests_end_period(&counter->sampled, now, sink)
-                                      : counted_until - counter->since;
+        note_detail(counter, counted_until, counter->left_out_since != 0);
+        const nanos seen = MAX(counted_until - counter->since - counter->left_out, 0);
+        counter->left_out = 0;
         report(counter, (struct census_period){counter->since, counted_until, seen});
     } while (!is_view_gone(counter->channel) && recorder_poll(counter->recorder, events));
 }
@@ -136,7 +142,7 @@ static _Noreturn void run_counter(int channel, struct record_request request)
     setsid();
     request.whole_machine = request.counts_only = true;
     request.full = false;
-    struct counting_process counter = {channel, .sampled.least_open = request.stall};
+    struct counting_process counter = {.channel = channel};
     struct events events = {0};
     struct message message = {.kind = MESSAGE_FAILED};
     if (recorder_start(&counter.recorder, &request, &events, &message.text)) {

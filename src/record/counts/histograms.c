@@ -1,6 +1,6 @@
 /* Each doubling of the length has 64 bins, so the middle of one is within 0.8% of all that it
  * holds. The longest request stays out of the bins, and is reported exactly. */
-#include "record/bpf/histograms.h"
+#include "record/counts/histograms.h"
 
 #define BIN_BITS 6
 #define BINS_AN_OCTAVE (1 << BIN_BITS)
@@ -70,6 +70,19 @@ void histograms_count(struct histograms *histograms, uint32_t service, int32_t p
 nanos histograms_usual(const struct histograms *histograms, uint32_t service)
 {
     return histograms->services.items[service - 1].usual;
+}
+
+void histograms_report_open(const struct histograms *histograms, uint32_t service, nanos start,
+                            nanos now, struct events *out)
+{
+    const struct service_address address = histograms->services.items[service - 1].address;
+    events_add(out, EVENT_COUNTED, now, TID_UNKNOWN)->counted =
+        (struct counted_requests){.least = now - start,
+                                  .count = 1,
+                                  .network = address.network,
+                                  .host = address.host,
+                                  .port = address.port,
+                                  .is_open = true};
 }
 
 static void report(struct histogram *histogram, nanos since, nanos now, struct events *out)

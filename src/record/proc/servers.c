@@ -1,4 +1,4 @@
-#include "record/bpf/servers.h"
+#include "record/proc/servers.h"
 
 #include "record/proc/open_sockets.h"
 

@@ -1,6 +1,6 @@
 /* Whether processes are servers. */
-#ifndef WW_RECORD_BPF_SERVERS_H
-#define WW_RECORD_BPF_SERVERS_H
+#ifndef WW_RECORD_PROC_SERVERS_H
+#define WW_RECORD_PROC_SERVERS_H
 
 #include "record/proc/proc.h"
 
