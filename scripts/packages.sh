@@ -206,6 +206,7 @@ probe() {
         ;;
     fuzz)
         need clang command -v clang
+        need golang-go command -v go
         need libclang-rt-dev can_link clang -fsanitize=fuzzer-no-link,address
         ;;
     lint)

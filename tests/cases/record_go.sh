@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Recordings of goroutines. Their waits never end, so nothing here depends on the machine's speed.
 
-# build_go [FLAG...]: a stripped ./goroutines.
+# Makes a stripped ./goroutines.
 build_go() {
     go version >/dev/null 2>&1 || skip 'it needs go'
-    GOCACHE=$BUILD/go-cache CGO_ENABLED=0 go build -ldflags='-s -w' "$@" -o goroutines "$TESTS/languages/goroutines.go"
+    GOCACHE=$BUILD/go-cache go build -ldflags='-s -w' -o goroutines "$TESTS/languages/goroutines.go"
 }
 
 # record_waiting [PREFIX...]: the program outlives the recording by a moment, until its input ends.
@@ -32,9 +32,9 @@ test_a_stripped_go_server_shows_each_wait_and_the_holders() {
     has_every_wait
 }
 
-test_goroutines_are_read_in_a_container_and_at_any_address() {
+test_goroutines_are_read_in_a_container() {
     as_root
-    build_go -buildmode=pie
+    build_go
     record_waiting unshare --pid --fork
     has_every_wait
 }

@@ -19,6 +19,7 @@
 #include "explain/sites/sites.h"
 #include "explain/thresholds.h"
 #include "model/own_frames.h"
+#include "model/runtimes/patterns.h"
 
 #define ENTRIES_MAX 8
 /* So many of a request's calls, and of the slices and samples of each stretch of its work, are
@@ -31,6 +32,7 @@
 struct entries {
     stack_id frames[ENTRIES_MAX];
     uint32_t count;
+    bool is_of_package; /* it enters none, and this one stands in */
 };
 
 struct handlers {
@@ -83,15 +85,41 @@ struct label handlers_name(const struct trace *trace, stack_id handler)
     return (needs_line ? stacks_describe : stacks_function)(&trace->stacks, &trace->names, handler);
 }
 
+/* In Go, routers and middleware pass a request on by calling ServeHTTP, so the innermost of those
+ * is the handler, or else the function that it adapts. It may be a package's, as all of Caddy's
+ * are. Returns 0 if the frame is no such handler. */
+static stack_id go_handler_at(const struct trace *trace, stack_id stack, stack_id callee)
+{
+    const char *function = names_text(&trace->names, stacks_frame(&trace->stacks, stack)->function);
+    if (!runtime_matches("*.ServeHTTP", function))
+        return 0;
+    const stack_id handler = runtime_matches("*Func.ServeHTTP", function) ? callee : stack;
+    return handler && stacks_is_own(&trace->stacks, &trace->names, handler) ? handler : 0;
+}
+
 static struct entries read_entries(const struct analysis *analysis, stack_id stack)
 {
     const struct trace *trace = analysis->trace;
     stack_id inward[STACK_MAX_DEPTH];
     size_t count = 0;
-    for (; stack && count < STACK_MAX_DEPTH; stack = stacks_frame(&trace->stacks, stack)->caller)
+    stack_id of_package = 0;
+    for (stack_id callee = 0; stack && count < STACK_MAX_DEPTH;
+         callee = stack, stack = stacks_frame(&trace->stacks, stack)->caller) {
+        const stack_id handler = go_handler_at(trace, stack, callee);
+        if (handler && stacks_is_users(&trace->stacks, &trace->names, handler)) {
+            if (!count || inward[count - 1] != handler)
+                inward[count++] = handler;
+            break;
+        }
+        of_package = of_package ? of_package : handler;
+        if (handler && count)
+            break;
         if (stacks_is_entry(&trace->stacks, &trace->names, stack) &&
             !sites_is_wrapper(analysis, stack))
             inward[count++] = stack;
+    }
+    if (!count && of_package)
+        return (struct entries){{of_package}, 1, true};
     struct entries entries = {0};
     while (count && entries.count < ENTRIES_MAX)
         entries.frames[entries.count++] = inward[--count];
@@ -110,7 +138,8 @@ static struct entries entries_of_stack(const struct analysis *analysis, stack_id
 static void keep_deeper(const struct analysis *analysis, stack_id stack, struct entries *best)
 {
     const struct entries entries = entries_of_stack(analysis, stack);
-    if (entries.count > best->count)
+    if (entries.count > best->count ||
+        (entries.count && best->is_of_package && !entries.is_of_package))
         *best = entries;
 }
 

@@ -31,6 +31,12 @@ struct contention {
     nanos released_at; /* a hit may be taken before the poll that it follows has been seen */
     nanos infer_due, arm_due;
     struct watchpoint watchpoint;
+    /* One that has just been seen to end the wait, but had itself only been waiting for work. */
+    struct relay {
+        uint64_t id;
+        uint32_t index;
+        nanos since;
+    } relay;
     uint32_t suspect_count;
     struct suspect suspects[SUSPECTS_MAX];
 };

@@ -65,7 +65,7 @@ void go_tell_holder(struct go_process *process, const struct contention *content
 
 /* A goroutine that was not there at the last poll has held nothing up. One that was may have ended
  * since, and then only its being polled says that the record was its own. */
-static void see_release(struct go_process *process, const struct contention *contention,
+static void see_release(struct go_process *process, struct contention *contention,
                         const struct watchpoint_hit *hit)
 {
     struct goroutine *releaser = go_goroutine_at(process, hit->goroutine);
@@ -77,6 +77,11 @@ static void see_release(struct go_process *process, const struct contention *con
         return;
     go_introduce(process, releaser, &header);
     go_activate(process, releaser);
+    const enum task_wait kind = releaser->story->wait.kind;
+    if (kind == TASK_WAIT_SELECT || kind == TASK_WAIT_RECEIVE || kind == TASK_WAIT_CONDITION)
+        contention->relay =
+            (struct relay){releaser->id, (uint32_t)(releaser - process->goroutines.items),
+                           MAX(releaser->since, contention->waiter_since)};
     go_tell_holder(process, contention, releaser, go_raw_stack(process, hit->pcs, hit->count),
                    false);
 }

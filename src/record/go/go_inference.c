@@ -5,6 +5,8 @@
 #include "record/go/go_holding.h"
 
 #define INFER_GAP_MAX SECOND
+/* Two waits that are shorter than this may well begin and end together by chance. */
+#define RELAYED_MIN (40 * MILLISECOND)
 
 static bool has_holder(const struct contention *contention)
 {
@@ -103,12 +105,60 @@ static void tell_awaited(struct go_process *process, const struct contention *co
     }
 }
 
+void go_note_end_of_wait(struct go_process *process, const struct goroutine *goroutine, nanos at)
+{
+    const struct event *state = &goroutine->story->state;
+    const enum task_wait kind = goroutine->story->wait.kind;
+    const bool is_for_peer = kind == TASK_WAIT_NETWORK && state->note.label;
+    const bool is_outside =
+        goroutine->state == GO_IN_CALL || kind == TASK_WAIT_TIMER || is_for_peer;
+    if (is_outside && at - goroutine->since >= RELAYED_MIN)
+        VEC_PUSH(&process->ended_waits,
+                 (struct ended_wait){goroutine->id, goroutine->since, at, state->stack});
+}
+
+/* A result may pass through several goroutines on its way, as from etcd's log to a Put, and there
+ * are too few watchpoints for all of them. It came from the goroutine whose own wait began and
+ * ended with this one, if there is exactly one such. */
+static void tell_origin(struct go_process *process, const struct contention *contention)
+{
+    const struct relay *relay = &contention->relay;
+    const struct ended_wait *origin = NULL;
+    VEC_EACH (ended, &process->ended_waits) {
+        if (llabs(ended->since - relay->since) > process->recording->lasting)
+            continue;
+        if (origin)
+            return;
+        origin = ended;
+    }
+    if (!origin)
+        return;
+    struct event *event = go_add_note(process, &process->goroutines.items[relay->index],
+                                      TASK_HOLDER, contention->seen_at);
+    event->note.id = relay->id;
+    event->note.other = origin->id;
+    event->note.flags |= TASK_INFERRED;
+    event->stack = origin->stack;
+}
+
+static void forget_ended_waits(struct go_process *process)
+{
+    size_t kept = 0;
+    VEC_EACH (ended, &process->ended_waits)
+        if (ended->until > process->polled_at)
+            process->ended_waits.items[kept++] = *ended;
+    process->ended_waits.count = kept;
+}
+
 void go_infer_holders(struct go_process *process)
 {
     struct go_recording *recording = process->recording;
     const bool may_spend = go_may_spend(recording, GO_WORK_LASTING);
     bool is_any_due = false;
     VEC_EACH (contention, &process->contentions) {
+        if (contention->relay.id)
+            tell_origin(process, contention);
+        contention->relay.id = 0;
         const bool has_ended =
             contention->seen_at == process->polled_at &&
             process->goroutines.items[contention->waiter].since > contention->seen_at;
@@ -123,6 +173,7 @@ void go_infer_holders(struct go_process *process)
             contention->suspect_count = 0;
         }
     }
+    forget_ended_waits(process);
     if (!is_any_due)
         return;
     VEC_EACH (ref, &process->active)

@@ -147,8 +147,9 @@ static size_t sweep_batch(struct go_process *process, size_t most)
         batch[recording->headers.count] = goroutine;
         VEC_PUSH(&recording->headers, (struct go_header){.address = goroutine->address});
     }
+    const size_t count = recording->headers.count;
     read_headers(process);
-    for (size_t i = 0; i < recording->headers.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const bool was_seen = batch[i]->seen_at != 0;
         const bool has_changed =
             go_see(process, batch[i], &recording->headers.items[i]) && was_seen;
@@ -190,6 +191,7 @@ void go_process_free(struct go_process *process)
     VEC_FREE(&process->goroutines);
     VEC_FREE(&process->active);
     VEC_FREE(&process->carried);
+    VEC_FREE(&process->ended_waits);
     map_free(&process->goroutine_by_address);
     map_free(&process->crowds);
     map_free(&process->tid_by_record);

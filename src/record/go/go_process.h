@@ -122,6 +122,14 @@ struct go_process {
         int32_t tid;
     })
     carried;
+    /* The lasting waits for something other than a goroutine that ended at the last two polls. */
+    VEC(struct ended_wait {
+        uint64_t id;
+        nanos since;
+        nanos until;
+        stack_id stack;
+    })
+    ended_waits;
     struct map listening_ports;
     VEC(struct contention) contentions;
     bool has_no_watchpoints;
@@ -180,6 +188,9 @@ void go_requests_tell_stream(struct go_process *process, struct goroutine *gorou
 void go_holders_take_hits(struct go_process *process);
 void go_holders_update(struct go_process *process);
 void go_holders_free(struct go_process *process);
+
+/* In go_inference.c. The goroutine's state, which has been told, ends at `at`. */
+void go_note_end_of_wait(struct go_process *process, const struct goroutine *goroutine, nanos at);
 
 /* In go_samples.c. */
 void go_see_sample(struct go_process *process, const struct event *sample);

@@ -181,5 +181,6 @@ void go_requests_see_alive(struct go_process *process, struct goroutine *gorouti
     if (process->recording->now - stream->began < wanted)
         return;
     go_requests_tell_stream(process, goroutine);
+    story->is_in_slow_request = true;
     process->recording->held_up_at = process->recording->now;
 }

@@ -85,8 +85,11 @@ void go_see_sample(struct go_process *process, const struct event *sample)
         return;
     const nanos began = nanos_now();
     story->looked_at = recording->now;
-    if (go_read_any_stack(process, goroutine))
-        go_learn_from_stack(process, goroutine, &recording->stack,
-                            go_raw_stack(process, recording->stack.pcs, recording->stack.count));
+    const struct go_stack *stack = &recording->stack;
+    if (go_read_any_stack(process, goroutine)) {
+        go_learn_from_stack(process, goroutine, stack,
+                            go_raw_stack(process, stack->pcs, stack->count));
+        story->is_in_slow_request = go_is_in_request(story);
+    }
     go_spend_since(recording, GO_WORK_LASTING, began);
 }

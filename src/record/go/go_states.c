@@ -314,6 +314,8 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
     if (changes) {
         const nanos slack = goroutine->seen_at ? MIN((now - goroutine->seen_at) / 2, SLACK_MAX) : 0;
         goroutine->slack_ms = (uint8_t)((slack + MILLISECOND - 1) / MILLISECOND);
+        if (goroutine->story && goroutine->is_told && goroutine->is_active)
+            go_note_end_of_wait(process, goroutine, now - slack);
         if (is_another || header->state == GO_DEAD)
             tell_end(process, goroutine, now - slack);
         if (is_another) {
