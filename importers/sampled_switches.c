@@ -22,7 +22,7 @@ struct census {
     struct map by_tid;
     bool traces_idle;
     struct cpu_view {
-        int32_t current; /* TID_IDLE also where it is unknown */
+        int32_t current;  /* TID_IDLE also where it is unknown */
         bool traces_idle; /* without that, a turn's first switch is missing by design */
     } cpus[CPU_LIMIT];
 };

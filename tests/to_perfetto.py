@@ -105,9 +105,9 @@ def parse(payload: str) -> tuple[str, Values]:
     if call := re.match(r"sys_(enter|exit): NR (-?\d+) (.*)", payload):
         base = 16 if call[1] == "enter" else 10
         words = re.findall(r"-?\w+", call[3])
-        return f"sys_{call[1]}", {"id": int(call[2])} | {
-            f"word{i}": int(word, base) for i, word in enumerate(words)
-        }
+        values: Values = {"id": int(call[2])}
+        values.update((f"word{i}", int(word, base)) for i, word in enumerate(words))
+        return f"sys_{call[1]}", values
     name, _, rest = payload.partition(": ")
     if name == "tracing_mark_write":
         return "print", {"buf": rest + "\n"}
