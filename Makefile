@@ -85,6 +85,10 @@ $(BUILD)/libwhywait-jvm.so: $(AGENT_SOURCES) $(wildcard src/record/jvm/agent/*.h
 		-fPIC -shared -fvisibility=hidden -fno-stack-protector $(NO_LIBC) -Wl,-z,nodelete -o $@ $(AGENT_SOURCES) -lgcc
 $(AGENT_SOURCES:%=$(BUILD)/lint/%.ok): COMPILE_FLAGS += $(JDK_FLAGS)
 
+# nanopb has no file for pkg-config, and newer versions keep their headers in a folder of their own.
+$(BUILD)/obj/importers/perfetto/%.o: COMPILE_FLAGS += -idirafter /usr/include/nanopb
+$(BUILD)/lint/importers/perfetto/%.ok: COMPILE_FLAGS += -idirafter /usr/include/nanopb
+
 # The kernel runs these. They are the same for every kernel of one architecture.
 BPF_SOURCES := $(wildcard src/record/bpf/kernel/*.c)
 BPF_FLAGS = -target bpf -O2 -g -Isrc -D__TARGET_ARCH_$(MACHINE) $(filter-out -Wmissing-prototypes,$(WARNINGS)) \

@@ -98,7 +98,7 @@ probe() {
         need_library libarchive-dev libarchive
         need_library libzstd-dev libzstd
         need_library zlib1g-dev zlib
-        need libnanopb-dev has_header pb_decode.h
+        has_header nanopb/pb_decode.h >/dev/null 2>&1 || need libnanopb-dev has_header pb_decode.h
         has_header demangle.h >/dev/null 2>&1 || need libiberty-dev has_header libiberty/demangle.h
         ;;
     test)
