@@ -45,20 +45,34 @@ records() {
     done
 }
 
+# try_in FOLDER COMMAND
+try_in() {
+    trap - EXIT
+    mkdir "$1" && cp -a given "$1" && cd "$1" || return
+    case $2 in
+    *--on-stall*) as_typed "$2" ;; # with no stall, it saves nothing
+    *) HOME=$PWD records "$2" ;;   # perf keeps a cache there
+    esac
+}
+
+# Most of a short recording is a wait for the kernel to let go, so three run at a time.
 test_the_commands_that_record_run() {
     as_root
     give_programs
     start_service
-    local command count=0
-    while IFS= read -r command; do
+    local command commands try tries=()
+    mapfile -t commands < <(manual_commands | grep -E "$NEEDS_RECORDING")
+    ((${#commands[@]} > 8))
+    for command in "${commands[@]}"; do
         [[ $command != *'perf record'* ]] || command -v perf >/dev/null || continue
         command=$(aimed_at_service "$command")
-        count=$((count + 1))
-        case $command in
-        *'top --'*) watches "${command#sudo }" </dev/null ;;
-        *--on-stall*) as_typed "$command" ;; # with no stall, it saves nothing
-        *) HOME=$PWD records "$command" ;;   # perf keeps a cache there
-        esac
-    done < <(manual_commands | grep -E "$NEEDS_RECORDING")
-    ((count > 8))
+        if [[ $command == *'top --'* ]]; then
+            watches "${command#sudo }"
+            continue
+        fi
+        ((${#tries[@]} < 3)) || wait "${tries[-3]}"
+        try_in "try${#tries[@]}" "$command" &
+        tries+=($!)
+    done
+    for try in "${tries[@]: -3}"; do wait "$try"; done
 }
