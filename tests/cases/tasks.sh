@@ -306,3 +306,29 @@ test_a_request_is_no_long_poll_if_another_task_works_for_it() {
     waits_three_times calls >trace
     first_finding_has '^Requests wait for 10.0.0.9:5432'
 }
+
+# recorded NAME: an entry of the corpus, whose requests and calls come from its sockets' events.
+recorded() { ln -sf "$TESTS/corpus/$1.journal" trace; }
+
+test_a_real_request_finds_its_goroutine_by_its_connection() {
+    recorded go_mutex_across_a_call
+    first_finding_has '^Requests wait for a lock' 'Held by: goroutine [0-9]+ \(seen\).*refreshRates'
+    rows_of 'SELECT count(*) FROM requests WHERE duration_ns > 50000000 AND (task IS NULL OR calls)' 0
+    recorded go_sql_pool
+    first_finding_has '^Requests wait for a pool' loadAccount 'at most 2 calls at a time'
+}
+
+test_a_real_call_has_the_stack_of_the_goroutine_that_waited_for_it() {
+    recorded go_call_in_a_child
+    first_finding_has '^Requests wait for 127.0.0.1:47812' 'a goroutine waits .* main.fetch'
+    recorded grpc_slow_method
+    first_finding_has '^Requests wait for 127.0.0.1' quoteShipping
+    holds '.services[0].p99_ns == null and .peers[0].calls <= (.handlers | map(.requests) | add)'
+}
+
+test_a_real_job_is_explained_through_its_goroutines() {
+    recorded go_batch_sleeps_under_lock
+    first_finding_has '^mutex in main.flushCache .* holds up the run' 'which sleeps'
+    recorded go_send_under_lock
+    first_finding_has '^Probable deadlock' 'to send on channel .*main.publish' 'mutex in main.consume'
+}

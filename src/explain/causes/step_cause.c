@@ -292,7 +292,12 @@ static void describe_wait(const struct step_context *context, const struct slice
         cause->what = what_ended(trace_object(analysis->trace, wait->object), wait);
     note_missing_answer(cause, wait);
     const bool never_ends = wait->ended_by == WAKE_UNFINISHED || wait->ended_by == WAKE_UNRESOLVED;
-    if (never_ends && cause->what == WHAT_UNKNOWN)
+    /* A task's last wait may have ended after the last look at it, as its request's answer shows.
+     */
+    const bool has_gone_on = context->job->kind == JOB_REQUEST &&
+                             wait->thread == job_task(context->job) &&
+                             !(context->job->flags & JOB_UNFINISHED);
+    if (never_ends && !has_gone_on && cause->what == WHAT_UNKNOWN)
         cause->flags |= CAUSE_UNFINISHED;
 
     if (ends_at_lock(analysis, wait, cause)) {

@@ -104,6 +104,23 @@ static bool names_nothing(const struct analysis *analysis, const struct cause_gr
     return is_bare || !top->culprit.object || top->reason == REASON_UNSEEN;
 }
 
+static bool is_on_task(const struct cause_groups *groups, const struct cause *cause)
+{
+    const struct trace *trace = groups->analysis->trace;
+    return trace_is_task(trace, cause->culprit.thread) ||
+           trace_is_task(trace, cause->waiter.thread);
+}
+
+/* A busy server's tasks are not all in sight, as with aiohttp and Hypercorn. Where most of them
+ * were, that the rest waited too is no second finding. Their time still counts as unknown. */
+static bool is_rest_of_tasks(const struct cause_groups *groups, const struct cause_group *group)
+{
+    nanos seen = 0;
+    VEC_EACH (cause, &groups->diagnosis->causes)
+        seen += is_on_task(groups, cause) ? cause->time : 0;
+    return group->causes.items->flags & CAUSE_SET_ASIDE && seen > group->finding.time;
+}
+
 /* Two causes are no fault of the program's, though its owner may wonder where the time went: a
  * run's own pacing, and the CPU that whywait took to record it. */
 static bool is_only_a_note(const struct cause_groups *groups, const struct cause_group *group)
@@ -122,6 +139,8 @@ static bool is_told(const struct cause_groups *groups, const struct cause_group 
         return false;
     if (is_only_a_note(groups, group))
         return true;
+    if (is_rest_of_tasks(groups, group))
+        return false;
     const bool is_pacing = group->causes.items->flags & CAUSE_PACING;
     return !is_pacing && !names_nothing(groups->analysis, group) && !is_expected(groups, group);
 }

@@ -278,6 +278,9 @@ char *finding_text(const struct analysis *analysis, size_t number)
 
 static const char *why_unknown(const struct analysis *analysis, const struct cause *cause)
 {
+    const bool has_tasks = analysis->program.timelines.count > analysis->program.threads.count;
+    if (has_tasks && (cause->reason == REASON_UNSEEN || cause->flags & CAUSE_SET_ASIDE))
+        return "the tasks were not in sight then, or waited only briefly";
     if (cause->reason == REASON_UNSEEN)
         return "the runtime's own tasks wait unseen";
     if (cause->flags & CAUSE_SET_ASIDE)

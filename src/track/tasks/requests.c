@@ -106,6 +106,9 @@ static bool was_seen_within(const struct history *history, const struct stretch 
     /* A wait for the client that begins inside the request is for the rest of it. */
     if (stretch_is_idle(stretch))
         return first_seen >= from && MIN(last_seen, to) - first_seen >= SLOW_REQUEST_MIN;
+    /* Whatever a task was waiting for before its request was read, it was not for that. */
+    if (stretch->step == TASK_WAIT && first_seen + HANDING_MAX < from)
+        return false;
     /* The slack is rounded up. */
     return tells(stretch) && first_seen - MILLISECOND < to && last_seen + MILLISECOND > from;
 }
