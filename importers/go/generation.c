@@ -274,6 +274,7 @@ static void forget(struct go_generation *generation)
 enum go_reading go_generation_read(struct go_generation *generation, struct error *error)
 {
     if (!generation->bytes.items) {
+        VEC_RESERVE(&generation->bytes, GO_PADDING);
         if (!fill(generation, GO_HEADER_BYTES, error))
             return GO_READ_FAILED;
         generation->used = MIN(generation->bytes.count, GO_HEADER_BYTES);

@@ -313,14 +313,14 @@ static const struct handler {
     bool (*take)(struct go_scheduler *scheduler, const struct step *step);
     bool needs_goroutine;
 } HANDLERS[GO_GENERATION_END] = {
-    [GO_PROCS_CHANGE] = {on_procs_change},
-    [GO_PROC_START] = {on_processor},
-    [GO_PROC_STATUS] = {on_processor},
-    [GO_CREATE] = {on_create},
-    [GO_CREATE_BLOCKED] = {on_create},
-    [GO_CREATE_SYSCALL] = {on_call_from_c},
-    [GO_START] = {on_start},
-    [GO_UNBLOCK] = {on_unblock},
+    [GO_PROCS_CHANGE] = {on_procs_change, false},
+    [GO_PROC_START] = {on_processor, false},
+    [GO_PROC_STATUS] = {on_processor, false},
+    [GO_CREATE] = {on_create, false},
+    [GO_CREATE_BLOCKED] = {on_create, false},
+    [GO_CREATE_SYSCALL] = {on_call_from_c, false},
+    [GO_START] = {on_start, false},
+    [GO_UNBLOCK] = {on_unblock, false},
     [GO_DESTROY] = {on_destroy, true},
     [GO_DESTROY_SYSCALL] = {on_destroy, true},
     [GO_STOP] = {on_stop, true},

@@ -20,6 +20,8 @@ stop_virtual() {
 
 measure_busy_virtual() {
     serve_virtual 0
+    # On its one CPU the JVM goes on compiling for this long.
+    attach http "$port" 50 0 "$server" "${WARM_SECONDS:-25}" >/dev/null
     attach http "$port" 50 0 "$server" "$ROW_SECONDS" whywait record --force -o run.ww -p "$server" --agent >figures.json
     verdict "JDK $version, a busy server, less throughput" "$(figure '0 - .recorded.rate_percent')" 3 %
     note '  more CPU for a request' "$(figure .recorded.cpu_percent)" "%, give or take $(figure .recorded.error)"

@@ -55,8 +55,9 @@ static struct sample make_sample(void)
     add_note(&sample, JVM_NOTE_WAIT, JVM_WAIT_MONITOR, "class Lshop/Cart;");
     add_note(&sample, JVM_NOTE_WAIT_END, JVM_WAIT_UNKNOWN, "");
     add_note(&sample, JVM_NOTE_FOUND, JVM_WAIT_PARK, "Ljava/util/concurrent/Semaphore$Sync;");
-    for (enum jvm_note_type type = JVM_NOTE_TASK_NAME; type < JVM_NOTE_TYPE_COUNT; type++)
-        add_note(&sample, type, JVM_WAIT_PARK, "Ljava/util/concurrent/Semaphore$Sync;");
+    for (int type = JVM_NOTE_TASK_NAME; type < JVM_NOTE_TYPE_COUNT; type++)
+        add_note(&sample, (enum jvm_note_type)type, JVM_WAIT_PARK,
+                 "Ljava/util/concurrent/Semaphore$Sync;");
     add_note(&sample, JVM_NOTE_COLLECTION, JVM_WAIT_UNKNOWN, "");
     add_note(&sample, JVM_NOTE_RUNNING, JVM_WAIT_UNKNOWN, "");
     return sample;

@@ -118,6 +118,10 @@ public class Virtual {
                 if (held != null)
                     CompletableFuture.runAsync(() -> quietly(() -> work(held)), threads).join();
             }
+            case "join" -> {
+                if (held != null)
+                    joinVirtual(() -> quietly(() -> work(held)));
+            }
             default -> withLock(lock, held, lingers);
             }
         }
@@ -131,6 +135,10 @@ public class Virtual {
         } catch (Exception failure) {
             throw new IllegalStateException(failure);
         }
+    }
+
+    static void joinVirtual(Runnable task) throws Exception {
+        ((Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
     }
 
     static void linger(int millis) throws InterruptedException {

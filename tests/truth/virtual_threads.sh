@@ -72,6 +72,7 @@ scene_virtual_semaphore_held_elsewhere_21() { virtual_scene 21 elsewhere Semapho
 scene_virtual_pool() { virtual_scene 25 pool pool; }
 scene_virtual_future() { virtual_scene 25 future; }
 scene_virtual_completable_future() { virtual_scene 25 completable; }
+scene_virtual_join() { virtual_scene 25 join; }
 scene_virtual_background_holder() { virtual_scene 25 background ReentrantLock; }
 scene_virtual_platform_holder() { virtual_scene 25 platform refresher; }
 scene_virtual_computing_holder() { virtual_scene 25 computing runs; }

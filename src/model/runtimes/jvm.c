@@ -48,7 +48,7 @@ static const struct frame_rule RULES[] = {
     OWN_THREAD("NMethodSweeper::sweeper_loop"),
     OWN_THREAD("JvmtiAgentThread::*"),
     OWN_THREAD("whywait_watch"),
-    OWN_THREAD("java.lang.VirtualThread.unblockVirtualThreads"),
+    OWN_THREAD("JVM_TakeVirtualThreadListToUnblock"),
     OWN_THREAD("sun.nio.ch.Poller.poll*Loop"),
     OWN_THREAD("sun.nio.ch.Poller.updateLoop"),
     OWN_THREAD("java.util.concurrent.DelayScheduler.loop"),

@@ -178,9 +178,14 @@ static struct choice weigh(struct jvm_holders *holders, const struct ended_state
 {
     const uint32_t ends = count_end(holders, NULL, other);
     const uint32_t meetings = count_end(holders, asking, other);
-    const bool is_past = is_for_permit(wait->wait) && line_past(holders, other->stack, asking);
-    return (struct choice){other, (is_past ? 2.0 : 1.0) * meetings / MAX(ends, 1),
-                           is_past || meetings > 1 || is_for_result(wait->wait)};
+    const double share = (double)meetings / MAX(ends, 1);
+    if (is_for_result(wait->wait)) {
+        const bool began_together =
+            llabs(other->start - wait->start) <= wait->start_slack + 2 * MILLISECOND;
+        return (struct choice){other, began_together ? CREDIBLE_ONE_IN * share : share, true};
+    }
+    const bool is_past = line_past(holders, other->stack, asking);
+    return (struct choice){other, is_past ? 2 * share : share, is_past || meetings > 1};
 }
 
 /* Of those that lasted through the wait, the one whose place is twice as likely as any other's. */

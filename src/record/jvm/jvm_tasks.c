@@ -81,7 +81,7 @@ static const struct wait_rule {
 struct jvm_tasks *jvm_tasks_new(int32_t pid, struct trace *trace, struct symbols *symbols)
 {
     struct jvm_tasks *tasks = mem_alloc(1, sizeof *tasks);
-    *tasks = (struct jvm_tasks){pid, trace, symbols, .holders = {trace, symbols}};
+    *tasks = (struct jvm_tasks){pid, trace, symbols, .holders = {trace, .symbols = symbols}};
     return tasks;
 }
 

@@ -220,6 +220,7 @@ static jobjectArray members_of(JNIEnv *jni, jobject container, jmethodID method,
 }
 
 /* Each executor and each scope of tasks is a container within the root. */
+// NOLINTNEXTLINE(misc-no-recursion): its depth is bounded
 static void list_container(JNIEnv *jni, jobject container, int depth,
                            void (*visit)(JNIEnv *jni, jthread thread))
 {

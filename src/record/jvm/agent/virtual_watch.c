@@ -15,10 +15,12 @@
 /* Up to this many are all followed, and all looked at each time. */
 #define FEW 256
 #define LOOK_EVERY (5 * MILLISECOND)
+/* While none that matters waits, a look shares its waking with one at the other threads. */
+#define QUIET_LOOK_EVERY (10 * MILLISECOND)
 #define LIST_EVERY (10 * MILLISECOND)
 /* Looks and listings each get one part in this many of one CPU. */
 #define LOOK_SHARE 100
-#define LIST_SHARE 200
+#define LIST_SHARE 400
 /* Among many, one that is still is looked at after this fraction of the time that it has been. */
 #define STILL_FRACTION 16
 #define STILL_GAP_MAX (250 * MILLISECOND)
@@ -35,16 +37,15 @@
 struct task {
     uint64_t id;
     jthread thread;
-    uint32_t next; /* in its chain, or among the free; counted from 1 */
+    uint32_t next;            /* in its chain, or among the free; counted from 1 */
+    struct jvm_socket socket; /* of `call`, which may be closed by when the wait is told */
     struct sight sight;
-    bool has_sight, is_told;
+    bool has_sight, is_told, waits_in_call;
     bool is_awaited;      /* it has a request, or was started while one waited for something */
     int64_t began, slack; /* of that sight */
     int64_t looked_at;
     int64_t holding_at;       /* when it was last found to hold another up */
     struct blocked_call call; /* the last that was seen */
-    bool waits_in_call;
-    struct jvm_socket socket; /* of that call, which may be closed by when the wait is told */
     uint64_t stack;           /* a hash of the one that was told; or 0 */
     int64_t stack_at;
     uint64_t holder; /* the last that was told of this wait, as in `struct holder` */
@@ -72,7 +73,7 @@ static struct {
     } listing, last_listing;
     /* A wait has lasted and has no holder. That may be a thread which is not yet followed. */
     bool seeks_holder;
-    bool has_listed; /* in this round */
+    bool has_listed, has_waiter; /* in this round */
     struct budget early_listings;
     uint64_t wanted_id; /* a holder of which only the id is known */
     /* All that wait for one object have the same holder, so it is sought once in a round. */
@@ -368,6 +369,7 @@ static void look_at(JNIEnv *jni, struct task *task)
     if (has_changed)
         change(task, sight, call);
     task->looked_at = watch.now;
+    watch.has_waiter |= sight.step == JVM_NOTE_TASK_WAIT && (task->is_awaited || sight.object);
     if (sight.step == JVM_NOTE_TASK_WAIT && sight.object)
         tell_holder(jni, task, between);
     const bool is_newer_than_listing = task->began + task->slack >= watch.last_listing.time;
@@ -399,7 +401,7 @@ static bool is_due(const struct task *task)
 int64_t virtual_watch_look(JNIEnv *jni)
 {
     watch.now = notes_now();
-    if (watch.now < watch.look_due)
+    if (watch.now + MILLISECOND < watch.look_due)
         return watch.look_due;
     const int64_t cpu_before = notes_cpu_time(0);
     watch.side_cost = 0;
@@ -416,7 +418,7 @@ int64_t virtual_watch_look(JNIEnv *jni)
         budget_charge(&watch.early_listings, watch.now, list_all(jni));
     else if (watch.has_listed)
         list_all(jni);
-    watch.seeks_holder = false;
+    watch.seeks_holder = watch.has_waiter = false;
     watch.now = notes_now();
     for (struct task *task = tasks; task < tasks + watch.used; task++) {
         if (task->id && is_due(task) && java_push_frame(jni)) {
@@ -425,7 +427,8 @@ int64_t virtual_watch_look(JNIEnv *jni)
         }
     }
     const int64_t cost = notes_cpu_time(0) - cpu_before - watch.side_cost;
-    watch.look_gap = budget_next_gap(watch.look_gap, LOOK_EVERY, cost * LOOK_SHARE);
+    const int64_t least = watch.has_waiter ? LOOK_EVERY : QUIET_LOOK_EVERY;
+    watch.look_gap = budget_next_gap(watch.look_gap, least, cost * LOOK_SHARE);
     return watch.look_due = watch.now + watch.look_gap;
 }
 

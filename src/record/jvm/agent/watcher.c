@@ -6,6 +6,8 @@
 #define LOOK_EVERY (10 * MILLISECOND)
 /* Looking gets one part in this many of one CPU. With many threads it happens less often. */
 #define LOOK_SHARE 50
+/* Virtual threads have a share of their own besides. */
+#define LOOK_SHARE_BESIDE_VIRTUAL 150
 /* With JVMTI, finding a monitor's holder stops the whole program for a moment, so only a long wait
  * is worth it.
  */
@@ -156,7 +158,8 @@ static bool do_round(struct watcher *watcher)
         return false;
     const int64_t cost = stacks_stop_all() ? notes_now() - began : notes_cpu_time(0) - cpu_before;
     watcher->last_round = began;
-    watcher->gap = budget_next_gap(watcher->gap, LOOK_EVERY, cost * LOOK_SHARE);
+    const int64_t share = watcher->has_virtual_threads ? LOOK_SHARE_BESIDE_VIRTUAL : LOOK_SHARE;
+    watcher->gap = budget_next_gap(watcher->gap, LOOK_EVERY, cost * share);
     watcher->due = notes_now() + watcher->gap;
     return true;
 }
