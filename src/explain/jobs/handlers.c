@@ -384,8 +384,8 @@ static void add_counted(void *receiver, const struct request_count *row, double 
     struct handler_sum *sum = sum_of(receiver, row->name, row->service, row->name != 0);
     const nanos length = counts_length_of_row(row);
     sum->total.max = MAX(sum->total.max, length);
-    sum->total.time =
-        (nanos)MIN((double)sum->total.time + requests * (double)length, NANOS_MAX / 2);
+    const nanos time = (nanos)MIN(requests * (double)length, (double)NANOS_MAX);
+    sum->total.time = MIN(sum->total.time + MIN(time, NANOS_MAX), NANOS_MAX);
     distribution_add_weighted(&sum->lengths, length, requests);
 }
 
