@@ -38,6 +38,7 @@ struct go_recording {
     nanos period;  /* between polls, unless they cost too much */
     nanos lasting; /* a wait or a stream that is shorter than this is not worth more effort */
     bool wants_brief, may_watch;
+    bool drops_past; /* as the flight recorder and top do */
     struct allowance allowances[GO_WORK_COUNT];
     int32_t shares_percent; /* of the usual ones */
     nanos held_up_at;       /* when a request was last seen to wait for long */

@@ -281,6 +281,7 @@ static void *open_source(const struct source_context *context, struct source_ope
     source->recording.symbols = context->symbols;
     source->has_budget = has_budget;
     source->recording.lasting = 2 * source->least_period;
+    source->recording.drops_past = request->stall != 0;
     source->recording.may_watch = !request->no_kernel;
     choose_pace(source, nanos_now());
     return source;

@@ -10,6 +10,7 @@
 #include "record/proc/proc.h"
 
 #define MAIN_ID 1
+#define LONG_STATE (50 * MILLISECOND)
 /* So many goroutines at one place are followed closely, however long they stay there. */
 #define RARE_MAX 32
 /* Where two readings are far apart, a state is claimed for no longer than this before the second.
@@ -285,6 +286,34 @@ static void begin_state(struct go_process *process, struct goroutine *goroutine,
     move(process, goroutine, place_of(header));
 }
 
+/* The notes keep the times at which things happened, so the tracker knows them for repeats. */
+static void tell_again(struct go_process *process, struct goroutine *goroutine, nanos time)
+{
+    struct events *out = process->recording->out;
+    const struct go_story *story = goroutine->story;
+    const size_t first = out->count;
+    if (story->connection.time)
+        VEC_PUSH(out, story->connection);
+    if (story->stream.is_told)
+        go_requests_tell_stream(process, goroutine);
+    VEC_PUSH(out, story->state);
+    if (story->holder.time)
+        VEC_PUSH(out, story->holder);
+    for (size_t i = first; i < out->count; i++)
+        out->items[i].time = time;
+}
+
+/* A recording that drops its past may have the end of a long state, and no longer its beginning. */
+static void close_state(struct go_process *process, struct goroutine *goroutine, nanos at)
+{
+    const struct go_story *story = goroutine->story;
+    const bool awaits_client = story->wait.kind == TASK_WAIT_NETWORK && !story->state.note.label;
+    if (process->recording->drops_past && at - goroutine->since >= LONG_STATE && !awaits_client)
+        tell_again(process, goroutine, process->recording->now);
+    if (goroutine->is_active)
+        go_note_end_of_wait(process, goroutine, at);
+}
+
 static bool is_on_thread(enum go_state state)
 {
     return state == GO_RUNNING || state == GO_IN_CALL;
@@ -314,8 +343,8 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
     if (changes) {
         const nanos slack = goroutine->seen_at ? MIN((now - goroutine->seen_at) / 2, SLACK_MAX) : 0;
         goroutine->slack_ms = (uint8_t)((slack + MILLISECOND - 1) / MILLISECOND);
-        if (goroutine->story && goroutine->is_told && goroutine->is_active)
-            go_note_end_of_wait(process, goroutine, now - slack);
+        if (goroutine->story && goroutine->is_told)
+            close_state(process, goroutine, now - slack);
         if (is_another || header->state == GO_DEAD)
             tell_end(process, goroutine, now - slack);
         if (is_another) {
@@ -350,20 +379,7 @@ bool go_see(struct go_process *process, struct goroutine *goroutine, const struc
 
 void go_restate(struct go_process *process, nanos since)
 {
-    struct events *out = process->recording->out;
-    const size_t first = out->count;
-    VEC_EACH (goroutine, &process->goroutines) {
-        const struct go_story *story = goroutine->story;
-        if (!story)
-            continue;
-        if (story->connection.time)
-            VEC_PUSH(out, story->connection);
-        if (story->stream.is_told)
-            go_requests_tell_stream(process, goroutine);
-        VEC_PUSH(out, story->state);
-        if (story->holder.time)
-            VEC_PUSH(out, story->holder);
-    }
-    for (size_t i = first; i < out->count; i++)
-        out->items[i].time = since;
+    VEC_EACH (goroutine, &process->goroutines)
+        if (goroutine->story)
+            tell_again(process, goroutine, since);
 }
