@@ -50,6 +50,10 @@ struct watched_loop *loops_of_task(const struct poll *poll, const struct watched
         loop = VEC_LAST(&watch->loops);
     }
     if (!loop->tid && loop->used_at < poll->now && (loop->tid = find_thread(poll, loop->address))) {
+        /* A thread runs one loop at a time, so any that it had before has ended. */
+        VEC_EACH (other, &watch->loops)
+            if (other != loop && other->tid == loop->tid)
+                close_loop(other);
         const int32_t pid = watch->reader.python->objects.memory.pid;
         loop->call_file =
             open(label("/proc/%d/task/%d/syscall", pid, loop->tid).text, O_RDONLY | O_CLOEXEC);

@@ -99,12 +99,11 @@ static bool find_set(struct registry *registry, struct chain_reader *reader, uin
     return reader->task.coroutine;
 }
 
-bool registry_find(struct registry *registry, struct chain_reader *reader, uint64_t interpreter,
+void registry_find(struct registry *registry, struct chain_reader *reader, uint64_t interpreter,
                    nanos now)
 {
     struct python_objects *objects = &reader->python->objects;
-    if (registry->is_found || now < registry->search_due)
-        return registry->is_found;
+
     registry->search_due = now + SEARCH_EVERY;
     if (!registry->module) {
         const uint64_t modules = python_read_word(
@@ -118,7 +117,6 @@ bool registry_find(struct registry *registry, struct chain_reader *reader, uint6
         registry->is_found = objects->memory.layout.offsets.minor >= 14
                                  ? find_rings(registry, reader, now)
                                  : find_set(registry, reader, registry->module);
-    return registry->is_found;
 }
 
 /* The hash of an object is its address, turned to the right. */

@@ -20,9 +20,8 @@ struct registry {
     uint16_t thread_ring; /* from 3.14 on, the offset of the ring's head in a thread's state */
 };
 
-/* True once there are tasks, and `reader->task` has been filled in. It costs little to ask often.
- */
-bool registry_find(struct registry *registry, struct chain_reader *reader, uint64_t interpreter,
+/* Sets `is_found` and `reader->task` if there are tasks by now, and otherwise `search_due`. */
+void registry_find(struct registry *registry, struct chain_reader *reader, uint64_t interpreter,
                    nanos now);
 /* Appends the tasks that have come into the set since the last call, and those that have left it. A
  * task that has only moved within it is in both. False if the set could not be read this time. */

@@ -12,8 +12,8 @@
 #include "record/python/asyncio_loops.h"
 #include "record/python/asyncio_notes.h"
 
-/* So much work can be saved up. Work that can be done without leaves the reserve alone, which is for
- * bursts of slow requests. Polls slow down as that runs low. */
+/* So much work can be saved up. Work that can be done without leaves the reserve alone, which is
+ * for bursts of slow requests. Polls slow down as that runs low. */
 #define BURST (40 * MILLISECOND)
 #define RESERVE (30 * MILLISECOND)
 #define RESERVE_LOW (10 * MILLISECOND)
@@ -225,12 +225,23 @@ static void read_heads(const struct poll *poll, struct asyncio_budget *budget, b
         heads_follow_rings(poll);
 }
 
+static bool has_tasks(const struct poll *poll, struct asyncio_budget *budget)
+{
+    struct registry *registry = &poll->watch->registry;
+    if (!registry->is_found && poll->now >= registry->search_due) {
+        const nanos began = nanos_own_cpu_time();
+        registry_find(registry, &poll->watch->reader, poll->process->interpreter, poll->now);
+        charge(&budget->all, budget->share, BURST, poll->now, began);
+    }
+    return registry->is_found;
+}
+
 void asyncio_watch_poll(struct asyncio_watch *watch, const struct asyncio_process *process,
                         struct asyncio_budget *budget, struct events *out)
 {
     const struct poll poll = {watch, process, out, nanos_now()};
     watch->reader.python = process->reader;
-    if (!registry_find(&watch->registry, &watch->reader, process->interpreter, poll.now))
+    if (!has_tasks(&poll, budget))
         return;
     /* The tasks that are there at the start are listed once, which must not hold up later polls. */
     const bool is_charged = watch->listed_at;

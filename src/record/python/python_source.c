@@ -81,6 +81,7 @@ struct python_watch {
     nanos search_due, read_due, last_read;
     struct open_sockets *sockets;
     struct asyncio_budget tasks_budget;
+    size_t tasks_turn;
     VEC(struct asyncio_thread) loop_threads; /* room for those of one process */
 };
 
@@ -319,9 +320,11 @@ static struct asyncio_process describe(struct python_watch *watch, struct python
 
 static void poll_tasks(struct python_watch *watch, nanos now, struct events *out)
 {
-    if (!asyncio_budget_allows(&watch->tasks_budget, now))
-        return;
-    VEC_EACH (process, &watch->processes) {
+    /* Where the budget ends among the processes, the next poll goes on from there. */
+    for (size_t i = 0;
+         i < watch->processes.count && asyncio_budget_allows(&watch->tasks_budget, now); i++) {
+        struct python_process *process =
+            &watch->processes.items[watch->tasks_turn++ % watch->processes.count];
         const struct asyncio_process described = describe(watch, process);
         asyncio_watch_poll(process->tasks, &described, &watch->tasks_budget, out);
         process->tasks_polled_at = now;

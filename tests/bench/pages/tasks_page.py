@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import sys
 
-ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nserved"
+ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n"
 slots = asyncio.Semaphore(8)
 
 
