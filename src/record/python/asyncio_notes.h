@@ -10,8 +10,8 @@
 void notes_of_move(const struct poll *poll, struct watched_task *task, nanos last_seen);
 /* The task that had this address has ended, at the move that was noted last. */
 void notes_of_end(const struct poll *poll, struct watched_task *task);
-/* Tells the state that it has been read in, unless that is told already. One that only waits for
- * its client is left out, unless it `is_needed`. */
+/* Tells the state that it has been read in, unless that is told already. One that is idle is left
+ * out, unless it `is_needed`. */
 void notes_of_state(const struct poll *poll, struct watched_task *task, bool is_needed);
 /* `holder` holds up the task's present wait. */
 void notes_of_holder(const struct poll *poll, struct watched_task *task,

@@ -26,7 +26,9 @@
 /* While little is saved up, a wait's evidence is read again when it has grown by this part. */
 #define CHECKS_EACH_DOUBLING 4
 #define QUIET_CHECK_GAP (250 * MILLISECOND)
-#define QUIET_TURNS_EACH_POLL 512
+/* In a crowd, the checks of one task are further apart by this much for each other task. */
+#define QUIET_CHECK_GAP_EACH MILLISECOND
+#define QUIET_TURNS_EACH_POLL 128
 /* Tasks are searched thoroughly for this long after a holder was hard to find. */
 #define THOROUGH_FOR (2 * SECOND)
 /* So many that have only just moved are read in any poll in which a holder is sought. */
@@ -143,9 +145,12 @@ static void examine_quiet(const struct examination *examination, nanos deadline,
 {
     const struct poll *poll = &examination->poll;
     struct asyncio_watch *watch = poll->watch;
+    const nanos gap = MAX(QUIET_CHECK_GAP, (nanos)watch->all.count * QUIET_CHECK_GAP_EACH);
     for (size_t turns = MIN(watch->all.count, QUIET_TURNS_EACH_POLL); turns && count_max; turns--) {
         struct watched_task *task = watch->all.items[watch->cursor % watch->all.count];
-        if (!task->is_active && poll->now - task->checked_at >= QUIET_CHECK_GAP) {
+        const bool is_its_turn =
+            task->knowledge == TASK_IS_UNREAD || poll->now - task->checked_at >= gap;
+        if (!task->is_active && is_its_turn) {
             if (nanos_now() >= deadline)
                 return;
             const nanos since = task->since;
