@@ -4,6 +4,7 @@
 #     sh        each line is run, and must succeed and give something
 #     console   each line that begins with "$ " is run, and the lines under it must be in its output,
 #               in that order. "..." stands for any lines, or for the rest of a line
+#     events    it is imported, and no line may be refused
 #     sql       each statement is run, and must give rows
 #
 # Every command starts in a fresh copy of the folder "given", which has the files that the pages name.

@@ -65,6 +65,13 @@ test_the_output_that_is_shown_is_the_real_one() {
     ((count > 4))
 }
 
+test_the_examples_of_the_events_format_are_read() {
+    blocks events >examples
+    report examples
+    lacks err 'unreadable'
+    holds 'object("scene").waits == 1 and .services[0].requests == 2'
+}
+
 manual_queries() { blocks sql | grep -v '^--' | tr '\n;' ' \n' | grep SELECT; }
 
 test_the_queries_give_rows_of_the_program_alone() {
