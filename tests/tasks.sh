@@ -26,7 +26,7 @@ go_server() {
     go_program
     echo 'endpoint api name=10.0.0.1:80 process=shop'
     echo "2ms block m0 poll reason=unseen"
-    echo "${1:-1000}ms wake m0"
+    echo '1000ms wake m0'
 }
 
 # g MS GOROUTINE STEP...: a note from a source that polls.

@@ -206,14 +206,14 @@ test_an_export_has_the_tasks_and_gives_the_same_report() {
     local trace
     held_across_a_call "$SEEN" >server
     batch >run
-    { go_server && streams 5 100 350 Quote; } >streams
+    { go_server && streams 5 100 350 Quote; } >grpc
     for trace in server run; do
         report $trace && query '[.findings, .causes, .threads, .services]' >before
         whywait export $trace --format events >again
         report again && query '[.findings, .causes, .threads, .services]' >after
         diff before after
     done
-    whywait export streams --format events >trace
+    whywait export grpc --format events >trace
     rows_of 'SELECT name, uncounted FROM requests' 'goroutine 5 1'
 }
 
@@ -289,7 +289,7 @@ test_whatever_the_notes_say_each_track_is_whole() {
 # The argument is what that does meanwhile.
 waits_three_times() {
     local at
-    go_server 2400 | sed '/wake m0/d' && serves 1
+    go_server | sed '/wake m0/d' && serves 1
     for at in 100 800 1500; do
         g $at 1 wait select site=price && idles $((at + 600)) 1
         [[ -z $1 ]] || { "$1" $((at + 1)) 7 refresh && g $((at + 300)) 1 holder by=7 && naps $((at + 600)) 7; }

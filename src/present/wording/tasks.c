@@ -11,7 +11,7 @@ struct label tasks_count_timelines(const struct analysis *analysis)
     struct label text = {0};
     VEC_EACH (id, &analysis->program.timelines)
         counts[trace_thread(analysis->trace, *id)->kind]++;
-    for (enum thread_kind kind = 0; kind < THREAD_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < THREAD_KIND_COUNT; kind++)
         if (counts[kind])
             text = label("%s%s%s", text.text, *text.text ? ", " : "",
                          label_count(counts[kind], THREAD_KIND_NAMES[kind]).text);

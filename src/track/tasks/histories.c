@@ -35,7 +35,8 @@ static void find_ends_of_processes(struct task_log *log)
     }
     for (process_id id = 0; id < log->processes.count; id++) {
         struct runtime_process *process = &log->processes.items[id];
-        process->end = process->gone_at = process->end ? process->end : trace->counters[COUNTER_END];
+        process->end = process->gone_at =
+            process->end ? process->end : trace->counters[COUNTER_END];
         const struct process *known = trace_process(trace, id);
         process->has_exited = trace_thread(trace, known->main)->exited && !known->ending.signal;
     }
