@@ -99,15 +99,14 @@ static void add_plain_headline(const struct analysis *analysis, const struct fin
         buffer_printf(out, "wait%s for %s", jobs->ending, top->subject);
     else if (top->reason == REASON_DNS)
         buffer_printf(out, "wait%s for DNS", jobs->ending);
-    else if (reason_is_of_served_file(top->reason))
-        buffer_printf(out, "wait%s %s", jobs->ending, REASON_KINDS[top->reason].phrase);
     else if (top->reason == REASON_CLIENT)
         buffer_printf(out, "wait%s for a slow client", jobs->ending);
     else if (REASON_KINDS[top->reason].label == FINDING_SUSPEND)
         buffer_printf(out, "stand%s still, %s", jobs->ending,
                       top->reason == REASON_SUSPEND ? "with the machine suspended"
                                                     : "with the program stopped");
-    else if (what == WHAT_KERNEL || top->reason == REASON_COMPACTION)
+    else if (what == WHAT_KERNEL || top->reason == REASON_COMPACTION ||
+             reason_is_of_served_file(top->reason))
         buffer_printf(out, "wait%s %s", jobs->ending, REASON_KINDS[top->reason].phrase);
     else if (what == WHAT_RUNNING)
         buffer_printf(out, "spend%s %s time %s", jobs->ending, *jobs->ending ? "its" : "their",
