@@ -6,7 +6,10 @@
 #include "base/nanos.h"
 #include "record/bpf/hooks.h"
 
-/* Each has the hooks of those before it. */
+/* Each has the hooks of those before it, and every request is counted and timed with any of them.
+ * Without the calls, one is seen only if it sleeps, wakes a thread or uses a socket. Without the
+ * arrivals, and then the sends, their times are read from the socket. That last step is only for a
+ * server whose habits allow it. */
 enum coverage {
     COVERAGE_READS,
     COVERAGE_SENDS,
