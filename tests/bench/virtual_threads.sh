@@ -27,6 +27,8 @@ measure_busy_virtual() {
     note '  more CPU for a request' "$(figure .recorded.cpu_percent)" "%, give or take $(figure .recorded.error)"
     note '  the placebo, less throughput' "$(figure '0 - .placebo.rate_percent')" %
     note '  requests a second' "$(figure .requests_a_second)" ''
+    attach http "$port" 50 0 "$server" "$ROW_SECONDS" whywait record --force -o run.ww -p "$server" >figures.json
+    note '  without the agent, less throughput' "$(figure '0 - .recorded.rate_percent')" "%, give or take $(figure .recorded.error)"
     stop_virtual
 }
 
