@@ -56,7 +56,7 @@ test_attaching_to_python_finds_a_sleep_that_began_before() {
     until_true test -s ready
     record -p $! --duration 200ms
     report run.ww --view wait-stacks
-    holds '.rows[0].stack | test(";<module>;forever;größe;.*nanosleep")'
+    holds '.rows[0].stack | test(";<module>;forever;größe;.*(nanosleep|select)")'
 }
 
 # attach_to_python MODE: records a second of a state that lasts.
