@@ -290,7 +290,9 @@ static void cut_at(nanos end, struct events *events)
 {
     size_t kept = 0;
     VEC_EACH (event, events) {
-        const bool was_looked_up = event->kind == EVENT_DESCRIPTOR || event->kind == EVENT_PROCESS;
+        const bool was_found_closed = event->kind == EVENT_CLOSED && event->socket.is_unix;
+        const bool was_looked_up =
+            event->kind == EVENT_DESCRIPTOR || event->kind == EVENT_PROCESS || was_found_closed;
         if (event->time > end && !was_looked_up)
             continue;
         event->time = MIN(event->time, end);
