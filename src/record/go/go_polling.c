@@ -138,16 +138,16 @@ static size_t sweep_batch(struct go_process *process, size_t most)
     struct go_recording *recording = process->recording;
     struct goroutine *batch[SWEEP_BATCH];
     size_t passed = 0;
+    size_t count = 0;
     recording->headers.count = 0;
-    for (; passed < most && recording->headers.count < SWEEP_BATCH; passed++) {
+    for (; passed < most && count < SWEEP_BATCH; passed++) {
         process->next_swept %= process->goroutines.count;
         struct goroutine *goroutine = &process->goroutines.items[process->next_swept++];
         if (goroutine->is_active)
             continue;
-        batch[recording->headers.count] = goroutine;
+        batch[count++] = goroutine;
         VEC_PUSH(&recording->headers, (struct go_header){.address = goroutine->address});
     }
-    const size_t count = recording->headers.count;
     read_headers(process);
     for (size_t i = 0; i < count; i++) {
         const bool was_seen = batch[i]->seen_at != 0;

@@ -106,6 +106,9 @@ static void tell_unseen(struct go_process *process, struct goroutine *goroutine)
     struct go_story *story = goroutine->story;
     if (!story || !story->outdated_at)
         return;
+    /* The wait was seen to end. With no sign of that, the lock would not seem to change hands. */
+    if (story->state.note.step == TASK_WAIT)
+        go_add_note(process, goroutine, TASK_READY, story->outdated_at - MICROSECOND);
     story->state = *go_add_note(process, goroutine, TASK_UNSEEN, story->outdated_at);
     story->outdated_at = 0;
 }

@@ -228,8 +228,13 @@ static struct go_wait wait_in_channels(const struct reading *reading)
         return call_wait(reading, user);
     if (user->site.roles & GO_ROLE_NEEDS_CONNECTION && !is_at_connection_limit(reading, user))
         return (struct go_wait){.kind = TASK_WAIT_NETWORK};
-    const struct go_wait wait = channel_wait(reading);
-    if (pool->site.roles & (GO_ROLE_POOL | GO_ROLE_NEEDS_CONNECTION))
+    struct go_wait wait = channel_wait(reading);
+    if (user->site.roles & GO_ROLE_NEEDS_CONNECTION) {
+        wait = wait_for_receiver(reading, user, TASK_WAIT_POOL, wait);
+        wait.label = names_intern(reading->names, "the limit MaxConnsPerHost");
+        return wait;
+    }
+    if (pool->site.roles & GO_ROLE_POOL)
         return wait_for_receiver(reading, pool, TASK_WAIT_POOL, wait);
     return is_weighted ? wait_for_receiver(reading, user, TASK_WAIT_SEMAPHORE, wait) : wait;
 }
