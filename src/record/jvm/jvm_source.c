@@ -69,15 +69,15 @@ static bool is_node(struct jit_watch *watch, int32_t pid)
     return has_module(watch, pid, "libnode.so*") || has_module(watch, pid, "node");
 }
 
-/* The agent is loaded before a JVM generates any code, so it is there by now or not at all. */
+/* The agent is loaded before a JVM generates any code, so it is there by now or not at all.
+ * The mapping of the JVM's library may still be in another CPU's buffer, so that is not asked
+ * first. */
 static void add_process(struct jit_watch *watch, int32_t pid)
 {
-    if (!is_jvm(watch, pid))
-        return;
     struct jvm_reader *agent = jvm_reader_open(pid, watch->trace, watch->symbols);
     if (agent)
         VEC_PUSH(&watch->processes, (struct jit_process){pid, agent});
-    else if (proc_is_alive(pid) && !proc_is_exiting(pid))
+    else if (is_jvm(watch, pid) && proc_is_alive(pid) && !proc_is_exiting(pid))
         watch->trace->counters[COUNTER_MISSING_EVIDENCE] |= EVIDENCE_JAVA_FRAMES;
 }
 
