@@ -9,7 +9,7 @@
 
 /* Derived tables are a cache, and this is part of its key. Raise it with any change that makes the
  * analysis give another answer, and old stores get the new one. */
-#define ANALYSIS_VERSION 14
+#define ANALYSIS_VERSION 15
 
 /* The choices on which every derived figure depends. */
 struct program_key {
