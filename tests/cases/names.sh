@@ -64,6 +64,7 @@ test_a_name_from_a_file_stays_text() {
     run 0 whywait report --tsv --view handlers trace
     lacks out '^='
     run 0 whywait report --markdown --view handlers trace
+    # shellcheck disable=SC2016 # backquotes of Markdown
     lacks out '[^\\`]<b>[^`]*$'
 }
 

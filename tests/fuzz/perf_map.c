@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         perf_map_read(map);
     }
     close(fd);
-    perf_map_remove_marked(pid);
+    perf_map_remove_marked(pid, true);
     name_each_line(map, bytes, size);
     perf_map_free(map);
     return 0;

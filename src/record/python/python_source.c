@@ -320,6 +320,8 @@ static struct asyncio_process describe(struct python_watch *watch, struct python
 
 static void poll_tasks(struct python_watch *watch, nanos now, struct events *out)
 {
+    if (!watch->processes.items)
+        return;
     /* Where the budget ends among the processes, the next poll goes on from there. */
     for (size_t i = 0;
          i < watch->processes.count && asyncio_budget_allows(&watch->tasks_budget, now); i++) {
