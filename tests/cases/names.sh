@@ -24,7 +24,7 @@ test_names_reach_the_table_the_finding_and_why() {
         '[["POST /report",":80",10,50],["GET /orders/{id}",":80",30,1]]'
     holds '.findings[0].text | test("Handler: POST /report")'
     run 0 whywait why trace
-    has out '^a waited 50 ms in a sleep' 'handler: POST /report$'
+    has out '^a took 50 ms to finish a request: POST /report$' '^100% of it: a sleeps'
     run 0 whywait report --view slowest trace
     has out '50 ms .* POST /report '
     run 0 whywait sql --json trace 'SELECT request_name, count(*) AS n FROM requests GROUP BY 1'

@@ -30,9 +30,10 @@ test_spinning() { observant; twins spinning spinning 'worker.*spinning.c'; }
 test_priority_inversion() { observant; twins inversion priority-inversion '^control.*logger.*comms'; }
 test_deadlock() { observant; twins deadlock deadlock 'held by transfer-.*deadlock.c.*held by transfer-'; }
 
+# The lock is held for 200 ms, and the collector may come to it up to a period later.
 test_timeout_and_missed_period() {
     observant
-    twins chained_stall timeout 'serial waits in poll until it times out' missed-period 'collector runs every 2.*once took 2[0-9][0-9]'
+    twins chained_stall timeout 'serial waits in poll until it times out' missed-period 'collector runs every 2.*once took (19|2[0-9])[0-9]'
 }
 
 test_io() {

@@ -8,7 +8,7 @@ in_order() {
     local pattern line=0 next
     see "$@"
     for pattern; do
-        next=$(awk -v after="$line" 'NR > after' screen | grep -Enm 1 -- "$pattern" | cut -d: -f1) ||
+        next=$(grep -Enm 1 -- "$pattern" <(tail -n +$((line + 1)) screen) | cut -d: -f1) ||
             fail "'$pattern' is not after line $line of:" "$(cat screen)"
         line=$((line + next))
     done
