@@ -347,7 +347,10 @@ struct cause step_cause(const struct step_context *context, const struct slice *
         cause_is_through_lock(&cause) || (cause_is_awaited(&cause) && cause.waiter.thread);
     const struct segment *limit =
         waits_for_others ? step_limit_before(context->job, step->end) : NULL;
-    if (limit && cause.worst.end >= limit->end - DELAY_MIN)
+    /* A task's wait for a pool is cut wherever the holder changes, so most parts end earlier. */
+    const bool waits_for_pool =
+        limit && trace_object(context->analysis->trace, cause.waiter.object)->kind == OBJECT_POOL;
+    if (waits_for_pool || (limit && cause.worst.end >= limit->end - DELAY_MIN))
         set_limit(&cause, limit);
     if (pools_is_full(context->analysis, step->thread, step->start))
         cause.flags |= CAUSE_POOL_FULL;
