@@ -275,6 +275,20 @@ test_a_program_that_exits_between_two_polls_waited_for_the_child_that_was_at_wor
     first_finding_has 'goroutine 2 runs alone in main.crunch'
 }
 
+test_a_child_in_a_long_system_call_was_at_work_when_its_program_exited() {
+    {
+        go_program
+        at_line lock 90 audit && at_line start 95 main
+        g 2 1 wait group address=0x200 site=main main=1
+        g 2 2 start by=1 site=start && naps 2 2 lock
+        g 50 3 start by=1 site=start && g 50 3 run on=m0
+        g 600 1 end && g 600 2 end && g 600 3 end
+        echo '600ms exit m0'
+    } >trace
+    report trace
+    holds '.causes[0].text | test("goroutine 3|shop") and (test("sleeps") | not)'
+}
+
 test_whatever_the_notes_say_each_track_is_whole() {
     local seed
     for seed in {1..12}; do

@@ -114,6 +114,16 @@ static void add_wrappers(struct analysis *analysis, stack_id stack)
                 stacks_frame(&analysis->trace->stacks, stack)->function, 1);
 }
 
+/* A task's last sleep looks like idleness if its process exits before the next poll. And Go's
+ * scheduler takes its own locks on top of whichever of the user's functions is running. */
+static bool shows_wrappers(const struct analysis *analysis, const struct wait_site *site)
+{
+    if (!site_is_surely_for_work(site->role) || trace_is_task(analysis->trace, site->thread))
+        return false;
+    const struct stack_info *info = sites_stack_info(analysis, site->stack);
+    return info->reason != REASON_UNSEEN || !info->users;
+}
+
 void sites_index(struct analysis *analysis)
 {
     struct sites *sites = &analysis->sites;
@@ -126,7 +136,7 @@ void sites_index(struct analysis *analysis)
         if (site->role != SITE_PLAIN)
             map_put(&sites->by_place, site->thread, sites_place_key(site->stack, site->object),
                     site->role);
-        if (site_is_surely_for_work(site->role) && !map_get(&stacks_seen, 0, site->stack)) {
+        if (shows_wrappers(analysis, site) && !map_get(&stacks_seen, 0, site->stack)) {
             map_put(&stacks_seen, 0, site->stack, 1);
             add_wrappers(analysis, site->stack);
         }

@@ -15,6 +15,7 @@
  */
 #include "track/tasks/finishes.h"
 
+#include "model/own_frames.h"
 #include "track/tasks/histories.h"
 
 /* These bound the time of one search. */
@@ -198,9 +199,12 @@ static history_id find_last_at_work(const struct search *search)
             last->start < middle)
             return 0;
         is_any_stuck |= stretch_waits_for_task(last) && last->start < middle;
-        /* What has been in one system call all along is the runtime's wait for signals. */
+        /* The runtime's own task that waits for signals is in one system call all along. */
         const bool is_in_call = last->step == TASK_RUN && last->start < middle && !has_runner;
-        const nanos claim = is_in_call ? 0 : claim_at_exit(last);
+        const bool is_users =
+            child->creation_stack &&
+            stacks_is_users(&log->trace->stacks, &log->trace->names, child->creation_stack);
+        const nanos claim = is_in_call && !is_users ? 0 : claim_at_exit(last);
         best = claim > best_claim ? id : best;
         best_claim = MAX(best_claim, claim);
     }
