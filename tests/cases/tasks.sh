@@ -289,6 +289,20 @@ test_a_child_in_a_long_system_call_was_at_work_when_its_program_exited() {
     holds '.causes[0].text | test("goroutine 3|shop") and (test("sleeps") | not)'
 }
 
+test_a_task_that_seems_to_outlast_its_carrier_was_in_that_thread_s_call() {
+    {
+        go_program
+        printf '%s\n' 'thread m1 tid=101 name=shop process=shop' 'object log kind=file name=/srv/log' '1ms run m1'
+        g 2 1 wait group address=0x200 site=main main=1
+        g 2 2 start by=1 site=audit && g 2 2 run on=m1
+        printf '%s\n' '3ms block m1 log site=audit' '597ms wake m1 cause=disk' '597ms run m1' '598ms exit m1'
+        g 600 1 end && g 600 2 end
+        echo '600ms exit m0'
+    } >trace
+    report trace
+    holds '.causes[0].text | test("waits.*/srv/log")'
+}
+
 test_whatever_the_notes_say_each_track_is_whole() {
     local seed
     for seed in {1..12}; do

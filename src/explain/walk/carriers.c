@@ -26,6 +26,10 @@ static struct carried look_at_carrier(const struct analysis *analysis, nanos tim
     if (!slice->thread ||
         !store_slice_at(analysis->store, track_of_thread(slice->thread), time - 1, &own)) {
         slice->state = is_ready ? STATE_PREEMPTED : STATE_RUNNING;
+        /* As a process exits, a task seems to outlast its carrier, which still tells the rest. */
+        const nanos gone = slice->thread ? trace_thread(analysis->trace, slice->thread)->end : 0;
+        if (slice->start < gone && gone < time)
+            slice->start = slice->since = gone;
         return (struct carried){0};
     }
     const nanos since = MAX(slice->start, own.start);
