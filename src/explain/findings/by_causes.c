@@ -54,7 +54,8 @@ static void label_group(const struct cause_groups *groups, struct cause_group *g
         if (times[label] >= MIN(most, finding->time / 3 + 1))
             finding->labels |= 1U << label;
     /* A deadlock rests on its own facts, and not on what the jobs did meanwhile. */
-    if (!finding_has(finding, FINDING_DEADLOCK) || !trace_is_task(groups->analysis->trace, finding->worst.thread))
+    if (!finding_has(finding, FINDING_DEADLOCK) ||
+        !trace_is_task(groups->analysis->trace, finding->worst.thread))
         finding->inferred = group_time(group, is_inferred) > finding->time / 2;
 }
 

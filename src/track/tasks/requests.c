@@ -80,7 +80,8 @@ static const struct claim *find_claim(const struct claims *claims, const struct 
     const size_t end = VEC_COUNT_NOT_AFTER(claims, &last, by_connection);
     const struct claim *best = NULL;
     nanos most = 0;
-    for (size_t i = end; claims->items && i-- > first && most <= (request->end - request->taken) / 2;) {
+    for (size_t i = end;
+         claims->items && i-- > first && most <= (request->end - request->taken) / 2;) {
         i = end - i > CLAIMS_EXAMINED_MAX ? first : i;
         const struct claim *claim = &claims->items[i];
         const nanos time = nanos_overlap(claim->from, claim->to, request->taken, request->end);

@@ -71,7 +71,7 @@ struct runtime_process {
     enum thread_kind kind;
     bool has_exited; /* by itself, and not by a signal */
     nanos end;
-    nanos gone_at; /* when its source found that, which it may date a little earlier */
+    nanos gone_at;       /* when its source found that, which it may date a little earlier */
     endpoint_id service; /* of the streams whose socket is not known; 0 until one needs it */
     thread_id carrier;   /* one of them */
     bool has_several_carriers;
